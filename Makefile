@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint prove hosts bench docs screenshots
+
+demo: .venv/.installed
+	$(BIN)/spectask demo
+
+test: .venv/.dev-installed
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+prove: .venv/.dev-installed
+	$(BIN)/pytest -v -s -m full
+
+hosts: .venv/.dev-installed
+	$(BIN)/pytest -v -m hosts
+
+bench: .venv/.dev-installed
+	$(BIN)/python -m tests.benchmarks
+
+docs: .venv/.dev-installed
+	$(BIN)/python -m scripts.reference
+
+screenshots: .venv/.dev-installed
+	$(BIN)/python -m scripts.screenshots
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e .
+	@touch $@
+
+.venv/.dev-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q --disable-pip-version-check -e '.[dev]'
+	@touch $@ .venv/.installed

@@ -1,0 +1,1 @@
+"""The agent's side: tools, hooks and the hosts that call them."""

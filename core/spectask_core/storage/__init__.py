@@ -1,0 +1,1 @@
+"""Files: the dialects, locks and transactions that every write goes through."""

@@ -1,0 +1,79 @@
+"""Who acts, and the `events` list that records what no other field does."""
+
+import time
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from spectask_core.storage.fields import Doc, count, records, text
+from spectask_core.storage.times import parse_time
+
+PERSON_CHANNELS = ("console", "cli")
+
+
+class View(Struct, frozen=True, gc=False, array_like=True):
+    """An immutable reading of part of a file."""
+
+
+class Actor(Struct, frozen=True):
+    name: str = "agent"
+    channel: str = "agent"
+    clock: Callable[[], float] = time.time
+
+    @property
+    def is_person(self) -> bool:
+        return self.channel in PERSON_CHANNELS
+
+
+class Event(View, frozen=True):
+    """An agent's call leaves one event per effect. A person's action leaves one, which lists its effects."""
+
+    id: int
+    time: float
+    actor: str
+    channel: str
+    action: str
+    summary: str
+    subject: str  # the step, block, criterion, phase or command concerned
+    result: str
+    task_id: str  # the execute task concerned
+    comment: str
+    output: str
+    revision: int  # the run's latest revision at the time
+    effects: tuple["Event", ...]
+
+    @property
+    def is_decision(self) -> bool:
+        return self.channel in PERSON_CHANNELS
+
+    @property
+    def quote(self) -> str:
+        return f"{self.actor}: “{self.comment}”" if self.comment else self.actor
+
+
+def read_event(entry: Doc) -> Event:
+    return Event(
+        count(entry, "id"),
+        parse_time(entry.get("time")),
+        text(entry, "actor"),
+        text(entry, "channel"),
+        text(entry, "action"),
+        text(entry, "summary"),
+        text(entry, "subject"),
+        text(entry, "result"),
+        text(entry, "task_id"),
+        text(entry, "comment"),
+        text(entry, "output"),
+        count(entry, "revision"),
+        records(entry, "effects", read_event),
+    )
+
+
+def effects_of(events: tuple[Event, ...], action: str) -> list[tuple[Event, Event]]:
+    """Each effect of one kind, whoever caused it, with the event that holds it."""
+    return [
+        (effect, event)
+        for event in events
+        for effect in (event.effects if event.is_decision else (event,))
+        if effect.action == action
+    ]

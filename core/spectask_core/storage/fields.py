@@ -1,0 +1,129 @@
+"""Typed access to a parsed file. What is missing or null is empty; what has the wrong shape is named."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from spectask_core.errors import Damaged
+
+Doc = dict[str, Any]
+T = TypeVar("T")
+
+
+class Spelled:
+    """A number that Python would write differently, such as `1.10` or `007`. It may be an id."""
+
+    __slots__ = ("text", "value")
+
+    def __init__(self, text: str, value: float) -> None:
+        self.text = text
+        self.value = value
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spelled) and other.text == self.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+
+def number(text: str, value: float) -> float | Spelled:
+    return value if repr(value) == text and text not in ("inf", "nan") else Spelled(text, value)
+
+
+def plain(value: Any) -> Any:
+    """A copy that `json` can write."""
+    if isinstance(value, dict):
+        return {key if isinstance(key, str) else as_text(key, "key"): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, Spelled):
+        return value.value if abs(value.value) < float("inf") else value.text
+    return value
+
+
+def wrong_shape(name: str, wanted: str, value: object) -> Damaged:
+    found = {dict: "a map", list: "a list", str: "text", bool: "true or false"}.get(type(value), "a number")
+    return Damaged(f"{name} should be {wanted}, not {found}")
+
+
+def as_text(value: object, name: str) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict | list):
+        raise wrong_shape(name, "text (put it in quotes)", value)
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def text(doc: Doc, key: str, default: str = "") -> str:
+    return as_text(doc.get(key), key) or default
+
+
+def choice(doc: Doc, key: str, known: tuple[str, ...], default: str = "") -> str:
+    """A known word in any letter case; an unknown one stays as it is."""
+    word = text(doc, key, default)
+    return folded if (folded := word.strip().lower()) in known else word
+
+
+def count(doc: Doc, key: str) -> int:
+    value = doc.get(key)
+    try:
+        return int(float(value.value if isinstance(value, Spelled) else value or 0))
+    except (TypeError, ValueError, OverflowError):
+        raise wrong_shape(key, "a whole number", value) from None
+
+
+def sequence(doc: Doc, key: str) -> list[Any]:
+    value = doc.get(key)
+    if value is not None and not isinstance(value, list):
+        raise wrong_shape(key, "a list", value)
+    return value or []
+
+
+def mapping(doc: Doc, key: str) -> Doc:
+    value = doc.get(key)
+    if value is not None and value != [] and not isinstance(value, dict):
+        raise wrong_shape(key, "a map", value)
+    return value or {}
+
+
+def texts(doc: Doc, key: str) -> tuple[str, ...]:
+    """A list of texts; a lone text is a list of one."""
+    value = doc.get(key)
+    values = [value] if value and not isinstance(value, dict | list) else sequence(doc, key) if value else []
+    return tuple(as_text(each, f"{key}[]") for each in values if each is not None)
+
+
+def records(doc: Doc, key: str, build: Callable[[Doc], T]) -> tuple[T, ...]:
+    built = []
+    for index, entry in enumerate(sequence(doc, key)):
+        if not isinstance(entry, dict):
+            raise wrong_shape(f"{key}[{index}]", "a map", entry)
+        try:
+            built.append(build(entry))
+        except Damaged as error:
+            raise Damaged(f"{key}[{index}].{error}") from None
+    return tuple(built)
+
+
+@contextmanager
+def inside(name: str) -> Iterator[None]:
+    """Prefix the field named by a fault with its parent's name."""
+    try:
+        yield
+    except Damaged as error:
+        raise Damaged(f"{name}.{error}") from None
+
+
+def list_at(doc: Doc, key: str) -> list[Any]:
+    """The list stored under a key, made if absent, for changing in place."""
+    doc[key] = found = sequence(doc, key)
+    return found
+
+
+def map_at(doc: Doc, key: str) -> Doc:
+    """The map stored under a key, made if absent, for changing in place."""
+    doc[key] = found = mapping(doc, key)
+    return found

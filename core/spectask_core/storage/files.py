@@ -1,0 +1,89 @@
+"""Reading a file within the limits, and replacing one so that it is never seen half-written."""
+
+import os
+import stat
+
+from spectask_core.errors import Damaged
+from spectask_core.storage.limits import MAX_FILE_BYTES, TOO_LARGE
+
+
+def read_bytes(path: str) -> bytes:
+    facts = os.stat(path)
+    if not stat.S_ISREG(facts.st_mode):  # opening a pipe would hang
+        raise Damaged("is not a regular file")
+    if facts.st_size > MAX_FILE_BYTES:
+        raise Damaged(TOO_LARGE)
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def read_text(path: str) -> str:
+    data = read_bytes(path)
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Damaged(f"line {line}: is not UTF-8 text; save it as UTF-8") from None
+
+
+def cause_of(error: Damaged | OSError) -> str:
+    return (error.strerror or str(error)) if isinstance(error, OSError) else str(error)
+
+
+def beside(path: str, suffix: str) -> str:
+    """The hidden companion `.<name>.<suffix>` of a file."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".{name}.{suffix}")
+
+
+def write_durably(path: str, data: bytes) -> None:
+    """Replace a file, keeping its permissions. The temporary name is fixed, so writers must hold a lock."""
+    path = os.path.realpath(path)
+    temporary = beside(path, "tmp")
+    remove(temporary)
+    try:
+        with open(temporary, "xb") as file:
+            if os.path.exists(path):
+                os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except OSError as error:
+        remove(temporary)
+        error.filename = path
+        raise
+    sync_folder(os.path.dirname(path))
+
+
+def write_disposable(path: str, data: bytes) -> None:
+    """Replace a file whose loss in a power cut is harmless. Needs no lock: the last writer wins."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    temporary = beside(path, f"{os.urandom(4).hex()}.tmp")
+    try:
+        with open(temporary, "wb") as file:
+            file.write(data)
+        os.replace(temporary, path)
+    finally:
+        remove(temporary)
+
+
+def sync_folder(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def remove(path: str) -> bool:
+    """Whether this call was the one that removed the file."""
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

@@ -1,0 +1,19 @@
+"""Times: written as UTC with milliseconds, read in any ISO 8601 form."""
+
+from datetime import UTC, datetime
+
+
+def format_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def parse_time(value: object) -> float:
+    """Seconds since the epoch, or 0 where there is no readable time. A time without a zone is local."""
+    if not isinstance(value, str):
+        return 0.0
+    try:
+        seconds = datetime.fromisoformat(value.strip().upper()).timestamp()
+        datetime.fromtimestamp(seconds + 86_400)  # the last day of 9999 cannot be shown in every zone
+    except (ValueError, OverflowError, OSError):
+        return 0.0
+    return max(seconds, 0.0)

@@ -1,0 +1,52 @@
+"""YAML that versions 1.1 and 1.2 read alike.
+
+libyaml's emitter is not used because it writes every emoji as an escape.
+"""
+
+import json
+import re
+from typing import Any
+
+# Whatever starts with a letter is text in both versions, apart from these words and an exponent such as `e3`.
+RETYPED = re.compile(r"(?i:null|true|false|yes|no|on|off|y|n|e[-+]?[0-9]+)")
+PLAIN = re.compile(r"(?:[^\W\d_]|/)(?:[^:#]|:(?=[^ ])|(?<! )#)*+(?<! )")
+INVISIBLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+LONGEST_PLAIN_KEY = 200  # parsers give up on an unmarked key at 1,024 characters
+
+
+def dump_yaml(doc: dict[Any, Any]) -> str:
+    lines: list[str] = []
+    write_block(doc, "", "", lines)
+    return "\n".join(lines or ["{}"]) + "\n"
+
+
+def write_block(block: dict[Any, Any] | list[Any], first: str, indent: str, lines: list[str]) -> None:
+    """`first` leads the first line, where a list's dash may already stand; `indent` leads the others."""
+    lead, deeper = first, indent + "  "
+    if isinstance(block, list):
+        for value in block:
+            if value and isinstance(value, dict | list):
+                write_block(value, lead + "- ", deeper, lines)
+            else:
+                lines.append(f"{lead}- {scalar(value)}")
+            lead = indent
+        return
+    for key, value in block.items():
+        name = scalar(key)
+        head = f"{lead}{name}:" if len(name) <= LONGEST_PLAIN_KEY else f"{lead}? {name}\n{indent}:"
+        if value and isinstance(value, dict | list):
+            lines.append(head)
+            write_block(value, deeper, deeper, lines)
+        else:
+            lines.append(f"{head} {scalar(value)}")
+        lead = indent
+
+
+def scalar(value: object) -> str:
+    if isinstance(value, str):
+        if value.isprintable() and PLAIN.fullmatch(value) and not RETYPED.fullmatch(value):
+            return value
+        return INVISIBLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+    if value is None or isinstance(value, bool | dict | list):
+        return json.dumps(value)
+    return str(value)

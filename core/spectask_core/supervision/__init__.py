@@ -1,0 +1,1 @@
+"""The person's side: the inbox, the evidence and the actions."""

@@ -1,0 +1,1 @@
+"""The spectask console and command line."""
