@@ -1,0 +1,23 @@
+"""One change to a run, with what must follow it, for tools and people alike."""
+
+from collections.abc import Callable
+
+from spectask_core.errors import Refusal
+from spectask_core.storage.events import Actor
+from spectask_core.storage.fields import Doc
+from spectask_core.tasks.model import RUN_STORE, RunEdit
+from spectask_core.tasks.settings import TaskSettings
+
+
+def change_run(root: str, file: str, settings: TaskSettings, actor: Actor, apply: Callable[[RunEdit], Doc]) -> Doc:
+    with RUN_STORE.edit(file, actor) as edit:
+        answer = apply(edit)
+    if settings.archive.auto_archive and edit.doc["status"] == "completed" != edit.before.status:
+        from spectask_core.tasks.archive import archive
+
+        try:
+            with RUN_STORE.edit(file, Actor("auto_archive", clock=actor.clock)) as archiving:
+                answer["archived"] = archive(archiving, settings, root, actor.name)
+        except Refusal as refusal:  # the completion is on disk, so this must not read as its refusal
+            answer["archive_error"] = refusal.message
+    return answer

@@ -1,0 +1,135 @@
+"""Creating a task or its next run. A folder is built aside and renamed, so it appears whole or not at all."""
+
+import os
+import shutil
+from contextlib import ExitStack
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from spectask_core.errors import Refusal
+from spectask_core.storage.events import Actor
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import sync_folder, write_durably
+from spectask_core.storage.limits import MAX_FILE_BYTES, MAX_SUBTASK_DEPTH, TOO_LARGE
+from spectask_core.storage.locking import locked
+from spectask_core.storage.times import format_time
+from spectask_core.storage.transaction import Edit
+from spectask_core.tasks import layout
+from spectask_core.tasks.machine import ended_refusal
+from spectask_core.tasks.model import CLOSED, ENDED, RUN_STORE, Run, progress_of, read_run
+from spectask_core.tasks.settings import TaskSettings
+
+STAGING = ".creating"
+
+
+class NewRun(Struct, frozen=True):
+    title: str = ""
+    assigned_to: str = "agent"
+    artifacts: dict[str, str] = {}
+    decision: Doc = {}  # a person's retry, recorded in the run that it starts
+
+
+def create_task(root: str, name: str, new: NewRun, actor: Actor) -> str:
+    layout.check_task_name(name)
+    return create_run(f"{root}/{layout.TASKS_FOLDER}/{name}", new, actor)
+
+
+def create_subtask(parent_file: str, name: str, new: NewRun, settings: TaskSettings, actor: Actor) -> str:
+    layout.check_task_name(name)
+    if not settings.runtime.allow_agent_self_delegation:
+        raise Refusal("DELEGATION_DISABLED", "This project does not let agents create subtasks. Add steps instead.")
+    parent_dir = layout.task_folder(parent_file)
+    if len(layout.lineage(parent_dir)) > MAX_SUBTASK_DEPTH:
+        raise Refusal("INVALID_PARAMS", f"parent: subtasks may nest to the limit of {MAX_SUBTASK_DEPTH} levels.")
+    # Under the parent's lock, so that it cannot complete or be cancelled with a subtask on the way.
+    with RUN_STORE.edit(parent_file, actor) as parent:
+        parent.discard()
+        if parent.before.status in CLOSED:
+            raise ended_refusal(parent.before, "It takes no new subtask.")
+        return create_run(f"{parent_dir}/{layout.SUBTASKS}/{name}", new, actor)
+
+
+def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:
+    """Returns the new status file."""
+    for artifact, content in new.artifacts.items():
+        if len(content.encode()) > MAX_FILE_BYTES:
+            raise Refusal("INVALID_PARAMS", f"{artifact} {TOO_LARGE}.")
+    if not (new.artifacts.get("brief") or layout.run_files(task_dir) or os.path.isfile(f"{task_dir}/brief.md")):
+        raise Refusal("INVALID_PARAMS", "brief is required for a new task: its intent, scope and success criteria.")
+    container = os.path.dirname(task_dir)
+    os.makedirs(container, exist_ok=True)
+    with locked(f"{container}/create"), ExitStack() as held:
+        earlier = []
+        for file in layout.run_files(task_dir):
+            edit = held.enter_context(RUN_STORE.edit(file, actor))  # so that no failed run resumes meanwhile
+            edit.discard()
+            if edit.before.status not in ENDED:
+                advice = f"Go on with it (task_resume, task_dir {os.path.dirname(file)}) or choose another name."
+                raise Refusal("TASK_HAS_ACTIVE_RUNS", f"This task has a run that is {edit.before.status}. {advice}")
+            earlier.append(edit.before)
+        previous = earlier[-1] if earlier else None
+        if previous and previous.hold and not actor.is_person:
+            raise ended_refusal(previous, "Only a person can retry it. Stop work on it.")
+        used = [*layout.run_ids(task_dir), *(run.run_id for run in earlier if layout.is_run_id(run.run_id))]
+        run_id = f"{max(map(int, used), default=0) + 1:03}"
+        status_file = f"{task_dir}/{layout.RUNS}/{run_id}/{layout.STATUS_FILE}"
+        doc = first_document(status_file, run_id, new, previous, actor)
+        publish(task_dir, run_id, RUN_STORE.encode(status_file, doc), new.artifacts)
+    return status_file
+
+
+def first_document(status_file: str, run_id: str, new: NewRun, previous: Run | None, actor: Actor) -> Doc:
+    name, now = os.path.basename(layout.task_folder(status_file)), format_time(actor.clock())
+    trigger = actor.name if actor.is_person else new.assigned_to
+    doc: Doc = {
+        "task_id": name,
+        "title": new.title or (previous.title if previous else name),
+        "created": now,
+        "updated": now,
+        "status": "pending",
+        "assigned_to": new.assigned_to,
+        "run_id": run_id,
+        "started_at": None,
+        "completed_at": None,
+        "progress": asdict(progress_of(())),
+        "steps": [],
+        "outputs": [],
+        "errors": [],
+        "blocked_by": [],
+        "verification": {"status": "pending", "criteria": [], "verified_at": None, "verified_by": None},
+        "revisions": [
+            {"id": 1, "type": "created", "timestamp": now, "trigger": trigger, "summary": f"run {run_id} created"}
+        ],
+    }
+    if previous and previous.status != "completed" and previous.needs_signoff:
+        doc["signoff_required"] = True  # starting afresh must not shake off a person's objection
+    edit = Edit(status_file, doc, read_run(doc), read_run, actor)
+    edit.decision, edit.now = new.decision, now
+    edit.append_events(after=previous.events[-1].id if previous and previous.events else 0)
+    return doc
+
+
+def publish(task_dir: str, run_id: str, status: bytes, artifacts: dict[str, str]) -> None:
+    is_new = not os.path.lexists(task_dir)
+    staging = f"{os.path.dirname(task_dir) if is_new else task_dir}/{STAGING}"
+    shutil.rmtree(staging, ignore_errors=True)
+    try:
+        staged_run = f"{staging}/{layout.RUNS}/{run_id}"
+        os.makedirs(staged_run)
+        write_durably(f"{staged_run}/{layout.STATUS_FILE}", status)
+        for artifact, content in artifacts.items():
+            write_durably(f"{staging}/{artifact}.md", content.encode())
+        if is_new:
+            sync_folder(f"{staging}/{layout.RUNS}")
+            os.rename(staging, task_dir)
+            sync_folder(os.path.dirname(task_dir))
+            return
+        for artifact in artifacts:
+            os.replace(f"{staging}/{artifact}.md", f"{task_dir}/{artifact}.md")
+        os.makedirs(f"{task_dir}/{layout.RUNS}", exist_ok=True)
+        sync_folder(task_dir)
+        os.rename(staged_run, f"{task_dir}/{layout.RUNS}/{run_id}")
+        sync_folder(f"{task_dir}/{layout.RUNS}")
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)

@@ -1,0 +1,60 @@
+"""What an agent logs on a run: errors, retries, blocks, outputs and alerts. Each returns its answer."""
+
+import os
+import re
+
+from spectask_core.errors import Refusal
+from spectask_core.storage.fields import Doc, count, list_at, text
+from spectask_core.tasks import machine, policies
+from spectask_core.tasks.model import SUPERVISOR, RunEdit
+from spectask_core.tasks.settings import TaskSettings
+
+
+def log_error(edit: RunEdit, step: str, message: str) -> Doc:
+    errors = list_at(edit.doc, "errors")
+    errors.append({"step": step, "message": message, "retry_count": 0, "timestamp": edit.now})
+    return {"step": step, "total_errors": len(errors)}
+
+
+def log_retry(edit: RunEdit, settings: TaskSettings, step: str) -> Doc:
+    errors = list_at(edit.doc, "errors")
+    created = all(text(error, "step") != step for error in errors)
+    if created:
+        log_error(edit, step, "Retried, with no error logged")
+    first = next(error for error in errors if text(error, "step") == step)
+    first["retry_count"] = retries = count(first, "retry_count") + 1
+    edit.record("retry", f"retry {retries} of step {step}", subject=step)
+    policy = policies.after_retry(edit, settings, step, retries)
+    return {"step": step, "retry_count": retries, "created": created, "policy": policy}
+
+
+def log_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -> Doc:
+    if any(block.task == task for block in edit.before.blocks):
+        raise Refusal("DUPLICATE_BLOCK", f"The run is already blocked by {task}. Remove that block first.")
+    machine.add_block(edit, task, reason)
+    return {"task": task, "policy": policies.after_block(edit, settings, task, reason)}
+
+
+def lift_block(edit: RunEdit, task: str) -> Doc:
+    blockers = [block.task for block in edit.before.blocks]
+    if task not in blockers:
+        raise Refusal("BLOCK_NOT_FOUND", f"No block comes from {task}. Blocks: {', '.join(blockers) or 'none'}.")
+    if task == SUPERVISOR and (refusal := machine.supervisor_refusal(edit.before)):
+        raise refusal
+    machine.remove_block(edit, task)
+    return {"task": task}
+
+
+def log_output(edit: RunEdit, path: str | None) -> Doc:
+    name = path or f"outputs/{re.sub('[^0-9]', '', edit.now)[:14]}-{len(edit.before.outputs) + 1}.md"
+    absolute = os.path.normpath(os.path.join(os.path.dirname(edit.path), name))
+    if absolute in edit.before.outputs:
+        raise Refusal("DUPLICATE_OUTPUT", f"{absolute} is already listed as an output.")
+    edit.doc["outputs"] = [*edit.before.outputs, absolute]
+    edit.record("output", f"output {name}", subject=absolute)
+    return {"path": absolute, "total_outputs": len(edit.doc["outputs"])}
+
+
+def log_alert(edit: RunEdit, kind: str, message: str) -> Doc:
+    edit.record("alert", f"alert ({kind}): {message}", subject=kind)
+    return {"type": kind}

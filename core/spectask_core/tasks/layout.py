@@ -1,0 +1,84 @@
+"""Where tasks, runs and subtasks lie on disk. The tool hook imports this, so it stays light."""
+
+import os
+
+from spectask_core.errors import Refusal
+from spectask_core.storage.limits import MAX_NAME_BYTES
+
+TASKS_FOLDER = "spec-task"
+STATUS_FILE = "status.yaml"
+RUNS = "runs"
+SUBTASKS = "subtasks"
+RESERVED_NAMES = ("config.yaml", "schemas")
+
+
+def is_run_id(name: str) -> bool:
+    return name.isascii() and name.isdigit()
+
+
+def list_folder(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def run_ids(task_dir: str) -> list[str]:
+    return sorted(filter(is_run_id, list_folder(f"{task_dir}/{RUNS}")), key=int)
+
+
+def run_files(task_dir: str) -> list[str]:
+    """A task's status files, oldest first. The earlier layout's one file counts only where there is no run."""
+    files = [f"{task_dir}/{RUNS}/{run_id}/{STATUS_FILE}" for run_id in run_ids(task_dir)]
+    return list(filter(os.path.lexists, files)) or list(filter(os.path.lexists, [f"{task_dir}/{STATUS_FILE}"]))
+
+
+def later_run_files(status_file: str) -> list[str]:
+    files = run_files(task_folder(status_file))
+    return files[files.index(status_file) + 1 :] if status_file in files else files
+
+
+def task_folder(path: str) -> str:
+    """The task's folder, given that, a run's folder or a status file."""
+    if os.path.basename(path) == STATUS_FILE and not os.path.isdir(path):
+        path = os.path.dirname(path)
+    parent, name = os.path.split(path)
+    return os.path.dirname(parent) if is_run_id(name) and os.path.basename(parent) == RUNS else path
+
+
+def find_run(path: str) -> str:
+    """The status file that a `task_dir` means: a task's folder means its latest run."""
+    files = [path] if os.path.basename(path) == STATUS_FILE and os.path.isfile(path) else run_files(path)
+    if not files:
+        raise Refusal("TASK_NOT_FOUND", f"There is no task at {path}. task_list shows the tasks and their folders.")
+    return files[-1]
+
+
+def child_folders(container: str) -> list[str]:
+    """The folders in `spec-task/` or `subtasks/` that may be tasks."""
+    return [f"{container}/{name}" for name in sorted(list_folder(container)) if not name.startswith(".")]
+
+
+def lineage(task_dir: str) -> list[str]:
+    """The names from the top-level task down to this one."""
+    names = [os.path.basename(task_dir)]
+    while os.path.basename(container := os.path.dirname(task_dir)) == SUBTASKS:
+        task_dir = os.path.dirname(container)
+        if os.path.basename(task_dir) == TASKS_FOLDER:
+            break
+        names.insert(0, os.path.basename(task_dir))
+    return names
+
+
+def check_task_name(name: str) -> None:
+    faults = {
+        "is blank": not name.strip(),
+        "holds a path separator": "/" in name or "\\" in name,
+        "starts with a dot": name.startswith("."),
+        "holds a control character": any(ord(each) < 32 or 127 <= ord(each) < 160 for each in name),
+        f"is longer than the limit of {MAX_NAME_BYTES} bytes": len(name.encode()) > MAX_NAME_BYTES,
+        "is reserved": name in RESERVED_NAMES,
+    }
+    for fault, present in faults.items():
+        if present:
+            raise Refusal("INVALID_PARAMS", f"task_name {fault}. Give one folder name, such as fix-login.")

@@ -1,0 +1,237 @@
+"""A run, as read from its `status.yaml`."""
+
+from typing import Any
+
+from spectask_core.errors import Damaged
+from spectask_core.storage import fields
+from spectask_core.storage.events import Event, View, effects_of, read_event
+from spectask_core.storage.fields import Doc, choice, count, records, text, texts
+from spectask_core.storage.times import parse_time
+from spectask_core.storage.transaction import Edit, Store
+from spectask_core.storage.yaml_writer import dump_yaml
+
+MOVES: dict[str, tuple[str, ...]] = {
+    "pending": ("assigned", "cancelled"),
+    "assigned": ("running", "cancelled"),
+    "running": ("completed", "failed", "blocked", "cancelled", "revised", "running"),
+    "blocked": ("pending",),
+    "revised": ("running", "pending"),
+    "failed": ("running",),
+    "completed": (),
+    "cancelled": (),
+}
+STATUSES = tuple(MOVES)
+CLOSED = ("completed", "cancelled")
+ENDED = (*CLOSED, "failed")
+FINISHED_STEP = ("completed", "skipped")
+STEP_STATUSES = ("pending", *FINISHED_STEP)
+RESULTS = ("pending", "passed", "failed")
+SUPERVISOR = "supervisor"
+
+
+class Step(View, frozen=True):
+    id: str
+    title: str
+    content: str
+    approach: str
+    sources: tuple[str, ...]
+    status: str
+    completed_at: float
+    tags: tuple[str, ...]
+    skip_reason: str
+
+
+class Progress(View, frozen=True):
+    total: int
+    completed: int
+    skipped: int
+    current_step: str
+    percentage: int
+
+
+class Criterion(View, frozen=True):
+    criterion: str
+    result: str
+    evidence: str
+    reason: str
+    command: str
+
+
+class Verification(View, frozen=True):
+    status: str
+    criteria: tuple[Criterion, ...]
+    verified_at: float
+    verified_by: str
+
+    @property
+    def passed(self) -> bool:
+        """The plugin leaves `passed` standing when a failed criterion is added afterwards."""
+        return self.status == "passed" and all(each.result == "passed" for each in self.criteria)
+
+
+class Block(View, frozen=True):
+    task: str
+    reason: str
+
+
+class StepError(View, frozen=True):
+    step: str
+    message: str
+    retry_count: int
+    time: float
+
+
+class Revision(View, frozen=True):
+    id: int
+    type: str
+    time: float
+    trigger: str
+    summary: str
+    status_after: str
+
+
+class Run(View, frozen=True):
+    title: str
+    status: str
+    assigned_to: str
+    run_id: str
+    created: float
+    updated: float
+    steps: tuple[Step, ...]
+    progress: Progress
+    outputs: tuple[str, ...]
+    blocks: tuple[Block, ...]
+    errors: tuple[StepError, ...]
+    verification: Verification
+    revisions: tuple[Revision, ...]
+    events: tuple[Event, ...]
+    inherits_signoff: bool
+
+    @property
+    def steps_finished(self) -> bool:
+        return bool(self.steps) and all(step.status in FINISHED_STEP for step in self.steps)
+
+    @property
+    def latest_revision(self) -> int:
+        return max((revision.id for revision in self.revisions), default=0)
+
+    @property
+    def supervisor_block(self) -> Block | None:
+        return next((block for block in self.blocks if block.task == SUPERVISOR), None)
+
+    @property
+    def hold(self) -> Event | None:
+        """The person's cancel or pause that is in force."""
+        if self.status not in ("cancelled", "blocked"):
+            return None
+        moved = next((each for each in reversed(self.events) if each.is_decision and each.result), None)
+        stopped = moved and moved.result == self.status and (moved.action == "pause" or self.status == "cancelled")
+        return moved if stopped else None
+
+    @property
+    def needs_signoff(self) -> bool:
+        """Once a person has objected, only a person can say that the objection is met."""
+        return (
+            self.inherits_signoff
+            or any(event.is_decision and event.action == "reject" for event in self.events)
+            or any(each.result == "failed" and by.is_decision for each, by in effects_of(self.events, "criterion"))
+        )
+
+    @property
+    def archived(self) -> bool:
+        return any(each.revision == self.latest_revision for each, _ in effects_of(self.events, "archive"))
+
+
+def progress_of(steps: tuple[Step, ...]) -> Progress:
+    statuses = [step.status for step in steps]
+    total, completed = len(steps), statuses.count("completed")
+    current = next((step.id for step in steps if step.status not in FINISHED_STEP), "")
+    percentage = (200 * completed + total) // (2 * total) if total else 0  # halves round up
+    return Progress(total, completed, statuses.count("skipped"), current, percentage)
+
+
+def read_run(doc: Doc) -> Run:
+    status = choice(doc, "status", STATUSES)
+    if not status:
+        raise Damaged("has no status")
+    steps = records(doc, "steps", read_step)
+    return Run(
+        title=text(doc, "title") or text(doc, "task_id"),
+        status=status,
+        assigned_to=text(doc, "assigned_to"),
+        run_id=text(doc, "run_id"),
+        created=parse_time(doc.get("created")),
+        updated=parse_time(doc.get("updated")),
+        steps=steps,
+        progress=progress_of(steps) if steps else read_progress(fields.mapping(doc, "progress")),
+        outputs=texts(doc, "outputs"),
+        blocks=records(doc, "blocked_by", lambda entry: Block(text(entry, "task"), text(entry, "reason"))),
+        errors=records(doc, "errors", read_error),
+        verification=read_verification(fields.mapping(doc, "verification")),
+        revisions=records(doc, "revisions", read_revision),
+        events=records(doc, "events", read_event),
+        inherits_signoff=doc.get("signoff_required") is True,
+    )
+
+
+def read_step(entry: Doc) -> Step:
+    summary = entry["summary"] if isinstance(entry.get("summary"), dict) else {"title": text(entry, "summary")}
+    return Step(
+        text(entry, "id"),
+        text(summary, "title"),
+        text(summary, "content"),
+        text(summary, "approach"),
+        texts(summary, "sources"),
+        choice(entry, "status", STEP_STATUSES, "pending"),
+        parse_time(entry.get("completed_at")),
+        texts(entry, "tags"),
+        text(entry, "skip_reason"),
+    )
+
+
+def read_progress(stored: Doc) -> Progress:
+    with fields.inside("progress"):
+        total, completed, skipped = (count(stored, key) for key in ("total", "completed", "skipped"))
+        return Progress(total, completed, skipped, text(stored, "current_step"), count(stored, "percentage"))
+
+
+def read_error(entry: Doc) -> StepError:
+    time = parse_time(entry.get("timestamp"))
+    return StepError(text(entry, "step"), text(entry, "message"), count(entry, "retry_count"), time)
+
+
+def read_verification(stored: Doc) -> Verification:
+    with fields.inside("verification"):
+        return Verification(
+            choice(stored, "status", RESULTS, "pending"),
+            records(stored, "criteria", read_criterion),
+            parse_time(stored.get("verified_at")),
+            text(stored, "verified_by"),
+        )
+
+
+def read_criterion(entry: Doc) -> Criterion:
+    result = choice(entry, "result", RESULTS, "pending")
+    evidence, reason, command = text(entry, "evidence"), text(entry, "reason"), text(entry, "command")
+    return Criterion(text(entry, "criterion"), result, evidence, reason, command)
+
+
+def read_revision(entry: Doc) -> Revision:
+    return Revision(
+        count(entry, "id"),
+        text(entry, "type"),
+        parse_time(entry.get("timestamp")),
+        text(entry, "trigger"),
+        text(entry, "summary"),
+        text(entry, "status_after"),
+    )
+
+
+def parse_status(source: str) -> Any:
+    from spectask_core.storage.yaml_reader import parse_yaml  # a warm cache never needs PyYAML
+
+    return parse_yaml(source)
+
+
+RUN_STORE = Store(parse_status, dump_yaml, read_run, "updated", "TASK_NOT_FOUND", "STATUS_CORRUPT", True)
+RunEdit = Edit[Run]

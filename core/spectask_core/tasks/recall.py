@@ -1,0 +1,76 @@
+"""Searching archived history and lessons."""
+
+import math
+import os
+import re
+from contextlib import suppress
+from glob import escape, glob
+
+from spectask_core.errors import Damaged
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import read_text
+from spectask_core.storage.times import format_time
+from spectask_core.tasks.archive import HISTORY, LESSONS
+
+CHINESE = "\u3400-\u9fff"
+WORD = re.compile(rf"[{CHINESE}]+|[^\W_{CHINESE}]+")
+CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+STOP_WORDS = re.compile(
+    "an?|and|are|as|at|be|by|do|for|from|how|in|into|is|it|not|of|on|or|that|the|this|to|was|we|what|with"
+    "|的|了|和|是|在|一个|我们|这个"
+)
+NAME_WEIGHT = 3
+SNIPPET_LENGTH = 200
+
+
+def split_keywords(query: str) -> list[str]:
+    found = []
+    for word in WORD.findall(CAMEL_HUMP.sub(" ", query).lower()):
+        if re.match(f"[{CHINESE}]", word):  # no spaces mark the words, so every pair may be one
+            found += [word[start : start + 2] for start in range(max(1, len(word) - 1))]
+        elif len(word) > 1:
+            found.append(word)
+    return [word for word in dict.fromkeys(found) if not STOP_WORDS.fullmatch(word)]
+
+
+def recall(memory_roots: list[str], keywords: list[str], since: str, top: int) -> Doc:
+    """`since` is a UTC date, or empty."""
+    memories = read_memories(memory_roots, since)
+    hits = {}
+    for file, content in memories.items():
+        body, name = content.lower(), os.path.basename(file).removesuffix(".md").lower()
+        hits[file] = [math.log1p(body.count(word)) + NAME_WEIGHT * (word in name) for word in keywords]
+    holders = [sum(row[index] > 0 for row in hits.values()) for index in range(len(keywords))]
+    rarity = [math.log1p(len(memories) / max(1, files)) for files in holders]
+    scores = {file: sum(map(float.__mul__, row, rarity)) for file, row in hits.items() if any(row)}
+    best = sorted(scores, key=lambda file: (scores[file], file), reverse=True)[:top]
+    weights = dict(zip(keywords, rarity, strict=True))
+    results = [
+        {"file": file, "score": round(scores[file], 2), "snippet": snippet(memories[file], weights)} for file in best
+    ]
+    return {"keywords": keywords, "total_matches": len(scores), "results": results}
+
+
+def read_memories(roots: list[str], since: str) -> dict[str, str]:
+    memories = {}
+    for root in dict.fromkeys(roots):
+        for file in glob(f"{escape(root)}/{HISTORY}/*/*.md") + glob(f"{escape(root)}/{LESSONS}/*.md"):
+            with suppress(Damaged, OSError):
+                if not since or date_of(file) >= since:
+                    memories[file] = read_text(file)
+    return memories
+
+
+def date_of(file: str) -> str:
+    folder = os.path.basename(os.path.dirname(file))
+    return folder if re.fullmatch(r"\d{4}-\d\d-\d\d", folder) else format_time(os.stat(file).st_mtime)[:10]
+
+
+def snippet(content: str, weights: dict[str, float]) -> str:
+    def worth(line: str) -> float:
+        return sum(weight for word, weight in weights.items() if word in line.lower())
+
+    line = max(content.splitlines(), key=worth, default="").strip()
+    first = min((at for word in weights if (at := line.lower().find(word)) >= 0), default=0)
+    start = max(0, min(first - SNIPPET_LENGTH // 4, len(line) - SNIPPET_LENGTH))
+    return line[start : start + SNIPPET_LENGTH]

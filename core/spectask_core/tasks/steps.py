@@ -1,0 +1,58 @@
+"""Replacing and ticking a run's steps."""
+
+from collections import Counter
+
+from msgspec.structs import asdict
+
+from spectask_core.errors import Refusal
+from spectask_core.storage.fields import Doc, list_at, map_at, records, text
+from spectask_core.tasks.machine import require_open
+from spectask_core.tasks.model import FINISHED_STEP, RunEdit, progress_of, read_step
+
+
+def replace_steps(edit: RunEdit, steps: list[Doc]) -> None:
+    """Keys that other programs put on a step stay with the step of that id."""
+    require_open(edit.before)
+    if repeated := [step_id for step_id, times in Counter(step["id"] for step in steps).items() if times > 1]:
+        raise Refusal("INVALID_PARAMS", f"steps: each id may appear once, but {', '.join(repeated)} is repeated.")
+    stored = {text(step, "id"): step for step in list_at(edit.doc, "steps")}
+    merged = []
+    for step in steps:
+        entry = stored.get(step["id"], {})
+        was_finished = read_step(entry).status in FINISHED_STEP
+        kept_summary = entry["summary"] if isinstance(entry.get("summary"), dict) else {}
+        entry.update(step, summary={**kept_summary, **step["summary"]})
+        set_status(edit, entry, step["status"], step.get("skip_reason"), was_finished)
+        merged.append(entry)
+    edit.doc["steps"] = merged
+    if list(stored) != [step["id"] for step in steps]:
+        edit.record("steps", f"planned {len(steps)} step{'s' * (len(steps) != 1)}")
+    store_progress(edit)
+
+
+def tick_steps(edit: RunEdit, changes: list[tuple[str, str, str | None]]) -> None:
+    """Each change is a step's id, its new status and the reason for a skip."""
+    require_open(edit.before)
+    stored = {text(step, "id"): step for step in list_at(edit.doc, "steps")}
+    for step_id, status, skip_reason in changes:
+        if step_id not in stored:
+            known = ", ".join(list(stored)[:50]) or "none yet; send `steps` first"
+            raise Refusal("INVALID_PARAMS", f"changes: there is no step {step_id}. The steps are: {known}.")
+        entry = stored[step_id]
+        set_status(edit, entry, status, skip_reason, read_step(entry).status in FINISHED_STEP)
+    store_progress(edit)
+
+
+def set_status(edit: RunEdit, entry: Doc, status: str, skip_reason: str | None, was_finished: bool) -> None:
+    entry["status"] = status
+    kept = entry.get("completed_at") if was_finished else None
+    entry["completed_at"] = (kept or edit.now) if status in FINISHED_STEP else None
+    if skip_reason:
+        entry["skip_reason"] = skip_reason
+    elif status != "skipped":
+        entry.pop("skip_reason", None)
+
+
+def store_progress(edit: RunEdit) -> None:
+    from_steps = progress_of(records(edit.doc, "steps", read_step))
+    map_at(edit.doc, "progress").update(asdict(from_steps))

@@ -1,0 +1,80 @@
+"""Criteria, and finalizing them into a verdict."""
+
+import re
+from contextlib import suppress
+
+from msgspec import Struct
+
+from spectask_core.errors import Damaged, Refusal
+from spectask_core.storage.fields import Doc, list_at, map_at, text
+from spectask_core.storage.files import read_text
+from spectask_core.tasks import policies
+from spectask_core.tasks.machine import move_refusal, require_open, transition
+from spectask_core.tasks.model import Criterion, Run, RunEdit, read_criterion
+from spectask_core.tasks.settings import TaskSettings
+
+CRITERIA_HEADING = re.compile(r"success criteria|acceptance criteria|成功标准|验收标准", re.IGNORECASE)
+BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?(\S.*)")
+
+
+class Verdict(Struct, frozen=True):
+    status: str
+    completed: bool = False
+    not_completed: Refusal | None = None
+    policy: Doc | None = None
+
+
+def set_criterion(edit: RunEdit, criterion: Criterion) -> None:
+    require_open(edit.before)
+    criteria = list_at(map_at(edit.doc, "verification"), "criteria")
+    entry = next((each for each in criteria if text(each, "criterion") == criterion.criterion), None)
+    if entry is None:
+        criteria.append(entry := {})
+    if read_criterion(entry) != criterion:
+        reopen(edit)
+    entry.update(criterion=criterion.criterion, result=criterion.result)
+    entry.update(evidence=criterion.evidence, reason=criterion.reason, command=criterion.command)
+    if not criterion.command:
+        del entry["command"]
+    summary = f"{criterion.result}: {criterion.criterion}" + (f" ({criterion.reason})" if criterion.reason else "")
+    edit.record("criterion", summary, subject=criterion.criterion, result=criterion.result)
+
+
+def reopen(edit: RunEdit) -> None:
+    map_at(edit.doc, "verification").update(status="pending", verified_at=None, verified_by=None)
+
+
+def finalize(edit: RunEdit, settings: TaskSettings, verified_by: str | None) -> Verdict:
+    require_open(edit.before)
+    criteria = edit.current().verification.criteria
+    if not criteria:
+        raise Refusal("NO_CRITERIA", "There is nothing to finalize. Pass or fail at least one criterion first.")
+    failed = [each.criterion for each in criteria if each.result != "passed"]
+    status = "failed" if failed else "passed"
+    edit.doc["verification"].update(status=status, verified_at=edit.now, verified_by=verified_by)
+    summary = f"verification {status}, {len(criteria) - len(failed)} of {len(criteria)} criteria met"
+    edit.record("finalize", summary, result=status, subject="\n".join(failed))
+    if failed:
+        return Verdict(status, policy=policies.after_failed_verification(edit, settings, failed))
+    if refusal := move_refusal(edit.path, edit.current(), settings, "completed", by_person=edit.actor.is_person):
+        return Verdict(status, not_completed=refusal)
+    transition(edit, settings, "completed", trigger=verified_by or "", summary="running → completed: verified")
+    return Verdict(status, completed=True)
+
+
+def uncovered_steps(run: Run) -> list[str]:
+    """The title of each unskipped step that no criterion speaks of."""
+    criteria = [each.criterion.casefold() for each in run.verification.criteria]
+    titles = [step.title or step.id for step in run.steps if step.status != "skipped"]
+    return [title for title in titles if not any(title.casefold() in c or c in title.casefold() for c in criteria)]
+
+
+def brief_criteria(task_dir: str) -> list[str]:
+    found, inside = [], False
+    with suppress(Damaged, OSError):
+        for line in read_text(f"{task_dir}/brief.md").splitlines():
+            if line.startswith("#"):
+                inside = bool(CRITERIA_HEADING.search(line))
+            elif inside and (bullet := BULLET.match(line)):
+                found.append(bullet[1].strip())
+    return found
