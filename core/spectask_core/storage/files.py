@@ -26,6 +26,15 @@ def read_text(path: str) -> str:
         raise Damaged(f"line {line}: is not UTF-8 text; save it as UTF-8") from None
 
 
+def signature(path: str) -> tuple[int, int, int, int]:
+    """Changes whenever the file does: mtime, ctime, size and inode. All zero if it cannot be seen."""
+    try:
+        facts = os.stat(path)
+    except (OSError, ValueError):
+        return (0, 0, 0, 0)
+    return (facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size, facts.st_ino)
+
+
 def cause_of(error: Damaged | OSError) -> str:
     return (error.strerror or str(error)) if isinstance(error, OSError) else str(error)
 

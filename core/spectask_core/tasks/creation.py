@@ -55,7 +55,9 @@ def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:
     for artifact, content in new.artifacts.items():
         if len(content.encode()) > MAX_FILE_BYTES:
             raise Refusal("INVALID_PARAMS", f"{artifact} {TOO_LARGE}.")
-    if not (new.artifacts.get("brief") or layout.run_files(task_dir) or os.path.isfile(f"{task_dir}/brief.md")):
+    if not (
+        new.artifacts.get("brief", "").strip() or layout.run_files(task_dir) or os.path.isfile(f"{task_dir}/brief.md")
+    ):
         raise Refusal("INVALID_PARAMS", "brief is required for a new task: its intent, scope and success criteria.")
     container = os.path.dirname(task_dir)
     os.makedirs(container, exist_ok=True)

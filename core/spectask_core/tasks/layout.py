@@ -3,6 +3,7 @@
 import os
 
 from spectask_core.errors import Refusal
+from spectask_core.storage.files import is_within
 from spectask_core.storage.limits import MAX_NAME_BYTES
 
 TASKS_FOLDER = "spec-task"
@@ -54,9 +55,15 @@ def find_run(path: str) -> str:
     return files[-1]
 
 
-def child_folders(container: str) -> list[str]:
-    """The folders in `spec-task/` or `subtasks/` that may be tasks."""
-    return [f"{container}/{name}" for name in sorted(list_folder(container)) if not name.startswith(".")]
+def task_names(container: str) -> list[str]:
+    """The entries of `spec-task/` or `subtasks/` that may be tasks."""
+    return [name for name in sorted(list_folder(container)) if not name.startswith(".")]
+
+
+def subtask_folders(task_dir: str) -> list[str]:
+    """A link back to the task or to a folder above it is no subtask."""
+    folders = (f"{task_dir}/{SUBTASKS}/{name}" for name in task_names(f"{task_dir}/{SUBTASKS}"))
+    return [each for each in folders if not is_within(os.path.realpath(task_dir), os.path.realpath(each))]
 
 
 def lineage(task_dir: str) -> list[str]:

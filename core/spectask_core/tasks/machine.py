@@ -98,7 +98,7 @@ def active_subtask_runs(task_dir: str, depth: int = 1) -> Iterator[str]:
     """The latest run of each subtask that has not ended, at any depth. An unreadable one may be under way."""
     if depth > MAX_SUBTASK_DEPTH:
         return
-    for folder in layout.child_folders(f"{task_dir}/{layout.SUBTASKS}"):
+    for folder in layout.subtask_folders(task_dir):
         for file in layout.run_files(folder)[-1:]:
             try:
                 ended = RUN_STORE.load(file)[1].status in ENDED

@@ -1,0 +1,46 @@
+"""Every action, declared once."""
+
+from typing import Any
+
+from spectask_core.errors import Refusal
+from spectask_core.storage.transaction import Edit
+from spectask_core.supervision.actions import on_flows, on_nodes, on_runs
+from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule, no
+from spectask_core.supervision.checks import commands_of
+from spectask_core.workspace.items import NodeItem, RunItem, Work
+
+
+def check_refusal(item: RunItem | NodeItem) -> Refusal | None:
+    return None if commands_of(item) else no("No command is recorded for it.")
+
+
+def record_checks(edit: Edit[Any], item: Work, request: Request) -> Outcome:
+    for check in request.checks:
+        edit.record("checked", check.command, subject=check.command, result=check.outcome, output=check.output)
+    failed = [check.command for check in request.checks if check.outcome != "0"]
+    summary = f"{len(request.checks) - len(failed)} of {len(request.checks)} commands passed"
+    return Outcome(summary + (f". Failed: {'; '.join(failed)}" if failed else ""))
+
+
+NOTE: Rule[Any, Any] = Rule("Sends the agent a message.", lambda edit, item, request: Outcome("message left"))
+CHECK_RUN: Rule[Any, Any] = Rule("Runs the commands of its criteria.", record_checks, check_refusal)
+CHECK_NODE: Rule[Any, Any] = Rule("Runs its test commands.", record_checks, check_refusal)
+
+ACTIONS = {
+    action.name: action
+    for action in (
+        Action("approve", "a", "Approve", on_runs.APPROVE, on_flows.APPROVE, on_nodes.APPROVE),
+        Action("reject", "r", "Reject", on_runs.REJECT, on_flows.REJECT, on_nodes.REJECT, needs_comment=True),
+        Action("unblock", "u", "Unblock", on_runs.UNBLOCK, on_flows.UNBLOCK, on_nodes.UNBLOCK),
+        Action("retry", "t", "Retry", on_runs.RETRY, on_flows.RETRY, on_nodes.RETRY),
+        Action("verify", "v", "Verify", on_runs.VERIFY, in_bulk=False),
+        Action("check", "c", "Check", CHECK_RUN, None, CHECK_NODE, in_bulk=False),
+        Action("pause", "p", "Pause", on_runs.PAUSE, on_flows.PAUSE),
+        Action("cancel", "x", "Cancel", on_runs.CANCEL, on_flows.CANCEL, on_nodes.CANCEL),
+        Action("note", "m", "Message", NOTE, NOTE, NOTE, needs_comment=True),
+        Action(
+            "transition", "s", "Status", on_runs.TRANSITION, on_flows.TRANSITION, on_nodes.TRANSITION, in_bulk=False
+        ),
+        Action("archive", "A", "Archive", on_runs.ARCHIVE),
+    )
+}

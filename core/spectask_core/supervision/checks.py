@@ -1,0 +1,75 @@
+"""Rerunning the commands that an agent recorded, to tell what is checked from what is claimed."""
+
+import codecs
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from spectask_core.storage.events import Event, effects_of
+from spectask_core.supervision.actions.base import CheckResult
+from spectask_core.workspace.items import NodeItem, RunItem
+
+TIME_LIMIT = 300.0
+KEPT_OUTPUT = 2_000  # characters
+
+
+def commands_of(item: RunItem | NodeItem) -> list[str]:
+    if isinstance(item, NodeItem):
+        return list(dict.fromkeys(filter(None, item.node.test_commands)))
+    return list(dict.fromkeys(each.command for each in item.run.verification.criteria if each.command))
+
+
+def latest_checks(item: RunItem | NodeItem) -> dict[str, tuple[Event, Event]]:
+    """By command: its result, and the person's event that holds it. Work begun after a check is unchecked again."""
+    if isinstance(item, NodeItem):
+        since = item.node.started_at
+    else:
+        since = max((each.time for each in item.run.revisions if each.status_after == "running"), default=0.0)
+    checked = effects_of(item.events, "checked")
+    return {result.subject: (result, event) for result, event in checked if event.is_decision and event.time >= since}
+
+
+def run_command(
+    command: str, folder: str, show: Callable[[str], None], stop: threading.Event, limit: float = TIME_LIMIT
+) -> CheckResult:
+    try:
+        process = subprocess.Popen(
+            command,
+            shell=True,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    except (OSError, ValueError) as error:
+        return CheckResult(command, "not started", str(error))
+    with process:
+        try:
+            return CheckResult(command, *follow(process, show, stop, time.monotonic() + limit))
+        finally:
+            with suppress(ProcessLookupError, PermissionError):  # whatever it left running goes with it
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def follow(
+    process: "subprocess.Popen[bytes]", show: Callable[[str], None], stop: threading.Event, deadline: float
+) -> tuple[str, str]:
+    assert process.stdout is not None
+    decoder, tail = codecs.getincrementaldecoder("utf-8")("replace"), ""
+    while not stop.is_set() and time.monotonic() < deadline:
+        ended = process.poll() is not None
+        readable = select.select([process.stdout], [], [], 0 if ended else 0.05)[0]
+        if data := os.read(process.stdout.fileno(), 65_536) if readable else b"":
+            show(text := decoder.decode(data))
+            tail = (tail + text)[-KEPT_OUTPUT:]
+        elif ended:
+            return str(process.returncode), tail
+        elif readable:  # it closed its output but runs on
+            stop.wait(0.01)
+    return "stopped" if stop.is_set() else "timed out", tail

@@ -1,0 +1,138 @@
+"""What needs a person, most pressing first."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from spectask_core.storage.events import Event, effects_of
+from spectask_core.tasks.model import ENDED
+from spectask_core.workflows.model import WAITING
+from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem, Unreadable
+from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
+
+GATE_KINDS = ("approval", "changed")
+
+
+class Need(Struct, frozen=True):
+    kind: str
+    item: Item
+    reason: str
+    since: float
+    holds_up: int = 0
+    prompt: str = ""  # to give the agent, where it has to be woken by hand
+
+    @property
+    def identity(self) -> str:
+        return f"{self.kind}{'+' * bool(self.prompt)} {self.item.key}"
+
+
+def inbox(snapshot: Snapshot, now: float) -> list[Need]:
+    needs = [need for workspace in snapshot.workspaces for need in needs_in(workspace, now)]
+    return sorted(needs, key=lambda each: (each.kind not in GATE_KINDS, -each.holds_up, each.since, each.item.key))
+
+
+def needs_in(workspace: WorkspaceView, now: float) -> Iterator[Need]:
+    silent_before = now - 60 * workspace.config.runtime.task_timeout
+    runs = [each for each in workspace.live_runs if isinstance(each, RunItem)]
+    waiting_on = Counter(block.task for item in runs if item.run.status not in ENDED for block in item.run.blocks)
+    for item in runs:
+        if found := run_need(item, silent_before):
+            name = os.path.basename(item.task_dir)
+            holds_up = item.target.count("/") + sum(waiting_on[each] for each in {name, item.target})
+            yield Need(found[0], item, found[1], found[2], holds_up)
+        if item.run.events and item.run.status not in ENDED:
+            yield from undelivered(item, silent_before)
+    for flow in workspace.workflows():
+        if not flow.flow.ended:
+            yield from flow_needs(flow, silent_before)
+            yield from undelivered(flow, silent_before)
+    yield from map(unreadable_need, workspace.problems())
+
+
+def unreadable_need(item: Unreadable) -> Need:
+    return Need("unreadable", item, item.cause, item.mtime)
+
+
+def run_need(item: RunItem, silent_before: float) -> tuple[str, str, float] | None:
+    """Kind, reason and since."""
+    run = item.run
+    if run.status == "failed" and not run.archived:
+        return "failed", f"failed: {run.errors[-1].message}" if run.errors else "failed", last_move(item)
+    if run.status in ENDED:
+        return None
+    if run.status == "blocked" or run.blocks:
+        causes = "; ".join(block.reason or block.task for block in run.blocks)
+        added = [event.time for _, event in effects_of(run.events, "add-block")]
+        since = last_move(item) if run.status == "blocked" else max(added, default=item.last_sign_of_life)
+        return "blocked", causes if run.hold else f"blocked: {causes}" if causes else "blocked", since
+    if run.status != "running":
+        return None
+    if not run.progress.current_step and run.steps_finished:
+        finished = max(step.completed_at for step in run.steps) or run.updated
+        return "verify", "sign off" if run.verification.passed else "verify", max(finished, last_move(item))
+    return ("stale", "silent", item.last_sign_of_life) if item.last_sign_of_life < silent_before else None
+
+
+def last_move(item: RunItem) -> float:
+    return (item.run.revisions[-1].time if item.run.revisions else 0.0) or item.run.updated or item.mtime
+
+
+def flow_needs(item: FlowItem, silent_before: float) -> Iterator[Need]:
+    flow, graph = item.flow, item.graph
+    moved = {(each.subject, each.task_id): event.time for each, event in moves_of(item)}
+    otherwise = flow.updated or item.mtime
+    unfinished = sum(map(graph.is_unfinished, flow.nodes))
+    asks = False
+    for name, phase in flow.phases.items():
+        since = moved.get((name, ""), otherwise)
+        if flow.hold and name == flow.hold.phase:
+            yield Need("blocked", item, f"paused by {flow.hold.quote}", flow.hold.time, unfinished)
+        elif flow.hold or asks:
+            continue
+        elif asks := phase.status == WAITING:
+            yield Need("approval", item, f"approve {name}", since, unfinished)
+        elif asks := name in item.changed:
+            reason = "approve graph" if item.changed[name] == "first graph" else f"{name} changed since approval"
+            changed_at = max(item.documents.values()) if item.changed[name] == "documents" else moved.get(("", ""))
+            yield Need("changed", item, reason, changed_at or otherwise, unfinished)
+    obstructed = next((phase for phase in flow.phases.values() if phase.is_obstructed), None)
+    if obstructed and not flow.hold:
+        reason = f"{obstructed.name} blocked" + (f": {', '.join(obstructed.obstacles)}" if obstructed.obstacles else "")
+        yield Need("blocked", item, reason, moved.get((obstructed.name, ""), otherwise), unfinished)
+    broken = [each for each in flow.nodes.values() if each.status in ("failed", "human_review")]
+    for node in broken:
+        since = moved.get(("", node.id)) or node.completed_at or otherwise
+        yield from node_need(item.node(node.id), since)
+    working = graph.with_status("running") or (item.status == "running" and not broken)
+    if working and not (asks or flow.hold) and item.last_sign_of_life < silent_before:
+        yield Need("stale", item, "silent", item.last_sign_of_life, unfinished)
+
+
+def moves_of(item: FlowItem) -> list[tuple[Event, Event]]:
+    return [move for action in ("phase", "task", "graph") for move in effects_of(item.events, action)]
+
+
+def node_need(item: NodeItem, since: float) -> Iterator[Need]:
+    node, holds_up = item.node, item.owner.graph.holds_up_counts[item.node.id]
+    error = f": {node.last_error}" if node.last_error else ""
+    if node.status == "human_review":
+        yield Need("review", item, f"review{error}", since, holds_up)
+    elif not node.cancelled:
+        yield Need("failed", item, f"failed{error}", since, holds_up)
+    elif holds_up:
+        yield Need("failed", item, "cancelled, but others wait on it", since, holds_up)
+
+
+def undelivered(item: RunItem | FlowItem, silent_before: float) -> Iterator[Need]:
+    decisions = (each for each in item.events if each.is_decision and each.id not in item.delivered)
+    if (oldest := next(decisions, None)) and oldest.time < silent_before:
+        yield Need(
+            "stale", item, f"your {oldest.action} has not reached the agent", oldest.time, 0, resume_prompt(item)
+        )
+
+
+def resume_prompt(item: RunItem | FlowItem) -> str:
+    call = "task_resume with task_dir" if isinstance(item, RunItem) else "state with action get_state and kb_dir"
+    return f"Resume {item.target}: call the spectask tool {call} {item.folder} and act on the decisions in its answer."

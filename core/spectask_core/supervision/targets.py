@@ -1,0 +1,44 @@
+"""Turning what a person types into an item: `task`, `task/subtask`, `task@002`, `workflow`, `workflow:T004` or a path."""
+
+import difflib
+import os
+
+from spectask_core.errors import Refusal
+from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
+from spectask_core.workspace.roots import absolute
+from spectask_core.workspace.snapshot import Snapshot
+
+
+def resolve(snapshot: Snapshot, typed: str, cwd: str) -> Item:
+    items = [item for workspace in snapshot.workspaces for item in workspace.items()]
+    path = absolute(typed, cwd)
+    for names in (lambda item: [item.target], other_names):
+        if matches := [item for item in items if typed in names(item)]:
+            break
+    else:
+        matches = [item for item in items if path in paths_of(item)]
+    if len(matches) > 1:
+        listed = ", ".join(os.path.relpath(paths_of(item)[0], cwd) for item in matches[:20])
+        raise Refusal("INVALID_PARAMS", f"{typed} is ambiguous. Give one of these paths instead: {listed}")
+    if matches:
+        return matches[0]
+    near = difflib.get_close_matches(typed, list(dict.fromkeys(item.target for item in items)), cutoff=0.5)
+    hint = f"Did you mean {' or '.join(near)}?" if near else "`spectask status` lists what there is."
+    raise Refusal("TASK_NOT_FOUND", f"There is no task or workflow {typed}. {hint}")
+
+
+def other_names(item: Item) -> list[str]:
+    if isinstance(item, NodeItem):
+        return [item.node.id, *(f"{name}:{item.node.id}" for name in other_names(item.owner))]
+    if isinstance(item, FlowItem):
+        return [os.path.basename(item.folder)]
+    if isinstance(item, RunItem) and item.is_latest:
+        run_id = os.path.basename(item.folder) if item.folder != item.task_dir else item.run.run_id
+        return [os.path.basename(item.task_dir), f"{item.target}@{run_id}"]
+    return []
+
+
+def paths_of(item: Item) -> list[str]:
+    if isinstance(item, NodeItem):
+        return [f"{path}:{item.node.id}" for path in paths_of(item.owner)]
+    return [item.file, os.path.dirname(item.file), item.key]

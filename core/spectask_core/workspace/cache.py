@@ -1,0 +1,73 @@
+"""Parsed files, remembered while their signature stands. Any fault of the cache is a miss."""
+
+import hashlib
+import os
+import time
+import zlib
+from contextlib import suppress
+from typing import Generic, TypeVar
+
+import msgspec
+import platformdirs
+
+from spectask_core.storage.files import signature, write_disposable
+from spectask_core.storage.transaction import Store
+from spectask_core.tasks import model
+from spectask_core.tasks.model import RUN_STORE, Run
+
+V = TypeVar("V")
+Signature = tuple[int, int, int, int]
+WORTH_SAVING = 10  # files parsed
+KEPT_CACHES = 50
+
+
+class Memo(Generic[V]):
+    def __init__(self, store: Store[V]) -> None:
+        self.store = store
+        self.entries: dict[str, tuple[Signature, V]] = {}
+        self.parsed = 0
+
+    def load(self, path: str) -> tuple[V, float]:
+        """The file's reading and its mtime. Raises Damaged or OSError."""
+        now, seen = time.time_ns(), signature(path)
+        entry = self.entries.get(path)
+        if entry is None or entry[0] != seen:
+            self.entries.pop(path, None)
+            entry = (seen, self.store.load(path)[1])
+            self.parsed += 1
+            # A second write within the clock's tick would leave the signature as it is.
+            tick = 20_000_000 if seen[1] % 10**9 else 2 * 10**9
+            if now - seen[1] > tick:
+                self.entries[path] = entry
+        return entry[1], seen[0] / 1e9
+
+
+class RunCache(Memo[Run]):
+    """Kept in the user's cache folder between processes."""
+
+    def __init__(self, root: str) -> None:
+        super().__init__(RUN_STORE)
+        name = hashlib.sha256(os.fsencode(root)).hexdigest()[:24]
+        self.file = f"{platformdirs.user_cache_dir('spectask')}/{name}.runs"
+        # Readings depend on the code that made them, and on the zone where a time names none.
+        self.origin = repr((signature(model.__file__), time.tzname, time.timezone)).encode()
+        with suppress(OSError, ValueError, msgspec.MsgspecError), open(self.file, "rb") as file:
+            checksum, body = file.read(4), file.read()
+            if checksum == self.checksum(body):
+                self.entries = msgspec.msgpack.decode(body, type=dict[str, tuple[Signature, Run]])
+
+    def checksum(self, body: bytes) -> bytes:
+        return zlib.crc32(body, zlib.crc32(self.origin)).to_bytes(4)
+
+    def save(self, files: set[str]) -> None:
+        """Keep the entries of these files only."""
+        self.entries = {path: entry for path, entry in self.entries.items() if path in files}
+        if self.parsed < WORTH_SAVING:
+            return
+        self.parsed = 0
+        with suppress(OSError, ValueError, OverflowError):
+            body = msgspec.msgpack.encode(self.entries)
+            write_disposable(self.file, self.checksum(body) + body)
+            by_age = sorted(os.scandir(os.path.dirname(self.file)), key=lambda entry: entry.stat().st_mtime)
+            for entry in by_age[:-KEPT_CACHES]:
+                os.unlink(entry.path)

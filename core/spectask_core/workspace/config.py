@@ -1,0 +1,138 @@
+"""`spec-task/config.yaml`: the project's choices over the defaults."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from spectask_core.errors import Damaged, Refusal
+from spectask_core.resources import skills_dir
+from spectask_core.storage.fields import Doc, plain
+from spectask_core.storage.files import cause_of, read_text, write_durably
+from spectask_core.storage.locking import locked
+from spectask_core.tasks.settings import TaskSettings
+from spectask_core.workflows.model import FlowSettings
+from spectask_core.workspace.roots import CONFIG_FILE
+
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+CONTEXT_SOURCES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "README.md", "CLAUDE.md")
+CONTEXT_LENGTH = 200
+
+
+class Approvals(Struct, frozen=True):
+    require_human: bool = False
+
+
+class Workflows(Struct, frozen=True):
+    paths: tuple[str, ...] = ()
+
+
+class Config(TaskSettings, frozen=True):
+    approvals: Approvals = Approvals()
+    workflows: Workflows = Workflows()
+
+    def for_flows(self, root: str) -> FlowSettings:
+        return FlowSettings(root, self.approvals.require_human)
+
+
+DEFAULTS: Doc = msgspec.to_builtins(Config())
+
+
+def load_config(root: str) -> Config:
+    return read_config(root)[1]
+
+
+def read_config(root: str) -> tuple[Doc, Config]:
+    """The merged document, unknown keys included, and its typed reading."""
+    path = f"{root}/{CONFIG_FILE}"
+    if not os.path.lexists(path):
+        return merged(DEFAULTS, {}), Config()
+    from spectask_core.storage.yaml_reader import parse_yaml
+
+    try:
+        source = read_text(path)
+        given = plain(parse_yaml(source))
+        if not isinstance(given, dict | None):
+            raise Damaged("line 1: should hold a map of keys and values")
+        doc = merged(DEFAULTS, given or {})
+        return doc, typed(doc, source)
+    except (Damaged, OSError) as error:
+        raise Refusal("CONFIG_INVALID", f"{path}: {cause_of(error)}. The file was left as it is; mend it.") from None
+
+
+def merged(default: Any, given: Any, key: str = "") -> Any:
+    if isinstance(default, dict) and isinstance(given, dict | None):
+        given = given or {}
+        if key == "rules":
+            return {name: [rules] if isinstance(rules, str) else rules or [] for name, rules in given.items()}
+        known = {name: merged(value, given.get(name), name) for name, value in default.items()}
+        return known | {name: value for name, value in given.items() if name not in known}
+    if isinstance(given, str) and isinstance(default, bool):
+        return BOOLEANS.get(given.strip().lower(), given)
+    if isinstance(given, str) and isinstance(default, str) and key != "context":
+        return given.strip().lower()
+    return default if given is None else given
+
+
+def typed(doc: Doc, source: str) -> Config:
+    try:
+        return msgspec.convert(doc, Config, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at `$.")
+        keys = re.findall(r"[a-z_]+", place)
+        accepted = f"; accepted are {', '.join(choices(keys))}" if "enum" in cause else ""
+        raise Damaged(f"line {line_of(keys, source)}: {'.'.join(keys)}: {cause}{accepted}") from None
+
+
+def choices(keys: list[str]) -> tuple[str, ...]:
+    kind: Any = Config
+    for key in keys:
+        kind = next(field.type for field in msgspec.structs.fields(kind) if field.name == key)
+    return tuple(kind.__args__)
+
+
+def line_of(keys: list[str], source: str) -> int:
+    at = 0
+    for key in keys:
+        if found := re.compile(rf"(?m)^[^#\n]*?\b{key}['\"]?\s*:").search(source, at):
+            at = found.start()
+    return source.count("\n", 0, at) + 1
+
+
+def unknown_keys(doc: Doc, known: Doc = DEFAULTS, prefix: str = "") -> dict[str, list[str]]:
+    """Each key that has no effect, with the keys that would have one in its place."""
+    found = {prefix + key: list(known) for key in doc if key not in known}
+    for key, inner in known.items():
+        if isinstance(inner, dict) and key != "rules":
+            found |= unknown_keys(doc[key], inner, f"{prefix}{key}.")
+    return found
+
+
+def create_config(root: str, *, require_human: bool = False) -> bool:
+    """Write the commented defaults unless the project has a file. Returns whether this call did."""
+    path = f"{root}/{CONFIG_FILE}"
+    if os.path.lexists(path):
+        return False
+    template = read_text(f"{skills_dir()}/spec-task/config.yaml")
+    if require_human:
+        template = template.replace("require_human: false", "require_human: true")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with locked(path):
+        if missing := not os.path.lexists(path):
+            write_durably(path, template.encode())
+    return missing
+
+
+def project_context(root: str, config: Config) -> str:
+    if config.context.strip():
+        return config.context
+    for name in CONTEXT_SOURCES:
+        with suppress(Damaged, OSError):
+            uncommented = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", read_text(f"{root}/{name}"))
+            lines = [line for line in map(str.strip, uncommented.splitlines()) if line and not line.startswith("#")]
+            if lines:
+                return "\n".join(lines)[:CONTEXT_LENGTH]
+    return ""

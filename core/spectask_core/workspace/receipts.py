@@ -1,0 +1,94 @@
+"""Which reader has been handed which decision. Receipts lie in `spec-task/.local/`, apart from the status files."""
+
+import hashlib
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from spectask_core.errors import Damaged
+from spectask_core.storage.events import Event
+from spectask_core.storage.files import read_bytes, write_disposable
+from spectask_core.storage.locking import locked
+from spectask_core.workspace.roots import LOCAL_FOLDER, local_path
+
+RECEIPTS = "receipts"
+KEPT_READERS = 200
+
+
+class Delivery(Struct, frozen=True):
+    reader: str
+    time: float
+
+
+class Receipts(Struct):
+    file: str = ""
+    readers: dict[str, list[str]] = {}
+    delivered: dict[str, Delivery] = {}
+
+    def unseen(self, reader: str, decisions: Sequence[Event]) -> list[Event]:
+        """A new reader starts with what nobody has seen."""
+        seen = set(self.readers.get(reader, self.delivered))
+        return [each for each in decisions if mark_of(each) not in seen]
+
+
+def mark_of(decision: Event) -> str:
+    """With the time, because ids start again in a file that was deleted and made anew."""
+    return f"{decision.id}@{decision.time:.3f}"
+
+
+def receipt_name(root: str, file: str) -> str:
+    return f"{RECEIPTS}/{hashlib.sha256(os.fsencode(os.path.relpath(file, root))).hexdigest()[:24]}.json"
+
+
+def read_receipt_file(path: str) -> Receipts:
+    """Losing receipts only hands decisions over again."""
+    with suppress(Damaged, OSError, ValueError):
+        return msgspec.json.decode(read_bytes(path), type=Receipts)
+    return Receipts()
+
+
+def read_receipts(root: str, file: str) -> Receipts:
+    return read_receipt_file(f"{root}/{LOCAL_FOLDER}/{receipt_name(root, file)}")
+
+
+def deliveries(root: str, file: str, events: Sequence[Event]) -> dict[int, Delivery]:
+    """By the id of the decision."""
+    decisions = [each for each in events if each.is_decision]
+    delivered = read_receipts(root, file).delivered if decisions else {}
+    return {each.id: delivered[mark_of(each)] for each in decisions if mark_of(each) in delivered}
+
+
+def hand_over(root: str, file: str, decisions: Sequence[Event], readers: list[str], *, enrol: bool) -> list[Event]:
+    """The decisions that the first reader has not seen, now receipted for all the readers.
+
+    An enrolled reader goes on getting decisions that others have seen first.
+    """
+    known = read_receipts(root, file)
+    if not known.unseen(readers[0], decisions) and not (enrol and set(readers) - known.readers.keys()):
+        return []
+    path = local_path(root, receipt_name(root, file))
+    with locked(path):
+        receipts = read_receipt_file(path)
+        fresh = receipts.unseen(readers[0], decisions)
+        for reader in readers:
+            seen = receipts.readers.pop(reader, list(receipts.delivered))
+            receipts.readers[reader] = list(dict.fromkeys([*seen, *map(mark_of, fresh)]))
+        for decision in fresh:
+            receipts.delivered.setdefault(mark_of(decision), Delivery(readers[0], time.time()))
+        receipts.readers = dict(list(receipts.readers.items())[-KEPT_READERS:])
+        store(root, file, receipts)
+    return fresh
+
+
+def carry_over(root: str, old_file: str, new_file: str) -> None:
+    if (receipts := read_receipts(root, old_file)).readers and not read_receipts(root, new_file).delivered:
+        store(root, new_file, receipts)
+
+
+def store(root: str, file: str, receipts: Receipts) -> None:
+    receipts.file = os.fsencode(os.path.relpath(file, root)).decode(errors="replace")
+    write_disposable(local_path(root, receipt_name(root, file)), msgspec.json.encode(receipts))
