@@ -20,3 +20,10 @@ class Damaged(Exception):
 def io_refusal(error: OSError) -> Refusal:
     where = f"{error.filename}: " if error.filename else ""
     return Refusal("IO_ERROR", f"{where}{error.strerror or error}. Mend that and try again.")
+
+
+def as_refusal(error: Exception) -> Refusal:
+    """For the outermost edge, which lets no traceback through."""
+    if isinstance(error, Refusal | OSError):
+        return error if isinstance(error, Refusal) else io_refusal(error)
+    return Refusal("INTERNAL_ERROR", f"A fault in spectask: {type(error).__name__}: {error}. Please report it.")

@@ -79,14 +79,14 @@ def sequence(doc: Doc, key: str) -> list[Any]:
     value = doc.get(key)
     if value is not None and not isinstance(value, list):
         raise wrong_shape(key, "a list", value)
-    return value or []
+    return [] if value is None else value
 
 
 def mapping(doc: Doc, key: str) -> Doc:
     value = doc.get(key)
     if value is not None and value != [] and not isinstance(value, dict):
         raise wrong_shape(key, "a map", value)
-    return value or {}
+    return value if isinstance(value, dict) else {}
 
 
 def texts(doc: Doc, key: str) -> tuple[str, ...]:

@@ -24,6 +24,15 @@ def commands_of(item: RunItem | NodeItem) -> list[str]:
     return list(dict.fromkeys(each.command for each in item.run.verification.criteria if each.command))
 
 
+def spelled_out(command: str) -> str:
+    """With every hidden character shown, so that what the person reads is what would run."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in command)
+
+
+def outcome_in_words(outcome: str) -> str:
+    return f"exit {outcome}" if outcome.lstrip("-").isdigit() else outcome
+
+
 def latest_checks(item: RunItem | NodeItem) -> dict[str, tuple[Event, Event]]:
     """By command: its result, and the person's event that holds it. Work begun after a check is unchecked again."""
     if isinstance(item, NodeItem):
@@ -35,7 +44,7 @@ def latest_checks(item: RunItem | NodeItem) -> dict[str, tuple[Event, Event]]:
 
 
 def run_command(
-    command: str, folder: str, show: Callable[[str], None], stop: threading.Event, limit: float = TIME_LIMIT
+    command: str, folder: str, show: Callable[[str], None], stop: threading.Event, limit: float | None = None
 ) -> CheckResult:
     try:
         process = subprocess.Popen(
@@ -51,7 +60,7 @@ def run_command(
         return CheckResult(command, "not started", str(error))
     with process:
         try:
-            return CheckResult(command, *follow(process, show, stop, time.monotonic() + limit))
+            return CheckResult(command, *follow(process, show, stop, time.monotonic() + (limit or TIME_LIMIT)))
         finally:
             with suppress(ProcessLookupError, PermissionError):  # whatever it left running goes with it
                 os.killpg(process.pid, signal.SIGKILL)

@@ -100,7 +100,7 @@ def graph_lines(graph: GraphShape) -> list[str]:
 
 
 def git_diff(item: NodeItem) -> list[str]:
-    """The changes to `files_changed`: those not yet committed, else the last commit's. Or one line that says why not."""
+    """The uncommitted changes to `files_changed`, else the last commit's. Or one line that says why not."""
     files = [execute.lock_key(each, item.root) for each in item.node.files_changed]
     if not files:
         return ["The agent has listed no changed files."]

@@ -46,3 +46,18 @@ def entry_data(entry: Entry) -> Doc:
     return {"time": format_time(entry.time)} | {
         key: fields[key] for key in ("target", "actor", "channel", "text", "comment", "delivered")
     }
+
+
+def graph_data(item: FlowItem) -> Doc:
+    nodes = [
+        {
+            "id": key,
+            "name": node.name,
+            "status": node.status,
+            "state": item.graph.state(key),
+            "depends": [*node.depends],
+        }
+        for key, node in item.flow.nodes.items()
+    ]
+    chain = item.graph.longest_unfinished_chain
+    return {"target": item.target, "nodes": nodes, "longest_unfinished_chain": chain, "problems": item.graph.problems}

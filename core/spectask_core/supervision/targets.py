@@ -1,4 +1,4 @@
-"""Turning what a person types into an item: `task`, `task/subtask`, `task@002`, `workflow`, `workflow:T004` or a path."""
+"""The item that a person means by `task`, `task/subtask`, `task@002`, `workflow`, `workflow:T004` or a path."""
 
 import difflib
 import os

@@ -111,18 +111,20 @@ def unknown_keys(doc: Doc, known: Doc = DEFAULTS, prefix: str = "") -> dict[str,
     return found
 
 
+def config_template(*, require_human: bool) -> str:
+    template = read_text(f"{skills_dir()}/spec-task/config.yaml")
+    return template.replace("require_human: false", f"require_human: {str(require_human).lower()}")
+
+
 def create_config(root: str, *, require_human: bool = False) -> bool:
     """Write the commented defaults unless the project has a file. Returns whether this call did."""
     path = f"{root}/{CONFIG_FILE}"
     if os.path.lexists(path):
         return False
-    template = read_text(f"{skills_dir()}/spec-task/config.yaml")
-    if require_human:
-        template = template.replace("require_human: false", "require_human: true")
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with locked(path):
         if missing := not os.path.lexists(path):
-            write_durably(path, template.encode())
+            write_durably(path, config_template(require_human=require_human).encode())
     return missing
 
 

@@ -47,7 +47,7 @@ class Follower:
 
     def reload(self, paths: set[str]) -> bool:
         """Whether any of the paths is a concern of this workspace."""
-        loader, names, flows, reshaped = self.loader, set(), set(), False
+        loader, names, flows, reshaped = self.loader, set[str](), set[str](), False
         local = f"{self.root}/{LOCAL_FOLDER}"
         for path in {*paths, *self.receipted_files(paths)}:
             if path.endswith(LOCK_ENDINGS) and os.path.basename(path).startswith((".", "status.yaml")):

@@ -58,6 +58,7 @@ class Action(Struct, frozen=True):
     name: str
     key: str
     label: str
+    summary: str
     run: Rule[RunItem, Run] | None = None
     flow: Rule[FlowItem, Workflow] | None = None
     node: Rule[NodeItem, Workflow] | None = None

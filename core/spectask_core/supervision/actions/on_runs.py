@@ -41,6 +41,10 @@ def approve_refusal(item: RunItem) -> Refusal | None:
     return unless_running(item) or move_refusal(item, "completed")
 
 
+def approve(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
+    return move(edit, item, request, "completed")
+
+
 def reject(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
     verification.reopen(edit)
     return move(edit, item, request, "revised")
@@ -147,11 +151,7 @@ def archive_run(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
     return Outcome(f"archived in {len(written)} file{'s' * (len(written) != 1)}")
 
 
-APPROVE = Rule(
-    "Signs off its passed verification: completed.",
-    lambda edit, item, request: move(edit, item, request, "completed"),
-    approve_refusal,
-)
+APPROVE = Rule("Signs off its passed verification: completed.", approve, approve_refusal)
 REJECT = Rule("Sends it back as revised. Completing it will then need your sign-off.", reject, unless_running)
 UNBLOCK = Rule("Clears its blocks; a blocked run becomes pending.", unblock, unblock_refusal)
 PAUSE = Rule("Blocks it until you unblock it.", pause, unless_running)

@@ -1,0 +1,93 @@
+"""The words that the prompt hook adds: standing rules, and where the work stands."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from spectask_core.agent.sessions import Work
+from spectask_core.errors import Refusal
+from spectask_core.tasks.artifacts import Schema, load_schema
+from spectask_core.tasks.guidance import next_action
+from spectask_core.workflows.graph import abridged
+from spectask_core.workflows.model import WAITING
+from spectask_core.workspace.config import Config
+from spectask_core.workspace.items import FlowItem, RunItem
+from spectask_core.workspace.snapshot import WorkspaceView
+from spectask_core.workspace.summaries import active_runs
+
+FIRMNESS = {
+    "low": "You may track longer work with the spectask tools; small jobs need no task.",
+    "medium": "Track work of more than a few steps with the spectask tools.",
+    "high": "You MUST track all work with the spectask tools. Change no file before its task is running.",
+}
+LONGEST_LINE = 700
+MORE = "… and {} more: task_list shows them."
+
+
+def rules(config: Config) -> str:
+    """The same on every call, so that hosts can cache it."""
+    required = " and ".join(config.tracking.required)[:200] or "brief"
+    lines = [
+        f"spectask: a person supervises this workspace live. {FIRMNESS[config.tracking.level]}",
+        f"A task: task_recall, task_create (with {required}), steps_update, task_transition to assigned and "
+        "running, tick each step, task_verify, task_archive. A feature with approvals: the state tool.",
+        "Never edit status.yaml, state.json or spec-task/config.yaml. At a gate, when blocked or before a sign-off, "
+        "call task_wait. Obey the `decisions` in any answer; after a cancel, stop.",
+    ]
+    if config.approvals.require_human:
+        lines.append("Only a person approves a gate here: set it to pending_user_confirmation and wait.")
+    return "\n".join(lines)
+
+
+def standing(workspace: WorkspaceView, own: Work | None, room: int) -> list[str]:
+    """The session's own work first, then the most recent, as far as there is room."""
+    live: list[RunItem | FlowItem] = [*active_runs(workspace), *(f for f in workspace.workflows() if not f.flow.ended)]
+    own_file = own.file() if own else ""
+    live.sort(key=lambda item: (item.file != own_file, -item.last_sign_of_life))
+    lines: list[str] = []
+    room -= len(MORE) + 10
+    for number, line in lines_about(workspace, live):
+        line = " ".join(line.split())
+        line = line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…"
+        if (room := room - len(line) - 1) < 0:
+            return [*lines, MORE.format(len(live) - number)]
+        lines.append(line)
+    return lines
+
+
+def lines_about(workspace: WorkspaceView, live: list[RunItem | FlowItem]) -> Iterator[tuple[int, str]]:
+    for problem in workspace.problems()[:2]:
+        yield 0, f"{problem.file} cannot be read ({problem.cause}). Tell the person."
+    if not live:
+        so_far = "Every task has ended" if workspace.tasks else "There is no task yet"
+        yield 0, f"{so_far}. For new work, call task_recall and then task_create."
+    schema: Schema | None = None
+    if any(isinstance(item, RunItem) for item in live):
+        with suppress(Refusal):  # task_instructions names the cause
+            schema = load_schema(workspace.root)
+    instructed = False
+    for number, item in enumerate(live):
+        if isinstance(item, FlowItem):
+            yield number, f"Workflow {item.target} (kb_dir {item.folder}): {flow_standing(item)}"
+            continue
+        progress, title = item.run.progress, item.title[:80]
+        head = f"Task {item.target} “{title}” (task_dir {item.folder}): {item.status}"
+        yield number, f"{head}, {progress.completed}/{progress.total} steps. {next_action(item.run, item.config)}"
+        if missing := schema.missing(item.task_dir, item.config.tracking.required) if schema else []:
+            how = "See task_instructions." if instructed else missing[0].instruction
+            yield number, f"Its {missing[0].id} is missing: write {item.task_dir}/{missing[0].generates}. {how}"
+            instructed = True
+
+
+def flow_standing(item: FlowItem) -> str:
+    flow, graph = item.flow, item.graph
+    if flow.hold:
+        return f"paused by {flow.hold.quote}. Call task_wait."
+    if asking := [name for name, phase in flow.phases.items() if phase.status == WAITING] + list(item.changed):
+        return f"{asking[0]} waits for a person's approval. Call task_wait."
+    standing = f"{flow.current_phase} is {item.status}."
+    if flow.current_phase != "execute" or not flow.nodes:
+        return standing
+    finished = len(flow.nodes) - sum(map(graph.is_unfinished, flow.nodes))
+    return (
+        f"{standing} {finished}/{len(flow.nodes)} tasks finished; ready: {abridged(graph.ready(), most=8) or 'none'}."
+    )

@@ -1,0 +1,74 @@
+"""Whether a person has stopped a session's work, by the rules of the core."""
+
+from spectask_core.agent import decisions
+from spectask_core.agent.sessions import Work
+from spectask_core.errors import Refusal
+from spectask_core.storage.events import Event
+from spectask_core.storage.files import is_within
+from spectask_core.tasks.layout import find_run
+from spectask_core.tasks.machine import move_refusal
+from spectask_core.tasks.model import RUN_STORE, Run
+from spectask_core.workflows.model import FLOW_STORE, GATES, WAITING, Workflow
+from spectask_core.workspace.config import load_config
+from spectask_core.workspace.receipts import mark_of
+
+
+def completion_refused(root: str, task_dir: str) -> str:
+    try:
+        file = find_run(task_dir)
+        refusal = move_refusal(file, RUN_STORE.read(file)[1], load_config(root), "completed", by_person=False)
+    except Refusal:  # the tool will name the cause
+        return ""
+    return f"{refusal.code}: {refusal.message}" if refusal else ""
+
+
+def read_work(work: Work, file: str) -> decisions.Reading:
+    return (FLOW_STORE if work.is_workflow else RUN_STORE).read(file)[1]
+
+
+def hold_on(reading: decisions.Reading, task_id: str) -> Event | None:
+    """The person's pause or cancel that is in force."""
+    if isinstance(reading, Run):
+        return reading.hold
+    node = reading.nodes.get(task_id)
+    if not reading.hold and not (node and node.cancelled):
+        return None
+    about = "" if reading.hold else task_id
+    stops = (each for each in reversed(reading.events) if each.is_decision and each.action in ("pause", "cancel"))
+    return next((each for each in stops if each.task_id == about), None)
+
+
+def is_cancel(hold: Event) -> bool:
+    return hold.action == "cancel" or hold.result == "cancelled"
+
+
+def why_held(work: Work, files: list[str], session: str, edited: list[str] | None) -> str:
+    """`edited` is None for a shell command."""
+    for file in files:
+        reading = read_work(work, file)
+        hold = hold_on(reading, work.task_id)
+        if hold and not (work.released and is_cancel(hold) and (file != work.file() or work.released == mark_of(hold))):
+            return hold_in_words(work, file, reading, hold, session)
+        if isinstance(reading, Workflow) and edited and (reason := waits_at_gate(work, reading, edited)):
+            return reason
+    return ""
+
+
+def hold_in_words(work: Work, file: str, reading: decisions.Reading, hold: Event, session: str) -> str:
+    """The block hands over whatever else is unseen, too."""
+    unseen = decisions.deliver(work.root, file, reading, work.task_id, decisions.readers(session=session), enrol=True)
+    target = decisions.described(file, reading, hold)["target"]
+    if is_cancel(hold):
+        reason = f"{target} was cancelled by {hold.quote}. Stop work on it and tell the person where it stands."
+    else:
+        reason = f"{target} was paused by {hold.quote}. Change nothing until they lift it: call task_wait."
+    return " ".join([reason, *(f"{decisions.in_words(each)}." for each in unseen if each["id"] != hold.id)])
+
+
+def waits_at_gate(work: Work, flow: Workflow, edited: list[str]) -> str:
+    gate = next((name for name in GATES if name in flow.phases and flow.phases[name].status == WAITING), None)
+    if not gate or all(is_within(path, work.folder) for path in edited):
+        return ""
+    if not load_config(work.root).approvals.require_human:
+        return ""
+    return f"{flow.name} waits for a person to approve {gate}. Until then edit only in {work.folder}. Call task_wait."

@@ -1,0 +1,94 @@
+"""The prompt hook: hands over unseen decisions, then says where the work stands."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from spectask_core.agent import decisions, sessions
+from spectask_core.agent.hooks import briefing
+from spectask_core.agent.hooks.formats import HookInput, Json
+from spectask_core.agent.hooks.holds import hold_on, is_cancel, read_work
+from spectask_core.agent.sessions import Work
+from spectask_core.errors import Refusal
+from spectask_core.workspace.discovery import QUICK_LOOK
+from spectask_core.workspace.items import FlowItem, RunItem
+from spectask_core.workspace.loader import read_workspace
+from spectask_core.workspace.receipts import hand_over, mark_of, read_receipts
+from spectask_core.workspace.roots import find_root, holds_tasks
+from spectask_core.workspace.snapshot import WorkspaceView
+
+LIMIT = 3_900  # characters, both parts together
+FOR_DECISIONS = 2_200
+LONGEST_DECISION = 1_500
+NEWS_OF_ENDED_WORK_FOR = 86_400
+
+Source = tuple[str, str, decisions.Reading, str]  # root, file, reading, task_id
+
+
+def before_prompt_build(given: HookInput) -> Json:
+    root = find_root(given.cwd)
+    if root is None:
+        return {}
+    workspace = read_workspace(root, QUICK_LOOK)
+    work = sessions.work_of(root, given.session) if given.session else None
+    if not (holds_tasks(root) or workspace.flows):
+        return {}
+    sources: list[Source] = []
+    if work:
+        with suppress(Refusal):  # the briefing names the damaged file
+            reading = read_work(work, work.file())
+            sources.append((work.root, work.file(), reading, work.task_id))
+            if given.is_new_prompt:
+                release(root, given.session, work, reading)
+    if not given.parent_session and given.event != "SubagentStart":
+        sources += unclaimed(workspace, work)
+    system_context = briefing.rules(workspace.config)
+    lines = [*decision_lines(sources, decisions.readers(session=given.session))]
+    room = LIMIT - len(system_context) - sum(len(line) + 1 for line in lines)
+    return {"context": "\n".join([*lines, *briefing.standing(workspace, work, room)]), "system_context": system_context}
+
+
+def release(root: str, session: str, work: Work, reading: decisions.Reading) -> None:
+    """A new prompt to a session that knows of the cancel is the person's word that it may work again."""
+    hold = hold_on(reading, work.task_id)
+    if hold and is_cancel(hold) and mark_of(hold) in read_receipts(work.root, work.file()).delivered:
+        for each in {root, work.root}:
+            sessions.bind(each, session, work._replace(released=mark_of(hold)))
+
+
+def unclaimed(workspace: WorkspaceView, own: Work | None) -> Iterator[Source]:
+    """Work with undelivered decisions that belongs to no session. A session with live work is not distracted."""
+    live = {each.key for each in workspace.live_runs} | {each.folder for each in workspace.workflows()}
+    if own and own.folder in live:
+        return
+    latest = [task.runs[-1] for task in workspace.all_tasks() if task.runs]
+    taken = None
+    items: list[RunItem | FlowItem] = [each for each in latest if isinstance(each, RunItem) and each.events]
+    items += workspace.workflows()
+    for item in items:
+        news = [each.time for each in item.events if each.is_decision and each.id not in item.delivered]
+        has_ended = item.status in ("completed", "cancelled")
+        if news and (not has_ended or time.time() - news[-1] < NEWS_OF_ENDED_WORK_FOR):
+            taken = sessions.taken_folders(workspace.root) if taken is None else taken
+            folder, reading = (item.task_dir, item.run) if isinstance(item, RunItem) else (item.folder, item.flow)
+            if folder not in taken:
+                yield item.root, item.file, reading, ""
+
+
+def decision_lines(sources: list[Source], to: list[str]) -> Iterator[str]:
+    """Only what fits gets a receipt; the rest comes next time."""
+    room, heading = FOR_DECISIONS, ["A person has decided. Act on this first:"]
+    for root, file, reading, task_id in sources:
+        lines = {}
+        for decision in read_receipts(root, file).unseen(to[0], decisions.decisions_in(reading, task_id)):
+            line = f"- {decisions.in_words(decisions.described(file, reading, decision))}"
+            if len(line) > LONGEST_DECISION:
+                line = f"{line[:LONGEST_DECISION]}… (task_wait with after {decision.id - 1} has all of it)"
+            if (room := room - len(line) - 1) > 0:
+                lines[decision] = line
+        for decision in hand_over(root, file, list(lines), to, enrol=False):
+            yield from (*heading, lines[decision])
+            heading = []
+        if room <= 0:
+            yield "More decisions wait: call task_wait."
+            return

@@ -1,0 +1,19 @@
+"""The Stop hook: an agent with an unseen decision is sent back once to read it."""
+
+from spectask_core.agent import sessions
+from spectask_core.agent.hooks.formats import HookInput, Json
+from spectask_core.workspace.roots import find_root
+
+
+def before_stop(given: HookInput) -> Json:
+    root = find_root(given.cwd)
+    work = sessions.work_of(root, given.session) if root and given.session and not given.sent_back else None
+    if work is None:
+        return {}
+    from spectask_core.agent import decisions
+    from spectask_core.agent.hooks.holds import read_work
+
+    file, to = work.file(), decisions.readers(session=given.session)
+    unseen = decisions.deliver(work.root, file, read_work(work, file), work.task_id, to, enrol=True)
+    lines = ["Before you stop, a person has decided. Act on it:", *map(decisions.in_words, unseen)]
+    return {"block": True, "reason": "\n".join(lines)} if unseen else {}

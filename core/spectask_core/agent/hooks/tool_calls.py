@@ -1,0 +1,146 @@
+"""The tool hook. The usual call reads one small binding and searches one file's bytes; only a hit is parsed."""
+
+import json
+import os
+import re
+import shlex
+from contextlib import suppress
+
+from spectask_core.agent import sessions
+from spectask_core.agent.hooks import shell
+from spectask_core.agent.hooks.formats import HookInput, Json
+from spectask_core.agent.sessions import Work
+from spectask_core.errors import Damaged, Refusal
+from spectask_core.storage.files import read_bytes
+from spectask_core.tasks import layout
+from spectask_core.workflows.layout import STATE_FILES
+from spectask_core.workspace.roots import CONFIG_FILE, absolute, find_root, root_for
+
+TAKE_PROJECT_ROOT = ("config_merge", "task_recall", "task_list", "task_create", "task_archive")
+CHANGING = ("task_create", "steps_update", "task_transition", "task_log", "task_verify", "task_archive", "state")
+OWN_TOOLS = {*TAKE_PROJECT_ROOT, *CHANGING, "task_instructions", "steps_read", "task_resume", "task_wait"}
+READING_ACTIONS = ("get", "get_state", "get_ready_tasks", "check_dependency")
+EDIT_TOOLS = {"write", "edit", "multiedit", "notebookedit", "applypatch", "patch", "writefile", "editfile"}
+SHELL_TOOLS = {"bash", "shell", "exec", "execcommand", "shellcommand", "localshell", "powershell"}
+PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "file")
+MAY_BE_HELD = rb"(?i)\bstatus\W{1,8}(?:cancelled|blocked|pending_user_confirmation)|person_hold|person_marks"
+
+
+def before_tool_call(given: HookInput) -> Json:
+    name = re.sub(r"^(?:mcp__)?spectask__?", "", given.tool)
+    if name in OWN_TOOLS:
+        reason = own_call(given, name, given.params)
+        if not reason and name in TAKE_PROJECT_ROOT and (root := project_root_for(given)):
+            return {"params": {**given.params, "project_root": root}}
+    elif (kind := given.tool.lower().replace("_", "")) in EDIT_TOOLS:
+        reason = edit(given)
+    else:
+        reason = shell_command(given) if kind in SHELL_TOOLS else ""
+    return {"block": True, "reason": reason} if reason else {}
+
+
+def project_root_for(given: HookInput) -> str | None:
+    """Only where the call names no place of its own."""
+    if given.params.get("project_root"):
+        return None
+    place = given.params.get("task_dir") or given.params.get("parent")
+    return find_root(absolute(place, given.cwd) if isinstance(place, str) else given.cwd)
+
+
+def own_call(given: HookInput, name: str, params: Json) -> str:
+    work = work_named(name, params, given.cwd)
+    if work is None:
+        return ""
+    if name == "task_transition" and params.get("status") == "completed":
+        from spectask_core.agent.hooks.holds import completion_refused
+
+        if reason := completion_refused(work.root, absolute(params["task_dir"], given.cwd)):
+            return reason
+    is_created = name == "task_create" or params.get("action") == "init"
+    if given.session and (work.file() or (is_created and find_root(work.folder))):
+        action = params.get("action")
+        reads = (
+            name not in CHANGING or (action.get("action") if isinstance(action, dict) else action) in READING_ACTIONS
+        )
+        for root in {work.root, find_root(given.cwd) or work.root}:
+            sessions.take_up(root, given.session, work, changes=not reads and not params.get("dry_run"))
+        sessions.announce_call(work.root, given.session, name, params)
+    return ""
+
+
+def work_named(name: str, params: Json, cwd: str) -> Work | None:
+    def path(key: str) -> str:
+        return absolute(params[key], cwd) if params.get(key) and isinstance(params[key], str) else ""
+
+    if kb_dir := path("kb_dir"):
+        return Work(root_for(kb_dir, cwd), kb_dir, True, str(params.get("task_id") or ""))
+    if name != "task_create":
+        folder = layout.task_folder(path("task_dir"))
+    elif path("parent"):
+        folder = f"{layout.task_folder(path('parent'))}/{layout.SUBTASKS}/{params.get('task_name')}"
+    else:
+        folder = f"{path('project_root') or root_for(cwd, cwd)}/{layout.TASKS_FOLDER}/{params.get('task_name')}"
+    return Work(root_for(folder, cwd), folder, False) if folder else None
+
+
+def edit(given: HookInput) -> str:
+    texts = [value for value in given.params.values() if isinstance(value, str)]
+    named = [given.params[key] for key in PATH_KEYS if isinstance(given.params.get(key), str)]
+    if not named:  # a patch
+        named = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+)$", "\n".join(texts))
+    paths = [absolute(each.strip(), given.cwd) for each in named]
+    return direct_write(paths, given.cwd, any('"phases"' in each for each in texts)) or held(given, paths)
+
+
+def shell_command(given: HookInput) -> str:
+    line = given.params.get("command") or given.params.get("cmd") or ""
+    line = shlex.join(map(str, line)) if isinstance(line, list) else str(line)
+    commands, cwd = shell.commands_in(line), given.cwd
+    for command in commands:
+        if command.program == "cd" and len(command.words) == 2:
+            cwd = absolute(command.words[1], cwd)
+        arguments = command.spectask_arguments() or [""]
+        if arguments[0] in shell.PERSON_ACTIONS and "--help" not in arguments:
+            if find_root(cwd) or find_root(given.cwd) or "-C" in command.words:
+                return f"`spectask {arguments[0]}` is the person's to run, not yours. Ask them, and call task_wait."
+        elif arguments[0] == "tool" and len(arguments) > 1:
+            with suppress(ValueError):
+                params = json.loads(shell.heredoc_of(line) if arguments[-1] == "-" else arguments[-1])
+                if isinstance(params, dict) and (reason := own_call(given._replace(cwd=cwd), arguments[1], params)):
+                    return reason
+        if reason := direct_write([absolute(each, cwd) for each in command.written()], cwd, '"phases"' in line):
+            return reason
+    return "" if shell.is_spectasks_own(commands) else held(given, None)
+
+
+def direct_write(paths: list[str], cwd: str, writes_phases: bool) -> str:
+    for path in (each for given in paths for each in (given, os.path.realpath(given))):
+        name = os.path.basename(path)
+        if path.endswith(f"/{CONFIG_FILE}") and not os.path.exists(f"{os.path.dirname(path)}/SKILL.md"):
+            return f"{path} is the person's to change. Ask them for the setting that you need."
+        if name == layout.STATUS_FILE and f"/{layout.TASKS_FOLDER}/" in path:
+            return f"Do not write {path} yourself. Use steps_update, task_transition, task_log or task_verify."
+        is_workflow = name in STATE_FILES and (writes_phases or b'"phases"' in content(path))
+        if is_workflow and (find_root(path) or find_root(cwd)):
+            return f"Do not write {path} yourself. Use the state tool."
+    return ""
+
+
+def content(path: str) -> bytes:
+    with suppress(Damaged, OSError):
+        return read_bytes(path)
+    return b""
+
+
+def held(given: HookInput, edited: list[str] | None) -> str:
+    roots = dict.fromkeys(filter(None, map(find_root, (given.cwd, *(edited or ())))))
+    names = [each for each in (given.session, given.parent_session) if each]
+    work = next(filter(None, (sessions.work_of(root, name) for name in names for root in roots)), None)
+    files = [file for file in work.governing_files() if re.search(MAY_BE_HELD, content(file))] if work else []
+    if not work or not files:
+        return ""
+    from spectask_core.agent.hooks.holds import why_held
+
+    with suppress(Refusal):
+        return why_held(work, files, given.session, edited)
+    return ""

@@ -1,0 +1,1 @@
+"""Connecting an agent host to a project, and disconnecting it."""

@@ -1,0 +1,127 @@
+"""What a tool is declared from, and what it works with during one call."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from spectask_core.agent.tools.params import Params, Text
+from spectask_core.storage.events import Actor, Event
+from spectask_core.storage.fields import Doc
+from spectask_core.tasks.changes import change_run
+from spectask_core.tasks.layout import find_run
+from spectask_core.tasks.model import RUN_STORE, Run, RunEdit
+from spectask_core.workflows.creation import only_draft
+from spectask_core.workflows.layout import state_file
+from spectask_core.workflows.model import FLOW_STORE, FlowEdit, FlowSettings, Workflow
+from spectask_core.workspace.config import Config, load_config
+from spectask_core.workspace.roots import absolute, existing_folder, root_for
+
+TaskDir = Annotated[Text, Meta(description="A run's folder, or a task's for its latest run")]
+ProjectRoot = Annotated[str | None, Meta(description="The workspace; default: the current one")]
+
+
+class OnRun(Params, kw_only=True):
+    task_dir: TaskDir
+    agent: str | None = None
+
+
+class Caller(Struct, frozen=True):
+    """Where a call comes from."""
+
+    cwd: str
+    session: str = ""
+    connection: str = ""
+    clock: Callable[[], float] = time.time
+    gave_up: threading.Event | None = None
+
+
+class Call:
+    """Finds the workspace and the file that a call is about, and remembers them for what follows the answer."""
+
+    def __init__(self, caller: Caller, params: Params, given: object) -> None:
+        self.caller = caller
+        self.given = given
+        self.agent: str = getattr(params, "agent", None) or ""
+        self.actor = Actor(self.agent or "agent", clock=caller.clock)
+        self.root = ""
+        self.file = ""
+        self.task_id = ""
+        self.session = caller.session
+        self.reading: Run | Workflow | None = None
+        self.changed = False
+
+    @cached_property
+    def config(self) -> Config:
+        return load_config(self.root)
+
+    @property
+    def flow_settings(self) -> FlowSettings:
+        return self.config.for_flows(self.root)
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.file)
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self.reading.events if self.reading else ()
+
+    def path(self, given: str) -> str:
+        return absolute(given, self.caller.cwd)
+
+    def in_project(self, project_root: str | None) -> str:
+        cwd = self.caller.cwd
+        self.root = existing_folder(project_root, cwd) if project_root else root_for(cwd, cwd)
+        return self.root
+
+    def on_run(self, task_dir: str) -> None:
+        self.file = find_run(self.path(task_dir))
+        self.root = root_for(self.folder, self.caller.cwd)
+
+    def on_flow(self, kb_dir: str | None) -> None:
+        self.file = state_file(self.path(kb_dir) if kb_dir else only_draft(self.in_project(None)))
+        self.root = root_for(self.folder, self.caller.cwd)
+
+    def read_run(self, params: OnRun) -> tuple[Doc, Run]:
+        self.on_run(params.task_dir)
+        found = RUN_STORE.read(self.file)
+        self.reading = found[1]
+        return found
+
+    def change_run(self, params: OnRun, apply: Callable[[RunEdit], Doc]) -> Doc:
+        def noting(edit: RunEdit) -> Doc:
+            self.reading = edit.before
+            return apply(edit)
+
+        self.on_run(params.task_dir)
+        answer = change_run(self.root, self.file, self.config, self.actor, noting)
+        self.changed = True
+        return answer
+
+    def read_flow(self) -> tuple[Doc, Workflow]:
+        found = FLOW_STORE.read(self.file)
+        self.reading = found[1]
+        return found
+
+    @contextmanager
+    def editing_flow(self) -> Iterator[FlowEdit]:
+        with FLOW_STORE.edit(self.file, self.actor) as edit:
+            self.reading = edit.before
+            yield edit
+        self.changed = True
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    description: str
+    params: Any  # a Params class, or a union of them told apart by `action`
+    handler: Callable[[Any, Call], Doc]
+    read_only: bool = False
+    idempotent: bool = False
+    destructive: bool = False  # whether it can replace or end what is recorded

@@ -1,0 +1,147 @@
+"""The tools that are about a whole workspace."""
+
+import os
+from datetime import date
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from spectask_core.agent.tools.base import Call, ProjectRoot, Tool
+from spectask_core.agent.tools.params import Id, Params
+from spectask_core.errors import Refusal
+from spectask_core.storage.fields import Doc, plain
+from spectask_core.storage.yaml_writer import dump_yaml
+from spectask_core.tasks import creation, layout, recall
+from spectask_core.tasks.guidance import next_action
+from spectask_core.tasks.model import ENDED, RUN_STORE, STATUSES
+from spectask_core.workspace.config import create_config, project_context, read_config
+
+LISTED = 50
+ARTIFACTS = ("brief", "spec", "plan")
+
+
+class ConfigMerge(Params):
+    project_root: ProjectRoot = None
+    format: Literal["json", "yaml"] = "json"
+
+
+def config_merge(params: ConfigMerge, call: Call) -> Doc:
+    root = call.in_project(params.project_root)
+    created = create_config(root)
+    doc, config = read_config(root)
+    doc["context"] = project_context(root, config)
+    as_yaml = {"config_yaml": dump_yaml(plain(doc))} if params.format == "yaml" else {}
+    return {"config": doc, "format": params.format, "created": created, **as_yaml}
+
+
+class TaskRecall(Params):
+    keywords: str | list[str]
+    agent_workspace: Annotated[str | None, Meta(description="Another folder that holds memory/")] = None
+    project_root: ProjectRoot = None
+    top: Annotated[int, Meta(ge=1)] = 5
+    since: Annotated[str | None, Meta(description="YYYY-MM-DD")] = None
+
+
+def task_recall(params: TaskRecall, call: Call) -> Doc:
+    roots = [call.path(params.agent_workspace)] if params.agent_workspace else []
+    if params.project_root or not roots:
+        roots.append(call.in_project(params.project_root))
+    try:
+        since = date.fromisoformat(params.since[:10]).isoformat() if params.since else ""
+    except ValueError:
+        raise Refusal("INVALID_PARAMS", f"since: {params.since} is no date. Accepted: YYYY-MM-DD.") from None
+    query = params.keywords if isinstance(params.keywords, str) else " ".join(params.keywords)
+    return recall.recall(roots, recall.split_keywords(query), since, params.top)
+
+
+class TaskCreate(Params):
+    task_name: Annotated[Id, Meta(description="One folder name, such as fix-login")]
+    project_root: ProjectRoot = None
+    title: str = ""
+    assigned_to: str = "agent"
+    brief: Annotated[str | None, Meta(description="Markdown: intent, scope, success criteria")] = None
+    spec: str | None = None
+    plan: str | None = None
+    parent: Annotated[str | None, Meta(description="A task_dir; makes this its subtask")] = None
+    agent: str | None = None
+
+
+def task_create(params: TaskCreate, call: Call) -> Doc:
+    artifacts = {name: content for name, content in params.given(*ARTIFACTS).items() if content.strip()}
+    new = creation.NewRun(params.title, params.assigned_to or "agent", artifacts)
+    if params.parent:
+        call.on_run(params.parent)
+        config, parent = call.config, call.file
+        call.file = creation.create_subtask(parent, params.task_name, new, config, call.actor)
+    else:
+        root = call.in_project(params.project_root)
+        config = call.config
+        call.file = creation.create_task(root, params.task_name, new, call.actor)
+    call.reading, call.changed = (run := RUN_STORE.read(call.file)[1]), True
+    return {
+        "task_dir": call.folder,
+        "task_id": params.task_name,
+        "status": "pending",
+        "run_id": os.path.basename(call.folder),
+        "created_dirs": [layout.task_folder(call.file), call.folder],
+        "created_artifacts": list(artifacts),
+        "next_action": next_action(run, config),
+    }
+
+
+class TaskList(Params):
+    project_root: ProjectRoot = None
+    status: Literal[STATUSES] | None = None  # type: ignore[valid-type]
+
+
+def task_list(params: TaskList, call: Call) -> Doc:
+    from spectask_core.workspace import summaries
+    from spectask_core.workspace.items import RunItem
+    from spectask_core.workspace.loader import read_workspace
+
+    workspace = read_workspace(call.in_project(params.project_root))
+    latest = [task.runs[-1] for task in workspace.all_tasks() if task.runs]
+    runs = [each for each in latest if isinstance(each, RunItem) and params.status in (None, each.status)]
+    runs.sort(key=lambda each: (each.status in ENDED, -each.last_sign_of_life))
+    flows = [each for each in workspace.workflows() if params.status in (None, each.status)]
+    flows.sort(key=lambda each: (each.flow.ended, -each.last_sign_of_life))
+    return {
+        "level": summaries.level_of(workspace),
+        "tasks": [summaries.run_summary(each) | {"task_dir": each.folder} for each in runs[:LISTED]],
+        "workflows": [summaries.flow_summary(each) | {"kb_dir": each.folder} for each in flows[:LISTED]],
+        "total_tasks": len(runs),
+        "total_workflows": len(flows),
+        "truncated": max(len(runs), len(flows)) > LISTED,
+        "problems": [{"path": each.file, "message": each.cause} for each in workspace.problems()[:LISTED]],
+    }
+
+
+TOOLS = (
+    Tool(
+        "config_merge",
+        "The project's configuration over the defaults. Creates spec-task/config.yaml if there is none.",
+        ConfigMerge,
+        config_merge,
+        idempotent=True,
+    ),
+    Tool(
+        "task_recall",
+        "Search the history and lessons of archived tasks. Call it before you plan.",
+        TaskRecall,
+        task_recall,
+        read_only=True,
+    ),
+    Tool(
+        "task_list",
+        f"Tasks and workflows in brief, active first, at most {LISTED} of each, with the workspace's level.",
+        TaskList,
+        task_list,
+        read_only=True,
+    ),
+    Tool(
+        "task_create",
+        "Create a task (it needs a brief), a subtask, or the next run of an ended task. Answers the task_dir.",
+        TaskCreate,
+        task_create,
+    ),
+)

@@ -1,0 +1,138 @@
+"""`task_log` and `task_verify`: what an agent puts on a run's record."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from spectask_core.agent.tools.base import Call, OnRun, Tool
+from spectask_core.agent.tools.params import TAG, Id, Params, Text
+from spectask_core.storage.fields import Doc, mapping, plain
+from spectask_core.tasks import journal, verification
+from spectask_core.tasks.guidance import next_action
+from spectask_core.tasks.model import Criterion, RunEdit
+
+
+class Entry(Params, tag_field=TAG):
+    @property
+    def named(self) -> Doc:
+        return {TAG: self.__struct_config__.tag}
+
+
+class Error(Entry, tag="error"):
+    step: Id
+    message: Text
+
+
+class Retry(Entry, tag="retry"):
+    step: Id
+
+
+class AddBlock(Entry, tag="add-block"):
+    task: Id
+    reason: Text
+
+
+class RemoveBlock(Entry, tag="remove-block"):
+    task: Id
+
+
+class Output(Entry, tag="output"):
+    path: str | None = None
+
+
+class Alert(Entry, tag="alert"):
+    type: Text
+    message: Text
+
+
+class TaskLog(OnRun, kw_only=True):
+    action: Error | Retry | AddBlock | RemoveBlock | Output | Alert
+
+
+def task_log(params: TaskLog, call: Call) -> Doc:
+    def apply(edit: RunEdit) -> Doc:
+        match params.action:
+            case Error(step=step, message=message):
+                return journal.log_error(edit, step, message)
+            case Retry(step=step):
+                return journal.log_retry(edit, call.config, step)
+            case AddBlock(task=task, reason=reason):
+                return journal.log_block(edit, call.config, task, reason)
+            case RemoveBlock(task=task):
+                return journal.lift_block(edit, task)
+            case Output(path=path):
+                return journal.log_output(edit, path)
+            case Alert(type=kind, message=message):
+                return journal.log_alert(edit, kind, message)
+
+    return params.action.named | call.change_run(params, apply)
+
+
+class Get(Entry, tag="get"):
+    pass
+
+
+class AddCriterion(Entry, tag="add-criterion"):
+    criterion: Text
+    result: Literal["passed", "failed"]
+    evidence: str = ""
+    reason: str = ""
+    command: Annotated[str, Meta(description="A shell command with which a person can check it")] = ""
+
+
+class Finalize(Entry, tag="finalize"):
+    verified_by: str | None = None
+
+
+class TaskVerify(OnRun, kw_only=True):
+    action: Get | AddCriterion | Finalize
+
+
+def task_verify(params: TaskVerify, call: Call) -> Doc:
+    action = params.action
+    if isinstance(action, AddCriterion):
+        return action.named | call.change_run(params, lambda edit: add_criterion(edit, action))
+    if isinstance(action, Finalize):
+        return action.named | call.change_run(params, lambda edit: finalize(edit, action, call))
+    doc, run = call.read_run(params)
+    stored = mapping(doc, "verification")
+    state = {"status": run.verification.status, "criteria": [asdict(each) for each in run.verification.criteria]}
+    signed = {key: plain(stored.get(key)) for key in ("verified_at", "verified_by")}
+    return action.named | {"verification": state | signed, "suggested_criteria": verification.uncovered_steps(run)}
+
+
+def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
+    verification.set_criterion(edit, Criterion(**given.given()))
+    run = edit.current()
+    results = [each.result for each in run.verification.criteria]
+    counts = {"total_criteria": len(results), "passed": results.count("passed"), "failed": results.count("failed")}
+    return {**given.given("criterion", "result"), **counts, "suggested_criteria": verification.uncovered_steps(run)}
+
+
+def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
+    verdict = verification.finalize(edit, call.config, given.verified_by or call.agent or None)
+    run = edit.current()
+    answer: Doc = {"verification_status": verdict.status, "auto_completed": verdict.completed, "status": run.status}
+    if verdict.not_completed:
+        answer["auto_complete_skipped_reason"] = verdict.not_completed.message
+    if verdict.policy:
+        answer["policy"] = verdict.policy
+    return answer | {"next_action": verdict.policy["advice"] if verdict.policy else next_action(run, call.config)}
+
+
+TOOLS = (
+    Tool(
+        "task_log",
+        "Record an error, a retry, a block, an output or an alert on a run. Follow the answer's policy.",
+        TaskLog,
+        task_log,
+    ),
+    Tool(
+        "task_verify",
+        "Read (get), record (add-criterion) or finalize a run's verification. A passing finalize completes the run, "
+        "unless a person has to sign it off.",
+        TaskVerify,
+        task_verify,
+    ),
+)

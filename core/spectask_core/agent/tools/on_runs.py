@@ -1,0 +1,183 @@
+"""The tools that plan, move, resume and archive one run."""
+
+import os
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from spectask_core.agent.decisions import latest_decisions
+from spectask_core.agent.tools.base import Call, OnRun, ProjectRoot, Tool
+from spectask_core.agent.tools.params import Id, Params, Text
+from spectask_core.errors import Refusal
+from spectask_core.storage.fields import Doc, plain, sequence, text
+from spectask_core.tasks import archive, artifacts, layout, machine, steps
+from spectask_core.tasks.guidance import next_action
+from spectask_core.tasks.model import STATUSES, STEP_STATUSES, RunEdit
+from spectask_core.workspace.config import project_context
+
+RESUMED_REVISIONS = 200
+
+
+class TaskInstructions(OnRun, kw_only=True):
+    artifact_id: Annotated[Text, Meta(description="brief, spec, plan, apply, verify, archive, or the schema's own")]
+
+
+def task_instructions(params: TaskInstructions, call: Call) -> Doc:
+    call.read_run(params)
+    found = artifacts.instructions(call.root, layout.task_folder(call.file), params.artifact_id, call.config)
+    return {**found, "context": project_context(call.root, call.config)}
+
+
+class StepSummary(Params):
+    title: Text
+    content: str = ""
+    approach: str = ""
+    sources: list[str] = []
+
+
+class NewStep(Params):
+    id: Id
+    summary: StepSummary
+    status: Literal[STEP_STATUSES] = "pending"  # type: ignore[valid-type]
+    tags: list[str] = []
+    skip_reason: str | None = None
+    completed_at: Annotated[str | None, Meta(description="Ignored: it is stamped")] = None
+
+
+class StepChange(Params):
+    id: Id
+    status: Literal[STEP_STATUSES]  # type: ignore[valid-type]
+    skip_reason: str | None = None
+
+
+class StepsUpdate(OnRun, kw_only=True):
+    steps: list[NewStep] | None = None
+    changes: list[StepChange] | None = None
+
+
+def steps_update(params: StepsUpdate, call: Call) -> Doc:
+    if (params.steps is None) == (params.changes is None):
+        raise Refusal("INVALID_PARAMS", "Give one of steps (the whole list) and changes ([{id, status}] to tick).")
+
+    def apply(edit: RunEdit) -> Doc:
+        if params.steps is not None:
+            fields = ("id", "summary", "status", "tags", "skip_reason")
+            steps.replace_steps(edit, [each.given(*fields) for each in params.steps])
+        else:
+            steps.tick_steps(edit, [(each.id, each.status, each.skip_reason) for each in params.changes or ()])
+        run = edit.current()
+        answer = {"task_dir": call.folder, "progress": asdict(run.progress), "all_steps_completed": run.steps_finished}
+        suggested = {"suggested_action": "task_verify"} if run.steps_finished else {}
+        return {**answer, **suggested, "next_action_hint": next_action(run, call.config)}
+
+    return call.change_run(params, apply)
+
+
+def steps_read(params: OnRun, call: Call) -> Doc:
+    doc, run = call.read_run(params)
+    if not run.steps:
+        raise Refusal("STEPS_NOT_FOUND", "This run has no steps yet. Plan them with steps_update.")
+    stored = zip(plain(doc["steps"]), run.steps, strict=True)
+    listed = [{**entry, "id": step.id, "status": step.status} for entry, step in stored]
+    return {"steps": listed, "progress": asdict(run.progress), "task_dir": call.folder}
+
+
+class TaskTransition(OnRun, kw_only=True):
+    status: Literal[STATUSES]  # type: ignore[valid-type]
+    trigger: str = ""
+    summary: str = ""
+    revision_type: Text = "status_change"
+    assigned_to: str = ""
+
+
+def task_transition(params: TaskTransition, call: Call) -> Doc:
+    def apply(edit: RunEdit) -> Doc:
+        details = params.given("trigger", "summary", "revision_type", "assigned_to")
+        revision_id = machine.transition(edit, call.config, params.status, **details)
+        moved = {"old_status": edit.before.status, "new_status": params.status}
+        return {**moved, "progress": asdict(edit.before.progress), "revision_id": revision_id}
+
+    return call.change_run(params, apply)
+
+
+def task_resume(params: OnRun, call: Call) -> Doc:
+    doc, run = call.read_run(params)
+    details = {key: text(doc, key) for key in ("task_id", "title", "assigned_to")}
+    times = {key: plain(doc.get(key)) for key in ("created", "updated", "started_at", "completed_at")}
+    errors = zip(plain(sequence(doc, "errors")), run.errors, strict=True)
+    later = layout.later_run_files(call.file)
+    return {
+        "status": run.status,
+        "next_action": f"Go on with {os.path.dirname(later[-1])}." if later else next_action(run, call.config),
+        "task_dir": call.folder,
+        "details": details | times | {"run_id": run.run_id or None},
+        "progress": asdict(run.progress),
+        "outputs": list(run.outputs),
+        "errors": [{**entry, "step": error.step} for entry, error in errors],
+        "blocked_by": [asdict(block) for block in run.blocks],
+        "verification_status": run.verification.status,
+        "revisions": plain(sequence(doc, "revisions")[-RESUMED_REVISIONS:]),
+        "total_revisions": len(run.revisions),
+        "latest_decisions": latest_decisions(call.file, run),
+    }
+
+
+class TaskArchive(OnRun, kw_only=True):
+    agent_workspace: Annotated[str | None, Meta(description="Where memory/ goes; default: the workspace")] = None
+    project_root: ProjectRoot = None
+    agent_name: str | None = None
+    dry_run: bool = False
+
+
+def task_archive(params: TaskArchive, call: Call) -> Doc:
+    def apply(edit: RunEdit) -> Doc:
+        memory_root = call.path(params.agent_workspace or params.project_root or call.root)
+        agent = params.agent_name or call.actor.name
+        results = archive.archive(edit, call.config, memory_root, agent, dry_run=params.dry_run)
+        return {"dry_run": params.dry_run, "results": results}
+
+    return call.change_run(params, apply)
+
+
+TOOLS = (
+    Tool(
+        "task_instructions",
+        "How to write one artifact of a task: instruction, template, project rules and what it depends on.",
+        TaskInstructions,
+        task_instructions,
+        read_only=True,
+    ),
+    Tool(
+        "steps_update",
+        "Plan a run's steps (`steps` replaces them all), or tick some (`changes`). Give one of the two.",
+        StepsUpdate,
+        steps_update,
+        idempotent=True,
+        destructive=True,
+    ),
+    Tool("steps_read", "A run's steps and progress.", OnRun, steps_read, read_only=True),
+    Tool(
+        "task_transition",
+        "Move a run: pending > assigned > running > completed | failed | blocked | revised | cancelled; "
+        "blocked > pending; revised | failed > running. running > running is a heartbeat. "
+        "Completing needs finished steps and a passed verification.",
+        TaskTransition,
+        task_transition,
+        destructive=True,
+    ),
+    Tool(
+        "task_resume",
+        "Where a run stands, what to do next, and a person's latest decisions. Call it after an interruption.",
+        OnRun,
+        task_resume,
+        read_only=True,
+    ),
+    Tool(
+        "task_archive",
+        "Write an ended run's history and lessons to memory/, and extract its spec.",
+        TaskArchive,
+        task_archive,
+        idempotent=True,
+    ),
+)

@@ -1,0 +1,139 @@
+"""Turning the JSON that a model sends into a tool's typed parameters."""
+
+import difflib
+import json
+import re
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct, inspect
+
+from spectask_core.errors import Damaged, Refusal
+from spectask_core.storage.fields import Doc, plain
+from spectask_core.storage.json_dialect import check_nesting, parse_json
+
+Text = Annotated[str, Meta(min_length=1)]
+Id = Annotated[str, Meta(min_length=1, extra={"takes_integer": True})]
+TAG = "action"
+CONTAINERS = (inspect.StructType, inspect.ListType, inspect.DictType)
+
+
+class Params(Struct, kw_only=True, forbid_unknown_fields=True):
+    def given(self, *names: str) -> Doc:
+        """Those of the named fields that the call has, as plain values."""
+        values = {name: getattr(self, name) for name in names or self.__struct_fields__}
+        return {
+            name: value.given() if isinstance(value, Params) else value
+            for name, value in values.items()
+            if value is not None
+        }
+
+
+def parse_params(source: str) -> Any:
+    try:
+        return plain(parse_json(source))
+    except Damaged as error:
+        raise Refusal("INVALID_PARAMS", f"The parameters are not one JSON object: {error}.") from None
+
+
+def decode(kind: Any, given: object) -> Any:
+    """Raises Refusal, naming the field and what is accepted."""
+    try:
+        check_nesting(given)
+        json.dumps(given, ensure_ascii=False, allow_nan=False).encode()
+    except (Damaged, TypeError, ValueError) as error:
+        raise Refusal("INVALID_PARAMS", f"The parameters are not plain JSON: {error}.") from None
+    info = inspect.type_info(kind)
+    loosened = loosen(given, info, "")
+    try:
+        return msgspec.convert(loosened, kind)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).replace("`", "").partition(" - at $")
+        raise invalid(place.strip("."), cause.replace(" | null", ""), type_at(info, loosened, place)) from None
+
+
+def invalid(place: str, cause: str, accepted: inspect.Type) -> Refusal:
+    return Refusal("INVALID_PARAMS", f"{place or 'parameters'}: {cause}. Accepted: {signature(accepted)}.")
+
+
+def options(info: inspect.Type) -> list[inspect.Type]:
+    """The types that a value may have, null aside."""
+    if isinstance(info, inspect.Metadata):
+        return options(info.type)
+    if isinstance(info, inspect.UnionType):
+        return [inner for each in info.types for inner in options(each)]
+    return [] if isinstance(info, inspect.NoneType) else [info]
+
+
+def notes(info: inspect.Type) -> Doc:
+    if isinstance(info, inspect.Metadata):
+        return notes(info.type) | (info.extra or {}) | (info.extra_json_schema or {})
+    inner = info.types if isinstance(info, inspect.UnionType) else ()
+    return {key: value for each in inner for key, value in notes(each).items()}
+
+
+def option_for(info: inspect.Type, value: object) -> inspect.Type | None:
+    kinds = options(info)
+    if len(kinds) == 1:
+        return kinds[0]
+    if isinstance(value, dict):
+        return next((each for each in kinds if getattr(each, "tag", None) == value.get(TAG) is not None), None)
+    return next((each for each in kinds if isinstance(each, inspect.ListType) and isinstance(value, list)), None)
+
+
+def loosen(value: Any, info: inspect.Type, place: str) -> Any:
+    """Models send null for what they leave out, JSON inside a string, and ids as integers."""
+    if type(value) is int and notes(info).get("takes_integer"):
+        return str(value)
+    is_container = all(isinstance(each, CONTAINERS) for each in options(info))
+    if isinstance(value, str) and is_container and value.lstrip()[:1] in ("{", "["):
+        try:
+            value = plain(parse_json(value))
+            json.dumps(value, ensure_ascii=False).encode()
+        except (Damaged, ValueError) as error:
+            raise invalid(place, f"holds broken JSON ({error})", info) from None
+    kind = option_for(info, value)
+    if isinstance(kind, inspect.ListType) and isinstance(value, list):
+        return [loosen(each, kind.item_type, f"{place}[{index}]") for index, each in enumerate(value)]
+    if not (isinstance(kind, inspect.StructType) and isinstance(value, dict)):
+        return value
+    types = {field.name: field.type for field in kind.fields}
+    loosened = {TAG: value.get(TAG)} if kind.tag else {}
+    for name, each in value.items():
+        inner = f"{place}.{name}".lstrip(".")
+        if each is not None and name in types:
+            loosened[name] = loosen(each, types[name], inner)
+        elif each is not None and name not in loosened:
+            near = difflib.get_close_matches(str(name), types, 1)
+            raise invalid(inner, "is unknown" + (f"; did you mean {near[0]}" if near else ""), kind)
+    return loosened
+
+
+def type_at(info: inspect.Type, value: Any, place: str) -> inspect.Type:
+    for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
+        kind = option_for(info, value)
+        if isinstance(kind, inspect.StructType) and name in value and name != TAG * bool(kind.tag):
+            info, value = next(field.type for field in kind.fields if field.name == name), value[name]
+        elif isinstance(kind, inspect.ListType) and index:
+            info, value = kind.item_type, value[int(index)]
+        else:
+            break
+    return option_for(info, value) or info
+
+
+def signature(info: inspect.Type, depth: int = 0) -> str:
+    """A type in brief; `?` marks what may be left out."""
+    kinds = options(info)
+    if len(kinds) > 1:
+        return " | ".join(signature(each, depth + 1) for each in kinds)
+    match kinds[0]:
+        case inspect.StructType(tag=tag, fields=fields):
+            names = [each.name + "?" * (not each.required) for each in fields]
+            typed = [f"{name}: {signature(each.type, depth + 1)}" for name, each in zip(names, fields, strict=True)]
+            return "{" + ", ".join([f"{TAG}: {tag}"] * bool(tag) + (names if depth else typed)) + "}"
+        case inspect.ListType(item_type=item):
+            return f"[{signature(item, depth + 1)}, …]"
+        case inspect.LiteralType(values=values):
+            return " | ".join(map(str, values))
+    words = {inspect.StrType: "text", inspect.IntType: "integer", inspect.FloatType: "number"}
+    return (words | {inspect.BoolType: "true | false", inspect.DictType: "object"}).get(type(kinds[0]), "any")

@@ -1,0 +1,255 @@
+"""The `state` tool: one class per action on a workflow."""
+
+import os
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from spectask_core.agent.tools.base import Call, Tool
+from spectask_core.agent.tools.params import TAG, Id, Params, Text
+from spectask_core.errors import Refusal
+from spectask_core.storage.fields import Doc, mapping, plain, sequence
+from spectask_core.workflows import creation, execute, guards, phases, planning
+from spectask_core.workflows.graph import Graph
+from spectask_core.workflows.layout import state_file
+from spectask_core.workflows.model import DECISIONS, PHASE_STATUSES, PHASES, TASK_STATUSES, WAITING
+from spectask_core.workspace.receipts import carry_over
+
+KbDir = Annotated[str | None, Meta(description="The workflow's folder; null for a draft", extra={"takes_null": True})]
+SHOWN_OF_A_PHASE = ("user_interactions_done", "approval", "blocked_by", "skip_reason")
+
+
+class StateAction(Params, tag_field=TAG, kw_only=True):
+    kb_dir: KbDir = None
+    agent: str | None = None
+
+    def run(self, call: Call) -> Doc:
+        raise NotImplementedError
+
+
+class Init(StateAction, tag="init"):
+    """Start a workflow in kb_dir, or as a draft if that is null."""
+
+    name: str = ""
+    requirement: str = ""
+
+    def run(self, call: Call) -> Doc:
+        call.on_flow(self.kb_dir or creation.new_draft_folder(call.in_project(None), call.actor))
+        name = self.name or os.path.basename(call.folder)
+        doc = creation.create_workflow(call.folder, name, self.requirement, call.actor)
+        call.changed = True
+        return {"kb_dir": call.folder, "name": name, "created_at": doc["created_at"]}
+
+
+class GetState(StateAction, tag="get_state"):
+    """The current phase, and each phase's status."""
+
+    def run(self, call: Call) -> Doc:
+        doc, flow = call.read_flow()
+        shown = {}
+        for name, phase in flow.phases.items():
+            stored = mapping(doc["phases"], name)
+            shown[name] = {"status": phase.status} | {key: stored[key] for key in SHOWN_OF_A_PHASE if key in stored}
+        answer = {"name": flow.name, "kb_dir": call.folder, "current_phase": flow.current_phase, "phases": shown}
+        held = {"person_hold": doc["person_hold"]} if flow.hold else {}
+        return dict(plain(answer | held | {"only_a_person_approves": call.flow_settings.require_human}))
+
+
+class UpdateInfo(StateAction, tag="update_info"):
+    """Rename it or record its new folder. Only a draft is moved for you."""
+
+    name: str | None = None
+    kb_dir_new: str | None = None
+
+    def run(self, call: Call) -> Doc:
+        new = call.path(self.kb_dir_new) if self.kb_dir_new else None
+        old_file = call.file
+        if new and not os.path.lexists(old_file) and os.path.isfile(state_file(new)):
+            call.on_flow(new)  # the caller has moved the folder already
+        doc, call.file = creation.update_info(call.file, call.root, self.name, new, call.actor)
+        call.changed = True
+        if new:
+            carry_over(call.root, old_file, state_file(new))
+        return {"name": call.read_flow()[1].name, "kb_dir": new or call.folder, "updated_at": doc["updated_at"]}
+
+
+class ReportedApproval(Params):
+    status: Literal[("pending", "not_started", *DECISIONS)]  # type: ignore[valid-type]
+    approved_at: str | None = None
+    approved_by: str | None = None
+    summary: str | None = None
+    via: Annotated[str | None, Meta(description="Ignored")] = None
+
+
+class UpdatePhase(StateAction, tag="update_phase"):
+    """Set a phase's status. pending_user_confirmation asks a person to approve it."""
+
+    phase: Literal[PHASES]  # type: ignore[valid-type]
+    status: Literal[PHASE_STATUSES]  # type: ignore[valid-type]
+    approval: ReportedApproval | None = None
+    outputs: list[str] | None = None
+    user_interactions_done: bool | None = None
+    skipped: bool | None = None
+    skip_reason: str | None = None
+
+    def run(self, call: Call) -> Doc:
+        given = self.given("approval", "outputs", "user_interactions_done", "skipped", "skip_reason")
+        with call.editing_flow() as edit:
+            phases.update_phase(edit, call.flow_settings, self.phase, self.status, given)
+        hint = {"next_action": "Call task_wait for the person's decision."} if self.status == WAITING else {}
+        return {"phase": self.phase, "status": self.status, "updated_at": edit.now, **hint}
+
+
+class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
+    """Move on to a phase, or back."""
+
+    current_phase: Literal[(*PHASES, "completed")]  # type: ignore[valid-type]
+
+    def run(self, call: Call) -> Doc:
+        with call.editing_flow() as edit:
+            phases.update_current_phase(edit, call.flow_settings, self.current_phase)
+        return {"current_phase": self.current_phase, "updated_at": edit.now}
+
+
+class ApprovalRecord(Params):
+    phase: Literal[PHASES]  # type: ignore[valid-type]
+    decision: Literal[DECISIONS]  # type: ignore[valid-type]
+    approved_by: str | None = None
+    approved_at: str | None = None
+    summary: str | None = None
+    document: str | None = None
+    via: Annotated[str | None, Meta(description="Ignored")] = None
+
+
+class AppendApproval(StateAction, tag="append_approval"):
+    """Report a decision that you were given in chat."""
+
+    approval_record: ApprovalRecord
+
+    def run(self, call: Call) -> Doc:
+        with call.editing_flow() as edit:
+            count = phases.append_reported_approval(edit, call.flow_settings, self.approval_record.given())
+        return {"approval_count": count, "updated_at": edit.now}
+
+
+class InitExecute(StateAction, tag="init_execute"):
+    """Load the task graph, before you ask for the plan's approval."""
+
+    tasks: Annotated[
+        dict[str, dict[str, Any]],
+        Meta(description="By id: {name, description, depends, files_write, acceptance_criteria, test_commands}"),
+    ]
+    dag: Annotated[dict[str, Any], Meta(description="By id: the ids that it depends on")] = {}
+
+    def run(self, call: Call) -> Doc:
+        with call.editing_flow() as edit:
+            awaited = planning.init_execute(edit, call.flow_settings, self.dag, self.tasks)
+            flow = edit.current()
+        answer = {"execute_status": flow.phases["execute"].status, "ready_tasks": Graph(flow.nodes).ready()}
+        if awaited:
+            is_asked = guards.is_approved(flow, awaited[0]) or flow.phases[awaited[0]].status == WAITING
+            ask = "" if is_asked else f"Set {awaited[0]} to {WAITING}. "
+            answer["next_action"] = f"No task may start until a person approves. {ask}Call task_wait."
+        return answer | {"total_tasks": len(flow.nodes), "updated_at": edit.now}
+
+
+class GetReadyTasks(StateAction, tag="get_ready_tasks"):
+    """Which tasks are ready, blocked, blocked by a failure and running, and the file locks."""
+
+    def run(self, call: Call) -> Doc:
+        doc, flow = call.read_flow()
+        graph = Graph(flow.nodes)
+        return {
+            "ready_tasks": graph.ready(),
+            "blocked_tasks": graph.blocked(),
+            "blocked_by_failure": graph.blocked_by_failure(),
+            "running_tasks": graph.with_status("running"),
+            "file_locks": plain(sequence(mapping(mapping(doc, "phases"), "execute"), "file_locks")),
+        }
+
+
+class CheckDependency(StateAction, tag="check_dependency"):
+    """Whether a task's dependencies are met."""
+
+    task_id: Id
+
+    def run(self, call: Call) -> Doc:
+        flow, call.task_id = call.read_flow()[1], self.task_id
+        node, unmet = execute.find_node(flow, self.task_id), Graph(flow.nodes).unmet(self.task_id)
+        answer = {"task_id": node.id, "depends": list(node.depends)}
+        return answer | {"dependency_satisfied": not unmet, "pending_dependencies": unmet}
+
+
+class UpdateTask(StateAction, tag="update_task"):
+    """Set a task's status and results. files_locked adds locks; an empty list frees them."""
+
+    task_id: Id
+    status: Literal[TASK_STATUSES]  # type: ignore[valid-type]
+    started_at: str | None = None
+    completed_at: str | None = None
+    reviewed: bool | None = None
+    build_verified: bool | None = None
+    build_error_type: str | None = None
+    files_locked: list[Text] | None = None
+    files_changed: list[Text] | None = None
+    retry_count: Annotated[int, Meta(ge=0)] | None = None
+    last_error: str | None = None
+
+    def run(self, call: Call) -> Doc:
+        given, call.task_id = self.given(), self.task_id
+        for own in ("kb_dir", "agent", "task_id", "status"):
+            given.pop(own, None)
+        with call.editing_flow() as edit:
+            execute.update_task(edit, call.flow_settings, self.task_id, self.status, given)
+            ready = Graph(edit.current().nodes).ready()
+        return {"task_id": self.task_id, "status": self.status, "ready_tasks": ready, "updated_at": edit.now}
+
+
+class ClaimNext(StateAction, tag="claim_next"):
+    """Start the free, ready task that most others wait on, and lock its files. `task` is null if there is none."""
+
+    def run(self, call: Call) -> Doc:
+        with call.editing_flow() as edit:
+            task = execute.claim_next(edit, call.flow_settings, self.agent)
+        call.task_id = task["id"] if task else ""
+        return {"task": plain(task)}
+
+
+Action = (
+    Init
+    | GetState
+    | UpdateInfo
+    | UpdatePhase
+    | UpdateCurrentPhase
+    | AppendApproval
+    | InitExecute
+    | GetReadyTasks
+    | CheckDependency
+    | UpdateTask
+    | ClaimNext
+)
+
+
+def state(params: StateAction, call: Call) -> Doc:
+    if not isinstance(params, Init):
+        call.on_flow(params.kb_dir)
+    elif params.kb_dir and os.path.isfile(call.path(params.kb_dir)):
+        raise Refusal("INVALID_PARAMS", f"kb_dir: {params.kb_dir} is a file. Give the workflow's folder.")
+    return params.run(call)
+
+
+def outline(action: type[StateAction]) -> str:
+    own = [name for name in action.__struct_fields__ if name not in StateAction.__struct_fields__]
+    return f"{action.__struct_config__.tag}({', '.join(own)}): {action.__doc__}"
+
+
+TOOLS = (
+    Tool(
+        "state",
+        "A workflow: architecture, dev_design and plan (gates that a person approves), then execute (a task graph), "
+        "build and doc. Actions:\n" + "\n".join(map(outline, Action.__args__)),
+        Action,
+        state,
+        destructive=True,
+    ),
+)

@@ -1,0 +1,65 @@
+"""The public Python API. What it takes and returns is a promise; nothing below it is."""
+
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from spectask_core.agent.tools.base import Caller
+from spectask_core.agent.tools.registry import call_tool
+from spectask_core.errors import Refusal
+from spectask_core.storage.events import Actor
+from spectask_core.supervision import overview
+from spectask_core.supervision.actions.base import Request
+from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.supervision.actions.perform import perform, person_name
+from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.targets import resolve
+from spectask_core.workspace.loader import read_snapshot
+from spectask_core.workspace.roots import existing_folder, root_for
+
+
+class Workspace:
+    """The workspace that a folder belongs to. Relative paths in calls start at that folder."""
+
+    def __init__(self, folder: str | os.PathLike[str] = ".") -> None:
+        self._folder = existing_folder(os.fspath(folder), os.getcwd())
+
+    @property
+    def root(self) -> str:
+        return root_for(self._folder, self._folder)
+
+    def call(self, tool: str, /, **params: Any) -> dict[str, Any]:
+        """Call a tool as an agent. A refusal is an answer whose `success` is false."""
+        given = {key: os.fspath(each) if isinstance(each, os.PathLike) else each for key, each in params.items()}
+        return call_tool(tool, given, Caller(self._folder))
+
+    def status(self) -> dict[str, Any]:
+        """What `spectask status --json` prints."""
+        return overview.status_data(overview.listed_items(read_snapshot([self.root])))
+
+    def inbox(self) -> list[dict[str, Any]]:
+        """The items that `spectask inbox --json` prints."""
+        return [overview.need_data(need) for need in inbox(read_snapshot([self.root]), time.time())]
+
+    def act(
+        self,
+        action: str,
+        target: str,
+        *,
+        comment: str = "",
+        by: str = "",
+        to: str = "",
+        phase: str = "",
+        verdicts: Mapping[str, bool] | None = None,
+    ) -> str:
+        """Act as a person, and return what was done. Raises Refusal.
+
+        `to` and `phase` are for transition; `verdicts`, which passes or fails each criterion, is for verify.
+        """
+        if action not in ACTIONS or action == "check":  # it runs an agent's commands, so a person must be asked
+            known = ", ".join(name for name in ACTIONS if name != "check")
+            raise Refusal("INVALID_PARAMS", f"{action} is not one of {known}.")
+        item = resolve(read_snapshot([self.root]), target, self._folder)
+        request = Request(comment, to, phase, dict(verdicts or {}))
+        return perform(ACTIONS[action], item, request, Actor(by or person_name(self.root), "cli"))

@@ -1,0 +1,5 @@
+import sys
+
+from spectask_tui.cli import main
+
+sys.exit(main())

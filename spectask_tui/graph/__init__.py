@@ -1,0 +1,1 @@
+"""The execute graph as boxes and edges."""

@@ -1,0 +1,184 @@
+"""Where each node and edge of a graph goes: layers from left to right, with wires in the gaps between them.
+
+A task's outgoing edges share one wire, and every incoming edge has a row of its own, so a wire belongs to exactly one
+source and can never seem to join two unrelated tasks. A wire passes a layer in a lane between the boxes.
+"""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+MOST_LANES = 400_000
+FEW_LONERS = 6
+LONER_COLUMNS = 4
+
+
+class TooTangled(Exception):
+    """Drawing it would take long, and nobody could read it."""
+
+
+@dataclass(slots=True)
+class Box:
+    id: str
+    layer: int
+    top: int
+    height: int
+    ports: dict[int, str]  # row: the parent whose edge arrives there
+
+
+@dataclass(slots=True)
+class Wire:
+    source: str
+    start: int
+    ends: dict[int, str | None] = field(default_factory=dict)  # row: the child, or None where it goes on in a lane
+    low: int = 0
+    high: int = 0
+    track: int = 0
+
+
+@dataclass(slots=True)
+class Layer:
+    boxes: list[Box] = field(default_factory=list)  # from top to bottom
+    lanes: dict[int, str] = field(default_factory=dict)  # row: source
+    wires: list[Wire] = field(default_factory=list)  # in the gap after it
+    left: int = 0
+    width: int = 0
+    gap: int = 0
+
+    def box_at(self, row: int) -> Box | None:
+        at = bisect_right(self.boxes, row, key=lambda box: box.top) - 1
+        return self.boxes[at] if at >= 0 and row < self.boxes[at].top + self.boxes[at].height else None
+
+
+class Layout:
+    """`parents` lists parents before their children. A compact node has no frame."""
+
+    def __init__(self, parents: Mapping[str, Sequence[str]], widths: Mapping[str, int], compact: bool) -> None:
+        self.parents = parents
+        self.compact = compact
+        self.frame = 0 if compact else 1
+        self.boxes: dict[str, Box] = {}
+        depth: dict[str, int] = {}
+        self.reach: dict[str, int] = {}  # the layer of a task's furthest child
+        for node, needs in parents.items():
+            depth[node] = 1 + max((depth[each] for each in needs), default=-1)
+            for parent in needs:
+                self.reach[parent] = max(self.reach.get(parent, 0), depth[node])
+        if sum(last - depth[source] - 1 for source, last in self.reach.items()) > MOST_LANES:
+            raise TooTangled
+        loners = [node for node, needs in parents.items() if not needs and node not in self.reach]
+        loners = loners if len(loners) > FEW_LONERS else []
+        for node in loners:
+            del depth[node]
+        self.layers = [Layer() for _ in range(max(max(depth.values(), default=0) + 1, LONER_COLUMNS * bool(loners)))]
+        self.place_layers(depth)
+        self.place_loners(loners)
+        self.height = max((box.top + box.height for box in self.boxes.values()), default=0)
+        self.height = max(self.height, *(max(layer.lanes, default=0) + 1 for layer in self.layers))
+        self.width = 0
+        for layer in self.layers:
+            layer.left, layer.width = self.width, max((widths[box.id] for box in layer.boxes), default=0)
+            layer.gap = assign_tracks(layer.wires, self.height) + 3 if layer.wires else 1
+            self.width += layer.width + layer.gap
+
+    def height_of(self, node: str) -> int:
+        return max(len(self.parents[node]), 1 + self.frame) + 2 * self.frame
+
+    def place_layers(self, depth: dict[str, int]) -> None:
+        members: list[list[str]] = [[] for _ in self.layers]
+        heights = [0] * (len(self.layers) + 1)
+        for node, number in depth.items():
+            members[number].append(node)
+            heights[number] += self.height_of(node)
+            for passed in range(number + 1, self.reach.get(node, 0)):
+                heights[passed] += 1
+        wires: dict[str, Wire] = {}
+        for number, layer in enumerate(self.layers):
+            self.place_layer(number, members[number], wires, slack=max(heights) - heights[number] if wires else 0)
+            starts = {box.id: box.top + self.frame for box in layer.boxes if box.id in self.reach}
+            starts |= {source: row for row, source in layer.lanes.items()}
+            wires = {source: Wire(source, row) for source, row in starts.items()}
+            layer.wires = list(wires.values())
+
+    def place_layer(self, number: int, nodes: list[str], wires: dict[str, Wire], slack: int) -> None:
+        """Each box and lane goes as near to where its wires come from as the order and the spare rows allow."""
+        wishes: list[tuple[float, int, str | None, list[str]]] = []
+        for node in nodes:
+            sources = sorted(self.parents[node], key=lambda each: wires[each].start)
+            middle = (len(sources) - 1) // 2
+            wish = wires[sources[middle]].start - middle if sources else 0
+            wishes.append((wish, wish - self.frame, node, sources))
+        wishes += [
+            (wire.start, wire.start, None, [source]) for source, wire in wires.items() if self.reach[source] > number
+        ]
+        starting = {wire.start: source for source, wire in wires.items()}
+        left_of: dict[str, str] = {}
+        free, layer = 0, self.layers[number]
+        for _, wished_top, node_or_lane, sources in sorted(wishes, key=lambda each: each[0]):
+            top = max(free, min(wished_top, free + slack))
+            inset = 0 if node_or_lane is None else self.frame
+            while not claim_rows(top + inset, sources, starting, left_of):
+                top += 1
+            slack -= top - free
+            ports = dict(enumerate(sources, top + inset))
+            for row, source in ports.items():
+                wires[source].ends[row] = node_or_lane
+            if node_or_lane is None:
+                layer.lanes[top], free = sources[0], top + 1
+            else:
+                box = self.boxes[node_or_lane] = Box(node_or_lane, number, top, self.height_of(node_or_lane), ports)
+                layer.boxes.append(box)
+                free = top + box.height
+
+    def place_loners(self, loners: list[str]) -> None:
+        """Tasks without any edge go into a grid below the rest, not into one endless column."""
+        rows = [box.top + box.height for box in self.boxes.values()]
+        bottom = max(rows + [row + 1 for layer in self.layers for row in layer.lanes], default=0)
+        for index, node in enumerate(loners):
+            row, column = divmod(index, LONER_COLUMNS)
+            box = self.boxes[node] = Box(node, column, bottom + row * self.height_of(node), self.height_of(node), {})
+            self.layers[column].boxes.append(box)
+
+    def layer_at(self, x: int) -> int:
+        return max(0, bisect_right(self.layers, x, key=lambda layer: layer.left) - 1)
+
+
+def claim_rows(first: int, sources: list[str], starting: dict[int, str], left_of: dict[str, str]) -> bool:
+    """A wire that starts in the row in which another ends must turn before it. Refuse rows that make that circular."""
+    added = []
+    for row, source in enumerate(sources, first):
+        other, link = starting.get(row), source
+        if other is None or other == source:
+            continue
+        while link != other and link in left_of:
+            link = left_of[link]
+        if link == other:
+            for each in added:
+                del left_of[each]
+            return False
+        left_of[other] = source
+        added.append(other)
+    return True
+
+
+def assign_tracks(wires: list[Wire], height: int) -> int:
+    """Give each wire the column in which it runs up or down. Returns how many columns that takes."""
+    for wire in wires:
+        wire.low, wire.high = min(wire.start, *wire.ends), max(wire.start, *wire.ends)
+    bending = [wire for wire in wires if wire.low < wire.high]
+    starting = {wire.start: wire for wire in bending}
+    taken, placed = [0] * height, set()
+    # In this order, wires that run side by side do not cross.
+    stack = sorted(bending, key=lambda wire: wire.start if wire.low == wire.start else -wire.start)
+    while stack:
+        wire = stack[-1]
+        first = [
+            each for row in wire.ends if (each := starting.get(row, wire)) is not wire and each.source not in placed
+        ]
+        if first:
+            stack += first
+        elif stack.pop().source not in placed:
+            placed.add(wire.source)
+            wire.track = max(taken[wire.low : wire.high + 1])
+            taken[wire.low : wire.high + 1] = [wire.track + 1] * (wire.high + 1 - wire.low)
+    return max(taken, default=0)

@@ -1,0 +1,83 @@
+"""Text for a terminal. Everything that comes from a file passes through `clean`, and is never parsed as markup."""
+
+import os
+import re
+import time
+
+from rich.cells import cell_len, set_cell_size
+
+Span = tuple[str, str]  # text, and the names of its styles
+Line = list[Span]
+
+UNSAFE = re.compile(
+    r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # whole escape sequences
+    r"|[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"  # controls, and reordering of text
+    r"|[\u200d\ufe0f\U0001f3fb-\U0001f3ff]"  # parts of emoji on whose width terminals disagree
+)
+
+
+def clean(text: str) -> str:
+    """Only line feeds are left of the control characters."""
+    return UNSAFE.sub("", re.sub("\r\n?|[\u2028\u2029]", "\n", text).expandtabs(4))
+
+
+def one_line(text: str, most: int = 2_000) -> str:
+    text = text[:most]
+    return text if text.isascii() and text.isprintable() else clean(text).replace("\n", " ")
+
+
+def fit(text: str, width: int) -> str:
+    """Exactly this many cells."""
+    text = one_line(text)
+    if width <= 0:
+        return ""
+    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(one_line(text)) for text, _ in line)
+
+
+def fit_line(line: Line, width: int) -> Line:
+    """Exactly this many cells."""
+    fitted, is_cut = [], width_of(line) > width
+    for text, style in line:
+        length = cell_len(text := one_line(text))
+        if is_cut and length >= width:
+            return [*fitted, (fit(text + "  ", width), style)]
+        fitted.append((text, style))
+        width -= length
+    return [*fitted, (" " * width, "")]
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """The right part is kept whole."""
+    return fit_line(left, max(0, width - width_of(right))) + right
+
+
+def age(seconds: float) -> str:
+    for unit, length in (("y", 365 * 86_400), ("d", 86_400), ("h", 3_600), ("m", 60)):
+        if seconds >= length:
+            return f"{int(seconds // length)}{unit}"
+    return "now"
+
+
+def ago(then: float, now: float) -> str:
+    return "just now" if now - then < 60 else f"{age(now - then)} ago"
+
+
+def clock_time(then: float, now: float) -> str:
+    """Eight cells: the time for today, else the date."""
+    moment = time.localtime(then)
+    if moment[:3] == time.localtime(now)[:3]:
+        return time.strftime("%H:%M:%S", moment)
+    return time.strftime("%b %d  ", moment) if then else " " * 8
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def short_path(path: str) -> str:
+    home = os.path.expanduser("~").rstrip("/")
+    return "~" + path[len(home) :] if home and (path + "/").startswith(home + "/") else path
