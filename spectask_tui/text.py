@@ -40,7 +40,7 @@ def width_of(line: Line) -> int:
 
 def fit_line(line: Line, width: int) -> Line:
     """Exactly this many cells."""
-    fitted, is_cut = [], width_of(line) > width
+    fitted, is_cut = Line(), width_of(line) > width
     for text, style in line:
         length = cell_len(text := one_line(text))
         if is_cut and length >= width:

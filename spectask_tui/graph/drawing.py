@@ -102,7 +102,7 @@ class Drawing:
             ("*" if box.id in self.chain else " ", "bold"),
         ]
         wire = self.wire_style(box.id, None, box.layer) if box.id in self.layout.reach else None
-        return line + [("─" * (width - 2 - cell_len(label)), wire)] if wire else fit_line(line, width)
+        return [*line, ("─" * (width - 2 - cell_len(label)), wire)] if wire else fit_line(line, width)
 
     def wire_style(self, source: str, end: str | None, layer: int) -> str:
         """For the part of a wire that leads to `end`, or to any child beyond this layer."""

@@ -145,7 +145,7 @@ class Layout:
 
 def claim_rows(first: int, sources: list[str], starting: dict[int, str], left_of: dict[str, str]) -> bool:
     """A wire that starts in the row in which another ends must turn before it. Refuse rows that make that circular."""
-    added = []
+    added: list[str] = []
     for row, source in enumerate(sources, first):
         other, link = starting.get(row), source
         if other is None or other == source:

@@ -35,7 +35,8 @@ class Monitor:
         self.followers: dict[str, Follower] = {}
         self.watches: dict[bool, Watch] = {}  # by whether it is recursive
         self.unchecked: set[Watch] = set()  # what changed while these began was missed
-        self.inbox: queue.SimpleQueue[set[str] | None] = queue.SimpleQueue()
+        self.inbox: queue.SimpleQueue[set[str] | threading.Event | None] = queue.SimpleQueue()
+        self.waiting: list[threading.Event] = []
         self.due: dict[str, float] = {}
         self.unexplained: dict[str, float] = {}  # changes found by the audit, for which no event has come
         self.last_event: dict[str, float] = {}
@@ -53,6 +54,12 @@ class Monitor:
     def reload(self, *paths: str) -> None:
         """Read these again now, or else everything."""
         self.inbox.put(set(paths or self.followers))
+
+    def catch_up(self, *paths: str) -> None:
+        """Return once a snapshot with these files as they are now has been published."""
+        self.reload(*paths)
+        self.inbox.put(published := threading.Event())
+        published.wait(timeout=2)
 
     def run(self) -> None:
         try:
@@ -117,7 +124,10 @@ class Monitor:
         with suppress(queue.Empty):
             batch = self.inbox.get(timeout=max(0.0, until - time.monotonic()))
             while batch is not None:
-                paths |= batch
+                if isinstance(batch, threading.Event):
+                    self.waiting.append(batch)
+                else:
+                    paths |= batch
                 batch = self.inbox.get_nowait()
             return None
         return paths
@@ -138,6 +148,8 @@ class Monitor:
             self.due |= dict.fromkeys(follower.loader.doubtful, now + SECOND_LOOK / 3)
             follower.loader.doubtful.clear()
         self.show(always=touched)
+        while self.waiting:
+            self.waiting.pop().set()
 
     def mind_watches(self) -> None:
         for recursive in (True, False):

@@ -1,0 +1,140 @@
+"""The console. This class only wires the parts together."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from rich.text import Text
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.message import Message
+from textual.screen import Screen
+
+from spectask_core.errors import as_refusal
+from spectask_tui.alerts import Alerts
+from spectask_tui.feed import Feed
+from spectask_tui.preferences import DARK, LIGHT, load_preferences
+from spectask_tui.screens.acting import Actions
+from spectask_tui.screens.main import Main
+from spectask_tui.text import clean
+from spectask_tui.views.board import Board, aged
+
+REDRAW_EVERY = 0.08  # at most, so that busy agents leave time for keys
+TICK = 2.0  # work turns stale with no file event
+FIRST_FRAME_WAITS = 0.15  # for the files, so that a small workspace does not flash "loading"
+
+
+class Options(NamedTuple):
+    person: str = ""
+    read_only: bool = False
+    poll: bool = False
+    quiet: bool = False
+    name: str = ""  # shown in place of the workspace's path
+    clock: Callable[[], float] = time.time
+
+
+class News(Message):
+    pass
+
+
+class Console(App[None]):
+    CSS_PATH = "styles.tcss"
+    TITLE = "spectask"
+    BINDINGS = [Binding("ctrl+c", "quit", priority=True)]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
+
+    def __init__(self, places: list[str], options: Options) -> None:
+        super().__init__()
+        self.options = options
+        self.preferences = load_preferences()
+        for theme in (DARK, LIGHT):
+            self.register_theme(theme)
+        self.theme = self.preferences.theme if self.preferences.theme in self.available_themes else DARK.name
+        self.feed = Feed(places, options.poll, options.clock, lambda: self.post_message(News()))
+        self.alerts = Alerts(self.write_to_terminal, self.preferences.alerts and not options.quiet)
+        actions = Actions(options.person, options.clock, self.feed.monitor.catch_up, self.show_news)
+        self.main = Main(actions, options.name, options.read_only, options.clock)
+        self.main.when_composed = self.start_showing
+        self.is_showing = False
+        self.next_redraw = 0.0
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.main
+
+    def on_load(self) -> None:
+        self.feed.monitor.start()
+
+    def start_showing(self) -> None:
+        self.feed.is_loaded.wait(FIRST_FRAME_WAITS)
+        self.is_showing = True
+        self.show_news()
+        self.set_interval(TICK, self.tick)
+        self.theme_changed_signal.subscribe(self, self.remember_theme)
+
+    def on_unmount(self) -> None:
+        self.feed.monitor.stop()
+
+    def on_news(self) -> None:
+        if (early := self.next_redraw - time.monotonic()) > 0:
+            self.set_timer(early, self.show_news)
+        else:
+            self.show_news()
+
+    def show_news(self) -> None:
+        if self.is_showing:
+            self.next_redraw = time.monotonic() + REDRAW_EVERY
+            self.show(self.feed.take())
+
+    def tick(self) -> None:
+        self.show(aged(self.main.board, self.options.clock()))
+
+    def show(self, board: Board) -> None:
+        if self.main.is_attached:  # not while it is being taken down
+            self.main.show(board)
+            self.alerts.update(board)
+
+    def write_to_terminal(self, sequence: str) -> None:
+        if self._driver and not self.is_headless:
+            self._driver.write(sequence)
+
+    def remember_theme(self, _: object) -> None:
+        if self.theme != self.preferences.theme:
+            self.preferences.theme = self.theme
+            self.preferences.save()
+        self.main.details.redraw()
+
+    def action_switch_theme(self) -> None:
+        self.theme = LIGHT.name if self.current_theme.dark else DARK.name
+
+    def action_switch_alerts(self) -> None:
+        self.alerts.is_on = self.preferences.alerts = not self.alerts.is_on
+        self.preferences.save()
+        self.alerts.update(self.main.board)
+        self.main.tell(f"Bell, notifications and window title are {'on' if self.alerts.is_on else 'off'}.")
+
+    def action_reload(self) -> None:
+        self.feed.monitor.reload()
+        self.main.tell("Reading every file again.")
+
+    async def action_quit(self) -> None:
+        self.alerts.is_on = False
+        self.alerts.set_title("")
+        self.exit()
+
+    def leave(self) -> None:
+        """Safe in a signal handler."""
+        if self._loop:
+            self._loop.call_soon_threadsafe(self.call_later, self.action_quit)
+
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        if screen is self.main:
+            yield from self.main.commands()
+        yield SystemCommand("Choose a theme", "From all that Textual has", self.action_change_theme)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual has no public way to keep a traceback from the user."""
+        super()._handle_exception(error)
+        if not os.environ.get("SPECTASK_DEBUG"):
+            self._exit_renderables[:] = [Text(clean(f"spectask: {as_refusal(error).message}"))]

@@ -1,0 +1,1 @@
+"""`spectask demo`: scripted agents that work through the real tools and wait for a real person."""

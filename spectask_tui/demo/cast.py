@@ -1,0 +1,125 @@
+"""The demo's story: a small shop, and what its scripted agents are asked to do."""
+
+from spectask_core.storage.fields import Doc
+from spectask_tui.demo.flow_script import FlowScript
+from spectask_tui.demo.task_script import TaskScript
+
+PROJECT = {
+    "README.md": "# shop\n\nA made-up online shop, for the spectask demo.\n",
+    "settings.py": 'CURRENCY = "EUR"\nVERIFY_TLS = True\n',
+    "login.py": 'def after_login(wanted):\n    return "/"\n',
+    "checkout/gateway.py": "def charge(order):\n    raise NotImplementedError\n",
+}
+
+
+def task(name: str, file: str, *depends: str, criterion: str = "") -> Doc:
+    checked = {"acceptance_criteria": [criterion] * bool(criterion), "test_commands": [f"test -s {file}"]}
+    return {"name": name, "depends": list(depends), "files_write": [file], **checked}
+
+
+GIFT_CARDS = FlowScript(
+    "gift-cards",
+    "Sell and redeem gift cards",
+    "bot-planner",
+    minutes_ago=10.5,
+    approved_earlier=("architecture", "dev_design"),
+    documents={
+        "architecture": "# Gift cards: architecture\n\nA card is a code and a ledger. Its balance is never stored.\n",
+        "dev_design": "# Gift cards: design\n\n- `ledger(card, amount, order)` is append-only.\n- Codes are hashed.\n",
+        "plan": (
+            "# Gift cards: plan\n\n"
+            "Build the ledger first, then selling and redeeming side by side.\n\n"
+            "## Decisions\n\n"
+            "- A card's balance is the **sum of its ledger**, so a refund is one more row.\n"
+            "- Codes have 16 characters, and only their hash is kept.\n"
+            "- Cards do not expire.\n\n"
+            "## Risks\n\n"
+            "Two orders could spend one card at once, so `redeem` locks the card's rows.\n"
+        ),
+    },
+    tasks={
+        "T1": task("Card ledger", "cards/ledger.py"),
+        "T2": task("Sell a card", "cards/sell.py", "T1"),
+        "T3": task("Redeem a card", "cards/redeem.py", "T1"),
+        "T4": task("Balance page", "cards/page.py", "T2", "T3"),
+    },
+)
+CHECKOUT = FlowScript(
+    "checkout-v2",
+    "Rebuild the checkout as one page",
+    "bot-builder",
+    minutes_ago=34.5,
+    approved_earlier=("architecture", "dev_design", "plan"),
+    documents={
+        "architecture": "# Checkout: architecture\n\nOne page, backed by one cart model.\n",
+        "dev_design": "# Checkout: design\n\nPrices, address and payment are independent parts of the cart.\n",
+        "plan": "# Checkout: plan\n\nThe cart comes first; its three parts follow in parallel.\n",
+    },
+    tasks={
+        "T001": task("Cart model", "checkout/cart.py"),
+        "T002": task("Price rules", "checkout/prices.py", "T001"),
+        "T003": task("Address form", "checkout/address.py", "T001"),
+        "T004": task("Payment gateway", "checkout/gateway.py", "T001", criterion="A declined card keeps the cart"),
+        "T005": task("Order summary", "checkout/summary.py", "T002", "T003"),
+        "T006": task("Pay button", "checkout/pay.py", "T004"),
+        "T007": task("Receipt mail", "checkout/mail.py", "T005", "T006"),
+    },
+    code={"checkout/gateway.py": "import libpay\n\n\ndef charge(order):\n    return libpay.charge(order.total)\n"},
+    stuck_at={"T004": "the sandbox's certificate is rejected"},
+    beats=4,
+)
+FLOWS = (CHECKOUT, GIFT_CARDS)
+
+TASKS = (
+    TaskScript(
+        "csv-export",
+        "Export orders as CSV",
+        "bot-backend",
+        minutes_ago=95,
+        steps=("Write the exporter", "Add the button"),
+        criteria=(("The file opens in a spreadsheet", "Opened a sample", ""),),
+    ),
+    TaskScript(
+        "migrate-orders",
+        "Move orders to the new schema",
+        "bot-data",
+        minutes_ago=48,
+        steps=("Write the migration", "Rehearse on a copy", "Run it on staging", "Drop the old table"),
+        criteria=(("Row counts match", "48,112 before and after", ""),),
+        blocked_at=("3", "staging", "Needs your go-ahead to lock the orders table for a minute"),
+    ),
+    TaskScript(
+        "image-resize",
+        "Resize product images on upload",
+        "bot-media",
+        minutes_ago=20,
+        steps=("Choose the sizes", "Resize on upload", "Backfill old images"),
+        criteria=(("No image is over 200 kB", "The largest is 188 kB", ""),),
+        fails_at=("3", "the image store timed out"),
+    ),
+    TaskScript(
+        "fix-login",
+        "Return to the wanted page after login",
+        "bot-frontend",
+        minutes_ago=11,
+        steps=("Keep the wanted page", "Refuse other sites"),
+        criteria=(
+            ("Keep the wanted page across the login", "Returns it unchanged", "grep -n 'return wanted' login.py"),
+            ("Refuse other sites as a destination", "Looks right to me", "grep -n urlparse login.py"),
+        ),
+        asks_to_verify=True,
+        files={"login.py": 'def after_login(wanted):\n    return wanted or "/"\n'},
+    ),
+    TaskScript(
+        "rate-limiter",
+        "Add a rate limiter to the API",
+        "bot-backend",
+        minutes_ago=12,
+        steps=(
+            *("Measure today's traffic", "Write the token bucket", "Store buckets in Redis", "Wire the middleware"),
+            *("Send Retry-After", "Exempt health checks", "Load test it", "Document the limits"),
+        ),
+        criteria=(("The 101st call in a minute gets 429", "Load test passed", ""),),
+        beats=5,
+    ),
+)

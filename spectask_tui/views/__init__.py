@@ -1,0 +1,1 @@
+"""What is shown, as styled lines. Nothing here knows of widgets."""

@@ -1,0 +1,31 @@
+"""The keys, with what each would do to the selection or why it cannot."""
+
+from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.workspace.items import Item
+from spectask_tui.keys import GROUPS, Key
+from spectask_tui.looks import LOOKS, NEED_LOOKS
+from spectask_tui.views.blocks import Block, Para, section, text
+
+PANES = {
+    "Needs you": "what waits for you, gates first. +N is how many tasks it holds up; then how long it has waited.",
+    "Tasks": "every workflow and task. ← and → fold and unfold.",
+    "Details": "the selection. In the graph, ← and → follow edges, and the keys below act on the selected box.",
+    "Events": "what the files record. Moving up pauses it; f follows again.",
+}
+
+
+def help_for(pane: str, item: Item | None, read_only: bool, width: int) -> list[Block]:
+    page: list[Block] = [text(PANES[pane], "", f"{pane}: ", "active bold")]
+    for title, keys in GROUPS.items():
+        lines = [key_line(key, item) for key in keys if not (key.writes and read_only)]
+        page += section(title, lines, f"on {item.target}" if item and title == "Decide" else "")
+    looks = dict.fromkeys([*LOOKS.values(), *NEED_LOOKS.values()])
+    return page + section("Signs", [Para([(f"{each.glyph}\u00a0{each.word}   ", each.style) for each in looks])])
+
+
+def key_line(key: Key, item: Item | None) -> Para:
+    action = next((each for each in ACTIONS.values() if each.key == key.shown), None)
+    refusal = action.why_not(item) if action and item else None
+    name = f"{key.label:<9}" if action else ""
+    words = [(key.help, "muted"), (f" ({refusal.message})", "faint")] if refusal else [(key.help, "")]
+    return Para(words, [(f"{key.shown:<{2 if action else 11}}", "accent bold"), (name, "muted" if refusal else "bold")])

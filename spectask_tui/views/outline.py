@@ -1,0 +1,163 @@
+"""Which rows the tree has: workspaces, workflows, tasks and their parts, under the folds and the filter."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from spectask_core.tasks.layout import TASKS_FOLDER
+from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem, Task, Unreadable
+from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
+from spectask_tui.looks import look_of
+
+OPEN_AT_FIRST_UP_TO = 12  # children
+
+
+class Filter:
+    """Every word must occur; of several `status:` words, one must hold."""
+
+    def __init__(self, text: str = "") -> None:
+        self.text = text.strip()
+        words = self.text.casefold().split()
+        self.words = [word for word in words if not word.startswith("status:")]
+        self.statuses = tuple(s for word in words if word not in self.words for s in word[7:].split(",") if s)
+
+    def __bool__(self) -> bool:
+        return bool(self.words or self.statuses)
+
+    def finds(self, *texts: str) -> bool:
+        searched = " ".join(texts).casefold()
+        return all(word in searched for word in self.words)
+
+    def accepts(self, item: Item, *more: str) -> bool:
+        stored = item.node.status if isinstance(item, NodeItem) else ""
+        names = (item.status, look_of(item.status).word, stored, *more[:1])
+        if self.statuses and not any(name.casefold().startswith(self.statuses) for name in names):
+            return False
+        agent = item.run.assigned_to if isinstance(item, RunItem) else ""
+        return self.finds(item.target, item.title, agent, os.path.basename(item.root), *more)
+
+
+class Row(NamedTuple):
+    key: str
+    depth: int
+    item: Item | None = None
+    is_open: bool | None = None  # None where there is nothing to fold
+    label: str = ""  # of a row that is no item
+    note: str = ""
+
+
+Branch = Task | Item
+
+
+def ended_key(root: str) -> str:
+    return f"{root}\0\0ended"
+
+
+class Outline:
+    def __init__(self) -> None:
+        self.folds: dict[str, bool] = {}  # whether open; settled at first sight, so that a refresh never refolds
+        self.filter = Filter()
+        self.selected = ""
+        self.pinned = ""  # work that ends while it is selected stays where it is
+
+    def rows(self, snapshot: Snapshot) -> list[Row]:
+        if len(snapshot.workspaces) == 1:
+            return list(self.rows_of(snapshot.workspaces[0], 0))
+        rows = []
+        for workspace in snapshot.workspaces:
+            is_open = self.folds.get(workspace.root, True) or bool(self.filter)
+            inner = list(self.rows_of(workspace, 1)) if is_open else []
+            if inner or not self.filter:
+                approver = "you approve" if workspace.config.approvals.require_human else "agents may approve"
+                rows += [Row(workspace.root, 0, None, is_open, os.path.basename(workspace.root), approver), *inner]
+        return rows
+
+    def rows_of(self, workspace: WorkspaceView, depth: int) -> Iterator[Row]:
+        nested: dict[str, list[Branch]] = {}
+        live: list[Branch] = [*workspace.faults]
+        ended: list[Branch] = []
+        for flow in workspace.flows.values():
+            if holder := workspace.task_holding(flow.file):
+                nested.setdefault(holder.folder, []).append(flow)
+            else:
+                (live if is_live(flow) or flow.key == self.pinned else ended).append(flow)
+        kept = live_flow_tops(workspace)
+        tasks = {task.folder: task for task in workspace.live_tasks}
+        tasks |= {key: task for key in (*kept, self.pinned) if (task := workspace.task_holding(key))}
+        live += (tasks[folder] for folder in sorted(tasks))
+        for branch in live:
+            yield from self.unfold(branch, depth, nested)
+        key, count = ended_key(workspace.root), len(ended) + len(workspace.tasks) - len(tasks)
+        is_open, inner = self.folds.get(key, False) or bool(self.filter), list[Row]()
+        if is_open:
+            rest = (task for task in workspace.tasks.values() if task.folder not in tasks)
+            ended += sorted(rest, key=lambda task: -task.updated)
+            inner = [row for branch in ended for row in self.unfold(branch, depth + 1, nested)]
+        if inner or (count and not self.filter):
+            yield Row(key, depth, None, is_open, f"Ended ({count:,})")
+            yield from inner
+
+    def unfold(self, branch: Branch, depth: int, nested: dict[str, list[Branch]]) -> list[Row]:
+        item: Item | None
+        if isinstance(branch, Task):
+            key, item = branch.folder, branch.runs[-1] if branch.runs else None
+            parts = [*nested.get(key, ()), *branch.subtasks]
+            count, wanted = len(parts) + len(branch.runs[:-1]), bool(parts) and not branch.at_rest
+            parts += branch.runs[-2::-1] if count else ()
+        else:
+            key, item, parts = branch.key, branch, []
+            count = len(branch.flow.nodes) if isinstance(branch, FlowItem) else 0
+            wanted = isinstance(branch, FlowItem) and branch.flow.current_phase == "execute" and is_live(branch)
+        is_open = None
+        if count:
+            is_open = self.folds.setdefault(key, wanted and count <= OPEN_AT_FIRST_UP_TO) or bool(self.filter)
+        if is_open and isinstance(branch, FlowItem):
+            parts += map(branch.node, branch.flow.nodes)
+        inner = [row for part in parts for row in self.unfold(part, depth + 1, nested)] if is_open else []
+        if self.filter and not (inner or key == self.selected or (item and self.filter.accepts(item))):
+            return []
+        return [Row(key, depth, item, is_open, "" if item else os.path.basename(key)), *inner]
+
+    def reveal(self, workspace: WorkspaceView, key: str) -> None:
+        """Open the folds above an item."""
+        path, top = key.partition("\0")[0], top_key(workspace, key)
+        task = workspace.task_holding(top)
+        above = [each.folder for each in task.family() if path.startswith(each.folder + "/")] if task else []
+        self.folds |= dict.fromkeys([workspace.root, *above, *[path] * (path != key)], True)
+        if has_ended(workspace, top) and top != self.pinned:
+            self.folds[ended_key(workspace.root)] = True
+
+    def select(self, snapshot: Snapshot, key: str) -> None:
+        item, self.selected = snapshot.find(key), key
+        top = top_key(workspace := snapshot.workspace_of(item), key) if item else ""
+        if top != self.pinned:
+            self.pinned = top if item and not has_ended(workspace, top) else ""
+
+    def has_moved(self, snapshot: Snapshot, pinned_before: str) -> bool:
+        """Whether work that was kept in place for the selection's sake now belongs among the ended."""
+        if pinned_before == self.pinned or not pinned_before:
+            return False
+        return any(has_ended(workspace, pinned_before) for workspace in snapshot.workspaces)
+
+
+def has_ended(workspace: WorkspaceView, top: str) -> bool:
+    branch = workspace.task_holding(top) or workspace.flows.get(top)
+    return branch is not None and not is_live(branch) and top not in live_flow_tops(workspace)
+
+
+def live_flow_tops(workspace: WorkspaceView) -> set[str]:
+    """A task stays among the live ones while a workflow in its folder does."""
+    return {top_key(workspace, file) for file, flow in workspace.flows.items() if is_live(flow)}
+
+
+def is_live(branch: Branch) -> bool:
+    if isinstance(branch, Task):
+        return not branch.at_rest
+    return isinstance(branch, Unreadable) or (isinstance(branch, FlowItem) and not branch.flow.ended)
+
+
+def top_key(workspace: WorkspaceView, key: str) -> str:
+    """The top-level task or workflow that an item belongs to."""
+    path, container = key.partition("\0")[0], f"{workspace.root}/{TASKS_FOLDER}/"
+    task = workspace.tasks.get(path.removeprefix(container).partition("/")[0])
+    return task.folder if task else path

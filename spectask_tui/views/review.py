@@ -1,0 +1,88 @@
+"""What a dialog shows before an action: what it will do, and what there is to judge."""
+
+import os
+
+from spectask_core.supervision import evidence
+from spectask_core.supervision.actions import on_flows
+from spectask_core.supervision.actions.base import Action
+from spectask_core.supervision.actions.perform import JUDGING
+from spectask_core.tasks.layout import lineage, task_folder
+from spectask_core.tasks.machine import active_subtask_runs
+from spectask_core.workflows.graph import abridged
+from spectask_core.workflows.model import WAITING, Reviewed
+from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
+from spectask_tui.graph.drawing import Drawing, lay_out
+from spectask_tui.looks import badge
+from spectask_tui.views import blocks, flow_pages, run_pages
+from spectask_tui.views.blocks import GAP, Block, Para, capped, section, text
+
+DRAWN_UP_TO = 300  # nodes
+
+
+def reviewed_for(action: Action, item: Item) -> Reviewed | None:
+    """Read once, so that what is shown is what the approval is bound to."""
+    if action.name in JUDGING and isinstance(item, FlowItem) and not action.why_not(item):
+        return on_flows.read_for_review(item)
+    return None
+
+
+def heading(action: Action, item: Item) -> str:
+    gate = on_flows.gate_of(item) if action.name in JUDGING and isinstance(item, FlowItem) else ""
+    return f"{action.label} {item.target}" + f" · {gate}" * bool(gate)
+
+
+def before_acting(
+    action: Action, item: Item, reviewed: Reviewed | None, width: int, now: float, among_many: bool
+) -> list[Block]:
+    name = f"{item.target} · " * among_many + (item.title[:300] or item.target)
+    page: list[Block] = [Para([(name, "bold"), ("  ", ""), *badge(item.status)])]
+    if refusal := action.why_not(item):
+        return [*page, text(f"Will be skipped: {refusal.message}", "warn")]
+    if isinstance(item, FlowItem) and reviewed:
+        return page + gate_review(item, reviewed, width)
+    page.append(text(action.does(item), "muted"))
+    if action.name in JUDGING and isinstance(item, RunItem):
+        page += blocks.attention(item, [], now) + section("Criteria", run_pages.criteria(item, now, with_output=False))
+    elif action.name in JUDGING and isinstance(item, NodeItem):
+        page += [GAP, *flow_pages.node_overview(item, [], now), *section("Diff", flow_pages.node_diff(item))]
+    elif action.name == "cancel" and isinstance(item, RunItem):
+        names = ["/".join(lineage(task_folder(file))) for file in active_subtask_runs(item.task_dir)]
+        page += [text(f"Also cancels {abridged(names)}.", "warn")] * bool(names)
+    elif action.name == "cancel" and isinstance(item, NodeItem):
+        waiting = item.owner.graph.holds_up(item.node.id)
+        page += [text(f"It holds up {abridged(waiting)}.", "warn")] * bool(waiting)
+    elif action.name == "unblock" and isinstance(item, RunItem):
+        page += [text(f"{each.task}: {each.reason}", lead="■ ", lead_style="warn") for each in item.run.blocks[:20]]
+    elif action.name == "retry" and isinstance(item, NodeItem):
+        page += blocks.fact("Last error", item.node.last_error, "bad")
+    return page
+
+
+def gate_review(item: FlowItem, reviewed: Reviewed, width: int) -> list[Block]:
+    gate, page = on_flows.gate_of(item), list[Block]()
+    if item.flow.phases[gate].status != WAITING and gate not in item.changed:
+        page.append(text(f"The agent has not asked for this yet: {gate} is {item.flow.phases[gate].status}.", "warn"))
+    if judgement := item.flow.last_judgement(gate):
+        since = "your rejection" if judgement.decision == "rejected" else "approval"
+        changes = blocks.diff(evidence.changes_since(judgement, reviewed)) or [text("Nothing has changed.", "warn")]
+        said = [text(f"{judgement.by}: “{judgement.summary}”", "accent")] * bool(judgement.summary)
+        page += section(f"Changed since {since}", [*said, *changes])
+    for read in reviewed.documents:
+        page += [GAP, text(os.path.basename(read.path), "muted", "── ", "faint"), *blocks.document(read, item.root)]
+    if gate == "plan":
+        page += section("Graph", graph_review(item, width) or [text("No graph is loaded yet.", "muted")])
+    return page
+
+
+def graph_review(item: FlowItem, width: int) -> list[Block]:
+    nodes, page = item.flow.nodes, list[Block]()
+    if 0 < len(nodes) <= DRAWN_UP_TO:
+        layout = lay_out(item.graph, compact=False)
+        if layout.width > width or len(nodes) > 30:
+            layout = lay_out(item.graph, compact=True)
+        page += [Para(line, wraps=False) for line in Drawing(layout, item.graph).lines()]
+    for node in nodes.values():
+        needs, writes = f"  needs {abridged(node.depends)}", f"  writes {abridged(node.files_write)}"
+        facts = needs * bool(node.depends) + writes * bool(node.files_write)
+        page.append(Para([(node.name, ""), (facts, "muted")], [(f"{node.id[:24]} ", "bold")]))
+    return capped(page, blocks.MOST_LINES)

@@ -1,0 +1,66 @@
+"""Which tabs an item has, and the page behind each."""
+
+from spectask_core.workflows.review import relative
+from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem, Unreadable
+from spectask_tui.text import Line
+from spectask_tui.views import flow_pages, run_pages
+from spectask_tui.views.blocks import GAP, Block, Para, section, text
+from spectask_tui.views.board import Board
+
+
+def flow_of(item: Item | None) -> FlowItem | None:
+    return item.owner if isinstance(item, NodeItem) else item if isinstance(item, FlowItem) else None
+
+
+def tabs_of(item: Item | None) -> list[str]:
+    """The first is shown until the person picks another."""
+    if isinstance(item, RunItem):
+        return ["Overview", "Steps", "Verify", "Documents"]
+    if flow := flow_of(item):
+        return ["Graph"] * bool(flow.flow.nodes) + ["Overview", *["Diff"] * isinstance(item, NodeItem), "Documents"]
+    return ["Overview"] if item else []
+
+
+def strip_of(item: Item | None, width: int, now: float) -> Line:
+    if flow := flow_of(item):
+        return flow_pages.phase_strip(flow, width)
+    if isinstance(item, RunItem):
+        return run_pages.strip(item, width, now)
+    return [("? unreadable", "bad")] if item else []
+
+
+def page_of(item: Item, tab: str, board: Board, now: float) -> list[Block]:
+    needs = board.needs_of(item.key)
+    match item:
+        case RunItem() if tab == "Steps":
+            return run_pages.steps(item, now)
+        case RunItem() if tab == "Verify":
+            return run_pages.verification(item, now)
+        case RunItem():
+            return run_pages.overview(item, board.snapshot.workspace_of(item).task_holding(item.file), needs, now)
+        case NodeItem():
+            return flow_pages.node_overview(item, needs, now)
+        case FlowItem():
+            return flow_pages.overview(item, needs, now)
+        case Unreadable():
+            advice = "spectask has left the file as it is. Press e to mend it; everything else keeps working."
+            return [text(relative(item.file, item.root), "bold"), text(item.cause, "bad"), GAP, text(advice, "muted")]
+
+
+def page_without_item(board: Board, is_filtered: bool) -> list[Block]:
+    if board.snapshot.mode == "loading":
+        return [text(f"Reading the workspace… {board.snapshot.note}", "muted")]
+    if is_filtered:
+        return [text("Select a match, or press Esc to clear the filter.", "muted")]
+    if any(each.tasks or each.flows for each in board.snapshot.workspaces):
+        return [text("Enter opens or closes this group.", "muted")]
+
+    def command(line: str, remark: str) -> list[Block]:
+        return [Para([(line, "accent bold")], [("  ", "")]), text(remark, "muted", "  ")]
+
+    connect = command("spectask init --host claude", "or openclaw, opencode, codex. Then give the agent a job.")
+    return [
+        text("No tasks or workflows here yet. They appear as soon as an agent records one."),
+        *section("Connect your agent", connect),
+        *section("Or see it at work first", command("spectask demo", "scripted agents in a temporary workspace")),
+    ]

@@ -1,0 +1,83 @@
+"""What the panes share: one line of styled text, and a scrolling view that repaints only what changed."""
+
+from collections.abc import Callable
+
+from textual.events import Click
+from textual.geometry import Region, Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+from textual.widget import Widget
+
+from spectask_tui.text import Line, fit_line, width_of
+from spectask_tui.widgets.painter import painter_of, title
+
+
+class Bar(Widget):
+    """One line, drawn for its width. A click is passed on with the span that it hit."""
+
+    ALLOW_SELECT = False
+
+    def __init__(
+        self, draw: Callable[[int], Line], clicked: Callable[[str], object] | None = None, id: str = ""
+    ) -> None:
+        super().__init__(id=id or None)
+        self.draw = draw
+        self.clicked = clicked
+        self.shown: Line = []
+
+    def redraw(self) -> None:
+        if self.draw(self.size.width) != self.shown:
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        self.shown = self.draw(self.size.width)
+        return painter_of(self.app).strip(fit_line(self.shown, self.size.width))
+
+    def on_click(self, event: Click) -> None:
+        x = event.x - self.gutter.left
+        for span in self.shown:
+            if (x := x - width_of([span])) < 0:
+                if self.clicked:
+                    self.clicked(span[0])
+                return
+
+
+class Lines(ScrollView, inherit_bindings=False):
+    """Keys are the screen's business: it calls `move` and `shift` on the pane that has the focus."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, id: str = "") -> None:
+        super().__init__(id=id or None)
+        self.painted: dict[int, Strip] = {}
+        self.subtitle = ""
+
+    def set_subtitle(self, words: str) -> None:
+        if words != self.subtitle:  # setting it repaints the whole pane
+            self.subtitle, self.border_subtitle = words, title(words)
+
+    @property
+    def room(self) -> Size:
+        return self.scrollable_content_region.size
+
+    def line_at(self, row: int) -> Strip:
+        raise NotImplementedError
+
+    def render_line(self, y: int) -> Strip:
+        self.painted[y] = strip = self.line_at(self.scroll_offset.y + y)
+        return strip.extend_cell_length(self.room.width, painter_of(self.app).base)
+
+    def redraw(self) -> None:
+        top = self.scroll_offset.y
+        changed = [y for y in range(self.room.height) if self.painted.get(y) != self.line_at(top + y)]
+        if changed:
+            self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
+
+    def jump(self, x: float | None = None, y: float | None = None) -> None:
+        self.scroll_to(x, y, animate=False, immediate=True, force=True)
+
+    def move(self, rows: int) -> None:
+        self.jump(y=self.scroll_offset.y + rows)
+
+    def shift(self, steps: int) -> None:
+        self.jump(x=self.scroll_offset.x + 8 * steps)

@@ -1,0 +1,109 @@
+"""Turning styled lines into what Textual draws, in the colours of the theme."""
+
+import io
+from functools import lru_cache
+
+from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from rich.theme import Theme
+from textual.app import App
+from textual.color import Color
+from textual.content import Content
+from textual.strip import Strip
+
+from spectask_tui.text import Line, Span, clean, one_line, width_of
+from spectask_tui.views.blocks import Block, Para
+
+ROLES = {"good": "success", "bad": "error", "warn": "warning", "active": "primary", "accent": "accent"}
+
+
+class Painter:
+    def __init__(self, app: App[None]) -> None:
+        theme, variables = app.current_theme, app.theme_variables
+        ink, paper = Color.parse(variables["foreground"]), Color.parse(variables["background"])
+        colours = {role: Color.parse(getattr(theme, name) or theme.primary) for role, name in ROLES.items()}
+        self.styles = {role: Style(color=colour.rich_color) for role, colour in colours.items()}
+        if app.no_color or ink.ansi is not None:  # there is no shade to mix
+            self.styles |= dict.fromkeys(("muted", "faint"), Style(dim=True))
+            self.styles |= {"cursor": Style(reverse=True), "trace": Style(underline=True)}
+        else:
+            self.styles["muted"] = Style(color=paper.blend(ink, 0.66).rich_color)
+            self.styles["faint"] = Style(color=paper.blend(ink, 0.36).rich_color)
+            self.styles["cursor"] = Style(bgcolor=paper.blend(colours["active"], 0.26).rich_color)
+            self.styles["trace"] = Style(bgcolor=paper.blend(ink, 0.1).rich_color)
+        self.base = Style(color=ink.rich_color, bgcolor=paper.rich_color)
+        self.style = lru_cache(maxsize=None)(self.combine)
+        self.paint = lru_cache(maxsize=2_000)(self.build)
+
+    def combine(self, names: str) -> Style:
+        return sum((self.styles.get(name) or Style.parse(name) for name in names.split()), self.base)
+
+    def build(self, line: tuple[Span, ...], over: str) -> Strip:
+        return Strip([Segment(one_line(text, 100_000), self.style(f"{names} {over}")) for text, names in line if text])
+
+    def strip(self, line: Line, over: str = "") -> Strip:
+        return self.paint(tuple(line), over)
+
+    def lines(self, blocks: list[Block], width: int) -> list[Line | Strip]:
+        """Blocks as screen lines. Those that need no wrapping are painted only when they come into view."""
+        lines: list[Line | Strip] = []
+        for block in blocks:
+            if not isinstance(block, Para):
+                lines += self.prose(block.markdown, width)
+            elif not block.wraps or (width_of(block.lead + block.body) <= width and not has_breaks(block.body)):
+                lines.append(block.lead + block.body)
+            else:
+                lines += self.wrapped(block, width)
+        return lines
+
+    def console(self, width: int) -> Console:
+        heading, code = self.styles["active"] + Style(bold=True), self.styles["accent"]
+        styles = {f"markdown.h{level}": heading for level in range(1, 7)} | {"markdown.code": code}
+        styles |= {"markdown.block_quote": self.styles["muted"], "markdown.hr": self.styles["faint"]}
+        styles |= dict.fromkeys(
+            ("markdown.item.number", "markdown.item.bullet", "markdown.link_url"), self.styles["muted"]
+        )
+        styles |= {"markdown.table.border": self.styles["faint"], "markdown.table.header": Style(bold=True)}
+        styles |= {"markdown.link": code, "markdown.code_block": code, "markdown.list": Style()}
+        return Console(file=io.StringIO(), width=max(width, 10), theme=Theme(styles), markup=False, emoji=False)
+
+    def wrapped(self, block: Para, width: int) -> list[Strip]:
+        indent, console = width_of(block.lead), plain_console()
+        body = Text.assemble(*((clean(text), self.style(names)) for text, names in block.body))
+        leads = [self.strip(block.lead), self.strip([(" " * indent, "")])]
+        return [
+            Strip.join([leads[number > 0], Strip(line.render(console)).apply_style(self.base)])
+            for number, line in enumerate(body.wrap(console, max(10, width - indent), overflow="fold"))
+        ]
+
+    def prose(self, markdown: str, width: int) -> list[Strip]:
+        from spectask_tui.widgets.markdown import Document  # slow to import
+
+        rendered = self.console(width).render_lines(Document(clean(markdown)), pad=False)
+        # A character reference such as &#27; turns into a control character only now.
+        return [Strip(Segment(one_line(s.text), self.base + s.style) for s in line) for line in rendered]
+
+
+@lru_cache(maxsize=1)
+def plain_console() -> Console:
+    return Console(file=io.StringIO())
+
+
+def title(words: str) -> Content:
+    """For a border. A plain `str` would be parsed as markup."""
+    return Content(one_line(words, 300))
+
+
+def has_breaks(line: Line) -> bool:
+    return any("\n" in text for text, _ in line)
+
+
+def painter_of(app: App[None]) -> Painter:
+    return painter_for(app, app.theme)
+
+
+@lru_cache(maxsize=4)
+def painter_for(app: App[None], theme: str) -> Painter:
+    return Painter(app)
