@@ -28,7 +28,8 @@ def forms_of(tool: Tool) -> list[Form]:
 
 def parameter(field: inspect.Field) -> Parameter:
     default = "" if field.default in (NODEFAULT, None, "") else f"Default: {json.dumps(field.default)}"
-    remarks = ["Required" * field.required, notes(field.type).get("description", ""), default]
+    noted = notes(field.type)
+    remarks = ["Required" * field.required, noted.get("description") or noted.get("remark"), default]
     return Parameter(field.name, signature(field.type), " ".join(f"{each}." for each in remarks if each))
 
 

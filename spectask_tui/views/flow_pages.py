@@ -12,10 +12,12 @@ from spectask_tui.text import Line, ago, width_of
 from spectask_tui.views import blocks
 from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
 
+SHORT_NAMES = {"architecture": "arch", "dev_design": "design", "execute": "exec"}
+
 
 def phase_strip(item: FlowItem, width: int) -> Line:
     """Names give way as the room shrinks, the current phase's last."""
-    for link, letters in ((" ─ ", 20), ("  ", 20), (" ", 4), (" ", 0)):
+    for link, names in ((" ─ ", {}), ("  ", {}), (" ", SHORT_NAMES), (" ", dict.fromkeys(item.flow.phases, ""))):
         line: Line = []
         for name, phase in item.flow.phases.items():
             look, is_current = look_of(phase.status), name == item.flow.current_phase
@@ -23,8 +25,11 @@ def phase_strip(item: FlowItem, width: int) -> Line:
                 look = look._replace(glyph="◇", style="warn")
             elif phase.status == "blocked" and not phase.is_obstructed and not item.flow.hold:
                 look = look_of("pending")  # it only waits its turn
-            label = name if is_current else name.removeprefix("dev_" * (letters < 20))[:letters]
-            line += [(link, "faint"), (f"{look.glyph} {label}".strip(), look.style + " bold" * is_current)]
+            label = names.get(name, name) or name * is_current
+            line += [
+                (link, "faint"),
+                (f"{look.glyph}{' ' * (names is not SHORT_NAMES)}{label}".strip(), look.style + " bold" * is_current),
+            ]
         if width_of(line[1:]) <= width:
             break
     return line[1:]

@@ -13,6 +13,7 @@ from spectask_core.workflows.model import WAITING, Reviewed
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
 from spectask_tui.graph.drawing import Drawing, lay_out
 from spectask_tui.looks import badge
+from spectask_tui.text import counted
 from spectask_tui.views import blocks, flow_pages, run_pages
 from spectask_tui.views.blocks import GAP, Block, Para, capped, section, text
 
@@ -62,6 +63,9 @@ def gate_review(item: FlowItem, reviewed: Reviewed, width: int) -> list[Block]:
     gate, page = on_flows.gate_of(item), list[Block]()
     if item.flow.phases[gate].status != WAITING and gate not in item.changed:
         page.append(text(f"The agent has not asked for this yet: {gate} is {item.flow.phases[gate].status}.", "warn"))
+    parts = [os.path.basename(each.path) for each in reviewed.documents]
+    parts += [f"a graph of {counted(len(reviewed.graph), 'task')}"] * bool(reviewed.graph)
+    page += [text(f"Your decision is on {' and '.join(parts)}, as shown here.", "muted")] * bool(parts)
     if judgement := item.flow.last_judgement(gate):
         since = "your rejection" if judgement.decision == "rejected" else "approval"
         changes = blocks.diff(evidence.changes_since(judgement, reviewed)) or [text("Nothing has changed.", "warn")]

@@ -27,9 +27,9 @@ def progress_of(item: Item) -> tuple[int, int]:
 
 def need_row(need: Need, width: int, now: float, name_width: int, among_many: bool) -> Line:
     look, roomy = NEED_LOOKS[need.kind], width >= ROOMY
-    name = qualified(need.item.target, need.item.root, among_many and roomy)
-    column = min(name_width if roomy or not among_many else width, width * (3 if among_many else 2) // 5 + 3)
-    if width_of(name) > column and among_many and roomy:  # the target matters more than its workspace
+    name = qualified(need.item.target, need.item.root, among_many)
+    column = min(name_width, width * (3 if among_many else 2) // 5 + 3)
+    if width_of(name) > column and among_many:  # the target matters more than its workspace
         spare = max(3, column - cell_len(one_line(need.item.target)) - 3)
         name[0] = (fit(os.path.basename(need.item.root), spare).rstrip() + " › ", "muted")
     left = [(f"{look.glyph} ", look.style), *fit_line(name, column), (" ", ""), (need.reason, look.style)]

@@ -12,7 +12,7 @@ from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.board import Board
 from spectask_tui.views.outline import Filter, Outline, Row
-from spectask_tui.views.rows import entry_row, item_row, need_row, qualified
+from spectask_tui.views.rows import ROOMY, entry_row, item_row, need_row, qualified
 from spectask_tui.widgets.rows import Rows
 
 
@@ -23,13 +23,15 @@ class Inbox(Rows[Need]):
         self.marked = marked
         self.clock = clock
         self.among_many = False
-        self.name_width = 0
+        self.name_widths: dict[bool, int] = {}  # by whether the workspace is named
 
     def show(self, board: Board, only: Filter) -> None:
         needs = [need for need in board.needs if not only or only.accepts(need.item, need.kind, need.reason)]
         self.among_many = len(board.snapshot.workspaces) > 1
-        names = (qualified(need.item.target, need.item.root, self.among_many) for need in needs[:100])
-        self.name_width = max(map(width_of, names), default=0)
+        self.name_widths = {
+            named: max((width_of(qualified(x.item.target, x.item.root, named)) for x in needs[:50]), default=0)
+            for named in {False, self.among_many}
+        }
         self.when_empty = "No match" if board.needs else "Nothing needs you" * (board.snapshot.mode != "loading")
         self.set_rows(needs, [need.identity for need in needs])
         self.set_subtitle(f"{len(needs)} of {len(board.needs)}" * (len(needs) < len(board.needs)))
@@ -40,7 +42,8 @@ class Inbox(Rows[Need]):
             self.point_at(next((need.identity for need in self.rows if need.item.key == key), ""))
 
     def draw(self, row: Need, width: int) -> Line:
-        return need_row(row, width, self.clock(), self.name_width, self.among_many)
+        named = self.among_many and width >= ROOMY
+        return need_row(row, width, self.clock(), self.name_widths[named], named)
 
     def is_marked(self, row: Need) -> bool:
         return row.item.key in self.marked
@@ -97,9 +100,9 @@ class Tree(Rows[Row]):
         lead = "  " * row.depth + {None: "  ", True: "▾ ", False: "▸ "}[row.is_open]
         if row.item:
             return item_row(row.item, lead, width)
-        return spread(
-            [(lead, "muted"), (row.label, "accent bold" if row.note else "muted")], [(row.note, "muted")], width
-        )
+        label = [(lead, "muted"), (row.label, "accent bold" if row.note else "muted")]
+        note = [(f" {row.note}", "muted")]
+        return spread(label, note, width) if width_of(label + note) <= width else label + note
 
     def is_marked(self, row: Row) -> bool:
         return row.key in self.marked

@@ -36,6 +36,8 @@ def parse_yaml(source: str) -> Any:
         return Builder(parser, restore).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # libyaml scans ahead, and may meet its own limit first
+            raise Damaged(f"line {line}: {TOO_DEEP}") from None
         began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
         raise Damaged(f"line {line}: {error.problem}{began}") from None
     except yaml.reader.ReaderError as error:

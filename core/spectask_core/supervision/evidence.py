@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import subprocess
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem, Unr
 USUAL_ORDER = ("brief.md", "spec.md", "plan.md")
 LONGEST_DIFF = 400_000  # bytes
 GIT_SECONDS = 10
+GIT_HEADER = re.compile(r"(?m)^diff --git a/.* b/(.*)\nindex .*\n--- .*\n\+\+\+ .*\n")
 
 
 def document_paths(item: Item) -> list[str]:
@@ -124,4 +126,5 @@ def git(folder: str, *arguments: str) -> str | None:
     command = ["git", "--literal-pathspecs", "--no-optional-locks", "-c", "core.quotePath=false", *arguments]
     done = subprocess.run(command, cwd=folder, capture_output=True, timeout=GIT_SECONDS, check=False)
     cut = "\n… the rest is too long to show" if len(done.stdout) > LONGEST_DIFF else ""
-    return None if done.returncode else done.stdout[:LONGEST_DIFF].decode(errors="replace") + cut
+    output = GIT_HEADER.sub(r"=== \1\n", done.stdout[:LONGEST_DIFF].decode(errors="replace"))
+    return None if done.returncode else output + cut

@@ -168,7 +168,8 @@ class Loader:
 
     def is_in_doubt(self, file: str) -> bool:
         """Other programs write in place, so what looks damaged may be half-written."""
-        if in_doubt := time.monotonic() - self.damaged_since.setdefault(file, time.monotonic()) < self.patience:
+        now = time.monotonic()
+        if in_doubt := now - self.damaged_since.setdefault(file, now) < self.patience:
             self.doubtful.add(file)
         return in_doubt and not self.was_unreadable(file)
 

@@ -2,6 +2,7 @@
 
 from spectask_core.agent import sessions
 from spectask_core.agent.hooks.formats import HookInput, Json
+from spectask_core.errors import Refusal
 from spectask_core.workspace.roots import find_root
 
 
@@ -14,6 +15,9 @@ def before_stop(given: HookInput) -> Json:
     from spectask_core.agent.hooks.holds import read_work
 
     file, to = work.file(), decisions.readers(session=given.session)
-    unseen = decisions.deliver(work.root, file, read_work(work, file), work.task_id, to, enrol=True)
+    try:
+        unseen = decisions.deliver(work.root, file, read_work(work, file), work.task_id, to, enrol=True)
+    except Refusal:  # the file is damaged, which the person sees in their inbox
+        return {}
     lines = ["Before you stop, a person has decided. Act on it:", *map(decisions.in_words, unseen)]
     return {"block": True, "reason": "\n".join(lines)} if unseen else {}

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from spectask_core.agent.tools.params import Params, Text
+from spectask_core.agent.tools.params import Params, Text, remark
 from spectask_core.storage.events import Actor, Event
 from spectask_core.storage.fields import Doc
 from spectask_core.tasks.changes import change_run
@@ -22,8 +22,8 @@ from spectask_core.workflows.model import FLOW_STORE, FlowEdit, FlowSettings, Wo
 from spectask_core.workspace.config import Config, load_config
 from spectask_core.workspace.roots import absolute, existing_folder, root_for
 
-TaskDir = Annotated[Text, Meta(description="A run's folder, or a task's for its latest run")]
-ProjectRoot = Annotated[str | None, Meta(description="The workspace; default: the current one")]
+TaskDir = Annotated[Text, remark("A run's folder, or a task's for its latest run")]
+ProjectRoot = Annotated[str | None, remark("The workspace; default: the current one")]
 
 
 class OnRun(Params, kw_only=True):

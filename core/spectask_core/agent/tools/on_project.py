@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, ProjectRoot, Tool
-from spectask_core.agent.tools.params import Id, Params
+from spectask_core.agent.tools.params import Id, Params, remark
 from spectask_core.errors import Refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.yaml_writer import dump_yaml
@@ -36,7 +36,7 @@ def config_merge(params: ConfigMerge, call: Call) -> Doc:
 
 class TaskRecall(Params):
     keywords: str | list[str]
-    agent_workspace: Annotated[str | None, Meta(description="Another folder that holds memory/")] = None
+    agent_workspace: Annotated[str | None, remark("Another folder that holds memory/")] = None
     project_root: ProjectRoot = None
     top: Annotated[int, Meta(ge=1)] = 5
     since: Annotated[str | None, Meta(description="YYYY-MM-DD")] = None
@@ -55,7 +55,7 @@ def task_recall(params: TaskRecall, call: Call) -> Doc:
 
 
 class TaskCreate(Params):
-    task_name: Annotated[Id, Meta(description="One folder name, such as fix-login")]
+    task_name: Annotated[Id, remark("One folder name, such as fix-login")]
     project_root: ProjectRoot = None
     title: str = ""
     assigned_to: str = "agent"

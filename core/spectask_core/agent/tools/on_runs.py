@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from spectask_core.agent.decisions import latest_decisions
 from spectask_core.agent.tools.base import Call, OnRun, ProjectRoot, Tool
-from spectask_core.agent.tools.params import Id, Params, Text
+from spectask_core.agent.tools.params import Id, Params, Text, remark
 from spectask_core.errors import Refusal
 from spectask_core.storage.fields import Doc, plain, sequence, text
 from spectask_core.tasks import archive, artifacts, layout, machine, steps
@@ -42,7 +42,7 @@ class NewStep(Params):
     status: Literal[STEP_STATUSES] = "pending"  # type: ignore[valid-type]
     tags: list[str] = []
     skip_reason: str | None = None
-    completed_at: Annotated[str | None, Meta(description="Ignored: it is stamped")] = None
+    completed_at: Annotated[str | None, remark("Ignored: it is stamped")] = None
 
 
 class StepChange(Params):
@@ -124,7 +124,7 @@ def task_resume(params: OnRun, call: Call) -> Doc:
 
 
 class TaskArchive(OnRun, kw_only=True):
-    agent_workspace: Annotated[str | None, Meta(description="Where memory/ goes; default: the workspace")] = None
+    agent_workspace: Annotated[str | None, remark("Where memory/ goes; default: the workspace")] = None
     project_root: ProjectRoot = None
     agent_name: str | None = None
     dry_run: bool = False

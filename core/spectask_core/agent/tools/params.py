@@ -18,6 +18,11 @@ TAG = "action"
 CONTAINERS = (inspect.StructType, inspect.ListType, inspect.DictType)
 
 
+def remark(words: str) -> Meta:
+    """For `--help` and the reference only. A `description` also goes into the schema, and so into every prompt."""
+    return Meta(extra={"remark": words})
+
+
 class Params(Struct, kw_only=True, forbid_unknown_fields=True):
     def given(self, *names: str) -> Doc:
         """Those of the named fields that the call has, as plain values."""

@@ -42,7 +42,7 @@ def shape(kind: inspect.Type) -> Doc:
         case inspect.StructType(tag=tag, fields=fields):
             properties = {TAG: {"type": "string", "enum": [tag]}} if tag else {}
             for field in fields:
-                default = {} if field.default in (NODEFAULT, None, "") else {"default": field.default}
+                default = {} if field.default in (NODEFAULT, None, "", False) else {"default": field.default}
                 properties[field.name] = schema_of(field.type) | default
             required = [TAG] * bool(tag) + [field.name for field in fields if field.required]
             closed = {"type": "object", "properties": properties, "additionalProperties": False}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, Tool
-from spectask_core.agent.tools.params import TAG, Id, Params, Text
+from spectask_core.agent.tools.params import TAG, Id, Params, Text, remark
 from spectask_core.errors import Refusal
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
 from spectask_core.workflows import creation, execute, guards, phases, planning
@@ -28,7 +28,7 @@ class StateAction(Params, tag_field=TAG, kw_only=True):
 
 
 class Init(StateAction, tag="init"):
-    """Start a workflow in kb_dir, or as a draft if that is null."""
+    """Start it, as a draft if kb_dir is null."""
 
     name: str = ""
     requirement: str = ""
@@ -42,7 +42,7 @@ class Init(StateAction, tag="init"):
 
 
 class GetState(StateAction, tag="get_state"):
-    """The current phase, and each phase's status."""
+    """Its phases."""
 
     def run(self, call: Call) -> Doc:
         doc, flow = call.read_flow()
@@ -56,7 +56,7 @@ class GetState(StateAction, tag="get_state"):
 
 
 class UpdateInfo(StateAction, tag="update_info"):
-    """Rename it or record its new folder. Only a draft is moved for you."""
+    """Rename it. Only a draft is moved for you."""
 
     name: str | None = None
     kb_dir_new: str | None = None
@@ -78,11 +78,11 @@ class ReportedApproval(Params):
     approved_at: str | None = None
     approved_by: str | None = None
     summary: str | None = None
-    via: Annotated[str | None, Meta(description="Ignored")] = None
+    via: Annotated[str | None, remark("Ignored")] = None
 
 
 class UpdatePhase(StateAction, tag="update_phase"):
-    """Set a phase's status. pending_user_confirmation asks a person to approve it."""
+    """pending_user_confirmation asks a person to approve."""
 
     phase: Literal[PHASES]  # type: ignore[valid-type]
     status: Literal[PHASE_STATUSES]  # type: ignore[valid-type]
@@ -118,7 +118,7 @@ class ApprovalRecord(Params):
     approved_at: str | None = None
     summary: str | None = None
     document: str | None = None
-    via: Annotated[str | None, Meta(description="Ignored")] = None
+    via: Annotated[str | None, remark("Ignored")] = None
 
 
 class AppendApproval(StateAction, tag="append_approval"):
@@ -154,7 +154,7 @@ class InitExecute(StateAction, tag="init_execute"):
 
 
 class GetReadyTasks(StateAction, tag="get_ready_tasks"):
-    """Which tasks are ready, blocked, blocked by a failure and running, and the file locks."""
+    """Tasks by readiness, and the file locks."""
 
     def run(self, call: Call) -> Doc:
         doc, flow = call.read_flow()
@@ -181,7 +181,7 @@ class CheckDependency(StateAction, tag="check_dependency"):
 
 
 class UpdateTask(StateAction, tag="update_task"):
-    """Set a task's status and results. files_locked adds locks; an empty list frees them."""
+    """files_locked adds locks; an empty list frees them."""
 
     task_id: Id
     status: Literal[TASK_STATUSES]  # type: ignore[valid-type]
@@ -206,7 +206,7 @@ class UpdateTask(StateAction, tag="update_task"):
 
 
 class ClaimNext(StateAction, tag="claim_next"):
-    """Start the free, ready task that most others wait on, and lock its files. `task` is null if there is none."""
+    """Start the ready task that most others wait on, and lock its files."""
 
     def run(self, call: Call) -> Doc:
         with call.editing_flow() as edit:
@@ -240,7 +240,7 @@ def state(params: StateAction, call: Call) -> Doc:
 
 def outline(action: type[StateAction]) -> str:
     own = [name for name in action.__struct_fields__ if name not in StateAction.__struct_fields__]
-    return f"{action.__struct_config__.tag}({', '.join(own)}): {action.__doc__}"
+    return f"{action.__struct_config__.tag}({', '.join(own)}): {action.__doc__}".replace("()", "")
 
 
 TOOLS = (

@@ -1,0 +1,40 @@
+import os
+import time
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.project import Project
+
+for name in ("NO_COLOR", "VISUAL", "EDITOR", "SPECTASK_SESSION", "SPECTASK_DEBUG"):
+    os.environ.pop(name, None)
+os.environ["TZ"] = "UTC"
+time.tzset()
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_user_folders(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "shop")
+
+
+@pytest.fixture
+def strict(project):
+    """A project in which only a person approves."""
+    return project.configure(approvals={"require_human": True})
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

@@ -1,0 +1,100 @@
+import json
+import tomllib
+
+import pytest
+
+from tests.project import SPECTASK
+
+HOSTS = ["claude", "openclaw", "opencode", "codex"]
+ALL = [word for host in HOSTS for word in ("--host", host)]
+THEIRS = {
+    ".gitignore": "*.pyc\n",
+    ".mcp.json": '{\n    "mcpServers": {\n        "other": {}\n    }\n}\n',
+    ".claude/settings.json": json.dumps(
+        {"hooks": {"Stop": [{"hooks": [{"command": "say 完成"}]}]}}, indent=2, ensure_ascii=False
+    )
+    + "\n",
+    ".codex/config.toml": '# mine\nmodel = "x"\n',
+    ".agents/skills/state/SKILL.md": "My own skill",
+}
+
+
+@pytest.fixture
+def bare(project):
+    (project.root / "spec-task").rmdir()
+    return project
+
+
+def test_it_keeps_the_users_settings_repeats_as_nothing_and_is_undone(bare):
+    for path, content in THEIRS.items():
+        bare.write(path, content)
+    original, first = bare.files(), bare.cli("init", *ALL)
+    assert first.returncode == 0
+    assert all(
+        each in first.stdout
+        for each in ("updated .mcp.json", "created opencode.json", "allowConversationAccess", "trust_level")
+    )
+    installed = bare.files()
+    assert json.loads(installed[".mcp.json"])["mcpServers"].keys() == {"other", "spectask"}
+    assert tomllib.loads(installed[".codex/config.toml"].decode())["mcp_servers"]["spectask"]["command"] == SPECTASK
+    assert installed[".agents/skills/state/SKILL.md"] == b"My own skill"
+    assert ".claude/skills/spec-task/SKILL.md" in installed
+    assert bare.ok("config_merge")["config"]["approvals"]["require_human"] is True
+    assert bare.cli("doctor").returncode == 0
+    assert "nothing to change" in bare.cli("init", *ALL).stdout
+    assert bare.files() == installed
+    assert bare.cli("init", "--remove").returncode == 0
+    assert bare.files() == original
+
+
+def test_removing_one_host_keeps_what_another_needs_and_all_recorded_work(bare):
+    bare.cli("init", "--host", "codex", "--host", "opencode")
+    bare.task()
+    bare.write(".agents/skills/spec-task/SKILL.md", "Edited")
+    bare.cli("init", "--host", "codex", "--remove")
+    assert ((bare.root / ".codex").exists(), (bare.root / ".agents/skills/state").exists()) == (False, True)
+    bare.cli("init", "--remove")
+    assert {name.partition("/t/")[0] for name in bare.files()} == {
+        "spec-task",
+        "spec-task/config.yaml",
+        ".agents/skills/spec-task/SKILL.md",
+    }
+
+
+@pytest.mark.parametrize("content", ['{"mcpServers": {,}}', "[]", '{"mcpServers": 5}'])
+def test_a_settings_file_that_cannot_be_parsed_is_left_untouched(bare, content):
+    file = bare.write(".mcp.json", content)
+    done = bare.cli("init", "--host", "claude")
+    assert (done.returncode, ".mcp.json was left untouched" in done.stdout, file.read_text()) == (1, True, content)
+
+
+def test_an_existing_config_is_left_with_a_hint(project):
+    before = project.configure(context="Ours").files()["spec-task/config.yaml"]
+    assert "require_human: true" in project.cli("init").stdout
+    assert project.files()["spec-task/config.yaml"] == before
+
+
+def test_git_ignores_every_lock_file(bare):
+    bare.git("init")
+    bare.cli("init")
+    bare.task()
+    bare.flow()
+    bare.act("archive", bare.task("done", "completed"))
+    assert not [name for name in bare.git("ls-files", "-o", "--exclude-standard").split() if "/." in name]
+
+
+def test_doctor_reports_each_kind_of_problem_with_a_cure(project):
+    project.cli("init", "--host", "claude")
+    project.write(".mcp.json", (project.root / ".mcp.json").read_text().replace(SPECTASK, "/gone/spectask"))
+    (project.root / ".claude/settings.json").unlink()
+    project.write(f"{project.task()}/status.yaml.lock", "")
+    project.write("spec-task/bad/status.yaml", "[")
+    project.write("kb/state.json", '{"phases": {"execute": {"tasks": {"A": {"depends": ["A"]}}}}}')
+    project.configure(aprovals={"require_human": True})
+    before, done = project.files(), project.cli("doctor", "--json")
+    problems = json.loads(done.stdout)["problems"]
+    assert [each["area"] for each in problems] == ["files", "config", "locks", "graphs", "hosts", "hosts"]
+    assert problems[1]["cure"] == "Did you mean approvals?"
+    assert (done.returncode, project.files()) == (1, before)
+    project.write("spec-task/config.yaml", "runtime:\n  task_timeout: soon\n")
+    assert "config.yaml: line 2: runtime.task_timeout" in project.cli("doctor").stdout

@@ -1,0 +1,158 @@
+"""No sequence of tool calls and a person's actions breaks a rule."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+from spectask_core import Refusal
+from tests.core.tasks.test_machine import LEGAL
+from tests.project import GATES, WAITING, Project
+
+PHASES = [*GATES, "execute", "build", "doc"]
+phase_statuses = st.sampled_from(["pending", "running", WAITING, "done", "blocked", "skipped"])
+task_statuses = st.sampled_from(["pending", "running", "executed", "reviewed", "done", "failed", "human_review"])
+files = st.lists(st.sampled_from(["a.py", "./a.py", "b.py", "A.py"]), max_size=2)
+ids = st.sampled_from("ABC")
+actions = st.sampled_from(["approve", "reject", "unblock", "pause", "cancel", "retry", "note", "archive"])
+
+
+class AnySequence(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.mkdtemp()
+        self.project = Project(self.folder).configure(approvals={"require_human": True})
+        self.histories = {}
+
+    def teardown(self):
+        shutil.rmtree(self.folder)
+
+    @initialize(at=st.sampled_from([*GATES, "execute"]), done=st.integers(1, 2))
+    def begin(self, at, done):
+        self.project.task(done=done)
+        self.kb_dir = self.project.flow(at=at, edges={"A": [], "B": [], "C": ["A"]})
+
+    def open_gates(self, doc):
+        judged = {each["phase"]: each["decision"] for each in doc["approval_history"] if each["via"] == "cli"}
+        return [gate for gate in GATES if judged.get(gate) != "approved"]
+
+    def on_run(self, tool, **params):
+        before = self.latest_run()
+        self.project.call(tool, **params)
+        stops = [each["action"] for each in before.get("events", []) if each["channel"] == "cli" and each.get("result")]
+        if (stops[-1:], before["status"]) in ((["pause"], "blocked"), (["cancel"], "cancelled")):
+            assert self.latest_run()["status"] == before["status"]
+
+    def latest_run(self):
+        return self.project.stored(max((self.project.root / "spec-task/t/runs").iterdir()))
+
+    def on_flow(self, **params):
+        before = self.project.stored(self.kb_dir)
+        self.project.call("state", kb_dir=self.kb_dir, **params)
+        after, closed = self.project.stored(self.kb_dir), self.open_gates(before)
+        was, now = (doc["phases"]["execute"] for doc in (before, after))
+        assert after.get("person_hold") == before.get("person_hold")
+        for key, mark in was.get("person_marks", {}).items():
+            assert mark["action"] != "cancel" or now["person_marks"][key] == mark
+        if not closed:
+            return
+        for name in PHASES[PHASES.index(closed[0]) :]:
+            if after["phases"][name]["status"] != before["phases"][name]["status"]:
+                passing = ("done", "skipped") if name == closed[0] else ("running", "done")
+                assert after["phases"][name]["status"] not in passing
+        if after["current_phase"] != before["current_phase"]:
+            assert after["current_phase"] in PHASES[: PHASES.index(closed[0]) + 1]
+        for key, task in now["tasks"].items():
+            if task["status"] != was["tasks"].get(key, {}).get("status"):
+                assert task["status"] in ("pending", "failed", "human_review")
+
+    @rule(status=st.sampled_from(list(LEGAL)))
+    def move(self, status):
+        self.on_run("task_transition", task_dir="spec-task/t", status=status)
+
+    @rule()
+    def next_run(self):
+        self.on_run("task_create", task_name="t")
+
+    @rule(status=st.sampled_from(["completed", "pending"]))
+    def plan(self, status):
+        self.on_run(
+            "steps_update", task_dir="spec-task/t", steps=[{"id": 1, "summary": {"title": "S"}, "status": status}]
+        )
+
+    @rule(result=st.sampled_from(["passed", "failed"]))
+    def verify(self, result):
+        for action in ({"action": "add-criterion", "criterion": "c", "result": result}, {"action": "finalize"}):
+            self.on_run("task_verify", task_dir="spec-task/t", action=action)
+
+    @rule(task=st.sampled_from(["db", "supervisor"]), adds=st.booleans())
+    def block(self, task, adds):
+        action = {"action": "add-block", "reason": "r"} if adds else {"action": "remove-block"}
+        self.on_run("task_log", task_dir="spec-task/t", action={**action, "task": task})
+
+    @rule(phase=st.sampled_from(PHASES), status=phase_statuses, approval=st.sampled_from([None, "approved", "pending"]))
+    def update_phase(self, phase, status, approval):
+        self.on_flow(action="update_phase", phase=phase, status=status, approval=approval and {"status": approval})
+
+    @rule(phase=st.sampled_from([*PHASES, "completed"]))
+    def go_to_phase(self, phase):
+        self.on_flow(action="update_current_phase", current_phase=phase)
+
+    @rule(phase=st.sampled_from(list(GATES)), decision=st.sampled_from(["approved", "rejected"]))
+    def report_approval(self, phase, decision):
+        self.on_flow(action="append_approval", approval_record={"phase": phase, "decision": decision, "via": "cli"})
+
+    @rule(task_id=ids, status=task_statuses, locked=st.none() | files)
+    def update_task(self, task_id, status, locked):
+        self.on_flow(action="update_task", task_id=task_id, status=status, files_locked=locked)
+
+    @rule()
+    def claim(self):
+        self.on_flow(action="claim_next")
+
+    @rule(tasks=st.dictionaries(ids, st.fixed_dictionaries({"files_write": files}, optional={"status": task_statuses})))
+    def load_graph(self, tasks):
+        self.on_flow(action="init_execute", tasks=tasks)
+
+    @rule(action=actions, on=st.sampled_from(["t", "f", "f:A", "f:B"]))
+    def person_acts(self, action, on):
+        with suppress(Refusal):
+            self.project.act(action, on, "Because")
+
+    @rule(to=st.sampled_from(list(LEGAL)), passed=st.none() | st.booleans())
+    def person_moves_or_verifies(self, to, passed):
+        with suppress(Refusal):
+            self.project.act("transition" if passed is None else "verify", "t", to=to, verdicts={"c": bool(passed)})
+
+    def only_grows(self, name, history):
+        known = self.histories.get(name, [])
+        assert history[: len(known)] == known
+        self.histories[name] = history
+
+    @invariant()
+    def runs_move_legally_and_keep_their_history(self):
+        for run in (self.project.root / "spec-task/t/runs").iterdir():
+            doc, status = self.project.stored(run), "pending"
+            self.only_grows(run, doc["revisions"])
+            for number, revision in enumerate(doc["revisions"][1:], 2):
+                assert (revision["id"], revision["status_before"]) == (number, status)
+                assert revision["status_after"] in LEGAL[status]
+                status = revision["status_after"]
+            assert doc["status"] == status
+            if status == "completed":
+                assert (doc["verification"]["status"], doc["progress"]["percentage"]) == ("passed", 100)
+
+    @invariant()
+    def approvals_stay_and_no_file_has_two_holders(self):
+        doc = self.project.stored(self.kb_dir)
+        self.only_grows("approvals", doc["approval_history"])
+        locked = [os.path.normpath(each["file"]) for each in doc["phases"]["execute"]["file_locks"]]
+        assert len(locked) == len(set(locked))
+
+
+TestAnySequence = AnySequence.TestCase
+TestAnySequence.settings = settings(max_examples=40, stateful_step_count=40)

@@ -1,0 +1,81 @@
+"""The real console under a Pilot, read as a person would read it."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from spectask_tui.app import Console, Options
+
+
+class Driver:
+    def __init__(self, pilot):
+        self.pilot, self.app, self.main = pilot, pilot.app, pilot.app.main
+
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    def text(self):
+        return "\n".join(self.lines())
+
+    def pane(self, name):
+        """The text inside one widget, without its frame."""
+        widget = self.app.screen.query_one(f"#{name}")
+        region, strips = widget.content_region, self.app.screen._compositor.render_strips()
+        return "\n".join(strip.crop(region.x, region.right).text for strip in strips[region.y : region.bottom])
+
+    @property
+    def selected(self):
+        return self.main.item and self.main.item.target
+
+    @property
+    def in_dialog(self):
+        return self.app.screen is not self.main
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+
+    async def type(self, words):
+        await self.pilot.press(*words)
+
+    async def until(self, condition, seconds=20):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, f"the condition never came true:\n{self.text()}"
+            await asyncio.sleep(0.02)
+
+    async def sees(self, *phrases, where=None):
+        await self.until(lambda: all(each in (self.pane(where) if where else self.text()) for each in phrases))
+
+    async def misses(self, phrase, where=None):
+        await self.until(lambda: phrase not in (self.pane(where) if where else self.text()))
+
+    async def told(self, phrase):
+        await self.until(lambda: any(phrase in each.message for each in self.app._notifications))
+
+    async def confirm(self):
+        await self.press("enter")
+        await self.until(lambda: not self.in_dialog)
+        await self.pilot.pause()
+
+    async def decide(self, key, comment=""):
+        await self.press(key)
+        assert self.in_dialog, [each.message for each in self.app._notifications]
+        await self.type(comment)
+        await self.confirm()
+
+    async def go_to(self, target):
+        """By keys, through the tree."""
+        await self.until(lambda: any(row.item and row.item.target == target for row in self.main.tasks.rows))
+        place = [row.item and row.item.target for row in self.main.tasks.rows].index(target)
+        await self.press("2", "home", *["j"] * place)
+        assert self.selected == target
+
+
+@asynccontextmanager
+async def console(*projects, size=(140, 45), **options):
+    app = Console([str(getattr(each, "root", each)) for each in projects], Options(person="tester", **options))
+    async with app.run_test(size=size) as pilot:
+        ui = Driver(pilot)
+        await ui.until(lambda: ui.main.board.snapshot.mode in ("live", "polling"))
+        await pilot.pause()
+        yield ui
