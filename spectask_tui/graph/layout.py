@@ -78,7 +78,9 @@ class Layout:
         self.width = 0
         for layer in self.layers:
             layer.left, layer.width = self.width, max((widths[box.id] for box in layer.boxes), default=0)
-            layer.gap = assign_tracks(layer.wires, self.height) + 3 if layer.wires else 1
+            layer.gap = (
+                assign_tracks(layer.wires, self.height) + 3 if layer.wires else int(layer is not self.layers[-1])
+            )
             self.width += layer.width + layer.gap
 
     def height_of(self, node: str) -> int:

@@ -41,7 +41,7 @@ class Choose(Confirm):
         self.choices.moved = lambda row: self.picked()
 
     def fields(self) -> list[Widget]:
-        return [self.choices, self.comment]
+        return [self.body, self.choices, self.comment]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self.focused is self.choices or action not in ("pick", "judge", "toggle_verdict", "pass_all")
@@ -114,6 +114,9 @@ class Verify(Choose):
 
     def on_mount(self) -> None:
         self.picked()
+
+    def fields(self) -> list[Widget]:
+        return [self.choices, self.body, self.comment]
 
     def result_of(self, number: int) -> str:
         criterion = self.criteria[number]

@@ -65,7 +65,7 @@ class Confirm(Dialog[list[Result]]):
         self.set_focus(self.query_one(self.AUTO_FOCUS or "#comment"))  # now, for keys that are typed ahead
 
     def fields(self) -> list[Widget]:
-        return [self.comment]
+        return [self.body, self.comment]
 
     def keys(self) -> dict[str, str]:
         return {"Enter": self.job.action.name.replace("note", "send"), "Esc": "back"}

@@ -38,12 +38,12 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         self.hints = Bar(self.hint_line, id="hints")
 
     def compose(self) -> ComposeResult:
-        box = Vertical(self.body, *self.fields(), self.hints, id="box")
+        box = Vertical(*self.fields(), self.hints, id="box")
         box.border_title = title(self.heading)
         yield box
 
     def fields(self) -> list[Widget]:
-        return []
+        return [self.body]
 
     def keys(self) -> dict[str, str]:
         return {"Esc": "close"}

@@ -87,7 +87,7 @@ def criteria(item: RunItem, now: float, *, with_output: bool) -> list[Block]:
     page: list[Block] = []
     for each in item.run.verification.criteria[:200]:
         look, judge = look_of(each.result), judges.get(each.criterion)
-        by = f"{each.result} by {judge.actor}" if judge and judge.is_decision else f"claimed {each.result}"
+        by = f"{each.result} by {judge.actor}" if judge and judge.is_decision else f"{each.result}, claimed"
         page.append(Para([(each.criterion, ""), (f"  {by}", "muted")], [(f"{look.glyph} ", look.style)]))
         page += [text(words, "muted", "  ") for words in (each.evidence, each.reason) if words]
         page += blocks.command_with_check(item, each.command, now, with_output=with_output) if each.command else []

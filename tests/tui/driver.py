@@ -5,6 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from spectask_tui.app import Console, Options
+from tests.project import Project
 
 
 class Driver:
@@ -73,7 +74,8 @@ class Driver:
 
 @asynccontextmanager
 async def console(*projects, size=(140, 45), **options):
-    app = Console([str(getattr(each, "root", each)) for each in projects], Options(person="tester", **options))
+    places = [str(each.root if isinstance(each, Project) else each) for each in projects]
+    app = Console(places, Options(person="tester", **options))
     async with app.run_test(size=size) as pilot:
         ui = Driver(pilot)
         await ui.until(lambda: ui.main.board.snapshot.mode in ("live", "polling"))

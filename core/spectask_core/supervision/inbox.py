@@ -71,7 +71,8 @@ def run_need(item: RunItem, silent_before: float) -> tuple[str, str, float] | No
         return None
     if not run.progress.current_step and run.steps_finished:
         finished = max(step.completed_at for step in run.steps) or run.updated
-        return "verify", "sign off" if run.verification.passed else "verify", max(finished, last_move(item))
+        reason = "sign off: verification passed" if run.verification.passed else "verify: steps finished"
+        return "verify", reason, max(finished, last_move(item))
     return ("stale", "silent", item.last_sign_of_life) if item.last_sign_of_life < silent_before else None
 
 

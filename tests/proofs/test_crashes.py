@@ -1,0 +1,56 @@
+"""A killed writer, a full disk or a read-only folder leaves the old state or the new."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.project import SPECTASK
+from tests.proofs.killer import CALLS
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("kills_per_stage", [1, pytest.param(200, marks=pytest.mark.full)])
+@pytest.mark.parametrize("kind", CALLS)
+def test_sigkill_at_each_stage(tmp_path, kind, kills_per_stage):
+    command = [sys.executable, "-m", "tests.proofs.killer", tmp_path, kind, str(kills_per_stage)]
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    print(done.stdout)
+    assert json.loads(done.stdout)["stages"] > 5
+
+
+@pytest.fixture
+def prepared(project):
+    project.task()
+    project.task("done", "completed")
+    project.flow()
+    return project
+
+
+@pytest.mark.parametrize("kind", CALLS)
+def test_a_disk_that_takes_no_more(prepared, kind):
+    (tool, params), before = CALLS[kind], prepared.files()
+    done = prepared.cli(
+        "tool", tool, json.dumps(params), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))
+    )
+    assert json.loads(done.stdout)["error"] == "IO_ERROR"
+    assert prepared.files() == before
+
+
+@pytest.mark.parametrize("kind", CALLS)
+def test_a_read_only_folder(prepared, kind):
+    (tool, params), before = CALLS[kind], prepared.files()
+    as_an_ordinary_user = ["setpriv", "--bounding-set=-dac_override", "--"] * (os.geteuid() == 0)
+    subprocess.run(["chmod", "-R", "a-w", prepared.root], check=True)
+    done = subprocess.run(
+        [*as_an_ordinary_user, SPECTASK, "tool", tool, json.dumps(params)], cwd=prepared.root, capture_output=True
+    )
+    subprocess.run(["chmod", "-R", "u+w", prepared.root], check=True)
+    assert json.loads(done.stdout)["error"] == "IO_ERROR"
+    assert prepared.files() == before
