@@ -22,6 +22,7 @@ hosts: .venv/.dev-installed
 	$(BIN)/pytest -v -m hosts
 
 bench: .venv/.dev-installed
+	$(BIN)/python -m compileall -q core spectask_tui
 	$(BIN)/python -m tests.benchmarks
 
 docs: .venv/.dev-installed

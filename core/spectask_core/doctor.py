@@ -1,6 +1,5 @@
 """What is wrong with a workspace and its hosts, each with its cure. It changes nothing."""
 
-import difflib
 import os
 import re
 import time
@@ -12,7 +11,7 @@ from msgspec import Struct
 from spectask_core.agent.hosts.catalog import HOSTS, OPENCLAW_PLUGIN
 from spectask_core.agent.hosts.parts import Settings
 from spectask_core.agent.hosts.setup import hosts_in
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.errors import Damaged, Refusal, nearest
 from spectask_core.storage.files import cause_of, read_text
 from spectask_core.storage.locking import PLUGIN_LOCK_STALE_AFTER, plugin_lock_path
 from spectask_core.tasks.artifacts import load_schema, template_of
@@ -61,8 +60,7 @@ def config_faults(root: str) -> Iterator[Finding]:
     try:
         doc, config = read_config(root)
         for key, known in unknown_keys(doc).items():
-            near = difflib.get_close_matches(key.rpartition(".")[2], known, 1)
-            cure = f"Did you mean {near[0]}?" if near else f"Remove it. Known there: {', '.join(known)}."
+            cure = nearest(key.rpartition(".")[2], known).strip() or f"Remove it. Known there: {', '.join(known)}."
             yield Finding(path, f"the key {key} is unknown and has no effect", cure)
         schema = load_schema(root)
         for name in {*config.tracking.required, *config.rules} - {*schema.artifacts, *schema.phases}:

@@ -1,5 +1,6 @@
 """The `spectask` command. Hooks and tool calls come most often, so they are dispatched before anything is loaded."""
 
+import gc
 import io
 import os
 import sys
@@ -18,6 +19,7 @@ def main() -> int:
     try:
         status = dispatch(sys.argv[1:])
         sys.stdout.flush()
+        gc.freeze()  # or the interpreter would walk every object once more on its way out
         return status
     except KeyboardInterrupt:
         return 130

@@ -1,5 +1,6 @@
 """`spectask tool`, `hook` and `mcp`. Standard output carries JSON and nothing else."""
 
+import gc
 import json
 import os
 import sys
@@ -8,6 +9,7 @@ from spectask_core.errors import as_refusal
 
 
 def hook(name: str, host: str) -> int:
+    gc.disable()  # the process is gone before its garbage matters
     from spectask_core.agent.hooks.entry import run_hook
 
     answer, fault = run_hook(name, host, sys.stdin.buffer.read())
@@ -19,6 +21,7 @@ def hook(name: str, host: str) -> int:
 
 
 def tool(name: str, source: str, cwd: str) -> int:
+    gc.disable()
     from spectask_core.agent.tools.base import Caller
     from spectask_core.agent.tools.params import parse_params
     from spectask_core.agent.tools.registry import call_tool, refused

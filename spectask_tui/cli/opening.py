@@ -1,13 +1,12 @@
 """Opening the console, on real workspaces or on the demo's."""
 
-import difflib
 import gc
 import os
 import signal
 import sys
 from argparse import Namespace
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import Refusal, nearest
 from spectask_core.workspace.loader import read_snapshot
 from spectask_core.workspace.roots import absolute, roots_at
 
@@ -19,7 +18,7 @@ def has_terminal() -> bool:
 def console(options: Namespace, cwd: str) -> int:
     for path in options.paths:
         if not os.path.isdir(absolute(path, cwd)):
-            near = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(path, options.commands, 1))
+            near = nearest(path, options.commands)
             raise Refusal("INVALID_PARAMS", f"{path} is neither a command nor a folder.{near} See spectask --help.")
     places = [absolute(path, cwd) for path in options.paths] or [cwd]
     if has_terminal():

@@ -127,13 +127,13 @@ def carry_out(options: argparse.Namespace, cwd: str) -> int:
 
 
 def explain_tools(options: argparse.Namespace) -> int:
-    from spectask_core.agent.tools.registry import TOOLS, find_tool
+    from spectask_core.agent.tools.registry import all_tools, find_tool
     from spectask_tui.cli.tool_help import help_lines, summary_of
 
     if options.name:
         print("\n".join(help_lines(find_tool(options.name))))
         return 0
-    lines = [f"{tool.name:<18} {summary_of(tool)}" for tool in TOOLS.values()]
+    lines = [f"{tool.name:<18} {summary_of(tool)}" for tool in all_tools().values()]
     usage = [] if options.list else ["usage: spectask tool NAME [JSON | -]", "       spectask tool NAME --help", ""]
     print("\n".join(usage + lines), file=sys.stdout if options.list or options.help else sys.stderr)
     return 0 if options.list or options.help else 2

@@ -25,7 +25,7 @@ class Result(NamedTuple):
     refused: str = ""  # the code
 
     def in_words(self) -> str:
-        about = "" if self.message.startswith(self.item.target) else f"{self.item.target}: "
+        about = "" if self.message.startswith(f"{self.item.target} ") else f"{self.item.target}: "
         return about + self.message + f" ({self.refused})" * bool(self.refused)
 
 

@@ -74,7 +74,8 @@ def main(folder, kind, kills_per_stage):
     stages, slowest = 0, 0.0
     while call_and_die(fresh(), tool, params, stages):
         for _ in range(int(kills_per_stage)):
-            assert call_and_die(project := fresh(), tool, params, stages)
+            project = fresh()
+            assert call_and_die(project, tool, params, stages)
             left = state_of(project)
             assert left in (old, new), (stages, left)
             began = time.monotonic()

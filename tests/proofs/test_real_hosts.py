@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from spectask_core.agent.hosts.catalog import openclaw_settings
-from spectask_core.agent.tools.registry import TOOLS
+from spectask_core.agent.tools.registry import all_tools
 
 pytestmark = pytest.mark.hosts
 PACKAGES = ["@anthropic-ai/claude-code@2.1.358", "openclaw@2026.9.6", "opencode-ai@1.19.5", "@openai/codex@0.177.3"]
@@ -79,7 +79,7 @@ def test_openclaw_lists_every_tool_and_both_hooks(host, project, enforce):
     settings["plugins"]["entries"]["spectask"]["config"] = {"enforceOnSubAgents": enforce}
     openclaw = host("openclaw", {".openclaw/openclaw.json": json.dumps(settings)})
     report = json.loads(openclaw("plugins", "inspect", "spectask", "--runtime", "--json"))
-    assert sorted(report["plugin"]["toolNames"]) == sorted(TOOLS)
+    assert sorted(report["plugin"]["toolNames"]) == sorted(all_tools())
     assert {each["name"] for each in report["typedHooks"]} == {"before_tool_call", *["before_prompt_build"] * enforce}
     assert [each for each in report["diagnostics"] if each["level"] == "error"] == []
 

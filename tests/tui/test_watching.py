@@ -77,8 +77,9 @@ async def test_half_a_file_keeps_the_last_good_state_and_lasting_damage_is_repor
 async def test_after_a_burst_the_last_write_shows(project):
     file = project.write("spec-task/t/status.yaml", status("Start"))
     async with console(project) as ui:
-        code = "[open(sys.argv[1], 'w').write(f'title: v{n}\\nstatus: running\\n' + '# pad\\n' * (n % 2 * 9_000)) for n in range(801)]"
-        in_another_process(code, file)
+        # Long and short versions alternate, so that a reload of an earlier one could finish later.
+        versions = "(sys.argv[2].format(n) + n % 2 * 9_000 * '#' for n in range(801))"
+        in_another_process(f"[open(sys.argv[1], 'w').write(each) for each in {versions}]", file, status("v{}"))
         await ui.sees("t · v800", "● live")
 
 

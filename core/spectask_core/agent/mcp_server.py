@@ -12,7 +12,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from spectask_core.agent.tools.base import Caller, Tool
-from spectask_core.agent.tools.registry import TOOLS, call_tool, refused
+from spectask_core.agent.tools.registry import all_tools, call_tool, refused
 from spectask_core.agent.tools.schema import input_schema
 from spectask_core.errors import as_refusal
 
@@ -36,7 +36,7 @@ def build_server(cwd: str) -> Server[Any]:
     connection, threads = os.urandom(6).hex(), anyio.CapacityLimiter(MOST_CALLS_AT_ONCE)
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[listing(tool) for tool in TOOLS.values()])
+        return types.ListToolsResult(tools=[listing(tool) for tool in all_tools().values()])
 
     async def call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         gave_up = threading.Event()

@@ -1,9 +1,8 @@
 """The item that a person means by `task`, `task/subtask`, `task@002`, `workflow`, `workflow:T004` or a path."""
 
-import difflib
 import os
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import Refusal, nearest
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
 from spectask_core.workspace.roots import absolute
 from spectask_core.workspace.snapshot import Snapshot
@@ -22,9 +21,8 @@ def resolve(snapshot: Snapshot, typed: str, cwd: str) -> Item:
         raise Refusal("INVALID_PARAMS", f"{typed} is ambiguous. Give one of these paths instead: {listed}")
     if matches:
         return matches[0]
-    near = difflib.get_close_matches(typed, list(dict.fromkeys(item.target for item in items)), cutoff=0.5)
-    hint = f"Did you mean {' or '.join(near)}?" if near else "`spectask status` lists what there is."
-    raise Refusal("TASK_NOT_FOUND", f"There is no task or workflow {typed}. {hint}")
+    hint = nearest(typed, (item.target for item in items)) or " `spectask status` lists what there is."
+    raise Refusal("TASK_NOT_FOUND", f"There is no task or workflow {typed}.{hint}")
 
 
 def other_names(item: Item) -> list[str]:

@@ -1,6 +1,7 @@
 """The documents that a task is made of, as the schema describes them."""
 
 import os
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
@@ -34,9 +35,24 @@ class Schema(Struct, frozen=True):
             return "done"
         return "ready" if all(is_done(self.artifacts[each], task_dir) for each in artifact.requires) else "blocked"
 
-    def missing(self, task_dir: str, required: tuple[str, ...]) -> list[Artifact]:
-        """The required artifacts that a task lacks, the one to write next first."""
-        return [each for each in self.artifacts.values() if each.id in required and not is_done(each, task_dir)]
+
+class Requirements:
+    """The artifacts that a workspace requires of a task."""
+
+    def __init__(self, root: str, required: tuple[str, ...]) -> None:
+        self.root = root
+        self.required = required
+        self.has_own_schema = os.path.lexists(schema_folders(root)[0])
+
+    @cached_property
+    def artifacts(self) -> list[Artifact]:
+        return [each for each in load_schema(self.root).artifacts.values() if each.id in self.required]
+
+    def missing(self, task_dir: str) -> list[Artifact]:
+        """The one to write next comes first. The default schema, which names files by id, is parsed only if one is."""
+        if not self.has_own_schema and all(os.path.isfile(f"{task_dir}/{name}.md") for name in self.required):
+            return []
+        return [each for each in self.artifacts if not is_done(each, task_dir)]
 
 
 def is_done(artifact: Artifact, task_dir: str) -> bool:

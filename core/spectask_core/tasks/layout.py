@@ -62,6 +62,8 @@ def task_names(container: str) -> list[str]:
 
 def subtask_folders(task_dir: str) -> list[str]:
     """A link back to the task or to a folder above it is no subtask."""
+    if not os.access(f"{task_dir}/{SUBTASKS}", os.F_OK):  # the usual case, and much cheaper than a failed listing
+        return []
     folders = (f"{task_dir}/{SUBTASKS}/{name}" for name in task_names(f"{task_dir}/{SUBTASKS}"))
     return [each for each in folders if not is_within(os.path.realpath(task_dir), os.path.realpath(each))]
 

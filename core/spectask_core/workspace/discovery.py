@@ -15,7 +15,7 @@ from spectask_core.workspace.config import Config
 from spectask_core.workspace.roots import LOCAL_FOLDER, holds_tasks, local_path
 
 MAX_DEPTH = 6
-QUICK_LOOK = 3_000  # directory entries; about 10 ms
+QUICK_LOOK = 2_000  # directory entries; a few milliseconds
 REGISTERED = "workflows"
 LIKELY = frozenset({"docs", "doc", "kb", "features", "specs", ".opencode"})
 SKIPPED = frozenset(

@@ -3,7 +3,7 @@
 from msgspec.structs import asdict
 
 from spectask_core.storage.fields import Doc
-from spectask_core.tasks.artifacts import load_schema
+from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.model import ENDED
 from spectask_core.workspace.items import FlowItem, RunItem
 from spectask_core.workspace.roots import holds_tasks
@@ -42,5 +42,5 @@ def level_of(workspace: WorkspaceView) -> str:
         return "empty"
     if not (active := active_runs(workspace)):
         return "all_done"
-    schema, required = load_schema(workspace.root), workspace.config.tracking.required
-    return "skeleton" if any(schema.missing(each.task_dir, required) for each in active) else "in_progress"
+    required = Requirements(workspace.root, workspace.config.tracking.required)
+    return "skeleton" if any(required.missing(each.task_dir) for each in active) else "in_progress"

@@ -10,7 +10,7 @@ from spectask_core.storage.files import is_within
 
 # These accept a watch and then stay silent about what other machines write.
 NETWORK_FILE_SYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "9p", "vboxsf", "fuse.sshfs", "ceph", "glusterfs", "lustre")
-STEP_MS = 10
+STEP_MS = 18  # each step wakes the thread, so this trades idle cost against delay
 SIGN_OF_LIFE_MS = 250
 
 
@@ -34,8 +34,8 @@ class Watch:
             for changes in watchfiles.watch(
                 *self.folders,
                 watch_filter=None,
-                debounce=4 * STEP_MS,
-                step=STEP_MS if recursive else 2 * STEP_MS,
+                debounce=2 * STEP_MS,
+                step=STEP_MS if recursive else 3 * STEP_MS,
                 stop_event=self.stopping,
                 rust_timeout=SIGN_OF_LIFE_MS,
                 yield_on_timeout=True,

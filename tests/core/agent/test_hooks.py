@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from spectask_core.agent.hooks import shell, tool_calls
-from spectask_core.agent.tools.registry import TOOLS
+from spectask_core.agent.tools.registry import all_tools
 from spectask_core.supervision.actions.catalog import ACTIONS
 
 
@@ -30,8 +30,10 @@ def bound(project):
 
 def test_the_hooks_short_lists_agree_with_the_declarations():
     assert set(ACTIONS) == shell.PERSON_ACTIONS
-    assert set(TOOLS) == tool_calls.OWN_TOOLS
-    taking = {name for name, tool in TOOLS.items() if "project_root" in getattr(tool.params, "__struct_fields__", ())}
+    assert set(all_tools()) == tool_calls.OWN_TOOLS
+    taking = {
+        name for name, tool in all_tools().items() if "project_root" in getattr(tool.params, "__struct_fields__", ())
+    }
     assert taking == set(tool_calls.TAKE_PROJECT_ROOT)
 
 

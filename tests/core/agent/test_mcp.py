@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
 
-from spectask_core.agent.tools.registry import TOOLS
+from spectask_core.agent.tools.registry import all_tools
 from tests.project import DIAMOND, SPECTASK, WAITING, graph_of
 from tests.tui.driver import console
 
@@ -67,7 +67,7 @@ async def test_the_tool_list_and_a_wait_that_holds_nothing_up(project, options):
     run = project.task()
     async with connected(project, **options) as agent:
         listed = await agent.client.list_tools()
-        assert [each.name for each in listed.tools] == list(TOOLS)
+        assert [each.name for each in listed.tools] == list(all_tools())
         assert len(json.dumps(listed.model_dump(by_alias=True, exclude_none=True, mode="json"))) < 14_000
         assert {each.name for each in listed.tools if each.annotations.read_only_hint} >= {"steps_read", "task_wait"}
         assert (await agent.client.call_tool("steps_read", {"task": 1})).is_error

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import spectask_core
-from spectask_core.agent.tools.registry import TOOLS
+from spectask_core.agent.tools.registry import all_tools
 from spectask_core.resources import skills_dir
 
 STEP = {"id": 1, "summary": {"title": "One"}}
@@ -18,7 +18,7 @@ STEP = {"id": 1, "summary": {"title": "One"}}
     ("tool", "params", "named"),
     [
         ("task_transition", {}, ["status", "pending"]),
-        ("task_transition", {"staus": "failed"}, ["staus", "did you mean status"]),
+        ("task_transition", {"staus": "failed"}, ["staus", "Did you mean status"]),
         ("task_transition", {"status": "done"}, ["status", "completed"]),
         ("task_transition", {"status": 5}, ["status", "running"]),
         ("steps_update", {}, ["steps", "changes"]),
@@ -59,7 +59,7 @@ def test_a_refusal_is_one_json_object_and_exit_1(project, arguments):
 
 
 def test_the_command_line_lists_and_explains_the_tools(project):
-    assert [line.split()[0] for line in project.cli("tool", "--list").stdout.splitlines()] == list(TOOLS)
+    assert [line.split()[0] for line in project.cli("tool", "--list").stdout.splitlines()] == list(all_tools())
     assert "claim_next" in project.cli("tool", "state", "--help").stdout
     done = project.cli("-C", "spec-task", "tool", "task_create", "-", stdin='{"task_name": "t", "brief": "b"}')
     assert json.loads(done.stdout)["task_dir"] == str(project.root / "spec-task/t/runs/001")

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from spectask_core.agent.sessions import Work
 from spectask_core.errors import Refusal
-from spectask_core.tasks.artifacts import Schema, load_schema
+from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.guidance import next_action
 from spectask_core.workflows.graph import abridged
 from spectask_core.workflows.model import WAITING
@@ -60,10 +60,7 @@ def lines_about(workspace: WorkspaceView, live: list[RunItem | FlowItem]) -> Ite
     if not live:
         so_far = "Every task has ended" if workspace.tasks else "There is no task yet"
         yield 0, f"{so_far}. For new work, call task_recall and then task_create."
-    schema: Schema | None = None
-    if any(isinstance(item, RunItem) for item in live):
-        with suppress(Refusal):  # task_instructions names the cause
-            schema = load_schema(workspace.root)
+    required = Requirements(workspace.root, workspace.config.tracking.required)
     instructed = False
     for number, item in enumerate(live):
         if isinstance(item, FlowItem):
@@ -72,7 +69,10 @@ def lines_about(workspace: WorkspaceView, live: list[RunItem | FlowItem]) -> Ite
         progress, title = item.run.progress, item.title[:80]
         head = f"Task {item.target} “{title}” (task_dir {item.folder}): {item.status}"
         yield number, f"{head}, {progress.completed}/{progress.total} steps. {next_action(item.run, item.config)}"
-        if missing := schema.missing(item.task_dir, item.config.tracking.required) if schema else []:
+        missing = []
+        with suppress(Refusal):  # a broken schema; task_instructions names the cause
+            missing = required.missing(item.task_dir)
+        if missing:
             how = "See task_instructions." if instructed else missing[0].instruction
             yield number, f"Its {missing[0].id} is missing: write {item.task_dir}/{missing[0].generates}. {how}"
             instructed = True

@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct
 
 from spectask_core.agent.hosts.parts import Bundle, Settings
-from spectask_core.agent.tools.registry import TOOLS
+from spectask_core.agent.tools.registry import all_tools
 from spectask_core.agent.tools.schema import input_schema
 from spectask_core.resources import skills_dir
 from spectask_core.storage.fields import Doc
@@ -96,14 +96,14 @@ def openclaw_plugin(command: list[str]) -> dict[str, bytes]:
     setting = {"type": "boolean", "default": True, "description": "false turns the prompt hook off"}
     tools = [
         {"name": tool.name, "description": tool.description, "parameters": input_schema(tool.params)}
-        for tool in TOOLS.values()
+        for tool in all_tools().values()
     ]
     documents = {
         "package.json": {"name": NAME, "private": True, "type": "module", "openclaw": {"extensions": ["./index.js"]}},
         "openclaw.plugin.json": {
             "id": NAME,
             "activation": {"onStartup": True},
-            "contracts": {"tools": list(TOOLS)},
+            "contracts": {"tools": list(all_tools())},
             "configSchema": {
                 "type": "object",
                 "additionalProperties": False,

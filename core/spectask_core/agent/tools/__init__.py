@@ -1,1 +1,1 @@
-"""The tools. The command line, MCP, host adapters and the reference all derive from `registry.TOOLS`."""
+"""The tools. The command line, MCP, host adapters and the reference all derive from the registry."""

@@ -1,6 +1,5 @@
 """Turning the JSON that a model sends into a tool's typed parameters."""
 
-import difflib
 import json
 import re
 from typing import Annotated, Any
@@ -8,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, inspect
 
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.errors import Damaged, Refusal, nearest
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.json_dialect import check_nesting, parse_json
 
@@ -54,11 +53,11 @@ def decode(kind: Any, given: object) -> Any:
         return msgspec.convert(loosened, kind)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).replace("`", "").partition(" - at $")
-        raise invalid(place.strip("."), cause.replace(" | null", ""), type_at(info, loosened, place)) from None
+        raise invalid(place.strip("."), cause.replace(" | null", "") + ".", type_at(info, loosened, place)) from None
 
 
 def invalid(place: str, cause: str, accepted: inspect.Type) -> Refusal:
-    return Refusal("INVALID_PARAMS", f"{place or 'parameters'}: {cause}. Accepted: {signature(accepted)}.")
+    return Refusal("INVALID_PARAMS", f"{place or 'parameters'}: {cause} Accepted: {signature(accepted)}.")
 
 
 def options(info: inspect.Type) -> list[inspect.Type]:
@@ -96,7 +95,7 @@ def loosen(value: Any, info: inspect.Type, place: str) -> Any:
             value = plain(parse_json(value))
             json.dumps(value, ensure_ascii=False).encode()
         except (Damaged, ValueError) as error:
-            raise invalid(place, f"holds broken JSON ({error})", info) from None
+            raise invalid(place, f"holds broken JSON ({error}).", info) from None
     kind = option_for(info, value)
     if isinstance(kind, inspect.ListType) and isinstance(value, list):
         return [loosen(each, kind.item_type, f"{place}[{index}]") for index, each in enumerate(value)]
@@ -109,8 +108,7 @@ def loosen(value: Any, info: inspect.Type, place: str) -> Any:
         if each is not None and name in types:
             loosened[name] = loosen(each, types[name], inner)
         elif each is not None and name not in loosened:
-            near = difflib.get_close_matches(str(name), types, 1)
-            raise invalid(inner, "is unknown" + (f"; did you mean {near[0]}" if near else ""), kind)
+            raise invalid(inner, f"is unknown.{nearest(str(name), types)}", kind)
     return loosened
 
 

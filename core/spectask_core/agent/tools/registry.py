@@ -1,28 +1,36 @@
 """Every tool, and the one way in which any of them is called."""
 
-import difflib
+from collections.abc import Iterator
 from contextlib import suppress
+from importlib import import_module
 
 from spectask_core.agent import decisions, sessions
-from spectask_core.agent.tools import on_project, on_records, on_runs, state, waiting
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
-from spectask_core.errors import Refusal, io_refusal
+from spectask_core.errors import Refusal, io_refusal, nearest
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.workspace.discovery import register_workflow
 from spectask_core.workspace.roots import holds_tasks
 
-TOOLS: dict[str, Tool] = {
-    tool.name: tool for module in (on_project, on_runs, on_records, waiting, state) for tool in module.TOOLS
-}
+MODULES = ("on_runs", "on_records", "state", "waiting", "on_project")  # the most called first
+
+
+def each_tool() -> Iterator[Tool]:
+    """Loaded one module at a time, so that a call pays little for the other tools."""
+    for module in MODULES:
+        yield from import_module(f"{__package__}.{module}").TOOLS
+
+
+def all_tools() -> dict[str, Tool]:
+    return {tool.name: tool for tool in sorted(each_tool(), key=lambda tool: tool.name)}
 
 
 def find_tool(name: str) -> Tool:
-    if name not in TOOLS:
-        near = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name, TOOLS, 1))
-        raise Refusal("INVALID_PARAMS", f"There is no tool {name}.{near} The tools: {', '.join(TOOLS)}.")
-    return TOOLS[name]
+    if found := next((tool for tool in each_tool() if tool.name == name), None):
+        return found
+    known = list(all_tools())
+    raise Refusal("INVALID_PARAMS", f"There is no tool {name}.{nearest(name, known)} The tools: {', '.join(known)}.")
 
 
 def refused(refusal: Refusal) -> Doc:

@@ -1,0 +1,46 @@
+"""`make bench`: prints each figure beside its floor and its target. Names of parts narrow it down."""
+
+import os
+import sys
+import tempfile
+
+from tests.benchmarks import measures, workspaces
+
+
+def at_size(folder, count, beside_sources=False):
+    project = workspaces.with_tasks(folder, count)
+    if beside_sources:
+        workspaces.add_source_tree(project)
+    yield from measures.console(project, count > 1_000)
+    yield from measures.commands(project)
+    yield from measures.keys_under_load(project)
+
+
+PARTS = {
+    "1k": lambda folder: at_size(folder, 1_000),
+    "10k": lambda folder: at_size(folder, 10_000),
+    "sources": lambda folder: at_size(folder, 1_000, beside_sources=True),
+    "graph": measures.large_graph,
+    "decision": measures.decision,
+    "growth": measures.growth,
+}
+
+
+def main():
+    missed = 0
+    for name in sys.argv[1:] or PARTS:
+        print(f"\n{name}")
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ |= {"XDG_CACHE_HOME": f"{folder}/cache", "XDG_CONFIG_HOME": f"{folder}/config"}
+            for what, figure, unit, floor, target in PARTS[name](f"{folder}/shop"):
+                is_missed = target is not None and figure / (floor or 1) > target
+                missed += is_missed
+                against = f"floor {floor:.0f}, {figure / floor:.2f}×, " if floor else ""
+                print(
+                    f"  {what:<44}{figure:8.1f} {unit:<12}{against}{f'target {target}' * bool(target)}{' MISSED' * is_missed}",
+                    flush=True,
+                )
+    return 1 if missed else 0
+
+
+sys.exit(main())
