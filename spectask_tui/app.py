@@ -8,8 +8,10 @@ from typing import NamedTuple
 from rich.text import Text
 from textual.app import App, SystemCommand
 from textual.binding import Binding
+from textual.events import Event, Key
 from textual.message import Message
 from textual.screen import Screen
+from textual.timer import Timer
 
 from spectask_core.errors import as_refusal
 from spectask_tui.alerts import Alerts
@@ -20,7 +22,8 @@ from spectask_tui.screens.main import Main
 from spectask_tui.text import clean
 from spectask_tui.views.board import Board, aged
 
-REDRAW_EVERY = 0.08  # at most, so that busy agents leave time for keys
+REDRAW_EVERY = 0.15  # at most, so that busy agents leave time for keys
+LULL, LONGEST_WAIT_FOR_A_LULL = 0.1, 0.6
 TICK = 2.0  # work turns stale with no file event
 FIRST_FRAME_WAITS = 0.15  # for the files, so that a small workspace does not flash "loading"
 
@@ -58,7 +61,8 @@ class Console(App[None]):
         self.main = Main(actions, options.name, options.read_only, options.clock)
         self.main.when_composed = self.start_showing
         self.is_showing = False
-        self.next_redraw = 0.0
+        self.shown_at = self.pressed_at = 0.0
+        self.news_timer: Timer | None = None
 
     def get_default_screen(self) -> Screen[None]:
         return self.main
@@ -77,18 +81,31 @@ class Console(App[None]):
         self.feed.monitor.stop()
 
     def on_news(self) -> None:
-        if (early := self.next_redraw - time.monotonic()) > 0:
-            self.set_timer(early, self.show_news)
-        else:
+        """Keys come first: news waits for a lull in them."""
+        early = max(self.shown_at + REDRAW_EVERY, self.pressed_at + LULL) - time.monotonic()
+        if self.news_timer:
+            self.news_timer.stop()
+        self.news_timer = self.set_timer(early, lambda: self.post_message(News())) if early > 0 else None
+        if early <= 0:
             self.show_news()
+
+    async def on_event(self, event: Event) -> None:
+        is_press = isinstance(event, Key) and not event.is_forwarded
+        await super().on_event(event)
+        if is_press:
+            self.pressed_at = time.monotonic()
+            if self.feed.is_announced and self.pressed_at - self.shown_at > LONGEST_WAIT_FOR_A_LULL:
+                self.shown_at = self.pressed_at
+                self.screen.call_after_refresh(self.show_news)  # just after a key, the next is furthest off
 
     def show_news(self) -> None:
         if self.is_showing:
-            self.next_redraw = time.monotonic() + REDRAW_EVERY
+            self.shown_at = time.monotonic()
             self.show(self.feed.take())
 
     def tick(self) -> None:
-        self.show(aged(self.main.board, self.options.clock()))
+        if not self.feed.is_announced:
+            self.show(aged(self.main.board, self.options.clock()))
 
     def show(self, board: Board) -> None:
         if self.main.is_attached:  # not while it is being taken down

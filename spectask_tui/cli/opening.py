@@ -44,11 +44,12 @@ def open_console(
     gc.disable()  # starting makes many objects and little garbage
     from spectask_tui.app import Console, Options
 
-    sys.setswitchinterval(0.001)  # so that a key never waits long for the thread that reads files
+    sys.setswitchinterval(0.003)  # so that a key never waits long for the thread that reads files
     app = Console(places, Options(options.person, read_only, poll, options.quiet, name))
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: app.leave())
     gc.freeze()
+    gc.set_threshold(50_000, 50, 1_000)  # drawing makes many short-lived objects, and a full collection stalls a key
     gc.enable()
     app.run()
     return app.return_code or 0

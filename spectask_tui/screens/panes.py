@@ -94,6 +94,7 @@ class Panes(Screen[None], inherit_bindings=False):
             self.select(self.selected, by_person=False)
         else:
             self.select_neighbour()
+        self.show_events()
 
     def select_first(self) -> None:
         first = next((row for row in self.tasks.rows if row.item), next(iter(self.tasks.rows), None))
@@ -121,7 +122,8 @@ class Panes(Screen[None], inherit_bindings=False):
             self.tasks.keep_in_view()
             self.needs.keep_in_view()
         self.details.show(self.board.snapshot.find(key), self.board, bool(self.tasks.outline.filter))
-        self.show_events(afresh=has_moved and self.events.of_selection)
+        if self.events.of_selection and has_moved:
+            self.show_events(afresh=True)
         self.header.redraw()
         self.footer.redraw()
 

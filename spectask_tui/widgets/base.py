@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from textual.events import Click
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -60,21 +61,26 @@ class Lines(ScrollView, inherit_bindings=False):
     def room(self) -> Size:
         return self.scrollable_content_region.size
 
+    def get_line_filters(self) -> list[LineFilter]:
+        """The theme's colours are true colours already, and converting costs a copy of every line."""
+        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
+
     def line_at(self, row: int) -> Strip:
         raise NotImplementedError
 
     def render_line(self, y: int) -> Strip:
         self.painted[y] = strip = self.line_at(self.scroll_offset.y + y)
-        return strip.extend_cell_length(self.room.width, painter_of(self.app).base)
+        return strip.adjust_cell_length(self.room.width, painter_of(self.app).base)
 
     def redraw(self) -> None:
         top = self.scroll_offset.y
         changed = [y for y in range(self.room.height) if self.painted.get(y) != self.line_at(top + y)]
         if changed:
-            self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
+            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
 
     def jump(self, x: float | None = None, y: float | None = None) -> None:
-        self.scroll_to(x, y, animate=False, immediate=True, force=True)
+        if x not in (None, self.scroll_x) or y not in (None, self.scroll_y):
+            self.scroll_to(x, y, animate=False, immediate=True, force=True)
 
     def move(self, rows: int) -> None:
         self.jump(y=self.scroll_offset.y + rows)

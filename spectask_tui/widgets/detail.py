@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.geometry import Region
 
 from spectask_core.storage.files import signature
 from spectask_core.supervision.actions import on_flows
@@ -38,7 +39,7 @@ class Detail(Vertical, inherit_bindings=False):
         self.standing = Bar(lambda width: tabs.strip_of(self.item, width, clock()), id="standing")
         self.tab_bar = Bar(self.tab_line, lambda name: self.pick(name.strip()), id="tabs")
         self.graph = GraphView(chosen)
-        self.page = Page("page")
+        self.page = Page("page", is_height_fixed=True)
 
     def compose(self) -> ComposeResult:
         yield from (self.standing, self.tab_bar, self.graph, self.page)
@@ -99,7 +100,8 @@ class Detail(Vertical, inherit_bindings=False):
         item, tab, board, flow = self.item, self.tab, self.board, tabs.flow_of(self.item)
         named = "" if item is None or isinstance(item, Unreadable) or item.title == item.target else f" · {item.title}"
         if (heading := item.target + named if item else "") != self.heading:
-            self.heading, self.border_title = heading, title(heading)
+            self.heading, self._border_title = heading, title(heading)  # `border_title` would repaint the whole pane
+            self.refresh(Region(-self.gutter.left, -1, self.outer_size.width, 1))
         if self.graph.display != (tab == "Graph"):
             self.graph.display = tab == "Graph"
         if flow and tab == "Graph":

@@ -43,15 +43,16 @@ class GraphView(Lines):
         self.item, self.selected = item, selected
         if (shape := (item.key, self.is_compact, shape_of(item.graph))) != self.shape:
             self.shape, self.plan, self.drawing, self.message = shape, None, None, "Laying the graph out…"
+            self.refresh()
             if len(item.flow.nodes) <= AT_ONCE_UP_TO:
                 self.take(shape, planned(item, self.is_compact))
             else:
                 self.run_worker(partial(self.plan_aside, shape, item, self.is_compact), thread=True)
         elif self.plan and (moved or before is None or before.flow.nodes != item.flow.nodes):
             self.drawing = Drawing(self.plan, item.graph, selected)
+            self.refresh()
         if moved:
             self.keep_in_view()
-        self.redraw()
 
     def plan_aside(self, shape: object, item: FlowItem, compact: bool) -> None:
         self.call_later(self.take, shape, planned(item, compact))
@@ -83,7 +84,7 @@ class GraphView(Lines):
         if self.drawing is None:
             return painter.strip([(self.message * (row == 0), "muted")])
         start, line = self.drawing.row(row, left, left + self.room.width)
-        return painter.strip(line).crop(left - start, left - start + self.room.width)
+        return painter.strip(line).crop(left - start)
 
     def choose(self, box: Box | None) -> None:
         if self.item and box:

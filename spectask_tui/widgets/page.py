@@ -16,8 +16,9 @@ Build = Callable[[int], list[Block]]  # from the width
 
 
 class Page(Lines):
-    def __init__(self, id: str = "") -> None:
+    def __init__(self, id: str, *, is_height_fixed: bool = False) -> None:
         super().__init__(id)
+        self.is_height_fixed = is_height_fixed
         self.lines: list[Line | Strip] = []
         self.subject: object = None
         self.build: Build = lambda width: []
@@ -34,7 +35,6 @@ class Page(Lines):
             self.lines = [[("Reading…", "muted")]]
             if self.is_mounted:
                 self.jump(0, 0)
-                self.refresh()
         if self.is_mounted:
             self.rebuild()
 
@@ -49,6 +49,7 @@ class Page(Lines):
             return
         if self.is_slow:
             self.is_building = True
+            self.redraw()
             self.run_worker(partial(self.build_aside, wanted, self.build, width, painter), thread=True)
         else:
             self.take(*laid_out(self.build, width, painter))
@@ -64,13 +65,15 @@ class Page(Lines):
         self.rebuild()
 
     def take(self, lines: list[Line | Strip], widest: int) -> None:
-        self.lines, self.virtual_size = lines, Size(widest, len(lines))
+        self.lines = lines
+        # A new virtual size lays the whole screen out again, so a page that fits in a fixed height keeps its size.
+        self.virtual_size = Size(widest, max(len(lines), self.room.height * self.is_height_fixed))
         self.redraw()
 
     def line_at(self, row: int) -> Strip:
         line = self.lines[row] if row < len(self.lines) else []
         strip = line if isinstance(line, Strip) else painter_of(self.app).strip(line)
-        return strip.crop(self.scroll_offset.x, self.scroll_offset.x + self.room.width)
+        return strip.crop(self.scroll_offset.x) if self.scroll_x else strip
 
 
 def laid_out(build: Build, width: int, painter: Painter) -> tuple[list[Line | Strip], int]:

@@ -22,6 +22,7 @@ class Rows(Lines, Generic[T]):
         self.cursor = ""
         self.place = 0  # where the cursor is, or was when its row went
         self.when_empty = ""
+        self.drawn: dict[int, tuple[object, Strip]] = {}  # until the rows are next set
         self.moved: Callable[[T], object] = lambda row: None
         self.opened: Callable[[], object] = lambda: None
 
@@ -42,7 +43,7 @@ class Rows(Lines, Generic[T]):
     def set_rows(self, rows: Sequence[T], keys: list[str]) -> None:
         """The rows in view stay in view."""
         old, top = self.keys, self.scroll_offset.y
-        self.rows, self.keys = rows, keys
+        self.rows, self.keys, self.drawn = rows, keys, {}
         if keys != old:
             places = dict(zip(keys, range(len(keys)), strict=True))
             in_view = top <= self.place < top + self.room.height and self.cursor in places
@@ -99,7 +100,11 @@ class Rows(Lines, Generic[T]):
         painter, width = painter_of(self.app), self.room.width
         if row >= len(self.rows):
             return painter.strip(fit_line([(f" {self.when_empty}" * (row == 0), "muted")], width))
-        at_cursor = row == self.place and self.has_cursor
-        gutter = ("✚", "accent bold") if self.is_marked(self.rows[row]) else ("▌" if at_cursor else " ", "active")
-        line = [gutter, *fit_line(self.draw(self.rows[row], width - 2), width - 2), (" ", "")]
-        return painter.strip(line, ("cursor" if self.screen.focused is self else "trace") * at_cursor)
+        shown, at_cursor = self.rows[row], row == self.place and self.has_cursor
+        over = ("cursor" if self.screen.focused is self else "trace") if at_cursor else ""
+        state, known = (shown, over, self.is_marked(shown), width, painter), self.drawn.get(row)
+        if known is None or known[0] != state:
+            gutter = ("✚", "accent bold") if self.is_marked(shown) else ("▌" if at_cursor else " ", "active")
+            line = [gutter, *fit_line(self.draw(shown, width - 2), width - 2), (" ", "")]
+            known = self.drawn[row] = (state, painter.strip(line, over))
+        return known[1]

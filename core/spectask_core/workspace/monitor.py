@@ -162,9 +162,11 @@ class Monitor:
                 continue
             chosen = Follower.deep_folders if recursive else Follower.flat_folders
             folders = frozenset(folder for follower in self.followers.values() for folder in chosen(follower))
-            if recursive not in self.watches or self.watches[recursive].folders != folders:
+            is_urgent = recursive or any(follower.loader.flows for follower in self.followers.values())
+            watch = self.watches.get(recursive)
+            if watch is None or (watch.folders, watch.is_urgent) != (folders, is_urgent):
                 self.drop_watch(recursive)
-                self.watches[recursive] = Watch(folders, recursive, self.inbox.put)
+                self.watches[recursive] = Watch(folders, recursive, self.inbox.put, is_urgent)
                 self.unchecked.add(self.watches[recursive])
         if self.unchecked and all(watch.is_up for watch in self.unchecked):
             for follower in self.followers.values():

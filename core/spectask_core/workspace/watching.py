@@ -10,15 +10,19 @@ from spectask_core.storage.files import is_within
 
 # These accept a watch and then stay silent about what other machines write.
 NETWORK_FILE_SYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "9p", "vboxsf", "fuse.sshfs", "ceph", "glusterfs", "lustre")
-STEP_MS = 18  # each step wakes the thread, so this trades idle cost against delay
+# Each step wakes the thread, so this trades idle cost against delay. Where no status file lies, delay matters little.
+STEP_MS, SLOW_STEP_MS = 15, 100
 SIGN_OF_LIFE_MS = 250
 
 
 class Watch:
     """`is_up` turns true once nothing can be missed any more; `failure` says why it has stopped."""
 
-    def __init__(self, folders: frozenset[str], recursive: bool, report: Callable[[set[str]], None]) -> None:
+    def __init__(
+        self, folders: frozenset[str], recursive: bool, report: Callable[[set[str]], None], is_urgent: bool = True
+    ) -> None:
         self.folders = folders
+        self.is_urgent = is_urgent
         self.is_up = not folders
         self.failure: Exception | None = None
         self.stopping = threading.Event()
@@ -35,7 +39,7 @@ class Watch:
                 *self.folders,
                 watch_filter=None,
                 debounce=2 * STEP_MS,
-                step=STEP_MS if recursive else 3 * STEP_MS,
+                step=STEP_MS if self.is_urgent else SLOW_STEP_MS,
                 stop_event=self.stopping,
                 rust_timeout=SIGN_OF_LIFE_MS,
                 yield_on_timeout=True,
