@@ -36,10 +36,8 @@ def main():
                 is_missed = target is not None and figure / (floor or 1) > target
                 missed += is_missed
                 against = f"floor {floor:.0f}, {figure / floor:.2f}×, " if floor else ""
-                print(
-                    f"  {what:<44}{figure:8.1f} {unit:<12}{against}{f'target {target}' * bool(target)}{' MISSED' * is_missed}",
-                    flush=True,
-                )
+                verdict = f"target {target}" * bool(target) + " MISSED" * is_missed
+                print(f"  {what:<44}{figure:8.1f} {unit:<12}{against}{verdict}", flush=True)
     return 1 if missed else 0
 
 

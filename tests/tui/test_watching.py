@@ -41,8 +41,8 @@ async def test_each_kind_of_change_appears_and_the_selection_stays(project, poll
         await ui.misses("added", where="tasks")
         project.write("docs/features/new/state.json", '{"name": "fresh", "phases": {"plan": {}}}')
         await ui.sees("fresh", where="tasks")
+        await ui.sees("polling" if poll else "● live", where="header")  # once the new folder is watched
         assert ui.selected == "m"
-        assert ("polling" if poll else "● live") in ui.pane("header")
         shutil.rmtree(project.root / "spec-task/m")
         await ui.until(lambda: ui.selected == "z")
 
