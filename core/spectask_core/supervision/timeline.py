@@ -1,6 +1,5 @@
 """What happened and when, built from whatever the files record, so that it works for other programs' files too."""
 
-import heapq
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
@@ -114,6 +113,6 @@ class Timeline:
     def of_all(self, snapshot: Snapshot) -> list[Entry]:
         """From the files written last; the rest are older than anything that fits."""
         tasks = [task for workspace in snapshot.workspaces for task in workspace.tasks.values()]
-        recent = heapq.nlargest(self.limit // 4, tasks, key=attrgetter("updated"))
+        recent = sorted(tasks, key=attrgetter("updated"))[-self.limit // 4 :]
         runs = [run for top in recent for task in top.family() for run in task.runs]
         return self.of([*runs, *(flow for workspace in snapshot.workspaces for flow in workspace.workflows())])

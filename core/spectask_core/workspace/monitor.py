@@ -17,6 +17,7 @@ from spectask_core.workspace.watching import Watch, is_on_network
 PATIENCE = 1.0  # for a file that may be half-written
 SECOND_LOOK = 0.3  # a new folder is filled before its watch begins
 PROGRESS_EVERY = 0.15
+PUBLISH_EVERY = 0.1  # a lone change shows at once; a stream of them is taken in batches
 AUDIT_EVERY = 0.5
 AUDIT_SECONDS = {"live": 0.0005, "starting": 0.0005, "polling": 0.05}  # per round and kind of check
 EVENT_OVERDUE = 1.5
@@ -32,6 +33,7 @@ class Monitor:
         self.publish = publish
         self.polls_because = "asked to" if poll else ""
         self.snapshot = Snapshot()
+        self.published_at = 0.0
         self.followers: dict[str, Follower] = {}
         self.watches: dict[bool, Watch] = {}  # by whether it is recursive
         self.unchecked: set[Watch] = set()  # what changed while these began was missed
@@ -116,7 +118,7 @@ class Monitor:
         before, now = self.snapshot, Snapshot(views, mode or self.mode, note or self.polls_because)
         same = [*map(id, before.workspaces), before.mode, before.note] == [*map(id, views), now.mode, now.note]
         if always or not same:
-            self.snapshot = now
+            self.snapshot, self.published_at = now, time.monotonic()
             self.publish(now)
 
     def collect(self, until: float) -> set[str] | None:
@@ -128,7 +130,8 @@ class Monitor:
                     self.waiting.append(batch)
                 else:
                     paths |= batch
-                batch = self.inbox.get_nowait()
+                early = 0.0 if self.waiting else self.published_at + PUBLISH_EVERY - time.monotonic()
+                batch = self.inbox.get(timeout=max(0.0, early))
             return None
         return paths
 
