@@ -74,10 +74,6 @@ def clock_time(then: float, now: float) -> str:
     return time.strftime("%b %d  ", moment) if then else " " * 8
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def short_path(path: str) -> str:
     home = os.path.expanduser("~").rstrip("/")
     return "~" + path[len(home) :] if home and (path + "/").startswith(home + "/") else path

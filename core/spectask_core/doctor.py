@@ -11,10 +11,11 @@ from msgspec import Struct
 from spectask_core.agent.hosts.catalog import HOSTS, OPENCLAW_PLUGIN
 from spectask_core.agent.hosts.parts import Settings
 from spectask_core.agent.hosts.setup import hosts_in
-from spectask_core.errors import Damaged, Refusal, nearest
+from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import cause_of, read_text
 from spectask_core.storage.locking import PLUGIN_LOCK_STALE_AFTER, plugin_lock_path
 from spectask_core.tasks.artifacts import load_schema, template_of
+from spectask_core.wording import counted, nearest
 from spectask_core.workspace.config import read_config, unknown_keys
 from spectask_core.workspace.loader import read_workspace
 from spectask_core.workspace.roots import CONFIG_FILE, holds_tasks
@@ -39,8 +40,9 @@ def examine(root: str) -> list[Checkup]:
     runs = [run.file for task in workspace.all_tasks() for run in task.runs]
     approver = "only a person approves" if workspace.config.approvals.require_human else "agents may report approvals"
     hosts = ", ".join(hosts_in(root)) or "none set up; `spectask init --host NAME` connects one"
+    found = f"{counted(len(runs), 'run')}, {counted(len(workspace.flows), 'workflow')}"
     return [
-        Checkup("files", f"{len(runs)} runs, {len(workspace.flows)} workflows", [*damaged_files(workspace)]),
+        Checkup("files", found, [*damaged_files(workspace)]),
         Checkup("config", approver, [*config_faults(root)]),
         Checkup("locks", "none stale", [*stale_locks(runs), *leftover_file_locks(workspace)]),
         Checkup("graphs", "no cycle, no unknown dependency", [*graph_faults(workspace)]),

@@ -1,7 +1,5 @@
 """The one exception that reaches callers."""
 
-from collections.abc import Iterable
-
 
 class Refusal(Exception):
     """An operation was refused and changed nothing. `code` is stable; `message` says what to do next."""
@@ -29,11 +27,3 @@ def as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal | OSError):
         return error if isinstance(error, Refusal) else io_refusal(error)
     return Refusal("INTERNAL_ERROR", f"A fault in spectask: {type(error).__name__}: {error}. Please report it.")
-
-
-def nearest(typed: str, known: Iterable[str]) -> str:
-    """A sentence to add to a refusal, or nothing."""
-    import difflib
-
-    near = difflib.get_close_matches(typed, list(dict.fromkeys(known)), 1)
-    return f" Did you mean {near[0]}?" if near else ""

@@ -10,6 +10,7 @@ from spectask_core.errors import Refusal
 from spectask_core.supervision import overview, timeline
 from spectask_core.supervision.inbox import inbox as needs_of
 from spectask_core.supervision.targets import resolve
+from spectask_core.wording import counted
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
 from spectask_core.workspace.loader import read_snapshot
 from spectask_core.workspace.monitor import Monitor
@@ -21,7 +22,7 @@ from spectask_tui.graph.drawing import Drawing, lay_out
 from spectask_tui.graph.layout import TooTangled
 from spectask_tui.graph.mermaid import mermaid
 from spectask_tui.looks import NEED_LOOKS, badge
-from spectask_tui.text import Line, age, counted, short_path
+from spectask_tui.text import Line, age, short_path
 from spectask_tui.views.rows import entry_words, progress_of, qualified
 
 RECENT_WHEN_FOLLOWING = 20

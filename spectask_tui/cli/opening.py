@@ -6,7 +6,8 @@ import signal
 import sys
 from argparse import Namespace
 
-from spectask_core.errors import Refusal, nearest
+from spectask_core.errors import Refusal
+from spectask_core.wording import nearest
 from spectask_core.workspace.loader import read_snapshot
 from spectask_core.workspace.roots import absolute, roots_at
 

@@ -8,11 +8,12 @@ from msgspec.structs import asdict
 
 from spectask_core.agent.hosts.setup import set_up, tear_down
 from spectask_core.doctor import examine
+from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.roots import root_for
 from spectask_tui.cli.for_agents import print_json
 from spectask_tui.cli.output import say
-from spectask_tui.text import counted, short_path
+from spectask_tui.text import short_path
 
 
 def own_command() -> list[str]:

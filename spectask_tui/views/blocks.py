@@ -7,10 +7,11 @@ from typing import NamedTuple
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.supervision import checks, evidence
 from spectask_core.supervision.inbox import Need
+from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items import Item, NodeItem, RunItem, Work
 from spectask_tui.looks import NEED_LOOKS
-from spectask_tui.text import Line, age, ago, clean, counted
+from spectask_tui.text import Line, age, ago, clean
 
 LONGEST_MARKDOWN = 60_000  # characters; rendering takes about a second for that
 MOST_LINES = 5_000

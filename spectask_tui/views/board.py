@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from spectask_core.supervision.inbox import Need, inbox
 from spectask_core.supervision.timeline import Entry, Timeline
+from spectask_core.wording import counted
 from spectask_core.workspace.items import RunItem
 from spectask_core.workspace.snapshot import Snapshot
-from spectask_tui.text import Line, counted, short_path, spread, width_of
+from spectask_tui.text import Line, short_path, spread, width_of
 
 KEPT_EVENTS = 400
 MODES = {

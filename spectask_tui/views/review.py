@@ -8,12 +8,12 @@ from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.perform import JUDGING
 from spectask_core.tasks.layout import lineage, task_folder
 from spectask_core.tasks.machine import active_subtask_runs
+from spectask_core.wording import counted
 from spectask_core.workflows.graph import abridged
 from spectask_core.workflows.model import WAITING, Reviewed
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
 from spectask_tui.graph.drawing import Drawing, lay_out
 from spectask_tui.looks import badge
-from spectask_tui.text import counted
 from spectask_tui.views import blocks, flow_pages, run_pages
 from spectask_tui.views.blocks import GAP, Block, Para, capped, section, text
 

@@ -3,10 +3,11 @@
 from spectask_core.storage.events import effects_of
 from spectask_core.supervision.inbox import Need
 from spectask_core.tasks.model import FINISHED_STEP, Step
+from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items import RunItem, Task
 from spectask_tui.looks import badge, bar, look_of
-from spectask_tui.text import Line, ago, counted
+from spectask_tui.text import Line, ago
 from spectask_tui.views import blocks
 from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
 from spectask_tui.views.rows import progress_of

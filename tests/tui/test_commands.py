@@ -104,7 +104,7 @@ def test_check_runs_nothing_unasked(project):
     unasked = project.cli("check", "t")
     assert (unasked.returncode, r"\x1b[8m" in unasked.stdout, (project.root / "ran").exists()) == (1, True, False)
     checked = project.cli("check", "t", "--yes")
-    assert (checked.returncode, "0 of 1 commands passed" in checked.stdout, "\x1b" in checked.stdout) == (
+    assert (checked.returncode, "0 of 1 command passed" in checked.stdout, "\x1b" in checked.stdout) == (
         1,
         True,
         False,

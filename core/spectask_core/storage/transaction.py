@@ -87,7 +87,10 @@ class Store(Struct, Generic[V], frozen=True):
         except OSError as error:
             raise io_refusal(error) from None
         except Damaged as error:
-            raise Refusal(self.corrupt_code, f"{path}: {error}. The file was left as it is; mend it.") from None
+            raise self.corrupt(path, error) from None
+
+    def corrupt(self, path: str, error: Damaged) -> Refusal:
+        return Refusal(self.corrupt_code, f"{path}: {error}. The file was left as it is; mend it.")
 
     def encode(self, path: str, doc: Doc) -> bytes:
         try:
@@ -114,3 +117,5 @@ class Store(Struct, Generic[V], frozen=True):
                     write_durably(path, self.encode(path, edit.doc))
         except OSError as error:
             raise io_refusal(error) from None
+        except Damaged as error:  # in a field that only this change reads
+            raise self.corrupt(path, error) from None

@@ -2,7 +2,8 @@
 
 import os
 
-from spectask_core.errors import Refusal, nearest
+from spectask_core.errors import Refusal
+from spectask_core.wording import nearest
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
 from spectask_core.workspace.roots import absolute
 from spectask_core.workspace.snapshot import Snapshot

@@ -154,9 +154,9 @@ def read_run(doc: Doc) -> Run:
     status = choice(doc, "status", STATUSES)
     if not status:
         raise Damaged("has no status")
-    steps = records(doc, "steps", read_step)
+    task_id, steps = text(doc, "task_id"), records(doc, "steps", read_step)
     return Run(
-        title=text(doc, "title") or text(doc, "task_id"),
+        title=text(doc, "title") or task_id,
         status=status,
         assigned_to=text(doc, "assigned_to"),
         run_id=text(doc, "run_id"),

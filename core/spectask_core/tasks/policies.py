@@ -9,7 +9,7 @@ from spectask_core.tasks.settings import TaskSettings
 
 def after_failed_verification(edit: RunEdit, settings: TaskSettings, failed: list[str]) -> Doc:
     policy = settings.failure_policy.verify_failed
-    earlier = [each for each in counted(edit.before, "finalize") if each.result == "failed"]
+    earlier = [each for each in since_restart(edit.before, "finalize") if each.result == "failed"]
     cause = f"Verification failed: {'; '.join(failed)}"
     if policy.strategy == "escalate":
         return give_up(edit, settings, "escalate", cause)
@@ -27,7 +27,9 @@ def after_failed_verification(edit: RunEdit, settings: TaskSettings, failed: lis
 def after_retry(edit: RunEdit, settings: TaskSettings, step: str, lifetime_count: int) -> Doc:
     policy = settings.failure_policy
     restarted = restart_of(edit.before) > 0
-    retries = 1 + sum(each.subject == step for each in counted(edit.before, "retry")) if restarted else lifetime_count
+    retries = (
+        1 + sum(each.subject == step for each in since_restart(edit.before, "retry")) if restarted else lifetime_count
+    )
     if policy.soft_block.strategy == "escalate":
         return give_up(edit, settings, policy.on_exhausted, f"Step {step} needs a retry")
     if retries > policy.soft_block.max_retries:
@@ -41,7 +43,7 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
     if policy.strategy != "adapt":
         return give_up(edit, settings, policy.strategy, cause)
     last_revised = max((each.id for each in edit.before.revisions if each.status_after == "revised"), default=0)
-    if any(each.subject == task and each.revision < last_revised for each in counted(edit.before, "add-block")):
+    if any(each.subject == task and each.revision < last_revised for each in since_restart(edit.before, "add-block")):
         return give_up(edit, settings, policy.on_adapt_failed, f"{cause} (again, after a new plan)")
     advice = "Move to revised and work around the block, or move to blocked and call task_wait."
     return {"action": "adapt", "attempts_left": 1, "adapt_modifies": list(policy.adapt_modifies), "advice": advice}
@@ -66,6 +68,6 @@ def restart_of(run: Run) -> int:
     return max(fresh, default=0)
 
 
-def counted(run: Run, action: str) -> list[Event]:
+def since_restart(run: Run, action: str) -> list[Event]:
     restart = restart_of(run)
     return [effect for effect, event in effects_of(run.events, action) if event.id > restart]

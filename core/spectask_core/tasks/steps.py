@@ -8,6 +8,7 @@ from spectask_core.errors import Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, records, text
 from spectask_core.tasks.machine import require_open
 from spectask_core.tasks.model import FINISHED_STEP, RunEdit, progress_of, read_step
+from spectask_core.wording import counted
 
 
 def replace_steps(edit: RunEdit, steps: list[Doc]) -> None:
@@ -26,7 +27,7 @@ def replace_steps(edit: RunEdit, steps: list[Doc]) -> None:
         merged.append(entry)
     edit.doc["steps"] = merged
     if list(stored) != [step["id"] for step in steps]:
-        edit.record("steps", f"planned {len(steps)} step{'s' * (len(steps) != 1)}")
+        edit.record("steps", f"planned {counted(len(steps), 'step')}")
     store_progress(edit)
 
 

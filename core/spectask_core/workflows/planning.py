@@ -3,6 +3,7 @@
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.fields import Doc, choice, list_at, mapping, text
 from spectask_core.storage.limits import MAX_GRAPH_TASKS
+from spectask_core.wording import counted
 from spectask_core.workflows import guards, phases
 from spectask_core.workflows.graph import Graph, abridged
 from spectask_core.workflows.model import (
@@ -54,7 +55,7 @@ def init_execute(edit: FlowEdit, settings: FlowSettings, dag: Doc, tasks: dict[s
     locks = [lock for lock in list_at(execute, "file_locks") if text(lock, "locked_by") in kept]
     execute.update(dag={key: list(node.depends) for key, node in nodes.items()}, tasks=entries, file_locks=locks)
     execute["updated_at"] = edit.now
-    edit.record("graph", f"loaded a graph of {len(nodes)} task{'s' * (len(nodes) != 1)}")
+    edit.record("graph", f"loaded a graph of {counted(len(nodes), 'task')}")
     awaited = guards.closed_gates(flow, settings)
     if settings.require_human:
         awaited += changed_gates(edit.current(), edit.path, settings)

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, inspect
 
-from spectask_core.errors import Damaged, Refusal, nearest
+from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.json_dialect import check_nesting, parse_json
+from spectask_core.wording import nearest
 
 Text = Annotated[str, Meta(min_length=1)]
 Id = Annotated[str, Meta(min_length=1, extra={"takes_integer": True})]

@@ -7,9 +7,10 @@ from importlib import import_module
 from spectask_core.agent import decisions, sessions
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
-from spectask_core.errors import Refusal, io_refusal, nearest
+from spectask_core.errors import Refusal, io_refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
+from spectask_core.wording import nearest
 from spectask_core.workspace.discovery import register_workflow
 from spectask_core.workspace.roots import holds_tasks
 

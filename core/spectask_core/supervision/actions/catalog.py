@@ -7,6 +7,7 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions import on_flows, on_nodes, on_runs
 from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule, no
 from spectask_core.supervision.checks import commands_of
+from spectask_core.wording import counted
 from spectask_core.workspace.items import NodeItem, RunItem, Work
 
 
@@ -18,7 +19,7 @@ def record_checks(edit: Edit[Any], item: Work, request: Request) -> Outcome:
     for check in request.checks:
         edit.record("checked", check.command, subject=check.command, result=check.outcome, output=check.output)
     failed = [check.command for check in request.checks if check.outcome != "0"]
-    summary = f"{len(request.checks) - len(failed)} of {len(request.checks)} commands passed"
+    summary = f"{len(request.checks) - len(failed)} of {counted(len(request.checks), 'command')} passed"
     return Outcome(summary + (f". Failed: {'; '.join(failed)}" if failed else ""))
 
 

@@ -9,6 +9,7 @@ from spectask_core.storage.transaction import event_fields
 from spectask_core.supervision.actions.base import Outcome, Request, Rule, no
 from spectask_core.tasks import archive, creation, machine, verification
 from spectask_core.tasks.model import CLOSED, ENDED, MOVES, RUN_STORE, Criterion, Run, RunEdit
+from spectask_core.wording import counted
 from spectask_core.workspace.items import RunItem
 
 
@@ -86,7 +87,7 @@ def cancel(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
             inner.decide("cancel", summary, result="cancelled", comment=request.comment)
             cancelled += 1
     outcome = move(edit, item, request, *way_to_cancelled(item.run))
-    along = f", with {cancelled} subtask{'s' * (cancelled != 1)}" if cancelled else ""
+    along = f", with {counted(cancelled, 'subtask')}" if cancelled else ""
     return replace(outcome, summary=outcome.summary + along)
 
 
@@ -148,7 +149,7 @@ def archive_refusal(item: RunItem) -> Refusal | None:
 
 def archive_run(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
     written = archive.archive(edit, item.config, item.root, edit.actor.name)
-    return Outcome(f"archived in {len(written)} file{'s' * (len(written) != 1)}")
+    return Outcome(f"archived in {counted(len(written), 'file')}")
 
 
 APPROVE = Rule("Signs off its passed verification: completed.", approve, approve_refusal)
