@@ -21,6 +21,7 @@ from spectask_tui.screens.acting import Actions
 from spectask_tui.screens.main import Main
 from spectask_tui.text import clean
 from spectask_tui.views.board import Board, aged
+from spectask_tui.widgets.strips import free_strips_at_once
 
 REDRAW_EVERY = 0.15  # at most, so that busy agents leave time for keys
 LULL, LONGEST_WAIT_FOR_A_LULL = 0.1, 0.6
@@ -50,6 +51,7 @@ class Console(App[None]):
 
     def __init__(self, places: list[str], options: Options) -> None:
         super().__init__()
+        free_strips_at_once()
         self.options = options
         self.preferences = load_preferences()
         for theme in (DARK, LIGHT):
@@ -96,20 +98,20 @@ class Console(App[None]):
             self.pressed_at = time.monotonic()
             if self.feed.is_announced and self.pressed_at - self.shown_at > LONGEST_WAIT_FOR_A_LULL:
                 self.shown_at = self.pressed_at
-                self.screen.call_after_refresh(self.show_news)  # just after a key, the next is furthest off
+                self.screen.call_after_refresh(self.show_news, amid_keys=True)  # now the next key is furthest off
 
-    def show_news(self) -> None:
+    def show_news(self, *, amid_keys: bool = False) -> None:
         if self.is_showing:
             self.shown_at = time.monotonic()
-            self.show(self.feed.take())
+            self.show(self.feed.take(), amid_keys=amid_keys)
 
     def tick(self) -> None:
         if not self.feed.is_announced:
-            self.show(aged(self.main.board, self.options.clock()))
+            self.show(aged(self.main.board, self.options.clock()), amid_keys=time.monotonic() - self.pressed_at < LULL)
 
-    def show(self, board: Board) -> None:
+    def show(self, board: Board, *, amid_keys: bool) -> None:
         if self.main.is_attached:  # not while it is being taken down
-            self.main.show(board)
+            self.main.show(board, amid_keys=amid_keys)
             self.alerts.update(board)
 
     def write_to_terminal(self, sequence: str) -> None:

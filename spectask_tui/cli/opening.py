@@ -50,7 +50,7 @@ def open_console(
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, lambda *_: app.leave())
     gc.freeze()
-    gc.set_threshold(50_000, 50, 1_000)  # drawing makes many short-lived objects, and a full collection stalls a key
+    gc.set_threshold(5_000, 50, 1_000)  # drawing makes many short-lived objects, and a full collection stalls a key
     gc.enable()
     app.run()
     return app.return_code or 0

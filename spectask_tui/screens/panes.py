@@ -81,10 +81,12 @@ class Panes(Screen[None], inherit_bindings=False):
             self.last_list = self.focused
         self.footer.redraw()
 
-    def show(self, board: Board) -> None:
+    def show(self, board: Board, *, amid_keys: bool = False) -> None:
         """A refresh moves nothing, unless the selected item has gone."""
         is_news, self.board = board.snapshot is not self.board.snapshot, board
         self.marked.intersection_update([key for key in self.marked if board.snapshot.find(key)])
+        # A shrinking inbox would pull the tree from under the person's eyes, and repaint the whole screen.
+        self.needs.least_height = self.needs.room.height if amid_keys else 0
         self.needs.show(board, self.tasks.outline.filter)
         if is_news:
             self.tasks.show(board.snapshot)

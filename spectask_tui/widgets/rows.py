@@ -22,6 +22,7 @@ class Rows(Lines, Generic[T]):
         self.cursor = ""
         self.place = 0  # where the cursor is, or was when its row went
         self.when_empty = ""
+        self.least_height = 0
         self.drawn: dict[int, tuple[object, Strip]] = {}  # until the rows are next set
         self.moved: Callable[[T], object] = lambda row: None
         self.opened: Callable[[], object] = lambda: None
@@ -44,13 +45,13 @@ class Rows(Lines, Generic[T]):
         """The rows in view stay in view."""
         old, top = self.keys, self.scroll_offset.y
         self.rows, self.keys, self.drawn = rows, keys, {}
+        self.virtual_size = Size(0, max(len(keys), self.least_height))
         if keys != old:
             places = dict(zip(keys, range(len(keys)), strict=True))
             in_view = top <= self.place < top + self.room.height and self.cursor in places
             anchor = self.place if in_view and top else top
             neighbours = (places[key] for key in (*old[self.place :], *reversed(old[: self.place])) if key in places)
             self.place = places[self.cursor] if self.cursor in places else next(neighbours, 0)
-            self.virtual_size = Size(0, len(keys))
             if top and anchor < len(old) and old[anchor] in places:
                 self.scroll_rows_to(top + places[old[anchor]] - anchor)
             elif in_view:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 import watchfiles
+from rich.segment import Segment
+from textual.strip import Strip
 
 from tests.project import Project
 from tests.tui.driver import console
@@ -57,6 +59,24 @@ async def test_a_refresh_moves_neither_the_scroll_nor_the_focus(project):
         await ui.sees("61 running")
         assert [line[:20] for line in ui.pane("tasks").splitlines()] == [line[:20] for line in before]
         assert (ui.selected, ui.app.focused.id) == ("t54", "detail")
+
+
+async def test_amid_keys_the_inbox_keeps_its_height_until_they_stop(project):
+    for name in "abc":
+        project.write(f"spec-task/{name}/status.yaml", status("T", "blocked"))
+    async with console(project) as ui:
+        ui.main.show(ui.main.board._replace(needs=ui.main.board.needs[:1]), amid_keys=True)
+        assert (len(ui.main.needs.rows), ui.main.needs.virtual_size.height) == (1, 3)
+        project.write("spec-task/c/status.yaml", status("T"))
+        await ui.until(lambda: len(ui.pane("needs").splitlines()) == 2)
+
+
+async def test_a_painted_line_is_freed_without_the_garbage_collector(project):
+    async with console(project):
+        line = Strip([Segment("abcd")])
+        references = sys.getrefcount(line)
+        assert [[part.text for part in line.divide(cuts)] for cuts in ([4, 9], [1, 4])] == [["abcd"], ["a", "bcd"]]
+        assert sys.getrefcount(line) == references
 
 
 async def test_half_a_file_keeps_the_last_good_state_and_lasting_damage_is_reported(project):
