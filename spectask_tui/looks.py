@@ -34,7 +34,7 @@ LOOKS = {
     "unreadable": Look("?", "unreadable", "bad"),
 }
 NEED_LOOKS = {
-    "approval": Look("◆", "approval", "warn"),
+    "approval": Look("◆", "approve", "warn"),
     "changed": Look("◇", "changed", "warn"),
     "review": LOOKS["human_review"],
     "blocked": LOOKS["blocked"],

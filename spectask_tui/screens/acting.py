@@ -29,18 +29,19 @@ class Actions:
         self.show_news = show_news
         self.unsent: dict[tuple[str, str], str] = {}  # comments of refused attempts, by action and item
 
-    def dialog_for(self, action: Action, items: list[Item]) -> Confirm:
+    def dialog_for(self, action: Action, items: list[Item], name_of: Callable[[Item], str]) -> Confirm:
         first, now = items[0], self.clock()
         read = [review.reviewed_for(action, item) for item in items]
 
         def page(width: int) -> list[Block]:
             parts = (
-                review.before_acting(action, *each, width, now, len(items) > 1)
-                for each in zip(items, read, strict=True)
+                review.before_acting(action, item, reviewed, width, now, name_of(item) * (len(items) > 1))
+                for item, reviewed in zip(items, read, strict=True)
             )
             return [block for part in parts for block in (GAP, *part)]
 
-        heading = review.heading(action, first) if len(items) == 1 else f"{action.label} {len(items)} marked items"
+        several = f"{action.label} {len(items)} marked items"
+        heading = review.heading(action, first, name_of(first)) if len(items) == 1 else several
         comment = self.unsent.pop((action.name, first.key), "")
         job = Job(action, items, heading, comment, partial(self.carry_out, action, items, read))
         if action.name == "verify" and isinstance(first, RunItem):

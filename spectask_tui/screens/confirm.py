@@ -24,9 +24,10 @@ class Result(NamedTuple):
     message: str
     refused: str = ""  # the code
 
-    def in_words(self) -> str:
-        about = "" if self.message.startswith(f"{self.item.target} ") else f"{self.item.target}: "
-        return about + self.message + f" ({self.refused})" * bool(self.refused)
+    def in_words(self, name_of: Callable[[Item], str]) -> str:
+        is_named = self.message.startswith(f"{self.item.target} ")
+        rest = self.message.removeprefix(self.item.target) if is_named else f": {self.message}"
+        return name_of(self.item) + rest + f" ({self.refused})" * bool(self.refused)
 
 
 class Job(NamedTuple):
@@ -39,8 +40,8 @@ class Job(NamedTuple):
     carry_out: Callable[[Request], Awaitable[list[Result]]]
 
 
-def results_page(results: list[Result]) -> list[Block]:
-    return [text(each.in_words(), "", *(("✗ ", "bad") if each.refused else ("✓ ", "good"))) for each in results]
+def results_page(results: list[Result], name_of: Callable[[Item], str]) -> list[Block]:
+    return [text(each.in_words(name_of), "", *(("✗ ", "bad") if each.refused else ("✓ ", "good"))) for each in results]
 
 
 class CommentField(Input):

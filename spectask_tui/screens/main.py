@@ -57,7 +57,7 @@ class Main(Navigation):
             whom = items[0].target if len(items) == 1 else f"any marked item. {items[0].target}"
             self.tell(f"Cannot {action.name} {whom}: {refusals[0]}", "warning")
         else:
-            await self.app.push_screen(self.actions.dialog_for(action, items), self.acted)
+            await self.app.push_screen(self.actions.dialog_for(action, items, self.board.name_of), self.acted)
 
     def acted(self, results: list[Result] | None) -> None:
         if not results:
@@ -68,9 +68,9 @@ class Main(Navigation):
         self.show(self.board)
         self.tasks.redraw()
         if len(results) > 1:
-            self.app.push_screen(Reader("Results", lambda width: results_page(results)))
+            self.app.push_screen(Reader("Results", lambda width: results_page(results, self.board.name_of)))
         else:
-            self.tell(results[0].in_words(), "error" if results[0].refused else "information")
+            self.tell(results[0].in_words(self.board.name_of), "error" if results[0].refused else "information")
 
     async def action_console(self, name: str) -> None:
         """By way of this screen, so that it is off while a filter is typed."""

@@ -1,12 +1,13 @@
 """All that the panes show of one snapshot, worked out away from the thread that answers keys."""
 
+import os
 from collections import Counter
 from typing import NamedTuple
 
 from spectask_core.supervision.inbox import Need, inbox
 from spectask_core.supervision.timeline import Entry, Timeline
 from spectask_core.wording import counted
-from spectask_core.workspace.items import RunItem
+from spectask_core.workspace.items import Item, RunItem
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.text import Line, short_path, spread, width_of
 
@@ -26,6 +27,10 @@ class Board(NamedTuple):
     entries: tuple[Entry, ...] = ()
     running: int = 0
     ended: int = 0
+
+    def name_of(self, item: Item) -> str:
+        """Work trees of one project often hold tasks of the same name."""
+        return f"{os.path.basename(item.root)} › " * (len(self.snapshot.workspaces) > 1) + item.target
 
     def needs_of(self, key: str) -> list[Need]:
         return [need for need in self.needs if need.item.key == key]

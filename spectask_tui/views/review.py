@@ -27,16 +27,17 @@ def reviewed_for(action: Action, item: Item) -> Reviewed | None:
     return None
 
 
-def heading(action: Action, item: Item) -> str:
+def heading(action: Action, item: Item, name: str) -> str:
     gate = on_flows.gate_of(item) if action.name in JUDGING and isinstance(item, FlowItem) else ""
-    return f"{action.label} {item.target}" + f" · {gate}" * bool(gate)
+    return f"{action.label} {name}" + f" · {gate}" * bool(gate)
 
 
 def before_acting(
-    action: Action, item: Item, reviewed: Reviewed | None, width: int, now: float, among_many: bool
+    action: Action, item: Item, reviewed: Reviewed | None, width: int, now: float, name: str
 ) -> list[Block]:
-    name = f"{item.target} · " * among_many + (item.title[:300] or item.target)
-    page: list[Block] = [Para([(name, "bold"), ("  ", ""), *badge(item.status)])]
+    """A `name` is needed where the dialog's heading does not give it."""
+    named = " · ".join(filter(None, (name, item.title[:300]))) or item.target
+    page: list[Block] = [Para([(named, "bold"), ("  ", ""), *badge(item.status)])]
     if refusal := action.why_not(item):
         return [*page, text(f"Will be skipped: {refusal.message}", "warn")]
     if isinstance(item, FlowItem) and reviewed:

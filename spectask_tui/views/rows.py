@@ -12,6 +12,7 @@ from spectask_tui.looks import NEED_LOOKS, bar, look_of
 from spectask_tui.text import Line, age, clock_time, fit, fit_line, one_line, spread, width_of
 
 ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
+LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of a sentence
 
 
 def qualified(target: str, root: str, among_many: bool) -> Line:
@@ -28,13 +29,15 @@ def progress_of(item: Item) -> tuple[int, int]:
 def need_row(need: Need, width: int, now: float, name_width: int, among_many: bool) -> Line:
     look, roomy = NEED_LOOKS[need.kind], width >= ROOMY
     name = qualified(need.item.target, need.item.root, among_many)
-    column = min(name_width, width * (3 if among_many else 2) // 5 + 3)
+    column = min(name_width, width * 3 // 5 + 1 if among_many else width * 2 // 5 + 3)
     if width_of(name) > column and among_many:  # the target matters more than its workspace
         spare = max(3, column - cell_len(one_line(need.item.target)) - 3)
         name[0] = (fit(os.path.basename(need.item.root), spare).rstrip() + " › ", "muted")
-    left = [(f"{look.glyph} ", look.style), *fit_line(name, column), (" ", ""), (need.reason, look.style)]
+    left = [(f"{look.glyph} ", look.style), *fit_line(name, column), (" ", "")]
     holds_up = f" +{need.holds_up}" if need.holds_up and roomy else ""
-    return spread(left, [(holds_up, "bold"), (f" {age(now - need.since):>3}", "muted")], width)
+    right = [(holds_up, "bold"), (f" {age(now - need.since):>3}", "muted")]
+    is_cramped = width - width_of(left + right) < min(len(need.reason), LEAST_REASON)
+    return spread([*left, (look.word if is_cramped else need.reason, look.style)], right, width)
 
 
 def item_row(item: Item, lead: str, width: int) -> Line:

@@ -98,8 +98,8 @@ class Detail(Vertical, inherit_bindings=False):
 
     def redraw(self) -> None:
         item, tab, board, flow = self.item, self.tab, self.board, tabs.flow_of(self.item)
-        named = "" if item is None or isinstance(item, Unreadable) or item.title == item.target else f" · {item.title}"
-        if (heading := item.target + named if item else "") != self.heading:
+        named = "" if item is None or isinstance(item, Unreadable) or item.title in ("", item.target) else item.title
+        if (heading := board.name_of(item) + f" · {named}" * bool(named) if item else "") != self.heading:
             self.heading, self._border_title = heading, title(heading)  # `border_title` would repaint the whole pane
             self.refresh(Region(-self.gutter.left, -1, self.outer_size.width, 1))
         if self.graph.display != (tab == "Graph"):

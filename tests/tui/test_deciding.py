@@ -233,10 +233,12 @@ async def test_marked_items_each_get_a_result(tmp_path):
     runs = [one.task("a", "blocked"), two.task("b", "blocked"), two.task("c", "failed")]
     async with console(tmp_path) as ui:
         await ui.sees("2 workspaces", "one › a", "two › b")
-        await ui.press("space", "j", "space", "j", "space")
+        await ui.press("u")
+        await ui.sees("Unblock one › a")
+        await ui.press("escape", "space", "j", "space", "j", "space")
         await ui.sees("3 marked")
         await ui.press("u", "enter")
-        await ui.sees("✓ a: blocked → pending", "✓ b: blocked → pending", "✗ c: Nothing blocks it")
+        await ui.sees("✓ one › a: blocked → pending", "✓ two › b: blocked → pending", "✗ two › c: Nothing blocks it")
         await ui.press("enter", "escape")
         await ui.misses("marked")
     assert [one.status(run) for run in runs] == ["pending", "pending", "failed"]

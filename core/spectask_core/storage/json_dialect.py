@@ -19,7 +19,7 @@ def parse_json(source: str) -> Any:
             parse_constant=not_a_number,
         )
     except json.JSONDecodeError as error:
-        raise Damaged(f"line {error.lineno}: {error.msg} (column {error.colno})") from None
+        raise Damaged(f"line {error.lineno}: is not valid JSON: {error.msg} (column {error.colno})") from None
     except RecursionError:
         raise Damaged(TOO_DEEP) from None
     except ValueError:

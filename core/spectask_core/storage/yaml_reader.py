@@ -38,13 +38,23 @@ def parse_yaml(source: str) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         if "nesting depth" in str(error.problem):  # libyaml scans ahead, and may meet its own limit first
             raise Damaged(f"line {line}: {TOO_DEEP}") from None
-        began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise Damaged(f"line {line}: {error.problem}{began}") from None
+        raise Damaged(f"line {line}: {plain_cause(error, source)}") from None
     except yaml.reader.ReaderError as error:
         line = source.encode().count(b"\n", 0, error.position) + 1
         raise Damaged(f"line {line}: {error.reason}") from None
     finally:
         parser.dispose()
+
+
+def plain_cause(error: yaml.MarkedYAMLError, source: str) -> str:
+    """libyaml does not name the character that it stumbles on, and the usual ones are hard to see."""
+    at = error.problem_mark.index if error.problem_mark else 0
+    if "cannot start any token" in str(error.problem):
+        found = source[at : at + 1]
+        return "has a tab; indent with spaces" if found == "\t" else f"a value cannot begin with {found}; quote it"
+    began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
+    odd_space = source.count("\n", 0, source.find(":\xa0")) + 1 if ":\xa0" in source else 0
+    return f"{error.problem}{began}" + f"; line {odd_space} has a no-break space after a colon" * bool(odd_space)
 
 
 def shield(source: str) -> tuple[str, dict[int, str]]:

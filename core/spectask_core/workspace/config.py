@@ -72,6 +72,8 @@ def merged(default: Any, given: Any, key: str = "") -> Any:
         return known | {name: value for name, value in given.items() if name not in known}
     if isinstance(given, str) and isinstance(default, bool):
         return BOOLEANS.get(given.strip().lower(), given)
+    if isinstance(given, str) and isinstance(default, int) and re.fullmatch("[0-9]{1,9}", given):
+        return int(given)
     if isinstance(given, str) and isinstance(default, str) and key != "context":
         return given.strip().lower()
     return default if given is None else given

@@ -46,7 +46,9 @@ def test_any_document_survives_both_formats(doc):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        ("a: 1\ntitle: [@name]\n", "line 2"),
+        ("a: 支付\ntitle: [@name]\n", "line 2: a value cannot begin with @; quote it"),
+        ("a:\n\tb: 1\n", "line 2: has a tab; indent with spaces"),
+        ("a:\xa01\nb: 2\n", "line 1 has a no-break space after a colon"),
         ("a: 1\na: 2\n", "line 2: the key a appears twice"),
         ("a: 1\n---\nb: 2\n", "second document"),
         ("a: *b\n", "no earlier anchor"),

@@ -46,6 +46,8 @@ def test_as_people_type_it(project):
     project.write("spec-task/config.yaml", "approvals:\n  require_human: Yes\narchive:\ntracking: {level: HIGH}\n")
     config = project.ok("config_merge")["config"]
     assert (config["approvals"]["require_human"], config["tracking"]["level"]) == (True, "high")
+    project.write("spec-task/config.yaml", 'runtime: {task_timeout: "45"}\n')
+    assert project.ok("config_merge")["config"]["runtime"]["task_timeout"] == 45
     project.write("spec-task/config.yaml", "context: x\ntracking:\n  level: hihg\n")
     assert "line 3: tracking.level" in project.refused("CONFIG_INVALID", "task_create", task_name="t", brief="b")
 
