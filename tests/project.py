@@ -80,7 +80,7 @@ class Project:
         return answer["message"]
 
     def act(self, action, target, comment="", **more):
-        return self.workspace.act(action, target, comment=comment, by="tester", **more)
+        return self.workspace.act(action, target, comment=comment, by="tester", **more)["message"]
 
     def inbox(self):
         return [(item["kind"], item["target"]) for item in self.workspace.inbox()]

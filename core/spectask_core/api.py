@@ -52,14 +52,15 @@ class Workspace:
         to: str = "",
         phase: str = "",
         verdicts: Mapping[str, bool] | None = None,
-    ) -> str:
-        """Act as a person, and return what was done. Raises Refusal.
+    ) -> dict[str, Any]:
+        """Act as a person, and return `target` and a `message` that says what was done. Raises Refusal.
 
-        `to` and `phase` are for transition; `verdicts`, which passes or fails each criterion, is for verify.
+        `to` is for transition; `phase` for transition, approve and reject; `verdicts`, by criterion, for verify.
         """
         if action not in ACTIONS or action == "check":  # it runs an agent's commands, so a person must be asked
             known = ", ".join(name for name in ACTIONS if name != "check")
             raise Refusal("INVALID_PARAMS", f"{action} is not one of {known}.")
         item = resolve(read_snapshot([self.root]), target, self._folder)
         request = Request(comment, to, phase, dict(verdicts or {}))
-        return perform(ACTIONS[action], item, request, Actor(by or person_name(self.root), "cli"))
+        message = perform(ACTIONS[action], item, request, Actor(by or person_name(self.root), "cli"))
+        return {"target": item.target, "message": message}

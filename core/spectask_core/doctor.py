@@ -9,7 +9,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from spectask_core.agent.hosts.catalog import HOSTS, OPENCLAW_PLUGIN
-from spectask_core.agent.hosts.parts import Settings
+from spectask_core.agent.hosts.parts import Bundle, Settings
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import cause_of, read_text
@@ -122,6 +122,10 @@ def host_faults(root: str, name: str) -> Iterator[Finding]:
     for path, is_there in present.items():
         if not is_there and (path in own or not os.path.isdir(f"{root}/{path}")):
             yield Finding(f"{root}/{path}", f"lacks spectask's part for {name}", again)
+    for skill in (part for part in parts if isinstance(part, Bundle) and part.path != OPENCLAW_PLUGIN):
+        with suppress(Damaged, OSError):
+            if present.get(skill.path) and skill.is_outdated(root, []):
+                yield Finding(f"{root}/{skill.path}", "is from another version of spectask", again)
     recorded = f"{root}/{parts[0].path}" + "/spectask.json" * (parts[0].path == OPENCLAW_PLUGIN)
     with suppress(Damaged, OSError):
         for program in re.findall(r'"(/[^"]*/spectask)"', read_text(recorded)):

@@ -9,7 +9,7 @@ from spectask_core.storage.events import Actor
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import CheckResult, Request
 from spectask_core.supervision.actions.catalog import ACTIONS
-from spectask_core.supervision.actions.on_runs import offered_criteria
+from spectask_core.supervision.actions.on_runs import offered_criteria, verdicts_of_checks
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.targets import resolve
 from spectask_core.workspace.items import Item, NodeItem, RunItem
@@ -54,7 +54,7 @@ def request_for(options: Namespace, item: Item) -> Request:
         return Request(options.comment, verdicts=verdicts_from(options, item))
     if options.command == "check" and isinstance(item, RunItem | NodeItem):
         return Request(options.comment, checks=run_checks(options, item))
-    return Request(options.comment)
+    return Request(options.comment, phase=getattr(options, "phase", None) or "")
 
 
 def verdicts_from(options: Namespace, item: RunItem) -> dict[str, bool]:
@@ -62,7 +62,7 @@ def verdicts_from(options: Namespace, item: RunItem) -> dict[str, bool]:
     numbered = {str(number): text for number, text in enumerate(offered, 1)}
     if unknown := [each for each in options.passed + options.failed if each.isdigit() and each not in numbered]:
         raise Refusal("INVALID_PARAMS", f"There is no criterion {unknown[0]}: there are {len(offered)}.")
-    verdicts = dict.fromkeys(offered if options.all else [], True)
+    verdicts = dict.fromkeys(offered if options.all else [], True) | verdicts_of_checks(item)
     verdicts |= {numbered.get(each, each): True for each in options.passed if each.strip()}
     verdicts |= {numbered.get(each, each): False for each in options.failed if each.strip()}
     if not verdicts and not item.run.verification.criteria:

@@ -14,7 +14,7 @@ from spectask_core.wording import counted
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
 from spectask_core.workspace.loader import read_snapshot
 from spectask_core.workspace.monitor import Monitor
-from spectask_core.workspace.roots import roots_at
+from spectask_core.workspace.roots import CONFIG_FILE, roots_at
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.cli.for_agents import print_json
 from spectask_tui.cli.output import say, table
@@ -53,6 +53,8 @@ def print_status(snapshot: Snapshot, only: Item | None = None, *, as_json: bool 
     for workspace in snapshot.workspaces:
         own = [each for each in items if each.root == workspace.root]
         approver = "only a person approves" if workspace.config.approvals.require_human else "agents may approve"
+        if any(each.file == f"{workspace.root}/{CONFIG_FILE}" for each in workspace.problems()):
+            approver = "tools refuse until the config is mended"
         say([(short_path(workspace.root), "bold"), (f"  {approver}", "muted")])
         own.sort(key=lambda each: each.status in ("completed", "cancelled") and only is None)
         table([status_row(each) for each in own if isinstance(each, RunItem | FlowItem | NodeItem)], "  ")
@@ -61,7 +63,7 @@ def print_status(snapshot: Snapshot, only: Item | None = None, *, as_json: bool 
                 "  No tasks or workflows yet. `spectask init --host NAME` connects an agent; `spectask demo` shows how."
             )
     for problem in data["problems"]:
-        say([*badge("unreadable")[:1], (f"  {problem['path']}: {problem['message']}", "")])
+        say([("✗ problem", "bad"), (f"  {problem['path']}: {problem['message']}", "")])
     if waiting := len(needs_of(snapshot, time.time())) * (only is None):
         say([(f"{counted(waiting, 'item')} in your inbox: spectask inbox", "warn")])
     return 0
@@ -69,7 +71,7 @@ def print_status(snapshot: Snapshot, only: Item | None = None, *, as_json: bool 
 
 def status_row(item: RunItem | FlowItem | NodeItem) -> list[Line]:
     done, total = progress_of(item)
-    phase = f"{item.flow.current_phase} " if isinstance(item, FlowItem) and not item.flow.ended else ""
+    phase = f"{item.flow.phase_at_hand} " if isinstance(item, FlowItem) and not item.flow.ended else ""
     progress = f"{phase}{done}/{total}" if total else phase.strip()
     return [badge(item.status), [(item.target, "bold")], [(progress, "muted")], [(item.title, "")]]
 
@@ -142,8 +144,8 @@ def graph(options: Namespace, cwd: str) -> int:
     item = resolve(snapshot_for(cwd, options.target), options.target, cwd)
     flow = item.owner if isinstance(item, NodeItem) else item
     if not isinstance(flow, FlowItem):
-        cause = "is a task, and only a workflow has a graph." if isinstance(flow, RunItem) else f"{flow.cause}."
-        raise Refusal("INVALID_PARAMS", f"{flow.target}: {cause}")
+        cause = "is a task, which has no graph" if isinstance(flow, RunItem) else f"cannot be read: {flow.cause}"
+        raise Refusal("INVALID_PARAMS", f"{flow.target} {cause}.")
     if options.json:
         print_json(overview.graph_data(flow), indent=2)
     elif options.format == "mermaid":

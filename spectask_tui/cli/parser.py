@@ -65,7 +65,7 @@ def build_parser() -> tuple[argparse.ArgumentParser, list[str]]:
     for action in ACTIONS.values():
         added = command(action.name, action.summary, person, json=True)
         added.add_argument("targets", nargs="+", metavar="TARGET")
-        added.add_argument("-m", dest="comment", default="", help="a comment, which the agent will read")
+        added.add_argument("-m", "--comment", default="", help="a comment, which the agent will read")
         add_own_options(action.name, added)
     tool = command("tool", "call a tool as an agent", add_help=False)
     tool.add_argument("name", nargs="?", metavar="NAME")
@@ -83,11 +83,13 @@ def add_own_options(action: str, parser: argparse.ArgumentParser) -> None:
     if action == "transition":
         parser.add_argument("--to", metavar="STATUS", help="the new status; it may also follow the targets")
         parser.add_argument("--phase", help="of a workflow (default: its current phase)")
+    elif action in ("approve", "reject"):
+        parser.add_argument("--phase", help="of a workflow: refuse if another phase is the one to judge")
     elif action == "verify":
         hint = "its text, or its number among those on record, the brief's and the steps'"
         parser.add_argument("--pass", dest="passed", action="append", default=[], metavar="CRITERION", help=hint)
         parser.add_argument("--fail", dest="failed", action="append", default=[], metavar="CRITERION")
-        parser.add_argument("--all", action="store_true", help="pass every offered criterion that --fail does not name")
+        parser.add_argument("--all", action="store_true", help="pass all that neither --fail nor your check has failed")
     elif action == "check":
         parser.add_argument("--yes", action="store_true", help="run the commands without asking")
         parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each command (default: 300)")
@@ -100,7 +102,13 @@ def run(arguments: list[str]) -> int:
     first = next((word for word in words if not word.startswith("-")), None)
     if first not in names and not {"-h", "--help", "--version"} & set(words):
         arguments = ["console", *arguments]
-    options = parser.parse_args(arguments, argparse.Namespace(folder=".", person="", commands=names))
+    options, rest = parser.parse_known_args(arguments, argparse.Namespace(folder=".", person="", commands=names))
+    # argparse stops taking a list of words at the first option among them.
+    listed = getattr(options, "targets", getattr(options, "paths", None))
+    if listed is not None and not any(word.startswith("-") for word in rest):
+        listed += rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if options.version:
         from importlib.metadata import version
 

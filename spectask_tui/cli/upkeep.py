@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from msgspec.structs import asdict
 
-from spectask_core.agent.hosts.setup import set_up, tear_down
+from spectask_core.agent.hosts.setup import hosts_in, set_up, tear_down
 from spectask_core.doctor import examine
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
@@ -24,6 +24,7 @@ def own_command() -> list[str]:
 
 def init(options: Namespace, cwd: str) -> int:
     root, hosts = root_for(cwd, cwd), list(dict.fromkeys(options.host))
+    hosts = hosts or ([] if options.remove else hosts_in(root))  # without --host, those set up are refreshed
     report = tear_down(root, hosts) if options.remove else set_up(root, hosts, own_command())
     say([(short_path(root), "bold")])
     for change in report.changes or ["nothing to change"]:

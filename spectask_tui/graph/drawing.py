@@ -74,9 +74,8 @@ class Drawing:
         frame = SELECTED if box.id == self.selected else ON_CHAIN if box.id in self.chain else PLAIN
         style = look.style + " bold" * (box.id == self.selected)
         if row == 0:
-            tag, tag_style = (
-                (" needed ", NEEDED) if box.id in self.needed else (" waits " * (box.id in self.waiting), WAITS)
-            )
+            waits = box.id in self.waiting and self.graph.is_unfinished(box.id)
+            tag, tag_style = (" needed ", NEEDED) if box.id in self.needed else (" waits " * waits, WAITS)
             return [(frame[0], style), (tag, tag_style), (frame[1] * (width - 2 - len(tag)) + frame[2], style)]
         if row == box.height - 1:
             return [(frame[4] + frame[1] * (width - 2) + frame[5], style)]

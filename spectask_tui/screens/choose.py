@@ -8,6 +8,7 @@ from textual.widget import Widget
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions import on_flows, on_nodes, on_runs
 from spectask_core.supervision.actions.base import Request
+from spectask_core.tasks.model import STOPPED
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
 from spectask_tui.looks import look_of
 from spectask_tui.screens.confirm import Confirm, Job
@@ -37,6 +38,7 @@ class Choose(Confirm):
 
     def __init__(self, job: Job, build: Build) -> None:
         super().__init__(job, build)
+        self.comment.placeholder = "Tab, then a comment for the agent (optional)"
         self.choices = Choices("choices")
         self.choices.moved = lambda row: self.picked()
 
@@ -110,7 +112,8 @@ class Verify(Choose):
         self.add_class("-verify")
         self.item = item
         self.criteria = on_runs.offered_criteria(item)
-        self.verdicts: dict[str, bool] = {}
+        self.by_checks = on_runs.verdicts_of_checks(item)
+        self.verdicts = self.by_checks.copy()
 
     def on_mount(self) -> None:
         self.picked()
@@ -140,7 +143,9 @@ class Verify(Choose):
             result, check = self.result_of(number), checked.get(each.command)
             look = look_of(result or "pending")
             source = "by you" if each.criterion in self.verdicts else "claimed" if result else ""
-            if check and source == "claimed":
+            if result == "failed" and each.criterion in self.by_checks:
+                source = "by your check"
+            elif check and source == "claimed" and check[0].result != STOPPED:
                 source = "checked" if check[0].result == "0" else "check failed"
             state = (
                 f" {result}, {source}" if result else " not judged",

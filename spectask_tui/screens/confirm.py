@@ -17,6 +17,7 @@ from spectask_tui.views.blocks import Block, text
 from spectask_tui.widgets.page import Build
 
 SLOW_AFTER = 0.4
+ON_ENTER = {"note": "send", "cancel": "cancel the work"}  # where the action's name would mislead
 
 
 class Result(NamedTuple):
@@ -69,7 +70,7 @@ class Confirm(Dialog[list[Result]]):
         return [self.body, self.comment]
 
     def keys(self) -> dict[str, str]:
-        return {"Enter": self.job.action.name.replace("note", "send"), "Esc": "back"}
+        return {"Enter": ON_ENTER.get(self.job.action.name, self.job.action.name), "Esc": "back"}
 
     def request(self) -> Request | str:
         """Or what is still missing."""

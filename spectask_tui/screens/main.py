@@ -152,6 +152,4 @@ class Main(Navigation):
         for key in keys.KEYS.values():
             if key.label and not (key.writes and self.read_only):
                 run = partial(self.run_action, [*key.actions.values()][-1])
-                yield SystemCommand(
-                    f"{key.label.capitalize()}: {key.help}", f"Key: {key.shown}".replace("[ ]", "]"), run
-                )
+                yield SystemCommand(key.label.capitalize(), f"{key.shown.replace('[ ]', ']')}  {key.help}", run)

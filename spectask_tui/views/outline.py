@@ -107,7 +107,7 @@ class Outline:
         else:
             key, item, parts = branch.key, branch, []
             count = len(branch.flow.nodes) if isinstance(branch, FlowItem) else 0
-            wanted = isinstance(branch, FlowItem) and branch.flow.current_phase == "execute" and is_live(branch)
+            wanted = isinstance(branch, FlowItem) and branch.flow.phase_at_hand == "execute" and is_live(branch)
         is_open = None
         if count:
             is_open = self.folds.setdefault(key, wanted and count <= OPEN_AT_FIRST_UP_TO) or bool(self.filter)

@@ -10,7 +10,7 @@ from spectask_core.tasks.layout import lineage, task_folder
 from spectask_core.tasks.machine import active_subtask_runs
 from spectask_core.wording import counted
 from spectask_core.workflows.graph import abridged
-from spectask_core.workflows.model import WAITING, Reviewed
+from spectask_core.workflows.model import Reviewed
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
 from spectask_tui.graph.drawing import Drawing, lay_out
 from spectask_tui.looks import badge
@@ -62,7 +62,7 @@ def before_acting(
 
 def gate_review(item: FlowItem, reviewed: Reviewed, width: int) -> list[Block]:
     gate, page = on_flows.gate_of(item), list[Block]()
-    if item.flow.phases[gate].status != WAITING and gate not in item.changed:
+    if not on_flows.has_asked(item):
         page.append(text(f"The agent has not asked for this yet: {gate} is {item.flow.phases[gate].status}.", "warn"))
     parts = [os.path.basename(each.path) for each in reviewed.documents]
     parts += [f"a graph of {counted(len(reviewed.graph), 'task')}"] * bool(reviewed.graph)

@@ -49,7 +49,7 @@ def item_row(item: Item, lead: str, width: int) -> Line:
         name = [(f"run {os.path.basename(item.folder)}", "muted")]
     word = look.word
     if isinstance(item, FlowItem) and item.status in ("pending", "running", "done") and not item.flow.ended:
-        word = item.flow.current_phase.replace("architecture", "architect.")
+        word = item.flow.phase_at_hand.replace("architecture", "architect.")
     done, total = progress_of(item)
     if not roomy:
         return spread([(lead, "muted"), (f"{look.glyph} ", look.style), *name], [(f" {word[:10]}", look.style)], width)

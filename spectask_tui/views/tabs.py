@@ -58,6 +58,14 @@ def page_without_item(board: Board, is_filtered: bool) -> list[Block]:
     def command(line: str, remark: str) -> list[Block]:
         return [Para([(line, "accent bold")], [("  ", "")]), text(remark, "muted", "  ")]
 
+    from spectask_core.agent.hosts.setup import hosts_in  # slow to import
+
+    if hosts := sorted({name for each in board.snapshot.workspaces for name in hosts_in(each.root)}):
+        job = command("Fix the login redirect, and track it with spec-task.", "It appears here at once.")
+        return [
+            text(f"No tasks or workflows here yet. Set up: {', '.join(hosts)}."),
+            *section("Give your agent a job", job),
+        ]
     connect = command("spectask init --host claude", "or openclaw, opencode, codex. Then give the agent a job.")
     return [
         text("No tasks or workflows here yet. They appear as soon as an agent records one."),

@@ -139,7 +139,7 @@ class Events(Rows[Entry]):
 
     def to_end(self) -> None:
         self.place = max(0, len(self.keys) - 1)
-        self.point_at("".join(self.keys[-1:]) if self.screen.focused is self else "")
+        self.point_at("".join(self.keys[-1:]) if self.is_in_focus else "")
         self.scroll_rows_to(len(self.keys))
 
     def set_following(self, following: bool) -> None:

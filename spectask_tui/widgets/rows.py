@@ -1,8 +1,10 @@
 """A list with a cursor that is kept by key, so that a refresh never slides it to another row."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Generic, TypeVar
 
+from textual.dom import NoScreen
 from textual.events import Click
 from textual.geometry import Size
 from textual.strip import Strip
@@ -36,6 +38,13 @@ class Rows(Lines, Generic[T]):
     @property
     def has_cursor(self) -> bool:
         return self.place < len(self.keys) and self.keys[self.place] == self.cursor
+
+    @property
+    def is_in_focus(self) -> bool:
+        """`has_focus` lags a message behind. A dialog's list may be drawn once more after it has left its screen."""
+        with suppress(NoScreen):
+            return self.screen.focused is self
+        return False
 
     @property
     def current(self) -> T | None:
@@ -102,7 +111,7 @@ class Rows(Lines, Generic[T]):
         if row >= len(self.rows):
             return painter.strip(fit_line([(f" {self.when_empty}" * (row == 0), "muted")], width))
         shown, at_cursor = self.rows[row], row == self.place and self.has_cursor
-        over = ("cursor" if self.screen.focused is self else "trace") if at_cursor else ""
+        over = ("cursor" if self.is_in_focus else "trace") if at_cursor else ""
         state, known = (shown, over, self.is_marked(shown), width, painter), self.drawn.get(row)
         if known is None or known[0] != state:
             gutter = ("✚", "accent bold") if self.is_marked(shown) else ("▌" if at_cursor else " ", "active")

@@ -62,7 +62,7 @@ def test_inbox_and_graph(busy):
     assert busy.cli("graph", "f").stdout.count("▶") == 4
     assert busy.cli("graph", "f", "--format", "mermaid").stdout.count("-->") == 4
     assert json.loads(busy.cli("graph", "f", "--json").stdout)["nodes"][1]["state"] == "held_up"
-    assert "only a workflow" in busy.cli("graph", "fix-login").stderr
+    assert "fix-login is a task, which has no graph" in busy.cli("graph", "fix-login").stderr
 
 
 def test_log_follows(busy):
@@ -89,6 +89,18 @@ def test_each_target_has_its_own_result_and_the_actor_is_recorded(busy):
     )
     assert busy.cli("--as", "lead", "transition", "f:A", "running").returncode == 0
     assert [each["actor"] for each in busy.stored("docs/features/f")["events"][-2:]] == ["From git", "lead"]
+
+
+def test_an_option_may_stand_between_the_words(project):
+    project.flow()
+    done = project.cli("transition", "f", "--phase", "build", "--comment", "Early", "running")
+    assert "build: pending → running" in done.stdout
+    assert project.cli("transition", "f", "--nonsense", "running").returncode == 2
+
+
+def test_status_claims_no_approval_mode_for_a_config_that_cannot_be_read(project):
+    shown = project.configure(runtime={"task_timeout": "1h"}).cli("status").stdout
+    assert ("agents may approve" in shown, "should be a number, without a unit" in shown) == (False, True)
 
 
 def test_verify(project):

@@ -165,7 +165,7 @@ async def test_transition_offers_each_kind_its_moves(project):
     async with console(project) as ui:
         await ui.go_to("t")
         await ui.press("s", *"jjjj", "enter")
-        await ui.sees("Steps 1, 2 are not finished", where="hints")
+        await ui.sees("Unfinished steps: 1, 2", where="hints")
         await ui.press(*"kkkk")
         await ui.confirm()
         await ui.go_to("f:A")
@@ -213,6 +213,16 @@ async def test_check_asks_first_and_tells_checked_from_claimed(project):
         await ui.sees("✗ checked just now: exit 3", where="page")
 
 
+async def test_enter_does_not_pass_what_the_persons_check_has_failed(project):
+    project.criterion(run := project.task(done=2), command="false")
+    project.cli("check", "t", "--yes")
+    async with console(project) as ui:
+        await ui.press("v", "a")
+        await ui.sees("failed, by your check")
+        await ui.confirm()
+    assert (project.status(run), project.stored(run)["verification"]["status"]) == ("running", "failed")
+
+
 async def test_a_check_that_never_ends_is_stopped_or_timed_out(project, monkeypatch):
     project.criterion(project.task(done=2), command="echo $$ > pid; exec yes again")
     async with console(project) as ui:
@@ -222,6 +232,7 @@ async def test_a_check_that_never_ends_is_stopped_or_timed_out(project, monkeypa
         await ui.sees("✗ stopped", "Enter close")
         assert not psutil.pid_exists(int((project.root / "pid").read_text()))
         await ui.confirm()
+        assert project.stored("spec-task/t/runs/001")["events"][-1]["summary"].startswith("Stopped before a result")
         monkeypatch.setattr(checks, "TIME_LIMIT", 0.1)
         await ui.press("c", "enter")
         await ui.sees("✗ timed out", "Enter close")

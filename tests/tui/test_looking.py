@@ -25,6 +25,12 @@ async def test_an_empty_workspace_says_how_to_begin_and_every_key_is_harmless(tm
     assert list(tmp_path.iterdir()) == []
 
 
+async def test_once_a_host_is_set_up_it_says_to_give_the_agent_a_job(project):
+    project.cli("init", "--host", "codex")
+    async with console(project) as ui:
+        await ui.sees("Set up: codex", "Give your agent a job")
+
+
 @pytest.mark.parametrize("key", ["q", "ctrl+c"])
 async def test_quitting(project, key):
     async with console(project) as ui:
@@ -215,12 +221,15 @@ async def test_help_and_the_palette(project):
         await ui.press("question_mark")
         await ui.sees("Needs you: what waits", "It is blocked, not running", "clear blocks")
         await ui.press("escape", "colon", *"unblock")
-        await ui.sees("Unblock: clear blocks")
+        await ui.sees("u  clear blocks")
         await ui.press("enter")
         await ui.sees("Unblock t")
         await ui.confirm()
         await ui.press("ctrl+p")
-        await ui.sees("Approve: ")
+        await ui.sees("a  approve a gate")
+        await ui.type("paus")
+        await ui.misses("Approve")
+        assert ("Pause" in ui.text(), "Unblock" in ui.text()) == (True, False)
     assert project.status(run) == "pending"
 
 

@@ -8,23 +8,22 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spectask_core.errors import Damaged
-from spectask_core.storage.files import read_bytes, remove, write_disposable
-from spectask_core.tasks.layout import lineage, run_files, task_names
+from spectask_core.storage.files import read_bytes, write_disposable
+from spectask_core.tasks.layout import run_files, runs_above, task_names
 from spectask_core.workflows.layout import state_file
 from spectask_core.workspace.roots import LOCAL_FOLDER, local_path
 
 SESSIONS = "sessions"
-CALLS = "calls"
 FORGOTTEN_AFTER = 14 * 86_400
-CALL_FORGOTTEN_AFTER = 600
+KEPT_TASK_IDS = 100
 
 
 class Work(NamedTuple):
     root: str
     folder: str  # a task's folder, or a kb_dir
     is_workflow: bool
-    task_id: str = ""
-    released: str = ""  # the cancel that a new prompt has put behind the session
+    task_ids: tuple[str, ...] = ()  # the execute tasks that it has worked on, the one at hand last
+    released: tuple[str, ...] = ()  # the cancels that a new prompt has put behind the session
 
     def file(self) -> str:
         """Its status file of the moment, or nothing."""
@@ -34,11 +33,7 @@ class Work(NamedTuple):
 
     def governing_files(self) -> list[str]:
         """Its own file, then those of the tasks above it."""
-        files, folder = [self.file()], self.folder
-        for _ in () if self.is_workflow else lineage(self.folder)[1:]:
-            folder = os.path.dirname(os.path.dirname(folder))
-            files += run_files(folder)[-1:]
-        return files
+        return [self.file(), *(() if self.is_workflow else runs_above(self.folder))]
 
 
 def digest(text: str) -> str:
@@ -48,14 +43,17 @@ def digest(text: str) -> str:
 
 def recorded(path: str) -> list[Work]:
     with suppress(Damaged, OSError, ValueError, TypeError):
-        return [Work(*each) for each in json.loads(read_bytes(path))]
+        return [Work(*each[:3], *map(tuple, each[3:])) for each in json.loads(read_bytes(path))]
     return []
+
+
+def binding_path(root: str, session: str) -> str:
+    return f"{root}/{LOCAL_FOLDER}/{SESSIONS}/{digest(session)}"
 
 
 def work_of(root: str, session: str) -> Work | None:
     """The hook binds before the call is made, so what was to be created may not be there."""
-    bound = recorded(f"{root}/{LOCAL_FOLDER}/{SESSIONS}/{digest(session)}")
-    return next((work for work in bound if work.file()), None)
+    return next((work for work in recorded(binding_path(root, session)) if work.file()), None)
 
 
 def bind(root: str, session: str, work: Work) -> None:
@@ -66,39 +64,28 @@ def bind(root: str, session: str, work: Work) -> None:
         forget_old(os.path.dirname(path), FORGOTTEN_AFTER)
 
 
-def take_up(root: str, session: str, work: Work, *, changes: bool) -> None:
-    """A change binds the session; a read binds only one that has no work."""
+def take_up(root: str, session: str, work: Work, *, changes: bool) -> bool:
+    """A change binds the session; a read binds only one that has no work. Returns whether it has left other work."""
     before = work_of(root, session)
-    is_same = before is not None and before.folder == work.folder and work.task_id in ("", before.task_id)
-    if before is None or (changes and not is_same):
+    if before and before.folder == work.folder:
+        if work.task_ids in ((), before.task_ids[-1:]):
+            return False
+        earlier = [each for each in before.task_ids[-KEPT_TASK_IDS:] if each not in work.task_ids]
+        work = work._replace(task_ids=(*earlier, *work.task_ids))
+    if before is None or changes:
         bind(root, session, work)
+    return before is not None and changes
+
+
+def take_back(root: str, session: str) -> None:
+    """The call was refused, so the session has not taken up other work after all."""
+    if earlier := recorded(path := binding_path(root, session))[1:]:
+        write_disposable(path, json.dumps(earlier).encode())
 
 
 def taken_folders(root: str) -> set[str]:
     folder = f"{root}/{LOCAL_FOLDER}/{SESSIONS}"
     return {work.folder for name in task_names(folder) for work in recorded(f"{folder}/{name}")[:1]}
-
-
-def call_name(tool: str, params: object) -> str:
-    kept = {key: value for key, value in params.items() if key != "project_root"} if isinstance(params, dict) else {}
-    return f"{CALLS}/{digest(json.dumps([tool, kept], sort_keys=True))}"
-
-
-def announce_call(root: str, session: str, tool: str, params: object) -> None:
-    """MCP does not say which session calls. The hook, which knows, leaves word for the tool."""
-    path = local_path(root, call_name(tool, params))
-    forget_old(os.path.dirname(path), CALL_FORGOTTEN_AFTER)
-    is_alone = session_of_call(root, tool, params) in ("", session)  # two like calls cannot be told apart
-    if is_alone:
-        write_disposable(path, session.encode(errors="replace"))
-
-
-def session_of_call(root: str, tool: str, params: object) -> str:
-    path = f"{root}/{LOCAL_FOLDER}/{call_name(tool, params)}"
-    with suppress(Damaged, OSError):
-        session = read_bytes(path).decode(errors="replace")
-        return session if remove(path) else ""
-    return ""
 
 
 def forget_old(folder: str, seconds: float) -> None:

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from spectask_core.storage.events import Event, effects_of
 from spectask_core.supervision.actions.base import CheckResult
+from spectask_core.tasks.model import STOPPED
 from spectask_core.workspace.items import NodeItem, RunItem
 
 TIME_LIMIT = 300.0
@@ -81,4 +82,4 @@ def follow(
             return str(process.returncode), tail
         elif readable:  # it closed its output but runs on
             stop.wait(0.01)
-    return "stopped" if stop.is_set() else "timed out", tail
+    return STOPPED if stop.is_set() else "timed out", tail

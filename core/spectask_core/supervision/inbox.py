@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from spectask_core.storage.events import Event, effects_of
 from spectask_core.tasks.model import ENDED
+from spectask_core.workflows.judging import asking_phase, phase_to_judge
 from spectask_core.workflows.model import WAITING
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem, Unreadable
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
@@ -85,19 +86,18 @@ def flow_needs(item: FlowItem, silent_before: float) -> Iterator[Need]:
     moved = {(each.subject, each.task_id): event.time for each, event in moves_of(item)}
     otherwise = flow.updated or item.mtime
     unfinished = sum(map(graph.is_unfinished, flow.nodes))
-    asks = False
-    for name, phase in flow.phases.items():
-        since = moved.get((name, ""), otherwise)
-        if flow.hold and name == flow.hold.phase:
-            yield Need("blocked", item, f"paused by {flow.hold.quote}", flow.hold.time, unfinished)
-        elif flow.hold or asks:
-            continue
-        elif asks := phase.status == WAITING:
-            yield Need("approval", item, f"approve {name}", since, unfinished)
-        elif asks := name in item.changed:
-            reason = "approve graph" if item.changed[name] == "first graph" else f"{name} changed since approval"
-            changed_at = max(item.documents.values()) if item.changed[name] == "documents" else moved.get(("", ""))
-            yield Need("changed", item, reason, changed_at or otherwise, unfinished)
+    asking = asking_phase(flow, item.changed)
+    if flow.hold:
+        yield Need("blocked", item, f"paused by {flow.hold.quote}", flow.hold.time, unfinished)
+    elif asking and flow.phases[asking].status == WAITING:
+        first = phase_to_judge(flow, item.changed)
+        reason = f"approve {first}" + f", then {asking}" * (first != asking)
+        yield Need("approval", item, reason, moved.get((asking, ""), otherwise), unfinished)
+    elif asking:
+        change = item.changed[asking]
+        reason = {"first graph": "approve graph", "restored": f"approve {asking} again"}.get(change, "")
+        since = max(item.documents.values()) if change == "documents" else moved.get(("", ""))
+        yield Need("changed", item, reason or f"{asking} changed since approval", since or otherwise, unfinished)
     obstructed = next((phase for phase in flow.phases.values() if phase.is_obstructed), None)
     if obstructed and not flow.hold:
         reason = f"{obstructed.name} blocked" + (f": {', '.join(obstructed.obstacles)}" if obstructed.obstacles else "")
@@ -107,7 +107,7 @@ def flow_needs(item: FlowItem, silent_before: float) -> Iterator[Need]:
         since = moved.get(("", node.id)) or node.completed_at or otherwise
         yield from node_need(item.node(node.id), since)
     working = graph.with_status("running") or (item.status == "running" and not broken)
-    if working and not (asks or flow.hold) and item.last_sign_of_life < silent_before:
+    if working and not (asking or flow.hold) and item.last_sign_of_life < silent_before:
         yield Need("stale", item, "silent", item.last_sign_of_life, unfinished)
 
 

@@ -16,7 +16,7 @@ from spectask_core.storage.locking import locked
 from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks import layout
-from spectask_core.tasks.machine import ended_refusal
+from spectask_core.tasks.machine import cancelled_above, ended_refusal
 from spectask_core.tasks.model import CLOSED, ENDED, RUN_STORE, Run, progress_of, read_run
 from spectask_core.tasks.settings import TaskSettings
 
@@ -47,7 +47,10 @@ def create_subtask(parent_file: str, name: str, new: NewRun, settings: TaskSetti
         parent.discard()
         if parent.before.status in CLOSED:
             raise ended_refusal(parent.before, "It takes no new subtask.")
-        return create_run(f"{parent_dir}/{layout.SUBTASKS}/{name}", new, actor)
+        task_dir = f"{parent_dir}/{layout.SUBTASKS}/{name}"
+        if refusal := cancelled_above(task_dir):
+            raise refusal
+        return create_run(task_dir, new, actor)
 
 
 def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:

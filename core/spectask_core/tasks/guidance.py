@@ -27,7 +27,7 @@ def next_action(run: Run, settings: TaskSettings) -> str:
         return BY_STATUS.get(run.status, f"Its status, {run.status}, is unknown. Ask the person.")
     if waiting := [step for step in run.steps if step.status not in FINISHED_STEP]:
         return f"Next: {'; '.join(f'{step.id} {step.title}' for step in waiting[:3])}. Tick each with steps_update."
-    if not run.verification.passed:
+    if settings.completion.requires_verification and not run.verification.passed:
         return "Verification is due: record each criterion with task_verify, then finalize."
     if settings.completion.requires_human or run.needs_signoff:
         return "It waits for a person's sign-off. Call task_wait."

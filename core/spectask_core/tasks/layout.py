@@ -79,6 +79,15 @@ def lineage(task_dir: str) -> list[str]:
     return names
 
 
+def runs_above(task_dir: str) -> list[str]:
+    """The latest run of each task above this one, nearest first."""
+    files = []
+    for _ in lineage(task_dir)[1:]:
+        task_dir = os.path.dirname(os.path.dirname(task_dir))
+        files += run_files(task_dir)[-1:]
+    return files
+
+
 def check_task_name(name: str) -> None:
     faults = {
         "is blank": not name.strip(),

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.fields import list_at, text
@@ -68,9 +69,21 @@ def move_refusal(path: str, run: Run, settings: TaskSettings, to: str, *, by_per
         return Refusal("INVALID_TRANSITION", f"A {run.status} run cannot become {to}. {moves}{cancelled}")
     if run.status == "failed" and (later := layout.later_run_files(path)):
         return Refusal("INVALID_TRANSITION", f"A later run exists; go on with {os.path.dirname(later[-1])}.")
+    if run.status == "failed" and not by_person:
+        return cancelled_above(layout.task_folder(path))
     if run.status == "blocked" and not by_person:
         return supervisor_refusal(run)
     return completion_refusal(path, run, settings, by_person=by_person) if to == "completed" else None
+
+
+def cancelled_above(task_dir: str) -> Refusal | None:
+    """A person's cancel also covers the subtasks that had ended by then, and those yet to be made."""
+    for file in layout.runs_above(task_dir):
+        with suppress(Damaged, OSError):
+            if (run := RUN_STORE.load(file)[1]).hold and run.status == "cancelled":
+                name = os.path.basename(layout.task_folder(file))
+                return Refusal("TASK_ENDED", f"Its parent {name} was cancelled by {run.hold.quote}. Stop work on it.")
+    return None
 
 
 def supervisor_refusal(run: Run) -> Refusal | None:
@@ -82,31 +95,42 @@ def supervisor_refusal(run: Run) -> Refusal | None:
 def completion_refusal(path: str, run: Run, settings: TaskSettings, *, by_person: bool) -> Refusal | None:
     if not run.steps_finished:
         waiting = [step.id for step in run.steps if step.status not in FINISHED_STEP]
-        cause = f"Steps {', '.join(waiting[:20])} are not finished" if waiting else "The run has no steps"
+        cause = f"Unfinished steps: {', '.join(waiting[:20])}" if waiting else "The run has no steps"
         return Refusal("STEPS_INCOMPLETE", f"{cause}. Completing needs steps, each completed or skipped.")
     if settings.completion.requires_verification and not run.verification.passed:
         return Refusal("VERIFICATION_REQUIRED", "Verification has not passed. Record the criteria and finalize.")
     if active := [layout.task_folder(file) for file in active_subtask_runs(layout.task_folder(path))]:
         names = ", ".join(map(os.path.basename, active[:20]))
         return Refusal("SUBTASKS_ACTIVE", f"Subtasks are still under way: {names}. End them first.")
-    if not by_person and (settings.completion.requires_human or run.needs_signoff):
+    if not by_person and awaits_signoff(path, run, settings):
         return Refusal("APPROVAL_REQUIRED", "A person must sign this run off. It is in their inbox; call task_wait.")
     return None
 
 
-def active_subtask_runs(task_dir: str, depth: int = 1) -> Iterator[str]:
-    """The latest run of each subtask that has not ended, at any depth. An unreadable one may be under way."""
+def awaits_signoff(path: str, run: Run, settings: TaskSettings) -> bool:
+    """Dropping a subtask that a person has objected to does not meet their objection."""
+    subtasks = (each for _, each in subtask_runs(layout.task_folder(path)) if each)
+    dropped = (each for each in subtasks if each.status != "completed" and not each.hold)
+    return settings.completion.requires_human or run.needs_signoff or any(each.needs_signoff for each in dropped)
+
+
+def active_subtask_runs(task_dir: str) -> Iterator[str]:
+    """Those that have not ended. An unreadable one may be under way."""
+    return (file for file, run in subtask_runs(task_dir) if run is None or run.status not in ENDED)
+
+
+def subtask_runs(task_dir: str, depth: int = 1) -> Iterator[tuple[str, Run | None]]:
+    """The latest run of each subtask at any depth; None where it cannot be read."""
     if depth > MAX_SUBTASK_DEPTH:
         return
     for folder in layout.subtask_folders(task_dir):
         for file in layout.run_files(folder)[-1:]:
             try:
-                ended = RUN_STORE.load(file)[1].status in ENDED
+                run = RUN_STORE.load(file)[1]
             except (Damaged, OSError):
-                ended = False
-            if not ended:
-                yield file
-        yield from active_subtask_runs(folder, depth + 1)
+                run = None
+            yield file, run
+        yield from subtask_runs(folder, depth + 1)
 
 
 def require_open(run: Run) -> None:

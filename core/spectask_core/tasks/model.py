@@ -27,6 +27,7 @@ FINISHED_STEP = ("completed", "skipped")
 STEP_STATUSES = ("pending", *FINISHED_STEP)
 RESULTS = ("pending", "passed", "failed")
 SUPERVISOR = "supervisor"
+STOPPED = "stopped"  # the outcome of a check that the person broke off
 
 
 class Step(View, frozen=True):
@@ -135,7 +136,15 @@ class Run(View, frozen=True):
             self.inherits_signoff
             or any(event.is_decision and event.action == "reject" for event in self.events)
             or any(each.result == "failed" and by.is_decision for each, by in effects_of(self.events, "criterion"))
+            or bool(self.failed_checks)
         )
+
+    @property
+    def failed_checks(self) -> set[str]:
+        """The commands that failed when a person last ran them to the end."""
+        checked = effects_of(self.events, "checked")
+        outcomes = {each.subject: each.result for each, by in checked if by.is_decision and each.result != STOPPED}
+        return {command for command, outcome in outcomes.items() if outcome != "0"}
 
     @property
     def archived(self) -> bool:

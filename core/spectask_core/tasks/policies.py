@@ -46,6 +46,8 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
     if any(each.subject == task and each.revision < last_revised for each in since_restart(edit.before, "add-block")):
         return give_up(edit, settings, policy.on_adapt_failed, f"{cause} (again, after a new plan)")
     advice = "Move to revised and work around the block, or move to blocked and call task_wait."
+    if edit.before.status != "running":
+        advice = f"The run is {edit.before.status}; task_resume says what comes next."
     return {"action": "adapt", "attempts_left": 1, "adapt_modifies": list(policy.adapt_modifies), "advice": advice}
 
 

@@ -7,8 +7,8 @@ from spectask_core.errors import Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, mapping, text
 from spectask_core.workflows import guards
 from spectask_core.workflows.graph import Graph, abridged
-from spectask_core.workflows.model import FlowEdit, FlowSettings, Node, Workflow, phase_entry
-from spectask_core.workflows.phases import person_mark
+from spectask_core.workflows.judging import person_mark
+from spectask_core.workflows.model import BROKEN, FlowEdit, FlowSettings, Node, Workflow, phase_entry
 from spectask_core.workflows.review import relative
 
 
@@ -123,3 +123,19 @@ def claim_next(edit: FlowEdit, settings: FlowSettings, agent: str | None) -> Doc
     entry = task_entry(edit, node.id)
     entry["claimed_by"] = agent
     return {**entry, "id": node.id}
+
+
+def why_nothing_to_claim(flow: Workflow, root: str) -> str:
+    graph, held = Graph(flow.nodes), holders(flow, root)
+    for node in (flow.nodes[each] for each in graph.ready() if not flow.nodes[each].cancelled):
+        for file, holder in contested(held, root, node.id, node.files_write).items():
+            how = f"If {holder} is yours and finished, free its locks with files_locked: []; else try again later."
+            return f"{node.id} is ready, but {holder} holds {file}. {how}"
+    if not flow.nodes:
+        return "There is no graph yet. Load it with init_execute."
+    unfinished = [flow.nodes[each] for each in flow.nodes if graph.is_unfinished(each)]
+    if busy := [node.id for node in unfinished if node.status not in ("pending", *BROKEN)]:
+        return f"The graph is not finished. Under way: {abridged(busy)}. Finish what is yours, and try again later."
+    if unfinished:
+        return f"Failed, or held up: {abridged(node.id for node in unfinished)}. Call task_wait for the person."
+    return "Every task is finished. Set execute to done, and go on to the next phase."

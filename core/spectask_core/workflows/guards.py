@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from spectask_core.errors import Refusal
-from spectask_core.workflows.model import GATES, FlowEdit, FlowSettings, Node, Workflow, position
+from spectask_core.workflows.model import GATES, PHASES, FlowEdit, FlowSettings, Node, Workflow, position
 from spectask_core.workflows.review import changed_gates
 
 UNDER_WAY = ("running", "executed", "reviewed", "done")
@@ -24,15 +24,19 @@ def is_rejected(flow: Workflow, gate: str) -> bool:
     return judgement is not None and judgement.decision == "rejected"
 
 
-def closed_gates(flow: Workflow, settings: FlowSettings, gates: Iterable[str] = GATES) -> list[str]:
-    """The gates that only a person can open. One that a person rejected is among them in any workspace."""
-    return [
-        gate for gate in gates if is_rejected(flow, gate) or (settings.require_human and not is_approved(flow, gate))
-    ]
+def lacks_approval(flow: Workflow, phase: str) -> bool:
+    """Whether it is a gate without an approval, or any phase that a person has rejected."""
+    return is_rejected(flow, phase) or (phase in GATES and not is_approved(flow, phase))
 
 
-def gates_before(phase: str) -> tuple[str, ...]:
-    return GATES[: position(phase)]
+def closed_gates(flow: Workflow, settings: FlowSettings, phases: Iterable[str] = GATES) -> list[str]:
+    """Those that only a person can open. A phase that a person rejected is among them in any workspace."""
+    is_closed = lacks_approval if settings.require_human else is_rejected
+    return [phase for phase in phases if is_closed(flow, phase)]
+
+
+def phases_before(phase: str) -> tuple[str, ...]:
+    return PHASES[: position(phase)]
 
 
 def require_gates(flow: Workflow, settings: FlowSettings, gates: Iterable[str]) -> None:
@@ -58,10 +62,14 @@ def require_not_held(flow: Workflow) -> None:
 def require_may_start(edit: FlowEdit, settings: FlowSettings) -> None:
     require_not_held(edit.before)
     require_gates(edit.before, settings, GATES)
-    if settings.require_human and (changed := changed_gates(edit.before, edit.path, settings)):
+    require_unchanged(edit.before, edit.path, settings)
+
+
+def require_unchanged(flow: Workflow, file: str, settings: FlowSettings, gates: Iterable[str] = GATES) -> None:
+    if settings.require_human and (changed := [each for each in changed_gates(flow, file, settings) if each in gates]):
         raise Refusal(
             "APPROVAL_REQUIRED",
-            f"{next(iter(changed))} has changed since a person approved it, so no task may start. "
+            f"{changed[0]} has changed since a person approved it, so they must approve it again. "
             "It is in their inbox; call task_wait.",
         )
 

@@ -136,7 +136,18 @@ class Workflow(View, frozen=True):
 
     @property
     def ended(self) -> bool:
-        return self.cancelled or self.current_phase == "completed"
+        return self.cancelled or self.phase_at_hand == "completed"
+
+    @property
+    def phase_at_hand(self) -> str:
+        """The current phase. Calling a workflow completed does not hide what still runs or waits for a person."""
+        if self.current_phase != "completed":
+            return self.current_phase
+        if self.hold:
+            return self.hold.phase
+        if any(node.status in ("running", *BROKEN) and not node.cancelled for node in self.nodes.values()):
+            return "execute"
+        return next((name for name, phase in self.phases.items() if phase.status == WAITING), "completed")
 
     def locks_of(self, task_id: str) -> list[str]:
         return [lock.file for lock in self.locks if lock.locked_by == task_id]

@@ -1,7 +1,6 @@
-"""Changing phases and recording approvals."""
+"""An agent's changes to the phases, and the approvals that it reports."""
 
-from spectask_core.errors import Refusal
-from spectask_core.storage.fields import Doc, choice, list_at, map_at, texts
+from spectask_core.storage.fields import Doc, choice, list_at, map_at
 from spectask_core.workflows import guards
 from spectask_core.workflows.model import (
     DECISIONS,
@@ -9,11 +8,8 @@ from spectask_core.workflows.model import (
     WAITING,
     FlowEdit,
     FlowSettings,
-    Reviewed,
-    Workflow,
     phase_entry,
 )
-from spectask_core.workflows.review import relative, stored_form
 
 CLOSING = ("done", "skipped")
 EXECUTE_WAITS_FOR = ("dev_design", "plan")
@@ -24,10 +20,10 @@ def update_phase(edit: FlowEdit, settings: FlowSettings, phase: str, status: str
     flow, approval = edit.before, given.pop("approval", None)
     approving = bool(approval) and choice(approval, "status", DECISIONS) == "approved"
     guards.require_not_held(flow)
-    if phase in GATES and (status in CLOSING or approving):
-        guards.require_gates(flow, settings, (*guards.gates_before(phase), phase))
-    elif status in ("running", WAITING, "done"):
-        guards.require_gates(flow, settings, guards.gates_before(phase))
+    if status in ("running", WAITING, "done") or (phase in GATES and (status in CLOSING or approving)):
+        guards.require_gates(flow, settings, guards.phases_before(phase))
+    if status in CLOSING or approving:
+        require_may_close(edit, settings, phase)
     entry = phase_entry(edit, phase)
     entry.update(given)
     if "outputs" in given:
@@ -40,6 +36,11 @@ def update_phase(edit: FlowEdit, settings: FlowSettings, phase: str, status: str
     set_status(edit, phase, status)
     if approving or status == "skipped":
         lift_approval_block(edit, phase)
+
+
+def require_may_close(edit: FlowEdit, settings: FlowSettings, phase: str) -> None:
+    guards.require_gates(edit.before, settings, [phase])
+    guards.require_unchanged(edit.before, edit.path, settings, [phase])
 
 
 def set_status(edit: FlowEdit, phase: str, status: str) -> None:
@@ -61,7 +62,9 @@ def lift_approval_block(edit: FlowEdit, gate: str) -> None:
 
 def update_current_phase(edit: FlowEdit, settings: FlowSettings, phase: str) -> None:
     guards.require_not_held(edit.before)
-    guards.require_gates(edit.before, settings, guards.gates_before(phase))
+    guards.require_gates(edit.before, settings, guards.phases_before(phase))
+    if phase == "completed":
+        guards.require_unchanged(edit.before, edit.path, settings)
     edit.doc["current_phase"] = phase
     if phase != edit.before.current_phase:
         edit.record("current_phase", f"moved from {edit.before.current_phase} to {phase}", result=phase)
@@ -70,72 +73,9 @@ def update_current_phase(edit: FlowEdit, settings: FlowSettings, phase: str) -> 
 def append_reported_approval(edit: FlowEdit, settings: FlowSettings, record: Doc) -> int:
     """What an agent says a person decided. It is never taken for a person's own record."""
     guards.require_not_cancelled(edit.before)
-    if record["decision"] == "approved" and record["phase"] in GATES:
-        guards.require_gates(edit.before, settings, [record["phase"]])
+    if record["decision"] == "approved":
+        require_may_close(edit, settings, record["phase"])
     record.pop("reviewed", None)
     history = list_at(edit.doc, "approval_history")
     history.append({**record, "approved_at": record.get("approved_at") or edit.now, "via": "agent"})
     return len(history)
-
-
-def phase_to_judge(flow: Workflow, changed: dict[str, str]) -> str | None:
-    """The first gate that is unapproved, changed or asking; failing that, another phase that asks."""
-    for name, phase in flow.phases.items():
-        open_gate = name in GATES and (not guards.is_approved(flow, name) or guards.is_rejected(flow, name))
-        if open_gate or name in changed or phase.status == WAITING:
-            return name
-    return None
-
-
-def judge(edit: FlowEdit, root: str, phase: str, decision: str, comment: str, reviewed: Reviewed) -> None:
-    """A person approves or rejects a phase, and what they read is kept."""
-    person, approved = edit.actor, decision == "approved"
-    map_at(phase_entry(edit, phase), "approval").update(
-        status=decision, approved_at=edit.now if approved else None, summary=comment, via=person.channel
-    )
-    record = {"phase": phase, "decision": decision, "approved_by": person.name, "approved_at": edit.now}
-    document = relative(reviewed.documents[0].path, root) if reviewed.documents else None
-    record_rest = {"summary": comment, "document": document, "via": person.channel}
-    list_at(edit.doc, "approval_history").append({**record, **record_rest, "reviewed": stored_form(reviewed, root)})
-    set_status(edit, phase, "done" if approved else "running")
-    if approved:
-        lift_approval_block(edit, phase)
-    elif phase in EXECUTE_WAITS_FOR and "execute" in edit.before.phases:
-        execute = phase_entry(edit, "execute")
-        execute["blocked_by"] = list(dict.fromkeys([*texts(execute, "blocked_by"), f"{phase}_approval"]))
-        set_status(edit, "execute", "blocked")
-
-
-def person_move_refusal(flow: Workflow, phase: str, status: str) -> Refusal | None:
-    if phase in GATES and status in CLOSING and not guards.is_approved(flow, phase):
-        return Refusal("APPROVAL_REQUIRED", f"Closing {phase} is an approval: use approve.")
-    return None
-
-
-def person_mark(edit: FlowEdit, action: str, comment: str) -> Doc:
-    return {"action": action, "by": edit.actor.name, "at": edit.now, "comment": comment}
-
-
-def hold(edit: FlowEdit, action: str, comment: str) -> None:
-    """Pause or cancel: the current phase is blocked, and the status it had is kept for lifting the hold."""
-    flow = edit.before
-    phase = flow.hold.phase if flow.hold else flow.current_phase
-    status = flow.phases[phase].status if phase in flow.phases else "pending"
-    previous = flow.hold.previous_status if flow.hold else status
-    edit.doc["person_hold"] = {**person_mark(edit, action, comment), "phase": phase, "previous_status": previous}
-    set_status(edit, phase, "blocked")
-
-
-def unblock(edit: FlowEdit) -> None:
-    """Lift a person's hold, or else whatever blocks phases apart from missing approvals."""
-    flow = edit.before
-    if flow.hold:
-        del edit.doc["person_hold"]
-        set_status(edit, flow.hold.phase, flow.hold.previous_status)
-        return
-    for phase in flow.phases.values():
-        if phase.is_obstructed:
-            approvals = [each for each in phase.blocked_by if each not in phase.obstacles]
-            if phase.blocked_by:
-                phase_entry(edit, phase.name)["blocked_by"] = approvals
-            set_status(edit, phase.name, "blocked" if approvals else "pending")

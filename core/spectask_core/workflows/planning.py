@@ -5,6 +5,7 @@ from spectask_core.storage.fields import Doc, choice, list_at, mapping, text
 from spectask_core.storage.limits import MAX_GRAPH_TASKS
 from spectask_core.wording import counted
 from spectask_core.workflows import guards, phases
+from spectask_core.workflows.execute import start_refusal
 from spectask_core.workflows.graph import Graph, abridged
 from spectask_core.workflows.model import (
     TASK_STATUSES,
@@ -54,7 +55,8 @@ def init_execute(edit: FlowEdit, settings: FlowSettings, dag: Doc, tasks: dict[s
         entry.update({**before, **entry, **progress})
     locks = [lock for lock in list_at(execute, "file_locks") if text(lock, "locked_by") in kept]
     execute.update(dag={key: list(node.depends) for key, node in nodes.items()}, tasks=entries, file_locks=locks)
-    execute["updated_at"] = edit.now
+    execute.update(updated_at=edit.now, blocked_by=[])
+    require_may_be_under_way(edit, settings)
     edit.record("graph", f"loaded a graph of {counted(len(nodes), 'task')}")
     awaited = guards.closed_gates(flow, settings)
     if settings.require_human:
@@ -64,6 +66,22 @@ def init_execute(edit: FlowEdit, settings: FlowSettings, dag: Doc, tasks: dict[s
     ]
     phases.set_status(edit, "execute", "blocked" if awaited else "pending")
     return awaited
+
+
+def require_may_be_under_way(edit: FlowEdit, settings: FlowSettings) -> None:
+    """A task that the call starts or finishes must be free to in the graph that the call brings."""
+    flow, earlier = edit.current(), edit.before.nodes
+    under_way = (node for node in flow.nodes.values() if node.status in guards.UNDER_WAY)
+    moved = [node for node in under_way if node.id not in earlier or earlier[node.id].status != node.status]
+    for node in moved:
+        if node.id in earlier and (refusal := start_refusal(flow, earlier[node.id], node.status)):
+            raise refusal
+    if moved and settings.require_human and changed_gates(flow, edit.path, settings):
+        raise Refusal(
+            "APPROVAL_REQUIRED",
+            f"A person must approve this graph before {moved[0].id} can be {moved[0].status}. "
+            "Load it without statuses, then call task_wait.",
+        )
 
 
 def given_progress(edit: FlowEdit, settings: FlowSettings, node: Node, given: Doc, mark: Doc) -> Doc:

@@ -39,8 +39,11 @@ def same_documents(one: Reviewed, other: Reviewed) -> bool:
 
 
 def changed_gates(flow: Workflow, file: str, settings: FlowSettings) -> dict[str, str]:
-    """For each gate that differs from what a person approved: `documents`, `graph` or `first graph`."""
-    changed = {}
+    """For each gate that differs from what a person approved: `documents`, `graph` or `first graph`.
+
+    Or `restored`: it is as approved again, but the agent was told meanwhile to wait for a new approval.
+    """
+    changed, awaited = {}, flow.phases["execute"].blocked_by if "execute" in flow.phases else ()
     for gate in GATES:
         judgement = flow.last_judgement(gate)
         if gate in flow.phases and judgement and judgement.decision == "approved" and judgement.reviewed:
@@ -49,6 +52,8 @@ def changed_gates(flow: Workflow, file: str, settings: FlowSettings) -> dict[str
                 changed[gate] = "documents"
             elif then.graph != now.graph and (then.graph or settings.require_human):
                 changed[gate] = "graph" if then.graph else "first graph"
+            elif f"{gate}_approval" in awaited:
+                changed[gate] = "restored"
     return changed
 
 

@@ -20,6 +20,8 @@ from spectask_core.workspace.roots import CONFIG_FILE
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 CONTEXT_SOURCES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "README.md", "CLAUDE.md")
 CONTEXT_LENGTH = 200
+KINDS = {"float": "a number, without a unit", "int": "a whole number", "bool": "true or false", "str": "text"}
+KINDS |= {"array": "a list", "object": "a map of keys and values"}
 
 
 class Approvals(Struct, frozen=True):
@@ -85,6 +87,8 @@ def typed(doc: Doc, source: str) -> Config:
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
         keys = re.findall(r"[a-z_]+", place)
+        wanted = re.match(r"Expected `(\w+)[^`]*`, got", cause)
+        cause = f"should be {KINDS[wanted[1]]}" if wanted and wanted[1] in KINDS else cause
         accepted = f"; accepted are {', '.join(choices(keys))}" if "enum" in cause else ""
         raise Damaged(f"line {line_of(keys, source)}: {'.'.join(keys)}: {cause}{accepted}") from None
 

@@ -92,7 +92,7 @@ class FlowItem(Record, frozen=True, dict=True):
             return "cancelled" if flow.cancelled else "paused"
         if flow.ended:
             return "completed"
-        return flow.phases[flow.current_phase].status if flow.current_phase in flow.phases else "pending"
+        return flow.phases[flow.phase_at_hand].status if flow.phase_at_hand in flow.phases else "pending"
 
     @property
     def events(self) -> tuple[Event, ...]:

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import tomllib
 
@@ -98,3 +99,18 @@ def test_doctor_reports_each_kind_of_problem_with_a_cure(project):
     assert (done.returncode, project.files()) == (1, before)
     project.write("spec-task/config.yaml", "runtime:\n  task_timeout: soon\n")
     assert "config.yaml: line 2: runtime.task_timeout" in project.cli("doctor").stdout
+
+
+def test_after_an_upgrade_doctor_asks_for_init_which_keeps_and_names_what_was_edited(project):
+    project.cli("init", "--host", "claude")
+    skill = project.root / ".claude/skills/state"
+    [manifest] = skill.glob(".*")
+    (skill / "SKILL.md").write_text("An earlier version")
+    earlier = json.loads(manifest.read_text()) | {"SKILL.md": hashlib.sha256(b"An earlier version").hexdigest()}
+    manifest.write_text(json.dumps(earlier, indent=2))
+    project.write(".claude/skills/spec-task/SKILL.md", "Mine")
+    assert "skills/state: is from another version" in project.cli("doctor").stdout
+    said = project.cli("init").stdout
+    assert "updated .claude/skills/state" in said
+    assert "You have edited .claude/skills/spec-task/SKILL.md" in said
+    assert project.cli("doctor").returncode == 0

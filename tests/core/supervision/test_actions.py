@@ -133,3 +133,47 @@ def test_an_undelivered_decision_turns_stale_with_a_prompt(project):
     assert (item["kind"], run in item["prompt"]) == ("stale", True)
     project.ok("task_resume", task_dir=run)
     assert project.inbox() == []
+
+
+@pytest.mark.parametrize("how", [{"action": "cancel"}, {"action": "transition", "to": "cancelled"}])
+def test_a_cancel_covers_every_subtask(project, how):
+    parent = project.task()
+    failed, running = project.task("failed", "failed", parent=parent), project.task("running", parent=parent)
+    project.act(target="t", comment="Enough", **how)
+    assert project.status(running) == "cancelled"
+    assert "Enough" in project.refused("TASK_ENDED", "task_transition", task_dir=failed, status="running")
+    project.refused("TASK_ENDED", "task_create", task_name="deeper", brief="b", parent=failed)
+
+
+def test_dropping_a_rejected_subtask_leaves_the_sign_off_to_the_person(project):
+    parent = project.task(done=2)
+    child = project.task("child", parent=parent)
+    project.act("reject", "t/child", "Wrong")
+    project.move(child, "pending", "cancelled")
+    project.criterion(parent)
+    assert "sign this run off" in project.finalize(parent)["auto_complete_skipped_reason"]
+    assert project.act("approve", "t") == "running → completed"
+
+
+def test_a_sign_off_needs_no_verification_where_none_is_required(project):
+    project.configure(completion={"requires_human": True, "requires_verification": False})
+    assert "sign-off" in project.ok("task_resume", task_dir=project.task(done=2))["next_action"]
+    assert project.act("approve", "t") == "running → completed"
+
+
+def test_a_persons_failed_check_outweighs_the_agents_claim(project):
+    run = project.task(done=2)
+    project.criterion(run, command="test -e mended")
+    assert project.cli("check", "t", "--yes").returncode == 1
+    assert not project.finalize(run)["auto_completed"]
+    assert project.inbox() == [("verify", "t")]
+    project.write("mended", "")
+    assert project.cli("check", "t", "--yes").returncode == 0
+    assert project.finalize(run)["auto_completed"]
+
+
+def test_verifying_starts_from_what_the_check_found(project):
+    project.criterion(project.task(done=2), command="false")
+    project.cli("check", "t", "--yes")
+    assert project.act("verify", "t") == "verification failed. Not met: It works"
+    assert "running → completed" in project.act("verify", "t", verdicts={"It works": True})

@@ -13,6 +13,7 @@ from spectask_core import Refusal
 from tests.core.tasks.test_machine import LEGAL
 from tests.project import GATES, WAITING, Project
 
+UNDER_WAY = ("running", "executed", "reviewed", "done")
 PHASES = [*GATES, "execute", "build", "doc"]
 phase_statuses = st.sampled_from(["pending", "running", WAITING, "done", "blocked", "skipped"])
 task_statuses = st.sampled_from(["pending", "running", "executed", "reviewed", "done", "failed", "human_review"])
@@ -40,6 +41,13 @@ class AnySequence(RuleBasedStateMachine):
         judged = {each["phase"]: each["decision"] for each in doc["approval_history"] if each["via"] == "cli"}
         return [gate for gate in GATES if judged.get(gate) != "approved"]
 
+    def shape_of(self, tasks):
+        return {key: (sorted(task["depends"]), sorted(task["files_write"])) for key, task in tasks.items()}
+
+    def approved_shape(self, doc):
+        plans = [each for each in doc["approval_history"] if (each["phase"], each["via"]) == ("plan", "cli")]
+        return self.shape_of(plans[-1]["reviewed"]["graph"]) if plans else None
+
     def on_run(self, tool, **params):
         before = self.latest_run()
         self.project.call(tool, **params)
@@ -58,6 +66,11 @@ class AnySequence(RuleBasedStateMachine):
         assert after.get("person_hold") == before.get("person_hold")
         for key, mark in was.get("person_marks", {}).items():
             assert mark["action"] != "cancel" or now["person_marks"][key] == mark
+        if self.shape_of(now["tasks"]) != self.approved_shape(after):
+            for key, task in now["tasks"].items():
+                if was["tasks"].get(key, {}).get("status") not in UNDER_WAY:
+                    assert task["status"] not in UNDER_WAY
+            assert after["current_phase"] != "completed" or before["current_phase"] == "completed"
         if not closed:
             return
         for name in PHASES[PHASES.index(closed[0]) :]:

@@ -52,7 +52,13 @@ def cached(project):
     for number in range(12):
         project.write(f"spec-task/t{number}/status.yaml", "status: running\ntitle: before\n")
     cache = Path(RunCache(str(project.root)).file)
-    until(lambda: project.workspace.status() and len(RunCache(str(project.root)).entries) == 12)
+
+    def holds_them_all():
+        """A file that has only just been written is left out, and a few more files are not worth saving."""
+        cache.unlink(missing_ok=True)
+        return project.workspace.status() and len(RunCache(str(project.root)).entries) == 12
+
+    until(holds_them_all)
     return cache
 
 

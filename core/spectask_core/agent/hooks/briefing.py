@@ -8,7 +8,7 @@ from spectask_core.errors import Refusal
 from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.guidance import next_action
 from spectask_core.workflows.graph import abridged
-from spectask_core.workflows.model import WAITING
+from spectask_core.workflows.judging import asking_phase
 from spectask_core.workspace.config import Config
 from spectask_core.workspace.items import FlowItem, RunItem
 from spectask_core.workspace.snapshot import WorkspaceView
@@ -82,10 +82,10 @@ def flow_standing(item: FlowItem) -> str:
     flow, graph = item.flow, item.graph
     if flow.hold:
         return f"paused by {flow.hold.quote}. Call task_wait."
-    if asking := [name for name, phase in flow.phases.items() if phase.status == WAITING] + list(item.changed):
-        return f"{asking[0]} waits for a person's approval. Call task_wait."
-    standing = f"{flow.current_phase} is {item.status}."
-    if flow.current_phase != "execute" or not flow.nodes:
+    if asking := asking_phase(flow, item.changed):
+        return f"{asking} waits for a person's approval. Call task_wait."
+    standing = f"{flow.phase_at_hand} is {item.status}."
+    if flow.phase_at_hand != "execute" or not flow.nodes:
         return standing
     finished = len(flow.nodes) - sum(map(graph.is_unfinished, flow.nodes))
     return (

@@ -8,9 +8,11 @@ from spectask_core.storage.files import is_within
 from spectask_core.tasks.layout import find_run
 from spectask_core.tasks.machine import move_refusal
 from spectask_core.tasks.model import RUN_STORE, Run
-from spectask_core.workflows.model import FLOW_STORE, GATES, WAITING, Workflow
+from spectask_core.workflows.judging import asking_phase
+from spectask_core.workflows.model import FLOW_STORE, GATES, Workflow
+from spectask_core.workflows.review import changed_gates
 from spectask_core.workspace.config import load_config
-from spectask_core.workspace.receipts import mark_of
+from spectask_core.workspace.receipts import mark_of, read_receipts
 
 
 def completion_refused(root: str, task_dir: str) -> str:
@@ -26,10 +28,11 @@ def read_work(work: Work, file: str) -> decisions.Reading:
     return (FLOW_STORE if work.is_workflow else RUN_STORE).read(file)[1]
 
 
-def hold_on(reading: decisions.Reading, task_id: str) -> Event | None:
-    """The person's pause or cancel that is in force."""
+def hold_on(reading: decisions.Reading, task_ids: tuple[str, ...]) -> Event | None:
+    """The person's pause or cancel that is in force, on the whole or on the last of these execute tasks."""
     if isinstance(reading, Run):
         return reading.hold
+    task_id = "".join(task_ids[-1:])
     node = reading.nodes.get(task_id)
     if not reading.hold and not (node and node.cancelled):
         return None
@@ -42,21 +45,27 @@ def is_cancel(hold: Event) -> bool:
     return hold.action == "cancel" or hold.result == "cancelled"
 
 
-def why_held(work: Work, files: list[str], session: str, edited: list[str] | None) -> str:
-    """`edited` is None for a shell command."""
+def why_held(work: Work, files: list[str], session: str, edited: list[str]) -> str:
     for file in files:
         reading = read_work(work, file)
-        hold = hold_on(reading, work.task_id)
-        if hold and not (work.released and is_cancel(hold) and (file != work.file() or work.released == mark_of(hold))):
+        hold = hold_on(reading, work.task_ids) or unheard_cancel(work, file, reading, session)
+        if hold and mark_of(hold) not in work.released:
             return hold_in_words(work, file, reading, hold, session)
-        if isinstance(reading, Workflow) and edited and (reason := waits_at_gate(work, reading, edited)):
+        if isinstance(reading, Workflow) and (reason := waits_at_gate(work, file, reading, edited)):
             return reason
     return ""
 
 
+def unheard_cancel(work: Work, file: str, reading: decisions.Reading, session: str) -> Event | None:
+    """The cancel of another of its execute tasks stops the session once, so that it hears of it."""
+    holds = [hold for task_id in work.task_ids[:-1] if (hold := hold_on(reading, (task_id,)))]
+    unseen = read_receipts(work.root, file).unseen(decisions.readers(session=session)[0], holds) if holds else []
+    return next(iter(unseen), None)
+
+
 def hold_in_words(work: Work, file: str, reading: decisions.Reading, hold: Event, session: str) -> str:
     """The block hands over whatever else is unseen, too."""
-    unseen = decisions.deliver(work.root, file, reading, work.task_id, decisions.readers(session=session), enrol=True)
+    unseen = decisions.deliver(work.root, file, reading, work.task_ids, decisions.readers(session=session), enrol=True)
     target = decisions.described(file, reading, hold)["target"]
     if is_cancel(hold):
         reason = f"{target} was cancelled by {hold.quote}. Stop work on it and tell the person where it stands."
@@ -65,10 +74,14 @@ def hold_in_words(work: Work, file: str, reading: decisions.Reading, hold: Event
     return " ".join([reason, *(f"{decisions.in_words(each)}." for each in unseen if each["id"] != hold.id)])
 
 
-def waits_at_gate(work: Work, flow: Workflow, edited: list[str]) -> str:
-    gate = next((name for name in GATES if name in flow.phases and flow.phases[name].status == WAITING), None)
-    if not gate or all(is_within(path, work.folder) for path in edited):
+def waits_at_gate(work: Work, file: str, flow: Workflow, edited: list[str]) -> str:
+    if all(is_within(path, work.folder) for path in edited):
         return ""
-    if not load_config(work.root).approvals.require_human:
+    settings = load_config(work.root).for_flows(work.root)
+    # A change since approval lets the tasks that are running finish.
+    is_at_work = any(node.status == "running" for node in flow.nodes.values())
+    is_told_to_wait = "execute" in flow.phases and flow.phases["execute"].status == "blocked" and not is_at_work
+    gate = asking_phase(flow, changed_gates(flow, file, settings) if is_told_to_wait else {})
+    if gate not in GATES or not settings.require_human:
         return ""
     return f"{flow.name} waits for a person to approve {gate}. Until then edit only in {work.folder}. Call task_wait."

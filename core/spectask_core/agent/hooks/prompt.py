@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spectask_core.agent import decisions, sessions
+from spectask_core.agent.decisions import Source
 from spectask_core.agent.hooks import briefing
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.hooks.holds import hold_on, is_cancel, read_work
@@ -22,8 +23,6 @@ FOR_DECISIONS = 2_200
 LONGEST_DECISION = 1_500
 NEWS_OF_ENDED_WORK_FOR = 86_400
 
-Source = tuple[str, str, decisions.Reading, str]  # root, file, reading, task_id
-
 
 def before_prompt_build(given: HookInput) -> Json:
     root = find_root(given.cwd)
@@ -33,27 +32,27 @@ def before_prompt_build(given: HookInput) -> Json:
     work = sessions.work_of(root, given.session) if given.session else None
     if not (holds_tasks(root) or workspace.flows):
         return {}
-    sources: list[Source] = []
+    sources, to = list[Source](), decisions.readers(session=given.session)
     if work:
         with suppress(Refusal):  # the briefing names the damaged file
-            reading = read_work(work, work.file())
-            sources.append((work.root, work.file(), reading, work.task_id))
+            sources += decisions.sources_for(work.root, work.file(), read_work(work, work.file()), work.task_ids, to)
             if given.is_new_prompt:
-                release(root, given.session, work, reading)
+                release(root, given.session, work)
     if not given.parent_session and given.event != "SubagentStart":
         sources += unclaimed(workspace, work)
     system_context = briefing.rules(workspace.config)
-    lines = [*decision_lines(sources, decisions.readers(session=given.session))]
+    lines = [*decision_lines(sources, to)]
     room = LIMIT - len(system_context) - sum(len(line) + 1 for line in lines)
     return {"context": "\n".join([*lines, *briefing.standing(workspace, work, room)]), "system_context": system_context}
 
 
-def release(root: str, session: str, work: Work, reading: decisions.Reading) -> None:
+def release(root: str, session: str, work: Work) -> None:
     """A new prompt to a session that knows of the cancel is the person's word that it may work again."""
-    hold = hold_on(reading, work.task_id)
-    if hold and is_cancel(hold) and mark_of(hold) in read_receipts(work.root, work.file()).delivered:
+    holds = {file: hold_on(read_work(work, file), work.task_ids) for file in work.governing_files()}
+    cancels = {file: mark_of(hold) for file, hold in holds.items() if hold and is_cancel(hold)}
+    if any(mark in read_receipts(work.root, file).delivered for file, mark in cancels.items()):
         for each in {root, work.root}:
-            sessions.bind(each, session, work._replace(released=mark_of(hold)))
+            sessions.bind(each, session, work._replace(released=tuple(cancels.values())))
 
 
 def unclaimed(workspace: WorkspaceView, own: Work | None) -> Iterator[Source]:
@@ -72,15 +71,15 @@ def unclaimed(workspace: WorkspaceView, own: Work | None) -> Iterator[Source]:
             taken = sessions.taken_folders(workspace.root) if taken is None else taken
             folder, reading = (item.task_dir, item.run) if isinstance(item, RunItem) else (item.folder, item.flow)
             if folder not in taken:
-                yield item.root, item.file, reading, ""
+                yield Source(item.root, item.file, reading, decisions.decisions_in(reading))
 
 
 def decision_lines(sources: list[Source], to: list[str]) -> Iterator[str]:
     """Only what fits gets a receipt; the rest comes next time."""
     room, heading = FOR_DECISIONS, ["A person has decided. Act on this first:"]
-    for root, file, reading, task_id in sources:
+    for root, file, reading, wanted in sources:
         lines = {}
-        for decision in read_receipts(root, file).unseen(to[0], decisions.decisions_in(reading, task_id)):
+        for decision in read_receipts(root, file).unseen(to[0], wanted):
             line = f"- {decisions.in_words(decisions.described(file, reading, decision))}"
             if len(line) > LONGEST_DECISION:
                 line = f"{line[:LONGEST_DECISION]}… (task_wait with after {decision.id - 1} has all of it)"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 PERSON_ACTIONS = frozenset(
     ("approve", "reject", "unblock", "retry", "verify", "check", "pause", "cancel", "note", "transition", "archive")
 )
+AGENTS_COMMANDS = frozenset(("tool", "status", "inbox", "log", "graph", "doctor"))
 HEREDOC = r"(?s)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n(.*?)\n\s*\1(?=\n|$)"
 TOKEN = r"""(?s)#[^\n]*|\d*>&\d+|[&\d]?>>?|[;&|()`\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()`<>'"\\])+"""
 SUBSTITUTION = r"""'[^']*'|"((?:\\.|[^"\\])*)\""""
@@ -39,10 +40,18 @@ class Command(NamedTuple):
             del arguments[: 1 + (arguments[0] in OPTIONS_WITH_VALUE)]
         return arguments
 
+    @property
+    def is_in_place(self) -> bool:
+        return self.program in ("sed", "perl", "yq") and any(re.match(r"-\w*i|--in", each) for each in self.words)
+
+    @property
+    def is_spectask(self) -> bool:
+        """For certain: after a launcher, the name alone may be a folder that is handed to something else."""
+        return self.program == "spectask" or "".join((self.spectask_arguments() or ())[:1]) in AGENTS_COMMANDS
+
     def written(self) -> list[str]:
         operands = [word for word in self.words[1:] if not word.startswith("-")]
-        in_place = self.program in ("sed", "perl", "yq") and any(re.match(r"-\w*i|--in", each) for each in self.words)
-        if in_place or self.program in ("tee", "rm", "mv", "truncate"):
+        if self.is_in_place or self.program in ("tee", "rm", "mv", "truncate"):
             return self.redirects + operands
         return self.redirects + operands[-1:] * (self.program == "cp")
 
@@ -80,6 +89,6 @@ def is_given_a_script(shell: Command) -> bool:
 
 
 def is_spectasks_own(commands: list[Command]) -> bool:
-    own = [each.spectask_arguments() is not None for each in commands]
+    own = [each.is_spectask for each in commands]
     harmless = (mine or each.program in HARMLESS for mine, each in zip(own, commands, strict=True))
     return any(own) and all(harmless) and not any(each.redirects for each in commands)

@@ -16,7 +16,7 @@ def before_stop(given: HookInput) -> Json:
 
     file, to = work.file(), decisions.readers(session=given.session)
     try:
-        unseen = decisions.deliver(work.root, file, read_work(work, file), work.task_id, to, enrol=True)
+        unseen = decisions.deliver(work.root, file, read_work(work, file), work.task_ids, to, enrol=True)
     except Refusal:  # the file is damaged, which the person sees in their inbox
         return {}
     lines = ["Before you stop, a person has decided. Act on it:", *map(decisions.in_words, unseen)]

@@ -6,7 +6,7 @@ import re
 import shlex
 from contextlib import suppress
 
-from spectask_core.agent import sessions
+from spectask_core.agent import announcements, sessions
 from spectask_core.agent.hooks import shell
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.sessions import Work
@@ -50,6 +50,8 @@ def project_root_for(given: HookInput) -> str | None:
 def own_call(given: HookInput, name: str, params: Json) -> str:
     work = work_named(name, params, given.cwd)
     if work is None:
+        if given.session and name in ("state", "task_wait") and (root := find_root(given.cwd)):  # on a draft
+            announcements.announce(root, name, params, announcements.Announcement(given.session))
         return ""
     if name == "task_transition" and params.get("status") == "completed":
         from spectask_core.agent.hooks.holds import completion_refused
@@ -62,9 +64,9 @@ def own_call(given: HookInput, name: str, params: Json) -> str:
         reads = (
             name not in CHANGING or (action.get("action") if isinstance(action, dict) else action) in READING_ACTIONS
         )
-        for root in {work.root, find_root(given.cwd) or work.root}:
-            sessions.take_up(root, given.session, work, changes=not reads and not params.get("dry_run"))
-        sessions.announce_call(work.root, given.session, name, params)
+        changes, roots = not reads and not params.get("dry_run"), {work.root, find_root(given.cwd) or work.root}
+        rebound = tuple(root for root in roots if sessions.take_up(root, given.session, work, changes=changes))
+        announcements.announce(work.root, name, params, announcements.Announcement(given.session, rebound))
     return ""
 
 
@@ -73,7 +75,7 @@ def work_named(name: str, params: Json, cwd: str) -> Work | None:
         return absolute(params[key], cwd) if params.get(key) and isinstance(params[key], str) else ""
 
     if kb_dir := path("kb_dir"):
-        return Work(root_for(kb_dir, cwd), kb_dir, True, str(params.get("task_id") or ""))
+        return Work(root_for(kb_dir, cwd), kb_dir, True, (str(params["task_id"]),) if params.get("task_id") else ())
     if name != "task_create":
         folder = layout.task_folder(path("task_dir"))
     elif path("parent"):
@@ -95,12 +97,13 @@ def edit(given: HookInput) -> str:
 def shell_command(given: HookInput) -> str:
     line = given.params.get("command") or given.params.get("cmd") or ""
     line = shlex.join(map(str, line)) if isinstance(line, list) else str(line)
-    commands, cwd = shell.commands_in(line), given.cwd
+    commands, cwd, edited = shell.commands_in(line), given.cwd, list[str]()
     for command in commands:
         if command.program == "cd" and len(command.words) == 2:
             cwd = absolute(command.words[1], cwd)
         arguments = command.spectask_arguments() or [""]
-        if arguments[0] in shell.PERSON_ACTIONS and "--help" not in arguments:
+        is_persons = arguments[0] in shell.PERSON_ACTIONS or (arguments[0] == "init" and "--remove" in arguments)
+        if is_persons and "--help" not in arguments:
             if find_root(cwd) or find_root(given.cwd) or "-C" in command.words:
                 return f"`spectask {arguments[0]}` is the person's to run, not yours. Ask them, and call task_wait."
         elif arguments[0] == "tool" and len(arguments) > 1:
@@ -108,9 +111,12 @@ def shell_command(given: HookInput) -> str:
                 params = json.loads(shell.heredoc_of(line) if arguments[-1] == "-" else arguments[-1])
                 if isinstance(params, dict) and (reason := own_call(given._replace(cwd=cwd), arguments[1], params)):
                     return reason
-        if reason := direct_write([absolute(each, cwd) for each in command.written()], cwd, '"phases"' in line):
+        written = [absolute(each, cwd) for each in command.written()]
+        if reason := direct_write(written, cwd, '"phases"' in line):
             return reason
-    return "" if shell.is_spectasks_own(commands) else held(given, None)
+        # An in-place editor's script is among its operands, and scratch files outside any workspace are no edit.
+        edited += (path for path in written if find_root(path) and (os.path.exists(path) or not command.is_in_place))
+    return "" if shell.is_spectasks_own(commands) else held(given, edited)
 
 
 def direct_write(paths: list[str], cwd: str, writes_phases: bool) -> str:
@@ -132,8 +138,8 @@ def content(path: str) -> bytes:
     return b""
 
 
-def held(given: HookInput, edited: list[str] | None) -> str:
-    roots = dict.fromkeys(filter(None, map(find_root, (given.cwd, *(edited or ())))))
+def held(given: HookInput, edited: list[str]) -> str:
+    roots = dict.fromkeys(filter(None, map(find_root, (given.cwd, *edited))))
     names = [each for each in (given.session, given.parent_session) if each]
     work = next(filter(None, (sessions.work_of(root, name) for name in names for root in roots)), None)
     files = [file for file in work.governing_files() if re.search(MAY_BE_HELD, content(file))] if work else []

@@ -76,9 +76,19 @@ class Bundle(Struct, frozen=True):
         if not was_present and os.path.isdir(folder) and os.listdir(folder):
             return "kept your own"
         files = self.files(command)
-        digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-        changed = self.write(root, files | {MANIFEST: json.dumps(digests, indent=2).encode() + b"\n"})
+        changed = self.write(root, files | {MANIFEST: manifest_of(files)})
         return "" if not changed else "updated" if was_present else "created"
+
+    def is_outdated(self, root: str, command: list[str]) -> bool:
+        return read_bytes(f"{root}/{self.path}/{MANIFEST}").split() != manifest_of(self.files(command)).split()
+
+    def edited(self, root: str) -> list[str]:
+        """Those of our files that the user has changed."""
+        folder = f"{root}/{self.path}"
+        installed = parse_json(read_text(f"{folder}/{MANIFEST}")) if self.is_present(root) else {}
+        there = (name for name in installed if ".." not in name.split("/") and os.path.exists(f"{folder}/{name}"))
+        contents = {name: read_bytes(f"{folder}/{name}") for name in there}
+        return [f"{self.path}/{name}" for name, now in contents.items() if now and digest(now) != installed[name]]
 
     def uninstall(self, root: str) -> str:
         return "removed" if self.is_present(root) and self.write(root, {MANIFEST: b""}) else ""
@@ -90,10 +100,18 @@ class Bundle(Struct, frozen=True):
             if ".." in name.split("/"):
                 continue
             now = read_bytes(f"{folder}/{name}") if os.path.exists(f"{folder}/{name}") else b""
-            is_ours = not now or name == MANIFEST or hashlib.sha256(now).hexdigest() == installed.get(name)
+            is_ours = not now or name == MANIFEST or digest(now) == installed.get(name)
             if is_ours and now != files.get(name, b""):
                 changed = bool(put(root, f"{self.path}/{name}", files.get(name, b"")))
         return changed
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def manifest_of(files: dict[str, bytes]) -> bytes:
+    return json.dumps({name: digest(data) for name, data in files.items()}, indent=2).encode() + b"\n"
 
 
 def put(root: str, path: str, data: bytes) -> str:

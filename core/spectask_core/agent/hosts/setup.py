@@ -10,7 +10,7 @@ from functools import partial
 from msgspec import Struct
 
 from spectask_core.agent.hosts.catalog import HOSTS
-from spectask_core.agent.hosts.parts import put
+from spectask_core.agent.hosts.parts import Bundle, Settings, put
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import cause_of, read_bytes
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
@@ -46,6 +46,11 @@ class Report(Struct):
         elif verb:
             self.changes.append(f"{verb} {path}")
 
+    def mention_edits(self, root: str, part: Settings | Bundle) -> None:
+        with suppress(Damaged, OSError):
+            edited = part.edited(root) if isinstance(part, Bundle) else []
+            self.hints += [f"You have edited {path}, so it was kept as it is." for path in edited]
+
 
 def set_up(root: str, hosts: list[str], command: list[str]) -> Report:
     report = Report()
@@ -58,6 +63,7 @@ def set_up(root: str, hosts: list[str], command: list[str]) -> Report:
         report.problems.append(refusal.message)
     report.attempt(".gitignore", lambda: ignore_locks(root, wanted=True))
     for part in {part.path: part for name in hosts for part in HOSTS[name].parts}.values():
+        report.mention_edits(root, part)
         report.attempt(part.path, partial(part.install, root, command))
     report.steps = [step for name in hosts for step in HOSTS[name].steps(root)]
     return report
@@ -70,6 +76,7 @@ def tear_down(root: str, hosts: list[str]) -> Report:
     needed = {part.path for name in staying for part in HOSTS[name].parts}
     for part in {part.path: part for name in hosts or HOSTS for part in HOSTS[name].parts}.values():
         if part.path not in needed:
+            report.mention_edits(root, part)
             report.attempt(part.path, partial(part.uninstall, root))
     if staying or report.problems:
         return report

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
+from spectask_core.agent import announcements, decisions
 from spectask_core.agent.tools.params import Params, Text, remark
 from spectask_core.storage.events import Actor, Event
 from spectask_core.storage.fields import Doc
@@ -44,17 +45,32 @@ class Caller(Struct, frozen=True):
 class Call:
     """Finds the workspace and the file that a call is about, and remembers them for what follows the answer."""
 
-    def __init__(self, caller: Caller, params: Params, given: object) -> None:
+    def __init__(self, tool: str, caller: Caller, given: object) -> None:
+        self.tool = tool
         self.caller = caller
         self.given = given
-        self.agent: str = getattr(params, "agent", None) or ""
-        self.actor = Actor(self.agent or "agent", clock=caller.clock)
+        self.agent = ""
         self.root = ""
         self.file = ""
-        self.task_id = ""
-        self.session = caller.session
+        self.task_ids: tuple[str, ...] = ()
         self.reading: Run | Workflow | None = None
         self.changed = False
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.agent or "agent", clock=self.caller.clock)
+
+    @cached_property
+    def announcement(self) -> announcements.Announcement:
+        return announcements.take(self.root or root_for(self.caller.cwd, self.caller.cwd), self.tool, self.given)
+
+    @property
+    def session(self) -> str:
+        return self.caller.session or self.announcement.session
+
+    @property
+    def readers(self) -> list[str]:
+        return decisions.readers(self.agent, self.session, self.caller.connection)
 
     @cached_property
     def config(self) -> Config:

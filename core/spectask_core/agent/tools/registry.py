@@ -11,6 +11,7 @@ from spectask_core.errors import Refusal, io_refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
+from spectask_core.workflows.model import Workflow
 from spectask_core.workspace.discovery import register_workflow
 from spectask_core.workspace.roots import holds_tasks
 
@@ -40,36 +41,43 @@ def refused(refusal: Refusal) -> Doc:
 
 def call_tool(name: str, given: object, caller: Caller) -> Doc:
     """A refusal is an answer too: this does not raise."""
+    call = Call(name, caller, given)
     try:
         tool = find_tool(name)
         params = decode(tool.params, given)
-    except Refusal as refusal:
-        return refused(refusal)
-    call = Call(caller, params, given)
-    try:
+        call.agent = getattr(params, "agent", None) or ""
         answer = {"success": True, **tool.handler(params, call)}
     except Refusal as refusal:
         answer = refused(refusal)
     except OSError as error:
         answer = refused(io_refusal(error))
-    if call.file and "decisions" not in answer:
-        with suppress(Refusal, OSError):  # the answer stands, whatever becomes of the bookkeeping
-            follow_up(name, call, answer)
+    with suppress(Refusal, OSError):  # the answer stands, whatever becomes of the bookkeeping
+        if not answer["success"]:
+            for root in call.announcement.rebound_in:
+                sessions.take_back(root, call.session)
+        if call.file and "decisions" not in answer:
+            follow_up(call, answer)
     return dict(plain(answer))
 
 
-def follow_up(name: str, call: Call, answer: Doc) -> None:
-    is_workflow = not call.file.endswith(STATUS_FILE)
-    session = call.session or sessions.session_of_call(call.root, name, call.given)
+def follow_up(call: Call, answer: Doc) -> None:
+    is_workflow, to = not call.file.endswith(STATUS_FILE), call.readers
     if call.reading:
-        to = decisions.readers(call.agent, session, call.caller.connection)
         enrol = answer["success"] and to != [decisions.SHARED_READER] and holds_tasks(call.root)
-        if unseen := decisions.deliver(call.root, call.file, call.reading, call.task_id, to, enrol=enrol):
+        if unseen := decisions.deliver(call.root, call.file, call.reading, own_tasks(call), to, enrol=enrol):
             answer["decisions"] = unseen
-    if session and answer["success"]:
-        work = sessions.Work(
-            call.root, call.folder if is_workflow else task_folder(call.file), is_workflow, call.task_id
-        )
-        sessions.take_up(call.root, session, work, changes=call.changed)
+    if call.session and answer["success"]:
+        folder = call.folder if is_workflow else task_folder(call.file)
+        work = sessions.Work(call.root, folder, is_workflow, call.task_ids)
+        sessions.take_up(call.root, call.session, work, changes=call.changed)
     if is_workflow and call.changed:
         register_workflow(call.root, call.file)
+
+
+def own_tasks(call: Call) -> set[str]:
+    """A call about one execute task hears of the caller's other tasks too, but not of another agent's."""
+    if not (call.task_ids and isinstance(call.reading, Workflow)):
+        return set()
+    claimed = (node.id for node in call.reading.nodes.values() if call.agent and node.claimed_by == call.agent)
+    work = sessions.work_of(call.root, call.session) if call.session and not call.agent else None
+    return {*call.task_ids, *claimed, *(work.task_ids if work and work.folder == call.folder else ())}

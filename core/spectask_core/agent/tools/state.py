@@ -10,9 +10,9 @@ from spectask_core.agent.tools.params import TAG, Id, Params, Text, remark
 from spectask_core.errors import Refusal
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
 from spectask_core.workflows import creation, execute, guards, phases, planning
-from spectask_core.workflows.graph import Graph
+from spectask_core.workflows.graph import Graph, abridged
 from spectask_core.workflows.layout import state_file
-from spectask_core.workflows.model import DECISIONS, PHASE_STATUSES, PHASES, TASK_STATUSES, WAITING
+from spectask_core.workflows.model import DECISIONS, PHASE_STATUSES, PHASES, TASK_STATUSES, WAITING, Workflow
 from spectask_core.workspace.receipts import carry_over
 
 KbDir = Annotated[str | None, Meta(description="The workflow's folder; null for a draft", extra={"takes_null": True})]
@@ -52,7 +52,7 @@ class GetState(StateAction, tag="get_state"):
             shown[name] = {"status": phase.status} | {key: stored[key] for key in SHOWN_OF_A_PHASE if key in stored}
         answer = {"name": flow.name, "kb_dir": call.folder, "current_phase": flow.current_phase, "phases": shown}
         held = {"person_hold": doc["person_hold"]} if flow.hold else {}
-        return dict(plain(answer | held | {"only_a_person_approves": call.flow_settings.require_human}))
+        return dict(plain(answer | held | {"require_human": call.flow_settings.require_human}))
 
 
 class UpdateInfo(StateAction, tag="update_info"):
@@ -108,7 +108,11 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
     def run(self, call: Call) -> Doc:
         with call.editing_flow() as edit:
             phases.update_current_phase(edit, call.flow_settings, self.current_phase)
-        return {"current_phase": self.current_phase, "updated_at": edit.now}
+        answer = {"current_phase": self.current_phase, "updated_at": edit.now}
+        nodes = edit.before.nodes if self.current_phase == "completed" else {}
+        if unfinished := list(filter(Graph(nodes).is_unfinished, nodes)):
+            answer["warning"] = f"These tasks are not finished: {abridged(unfinished)}. Tell the person."
+        return answer
 
 
 class ApprovalRecord(Params):
@@ -174,7 +178,7 @@ class CheckDependency(StateAction, tag="check_dependency"):
     task_id: Id
 
     def run(self, call: Call) -> Doc:
-        flow, call.task_id = call.read_flow()[1], self.task_id
+        flow, call.task_ids = call.read_flow()[1], (self.task_id,)
         node, unmet = execute.find_node(flow, self.task_id), Graph(flow.nodes).unmet(self.task_id)
         answer = {"task_id": node.id, "depends": list(node.depends)}
         return answer | {"dependency_satisfied": not unmet, "pending_dependencies": unmet}
@@ -196,13 +200,14 @@ class UpdateTask(StateAction, tag="update_task"):
     last_error: str | None = None
 
     def run(self, call: Call) -> Doc:
-        given, call.task_id = self.given(), self.task_id
+        given, call.task_ids = self.given(), (self.task_id,)
         for own in ("kb_dir", "agent", "task_id", "status"):
             given.pop(own, None)
         with call.editing_flow() as edit:
             execute.update_task(edit, call.flow_settings, self.task_id, self.status, given)
             ready = Graph(edit.current().nodes).ready()
-        return {"task_id": self.task_id, "status": self.status, "ready_tasks": ready, "updated_at": edit.now}
+        answer = {"task_id": self.task_id, "status": self.status, "ready_tasks": ready, "updated_at": edit.now}
+        return answer | rejection_of(edit.before, self.task_id)
 
 
 class ClaimNext(StateAction, tag="claim_next"):
@@ -211,8 +216,16 @@ class ClaimNext(StateAction, tag="claim_next"):
     def run(self, call: Call) -> Doc:
         with call.editing_flow() as edit:
             task = execute.claim_next(edit, call.flow_settings, self.agent)
-        call.task_id = task["id"] if task else ""
-        return {"task": plain(task)}
+        if task is None:
+            return {"task": None, "next_action": execute.why_nothing_to_claim(edit.before, call.root)}
+        call.task_ids = (task["id"],)
+        return {"task": plain(task), **rejection_of(edit.before, task["id"])}
+
+
+def rejection_of(flow: Workflow, task_id: str) -> Doc:
+    """For whoever redoes the work, who need not be the agent that got the decision."""
+    mark = flow.nodes[task_id].mark
+    return {"rejection": {"by": mark.by, "comment": mark.comment}} if mark else {}
 
 
 Action = (

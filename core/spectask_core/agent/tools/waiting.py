@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from spectask_core.agent import decisions, sessions
+from spectask_core.agent import decisions
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import Id, Params
 from spectask_core.errors import Refusal
@@ -19,7 +19,7 @@ from spectask_core.tasks.model import RUN_STORE, Run
 from spectask_core.workflows.execute import find_node
 from spectask_core.workflows.model import FLOW_STORE
 
-# Two stat calls at this pace cost next to nothing, work on every file system, and use none of the system's watches.
+# A few stat calls at this pace cost next to nothing, work on every file system, and use none of the system's watches.
 GLANCE_EVERY = 0.015
 REREAD_EVERY = 2.0  # where file times are coarse
 HALF_WRITTEN_FOR = 1.0
@@ -36,9 +36,9 @@ class TaskWait(Params):
 
 def task_wait(params: TaskWait, call: Call) -> Doc:
     locate(params, call)
-    call.session = call.session or sessions.session_of_call(call.root, "task_wait", call.given)
     gave_up, deadline = call.caller.gave_up or threading.Event(), time.monotonic() + params.timeout_seconds
-    watched = (call.file, f"{layout.task_folder(call.file)}/{layout.RUNS}")
+    task_dir = layout.task_folder(call.file)
+    watched = (call.file, f"{task_dir}/{layout.RUNS}", *layout.runs_above(task_dir))
     seen, read_at, found = None, 0.0, list[Doc]()
     damaged_since = None
     while not gave_up.is_set():
@@ -75,13 +75,12 @@ def locate(params: TaskWait, call: Call) -> None:
     except Refusal:
         raise Refusal("INVALID_PARAMS", "Give task_dir or kb_dir: what are you waiting on?") from None
     if params.task_id:
-        call.task_id = find_node(call.read_flow()[1], params.task_id).id
+        call.task_ids = (find_node(call.read_flow()[1], params.task_id).id,)
 
 
 def look(params: TaskWait, call: Call) -> list[Doc]:
     reading = call.reading = (RUN_STORE if params.task_dir else FLOW_STORE).read(call.file)[1]
-    to = decisions.readers(call.agent, call.session, call.caller.connection)
-    return decisions.deliver(call.root, call.file, reading, call.task_id, to, enrol=True, after=params.after)
+    return decisions.deliver(call.root, call.file, reading, call.task_ids, call.readers, enrol=True, after=params.after)
 
 
 TOOLS = (

@@ -7,6 +7,7 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions import on_flows, on_nodes, on_runs
 from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule, no
 from spectask_core.supervision.checks import commands_of
+from spectask_core.tasks.model import STOPPED
 from spectask_core.wording import counted
 from spectask_core.workspace.items import NodeItem, RunItem, Work
 
@@ -18,9 +19,12 @@ def check_refusal(item: RunItem | NodeItem) -> Refusal | None:
 def record_checks(edit: Edit[Any], item: Work, request: Request) -> Outcome:
     for check in request.checks:
         edit.record("checked", check.command, subject=check.command, result=check.outcome, output=check.output)
-    failed = [check.command for check in request.checks if check.outcome != "0"]
-    summary = f"{len(request.checks) - len(failed)} of {counted(len(request.checks), 'command')} passed"
-    return Outcome(summary + (f". Failed: {'; '.join(failed)}" if failed else ""))
+    ran = [check for check in request.checks if check.outcome != STOPPED]
+    failed = [check.command for check in ran if check.outcome != "0"]
+    parts = [f"{len(ran) - len(failed)} of {counted(len(ran), 'command')} passed"] * bool(ran)
+    parts += [f"Failed: {'; '.join(failed)}"] * bool(failed)
+    parts += [f"Stopped before a result: {check.command}" for check in request.checks if check not in ran]
+    return Outcome(". ".join(parts))
 
 
 NOTE: Rule[Any, Any] = Rule("Sends the agent a message.", lambda edit, item, request: Outcome("message left"))

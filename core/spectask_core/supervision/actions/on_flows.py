@@ -4,14 +4,18 @@ from functools import partial
 
 from spectask_core.errors import Refusal
 from spectask_core.supervision.actions.base import Outcome, Request, Rule, no
-from spectask_core.workflows import phases, review
+from spectask_core.workflows import judging, phases, review
 from spectask_core.workflows.model import PHASE_STATUSES, FlowEdit, Reviewed
 from spectask_core.workspace.items import FlowItem
 
 
 def gate_of(item: FlowItem) -> str:
     """The phase that approve and reject would judge, or nothing."""
-    return phases.phase_to_judge(item.flow, item.changed) or ""
+    return judging.phase_to_judge(item.flow, item.changed) or ""
+
+
+def has_asked(item: FlowItem) -> bool:
+    return gate_of(item) == judging.asking_phase(item.flow, item.changed)
 
 
 def read_for_review(item: FlowItem) -> Reviewed:
@@ -34,13 +38,17 @@ def judge_refusal(item: FlowItem) -> Refusal | None:
 
 def judge(decision: str, edit: FlowEdit, item: FlowItem, request: Request) -> Outcome:
     gate, now = gate_of(item), read_for_review(item)
+    if request.phase not in ("", gate):
+        raise no(f"The phase to judge is {gate}, not {request.phase}. Nothing was done.")
     read = request.reviewed or now
     if not review.same_documents(read, now) or read.graph != now.graph:
         what = "graph" if review.same_documents(read, now) else "documents"
         raise Refusal("STALE_VIEW", f"The {what} of {gate} changed while you were reading. Look again.")
-    phases.judge(edit, item.root, gate, decision, request.comment, now)
+    judging.judge(edit, item.root, gate, decision, request.comment, now)
     missing = [review.relative(each.path, item.root) for each in now.documents if each.digest == "missing"]
-    warning = f" (warning: {', '.join(missing)} does not exist)" if missing and decision == "approved" else ""
+    doubts = ["the agent had not asked"] * (not has_asked(item))
+    doubts += [f"{', '.join(missing)} does not exist"] * bool(missing)
+    warning = f" (warning: {'; '.join(doubts)})" if doubts and decision == "approved" else ""
     return Outcome(f"{gate} {decision}{warning}", subject=gate)
 
 
@@ -54,22 +62,22 @@ def unblock_refusal(item: FlowItem) -> Refusal | None:
 
 
 def lift(edit: FlowEdit, item: FlowItem, request: Request) -> Outcome:
-    phases.unblock(edit)
+    judging.unblock(edit)
     return Outcome(f"{item.flow.hold.action} lifted" if item.flow.hold else "blocks cleared")
 
 
 def hold(action: str, edit: FlowEdit, item: FlowItem, request: Request) -> Outcome:
-    phases.hold(edit, action, request.comment)
-    return Outcome(f"{'paused' if action == 'pause' else 'cancelled'} in {item.flow.current_phase}")
+    judging.hold(edit, action, request.comment)
+    return Outcome(f"{'paused' if action == 'pause' else 'cancelled'} in {item.flow.phase_at_hand}")
 
 
 def legal_moves(item: FlowItem, phase: str) -> dict[str, Refusal | None]:
     others = (each for each in PHASE_STATUSES if each != item.flow.phases[phase].status)
-    return {to: phases.person_move_refusal(item.flow, phase, to) for to in others}
+    return {to: judging.person_move_refusal(item.flow, phase, to) for to in others}
 
 
 def transition(edit: FlowEdit, item: FlowItem, request: Request) -> Outcome:
-    phase = request.phase or item.flow.current_phase
+    phase = request.phase or item.flow.phase_at_hand
     if phase not in item.flow.phases:
         raise Refusal("INVALID_PARAMS", f"Name a phase: {', '.join(item.flow.phases)}.")
     moves = legal_moves(item, phase)

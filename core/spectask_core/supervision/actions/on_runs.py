@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from spectask_core.errors import Refusal
 from spectask_core.storage.transaction import event_fields
+from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import Outcome, Request, Rule, no
 from spectask_core.tasks import archive, creation, machine, verification
 from spectask_core.tasks.model import CLOSED, ENDED, MOVES, RUN_STORE, Criterion, Run, RunEdit
@@ -37,7 +38,7 @@ def unless_open(item: RunItem) -> Refusal | None:
 
 
 def approve_refusal(item: RunItem) -> Refusal | None:
-    if item.status == "running" and not item.run.verification.passed:
+    if item.status == "running" and item.config.completion.requires_verification and not item.run.verification.passed:
         return Refusal("VERIFICATION_REQUIRED", "There is no passed verification to sign off. Verify it instead.")
     return unless_running(item) or move_refusal(item, "completed")
 
@@ -118,9 +119,16 @@ def offered_criteria(item: RunItem) -> list[Criterion]:
     return list(offered.values())
 
 
+def verdicts_of_checks(item: RunItem) -> dict[str, bool]:
+    """Where a person's verdict starts: what their own check has failed is failed, until they say otherwise."""
+    failed = (command for command, (result, _) in checks.latest_checks(item).items() if result.result != "0")
+    commands = item.run.failed_checks.intersection(failed)
+    return {each.criterion: False for each in item.run.verification.criteria if each.command in commands}
+
+
 def verify(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
     recorded = {each.criterion: each for each in item.run.verification.criteria}
-    for text, passed in request.verdicts.items():
+    for text, passed in (verdicts_of_checks(item) | request.verdicts).items():
         criterion, result = recorded.get(text, Criterion(text, "", "", "", "")), "passed" if passed else "failed"
         if criterion.result != result or not passed:  # a person's failing counts, even where the agent agrees
             reason = "" if passed else request.comment or criterion.reason
@@ -140,6 +148,8 @@ def transition_refusal(item: RunItem) -> Refusal | None:
 
 
 def transition(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
+    if request.to == "cancelled" and not move_refusal(item, request.to):
+        return cancel(edit, item, request)
     return move(edit, item, request, request.to)
 
 

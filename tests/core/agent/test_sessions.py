@@ -1,0 +1,141 @@
+"""A session as a host runs it: the tool hook first, then the call."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.core.agent.test_hooks import before, context, edit
+from tests.project import WAITING, graph_of
+
+
+def call(project, tool, session="s", **params):
+    assert "block" not in before(project, tool, session, **params)
+    return project.call(tool, **params)
+
+
+def sent_back(project):
+    return project.hook("stop", session="s").get("reason", "")
+
+
+def comments(answer):
+    return [each["comment"] for each in answer.get("decisions", [])]
+
+
+@pytest.mark.parametrize("status", ["pending", "nonsense"])
+def test_a_refused_call_on_other_work_does_not_lift_a_pause(project, status):
+    run, other = project.task(), project.task("other")
+    call(project, "task_transition", task_dir=run, status="running")
+    project.act("pause", "t", "Hold on")
+    assert not call(project, "task_transition", task_dir=other, status=status)["success"]
+    assert "Hold on" in edit(project)
+    call(project, "task_transition", task_dir=other, status="running")
+    assert not edit(project)
+
+
+def test_nor_does_a_refused_start_lift_the_cancel_of_an_execute_task(project):
+    kb_dir = project.flow()
+    call(project, "state", kb_dir=kb_dir, action="claim_next")
+    project.act("cancel", "f:A", "Not A")
+    assert not call(project, "state", kb_dir=kb_dir, action="update_task", task_id="B", status="running")["success"]
+    assert "Not A" in edit(project)
+
+
+def test_a_draft_binds_its_session_also_after_it_has_moved(strict):
+    call(strict, "state", kb_dir=None, action="init", name="f")
+    call(strict, "state", kb_dir=None, action="update_phase", phase="architecture", status=WAITING)
+    assert "approve architecture" in edit(strict)
+    call(strict, "state", kb_dir=None, action="update_info", kb_dir_new="docs/f")
+    assert ("approve architecture" in edit(strict), edit(strict, "docs/f/architecture.md")) == (True, "")
+
+
+def test_a_session_hears_of_all_its_execute_tasks_and_of_no_other(project):
+    kb_dir = project.flow(edges={"A": [], "B": [], "C": []})
+    for session in ("s", "s", "other"):
+        call(project, "state", session, kb_dir=kb_dir, action="claim_next")
+    project.act("note", "f:C", "For the other")
+    project.act("note", "f:A", "At the stop")
+    assert ("At the stop" in (reason := sent_back(project)), "For the other" in reason) == (True, False)
+    project.act("note", "f:A", "In an answer")
+    answer = call(project, "state", kb_dir=kb_dir, action="update_task", task_id="B", status="running")
+    assert comments(answer) == ["In an answer"]
+    project.act("cancel", "f:A", "Drop A")
+    assert ("Drop A" in edit(project), edit(project)) == (True, "")
+
+
+def test_a_named_agent_hears_of_the_tasks_that_it_claimed(project):
+    kb_dir = project.flow(edges={"A": [], "B": []})
+    project.state(kb_dir, "claim_next", agent="w")
+    project.act("note", "f:A", "About A")
+    assert comments(project.state(kb_dir, "claim_next", agent="w")) == ["About A"]
+
+
+def test_what_a_person_said_of_one_run_reaches_the_next(project):
+    project.task(status="failed")
+    project.act("note", "t", "Do not touch production")
+    answer = project.ok("task_create", task_name="t")
+    assert comments(answer) == ["Do not touch production"]
+    project.act("cancel", "t", "Use staging")
+    project.act("retry", "t")
+    cancel, retry = project.ok("task_wait", task_dir="spec-task/t")["decisions"]
+    assert (cancel["comment"], "earlier run" in cancel["summary"], retry["action"]) == ("Use staging", True, "retry")
+
+
+def test_a_subtasks_session_hears_when_its_parent_is_unblocked(project):
+    child = project.task("child", parent=project.task())
+    call(project, "task_transition", task_dir=child, status="running")
+    project.act("pause", "t", "All of it")
+    assert "call task_wait" in edit(project)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(call, project, "task_wait", task_dir=child, timeout_seconds=20)
+        project.act("unblock", "t", "Go on")
+        assert comments(waiting.result()) == ["Go on"]
+
+
+def test_a_subtasks_own_agent_does_not_take_the_parents_decisions(project):
+    child = project.task("child", parent=project.task())
+    project.act("note", "t", "For the lead")
+    assert comments(call(project, "task_transition", task_dir=child, status="running")) == []
+    assert comments(project.ok("steps_read", task_dir="spec-task/t")) == ["For the lead"]
+
+
+def test_a_new_prompt_releases_a_session_from_its_parents_cancel(project):
+    child = project.task("child", "completed", parent=project.task())
+    call(project, "task_archive", task_dir=child)
+    project.act("cancel", "t", "Enough")
+    assert "Enough" in edit(project)
+    context(project)
+    assert not edit(project)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_blocked"),
+    [
+        ("echo x > app.py", True),
+        ("sed -i s/a/b/ old.py", True),
+        ("cp old.py new.py", True),
+        ("sed -i s/a/b/ docs/features/f/plan.md", False),
+        ("grep -r x . > /dev/null; ls > /scratch/list", False),
+    ],
+)
+def test_at_a_gate_the_shell_writes_only_in_the_workflows_folder(strict, command, is_blocked):
+    strict.write("old.py", "a")
+    call(strict, "state", kb_dir=strict.flow(at="plan"), action="get_state")
+    assert before(strict, "Bash", command=command).get("block", False) == is_blocked
+
+
+def test_a_graph_that_waits_for_approval_stops_edits_too(strict):
+    kb_dir = strict.flow(edges=None)
+    call(strict, "state", kb_dir=kb_dir, action="init_execute", tasks=graph_of({"A": []}))
+    assert "approve plan" in edit(strict)
+    strict.act("approve", "f")
+    assert not edit(strict)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_blocked"),
+    [("uv run pytest tests/spectask", True), ("spectask init --remove", True), ("uv run spectask status", False)],
+)
+def test_what_counts_as_spectasks_own_command_during_a_pause(project, command, is_blocked):
+    call(project, "task_transition", task_dir=project.task(), status="running")
+    project.act("pause", "t")
+    assert before(project, "Bash", command=command).get("block", False) == is_blocked
