@@ -18,7 +18,7 @@ FORGOTTEN_AFTER = 14 * 86_400
 KEPT_TASK_IDS = 100
 
 
-class Work(NamedTuple):
+class SessionWork(NamedTuple):
     root: str
     folder: str  # a task's folder, or a kb_dir
     is_workflow: bool
@@ -41,9 +41,9 @@ def digest(text: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
 
-def recorded(path: str) -> list[Work]:
+def recorded(path: str) -> list[SessionWork]:
     with suppress(Damaged, OSError, ValueError, TypeError):
-        return [Work(*each[:3], *map(tuple, each[3:])) for each in json.loads(read_bytes(path))]
+        return [SessionWork(*each[:3], *map(tuple, each[3:])) for each in json.loads(read_bytes(path))]
     return []
 
 
@@ -51,12 +51,12 @@ def binding_path(root: str, session: str) -> str:
     return f"{root}/{LOCAL_FOLDER}/{SESSIONS}/{digest(session)}"
 
 
-def work_of(root: str, session: str) -> Work | None:
+def work_of(root: str, session: str) -> SessionWork | None:
     """The hook binds before the call is made, so what was to be created may not be there."""
     return next((work for work in recorded(binding_path(root, session)) if work.file()), None)
 
 
-def bind(root: str, session: str, work: Work) -> None:
+def bind(root: str, session: str, work: SessionWork) -> None:
     before = work_of(root, session)
     if work != before:
         path = local_path(root, f"{SESSIONS}/{digest(session)}")
@@ -64,7 +64,7 @@ def bind(root: str, session: str, work: Work) -> None:
         forget_old(os.path.dirname(path), FORGOTTEN_AFTER)
 
 
-def take_up(root: str, session: str, work: Work, *, changes: bool) -> bool:
+def take_up(root: str, session: str, work: SessionWork, *, changes: bool) -> bool:
     """A change binds the session; a read binds only one that has no work. Returns whether it has left other work."""
     before = work_of(root, session)
     if before and before.folder == work.folder:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.agent.sessions import Work
+from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
 from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.guidance import next_action
@@ -38,7 +38,7 @@ def rules(config: Config) -> str:
     return "\n".join(lines)
 
 
-def standing(workspace: WorkspaceView, own: Work | None, room: int) -> list[str]:
+def standing(workspace: WorkspaceView, own: SessionWork | None, room: int) -> list[str]:
     """The session's own work first, then the most recent, as far as there is room."""
     live: list[RunItem | FlowItem] = [*active_runs(workspace), *(f for f in workspace.workflows() if not f.flow.ended)]
     own_file = own.file() if own else ""

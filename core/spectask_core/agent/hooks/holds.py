@@ -1,7 +1,7 @@
 """Whether a person has stopped a session's work, by the rules of the core."""
 
 from spectask_core.agent import decisions
-from spectask_core.agent.sessions import Work
+from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
 from spectask_core.storage.events import Event
 from spectask_core.storage.files import is_within
@@ -24,7 +24,7 @@ def completion_refused(root: str, task_dir: str) -> str:
     return f"{refusal.code}: {refusal.message}" if refusal else ""
 
 
-def read_work(work: Work, file: str) -> decisions.Reading:
+def read_work(work: SessionWork, file: str) -> decisions.Reading:
     return (FLOW_STORE if work.is_workflow else RUN_STORE).read(file)[1]
 
 
@@ -45,7 +45,7 @@ def is_cancel(hold: Event) -> bool:
     return hold.action == "cancel" or hold.result == "cancelled"
 
 
-def why_held(work: Work, files: list[str], session: str, edited: list[str]) -> str:
+def why_held(work: SessionWork, files: list[str], session: str, edited: list[str]) -> str:
     for file in files:
         reading = read_work(work, file)
         hold = hold_on(reading, work.task_ids) or unheard_cancel(work, file, reading, session)
@@ -56,14 +56,14 @@ def why_held(work: Work, files: list[str], session: str, edited: list[str]) -> s
     return ""
 
 
-def unheard_cancel(work: Work, file: str, reading: decisions.Reading, session: str) -> Event | None:
+def unheard_cancel(work: SessionWork, file: str, reading: decisions.Reading, session: str) -> Event | None:
     """The cancel of another of its execute tasks stops the session once, so that it hears of it."""
     holds = [hold for task_id in work.task_ids[:-1] if (hold := hold_on(reading, (task_id,)))]
     unseen = read_receipts(work.root, file).unseen(decisions.readers(session=session)[0], holds) if holds else []
     return next(iter(unseen), None)
 
 
-def hold_in_words(work: Work, file: str, reading: decisions.Reading, hold: Event, session: str) -> str:
+def hold_in_words(work: SessionWork, file: str, reading: decisions.Reading, hold: Event, session: str) -> str:
     """The block hands over whatever else is unseen, too."""
     unseen = decisions.deliver(work.root, file, reading, work.task_ids, decisions.readers(session=session), enrol=True)
     target = decisions.described(file, reading, hold)["target"]
@@ -74,7 +74,7 @@ def hold_in_words(work: Work, file: str, reading: decisions.Reading, hold: Event
     return " ".join([reason, *(f"{decisions.in_words(each)}." for each in unseen if each["id"] != hold.id)])
 
 
-def waits_at_gate(work: Work, file: str, flow: Workflow, edited: list[str]) -> str:
+def waits_at_gate(work: SessionWork, file: str, flow: Workflow, edited: list[str]) -> str:
     if all(is_within(path, work.folder) for path in edited):
         return ""
     settings = load_config(work.root).for_flows(work.root)

@@ -9,7 +9,7 @@ from spectask_core.agent.decisions import Source
 from spectask_core.agent.hooks import briefing
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.hooks.holds import hold_on, is_cancel, read_work
-from spectask_core.agent.sessions import Work
+from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
 from spectask_core.workspace.discovery import QUICK_LOOK
 from spectask_core.workspace.items import FlowItem, RunItem
@@ -46,7 +46,7 @@ def before_prompt_build(given: HookInput) -> Json:
     return {"context": "\n".join([*lines, *briefing.standing(workspace, work, room)]), "system_context": system_context}
 
 
-def release(root: str, session: str, work: Work) -> None:
+def release(root: str, session: str, work: SessionWork) -> None:
     """A new prompt to a session that knows of the cancel is the person's word that it may work again."""
     holds = {file: hold_on(read_work(work, file), work.task_ids) for file in work.governing_files()}
     cancels = {file: mark_of(hold) for file, hold in holds.items() if hold and is_cancel(hold)}
@@ -55,7 +55,7 @@ def release(root: str, session: str, work: Work) -> None:
             sessions.bind(each, session, work._replace(released=tuple(cancels.values())))
 
 
-def unclaimed(workspace: WorkspaceView, own: Work | None) -> Iterator[Source]:
+def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Source]:
     """Work with undelivered decisions that belongs to no session. A session with live work is not distracted."""
     live = {each.key for each in workspace.live_runs} | {each.folder for each in workspace.workflows()}
     if own and own.folder in live:

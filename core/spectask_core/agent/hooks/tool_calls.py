@@ -9,7 +9,7 @@ from contextlib import suppress
 from spectask_core.agent import announcements, sessions
 from spectask_core.agent.hooks import shell
 from spectask_core.agent.hooks.formats import HookInput, Json
-from spectask_core.agent.sessions import Work
+from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import read_bytes
 from spectask_core.tasks import layout
@@ -70,19 +70,21 @@ def own_call(given: HookInput, name: str, params: Json) -> str:
     return ""
 
 
-def work_named(name: str, params: Json, cwd: str) -> Work | None:
+def work_named(name: str, params: Json, cwd: str) -> SessionWork | None:
     def path(key: str) -> str:
         return absolute(params[key], cwd) if params.get(key) and isinstance(params[key], str) else ""
 
     if kb_dir := path("kb_dir"):
-        return Work(root_for(kb_dir, cwd), kb_dir, True, (str(params["task_id"]),) if params.get("task_id") else ())
+        return SessionWork(
+            root_for(kb_dir, cwd), kb_dir, True, (str(params["task_id"]),) if params.get("task_id") else ()
+        )
     if name != "task_create":
         folder = layout.task_folder(path("task_dir"))
     elif path("parent"):
         folder = f"{layout.task_folder(path('parent'))}/{layout.SUBTASKS}/{params.get('task_name')}"
     else:
         folder = f"{path('project_root') or root_for(cwd, cwd)}/{layout.TASKS_FOLDER}/{params.get('task_name')}"
-    return Work(root_for(folder, cwd), folder, False) if folder else None
+    return SessionWork(root_for(folder, cwd), folder, False) if folder else None
 
 
 def edit(given: HookInput) -> str:

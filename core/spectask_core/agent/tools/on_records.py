@@ -13,35 +13,35 @@ from spectask_core.tasks.guidance import next_action
 from spectask_core.tasks.model import Criterion, RunEdit
 
 
-class Entry(Params, tag_field=TAG):
+class NamedAction(Params, tag_field=TAG):
     @property
     def named(self) -> Doc:
         return {TAG: self.__struct_config__.tag}
 
 
-class Error(Entry, tag="error"):
+class Error(NamedAction, tag="error"):
     step: Id
     message: Text
 
 
-class Retry(Entry, tag="retry"):
+class Retry(NamedAction, tag="retry"):
     step: Id
 
 
-class AddBlock(Entry, tag="add-block"):
+class AddBlock(NamedAction, tag="add-block"):
     task: Id
     reason: Text
 
 
-class RemoveBlock(Entry, tag="remove-block"):
+class RemoveBlock(NamedAction, tag="remove-block"):
     task: Id
 
 
-class Output(Entry, tag="output"):
+class Output(NamedAction, tag="output"):
     path: str | None = None
 
 
-class Alert(Entry, tag="alert"):
+class Alert(NamedAction, tag="alert"):
     type: Text
     message: Text
 
@@ -69,11 +69,11 @@ def task_log(params: TaskLog, call: Call) -> Doc:
     return params.action.named | call.change_run(params, apply)
 
 
-class Get(Entry, tag="get"):
+class Get(NamedAction, tag="get"):
     pass
 
 
-class AddCriterion(Entry, tag="add-criterion"):
+class AddCriterion(NamedAction, tag="add-criterion"):
     criterion: Text
     result: Literal["passed", "failed"]
     evidence: str = ""
@@ -81,7 +81,7 @@ class AddCriterion(Entry, tag="add-criterion"):
     command: Annotated[str, Meta(description="A shell command with which a person can check it")] = ""
 
 
-class Finalize(Entry, tag="finalize"):
+class Finalize(NamedAction, tag="finalize"):
     verified_by: str | None = None
 
 

@@ -68,7 +68,7 @@ def follow_up(call: Call, answer: Doc) -> None:
             answer["decisions"] = unseen
     if call.session and answer["success"]:
         folder = call.folder if is_workflow else task_folder(call.file)
-        work = sessions.Work(call.root, folder, is_workflow, call.task_ids)
+        work = sessions.SessionWork(call.root, folder, is_workflow, call.task_ids)
         sessions.take_up(call.root, call.session, work, changes=call.changed)
     if is_workflow and call.changed:
         register_workflow(call.root, call.file)

@@ -228,7 +228,7 @@ def rejection_of(flow: Workflow, task_id: str) -> Doc:
     return {"rejection": {"by": mark.by, "comment": mark.comment}} if mark else {}
 
 
-Action = (
+AnyAction = (
     Init
     | GetState
     | UpdateInfo
@@ -260,8 +260,8 @@ TOOLS = (
     Tool(
         "state",
         "A workflow: architecture, dev_design and plan (gates that a person approves), then execute (a task graph), "
-        "build and doc. Actions:\n" + "\n".join(map(outline, Action.__args__)),
-        Action,
+        "build and doc. Actions:\n" + "\n".join(map(outline, AnyAction.__args__)),
+        AnyAction,
         state,
         destructive=True,
     ),
