@@ -48,7 +48,8 @@ async def play(pilot, keys):
 async def shoot(app, size, keys):
     async with app.run_test(size=size) as pilot:
         await play(pilot, keys)
-        return re.sub(r"(?s)@font-face \{.*?\}\s*", "", app.export_screenshot())  # it would fetch a font
+        picture = app.export_screenshot().replace("<svg ", '<svg xml:space="preserve" ', 1)  # or spaces may collapse
+        return re.sub(r"(?s)@font-face \{.*?\}\s*", "", picture)  # it would fetch a font
 
 
 def main():
