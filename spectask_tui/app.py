@@ -2,11 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rich.text import Text
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.binding import Binding
 from textual.events import Event, Key
 from textual.message import Message
@@ -45,6 +45,7 @@ class News(Message):
 class Console(App[None]):
     CSS_PATH = "styles.tcss"
     TITLE = "spectask"
+    ENABLE_COMMAND_PALETTE = False
     BINDINGS = [Binding("ctrl+c", "quit", priority=True)]
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
@@ -127,6 +128,9 @@ class Console(App[None]):
     def action_switch_theme(self) -> None:
         self.theme = LIGHT.name if self.current_theme.dark else DARK.name
 
+    def action_use_theme(self, name: str) -> None:
+        self.theme = name
+
     def action_switch_alerts(self) -> None:
         self.alerts.is_on = self.preferences.alerts = not self.alerts.is_on
         self.preferences.save()
@@ -146,11 +150,6 @@ class Console(App[None]):
         """Safe in a signal handler."""
         if self._loop:
             self._loop.call_soon_threadsafe(self.call_later, self.action_quit)
-
-    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        if screen is self.main:
-            yield from self.main.commands()
-        yield SystemCommand("Choose a theme", "From all that Textual has", self.action_change_theme)
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual has no public way to keep a traceback from the user."""

@@ -59,7 +59,7 @@ GROUPS: dict[str, list[Key]] = {
         Key("T", "theme", "switch between dark and light", {"T": "console('switch_theme')"}),
         Key("b", "bell", "turn the bell, notifications and window title off or on", {"b": "console('switch_alerts')"}),
         Key("R", "reload", "read every file again", {"R": "console('reload')"}),
-        Key("Ctrl+P :", "", "open the command palette", {"colon": "console('command_palette')"}),
+        Key("Ctrl+P :", "", "open the command palette", {"ctrl+p,colon": "palette"}),
         Key("?", "help", "show the keys", {"question_mark": "help"}),
         Key("q", "quit", "quit (so does Ctrl+C)", {"q": "console('quit')"}),
     ],

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from spectask_core.agent.hooks.formats import HOOKS, HOSTS
+from spectask_core.errors import Refusal
 from spectask_core.workspace.roots import existing_folder
 from spectask_tui.cli import for_agents
 
@@ -114,7 +115,10 @@ def run(arguments: list[str]) -> int:
 
         print(f"spectask {version('spectask-tui')}")
         return 0
-    os.chdir(existing_folder(options.folder, os.getcwd()))
+    try:
+        os.chdir(existing_folder(options.folder, os.getcwd()))
+    except FileNotFoundError:
+        raise Refusal("IO_ERROR", "The current folder has been deleted. Change to another.") from None
     return carry_out(options, os.getcwd())
 
 

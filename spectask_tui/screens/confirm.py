@@ -5,15 +5,14 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from textual.binding import Binding
-from textual.events import Paste
 from textual.widget import Widget
 from textual.widgets import Input
 
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.workspace.items import Item
 from spectask_tui.screens.dialog import Dialog
-from spectask_tui.text import clean
 from spectask_tui.views.blocks import Block, text
+from spectask_tui.widgets.field import Field
 from spectask_tui.widgets.page import Build
 
 SLOW_AFTER = 0.4
@@ -45,12 +44,6 @@ def results_page(results: list[Result], name_of: Callable[[Item], str]) -> list[
     return [text(each.in_words(name_of), "", *(("✗ ", "bad") if each.refused else ("✓ ", "good"))) for each in results]
 
 
-class CommentField(Input):
-    def _on_paste(self, event: Paste) -> None:
-        """Input would keep only the first line."""
-        event.text = " ".join(clean(event.text).split())
-
-
 class Confirm(Dialog[list[Result]]):
     AUTO_FOCUS = "#comment"
     BINDINGS = [Binding("enter", "confirm")]
@@ -60,8 +53,7 @@ class Confirm(Dialog[list[Result]]):
         self.job = job
         self.is_busy = False
         asks = "Comment for the agent" + (" (required)" if job.action.needs_comment else " (optional)")
-        self.comment = CommentField(job.comment, asks, id="comment", select_on_focus=False)
-        self.comment.cursor_blink = False
+        self.comment = Field(job.comment, asks, "comment")
 
     def on_mount(self) -> None:
         self.set_focus(self.query_one(self.AUTO_FOCUS or "#comment"))  # now, for keys that are typed ahead
@@ -85,6 +77,9 @@ class Confirm(Dialog[list[Result]]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
+        if not self.is_busy:
+            with self.prevent(Input.Changed):
+                self.comment.value = event.value  # without what was typed behind Enter
         self.action_confirm()
 
     def action_back(self) -> None:

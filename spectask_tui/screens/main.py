@@ -2,12 +2,11 @@
 
 import os
 import shlex
+import signal
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
-
-from textual.app import SystemCommand
 
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.workspace.items import Item, Unreadable
@@ -17,6 +16,7 @@ from spectask_tui.screens.acting import Actions
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
 from spectask_tui.screens.navigation import Navigation
+from spectask_tui.screens.palette import Command, Palette
 from spectask_tui.text import Line, one_line, spread, width_of
 from spectask_tui.views import help_page
 from spectask_tui.views.tabs import flow_of, tabs_of
@@ -92,10 +92,13 @@ class Main(Navigation):
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
         failure = ""
         with nullcontext() if self.app.is_headless else self.app.suspend():
+            on_interrupt = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is meant for the editor
             try:
                 failure = "it ended with an error" * bool(subprocess.call([*shlex.split(editor), path]))
             except (OSError, ValueError) as error:
                 failure = getattr(error, "strerror", str(error))
+            finally:
+                signal.signal(signal.SIGINT, on_interrupt)
         self.actions.catch_up(path)
         if failure:
             self.tell(f"The editor {editor} failed: {failure}. $VISUAL or $EDITOR chooses one.", "error")
@@ -148,8 +151,14 @@ class Main(Navigation):
             if words.strip() and words.strip() in (key.shown, key.label):
                 self.app.call_later(self.run_action, [*key.actions.values()][-1])
 
-    def commands(self) -> Iterator[SystemCommand]:
-        for key in keys.KEYS.values():
-            if key.label and not (key.writes and self.read_only):
-                run = partial(self.run_action, [*key.actions.values()][-1])
-                yield SystemCommand(key.label.capitalize(), f"{key.shown.replace('[ ]', ']')}  {key.help}", run)
+    async def action_palette(self) -> None:
+        async def run(action: str | None) -> None:
+            if action:
+                await self.run_action(action)
+
+        offered = (key for key in keys.KEYS.values() if key.label and not (key.writes and self.read_only))
+        commands = [
+            Command(key.label.capitalize(), key.help, key.shown, [*key.actions.values()][-1]) for key in offered
+        ]
+        commands += [Command("Theme", name, "", f"app.use_theme({name!r})") for name in self.app.available_themes]
+        await self.app.push_screen(Palette(commands), run)

@@ -4,6 +4,8 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from textual import events
+
 from spectask_tui.app import Console, Options
 from tests.project import Project
 
@@ -34,6 +36,11 @@ class Driver:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+
+    def burst(self, *keys):
+        """All at once, as from a fast typist over a slow line."""
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
 
     async def type(self, words):
         await self.pilot.press(*words)

@@ -90,9 +90,7 @@ async def test_a_rejection_needs_a_comment_and_the_next_review_shows_what_change
 async def test_keys_typed_ahead_land_in_the_comment(project):
     kb_dir = project.flow(at="plan")
     async with console(project) as ui:
-        for character in "ma":
-            ui.app.post_message(events.Key(character, character))
-        ui.app.post_message(events.Key("enter", "\r"))
+        ui.burst("m", "a", "enter", *"late", "enter")
         await ui.told("message left")
     assert (project.stored(kb_dir)["events"][-1]["comment"], project.inbox()) == ("a", [("approval", "f")])
 

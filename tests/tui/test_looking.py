@@ -1,15 +1,17 @@
 """The keys that move, read and filter."""
 
 import json
+import os
 import sys
 import time
 
+import pexpect
 import pytest
 from rich.cells import cell_len
 
 from spectask_tui import keys
 from spectask_tui.alerts import Alerts
-from tests.project import Project
+from tests.project import SPECTASK, Project
 from tests.tui.driver import console
 
 pytestmark = pytest.mark.anyio
@@ -221,16 +223,38 @@ async def test_help_and_the_palette(project):
         await ui.press("question_mark")
         await ui.sees("Needs you: what waits", "It is blocked, not running", "clear blocks")
         await ui.press("escape", "colon", *"unblock")
-        await ui.sees("u  clear blocks")
+        await ui.misses("Approve")
         await ui.press("enter")
         await ui.sees("Unblock t")
         await ui.confirm()
-        await ui.press("ctrl+p")
-        await ui.sees("a  approve a gate")
-        await ui.type("paus")
-        await ui.misses("Approve")
-        assert ("Pause" in ui.text(), "Unblock" in ui.text()) == (True, False)
+        await ui.press("ctrl+p", *"paus")
+        await ui.until(
+            lambda: [line.split()[0] for line in ui.pane("choices").splitlines()[:2]] == ["▌Pause", "Unblock"]
+        )
+        await ui.press("escape", "colon", *"nord", "enter")
+        await ui.until(lambda: ui.app.theme == "nord")
     assert project.status(run) == "pending"
+
+
+@pytest.mark.parametrize("size", [(140, 45), (5, 3)])
+async def test_the_palette_takes_keys_in_a_burst(project, size):
+    async with console(project, size=size) as ui:
+        ui.burst("colon", "pagedown", "pageup", *"theme", "enter", "enter")
+        await ui.until(lambda: not ui.app.current_theme.dark and not ui.in_dialog)
+
+
+def test_ctrl_c_in_the_editor_does_not_end_the_console(project):
+    project.flow(at="plan")
+    env = {**os.environ, "TERM": "xterm-256color", "EDITOR": "sh -c 'echo Editing; exec sleep 60'"}
+    with pexpect.spawn(SPECTASK, cwd=project.root, env=env, dimensions=(45, 140), timeout=60) as terminal:
+        terminal.expect("approve plan")
+        terminal.send("e")
+        terminal.expect("Editing")
+        terminal.sendintr()
+        terminal.expect("ended with")
+        terminal.send("q")
+        terminal.expect(pexpect.EOF)
+    assert terminal.exitstatus == 0
 
 
 async def test_the_theme_and_the_bell_are_remembered(project):

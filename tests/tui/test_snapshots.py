@@ -17,6 +17,7 @@ SCREENS = {
     "transition": "N s",
     "check": "N c",
     "marked": "space n space x",
+    "palette": "colon r e",
     "help": "question_mark",
 }
 sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])

@@ -115,7 +115,7 @@ def deliver(
         try:
             unseen = hand_over(root, source.file, wanted, to, enrol=enrol and source.file == file)
         except (OSError, Refusal):  # without a receipt it is handed over again, which beats never
-            unseen = read_receipts(root, source.file).unseen(to[0], wanted)
+            unseen = read_receipts(root, source.file).unseen(to, wanted)
         found += [described(source.file, source.reading, each) for each in (wanted if is_by_id else unseen)]
     return found
 

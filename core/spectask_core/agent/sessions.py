@@ -65,22 +65,22 @@ def bind(root: str, session: str, work: SessionWork) -> None:
 
 
 def take_up(root: str, session: str, work: SessionWork, *, changes: bool) -> bool:
-    """A change binds the session; a read binds only one that has no work. Returns whether it has left other work."""
+    """A change binds the session; a read binds only one that has no work. Returns whether this bound it."""
     before = work_of(root, session)
     if before and before.folder == work.folder:
         if work.task_ids in ((), before.task_ids[-1:]):
             return False
         earlier = [each for each in before.task_ids[-KEPT_TASK_IDS:] if each not in work.task_ids]
         work = work._replace(task_ids=(*earlier, *work.task_ids))
-    if before is None or changes:
+    if binds := before is None or changes:
         bind(root, session, work)
-    return before is not None and changes
+    return binds
 
 
 def take_back(root: str, session: str) -> None:
-    """The call was refused, so the session has not taken up other work after all."""
-    if earlier := recorded(path := binding_path(root, session))[1:]:
-        write_disposable(path, json.dumps(earlier).encode())
+    """The call was refused, so the session has not taken up that work after all."""
+    path = binding_path(root, session)
+    write_disposable(path, json.dumps(recorded(path)[1:]).encode())
 
 
 def taken_folders(root: str) -> set[str]:

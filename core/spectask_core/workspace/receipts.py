@@ -29,9 +29,13 @@ class Receipts(Struct):
     readers: dict[str, list[str]] = {}
     delivered: dict[str, Delivery] = {}
 
-    def unseen(self, reader: str, decisions: Sequence[Event]) -> list[Event]:
-        """A new reader starts with what nobody has seen."""
-        seen = set(self.readers.get(reader, self.delivered))
+    def unseen(self, readers: Sequence[str], decisions: Sequence[Event]) -> list[Event]:
+        """For the first reader; a new one starts with what nobody has seen.
+
+        What went to one of the others in its own name is seen too: an agent does not name itself in every call.
+        """
+        seen = set(self.readers.get(readers[0], self.delivered))
+        seen.update(mark for mark, delivery in self.delivered.items() if delivery.reader in readers)
         return [each for each in decisions if mark_of(each) not in seen]
 
 
@@ -68,12 +72,12 @@ def hand_over(root: str, file: str, decisions: Sequence[Event], readers: list[st
     An enrolled reader goes on getting decisions that others have seen first.
     """
     known = read_receipts(root, file)
-    if not known.unseen(readers[0], decisions) and not (enrol and set(readers) - known.readers.keys()):
+    if not known.unseen(readers, decisions) and not (enrol and set(readers) - known.readers.keys()):
         return []
     path = local_path(root, receipt_name(root, file))
     with locked(path):
         receipts = read_receipt_file(path)
-        fresh = receipts.unseen(readers[0], decisions)
+        fresh = receipts.unseen(readers, decisions)
         for reader in readers:
             seen = receipts.readers.pop(reader, list(receipts.delivered))
             receipts.readers[reader] = list(dict.fromkeys([*seen, *map(mark_of, fresh)]))

@@ -139,3 +139,36 @@ def test_what_counts_as_spectasks_own_command_during_a_pause(project, command, i
     call(project, "task_transition", task_dir=project.task(), status="running")
     project.act("pause", "t")
     assert before(project, "Bash", command=command).get("block", False) == is_blocked
+
+
+def test_after_the_cancel_of_its_last_task_a_session_goes_on_to_the_next_phase(project):
+    kb_dir = project.flow(edges={"A": []})
+    call(project, "state", kb_dir=kb_dir, action="claim_next")
+    project.act("cancel", "f:A", "Not needed")
+    call(project, "state", kb_dir=kb_dir, action="update_phase", phase="execute", status="running")
+    assert "Not needed" in edit(project)
+    call(project, "state", kb_dir=kb_dir, action="update_phase", phase="build", status="running")
+    assert not edit(project)
+
+
+def test_the_cancel_of_one_task_lets_the_sessions_other_task_go_on(project):
+    kb_dir = project.flow(edges={"A": [], "B": []})
+    for task_id in "AB":
+        call(project, "state", kb_dir=kb_dir, action="update_task", task_id=task_id, status="running")
+    project.act("cancel", "f:B", "Not B")
+    assert ["Not B" in edit(project, path) for path in ("A.py", "A.py", "B.py")] == [True, False, True]
+
+
+def test_an_agent_that_names_itself_in_some_calls_gets_a_decision_once(project):
+    kb_dir = project.flow()
+    call(project, "state", kb_dir=kb_dir, action="claim_next", agent="builder")
+    project.act("note", "f", "Once")
+    assert comments(call(project, "task_wait", kb_dir=kb_dir)) == ["Once"]
+    assert comments(call(project, "state", kb_dir=kb_dir, action="get_state", agent="builder")) == []
+
+
+def test_a_refused_call_does_not_bind_a_fresh_session(project):
+    project.task()
+    assert call(project, "task_create", task_name="t", brief="b")["error"] == "TASK_HAS_ACTIVE_RUNS"
+    project.act("pause", "t", "For its own agent")
+    assert (edit(project), sent_back(project)) == ("", "")

@@ -13,6 +13,7 @@ from spectask_core.workflows.model import FLOW_STORE, GATES, Workflow
 from spectask_core.workflows.review import changed_gates
 from spectask_core.workspace.config import load_config
 from spectask_core.workspace.receipts import mark_of, read_receipts
+from spectask_core.workspace.roots import absolute
 
 
 def completion_refused(root: str, task_dir: str) -> str:
@@ -48,7 +49,7 @@ def is_cancel(hold: Event) -> bool:
 def why_held(work: SessionWork, files: list[str], session: str, edited: list[str]) -> str:
     for file in files:
         reading = read_work(work, file)
-        hold = hold_on(reading, work.task_ids) or unheard_cancel(work, file, reading, session)
+        hold = reading.hold if isinstance(reading, Run) else hold_in_workflow(work, file, reading, session, edited)
         if hold and mark_of(hold) not in work.released:
             return hold_in_words(work, file, reading, hold, session)
         if isinstance(reading, Workflow) and (reason := waits_at_gate(work, file, reading, edited)):
@@ -56,10 +57,18 @@ def why_held(work: SessionWork, files: list[str], session: str, edited: list[str
     return ""
 
 
-def unheard_cancel(work: SessionWork, file: str, reading: decisions.Reading, session: str) -> Event | None:
-    """The cancel of another of its execute tasks stops the session once, so that it hears of it."""
-    holds = [hold for task_id in work.task_ids[:-1] if (hold := hold_on(reading, (task_id,)))]
-    unseen = read_receipts(work.root, file).unseen(decisions.readers(session=session)[0], holds) if holds else []
+def hold_in_workflow(work: SessionWork, file: str, flow: Workflow, session: str, edited: list[str]) -> Event | None:
+    """The cancel of one execute task lets the session go on with another that it has running, once it has heard."""
+    own = [flow.nodes[task_id] for task_id in work.task_ids if task_id in flow.nodes]
+    running = [node for node in own if node.status == "running"]
+    if (at_hand := hold_on(flow, work.task_ids)) and (flow.hold or not running):
+        return at_hand
+    still_due = {absolute(path, work.root) for node in running for path in node.files_write}
+    cancels = {node.id: hold for node in own if (hold := hold_on(flow, (node.id,)))}
+    for task_id, hold in cancels.items() if running else ():
+        if {absolute(path, work.root) for path in flow.nodes[task_id].files_write}.intersection(edited) - still_due:
+            return hold
+    unseen = read_receipts(work.root, file).unseen(decisions.readers(session=session), list(cancels.values()))
     return next(iter(unseen), None)
 
 
@@ -69,6 +78,8 @@ def hold_in_words(work: SessionWork, file: str, reading: decisions.Reading, hold
     target = decisions.described(file, reading, hold)["target"]
     if is_cancel(hold):
         reason = f"{target} was cancelled by {hold.quote}. Stop work on it and tell the person where it stands."
+        if hold.task_id or "/" in target:
+            reason += " To go on with other work of yours, first change that through a spectask tool."
     else:
         reason = f"{target} was paused by {hold.quote}. Change nothing until they lift it: call task_wait."
     return " ".join([reason, *(f"{decisions.in_words(each)}." for each in unseen if each["id"] != hold.id)])

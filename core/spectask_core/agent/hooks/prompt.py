@@ -79,7 +79,7 @@ def decision_lines(sources: list[Source], to: list[str]) -> Iterator[str]:
     room, heading = FOR_DECISIONS, ["A person has decided. Act on this first:"]
     for root, file, reading, wanted in sources:
         lines = {}
-        for decision in read_receipts(root, file).unseen(to[0], wanted):
+        for decision in read_receipts(root, file).unseen(to, wanted):
             line = f"- {decisions.in_words(decisions.described(file, reading, decision))}"
             if len(line) > LONGEST_DECISION:
                 line = f"{line[:LONGEST_DECISION]}… (task_wait with after {decision.id - 1} has all of it)"

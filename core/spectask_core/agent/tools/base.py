@@ -55,6 +55,7 @@ class Call:
         self.task_ids: tuple[str, ...] = ()
         self.reading: Run | Workflow | None = None
         self.changed = False
+        self.leaves_execute = False  # its session turns from its execute tasks to another phase
 
     @property
     def actor(self) -> Actor:

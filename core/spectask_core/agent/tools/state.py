@@ -96,6 +96,7 @@ class UpdatePhase(StateAction, tag="update_phase"):
         given = self.given("approval", "outputs", "user_interactions_done", "skipped", "skip_reason")
         with call.editing_flow() as edit:
             phases.update_phase(edit, call.flow_settings, self.phase, self.status, given)
+        call.leaves_execute = self.phase != "execute" or self.status == "done"
         hint = {"next_action": "Call task_wait for the person's decision."} if self.status == WAITING else {}
         return {"phase": self.phase, "status": self.status, "updated_at": edit.now, **hint}
 
@@ -108,6 +109,7 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
     def run(self, call: Call) -> Doc:
         with call.editing_flow() as edit:
             phases.update_current_phase(edit, call.flow_settings, self.current_phase)
+        call.leaves_execute = self.current_phase != "execute"
         answer = {"current_phase": self.current_phase, "updated_at": edit.now}
         nodes = edit.before.nodes if self.current_phase == "completed" else {}
         if unfinished := list(filter(Graph(nodes).is_unfinished, nodes)):
