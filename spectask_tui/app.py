@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.text import Text
 from textual.app import App
 from textual.binding import Binding
-from textual.events import Event, Key
+from textual.events import Event, InputEvent, Key
 from textual.message import Message
 from textual.screen import Screen
 from textual.timer import Timer
@@ -93,9 +93,11 @@ class Console(App[None]):
             self.show_news()
 
     async def on_event(self, event: Event) -> None:
+        if isinstance(event, InputEvent) and not self.screen_stack:  # typed behind the key that quit
+            return
         is_press = isinstance(event, Key) and not event.is_forwarded
         await super().on_event(event)
-        if is_press:
+        if is_press and self.screen_stack:
             self.pressed_at = time.monotonic()
             if self.feed.is_announced and self.pressed_at - self.shown_at > LONGEST_WAIT_FOR_A_LULL:
                 self.shown_at = self.pressed_at
