@@ -8,7 +8,6 @@ from textual.widget import Widget
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions import on_flows, on_nodes, on_runs
 from spectask_core.supervision.actions.base import Request
-from spectask_core.tasks.model import STOPPED
 from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
 from spectask_tui.looks import look_of
 from spectask_tui.screens.confirm import Confirm, Job
@@ -145,12 +144,9 @@ class Verify(Choose):
             source = "by you" if each.criterion in self.verdicts else "claimed" if result else ""
             if result == "failed" and each.criterion in self.by_checks:
                 source = "by your check"
-            elif check and source == "claimed" and check[0].result != STOPPED:
-                source = "checked" if check[0].result == "0" else "check failed"
-            state = (
-                f" {result}, {source}" if result else " not judged",
-                "bad" if source == "check failed" else look.style,
-            )
+            elif check and source == "claimed" and check[0].result == "0":
+                source = "checked"
+            state = (f" {result}, {source}" if result else " not judged", look.style)
             rows.append(([(f"{look.glyph} ", look.style), (each.criterion, "")], [state]))
         self.choices.fill(rows)
         self.body.rebuild()

@@ -6,7 +6,7 @@ from spectask_core.supervision import evidence
 from spectask_core.supervision.actions import on_flows
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.perform import JUDGING
-from spectask_core.tasks.layout import lineage, task_folder
+from spectask_core.tasks.layout import target_of
 from spectask_core.tasks.machine import active_subtask_runs
 from spectask_core.wording import counted
 from spectask_core.workflows.graph import abridged
@@ -48,7 +48,7 @@ def before_acting(
     elif action.name in JUDGING and isinstance(item, NodeItem):
         page += [GAP, *flow_pages.node_overview(item, [], now), *section("Diff", flow_pages.node_diff(item))]
     elif action.name == "cancel" and isinstance(item, RunItem):
-        names = ["/".join(lineage(task_folder(file))) for file in active_subtask_runs(item.task_dir)]
+        names = [target_of(file) for file in active_subtask_runs(item.task_dir)]
         page += [text(f"Also cancels {abridged(names)}.", "warn")] * bool(names)
     elif action.name == "cancel" and isinstance(item, NodeItem):
         waiting = item.owner.graph.holds_up(item.node.id)

@@ -25,8 +25,8 @@ def strip(item: RunItem, width: int, now: float) -> Line:
 def overview(item: RunItem, task: Task | None, needs: list[Need], now: float) -> list[Block]:
     run = item.run
     page = blocks.attention(item, needs, now)
-    if run.hold and run.status == "cancelled":
-        page.append(text(f"Cancelled by {run.hold.quote}", lead="× "))
+    if cancel := run.persons_cancel:
+        page.append(text(f"Cancelled by {cancel.quote}", lead="× "))
     page += section("Blocked by", [text(each.reason, "", f"{each.task[:30]}: ", "warn") for each in run.blocks[:20]])
     current = next((index for index, step in enumerate(run.steps) if step.status not in FINISHED_STEP), len(run.steps))
     first = max(0, min(current - 3, len(run.steps) - STEPS_IN_OVERVIEW))

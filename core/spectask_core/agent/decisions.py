@@ -47,7 +47,7 @@ def decisions_in(reading: Reading, task_ids: Collection[str] = ()) -> list[Event
 def described(file: str, reading: Reading, decision: Event) -> Doc:
     folder = os.path.dirname(file)
     if isinstance(reading, Run):
-        target, place = "/".join(layout.lineage(layout.task_folder(file))), {"task_dir": folder}
+        target, place = layout.target_of(file), {"task_dir": folder}
     else:
         target = (reading.name or os.path.basename(folder)) + f":{decision.task_id}" * bool(decision.task_id)
         place = {"kb_dir": folder} | ({"task_id": decision.task_id} if decision.task_id else {})

@@ -11,7 +11,7 @@ from spectask_core.errors import Damaged
 from spectask_core.storage.files import read_bytes, write_disposable
 from spectask_core.tasks.layout import run_files, runs_above, task_names
 from spectask_core.workflows.layout import state_file
-from spectask_core.workspace.roots import LOCAL_FOLDER, local_path
+from spectask_core.workspace.roots import LOCAL_FOLDER, find_root, local_path
 
 SESSIONS = "sessions"
 FORGOTTEN_AFTER = 14 * 86_400
@@ -49,6 +49,11 @@ def recorded(path: str) -> list[SessionWork]:
 
 def binding_path(root: str, session: str) -> str:
     return f"{root}/{LOCAL_FOLDER}/{SESSIONS}/{digest(session)}"
+
+
+def roots_of(work: SessionWork, cwd: str) -> set[str]:
+    """A binding is kept with the work, and where the session's hooks will look for it."""
+    return {work.root, find_root(cwd) or work.root}
 
 
 def work_of(root: str, session: str) -> SessionWork | None:

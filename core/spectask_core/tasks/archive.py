@@ -28,7 +28,7 @@ def archive(edit: RunEdit, settings: TaskSettings, memory_root: str, agent: str,
     if refusal := archive_refusal(run):
         raise refusal
     task_dir = layout.task_folder(edit.path)
-    name, target = os.path.basename(task_dir), "/".join(layout.lineage(task_dir))
+    name, target = os.path.basename(task_dir), layout.target_of(task_dir)
     mark = f"<!-- run {zlib.crc32(f'{target} {run.run_id} {run.created}'.encode()):08x}.{run.latest_revision} -->"
     planned = []
     if settings.archive.record_history:

@@ -13,8 +13,8 @@ BY_STATUS = {
 
 
 def next_action(run: Run, settings: TaskSettings) -> str:
-    if run.hold and run.status == "cancelled":
-        return f"Cancelled by {run.hold.quote}. Do no more work on it."
+    if cancel := run.persons_cancel:
+        return f"Cancelled by {cancel.quote}. Do no more work on it."
     if run.status == "completed":
         return "Nothing is left to do." if run.archived else "Record it with task_archive."
     if run.status == "blocked":

@@ -79,6 +79,11 @@ def lineage(task_dir: str) -> list[str]:
     return names
 
 
+def target_of(path: str) -> str:
+    """`task/subtask`, given anything that `task_folder` takes."""
+    return "/".join(lineage(task_folder(path)))
+
+
 def runs_above(task_dir: str) -> list[str]:
     """The latest run of each task above this one, nearest first."""
     files = []

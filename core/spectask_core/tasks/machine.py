@@ -65,7 +65,7 @@ def move_refusal(path: str, run: Run, settings: TaskSettings, to: str, *, by_per
     legal = MOVES.get(run.status, ())
     if to not in legal:
         moves = f"Legal moves: {', '.join(legal)}." if legal else "There is no move out of that status."
-        cancelled = f" It was cancelled by {run.hold.quote}." if run.hold and run.status == "cancelled" else ""
+        cancelled = f" It was cancelled by {cancel.quote}." if (cancel := run.persons_cancel) else ""
         return Refusal("INVALID_TRANSITION", f"A {run.status} run cannot become {to}. {moves}{cancelled}")
     if run.status == "failed" and (later := layout.later_run_files(path)):
         return Refusal("INVALID_TRANSITION", f"A later run exists; go on with {os.path.dirname(later[-1])}.")
@@ -80,9 +80,9 @@ def cancelled_above(task_dir: str) -> Refusal | None:
     """A person's cancel also covers the subtasks that had ended by then, and those yet to be made."""
     for file in layout.runs_above(task_dir):
         with suppress(Damaged, OSError):
-            if (run := RUN_STORE.load(file)[1]).hold and run.status == "cancelled":
+            if cancel := RUN_STORE.load(file)[1].persons_cancel:
                 name = os.path.basename(layout.task_folder(file))
-                return Refusal("TASK_ENDED", f"Its parent {name} was cancelled by {run.hold.quote}. Stop work on it.")
+                return Refusal("TASK_ENDED", f"Its parent {name} was cancelled by {cancel.quote}. Stop work on it.")
     return None
 
 
@@ -99,24 +99,24 @@ def completion_refusal(path: str, run: Run, settings: TaskSettings, *, by_person
         return Refusal("STEPS_INCOMPLETE", f"{cause}. Completing needs steps, each completed or skipped.")
     if settings.completion.requires_verification and not run.verification.passed:
         return Refusal("VERIFICATION_REQUIRED", "Verification has not passed. Record the criteria and finalize.")
-    if active := [layout.task_folder(file) for file in active_subtask_runs(layout.task_folder(path))]:
+    subtasks = dict(subtask_runs(layout.task_folder(path)))
+    if active := [layout.task_folder(file) for file, each in subtasks.items() if is_under_way(each)]:
         names = ", ".join(map(os.path.basename, active[:20]))
         return Refusal("SUBTASKS_ACTIVE", f"Subtasks are still under way: {names}. End them first.")
-    if not by_person and awaits_signoff(path, run, settings):
+    # Dropping a subtask that a person has objected to does not meet their objection.
+    dropped = (each for each in subtasks.values() if each and each.status != "completed" and not each.hold)
+    if not by_person and (settings.completion.requires_human or any(each.needs_signoff for each in (run, *dropped))):
         return Refusal("APPROVAL_REQUIRED", "A person must sign this run off. It is in their inbox; call task_wait.")
     return None
 
 
-def awaits_signoff(path: str, run: Run, settings: TaskSettings) -> bool:
-    """Dropping a subtask that a person has objected to does not meet their objection."""
-    subtasks = (each for _, each in subtask_runs(layout.task_folder(path)) if each)
-    dropped = (each for each in subtasks if each.status != "completed" and not each.hold)
-    return settings.completion.requires_human or run.needs_signoff or any(each.needs_signoff for each in dropped)
+def is_under_way(run: Run | None) -> bool:
+    """One that cannot be read may be."""
+    return run is None or run.status not in ENDED
 
 
 def active_subtask_runs(task_dir: str) -> Iterator[str]:
-    """Those that have not ended. An unreadable one may be under way."""
-    return (file for file, run in subtask_runs(task_dir) if run is None or run.status not in ENDED)
+    return (file for file, run in subtask_runs(task_dir) if is_under_way(run))
 
 
 def subtask_runs(task_dir: str, depth: int = 1) -> Iterator[tuple[str, Run | None]]:

@@ -130,6 +130,10 @@ class Run(View, frozen=True):
         return moved if stopped else None
 
     @property
+    def persons_cancel(self) -> Event | None:
+        return self.hold if self.status == "cancelled" else None
+
+    @property
     def needs_signoff(self) -> bool:
         """Once a person has objected, only a person can say that the objection is met."""
         return (

@@ -9,7 +9,7 @@ from spectask_core.workflows.review import relative, stored_form
 
 
 def phase_to_judge(flow: Workflow, changed: dict[str, str]) -> str | None:
-    """The first gate that is unapproved, changed or asking; failing that, another phase that asks."""
+    """The first phase that lacks its approval, has changed since, or asks."""
     for name, phase in flow.phases.items():
         if guards.lacks_approval(flow, name) or name in changed or phase.status == WAITING:
             return name

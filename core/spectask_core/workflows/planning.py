@@ -13,6 +13,7 @@ from spectask_core.workflows.model import (
     FlowEdit,
     FlowSettings,
     Node,
+    Workflow,
     phase_entry,
     read_nodes,
 )
@@ -56,11 +57,11 @@ def init_execute(edit: FlowEdit, settings: FlowSettings, dag: Doc, tasks: dict[s
     locks = [lock for lock in list_at(execute, "file_locks") if text(lock, "locked_by") in kept]
     execute.update(dag={key: list(node.depends) for key, node in nodes.items()}, tasks=entries, file_locks=locks)
     execute.update(updated_at=edit.now, blocked_by=[])
-    require_may_be_under_way(edit, settings)
+    loaded = edit.current()
+    changed = list(changed_gates(loaded, edit.path, settings)) if settings.require_human else []
+    require_may_be_under_way(loaded, flow.nodes, needs_approval=bool(changed))
     edit.record("graph", f"loaded a graph of {counted(len(nodes), 'task')}")
-    awaited = guards.closed_gates(flow, settings)
-    if settings.require_human:
-        awaited += changed_gates(edit.current(), edit.path, settings)
+    awaited = guards.closed_gates(flow, settings) + changed
     execute["blocked_by"] = [f"{gate}_approval" for gate in awaited if gate in phases.EXECUTE_WAITS_FOR] or [
         f"{gate}_approval" for gate in awaited
     ]
@@ -68,15 +69,14 @@ def init_execute(edit: FlowEdit, settings: FlowSettings, dag: Doc, tasks: dict[s
     return awaited
 
 
-def require_may_be_under_way(edit: FlowEdit, settings: FlowSettings) -> None:
+def require_may_be_under_way(flow: Workflow, earlier: dict[str, Node], *, needs_approval: bool) -> None:
     """A task that the call starts or finishes must be free to in the graph that the call brings."""
-    flow, earlier = edit.current(), edit.before.nodes
     under_way = (node for node in flow.nodes.values() if node.status in guards.UNDER_WAY)
     moved = [node for node in under_way if node.id not in earlier or earlier[node.id].status != node.status]
     for node in moved:
         if node.id in earlier and (refusal := start_refusal(flow, earlier[node.id], node.status)):
             raise refusal
-    if moved and settings.require_human and changed_gates(flow, edit.path, settings):
+    if moved and needs_approval:
         raise Refusal(
             "APPROVAL_REQUIRED",
             f"A person must approve this graph before {moved[0].id} can be {moved[0].status}. "

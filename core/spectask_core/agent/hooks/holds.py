@@ -63,8 +63,10 @@ def hold_in_workflow(work: SessionWork, file: str, flow: Workflow, session: str,
     running = [node for node in own if node.status == "running"]
     if (at_hand := hold_on(flow, work.task_ids)) and (flow.hold or not running):
         return at_hand
-    still_due = {absolute(path, work.root) for node in running for path in node.files_write}
     cancels = {node.id: hold for node in own if (hold := hold_on(flow, (node.id,)))}
+    if not cancels:
+        return None
+    still_due = {absolute(path, work.root) for node in running for path in node.files_write}
     for task_id, hold in cancels.items() if running else ():
         if {absolute(path, work.root) for path in flow.nodes[task_id].files_write}.intersection(edited) - still_due:
             return hold

@@ -37,7 +37,7 @@ def before_prompt_build(given: HookInput) -> Json:
         with suppress(Refusal):  # the briefing names the damaged file
             sources += decisions.sources_for(work.root, work.file(), read_work(work, work.file()), work.task_ids, to)
             if given.is_new_prompt:
-                release(root, given.session, work)
+                release(given, work)
     if not given.parent_session and given.event != "SubagentStart":
         sources += unclaimed(workspace, work)
     system_context = briefing.rules(workspace.config)
@@ -46,13 +46,13 @@ def before_prompt_build(given: HookInput) -> Json:
     return {"context": "\n".join([*lines, *briefing.standing(workspace, work, room)]), "system_context": system_context}
 
 
-def release(root: str, session: str, work: SessionWork) -> None:
+def release(given: HookInput, work: SessionWork) -> None:
     """A new prompt to a session that knows of the cancel is the person's word that it may work again."""
     holds = {file: hold_on(read_work(work, file), work.task_ids) for file in work.governing_files()}
     cancels = {file: mark_of(hold) for file, hold in holds.items() if hold and is_cancel(hold)}
     if any(mark in read_receipts(work.root, file).delivered for file, mark in cancels.items()):
-        for each in {root, work.root}:
-            sessions.bind(each, session, work._replace(released=tuple(cancels.values())))
+        for root in sessions.roots_of(work, given.cwd):
+            sessions.bind(root, given.session, work._replace(released=tuple(cancels.values())))
 
 
 def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Source]:

@@ -64,7 +64,7 @@ def own_call(given: HookInput, name: str, params: Json) -> str:
         reads = (
             name not in CHANGING or (action.get("action") if isinstance(action, dict) else action) in READING_ACTIONS
         )
-        changes, roots = not reads and not params.get("dry_run"), {work.root, find_root(given.cwd) or work.root}
+        changes, roots = not reads and not params.get("dry_run"), sessions.roots_of(work, given.cwd)
         rebound = tuple(root for root in roots if sessions.take_up(root, given.session, work, changes=changes))
         announcements.announce(work.root, name, params, announcements.Announcement(given.session, rebound))
     return ""

@@ -80,26 +80,28 @@ class Bundle(Struct, frozen=True):
         return "" if not changed else "updated" if was_present else "created"
 
     def is_outdated(self, root: str, command: list[str]) -> bool:
-        return read_bytes(f"{root}/{self.path}/{MANIFEST}").split() != manifest_of(self.files(command)).split()
+        return self.content(root, MANIFEST).split() != manifest_of(self.files(command)).split()
+
+    def content(self, root: str, name: str) -> bytes:
+        return read_bytes(file) if os.path.exists(file := f"{root}/{self.path}/{name}") else b""
+
+    def installed(self, root: str) -> dict[str, str]:
+        """The digest of each file as we wrote it. A name that leads out of the folder is not ours."""
+        listed = parse_json(read_text(f"{root}/{self.path}/{MANIFEST}")) if self.is_present(root) else {}
+        return {name: listed[name] for name in listed if ".." not in name.split("/")}
 
     def edited(self, root: str) -> list[str]:
         """Those of our files that the user has changed."""
-        folder = f"{root}/{self.path}"
-        installed = parse_json(read_text(f"{folder}/{MANIFEST}")) if self.is_present(root) else {}
-        there = (name for name in installed if ".." not in name.split("/") and os.path.exists(f"{folder}/{name}"))
-        contents = {name: read_bytes(f"{folder}/{name}") for name in there}
-        return [f"{self.path}/{name}" for name, now in contents.items() if now and digest(now) != installed[name]]
+        contents = ((name, ours, self.content(root, name)) for name, ours in self.installed(root).items())
+        return [f"{self.path}/{name}" for name, ours, now in contents if now and digest(now) != ours]
 
     def uninstall(self, root: str) -> str:
         return "removed" if self.is_present(root) and self.write(root, {MANIFEST: b""}) else ""
 
     def write(self, root: str, files: dict[str, bytes]) -> bool:
-        folder, changed = f"{root}/{self.path}", False
-        installed = parse_json(read_text(f"{folder}/{MANIFEST}")) if self.is_present(root) else {}
+        installed, changed = self.installed(root), False
         for name in sorted({*installed, *files}, key=lambda each: each == MANIFEST):
-            if ".." in name.split("/"):
-                continue
-            now = read_bytes(f"{folder}/{name}") if os.path.exists(f"{folder}/{name}") else b""
+            now = self.content(root, name)
             is_ours = not now or name == MANIFEST or digest(now) == installed.get(name)
             if is_ours and now != files.get(name, b""):
                 changed = bool(put(root, f"{self.path}/{name}", files.get(name, b"")))

@@ -13,7 +13,7 @@ from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
 from spectask_core.workspace.discovery import register_workflow
-from spectask_core.workspace.roots import find_root, holds_tasks
+from spectask_core.workspace.roots import holds_tasks
 
 MODULES = ("on_runs", "on_records", "state", "waiting", "on_project")  # the most called first
 
@@ -70,7 +70,7 @@ def follow_up(call: Call, answer: Doc) -> None:
         folder = call.folder if is_workflow else task_folder(call.file)
         work = sessions.SessionWork(call.root, folder, is_workflow, call.task_ids)
         if call.leaves_execute:
-            for root in {call.root, find_root(call.caller.cwd) or call.root}:
+            for root in sessions.roots_of(work, call.caller.cwd):
                 sessions.bind(root, call.session, work)
         else:
             sessions.take_up(call.root, call.session, work, changes=call.changed)
