@@ -24,7 +24,9 @@ does not apply."""
 
 def table(heads, rows):
     lines = [heads, ["---"] * len(heads), *rows]
-    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines
+    )
 
 
 def prose(words):
@@ -38,13 +40,20 @@ def tools_page():
         for form in forms_of(tool):
             if form.action:
                 yield from (f"### `{form.action}`", prose(form.description))
-            rows = [[f"`{each.name}`", f"`{each.accepts}`", prose(each.remark)] for each in form.parameters]
+            rows = [
+                [f"`{each.name}`", f"`{each.accepts}`", prose(each.remark)]
+                for each in form.parameters
+            ]
             yield table(["Parameter", "Accepts", "Remark"], rows)
 
 
 def action_row(action):
     command = f"`{action.name}`" + " (needs a comment)" * action.needs_comment
-    return [f"`{action.key}`", command, *(rule.does if rule else "" for rule in (action.run, action.flow, action.node))]
+    return [
+        f"`{action.key}`",
+        command,
+        *(rule.does if rule else "" for rule in (action.run, action.workflow, action.task)),
+    ]
 
 
 def keys_page():
@@ -54,7 +63,10 @@ def keys_page():
     of_actions = {action.key for action in ACTIONS.values()}
     for title, keys in GROUPS.items():
         yield f"## {title}"
-        yield table(["Key", "Does"], [[f"`{key.shown}`", key.help] for key in keys if key.shown not in of_actions])
+        yield table(
+            ["Key", "Does"],
+            [[f"`{key.shown}`", key.help] for key in keys if key.shown not in of_actions],
+        )
 
 
 def pages():

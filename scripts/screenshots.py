@@ -35,7 +35,9 @@ def still_demo():
 async def play(pilot, keys):
     async def settle():
         await pilot.pause()
-        while pilot.app.main.board.snapshot.mode != "live" or any(p.is_building for p in pilot.app.screen.query(Page)):
+        while pilot.app.main.board.snapshot.mode != "live" or any(
+            p.is_building for p in pilot.app.screen.query(Page)
+        ):
             await pilot.pause(0.02)
         await pilot.pause()
 
@@ -48,7 +50,9 @@ async def play(pilot, keys):
 async def shoot(app, size, keys):
     async with app.run_test(size=size) as pilot:
         await play(pilot, keys)
-        picture = app.export_screenshot().replace("<svg ", '<svg xml:space="preserve" ', 1)  # or spaces may collapse
+        picture = app.export_screenshot().replace(
+            "<svg ", '<svg xml:space="preserve" ', 1
+        )  # or spaces may collapse
         return re.sub(r"(?s)@font-face \{.*?\}\s*", "", picture)  # it would fetch a font
 
 
@@ -60,7 +64,9 @@ def main():
     folder.mkdir(exist_ok=True)
     for name, (size, keys) in SHOTS.items():
         with still_demo() as app:
-            (folder / f"{name}.svg").write_text(asyncio.run(shoot(app, size, keys)), encoding="utf-8")
+            (folder / f"{name}.svg").write_text(
+                asyncio.run(shoot(app, size, keys)), encoding="utf-8"
+            )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from spectask_core.supervision.inbox import Need
+from spectask_core.supervision.inbox import InboxItem
 from spectask_core.workspace.items import Unreadable
 from spectask_tui.text import one_line
 from spectask_tui.views.board import Board
@@ -25,17 +25,23 @@ class Alerts:
         new = [need for need in board.needs if known is not None and need.identity not in known]
         if self.is_on and (news := [need for need in new if not is_own_doing(need)]):
             more = f" (and {len(news) - 1} more)" * (len(news) > 1)
-            words = one_line(f"{news[0].item.target}: {news[0].reason}", 120).replace(";", ",") + more
+            words = (
+                one_line(f"{news[0].item.target}: {news[0].reason}", 120).replace(";", ",") + more
+            )
             # Terminals know one of these two forms, and ignore the other.
             self.write(f"\a\x1b]9;spectask: {words}\x1b\\\x1b]777;notify;spectask;{words}\x1b\\")
 
     def set_title(self, title: str) -> None:
         title = title if self.is_on else ""
         if title != self.title:
-            self.write(SAVE_TITLE * (not self.title) + f"\x1b]2;{title}\x1b\\" if title else RESTORE_TITLE)
+            self.write(
+                SAVE_TITLE * (not self.title) + f"\x1b]2;{title}\x1b\\" if title else RESTORE_TITLE
+            )
             self.title = title
 
 
-def is_own_doing(need: Need) -> bool:
+def is_own_doing(need: InboxItem) -> bool:
     last = () if isinstance(need.item, Unreadable) else need.item.events[-1:]
-    return need.kind != "stale" and any(each.action in ("pause", "cancel") and each.time >= need.since for each in last)
+    return need.kind != "stale" and any(
+        each.action in ("pause", "cancel") and each.time >= need.since for each in last
+    )

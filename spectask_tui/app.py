@@ -57,7 +57,9 @@ class Console(App[None]):
         self.preferences = load_preferences()
         for theme in (DARK, LIGHT):
             self.register_theme(theme)
-        self.theme = self.preferences.theme if self.preferences.theme in self.available_themes else DARK.name
+        self.theme = (
+            self.preferences.theme if self.preferences.theme in self.available_themes else DARK.name
+        )
         self.feed = Feed(places, options.poll, options.clock, lambda: self.post_message(News()))
         self.alerts = Alerts(self.write_to_terminal, self.preferences.alerts and not options.quiet)
         actions = Actions(options.person, options.clock, self.feed.monitor.catch_up, self.show_news)
@@ -88,12 +90,16 @@ class Console(App[None]):
         early = max(self.shown_at + REDRAW_EVERY, self.pressed_at + LULL) - time.monotonic()
         if self.news_timer:
             self.news_timer.stop()
-        self.news_timer = self.set_timer(early, lambda: self.post_message(News())) if early > 0 else None
+        self.news_timer = (
+            self.set_timer(early, lambda: self.post_message(News())) if early > 0 else None
+        )
         if early <= 0:
             self.show_news()
 
     async def on_event(self, event: Event) -> None:
-        if isinstance(event, InputEvent) and not self.screen_stack:  # typed behind the key that quit
+        if (
+            isinstance(event, InputEvent) and not self.screen_stack
+        ):  # typed behind the key that quit
             return
         is_press = isinstance(event, Key) and not event.is_forwarded
         await super().on_event(event)
@@ -101,7 +107,9 @@ class Console(App[None]):
             self.pressed_at = time.monotonic()
             if self.feed.is_announced and self.pressed_at - self.shown_at > LONGEST_WAIT_FOR_A_LULL:
                 self.shown_at = self.pressed_at
-                self.screen.call_after_refresh(self.show_news, amid_keys=True)  # now the next key is furthest off
+                self.screen.call_after_refresh(
+                    self.show_news, amid_keys=True
+                )  # now the next key is furthest off
 
     def show_news(self, *, amid_keys: bool = False) -> None:
         if self.is_showing:
@@ -110,7 +118,10 @@ class Console(App[None]):
 
     def tick(self) -> None:
         if not self.feed.is_announced:
-            self.show(aged(self.main.board, self.options.clock()), amid_keys=time.monotonic() - self.pressed_at < LULL)
+            self.show(
+                aged(self.main.board, self.options.clock()),
+                amid_keys=time.monotonic() - self.pressed_at < LULL,
+            )
 
     def show(self, board: Board, *, amid_keys: bool) -> None:
         if self.main.is_attached:  # not while it is being taken down
@@ -137,7 +148,9 @@ class Console(App[None]):
         self.alerts.is_on = self.preferences.alerts = not self.alerts.is_on
         self.preferences.save()
         self.alerts.update(self.main.board)
-        self.main.tell(f"Bell, notifications and window title are {'on' if self.alerts.is_on else 'off'}.")
+        self.main.tell(
+            f"Bell, notifications and window title are {'on' if self.alerts.is_on else 'off'}."
+        )
 
     def action_reload(self) -> None:
         self.feed.monitor.reload()

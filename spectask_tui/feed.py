@@ -9,7 +9,9 @@ from spectask_tui.views.board import Board, BoardMaker
 
 
 class Feed:
-    def __init__(self, places: list[str], poll: bool, clock: Callable[[], float], wake: Callable[[], object]) -> None:
+    def __init__(
+        self, places: list[str], poll: bool, clock: Callable[[], float], wake: Callable[[], object]
+    ) -> None:
         self.clock = clock
         self.wake = wake
         self.maker = BoardMaker()

@@ -18,10 +18,22 @@ class Key(NamedTuple):
 GROUPS: dict[str, list[Key]] = {
     "Decide": [
         *(
-            Key(each.key, each.label.lower(), each.summary, {each.key: f"act('{each.name}')"}, writes=True)
+            Key(
+                each.key,
+                each.label.lower(),
+                each.summary,
+                {each.key: f"act('{each.name}')"},
+                writes=True,
+            )
             for each in ACTIONS.values()
         ),
-        Key("Space", "mark", "mark an item, to act on several at once", {"space": "mark"}, writes=True),
+        Key(
+            "Space",
+            "mark",
+            "mark an item, to act on several at once",
+            {"space": "mark"},
+            writes=True,
+        ),
     ],
     "Move": [
         Key("n", "next", "go to the next item that needs you", {"n": "next_need(1)"}),
@@ -34,22 +46,59 @@ GROUPS: dict[str, list[Key]] = {
             {"left,h": "shift(-1)", "right,l": "shift(1)"},
         ),
         Key("PgUp PgDn", "", "move by a page", {"pageup": "page(-1)", "pagedown": "page(1)"}),
-        Key("Home End", "", "go to the first or last row", {"home": "move(-1000000)", "end,G": "move(1000000)"}),
-        Key("J K", "", "scroll the details from any pane", {"J": "scroll_page(3)", "K": "scroll_page(-3)"}),
-        Key("Tab", "", "go to the next pane (Shift+Tab: back)", {"tab": "cycle(1)", "shift+tab": "cycle(-1)"}),
         Key(
-            "1 2 3 4", "", "go to Needs you, Tasks, the details or Events", {str(n + 1): f"pane({n})" for n in range(4)}
+            "Home End",
+            "",
+            "go to the first or last row",
+            {"home": "move(-1000000)", "end,G": "move(1000000)"},
         ),
-        Key("Enter", "", "go deeper: open a group, enter the details, go to an event's item", {"enter": "deeper"}),
-        Key("Esc", "", "back out: of the filter, the marks, a zoom, the details", {"escape": "back"}),
+        Key(
+            "J K",
+            "",
+            "scroll the details from any pane",
+            {"J": "scroll_page(3)", "K": "scroll_page(-3)"},
+        ),
+        Key(
+            "Tab",
+            "",
+            "go to the next pane (Shift+Tab: back)",
+            {"tab": "cycle(1)", "shift+tab": "cycle(-1)"},
+        ),
+        Key(
+            "1 2 3 4",
+            "",
+            "go to Needs you, Tasks, the details or Events",
+            {str(n + 1): f"pane({n})" for n in range(4)},
+        ),
+        Key(
+            "Enter",
+            "",
+            "go deeper: open a group, enter the details, go to an event's item",
+            {"enter": "deeper"},
+        ),
+        Key(
+            "Esc", "", "back out: of the filter, the marks, a zoom, the details", {"escape": "back"}
+        ),
     ],
     "Look": [
-        Key("[ ]", "tabs", "change the tab", {"left_square_bracket": "tab(-1)", "right_square_bracket": "tab(1)"}),
+        Key(
+            "[ ]",
+            "tabs",
+            "change the tab",
+            {"left_square_bracket": "tab(-1)", "right_square_bracket": "tab(1)"},
+        ),
         Key("d", "documents", "read the documents, one after another", {"d": "documents"}),
         Key("e", "edit", "open the document in $VISUAL or $EDITOR", {"e": "edit"}, writes=True),
-        Key("g", "graph", "enter the graph; there, switch between boxes and compact", {"g": "graph"}),
+        Key(
+            "g", "graph", "enter the graph; there, switch between boxes and compact", {"g": "graph"}
+        ),
         Key("z", "zoom", "give the focused pane the whole screen", {"z": "zoom"}),
-        Key("/", "filter", "filter by text and status:NAME; in Events, filter those", {"slash": "filter"}),
+        Key(
+            "/",
+            "filter",
+            "filter by text and status:NAME; in Events, filter those",
+            {"slash": "filter"},
+        ),
         Key("f", "follow", "pause the events, or follow them again", {"f": "follow"}),
         Key("w", "whose", "show the events of the selection, or of everything", {"w": "scope"}),
         Key("y", "copy", "copy the target, or the prompt that resumes an agent", {"y": "copy"}),
@@ -57,7 +106,12 @@ GROUPS: dict[str, list[Key]] = {
     ],
     "Console": [
         Key("T", "theme", "switch between dark and light", {"T": "console('switch_theme')"}),
-        Key("b", "bell", "turn the bell, notifications and window title off or on", {"b": "console('switch_alerts')"}),
+        Key(
+            "b",
+            "bell",
+            "turn the bell, notifications and window title off or on",
+            {"b": "console('switch_alerts')"},
+        ),
         Key("R", "reload", "read every file again", {"R": "console('reload')"}),
         Key("Ctrl+P :", "", "open the command palette", {"ctrl+p,colon": "palette"}),
         Key("?", "help", "show the keys", {"question_mark": "help"}),
@@ -69,4 +123,8 @@ KEYS = {key.shown: key for keys in GROUPS.values() for key in keys}
 
 def bindings() -> list[Binding]:
     """With priority a key is done before the next is read, so what is typed ahead lands in its dialog."""
-    return [Binding(names, action, priority=True) for key in KEYS.values() for names, action in key.actions.items()]
+    return [
+        Binding(names, action, priority=True)
+        for key in KEYS.values()
+        for names, action in key.actions.items()
+    ]

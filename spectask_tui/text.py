@@ -31,7 +31,11 @@ def fit(text: str, width: int) -> str:
     text = one_line(text)
     if width <= 0:
         return ""
-    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
+    return (
+        set_cell_size(text, width)
+        if cell_len(text) <= width
+        else set_cell_size(text, width - 1) + "…"
+    )
 
 
 def width_of(line: Line) -> int:

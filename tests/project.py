@@ -36,7 +36,8 @@ def until(condition, seconds=20):
 
 def graph_of(edges):
     return {
-        key: {"name": f"Task {key}", "depends": needs, "files_write": [f"{key}.py"]} for key, needs in edges.items()
+        key: {"name": f"Task {key}", "depends": needs, "files_write": [f"{key}.py"]}
+        for key, needs in edges.items()
     }
 
 
@@ -58,7 +59,11 @@ class Project:
 
     def files(self):
         """Every byte, the lock files aside."""
-        found = (path for path in self.root.rglob("*") if path.is_file() and path.suffix not in (".flock", ".turn"))
+        found = (
+            path
+            for path in self.root.rglob("*")
+            if path.is_file() and path.suffix not in (".flock", ".turn")
+        )
         return {str(path.relative_to(self.root)): path.read_bytes() for path in found}
 
     def call(self, tool, /, **params):
@@ -87,11 +92,22 @@ class Project:
 
     def cli(self, *arguments, stdin="", **more):
         command = [SPECTASK, *map(str, arguments)]
-        return subprocess.run(command, cwd=self.root, input=stdin, capture_output=True, text=True, timeout=60, **more)
+        return subprocess.run(
+            command, cwd=self.root, input=stdin, capture_output=True, text=True, timeout=60, **more
+        )
 
     def git(self, *arguments):
-        command = ["git", "-c", "user.name=tester", "-c", "user.email=tester@example.invalid", *arguments]
-        return subprocess.run(command, cwd=self.root, capture_output=True, text=True, check=True).stdout
+        command = [
+            "git",
+            "-c",
+            "user.name=tester",
+            "-c",
+            "user.email=tester@example.invalid",
+            *arguments,
+        ]
+        return subprocess.run(
+            command, cwd=self.root, capture_output=True, text=True, check=True
+        ).stdout
 
     def hook(self, name, host="", **given):
         answer, fault = run_hook(name, host, json.dumps({"cwd": str(self.root), **given}).encode())
@@ -101,12 +117,17 @@ class Project:
     def task(self, name="t", status="running", steps=2, done=0, **more):
         """Returns the task_dir."""
         brief = "## Success criteria\n\n- It works\n"
-        task_dir = self.ok("task_create", **{"task_name": name, "brief": brief, "title": f"Title of {name}", **more})[
-            "task_dir"
-        ]
+        task_dir = self.ok(
+            "task_create",
+            **{"task_name": name, "brief": brief, "title": f"Title of {name}", **more},
+        )["task_dir"]
         done = steps if status == "completed" else done
         listed = [
-            {"id": str(n), "summary": {"title": f"Step {n}"}, "status": "completed" if n <= done else "pending"}
+            {
+                "id": str(n),
+                "summary": {"title": f"Step {n}"},
+                "status": "completed" if n <= done else "pending",
+            }
             for n in range(1, steps + 1)
         ]
         if listed:
@@ -142,9 +163,11 @@ class Project:
     def state(self, kb_dir, action, **params):
         return self.ok("state", kb_dir=kb_dir, action=action, **params)
 
-    def flow(self, name="f", at="execute", edges=DIAMOND):
+    def workflow(self, name="f", at="execute", edges=DIAMOND):
         """A workflow that waits at a gate, or executes after a person has approved all three. Returns the kb_dir."""
-        kb_dir = self.state(f"docs/features/{name}", "init", name=name, requirement=f"Need for {name}")["kb_dir"]
+        kb_dir = self.state(
+            f"docs/features/{name}", "init", name=name, requirement=f"Need for {name}"
+        )["kb_dir"]
         for gate, document in GATES.items():
             self.write(f"{kb_dir}/{document}", f"# The {gate}\n\nFirst draft.\n")
             self.state(kb_dir, "update_current_phase", current_phase=gate)
@@ -158,7 +181,7 @@ class Project:
         self.state(kb_dir, "update_phase", phase="execute", status="running")
         return kb_dir
 
-    def node(self, kb_dir, task_id, *statuses, **fields):
+    def execute_task(self, kb_dir, task_id, *statuses, **fields):
         for status in statuses:
             self.state(kb_dir, "update_task", task_id=task_id, status=status, **fields)
         return self.stored(kb_dir)["phases"]["execute"]["tasks"][task_id]

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from scripts.reference import DOCS, pages
+from spectask_core.errors import ErrorCode
 from spectask_core.workspace.config import DEFAULTS
 from spectask_tui.cli.parser import build_parser
 
@@ -17,7 +18,11 @@ def read(path):
 
 def keys_in(settings, prefix=""):
     for key, value in settings.items():
-        yield from keys_in(value, f"{prefix}{key}.") if value and isinstance(value, dict) else [prefix + key]
+        yield from (
+            keys_in(value, f"{prefix}{key}.")
+            if value and isinstance(value, dict)
+            else [prefix + key]
+        )
 
 
 def test_the_generated_pages_are_current():
@@ -28,9 +33,10 @@ def test_every_setting_command_and_refusal_code_is_documented():
     settings, commands = read(DOCS / "configuration.md"), read(DOCS / "commands.md")
     assert [key for key in keys_in(DEFAULTS) if f"`{key}" not in settings] == []
     mentioned = commands + read(DOCS / "keys.md")
-    assert [name for name in build_parser()[1] if not re.search(rf"(spectask |`){name}\b", mentioned)] == []
-    source = "".join(map(read, ROOT.glob("core/**/*.py")))
-    assert {code for code in re.findall(r'Refusal\(\s*"([A-Z_]+)"', source) if f"`{code}`" not in commands} == set()
+    assert [
+        name for name in build_parser()[1] if not re.search(rf"(spectask |`){name}\b", mentioned)
+    ] == []
+    assert [code for code in ErrorCode if f"`{code}`" not in commands] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -39,7 +45,9 @@ def test_links_lead_somewhere(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         if heading:
-            assert heading in [each.lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", read(path))]
+            assert heading in [
+                each.lower().replace(" ", "-") for each in re.findall(r"(?m)^#+ (.*)", read(path))
+            ]
 
 
 def test_the_python_example_runs(project, monkeypatch, capsys):

@@ -7,7 +7,7 @@ from typing import Any
 
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.events import Actor
 from spectask_core.supervision import overview
 from spectask_core.supervision.actions.base import Request
@@ -31,7 +31,10 @@ class Workspace:
 
     def call(self, tool: str, /, **params: Any) -> dict[str, Any]:
         """Call a tool as an agent. A refusal is an answer whose `success` is false."""
-        given = {key: os.fspath(each) if isinstance(each, os.PathLike) else each for key, each in params.items()}
+        given = {
+            key: os.fspath(each) if isinstance(each, os.PathLike) else each
+            for key, each in params.items()
+        }
         return call_tool(tool, given, Caller(self._folder))
 
     def status(self) -> dict[str, Any]:
@@ -40,7 +43,9 @@ class Workspace:
 
     def inbox(self) -> list[dict[str, Any]]:
         """The items that `spectask inbox --json` prints."""
-        return [overview.need_data(need) for need in inbox(read_snapshot([self.root]), time.time())]
+        return [
+            overview.inbox_data(need) for need in inbox(read_snapshot([self.root]), time.time())
+        ]
 
     def act(
         self,
@@ -57,10 +62,14 @@ class Workspace:
 
         `to` is for transition; `phase` for transition, approve and reject; `verdicts`, by criterion, for verify.
         """
-        if action not in ACTIONS or action == "check":  # it runs an agent's commands, so a person must be asked
+        if (
+            action not in ACTIONS or action == "check"
+        ):  # it runs an agent's commands, so a person must be asked
             known = ", ".join(name for name in ACTIONS if name != "check")
-            raise Refusal("INVALID_PARAMS", f"{action} is not one of {known}.")
+            raise Refusal(ErrorCode.INVALID_PARAMS, f"{action} is not one of {known}.")
         item = resolve(read_snapshot([self.root]), target, self._folder)
         request = Request(comment, to, phase, dict(verdicts or {}))
-        message = perform(ACTIONS[action], item, request, Actor(by or person_name(self.root), "cli"))
+        message = perform(
+            ACTIONS[action], item, request, Actor(by or person_name(self.root), "cli")
+        )
         return {"target": item.target, "message": message}

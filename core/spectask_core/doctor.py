@@ -38,9 +38,13 @@ class Checkup(Struct, frozen=True):
 def examine(root: str) -> list[Checkup]:
     workspace = read_workspace(root)
     runs = [run.file for task in workspace.all_tasks() for run in task.runs]
-    approver = "only a person approves" if workspace.config.approvals.require_human else "agents may report approvals"
+    approver = (
+        "only a person approves"
+        if workspace.config.approvals.require_human
+        else "agents may report approvals"
+    )
     hosts = ", ".join(hosts_in(root)) or "none set up; `spectask init --host NAME` connects one"
-    found = f"{counted(len(runs), 'run')}, {counted(len(workspace.flows), 'workflow')}"
+    found = f"{counted(len(runs), 'run')}, {counted(len(workspace.workflows), 'workflow')}"
     return [
         Checkup("files", found, [*damaged_files(workspace)]),
         Checkup("config", approver, [*config_faults(root)]),
@@ -54,7 +58,7 @@ def examine(root: str) -> list[Checkup]:
 def damaged_files(workspace: WorkspaceView) -> Iterator[Finding]:
     for item in workspace.problems():
         if item.file != f"{workspace.root}/{CONFIG_FILE}":
-            yield Finding(item.file, item.cause, "Mend it in an editor, or restore it from git.")
+            yield Finding(item.file, item.cause, "Fix it in an editor, or restore it from git.")
 
 
 def config_faults(root: str) -> Iterator[Finding]:
@@ -62,42 +66,64 @@ def config_faults(root: str) -> Iterator[Finding]:
     try:
         doc, config = read_config(root)
         for key, known in unknown_keys(doc).items():
-            cure = nearest(key.rpartition(".")[2], known).strip() or f"Remove it. Known there: {', '.join(known)}."
+            cure = (
+                nearest(key.rpartition(".")[2], known).strip()
+                or f"Remove it. Known there: {', '.join(known)}."
+            )
             yield Finding(path, f"the key {key} is unknown and has no effect", cure)
         schema = load_schema(root)
-        for name in {*config.tracking.required, *config.rules} - {*schema.artifacts, *schema.phases}:
-            yield Finding(path, f"{name} is no artifact of the schema", f"Use one of {', '.join(schema.artifacts)}.")
+        for name in {*config.tracking.required, *config.rules} - {
+            *schema.artifacts,
+            *schema.phases,
+        }:
+            yield Finding(
+                path,
+                f"{name} is no artifact of the schema",
+                f"Use one of {', '.join(schema.artifacts)}.",
+            )
         for artifact in schema.artifacts.values():
             template_of(artifact, root)
     except Refusal as refusal:
-        file, found, cause = refusal.message.partition(": ")
-        file, cause = (file, cause) if found and os.path.lexists(file) else (path, refusal.message)
-        yield Finding(file, cause.partition(". The file was")[0], "Mend it: tools that need it refuse until then.")
+        yield Finding(
+            refusal.path or path, refusal.cause, "Fix it: tools that need it refuse until then."
+        )
 
 
 def stale_locks(run_files: list[str]) -> Iterator[Finding]:
     for lock in map(plugin_lock_path, run_files):
         with suppress(OSError):
             if os.path.isfile(lock) or os.listdir(lock):
-                yield Finding(lock, "is not an empty folder, so it stops every writer", "Delete it.")
+                yield Finding(
+                    lock, "is not an empty folder, so it stops every writer", "Delete it."
+                )
             elif time.time() - os.stat(lock).st_mtime > PLUGIN_LOCK_STALE_AFTER:
-                yield Finding(lock, "is a stale lock of a writer that died", "The next write clears it; or delete it.")
+                yield Finding(
+                    lock,
+                    "is a stale lock of a writer that died",
+                    "The next write clears it; or delete it.",
+                )
 
 
 def leftover_file_locks(workspace: WorkspaceView) -> Iterator[Finding]:
-    for item in (each for each in workspace.workflows() if not each.flow.ended):
-        for lock in item.flow.locks:
+    for item in (each for each in workspace.readable_workflows() if not each.workflow.ended):
+        for lock in item.workflow.locks:
             status = item.graph.status(lock.locked_by)
             if status in ("done", "unknown"):
                 free = f"Run `spectask unblock {item.target}:{lock.locked_by}`."
                 cure = "Remove it from file_locks." if status == "unknown" else free
-                yield Finding(item.file, f"{lock.file} is still locked by {lock.locked_by}, which is {status}", cure)
+                yield Finding(
+                    item.file,
+                    f"{lock.file} is still locked by {lock.locked_by}, which is {status}",
+                    cure,
+                )
 
 
 def graph_faults(workspace: WorkspaceView) -> Iterator[Finding]:
-    for item in workspace.workflows():
+    for item in workspace.readable_workflows():
         for problem in item.graph.problems:
-            yield Finding(item.file, problem, "Have the agent load a mended graph with init_execute.")
+            yield Finding(
+                item.file, problem, "Have the agent load a fixed graph with init_execute."
+            )
 
 
 def watch_faults(root: str) -> Iterator[Finding]:
@@ -115,14 +141,16 @@ def host_faults(root: str, name: str) -> Iterator[Finding]:
             present[part.path] = part.is_present(root)
         except (Damaged, OSError) as error:
             if name in hosts_in(root) or mentions_us(f"{root}/{part.path}"):
-                yield Finding(f"{root}/{part.path}", cause_of(error), f"Mend it. {again}")
+                yield Finding(f"{root}/{part.path}", cause_of(error), f"Fix it. {again}")
     own = [part.path for part in parts if part is parts[0] or isinstance(part, Settings)]
     if not any(map(present.get, own)):
         return
     for path, is_there in present.items():
         if not is_there and (path in own or not os.path.isdir(f"{root}/{path}")):
             yield Finding(f"{root}/{path}", f"lacks spectask's part for {name}", again)
-    for skill in (part for part in parts if isinstance(part, Bundle) and part.path != OPENCLAW_PLUGIN):
+    for skill in (
+        part for part in parts if isinstance(part, Bundle) and part.path != OPENCLAW_PLUGIN
+    ):
         with suppress(Damaged, OSError):
             if present.get(skill.path) and skill.is_outdated(root, []):
                 yield Finding(f"{root}/{skill.path}", "is from another version of spectask", again)

@@ -1,29 +1,80 @@
-"""The one exception that reaches callers."""
+"""The one exception that reaches callers, and its codes."""
+
+from enum import StrEnum
+
+
+class ErrorCode(StrEnum):
+    """These are a promise: callers match on them."""
+
+    INVALID_PARAMS = "INVALID_PARAMS"
+    TASK_NOT_FOUND = "TASK_NOT_FOUND"
+    STEPS_NOT_FOUND = "STEPS_NOT_FOUND"
+    STATE_NOT_FOUND = "STATE_NOT_FOUND"
+    BLOCK_NOT_FOUND = "BLOCK_NOT_FOUND"
+    TASK_HAS_ACTIVE_RUNS = "TASK_HAS_ACTIVE_RUNS"
+    STATE_ALREADY_EXISTS = "STATE_ALREADY_EXISTS"
+    DUPLICATE_BLOCK = "DUPLICATE_BLOCK"
+    DUPLICATE_OUTPUT = "DUPLICATE_OUTPUT"
+    INVALID_TRANSITION = "INVALID_TRANSITION"
+    STEPS_INCOMPLETE = "STEPS_INCOMPLETE"
+    NO_CRITERIA = "NO_CRITERIA"
+    VERIFICATION_REQUIRED = "VERIFICATION_REQUIRED"
+    SUBTASKS_ACTIVE = "SUBTASKS_ACTIVE"
+    APPROVAL_REQUIRED = "APPROVAL_REQUIRED"
+    TASK_ENDED = "TASK_ENDED"
+    TASK_NOT_ENDED = "TASK_NOT_ENDED"
+    DELEGATION_DISABLED = "DELEGATION_DISABLED"
+    DEPENDENCY_NOT_MET = "DEPENDENCY_NOT_MET"
+    FILE_LOCKED = "FILE_LOCKED"
+    INVALID_DAG = "INVALID_DAG"
+    STALE_VIEW = "STALE_VIEW"
+    STATUS_CORRUPT = "STATUS_CORRUPT"
+    STATE_CORRUPT = "STATE_CORRUPT"
+    CONFIG_INVALID = "CONFIG_INVALID"
+    LOCK_TIMEOUT = "LOCK_TIMEOUT"
+    IO_ERROR = "IO_ERROR"
+    INTERNAL_ERROR = "INTERNAL_ERROR"
 
 
 class Refusal(Exception):
-    """An operation was refused and changed nothing. `code` is stable; `message` says what to do next."""
+    """An operation was refused and changed nothing. `message` says what to do next.
 
-    def __init__(self, code: str, message: str) -> None:
+    Where a file is at fault, `path` names it and `cause` says what is wrong with it.
+    """
+
+    def __init__(self, code: ErrorCode, message: str, *, path: str = "", cause: str = "") -> None:
         super().__init__(code, message)
         self.code = code
         self.message = message
+        self.path = path
+        self.cause = cause or message
 
     def __str__(self) -> str:
         return self.message
 
 
 class Damaged(Exception):
-    """A file's content cannot be used. Whoever knows the file turns this into a Refusal or a problem."""
+    """A file's content cannot be used. Whoever knows the file reports it."""
+
+
+def file_refusal(code: ErrorCode, path: str, cause: str) -> Refusal:
+    message = f"{path}: {cause}. The file was left as it is; fix it."
+    return Refusal(code, message, path=path, cause=cause)
 
 
 def io_refusal(error: OSError) -> Refusal:
-    where = f"{error.filename}: " if error.filename else ""
-    return Refusal("IO_ERROR", f"{where}{error.strerror or error}. Mend that and try again.")
+    path = str(error.filename or "")
+    cause = error.strerror or str(error)
+    where = f"{path}: " if path else ""
+    message = f"{where}{cause}. Fix that and try again."
+    return Refusal(ErrorCode.IO_ERROR, message, path=path, cause=cause)
 
 
 def as_refusal(error: Exception) -> Refusal:
     """For the outermost edge, which lets no traceback through."""
-    if isinstance(error, Refusal | OSError):
-        return error if isinstance(error, Refusal) else io_refusal(error)
-    return Refusal("INTERNAL_ERROR", f"A fault in spectask: {type(error).__name__}: {error}. Please report it.")
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, OSError):
+        return io_refusal(error)
+    fault = f"{type(error).__name__}: {error}"
+    return Refusal(ErrorCode.INTERNAL_ERROR, f"A fault in spectask: {fault}. Please report it.")

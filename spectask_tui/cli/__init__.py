@@ -12,7 +12,9 @@ from spectask_tui.cli import for_agents
 
 def main() -> int:
     if sys.getfilesystemencoding() != "utf-8":  # the files are UTF-8, and so are the paths in them
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "spectask_tui", *sys.argv[1:]])
+        os.execv(
+            sys.executable, [sys.executable, "-X", "utf8", "-m", "spectask_tui", *sys.argv[1:]]
+        )
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -24,7 +26,9 @@ def main() -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would complain
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the last flush would complain
         return 1
     except Exception as error:
         if os.environ.get("SPECTASK_DEBUG"):

@@ -27,8 +27,14 @@ def tool(name: str, source: str, cwd: str) -> int:
     from spectask_core.agent.tools.registry import call_tool, refused
 
     try:
-        source = sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape") if source == "-" else source
-        answer = call_tool(name, parse_params(source), Caller(cwd, os.environ.get("SPECTASK_SESSION", "")))
+        source = (
+            sys.stdin.buffer.read().decode("utf-8-sig", "surrogateescape")
+            if source == "-"
+            else source
+        )
+        answer = call_tool(
+            name, parse_params(source), Caller(cwd, os.environ.get("SPECTASK_SESSION", ""))
+        )
     except Exception as error:
         answer = refused(as_refusal(error))
     print_json(answer)

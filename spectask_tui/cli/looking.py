@@ -6,12 +6,12 @@ import sys
 import time
 from argparse import Namespace
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.supervision import overview, timeline
-from spectask_core.supervision.inbox import inbox as needs_of
+from spectask_core.supervision.inbox import inbox as inbox_of
 from spectask_core.supervision.targets import resolve
 from spectask_core.wording import counted
-from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, WorkflowItem
 from spectask_core.workspace.loader import read_snapshot
 from spectask_core.workspace.monitor import Monitor
 from spectask_core.workspace.roots import CONFIG_FILE, roots_at
@@ -21,7 +21,7 @@ from spectask_tui.cli.output import say, table
 from spectask_tui.graph.drawing import Drawing, lay_out
 from spectask_tui.graph.layout import TooTangled
 from spectask_tui.graph.mermaid import mermaid
-from spectask_tui.looks import NEED_LOOKS, badge
+from spectask_tui.status_styles import INBOX_STYLES, badge
 from spectask_tui.text import Line, age, short_path
 from spectask_tui.views.rows import entry_words, progress_of, qualified
 
@@ -48,43 +48,58 @@ def print_status(snapshot: Snapshot, only: Item | None = None, *, as_json: bool 
     if as_json:
         print_json(data, indent=2)
         return 0
-    if isinstance(only, FlowItem):
-        items += map(only.node, only.flow.nodes)
+    if isinstance(only, WorkflowItem):
+        items += map(only.task_item, only.workflow.tasks)
     for workspace in snapshot.workspaces:
         own = [each for each in items if each.root == workspace.root]
-        approver = "only a person approves" if workspace.config.approvals.require_human else "agents may approve"
+        approver = (
+            "only a person approves"
+            if workspace.config.approvals.require_human
+            else "agents may approve"
+        )
         if any(each.file == f"{workspace.root}/{CONFIG_FILE}" for each in workspace.problems()):
-            approver = "tools refuse until the config is mended"
+            approver = "tools refuse until the config is fixed"
         say([(short_path(workspace.root), "bold"), (f"  {approver}", "muted")])
         own.sort(key=lambda each: each.status in ("completed", "cancelled") and only is None)
-        table([status_row(each) for each in own if isinstance(each, RunItem | FlowItem | NodeItem)], "  ")
+        table(
+            [
+                status_row(each)
+                for each in own
+                if isinstance(each, RunItem | WorkflowItem | ExecuteTaskItem)
+            ],
+            "  ",
+        )
         if not own and only is None:
             say(
                 "  No tasks or workflows yet. `spectask init --host NAME` connects an agent; `spectask demo` shows how."
             )
     for problem in data["problems"]:
         say([("✗ problem", "bad"), (f"  {problem['path']}: {problem['message']}", "")])
-    if waiting := len(needs_of(snapshot, time.time())) * (only is None):
+    if waiting := len(inbox_of(snapshot, time.time())) * (only is None):
         say([(f"{counted(waiting, 'item')} in your inbox: spectask inbox", "warn")])
     return 0
 
 
-def status_row(item: RunItem | FlowItem | NodeItem) -> list[Line]:
+def status_row(item: RunItem | WorkflowItem | ExecuteTaskItem) -> list[Line]:
     done, total = progress_of(item)
-    phase = f"{item.flow.phase_at_hand} " if isinstance(item, FlowItem) and not item.flow.ended else ""
+    phase = (
+        f"{item.workflow.effective_phase} "
+        if isinstance(item, WorkflowItem) and not item.workflow.ended
+        else ""
+    )
     progress = f"{phase}{done}/{total}" if total else phase.strip()
     return [badge(item.status), [(item.target, "bold")], [(progress, "muted")], [(item.title, "")]]
 
 
 def inbox(options: Namespace, cwd: str) -> int:
     snapshot, now = snapshot_for(cwd), time.time()
-    needs = needs_of(snapshot, now)
+    needs = inbox_of(snapshot, now)
     if options.json:
-        print_json({"items": [overview.need_data(need) for need in needs]}, indent=2)
+        print_json({"items": [overview.inbox_data(need) for need in needs]}, indent=2)
         return 0
     rows = [
         [
-            [(f"{NEED_LOOKS[need.kind].glyph} {need.kind}", NEED_LOOKS[need.kind].style)],
+            [(f"{INBOX_STYLES[need.kind].glyph} {need.kind}", INBOX_STYLES[need.kind].style)],
             qualified(need.item.target, need.item.root, len(snapshot.workspaces) > 1),
             [(age(now - need.since), "muted")],
             [(f"holds up {need.holds_up}" * bool(need.holds_up), "muted")],
@@ -103,7 +118,7 @@ def log(options: Namespace, cwd: str) -> int:
     key = resolve(snapshot, options.target, cwd).key if options.target else None
     history = timeline.Timeline(sys.maxsize)
 
-    def entries(snapshot: Snapshot) -> list[timeline.Entry]:
+    def entries(snapshot: Snapshot) -> list[timeline.LogEntry]:
         if key is None:
             return history.of_all(snapshot)
         item = snapshot.find(key)
@@ -126,39 +141,55 @@ def log(options: Namespace, cwd: str) -> int:
             print_entries(fresh, options.json)
     finally:
         monitor.stop()
-    raise Refusal("IO_ERROR", f"Following has stopped: {snapshot.note}")
+    raise Refusal(ErrorCode.IO_ERROR, f"Following has stopped: {snapshot.note}")
 
 
-def print_entries(entries: list[timeline.Entry], as_json: bool) -> None:
+def print_entries(entries: list[timeline.LogEntry], as_json: bool) -> None:
     if as_json:
         for entry in entries:
             print_json(overview.entry_data(entry))
         return
-    stamps = (time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.time)) * bool(each.time) for each in entries)
+    stamps = (
+        time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.time)) * bool(each.time)
+        for each in entries
+    )
     rows = zip(stamps, entries, strict=True)
-    table([[[(at, "muted")], [(each.actor, "")], [(each.target, "bold")], entry_words(each)] for at, each in rows])
+    table(
+        [
+            [[(at, "muted")], [(each.actor, "")], [(each.target, "bold")], entry_words(each)]
+            for at, each in rows
+        ]
+    )
     sys.stdout.flush()
 
 
 def graph(options: Namespace, cwd: str) -> int:
     item = resolve(snapshot_for(cwd, options.target), options.target, cwd)
-    flow = item.owner if isinstance(item, NodeItem) else item
-    if not isinstance(flow, FlowItem):
-        cause = "is a task, which has no graph" if isinstance(flow, RunItem) else f"cannot be read: {flow.cause}"
-        raise Refusal("INVALID_PARAMS", f"{flow.target} {cause}.")
+    workflow = item.owner if isinstance(item, ExecuteTaskItem) else item
+    if not isinstance(workflow, WorkflowItem):
+        cause = (
+            "is a task, which has no graph"
+            if isinstance(workflow, RunItem)
+            else f"cannot be read: {workflow.cause}"
+        )
+        raise Refusal(ErrorCode.INVALID_PARAMS, f"{workflow.target} {cause}.")
     if options.json:
-        print_json(overview.graph_data(flow), indent=2)
+        print_json(overview.graph_data(workflow), indent=2)
     elif options.format == "mermaid":
-        print(mermaid(flow.graph), end="")
-    elif not flow.flow.nodes:
-        say(f"{flow.target} has no graph yet.")
+        print(mermaid(workflow.graph), end="")
+    elif not workflow.workflow.tasks:
+        say(f"{workflow.target} has no graph yet.")
     else:
         try:
-            layout = lay_out(flow.graph, options.format == "compact")
+            layout = lay_out(workflow.graph, options.format == "compact")
         except TooTangled:
-            raise Refusal("INVALID_PARAMS", "The graph has too many long edges to draw. Use --json.") from None
-        for line in Drawing(layout, flow.graph, item.node.id if isinstance(item, NodeItem) else None).lines():
+            raise Refusal(
+                ErrorCode.INVALID_PARAMS, "The graph has too many long edges to draw. Use --json."
+            ) from None
+        for line in Drawing(
+            layout, workflow.graph, item.task.id if isinstance(item, ExecuteTaskItem) else None
+        ).lines():
             say(line)
-        for problem in flow.graph.problems:
+        for problem in workflow.graph.problems:
             say([(f"Problem: {problem}.", "bad")])
     return 0

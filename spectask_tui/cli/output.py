@@ -15,7 +15,9 @@ def say(line: Line | str = "") -> None:
     coloured, parts = sys.stdout.isatty() and not os.environ.get("NO_COLOR"), []
     for text, style in [(line, "")] if isinstance(line, str) else line:
         codes = ";".join(CODES[name] for name in style.split()) if coloured else ""
-        parts.append(f"\x1b[{codes}m{one_line(text, 100_000)}\x1b[0m" if codes else one_line(text, 100_000))
+        parts.append(
+            f"\x1b[{codes}m{one_line(text, 100_000)}\x1b[0m" if codes else one_line(text, 100_000)
+        )
     print("".join(parts).rstrip())
 
 
@@ -24,11 +26,16 @@ def table(rows: list[list[Line]], indent: str = "") -> None:
     widths = [min(WIDEST_COLUMN, max(map(width_of, column))) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = [
-            fit_line(cell, max(width, width_of(cell)) + 2) for cell, width in zip(row, widths, strict=True) if width
+            fit_line(cell, max(width, width_of(cell)) + 2)
+            for cell, width in zip(row, widths, strict=True)
+            if width
         ]
         say([(indent, ""), *(span for cell in cells for span in cell)])
 
 
 def complain(refusal: Refusal, about: str = "") -> None:
     sys.stdout.flush()
-    print(clean(f"spectask: {about + ': ' if about else ''}{refusal.message} [{refusal.code}]"), file=sys.stderr)
+    print(
+        clean(f"spectask: {about + ': ' if about else ''}{refusal.message} [{refusal.code}]"),
+        file=sys.stderr,
+    )

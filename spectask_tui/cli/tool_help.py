@@ -22,15 +22,30 @@ class Form(NamedTuple):
 
 
 def forms_of(tool: Tool) -> list[Form]:
-    kinds = [each for each in options(inspect.type_info(tool.params)) if isinstance(each, inspect.StructType)]
-    return [Form(str(kind.tag or ""), kind.cls.__doc__ or "", [*map(parameter, kind.fields)]) for kind in kinds]
+    kinds = [
+        each
+        for each in options(inspect.type_info(tool.params))
+        if isinstance(each, inspect.StructType)
+    ]
+    return [
+        Form(str(kind.tag or ""), kind.cls.__doc__ or "", [*map(parameter, kind.fields)])
+        for kind in kinds
+    ]
 
 
 def parameter(field: inspect.Field) -> Parameter:
-    default = "" if field.default in (NODEFAULT, None, "") else f"Default: {json.dumps(field.default)}"
+    default = (
+        "" if field.default in (NODEFAULT, None, "") else f"Default: {json.dumps(field.default)}"
+    )
     noted = notes(field.type)
-    remarks = ["Required" * field.required, noted.get("description") or noted.get("remark"), default]
-    return Parameter(field.name, signature(field.type), " ".join(f"{each}." for each in remarks if each))
+    remarks = [
+        "Required" * field.required,
+        noted.get("description") or noted.get("remark"),
+        default,
+    ]
+    return Parameter(
+        field.name, signature(field.type), " ".join(f"{each}." for each in remarks if each)
+    )
 
 
 def summary_of(tool: Tool) -> str:
@@ -41,5 +56,7 @@ def help_lines(tool: Tool) -> list[str]:
     lines = [f"usage: spectask tool {tool.name} [JSON | -]", "", summary_of(tool)]
     for form in forms_of(tool):
         lines += ["", f"action {form.action}: {form.description}"] if form.action else [""]
-        lines += [f"  {each.name:<23} {each.accepts}  {each.remark}".rstrip() for each in form.parameters]
+        lines += [
+            f"  {each.name:<23} {each.accepts}  {each.remark}".rstrip() for each in form.parameters
+        ]
     return lines

@@ -19,12 +19,18 @@ from spectask_tui.text import short_path
 def own_command() -> list[str]:
     """By its whole path, because a host may not have this shell's PATH."""
     script = os.path.abspath(sys.argv[0])
-    return [script] if os.path.basename(script) == "spectask" else [sys.executable, "-m", "spectask_tui"]
+    return (
+        [script]
+        if os.path.basename(script) == "spectask"
+        else [sys.executable, "-m", "spectask_tui"]
+    )
 
 
 def init(options: Namespace, cwd: str) -> int:
     root, hosts = root_for(cwd, cwd), list(dict.fromkeys(options.host))
-    hosts = hosts or ([] if options.remove else hosts_in(root))  # without --host, those set up are refreshed
+    hosts = hosts or (
+        [] if options.remove else hosts_in(root)
+    )  # without --host, those set up are refreshed
     report = tear_down(root, hosts) if options.remove else set_up(root, hosts, own_command())
     say([(short_path(root), "bold")])
     for change in report.changes or ["nothing to change"]:
@@ -34,7 +40,11 @@ def init(options: Namespace, cwd: str) -> int:
     for problem in report.problems:
         say([("✗ ", "bad"), (problem, "")])
     if not options.remove:
-        connect = [] if hosts else ["Connect an agent: spectask init --host claude (or openclaw, opencode, codex)."]
+        connect = (
+            []
+            if hosts
+            else ["Connect an agent: spectask init --host claude (or openclaw, opencode, codex)."]
+        )
         say("Left to do:")
         for step in [*report.steps, *connect, "Run `spectask` here to watch and decide."]:
             for number, line in enumerate(step.splitlines()):
@@ -47,7 +57,9 @@ def init(options: Namespace, cwd: str) -> int:
 def doctor(options: Namespace, cwd: str) -> int:
     root = root_for(cwd, cwd)
     checkups = examine(root)
-    problems = [{"area": each.area, **asdict(finding)} for each in checkups for finding in each.findings]
+    problems = [
+        {"area": each.area, **asdict(finding)} for each in checkups for finding in each.findings
+    ]
     if options.json:
         print_json({"workspace": root, "problems": problems}, indent=2)
         return 1 if problems else 0

@@ -10,10 +10,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from spectask_core.workspace.config import create_config
-from spectask_tui.demo import cast
+from spectask_tui.demo import scenario
 from spectask_tui.demo.agent import Agent, Stage
-from spectask_tui.demo.flow_script import open_flow, play_flow
 from spectask_tui.demo.task_script import play_task
+from spectask_tui.demo.workflow_script import open_workflow, play_workflow
 
 PACE = 1.2  # seconds for one beat of work
 
@@ -25,12 +25,19 @@ def running_demo(pace: float = PACE, clock: Callable[[], float] = time.time) -> 
         stage, threads = Stage(f"{folder}/shop", pace, clock), []
         start_project(stage)
         roles: list[tuple[Agent, Callable[[], None]]] = []
-        for flow in cast.FLOWS:  # these gates were passed in chat, before the shop came to require a person
-            open_flow(agent := Agent(stage, flow.agent, flow.minutes_ago), flow)
-            roles.append((agent, partial(play_flow, agent, flow)))
+        for workflow in (
+            scenario.WORKFLOWS
+        ):  # these gates were passed in chat, before the shop came to require a person
+            open_workflow(agent := Agent(stage, workflow.agent, workflow.minutes_ago), workflow)
+            roles.append((agent, partial(play_workflow, agent, workflow)))
         create_config(stage.root, require_human=True)
-        for task in cast.TASKS:
-            roles.append((agent := Agent(stage, task.agent, task.minutes_ago), partial(play_task, agent, task)))
+        for task in scenario.TASKS:
+            roles.append(
+                (
+                    agent := Agent(stage, task.agent, task.minutes_ago),
+                    partial(play_task, agent, task),
+                )
+            )
         try:
             for agent, role in roles:
                 threads.append(threading.Thread(target=play, args=(agent, role), daemon=True))
@@ -46,16 +53,36 @@ def running_demo(pace: float = PACE, clock: Callable[[], float] = time.time) -> 
 
 
 def play(agent: Agent, role: Callable[[], None]) -> None:
-    with suppress(Exception):  # the person may damage or delete anything; that agent then leaves, as a real one would
+    with suppress(
+        Exception
+    ):  # the person may damage or delete anything; that agent then leaves, as a real one would
         role()
     agent.has_arrived.set()
 
 
 def start_project(stage: Stage) -> None:
-    for path, text in cast.PROJECT.items():
+    for path, text in scenario.PROJECT.items():
         Agent(stage, "", 0).write(path, text)
-    own_settings = {"PATH": os.environ.get("PATH", ""), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-    commit = ["-c", "user.name=demo", "-c", "user.email=demo@example.invalid", "commit", "-m", "Start the shop"]
+    own_settings = {
+        "PATH": os.environ.get("PATH", ""),
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+    }
+    commit = [
+        "-c",
+        "user.name=demo",
+        "-c",
+        "user.email=demo@example.invalid",
+        "commit",
+        "-m",
+        "Start the shop",
+    ]
     with suppress(OSError):  # without git there is no diff, and all else works
         for arguments in (["init"], ["add", "."], commit):
-            subprocess.run(["git", *arguments], cwd=stage.root, env=own_settings, capture_output=True, check=False)
+            subprocess.run(
+                ["git", *arguments],
+                cwd=stage.root,
+                env=own_settings,
+                capture_output=True,
+                check=False,
+            )

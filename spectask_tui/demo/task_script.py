@@ -20,24 +20,33 @@ class TaskScript(NamedTuple):
 
     def brief(self) -> str:
         criteria = "".join(f"- {each[0]}\n" for each in self.criteria)
-        return (
-            f"# {self.title}\n\n## Intent\n\nA scripted agent's task in the demo.\n\n## Success criteria\n\n{criteria}"
-        )
+        return f"# {self.title}\n\n## Intent\n\nA scripted agent's task in the demo.\n\n## Success criteria\n\n{criteria}"
 
 
 def play_task(agent: Agent, script: TaskScript) -> None:
-    agent.call("task_create", task_name=script.name, title=script.title, assigned_to=agent.name, brief=script.brief())
+    agent.call(
+        "task_create",
+        task_name=script.name,
+        title=script.title,
+        assigned_to=agent.name,
+        brief=script.brief(),
+    )
     agent.place = {"task_dir": f"spec-task/{script.name}"}
     for path, text in script.files.items():
         agent.write(path, text)
-    troubles: dict[str, tuple[str, ...]] = {each[0]: each[1:] for each in (script.blocked_at, script.fails_at) if each}
+    troubles: dict[str, tuple[str, ...]] = {
+        each[0]: each[1:] for each in (script.blocked_at, script.fails_at) if each
+    }
     said = ""
     while True:
         state = agent.call("task_resume")
         status, progress = state.get("status"), state.get("progress", {})
         said = next((each["comment"] for each in state.get("latest_decisions", [])[::-1]), said)
         if status == "pending" and not progress["total"]:
-            agent.call("steps_update", steps=[step(number, title) for number, title in enumerate(script.steps, 1)])
+            agent.call(
+                "steps_update",
+                steps=[step(number, title) for number, title in enumerate(script.steps, 1)],
+            )
         elif status in ("pending", "assigned"):
             agent.call("task_transition", status="assigned" if status == "pending" else "running")
             agent.work(0.3)
@@ -63,7 +72,9 @@ def take_step(agent: Agent, step_id: str, troubles: dict[str, tuple[str, ...]]) 
         return
     match troubles.pop(step_id, ()):
         case [blocker, reason]:
-            agent.call("task_log", action={"action": "add-block", "task": blocker, "reason": reason})
+            agent.call(
+                "task_log", action={"action": "add-block", "task": blocker, "reason": reason}
+            )
             agent.call("task_transition", status="blocked")
         case [error]:
             agent.call("task_log", action={"action": "error", "step": step_id, "message": error})
@@ -74,17 +85,27 @@ def take_step(agent: Agent, step_id: str, troubles: dict[str, tuple[str, ...]]) 
 
 def verify(agent: Agent, script: TaskScript, failed: bool) -> None:
     if failed:
-        agent.call("task_transition", status="revised", summary="running → revised: a criterion was failed")
+        agent.call(
+            "task_transition", status="revised", summary="running → revised: a criterion was failed"
+        )
     stored = agent.call("task_verify", action={"action": "get"})["verification"]["criteria"]
     commands = {each[0]: each[1:] for each in script.criteria}
     for criterion in dict.fromkeys([*commands, *(each["criterion"] for each in stored)]):
         evidence, command = commands.get(criterion, ("Reworked", ""))
-        claim = {"criterion": criterion, "result": "passed", "evidence": evidence, "command": command}
+        claim = {
+            "criterion": criterion,
+            "result": "passed",
+            "evidence": evidence,
+            "command": command,
+        }
         if not any(claim.items() <= each.items() for each in stored):
             agent.call("task_verify", action={"action": "add-criterion", **claim})
     if failed:
         return
-    judged = {each["action"] for each in agent.call("task_resume").get("latest_decisions", [])} & {"verify", "reject"}
+    judged = {each["action"] for each in agent.call("task_resume").get("latest_decisions", [])} & {
+        "verify",
+        "reject",
+    }
     if script.asks_to_verify and not judged:
         agent.wait()
     else:

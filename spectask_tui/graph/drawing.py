@@ -7,14 +7,23 @@ from rich.cells import cell_len
 
 from spectask_core.workflows.graph import Graph
 from spectask_tui.graph.layout import Box, Layer, Layout, Wire
-from spectask_tui.looks import look_of
+from spectask_tui.status_styles import style_of_status
 from spectask_tui.text import Line, fit, fit_line, one_line, spread
 
 Shape = tuple[tuple[str, str, tuple[str, ...]], ...]
 
 PLAIN, ON_CHAIN, SELECTED = "╭─╮│╰╯", "┏━┓┃┗┛", "╔═╗║╚╝"
 # By whether the wire goes up, down, left and right from the cell.
-JOINTS = {"1100": "│", "1110": "┤", "1101": "├", "1111": "┼", "0110": "╮", "1010": "╯", "0101": "╭", "1001": "╰"}
+JOINTS = {
+    "1100": "│",
+    "1110": "┤",
+    "1101": "├",
+    "1111": "┼",
+    "0110": "╮",
+    "1010": "╯",
+    "0101": "╭",
+    "1001": "╰",
+}
 JOINTS |= {"0111": "┬", "1011": "┴"}
 LONGEST_ID = 24
 LONGEST_NAME = 18
@@ -24,15 +33,15 @@ NEEDED, WAITS, UNRELATED = "accent bold", "warn bold", "faint"
 
 def shape_of(graph: Graph) -> Shape:
     """All that a layout depends on."""
-    return tuple((node.id, node.name, node.depends) for node in graph.nodes.values())
+    return tuple((task.id, task.name, task.depends) for task in graph.tasks.values())
 
 
 def lay_out(graph: Graph, compact: bool) -> Layout:
     widths = {}
-    for node in graph.nodes.values():
-        label = 2 + min(LONGEST_ID, cell_len(one_line(node.id)))
-        name = min(LONGEST_NAME, cell_len(one_line(node.name)))
-        widths[node.id] = label + 2 if compact else max(label + 1 + LONGEST_WORD, name) + 2
+    for task in graph.tasks.values():
+        label = 2 + min(LONGEST_ID, cell_len(one_line(task.id)))
+        name = min(LONGEST_NAME, cell_len(one_line(task.name)))
+        widths[task.id] = label + 2 if compact else max(label + 1 + LONGEST_WORD, name) + 2
     return Layout(graph.parents, widths, compact)
 
 
@@ -40,7 +49,7 @@ class Drawing:
     def __init__(self, layout: Layout, graph: Graph, selected: str | None = None) -> None:
         self.layout = layout
         self.graph = graph
-        self.selected = selected if selected in graph.nodes else None
+        self.selected = selected if selected in graph.tasks else None
         self.needed = graph.needs(self.selected) if self.selected is not None else set()
         self.waiting = graph.leads_to(self.selected) if self.selected is not None else set()
         self.lit_to: dict[str, int] = {}
@@ -60,7 +69,9 @@ class Drawing:
             layer = self.layout.layers[number]
             if box := layer.box_at(y):
                 line += (
-                    self.compact_row(box, y, layer.width) if self.layout.compact else self.box_row(box, y, layer.width)
+                    self.compact_row(box, y, layer.width)
+                    if self.layout.compact
+                    else self.box_row(box, y, layer.width)
                 )
             elif y in layer.lanes:
                 line.append(("─" * layer.width, self.wire_style(layer.lanes[y], None, number)))
@@ -70,26 +81,34 @@ class Drawing:
         return self.layout.layers[first].left, line
 
     def box_row(self, box: Box, y: int, width: int) -> Line:
-        look, row = look_of(self.graph.state(box.id)), y - box.top
+        look, row = style_of_status(self.graph.state(box.id)), y - box.top
         frame = SELECTED if box.id == self.selected else ON_CHAIN if box.id in self.chain else PLAIN
         style = look.style + " bold" * (box.id == self.selected)
         if row == 0:
             waits = box.id in self.waiting and self.graph.is_unfinished(box.id)
-            tag, tag_style = (" needed ", NEEDED) if box.id in self.needed else (" waits " * waits, WAITS)
-            return [(frame[0], style), (tag, tag_style), (frame[1] * (width - 2 - len(tag)) + frame[2], style)]
+            tag, tag_style = (
+                (" needed ", NEEDED) if box.id in self.needed else (" waits " * waits, WAITS)
+            )
+            return [
+                (frame[0], style),
+                (tag, tag_style),
+                (frame[1] * (width - 2 - len(tag)) + frame[2], style),
+            ]
         if row == box.height - 1:
             return [(frame[4] + frame[1] * (width - 2) + frame[5], style)]
         if row == 1:
             word = [(" " + fit(look.word, LONGEST_WORD).rstrip(), look.style)]
             inside = spread([(f"{look.glyph} ", look.style), (box.id, "bold")], word, width - 2)
         else:
-            inside = [(fit(self.graph.nodes[box.id].name if row == 2 else "", width - 2), "")]
+            inside = [(fit(self.graph.tasks[box.id].name if row == 2 else "", width - 2), "")]
         return [(frame[3], style), *inside, (frame[3], style)]
 
     def compact_row(self, box: Box, y: int, width: int) -> Line:
         """A double bar gathers the edges that arrive at one task."""
-        look, row = look_of(self.graph.state(box.id)), y - box.top
-        brace = " " if box.height == 1 else "╓" if row == 0 else "╙" if row == box.height - 1 else "║"
+        look, row = style_of_status(self.graph.state(box.id)), y - box.top
+        brace = (
+            " " if box.height == 1 else "╓" if row == 0 else "╙" if row == box.height - 1 else "║"
+        )
         if row:
             return [(brace.ljust(width), look.style)]
         related = self.selected is None or box.id in self.needed or box.id in self.waiting
@@ -101,7 +120,9 @@ class Drawing:
             ("*" if box.id in self.chain else " ", "bold"),
         ]
         wire = self.wire_style(box.id, None, box.layer) if box.id in self.layout.reach else None
-        return [*line, ("─" * (width - 2 - cell_len(label)), wire)] if wire else fit_line(line, width)
+        return (
+            [*line, ("─" * (width - 2 - cell_len(label)), wire)] if wire else fit_line(line, width)
+        )
 
     def wire_style(self, source: str, end: str | None, layer: int) -> str:
         """For the part of a wire that leads to `end`, or to any child beyond this layer."""
@@ -112,7 +133,11 @@ class Drawing:
         if end is not None:
             return NEEDED if end == self.selected or end in self.needed else UNRELATED
         if source not in self.lit_to:
-            lit = (each for each in self.graph.children[source] if each == self.selected or each in self.needed)
+            lit = (
+                each
+                for each in self.graph.children[source]
+                if each == self.selected or each in self.needed
+            )
             self.lit_to[source] = max(self.layout.boxes[each].layer for each in lit)
         return NEEDED if self.lit_to[source] > layer else UNRELATED
 
@@ -127,14 +152,26 @@ class Drawing:
                 style = self.wire_style(wire.source, wire.ends[y], number + 1)
                 cells[turn + 1 :] = [("─", style)] * (layer.gap - turn - 1)
                 cells[-1] = ("─" if wire.ends[y] is None else "▶", style)
-        for wire in (each for each in here if each.low < each.high):  # at a crossing the upright one stays whole
+        for wire in (
+            each for each in here if each.low < each.high
+        ):  # at a crossing the upright one stays whole
             arms = (y > wire.low, y < wire.high, y == wire.start, y in wire.ends)
-            cells[1 + wire.track] = (JOINTS["".join("01"[arm] for arm in arms)], self.upright_style(wire, number, y))
-        return [("".join(text for text, _ in run), style) for style, run in groupby(cells, key=lambda cell: cell[1])]
+            cells[1 + wire.track] = (
+                JOINTS["".join("01"[arm] for arm in arms)],
+                self.upright_style(wire, number, y),
+            )
+        return [
+            ("".join(text for text, _ in run), style)
+            for style, run in groupby(cells, key=lambda cell: cell[1])
+        ]
 
     def upright_style(self, wire: Wire, number: int, y: int) -> str:
         style = self.wire_style(wire.source, None, number)
         if style != NEEDED:
             return style
-        lit = [row for row, end in wire.ends.items() if self.wire_style(wire.source, end, number + 1) == NEEDED]
+        lit = [
+            row
+            for row, end in wire.ends.items()
+            if self.wire_style(wire.source, end, number + 1) == NEEDED
+        ]
         return NEEDED if min(wire.start, *lit) <= y <= max(wire.start, *lit) else UNRELATED

@@ -30,7 +30,9 @@ class Box:
 class Wire:
     source: str
     start: int
-    ends: dict[int, str | None] = field(default_factory=dict)  # row: the child, or None where it goes on in a lane
+    ends: dict[int, str | None] = field(
+        default_factory=dict
+    )  # row: the child, or None where it goes on in a lane
     low: int = 0
     high: int = 0
     track: int = 0
@@ -47,13 +49,17 @@ class Layer:
 
     def box_at(self, row: int) -> Box | None:
         at = bisect_right(self.boxes, row, key=lambda box: box.top) - 1
-        return self.boxes[at] if at >= 0 and row < self.boxes[at].top + self.boxes[at].height else None
+        return (
+            self.boxes[at] if at >= 0 and row < self.boxes[at].top + self.boxes[at].height else None
+        )
 
 
 class Layout:
     """`parents` lists parents before their children. A compact node has no frame."""
 
-    def __init__(self, parents: Mapping[str, Sequence[str]], widths: Mapping[str, int], compact: bool) -> None:
+    def __init__(
+        self, parents: Mapping[str, Sequence[str]], widths: Mapping[str, int], compact: bool
+    ) -> None:
         self.parents = parents
         self.compact = compact
         self.frame = 0 if compact else 1
@@ -70,16 +76,24 @@ class Layout:
         loners = loners if len(loners) > FEW_LONERS else []
         for node in loners:
             del depth[node]
-        self.layers = [Layer() for _ in range(max(max(depth.values(), default=0) + 1, LONER_COLUMNS * bool(loners)))]
+        self.layers = [
+            Layer()
+            for _ in range(max(max(depth.values(), default=0) + 1, LONER_COLUMNS * bool(loners)))
+        ]
         self.place_layers(depth)
         self.place_loners(loners)
         self.height = max((box.top + box.height for box in self.boxes.values()), default=0)
         self.height = max(self.height, *(max(layer.lanes, default=0) + 1 for layer in self.layers))
         self.width = 0
         for layer in self.layers:
-            layer.left, layer.width = self.width, max((widths[box.id] for box in layer.boxes), default=0)
+            layer.left, layer.width = (
+                self.width,
+                max((widths[box.id] for box in layer.boxes), default=0),
+            )
             layer.gap = (
-                assign_tracks(layer.wires, self.height) + 3 if layer.wires else int(layer is not self.layers[-1])
+                assign_tracks(layer.wires, self.height) + 3
+                if layer.wires
+                else int(layer is not self.layers[-1])
             )
             self.width += layer.width + layer.gap
 
@@ -96,13 +110,17 @@ class Layout:
                 heights[passed] += 1
         wires: dict[str, Wire] = {}
         for number, layer in enumerate(self.layers):
-            self.place_layer(number, members[number], wires, slack=max(heights) - heights[number] if wires else 0)
+            self.place_layer(
+                number, members[number], wires, slack=max(heights) - heights[number] if wires else 0
+            )
             starts = {box.id: box.top + self.frame for box in layer.boxes if box.id in self.reach}
             starts |= {source: row for row, source in layer.lanes.items()}
             wires = {source: Wire(source, row) for source, row in starts.items()}
             layer.wires = list(wires.values())
 
-    def place_layer(self, number: int, nodes: list[str], wires: dict[str, Wire], slack: int) -> None:
+    def place_layer(
+        self, number: int, nodes: list[str], wires: dict[str, Wire], slack: int
+    ) -> None:
         """Each box and lane goes as near to where its wires come from as the order and the spare rows allow."""
         wishes: list[tuple[float, int, str | None, list[str]]] = []
         for node in nodes:
@@ -111,7 +129,9 @@ class Layout:
             wish = wires[sources[middle]].start - middle if sources else 0
             wishes.append((wish, wish - self.frame, node, sources))
         wishes += [
-            (wire.start, wire.start, None, [source]) for source, wire in wires.items() if self.reach[source] > number
+            (wire.start, wire.start, None, [source])
+            for source, wire in wires.items()
+            if self.reach[source] > number
         ]
         starting = {wire.start: source for source, wire in wires.items()}
         left_of: dict[str, str] = {}
@@ -128,7 +148,9 @@ class Layout:
             if node_or_lane is None:
                 layer.lanes[top], free = sources[0], top + 1
             else:
-                box = self.boxes[node_or_lane] = Box(node_or_lane, number, top, self.height_of(node_or_lane), ports)
+                box = self.boxes[node_or_lane] = Box(
+                    node_or_lane, number, top, self.height_of(node_or_lane), ports
+                )
                 layer.boxes.append(box)
                 free = top + box.height
 
@@ -138,14 +160,18 @@ class Layout:
         bottom = max(rows + [row + 1 for layer in self.layers for row in layer.lanes], default=0)
         for index, node in enumerate(loners):
             row, column = divmod(index, LONER_COLUMNS)
-            box = self.boxes[node] = Box(node, column, bottom + row * self.height_of(node), self.height_of(node), {})
+            box = self.boxes[node] = Box(
+                node, column, bottom + row * self.height_of(node), self.height_of(node), {}
+            )
             self.layers[column].boxes.append(box)
 
     def layer_at(self, x: int) -> int:
         return max(0, bisect_right(self.layers, x, key=lambda layer: layer.left) - 1)
 
 
-def claim_rows(first: int, sources: list[str], starting: dict[int, str], left_of: dict[str, str]) -> bool:
+def claim_rows(
+    first: int, sources: list[str], starting: dict[int, str], left_of: dict[str, str]
+) -> bool:
     """A wire that starts in the row in which another ends must turn before it. Refuse rows that make that circular."""
     added: list[str] = []
     for row, source in enumerate(sources, first):
@@ -175,7 +201,9 @@ def assign_tracks(wires: list[Wire], height: int) -> int:
     while stack:
         wire = stack[-1]
         first = [
-            each for row in wire.ends if (each := starting.get(row, wire)) is not wire and each.source not in placed
+            each
+            for row in wire.ends
+            if (each := starting.get(row, wire)) is not wire and each.source not in placed
         ]
         if first:
             stack += first

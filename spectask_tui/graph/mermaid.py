@@ -3,10 +3,16 @@
 import re
 
 from spectask_core.workflows.graph import Graph
-from spectask_tui.looks import look_of
+from spectask_tui.status_styles import style_of_status
 from spectask_tui.text import one_line
 
-STROKES = {"good": "#2da44e", "active": "#0969da", "accent": "#8250df", "warn": "#bf8700", "bad": "#cf222e"}
+STROKES = {
+    "good": "#2da44e",
+    "active": "#0969da",
+    "accent": "#8250df",
+    "warn": "#bf8700",
+    "bad": "#cf222e",
+}
 
 
 def label(text: str) -> str:
@@ -15,13 +21,20 @@ def label(text: str) -> str:
 
 
 def mermaid(graph: Graph) -> str:
-    names = {task_id: f"n{number}" for number, task_id in enumerate(graph.nodes)}
+    names = {task_id: f"n{number}" for number, task_id in enumerate(graph.tasks)}
     lines = ["flowchart LR"]
-    for node in graph.nodes.values():
-        look = look_of(graph.state(node.id))
-        text = f"{label(f'{node.id} {node.name}'.strip())}<br>{look.glyph} {label(look.word)}"
-        lines.append(f'    {names[node.id]}["{text}"]' + f":::{look.style}" * (look.style in STROKES))
-    for node in graph.nodes.values():
-        lines += [f"    {names[need]} --> {names[node.id]}" for need in node.depends if need in names]
-    lines += [f"    classDef {style} stroke:{colour},stroke-width:2px" for style, colour in STROKES.items()]
+    for task in graph.tasks.values():
+        look = style_of_status(graph.state(task.id))
+        text = f"{label(f'{task.id} {task.name}'.strip())}<br>{look.glyph} {label(look.word)}"
+        lines.append(
+            f'    {names[task.id]}["{text}"]' + f":::{look.style}" * (look.style in STROKES)
+        )
+    for task in graph.tasks.values():
+        lines += [
+            f"    {names[need]} --> {names[task.id]}" for need in task.depends if need in names
+        ]
+    lines += [
+        f"    classDef {style} stroke:{colour},stroke-width:2px"
+        for style, colour in STROKES.items()
+    ]
     return "\n".join(lines) + "\n"

@@ -11,7 +11,7 @@ from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.supervision.actions.perform import JUDGING, perform, person_name
 from spectask_core.workflows.model import Reviewed
-from spectask_core.workspace.items import Item, NodeItem, RunItem
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem
 from spectask_tui.screens.check import Check
 from spectask_tui.screens.choose import ChooseMove, Verify
 from spectask_tui.screens.confirm import Confirm, Job, Result
@@ -21,21 +21,31 @@ from spectask_tui.views.blocks import GAP, Block
 
 class Actions:
     def __init__(
-        self, person: str, clock: Callable[[], float], catch_up: Callable[..., None], show_news: Callable[[], None]
+        self,
+        person: str,
+        clock: Callable[[], float],
+        catch_up: Callable[..., None],
+        show_news: Callable[[], None],
     ) -> None:
         self.person = person
         self.clock = clock
         self.catch_up = catch_up
         self.show_news = show_news
-        self.unsent: dict[tuple[str, str], str] = {}  # comments of refused attempts, by action and item
+        self.unsent: dict[
+            tuple[str, str], str
+        ] = {}  # comments of refused attempts, by action and item
 
-    def dialog_for(self, action: Action, items: list[Item], name_of: Callable[[Item], str]) -> Confirm:
+    def dialog_for(
+        self, action: Action, items: list[Item], name_of: Callable[[Item], str]
+    ) -> Confirm:
         first, now = items[0], self.clock()
         read = [review.reviewed_for(action, item) for item in items]
 
         def page(width: int) -> list[Block]:
             parts = (
-                review.before_acting(action, item, reviewed, width, now, name_of(item) * (len(items) > 1))
+                review.before_acting(
+                    action, item, reviewed, width, now, name_of(item) * (len(items) > 1)
+                )
                 for item, reviewed in zip(items, read, strict=True)
             )
             return [block for part in parts for block in (GAP, *part)]
@@ -46,18 +56,23 @@ class Actions:
         job = Job(action, items, heading, comment, partial(self.carry_out, action, items, read))
         if action.name == "verify" and isinstance(first, RunItem):
             return Verify(job, first, now)
-        if action.name == "check" and isinstance(first, RunItem | NodeItem):
+        if action.name == "check" and isinstance(first, RunItem | ExecuteTaskItem):
             return Check(job, first)
         if action.name == "transition":
             return ChooseMove(job, page)
-        return Confirm(job, page, large=action.name in JUDGING and not all(isinstance(x, RunItem) for x in items))
+        return Confirm(
+            job,
+            page,
+            large=action.name in JUDGING and not all(isinstance(x, RunItem) for x in items),
+        )
 
     async def carry_out(
         self, action: Action, items: list[Item], read: list[Reviewed | None], request: Request
     ) -> list[Result]:
         def each_in_turn() -> list[Result]:
             results = [
-                self.attempt(action, item, replace(request, reviewed=r)) for item, r in zip(items, read, strict=True)
+                self.attempt(action, item, replace(request, reviewed=r))
+                for item, r in zip(items, read, strict=True)
             ]
             self.catch_up(*(item.file for item in items))
             return results

@@ -5,7 +5,7 @@ import threading
 
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import CheckResult, Request
-from spectask_core.workspace.items import NodeItem, RunItem
+from spectask_core.workspace.items import ExecuteTaskItem, RunItem
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.text import clean, short_path
 from spectask_tui.views.blocks import GAP, Block, Para, text
@@ -15,7 +15,7 @@ REDRAW_EVERY = 0.1
 
 
 class Check(Confirm):
-    def __init__(self, job: Job, item: RunItem | NodeItem) -> None:
+    def __init__(self, job: Job, item: RunItem | ExecuteTaskItem) -> None:
         super().__init__(job, lambda width: self.page())
         self.add_class("-large")
         self.item = item
@@ -26,17 +26,30 @@ class Check(Confirm):
         self.results: list[Result] | None = None
 
     def page(self) -> list[Block]:
-        where, limit = short_path(self.item.root), f"for up to {checks.TIME_LIMIT / 60:.0f} minutes each"
+        where, limit = (
+            short_path(self.item.root),
+            f"for up to {checks.TIME_LIMIT / 60:.0f} minutes each",
+        )
         asks = f"An agent wrote these commands. They run in {where}, as you, {limit}."
         page: list[Block] = [text(asks, "warn"), GAP]
         for number, command in enumerate(self.commands):
             page.append(Para([(checks.spelled_out(command), "bold")], [("$ ", "accent")]))
             result = self.done[number] if number < len(self.done) else None
-            output = result.output if result else self.output * (self.is_busy and number == len(self.done))
-            page += [text(line, "muted", "│ ", "faint") for line in clean(output).rstrip().splitlines()[-100:]]
+            output = (
+                result.output
+                if result
+                else self.output * (self.is_busy and number == len(self.done))
+            )
+            page += [
+                text(line, "muted", "│ ", "faint")
+                for line in clean(output).rstrip().splitlines()[-100:]
+            ]
             if result:
                 glyph, style = ("✓", "good") if result.outcome == "0" else ("✗", "bad")
-                page += [text(f"{glyph} {checks.outcome_in_words(result.outcome)}", f"{style} bold"), GAP]
+                page += [
+                    text(f"{glyph} {checks.outcome_in_words(result.outcome)}", f"{style} bold"),
+                    GAP,
+                ]
         return page
 
     def keys(self) -> dict[str, str]:
@@ -64,7 +77,9 @@ class Check(Confirm):
             if not self.stop.is_set():
                 self.output = ""
                 self.done.append(
-                    await asyncio.to_thread(checks.run_command, command, self.item.root, self.take, self.stop)
+                    await asyncio.to_thread(
+                        checks.run_command, command, self.item.root, self.take, self.stop
+                    )
                 )
         timer.stop()
         self.output = ""

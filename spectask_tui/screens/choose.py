@@ -6,11 +6,11 @@ from textual.binding import Binding
 from textual.widget import Widget
 
 from spectask_core.supervision import checks
-from spectask_core.supervision.actions import on_flows, on_nodes, on_runs
+from spectask_core.supervision.actions import on_execute_tasks, on_runs, on_workflows
 from spectask_core.supervision.actions.base import Request
-from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
-from spectask_tui.looks import look_of
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, WorkflowItem
 from spectask_tui.screens.confirm import Confirm, Job
+from spectask_tui.status_styles import style_of_status
 from spectask_tui.text import Line, spread
 from spectask_tui.views import blocks
 from spectask_tui.views.blocks import Block, text
@@ -45,7 +45,12 @@ class Choose(Confirm):
         return [self.body, self.choices, self.comment]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.focused is self.choices or action not in ("pick", "judge", "toggle_verdict", "pass_all")
+        return self.focused is self.choices or action not in (
+            "pick",
+            "judge",
+            "toggle_verdict",
+            "pass_all",
+        )
 
     def action_switch(self) -> None:
         self.set_focus(self.comment if self.focused is self.choices else self.choices)
@@ -67,12 +72,22 @@ class Move(NamedTuple):
 
 
 def moves_of(item: Item) -> list[Move]:
-    if isinstance(item, FlowItem):
-        phases = sorted(item.flow.phases, key=lambda name: name != item.flow.current_phase)
-        return [Move(to, str(no or ""), name) for name in phases for to, no in on_flows.legal_moves(item, name).items()]
-    assert isinstance(item, RunItem | NodeItem)
-    legal = on_runs.legal_moves(item) if isinstance(item, RunItem) else on_nodes.legal_moves(item)
-    return sorted((Move(to, str(no or "")) for to, no in legal.items()), key=lambda move: bool(move.refusal))
+    if isinstance(item, WorkflowItem):
+        phases = sorted(item.workflow.phases, key=lambda name: name != item.workflow.current_phase)
+        return [
+            Move(to, str(no or ""), name)
+            for name in phases
+            for to, no in on_workflows.legal_moves(item, name).items()
+        ]
+    assert isinstance(item, RunItem | ExecuteTaskItem)
+    legal = (
+        on_runs.legal_moves(item)
+        if isinstance(item, RunItem)
+        else on_execute_tasks.legal_moves(item)
+    )
+    return sorted(
+        (Move(to, str(no or "")) for to, no in legal.items()), key=lambda move: bool(move.refusal)
+    )
 
 
 class ChooseMove(Choose):
@@ -82,9 +97,13 @@ class ChooseMove(Choose):
 
     def on_mount(self) -> None:
         def row(move: Move) -> Line:
-            look = look_of(move.to)
+            look = style_of_status(move.to)
             to = (f"{look.glyph} {move.to}", "faint" if move.refusal else look.style)
-            return [(f"{move.phase:<13}" * bool(move.phase) + "→ ", "muted"), to, (f"  {move.refusal}", "faint")]
+            return [
+                (f"{move.phase:<13}" * bool(move.phase) + "→ ", "muted"),
+                to,
+                (f"  {move.refusal}", "faint"),
+            ]
 
         self.choices.fill([(row(move), []) for move in self.moves])
 
@@ -122,16 +141,30 @@ class Verify(Choose):
 
     def result_of(self, number: int) -> str:
         criterion = self.criteria[number]
-        return {True: "passed", False: "failed", None: criterion.result}[self.verdicts.get(criterion.criterion)]
+        return {True: "passed", False: "failed", None: criterion.result}[
+            self.verdicts.get(criterion.criterion)
+        ]
 
     def about_criterion(self, now: float) -> list[Block]:
         if not self.criteria:
-            return [text("There is nothing to judge: the run has no steps, and its brief no success criteria.", "warn")]
+            return [
+                text(
+                    "There is nothing to judge: the run has no steps, and its brief no success criteria.",
+                    "warn",
+                )
+            ]
         criterion = self.criteria[self.choices.place]
         page: list[Block] = [text(criterion.criterion, "bold")]
-        page += blocks.fact("Evidence", criterion.evidence) + blocks.fact("Reason", criterion.reason)
+        page += blocks.fact("Evidence", criterion.evidence) + blocks.fact(
+            "Reason", criterion.reason
+        )
         if not criterion.result:
-            page.append(text("Offered from the brief or the steps. It is left out unless you judge it.", "muted"))
+            page.append(
+                text(
+                    "Offered from the brief or the steps. It is left out unless you judge it.",
+                    "muted",
+                )
+            )
         if criterion.command:
             page += blocks.command_with_check(self.item, criterion.command, now, with_output=False)
         return page + blocks.attention(self.item, [], now)
@@ -140,7 +173,7 @@ class Verify(Choose):
         rows, checked = [], checks.latest_checks(self.item)
         for number, each in enumerate(self.criteria):
             result, check = self.result_of(number), checked.get(each.command)
-            look = look_of(result or "pending")
+            look = style_of_status(result or "pending")
             source = "by you" if each.criterion in self.verdicts else "claimed" if result else ""
             if result == "failed" and each.criterion in self.by_checks:
                 source = "by your check"
@@ -171,7 +204,14 @@ class Verify(Choose):
         self.picked()
 
     def keys(self) -> dict[str, str]:
-        return {"p": "pass", "f": "fail", "a": "pass all", "Tab": "comment", "Enter": "finalize", "Esc": "back"}
+        return {
+            "p": "pass",
+            "f": "fail",
+            "a": "pass all",
+            "Tab": "comment",
+            "Enter": "finalize",
+            "Esc": "back",
+        }
 
     def request(self) -> Request | str:
         if not any(map(self.result_of, range(len(self.criteria)))):

@@ -41,7 +41,10 @@ class Job(NamedTuple):
 
 
 def results_page(results: list[Result], name_of: Callable[[Item], str]) -> list[Block]:
-    return [text(each.in_words(name_of), "", *(("✗ ", "bad") if each.refused else ("✓ ", "good"))) for each in results]
+    return [
+        text(each.in_words(name_of), "", *(("✗ ", "bad") if each.refused else ("✓ ", "good")))
+        for each in results
+    ]
 
 
 class Confirm(Dialog[list[Result]]):
@@ -52,11 +55,15 @@ class Confirm(Dialog[list[Result]]):
         super().__init__(job.heading, build, large=large)
         self.job = job
         self.is_busy = False
-        asks = "Comment for the agent" + (" (required)" if job.action.needs_comment else " (optional)")
+        asks = "Comment for the agent" + (
+            " (required)" if job.action.needs_comment else " (optional)"
+        )
         self.comment = Field(job.comment, asks, "comment")
 
     def on_mount(self) -> None:
-        self.set_focus(self.query_one(self.AUTO_FOCUS or "#comment"))  # now, for keys that are typed ahead
+        self.set_focus(
+            self.query_one(self.AUTO_FOCUS or "#comment")
+        )  # now, for keys that are typed ahead
 
     def fields(self) -> list[Widget]:
         return [self.body, self.comment]
@@ -98,7 +105,9 @@ class Confirm(Dialog[list[Result]]):
         self.close(await self.carried_out(request))
 
     async def carried_out(self, request: Request) -> list[Result]:
-        slow = asyncio.get_running_loop().call_later(SLOW_AFTER, self.warn, "Waiting for another writer's lock…")
+        slow = asyncio.get_running_loop().call_later(
+            SLOW_AFTER, self.warn, "Waiting for another writer's lock…"
+        )
         try:
             return await self.job.carry_out(request)
         finally:

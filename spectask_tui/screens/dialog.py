@@ -53,7 +53,9 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
             return [(self.warning, "warn bold")]
         scrolls = {"↑↓ PgDn": "scroll"} if self.has_class("-large") else {}
         return [
-            span for key, does in (self.keys() | scrolls).items() for span in ((key, "accent bold"), (f" {does}  ", ""))
+            span
+            for key, does in (self.keys() | scrolls).items()
+            for span in ((key, "accent bold"), (f" {does}  ", ""))
         ]
 
     def warn(self, words: str) -> None:

@@ -19,7 +19,7 @@ from spectask_tui.screens.navigation import Navigation
 from spectask_tui.screens.palette import Command, Palette
 from spectask_tui.text import Line, one_line, spread, width_of
 from spectask_tui.views import help_page
-from spectask_tui.views.tabs import flow_of, tabs_of
+from spectask_tui.views.tabs import tabs_of, workflow_of
 
 PANE_NAMES = ("Needs you", "Tasks", "Details", "Events")
 
@@ -27,7 +27,9 @@ PANE_NAMES = ("Needs you", "Tasks", "Details", "Events")
 class Main(Navigation):
     BINDINGS = [*keys.bindings()]
 
-    def __init__(self, actions: Actions, name: str, read_only: bool, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, actions: Actions, name: str, read_only: bool, clock: Callable[[], float]
+    ) -> None:
         super().__init__(name, read_only, clock)
         self.actions = actions
 
@@ -48,7 +50,7 @@ class Main(Navigation):
         self.is_settled = True
         if not self.may_write():
             return
-        refusals = [action.why_not(item) for item in items]
+        refusals = [action.refusal(item) for item in items]
         if not items:
             self.tell("Select a task or a workflow first.", "warning")
         elif len(items) > 1 and not action.in_bulk:
@@ -57,20 +59,31 @@ class Main(Navigation):
             whom = items[0].target if len(items) == 1 else f"any marked item. {items[0].target}"
             self.tell(f"Cannot {action.name} {whom}: {refusals[0]}", "warning")
         else:
-            await self.app.push_screen(self.actions.dialog_for(action, items, self.board.name_of), self.acted)
+            await self.app.push_screen(
+                self.actions.dialog_for(action, items, self.board.name_of), self.acted
+            )
 
     def acted(self, results: list[Result] | None) -> None:
         if not results:
             return
         self.marked.difference_update(each.item.key for each in results if not each.refused)
-        if self.last_list is self.needs is self.pane and not self.needs.has_cursor and self.needs.rows:
+        if (
+            self.last_list is self.needs is self.pane
+            and not self.needs.has_cursor
+            and self.needs.rows
+        ):
             self.needs.go_to(self.needs.place)  # decided, so on to the next
         self.show(self.board)
         self.tasks.redraw()
         if len(results) > 1:
-            self.app.push_screen(Reader("Results", lambda width: results_page(results, self.board.name_of)))
+            self.app.push_screen(
+                Reader("Results", lambda width: results_page(results, self.board.name_of))
+            )
         else:
-            self.tell(results[0].in_words(self.board.name_of), "error" if results[0].refused else "information")
+            self.tell(
+                results[0].in_words(self.board.name_of),
+                "error" if results[0].refused else "information",
+            )
 
     async def action_console(self, name: str) -> None:
         """By way of this screen, so that it is off while a filter is typed."""
@@ -92,53 +105,80 @@ class Main(Navigation):
         editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
         failure = ""
         with nullcontext() if self.app.is_headless else self.app.suspend():
-            on_interrupt = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is meant for the editor
+            on_interrupt = signal.signal(
+                signal.SIGINT, lambda *_: None
+            )  # Ctrl+C is meant for the editor
             try:
-                failure = "it ended with an error" * bool(subprocess.call([*shlex.split(editor), path]))
+                failure = "it ended with an error" * bool(
+                    subprocess.call([*shlex.split(editor), path])
+                )
             except (OSError, ValueError) as error:
                 failure = getattr(error, "strerror", str(error))
             finally:
                 signal.signal(signal.SIGINT, on_interrupt)
         self.actions.catch_up(path)
         if failure:
-            self.tell(f"The editor {editor} failed: {failure}. $VISUAL or $EDITOR chooses one.", "error")
+            self.tell(
+                f"The editor {editor} failed: {failure}. $VISUAL or $EDITOR chooses one.", "error"
+            )
 
     def action_copy(self) -> None:
-        prompt = next((need.prompt for need in self.board.needs_of(self.selected) if need.prompt), "")
+        prompt = next(
+            (need.prompt for need in self.board.inbox_of(self.selected) if need.prompt), ""
+        )
         if self.item:
             self.app.copy_to_clipboard(one_line(prompt or self.item.target))
-            self.tell("Copied the prompt. Paste it to the agent." if prompt else f"Copied {self.item.target}")
+            self.tell(
+                "Copied the prompt. Paste it to the agent."
+                if prompt
+                else f"Copied {self.item.target}"
+            )
 
     def action_mermaid(self) -> None:
-        if (flow := flow_of(self.item)) and flow.flow.nodes:
-            self.app.copy_to_clipboard(mermaid(flow.graph))
-            self.tell(f"Copied. `spectask graph {flow.target} --format mermaid` prints the same.")
+        if (workflow := workflow_of(self.item)) and workflow.workflow.tasks:
+            self.app.copy_to_clipboard(mermaid(workflow.graph))
+            self.tell(
+                f"Copied. `spectask graph {workflow.target} --format mermaid` prints the same."
+            )
         else:
             self.tell("Only a workflow with execute tasks has a graph.", "warning")
 
     async def action_help(self) -> None:
-        page = partial(help_page.help_for, PANE_NAMES[self.panes.index(self.pane)], self.item, self.read_only)
+        page = partial(
+            help_page.help_for, PANE_NAMES[self.panes.index(self.pane)], self.item, self.read_only
+        )
         await self.app.push_screen(Reader("Keys", page, large=True))
 
     def usable_actions(self) -> list[str]:
         items = [] if self.read_only else self.targets()
         fitting = (each for each in ACTIONS.values() if each.in_bulk or len(items) == 1)
-        return [action.key for action in fitting if not all(map(action.why_not, items))]
+        return [action.key for action in fitting if not all(map(action.refusal, items))]
 
     def footer_line(self, width: int) -> Line:
         def hints(names: list[str]) -> Line:
             return [
-                span for name in names for span in ((f" {name}", "accent bold"), (f" {keys.KEYS[name].label} ", ""))
+                span
+                for name in names
+                for span in ((f" {name}", "accent bold"), (f" {keys.KEYS[name].label} ", ""))
             ]
 
         if self.focused is self.filter_field:
-            return [(" Enter", "accent bold"), (" keep  ", ""), ("Esc", "accent bold"), (" clear", "")]
+            return [
+                (" Enter", "accent bold"),
+                (" keep  ", ""),
+                ("Esc", "accent bold"),
+                (" clear", ""),
+            ]
         if self.pane is self.events:
             looking = ["f", "w", "/", "z"]
         else:
-            looking = ["n"] * (len(self.needs.rows) > self.needs.has_cursor) + ["g"] * ("Graph" in tabs_of(self.item))
+            looking = ["n"] * (len(self.needs.rows) > self.needs.has_cursor) + ["g"] * (
+                "Graph" in tabs_of(self.item)
+            )
             editable = isinstance(self.item, Unreadable) or self.details.tab == "Documents"
-            looking += ["e"] * (editable and not self.read_only) + ["[ ]"] * (len(tabs_of(self.item)) > 1)
+            looking += ["e"] * (editable and not self.read_only) + ["[ ]"] * (
+                len(tabs_of(self.item)) > 1
+            )
             looking += ["z"] * (self.pane is self.details) + ["/"] * bool(self.selected)
         marks = [(f" {len(self.marked)} marked:", "warn bold")] * bool(self.marked)
         names, always = self.usable_actions() + looking, hints(["?", "q"])
@@ -156,9 +196,15 @@ class Main(Navigation):
             if action:
                 await self.run_action(action)
 
-        offered = (key for key in keys.KEYS.values() if key.label and not (key.writes and self.read_only))
+        offered = (
+            key for key in keys.KEYS.values() if key.label and not (key.writes and self.read_only)
+        )
         commands = [
-            Command(key.label.capitalize(), key.help, key.shown, [*key.actions.values()][-1]) for key in offered
+            Command(key.label.capitalize(), key.help, key.shown, [*key.actions.values()][-1])
+            for key in offered
         ]
-        commands += [Command("Theme", name, "", f"app.use_theme({name!r})") for name in self.app.available_themes]
+        commands += [
+            Command("Theme", name, "", f"app.use_theme({name!r})")
+            for name in self.app.available_themes
+        ]
         await self.app.push_screen(Palette(commands), run)

@@ -85,7 +85,9 @@ class Navigation(Panes):
     def action_next_need(self, steps: int) -> None:
         if not self.needs.rows:
             return self.tell("Nothing needs you.")
-        self.needs.go_to((self.needs.place + steps) % len(self.needs.rows) if self.needs.has_cursor else 0)
+        self.needs.go_to(
+            (self.needs.place + steps) % len(self.needs.rows) if self.needs.has_cursor else 0
+        )
         if not self.has_class("-zoomed"):
             self.enter(self.needs)
         return None
@@ -130,7 +132,9 @@ class Navigation(Panes):
 
     def close_filter(self) -> None:
         is_empty_inbox = self.filtered_pane is self.needs and not self.needs.has_cursor
-        self.enter(self.tasks if is_empty_inbox and not self.has_class("-zoomed") else self.filtered_pane)
+        self.enter(
+            self.tasks if is_empty_inbox and not self.has_class("-zoomed") else self.filtered_pane
+        )
         self.filter_field.display = False
 
     def apply_filter(self, words: str) -> None:
@@ -140,7 +144,9 @@ class Navigation(Panes):
         wanted = self.tasks.outline.filter = Filter(words)
         self.tasks.set_subtitle(f"/{wanted.text}" * bool(wanted.text))
         self.needs.show(self.board, wanted)
-        self.tasks.outline.selected = ""  # it is kept in the tree against a refresh, not against a new filter
+        self.tasks.outline.selected = (
+            ""  # it is kept in the tree against a refresh, not against a new filter
+        )
         self.tasks.show(self.board.snapshot)
         matches = [row.key for row in self.tasks.rows if row.item and wanted.accepts(row.item)]
         matches += [need.item.key for need in self.needs.rows]

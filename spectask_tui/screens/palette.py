@@ -21,7 +21,11 @@ class Command(NamedTuple):
 def matching(commands: list[Command], typed: str) -> list[Command]:
     """Every word must occur. A match in the name comes before one in the help."""
     words = typed.casefold().split()
-    found = (each for each in commands if all(word in f"{each.name} {each.help}".casefold() for word in words))
+    found = (
+        each
+        for each in commands
+        if all(word in f"{each.name} {each.help}".casefold() for word in words)
+    )
     return sorted(found, key=lambda each: not all(word in each.name.casefold() for word in words))
 
 
@@ -53,7 +57,13 @@ class Palette(Dialog[str]):
     def search(self, typed: str) -> None:
         self.shown = matching(self.commands, typed)
         self.choices.fill(
-            [([(f"{c.name:<10}", "bold"), (f" {c.help}", "muted")], [(f" {c.key}", "accent bold")]) for c in self.shown]
+            [
+                (
+                    [(f"{c.name:<10}", "bold"), (f" {c.help}", "muted")],
+                    [(f" {c.key}", "accent bold")],
+                )
+                for c in self.shown
+            ]
         )
         self.choices.go_to(0)
 

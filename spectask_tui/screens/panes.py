@@ -39,7 +39,9 @@ class Panes(Screen[None], inherit_bindings=False):
         self.events = Events(clock)
         self.panes: list[Pane] = [self.needs, self.tasks, self.details, self.events]
         self.last_list: Inbox | Tree = self.tasks
-        self.filter_field = Input(placeholder="Filter by text, or status:blocked", id="filter", select_on_focus=False)
+        self.filter_field = Input(
+            placeholder="Filter by text, or status:blocked", id="filter", select_on_focus=False
+        )
         self.needs.moved = lambda need: self.select(need.item.key)
         self.tasks.moved = lambda row: self.select(row.key)
         self.when_composed: Callable[[], None] = lambda: None
@@ -69,7 +71,10 @@ class Panes(Screen[None], inherit_bindings=False):
     def tell(self, words: str, severity: SeverityLevel = "information") -> None:
         self.app.clear_notifications()
         self.app.notify(
-            clean(words)[:600], severity=severity, timeout=3 if severity == "information" else 7, markup=False
+            clean(words)[:600],
+            severity=severity,
+            timeout=3 if severity == "information" else 7,
+            markup=False,
         )
 
     def enter(self, pane: Pane) -> None:
@@ -99,7 +104,9 @@ class Panes(Screen[None], inherit_bindings=False):
         self.show_events()
 
     def select_first(self) -> None:
-        first = next((row for row in self.tasks.rows if row.item), next(iter(self.tasks.rows), None))
+        first = next(
+            (row for row in self.tasks.rows if row.item), next(iter(self.tasks.rows), None)
+        )
         key = self.needs.rows[0].item.key if self.needs.rows else first.key if first else ""
         if not self.is_settled:
             self.enter(self.needs if self.needs.rows else self.tasks)
@@ -123,7 +130,9 @@ class Panes(Screen[None], inherit_bindings=False):
             self.tasks.follow(key)
             self.tasks.keep_in_view()
             self.needs.keep_in_view()
-        self.details.show(self.board.snapshot.find(key), self.board, bool(self.tasks.outline.filter))
+        self.details.show(
+            self.board.snapshot.find(key), self.board, bool(self.tasks.outline.filter)
+        )
         if self.events.of_selection and has_moved:
             self.show_events(afresh=True)
         self.header.redraw()
@@ -133,6 +142,8 @@ class Panes(Screen[None], inherit_bindings=False):
         snapshot = self.board.snapshot
         self.events.roots = [each.root for each in snapshot.workspaces]
         if self.events.of_selection:
-            self.events.show(self.history.of(history_of(snapshot, self.item) if self.item else []), afresh=afresh)
+            self.events.show(
+                self.history.of(history_of(snapshot, self.item) if self.item else []), afresh=afresh
+            )
         else:
             self.events.show(self.board.entries, afresh=afresh)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.supervision import checks, evidence
-from spectask_core.supervision.inbox import Need
+from spectask_core.supervision.inbox import InboxItem
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items import Item, NodeItem, RunItem, Work
-from spectask_tui.looks import NEED_LOOKS
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, Work
+from spectask_tui.status_styles import INBOX_STYLES
 from spectask_tui.text import Line, age, ago, clean
 
 LONGEST_MARKDOWN = 60_000  # characters; rendering takes about a second for that
@@ -48,28 +48,41 @@ def section(title: str, blocks: Sequence[Block], note: str = "") -> list[Block]:
 
 
 def capped(blocks: list[Block], most: int) -> list[Block]:
-    return blocks if len(blocks) <= most else [*blocks[:most], text(f"… and {len(blocks) - most:,} more", "muted")]
+    return (
+        blocks
+        if len(blocks) <= most
+        else [*blocks[:most], text(f"… and {len(blocks) - most:,} more", "muted")]
+    )
 
 
-def attention(item: Item, needs: list[Need], now: float) -> list[Block]:
+def attention(item: Item, needs: list[InboxItem], now: float) -> list[Block]:
     """Why it is in the inbox, and what does not add up."""
     blocks: list[Block] = []
     for need in needs:
-        look = NEED_LOOKS[need.kind]
+        look = INBOX_STYLES[need.kind]
         facts = [f"for {age(now - need.since)}"] * (now - need.since >= 60)
         facts += [f"holds up {counted(need.holds_up, 'task')}"] * bool(need.holds_up)
-        reason = [(need.reason[:LONGEST_TEXT], f"{look.style} bold"), ("".join(f" · {x}" for x in facts), "muted")]
+        reason = [
+            (need.reason[:LONGEST_TEXT], f"{look.style} bold"),
+            ("".join(f" · {x}" for x in facts), "muted"),
+        ]
         blocks.append(Para(reason, [(f"{look.glyph} ", look.style)]))
         if need.prompt:
             blocks.append(text(f"Press y to copy this for the agent: {need.prompt}", lead="  "))
-    return blocks + capped([text(each, "warn", "⚠ ", "warn") for each in evidence.warnings_of(item)], 8)
+    return blocks + capped(
+        [text(each, "warn", "⚠ ", "warn") for each in evidence.warnings_of(item)], 8
+    )
 
 
 def decisions(item: Work, now: float) -> list[Block]:
     blocks: list[Block] = []
     for event in [each for each in item.events if each.is_decision][:-6:-1]:
         got = item.delivered.get(event.id)
-        reader = got.reader.removeprefix("agent ") if got and got.reader.startswith("agent ") else "the agent"
+        reader = (
+            got.reader.removeprefix("agent ")
+            if got and got.reader.startswith("agent ")
+            else "the agent"
+        )
         state = (f"delivered to {reader}", "good") if got else ("not delivered yet", "warn")
         what = "message" if event.action == "note" else f"{event.action}: {event.summary}"
         head = [(what, ""), (f" · {event.actor}, {ago(event.time, now)} · ", "muted"), state]
@@ -78,7 +91,9 @@ def decisions(item: Work, now: float) -> list[Block]:
     return section("Decisions", blocks)
 
 
-def command_with_check(item: RunItem | NodeItem, command: str, now: float, *, with_output: bool) -> list[Block]:
+def command_with_check(
+    item: RunItem | ExecuteTaskItem, command: str, now: float, *, with_output: bool
+) -> list[Block]:
     result, event = checks.latest_checks(item).get(command, (None, None))
     line = [(f"$ {checks.spelled_out(command[:LONGEST_TEXT])}  ", "")]
     if result is None or event is None:
@@ -112,7 +127,9 @@ def document(read: Document, root: str) -> list[Block]:
     if read.path.lower().endswith((".md", ".markdown")) and len(read.text) <= LONGEST_MARKDOWN:
         return [Prose(read.text)]
     lines = read.text.split("\n", MOST_LINES)
-    rest = [text(f"… {name} is too long to show whole. Open it with e.", "warn")] * (len(lines) > MOST_LINES)
+    rest = [text(f"… {name} is too long to show whole. Open it with e.", "warn")] * (
+        len(lines) > MOST_LINES
+    )
     return [*(text(line.rstrip("\r")) for line in lines[:MOST_LINES]), *rest]
 
 
@@ -121,6 +138,9 @@ def documents_page(item: Item, paths: list[str], shown: str) -> list[Block]:
         return [text("There is no document yet.", "muted")]
     at = paths.index(shown)
     near = paths[max(0, at - 5) : at + 8]
-    names = [(f" {os.path.basename(path)} ", "reverse bold" if path == shown else "muted") for path in near]
+    names = [
+        (f" {os.path.basename(path)} ", "reverse bold" if path == shown else "muted")
+        for path in near
+    ]
     hint = [(f"  d: next of {len(paths)}" * (len(paths) > 1), "faint")]
     return [Para(names + hint), GAP, *document(read_document(shown), item.root)]

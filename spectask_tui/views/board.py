@@ -4,8 +4,8 @@ import os
 from collections import Counter
 from typing import NamedTuple
 
-from spectask_core.supervision.inbox import Need, inbox
-from spectask_core.supervision.timeline import Entry, Timeline
+from spectask_core.supervision.inbox import InboxItem, inbox
+from spectask_core.supervision.timeline import LogEntry, Timeline
 from spectask_core.wording import counted
 from spectask_core.workspace.items import Item, RunItem
 from spectask_core.workspace.snapshot import Snapshot
@@ -23,16 +23,18 @@ MODES = {
 
 class Board(NamedTuple):
     snapshot: Snapshot = Snapshot()
-    needs: tuple[Need, ...] = ()
-    entries: tuple[Entry, ...] = ()
+    needs: tuple[InboxItem, ...] = ()
+    entries: tuple[LogEntry, ...] = ()
     running: int = 0
     ended: int = 0
 
     def name_of(self, item: Item) -> str:
         """Work trees of one project often hold tasks of the same name."""
-        return f"{os.path.basename(item.root)} › " * (len(self.snapshot.workspaces) > 1) + item.target
+        return (
+            f"{os.path.basename(item.root)} › " * (len(self.snapshot.workspaces) > 1) + item.target
+        )
 
-    def needs_of(self, key: str) -> list[Need]:
+    def inbox_of(self, key: str) -> list[InboxItem]:
         return [need for need in self.needs if need.item.key == key]
 
 
@@ -45,11 +47,19 @@ class BoardMaker:
         for workspace in snapshot.workspaces:
             counts.update(run.run.status for run in workspace.live_runs if isinstance(run, RunItem))
             counts["ended"] += len(workspace.tasks) - len(workspace.live_tasks)
-            for flow in workspace.workflows():
-                at_work = len(flow.graph.with_status("running")) or flow.status == "running"
-                counts["ended" if flow.flow.ended else "running"] += flow.flow.ended or at_work
+            for workflow in workspace.readable_workflows():
+                at_work = len(workflow.graph.with_status("running")) or workflow.status == "running"
+                counts["ended" if workflow.workflow.ended else "running"] += (
+                    workflow.workflow.ended or at_work
+                )
         entries = self.timeline.of_all(snapshot) if snapshot.mode != "loading" else []
-        return Board(snapshot, tuple(inbox(snapshot, now)), tuple(entries), counts["running"], counts["ended"])
+        return Board(
+            snapshot,
+            tuple(inbox(snapshot, now)),
+            tuple(entries),
+            counts["running"],
+            counts["ended"],
+        )
 
 
 def aged(board: Board, now: float) -> Board:
@@ -63,11 +73,25 @@ def header(board: Board, width: int, name: str, read_only: bool) -> Line:
     if width >= 100:
         right.append((f" · {board.running:,} running · {board.ended:,} ended", "muted"))
     right += [("  read-only" * read_only, "accent"), (f"  {mode}", mode_style)]
-    right.append((f": {board.snapshot.note[: width // 3]} " if board.snapshot.note else " ", mode_style))
+    right.append(
+        (f": {board.snapshot.note[: width // 3]} " if board.snapshot.note else " ", mode_style)
+    )
     strict = {each.config.approvals.require_human for each in workspaces}
-    words = ("only a person approves", "agents may approve") if width >= 100 else ("you approve", "agents may approve")
+    words = (
+        ("only a person approves", "agents may approve")
+        if width >= 100
+        else ("you approve", "agents may approve")
+    )
     approver = [(f" · {words[False in strict]}", "muted")] if len(strict) == 1 else []
-    place = name or (short_path(workspaces[0].root) if len(workspaces) == 1 else counted(len(workspaces), "workspace"))
+    place = name or (
+        short_path(workspaces[0].root)
+        if len(workspaces) == 1
+        else counted(len(workspaces), "workspace")
+    )
     room = max(12, width - width_of(right + approver) - 11)
     place = place if width_of([(place, "")]) <= room else "…/" + place.rpartition("/")[2]
-    return spread([(" spectask ", "accent bold"), (f" {place}" * bool(workspaces), ""), *approver], right, width)
+    return spread(
+        [(" spectask ", "accent bold"), (f" {place}" * bool(workspaces), ""), *approver],
+        right,
+        width,
+    )

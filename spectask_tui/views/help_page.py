@@ -3,7 +3,7 @@
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.workspace.items import Item
 from spectask_tui.keys import GROUPS, Key
-from spectask_tui.looks import LOOKS, NEED_LOOKS
+from spectask_tui.status_styles import INBOX_STYLES, STATUS_STYLES
 from spectask_tui.views.blocks import Block, Para, section, text
 
 PANES = {
@@ -19,13 +19,23 @@ def help_for(pane: str, item: Item | None, read_only: bool, width: int) -> list[
     for title, keys in GROUPS.items():
         lines = [key_line(key, item) for key in keys if not (key.writes and read_only)]
         page += section(title, lines, f"on {item.target}" if item and title == "Decide" else "")
-    looks = dict.fromkeys([*LOOKS.values(), *NEED_LOOKS.values()])
-    return page + section("Signs", [Para([(f"{each.glyph}\u00a0{each.word}   ", each.style) for each in looks])])
+    looks = dict.fromkeys([*STATUS_STYLES.values(), *INBOX_STYLES.values()])
+    return page + section(
+        "Signs", [Para([(f"{each.glyph}\u00a0{each.word}   ", each.style) for each in looks])]
+    )
 
 
 def key_line(key: Key, item: Item | None) -> Para:
     action = next((each for each in ACTIONS.values() if each.key == key.shown), None)
-    refusal = action.why_not(item) if action and item else None
+    refusal = action.refusal(item) if action and item else None
     name = f"{key.label:<9}" if action else ""
-    words = [(key.help, "muted"), (f" ({refusal.message})", "faint")] if refusal else [(key.help, "")]
-    return Para(words, [(f"{key.shown:<{2 if action else 11}}", "accent bold"), (name, "muted" if refusal else "bold")])
+    words = (
+        [(key.help, "muted"), (f" ({refusal.message})", "faint")] if refusal else [(key.help, "")]
+    )
+    return Para(
+        words,
+        [
+            (f"{key.shown:<{2 if action else 11}}", "accent bold"),
+            (name, "muted" if refusal else "bold"),
+        ],
+    )

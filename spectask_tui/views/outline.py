@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spectask_core.tasks.layout import TASKS_FOLDER
-from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem, Task, Unreadable
+from spectask_core.workspace.items import (
+    ExecuteTaskItem,
+    Item,
+    RunItem,
+    Task,
+    Unreadable,
+    WorkflowItem,
+)
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
-from spectask_tui.looks import look_of
+from spectask_tui.status_styles import style_of_status
 
 OPEN_AT_FIRST_UP_TO = 12  # children
 
@@ -19,7 +26,9 @@ class Filter:
         self.text = text.strip()
         words = self.text.casefold().split()
         self.words = [word for word in words if not word.startswith("status:")]
-        self.statuses = tuple(s for word in words if word not in self.words for s in word[7:].split(",") if s)
+        self.statuses = tuple(
+            s for word in words if word not in self.words for s in word[7:].split(",") if s
+        )
 
     def __bool__(self) -> bool:
         return bool(self.words or self.statuses)
@@ -29,8 +38,8 @@ class Filter:
         return all(word in searched for word in self.words)
 
     def accepts(self, item: Item, *more: str) -> bool:
-        stored = item.node.status if isinstance(item, NodeItem) else ""
-        names = (item.status, look_of(item.status).word, stored, *more[:1])
+        stored = item.task.status if isinstance(item, ExecuteTaskItem) else ""
+        names = (item.status, style_of_status(item.status).word, stored, *more[:1])
         if self.statuses and not any(name.casefold().startswith(self.statuses) for name in names):
             return False
         agent = item.run.assigned_to if isinstance(item, RunItem) else ""
@@ -55,7 +64,9 @@ def ended_key(root: str) -> str:
 
 class Outline:
     def __init__(self) -> None:
-        self.folds: dict[str, bool] = {}  # whether open; settled at first sight, so that a refresh never refolds
+        self.folds: dict[
+            str, bool
+        ] = {}  # whether open; settled at first sight, so that a refresh never refolds
         self.filter = Filter()
         self.selected = ""
         self.pinned = ""  # work that ends while it is selected stays where it is
@@ -68,22 +79,35 @@ class Outline:
             is_open = self.folds.get(workspace.root, True) or bool(self.filter)
             inner = list(self.rows_of(workspace, 1)) if is_open else []
             if inner or not self.filter:
-                approver = "you approve" if workspace.config.approvals.require_human else "agents may approve"
-                rows += [Row(workspace.root, 0, None, is_open, os.path.basename(workspace.root), approver), *inner]
+                approver = (
+                    "you approve"
+                    if workspace.config.approvals.require_human
+                    else "agents may approve"
+                )
+                rows += [
+                    Row(
+                        workspace.root, 0, None, is_open, os.path.basename(workspace.root), approver
+                    ),
+                    *inner,
+                ]
         return rows
 
     def rows_of(self, workspace: WorkspaceView, depth: int) -> Iterator[Row]:
         nested: dict[str, list[Branch]] = {}
         live: list[Branch] = [*workspace.faults]
         ended: list[Branch] = []
-        for flow in workspace.flows.values():
-            if holder := workspace.task_holding(flow.file):
-                nested.setdefault(holder.folder, []).append(flow)
+        for workflow in workspace.workflows.values():
+            if holder := workspace.task_holding(workflow.file):
+                nested.setdefault(holder.folder, []).append(workflow)
             else:
-                (live if is_live(flow) or flow.key == self.pinned else ended).append(flow)
-        kept = live_flow_tops(workspace)
+                (live if is_live(workflow) or workflow.key == self.pinned else ended).append(
+                    workflow
+                )
+        kept = live_workflow_tops(workspace)
         tasks = {task.folder: task for task in workspace.live_tasks}
-        tasks |= {key: task for key in (*kept, self.pinned) if (task := workspace.task_holding(key))}
+        tasks |= {
+            key: task for key in (*kept, self.pinned) if (task := workspace.task_holding(key))
+        }
         live += (tasks[folder] for folder in sorted(tasks))
         for branch in live:
             yield from self.unfold(branch, depth, nested)
@@ -106,15 +130,27 @@ class Outline:
             parts += branch.runs[-2::-1] if count else ()
         else:
             key, item, parts = branch.key, branch, []
-            count = len(branch.flow.nodes) if isinstance(branch, FlowItem) else 0
-            wanted = isinstance(branch, FlowItem) and branch.flow.phase_at_hand == "execute" and is_live(branch)
+            count = len(branch.workflow.tasks) if isinstance(branch, WorkflowItem) else 0
+            wanted = (
+                isinstance(branch, WorkflowItem)
+                and branch.workflow.effective_phase == "execute"
+                and is_live(branch)
+            )
         is_open = None
         if count:
-            is_open = self.folds.setdefault(key, wanted and count <= OPEN_AT_FIRST_UP_TO) or bool(self.filter)
-        if is_open and isinstance(branch, FlowItem):
-            parts += map(branch.node, branch.flow.nodes)
-        inner = [row for part in parts for row in self.unfold(part, depth + 1, nested)] if is_open else []
-        if self.filter and not (inner or key == self.selected or (item and self.filter.accepts(item))):
+            is_open = self.folds.setdefault(key, wanted and count <= OPEN_AT_FIRST_UP_TO) or bool(
+                self.filter
+            )
+        if is_open and isinstance(branch, WorkflowItem):
+            parts += map(branch.task_item, branch.workflow.tasks)
+        inner = (
+            [row for part in parts for row in self.unfold(part, depth + 1, nested)]
+            if is_open
+            else []
+        )
+        if self.filter and not (
+            inner or key == self.selected or (item and self.filter.accepts(item))
+        ):
             return []
         return [Row(key, depth, item, is_open, "" if item else os.path.basename(key)), *inner]
 
@@ -122,7 +158,11 @@ class Outline:
         """Open the folds above an item."""
         path, top = key.partition("\0")[0], top_key(workspace, key)
         task = workspace.task_holding(top)
-        above = [each.folder for each in task.family() if path.startswith(each.folder + "/")] if task else []
+        above = (
+            [each.folder for each in task.family() if path.startswith(each.folder + "/")]
+            if task
+            else []
+        )
         self.folds |= dict.fromkeys([workspace.root, *above, *[path] * (path != key)], True)
         if has_ended(workspace, top) and top != self.pinned:
             self.folds[ended_key(workspace.root)] = True
@@ -141,19 +181,25 @@ class Outline:
 
 
 def has_ended(workspace: WorkspaceView, top: str) -> bool:
-    branch = workspace.task_holding(top) or workspace.flows.get(top)
-    return branch is not None and not is_live(branch) and top not in live_flow_tops(workspace)
+    branch = workspace.task_holding(top) or workspace.workflows.get(top)
+    return branch is not None and not is_live(branch) and top not in live_workflow_tops(workspace)
 
 
-def live_flow_tops(workspace: WorkspaceView) -> set[str]:
+def live_workflow_tops(workspace: WorkspaceView) -> set[str]:
     """A task stays among the live ones while a workflow in its folder does."""
-    return {top_key(workspace, file) for file, flow in workspace.flows.items() if is_live(flow)}
+    return {
+        top_key(workspace, file)
+        for file, workflow in workspace.workflows.items()
+        if is_live(workflow)
+    }
 
 
 def is_live(branch: Branch) -> bool:
     if isinstance(branch, Task):
         return not branch.at_rest
-    return isinstance(branch, Unreadable) or (isinstance(branch, FlowItem) and not branch.flow.ended)
+    return isinstance(branch, Unreadable) or (
+        isinstance(branch, WorkflowItem) and not branch.workflow.ended
+    )
 
 
 def top_key(workspace: WorkspaceView, key: str) -> str:

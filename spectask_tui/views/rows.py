@@ -4,11 +4,11 @@ import os
 
 from rich.cells import cell_len
 
-from spectask_core.supervision.inbox import Need
-from spectask_core.supervision.timeline import Entry
+from spectask_core.supervision.inbox import InboxItem
+from spectask_core.supervision.timeline import LogEntry
 from spectask_core.workflows.model import MET
-from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
-from spectask_tui.looks import NEED_LOOKS, bar, look_of
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, WorkflowItem
+from spectask_tui.status_styles import INBOX_STYLES, bar, style_of_status
 from spectask_tui.text import Line, age, clock_time, fit, fit_line, one_line, spread, width_of
 
 ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
@@ -22,12 +22,12 @@ def qualified(target: str, root: str, among_many: bool) -> Line:
 def progress_of(item: Item) -> tuple[int, int]:
     if isinstance(item, RunItem):
         return item.run.progress.completed + item.run.progress.skipped, item.run.progress.total
-    nodes = item.flow.nodes.values() if isinstance(item, FlowItem) else ()
-    return sum(node.status in MET for node in nodes), len(nodes)
+    nodes = item.workflow.tasks.values() if isinstance(item, WorkflowItem) else ()
+    return sum(task.status in MET for task in nodes), len(nodes)
 
 
-def need_row(need: Need, width: int, now: float, name_width: int, among_many: bool) -> Line:
-    look, roomy = NEED_LOOKS[need.kind], width >= ROOMY
+def inbox_row(need: InboxItem, width: int, now: float, name_width: int, among_many: bool) -> Line:
+    look, roomy = INBOX_STYLES[need.kind], width >= ROOMY
     name = qualified(need.item.target, need.item.root, among_many)
     column = min(name_width, width * 3 // 5 + 1 if among_many else width * 2 // 5 + 3)
     if width_of(name) > column and among_many:  # the target matters more than its workspace
@@ -41,39 +41,64 @@ def need_row(need: Need, width: int, now: float, name_width: int, among_many: bo
 
 
 def item_row(item: Item, lead: str, width: int) -> Line:
-    look, roomy = look_of(item.status), width >= ROOMY
-    name: Line = [(item.target.rpartition("/")[2], "bold" if isinstance(item, FlowItem) else "")]
-    if isinstance(item, NodeItem):
-        name = [(item.node.id, ""), (f" {item.title}", "muted")]
+    look, roomy = style_of_status(item.status), width >= ROOMY
+    name: Line = [
+        (item.target.rpartition("/")[2], "bold" if isinstance(item, WorkflowItem) else "")
+    ]
+    if isinstance(item, ExecuteTaskItem):
+        name = [(item.task.id, ""), (f" {item.title}", "muted")]
     elif isinstance(item, RunItem) and not item.is_latest:
         name = [(f"run {os.path.basename(item.folder)}", "muted")]
     word = look.word
-    if isinstance(item, FlowItem) and item.status in ("pending", "running", "done") and not item.flow.ended:
-        word = item.flow.phase_at_hand.replace("architecture", "architect.")
+    if (
+        isinstance(item, WorkflowItem)
+        and item.status in ("pending", "running", "done")
+        and not item.workflow.ended
+    ):
+        word = item.workflow.effective_phase.replace("architecture", "architect.")
     done, total = progress_of(item)
     if not roomy:
-        return spread([(lead, "muted"), (f"{look.glyph} ", look.style), *name], [(f" {word[:10]}", look.style)], width)
+        return spread(
+            [(lead, "muted"), (f"{look.glyph} ", look.style), *name],
+            [(f" {word[:10]}", look.style)],
+            width,
+        )
     count = f"{done}/{total}" if total < 100 else f"{100 * done // total}%"
-    gauge = [(" ", ""), *bar(done, total, 5), (f"{count:>6}", "muted")] if total else [(" " * 12, "")]
+    gauge = (
+        [(" ", ""), *bar(done, total, 5), (f"{count:>6}", "muted")] if total else [(" " * 12, "")]
+    )
     right = [(f" {fit(word, 10)}", look.style), *gauge]
     return spread([(lead, "muted"), (f"{look.glyph} ", look.style), *name], right, width)
 
 
-def entry_words(entry: Entry) -> Line:
+def entry_words(entry: LogEntry) -> Line:
     if entry.delivered is None:
         return [(entry.text, "")]
-    return [(entry.text, "accent"), (f" “{entry.comment}”" * bool(entry.comment), ""), (" ", ""), delivery(entry)]
+    return [
+        (entry.text, "accent"),
+        (f" “{entry.comment}”" * bool(entry.comment), ""),
+        (" ", ""),
+        delivery(entry),
+    ]
 
 
-def delivery(entry: Entry) -> tuple[str, str]:
+def delivery(entry: LogEntry) -> tuple[str, str]:
     return ("✓ delivered", "good") if entry.delivered else ("○ not delivered yet", "warn")
 
 
-def entry_row(entry: Entry, width: int, now: float, workspace: str) -> Line:
+def entry_row(entry: LogEntry, width: int, now: float, workspace: str) -> Line:
     actor_width, target_width = (12, 30 if workspace else 24) if width >= 110 else (8, 16)
     target = qualified(entry.target, workspace, bool(workspace) and width >= 110)
-    actor = (fit(entry.actor, actor_width) + " ", "muted" if entry.delivered is None else "accent bold")
-    head = [(clock_time(entry.time, now) + " ", "muted"), actor, *fit_line(target, target_width), (" ", "")]
+    actor = (
+        fit(entry.actor, actor_width) + " ",
+        "muted" if entry.delivered is None else "accent bold",
+    )
+    head = [
+        (clock_time(entry.time, now) + " ", "muted"),
+        actor,
+        *fit_line(target, target_width),
+        (" ", ""),
+    ]
     line = head + entry_words(entry)
     if entry.delivered is not None and width_of(line) > width:
         return spread(line[:-1], [(" ", ""), line[-1]], width)

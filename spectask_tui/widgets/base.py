@@ -19,7 +19,10 @@ class Bar(Widget):
     ALLOW_SELECT = False
 
     def __init__(
-        self, draw: Callable[[int], Line], clicked: Callable[[str], object] | None = None, id: str = ""
+        self,
+        draw: Callable[[int], Line],
+        clicked: Callable[[str], object] | None = None,
+        id: str = "",
     ) -> None:
         super().__init__(id=id or None)
         self.draw = draw
@@ -63,7 +66,9 @@ class Lines(ScrollView, inherit_bindings=False):
 
     def get_line_filters(self) -> list[LineFilter]:
         """The theme's colours are true colours already, and converting costs a copy of every line."""
-        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
+        return [
+            each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)
+        ]
 
     def line_at(self, row: int) -> Strip:
         raise NotImplementedError
@@ -74,7 +79,9 @@ class Lines(ScrollView, inherit_bindings=False):
 
     def redraw(self) -> None:
         top = self.scroll_offset.y
-        changed = [y for y in range(self.room.height) if self.painted.get(y) != self.line_at(top + y)]
+        changed = [
+            y for y in range(self.room.height) if self.painted.get(y) != self.line_at(top + y)
+        ]
         if changed:
             self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
 

@@ -7,12 +7,12 @@ from textual.containers import Vertical
 from textual.geometry import Region
 
 from spectask_core.storage.files import signature
-from spectask_core.supervision.actions import on_flows
+from spectask_core.supervision.actions import on_workflows
 from spectask_core.supervision.evidence import document_paths
 from spectask_core.workflows import review
-from spectask_core.workspace.items import Item, NodeItem, RunItem, Unreadable
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, Unreadable
 from spectask_tui.text import Line, width_of
-from spectask_tui.views import blocks, flow_pages, tabs
+from spectask_tui.views import blocks, tabs, workflow_pages
 from spectask_tui.views.board import Board
 from spectask_tui.widgets.base import Bar, Lines
 from spectask_tui.widgets.graph_view import GraphView
@@ -55,7 +55,8 @@ class Detail(Vertical, inherit_bindings=False):
 
     def tab_line(self, width: int) -> Line:
         line = [
-            (f" {name} ", "active reverse bold" if name == self.tab else "muted") for name in tabs.tabs_of(self.item)
+            (f" {name} ", "active reverse bold" if name == self.tab else "muted")
+            for name in tabs.tabs_of(self.item)
         ]
         chain = "* longest chain" if self.graph.is_compact else "┏━ longest chain"
         return line + [(f"  {chain}", "faint")] * (self.tab == "Graph" and width > 62)
@@ -72,10 +73,16 @@ class Detail(Vertical, inherit_bindings=False):
     def documents(self) -> tuple[list[str], str]:
         """All of them, and the one to show or edit: the person's pick, else the open gate's, else the first."""
         paths = document_paths(self.item) if self.item else []
-        flow = tabs.flow_of(self.item)
-        gate = on_flows.gate_of(flow) if flow else ""
-        due = review.document_paths(flow.flow, gate, flow.file, flow.root) if flow and gate else []
-        return paths, next((path for path in (self.picked_document, *due, *paths) if path in paths), "")
+        workflow = tabs.workflow_of(self.item)
+        gate = on_workflows.gate_of(workflow) if workflow else ""
+        due = (
+            review.document_paths(workflow.workflow, gate, workflow.file, workflow.root)
+            if workflow and gate
+            else []
+        )
+        return paths, next(
+            (path for path in (self.picked_document, *due, *paths) if path in paths), ""
+        )
 
     def turn_document(self, steps: int) -> None:
         paths, shown = self.documents()
@@ -97,15 +104,24 @@ class Detail(Vertical, inherit_bindings=False):
         self.redraw()
 
     def redraw(self) -> None:
-        item, tab, board, flow = self.item, self.tab, self.board, tabs.flow_of(self.item)
-        named = "" if item is None or isinstance(item, Unreadable) or item.title in ("", item.target) else item.title
-        if (heading := board.name_of(item) + f" · {named}" * bool(named) if item else "") != self.heading:
-            self.heading, self._border_title = heading, title(heading)  # `border_title` would repaint the whole pane
+        item, tab, board, workflow = self.item, self.tab, self.board, tabs.workflow_of(self.item)
+        named = (
+            ""
+            if item is None or isinstance(item, Unreadable) or item.title in ("", item.target)
+            else item.title
+        )
+        if (
+            heading := board.name_of(item) + f" · {named}" * bool(named) if item else ""
+        ) != self.heading:
+            self.heading, self._border_title = (
+                heading,
+                title(heading),
+            )  # `border_title` would repaint the whole pane
             self.refresh(Region(-self.gutter.left, -1, self.outer_size.width, 1))
         if self.graph.display != (tab == "Graph"):
             self.graph.display = tab == "Graph"
-        if flow and tab == "Graph":
-            self.graph.show(flow, item.node.id if isinstance(item, NodeItem) else None)
+        if workflow and tab == "Graph":
+            self.graph.show(workflow, item.task.id if isinstance(item, ExecuteTaskItem) else None)
         self.standing.redraw()
         self.tab_bar.redraw()
         if item is None:
@@ -113,13 +129,20 @@ class Detail(Vertical, inherit_bindings=False):
         elif tab == "Documents":
             paths, shown = self.documents()
             version = (paths, signature(shown))
-            self.page.show(shown, lambda width: blocks.documents_page(item, paths, shown), version=version)
-        elif tab == "Diff" and isinstance(item, NodeItem):
-            state = (item.node, self.clock() // DIFF_LASTS)
-            self.page.show((item.key, tab), lambda width: flow_pages.node_diff(item), version=state)
+            self.page.show(
+                shown, lambda width: blocks.documents_page(item, paths, shown), version=version
+            )
+        elif tab == "Diff" and isinstance(item, ExecuteTaskItem):
+            state = (item.task, self.clock() // DIFF_LASTS)
+            self.page.show(
+                (item.key, tab), lambda width: workflow_pages.execute_task_diff(item), version=state
+            )
         else:
             self.page.show(
-                (item.key, tab), lambda width: self.titled(item, width) + tabs.page_of(item, tab, board, self.clock())
+                (item.key, tab),
+                lambda width: (
+                    self.titled(item, width) + tabs.page_of(item, tab, board, self.clock())
+                ),
             )
 
     def titled(self, item: Item, width: int) -> list[blocks.Block]:

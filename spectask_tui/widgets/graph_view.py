@@ -7,7 +7,7 @@ from textual.events import Click
 from textual.geometry import Size
 from textual.strip import Strip
 
-from spectask_core.workspace.items import FlowItem
+from spectask_core.workspace.items import WorkflowItem
 from spectask_tui.graph.drawing import Drawing, lay_out, shape_of
 from spectask_tui.graph.layout import Box, Layout, TooTangled
 from spectask_tui.widgets.base import Lines
@@ -21,7 +21,7 @@ class GraphView(Lines):
     def __init__(self, chosen: Callable[[str], object]) -> None:
         super().__init__("graph")
         self.chosen = chosen
-        self.item: FlowItem | None = None
+        self.item: WorkflowItem | None = None
         self.selected: str | None = None
         self.wants_compact: bool | None = None
         self.shape: object = None
@@ -34,32 +34,44 @@ class GraphView(Lines):
     def is_compact(self) -> bool:
         if self.wants_compact is not None:
             return self.wants_compact
-        return self.app.size.width < 100 or (self.item is not None and len(self.item.flow.nodes) >= COMPACT_FROM)
+        return self.app.size.width < 100 or (
+            self.item is not None and len(self.item.workflow.tasks) >= COMPACT_FROM
+        )
 
-    def show(self, item: FlowItem, selected: str | None) -> None:
+    def show(self, item: WorkflowItem, selected: str | None) -> None:
         before, moved = self.item, selected != self.selected
         if before is None or before.key != item.key:
             self.jump(0, 0)
         self.item, self.selected = item, selected
         if (shape := (item.key, self.is_compact, shape_of(item.graph))) != self.shape:
-            self.shape, self.plan, self.drawing, self.message = shape, None, None, "Laying the graph out…"
+            self.shape, self.plan, self.drawing, self.message = (
+                shape,
+                None,
+                None,
+                "Laying the graph out…",
+            )
             self.refresh()
-            if len(item.flow.nodes) <= AT_ONCE_UP_TO:
+            if len(item.workflow.tasks) <= AT_ONCE_UP_TO:
                 self.take(shape, planned(item, self.is_compact))
             else:
                 self.run_worker(partial(self.plan_aside, shape, item, self.is_compact), thread=True)
-        elif self.plan and (moved or before is None or before.flow.nodes != item.flow.nodes):
+        elif self.plan and (
+            moved or before is None or before.workflow.tasks != item.workflow.tasks
+        ):
             self.drawing = Drawing(self.plan, item.graph, selected)
             self.refresh()
         if moved:
             self.keep_in_view()
 
-    def plan_aside(self, shape: object, item: FlowItem, compact: bool) -> None:
+    def plan_aside(self, shape: object, item: WorkflowItem, compact: bool) -> None:
         self.call_later(self.take, shape, planned(item, compact))
 
     def take(self, shape: object, plan: Layout | None) -> None:
         if shape == self.shape and self.item:
-            self.plan, self.message = plan, "Too many long edges to draw. The tree lists every task."
+            self.plan, self.message = (
+                plan,
+                "Too many long edges to draw. The tree lists every task.",
+            )
             self.drawing = Drawing(plan, self.item.graph, self.selected) if plan else None
             self.virtual_size = Size(plan.width, plan.height) if plan else Size(0, 1)
             self.call_after_refresh(self.keep_in_view)
@@ -70,11 +82,17 @@ class GraphView(Lines):
 
     @property
     def box(self) -> Box | None:
-        return self.plan.boxes.get(self.selected) if self.plan and self.selected is not None else None
+        return (
+            self.plan.boxes.get(self.selected) if self.plan and self.selected is not None else None
+        )
 
     def keep_in_view(self) -> None:
         if self.plan and (box := self.box) and self.room.width:
-            layer, (x, y), (width, height) = self.plan.layers[box.layer], self.scroll_offset, self.room
+            layer, (x, y), (width, height) = (
+                self.plan.layers[box.layer],
+                self.scroll_offset,
+                self.room,
+            )
             if layer.left < x or layer.left + layer.width > x + width:
                 x = layer.left - max(0, width - layer.width) // 2
             self.jump(x, min(box.top, max(y, box.top + box.height - height)))
@@ -89,12 +107,14 @@ class GraphView(Lines):
     def choose(self, box: Box | None) -> None:
         if self.item and box:
             self.trail = [*self.trail[-50:], self.selected or "", box.id]
-            self.chosen(self.item.node(box.id).key)
+            self.chosen(self.item.task_item(box.id).key)
 
     def first_box(self) -> Box | None:
         if not (self.plan and self.item):
             return None
-        return self.plan.boxes[next(iter(self.item.graph.longest_unfinished_chain or self.item.graph.parents))]
+        return self.plan.boxes[
+            next(iter(self.item.graph.longest_unfinished_chain or self.item.graph.parents))
+        ]
 
     def move(self, rows: int) -> None:
         if not (self.plan and (box := self.box)):
@@ -107,10 +127,17 @@ class GraphView(Lines):
         if not (self.plan and self.item and (box := self.box)):
             return self.choose(self.first_box())
         linked = (self.item.graph.children if steps > 0 else self.item.graph.parents)[box.id]
-        boxes = [self.plan.boxes[each] for each in [each for each in self.trail if each in linked][-1:] or linked]
-        if not (self.item.graph.children[box.id] or box.ports) and 0 <= box.layer + steps < len(self.plan.layers):
+        boxes = [
+            self.plan.boxes[each]
+            for each in [each for each in self.trail if each in linked][-1:] or linked
+        ]
+        if not (self.item.graph.children[box.id] or box.ports) and 0 <= box.layer + steps < len(
+            self.plan.layers
+        ):
             boxes = self.plan.layers[box.layer + steps].boxes
-        return self.choose(min(boxes, key=lambda b: (abs(b.layer - box.layer), abs(b.top - box.top)), default=None))
+        return self.choose(
+            min(boxes, key=lambda b: (abs(b.layer - box.layer), abs(b.top - box.top)), default=None)
+        )
 
     def on_click(self, event: Click) -> None:
         if self.plan and (offset := event.get_content_offset(self)) is not None:
@@ -119,7 +146,7 @@ class GraphView(Lines):
             self.choose(layer.box_at(y) if x < layer.left + layer.width else None)
 
 
-def planned(item: FlowItem, compact: bool) -> Layout | None:
+def planned(item: WorkflowItem, compact: bool) -> Layout | None:
     try:
         return lay_out(item.graph, compact)
     except TooTangled:

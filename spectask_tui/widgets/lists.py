@@ -6,17 +6,17 @@ from collections.abc import Callable, Sequence
 from textual.events import Click, MouseScrollUp
 
 from spectask_core.storage.files import is_within
-from spectask_core.supervision.inbox import Need
-from spectask_core.supervision.timeline import Entry
+from spectask_core.supervision.inbox import InboxItem
+from spectask_core.supervision.timeline import LogEntry
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.board import Board
 from spectask_tui.views.outline import Filter, Outline, Row
-from spectask_tui.views.rows import ROOMY, entry_row, item_row, need_row, qualified
+from spectask_tui.views.rows import ROOMY, entry_row, inbox_row, item_row, qualified
 from spectask_tui.widgets.rows import Rows
 
 
-class Inbox(Rows[Need]):
+class Inbox(Rows[InboxItem]):
     def __init__(self, marked: set[str], clock: Callable[[], float]) -> None:
         super().__init__("needs")
         self.border_title = "Needs you"
@@ -26,13 +26,22 @@ class Inbox(Rows[Need]):
         self.name_widths: dict[bool, int] = {}  # by whether the workspace is named
 
     def show(self, board: Board, only: Filter) -> None:
-        needs = [need for need in board.needs if not only or only.accepts(need.item, need.kind, need.reason)]
+        needs = [
+            need
+            for need in board.needs
+            if not only or only.accepts(need.item, need.kind, need.reason)
+        ]
         self.among_many = len(board.snapshot.workspaces) > 1
         self.name_widths = {
-            named: max((width_of(qualified(x.item.target, x.item.root, named)) for x in needs[:50]), default=0)
+            named: max(
+                (width_of(qualified(x.item.target, x.item.root, named)) for x in needs[:50]),
+                default=0,
+            )
             for named in {False, self.among_many}
         }
-        self.when_empty = "No match" if board.needs else "Nothing needs you" * (board.snapshot.mode != "loading")
+        self.when_empty = (
+            "No match" if board.needs else "Nothing needs you" * (board.snapshot.mode != "loading")
+        )
         self.set_rows(needs, [need.identity for need in needs])
         self.set_subtitle(f"{len(needs)} of {len(board.needs)}" * (len(needs) < len(board.needs)))
 
@@ -41,11 +50,11 @@ class Inbox(Rows[Need]):
         if not (self.current and self.current.item.key == key):
             self.point_at(next((need.identity for need in self.rows if need.item.key == key), ""))
 
-    def draw(self, row: Need, width: int) -> Line:
+    def draw(self, row: InboxItem, width: int) -> Line:
         named = self.among_many and width >= ROOMY
-        return need_row(row, width, self.clock(), self.name_widths[named], named)
+        return inbox_row(row, width, self.clock(), self.name_widths[named], named)
 
-    def is_marked(self, row: Need) -> bool:
+    def is_marked(self, row: InboxItem) -> bool:
         return row.item.key in self.marked
 
 
@@ -59,7 +68,9 @@ class Tree(Rows[Row]):
 
     def show(self, snapshot: Snapshot) -> None:
         self.snapshot, rows = snapshot, self.outline.rows(snapshot)
-        self.when_empty = "No match" if self.outline.filter else "No tasks yet" * (snapshot.mode != "loading")
+        self.when_empty = (
+            "No match" if self.outline.filter else "No tasks yet" * (snapshot.mode != "loading")
+        )
         self.set_rows(rows, [row.key for row in rows])
 
     def follow(self, key: str) -> None:
@@ -85,7 +96,9 @@ class Tree(Rows[Row]):
         elif steps > 0 and row.is_open:
             self.move(1)
         elif steps < 0 and row.depth:
-            self.go_to(next(at for at in range(self.place, -1, -1) if self.rows[at].depth < row.depth))
+            self.go_to(
+                next(at for at in range(self.place, -1, -1) if self.rows[at].depth < row.depth)
+            )
 
     def on_click(self, event: Click) -> None:
         offset = event.get_content_offset(self)
@@ -108,7 +121,7 @@ class Tree(Rows[Row]):
         return row.key in self.marked
 
 
-class Events(Rows[Entry]):
+class Events(Rows[LogEntry]):
     def __init__(self, clock: Callable[[], float]) -> None:
         super().__init__("events")
         self.border_title = "Events"
@@ -118,14 +131,18 @@ class Events(Rows[Entry]):
         self.of_selection = False
         self.filter = Filter()
         self.roots: list[str] = []
-        self.entries: Sequence[Entry] = ()
+        self.entries: Sequence[LogEntry] = ()
         self.moved = lambda entry: self.set_following(self.place == len(self.rows) - 1)
 
-    def show(self, entries: Sequence[Entry], *, afresh: bool = False) -> None:
+    def show(self, entries: Sequence[LogEntry], *, afresh: bool = False) -> None:
         """While it is paused, what is new is only counted."""
         self.entries = entries
         if self.filter:
-            entries = [each for each in entries if self.filter.finds(each.target, each.actor, each.text, each.comment)]
+            entries = [
+                each
+                for each in entries
+                if self.filter.finds(each.target, each.actor, each.text, each.comment)
+            ]
         state = "following"
         if self.following or afresh:
             self.set_rows(entries, [entry.identity for entry in entries])
@@ -159,6 +176,10 @@ class Events(Rows[Entry]):
     def on_blur(self) -> None:
         self.on_resize()
 
-    def draw(self, row: Entry, width: int) -> Line:
-        root = next((each for each in self.roots if is_within(row.key, each)), "") if len(self.roots) > 1 else ""
+    def draw(self, row: LogEntry, width: int) -> Line:
+        root = (
+            next((each for each in self.roots if is_within(row.key, each)), "")
+            if len(self.roots) > 1
+            else ""
+        )
         return entry_row(row, width, self.clock(), os.path.basename(root))

@@ -14,11 +14,17 @@ class LeftHeading(Heading):
 
 class PlainCode(CodeBlock):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield Padding(Text(str(self.text).rstrip(), "markdown.code_block", overflow="fold"), (0, 0, 0, 2))
+        yield Padding(
+            Text(str(self.text).rstrip(), "markdown.code_block", overflow="fold"), (0, 0, 0, 2)
+        )
 
 
 class Document(Markdown):
-    elements = Markdown.elements | {"heading_open": LeftHeading, "fence": PlainCode, "code_block": PlainCode}
+    elements = Markdown.elements | {
+        "heading_open": LeftHeading,
+        "fence": PlainCode,
+        "code_block": PlainCode,
+    }
 
     def __init__(self, source: str) -> None:
         super().__init__("", hyperlinks=False)

@@ -50,11 +50,15 @@ class Page(Lines):
         if self.is_slow:
             self.is_building = True
             self.redraw()
-            self.run_worker(partial(self.build_aside, wanted, self.build, width, painter), thread=True)
+            self.run_worker(
+                partial(self.build_aside, wanted, self.build, width, painter), thread=True
+            )
         else:
             self.take(*laid_out(self.build, width, painter))
 
-    def build_aside(self, wanted: tuple[object, ...], build: Build, width: int, painter: Painter) -> None:
+    def build_aside(
+        self, wanted: tuple[object, ...], build: Build, width: int, painter: Painter
+    ) -> None:
         self.call_later(self.finish, wanted, *laid_out(build, width, painter))
 
     def finish(self, wanted: tuple[object, ...], lines: list[Line | Strip], widest: int) -> None:
@@ -82,4 +86,7 @@ def laid_out(build: Build, width: int, painter: Painter) -> tuple[list[Line | St
         lines = painter.lines(blocks[1:] if blocks[:1] == [GAP] else blocks, width)
     except Exception as error:  # one page that cannot be built must not end the console
         return painter.lines([text(as_refusal(error).message, "bad")], width), 0
-    return lines, max((width_of(each.body) for each in blocks if isinstance(each, Para) and not each.wraps), default=0)
+    return lines, max(
+        (width_of(each.body) for each in blocks if isinstance(each, Para) and not each.wraps),
+        default=0,
+    )

@@ -16,14 +16,22 @@ from textual.strip import Strip
 from spectask_tui.text import Line, Span, clean, one_line, width_of
 from spectask_tui.views.blocks import Block, Para
 
-ROLES = {"good": "success", "bad": "error", "warn": "warning", "active": "primary", "accent": "accent"}
+ROLES = {
+    "good": "success",
+    "bad": "error",
+    "warn": "warning",
+    "active": "primary",
+    "accent": "accent",
+}
 
 
 class Painter:
     def __init__(self, app: App[None]) -> None:
         theme, variables = app.current_theme, app.theme_variables
         ink, paper = Color.parse(variables["foreground"]), Color.parse(variables["background"])
-        colours = {role: Color.parse(getattr(theme, name) or theme.primary) for role, name in ROLES.items()}
+        colours = {
+            role: Color.parse(getattr(theme, name) or theme.primary) for role, name in ROLES.items()
+        }
         self.styles = {role: Style(color=colour.rich_color) for role, colour in colours.items()}
         if app.no_color or ink.ansi is not None:  # there is no shade to mix
             self.styles |= dict.fromkeys(("muted", "faint"), Style(dim=True))
@@ -38,10 +46,18 @@ class Painter:
         self.paint = lru_cache(maxsize=2_000)(self.build)
 
     def combine(self, names: str) -> Style:
-        return sum((self.styles.get(name) or Style.parse(name) for name in names.split()), self.base)
+        return sum(
+            (self.styles.get(name) or Style.parse(name) for name in names.split()), self.base
+        )
 
     def build(self, line: tuple[Span, ...], over: str) -> Strip:
-        return Strip([Segment(one_line(text, 100_000), self.style(f"{names} {over}")) for text, names in line if text])
+        return Strip(
+            [
+                Segment(one_line(text, 100_000), self.style(f"{names} {over}"))
+                for text, names in line
+                if text
+            ]
+        )
 
     def strip(self, line: Line, over: str = "") -> Strip:
         return self.paint(tuple(line), over)
@@ -52,7 +68,9 @@ class Painter:
         for block in blocks:
             if not isinstance(block, Para):
                 lines += self.prose(block.markdown, width)
-            elif not block.wraps or (width_of(block.lead + block.body) <= width and not has_breaks(block.body)):
+            elif not block.wraps or (
+                width_of(block.lead + block.body) <= width and not has_breaks(block.body)
+            ):
                 lines.append(block.lead + block.body)
             else:
                 lines += self.wrapped(block, width)
@@ -61,13 +79,22 @@ class Painter:
     def console(self, width: int) -> Console:
         heading, code = self.styles["active"] + Style(bold=True), self.styles["accent"]
         styles = {f"markdown.h{level}": heading for level in range(1, 7)} | {"markdown.code": code}
-        styles |= {"markdown.block_quote": self.styles["muted"], "markdown.hr": self.styles["faint"]}
+        styles |= {
+            "markdown.block_quote": self.styles["muted"],
+            "markdown.hr": self.styles["faint"],
+        }
         styles |= dict.fromkeys(
-            ("markdown.item.number", "markdown.item.bullet", "markdown.link_url"), self.styles["muted"]
+            ("markdown.item.number", "markdown.item.bullet", "markdown.link_url"),
+            self.styles["muted"],
         )
-        styles |= {"markdown.table.border": self.styles["faint"], "markdown.table.header": Style(bold=True)}
+        styles |= {
+            "markdown.table.border": self.styles["faint"],
+            "markdown.table.header": Style(bold=True),
+        }
         styles |= {"markdown.link": code, "markdown.code_block": code, "markdown.list": Style()}
-        return Console(file=io.StringIO(), width=max(width, 10), theme=Theme(styles), markup=False, emoji=False)
+        return Console(
+            file=io.StringIO(), width=max(width, 10), theme=Theme(styles), markup=False, emoji=False
+        )
 
     def wrapped(self, block: Para, width: int) -> list[Strip]:
         indent, console = width_of(block.lead), plain_console()
@@ -75,7 +102,9 @@ class Painter:
         leads = [self.strip(block.lead), self.strip([(" " * indent, "")])]
         return [
             Strip.join([leads[number > 0], Strip(line.render(console)).apply_style(self.base)])
-            for number, line in enumerate(body.wrap(console, max(10, width - indent), overflow="fold"))
+            for number, line in enumerate(
+                body.wrap(console, max(10, width - indent), overflow="fold")
+            )
         ]
 
     def prose(self, markdown: str, width: int) -> list[Strip]:
@@ -83,7 +112,9 @@ class Painter:
 
         rendered = self.console(width).render_lines(Document(clean(markdown)), pad=False)
         # A character reference such as &#27; turns into a control character only now.
-        return [Strip(Segment(one_line(s.text), self.base + s.style) for s in line) for line in rendered]
+        return [
+            Strip(Segment(one_line(s.text), self.base + s.style) for s in line) for line in rendered
+        ]
 
 
 @lru_cache(maxsize=1)

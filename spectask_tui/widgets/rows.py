@@ -59,7 +59,11 @@ class Rows(Lines, Generic[T]):
             places = dict(zip(keys, range(len(keys)), strict=True))
             in_view = top <= self.place < top + self.room.height and self.cursor in places
             anchor = self.place if in_view and top else top
-            neighbours = (places[key] for key in (*old[self.place :], *reversed(old[: self.place])) if key in places)
+            neighbours = (
+                places[key]
+                for key in (*old[self.place :], *reversed(old[: self.place]))
+                if key in places
+            )
             self.place = places[self.cursor] if self.cursor in places else next(neighbours, 0)
             if top and anchor < len(old) and old[anchor] in places:
                 self.scroll_rows_to(top + places[old[anchor]] - anchor)
@@ -78,7 +82,9 @@ class Rows(Lines, Generic[T]):
 
     def keep_in_view(self) -> None:
         if self.has_cursor and self.room.height:
-            self.scroll_rows_to(max(min(self.scroll_offset.y, self.place), self.place - self.room.height + 1))
+            self.scroll_rows_to(
+                max(min(self.scroll_offset.y, self.place), self.place - self.room.height + 1)
+            )
 
     def on_resize(self) -> None:
         self.keep_in_view()
@@ -114,7 +120,11 @@ class Rows(Lines, Generic[T]):
         over = ("cursor" if self.is_in_focus else "trace") if at_cursor else ""
         state, known = (shown, over, self.is_marked(shown), width, painter), self.drawn.get(row)
         if known is None or known[0] != state:
-            gutter = ("✚", "accent bold") if self.is_marked(shown) else ("▌" if at_cursor else " ", "active")
+            gutter = (
+                ("✚", "accent bold")
+                if self.is_marked(shown)
+                else ("▌" if at_cursor else " ", "active")
+            )
             line = [gutter, *fit_line(self.draw(shown, width - 2), width - 2), (" ", "")]
             known = self.drawn[row] = (state, painter.strip(line, over))
         return known[1]

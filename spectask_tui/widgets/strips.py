@@ -1,4 +1,4 @@
-"""A mend for Textual's `Strip`, which keeps a reference to itself when it is divided into one part.
+"""A fix for Textual's `Strip`, which keeps a reference to itself when it is divided into one part.
 
 Every painted line would be cyclic garbage, and collecting that stalls about one key in seventy for 50 ms or more.
 """

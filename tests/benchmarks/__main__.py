@@ -31,7 +31,10 @@ def main():
     for name in sys.argv[1:] or PARTS:
         print(f"\n{name}")
         with tempfile.TemporaryDirectory() as folder:
-            os.environ |= {"XDG_CACHE_HOME": f"{folder}/cache", "XDG_CONFIG_HOME": f"{folder}/config"}
+            os.environ |= {
+                "XDG_CACHE_HOME": f"{folder}/cache",
+                "XDG_CONFIG_HOME": f"{folder}/config",
+            }
             for what, figure, unit, floor, target in PARTS[name](f"{folder}/shop"):
                 is_missed = target is not None and figure / (floor or 1) > target
                 missed += is_missed

@@ -13,16 +13,14 @@ from statistics import median, quantiles
 from mcp import Client, StdioServerParameters
 
 from spectask_core.workflows.graph import Graph
-from spectask_core.workflows.model import read_nodes
+from spectask_core.workflows.model import read_execute_tasks
 from spectask_tui.graph.drawing import lay_out
 from tests.benchmarks import workspaces
 from tests.benchmarks.terminal import Terminal
 from tests.project import SPECTASK, Project, graph_of
 
 LEAST_APP = [sys.executable, Path(__file__).with_name("least_app.py"), workspaces.PROBE]
-PARSE_EVERY_FILE = (
-    "import glob, yaml; [yaml.load(open(f), yaml.CBaseLoader) for f in glob.glob('spec-task/*/runs/*/*.yaml')]"
-)
+PARSE_EVERY_FILE = "import glob, yaml; [yaml.load(open(f), yaml.CBaseLoader) for f in glob.glob('spec-task/*/runs/*/*.yaml')]"
 
 
 def timed(work):
@@ -45,7 +43,11 @@ def running_app(command, project, ready):
             workspaces.retitle_probe(project, f"Probe{number}End")
             delays.append(timed(lambda number=number: terminal.drawn(f"Probe{number}End")))
             terminal.rest(0.25)
-        figures = median(delays), terminal.process.memory_info().rss / 2**20, 100 * terminal.idle_share()
+        figures = (
+            median(delays),
+            terminal.process.memory_info().rss / 2**20,
+            100 * terminal.idle_share(),
+        )
     workspaces.retitle_probe(project, "Probe0End")
     return figures
 
@@ -53,8 +55,20 @@ def running_app(command, project, ready):
 def console(project, is_large):
     shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
     with Terminal([SPECTASK], project.root) as terminal:
-        yield "First frame with no cache", 1000 * (terminal.drawn("Needs you") - terminal.began), "ms", None, None
-        yield "All read with no cache", 1000 * (terminal.drawn("● live") - terminal.began), "ms", None, None
+        yield (
+            "First frame with no cache",
+            1000 * (terminal.drawn("Needs you") - terminal.began),
+            "ms",
+            None,
+            None,
+        )
+        yield (
+            "All read with no cache",
+            1000 * (terminal.drawn("● live") - terminal.began),
+            "ms",
+            None,
+            None,
+        )
     starts = [(first_frame([SPECTASK], project), first_frame(LEAST_APP, project)) for _ in range(7)]
     yield (
         "First frame",
@@ -63,7 +77,10 @@ def console(project, is_large):
         median(each[1] for each in starts),
         5 if is_large else 2.5,
     )
-    ours, floor = running_app([SPECTASK], project, "● live"), running_app(LEAST_APP, project, "Probe0End")
+    ours, floor = (
+        running_app([SPECTASK], project, "● live"),
+        running_app(LEAST_APP, project, "Probe0End"),
+    )
     yield "File write to paint", ours[0], "ms", floor[0], 3
     yield "Memory", ours[1], "MiB", floor[1], 6 if is_large else 2.5
     yield "Idle", ours[2], "% of a core", None, 2
@@ -74,14 +91,24 @@ def commands(project):
         def once(command):
             return timed(
                 lambda: subprocess.run(
-                    command, cwd=project.root, input=json.dumps(given).encode(), capture_output=True, check=True
+                    command,
+                    cwd=project.root,
+                    input=json.dumps(given).encode(),
+                    capture_output=True,
+                    check=True,
                 )
             )
 
-        pairs = [(once([SPECTASK, *arguments]), once([sys.executable, "-c", floor])) for _ in range(runs + 1)][1:]
+        pairs = [
+            (once([SPECTASK, *arguments]), once([sys.executable, "-c", floor]))
+            for _ in range(runs + 1)
+        ][1:]
         return median(each[0] for each in pairs), "ms", median(each[1] for each in pairs)
 
-    move, host = {"task_dir": "spec-task/t00010", "status": "running"}, {"cwd": str(project.root), "session": "s"}
+    move, host = (
+        {"task_dir": "spec-task/t00010", "status": "running"},
+        {"cwd": str(project.root), "session": "s"},
+    )
     project.hook("before-tool-call", session="s", tool="task_transition", params=move)
     yield (
         "A tool call that writes",
@@ -91,7 +118,9 @@ def commands(project):
     yield (
         "Tool hook",
         *beside(
-            ["hook", "before-tool-call"], {**host, "tool": "Write", "params": {"file_path": "a.py"}}, "import json"
+            ["hook", "before-tool-call"],
+            {**host, "tool": "Write", "params": {"file_path": "a.py"}},
+            "import json",
         ),
         2.5,
     )
@@ -114,17 +143,32 @@ def keys_under_load(project):
         writer = subprocess.Popen(
             [sys.executable, "-m", workspaces.__name__, project.root, "100"], stdout=subprocess.PIPE
         )
-        down, up = [("j", f"Named{n:04}0") for n in range(2, 52)], [("k", f"Named{n:04}0") for n in range(50, 0, -1)]
+        down, up = (
+            [("j", f"Named{n:04}0") for n in range(2, 52)],
+            [("k", f"Named{n:04}0") for n in range(50, 0, -1)],
+        )
         try:
             slowest = slowest_percent(terminal, (down + up) * 5)
         finally:
             project.write("stop", "")
-        yield f"A key (p99) under {float(writer.communicate()[0]):.0f} writes a second", slowest, "ms", None, 50
+        yield (
+            f"A key (p99) under {float(writer.communicate()[0]):.0f} writes a second",
+            slowest,
+            "ms",
+            None,
+            50,
+        )
 
 
 def large_graph(folder):
     tasks, project = graph_of(workspaces.random_graph(1_000)), Project(folder)
-    yield "Laying out 1,000 nodes", timed(lambda: lay_out(Graph(read_nodes({"tasks": tasks})), False)), "ms", None, 1000
+    yield (
+        "Laying out 1,000 nodes",
+        timed(lambda: lay_out(Graph(read_execute_tasks({"tasks": tasks})), False)),
+        "ms",
+        None,
+        1000,
+    )
     project.state("kb", "init", name="big")
     project.state("kb", "init_execute", tasks=tasks)
     with Terminal([SPECTASK], project.root) as terminal:
@@ -132,7 +176,13 @@ def large_graph(folder):
         terminal.answer_to("g", "N0001")
         terminal.answer_to("l", "big:N0000")
         walk = [(key, "big:N") for _ in range(17) for key in "l" * 15 + "h" * 15]
-        yield "A key (p99) in a graph of 1,000 nodes", slowest_percent(terminal, walk), "ms", None, 50
+        yield (
+            "A key (p99) in a graph of 1,000 nodes",
+            slowest_percent(terminal, walk),
+            "ms",
+            None,
+            50,
+        )
 
 
 def decision(folder):
@@ -165,10 +215,16 @@ def growth(folder):
             "task_transition",
             {"task_dir": "spec-task/t", "status": "running"},
         ),
-        ("A recall over 5,000 archived tasks", workspaces.with_memories, "task_recall", {"keywords": "step works"}),
+        (
+            "A recall over 5,000 archived tasks",
+            workspaces.with_memories,
+            "task_recall",
+            {"keywords": "step works"},
+        ),
     ):
         small, large = (make(Path(folder, f"{tool}{size}"), size) for size in (500, 5_000))
         tenth, whole = (
-            median(timed(lambda p=p, t=tool, a=params: p.ok(t, **a)) for _ in range(7)) for p in (small, large)
+            median(timed(lambda p=p, t=tool, a=params: p.ok(t, **a)) for _ in range(7))
+            for p in (small, large)
         )
         yield what, whole, "ms", 10 * tenth, 1.25

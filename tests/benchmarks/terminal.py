@@ -11,7 +11,9 @@ class Terminal:
     def __init__(self, command, folder):
         self.began = time.perf_counter()
         env = {**os.environ, "TERM": "xterm-256color"}
-        self.child = pexpect.spawn(str(command[0]), [*map(str, command[1:])], cwd=folder, env=env, dimensions=(45, 140))
+        self.child = pexpect.spawn(
+            str(command[0]), [*map(str, command[1:])], cwd=folder, env=env, dimensions=(45, 140)
+        )
         self.child.delaybeforesend = None
         self.process = psutil.Process(self.child.pid)
 

@@ -18,16 +18,31 @@ def with_tasks(folder, count):
     project = Project(folder)
     project.ok("config_merge")
     run = Path(project.task("model", steps=0))
-    summary = {"title": "A step", "content": "What is to be done, in a sentence. " * 3, "approach": "A small change"}
-    project.ok("steps_update", task_dir=run, steps=[{"id": n, "summary": summary, "tags": ["core"]} for n in range(4)])
+    summary = {
+        "title": "A step",
+        "content": "What is to be done, in a sentence. " * 3,
+        "approach": "A small change",
+    }
+    project.ok(
+        "steps_update",
+        task_dir=run,
+        steps=[{"id": n, "summary": summary, "tags": ["core"]} for n in range(4)],
+    )
     model = (run / "status.yaml").read_text()
     shutil.rmtree(run.parents[1])
     for number in range(1, count):
         status = "completed" if number % 10 else "running"
-        text = model.replace("Title of model", f"Named{number:05}").replace("\nstatus: running", f"\nstatus: {status}")
+        text = model.replace("Title of model", f"Named{number:05}").replace(
+            "\nstatus: running", f"\nstatus: {status}"
+        )
         project.write(f"spec-task/t{number:05}/runs/001/status.yaml", text)
         project.write(f"spec-task/t{number:05}/brief.md", "A brief\n")
-    project.write(PROBE, model.replace("Title of model", "Probe0End").replace("\nstatus: running", "\nstatus: blocked"))
+    project.write(
+        PROBE,
+        model.replace("Title of model", "Probe0End").replace(
+            "\nstatus: running", "\nstatus: blocked"
+        ),
+    )
     return project
 
 
@@ -73,7 +88,9 @@ def keep_writing(folder, per_second):
     project, began, done = Project(folder), time.perf_counter(), 0
     while not (project.root / "stop").exists():
         change = {"id": done // 20 % 4, "status": ("completed", "pending")[done // 80 % 2]}
-        project.ok("steps_update", task_dir=f"spec-task/t{(done % 20 + 1) * 10:05}", changes=[change])
+        project.ok(
+            "steps_update", task_dir=f"spec-task/t{(done % 20 + 1) * 10:05}", changes=[change]
+        )
         done += 1
         time.sleep(max(0, began + done / float(per_second) - time.perf_counter()))
     print(done / (time.perf_counter() - began))

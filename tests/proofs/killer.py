@@ -13,7 +13,16 @@ from pathlib import Path
 
 from tests.project import Project
 
-OPERATIONS = ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.utime", "fcntl.flock")
+OPERATIONS = (
+    "open",
+    "os.rename",
+    "os.remove",
+    "os.mkdir",
+    "os.rmdir",
+    "os.chmod",
+    "os.utime",
+    "fcntl.flock",
+)
 BRIEF = {"task_name": "new", "brief": "Whole brief", "plan": "Whole plan"}
 ERROR = {"task_dir": "spec-task/t", "action": {"action": "error", "step": "1", "message": "m"}}
 CALLS = {
@@ -47,8 +56,14 @@ def call_and_die(project, tool, params, at):
 def state_of(project):
     """What readers see, times aside."""
     status, run = project.workspace.status(), project.stored("spec-task/t/runs/001")
-    documents = {name: data for name, data in project.files().items() if name.endswith(("new/brief.md", "new/plan.md"))}
-    archived = [each["action"] for each in project.stored("spec-task/done/runs/001")["events"]].count("archive")
+    documents = {
+        name: data
+        for name, data in project.files().items()
+        if name.endswith(("new/brief.md", "new/plan.md"))
+    }
+    archived = [
+        each["action"] for each in project.stored("spec-task/done/runs/001")["events"]
+    ].count("archive")
     return status, len(run["errors"]), documents, archived
 
 
@@ -60,7 +75,7 @@ def main(folder, kind, kills_per_stage):
     (tool, params), original = CALLS[kind], Project(Path(folder, "original"))
     original.task()
     original.task("done", "completed")
-    original.flow()
+    original.workflow()
 
     def fresh():
         shutil.rmtree(Path(folder, "shop"), ignore_errors=True)
@@ -81,14 +96,22 @@ def main(folder, kind, kills_per_stage):
             began = time.monotonic()
             answer = project.call(tool, **params)
             slowest = max(slowest, time.monotonic() - began)
-            assert answer["success"] or (left, answer["error"]) == (new, "TASK_HAS_ACTIVE_RUNS"), (stages, answer)
+            assert answer["success"] or (left, answer["error"]) == (new, "TASK_HAS_ACTIVE_RUNS"), (
+                stages,
+                answer,
+            )
             assert reports(project) == whole_reports, stages
             assert set(project.files()) == names, (stages, set(project.files()) ^ names)
             assert not list(project.root.rglob("*.lock")), stages
         stages += 1
     print(
         json.dumps(
-            {"kind": kind, "stages": stages, "kills": stages * int(kills_per_stage), "slowest next call": slowest}
+            {
+                "kind": kind,
+                "stages": stages,
+                "kills": stages * int(kills_per_stage),
+                "slowest next call": slowest,
+            }
         )
     )
 

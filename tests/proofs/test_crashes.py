@@ -29,7 +29,7 @@ def test_sigkill_at_each_stage(tmp_path, kind, kills_per_stage):
 def prepared(project):
     project.task()
     project.task("done", "completed")
-    project.flow()
+    project.workflow()
     return project
 
 
@@ -37,7 +37,10 @@ def prepared(project):
 def test_a_disk_that_takes_no_more(prepared, kind):
     (tool, params), before = CALLS[kind], prepared.files()
     done = prepared.cli(
-        "tool", tool, json.dumps(params), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))
+        "tool",
+        tool,
+        json.dumps(params),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)),
     )
     assert json.loads(done.stdout)["error"] == "IO_ERROR"
     assert prepared.files() == before
@@ -49,7 +52,9 @@ def test_a_read_only_folder(prepared, kind):
     as_an_ordinary_user = ["setpriv", "--bounding-set=-dac_override", "--"] * (os.geteuid() == 0)
     subprocess.run(["chmod", "-R", "a-w", prepared.root], check=True)
     done = subprocess.run(
-        [*as_an_ordinary_user, SPECTASK, "tool", tool, json.dumps(params)], cwd=prepared.root, capture_output=True
+        [*as_an_ordinary_user, SPECTASK, "tool", tool, json.dumps(params)],
+        cwd=prepared.root,
+        capture_output=True,
     )
     subprocess.run(["chmod", "-R", "u+w", prepared.root], check=True)
     assert json.loads(done.stdout)["error"] == "IO_ERROR"

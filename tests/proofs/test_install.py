@@ -23,6 +23,13 @@ def test_installed_from(tmp_path, source):
     for name in ("demo", "project"):
         (tmp_path / name).mkdir()
     see_the_demo_through(spectask, tmp_path / "demo", lambda terminal: terminal.send("q"))
-    subprocess.run([spectask, "init", "--host", "openclaw"], cwd=tmp_path / "project", check=True, capture_output=True)
-    assert (tmp_path / "project/.agents/skills/spec-task/schemas/agent-task/templates/plan.md").is_file()
+    subprocess.run(
+        [spectask, "init", "--host", "openclaw"],
+        cwd=tmp_path / "project",
+        check=True,
+        capture_output=True,
+    )
+    assert (
+        tmp_path / "project/.agents/skills/spec-task/schemas/agent-task/templates/plan.md"
+    ).is_file()
     assert not list(tmp_path.glob("venv/lib/*/site-packages/core"))

@@ -14,7 +14,12 @@ from spectask_core.agent.hosts.catalog import openclaw_settings
 from spectask_core.agent.tools.registry import all_tools
 
 pytestmark = pytest.mark.hosts
-PACKAGES = ["@anthropic-ai/claude-code@2.1.358", "openclaw@2026.9.6", "opencode-ai@1.19.5", "@openai/codex@0.177.3"]
+PACKAGES = [
+    "@anthropic-ai/claude-code@2.1.358",
+    "openclaw@2026.9.6",
+    "opencode-ai@1.19.5",
+    "@openai/codex@0.177.3",
+]
 PROGRAMS = {
     "claude": "@anthropic-ai/claude-code-linux-x64/claude",
     "openclaw": ".bin/openclaw",
@@ -37,7 +42,10 @@ console.log(JSON.stringify([answer.details, edit, await hooks.before_prompt_buil
 def modules(tmp_path_factory):
     folder = Path(os.environ.get("SPECTASK_HOSTS") or tmp_path_factory.mktemp("hosts"))
     if not (folder / "node_modules").exists():
-        subprocess.run(["npm", "install", "--prefix", folder, "--ignore-scripts", "--silent", *PACKAGES], check=True)
+        subprocess.run(
+            ["npm", "install", "--prefix", folder, "--ignore-scripts", "--silent", *PACKAGES],
+            check=True,
+        )
     return folder / "node_modules"
 
 
@@ -58,7 +66,13 @@ def host(project, modules, tmp_path):
         def run(*arguments):
             command = [modules / PROGRAMS[name], *arguments]
             return subprocess.run(
-                command, cwd=project.root, env=env, input="", capture_output=True, text=True, timeout=300
+                command,
+                cwd=project.root,
+                env=env,
+                input="",
+                capture_output=True,
+                text=True,
+                timeout=300,
             ).stdout
 
         return run
@@ -68,7 +82,9 @@ def host(project, modules, tmp_path):
 
 def test_claude_code_connects_and_runs_the_start_hook(host, tmp_path):
     claude = host("claude", {".claude/settings.json": '{"enabledMcpjsonServers": ["spectask"]}'})
-    assert "Connected" in next(line for line in claude("mcp", "list").splitlines() if line.startswith("spectask"))
+    assert "Connected" in next(
+        line for line in claude("mcp", "list").splitlines() if line.startswith("spectask")
+    )
     claude("--init-only", "--debug-file", tmp_path / "debug.log")
     assert "provided additionalContext" in (tmp_path / "debug.log").read_text()
 
@@ -80,7 +96,10 @@ def test_openclaw_lists_every_tool_and_both_hooks(host, project, enforce):
     openclaw = host("openclaw", {".openclaw/openclaw.json": json.dumps(settings)})
     report = json.loads(openclaw("plugins", "inspect", "spectask", "--runtime", "--json"))
     assert sorted(report["plugin"]["toolNames"]) == sorted(all_tools())
-    assert {each["name"] for each in report["typedHooks"]} == {"before_tool_call", *["before_prompt_build"] * enforce}
+    assert {each["name"] for each in report["typedHooks"]} == {
+        "before_tool_call",
+        *["before_prompt_build"] * enforce,
+    }
     assert [each for each in report["diagnostics"] if each["level"] == "error"] == []
 
 
@@ -91,8 +110,14 @@ def test_the_openclaw_plugins_handlers_when_we_call_them_ourselves(host, project
     plugin = project.root / ".openclaw/spectask-plugin"
     spectask = json.loads((plugin / "spectask.json").read_text())["command"][0]
     command = ["node", "--input-type=module", "-e", DRIVE_THE_PLUGIN, plugin / "index.js", spectask]
-    answer, edit, prompt = json.loads(subprocess.run(command, cwd=project.root, capture_output=True, check=True).stdout)
-    assert (answer["success"], "$(not) `run`" in edit["blockReason"], "appendSystemContext" in prompt) == (
+    answer, edit, prompt = json.loads(
+        subprocess.run(command, cwd=project.root, capture_output=True, check=True).stdout
+    )
+    assert (
+        answer["success"],
+        "$(not) `run`" in edit["blockReason"],
+        "appendSystemContext" in prompt,
+    ) == (
         True,
         True,
         True,
@@ -101,11 +126,21 @@ def test_the_openclaw_plugins_handlers_when_we_call_them_ourselves(host, project
 
 def test_opencode_connects_and_finds_the_skills(host):
     opencode = host("opencode", {".keep": ""})
-    assert "connected" in next(line for line in opencode("mcp", "list").splitlines() if "spectask" in line)
-    assert {"spec-task", "state"} <= {each["name"] for each in json.loads(opencode("debug", "skill"))}
+    assert "connected" in next(
+        line for line in opencode("mcp", "list").splitlines() if "spectask" in line
+    )
+    assert {"spec-task", "state"} <= {
+        each["name"] for each in json.loads(opencode("debug", "skill"))
+    }
 
 
 def test_codex_parses_its_config(host, project):
-    codex = host("codex", {".codex/config.toml": f'[projects."{project.root}"]\ntrust_level = "trusted"\n'})
+    codex = host(
+        "codex", {".codex/config.toml": f'[projects."{project.root}"]\ntrust_level = "trusted"\n'}
+    )
     [server] = json.loads(codex("mcp", "list", "--json"))
-    assert (server["name"], server["transport"]["args"], server["tool_timeout_sec"]) == ("spectask", ["mcp"], 600)
+    assert (server["name"], server["transport"]["args"], server["tool_timeout_sec"]) == (
+        "spectask",
+        ["mcp"],
+        600,
+    )

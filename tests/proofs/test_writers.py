@@ -33,16 +33,22 @@ def assert_nothing_lost(project, folder, acknowledged, expected):
     assert len(acknowledged) == expected
     assert set(acknowledged) == set(re.findall(r"token-\w+-\d+-end", json.dumps(doc)))
     for history in ("revisions", "events"):
-        assert [each["id"] for each in doc.get(history, [])] == list(range(1, len(doc.get(history, [])) + 1))
+        assert [each["id"] for each in doc.get(history, [])] == list(
+            range(1, len(doc.get(history, [])) + 1)
+        )
 
 
 @pytest.mark.anyio
-@pytest.mark.parametrize(("writers", "changes"), [(4, 15), pytest.param(16, 125, marks=pytest.mark.full)])
-@pytest.mark.parametrize("kind", ["run", "flow"])
+@pytest.mark.parametrize(
+    ("writers", "changes"), [(4, 15), pytest.param(16, 125, marks=pytest.mark.full)]
+)
+@pytest.mark.parametrize("kind", ["run", "workflow"])
 async def test_many_writers_on_one_file_with_a_console_open(project, kind, writers, changes):
     folder = project.task() if kind == "run" else project.state("kb", "init")["kb_dir"]
-    if kind == "flow":
-        project.state("kb", "init_execute", tasks=graph_of({str(number): [] for number in range(writers)}))
+    if kind == "workflow":
+        project.state(
+            "kb", "init_execute", tasks=graph_of({str(number): [] for number in range(writers)})
+        )
     async with console(project) as ui:
         commands = [[sys.executable, WRITER, kind, number, changes] for number in range(writers)]
         acknowledged = await asyncio.to_thread(run_together, project, commands)
@@ -51,7 +57,7 @@ async def test_many_writers_on_one_file_with_a_console_open(project, kind, write
             lambda: (
                 len(
                     ui.main.board.snapshot.find(
-                        folder.removesuffix("/runs/001") + "/state.json" * (kind == "flow")
+                        folder.removesuffix("/runs/001") + "/state.json" * (kind == "workflow")
                     ).events
                 )
                 == len(project.stored(folder)["events"])
@@ -62,7 +68,12 @@ async def test_many_writers_on_one_file_with_a_console_open(project, kind, write
 
 def race(project, tool, racers=6, **params):
     with ThreadPoolExecutor(racers) as pool:
-        return list(pool.map(lambda _: json.loads(project.cli("tool", tool, json.dumps(params)).stdout), range(racers)))
+        return list(
+            pool.map(
+                lambda _: json.loads(project.cli("tool", tool, json.dumps(params)).stdout),
+                range(racers),
+            )
+        )
 
 
 def test_racing_creators(project):
@@ -77,7 +88,7 @@ def test_racing_creators(project):
 
 
 def test_racing_claims(project):
-    answers = race(project, "state", kb_dir=project.flow(), action="claim_next")
+    answers = race(project, "state", kb_dir=project.workflow(), action="claim_next")
     assert [each["task"]["id"] for each in answers if each["task"]] == ["A"]
 
 

@@ -28,10 +28,13 @@ def on_run(shop, token, turn):
             return answer
 
 
-def on_flow(shop, token, turn):
+def on_workflow(shop, token, turn):
     task = {"action": "update_task", "task_id": token.split("-")[1], "status": "running"}
     params = [
-        {"action": "append_approval", "approval_record": {"phase": "plan", "decision": "revised", "summary": token}},
+        {
+            "action": "append_approval",
+            "approval_record": {"phase": "plan", "decision": "revised", "summary": token},
+        },
         {**task, "files_locked": [token]},
         {**task, "status": "failed", "last_error": token},
     ]
@@ -43,7 +46,7 @@ def main(kind, name, changes):
     sys.stdin.readline()
     for turn in range(int(changes)):
         token = f"token-{name}-{turn}-end"
-        answer = {"run": on_run, "flow": on_flow}[kind](shop, token, turn)
+        answer = {"run": on_run, "workflow": on_workflow}[kind](shop, token, turn)
         print(token if answer["success"] else answer, flush=True)
 
 

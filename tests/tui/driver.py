@@ -24,7 +24,9 @@ class Driver:
         """The text inside one widget, without its frame."""
         widget = self.app.screen.query_one(f"#{name}")
         region, strips = widget.content_region, self.app.screen._compositor.render_strips()
-        return "\n".join(strip.crop(region.x, region.right).text for strip in strips[region.y : region.bottom])
+        return "\n".join(
+            strip.crop(region.x, region.right).text for strip in strips[region.y : region.bottom]
+        )
 
     @property
     def selected(self):
@@ -52,7 +54,9 @@ class Driver:
             await asyncio.sleep(0.02)
 
     async def sees(self, *phrases, where=None):
-        await self.until(lambda: all(each in (self.pane(where) if where else self.text()) for each in phrases))
+        await self.until(
+            lambda: all(each in (self.pane(where) if where else self.text()) for each in phrases)
+        )
 
     async def misses(self, phrase, where=None):
         await self.until(lambda: phrase not in (self.pane(where) if where else self.text()))
@@ -73,7 +77,9 @@ class Driver:
 
     async def go_to(self, target):
         """By keys, through the tree."""
-        await self.until(lambda: any(row.item and row.item.target == target for row in self.main.tasks.rows))
+        await self.until(
+            lambda: any(row.item and row.item.target == target for row in self.main.tasks.rows)
+        )
         place = [row.item and row.item.target for row in self.main.tasks.rows].index(target)
         await self.press("2", "home", *["j"] * place)
         assert self.selected == target

@@ -10,7 +10,7 @@ from tests.project import SPECTASK
 def busy(project):
     project.task("fix-login", "failed")
     project.task("child", parent=project.task("fix-login", done=2, title="\x1b[2J[b]\x9b"))
-    project.node(project.flow(), "A", "human_review")
+    project.execute_task(project.workflow(), "A", "human_review")
     return project
 
 
@@ -23,7 +23,9 @@ def test_status(busy):
         ("fix-login/child", "001"),
     ]
     assert {"target", "title", "status", "run_id", "progress", "dir"} <= data["tasks"][0].keys()
-    assert {"target": "f", "name": "f", "current_phase": "execute"}.items() <= data["workflows"][0].items()
+    assert {"target": "f", "name": "f", "current_phase": "execute"}.items() <= data["workflows"][
+        0
+    ].items()
     assert list(data["problems"][0]) == ["path", "message"]
     plain = busy.cli("status").stdout
     assert plain == busy.cli().stdout  # without a terminal
@@ -47,7 +49,9 @@ def test_an_unknown_target_suggests_and_an_ambiguous_one_lists(busy):
     done = busy.cli("cancel", "fix-logn")
     assert (done.returncode, "Did you mean fix-login" in done.stderr) == (1, True)
     busy.task("f")
-    assert all(each in busy.cli("cancel", "f").stderr for each in ("spec-task/f", "docs/features/f"))
+    assert all(
+        each in busy.cli("cancel", "f").stderr for each in ("spec-task/f", "docs/features/f")
+    )
     assert "Did you mean status?" in busy.cli("stauts").stderr
     assert "is not a folder" in busy.cli("-C", "nowhere", "status").stderr
 
@@ -82,17 +86,24 @@ def test_each_target_has_its_own_result_and_the_actor_is_recorded(busy):
     busy.git("init")
     busy.git("config", "user.name", "From git")
     done = busy.cli("retry", "fix-login", "f:A", "-m", "Again")
-    assert (done.returncode, "f:A: human_review → pending" in done.stdout, "INVALID_TRANSITION" in done.stderr) == (
+    assert (
+        done.returncode,
+        "f:A: human_review → pending" in done.stdout,
+        "INVALID_TRANSITION" in done.stderr,
+    ) == (
         1,
         True,
         True,
     )
     assert busy.cli("--as", "lead", "transition", "f:A", "running").returncode == 0
-    assert [each["actor"] for each in busy.stored("docs/features/f")["events"][-2:]] == ["From git", "lead"]
+    assert [each["actor"] for each in busy.stored("docs/features/f")["events"][-2:]] == [
+        "From git",
+        "lead",
+    ]
 
 
 def test_an_option_may_stand_between_the_words(project):
-    project.flow()
+    project.workflow()
     done = project.cli("transition", "f", "--phase", "build", "--comment", "Early", "running")
     assert "build: pending → running" in done.stdout
     assert project.cli("transition", "f", "--nonsense", "running").returncode == 2
@@ -100,13 +111,18 @@ def test_an_option_may_stand_between_the_words(project):
 
 def test_status_claims_no_approval_mode_for_a_config_that_cannot_be_read(project):
     shown = project.configure(runtime={"task_timeout": "1h"}).cli("status").stdout
-    assert ("agents may approve" in shown, "should be a number, without a unit" in shown) == (False, True)
+    assert ("agents may approve" in shown, "should be a number, without a unit" in shown) == (
+        False,
+        True,
+    )
 
 
 def test_verify(project):
     run = project.task(done=2)
     assert "2. Step 1" in project.cli("verify", "t").stderr
-    assert "Not met: Step 1" in project.cli("verify", "t", "--pass", "It works", "--fail", "2").stdout
+    assert (
+        "Not met: Step 1" in project.cli("verify", "t", "--pass", "It works", "--fail", "2").stdout
+    )
     assert project.cli("verify", "t", "--all").returncode == 0
     assert project.status(run) == "completed"
 
@@ -114,9 +130,17 @@ def test_verify(project):
 def test_check_runs_nothing_unasked(project):
     project.criterion(project.task(), command="touch ran; echo \x1b[8mhidden; false")
     unasked = project.cli("check", "t")
-    assert (unasked.returncode, r"\x1b[8m" in unasked.stdout, (project.root / "ran").exists()) == (1, True, False)
+    assert (unasked.returncode, r"\x1b[8m" in unasked.stdout, (project.root / "ran").exists()) == (
+        1,
+        True,
+        False,
+    )
     checked = project.cli("check", "t", "--yes")
-    assert (checked.returncode, "0 of 1 command passed" in checked.stdout, "\x1b" in checked.stdout) == (
+    assert (
+        checked.returncode,
+        "0 of 1 command passed" in checked.stdout,
+        "\x1b" in checked.stdout,
+    ) == (
         1,
         True,
         False,

@@ -36,7 +36,11 @@ async def test_a_key_a_comment_and_enter(project, start, key, end):
         await ui.sees("“jk a?” ○ not delivered yet", where="events")
         assert ui.selected == "t"
     doc = project.stored(run)
-    assert (doc["status"], doc["events"][-1]["actor"], doc["events"][-1]["channel"]) == (end, "tester", "console")
+    assert (doc["status"], doc["events"][-1]["actor"], doc["events"][-1]["channel"]) == (
+        end,
+        "tester",
+        "console",
+    )
 
 
 async def test_archive(project):
@@ -57,12 +61,16 @@ async def test_an_unavailable_key_says_why_and_is_not_in_the_footer(project):
 
 
 async def test_approval_shows_the_documents_and_the_tools_then_agree(strict):
-    kb_dir = strict.flow(at="plan")
-    strict.write(f"{kb_dir}/plan.md", "# Plan\n\nUse **bold** `list[str]` <T> <!-- hidden --> &#27;[2J\n")
+    kb_dir = strict.workflow(at="plan")
+    strict.write(
+        f"{kb_dir}/plan.md", "# Plan\n\nUse **bold** `list[str]` <T> <!-- hidden --> &#27;[2J\n"
+    )
     strict.task(status="blocked")
     async with console(strict) as ui:
         await ui.press("a")
-        await ui.sees("Approve f · plan", "Use bold list[str] <T> <!-- hidden -->", "─▶", "needs B, C")
+        await ui.sees(
+            "Approve f · plan", "Use bold list[str] <T> <!-- hidden -->", "─▶", "needs B, C"
+        )
         assert "\x1b" not in ui.text()
         await ui.confirm()
         assert ui.selected == "t"  # on to the next
@@ -73,7 +81,7 @@ async def test_approval_shows_the_documents_and_the_tools_then_agree(strict):
 
 
 async def test_a_rejection_needs_a_comment_and_the_next_review_shows_what_changed(project):
-    kb_dir = project.flow(at="plan")
+    kb_dir = project.workflow(at="plan")
     async with console(project) as ui:
         await ui.press("r", "enter")
         await ui.sees("Write a comment first")
@@ -88,15 +96,18 @@ async def test_a_rejection_needs_a_comment_and_the_next_review_shows_what_change
 
 
 async def test_keys_typed_ahead_land_in_the_comment(project):
-    kb_dir = project.flow(at="plan")
+    kb_dir = project.workflow(at="plan")
     async with console(project) as ui:
         ui.burst("m", "a", "enter", *"late", "enter")
         await ui.told("message left")
-    assert (project.stored(kb_dir)["events"][-1]["comment"], project.inbox()) == ("a", [("approval", "f")])
+    assert (project.stored(kb_dir)["events"][-1]["comment"], project.inbox()) == (
+        "a",
+        [("approval", "f")],
+    )
 
 
 async def test_an_approval_is_bound_to_what_was_read(project):
-    kb_dir = project.flow(at="plan")
+    kb_dir = project.workflow(at="plan")
     async with console(project) as ui:
         await ui.press("a", *"ok")
         await ui.sees("First draft")
@@ -105,7 +116,9 @@ async def test_an_approval_is_bound_to_what_was_read(project):
         await ui.told("STALE_VIEW")
         assert project.inbox() == [("approval", "f")]
         await ui.decide("a")
-        assert project.stored(kb_dir)["approval_history"][-1]["summary"] == "ok"  # the comment was kept
+        assert (
+            project.stored(kb_dir)["approval_history"][-1]["summary"] == "ok"
+        )  # the comment was kept
         project.write(f"{kb_dir}/plan.md", "Swapped again")
         await ui.sees("plan: changed since approval", "+Swapped again")
 
@@ -134,7 +147,7 @@ async def test_a_held_lock_is_waited_for_in_the_open(project):
 
 async def test_the_cancel_dialog_names_what_else_it_touches(project):
     project.task("child", parent=project.task())
-    project.node(project.flow(), "A", "human_review")
+    project.execute_task(project.workflow(), "A", "human_review")
     async with console(project) as ui:
         await ui.press("x")
         await ui.sees("It holds up B, C, D")
@@ -152,14 +165,17 @@ async def test_verify(project):
         await ui.press("p", "f", "space", "space", "space", "tab", *"fix")
         await ui.confirm()
         criteria = project.stored(run)["verification"]["criteria"]
-        assert [(each["result"], each["reason"]) for each in criteria] == [("passed", ""), ("failed", "fix")]
+        assert [(each["result"], each["reason"]) for each in criteria] == [
+            ("passed", ""),
+            ("failed", "fix"),
+        ]
         await ui.press("v", "a")
         await ui.confirm()
         await ui.sees("completed", "passed by tester", where="detail")
 
 
 async def test_transition_offers_each_kind_its_moves(project):
-    run, kb_dir = project.task(), project.flow()
+    run, kb_dir = project.task(), project.workflow()
     async with console(project) as ui:
         await ui.go_to("t")
         await ui.press("s", *"jjjj", "enter")
@@ -170,7 +186,10 @@ async def test_transition_offers_each_kind_its_moves(project):
         await ui.decide("s")
         await ui.go_to("f")
         await ui.decide("s")
-    assert (project.status(run), project.node(kb_dir, "A")["status"]) == ("failed", "running")
+    assert (project.status(run), project.execute_task(kb_dir, "A")["status"]) == (
+        "failed",
+        "running",
+    )
     assert project.stored(kb_dir)["phases"]["execute"]["status"] == "pending"
 
 
@@ -218,7 +237,10 @@ async def test_enter_does_not_pass_what_the_persons_check_has_failed(project):
         await ui.press("v", "a")
         await ui.sees("failed, by your check")
         await ui.confirm()
-    assert (project.status(run), project.stored(run)["verification"]["status"]) == ("running", "failed")
+    assert (project.status(run), project.stored(run)["verification"]["status"]) == (
+        "running",
+        "failed",
+    )
 
 
 async def test_a_check_that_never_ends_is_stopped_or_timed_out(project, monkeypatch):
@@ -230,7 +252,9 @@ async def test_a_check_that_never_ends_is_stopped_or_timed_out(project, monkeypa
         await ui.sees("✗ stopped", "Enter close")
         assert not psutil.pid_exists(int((project.root / "pid").read_text()))
         await ui.confirm()
-        assert project.stored("spec-task/t/runs/001")["events"][-1]["summary"].startswith("Stopped before a result")
+        assert project.stored("spec-task/t/runs/001")["events"][-1]["summary"].startswith(
+            "Stopped before a result"
+        )
         monkeypatch.setattr(checks, "TIME_LIMIT", 0.1)
         await ui.press("c", "enter")
         await ui.sees("✗ timed out", "Enter close")
@@ -247,7 +271,11 @@ async def test_marked_items_each_get_a_result(tmp_path):
         await ui.press("escape", "space", "j", "space", "j", "space")
         await ui.sees("3 marked")
         await ui.press("u", "enter")
-        await ui.sees("✓ one › a: blocked → pending", "✓ two › b: blocked → pending", "✗ two › c: Nothing blocks it")
+        await ui.sees(
+            "✓ one › a: blocked → pending",
+            "✓ two › b: blocked → pending",
+            "✗ two › c: Nothing blocks it",
+        )
         await ui.press("enter", "escape")
         await ui.misses("marked")
     assert [one.status(run) for run in runs] == ["pending", "pending", "failed"]
@@ -258,5 +286,9 @@ async def test_read_only(project):
     before = project.files()
     async with console(project, read_only=True) as ui:
         await ui.press(*"aruxtvscpmAe", "space")
-        assert (ui.in_dialog, "unblock" in ui.text(), "read-only" in ui.pane("header")) == (False, False, True)
+        assert (ui.in_dialog, "unblock" in ui.text(), "read-only" in ui.pane("header")) == (
+            False,
+            False,
+            True,
+        )
     assert project.files() == before

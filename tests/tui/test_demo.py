@@ -24,21 +24,38 @@ def test_the_scripted_agents_go_on_only_when_the_person_acts():
         def needs():
             return [(each["kind"], each["target"]) for each in shop.inbox()]
 
-        until(lambda: needs() == OPENING and "rate-limiter" in str(shop.call("task_list", status="completed")))
+        until(
+            lambda: (
+                needs() == OPENING
+                and "rate-limiter" in str(shop.call("task_list", status="completed"))
+            )
+        )
         shop.act("reject", "gift-cards", comment="Shorter codes")
-        shop.act("verify", "fix-login", comment="Still open", verdicts={"Refuse other sites as a destination": False})
+        shop.act(
+            "verify",
+            "fix-login",
+            comment="Still open",
+            verdicts={"Refuse other sites as a destination": False},
+        )
         until(lambda: needs() == OPENING and "sign off" in shop.inbox()[-1]["reason"])
-        for action, (_, target) in zip(["approve", "retry", "unblock", "retry", "approve"], OPENING, strict=True):
+        for action, (_, target) in zip(
+            ["approve", "retry", "unblock", "retry", "approve"], OPENING, strict=True
+        ):
             shop.act(action, target)
         until(
-            lambda: {each["status"] for kind in ("tasks", "workflows") for each in shop.status()[kind]} == {"completed"}
+            lambda: (
+                {each["status"] for kind in ("tasks", "workflows") for each in shop.status()[kind]}
+                == {"completed"}
+            )
         )
     assert not os.path.exists(root)
 
 
 def see_the_demo_through(command, folder, leave):
     env = {**os.environ, "TMPDIR": str(folder), "TERM": "xterm-256color"}
-    with pexpect.spawn(command, ["demo"], cwd=folder, env=env, dimensions=(45, 140), timeout=60) as terminal:
+    with pexpect.spawn(
+        command, ["demo"], cwd=folder, env=env, dimensions=(45, 140), timeout=60
+    ) as terminal:
         terminal.expect("Sell and redeem gift cards")
         assert len(list(folder.iterdir())) == 1
         leave(terminal)
@@ -46,6 +63,8 @@ def see_the_demo_through(command, folder, leave):
     assert (terminal.exitstatus, list(folder.iterdir())) == (0, [])
 
 
-@pytest.mark.parametrize("leave", [lambda terminal: terminal.send("q"), lambda terminal: terminal.kill(signal.SIGTERM)])
+@pytest.mark.parametrize(
+    "leave", [lambda terminal: terminal.send("q"), lambda terminal: terminal.kill(signal.SIGTERM)]
+)
 def test_in_a_real_terminal_it_cleans_up(tmp_path, leave):
     see_the_demo_through(SPECTASK, tmp_path, leave)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spectask_core.workflows.graph import Graph
-from spectask_core.workflows.model import read_nodes
+from spectask_core.workflows.model import read_execute_tasks
 from spectask_tui.graph.drawing import Drawing, lay_out
 from spectask_tui.graph.mermaid import mermaid
 
@@ -28,7 +28,11 @@ STEPS = {"u": (0, -1, "d"), "d": (0, 1, "u"), "l": (-1, 0, "r"), "r": (1, 0, "l"
 
 
 def graph_of(edges, **fields):
-    return Graph(read_nodes({"tasks": {key: {"depends": needs, **fields} for key, needs in edges.items()}}))
+    return Graph(
+        read_execute_tasks(
+            {"tasks": {key: {"depends": needs, **fields} for key, needs in edges.items()}}
+        )
+    )
 
 
 @st.composite
@@ -76,7 +80,11 @@ def follow(rows, start):
         assert (x, y) not in seen, "a loop"
         seen.add((x, y))
         heads += [(x + 1, y)] * (rows[y][x] == "▶")
-        todo += [(x + STEPS[arm][0], y + STEPS[arm][1], STEPS[arm][2]) for arm in ARMS[rows[y][x]] if arm != came_from]
+        todo += [
+            (x + STEPS[arm][0], y + STEPS[arm][1], STEPS[arm][2])
+            for arm in ARMS[rows[y][x]]
+            if arm != came_from
+        ]
     return seen, heads
 
 
@@ -84,7 +92,10 @@ def follow(rows, start):
 @given(graphs(), st.booleans())
 def test_every_node_once_and_every_edge_with_no_overlap(edges, compact):
     graph = graph_of(edges)
-    rows = ["".join(text for text, _ in line) + " " for line in Drawing(lay_out(graph, compact), graph).lines()]
+    rows = [
+        "".join(text for text, _ in line) + " "
+        for line in Drawing(lay_out(graph, compact), graph).lines()
+    ]
     boxes = list(boxes_in(rows, compact))
     assert sorted(name for name, _, _ in boxes) == sorted(edges)
     owner = {cell: name for name, cells, _ in boxes for cell in cells}
@@ -95,12 +106,16 @@ def test_every_node_once_and_every_edge_with_no_overlap(edges, compact):
         drawn += [(name, owner[head]) for head in heads]
     assert sorted(drawn) == sorted((need, name) for name, needs in edges.items() for need in needs)
     assert len(taken) == len(set(taken))
-    assert {(x, y) for y, row in enumerate(rows) for x, each in enumerate(row) if each != " "} <= set(taken)
+    assert {
+        (x, y) for y, row in enumerate(rows) for x, each in enumerate(row) if each != " "
+    } <= set(taken)
 
 
 def test_a_cycle_or_an_unknown_dependency_leaves_the_rest_drawn():
     graph = graph_of({"N1": ["N2"], "N2": ["N1", "gone"], "N3": ["N3", "N1"]})
-    drawn = "".join(text for line in Drawing(lay_out(graph, False), graph).lines() for text, _ in line)
+    drawn = "".join(
+        text for line in Drawing(lay_out(graph, False), graph).lines() for text, _ in line
+    )
     assert (drawn.count("▶"), len(re.findall(r"N\d", drawn)), len(graph.problems)) == (2, 3, 2)
 
 

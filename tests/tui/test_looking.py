@@ -53,11 +53,27 @@ async def test_the_first_inbox_item_is_selected_else_the_first_active_task(proje
 async def test_moving_through_the_panes(project):
     for number in range(40):
         project.write(
-            f"spec-task/t{number:02}/status.yaml", f"status: {'blocked' if number in (5, 30) else 'pending'}\n"
+            f"spec-task/t{number:02}/status.yaml",
+            f"status: {'blocked' if number in (5, 30) else 'pending'}\n",
         )
     async with console(project) as ui:
         visited = []
-        for key in ["n", "n", "N", "tab", "j", "down", "k", "up", "home", "pagedown", "pageup", "end", "home", "G"]:
+        for key in [
+            "n",
+            "n",
+            "N",
+            "tab",
+            "j",
+            "down",
+            "k",
+            "up",
+            "home",
+            "pagedown",
+            "pageup",
+            "end",
+            "home",
+            "G",
+        ]:
             await ui.press(key)
             visited.append(int(ui.selected[1:]))
         page = ui.main.tasks.room.height - 1
@@ -67,7 +83,17 @@ async def test_moving_through_the_panes(project):
         for key in ["enter", "escape", "shift+tab", "shift+tab", "1", "2", "3", "4", "escape"]:
             await ui.press(key)
             panes.append(ui.app.focused.id)
-        assert panes == ["detail", "tasks", "needs", "events", "needs", "tasks", "detail", "events", "tasks"]
+        assert panes == [
+            "detail",
+            "tasks",
+            "needs",
+            "events",
+            "needs",
+            "tasks",
+            "detail",
+            "events",
+            "tasks",
+        ]
 
 
 async def test_folds_runs_and_ended_work(project):
@@ -122,7 +148,11 @@ async def test_the_filter_and_that_typing_it_triggers_nothing(project):
 async def test_tabs_documents_and_scrolling(project):
     run = project.task(spec="# Spec\n\n" + "".join(f"- line {n}\n" for n in range(80)))
     project.criterion(run, evidence="12 passed")
-    for name, content in (("huge.md", b"x" * (2**24 + 1)), ("binary.png", b"\x89\0"), ("missing.md", None)):
+    for name, content in (
+        ("huge.md", b"x" * (2**24 + 1)),
+        ("binary.png", b"\x89\0"),
+        ("missing.md", None),
+    ):
         path = project.log(run, "output", path=name)["path"]
         if content:
             project.write(path, content)
@@ -144,23 +174,36 @@ async def test_tabs_documents_and_scrolling(project):
 
 
 async def test_e_opens_the_document_in_the_editor(project, monkeypatch):
-    project.flow(at="plan")
+    project.workflow(at="plan")
     async with console(project) as ui:
         monkeypatch.setenv("EDITOR", "no-such-editor")
         await ui.press("e")
         await ui.told("no-such-editor failed")
-        monkeypatch.setenv("EDITOR", f"""{sys.executable} -c 'import sys; open(sys.argv[1], "a").write("Edited")'""")
+        monkeypatch.setenv(
+            "EDITOR",
+            f"""{sys.executable} -c 'import sys; open(sys.argv[1], "a").write("Edited")'""",
+        )
         await ui.press("e", "d")
         await ui.sees("The plan", "Edited")
 
 
 async def test_the_evidence_for_an_execute_task(project):
-    kb_dir = project.flow(edges={"A": [], "B": []})
+    kb_dir = project.workflow(edges={"A": [], "B": []})
     project.write("A.py", "old\n")
-    failure = {"last_error": "boom", "retry_count": 3, "files_changed": ["A.py", "stray.py"], "files_locked": ["B.py"]}
-    project.node(kb_dir, "A", "human_review", **failure)
+    failure = {
+        "last_error": "boom",
+        "retry_count": 3,
+        "files_changed": ["A.py", "stray.py"],
+        "files_locked": ["B.py"],
+    }
+    project.execute_task(kb_dir, "A", "human_review", **failure)
     async with console(project) as ui:
-        await ui.sees("3 retries", "boom", "stray.py was changed, but is not in files_write", "B.py, awaited by B")
+        await ui.sees(
+            "3 retries",
+            "boom",
+            "stray.py was changed, but is not in files_write",
+            "B.py, awaited by B",
+        )
         await ui.press("]", "]")
         await ui.sees("not a git repository")
         for arguments in (["init"], ["add", "A.py"], ["commit", "-m", "first"]):
@@ -172,9 +215,9 @@ async def test_the_evidence_for_an_execute_task(project):
 
 
 async def test_working_in_the_graph(project):
-    kb_dir = project.flow()
-    project.node(kb_dir, "A", "done")
-    project.node(kb_dir, "B", "failed")
+    kb_dir = project.workflow()
+    project.execute_task(kb_dir, "A", "done")
+    project.execute_task(kb_dir, "B", "failed")
     async with console(project) as ui:
         await ui.sees("◎ C", "ready", "⊘ D", "held up", "needed", "waits", where="graph")
         await ui.press("g")
@@ -184,7 +227,7 @@ async def test_working_in_the_graph(project):
             walked.append(ui.selected[2:])
         assert walked == ["A", "B", "C", "D", "C", "B"]
         await ui.decide("t")
-        assert (project.node(kb_dir, "B")["status"], ui.selected) == ("pending", "f:B")
+        assert (project.execute_task(kb_dir, "B")["status"], ui.selected) == ("pending", "f:B")
         await ui.press("g", "z")
         await ui.sees("◎ B*", where="graph")
         assert "Needs you" not in ui.text()
@@ -229,7 +272,10 @@ async def test_help_and_the_palette(project):
         await ui.confirm()
         await ui.press("ctrl+p", *"paus")
         await ui.until(
-            lambda: [line.split()[0] for line in ui.pane("choices").splitlines()[:2]] == ["▌Pause", "Unblock"]
+            lambda: (
+                [line.split()[0] for line in ui.pane("choices").splitlines()[:2]]
+                == ["▌Pause", "Unblock"]
+            )
         )
         await ui.press("escape", "colon", *"nord", "enter")
         await ui.until(lambda: ui.app.theme == "nord")
@@ -244,9 +290,11 @@ async def test_the_palette_takes_keys_in_a_burst(project, size):
 
 
 def test_ctrl_c_in_the_editor_does_not_end_the_console(project):
-    project.flow(at="plan")
+    project.workflow(at="plan")
     env = {**os.environ, "TERM": "xterm-256color", "EDITOR": "sh -c 'echo Editing; exec sleep 60'"}
-    with pexpect.spawn(SPECTASK, cwd=project.root, env=env, dimensions=(45, 140), timeout=60) as terminal:
+    with pexpect.spawn(
+        SPECTASK, cwd=project.root, env=env, dimensions=(45, 140), timeout=60
+    ) as terminal:
         terminal.expect("approve plan")
         terminal.send("e")
         terminal.expect("Editing")
@@ -292,8 +340,14 @@ async def test_awkward_text_stays_text_and_keeps_the_borders_straight(tmp_path, 
     run = project.task("[red]迁移", title=AWKWARD, assigned_to=AWKWARD, done=2)
     project.criterion(run, AWKWARD, evidence=AWKWARD, command=AWKWARD)
     project.log(run, "add-block", task=AWKWARD, reason=AWKWARD)
-    tasks = {"[/x]": {"name": AWKWARD, "status": "failed", "last_error": AWKWARD}, AWKWARD: {"depends": ["[/x]"]}}
-    project.write("kb/state.json", json.dumps({"name": AWKWARD, "phases": {AWKWARD: {}, "execute": {"tasks": tasks}}}))
+    tasks = {
+        "[/x]": {"name": AWKWARD, "status": "failed", "last_error": AWKWARD},
+        AWKWARD: {"depends": ["[/x]"]},
+    }
+    project.write(
+        "kb/state.json",
+        json.dumps({"name": AWKWARD, "phases": {AWKWARD: {}, "execute": {"tasks": tasks}}}),
+    )
     async with console(project, size=size) as ui:
         for step in [
             "x",

@@ -22,7 +22,9 @@ def status(title, state="running"):
 
 
 def in_another_process(code, *arguments):
-    subprocess.run([sys.executable, "-c", f"import os, shutil, sys; {code}", *map(str, arguments)], check=True)
+    subprocess.run(
+        [sys.executable, "-c", f"import os, shutil, sys; {code}", *map(str, arguments)], check=True
+    )
 
 
 @pytest.mark.parametrize("poll", [False, True])
@@ -31,19 +33,27 @@ async def test_each_kind_of_change_appears_and_the_selection_stays(project, poll
     project.write("spec-task/z/status.yaml", status("Other", "blocked"))
     async with console(project, poll=poll) as ui:
         await ui.sees("polling" if poll else "● live", "m · First")
-        in_another_process("os.rename(*sys.argv[1:])", project.write("next", status("Renamed")), file)
+        in_another_process(
+            "os.rename(*sys.argv[1:])", project.write("next", status("Renamed")), file
+        )
         await ui.sees("m · Renamed")
-        in_another_process("open(sys.argv[1], 'w').write(sys.argv[2])", file, status("In place", "completed"))
+        in_another_process(
+            "open(sys.argv[1], 'w').write(sys.argv[2])", file, status("In place", "completed")
+        )
         await ui.sees("m · In place")
         in_another_process(
-            "shutil.copytree(*sys.argv[1:])", project.root / "spec-task/z", project.root / "spec-task/added"
+            "shutil.copytree(*sys.argv[1:])",
+            project.root / "spec-task/z",
+            project.root / "spec-task/added",
         )
         await ui.sees("added", where="tasks")
         in_another_process("shutil.rmtree(sys.argv[1])", project.root / "spec-task/added")
         await ui.misses("added", where="tasks")
         project.write("docs/features/new/state.json", '{"name": "fresh", "phases": {"plan": {}}}')
         await ui.sees("fresh", where="tasks")
-        await ui.sees("polling" if poll else "● live", where="header")  # once the new folder is watched
+        await ui.sees(
+            "polling" if poll else "● live", where="header"
+        )  # once the new folder is watched
         assert ui.selected == "m"
         shutil.rmtree(project.root / "spec-task/m")
         await ui.until(lambda: ui.selected == "z")
@@ -57,7 +67,9 @@ async def test_a_refresh_moves_neither_the_scroll_nor_the_focus(project):
         before = ui.pane("tasks").splitlines()
         project.write("spec-task/a/status.yaml", status("New"))
         await ui.sees("61 running")
-        assert [line[:20] for line in ui.pane("tasks").splitlines()] == [line[:20] for line in before]
+        assert [line[:20] for line in ui.pane("tasks").splitlines()] == [
+            line[:20] for line in before
+        ]
         assert (ui.selected, ui.app.focused.id) == ("t54", "detail")
 
 
@@ -75,7 +87,10 @@ async def test_a_painted_line_is_freed_without_the_garbage_collector(project):
     async with console(project):
         line = Strip([Segment("abcd")])
         references = sys.getrefcount(line)
-        assert [[part.text for part in line.divide(cuts)] for cuts in ([4, 9], [1, 4])] == [["abcd"], ["a", "bcd"]]
+        assert [[part.text for part in line.divide(cuts)] for cuts in ([4, 9], [1, 4])] == [
+            ["abcd"],
+            ["a", "bcd"],
+        ]
         assert sys.getrefcount(line) == references
 
 
@@ -86,11 +101,11 @@ async def test_half_a_file_keeps_the_last_good_state_and_lasting_damage_is_repor
         file.write_text('title: "Ha')
         await ui.until(lambda: str(file) in loader.damaged_since)
         await ui.sees("unreadable", "line 1", where="detail")
-        loader.patience = 3_600
+        loader.grace_period = 3_600
         other.write_text("")
         await ui.until(lambda: str(other) in loader.damaged_since)
-        file.write_text(status("Mended"))
-        await ui.sees("a · Mended")
+        file.write_text(status("Fixed"))
+        await ui.sees("a · Fixed")
         assert "unreadable" not in ui.text()
 
 
@@ -99,7 +114,9 @@ async def test_after_a_burst_the_last_write_shows(project):
     async with console(project) as ui:
         # Long and short versions alternate, so that a reload of an earlier one could finish later.
         versions = "(sys.argv[2].format(n) + n % 2 * 9_000 * '#' for n in range(801))"
-        in_another_process(f"[open(sys.argv[1], 'w').write(each) for each in {versions}]", file, status("v{}"))
+        in_another_process(
+            f"[open(sys.argv[1], 'w').write(each) for each in {versions}]", file, status("v{}")
+        )
         await ui.sees("t · v800", "● live")
 
 
@@ -109,13 +126,16 @@ async def test_a_git_checkout_that_swaps_folders(project):
         shutil.rmtree(project.root / "spec-task")
         shutil.rmtree(project.root / "docs", ignore_errors=True)
         project.write(f"spec-task/task-{branch}/status.yaml", status(branch))
-        project.write(f"docs/{branch}/state.json", f'{{"name": "flow-{branch}", "phases": {{"plan": {{}}}}}}')
+        project.write(
+            f"docs/{branch}/state.json",
+            f'{{"name": "workflow-{branch}", "phases": {{"plan": {{}}}}}}',
+        )
         for arguments in (["checkout", "-B", branch], ["add", "-A"], ["commit", "-m", branch]):
             project.git(*arguments)
     async with console(project) as ui:
         for branch, gone in (("one", "two"), ("two", "one")):
             project.git("checkout", branch)
-            await ui.sees(f"task-{branch}", f"flow-{branch}", where="tasks")
+            await ui.sees(f"task-{branch}", f"workflow-{branch}", where="tasks")
             await ui.misses(f"-{gone}", where="tasks")
         project.write("spec-task/task-two/status.yaml", status("Later", "blocked"))
         await ui.sees("task-two", where="needs")
@@ -141,7 +161,9 @@ def silence(*folders, stop_event, **options):
         yield set()
 
 
-@pytest.mark.parametrize(("fault", "cause"), [(watch_limit, "watch limit reached"), (silence, "no events arrive")])
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(watch_limit, "watch limit reached"), (silence, "no events arrive")]
+)
 async def test_when_watching_fails_it_polls_and_says_so(project, monkeypatch, fault, cause):
     """The system's own limit is shared with everything else on the machine, so the failure is put in here."""
     monkeypatch.setattr(watchfiles, "watch", fault)

@@ -16,18 +16,27 @@ FORGOTTEN_AFTER = 600
 
 class Announcement(NamedTuple):
     session: str = ""
-    rebound_in: tuple[str, ...] = ()  # the roots in which the hook has bound the session to this call's work
+    rebound_in: tuple[
+        str, ...
+    ] = ()  # the roots in which the hook has bound the session to this call's work
 
 
 def call_name(tool: str, params: object) -> str:
-    kept = {key: value for key, value in params.items() if key != "project_root"} if isinstance(params, dict) else {}
+    kept = (
+        {key: value for key, value in params.items() if key != "project_root"}
+        if isinstance(params, dict)
+        else {}
+    )
     return f"{CALLS}/{digest(json.dumps([tool, kept], sort_keys=True))}"
 
 
 def announce(root: str, tool: str, params: object, announcement: Announcement) -> None:
     path = local_path(root, call_name(tool, params))
     forget_old(os.path.dirname(path), FORGOTTEN_AFTER)
-    if take(root, tool, params).session in ("", announcement.session):  # two like calls cannot be told apart
+    if take(root, tool, params).session in (
+        "",
+        announcement.session,
+    ):  # two like calls cannot be told apart
         write_disposable(path, json.dumps(announcement).encode())
 
 

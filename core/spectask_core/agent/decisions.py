@@ -22,13 +22,13 @@ SHARED_READER = "default"
 LATEST = 10
 MAY_HOLD_A_DECISION = rb"channel\W+(?:console|cli)"
 
-Reading = Run | Workflow
+Record = Run | Workflow
 
 
 class Source(NamedTuple):
     root: str
     file: str
-    reading: Reading
+    record: Record
     decisions: list[Event]
 
 
@@ -38,18 +38,22 @@ def readers(agent: str = "", session: str = "", connection: str = "") -> list[st
     return named or [f"connection {connection}" if connection else SHARED_READER]
 
 
-def decisions_in(reading: Reading, task_ids: Collection[str] = ()) -> list[Event]:
+def decisions_in(record: Record, task_ids: Collection[str] = ()) -> list[Event]:
     """With ids, only those on these execute tasks and on the workflow as a whole."""
-    decisions = (each for each in reading.events if each.is_decision)
-    return [each for each in decisions if not (task_ids and each.task_id) or each.task_id in task_ids]
+    decisions = (each for each in record.events if each.is_decision)
+    return [
+        each for each in decisions if not (task_ids and each.task_id) or each.task_id in task_ids
+    ]
 
 
-def described(file: str, reading: Reading, decision: Event) -> Doc:
+def described(file: str, record: Record, decision: Event) -> Doc:
     folder = os.path.dirname(file)
-    if isinstance(reading, Run):
+    if isinstance(record, Run):
         target, place = layout.target_of(file), {"task_dir": folder}
     else:
-        target = (reading.name or os.path.basename(folder)) + f":{decision.task_id}" * bool(decision.task_id)
+        target = (record.name or os.path.basename(folder)) + f":{decision.task_id}" * bool(
+            decision.task_id
+        )
         place = {"kb_dir": folder} | ({"task_id": decision.task_id} if decision.task_id else {})
     return {
         "id": decision.id,
@@ -63,24 +67,35 @@ def described(file: str, reading: Reading, decision: Event) -> Doc:
     }
 
 
-def latest_decisions(file: str, reading: Reading) -> list[Doc]:
-    return [described(file, reading, each) for each in decisions_in(reading)[-LATEST:]]
+def latest_decisions(file: str, record: Record) -> list[Doc]:
+    return [described(file, record, each) for each in decisions_in(record)[-LATEST:]]
 
 
-def sources_for(root: str, file: str, reading: Reading, task_ids: Collection[str], to: list[str]) -> list[Source]:
+def sources_for(
+    root: str, file: str, record: Record, task_ids: Collection[str], to: list[str]
+) -> list[Source]:
     """Wherever there may be decisions for a reader who works on this file."""
-    own = Source(root, file, reading, decisions_in(reading, task_ids))
-    if not isinstance(reading, Run):
+    own = Source(root, file, record, decisions_in(record, task_ids))
+    if not isinstance(record, Run):
         return [own]
     task_dir = layout.task_folder(file)
     runs = layout.run_files(task_dir)
     earlier = runs[: runs.index(file)] if file in runs else []
     # A retry after a cancel is recorded in a new run, which the agent cannot know of yet.
-    later = runs[len(earlier) + 1 :] if reading.status == "cancelled" else []
+    later = runs[len(earlier) + 1 :] if record.status == "cancelled" else []
     # Another agent may be at work on a parent, so its decisions go only to a reader that is known there.
     known = set(to) - {SHARED_READER}
-    above = [each for each in layout.runs_above(task_dir) if known & read_receipts(root, each).readers.keys()]
-    return [*map(as_history, decided(root, earlier)), *decided(root, above), own, *decided(root, later)]
+    above = [
+        each
+        for each in layout.runs_above(task_dir)
+        if known & read_receipts(root, each).readers.keys()
+    ]
+    return [
+        *map(as_history, decided(root, earlier)),
+        *decided(root, above),
+        own,
+        *decided(root, later),
+    ]
 
 
 def decided(root: str, files: list[str]) -> Iterator[Source]:
@@ -93,14 +108,18 @@ def decided(root: str, files: list[str]) -> Iterator[Source]:
 
 def as_history(source: Source) -> Source:
     """What a person did to an earlier run is over, but what they said still counts."""
-    said = [replace(each, summary=f"in an earlier run: {each.summary}") for each in source.decisions if each.comment]
+    said = [
+        replace(each, summary=f"in an earlier run: {each.summary}")
+        for each in source.decisions
+        if each.comment
+    ]
     return source._replace(decisions=said)
 
 
 def deliver(
     root: str,
     file: str,
-    reading: Reading,
+    record: Record,
     task_ids: Collection[str],
     to: list[str],
     *,
@@ -109,18 +128,24 @@ def deliver(
 ) -> list[Doc]:
     """The unseen decisions, or all those after an id, now receipted."""
     found = []
-    for source in sources_for(root, file, reading, task_ids, to):
+    for source in sources_for(root, file, record, task_ids, to):
         is_by_id = after is not None and layout.task_folder(source.file) == layout.task_folder(file)
         wanted = [each for each in source.decisions if not is_by_id or each.id > (after or 0)]
         try:
             unseen = hand_over(root, source.file, wanted, to, enrol=enrol and source.file == file)
         except (OSError, Refusal):  # without a receipt it is handed over again, which beats never
             unseen = read_receipts(root, source.file).unseen(to, wanted)
-        found += [described(source.file, source.reading, each) for each in (wanted if is_by_id else unseen)]
+        found += [
+            described(source.file, source.record, each) for each in (wanted if is_by_id else unseen)
+        ]
     return found
 
 
 def in_words(decision: Doc) -> str:
-    what = "wrote" if decision["action"] == "note" else f"decided {decision['action']} ({decision['summary']})"
+    what = (
+        "wrote"
+        if decision["action"] == "note"
+        else f"decided {decision['action']} ({decision['summary']})"
+    )
     comment = f": “{decision['comment']}”" if decision["comment"] else ""
     return f"On {decision['target']}, {decision['by']} {what}{comment}"

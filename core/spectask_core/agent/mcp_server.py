@@ -29,7 +29,9 @@ def listing(tool: Tool) -> types.Tool:
     if not tool.read_only:
         hints.destructive_hint, hints.idempotent_hint = tool.destructive, tool.idempotent
     schema = input_schema(tool.params)
-    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=hints)
+    return types.Tool(
+        name=tool.name, description=tool.description, input_schema=schema, annotations=hints
+    )
 
 
 def build_server(cwd: str) -> Server[Any]:
@@ -40,11 +42,17 @@ def build_server(cwd: str) -> Server[Any]:
 
     async def call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         gave_up = threading.Event()
-        arguments = (params.name, params.arguments or {}, Caller(cwd, connection=connection, gave_up=gave_up))
+        arguments = (
+            params.name,
+            params.arguments or {},
+            Caller(cwd, connection=connection, gave_up=gave_up),
+        )
         async with anyio.create_task_group() as group:
             group.start_soon(keep_alive, context)
             try:
-                answer = await anyio.to_thread.run_sync(call_tool, *arguments, abandon_on_cancel=True, limiter=threads)
+                answer = await anyio.to_thread.run_sync(
+                    call_tool, *arguments, abandon_on_cancel=True, limiter=threads
+                )
             except Exception as error:  # the SDK would turn it into a bare protocol error
                 answer = refused(as_refusal(error))
             finally:

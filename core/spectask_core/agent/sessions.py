@@ -43,7 +43,9 @@ def digest(text: str) -> str:
 
 def recorded(path: str) -> list[SessionWork]:
     with suppress(Damaged, OSError, ValueError, TypeError):
-        return [SessionWork(*each[:3], *map(tuple, each[3:])) for each in json.loads(read_bytes(path))]
+        return [
+            SessionWork(*each[:3], *map(tuple, each[3:])) for each in json.loads(read_bytes(path))
+        ]
     return []
 
 

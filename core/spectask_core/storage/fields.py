@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from enum import Enum
 from typing import Any, TypeVar
 
 from spectask_core.errors import Damaged
@@ -36,16 +37,23 @@ def number(text: str, value: float) -> float | Spelled:
 def plain(value: Any) -> Any:
     """A copy that `json` can write."""
     if isinstance(value, dict):
-        return {key if isinstance(key, str) else as_text(key, "key"): plain(each) for key, each in value.items()}
+        return {
+            key if isinstance(key, str) else as_text(key, "key"): plain(each)
+            for key, each in value.items()
+        }
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
+    if isinstance(value, Enum):
+        return value.value
     if isinstance(value, Spelled):
         return value.value if abs(value.value) < float("inf") else value.text
     return value
 
 
 def wrong_shape(name: str, wanted: str, value: object) -> Damaged:
-    found = {dict: "a map", list: "a list", str: "text", bool: "true or false"}.get(type(value), "a number")
+    found = {dict: "a map", list: "a list", str: "text", bool: "true or false"}.get(
+        type(value), "a number"
+    )
     return Damaged(f"{name} should be {wanted}, not {found}")
 
 
@@ -92,7 +100,13 @@ def mapping(doc: Doc, key: str) -> Doc:
 def texts(doc: Doc, key: str) -> tuple[str, ...]:
     """A list of texts; a lone text is a list of one."""
     value = doc.get(key)
-    values = [value] if value and not isinstance(value, dict | list) else sequence(doc, key) if value else []
+    values = (
+        [value]
+        if value and not isinstance(value, dict | list)
+        else sequence(doc, key)
+        if value
+        else []
+    )
     return tuple(as_text(each, f"{key}[]") for each in values if each is not None)
 
 

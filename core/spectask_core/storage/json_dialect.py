@@ -19,7 +19,9 @@ def parse_json(source: str) -> Any:
             parse_constant=not_a_number,
         )
     except json.JSONDecodeError as error:
-        raise Damaged(f"line {error.lineno}: is not valid JSON: {error.msg} (column {error.colno})") from None
+        raise Damaged(
+            f"line {error.lineno}: is not valid JSON: {error.msg} (column {error.colno})"
+        ) from None
     except RecursionError:
         raise Damaged(TOO_DEEP) from None
     except ValueError:
@@ -29,7 +31,9 @@ def parse_json(source: str) -> Any:
 
 
 def dump_json(doc: Doc) -> str:
-    return msgspec.json.format(msgspec.json.encode(doc, enc_hook=spelling), indent=2).decode() + "\n"
+    return (
+        msgspec.json.format(msgspec.json.encode(doc, enc_hook=spelling), indent=2).decode() + "\n"
+    )
 
 
 def check_nesting(value: object) -> None:
@@ -38,7 +42,11 @@ def check_nesting(value: object) -> None:
         containers = [each for each in level if type(each) is dict or type(each) is list]
         if not containers:
             return
-        level = [inner for each in containers for inner in (each.values() if type(each) is dict else each)]
+        level = [
+            inner
+            for each in containers
+            for inner in (each.values() if type(each) is dict else each)
+        ]
     raise Damaged(TOO_DEEP)
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.files import beside, remove
 
 LOCK_TIMEOUT = 15.0
@@ -44,7 +44,8 @@ def locked(path: str, *, with_plugin: bool = False) -> Iterator[None]:
 def pause(path: str, deadline: float) -> None:
     if time.monotonic() > deadline:
         raise Refusal(
-            "LOCK_TIMEOUT", f"Another writer has held {path} for over {LOCK_TIMEOUT:.0f} s. Nothing changed; try again."
+            ErrorCode.LOCK_TIMEOUT,
+            f"Another writer has held {path} for over {LOCK_TIMEOUT:.0f} s. Nothing changed; try again.",
         )
     time.sleep(POLL)
 

@@ -4,7 +4,11 @@ from datetime import UTC, datetime
 
 
 def format_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return (
+        datetime.fromtimestamp(seconds, UTC)
+        .isoformat(timespec="milliseconds")
+        .replace("+00:00", "Z")
+    )
 
 
 def parse_time(value: object) -> float:
@@ -13,7 +17,9 @@ def parse_time(value: object) -> float:
         return 0.0
     try:
         seconds = datetime.fromisoformat(value.strip().upper()).timestamp()
-        datetime.fromtimestamp(seconds + 86_400)  # the last day of 9999 cannot be shown in every zone
+        datetime.fromtimestamp(
+            seconds + 86_400
+        )  # the last day of 9999 cannot be shown in every zone
     except (ValueError, OverflowError, OSError):
         return 0.0
     return max(seconds, 0.0)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from spectask_core.errors import Damaged, Refusal, io_refusal
+from spectask_core.errors import Damaged, ErrorCode, Refusal, file_refusal, io_refusal
 from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc, count, list_at
 from spectask_core.storage.files import read_text, write_durably
@@ -21,7 +21,9 @@ V = TypeVar("V")
 class Edit(Generic[V]):
     """A document being changed under its lock. Rules change `doc`; `before` is how it read at the start."""
 
-    def __init__(self, path: str, doc: Doc, before: V, view: Callable[[Doc], V], actor: Actor) -> None:
+    def __init__(
+        self, path: str, doc: Doc, before: V, view: Callable[[Doc], V], actor: Actor
+    ) -> None:
         self.path = path
         self.doc = doc
         self.before = before
@@ -54,11 +56,17 @@ class Edit(Generic[V]):
             events = list_at(self.doc, "events")
             last = max([after, *(count(event, "id") for event in events)])
             stamp = {"time": self.now, "actor": self.actor.name, "channel": self.actor.channel}
-            events += [{"id": number, **stamp, **entry} for number, entry in enumerate(entries, last + 1)]
+            events += [
+                {"id": number, **stamp, **entry} for number, entry in enumerate(entries, last + 1)
+            ]
 
 
 def event_fields(action: str, summary: str, facts: Doc) -> Doc:
-    return {"action": action, "summary": summary, **{key: value for key, value in facts.items() if value != ""}}
+    return {
+        "action": action,
+        "summary": summary,
+        **{key: value for key, value in facts.items() if value != ""},
+    }
 
 
 class Store(Struct, Generic[V], frozen=True):
@@ -68,8 +76,8 @@ class Store(Struct, Generic[V], frozen=True):
     dump: Callable[[Doc], str]
     view: Callable[[Doc], V]
     updated_key: str
-    missing_code: str
-    corrupt_code: str
+    missing_code: ErrorCode
+    corrupt_code: ErrorCode
     shared_with_plugin: bool
 
     def load(self, path: str) -> tuple[Doc, V]:
@@ -83,23 +91,29 @@ class Store(Struct, Generic[V], frozen=True):
         try:
             return self.load(path)
         except (FileNotFoundError, NotADirectoryError):
-            raise Refusal(self.missing_code, f"{path} does not exist. task_list shows what does.") from None
+            raise Refusal(
+                self.missing_code, f"{path} does not exist. task_list shows what does."
+            ) from None
         except OSError as error:
             raise io_refusal(error) from None
         except Damaged as error:
             raise self.corrupt(path, error) from None
 
     def corrupt(self, path: str, error: Damaged) -> Refusal:
-        return Refusal(self.corrupt_code, f"{path}: {error}. The file was left as it is; mend it.")
+        return file_refusal(self.corrupt_code, path, str(error))
 
     def encode(self, path: str, doc: Doc) -> bytes:
         try:
             data = self.dump(doc).encode()
         except UnicodeEncodeError as error:
             half = ascii(error.object[error.start])
-            raise Refusal("INVALID_PARAMS", f"{path} would hold {half}, which is half a character.") from None
+            raise Refusal(
+                ErrorCode.INVALID_PARAMS, f"{path} would hold {half}, which is half a character."
+            ) from None
         if len(data) > MAX_FILE_BYTES:
-            raise Refusal("INVALID_PARAMS", f"With this change, {path} {TOO_LARGE}. Send less text.")
+            raise Refusal(
+                ErrorCode.INVALID_PARAMS, f"With this change, {path} {TOO_LARGE}. Send less text."
+            )
         return data
 
     @contextmanager

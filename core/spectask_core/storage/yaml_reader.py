@@ -36,7 +36,9 @@ def parse_yaml(source: str) -> Any:
         return Builder(parser, restore).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        if "nesting depth" in str(error.problem):  # libyaml scans ahead, and may meet its own limit first
+        if "nesting depth" in str(
+            error.problem
+        ):  # libyaml scans ahead, and may meet its own limit first
             raise Damaged(f"line {line}: {TOO_DEEP}") from None
         raise Damaged(f"line {line}: {plain_cause(error, source)}") from None
     except yaml.reader.ReaderError as error:
@@ -51,10 +53,19 @@ def plain_cause(error: yaml.MarkedYAMLError, source: str) -> str:
     at = error.problem_mark.index if error.problem_mark else 0
     if "cannot start any token" in str(error.problem):
         found = source[at : at + 1]
-        return "has a tab; indent with spaces" if found == "\t" else f"a value cannot begin with {found}; quote it"
-    began = f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
+        return (
+            "has a tab; indent with spaces"
+            if found == "\t"
+            else f"a value cannot begin with {found}; quote it"
+        )
+    began = (
+        f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
+    )
     odd_space = source.count("\n", 0, source.find(":\xa0")) + 1 if ":\xa0" in source else 0
-    return f"{error.problem}{began}" + f"; line {odd_space} has a no-break space after a colon" * bool(odd_space)
+    return (
+        f"{error.problem}{began}"
+        + f"; line {odd_space} has a no-break space after a colon" * bool(odd_space)
+    )
 
 
 def shield(source: str) -> tuple[str, dict[int, str]]:
@@ -63,7 +74,13 @@ def shield(source: str) -> tuple[str, dict[int, str]]:
     if not found:
         return source, {}
     used = set(source)
-    restore = dict(zip((code for code in range(0x10F000, 0xF0000, -1) if chr(code) not in used), found, strict=False))
+    restore = dict(
+        zip(
+            (code for code in range(0x10F000, 0xF0000, -1) if chr(code) not in used),
+            found,
+            strict=False,
+        )
+    )
     return source.translate({ord(character): code for code, character in restore.items()}), restore
 
 
@@ -76,7 +93,9 @@ def resolve(word: str) -> Any:
         return word
     if match["special"]:
         return Spelled(word, float(word.replace(".", "")))
-    return number(word, int(word) if match["int"] else int(word, 0) if match["based"] else float(word))
+    return number(
+        word, int(word) if match["int"] else int(word, 0) if match["based"] else float(word)
+    )
 
 
 class Builder:
@@ -134,7 +153,9 @@ class Builder:
 
     def alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self.anchors:
-            raise fault(event, f"*{event.anchor} names no earlier anchor; put it in quotes if it is text")
+            raise fault(
+                event, f"*{event.anchor} names no earlier anchor; put it in quotes if it is text"
+            )
         value, weight, height = self.anchors[event.anchor]
         self.weight += weight
         self.aliased_weight += weight

@@ -20,7 +20,9 @@ def dump_yaml(doc: dict[Any, Any]) -> str:
     return "\n".join(lines or ["{}"]) + "\n"
 
 
-def write_block(block: dict[Any, Any] | list[Any], first: str, indent: str, lines: list[str]) -> None:
+def write_block(
+    block: dict[Any, Any] | list[Any], first: str, indent: str, lines: list[str]
+) -> None:
     """`first` leads the first line, where a list's dash may already stand; `indent` leads the others."""
     lead, deeper = first, indent + "  "
     if isinstance(block, list):
@@ -46,7 +48,9 @@ def scalar(value: object) -> str:
     if isinstance(value, str):
         if value.isprintable() and PLAIN.fullmatch(value) and not RETYPED.fullmatch(value):
             return value
-        return INVISIBLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+        return INVISIBLE.sub(
+            lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False)
+        )
     if value is None or isinstance(value, bool | dict | list):
         return json.dumps(value)
     return str(value)

@@ -13,16 +13,18 @@ from contextlib import suppress
 from spectask_core.storage.events import Event, effects_of
 from spectask_core.supervision.actions.base import CheckResult
 from spectask_core.tasks.model import STOPPED
-from spectask_core.workspace.items import NodeItem, RunItem
+from spectask_core.workspace.items import ExecuteTaskItem, RunItem
 
 TIME_LIMIT = 300.0
 KEPT_OUTPUT = 2_000  # characters
 
 
-def commands_of(item: RunItem | NodeItem) -> list[str]:
-    if isinstance(item, NodeItem):
-        return list(dict.fromkeys(filter(None, item.node.test_commands)))
-    return list(dict.fromkeys(each.command for each in item.run.verification.criteria if each.command))
+def commands_of(item: RunItem | ExecuteTaskItem) -> list[str]:
+    if isinstance(item, ExecuteTaskItem):
+        return list(dict.fromkeys(filter(None, item.task.test_commands)))
+    return list(
+        dict.fromkeys(each.command for each in item.run.verification.criteria if each.command)
+    )
 
 
 def spelled_out(command: str) -> str:
@@ -34,18 +36,29 @@ def outcome_in_words(outcome: str) -> str:
     return f"exit {outcome}" if outcome.lstrip("-").isdigit() else outcome
 
 
-def latest_checks(item: RunItem | NodeItem) -> dict[str, tuple[Event, Event]]:
+def latest_checks(item: RunItem | ExecuteTaskItem) -> dict[str, tuple[Event, Event]]:
     """By command: its result, and the person's event that holds it. Work begun after a check is unchecked again."""
-    if isinstance(item, NodeItem):
-        since = item.node.started_at
+    if isinstance(item, ExecuteTaskItem):
+        since = item.task.started_at
     else:
-        since = max((each.time for each in item.run.revisions if each.status_after == "running"), default=0.0)
+        since = max(
+            (each.time for each in item.run.revisions if each.status_after == "running"),
+            default=0.0,
+        )
     checked = effects_of(item.events, "checked")
-    return {result.subject: (result, event) for result, event in checked if event.is_decision and event.time >= since}
+    return {
+        result.subject: (result, event)
+        for result, event in checked
+        if event.is_decision and event.time >= since
+    }
 
 
 def run_command(
-    command: str, folder: str, show: Callable[[str], None], stop: threading.Event, limit: float | None = None
+    command: str,
+    folder: str,
+    show: Callable[[str], None],
+    stop: threading.Event,
+    limit: float | None = None,
 ) -> CheckResult:
     try:
         process = subprocess.Popen(
@@ -61,14 +74,21 @@ def run_command(
         return CheckResult(command, "not started", str(error))
     with process:
         try:
-            return CheckResult(command, *follow(process, show, stop, time.monotonic() + (limit or TIME_LIMIT)))
+            return CheckResult(
+                command, *follow(process, show, stop, time.monotonic() + (limit or TIME_LIMIT))
+            )
         finally:
-            with suppress(ProcessLookupError, PermissionError):  # whatever it left running goes with it
+            with suppress(
+                ProcessLookupError, PermissionError
+            ):  # whatever it left running goes with it
                 os.killpg(process.pid, signal.SIGKILL)
 
 
 def follow(
-    process: "subprocess.Popen[bytes]", show: Callable[[str], None], stop: threading.Event, deadline: float
+    process: "subprocess.Popen[bytes]",
+    show: Callable[[str], None],
+    stop: threading.Event,
+    deadline: float,
 ) -> tuple[str, str]:
     assert process.stdout is not None
     decoder, tail = codecs.getincrementaldecoder("utf-8")("replace"), ""

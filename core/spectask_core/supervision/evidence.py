@@ -11,7 +11,7 @@ from spectask_core.storage.files import is_within
 from spectask_core.tasks.layout import task_names
 from spectask_core.workflows import execute, review
 from spectask_core.workflows.model import Approval, GraphShape, Reviewed
-from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem, Unreadable
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, Unreadable, WorkflowItem
 
 USUAL_ORDER = ("brief.md", "spec.md", "plan.md")
 LONGEST_DIFF = 400_000  # bytes
@@ -23,11 +23,15 @@ def document_paths(item: Item) -> list[str]:
     """Everything there is to read about an item."""
     if isinstance(item, Unreadable):
         return [item.file]
-    if isinstance(item, NodeItem):
+    if isinstance(item, ExecuteTaskItem):
         return document_paths(item.owner)
-    if isinstance(item, FlowItem):
-        phases = [each for each in item.flow.phases.values() if each.status != "pending"]
-        due = {path for each in phases for path in review.document_paths(item.flow, each.name, item.file, item.root)}
+    if isinstance(item, WorkflowItem):
+        phases = [each for each in item.workflow.phases.values() if each.status != "pending"]
+        due = {
+            path
+            for each in phases
+            for path in review.document_paths(item.workflow, each.name, item.file, item.root)
+        }
         return [path for path, mtime in item.documents.items() if mtime or path in due]
     paths = [f"{item.task_dir}/{name}" for name in USUAL_ORDER]
     with suppress(OSError):
@@ -45,24 +49,30 @@ def output_paths(item: RunItem) -> list[str]:
 def warnings_of(item: Item) -> list[str]:
     if isinstance(item, RunItem):
         missing = [path for path in output_paths(item) if not os.path.exists(path)]
-        return [f"The output {review.relative(path, item.root)} does not exist." for path in missing]
-    if isinstance(item, NodeItem):
-        allowed = [execute.lock_key(each, item.root) for each in item.node.files_write]
-        changed = [execute.lock_key(each, item.root) for each in item.node.files_changed]
+        return [
+            f"The output {review.relative(path, item.root)} does not exist." for path in missing
+        ]
+    if isinstance(item, ExecuteTaskItem):
+        allowed = [execute.lock_key(each, item.root) for each in item.task.files_write]
+        changed = [execute.lock_key(each, item.root) for each in item.task.files_changed]
         outside = [path for path in changed if not any(is_within(path, each) for each in allowed)]
         return [f"{path} was changed, but is not in files_write." for path in outside]
-    return [f"Graph: {problem}." for problem in item.graph.problems] if isinstance(item, FlowItem) else []
+    return (
+        [f"Graph: {problem}." for problem in item.graph.problems]
+        if isinstance(item, WorkflowItem)
+        else []
+    )
 
 
-def lock_waiters(item: NodeItem) -> dict[str, list[str]]:
+def lock_waiters(item: ExecuteTaskItem) -> dict[str, list[str]]:
     """For each file that the task has locked, the unfinished tasks that are to write it too."""
-    flow, waiters = item.owner.flow, dict[str, list[str]]()
-    for file in flow.locks_of(item.node.id):
+    workflow, waiters = item.owner.workflow, dict[str, list[str]]()
+    for file in workflow.locks_of(item.task.id):
         key = execute.lock_key(file, item.root)
         waiters[file] = [
             other.id
-            for other in flow.nodes.values()
-            if other.id != item.node.id
+            for other in workflow.tasks.values()
+            if other.id != item.task.id
             and other.status == "pending"
             and any(execute.lock_key(each, item.root) == key for each in other.files_write)
         ]
@@ -77,7 +87,9 @@ def changes_since(judgement: Approval, now: Reviewed) -> list[str]:
         before = {os.path.basename(each.path): each for each in then.documents}
         after = {os.path.basename(each.path): each for each in now.documents}
         for name in dict.fromkeys([*before, *after]):
-            lines += document_diff(name, before.get(name, Document(name, "")), after.get(name, Document(name, "")))
+            lines += document_diff(
+                name, before.get(name, Document(name, "")), after.get(name, Document(name, ""))
+            )
     return lines + text_diff("graph", graph_lines(then.graph), graph_lines(now.graph))
 
 
@@ -101,21 +113,39 @@ def graph_lines(graph: GraphShape) -> list[str]:
     ]
 
 
-def git_diff(item: NodeItem) -> list[str]:
+def git_diff(item: ExecuteTaskItem) -> list[str]:
     """The uncommitted changes to `files_changed`, else the last commit's. Or one line that says why not."""
-    files = [execute.lock_key(each, item.root) for each in item.node.files_changed]
+    files = [execute.lock_key(each, item.root) for each in item.task.files_changed]
     if not files:
         return ["The agent has listed no changed files."]
     try:
         if git(item.root, "rev-parse", "--git-dir") is None:
             return ["This folder is not a git repository, so there is no diff."]
-        options, inside = ("--no-color", "--no-ext-diff", "--no-textconv"), [f for f in files if not os.path.isabs(f)]
-        lines = (git(item.root, "diff", *options, "HEAD", "--", *inside) or "").splitlines() if inside else []
+        options, inside = (
+            ("--no-color", "--no-ext-diff", "--no-textconv"),
+            [f for f in files if not os.path.isabs(f)],
+        )
+        lines = (
+            (git(item.root, "diff", *options, "HEAD", "--", *inside) or "").splitlines()
+            if inside
+            else []
+        )
         untracked = git(item.root, "ls-files", "-z", "--others", "--", *inside) if inside else ""
         for file in filter(None, (untracked or "").split("\0")[:50]):
-            lines += document_diff(f"{file} (new)", Document(file, "missing"), read_document(f"{item.root}/{file}"))
+            lines += document_diff(
+                f"{file} (new)", Document(file, "missing"), read_document(f"{item.root}/{file}")
+            )
         if not lines and inside:
-            last = git(item.root, "log", "-1", "-p", *options, "--format==== committed in %h: %s", "--", *inside)
+            last = git(
+                item.root,
+                "log",
+                "-1",
+                "-p",
+                *options,
+                "--format==== committed in %h: %s",
+                "--",
+                *inside,
+            )
             lines = (last or "").splitlines()
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         return [f"git could not be run: {error}"]
@@ -123,8 +153,17 @@ def git_diff(item: NodeItem) -> list[str]:
 
 
 def git(folder: str, *arguments: str) -> str | None:
-    command = ["git", "--literal-pathspecs", "--no-optional-locks", "-c", "core.quotePath=false", *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, timeout=GIT_SECONDS, check=False)
+    command = [
+        "git",
+        "--literal-pathspecs",
+        "--no-optional-locks",
+        "-c",
+        "core.quotePath=false",
+        *arguments,
+    ]
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, timeout=GIT_SECONDS, check=False
+    )
     cut = "\n… the rest is too long to show" if len(done.stdout) > LONGEST_DIFF else ""
     output = GIT_HEADER.sub(r"=== \1\n", done.stdout[:LONGEST_DIFF].decode(errors="replace"))
     return None if done.returncode else output + cut

@@ -2,9 +2,9 @@
 
 import os
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.wording import nearest
-from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, WorkflowItem
 from spectask_core.workspace.roots import absolute
 from spectask_core.workspace.snapshot import Snapshot
 
@@ -19,17 +19,22 @@ def resolve(snapshot: Snapshot, typed: str, cwd: str) -> Item:
         matches = [item for item in items if path in paths_of(item)]
     if len(matches) > 1:
         listed = ", ".join(os.path.relpath(paths_of(item)[0], cwd) for item in matches[:20])
-        raise Refusal("INVALID_PARAMS", f"{typed} is ambiguous. Give one of these paths instead: {listed}")
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS,
+            f"{typed} is ambiguous. Give one of these paths instead: {listed}",
+        )
     if matches:
         return matches[0]
-    hint = nearest(typed, (item.target for item in items)) or " `spectask status` lists what there is."
-    raise Refusal("TASK_NOT_FOUND", f"There is no task or workflow {typed}.{hint}")
+    hint = (
+        nearest(typed, (item.target for item in items)) or " `spectask status` lists what there is."
+    )
+    raise Refusal(ErrorCode.TASK_NOT_FOUND, f"There is no task or workflow {typed}.{hint}")
 
 
 def other_names(item: Item) -> list[str]:
-    if isinstance(item, NodeItem):
-        return [item.node.id, *(f"{name}:{item.node.id}" for name in other_names(item.owner))]
-    if isinstance(item, FlowItem):
+    if isinstance(item, ExecuteTaskItem):
+        return [item.task.id, *(f"{name}:{item.task.id}" for name in other_names(item.owner))]
+    if isinstance(item, WorkflowItem):
         return [os.path.basename(item.folder)]
     if isinstance(item, RunItem) and item.is_latest:
         run_id = os.path.basename(item.folder) if item.folder != item.task_dir else item.run.run_id
@@ -38,6 +43,6 @@ def other_names(item: Item) -> list[str]:
 
 
 def paths_of(item: Item) -> list[str]:
-    if isinstance(item, NodeItem):
-        return [f"{path}:{item.node.id}" for path in paths_of(item.owner)]
+    if isinstance(item, ExecuteTaskItem):
+        return [f"{path}:{item.task.id}" for path in paths_of(item.owner)]
     return [item.file, os.path.dirname(item.file), item.key]

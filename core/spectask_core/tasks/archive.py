@@ -4,7 +4,7 @@ import os
 import zlib
 from glob import escape, glob
 
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.errors import Damaged, ErrorCode, Refusal
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import read_bytes, write_durably
 from spectask_core.storage.locking import locked
@@ -19,10 +19,15 @@ LESSONS = "memory/task-lessons"
 def archive_refusal(run: Run) -> Refusal | None:
     if run.status in ENDED:
         return None
-    return Refusal("TASK_NOT_ENDED", f"The run is {run.status}. Only a completed, failed or cancelled run is archived.")
+    return Refusal(
+        ErrorCode.TASK_NOT_ENDED,
+        f"The run is {run.status}. Only a completed, failed or cancelled run is archived.",
+    )
 
 
-def archive(edit: RunEdit, settings: TaskSettings, memory_root: str, agent: str, *, dry_run: bool = False) -> list[Doc]:
+def archive(
+    edit: RunEdit, settings: TaskSettings, memory_root: str, agent: str, *, dry_run: bool = False
+) -> list[Doc]:
     """Each report carries a mark, so a repeat, or the retry of a killed archive, adds only what is missing."""
     run = edit.before
     if refusal := archive_refusal(run):
@@ -37,7 +42,9 @@ def archive(edit: RunEdit, settings: TaskSettings, memory_root: str, agent: str,
         file = next((each for each in any_day if holds(each, mark)), today)
         planned.append(("create", file, reports.history(target, run, agent)))
     if settings.archive.generate_lessons:
-        planned.append(("create_or_append", f"{memory_root}/{LESSONS}/{name}.md", reports.lessons(target, run)))
+        planned.append(
+            ("create_or_append", f"{memory_root}/{LESSONS}/{name}.md", reports.lessons(target, run))
+        )
     planned.append(("create", spec_file(edit.path, mark), reports.spec(run)))
     if dry_run or run.archived:
         edit.discard()
@@ -45,7 +52,11 @@ def archive(edit: RunEdit, settings: TaskSettings, memory_root: str, agent: str,
         edit.record("archive", "archived", revision=run.latest_revision)
     if dry_run:
         return [
-            {"action": action, "file": file, "status": "skipped" if holds(file, mark) else "planned"}
+            {
+                "action": action,
+                "file": file,
+                "status": "skipped" if holds(file, mark) else "planned",
+            }
             for action, file, _ in planned
         ]
     with locked(f"{memory_root}/memory/archive"):  # tasks of one name share files
@@ -57,7 +68,9 @@ def spec_file(status_file: str, mark: str) -> str:
     authored, run_dir = f"{layout.task_folder(status_file)}/spec.md", os.path.dirname(status_file)
     if not os.path.lexists(authored) or holds(authored, mark):
         return authored
-    return f"{run_dir}/extracted-spec.md" if f"{run_dir}/spec.md" == authored else f"{run_dir}/spec.md"
+    return (
+        f"{run_dir}/extracted-spec.md" if f"{run_dir}/spec.md" == authored else f"{run_dir}/spec.md"
+    )
 
 
 def holds(file: str, mark: str) -> bool:
@@ -68,7 +81,9 @@ def existing(file: str) -> bytes:
     try:
         return read_bytes(file) if os.path.exists(file) else b""
     except Damaged as error:
-        raise Refusal("IO_ERROR", f"{file} {error}. Move it aside and archive again.") from None
+        raise Refusal(
+            ErrorCode.IO_ERROR, f"{file} {error}. Move it aside and archive again."
+        ) from None
 
 
 def add_report(file: str, mark: str, content: str) -> Doc:

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.errors import Damaged, ErrorCode, Refusal, file_refusal
 from spectask_core.resources import skills_dir
 from spectask_core.storage.fields import Doc, records, text, texts
 from spectask_core.storage.files import cause_of, is_within, read_text
@@ -33,7 +33,11 @@ class Schema(Struct, frozen=True):
     def state(self, artifact: Artifact, task_dir: str) -> str:
         if is_done(artifact, task_dir):
             return "done"
-        return "ready" if all(is_done(self.artifacts[each], task_dir) for each in artifact.requires) else "blocked"
+        return (
+            "ready"
+            if all(is_done(self.artifacts[each], task_dir) for each in artifact.requires)
+            else "blocked"
+        )
 
 
 class Requirements:
@@ -46,11 +50,15 @@ class Requirements:
 
     @cached_property
     def artifacts(self) -> list[Artifact]:
-        return [each for each in load_schema(self.root).artifacts.values() if each.id in self.required]
+        return [
+            each for each in load_schema(self.root).artifacts.values() if each.id in self.required
+        ]
 
     def missing(self, task_dir: str) -> list[Artifact]:
         """The one to write next comes first. The default schema, which names files by id, is parsed only if one is."""
-        if not self.has_own_schema and all(os.path.isfile(f"{task_dir}/{name}.md") for name in self.required):
+        if not self.has_own_schema and all(
+            os.path.isfile(f"{task_dir}/{name}.md") for name in self.required
+        ):
             return []
         return [each for each in self.artifacts if not is_done(each, task_dir)]
 
@@ -67,7 +75,9 @@ def schema_folders(root: str) -> list[str]:
 def load_schema(root: str) -> Schema:
     from spectask_core.storage.yaml_reader import parse_yaml
 
-    path = next(file for folder in schema_folders(root) if os.path.lexists(file := f"{folder}/schema.yaml"))
+    path = next(
+        file for folder in schema_folders(root) if os.path.lexists(file := f"{folder}/schema.yaml")
+    )
     try:
         doc = parse_yaml(read_text(path))
         if not isinstance(doc, dict):
@@ -76,7 +86,7 @@ def load_schema(root: str) -> Schema:
         phases = {name: read_phase(name, doc[name]) for name in PHASE_IDS if doc.get(name)}
         return Schema(in_order({each.id: each for each in listed}), phases)
     except (Damaged, OSError) as error:
-        raise Refusal("CONFIG_INVALID", f"{path}: {cause_of(error)}") from None
+        raise file_refusal(ErrorCode.CONFIG_INVALID, path, cause_of(error)) from None
 
 
 def read_artifact(entry: Doc) -> Artifact:
@@ -101,17 +111,24 @@ def in_order(artifacts: dict[str, Artifact]) -> dict[str, Artifact]:
         if unknown := [each for each in artifact.requires if each not in artifacts]:
             raise Damaged(f"{artifact.id} requires {unknown[0]}, which is no artifact")
     try:
-        order = TopologicalSorter({name: each.requires for name, each in artifacts.items()}).static_order()
+        order = TopologicalSorter(
+            {name: each.requires for name, each in artifacts.items()}
+        ).static_order()
         return {name: artifacts[name] for name in order}
     except CycleError as error:
-        raise Damaged(f"artifacts require each other in a cycle: {' → '.join(error.args[1])}") from None
+        raise Damaged(
+            f"artifacts require each other in a cycle: {' → '.join(error.args[1])}"
+        ) from None
 
 
 def instructions(root: str, task_dir: str, artifact_id: str, settings: TaskSettings) -> Doc:
     schema = load_schema(root)
     known = schema.artifacts | schema.phases
     if artifact_id not in known:
-        raise Refusal("INVALID_PARAMS", f"artifact_id: {artifact_id} is unknown. Accepted: {', '.join(known)}.")
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS,
+            f"artifact_id: {artifact_id} is unknown. Accepted: {', '.join(known)}.",
+        )
     artifact = known[artifact_id]
     needed = [schema.artifacts[name] for name in artifact.requires if name in schema.artifacts]
     return {
@@ -121,11 +138,17 @@ def instructions(root: str, task_dir: str, artifact_id: str, settings: TaskSetti
         "output_path": f"{task_dir}/{artifact.generates}" if artifact.generates else None,
         "rules": list(settings.rules.get(artifact_id, ())),
         "dependencies": [
-            {"id": each.id, "done": is_done(each, task_dir), "content": read_inside(task_dir, each.generates) or ""}
+            {
+                "id": each.id,
+                "done": is_done(each, task_dir),
+                "content": read_inside(task_dir, each.generates) or "",
+            }
             for each in needed
         ],
         "available_artifacts": list(schema.artifacts),
-        "artifact_states": {name: schema.state(each, task_dir) for name, each in schema.artifacts.items()},
+        "artifact_states": {
+            name: schema.state(each, task_dir) for name, each in schema.artifacts.items()
+        },
     }
 
 
@@ -136,7 +159,10 @@ def template_of(artifact: Artifact, root: str) -> str:
         for name in (artifact.template, f"templates/{artifact.template}"):
             if (content := read_inside(folder, name)) is not None:
                 return content
-    raise Refusal("CONFIG_INVALID", f"The template {artifact.template} of {artifact.id} is not beside the schema.")
+    raise Refusal(
+        ErrorCode.CONFIG_INVALID,
+        f"The template {artifact.template} of {artifact.id} is not beside the schema.",
+    )
 
 
 def read_inside(folder: str, name: str) -> str | None:
@@ -144,8 +170,8 @@ def read_inside(folder: str, name: str) -> str | None:
     if not os.path.isfile(path):
         return None
     if not is_within(os.path.realpath(path), os.path.realpath(folder)):
-        raise Refusal("CONFIG_INVALID", f"{path} is a link that leads out of its folder.")
+        raise file_refusal(ErrorCode.CONFIG_INVALID, path, "is a link that leads out of its folder")
     try:
         return read_text(path)
     except Damaged as error:
-        raise Refusal("IO_ERROR", f"{path} {error}.") from None
+        raise file_refusal(ErrorCode.IO_ERROR, path, str(error)) from None

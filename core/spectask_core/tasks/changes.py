@@ -9,7 +9,9 @@ from spectask_core.tasks.model import RUN_STORE, RunEdit
 from spectask_core.tasks.settings import TaskSettings
 
 
-def change_run(root: str, file: str, settings: TaskSettings, actor: Actor, apply: Callable[[RunEdit], Doc]) -> Doc:
+def change_run(
+    root: str, file: str, settings: TaskSettings, actor: Actor, apply: Callable[[RunEdit], Doc]
+) -> Doc:
     with RUN_STORE.edit(file, actor) as edit:
         answer = apply(edit)
     if settings.archive.auto_archive and edit.doc["status"] == "completed" != edit.before.status:
@@ -18,6 +20,8 @@ def change_run(root: str, file: str, settings: TaskSettings, actor: Actor, apply
         try:
             with RUN_STORE.edit(file, Actor("auto_archive", clock=actor.clock)) as archiving:
                 answer["archived"] = archive(archiving, settings, root, actor.name)
-        except Refusal as refusal:  # the completion is on disk, so this must not read as its refusal
+        except (
+            Refusal
+        ) as refusal:  # the completion is on disk, so this must not read as its refusal
             answer["archive_error"] = refusal.message
     return answer

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import sync_folder, write_durably
@@ -35,13 +35,21 @@ def create_task(root: str, name: str, new: NewRun, actor: Actor) -> str:
     return create_run(f"{root}/{layout.TASKS_FOLDER}/{name}", new, actor)
 
 
-def create_subtask(parent_file: str, name: str, new: NewRun, settings: TaskSettings, actor: Actor) -> str:
+def create_subtask(
+    parent_file: str, name: str, new: NewRun, settings: TaskSettings, actor: Actor
+) -> str:
     layout.check_task_name(name)
     if not settings.runtime.allow_agent_self_delegation:
-        raise Refusal("DELEGATION_DISABLED", "This project does not let agents create subtasks. Add steps instead.")
+        raise Refusal(
+            ErrorCode.DELEGATION_DISABLED,
+            "This project does not let agents create subtasks. Add steps instead.",
+        )
     parent_dir = layout.task_folder(parent_file)
     if len(layout.lineage(parent_dir)) > MAX_SUBTASK_DEPTH:
-        raise Refusal("INVALID_PARAMS", f"parent: subtasks may nest to the limit of {MAX_SUBTASK_DEPTH} levels.")
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS,
+            f"parent: subtasks may nest to the limit of {MAX_SUBTASK_DEPTH} levels.",
+        )
     # Under the parent's lock, so that it cannot complete or be cancelled with a subtask on the way.
     with RUN_STORE.edit(parent_file, actor) as parent:
         parent.discard()
@@ -57,26 +65,39 @@ def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:
     """Returns the new status file."""
     for artifact, content in new.artifacts.items():
         if len(content.encode()) > MAX_FILE_BYTES:
-            raise Refusal("INVALID_PARAMS", f"{artifact} {TOO_LARGE}.")
+            raise Refusal(ErrorCode.INVALID_PARAMS, f"{artifact} {TOO_LARGE}.")
     if not (
-        new.artifacts.get("brief", "").strip() or layout.run_files(task_dir) or os.path.isfile(f"{task_dir}/brief.md")
+        new.artifacts.get("brief", "").strip()
+        or layout.run_files(task_dir)
+        or os.path.isfile(f"{task_dir}/brief.md")
     ):
-        raise Refusal("INVALID_PARAMS", "brief is required for a new task: its intent, scope and success criteria.")
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS,
+            "brief is required for a new task: its intent, scope and success criteria.",
+        )
     container = os.path.dirname(task_dir)
     os.makedirs(container, exist_ok=True)
     with locked(f"{container}/create"), ExitStack() as held:
         earlier = []
         for file in layout.run_files(task_dir):
-            edit = held.enter_context(RUN_STORE.edit(file, actor))  # so that no failed run resumes meanwhile
+            edit = held.enter_context(
+                RUN_STORE.edit(file, actor)
+            )  # so that no failed run resumes meanwhile
             edit.discard()
             if edit.before.status not in ENDED:
                 advice = f"Go on with it (task_resume, task_dir {os.path.dirname(file)}) or choose another name."
-                raise Refusal("TASK_HAS_ACTIVE_RUNS", f"This task has a run that is {edit.before.status}. {advice}")
+                raise Refusal(
+                    ErrorCode.TASK_HAS_ACTIVE_RUNS,
+                    f"This task has a run that is {edit.before.status}. {advice}",
+                )
             earlier.append(edit.before)
         previous = earlier[-1] if earlier else None
         if previous and previous.hold and not actor.is_person:
             raise ended_refusal(previous, "Only a person can retry it. Stop work on it.")
-        used = [*layout.run_ids(task_dir), *(run.run_id for run in earlier if layout.is_run_id(run.run_id))]
+        used = [
+            *layout.run_ids(task_dir),
+            *(run.run_id for run in earlier if layout.is_run_id(run.run_id)),
+        ]
         run_id = f"{max(map(int, used), default=0) + 1:03}"
         status_file = f"{task_dir}/{layout.RUNS}/{run_id}/{layout.STATUS_FILE}"
         doc = first_document(status_file, run_id, new, previous, actor)
@@ -84,7 +105,9 @@ def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:
     return status_file
 
 
-def first_document(status_file: str, run_id: str, new: NewRun, previous: Run | None, actor: Actor) -> Doc:
+def first_document(
+    status_file: str, run_id: str, new: NewRun, previous: Run | None, actor: Actor
+) -> Doc:
     name, now = os.path.basename(layout.task_folder(status_file)), format_time(actor.clock())
     trigger = actor.name if actor.is_person else new.assigned_to
     doc: Doc = {
@@ -102,9 +125,20 @@ def first_document(status_file: str, run_id: str, new: NewRun, previous: Run | N
         "outputs": [],
         "errors": [],
         "blocked_by": [],
-        "verification": {"status": "pending", "criteria": [], "verified_at": None, "verified_by": None},
+        "verification": {
+            "status": "pending",
+            "criteria": [],
+            "verified_at": None,
+            "verified_by": None,
+        },
         "revisions": [
-            {"id": 1, "type": "created", "timestamp": now, "trigger": trigger, "summary": f"run {run_id} created"}
+            {
+                "id": 1,
+                "type": "created",
+                "timestamp": now,
+                "trigger": trigger,
+                "summary": f"run {run_id} created",
+            }
         ],
     }
     if previous and previous.status != "completed" and previous.needs_signoff:

@@ -18,11 +18,19 @@ def next_action(run: Run, settings: TaskSettings) -> str:
     if run.status == "completed":
         return "Nothing is left to do." if run.archived else "Record it with task_archive."
     if run.status == "blocked":
-        causes = "; ".join(f"{block.task}: {block.reason}" for block in run.blocks) or "no cause given"
-        way_out = "" if run.supervisor_block else ", or once it is gone, remove the block and move to pending"
+        causes = (
+            "; ".join(f"{block.task}: {block.reason}" for block in run.blocks) or "no cause given"
+        )
+        way_out = (
+            ""
+            if run.supervisor_block
+            else ", or once it is gone, remove the block and move to pending"
+        )
         return f"Blocked ({causes}). Call task_wait{way_out}."
     if run.status in ("pending", "assigned", "running") and not run.steps:
-        return f"It has no steps: plan them with steps_update. {BY_STATUS.get(run.status, '')}".strip()
+        return (
+            f"It has no steps: plan them with steps_update. {BY_STATUS.get(run.status, '')}".strip()
+        )
     if run.status != "running":
         return BY_STATUS.get(run.status, f"Its status, {run.status}, is unknown. Ask the person.")
     if waiting := [step for step in run.steps if step.status not in FINISHED_STEP]:

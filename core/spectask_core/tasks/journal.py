@@ -3,7 +3,7 @@
 import os
 import re
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, count, list_at, text
 from spectask_core.tasks import machine, policies
 from spectask_core.tasks.model import SUPERVISOR, RunEdit
@@ -30,7 +30,10 @@ def log_retry(edit: RunEdit, settings: TaskSettings, step: str) -> Doc:
 
 def log_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -> Doc:
     if any(block.task == task for block in edit.before.blocks):
-        raise Refusal("DUPLICATE_BLOCK", f"The run is already blocked by {task}. Remove that block first.")
+        raise Refusal(
+            ErrorCode.DUPLICATE_BLOCK,
+            f"The run is already blocked by {task}. Remove that block first.",
+        )
     machine.add_block(edit, task, reason)
     return {"task": task, "policy": policies.after_block(edit, settings, task, reason)}
 
@@ -38,7 +41,10 @@ def log_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -> 
 def lift_block(edit: RunEdit, task: str) -> Doc:
     blockers = [block.task for block in edit.before.blocks]
     if task not in blockers:
-        raise Refusal("BLOCK_NOT_FOUND", f"No block comes from {task}. Blocks: {', '.join(blockers) or 'none'}.")
+        raise Refusal(
+            ErrorCode.BLOCK_NOT_FOUND,
+            f"No block comes from {task}. Blocks: {', '.join(blockers) or 'none'}.",
+        )
     if task == SUPERVISOR and (refusal := machine.supervisor_refusal(edit.before)):
         raise refusal
     machine.remove_block(edit, task)
@@ -46,10 +52,12 @@ def lift_block(edit: RunEdit, task: str) -> Doc:
 
 
 def log_output(edit: RunEdit, path: str | None) -> Doc:
-    name = path or f"outputs/{re.sub('[^0-9]', '', edit.now)[:14]}-{len(edit.before.outputs) + 1}.md"
+    name = (
+        path or f"outputs/{re.sub('[^0-9]', '', edit.now)[:14]}-{len(edit.before.outputs) + 1}.md"
+    )
     absolute = os.path.normpath(os.path.join(os.path.dirname(edit.path), name))
     if absolute in edit.before.outputs:
-        raise Refusal("DUPLICATE_OUTPUT", f"{absolute} is already listed as an output.")
+        raise Refusal(ErrorCode.DUPLICATE_OUTPUT, f"{absolute} is already listed as an output.")
     edit.doc["outputs"] = [*edit.before.outputs, absolute]
     edit.record("output", f"output {name}", subject=absolute)
     return {"path": absolute, "total_outputs": len(edit.doc["outputs"])}

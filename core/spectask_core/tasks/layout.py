@@ -2,7 +2,7 @@
 
 import os
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.files import is_within
 from spectask_core.storage.limits import MAX_NAME_BYTES
 
@@ -31,7 +31,9 @@ def run_ids(task_dir: str) -> list[str]:
 def run_files(task_dir: str) -> list[str]:
     """A task's status files, oldest first. The earlier layout's one file counts only where there is no run."""
     files = [f"{task_dir}/{RUNS}/{run_id}/{STATUS_FILE}" for run_id in run_ids(task_dir)]
-    return list(filter(os.path.lexists, files)) or list(filter(os.path.lexists, [f"{task_dir}/{STATUS_FILE}"]))
+    return list(filter(os.path.lexists, files)) or list(
+        filter(os.path.lexists, [f"{task_dir}/{STATUS_FILE}"])
+    )
 
 
 def later_run_files(status_file: str) -> list[str]:
@@ -49,9 +51,16 @@ def task_folder(path: str) -> str:
 
 def find_run(path: str) -> str:
     """The status file that a `task_dir` means: a task's folder means its latest run."""
-    files = [path] if os.path.basename(path) == STATUS_FILE and os.path.isfile(path) else run_files(path)
+    files = (
+        [path]
+        if os.path.basename(path) == STATUS_FILE and os.path.isfile(path)
+        else run_files(path)
+    )
     if not files:
-        raise Refusal("TASK_NOT_FOUND", f"There is no task at {path}. task_list shows the tasks and their folders.")
+        raise Refusal(
+            ErrorCode.TASK_NOT_FOUND,
+            f"There is no task at {path}. task_list shows the tasks and their folders.",
+        )
     return files[-1]
 
 
@@ -62,10 +71,16 @@ def task_names(container: str) -> list[str]:
 
 def subtask_folders(task_dir: str) -> list[str]:
     """A link back to the task or to a folder above it is no subtask."""
-    if not os.access(f"{task_dir}/{SUBTASKS}", os.F_OK):  # the usual case, and much cheaper than a failed listing
+    if not os.access(
+        f"{task_dir}/{SUBTASKS}", os.F_OK
+    ):  # the usual case, and much cheaper than a failed listing
         return []
     folders = (f"{task_dir}/{SUBTASKS}/{name}" for name in task_names(f"{task_dir}/{SUBTASKS}"))
-    return [each for each in folders if not is_within(os.path.realpath(task_dir), os.path.realpath(each))]
+    return [
+        each
+        for each in folders
+        if not is_within(os.path.realpath(task_dir), os.path.realpath(each))
+    ]
 
 
 def lineage(task_dir: str) -> list[str]:
@@ -104,4 +119,7 @@ def check_task_name(name: str) -> None:
     }
     for fault, present in faults.items():
         if present:
-            raise Refusal("INVALID_PARAMS", f"task_name {fault}. Give one folder name, such as fix-login.")
+            raise Refusal(
+                ErrorCode.INVALID_PARAMS,
+                f"task_name {fault}. Give one folder name, such as fix-login.",
+            )

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.errors import Damaged, ErrorCode, Refusal
 from spectask_core.storage.fields import list_at, text
 from spectask_core.storage.limits import MAX_SUBTASK_DEPTH
 from spectask_core.tasks import layout
@@ -61,19 +61,33 @@ def transition(
     return run.latest_revision + 1
 
 
-def move_refusal(path: str, run: Run, settings: TaskSettings, to: str, *, by_person: bool) -> Refusal | None:
+def move_refusal(
+    path: str, run: Run, settings: TaskSettings, to: str, *, by_person: bool
+) -> Refusal | None:
     legal = MOVES.get(run.status, ())
     if to not in legal:
-        moves = f"Legal moves: {', '.join(legal)}." if legal else "There is no move out of that status."
-        cancelled = f" It was cancelled by {cancel.quote}." if (cancel := run.persons_cancel) else ""
-        return Refusal("INVALID_TRANSITION", f"A {run.status} run cannot become {to}. {moves}{cancelled}")
+        moves = (
+            f"Legal moves: {', '.join(legal)}." if legal else "There is no move out of that status."
+        )
+        cancelled = (
+            f" It was cancelled by {cancel.quote}." if (cancel := run.persons_cancel) else ""
+        )
+        return Refusal(
+            ErrorCode.INVALID_TRANSITION,
+            f"A {run.status} run cannot become {to}. {moves}{cancelled}",
+        )
     if run.status == "failed" and (later := layout.later_run_files(path)):
-        return Refusal("INVALID_TRANSITION", f"A later run exists; go on with {os.path.dirname(later[-1])}.")
+        return Refusal(
+            ErrorCode.INVALID_TRANSITION,
+            f"A later run exists; go on with {os.path.dirname(later[-1])}.",
+        )
     if run.status == "failed" and not by_person:
         return cancelled_above(layout.task_folder(path))
     if run.status == "blocked" and not by_person:
         return supervisor_refusal(run)
-    return completion_refusal(path, run, settings, by_person=by_person) if to == "completed" else None
+    return (
+        completion_refusal(path, run, settings, by_person=by_person) if to == "completed" else None
+    )
 
 
 def cancelled_above(task_dir: str) -> Refusal | None:
@@ -82,31 +96,58 @@ def cancelled_above(task_dir: str) -> Refusal | None:
         with suppress(Damaged, OSError):
             if cancel := RUN_STORE.load(file)[1].persons_cancel:
                 name = os.path.basename(layout.task_folder(file))
-                return Refusal("TASK_ENDED", f"Its parent {name} was cancelled by {cancel.quote}. Stop work on it.")
+                return Refusal(
+                    ErrorCode.TASK_ENDED,
+                    f"Its parent {name} was cancelled by {cancel.quote}. Stop work on it.",
+                )
     return None
 
 
 def supervisor_refusal(run: Run) -> Refusal | None:
     if block := run.supervisor_block:
-        return Refusal("APPROVAL_REQUIRED", f"Only a person can lift this block ({block.reason}). Call task_wait.")
+        return Refusal(
+            ErrorCode.APPROVAL_REQUIRED,
+            f"Only a person can lift this block ({block.reason}). Call task_wait.",
+        )
     return None
 
 
-def completion_refusal(path: str, run: Run, settings: TaskSettings, *, by_person: bool) -> Refusal | None:
+def completion_refusal(
+    path: str, run: Run, settings: TaskSettings, *, by_person: bool
+) -> Refusal | None:
     if not run.steps_finished:
         waiting = [step.id for step in run.steps if step.status not in FINISHED_STEP]
-        cause = f"Unfinished steps: {', '.join(waiting[:20])}" if waiting else "The run has no steps"
-        return Refusal("STEPS_INCOMPLETE", f"{cause}. Completing needs steps, each completed or skipped.")
+        cause = (
+            f"Unfinished steps: {', '.join(waiting[:20])}" if waiting else "The run has no steps"
+        )
+        return Refusal(
+            ErrorCode.STEPS_INCOMPLETE,
+            f"{cause}. Completing needs steps, each completed or skipped.",
+        )
     if settings.completion.requires_verification and not run.verification.passed:
-        return Refusal("VERIFICATION_REQUIRED", "Verification has not passed. Record the criteria and finalize.")
+        return Refusal(
+            ErrorCode.VERIFICATION_REQUIRED,
+            "Verification has not passed. Record the criteria and finalize.",
+        )
     subtasks = dict(subtask_runs(layout.task_folder(path)))
-    if active := [layout.task_folder(file) for file, each in subtasks.items() if is_under_way(each)]:
+    if active := [
+        layout.task_folder(file) for file, each in subtasks.items() if is_under_way(each)
+    ]:
         names = ", ".join(map(os.path.basename, active[:20]))
-        return Refusal("SUBTASKS_ACTIVE", f"Subtasks are still under way: {names}. End them first.")
+        return Refusal(
+            ErrorCode.SUBTASKS_ACTIVE, f"Subtasks are still under way: {names}. End them first."
+        )
     # Dropping a subtask that a person has objected to does not meet their objection.
-    dropped = (each for each in subtasks.values() if each and each.status != "completed" and not each.hold)
-    if not by_person and (settings.completion.requires_human or any(each.needs_signoff for each in (run, *dropped))):
-        return Refusal("APPROVAL_REQUIRED", "A person must sign this run off. It is in their inbox; call task_wait.")
+    dropped = (
+        each for each in subtasks.values() if each and each.status != "completed" and not each.hold
+    )
+    if not by_person and (
+        settings.completion.requires_human or any(each.needs_signoff for each in (run, *dropped))
+    ):
+        return Refusal(
+            ErrorCode.APPROVAL_REQUIRED,
+            "A person must sign this run off. It is in their inbox; call task_wait.",
+        )
     return None
 
 
@@ -140,13 +181,24 @@ def require_open(run: Run) -> None:
 
 def ended_refusal(run: Run, consequence: str) -> Refusal:
     last = run.revisions[-1] if run.revisions else None
-    by = f" by {run.hold.quote}" if run.hold else f" by {last.trigger} ({last.summary})" if last else ""
-    return Refusal("TASK_ENDED", f"This run was {run.status}{by}. {consequence}")
+    by = (
+        f" by {run.hold.quote}"
+        if run.hold
+        else f" by {last.trigger} ({last.summary})"
+        if last
+        else ""
+    )
+    return Refusal(ErrorCode.TASK_ENDED, f"This run was {run.status}{by}. {consequence}")
 
 
 def add_block(edit: RunEdit, task: str, reason: str) -> None:
     list_at(edit.doc, "blocked_by").append({"task": task, "reason": reason})
-    edit.record("add-block", f"blocked by {task}: {reason}", subject=task, revision=edit.before.latest_revision)
+    edit.record(
+        "add-block",
+        f"blocked by {task}: {reason}",
+        subject=task,
+        revision=edit.before.latest_revision,
+    )
 
 
 def remove_block(edit: RunEdit, task: str) -> None:
@@ -156,7 +208,9 @@ def remove_block(edit: RunEdit, task: str) -> None:
     edit.record("remove-block", f"lifted the block from {task} ({reasons})", subject=task)
 
 
-def hand_to_supervisor(edit: RunEdit, settings: TaskSettings, reason: str, trigger: str = "") -> None:
+def hand_to_supervisor(
+    edit: RunEdit, settings: TaskSettings, reason: str, trigger: str = ""
+) -> None:
     """Block a running run so that only a person can lift it."""
     transition(edit, settings, "blocked", trigger=trigger, summary=f"running → blocked: {reason}")
     add_block(edit, SUPERVISOR, reason)

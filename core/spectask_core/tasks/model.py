@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spectask_core.errors import Damaged
+from spectask_core.errors import Damaged, ErrorCode
 from spectask_core.storage import fields
 from spectask_core.storage.events import Event, View, effects_of, read_event
 from spectask_core.storage.fields import Doc, choice, count, records, text, texts
@@ -125,8 +125,14 @@ class Run(View, frozen=True):
         """The person's cancel or pause that is in force."""
         if self.status not in ("cancelled", "blocked"):
             return None
-        moved = next((each for each in reversed(self.events) if each.is_decision and each.result), None)
-        stopped = moved and moved.result == self.status and (moved.action == "pause" or self.status == "cancelled")
+        moved = next(
+            (each for each in reversed(self.events) if each.is_decision and each.result), None
+        )
+        stopped = (
+            moved
+            and moved.result == self.status
+            and (moved.action == "pause" or self.status == "cancelled")
+        )
         return moved if stopped else None
 
     @property
@@ -139,7 +145,10 @@ class Run(View, frozen=True):
         return (
             self.inherits_signoff
             or any(event.is_decision and event.action == "reject" for event in self.events)
-            or any(each.result == "failed" and by.is_decision for each, by in effects_of(self.events, "criterion"))
+            or any(
+                each.result == "failed" and by.is_decision
+                for each, by in effects_of(self.events, "criterion")
+            )
             or bool(self.failed_checks)
         )
 
@@ -147,12 +156,18 @@ class Run(View, frozen=True):
     def failed_checks(self) -> set[str]:
         """The commands that failed when a person last ran them to the end."""
         checked = effects_of(self.events, "checked")
-        outcomes = {each.subject: each.result for each, by in checked if by.is_decision and each.result != STOPPED}
+        outcomes = {
+            each.subject: each.result
+            for each, by in checked
+            if by.is_decision and each.result != STOPPED
+        }
         return {command for command, outcome in outcomes.items() if outcome != "0"}
 
     @property
     def archived(self) -> bool:
-        return any(each.revision == self.latest_revision for each, _ in effects_of(self.events, "archive"))
+        return any(
+            each.revision == self.latest_revision for each, _ in effects_of(self.events, "archive")
+        )
 
 
 def progress_of(steps: tuple[Step, ...]) -> Progress:
@@ -178,7 +193,9 @@ def read_run(doc: Doc) -> Run:
         steps=steps,
         progress=progress_of(steps) if steps else read_progress(fields.mapping(doc, "progress")),
         outputs=texts(doc, "outputs"),
-        blocks=records(doc, "blocked_by", lambda entry: Block(text(entry, "task"), text(entry, "reason"))),
+        blocks=records(
+            doc, "blocked_by", lambda entry: Block(text(entry, "task"), text(entry, "reason"))
+        ),
         errors=records(doc, "errors", read_error),
         verification=read_verification(fields.mapping(doc, "verification")),
         revisions=records(doc, "revisions", read_revision),
@@ -188,7 +205,11 @@ def read_run(doc: Doc) -> Run:
 
 
 def read_step(entry: Doc) -> Step:
-    summary = entry["summary"] if isinstance(entry.get("summary"), dict) else {"title": text(entry, "summary")}
+    summary = (
+        entry["summary"]
+        if isinstance(entry.get("summary"), dict)
+        else {"title": text(entry, "summary")}
+    )
     return Step(
         text(entry, "id"),
         text(summary, "title"),
@@ -204,8 +225,12 @@ def read_step(entry: Doc) -> Step:
 
 def read_progress(stored: Doc) -> Progress:
     with fields.inside("progress"):
-        total, completed, skipped = (count(stored, key) for key in ("total", "completed", "skipped"))
-        return Progress(total, completed, skipped, text(stored, "current_step"), count(stored, "percentage"))
+        total, completed, skipped = (
+            count(stored, key) for key in ("total", "completed", "skipped")
+        )
+        return Progress(
+            total, completed, skipped, text(stored, "current_step"), count(stored, "percentage")
+        )
 
 
 def read_error(entry: Doc) -> StepError:
@@ -225,7 +250,11 @@ def read_verification(stored: Doc) -> Verification:
 
 def read_criterion(entry: Doc) -> Criterion:
     result = choice(entry, "result", RESULTS, "pending")
-    evidence, reason, command = text(entry, "evidence"), text(entry, "reason"), text(entry, "command")
+    evidence, reason, command = (
+        text(entry, "evidence"),
+        text(entry, "reason"),
+        text(entry, "command"),
+    )
     return Criterion(text(entry, "criterion"), result, evidence, reason, command)
 
 
@@ -246,5 +275,13 @@ def parse_status(source: str) -> Any:
     return parse_yaml(source)
 
 
-RUN_STORE = Store(parse_status, dump_yaml, read_run, "updated", "TASK_NOT_FOUND", "STATUS_CORRUPT", True)
+RUN_STORE = Store(
+    parse_status,
+    dump_yaml,
+    read_run,
+    "updated",
+    ErrorCode.TASK_NOT_FOUND,
+    ErrorCode.STATUS_CORRUPT,
+    True,
+)
 RunEdit = Edit[Run]

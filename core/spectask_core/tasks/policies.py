@@ -16,11 +16,18 @@ def after_failed_verification(edit: RunEdit, settings: TaskSettings, failed: lis
     attempts_left = policy.max_retries - len(earlier)
     if attempts_left <= 0:
         return give_up(edit, settings, policy.on_exhausted, f"{cause} (no retries left)")
-    repeated = [name for name in failed if earlier and f"\n{name}\n" in f"\n{earlier[-1].subject}\n"]
+    repeated = [
+        name for name in failed if earlier and f"\n{name}\n" in f"\n{earlier[-1].subject}\n"
+    ]
     if policy.strategy == "adaptive" and repeated:
         advice = "The same criterion failed again. Move to revised, change the plan and the steps, then run again."
-        return {"action": "replan", "attempts_left": attempts_left, "repeated": repeated, "advice": advice}
-    advice = "Mend what failed, record the criteria again and finalize."
+        return {
+            "action": "replan",
+            "attempts_left": attempts_left,
+            "repeated": repeated,
+            "advice": advice,
+        }
+    advice = "Fix what failed, record the criteria again and finalize."
     return {"action": "retry", "attempts_left": attempts_left, "advice": advice}
 
 
@@ -28,13 +35,24 @@ def after_retry(edit: RunEdit, settings: TaskSettings, step: str, lifetime_count
     policy = settings.failure_policy
     restarted = restart_of(edit.before) > 0
     retries = (
-        1 + sum(each.subject == step for each in since_restart(edit.before, "retry")) if restarted else lifetime_count
+        1 + sum(each.subject == step for each in since_restart(edit.before, "retry"))
+        if restarted
+        else lifetime_count
     )
     if policy.soft_block.strategy == "escalate":
         return give_up(edit, settings, policy.on_exhausted, f"Step {step} needs a retry")
     if retries > policy.soft_block.max_retries:
-        return give_up(edit, settings, policy.on_exhausted, f"Step {step} still fails after {retries - 1} retries")
-    return {"action": "retry", "attempts_left": policy.soft_block.max_retries - retries, "advice": "Try it again."}
+        return give_up(
+            edit,
+            settings,
+            policy.on_exhausted,
+            f"Step {step} still fails after {retries - 1} retries",
+        )
+    return {
+        "action": "retry",
+        "attempts_left": policy.soft_block.max_retries - retries,
+        "advice": "Try it again.",
+    }
 
 
 def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -> Doc:
@@ -42,13 +60,23 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
     cause = f"Blocked by {task}: {reason}"
     if policy.strategy != "adapt":
         return give_up(edit, settings, policy.strategy, cause)
-    last_revised = max((each.id for each in edit.before.revisions if each.status_after == "revised"), default=0)
-    if any(each.subject == task and each.revision < last_revised for each in since_restart(edit.before, "add-block")):
+    last_revised = max(
+        (each.id for each in edit.before.revisions if each.status_after == "revised"), default=0
+    )
+    if any(
+        each.subject == task and each.revision < last_revised
+        for each in since_restart(edit.before, "add-block")
+    ):
         return give_up(edit, settings, policy.on_adapt_failed, f"{cause} (again, after a new plan)")
     advice = "Move to revised and work around the block, or move to blocked and call task_wait."
     if edit.before.status != "running":
         advice = f"The run is {edit.before.status}; task_resume says what comes next."
-    return {"action": "adapt", "attempts_left": 1, "adapt_modifies": list(policy.adapt_modifies), "advice": advice}
+    return {
+        "action": "adapt",
+        "attempts_left": 1,
+        "adapt_modifies": list(policy.adapt_modifies),
+        "advice": advice,
+    }
 
 
 def give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc:
@@ -59,14 +87,18 @@ def give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc:
         hand_to_supervisor(edit, settings, cause, trigger="failure_policy")
         advice = "The run is now blocked until a person lifts it. Call task_wait."
     else:
-        transition(edit, settings, "failed", trigger="failure_policy", summary=f"running → failed: {cause}")
+        transition(
+            edit, settings, "failed", trigger="failure_policy", summary=f"running → failed: {cause}"
+        )
         advice = "The run has failed. Tell the person, and call task_wait or task_archive."
     return {"action": how, "attempts_left": 0, "applied": applied, "cause": cause, "advice": advice}
 
 
 def restart_of(run: Run) -> int:
     """The id of the event at which a person last gave the run a fresh start."""
-    fresh = (each.id for each in run.events if each.is_decision and each.action in ("unblock", "retry"))
+    fresh = (
+        each.id for each in run.events if each.is_decision and each.action in ("unblock", "retry")
+    )
     return max(fresh, default=0)
 
 

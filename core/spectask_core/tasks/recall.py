@@ -39,14 +39,17 @@ def recall(memory_roots: list[str], keywords: list[str], since: str, top: int) -
     hits = {}
     for file, content in memories.items():
         body, name = content.lower(), os.path.basename(file).removesuffix(".md").lower()
-        hits[file] = [math.log1p(body.count(word)) + NAME_WEIGHT * (word in name) for word in keywords]
+        hits[file] = [
+            math.log1p(body.count(word)) + NAME_WEIGHT * (word in name) for word in keywords
+        ]
     holders = [sum(row[index] > 0 for row in hits.values()) for index in range(len(keywords))]
     rarity = [math.log1p(len(memories) / max(1, files)) for files in holders]
     scores = {file: sum(map(float.__mul__, row, rarity)) for file, row in hits.items() if any(row)}
     best = sorted(scores, key=lambda file: (scores[file], file), reverse=True)[:top]
     weights = dict(zip(keywords, rarity, strict=True))
     results = [
-        {"file": file, "score": round(scores[file], 2), "snippet": snippet(memories[file], weights)} for file in best
+        {"file": file, "score": round(scores[file], 2), "snippet": snippet(memories[file], weights)}
+        for file in best
     ]
     return {"keywords": keywords, "total_matches": len(scores), "results": results}
 
@@ -54,7 +57,9 @@ def recall(memory_roots: list[str], keywords: list[str], since: str, top: int) -
 def read_memories(roots: list[str], since: str) -> dict[str, str]:
     memories = {}
     for root in dict.fromkeys(roots):
-        for file in glob(f"{escape(root)}/{HISTORY}/*/*.md") + glob(f"{escape(root)}/{LESSONS}/*.md"):
+        for file in glob(f"{escape(root)}/{HISTORY}/*/*.md") + glob(
+            f"{escape(root)}/{LESSONS}/*.md"
+        ):
             with suppress(Damaged, OSError):
                 if not since or date_of(file) >= since:
                     memories[file] = read_text(file)
@@ -63,7 +68,11 @@ def read_memories(roots: list[str], since: str) -> dict[str, str]:
 
 def date_of(file: str) -> str:
     folder = os.path.basename(os.path.dirname(file))
-    return folder if re.fullmatch(r"\d{4}-\d\d-\d\d", folder) else format_time(os.stat(file).st_mtime)[:10]
+    return (
+        folder
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", folder)
+        else format_time(os.stat(file).st_mtime)[:10]
+    )
 
 
 def snippet(content: str, weights: dict[str, float]) -> str:

@@ -16,7 +16,11 @@ class Tracking(Struct, frozen=True):
 
     @property
     def required(self) -> tuple[str, ...]:
-        return REQUIRED_BY_LEVEL[self.level] if self.required_artifacts is None else self.required_artifacts
+        return (
+            REQUIRED_BY_LEVEL[self.level]
+            if self.required_artifacts is None
+            else self.required_artifacts
+        )
 
 
 class Runtime(Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec.structs import asdict
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, records, text
 from spectask_core.tasks.machine import require_open
 from spectask_core.tasks.model import FINISHED_STEP, RunEdit, progress_of, read_step
@@ -14,8 +14,13 @@ from spectask_core.wording import counted
 def replace_steps(edit: RunEdit, steps: list[Doc]) -> None:
     """Keys that other programs put on a step stay with the step of that id."""
     require_open(edit.before)
-    if repeated := [step_id for step_id, times in Counter(step["id"] for step in steps).items() if times > 1]:
-        raise Refusal("INVALID_PARAMS", f"steps: each id may appear once, but {', '.join(repeated)} is repeated.")
+    if repeated := [
+        step_id for step_id, times in Counter(step["id"] for step in steps).items() if times > 1
+    ]:
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS,
+            f"steps: each id may appear once, but {', '.join(repeated)} is repeated.",
+        )
     stored = {text(step, "id"): step for step in list_at(edit.doc, "steps")}
     merged = []
     for step in steps:
@@ -38,13 +43,18 @@ def tick_steps(edit: RunEdit, changes: list[tuple[str, str, str | None]]) -> Non
     for step_id, status, skip_reason in changes:
         if step_id not in stored:
             known = ", ".join(list(stored)[:50]) or "none yet; send `steps` first"
-            raise Refusal("INVALID_PARAMS", f"changes: there is no step {step_id}. The steps are: {known}.")
+            raise Refusal(
+                ErrorCode.INVALID_PARAMS,
+                f"changes: there is no step {step_id}. The steps are: {known}.",
+            )
         entry = stored[step_id]
         set_status(edit, entry, status, skip_reason, read_step(entry).status in FINISHED_STEP)
     store_progress(edit)
 
 
-def set_status(edit: RunEdit, entry: Doc, status: str, skip_reason: str | None, was_finished: bool) -> None:
+def set_status(
+    edit: RunEdit, entry: Doc, status: str, skip_reason: str | None, was_finished: bool
+) -> None:
     entry["status"] = status
     kept = entry.get("completed_at") if was_finished else None
     entry["completed_at"] = (kept or edit.now) if status in FINISHED_STEP else None

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.errors import Damaged, ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, text
 from spectask_core.storage.files import read_text
 from spectask_core.tasks import policies
@@ -13,7 +13,9 @@ from spectask_core.tasks.machine import move_refusal, require_open, transition
 from spectask_core.tasks.model import Criterion, Run, RunEdit, read_criterion
 from spectask_core.tasks.settings import TaskSettings
 
-CRITERIA_HEADING = re.compile(r"success criteria|acceptance criteria|成功标准|验收标准", re.IGNORECASE)
+CRITERIA_HEADING = re.compile(
+    r"success criteria|acceptance criteria|成功标准|验收标准", re.IGNORECASE
+)
 BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?(\S.*)")
 
 
@@ -27,7 +29,9 @@ class Verdict(Struct, frozen=True):
 def set_criterion(edit: RunEdit, criterion: Criterion) -> None:
     require_open(edit.before)
     criteria = list_at(map_at(edit.doc, "verification"), "criteria")
-    entry = next((each for each in criteria if text(each, "criterion") == criterion.criterion), None)
+    entry = next(
+        (each for each in criteria if text(each, "criterion") == criterion.criterion), None
+    )
     if entry is None:
         criteria.append(entry := {})
     if read_criterion(entry) != criterion:
@@ -36,7 +40,9 @@ def set_criterion(edit: RunEdit, criterion: Criterion) -> None:
     entry.update(evidence=criterion.evidence, reason=criterion.reason, command=criterion.command)
     if not criterion.command:
         del entry["command"]
-    summary = f"{criterion.result}: {criterion.criterion}" + (f" ({criterion.reason})" if criterion.reason else "")
+    summary = f"{criterion.result}: {criterion.criterion}" + (
+        f" ({criterion.reason})" if criterion.reason else ""
+    )
     edit.record("criterion", summary, subject=criterion.criterion, result=criterion.result)
 
 
@@ -48,17 +54,30 @@ def finalize(edit: RunEdit, settings: TaskSettings, verified_by: str | None) -> 
     require_open(edit.before)
     criteria = edit.current().verification.criteria
     if not criteria:
-        raise Refusal("NO_CRITERIA", "There is nothing to finalize. Pass or fail at least one criterion first.")
+        raise Refusal(
+            ErrorCode.NO_CRITERIA,
+            "There is nothing to finalize. Pass or fail at least one criterion first.",
+        )
     failed = [each.criterion for each in criteria if each.result != "passed"]
     status = "failed" if failed else "passed"
     edit.doc["verification"].update(status=status, verified_at=edit.now, verified_by=verified_by)
-    summary = f"verification {status}, {len(criteria) - len(failed)} of {len(criteria)} criteria met"
+    summary = (
+        f"verification {status}, {len(criteria) - len(failed)} of {len(criteria)} criteria met"
+    )
     edit.record("finalize", summary, result=status, subject="\n".join(failed))
     if failed:
         return Verdict(status, policy=policies.after_failed_verification(edit, settings, failed))
-    if refusal := move_refusal(edit.path, edit.current(), settings, "completed", by_person=edit.actor.is_person):
+    if refusal := move_refusal(
+        edit.path, edit.current(), settings, "completed", by_person=edit.actor.is_person
+    ):
         return Verdict(status, not_completed=refusal)
-    transition(edit, settings, "completed", trigger=verified_by or "", summary="running → completed: verified")
+    transition(
+        edit,
+        settings,
+        "completed",
+        trigger=verified_by or "",
+        summary="running → completed: verified",
+    )
     return Verdict(status, completed=True)
 
 
@@ -66,7 +85,11 @@ def uncovered_steps(run: Run) -> list[str]:
     """The title of each unskipped step that no criterion speaks of."""
     criteria = [each.criterion.casefold() for each in run.verification.criteria]
     titles = [step.title or step.id for step in run.steps if step.status != "skipped"]
-    return [title for title in titles if not any(title.casefold() in c or c in title.casefold() for c in criteria)]
+    return [
+        title
+        for title in titles
+        if not any(title.casefold() in c or c in title.casefold() for c in criteria)
+    ]
 
 
 def brief_criteria(task_dir: str) -> list[str]:

@@ -5,7 +5,7 @@ import os
 import time
 from contextlib import suppress
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within, sync_folder, write_durably
@@ -13,7 +13,7 @@ from spectask_core.storage.locking import locked
 from spectask_core.storage.times import format_time
 from spectask_core.workflows import guards
 from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
-from spectask_core.workflows.model import FLOW_STORE
+from spectask_core.workflows.model import WORKFLOW_STORE
 from spectask_core.workflows.phases import EXECUTE_WAITS_FOR
 from spectask_core.workflows.review import USUAL_DOCUMENTS
 
@@ -24,19 +24,23 @@ def create_workflow(kb_dir: str, name: str, requirement: str, actor: Actor) -> D
     with locked(os.path.realpath(file)):
         require_vacant(kb_dir)
         doc = first_document(kb_dir, name, requirement, format_time(actor.clock()))
-        write_durably(file, FLOW_STORE.encode(file, doc))
+        write_durably(file, WORKFLOW_STORE.encode(file, doc))
     return doc
 
 
 def require_vacant(kb_dir: str) -> None:
     if os.path.lexists(file := state_file(kb_dir)):
-        raise Refusal("STATE_ALREADY_EXISTS", f"{file} exists. Go on with get_state, or choose another folder.")
+        raise Refusal(
+            ErrorCode.STATE_ALREADY_EXISTS,
+            f"{file} exists. Go on with get_state, or choose another folder.",
+        )
 
 
 def first_document(kb_dir: str, name: str, requirement: str, now: str) -> Doc:
     # A literal {kb_dir} stays true when the folder moves.
     phases: Doc = {
-        gate: {"status": "pending", "outputs": [f"{{kb_dir}}/{doc}"]} for gate, doc in USUAL_DOCUMENTS.items()
+        gate: {"status": "pending", "outputs": [f"{{kb_dir}}/{doc}"]}
+        for gate, doc in USUAL_DOCUMENTS.items()
     }
     phases["architecture"]["user_interactions_done"] = False
     for gate in EXECUTE_WAITS_FOR:
@@ -81,21 +85,37 @@ def new_draft_folder(root: str, actor: Actor) -> str:
 
 def only_draft(root: str) -> str:
     names = sorted(os.listdir(f"{root}/{DRAFTS}")) if os.path.isdir(f"{root}/{DRAFTS}") else []
-    drafts = [folder for name in names if os.path.isfile(state_file(folder := f"{root}/{DRAFTS}/{name}"))]
+    drafts = [
+        folder for name in names if os.path.isfile(state_file(folder := f"{root}/{DRAFTS}/{name}"))
+    ]
     if not drafts:
-        raise Refusal("STATE_NOT_FOUND", "No kb_dir was given and there is no draft. Pass kb_dir, or call init.")
+        raise Refusal(
+            ErrorCode.STATE_NOT_FOUND,
+            "No kb_dir was given and there is no draft. Pass kb_dir, or call init.",
+        )
     if len(drafts) > 1:
-        raise Refusal("INVALID_PARAMS", f"kb_dir: there are several drafts, so name one of {', '.join(drafts)}.")
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS,
+            f"kb_dir: there are several drafts, so name one of {', '.join(drafts)}.",
+        )
     return drafts[0]
 
 
-def update_info(file: str, root: str, name: str | None, kb_dir_new: str | None, actor: Actor) -> tuple[Doc, str]:
+def update_info(
+    file: str, root: str, name: str | None, kb_dir_new: str | None, actor: Actor
+) -> tuple[Doc, str]:
     """Returns the document and the file that now holds it. Only a draft is moved."""
-    moving = kb_dir_new if is_within(file, f"{root}/{DRAFTS}") and kb_dir_new != os.path.dirname(file) else None
-    with FLOW_STORE.edit(file, actor) as edit:
+    moving = (
+        kb_dir_new
+        if is_within(file, f"{root}/{DRAFTS}") and kb_dir_new != os.path.dirname(file)
+        else None
+    )
+    with WORKFLOW_STORE.edit(file, actor) as edit:
         guards.require_not_cancelled(edit.before)
         if name:
-            edit.doc["feature_name" if "feature_name" in edit.doc and "name" not in edit.doc else "name"] = name
+            edit.doc[
+                "feature_name" if "feature_name" in edit.doc and "name" not in edit.doc else "name"
+            ] = name
         if kb_dir_new:
             edit.doc["kb_dir"] = kb_dir_new
         if moving:
@@ -108,17 +128,24 @@ def update_info(file: str, root: str, name: str | None, kb_dir_new: str | None, 
 def move_draft(file: str, kb_dir: str, doc: Doc) -> str:
     draft, target = os.path.dirname(file), f"{kb_dir}/{STATE_FILES[0]}"
     if is_within(kb_dir, draft):
-        raise Refusal("INVALID_PARAMS", "kb_dir_new: a draft cannot move into its own folder.")
-    documents = [name for name in os.listdir(draft) if not name.startswith(".") and name not in STATE_FILES]
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS, "kb_dir_new: a draft cannot move into its own folder."
+        )
+    documents = [
+        name for name in os.listdir(draft) if not name.startswith(".") and name not in STATE_FILES
+    ]
     os.makedirs(kb_dir, exist_ok=True)
     with locked(os.path.realpath(target)):
         require_vacant(kb_dir)
         if taken := [name for name in documents if os.path.lexists(f"{kb_dir}/{name}")]:
-            raise Refusal("INVALID_PARAMS", f"kb_dir_new already holds {', '.join(taken)}. Choose another folder.")
+            raise Refusal(
+                ErrorCode.INVALID_PARAMS,
+                f"kb_dir_new already holds {', '.join(taken)}. Choose another folder.",
+            )
         for name in documents:
             os.rename(f"{draft}/{name}", f"{kb_dir}/{name}")
         os.rename(file, target)
-        write_durably(target, FLOW_STORE.encode(target, doc))
+        write_durably(target, WORKFLOW_STORE.encode(target, doc))
     sync_folder(draft)
     with suppress(OSError):
         os.unlink(f"{draft}/.{os.path.basename(file)}.flock")

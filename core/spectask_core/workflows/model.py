@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from spectask_core.errors import Damaged
+from spectask_core.errors import Damaged, ErrorCode
 from spectask_core.storage import fields
 from spectask_core.storage.documents import Document
 from spectask_core.storage.events import PERSON_CHANNELS, Event, View, read_event
@@ -29,7 +29,7 @@ class NotAWorkflow(Damaged):
     """Other programs keep files named `state.json` too."""
 
 
-class FlowSettings(Struct, frozen=True):
+class WorkflowSettings(Struct, frozen=True):
     root: str
     require_human: bool
 
@@ -87,7 +87,7 @@ class Approval(View, frozen=True):
         return self.via in PERSON_CHANNELS
 
 
-class Node(View, frozen=True):
+class ExecuteTask(View, frozen=True):
     """An execute task."""
 
     id: str
@@ -124,7 +124,7 @@ class Workflow(View, frozen=True):
     created: float
     updated: float
     phases: dict[str, Phase]
-    nodes: dict[str, Node]
+    tasks: dict[str, ExecuteTask]
     locks: tuple[FileLock, ...]
     approvals: tuple[Approval, ...]
     events: tuple[Event, ...]
@@ -136,25 +136,33 @@ class Workflow(View, frozen=True):
 
     @property
     def ended(self) -> bool:
-        return self.cancelled or self.phase_at_hand == "completed"
+        return self.cancelled or self.effective_phase == "completed"
 
     @property
-    def phase_at_hand(self) -> str:
+    def effective_phase(self) -> str:
         """The current phase. Calling a workflow completed does not hide what still runs or waits for a person."""
         if self.current_phase != "completed":
             return self.current_phase
         if self.hold:
             return self.hold.phase
-        if any(node.status in ("running", *BROKEN) and not node.cancelled for node in self.nodes.values()):
+        if any(
+            task.status in ("running", *BROKEN) and not task.cancelled
+            for task in self.tasks.values()
+        ):
             return "execute"
-        return next((name for name, phase in self.phases.items() if phase.status == WAITING), "completed")
+        return next(
+            (name for name, phase in self.phases.items() if phase.status == WAITING), "completed"
+        )
 
     def locks_of(self, task_id: str) -> list[str]:
         return [lock.file for lock in self.locks if lock.locked_by == task_id]
 
     def last_judgement(self, phase: str) -> Approval | None:
         """A person's latest approval or rejection of a phase."""
-        return next((each for each in reversed(self.approvals) if each.phase == phase and each.by_person), None)
+        return next(
+            (each for each in reversed(self.approvals) if each.phase == phase and each.by_person),
+            None,
+        )
 
 
 def read_workflow(doc: Doc) -> Workflow:
@@ -162,12 +170,21 @@ def read_workflow(doc: Doc) -> Workflow:
         raise NotAWorkflow("has no `phases`, so it is not a workflow")
     stored = mapping(doc, "phases")
     with fields.inside("phases"):
-        phases = {name: read_phase(name, mapping(stored, name)) for name in sorted(stored, key=position)}
+        phases = {
+            name: read_phase(name, mapping(stored, name)) for name in sorted(stored, key=position)
+        }
     execute = mapping(stored, "execute")
     with fields.inside("phases.execute"):
-        nodes = read_nodes(execute)
-        locks = records(execute, "file_locks", lambda entry: FileLock(text(entry, "file"), text(entry, "locked_by")))
-    under_way = next((name for name, each in phases.items() if each.status not in ("done", "skipped")), "completed")
+        nodes = read_execute_tasks(execute)
+        locks = records(
+            execute,
+            "file_locks",
+            lambda entry: FileLock(text(entry, "file"), text(entry, "locked_by")),
+        )
+    under_way = next(
+        (name for name, each in phases.items() if each.status not in ("done", "skipped")),
+        "completed",
+    )
     return Workflow(
         name=text(doc, "name") or text(doc, "feature_name"),
         kb_dir=text(doc, "kb_dir"),
@@ -176,7 +193,7 @@ def read_workflow(doc: Doc) -> Workflow:
         created=parse_time(doc.get("created_at")),
         updated=parse_time(doc.get("updated_at")),
         phases=phases,
-        nodes=nodes,
+        tasks=nodes,
         locks=locks,
         approvals=records(doc, "approval_history", read_approval),
         events=records(doc, "events", read_event),
@@ -200,23 +217,33 @@ def read_phase(name: str, entry: Doc) -> Phase:
         )
 
 
-def read_nodes(execute: Doc) -> dict[str, Node]:
-    tasks, dag, marks = mapping(execute, "tasks"), mapping(execute, "dag"), mapping(execute, "person_marks")
+def read_execute_tasks(execute: Doc) -> dict[str, ExecuteTask]:
+    tasks, dag, marks = (
+        mapping(execute, "tasks"),
+        mapping(execute, "dag"),
+        mapping(execute, "person_marks"),
+    )
     if len(tasks) > MAX_GRAPH_TASKS:
         raise Damaged(f"tasks {TOO_MANY_TASKS}")
     nodes = {}
     for task_id in tasks:
         try:
-            nodes[task_id] = read_node(task_id, mapping(tasks, task_id), dag, read_mark(mapping(marks, task_id)))
+            nodes[task_id] = read_execute_task(
+                task_id, mapping(tasks, task_id), dag, read_mark(mapping(marks, task_id))
+            )
         except Damaged as error:
             raise Damaged(f"tasks.{task_id}: {error}") from None
     return nodes
 
 
-def read_node(task_id: str, entry: Doc, dag: Doc, mark: Mark | None) -> Node:
-    edges = texts(dag[task_id], "depends") if isinstance(dag.get(task_id), dict) else texts(dag, task_id)
+def read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Mark | None) -> ExecuteTask:
+    edges = (
+        texts(dag[task_id], "depends")
+        if isinstance(dag.get(task_id), dict)
+        else texts(dag, task_id)
+    )
     error = entry.get("last_error")
-    return Node(
+    return ExecuteTask(
         id=task_id,
         name=text(entry, "name"),
         description=text(entry, "description"),
@@ -238,7 +265,11 @@ def read_node(task_id: str, entry: Doc, dag: Doc, mark: Mark | None) -> Node:
 def prose(entry: Doc, key: str, main: str = "") -> tuple[str, ...]:
     """Models write these lists as texts or as small objects."""
     values = entry[key] if isinstance(entry.get(key), list) else texts(entry, key)
-    return tuple(text(each, main) if main and isinstance(each, dict) else describe(each) for each in values if each)
+    return tuple(
+        text(each, main) if main and isinstance(each, dict) else describe(each)
+        for each in values
+        if each
+    )
 
 
 def describe(value: object) -> str:
@@ -251,7 +282,14 @@ def read_mark(entry: Doc) -> Mark | None:
     if not entry:
         return None
     action, by, comment = text(entry, "action"), text(entry, "by"), text(entry, "comment")
-    return Mark(action, by, parse_time(entry.get("at")), comment, text(entry, "phase"), text(entry, "previous_status"))
+    return Mark(
+        action,
+        by,
+        parse_time(entry.get("at")),
+        comment,
+        text(entry, "phase"),
+        text(entry, "previous_status"),
+    )
 
 
 def read_approval(entry: Doc) -> Approval:
@@ -268,10 +306,15 @@ def read_approval(entry: Doc) -> Approval:
 
 def read_reviewed(stored: Doc) -> Reviewed:
     def read_copy(entry: Doc) -> Document:
-        return Document(text(entry, "path"), text(entry, "digest"), text(entry, "text"), text(entry, "problem"))
+        return Document(
+            text(entry, "path"), text(entry, "digest"), text(entry, "text"), text(entry, "problem")
+        )
 
     graph = mapping(stored, "graph")
-    shape = {key: (texts(mapping(graph, key), "depends"), texts(mapping(graph, key), "files_write")) for key in graph}
+    shape = {
+        key: (texts(mapping(graph, key), "depends"), texts(mapping(graph, key), "files_write"))
+        for key in graph
+    }
     return Reviewed(records(stored, "documents", read_copy), shape)
 
 
@@ -280,11 +323,19 @@ def parse_state(source: str) -> Doc:
     return doc if isinstance(doc, dict) else {}
 
 
-FLOW_STORE = Store(parse_state, dump_json, read_workflow, "updated_at", "STATE_NOT_FOUND", "STATE_CORRUPT", False)
-FlowEdit = Edit[Workflow]
+WORKFLOW_STORE = Store(
+    parse_state,
+    dump_json,
+    read_workflow,
+    "updated_at",
+    ErrorCode.STATE_NOT_FOUND,
+    ErrorCode.STATE_CORRUPT,
+    False,
+)
+WorkflowEdit = Edit[Workflow]
 
 
-def phase_entry(edit: FlowEdit, name: str) -> Doc:
+def phase_entry(edit: WorkflowEdit, name: str) -> Doc:
     """A phase's map in the document, added in its place if the file lacks it."""
     phases = fields.map_at(edit.doc, "phases")
     if name not in phases:

@@ -6,8 +6,8 @@ from spectask_core.workflows.model import (
     DECISIONS,
     GATES,
     WAITING,
-    FlowEdit,
-    FlowSettings,
+    WorkflowEdit,
+    WorkflowSettings,
     phase_entry,
 )
 
@@ -15,35 +15,45 @@ CLOSING = ("done", "skipped")
 EXECUTE_WAITS_FOR = ("dev_design", "plan")
 
 
-def update_phase(edit: FlowEdit, settings: FlowSettings, phase: str, status: str, given: Doc) -> None:
+def update_phase(
+    edit: WorkflowEdit, settings: WorkflowSettings, phase: str, status: str, given: Doc
+) -> None:
     """An agent's change. `given` holds the optional fields of the call."""
-    flow, approval = edit.before, given.pop("approval", None)
+    workflow, approval = edit.before, given.pop("approval", None)
     approving = bool(approval) and choice(approval, "status", DECISIONS) == "approved"
-    guards.require_not_held(flow)
-    if status in ("running", WAITING, "done") or (phase in GATES and (status in CLOSING or approving)):
-        guards.require_gates(flow, settings, guards.phases_before(phase))
+    guards.require_not_held(workflow)
+    if status in ("running", WAITING, "done") or (
+        phase in GATES and (status in CLOSING or approving)
+    ):
+        guards.require_gates(workflow, settings, guards.phases_before(phase))
     if status in CLOSING or approving:
         require_may_close(edit, settings, phase)
     entry = phase_entry(edit, phase)
     entry.update(given)
     if "outputs" in given:
         entry.pop("output", None)
-    if approval and not (approving and guards.is_approved(flow, phase) and flow.last_judgement(phase)):
+    if approval and not (
+        approving and guards.is_approved(workflow, phase) and workflow.last_judgement(phase)
+    ):
         map_at(entry, "approval").update(approval, via="agent")
         if approving:
             entry["approval"]["approved_at"] = approval.get("approved_at") or edit.now
-        edit.record("approval", f"{phase} {entry['approval'].get('status')}, reported by the agent", subject=phase)
+        edit.record(
+            "approval",
+            f"{phase} {entry['approval'].get('status')}, reported by the agent",
+            subject=phase,
+        )
     set_status(edit, phase, status)
     if approving or status == "skipped":
         lift_approval_block(edit, phase)
 
 
-def require_may_close(edit: FlowEdit, settings: FlowSettings, phase: str) -> None:
+def require_may_close(edit: WorkflowEdit, settings: WorkflowSettings, phase: str) -> None:
     guards.require_gates(edit.before, settings, [phase])
     guards.require_unchanged(edit.before, edit.path, settings, [phase])
 
 
-def set_status(edit: FlowEdit, phase: str, status: str) -> None:
+def set_status(edit: WorkflowEdit, phase: str, status: str) -> None:
     entry = phase_entry(edit, phase)
     before = entry.get("status") or "pending"
     entry["status"] = status
@@ -51,7 +61,7 @@ def set_status(edit: FlowEdit, phase: str, status: str) -> None:
         edit.record("phase", f"{phase}: {before} → {status}", subject=phase, result=status)
 
 
-def lift_approval_block(edit: FlowEdit, gate: str) -> None:
+def lift_approval_block(edit: WorkflowEdit, gate: str) -> None:
     execute = edit.before.phases.get("execute")
     if execute and f"{gate}_approval" in execute.blocked_by:
         remaining = [each for each in execute.blocked_by if each != f"{gate}_approval"]
@@ -60,17 +70,19 @@ def lift_approval_block(edit: FlowEdit, gate: str) -> None:
             set_status(edit, "execute", "pending")
 
 
-def update_current_phase(edit: FlowEdit, settings: FlowSettings, phase: str) -> None:
+def update_current_phase(edit: WorkflowEdit, settings: WorkflowSettings, phase: str) -> None:
     guards.require_not_held(edit.before)
     guards.require_gates(edit.before, settings, guards.phases_before(phase))
     if phase == "completed":
         guards.require_unchanged(edit.before, edit.path, settings)
     edit.doc["current_phase"] = phase
     if phase != edit.before.current_phase:
-        edit.record("current_phase", f"moved from {edit.before.current_phase} to {phase}", result=phase)
+        edit.record(
+            "current_phase", f"moved from {edit.before.current_phase} to {phase}", result=phase
+        )
 
 
-def append_reported_approval(edit: FlowEdit, settings: FlowSettings, record: Doc) -> int:
+def append_reported_approval(edit: WorkflowEdit, settings: WorkflowSettings, record: Doc) -> int:
     """What an agent says a person decided. It is never taken for a person's own record."""
     guards.require_not_cancelled(edit.before)
     if record["decision"] == "approved":

@@ -68,6 +68,8 @@ class RunCache(Memo[Run]):
         with suppress(OSError, ValueError, OverflowError):
             body = msgspec.msgpack.encode(self.entries)
             write_disposable(self.file, self.checksum(body) + body)
-            by_age = sorted(os.scandir(os.path.dirname(self.file)), key=lambda entry: entry.stat().st_mtime)
+            by_age = sorted(
+                os.scandir(os.path.dirname(self.file)), key=lambda entry: entry.stat().st_mtime
+            )
             for entry in by_age[:-KEPT_CACHES]:
                 os.unlink(entry.path)

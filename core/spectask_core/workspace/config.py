@@ -8,19 +8,24 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.errors import Damaged, ErrorCode, file_refusal
 from spectask_core.resources import skills_dir
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.files import cause_of, read_text, write_durably
 from spectask_core.storage.locking import locked
 from spectask_core.tasks.settings import TaskSettings
-from spectask_core.workflows.model import FlowSettings
+from spectask_core.workflows.model import WorkflowSettings
 from spectask_core.workspace.roots import CONFIG_FILE
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 CONTEXT_SOURCES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "README.md", "CLAUDE.md")
 CONTEXT_LENGTH = 200
-KINDS = {"float": "a number, without a unit", "int": "a whole number", "bool": "true or false", "str": "text"}
+KINDS = {
+    "float": "a number, without a unit",
+    "int": "a whole number",
+    "bool": "true or false",
+    "str": "text",
+}
 KINDS |= {"array": "a list", "object": "a map of keys and values"}
 
 
@@ -36,8 +41,8 @@ class Config(TaskSettings, frozen=True):
     approvals: Approvals = Approvals()
     workflows: Workflows = Workflows()
 
-    def for_flows(self, root: str) -> FlowSettings:
-        return FlowSettings(root, self.approvals.require_human)
+    def for_workflows(self, root: str) -> WorkflowSettings:
+        return WorkflowSettings(root, self.approvals.require_human)
 
 
 DEFAULTS: Doc = msgspec.to_builtins(Config())
@@ -62,14 +67,17 @@ def read_config(root: str) -> tuple[Doc, Config]:
         doc = merged(DEFAULTS, given or {})
         return doc, typed(doc, source)
     except (Damaged, OSError) as error:
-        raise Refusal("CONFIG_INVALID", f"{path}: {cause_of(error)}. The file was left as it is; mend it.") from None
+        raise file_refusal(ErrorCode.CONFIG_INVALID, path, cause_of(error)) from None
 
 
 def merged(default: Any, given: Any, key: str = "") -> Any:
     if isinstance(default, dict) and isinstance(given, dict | None):
         given = given or {}
         if key == "rules":
-            return {name: [rules] if isinstance(rules, str) else rules or [] for name, rules in given.items()}
+            return {
+                name: [rules] if isinstance(rules, str) else rules or []
+                for name, rules in given.items()
+            }
         known = {name: merged(value, given.get(name), name) for name, value in default.items()}
         return known | {name: value for name, value in given.items() if name not in known}
     if isinstance(given, str) and isinstance(default, bool):
@@ -90,7 +98,9 @@ def typed(doc: Doc, source: str) -> Config:
         wanted = re.match(r"Expected `(\w+)[^`]*`, got", cause)
         cause = f"should be {KINDS[wanted[1]]}" if wanted and wanted[1] in KINDS else cause
         accepted = f"; accepted are {', '.join(choices(keys))}" if "enum" in cause else ""
-        raise Damaged(f"line {line_of(keys, source)}: {'.'.join(keys)}: {cause}{accepted}") from None
+        raise Damaged(
+            f"line {line_of(keys, source)}: {'.'.join(keys)}: {cause}{accepted}"
+        ) from None
 
 
 def choices(keys: list[str]) -> tuple[str, ...]:
@@ -140,7 +150,11 @@ def project_context(root: str, config: Config) -> str:
     for name in CONTEXT_SOURCES:
         with suppress(Damaged, OSError):
             uncommented = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", read_text(f"{root}/{name}"))
-            lines = [line for line in map(str.strip, uncommented.splitlines()) if line and not line.startswith("#")]
+            lines = [
+                line
+                for line in map(str.strip, uncommented.splitlines())
+                if line and not line.startswith("#")
+            ]
             if lines:
                 return "\n".join(lines)[:CONTEXT_LENGTH]
     return ""

@@ -20,8 +20,28 @@ REGISTERED = "workflows"
 LIKELY = frozenset({"docs", "doc", "kb", "features", "specs", ".opencode"})
 SKIPPED = frozenset(
     {".git", ".hg", ".svn", ".cache", ".local", ".creating", "__pycache__"}
-    | {"node_modules", "bower_components", "vendor", "site-packages", ".venv", "venv", ".tox", ".nox", ".gradle"}
-    | {"build", "dist", "target", "out", ".next", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
+    | {
+        "node_modules",
+        "bower_components",
+        "vendor",
+        "site-packages",
+        ".venv",
+        "venv",
+        ".tox",
+        ".nox",
+        ".gradle",
+    }
+    | {
+        "build",
+        "dist",
+        "target",
+        "out",
+        ".next",
+        ".mypy_cache",
+        ".pytest_cache",
+        ".ruff_cache",
+        ".hypothesis",
+    }
 )
 
 
@@ -45,13 +65,22 @@ def walk(start: str, depth: int = 0, budget: float = float("inf")) -> Iterator[t
         skipped = () if os.path.basename(folder) == "features" else SKIPPED
         for entry in inner if depth < MAX_DEPTH else ():
             if entry.name not in skipped:
-                inner_rank = 2 if entry.name == TASKS_FOLDER else 0 if entry.name in LIKELY else rank
+                inner_rank = (
+                    2 if entry.name == TASKS_FOLDER else 0 if entry.name in LIKELY else rank
+                )
                 heapq.heappush(queue, (inner_rank, depth + 1, entry.path))
 
 
 def extra_places(root: str, config: Config) -> list[str]:
-    patterns = (os.path.join(escape(root), os.path.expanduser(each)) for each in config.workflows.paths)
-    found = [os.path.normpath(place) for pattern in patterns if "\0" not in pattern for place in glob(pattern)]
+    patterns = (
+        os.path.join(escape(root), os.path.expanduser(each)) for each in config.workflows.paths
+    )
+    found = [
+        os.path.normpath(place)
+        for pattern in patterns
+        if "\0" not in pattern
+        for place in glob(pattern)
+    ]
     return [os.path.dirname(place) if os.path.isfile(place) else place for place in found]
 
 
@@ -70,7 +99,9 @@ def known_folders(root: str) -> list[str]:
     folders = [f"{root}/{DRAFTS}/{name}" for name in task_names(f"{root}/{DRAFTS}")]
     for name in task_names(registry := f"{root}/{LOCAL_FOLDER}/{REGISTERED}"):
         with suppress(Damaged, OSError):
-            folders.append(os.path.normpath(os.path.join(root, os.fsdecode(read_bytes(f"{registry}/{name}")))))
+            folders.append(
+                os.path.normpath(os.path.join(root, os.fsdecode(read_bytes(f"{registry}/{name}"))))
+            )
     return [folder for folder in folders if os.path.isfile(state_file(folder))]
 
 

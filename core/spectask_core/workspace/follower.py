@@ -29,11 +29,14 @@ class Follower:
         self.look_around()
 
     def reload_surroundings(self) -> None:
-        self.loader.load_flows(discovery.QUICK_LOOK)
+        self.loader.load_workflows(discovery.QUICK_LOOK)
         self.look_around()
 
     def look_around(self) -> None:
-        folders = (folder for folder, _ in discovery.survey(self.root, self.loader.config, discovery.QUICK_LOOK))
+        folders = (
+            folder
+            for folder, _ in discovery.survey(self.root, self.loader.config, discovery.QUICK_LOOK)
+        )
         outside = (folder for folder in folders if not is_within(folder, self.container))
         self.nearby = frozenset(islice(outside, MOST_WATCHED_FOLDERS))
 
@@ -41,41 +44,55 @@ class Follower:
         return {self.container} if holds_tasks(self.root) else set()
 
     def flat_folders(self) -> set[str]:
-        files = [path for flow in self.loader.view().workflows() for path in flow.documents] + [*self.loader.flows]
+        files = [
+            path
+            for workflow in self.loader.view().readable_workflows()
+            for path in workflow.documents
+        ] + [*self.loader.workflows]
         folders = {os.path.dirname(file) for file in files if not is_within(file, self.container)}
         return {*self.nearby, *filter(os.path.isdir, folders)}
 
     def reload(self, paths: set[str]) -> bool:
         """Whether any of the paths is a concern of this workspace."""
-        loader, names, flows, reshaped = self.loader, set[str](), set[str](), False
+        loader, names, workflows, reshaped = self.loader, set[str](), set[str](), False
         local = f"{self.root}/{LOCAL_FOLDER}"
         for path in {*paths, *self.receipted_files(paths)}:
-            if path.endswith(LOCK_ENDINGS) and os.path.basename(path).startswith((".", "status.yaml")):
+            if path.endswith(LOCK_ENDINGS) and os.path.basename(path).startswith(
+                (".", "status.yaml")
+            ):
                 continue
-            if path in (self.container, self.root) or (path == f"{self.root}/{CONFIG_FILE}" and loader.load_config()):
+            if path in (self.container, self.root) or (
+                path == f"{self.root}/{CONFIG_FILE}" and loader.load_config()
+            ):
                 self.reload_all()
                 return True
-            if path == local or path.startswith((f"{local}/{discovery.REGISTERED}", f"{self.root}/{DRAFTS}")):
-                flows.update(map(state_file, discovery.known_folders(self.root)))
+            if path == local or path.startswith(
+                (f"{local}/{discovery.REGISTERED}", f"{self.root}/{DRAFTS}")
+            ):
+                workflows.update(map(state_file, discovery.known_folders(self.root)))
             if is_within(path, self.container):
                 names.add(path[len(self.container) + 1 :].partition("/")[0])
             if not is_within(path, local):
-                flows |= self.flows_touched_by(path)
-                outside = not is_within(path, self.container) and os.path.dirname(path) in self.nearby
+                workflows |= self.workflows_touched_by(path)
+                outside = (
+                    not is_within(path, self.container) and os.path.dirname(path) in self.nearby
+                )
                 reshaped |= outside and (path in self.nearby) != self.is_searchable(path)
         names = {name for name in names if not name.startswith(".")}
         for name in names:
             loader.load_task(name)
-        for file in flows:
-            loader.load_flow(file)
+        for file in workflows:
+            loader.load_workflow(file)
         if reshaped:
             self.look_around()
-        return bool(names or flows)
+        return bool(names or workflows)
 
     def receipted_files(self, paths: set[str]) -> list[str]:
         """The status files whose receipts are among the paths."""
         folder = f"{self.root}/{LOCAL_FOLDER}/{RECEIPTS}"
-        receipts = [path for path in paths if os.path.dirname(path) == folder and path.endswith(".json")]
+        receipts = [
+            path for path in paths if os.path.dirname(path) == folder and path.endswith(".json")
+        ]
         if folder in paths or os.path.dirname(folder) in paths:
             receipts = glob(f"{escape(folder)}/*.json")
         files = filter(None, (read_receipt_file(each).file for each in receipts))
@@ -84,10 +101,10 @@ class Follower:
     def is_searchable(self, path: str) -> bool:
         return os.path.isdir(path) and os.path.basename(path) not in discovery.SKIPPED
 
-    def flows_touched_by(self, path: str) -> set[str]:
+    def workflows_touched_by(self, path: str) -> set[str]:
         files = {
             file
-            for file, item in self.loader.flows.items()
+            for file, item in self.loader.workflows.items()
             if any(is_within(each, path) for each in (file, *getattr(item, "documents", ())))
         }
         folder = os.path.dirname(path)
@@ -96,7 +113,11 @@ class Follower:
                 files.update(f"{folder}/{name}" for name in STATE_FILES)
             elif self.is_searchable(path):
                 depth = path.count("/") - self.root.count("/") if is_within(path, self.root) else 1
-                found = discovery.walk(path, depth, discovery.QUICK_LOOK) if depth <= discovery.MAX_DEPTH else ()
+                found = (
+                    discovery.walk(path, depth, discovery.QUICK_LOOK)
+                    if depth <= discovery.MAX_DEPTH
+                    else ()
+                )
                 files.update(state_file(each) for each, has_state in found if has_state)
         return files
 
@@ -106,8 +127,8 @@ class Follower:
         if loader.load_config():
             self.reload_all()
             yield f"{self.root}/{CONFIG_FILE}"
-        for file in list(loader.flows):
-            yield file if loader.load_flow(file) else ""
+        for file in list(loader.workflows):
+            yield file if loader.load_workflow(file) else ""
         for name in loader.task_names():
             if name not in loader.tasks or not loader.tasks[name].at_rest:
                 yield f"{self.container}/{name}" if loader.load_task(name) else ""
@@ -116,10 +137,10 @@ class Follower:
         """The same for ended tasks, and for workflows beyond the watched folders."""
         loader = self.loader
         for folder, has_state in discovery.survey(self.root, loader.config):
-            if has_state and (file := state_file(folder)) not in loader.flows:
-                loader.load_flow(file)
+            if has_state and (file := state_file(folder)) not in loader.workflows:
+                loader.load_workflow(file)
             yield ""
         for folder in discovery.known_folders(self.root):
-            loader.load_flow(state_file(folder))
+            loader.load_workflow(state_file(folder))
         for name in [name for name, task in loader.tasks.items() if task.at_rest]:
             yield f"{self.container}/{name}" if loader.load_task(name) else ""

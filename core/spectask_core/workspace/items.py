@@ -9,7 +9,7 @@ from msgspec import Struct
 from spectask_core.storage.events import Event
 from spectask_core.tasks.model import Run
 from spectask_core.workflows.graph import Graph
-from spectask_core.workflows.model import Node, Workflow
+from spectask_core.workflows.model import ExecuteTask, Workflow
 from spectask_core.workspace.config import Config
 from spectask_core.workspace.receipts import Delivery
 
@@ -29,7 +29,7 @@ class Unreadable(Struct, frozen=True):
         return self.cause
 
 
-class Record(Struct, frozen=True):
+class RecordItem(Struct, frozen=True):
     """A status file that could be read."""
 
     key: str
@@ -45,7 +45,7 @@ class Record(Struct, frozen=True):
         return os.path.dirname(self.file)
 
 
-class RunItem(Record, frozen=True):
+class RunItem(RecordItem, frozen=True):
     """A task's latest run has the task's folder as its key, so a selection stays on the task when a run is added."""
 
     run: Run
@@ -72,73 +72,81 @@ class RunItem(Record, frozen=True):
         return max(self.run.updated, self.mtime)  # the plugin does not move `updated`
 
 
-class FlowItem(Record, frozen=True, dict=True):
-    flow: Workflow
+class WorkflowItem(RecordItem, frozen=True, dict=True):
+    workflow: Workflow
     changed: dict[str, str]  # gate: what differs from the approval
     documents: dict[str, float]  # path: mtime
 
     @cached_property
     def graph(self) -> Graph:
-        return Graph(self.flow.nodes)
+        return Graph(self.workflow.tasks)
 
     @property
     def title(self) -> str:
-        return self.flow.requirement
+        return self.workflow.requirement
 
     @property
     def status(self) -> str:
-        flow = self.flow
-        if flow.hold:
-            return "cancelled" if flow.cancelled else "paused"
-        if flow.ended:
+        workflow = self.workflow
+        if workflow.hold:
+            return "cancelled" if workflow.cancelled else "paused"
+        if workflow.ended:
             return "completed"
-        return flow.phases[flow.phase_at_hand].status if flow.phase_at_hand in flow.phases else "pending"
+        return (
+            workflow.phases[workflow.effective_phase].status
+            if workflow.effective_phase in workflow.phases
+            else "pending"
+        )
 
     @property
     def events(self) -> tuple[Event, ...]:
-        return self.flow.events
+        return self.workflow.events
 
     @property
     def last_sign_of_life(self) -> float:
-        return max(self.flow.updated, self.mtime)
+        return max(self.workflow.updated, self.mtime)
 
-    def node(self, task_id: str) -> "NodeItem":
+    def task_item(self, task_id: str) -> "ExecuteTaskItem":
         key, target = f"{self.key}\0{task_id}", f"{self.target}:{task_id}"
-        return NodeItem(key, self.root, target, self.file, self, self.flow.nodes[task_id])
+        return ExecuteTaskItem(
+            key, self.root, target, self.file, self, self.workflow.tasks[task_id]
+        )
 
 
-class NodeItem(Struct, frozen=True):
+class ExecuteTaskItem(Struct, frozen=True):
     key: str
     root: str
     target: str
     file: str
-    owner: FlowItem
-    node: Node
+    owner: WorkflowItem
+    task: ExecuteTask
 
     @property
     def title(self) -> str:
-        return self.node.name
+        return self.task.name
 
     @property
     def status(self) -> str:
-        return self.owner.graph.state(self.node.id)
+        return self.owner.graph.state(self.task.id)
 
     @property
     def events(self) -> tuple[Event, ...]:
-        return tuple(each for each in self.owner.events if each.task_id == self.node.id)
+        return tuple(each for each in self.owner.events if each.task_id == self.task.id)
 
     @property
     def delivered(self) -> dict[int, Delivery]:
         return self.owner.delivered
 
 
-Work = RunItem | FlowItem | NodeItem
+Work = RunItem | WorkflowItem | ExecuteTaskItem
 Item = Work | Unreadable
 
 
 class Task(Struct, frozen=True):
     folder: str
-    runs: tuple[RunItem | Unreadable, ...]  # oldest first; none in a folder that only holds subtasks
+    runs: tuple[
+        RunItem | Unreadable, ...
+    ]  # oldest first; none in a folder that only holds subtasks
     subtasks: tuple["Task", ...]
     at_rest: bool  # it and its subtasks have ended, and none needs a person
     size: int  # tasks, subtasks included

@@ -14,7 +14,7 @@ from spectask_core.workspace.roots import roots_at
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_core.workspace.watching import Watch, is_on_network
 
-PATIENCE = 1.0  # for a file that may be half-written
+GRACE_PERIOD = 1.0  # for a file that may be half-written
 SECOND_LOOK = 0.3  # a new folder is filled before its watch begins
 PROGRESS_EVERY = 0.15
 PUBLISH_EVERY = 0.1  # a lone change shows at once; a stream of them is taken in batches
@@ -28,7 +28,9 @@ FORGIVEN_AFTER = 60.0
 class Monitor:
     """Calls `publish` from its own thread with each new snapshot."""
 
-    def __init__(self, places: list[str], publish: Callable[[Snapshot], None], *, poll: bool = False) -> None:
+    def __init__(
+        self, places: list[str], publish: Callable[[Snapshot], None], *, poll: bool = False
+    ) -> None:
         self.places = places
         self.publish = publish
         self.polls_because = "asked to" if poll else ""
@@ -40,7 +42,9 @@ class Monitor:
         self.inbox: queue.SimpleQueue[set[str] | threading.Event | None] = queue.SimpleQueue()
         self.waiting: list[threading.Event] = []
         self.due: dict[str, float] = {}
-        self.unexplained: dict[str, float] = {}  # changes found by the audit, for which no event has come
+        self.unexplained: dict[
+            str, float
+        ] = {}  # changes found by the audit, for which no event has come
         self.last_event: dict[str, float] = {}
         self.faults: list[float] = []
         self.audits = [self.forever(Follower.recheck_live), self.forever(Follower.recheck_rest)]
@@ -78,7 +82,9 @@ class Monitor:
                     self.audit()
                     next_audit = time.monotonic() + AUDIT_EVERY
         except Exception as error:  # the header must never go on saying "live"
-            self.publish(Snapshot(self.snapshot.workspaces, "stopped", f"{type(error).__name__}: {error}"))
+            self.publish(
+                Snapshot(self.snapshot.workspaces, "stopped", f"{type(error).__name__}: {error}")
+            )
         finally:
             for watch in self.watches.values():
                 watch.stop()
@@ -93,7 +99,7 @@ class Monitor:
                     shown = time.monotonic()
         self.show()
         for follower in self.followers.values():
-            follower.loader.patience = PATIENCE
+            follower.loader.grace_period = GRACE_PERIOD
             follower.look_around()
             if not self.polls_because and is_on_network(follower.root):
                 self.polls_because = "network mount"
@@ -104,7 +110,10 @@ class Monitor:
     def find_workspaces(self) -> list[Follower]:
         """Returns the new ones."""
         roots = dict.fromkeys(root for place in self.places for root in roots_at(place))
-        known, self.followers = self.followers, {root: self.followers.get(root) or Follower(root) for root in roots}
+        known, self.followers = (
+            self.followers,
+            {root: self.followers.get(root) or Follower(root) for root in roots},
+        )
         return [follower for root, follower in self.followers.items() if root not in known]
 
     @property
@@ -116,7 +125,11 @@ class Monitor:
     def show(self, mode: str = "", note: str = "", *, always: bool = False) -> None:
         views = tuple(follower.loader.view() for follower in self.followers.values())
         before, now = self.snapshot, Snapshot(views, mode or self.mode, note or self.polls_because)
-        same = [*map(id, before.workspaces), before.mode, before.note] == [*map(id, views), now.mode, now.note]
+        same = [*map(id, before.workspaces), before.mode, before.note] == [
+            *map(id, views),
+            now.mode,
+            now.note,
+        ]
         if always or not same:
             self.snapshot, self.published_at = now, time.monotonic()
             self.publish(now)
@@ -130,7 +143,9 @@ class Monitor:
                     self.waiting.append(batch)
                 else:
                     paths |= batch
-                early = 0.0 if self.waiting else self.published_at + PUBLISH_EVERY - time.monotonic()
+                early = (
+                    0.0 if self.waiting else self.published_at + PUBLISH_EVERY - time.monotonic()
+                )
                 batch = self.inbox.get(timeout=max(0.0, early))
             return None
         return paths
@@ -145,7 +160,9 @@ class Monitor:
                 self.due[path] = now + SECOND_LOOK
         touched = False
         for follower in self.followers.values():
-            if paths and follower.container in paths:  # replaced, perhaps: its watch would be on the old folder
+            if (
+                paths and follower.container in paths
+            ):  # replaced, perhaps: its watch would be on the old folder
                 self.drop_watch(True)
             touched |= follower.reload(paths | again) and bool(paths)
             self.due |= dict.fromkeys(follower.loader.doubtful, now + SECOND_LOOK / 3)
@@ -159,13 +176,19 @@ class Monitor:
             watch = self.watches.get(recursive)
             if watch and watch.failure:
                 limit = "limit" in str(watch.failure) or "Too many" in str(watch.failure)
-                self.note_fault(recursive, "watch limit reached" if limit else f"cannot watch: {watch.failure}")
+                self.note_fault(
+                    recursive, "watch limit reached" if limit else f"cannot watch: {watch.failure}"
+                )
             if self.polls_because:
                 self.drop_watch(recursive)
                 continue
             chosen = Follower.deep_folders if recursive else Follower.flat_folders
-            folders = frozenset(folder for follower in self.followers.values() for folder in chosen(follower))
-            is_urgent = recursive or any(follower.loader.flows for follower in self.followers.values())
+            folders = frozenset(
+                folder for follower in self.followers.values() for folder in chosen(follower)
+            )
+            is_urgent = recursive or any(
+                follower.loader.workflows for follower in self.followers.values()
+            )
             watch = self.watches.get(recursive)
             if watch is None or (watch.folders, watch.is_urgent) != (folders, is_urgent):
                 self.drop_watch(recursive)
@@ -212,14 +235,24 @@ class Monitor:
         """Check a slice of the files. This is all of polling, and it is how a silent watch is caught."""
         for follower in self.find_workspaces():
             follower.reload_all()
-            follower.loader.patience = PATIENCE
+            follower.loader.grace_period = GRACE_PERIOD
         for audit in self.audits:
             self.run_audit(audit, AUDIT_SECONDS[self.mode])
         now = time.monotonic()
-        for changed in [path for path, found in self.unexplained.items() if now - found > EVENT_OVERDUE]:
+        for changed in [
+            path for path, found in self.unexplained.items() if now - found > EVENT_OVERDUE
+        ]:
             del self.unexplained[changed]
             near = changed.removesuffix("/state.json").removesuffix("/feature-state.json")
-            heard = any(is_within(path, near) or is_within(near, path) or "/.local" in path for path in self.last_event)
+            heard = any(
+                is_within(path, near) or is_within(near, path) or "/.local" in path
+                for path in self.last_event
+            )
             if self.mode == "live" and not heard:
-                self.note_fault(any(is_within(near, each) for each in self.watches[True].folders), "no events arrive")
-        self.last_event = {path: at for path, at in self.last_event.items() if now - at < 3 * EVENT_OVERDUE}
+                self.note_fault(
+                    any(is_within(near, each) for each in self.watches[True].folders),
+                    "no events arrive",
+                )
+        self.last_event = {
+            path: at for path, at in self.last_event.items() if now - at < 3 * EVENT_OVERDUE
+        }

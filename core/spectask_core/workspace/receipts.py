@@ -66,7 +66,9 @@ def deliveries(root: str, file: str, events: Sequence[Event]) -> dict[int, Deliv
     return {each.id: delivered[mark_of(each)] for each in decisions if mark_of(each) in delivered}
 
 
-def hand_over(root: str, file: str, decisions: Sequence[Event], readers: list[str], *, enrol: bool) -> list[Event]:
+def hand_over(
+    root: str, file: str, decisions: Sequence[Event], readers: list[str], *, enrol: bool
+) -> list[Event]:
     """The decisions that the first reader has not seen, now receipted for all the readers.
 
     An enrolled reader goes on getting decisions that others have seen first.
@@ -89,7 +91,9 @@ def hand_over(root: str, file: str, decisions: Sequence[Event], readers: list[st
 
 
 def carry_over(root: str, old_file: str, new_file: str) -> None:
-    if (receipts := read_receipts(root, old_file)).readers and not read_receipts(root, new_file).delivered:
+    if (receipts := read_receipts(root, old_file)).readers and not read_receipts(
+        root, new_file
+    ).delivered:
         store(root, new_file, receipts)
 
 

@@ -2,7 +2,7 @@
 
 import os
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 
 CONFIG_FILE = f"{TASKS_FOLDER}/config.yaml"
@@ -11,7 +11,9 @@ LOCAL_FOLDER = f"{TASKS_FOLDER}/.local"
 
 def holds_tasks(folder: str) -> bool:
     """An installed skill is named `spec-task` too."""
-    return os.path.isdir(f"{folder}/{TASKS_FOLDER}") and not os.path.exists(f"{folder}/{TASKS_FOLDER}/SKILL.md")
+    return os.path.isdir(f"{folder}/{TASKS_FOLDER}") and not os.path.exists(
+        f"{folder}/{TASKS_FOLDER}/SKILL.md"
+    )
 
 
 def is_root(folder: str) -> bool:
@@ -32,13 +34,13 @@ def root_for(path: str, cwd: str) -> str:
 
 def absolute(path: str, cwd: str) -> str:
     if "\0" in path:
-        raise Refusal("INVALID_PARAMS", f"The path {path!r} holds a NUL character.")
+        raise Refusal(ErrorCode.INVALID_PARAMS, f"The path {path!r} holds a NUL character.")
     return os.path.normpath(os.path.join(cwd, os.path.expanduser(path)))
 
 
 def existing_folder(path: str, cwd: str) -> str:
     if not os.path.isdir(folder := absolute(path, cwd)):
-        raise Refusal("INVALID_PARAMS", f"{folder} is not a folder.")
+        raise Refusal(ErrorCode.INVALID_PARAMS, f"{folder} is not a folder.")
     return folder
 
 

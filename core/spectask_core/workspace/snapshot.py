@@ -8,14 +8,14 @@ from msgspec import Struct
 from spectask_core.storage.files import is_within
 from spectask_core.tasks.layout import TASKS_FOLDER
 from spectask_core.workspace.config import Config
-from spectask_core.workspace.items import FlowItem, Item, RunItem, Task, Unreadable
+from spectask_core.workspace.items import Item, RunItem, Task, Unreadable, WorkflowItem
 
 
 class WorkspaceView(Struct, frozen=True, dict=True):
     root: str
     config: Config
     tasks: dict[str, Task]  # top-level, by name
-    flows: dict[str, FlowItem | Unreadable]  # by file
+    workflows: dict[str, WorkflowItem | Unreadable]  # by file
     faults: tuple[Unreadable, ...]  # of the workspace itself, such as its config
 
     @cached_property
@@ -37,20 +37,24 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         for task in self.tasks.values():
             yield from task.family()
 
-    def workflows(self) -> list[FlowItem]:
-        return [each for each in self.flows.values() if isinstance(each, FlowItem)]
+    def readable_workflows(self) -> list[WorkflowItem]:
+        return [each for each in self.workflows.values() if isinstance(each, WorkflowItem)]
 
     def items(self) -> Iterator[Item]:
         yield from self.faults
         for task in self.all_tasks():
             yield from task.runs
-        for flow in self.flows.values():
-            yield flow
-            if isinstance(flow, FlowItem):
-                yield from map(flow.node, flow.flow.nodes)
+        for workflow in self.workflows.values():
+            yield workflow
+            if isinstance(workflow, WorkflowItem):
+                yield from map(workflow.task_item, workflow.workflow.tasks)
 
     def problems(self) -> list[Unreadable]:
-        return [each for each in (*self.faults, *self.live_runs, *self.flows.values()) if isinstance(each, Unreadable)]
+        return [
+            each
+            for each in (*self.faults, *self.live_runs, *self.workflows.values())
+            if isinstance(each, Unreadable)
+        ]
 
     def task_holding(self, path: str) -> Task | None:
         top = self.tasks.get(path.removeprefix(f"{self.root}/{TASKS_FOLDER}/").partition("/")[0])
@@ -59,12 +63,18 @@ class WorkspaceView(Struct, frozen=True, dict=True):
 
     def find(self, key: str) -> Item | None:
         path, is_node, task_id = key.partition("\0")
-        if flow := self.flows.get(path):
+        if workflow := self.workflows.get(path):
             if not is_node:
-                return flow
-            return flow.node(task_id) if isinstance(flow, FlowItem) and task_id in flow.flow.nodes else None
+                return workflow
+            return (
+                workflow.task_item(task_id)
+                if isinstance(workflow, WorkflowItem) and task_id in workflow.workflow.tasks
+                else None
+            )
         task = self.task_holding(path)
-        return next((each for each in (*(task.runs if task else ()), *self.faults) if each.key == key), None)
+        return next(
+            (each for each in (*(task.runs if task else ()), *self.faults) if each.key == key), None
+        )
 
 
 class Snapshot(Struct, frozen=True):

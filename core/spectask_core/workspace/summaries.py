@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from spectask_core.storage.fields import Doc
 from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.model import ENDED
-from spectask_core.workspace.items import FlowItem, RunItem
+from spectask_core.workspace.items import RunItem, WorkflowItem
 from spectask_core.workspace.roots import holds_tasks
 from spectask_core.workspace.snapshot import WorkspaceView
 
@@ -21,18 +21,22 @@ def run_summary(item: RunItem) -> Doc:
     }
 
 
-def flow_summary(item: FlowItem) -> Doc:
+def workflow_summary(item: WorkflowItem) -> Doc:
     return {
         "target": item.target,
-        "name": item.flow.name,
-        "current_phase": item.flow.current_phase,
+        "name": item.workflow.name,
+        "current_phase": item.workflow.current_phase,
         "status": item.status,
         "dir": item.folder,
     }
 
 
 def active_runs(workspace: WorkspaceView) -> list[RunItem]:
-    return [each for each in workspace.live_runs if isinstance(each, RunItem) and each.status not in ENDED]
+    return [
+        each
+        for each in workspace.live_runs
+        if isinstance(each, RunItem) and each.status not in ENDED
+    ]
 
 
 def level_of(workspace: WorkspaceView) -> str:

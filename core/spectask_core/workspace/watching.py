@@ -9,7 +9,18 @@ from contextlib import suppress
 from spectask_core.storage.files import is_within
 
 # These accept a watch and then stay silent about what other machines write.
-NETWORK_FILE_SYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "9p", "vboxsf", "fuse.sshfs", "ceph", "glusterfs", "lustre")
+NETWORK_FILE_SYSTEMS = (
+    "nfs",
+    "nfs4",
+    "cifs",
+    "smb3",
+    "9p",
+    "vboxsf",
+    "fuse.sshfs",
+    "ceph",
+    "glusterfs",
+    "lustre",
+)
 # Each step wakes the thread, so this trades idle cost against delay. Where no status file lies, delay matters little.
 STEP_MS, SLOW_STEP_MS = 15, 100
 SIGN_OF_LIFE_MS = 250
@@ -19,7 +30,11 @@ class Watch:
     """`is_up` turns true once nothing can be missed any more; `failure` says why it has stopped."""
 
     def __init__(
-        self, folders: frozenset[str], recursive: bool, report: Callable[[set[str]], None], is_urgent: bool = True
+        self,
+        folders: frozenset[str],
+        recursive: bool,
+        report: Callable[[set[str]], None],
+        is_urgent: bool = True,
     ) -> None:
         self.folders = folders
         self.is_urgent = is_urgent
@@ -50,7 +65,9 @@ class Watch:
                 was_up, self.is_up = self.is_up, True
                 if changes or not was_up:
                     report({path for _, path in changes})
-        except Exception as error:  # the watch limit, a folder that has just gone, a name that is not UTF-8
+        except (
+            Exception
+        ) as error:  # the watch limit, a folder that has just gone, a name that is not UTF-8
             self.failure = error
             report(set())
 
@@ -70,7 +87,9 @@ def file_system_of(path: str, mounts: str) -> str:
         re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), fields[1]): fields[2]
         for fields in map(str.split, mounts.splitlines())
     }
-    return kinds.get(max((point for point in kinds if is_within(path, point)), key=len, default=""), "")
+    return kinds.get(
+        max((point for point in kinds if is_within(path, point)), key=len, default=""), ""
+    )
 
 
 def watch_failure(folder: str) -> str:

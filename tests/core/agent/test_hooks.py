@@ -32,23 +32,32 @@ def test_the_hooks_short_lists_agree_with_the_declarations():
     assert set(ACTIONS) == shell.PERSON_ACTIONS
     assert set(all_tools()) == tool_calls.OWN_TOOLS
     taking = {
-        name for name, tool in all_tools().items() if "project_root" in getattr(tool.params, "__struct_fields__", ())
+        name
+        for name, tool in all_tools().items()
+        if "project_root" in getattr(tool.params, "__struct_fields__", ())
     }
     assert taking == set(tool_calls.TAKE_PROJECT_ROOT)
 
 
 def test_the_usual_tool_hook_loads_no_parser(project, bound):
     probe = "import sys; from spectask_tui.cli import main; main(); print(*sys.modules)"
-    given = json.dumps({"cwd": str(project.root), "session": "s", "tool": "Write", "params": {"file_path": "a.py"}})
+    given = json.dumps(
+        {"cwd": str(project.root), "session": "s", "tool": "Write", "params": {"file_path": "a.py"}}
+    )
     done = subprocess.run(
-        [sys.executable, "-c", probe, "hook", "before-tool-call"], input=given, text=True, capture_output=True
+        [sys.executable, "-c", probe, "hook", "before-tool-call"],
+        input=given,
+        text=True,
+        capture_output=True,
     )
     assert done.stdout.startswith("{}\n")
-    assert not {"yaml", "msgspec", "argparse", "filelock", "rich", "textual"} & set(done.stdout.split())
+    assert not {"yaml", "msgspec", "argparse", "filelock", "rich", "textual"} & set(
+        done.stdout.split()
+    )
 
 
 def test_direct_writes_are_blocked_and_reading_is_not(project):
-    run, kb_dir = project.task(), project.flow()
+    run, kb_dir = project.task(), project.workflow()
     project.write("ui/state.json", "{}")
     (project.root / "link").symlink_to(f"{run}/status.yaml")
     for path in (
@@ -60,8 +69,12 @@ def test_direct_writes_are_blocked_and_reading_is_not(project):
     ):
         assert edit(project, path)
         assert before(project, "Read", file_path=path) == {}
-    assert not any(edit(project, path) for path in ("ui/state.json", "k8s/status.yaml", "spec-task/t/brief.md"))
-    assert before(project, "apply_patch", command="*** Begin Patch\n*** Update File: spec-task/config.yaml\n")["block"]
+    assert not any(
+        edit(project, path) for path in ("ui/state.json", "k8s/status.yaml", "spec-task/t/brief.md")
+    )
+    assert before(
+        project, "apply_patch", command="*** Begin Patch\n*** Update File: spec-task/config.yaml\n"
+    )["block"]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +103,8 @@ def test_shell_commands(project, command, is_blocked):
 
 def test_a_completion_that_the_core_would_refuse(project):
     assert (
-        "STEPS_INCOMPLETE" in before(project, "task_transition", task_dir=project.task(), status="completed")["reason"]
+        "STEPS_INCOMPLETE"
+        in before(project, "task_transition", task_dir=project.task(), status="completed")["reason"]
     )
 
 
@@ -130,7 +144,9 @@ def test_a_cancel_lasts_until_the_session_changes_other_work(project, bound):
     before(project, "task_transition", task_dir="spec-task/none", status="running")
     before(project, "task_create", task_name="refused")
     assert edit(project)
-    before(project, "Bash", command='spectask tool task_transition \'{"task_dir": "spec-task/other"}\'')
+    before(
+        project, "Bash", command='spectask tool task_transition \'{"task_dir": "spec-task/other"}\''
+    )
     assert not edit(project)
 
 
@@ -145,7 +161,7 @@ def test_a_retry_lifts_a_cancel_and_a_parents_pause_reaches_its_subtask(project,
 
 
 def test_a_claim_binds_the_session_to_its_execute_task(project):
-    kb_dir = project.flow(edges={"A": [], "B": []})
+    kb_dir = project.workflow(edges={"A": [], "B": []})
     for session in ("one", "two"):
         before(project, "state", session, kb_dir=kb_dir, action="claim_next")
         project.state(kb_dir, "claim_next")
@@ -154,7 +170,7 @@ def test_a_claim_binds_the_session_to_its_execute_task(project):
 
 
 def test_at_a_gate_only_the_workflows_folder_may_be_edited(strict):
-    kb_dir = strict.flow(at="plan")
+    kb_dir = strict.workflow(at="plan")
     before(strict, "state", kb_dir=kb_dir, action="get_state")
     assert ("approve plan" in edit(strict), edit(strict, f"{kb_dir}/plan.md")) == (True, "")
     assert not edit(strict.configure())
@@ -199,15 +215,27 @@ def test_each_hosts_format(project):
         denied = project.hook("before-tool-call", host, **write)["hookSpecificOutput"]
         assert (denied["hookEventName"], denied["permissionDecision"]) == ("PreToolUse", "deny")
         assert project.hook("before-tool-call", host, tool_name="Read", tool_input={}) is None
-        started = project.hook("before-prompt-build", host, hook_event_name="SessionStart")["hookSpecificOutput"]
-        assert (started["hookEventName"], "task_wait" in started["additionalContext"]) == ("SessionStart", True)
-    blocked = project.hook("before-tool-call", "openclaw", toolName="write", params={"path": "spec-task/config.yaml"})
+        started = project.hook("before-prompt-build", host, hook_event_name="SessionStart")[
+            "hookSpecificOutput"
+        ]
+        assert (started["hookEventName"], "task_wait" in started["additionalContext"]) == (
+            "SessionStart",
+            True,
+        )
+    blocked = project.hook(
+        "before-tool-call", "openclaw", toolName="write", params={"path": "spec-task/config.yaml"}
+    )
     assert set(blocked) == {"block", "blockReason"}
-    assert set(project.hook("before-prompt-build", "openclaw")) == {"prependContext", "appendSystemContext"}
+    assert set(project.hook("before-prompt-build", "openclaw")) == {
+        "prependContext",
+        "appendSystemContext",
+    }
 
 
 @pytest.mark.parametrize("name", ["before-tool-call", "before-prompt-build", "stop"])
-@pytest.mark.parametrize("given", ["", "[]", '{"cwd": "/", "session": "s", "tool": "Write", "params": 5}'])
+@pytest.mark.parametrize(
+    "given", ["", "[]", '{"cwd": "/", "session": "s", "tool": "Write", "params": 5}']
+)
 def test_outside_a_workspace_or_on_nonsense_a_hook_says_nothing(project, name, given):
     done = project.cli("hook", name, stdin=given)
     assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (0, "{}\n", False)

@@ -33,11 +33,21 @@ def test_it_keeps_the_users_settings_repeats_as_nothing_and_is_undone(bare):
     assert first.returncode == 0
     assert all(
         each in first.stdout
-        for each in ("updated .mcp.json", "created opencode.json", "allowConversationAccess", "trust_level")
+        for each in (
+            "updated .mcp.json",
+            "created opencode.json",
+            "allowConversationAccess",
+            "trust_level",
+        )
     )
     installed = bare.files()
     assert json.loads(installed[".mcp.json"])["mcpServers"].keys() == {"other", "spectask"}
-    assert tomllib.loads(installed[".codex/config.toml"].decode())["mcp_servers"]["spectask"]["command"] == SPECTASK
+    assert (
+        tomllib.loads(installed[".codex/config.toml"].decode())["mcp_servers"]["spectask"][
+            "command"
+        ]
+        == SPECTASK
+    )
     assert installed[".agents/skills/state/SKILL.md"] == b"My own skill"
     assert ".claude/skills/spec-task/SKILL.md" in installed
     assert bare.ok("config_merge")["config"]["approvals"]["require_human"] is True
@@ -53,7 +63,10 @@ def test_removing_one_host_keeps_what_another_needs_and_all_recorded_work(bare):
     bare.task()
     bare.write(".agents/skills/spec-task/SKILL.md", "Edited")
     bare.cli("init", "--host", "codex", "--remove")
-    assert ((bare.root / ".codex").exists(), (bare.root / ".agents/skills/state").exists()) == (False, True)
+    assert ((bare.root / ".codex").exists(), (bare.root / ".agents/skills/state").exists()) == (
+        False,
+        True,
+    )
     bare.cli("init", "--remove")
     assert {name.partition("/t/")[0] for name in bare.files()} == {
         "spec-task",
@@ -66,7 +79,11 @@ def test_removing_one_host_keeps_what_another_needs_and_all_recorded_work(bare):
 def test_a_settings_file_that_cannot_be_parsed_is_left_untouched(bare, content):
     file = bare.write(".mcp.json", content)
     done = bare.cli("init", "--host", "claude")
-    assert (done.returncode, ".mcp.json was left untouched" in done.stdout, file.read_text()) == (1, True, content)
+    assert (done.returncode, ".mcp.json was left untouched" in done.stdout, file.read_text()) == (
+        1,
+        True,
+        content,
+    )
 
 
 def test_an_existing_config_is_left_with_a_hint(project):
@@ -79,14 +96,18 @@ def test_git_ignores_every_lock_file(bare):
     bare.git("init")
     bare.cli("init")
     bare.task()
-    bare.flow()
+    bare.workflow()
     bare.act("archive", bare.task("done", "completed"))
-    assert not [name for name in bare.git("ls-files", "-o", "--exclude-standard").split() if "/." in name]
+    assert not [
+        name for name in bare.git("ls-files", "-o", "--exclude-standard").split() if "/." in name
+    ]
 
 
 def test_doctor_reports_each_kind_of_problem_with_a_cure(project):
     project.cli("init", "--host", "claude")
-    project.write(".mcp.json", (project.root / ".mcp.json").read_text().replace(SPECTASK, "/gone/spectask"))
+    project.write(
+        ".mcp.json", (project.root / ".mcp.json").read_text().replace(SPECTASK, "/gone/spectask")
+    )
     (project.root / ".claude/settings.json").unlink()
     project.write(f"{project.task()}/status.yaml.lock", "")
     project.write("spec-task/bad/status.yaml", "[")
@@ -94,7 +115,14 @@ def test_doctor_reports_each_kind_of_problem_with_a_cure(project):
     project.configure(aprovals={"require_human": True})
     before, done = project.files(), project.cli("doctor", "--json")
     problems = json.loads(done.stdout)["problems"]
-    assert [each["area"] for each in problems] == ["files", "config", "locks", "graphs", "hosts", "hosts"]
+    assert [each["area"] for each in problems] == [
+        "files",
+        "config",
+        "locks",
+        "graphs",
+        "hosts",
+        "hosts",
+    ]
     assert problems[1]["cure"] == "Did you mean approvals?"
     assert (done.returncode, project.files()) == (1, before)
     project.write("spec-task/config.yaml", "runtime:\n  task_timeout: soon\n")
@@ -106,7 +134,9 @@ def test_after_an_upgrade_doctor_asks_for_init_which_keeps_and_names_what_was_ed
     skill = project.root / ".claude/skills/state"
     [manifest] = skill.glob(".*")
     (skill / "SKILL.md").write_text("An earlier version")
-    earlier = json.loads(manifest.read_text()) | {"SKILL.md": hashlib.sha256(b"An earlier version").hexdigest()}
+    earlier = json.loads(manifest.read_text()) | {
+        "SKILL.md": hashlib.sha256(b"An earlier version").hexdigest()
+    }
     manifest.write_text(json.dumps(earlier, indent=2))
     project.write(".claude/skills/spec-task/SKILL.md", "Mine")
     assert "skills/state: is from another version" in project.cli("doctor").stdout

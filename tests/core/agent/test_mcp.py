@@ -23,24 +23,39 @@ class Agent:
         self.client, self.project, self.schemas = client, project, {}
 
     def hook(self, tool, params):
-        given = {"cwd": str(self.project.root), "session_id": "one", "tool_name": tool, "tool_input": params}
-        printed = self.project.cli("hook", "before-tool-call", "--host", "claude", stdin=json.dumps(given)).stdout
+        given = {
+            "cwd": str(self.project.root),
+            "session_id": "one",
+            "tool_name": tool,
+            "tool_input": params,
+        }
+        printed = self.project.cli(
+            "hook", "before-tool-call", "--host", "claude", stdin=json.dumps(given)
+        ).stdout
         return json.loads(printed or "{}").get("hookSpecificOutput", {})
 
     def may_edit(self):
         return self.hook("Edit", {"file_path": "app.py"}).get("permissionDecisionReason", True)
 
     async def call(self, tool, **params):
-        self.schemas = self.schemas or {each.name: each.input_schema for each in (await self.client.list_tools()).tools}
+        self.schemas = self.schemas or {
+            each.name: each.input_schema for each in (await self.client.list_tools()).tools
+        }
         jsonschema.validate(params, self.schemas[tool])
         hooked = self.project.hook(
-            "before-tool-call", "claude", session_id="one", tool_name=f"mcp__spectask__{tool}", tool_input=params
+            "before-tool-call",
+            "claude",
+            session_id="one",
+            tool_name=f"mcp__spectask__{tool}",
+            tool_input=params,
         )
         result = await self.client.call_tool(
             tool, (hooked or {}).get("hookSpecificOutput", {}).get("updatedInput", params)
         )
         answer = json.loads(result.content[0].text)
-        assert (result.is_error, result.structured_content) == ((False, answer) if answer["success"] else (True, None))
+        assert (result.is_error, result.structured_content) == (
+            (False, answer) if answer["success"] else (True, None)
+        )
         return answer
 
     async def waits_for(self, deciding, **place):
@@ -68,8 +83,14 @@ async def test_the_tool_list_and_a_wait_that_holds_nothing_up(project, options):
     async with connected(project, **options) as agent:
         listed = await agent.client.list_tools()
         assert [each.name for each in listed.tools] == list(all_tools())
-        assert len(json.dumps(listed.model_dump(by_alias=True, exclude_none=True, mode="json"))) < 14_000
-        assert {each.name for each in listed.tools if each.annotations.read_only_hint} >= {"steps_read", "task_wait"}
+        assert (
+            len(json.dumps(listed.model_dump(by_alias=True, exclude_none=True, mode="json")))
+            < 14_000
+        )
+        assert {each.name for each in listed.tools if each.annotations.read_only_hint} >= {
+            "steps_read",
+            "task_wait",
+        }
         assert (await agent.client.call_tool("steps_read", {"task": 1})).is_error
         async with anyio.create_task_group() as group:
             for _ in range(50):
@@ -113,7 +134,9 @@ async def test_a_whole_workflow_with_a_person_at_the_keys(strict):
 
 async def test_a_whole_task_with_a_person_at_the_keys(project):
     async with connected(project) as agent, console(project) as ui:
-        place = {"task_dir": (await agent.call("task_create", task_name="t", brief="b"))["task_dir"]}
+        place = {
+            "task_dir": (await agent.call("task_create", task_name="t", brief="b"))["task_dir"]
+        }
 
         async def move(*statuses):
             for status in statuses:
@@ -125,7 +148,9 @@ async def test_a_whole_task_with_a_person_at_the_keys(project):
         assert await agent.waits_for(ui.decide("r", "Smaller"), **place) == [("reject", "Smaller")]
         await move("running")
         assert await agent.waits_for(ui.decide("p"), **place) == [("pause", "")]
-        assert (await agent.call("task_transition", status="pending", **place))["error"] == "APPROVAL_REQUIRED"
+        assert (await agent.call("task_transition", status="pending", **place))[
+            "error"
+        ] == "APPROVAL_REQUIRED"
         assert await agent.waits_for(ui.decide("u"), **place) == [("unblock", "")]
         await move("assigned", "running")
         assert await agent.waits_for(ui.decide("x", "Enough"), **place) == [("cancel", "Enough")]

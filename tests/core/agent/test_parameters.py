@@ -24,7 +24,11 @@ STEP = {"id": 1, "summary": {"title": "One"}}
         ("steps_update", {}, ["steps", "changes"]),
         ("steps_update", {"steps": [{**STEP, "id": 1.5}]}, ["steps[0].id", "text"]),
         ("steps_update", {"steps": [{**STEP, "id": True}]}, ["steps[0].id"]),
-        ("steps_update", {"steps": [{"id": 1, "summary": {"titel": "x"}}]}, ["steps[0].summary.titel", "title"]),
+        (
+            "steps_update",
+            {"steps": [{"id": 1, "summary": {"titel": "x"}}]},
+            ["steps[0].summary.titel", "title"],
+        ),
         ("steps_update", {"steps": "[{"}, ["steps", "broken JSON"]),
         ("task_log", {"action": {"action": "shout"}}, ["action", "add-block"]),
         ("task_log", {"action": {"action": ["error"]}}, ["action", "add-block"]),
@@ -44,24 +48,35 @@ def test_a_bad_parameter_is_named_with_what_is_accepted(project, tool, params, n
 def test_what_models_often_send_is_accepted(project):
     run = project.task(steps=0)
     project.ok("steps_update", task_dir=run, steps=json.dumps([STEP]), changes=None)
-    assert project.ok("task_log", task_dir=run, action='{"action": "retry", "step": 1}')["step"] == "1"
+    assert (
+        project.ok("task_log", task_dir=run, action='{"action": "retry", "step": 1}')["step"] == "1"
+    )
     project.state("kb", "init")
     project.state("kb", "init_execute", dag='{"2": [1]}', tasks={"1": {"id": 1}, "2": {}})
     assert project.state("kb", "check_dependency", task_id=2)["depends"] == ["1"]
 
 
 @pytest.mark.parametrize(
-    "arguments", [["nope"], ["steps_read", "{"], ["steps_read", "[]"], ["steps_read"], ["state", "-"]]
+    "arguments",
+    [["nope"], ["steps_read", "{"], ["steps_read", "[]"], ["steps_read"], ["state", "-"]],
 )
 def test_a_refusal_is_one_json_object_and_exit_1(project, arguments):
     done = project.cli("tool", *arguments)
-    assert (done.returncode, json.loads(done.stdout)["error"], done.stderr) == (1, "INVALID_PARAMS", "")
+    assert (done.returncode, json.loads(done.stdout)["error"], done.stderr) == (
+        1,
+        "INVALID_PARAMS",
+        "",
+    )
 
 
 def test_the_command_line_lists_and_explains_the_tools(project):
-    assert [line.split()[0] for line in project.cli("tool", "--list").stdout.splitlines()] == list(all_tools())
+    assert [line.split()[0] for line in project.cli("tool", "--list").stdout.splitlines()] == list(
+        all_tools()
+    )
     assert "claim_next" in project.cli("tool", "state", "--help").stdout
-    done = project.cli("-C", "spec-task", "tool", "task_create", "-", stdin='{"task_name": "t", "brief": "b"}')
+    done = project.cli(
+        "-C", "spec-task", "tool", "task_create", "-", stdin='{"task_name": "t", "brief": "b"}'
+    )
     assert json.loads(done.stdout)["task_dir"] == str(project.root / "spec-task/t/runs/001")
 
 
@@ -83,7 +98,13 @@ def test_the_skills_are_valid(skill):
 
 
 @pytest.mark.parametrize(
-    "page", ["spec-task/SKILL.md", "spec-task/reference/situations.md", "state/SKILL.md", "state/references/actions.md"]
+    "page",
+    [
+        "spec-task/SKILL.md",
+        "spec-task/reference/situations.md",
+        "state/SKILL.md",
+        "state/references/actions.md",
+    ],
 )
 def test_every_example_in_the_skills_works(project, page):
     if page.endswith("SKILL.md"):

@@ -33,10 +33,12 @@ def test_a_refused_call_on_other_work_does_not_lift_a_pause(project, status):
 
 
 def test_nor_does_a_refused_start_lift_the_cancel_of_an_execute_task(project):
-    kb_dir = project.flow()
+    kb_dir = project.workflow()
     call(project, "state", kb_dir=kb_dir, action="claim_next")
     project.act("cancel", "f:A", "Not A")
-    assert not call(project, "state", kb_dir=kb_dir, action="update_task", task_id="B", status="running")["success"]
+    assert not call(
+        project, "state", kb_dir=kb_dir, action="update_task", task_id="B", status="running"
+    )["success"]
     assert "Not A" in edit(project)
 
 
@@ -45,25 +47,33 @@ def test_a_draft_binds_its_session_also_after_it_has_moved(strict):
     call(strict, "state", kb_dir=None, action="update_phase", phase="architecture", status=WAITING)
     assert "approve architecture" in edit(strict)
     call(strict, "state", kb_dir=None, action="update_info", kb_dir_new="docs/f")
-    assert ("approve architecture" in edit(strict), edit(strict, "docs/f/architecture.md")) == (True, "")
+    assert ("approve architecture" in edit(strict), edit(strict, "docs/f/architecture.md")) == (
+        True,
+        "",
+    )
 
 
 def test_a_session_hears_of_all_its_execute_tasks_and_of_no_other(project):
-    kb_dir = project.flow(edges={"A": [], "B": [], "C": []})
+    kb_dir = project.workflow(edges={"A": [], "B": [], "C": []})
     for session in ("s", "s", "other"):
         call(project, "state", session, kb_dir=kb_dir, action="claim_next")
     project.act("note", "f:C", "For the other")
     project.act("note", "f:A", "At the stop")
-    assert ("At the stop" in (reason := sent_back(project)), "For the other" in reason) == (True, False)
+    assert ("At the stop" in (reason := sent_back(project)), "For the other" in reason) == (
+        True,
+        False,
+    )
     project.act("note", "f:A", "In an answer")
-    answer = call(project, "state", kb_dir=kb_dir, action="update_task", task_id="B", status="running")
+    answer = call(
+        project, "state", kb_dir=kb_dir, action="update_task", task_id="B", status="running"
+    )
     assert comments(answer) == ["In an answer"]
     project.act("cancel", "f:A", "Drop A")
     assert ("Drop A" in edit(project), edit(project)) == (True, "")
 
 
 def test_a_named_agent_hears_of_the_tasks_that_it_claimed(project):
-    kb_dir = project.flow(edges={"A": [], "B": []})
+    kb_dir = project.workflow(edges={"A": [], "B": []})
     project.state(kb_dir, "claim_next", agent="w")
     project.act("note", "f:A", "About A")
     assert comments(project.state(kb_dir, "claim_next", agent="w")) == ["About A"]
@@ -77,7 +87,11 @@ def test_what_a_person_said_of_one_run_reaches_the_next(project):
     project.act("cancel", "t", "Use staging")
     project.act("retry", "t")
     cancel, retry = project.ok("task_wait", task_dir="spec-task/t")["decisions"]
-    assert (cancel["comment"], "earlier run" in cancel["summary"], retry["action"]) == ("Use staging", True, "retry")
+    assert (cancel["comment"], "earlier run" in cancel["summary"], retry["action"]) == (
+        "Use staging",
+        True,
+        "retry",
+    )
 
 
 def test_a_subtasks_session_hears_when_its_parent_is_unblocked(project):
@@ -119,12 +133,12 @@ def test_a_new_prompt_releases_a_session_from_its_parents_cancel(project):
 )
 def test_at_a_gate_the_shell_writes_only_in_the_workflows_folder(strict, command, is_blocked):
     strict.write("old.py", "a")
-    call(strict, "state", kb_dir=strict.flow(at="plan"), action="get_state")
+    call(strict, "state", kb_dir=strict.workflow(at="plan"), action="get_state")
     assert before(strict, "Bash", command=command).get("block", False) == is_blocked
 
 
 def test_a_graph_that_waits_for_approval_stops_edits_too(strict):
-    kb_dir = strict.flow(edges=None)
+    kb_dir = strict.workflow(edges=None)
     call(strict, "state", kb_dir=kb_dir, action="init_execute", tasks=graph_of({"A": []}))
     assert "approve plan" in edit(strict)
     strict.act("approve", "f")
@@ -133,7 +147,11 @@ def test_a_graph_that_waits_for_approval_stops_edits_too(strict):
 
 @pytest.mark.parametrize(
     ("command", "is_blocked"),
-    [("uv run pytest tests/spectask", True), ("spectask init --remove", True), ("uv run spectask status", False)],
+    [
+        ("uv run pytest tests/spectask", True),
+        ("spectask init --remove", True),
+        ("uv run spectask status", False),
+    ],
 )
 def test_what_counts_as_spectasks_own_command_during_a_pause(project, command, is_blocked):
     call(project, "task_transition", task_dir=project.task(), status="running")
@@ -142,7 +160,7 @@ def test_what_counts_as_spectasks_own_command_during_a_pause(project, command, i
 
 
 def test_after_the_cancel_of_its_last_task_a_session_goes_on_to_the_next_phase(project):
-    kb_dir = project.flow(edges={"A": []})
+    kb_dir = project.workflow(edges={"A": []})
     call(project, "state", kb_dir=kb_dir, action="claim_next")
     project.act("cancel", "f:A", "Not needed")
     call(project, "state", kb_dir=kb_dir, action="update_phase", phase="execute", status="running")
@@ -152,19 +170,27 @@ def test_after_the_cancel_of_its_last_task_a_session_goes_on_to_the_next_phase(p
 
 
 def test_the_cancel_of_one_task_lets_the_sessions_other_task_go_on(project):
-    kb_dir = project.flow(edges={"A": [], "B": []})
+    kb_dir = project.workflow(edges={"A": [], "B": []})
     for task_id in "AB":
-        call(project, "state", kb_dir=kb_dir, action="update_task", task_id=task_id, status="running")
+        call(
+            project, "state", kb_dir=kb_dir, action="update_task", task_id=task_id, status="running"
+        )
     project.act("cancel", "f:B", "Not B")
-    assert ["Not B" in edit(project, path) for path in ("A.py", "A.py", "B.py")] == [True, False, True]
+    assert ["Not B" in edit(project, path) for path in ("A.py", "A.py", "B.py")] == [
+        True,
+        False,
+        True,
+    ]
 
 
 def test_an_agent_that_names_itself_in_some_calls_gets_a_decision_once(project):
-    kb_dir = project.flow()
+    kb_dir = project.workflow()
     call(project, "state", kb_dir=kb_dir, action="claim_next", agent="builder")
     project.act("note", "f", "Once")
     assert comments(call(project, "task_wait", kb_dir=kb_dir)) == ["Once"]
-    assert comments(call(project, "state", kb_dir=kb_dir, action="get_state", agent="builder")) == []
+    assert (
+        comments(call(project, "state", kb_dir=kb_dir, action="get_state", agent="builder")) == []
+    )
 
 
 def test_a_refused_call_does_not_bind_a_fresh_session(project):

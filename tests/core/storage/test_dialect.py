@@ -22,7 +22,9 @@ def test_what_only_yaml_1_1_retypes_is_text(word):
     assert parse_yaml(f"title: {word}\n") == {"title": word}
 
 
-@pytest.mark.parametrize("word", [*TEXT_IN_1_2, *NUMBERS_IN_1_2, "~", "", "null", "True", "- a", "a: b", "a #b", " a"])
+@pytest.mark.parametrize(
+    "word", [*TEXT_IN_1_2, *NUMBERS_IN_1_2, "~", "", "null", "True", "- a", "a: b", "a #b", " a"]
+)
 def test_text_is_quoted_if_either_version_would_retype_it(word):
     written = dump_yaml({"title": word})
     assert parse_yaml(written) == yaml.safe_load(written) == {"title": word}

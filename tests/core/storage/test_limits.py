@@ -7,7 +7,9 @@ import pytest
 
 from tests.project import graph_of
 
-BOMB = "status: running\na0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
+BOMB = "status: running\na0: &a0 [x, x]\n" + "".join(
+    f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40)
+)
 
 
 def capped():
@@ -16,7 +18,9 @@ def capped():
 
 
 def call(project, tool, **params):
-    return json.loads(project.cli("tool", tool, "-", stdin=json.dumps(params), preexec_fn=capped).stdout)
+    return json.loads(
+        project.cli("tool", tool, "-", stdin=json.dumps(params), preexec_fn=capped).stdout
+    )
 
 
 @pytest.mark.parametrize(
@@ -44,36 +48,60 @@ def test_deep_json(project, depth):
 
 
 def test_a_document_or_a_change_past_the_size_limit(project):
-    assert "16 MiB" in call(project, "task_create", task_name="t", brief="x" * (2**24 + 1))["message"]
+    assert (
+        "16 MiB" in call(project, "task_create", task_name="t", brief="x" * (2**24 + 1))["message"]
+    )
     action = {"action": "error", "step": "1", "message": "x" * 2**24}
-    assert "16 MiB" in project.refused("INVALID_PARAMS", "task_log", task_dir=project.task(), action=action)
+    assert "16 MiB" in project.refused(
+        "INVALID_PARAMS", "task_log", task_dir=project.task(), action=action
+    )
 
 
 def test_too_many_tasks(project):
     project.state("kb", "init")
-    answer = call(project, "state", kb_dir="kb", action="init_execute", tasks={f"T{n}": {} for n in range(20_001)})
+    answer = call(
+        project,
+        "state",
+        kb_dir="kb",
+        action="init_execute",
+        tasks={f"T{n}": {} for n in range(20_001)},
+    )
     assert "20,000" in answer["message"]
 
 
 def test_a_chain_of_10_000_tasks_needs_no_recursion(project):
     project.state("kb", "init")
     chain = graph_of({f"T{n}": [f"T{n - 1}"] * (n > 0) for n in reversed(range(10_000))})
-    assert call(project, "state", kb_dir="kb", action="init_execute", tasks=chain)["ready_tasks"] == ["T0"]
+    assert call(project, "state", kb_dir="kb", action="init_execute", tasks=chain)[
+        "ready_tasks"
+    ] == ["T0"]
     assert call(project, "state", kb_dir="kb", action="claim_next")["task"]["id"] == "T0"
-    assert project.cli("graph", "kb", "--format", "compact", preexec_fn=capped).stdout.count("─▶") == 9_999
+    assert (
+        project.cli("graph", "kb", "--format", "compact", preexec_fn=capped).stdout.count("─▶")
+        == 9_999
+    )
     chain["T0"]["depends"] = ["T9999"]
-    assert call(project, "state", kb_dir="kb", action="init_execute", tasks=chain)["error"] == "INVALID_DAG"
+    assert (
+        call(project, "state", kb_dir="kb", action="init_execute", tasks=chain)["error"]
+        == "INVALID_DAG"
+    )
 
 
 def test_subtasks_nest_ten_deep(project):
     parent = project.task(status="pending", steps=0)
     for _ in range(10):
         parent = project.task("s", status="pending", steps=0, parent=parent)
-    assert "10 levels" in project.refused("INVALID_PARAMS", "task_create", task_name="s", brief="b", parent=parent)
+    assert "10 levels" in project.refused(
+        "INVALID_PARAMS", "task_create", task_name="s", brief="b", parent=parent
+    )
     project.write(f"{parent}/../../subtasks/s/status.yaml", "status: pending\n")
     assert "limit of 10" in project.workspace.status()["problems"][0]["message"]
 
 
-@pytest.mark.parametrize("name", ["..", "a/b", "a\\b", ".hidden", "a\nb", "a\0b", " ", "长" * 67, "config.yaml"])
+@pytest.mark.parametrize(
+    "name", ["..", "a/b", "a\\b", ".hidden", "a\nb", "a\0b", " ", "长" * 67, "config.yaml"]
+)
 def test_a_task_name_is_one_harmless_component(project, name):
-    assert "task_name" in project.refused("INVALID_PARAMS", "task_create", task_name=name, brief="b")
+    assert "task_name" in project.refused(
+        "INVALID_PARAMS", "task_create", task_name=name, brief="b"
+    )

@@ -23,7 +23,10 @@ def code_of(attempt, *arguments, **more):
         ("running", "pause", "blocked"),
         ("failed", "retry", "running"),
         ("running", "note", "running"),
-        *((start, "cancel", "cancelled") for start in ("pending", "assigned", "running", "blocked", "revised")),
+        *(
+            (start, "cancel", "cancelled")
+            for start in ("pending", "assigned", "running", "blocked", "revised")
+        ),
     ],
 )
 def test_on_a_run(project, start, action, end):
@@ -31,9 +34,12 @@ def test_on_a_run(project, start, action, end):
     project.act(action, "t", "Because")
     doc = project.stored(run)
     assert doc["status"] == end
-    assert {"action": action, "actor": "tester", "channel": "cli", "comment": "Because"}.items() <= doc["events"][
-        -1
-    ].items()
+    assert {
+        "action": action,
+        "actor": "tester",
+        "channel": "cli",
+        "comment": "Because",
+    }.items() <= doc["events"][-1].items()
 
 
 @pytest.mark.parametrize(
@@ -49,16 +55,16 @@ def test_on_a_run(project, start, action, end):
     ],
 )
 def test_on_an_execute_task_and_its_locks(project, start, action, end):
-    kb_dir = project.flow()
-    project.node(kb_dir, "A", start, files_locked=["a.py"])
+    kb_dir = project.workflow()
+    project.execute_task(kb_dir, "A", start, files_locked=["a.py"])
     project.act(action, "f:A", "Because")
-    assert project.node(kb_dir, "A")["status"] == end
+    assert project.execute_task(kb_dir, "A")["status"] == end
     assert project.state(kb_dir, "get_ready_tasks")["file_locks"] == []
 
 
 @pytest.mark.parametrize(("hold", "lift"), [("pause", "unblock"), ("cancel", "retry")])
 def test_a_workflow_gets_back_the_status_it_had(project, hold, lift):
-    kb_dir = project.flow(at="plan")
+    kb_dir = project.workflow(at="plan")
     project.act(hold, "f")
     assert project.stored(kb_dir)["phases"]["plan"]["status"] == "blocked"
     project.act(lift, "f")
@@ -66,7 +72,7 @@ def test_a_workflow_gets_back_the_status_it_had(project, hold, lift):
 
 
 def test_only_approve_closes_a_gate(project):
-    project.flow(at="plan")
+    project.workflow(at="plan")
     assert code_of(project.act, "unblock", "f") == "INVALID_TRANSITION"
     assert code_of(project.act, "transition", "f", to="done") == "APPROVAL_REQUIRED"
     assert code_of(project.act, "reject", "f", " ") == "INVALID_PARAMS"
@@ -81,7 +87,10 @@ def test_approving_a_missing_document_warns(project):
 
 def test_a_cancel_takes_active_subtasks_along_and_a_retry_starts_a_new_run(project):
     run = project.task()
-    blocked, done = project.task("a", "blocked", parent=run), project.task("b", "completed", parent=run)
+    blocked, done = (
+        project.task("a", "blocked", parent=run),
+        project.task("b", "completed", parent=run),
+    )
     assert project.act("cancel", "t") == "running → cancelled, with 1 subtask"
     assert [project.status(each) for each in (blocked, done)] == ["cancelled", "completed"]
     project.act("retry", "t")
@@ -89,7 +98,9 @@ def test_a_cancel_takes_active_subtasks_along_and_a_retry_starts_a_new_run(proje
     assert code_of(project.act, "retry", "t@001") == "INVALID_TRANSITION"
 
 
-@pytest.mark.parametrize("objection", [{"action": "reject"}, {"action": "verify", "verdicts": {"It works": False}}])
+@pytest.mark.parametrize(
+    "objection", [{"action": "reject"}, {"action": "verify", "verdicts": {"It works": False}}]
+)
 def test_after_an_objection_only_a_person_completes_the_run(project, objection):
     run = project.task(done=2)
     project.act(target="t", comment="Not yet", **objection)
@@ -106,7 +117,9 @@ def test_an_action_is_bound_to_what_was_seen(project):
     seen, person = resolve(read_snapshot([str(project.root)]), "t", "/"), Actor("tester", "console")
     project.criterion(run, "Another", "failed")
     assert code_of(perform, ACTIONS["verify"], seen, Request(), person) == "STALE_VIEW"
-    perform(ACTIONS["pause"], seen, Request(), person)  # a busy agent must not keep a person from stopping it
+    perform(
+        ACTIONS["pause"], seen, Request(), person
+    )  # a busy agent must not keep a person from stopping it
     assert code_of(perform, ACTIONS["cancel"], seen, Request(), person) == "STALE_VIEW"
 
 
@@ -114,9 +127,9 @@ def test_the_inbox_ranks_gates_then_what_is_held_up_then_time_waited(project):
     project.task("old", "blocked")
     project.task("broken", "failed")
     project.task("finished", done=2)
-    project.node(project.flow("busy"), "A", "human_review")
-    project.write(f"{project.flow('edited')}/plan.md", "Other")
-    project.flow("asking", at="architecture")
+    project.execute_task(project.workflow("busy"), "A", "human_review")
+    project.write(f"{project.workflow('edited')}/plan.md", "Other")
+    project.workflow("asking", at="architecture")
     project.write("spec-task/bad/status.yaml", "[")
     assert project.inbox() == [
         *(("changed", "edited"), ("approval", "asking"), ("review", "busy:A")),
@@ -138,10 +151,15 @@ def test_an_undelivered_decision_turns_stale_with_a_prompt(project):
 @pytest.mark.parametrize("how", [{"action": "cancel"}, {"action": "transition", "to": "cancelled"}])
 def test_a_cancel_covers_every_subtask(project, how):
     parent = project.task()
-    failed, running = project.task("failed", "failed", parent=parent), project.task("running", parent=parent)
+    failed, running = (
+        project.task("failed", "failed", parent=parent),
+        project.task("running", parent=parent),
+    )
     project.act(target="t", comment="Enough", **how)
     assert project.status(running) == "cancelled"
-    assert "Enough" in project.refused("TASK_ENDED", "task_transition", task_dir=failed, status="running")
+    assert "Enough" in project.refused(
+        "TASK_ENDED", "task_transition", task_dir=failed, status="running"
+    )
     project.refused("TASK_ENDED", "task_create", task_name="deeper", brief="b", parent=failed)
 
 
@@ -163,11 +181,11 @@ def test_a_sign_off_needs_no_verification_where_none_is_required(project):
 
 def test_a_persons_failed_check_outweighs_the_agents_claim(project):
     run = project.task(done=2)
-    project.criterion(run, command="test -e mended")
+    project.criterion(run, command="test -e fixed")
     assert project.cli("check", "t", "--yes").returncode == 1
     assert not project.finalize(run)["auto_completed"]
     assert project.inbox() == [("verify", "t")]
-    project.write("mended", "")
+    project.write("fixed", "")
     assert project.cli("check", "t", "--yes").returncode == 0
     assert project.finalize(run)["auto_completed"]
 

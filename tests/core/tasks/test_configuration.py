@@ -25,7 +25,9 @@ def block(project, run):
 def test_the_created_file_holds_the_defaults_and_is_never_rewritten(project):
     assert project.ok("config_merge")["created"]
     doc = read_config(str(project.root))[0]
-    assert project.ok("config_merge")["config"] == project.ok("config_merge", format="yaml")["config"]
+    assert (
+        project.ok("config_merge")["config"] == project.ok("config_merge", format="yaml")["config"]
+    )
     assert not unknown_keys(doc)
     assert read_config(str(project.root))[1] == read_config("/nonexistent")[1]
     assert doc.keys() == DEFAULTS.keys()
@@ -43,13 +45,18 @@ def test_maps_merge_deeply_and_lists_are_replaced(project):
 
 
 def test_as_people_type_it(project):
-    project.write("spec-task/config.yaml", "approvals:\n  require_human: Yes\narchive:\ntracking: {level: HIGH}\n")
+    project.write(
+        "spec-task/config.yaml",
+        "approvals:\n  require_human: Yes\narchive:\ntracking: {level: HIGH}\n",
+    )
     config = project.ok("config_merge")["config"]
     assert (config["approvals"]["require_human"], config["tracking"]["level"]) == (True, "high")
     project.write("spec-task/config.yaml", 'runtime: {task_timeout: "45"}\n')
     assert project.ok("config_merge")["config"]["runtime"]["task_timeout"] == 45
     project.write("spec-task/config.yaml", "context: x\ntracking:\n  level: hihg\n")
-    assert "line 3: tracking.level" in project.refused("CONFIG_INVALID", "task_create", task_name="t", brief="b")
+    assert "line 3: tracking.level" in project.refused(
+        "CONFIG_INVALID", "task_create", task_name="t", brief="b"
+    )
 
 
 def test_context_and_rules(project):
@@ -77,7 +84,9 @@ def test_tracking(project, tracking, level, firmness):
 
 
 def test_task_timeout_goes_by_the_later_of_updated_and_mtime(project):
-    file = project.write("spec-task/t/status.yaml", "status: running\nupdated: 2020-01-01T00:00:00Z\n")
+    file = project.write(
+        "spec-task/t/status.yaml", "status: running\nupdated: 2020-01-01T00:00:00Z\n"
+    )
     assert project.inbox() == []
     os.utime(file, (time.time() - 600,) * 2)
     assert project.inbox() == []
@@ -92,7 +101,9 @@ def test_delegation(project):
 @pytest.mark.parametrize(("strategy", "second"), [("retry", "retry"), ("adaptive", "replan")])
 @pytest.mark.parametrize(("on_exhausted", "status"), [("escalate", "blocked"), ("fail", "failed")])
 def test_verify_failed(project, strategy, second, on_exhausted, status):
-    run = policy(project, "verify_failed", strategy=strategy, max_retries=2, on_exhausted=on_exhausted)
+    run = policy(
+        project, "verify_failed", strategy=strategy, max_retries=2, on_exhausted=on_exhausted
+    )
     answers = [fail(project, run) for _ in range(3)]
     assert [(each["action"], each["attempts_left"]) for each in answers] == [
         ("retry", 2),
@@ -108,7 +119,10 @@ def test_an_escalation_is_a_persons_to_lift_and_counts_then_restart(project):
     assert project.stored(run)["blocked_by"][0]["task"] == "supervisor"
     project.refused("APPROVAL_REQUIRED", "task_transition", task_dir=run, status="pending")
     project.refused(
-        "APPROVAL_REQUIRED", "task_log", task_dir=run, action={"action": "remove-block", "task": "supervisor"}
+        "APPROVAL_REQUIRED",
+        "task_log",
+        task_dir=run,
+        action={"action": "remove-block", "task": "supervisor"},
     )
     project.act("unblock", "t")
     project.move(run, "assigned", "running")
@@ -116,17 +130,25 @@ def test_an_escalation_is_a_persons_to_lift_and_counts_then_restart(project):
 
 
 def test_strategy_escalate_acts_at_once(project):
-    strategies = {name: {"strategy": "escalate"} for name in ("verify_failed", "soft_block", "hard_block")}
+    strategies = {
+        name: {"strategy": "escalate"} for name in ("verify_failed", "soft_block", "hard_block")
+    }
     project.configure(failure_policy=strategies)
     runs = [project.task(name, done=2) for name in "abc"]
-    answers = [fail(project, runs[0]), project.log(runs[1], "retry", step="1")["policy"], block(project, runs[2])]
+    answers = [
+        fail(project, runs[0]),
+        project.log(runs[1], "retry", step="1")["policy"],
+        block(project, runs[2]),
+    ]
     assert [each["action"] for each in answers] == ["escalate"] * 3
     assert [project.status(run) for run in runs] == ["blocked"] * 3
 
 
 @pytest.mark.parametrize(("on_exhausted", "status"), [("escalate", "blocked"), ("fail", "failed")])
 def test_soft_block(project, on_exhausted, status):
-    run = project.configure(failure_policy={"soft_block": {"max_retries": 1}, "on_exhausted": on_exhausted}).task()
+    run = project.configure(
+        failure_policy={"soft_block": {"max_retries": 1}, "on_exhausted": on_exhausted}
+    ).task()
     assert [project.log(run, "retry", step=step)["policy"]["action"] for step in "121"] == [
         "retry",
         "retry",
@@ -150,7 +172,9 @@ def test_hard_block_can_fail_at_once(project):
     assert (block(project, run)["action"], project.status(run)) == ("fail", "failed")
 
 
-@pytest.mark.parametrize(("key", "kept"), [("record_history", "task-lessons"), ("generate_lessons", "task-history")])
+@pytest.mark.parametrize(
+    ("key", "kept"), [("record_history", "task-lessons"), ("generate_lessons", "task-history")]
+)
 def test_what_an_archive_writes(project, key, kept):
     project.configure(archive={key: False, "auto_archive": True}).task(status="completed")
     assert [path.name for path in (project.root / "memory").glob("task-*")] == [kept]
@@ -158,7 +182,9 @@ def test_what_an_archive_writes(project, key, kept):
 
 def test_completion_without_verification(project):
     run = project.configure(completion={"requires_verification": False}).task(done=2)
-    assert project.ok("task_transition", task_dir=run, status="completed")["new_status"] == "completed"
+    assert (
+        project.ok("task_transition", task_dir=run, status="completed")["new_status"] == "completed"
+    )
 
 
 def test_completion_that_requires_a_person(project):

@@ -7,10 +7,10 @@ from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
 from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.guidance import next_action
+from spectask_core.workflows.approvals import asking_phase
 from spectask_core.workflows.graph import abridged
-from spectask_core.workflows.judging import asking_phase
 from spectask_core.workspace.config import Config
-from spectask_core.workspace.items import FlowItem, RunItem
+from spectask_core.workspace.items import RunItem, WorkflowItem
 from spectask_core.workspace.snapshot import WorkspaceView
 from spectask_core.workspace.summaries import active_runs
 
@@ -34,13 +34,18 @@ def rules(config: Config) -> str:
         "call task_wait. Obey the `decisions` in any answer; after a cancel, stop.",
     ]
     if config.approvals.require_human:
-        lines.append("Only a person approves a gate here: set it to pending_user_confirmation and wait.")
+        lines.append(
+            "Only a person approves a gate here: set it to pending_user_confirmation and wait."
+        )
     return "\n".join(lines)
 
 
 def standing(workspace: WorkspaceView, own: SessionWork | None, room: int) -> list[str]:
     """The session's own work first, then the most recent, as far as there is room."""
-    live: list[RunItem | FlowItem] = [*active_runs(workspace), *(f for f in workspace.workflows() if not f.flow.ended)]
+    live: list[RunItem | WorkflowItem] = [
+        *active_runs(workspace),
+        *(f for f in workspace.readable_workflows() if not f.workflow.ended),
+    ]
     own_file = own.file() if own else ""
     live.sort(key=lambda item: (item.file != own_file, -item.last_sign_of_life))
     lines: list[str] = []
@@ -54,7 +59,9 @@ def standing(workspace: WorkspaceView, own: SessionWork | None, room: int) -> li
     return lines
 
 
-def lines_about(workspace: WorkspaceView, live: list[RunItem | FlowItem]) -> Iterator[tuple[int, str]]:
+def lines_about(
+    workspace: WorkspaceView, live: list[RunItem | WorkflowItem]
+) -> Iterator[tuple[int, str]]:
     for problem in workspace.problems()[:2]:
         yield 0, f"{problem.file} cannot be read ({problem.cause}). Tell the person."
     if not live:
@@ -63,31 +70,38 @@ def lines_about(workspace: WorkspaceView, live: list[RunItem | FlowItem]) -> Ite
     required = Requirements(workspace.root, workspace.config.tracking.required)
     instructed = False
     for number, item in enumerate(live):
-        if isinstance(item, FlowItem):
-            yield number, f"Workflow {item.target} (kb_dir {item.folder}): {flow_standing(item)}"
+        if isinstance(item, WorkflowItem):
+            yield (
+                number,
+                f"Workflow {item.target} (kb_dir {item.folder}): {workflow_standing(item)}",
+            )
             continue
         progress, title = item.run.progress, item.title[:80]
         head = f"Task {item.target} “{title}” (task_dir {item.folder}): {item.status}"
-        yield number, f"{head}, {progress.completed}/{progress.total} steps. {next_action(item.run, item.config)}"
+        yield (
+            number,
+            f"{head}, {progress.completed}/{progress.total} steps. {next_action(item.run, item.config)}",
+        )
         missing = []
         with suppress(Refusal):  # a broken schema; task_instructions names the cause
             missing = required.missing(item.task_dir)
         if missing:
             how = "See task_instructions." if instructed else missing[0].instruction
-            yield number, f"Its {missing[0].id} is missing: write {item.task_dir}/{missing[0].generates}. {how}"
+            yield (
+                number,
+                f"Its {missing[0].id} is missing: write {item.task_dir}/{missing[0].generates}. {how}",
+            )
             instructed = True
 
 
-def flow_standing(item: FlowItem) -> str:
-    flow, graph = item.flow, item.graph
-    if flow.hold:
-        return f"paused by {flow.hold.quote}. Call task_wait."
-    if asking := asking_phase(flow, item.changed):
+def workflow_standing(item: WorkflowItem) -> str:
+    workflow, graph = item.workflow, item.graph
+    if workflow.hold:
+        return f"paused by {workflow.hold.quote}. Call task_wait."
+    if asking := asking_phase(workflow, item.changed):
         return f"{asking} waits for a person's approval. Call task_wait."
-    standing = f"{flow.phase_at_hand} is {item.status}."
-    if flow.phase_at_hand != "execute" or not flow.nodes:
+    standing = f"{workflow.effective_phase} is {item.status}."
+    if workflow.effective_phase != "execute" or not workflow.tasks:
         return standing
-    finished = len(flow.nodes) - sum(map(graph.is_unfinished, flow.nodes))
-    return (
-        f"{standing} {finished}/{len(flow.nodes)} tasks finished; ready: {abridged(graph.ready(), most=8) or 'none'}."
-    )
+    finished = len(workflow.tasks) - sum(map(graph.is_unfinished, workflow.tasks))
+    return f"{standing} {finished}/{len(workflow.tasks)} tasks finished; ready: {abridged(graph.ready(), most=8) or 'none'}."

@@ -46,7 +46,11 @@ def for_host(host: str, hook: str, event: str, answer: Json) -> Json | None:
     if not host:
         return answer
     if host == "openclaw":
-        names = {"context": "prependContext", "system_context": "appendSystemContext", "reason": "blockReason"}
+        names = {
+            "context": "prependContext",
+            "system_context": "appendSystemContext",
+            "reason": "blockReason",
+        }
         return {names.get(key, key): value for key, value in answer.items() if value}
     if hook == "stop":
         return {"decision": "block", "reason": answer["reason"]} if answer else None
@@ -57,7 +61,13 @@ def for_host(host: str, hook: str, event: str, answer: Json) -> Json | None:
         elif answer and host == "claude":
             specific = {"updatedInput": answer["params"]}
     else:  # these hosts keep what a hook adds, so the stable part is said once, at the start
-        parts = [answer.get("system_context") if event != "UserPromptSubmit" else "", answer.get("context")]
+        parts = [
+            answer.get("system_context") if event != "UserPromptSubmit" else "",
+            answer.get("context"),
+        ]
         context = "\n\n".join(filter(None, parts))
-        event, specific = event or "UserPromptSubmit", {"additionalContext": context} if context else {}
+        event, specific = (
+            event or "UserPromptSubmit",
+            {"additionalContext": context} if context else {},
+        )
     return {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else None

@@ -6,14 +6,40 @@ import shlex
 from typing import NamedTuple
 
 PERSON_ACTIONS = frozenset(
-    ("approve", "reject", "unblock", "retry", "verify", "check", "pause", "cancel", "note", "transition", "archive")
+    (
+        "approve",
+        "reject",
+        "unblock",
+        "retry",
+        "verify",
+        "check",
+        "pause",
+        "cancel",
+        "note",
+        "transition",
+        "archive",
+    )
 )
 AGENTS_COMMANDS = frozenset(("tool", "status", "inbox", "log", "graph", "doctor"))
 HEREDOC = r"(?s)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n(.*?)\n\s*\1(?=\n|$)"
 TOKEN = r"""(?s)#[^\n]*|\d*>&\d+|[&\d]?>>?|[;&|()`\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()`<>'"\\])+"""
 SUBSTITUTION = r"""'[^']*'|"((?:\\.|[^"\\])*)\""""
 LAUNCHERS = frozenset(
-    {"env", "sudo", "exec", "command", "nohup", "nice", "time", "timeout", "xargs", "uv", "uvx", "pipx", "poetry"}
+    {
+        "env",
+        "sudo",
+        "exec",
+        "command",
+        "nohup",
+        "nice",
+        "time",
+        "timeout",
+        "xargs",
+        "uv",
+        "uvx",
+        "pipx",
+        "poetry",
+    }
     | {"python", "python3", "if", "then", "else", "do", "while", "until", "!", "{"}
 )
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "eval"})
@@ -31,8 +57,14 @@ class Command(NamedTuple):
 
     def spectask_arguments(self) -> list[str] | None:
         """Those after `spectask`, options that precede the command aside. None if it runs something else."""
-        names = [os.path.basename(word) for word in (self.words if self.program in LAUNCHERS else self.words[:1])]
-        at = max((index for index, name in enumerate(names) if name in ("spectask", "spectask_tui")), default=None)
+        names = [
+            os.path.basename(word)
+            for word in (self.words if self.program in LAUNCHERS else self.words[:1])
+        ]
+        at = max(
+            (index for index, name in enumerate(names) if name in ("spectask", "spectask_tui")),
+            default=None,
+        )
         if at is None:
             return None
         arguments = self.words[at + 1 :]
@@ -42,12 +74,17 @@ class Command(NamedTuple):
 
     @property
     def is_in_place(self) -> bool:
-        return self.program in ("sed", "perl", "yq") and any(re.match(r"-\w*i|--in", each) for each in self.words)
+        return self.program in ("sed", "perl", "yq") and any(
+            re.match(r"-\w*i|--in", each) for each in self.words
+        )
 
     @property
     def is_spectask(self) -> bool:
         """For certain: after a launcher, the name alone may be a folder that is handed to something else."""
-        return self.program == "spectask" or "".join((self.spectask_arguments() or ())[:1]) in AGENTS_COMMANDS
+        return (
+            self.program == "spectask"
+            or "".join((self.spectask_arguments() or ())[:1]) in AGENTS_COMMANDS
+        )
 
     def written(self) -> list[str]:
         operands = [word for word in self.words[1:] if not word.startswith("-")]
@@ -72,16 +109,23 @@ def commands_in(line: str, depth: int = 0) -> list[Command]:
         elif not re.match(r"#|\d*>&", token):
             for quoted in re.findall(SUBSTITUTION, token):
                 inner += map("".join, re.findall(r"(?<!\\)(?:\$\((.*?)\)|`(.*?)`)", quoted))
-            word, last = "".join(shlex.split(token)) if re.search(r"""['"\\]""", token) else token, commands[-1]
+            word, last = (
+                "".join(shlex.split(token)) if re.search(r"""['"\\]""", token) else token,
+                commands[-1],
+            )
             if redirecting:
                 last.redirects.extend([word] * (word != "/dev/null"))
             elif last.words or not re.match(r"\w+=", token):
                 last.words.append(word)
             redirecting = False
     scripts = [each for each in commands if each.program in SHELLS and is_given_a_script(each)]
-    inner += [" ".join(each.words[1:]) if each.program == "eval" else each.words[-1] for each in scripts]
+    inner += [
+        " ".join(each.words[1:]) if each.program == "eval" else each.words[-1] for each in scripts
+    ]
     found = [each for each in commands if (each.words or each.redirects) and each not in scripts]
-    return found + [command for each in inner if depth < 5 for command in commands_in(each, depth + 1)]
+    return found + [
+        command for each in inner if depth < 5 for command in commands_in(each, depth + 1)
+    ]
 
 
 def is_given_a_script(shell: Command) -> bool:

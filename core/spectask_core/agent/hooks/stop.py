@@ -8,7 +8,11 @@ from spectask_core.workspace.roots import find_root
 
 def before_stop(given: HookInput) -> Json:
     root = find_root(given.cwd)
-    work = sessions.work_of(root, given.session) if root and given.session and not given.sent_back else None
+    work = (
+        sessions.work_of(root, given.session)
+        if root and given.session and not given.sent_back
+        else None
+    )
     if work is None:
         return {}
     from spectask_core.agent import decisions
@@ -16,7 +20,9 @@ def before_stop(given: HookInput) -> Json:
 
     file, to = work.file(), decisions.readers(session=given.session)
     try:
-        unseen = decisions.deliver(work.root, file, read_work(work, file), work.task_ids, to, enrol=True)
+        unseen = decisions.deliver(
+            work.root, file, read_work(work, file), work.task_ids, to, enrol=True
+        )
     except Refusal:  # the file is damaged, which the person sees in their inbox
         return {}
     lines = ["Before you stop, a person has decided. Act on it:", *map(decisions.in_words, unseen)]

@@ -17,13 +17,39 @@ from spectask_core.workflows.layout import STATE_FILES
 from spectask_core.workspace.roots import CONFIG_FILE, absolute, find_root, root_for
 
 TAKE_PROJECT_ROOT = ("config_merge", "task_recall", "task_list", "task_create", "task_archive")
-CHANGING = ("task_create", "steps_update", "task_transition", "task_log", "task_verify", "task_archive", "state")
-OWN_TOOLS = {*TAKE_PROJECT_ROOT, *CHANGING, "task_instructions", "steps_read", "task_resume", "task_wait"}
+CHANGING = (
+    "task_create",
+    "steps_update",
+    "task_transition",
+    "task_log",
+    "task_verify",
+    "task_archive",
+    "state",
+)
+OWN_TOOLS = {
+    *TAKE_PROJECT_ROOT,
+    *CHANGING,
+    "task_instructions",
+    "steps_read",
+    "task_resume",
+    "task_wait",
+}
 READING_ACTIONS = ("get", "get_state", "get_ready_tasks", "check_dependency")
-EDIT_TOOLS = {"write", "edit", "multiedit", "notebookedit", "applypatch", "patch", "writefile", "editfile"}
+EDIT_TOOLS = {
+    "write",
+    "edit",
+    "multiedit",
+    "notebookedit",
+    "applypatch",
+    "patch",
+    "writefile",
+    "editfile",
+}
 SHELL_TOOLS = {"bash", "shell", "exec", "execcommand", "shellcommand", "localshell", "powershell"}
 PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "file")
-MAY_BE_HELD = rb"(?i)\bstatus\W{1,8}(?:cancelled|blocked|pending_user_confirmation)|person_hold|person_marks"
+MAY_BE_HELD = (
+    rb"(?i)\bstatus\W{1,8}(?:cancelled|blocked|pending_user_confirmation)|person_hold|person_marks"
+)
 
 
 def before_tool_call(given: HookInput) -> Json:
@@ -50,7 +76,9 @@ def project_root_for(given: HookInput) -> str | None:
 def own_call(given: HookInput, name: str, params: Json) -> str:
     work = work_named(name, params, given.cwd)
     if work is None:
-        if given.session and name in ("state", "task_wait") and (root := find_root(given.cwd)):  # on a draft
+        if (
+            given.session and name in ("state", "task_wait") and (root := find_root(given.cwd))
+        ):  # on a draft
             announcements.announce(root, name, params, announcements.Announcement(given.session))
         return ""
     if name == "task_transition" and params.get("status") == "completed":
@@ -62,21 +90,31 @@ def own_call(given: HookInput, name: str, params: Json) -> str:
     if given.session and (work.file() or (is_created and find_root(work.folder))):
         action = params.get("action")
         reads = (
-            name not in CHANGING or (action.get("action") if isinstance(action, dict) else action) in READING_ACTIONS
+            name not in CHANGING
+            or (action.get("action") if isinstance(action, dict) else action) in READING_ACTIONS
         )
         changes, roots = not reads and not params.get("dry_run"), sessions.roots_of(work, given.cwd)
-        rebound = tuple(root for root in roots if sessions.take_up(root, given.session, work, changes=changes))
-        announcements.announce(work.root, name, params, announcements.Announcement(given.session, rebound))
+        rebound = tuple(
+            root for root in roots if sessions.take_up(root, given.session, work, changes=changes)
+        )
+        announcements.announce(
+            work.root, name, params, announcements.Announcement(given.session, rebound)
+        )
     return ""
 
 
 def work_named(name: str, params: Json, cwd: str) -> SessionWork | None:
     def path(key: str) -> str:
-        return absolute(params[key], cwd) if params.get(key) and isinstance(params[key], str) else ""
+        return (
+            absolute(params[key], cwd) if params.get(key) and isinstance(params[key], str) else ""
+        )
 
     if kb_dir := path("kb_dir"):
         return SessionWork(
-            root_for(kb_dir, cwd), kb_dir, True, (str(params["task_id"]),) if params.get("task_id") else ()
+            root_for(kb_dir, cwd),
+            kb_dir,
+            True,
+            (str(params["task_id"]),) if params.get("task_id") else (),
         )
     if name != "task_create":
         folder = layout.task_folder(path("task_dir"))
@@ -91,9 +129,13 @@ def edit(given: HookInput) -> str:
     texts = [value for value in given.params.values() if isinstance(value, str)]
     named = [given.params[key] for key in PATH_KEYS if isinstance(given.params.get(key), str)]
     if not named:  # a patch
-        named = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+)$", "\n".join(texts))
+        named = re.findall(
+            r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+)$", "\n".join(texts)
+        )
     paths = [absolute(each.strip(), given.cwd) for each in named]
-    return direct_write(paths, given.cwd, any('"phases"' in each for each in texts)) or held(given, paths)
+    return direct_write(paths, given.cwd, any('"phases"' in each for each in texts)) or held(
+        given, paths
+    )
 
 
 def shell_command(given: HookInput) -> str:
@@ -104,27 +146,39 @@ def shell_command(given: HookInput) -> str:
         if command.program == "cd" and len(command.words) == 2:
             cwd = absolute(command.words[1], cwd)
         arguments = command.spectask_arguments() or [""]
-        is_persons = arguments[0] in shell.PERSON_ACTIONS or (arguments[0] == "init" and "--remove" in arguments)
+        is_persons = arguments[0] in shell.PERSON_ACTIONS or (
+            arguments[0] == "init" and "--remove" in arguments
+        )
         if is_persons and "--help" not in arguments:
             if find_root(cwd) or find_root(given.cwd) or "-C" in command.words:
                 return f"`spectask {arguments[0]}` is the person's to run, not yours. Ask them, and call task_wait."
         elif arguments[0] == "tool" and len(arguments) > 1:
             with suppress(ValueError):
-                params = json.loads(shell.heredoc_of(line) if arguments[-1] == "-" else arguments[-1])
-                if isinstance(params, dict) and (reason := own_call(given._replace(cwd=cwd), arguments[1], params)):
+                params = json.loads(
+                    shell.heredoc_of(line) if arguments[-1] == "-" else arguments[-1]
+                )
+                if isinstance(params, dict) and (
+                    reason := own_call(given._replace(cwd=cwd), arguments[1], params)
+                ):
                     return reason
         written = [absolute(each, cwd) for each in command.written()]
         if reason := direct_write(written, cwd, '"phases"' in line):
             return reason
         # An in-place editor's script is among its operands, and scratch files outside any workspace are no edit.
-        edited += (path for path in written if find_root(path) and (os.path.exists(path) or not command.is_in_place))
+        edited += (
+            path
+            for path in written
+            if find_root(path) and (os.path.exists(path) or not command.is_in_place)
+        )
     return "" if shell.is_spectasks_own(commands) else held(given, edited)
 
 
 def direct_write(paths: list[str], cwd: str, writes_phases: bool) -> str:
     for path in (each for given in paths for each in (given, os.path.realpath(given))):
         name = os.path.basename(path)
-        if path.endswith(f"/{CONFIG_FILE}") and not os.path.exists(f"{os.path.dirname(path)}/SKILL.md"):
+        if path.endswith(f"/{CONFIG_FILE}") and not os.path.exists(
+            f"{os.path.dirname(path)}/SKILL.md"
+        ):
             return f"{path} is the person's to change. Ask them for the setting that you need."
         if name == layout.STATUS_FILE and f"/{layout.TASKS_FOLDER}/" in path:
             return f"Do not write {path} yourself. Use steps_update, task_transition, task_log or task_verify."
@@ -143,8 +197,14 @@ def content(path: str) -> bytes:
 def held(given: HookInput, edited: list[str]) -> str:
     roots = dict.fromkeys(filter(None, map(find_root, (given.cwd, *edited))))
     names = [each for each in (given.session, given.parent_session) if each]
-    work = next(filter(None, (sessions.work_of(root, name) for name in names for root in roots)), None)
-    files = [file for file in work.governing_files() if re.search(MAY_BE_HELD, content(file))] if work else []
+    work = next(
+        filter(None, (sessions.work_of(root, name) for name in names for root in roots)), None
+    )
+    files = (
+        [file for file in work.governing_files() if re.search(MAY_BE_HELD, content(file))]
+        if work
+        else []
+    )
     if not work or not files:
         return ""
     from spectask_core.agent.hooks.holds import why_held

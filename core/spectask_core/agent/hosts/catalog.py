@@ -42,7 +42,9 @@ def server(path: str, section: str, entry: Callable[[list[str]], Doc]) -> Settin
     def add(doc: Any, command: list[str]) -> None:
         ours = doc.setdefault(section, {}).setdefault(NAME, {})
         for key, value in entry([*command, "mcp"]).items():
-            if key not in ours or (key in ("command", "args") and ours[key] != value):  # a tuned time-out stays
+            if key not in ours or (
+                key in ("command", "args") and ours[key] != value
+            ):  # a tuned time-out stays
                 ours[key] = value
 
     def strip(doc: Any) -> None:
@@ -65,7 +67,12 @@ def add_hooks(host: str, events: dict[str, str], doc: Doc, command: list[str]) -
             hook["command"] = line
         if not ours:
             matcher = {"matcher": CLAUDE_TOOLS} if (host, event) == ("claude", "PreToolUse") else {}
-            groups.append({**matcher, "hooks": [{"type": "command", "command": line, "timeout": HOOK_SECONDS}]})
+            groups.append(
+                {
+                    **matcher,
+                    "hooks": [{"type": "command", "command": line, "timeout": HOOK_SECONDS}],
+                }
+            )
 
 
 def strip_hooks(doc: Doc) -> None:
@@ -82,24 +89,37 @@ def strip_hooks(doc: Doc) -> None:
 
 def files_in(folder: str) -> dict[str, bytes]:
     names = sorted(glob("**", root_dir=folder, recursive=True))
-    return {name: read_bytes(f"{folder}/{name}") for name in names if os.path.isfile(f"{folder}/{name}")}
+    return {
+        name: read_bytes(f"{folder}/{name}") for name in names if os.path.isfile(f"{folder}/{name}")
+    }
 
 
 def skills(folder: str) -> tuple[Bundle, ...]:
     def shipped(name: str, command: list[str]) -> dict[str, bytes]:
         return files_in(f"{skills_dir()}/{name}")
 
-    return tuple(Bundle(f"{folder}/{name}", partial(shipped, name)) for name in ("spec-task", "state"))
+    return tuple(
+        Bundle(f"{folder}/{name}", partial(shipped, name)) for name in ("spec-task", "state")
+    )
 
 
 def openclaw_plugin(command: list[str]) -> dict[str, bytes]:
     setting = {"type": "boolean", "default": True, "description": "false turns the prompt hook off"}
     tools = [
-        {"name": tool.name, "description": tool.description, "parameters": input_schema(tool.params)}
+        {
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": input_schema(tool.params),
+        }
         for tool in all_tools().values()
     ]
     documents = {
-        "package.json": {"name": NAME, "private": True, "type": "module", "openclaw": {"extensions": ["./index.js"]}},
+        "package.json": {
+            "name": NAME,
+            "private": True,
+            "type": "module",
+            "openclaw": {"extensions": ["./index.js"]},
+        },
         "openclaw.plugin.json": {
             "id": NAME,
             "activation": {"onStartup": True},
@@ -130,14 +150,21 @@ def opencode_server(line: list[str]) -> Doc:
 
 
 def codex_server(line: list[str]) -> Doc:
-    return {"command": line[0], "args": line[1:], "startup_timeout_sec": 30, "tool_timeout_sec": CALL_SECONDS}
+    return {
+        "command": line[0],
+        "args": line[1:],
+        "startup_timeout_sec": 30,
+        "tool_timeout_sec": CALL_SECONDS,
+    }
 
 
 HOSTS = {
     "claude": Host(
         (
             server(".mcp.json", "mcpServers", claude_server),
-            Settings(".claude/settings.json", partial(add_hooks, "claude", CLAUDE_EVENTS), strip_hooks),
+            Settings(
+                ".claude/settings.json", partial(add_hooks, "claude", CLAUDE_EVENTS), strip_hooks
+            ),
             *skills(".claude/skills"),
         ),
         lambda root: ["Start Claude Code here, and accept the MCP server spectask when it asks."],
@@ -149,7 +176,10 @@ HOSTS = {
             + json.dumps(openclaw_settings(root), ensure_ascii=False)
         ],
     ),
-    "opencode": Host((server("opencode.json", "mcp", opencode_server), *skills(".agents/skills")), lambda root: []),
+    "opencode": Host(
+        (server("opencode.json", "mcp", opencode_server), *skills(".agents/skills")),
+        lambda root: [],
+    ),
     "codex": Host(
         (
             server(".codex/config.toml", "mcp_servers", codex_server),

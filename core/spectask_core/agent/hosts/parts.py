@@ -39,7 +39,9 @@ class Settings(Struct, frozen=True):
     def read(self, root: str) -> tuple[str, Any]:
         source = read_text(f"{root}/{self.path}") if os.path.lexists(f"{root}/{self.path}") else ""
         try:
-            return source, tomlkit.parse(source) if self.path.endswith(".toml") else parse_json(source.strip() or "{}")
+            return source, tomlkit.parse(source) if self.path.endswith(".toml") else parse_json(
+                source.strip() or "{}"
+            )
         except tomlkit.exceptions.TOMLKitError as error:
             raise Damaged(str(error)) from None
 
@@ -54,7 +56,11 @@ class Settings(Struct, frozen=True):
         if self.path.endswith(".toml"):
             return f"{text}\n" if (text := tomlkit.dumps(doc).rstrip()) else ""
         indent = found[1] if (found := re.search(r"\n([ \t]+)\S", source)) else "  "
-        return re.sub(r"(?m)^(?:  )+", lambda run: indent * (len(run[0]) // 2), dump_json(doc)) if doc else ""
+        return (
+            re.sub(r"(?m)^(?:  )+", lambda run: indent * (len(run[0]) // 2), dump_json(doc))
+            if doc
+            else ""
+        )
 
     def change(self, root: str, change: Callable[[Any], None]) -> str:
         source, doc = self.read(root)
@@ -87,13 +93,19 @@ class Bundle(Struct, frozen=True):
 
     def installed(self, root: str) -> dict[str, str]:
         """The digest of each file as we wrote it. A name that leads out of the folder is not ours."""
-        listed = parse_json(read_text(f"{root}/{self.path}/{MANIFEST}")) if self.is_present(root) else {}
+        listed = (
+            parse_json(read_text(f"{root}/{self.path}/{MANIFEST}")) if self.is_present(root) else {}
+        )
         return {name: listed[name] for name in listed if ".." not in name.split("/")}
 
     def edited(self, root: str) -> list[str]:
         """Those of our files that the user has changed."""
-        contents = ((name, ours, self.content(root, name)) for name, ours in self.installed(root).items())
-        return [f"{self.path}/{name}" for name, ours, now in contents if now and digest(now) != ours]
+        contents = (
+            (name, ours, self.content(root, name)) for name, ours in self.installed(root).items()
+        )
+        return [
+            f"{self.path}/{name}" for name, ours, now in contents if now and digest(now) != ours
+        ]
 
     def uninstall(self, root: str) -> str:
         return "removed" if self.is_present(root) and self.write(root, {MANIFEST: b""}) else ""
@@ -113,7 +125,9 @@ def digest(data: bytes) -> str:
 
 
 def manifest_of(files: dict[str, bytes]) -> bytes:
-    return json.dumps({name: digest(data) for name, data in files.items()}, indent=2).encode() + b"\n"
+    return (
+        json.dumps({name: digest(data) for name, data in files.items()}, indent=2).encode() + b"\n"
+    )
 
 
 def put(root: str, path: str, data: bytes) -> str:

@@ -39,10 +39,14 @@ class Report(Struct):
         try:
             verb = change()
         except (Damaged, OSError) as error:
-            self.problems.append(f"{path} was left untouched: {cause_of(error)}. Mend it and run this again.")
+            self.problems.append(
+                f"{path} was left untouched: {cause_of(error)}. Fix it and run this again."
+            )
             return
         if verb.startswith("kept"):
-            self.hints.append(f"{path} is your own, so it was kept. Move it aside to get spectask's.")
+            self.hints.append(
+                f"{path} is your own, so it was kept. Move it aside to get spectask's."
+            )
         elif verb:
             self.changes.append(f"{verb} {path}")
 
@@ -99,7 +103,9 @@ def hosts_in(root: str) -> list[str]:
 
 def is_unused(root: str) -> bool:
     with suppress(Damaged, OSError, Refusal):
-        as_created = read_bytes(f"{root}/{CONFIG_FILE}") == config_template(require_human=True).encode()
+        as_created = (
+            read_bytes(f"{root}/{CONFIG_FILE}") == config_template(require_human=True).encode()
+        )
         alone = task_names(f"{root}/{TASKS_FOLDER}") == [os.path.basename(CONFIG_FILE)]
         return as_created and alone and not find_workflows(root, load_config(root))
     return False

@@ -19,7 +19,7 @@ from spectask_core.tasks.layout import find_run
 from spectask_core.tasks.model import RUN_STORE, Run, RunEdit
 from spectask_core.workflows.creation import only_draft
 from spectask_core.workflows.layout import state_file
-from spectask_core.workflows.model import FLOW_STORE, FlowEdit, FlowSettings, Workflow
+from spectask_core.workflows.model import WORKFLOW_STORE, Workflow, WorkflowEdit, WorkflowSettings
 from spectask_core.workspace.config import Config, load_config
 from spectask_core.workspace.roots import absolute, existing_folder, root_for
 
@@ -53,7 +53,7 @@ class Call:
         self.root = ""
         self.file = ""
         self.task_ids: tuple[str, ...] = ()
-        self.reading: Run | Workflow | None = None
+        self.record: Run | Workflow | None = None
         self.changed = False
         self.leaves_execute = False  # its session turns from its execute tasks to another phase
 
@@ -63,7 +63,9 @@ class Call:
 
     @cached_property
     def announcement(self) -> announcements.Announcement:
-        return announcements.take(self.root or root_for(self.caller.cwd, self.caller.cwd), self.tool, self.given)
+        return announcements.take(
+            self.root or root_for(self.caller.cwd, self.caller.cwd), self.tool, self.given
+        )
 
     @property
     def session(self) -> str:
@@ -78,8 +80,8 @@ class Call:
         return load_config(self.root)
 
     @property
-    def flow_settings(self) -> FlowSettings:
-        return self.config.for_flows(self.root)
+    def workflow_settings(self) -> WorkflowSettings:
+        return self.config.for_workflows(self.root)
 
     @property
     def folder(self) -> str:
@@ -87,7 +89,7 @@ class Call:
 
     @property
     def events(self) -> tuple[Event, ...]:
-        return self.reading.events if self.reading else ()
+        return self.record.events if self.record else ()
 
     def path(self, given: str) -> str:
         return absolute(given, self.caller.cwd)
@@ -101,19 +103,19 @@ class Call:
         self.file = find_run(self.path(task_dir))
         self.root = root_for(self.folder, self.caller.cwd)
 
-    def on_flow(self, kb_dir: str | None) -> None:
+    def on_workflow(self, kb_dir: str | None) -> None:
         self.file = state_file(self.path(kb_dir) if kb_dir else only_draft(self.in_project(None)))
         self.root = root_for(self.folder, self.caller.cwd)
 
     def read_run(self, params: OnRun) -> tuple[Doc, Run]:
         self.on_run(params.task_dir)
         found = RUN_STORE.read(self.file)
-        self.reading = found[1]
+        self.record = found[1]
         return found
 
     def change_run(self, params: OnRun, apply: Callable[[RunEdit], Doc]) -> Doc:
         def noting(edit: RunEdit) -> Doc:
-            self.reading = edit.before
+            self.record = edit.before
             return apply(edit)
 
         self.on_run(params.task_dir)
@@ -121,15 +123,15 @@ class Call:
         self.changed = True
         return answer
 
-    def read_flow(self) -> tuple[Doc, Workflow]:
-        found = FLOW_STORE.read(self.file)
-        self.reading = found[1]
+    def read_workflow(self) -> tuple[Doc, Workflow]:
+        found = WORKFLOW_STORE.read(self.file)
+        self.record = found[1]
         return found
 
     @contextmanager
-    def editing_flow(self) -> Iterator[FlowEdit]:
-        with FLOW_STORE.edit(self.file, self.actor) as edit:
-            self.reading = edit.before
+    def editing_workflow(self) -> Iterator[WorkflowEdit]:
+        with WORKFLOW_STORE.edit(self.file, self.actor) as edit:
+            self.record = edit.before
             yield edit
         self.changed = True
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, ProjectRoot, Tool
 from spectask_core.agent.tools.params import Id, Params, remark
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.yaml_writer import dump_yaml
 from spectask_core.tasks import creation, layout, recall
@@ -49,7 +49,9 @@ def task_recall(params: TaskRecall, call: Call) -> Doc:
     try:
         since = date.fromisoformat(params.since[:10]).isoformat() if params.since else ""
     except ValueError:
-        raise Refusal("INVALID_PARAMS", f"since: {params.since} is no date. Accepted: YYYY-MM-DD.") from None
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS, f"since: {params.since} is no date. Accepted: YYYY-MM-DD."
+        ) from None
     query = params.keywords if isinstance(params.keywords, str) else " ".join(params.keywords)
     return recall.recall(roots, recall.split_keywords(query), since, params.top)
 
@@ -59,7 +61,9 @@ class TaskCreate(Params):
     project_root: ProjectRoot = None
     title: str = ""
     assigned_to: str = "agent"
-    brief: Annotated[str | None, Meta(description="Markdown: intent, scope, success criteria")] = None
+    brief: Annotated[str | None, Meta(description="Markdown: intent, scope, success criteria")] = (
+        None
+    )
     spec: str | None = None
     plan: str | None = None
     parent: Annotated[str | None, Meta(description="A task_dir; makes this its subtask")] = None
@@ -67,7 +71,9 @@ class TaskCreate(Params):
 
 
 def task_create(params: TaskCreate, call: Call) -> Doc:
-    artifacts = {name: content for name, content in params.given(*ARTIFACTS).items() if content.strip()}
+    artifacts = {
+        name: content for name, content in params.given(*ARTIFACTS).items() if content.strip()
+    }
     new = creation.NewRun(params.title, params.assigned_to or "agent", artifacts)
     if params.parent:
         call.on_run(params.parent)
@@ -77,7 +83,7 @@ def task_create(params: TaskCreate, call: Call) -> Doc:
         root = call.in_project(params.project_root)
         config = call.config
         call.file = creation.create_task(root, params.task_name, new, call.actor)
-    call.reading, call.changed = (run := RUN_STORE.read(call.file)[1]), True
+    call.record, call.changed = (run := RUN_STORE.read(call.file)[1]), True
     return {
         "task_dir": call.folder,
         "task_id": params.task_name,
@@ -101,18 +107,31 @@ def task_list(params: TaskList, call: Call) -> Doc:
 
     workspace = read_workspace(call.in_project(params.project_root))
     latest = [task.runs[-1] for task in workspace.all_tasks() if task.runs]
-    runs = [each for each in latest if isinstance(each, RunItem) and params.status in (None, each.status)]
+    runs = [
+        each
+        for each in latest
+        if isinstance(each, RunItem) and params.status in (None, each.status)
+    ]
     runs.sort(key=lambda each: (each.status in ENDED, -each.last_sign_of_life))
-    flows = [each for each in workspace.workflows() if params.status in (None, each.status)]
-    flows.sort(key=lambda each: (each.flow.ended, -each.last_sign_of_life))
+    workflows = [
+        each for each in workspace.readable_workflows() if params.status in (None, each.status)
+    ]
+    workflows.sort(key=lambda each: (each.workflow.ended, -each.last_sign_of_life))
     return {
         "level": summaries.level_of(workspace),
-        "tasks": [summaries.run_summary(each) | {"task_dir": each.folder} for each in runs[:LISTED]],
-        "workflows": [summaries.flow_summary(each) | {"kb_dir": each.folder} for each in flows[:LISTED]],
+        "tasks": [
+            summaries.run_summary(each) | {"task_dir": each.folder} for each in runs[:LISTED]
+        ],
+        "workflows": [
+            summaries.workflow_summary(each) | {"kb_dir": each.folder}
+            for each in workflows[:LISTED]
+        ],
         "total_tasks": len(runs),
-        "total_workflows": len(flows),
-        "truncated": max(len(runs), len(flows)) > LISTED,
-        "problems": [{"path": each.file, "message": each.cause} for each in workspace.problems()[:LISTED]],
+        "total_workflows": len(workflows),
+        "truncated": max(len(runs), len(workflows)) > LISTED,
+        "problems": [
+            {"path": each.file, "message": each.cause} for each in workspace.problems()[:LISTED]
+        ],
     }
 
 

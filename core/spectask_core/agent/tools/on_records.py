@@ -78,7 +78,9 @@ class AddCriterion(NamedAction, tag="add-criterion"):
     result: Literal["passed", "failed"]
     evidence: str = ""
     reason: str = ""
-    command: Annotated[str, Meta(description="A shell command with which a person can check it")] = ""
+    command: Annotated[
+        str, Meta(description="A shell command with which a person can check it")
+    ] = ""
 
 
 class Finalize(NamedAction, tag="finalize"):
@@ -97,28 +99,48 @@ def task_verify(params: TaskVerify, call: Call) -> Doc:
         return action.named | call.change_run(params, lambda edit: finalize(edit, action, call))
     doc, run = call.read_run(params)
     stored = mapping(doc, "verification")
-    state = {"status": run.verification.status, "criteria": [asdict(each) for each in run.verification.criteria]}
+    state = {
+        "status": run.verification.status,
+        "criteria": [asdict(each) for each in run.verification.criteria],
+    }
     signed = {key: plain(stored.get(key)) for key in ("verified_at", "verified_by")}
-    return action.named | {"verification": state | signed, "suggested_criteria": verification.uncovered_steps(run)}
+    return action.named | {
+        "verification": state | signed,
+        "suggested_criteria": verification.uncovered_steps(run),
+    }
 
 
 def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
     verification.set_criterion(edit, Criterion(**given.given()))
     run = edit.current()
     results = [each.result for each in run.verification.criteria]
-    counts = {"total_criteria": len(results), "passed": results.count("passed"), "failed": results.count("failed")}
-    return {**given.given("criterion", "result"), **counts, "suggested_criteria": verification.uncovered_steps(run)}
+    counts = {
+        "total_criteria": len(results),
+        "passed": results.count("passed"),
+        "failed": results.count("failed"),
+    }
+    return {
+        **given.given("criterion", "result"),
+        **counts,
+        "suggested_criteria": verification.uncovered_steps(run),
+    }
 
 
 def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
     verdict = verification.finalize(edit, call.config, given.verified_by or call.agent or None)
     run = edit.current()
-    answer: Doc = {"verification_status": verdict.status, "auto_completed": verdict.completed, "status": run.status}
+    answer: Doc = {
+        "verification_status": verdict.status,
+        "auto_completed": verdict.completed,
+        "status": run.status,
+    }
     if verdict.not_completed:
         answer["auto_complete_skipped_reason"] = verdict.not_completed.message
     if verdict.policy:
         answer["policy"] = verdict.policy
-    return answer | {"next_action": verdict.policy["advice"] if verdict.policy else next_action(run, call.config)}
+    return answer | {
+        "next_action": verdict.policy["advice"] if verdict.policy else next_action(run, call.config)
+    }
 
 
 TOOLS = (

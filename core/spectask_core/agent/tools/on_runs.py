@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from spectask_core.agent.decisions import latest_decisions
 from spectask_core.agent.tools.base import Call, OnRun, ProjectRoot, Tool
 from spectask_core.agent.tools.params import Id, Params, Text, remark
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, plain, sequence, text
 from spectask_core.tasks import archive, artifacts, layout, machine, steps
 from spectask_core.tasks.guidance import next_action
@@ -20,12 +20,16 @@ RESUMED_REVISIONS = 200
 
 
 class TaskInstructions(OnRun, kw_only=True):
-    artifact_id: Annotated[Text, Meta(description="brief, spec, plan, apply, verify, archive, or the schema's own")]
+    artifact_id: Annotated[
+        Text, Meta(description="brief, spec, plan, apply, verify, archive, or the schema's own")
+    ]
 
 
 def task_instructions(params: TaskInstructions, call: Call) -> Doc:
     call.read_run(params)
-    found = artifacts.instructions(call.root, layout.task_folder(call.file), params.artifact_id, call.config)
+    found = artifacts.instructions(
+        call.root, layout.task_folder(call.file), params.artifact_id, call.config
+    )
     return {**found, "context": project_context(call.root, call.config)}
 
 
@@ -58,16 +62,25 @@ class StepsUpdate(OnRun, kw_only=True):
 
 def steps_update(params: StepsUpdate, call: Call) -> Doc:
     if (params.steps is None) == (params.changes is None):
-        raise Refusal("INVALID_PARAMS", "Give one of steps (the whole list) and changes ([{id, status}] to tick).")
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS,
+            "Give one of steps (the whole list) and changes ([{id, status}] to tick).",
+        )
 
     def apply(edit: RunEdit) -> Doc:
         if params.steps is not None:
             fields = ("id", "summary", "status", "tags", "skip_reason")
             steps.replace_steps(edit, [each.given(*fields) for each in params.steps])
         else:
-            steps.tick_steps(edit, [(each.id, each.status, each.skip_reason) for each in params.changes or ()])
+            steps.tick_steps(
+                edit, [(each.id, each.status, each.skip_reason) for each in params.changes or ()]
+            )
         run = edit.current()
-        answer = {"task_dir": call.folder, "progress": asdict(run.progress), "all_steps_completed": run.steps_finished}
+        answer = {
+            "task_dir": call.folder,
+            "progress": asdict(run.progress),
+            "all_steps_completed": run.steps_finished,
+        }
         suggested = {"suggested_action": "task_verify"} if run.steps_finished else {}
         return {**answer, **suggested, "next_action_hint": next_action(run, call.config)}
 
@@ -77,7 +90,9 @@ def steps_update(params: StepsUpdate, call: Call) -> Doc:
 def steps_read(params: OnRun, call: Call) -> Doc:
     doc, run = call.read_run(params)
     if not run.steps:
-        raise Refusal("STEPS_NOT_FOUND", "This run has no steps yet. Plan them with steps_update.")
+        raise Refusal(
+            ErrorCode.STEPS_NOT_FOUND, "This run has no steps yet. Plan them with steps_update."
+        )
     stored = zip(plain(doc["steps"]), run.steps, strict=True)
     listed = [{**entry, "id": step.id, "status": step.status} for entry, step in stored]
     return {"steps": listed, "progress": asdict(run.progress), "task_dir": call.folder}
@@ -104,12 +119,16 @@ def task_transition(params: TaskTransition, call: Call) -> Doc:
 def task_resume(params: OnRun, call: Call) -> Doc:
     doc, run = call.read_run(params)
     details = {key: text(doc, key) for key in ("task_id", "title", "assigned_to")}
-    times = {key: plain(doc.get(key)) for key in ("created", "updated", "started_at", "completed_at")}
+    times = {
+        key: plain(doc.get(key)) for key in ("created", "updated", "started_at", "completed_at")
+    }
     errors = zip(plain(sequence(doc, "errors")), run.errors, strict=True)
     later = layout.later_run_files(call.file)
     return {
         "status": run.status,
-        "next_action": f"Go on with {os.path.dirname(later[-1])}." if later else next_action(run, call.config),
+        "next_action": f"Go on with {os.path.dirname(later[-1])}."
+        if later
+        else next_action(run, call.config),
         "task_dir": call.folder,
         "details": details | times | {"run_id": run.run_id or None},
         "progress": asdict(run.progress),
@@ -124,7 +143,9 @@ def task_resume(params: OnRun, call: Call) -> Doc:
 
 
 class TaskArchive(OnRun, kw_only=True):
-    agent_workspace: Annotated[str | None, remark("Where memory/ goes; default: the workspace")] = None
+    agent_workspace: Annotated[str | None, remark("Where memory/ goes; default: the workspace")] = (
+        None
+    )
     project_root: ProjectRoot = None
     agent_name: str | None = None
     dry_run: bool = False

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, inspect
 
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.errors import Damaged, ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.json_dialect import check_nesting, parse_json
 from spectask_core.wording import nearest
@@ -38,7 +38,9 @@ def parse_params(source: str) -> Any:
     try:
         return plain(parse_json(source))
     except Damaged as error:
-        raise Refusal("INVALID_PARAMS", f"The parameters are not one JSON object: {error}.") from None
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS, f"The parameters are not one JSON object: {error}."
+        ) from None
 
 
 def decode(kind: Any, given: object) -> Any:
@@ -47,18 +49,25 @@ def decode(kind: Any, given: object) -> Any:
         check_nesting(given)
         json.dumps(given, ensure_ascii=False, allow_nan=False).encode()
     except (Damaged, TypeError, ValueError) as error:
-        raise Refusal("INVALID_PARAMS", f"The parameters are not plain JSON: {error}.") from None
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS, f"The parameters are not plain JSON: {error}."
+        ) from None
     info = inspect.type_info(kind)
     loosened = loosen(given, info, "")
     try:
         return msgspec.convert(loosened, kind)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).replace("`", "").partition(" - at $")
-        raise invalid(place.strip("."), cause.replace(" | null", "") + ".", type_at(info, loosened, place)) from None
+        raise invalid(
+            place.strip("."), cause.replace(" | null", "") + ".", type_at(info, loosened, place)
+        ) from None
 
 
 def invalid(place: str, cause: str, accepted: inspect.Type) -> Refusal:
-    return Refusal("INVALID_PARAMS", f"{place or 'parameters'}: {cause} Accepted: {signature(accepted)}.")
+    return Refusal(
+        ErrorCode.INVALID_PARAMS,
+        f"{place or 'parameters'}: {cause} Accepted: {signature(accepted)}.",
+    )
 
 
 def options(info: inspect.Type) -> list[inspect.Type]:
@@ -82,8 +91,14 @@ def option_for(info: inspect.Type, value: object) -> inspect.Type | None:
     if len(kinds) == 1:
         return kinds[0]
     if isinstance(value, dict):
-        return next((each for each in kinds if getattr(each, "tag", None) == value.get(TAG) is not None), None)
-    return next((each for each in kinds if isinstance(each, inspect.ListType) and isinstance(value, list)), None)
+        return next(
+            (each for each in kinds if getattr(each, "tag", None) == value.get(TAG) is not None),
+            None,
+        )
+    return next(
+        (each for each in kinds if isinstance(each, inspect.ListType) and isinstance(value, list)),
+        None,
+    )
 
 
 def loosen(value: Any, info: inspect.Type, place: str) -> Any:
@@ -99,7 +114,9 @@ def loosen(value: Any, info: inspect.Type, place: str) -> Any:
             raise invalid(place, f"holds broken JSON ({error}).", info) from None
     kind = option_for(info, value)
     if isinstance(kind, inspect.ListType) and isinstance(value, list):
-        return [loosen(each, kind.item_type, f"{place}[{index}]") for index, each in enumerate(value)]
+        return [
+            loosen(each, kind.item_type, f"{place}[{index}]") for index, each in enumerate(value)
+        ]
     if not (isinstance(kind, inspect.StructType) and isinstance(value, dict)):
         return value
     types = {field.name: field.type for field in kind.fields}
@@ -117,7 +134,10 @@ def type_at(info: inspect.Type, value: Any, place: str) -> inspect.Type:
     for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
         kind = option_for(info, value)
         if isinstance(kind, inspect.StructType) and name in value and name != TAG * bool(kind.tag):
-            info, value = next(field.type for field in kind.fields if field.name == name), value[name]
+            info, value = (
+                next(field.type for field in kind.fields if field.name == name),
+                value[name],
+            )
         elif isinstance(kind, inspect.ListType) and index:
             info, value = kind.item_type, value[int(index)]
         else:
@@ -133,11 +153,18 @@ def signature(info: inspect.Type, depth: int = 0) -> str:
     match kinds[0]:
         case inspect.StructType(tag=tag, fields=fields):
             names = [each.name + "?" * (not each.required) for each in fields]
-            typed = [f"{name}: {signature(each.type, depth + 1)}" for name, each in zip(names, fields, strict=True)]
-            return "{" + ", ".join([f"{TAG}: {tag}"] * bool(tag) + (names if depth else typed)) + "}"
+            typed = [
+                f"{name}: {signature(each.type, depth + 1)}"
+                for name, each in zip(names, fields, strict=True)
+            ]
+            return (
+                "{" + ", ".join([f"{TAG}: {tag}"] * bool(tag) + (names if depth else typed)) + "}"
+            )
         case inspect.ListType(item_type=item):
             return f"[{signature(item, depth + 1)}, …]"
         case inspect.LiteralType(values=values):
             return " | ".join(map(str, values))
     words = {inspect.StrType: "text", inspect.IntType: "integer", inspect.FloatType: "number"}
-    return (words | {inspect.BoolType: "true | false", inspect.DictType: "object"}).get(type(kinds[0]), "any")
+    return (words | {inspect.BoolType: "true | false", inspect.DictType: "object"}).get(
+        type(kinds[0]), "any"
+    )

@@ -7,7 +7,7 @@ from importlib import import_module
 from spectask_core.agent import decisions, sessions
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
-from spectask_core.errors import Refusal, io_refusal
+from spectask_core.errors import ErrorCode, Refusal, io_refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
@@ -15,7 +15,7 @@ from spectask_core.workflows.model import Workflow
 from spectask_core.workspace.discovery import register_workflow
 from spectask_core.workspace.roots import holds_tasks
 
-MODULES = ("on_runs", "on_records", "state", "waiting", "on_project")  # the most called first
+MODULES = ("on_runs", "on_records", "state", "task_wait", "on_project")  # the most called first
 
 
 def each_tool() -> Iterator[Tool]:
@@ -32,7 +32,10 @@ def find_tool(name: str) -> Tool:
     if found := next((tool for tool in each_tool() if tool.name == name), None):
         return found
     known = list(all_tools())
-    raise Refusal("INVALID_PARAMS", f"There is no tool {name}.{nearest(name, known)} The tools: {', '.join(known)}.")
+    raise Refusal(
+        ErrorCode.INVALID_PARAMS,
+        f"There is no tool {name}.{nearest(name, known)} The tools: {', '.join(known)}.",
+    )
 
 
 def refused(refusal: Refusal) -> Doc:
@@ -62,9 +65,11 @@ def call_tool(name: str, given: object, caller: Caller) -> Doc:
 
 def follow_up(call: Call, answer: Doc) -> None:
     is_workflow, to = not call.file.endswith(STATUS_FILE), call.readers
-    if call.reading:
+    if call.record:
         enrol = answer["success"] and to != [decisions.SHARED_READER] and holds_tasks(call.root)
-        if unseen := decisions.deliver(call.root, call.file, call.reading, own_tasks(call), to, enrol=enrol):
+        if unseen := decisions.deliver(
+            call.root, call.file, call.record, own_tasks(call), to, enrol=enrol
+        ):
             answer["decisions"] = unseen
     if call.session and answer["success"]:
         folder = call.folder if is_workflow else task_folder(call.file)
@@ -80,8 +85,16 @@ def follow_up(call: Call, answer: Doc) -> None:
 
 def own_tasks(call: Call) -> set[str]:
     """A call about one execute task hears of the caller's other tasks too, but not of another agent's."""
-    if not (call.task_ids and isinstance(call.reading, Workflow)):
+    if not (call.task_ids and isinstance(call.record, Workflow)):
         return set()
-    claimed = (node.id for node in call.reading.nodes.values() if call.agent and node.claimed_by == call.agent)
+    claimed = (
+        task.id
+        for task in call.record.tasks.values()
+        if call.agent and task.claimed_by == call.agent
+    )
     work = sessions.work_of(call.root, call.session) if call.session and not call.agent else None
-    return {*call.task_ids, *claimed, *(work.task_ids if work and work.folder == call.folder else ())}
+    return {
+        *call.task_ids,
+        *claimed,
+        *(work.task_ids if work and work.folder == call.folder else ()),
+    }

@@ -42,7 +42,11 @@ def shape(kind: inspect.Type) -> Doc:
         case inspect.StructType(tag=tag, fields=fields):
             properties = {TAG: {"type": "string", "enum": [tag]}} if tag else {}
             for field in fields:
-                default = {} if field.default in (NODEFAULT, None, "", False) else {"default": field.default}
+                default = (
+                    {}
+                    if field.default in (NODEFAULT, None, "", False)
+                    else {"default": field.default}
+                )
                 properties[field.name] = schema_of(field.type) | default
             required = [TAG] * bool(tag) + [field.name for field in fields if field.required]
             closed = {"type": "object", "properties": properties, "additionalProperties": False}
@@ -52,4 +56,6 @@ def shape(kind: inspect.Type) -> Doc:
         case inspect.LiteralType(values=values):
             return {"type": "string", "enum": list(values)}
     bounds = {"minimum": getattr(kind, "ge", None), "maximum": getattr(kind, "le", None)}
-    return {"type": TYPE_NAMES[type(kind)]} | {key: bound for key, bound in bounds.items() if bound is not None}
+    return {"type": TYPE_NAMES[type(kind)]} | {
+        key: bound for key, bound in bounds.items() if bound is not None
+    }

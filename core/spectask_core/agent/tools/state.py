@@ -7,15 +7,25 @@ from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import TAG, Id, Params, Text, remark
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
 from spectask_core.workflows import creation, execute, guards, phases, planning
 from spectask_core.workflows.graph import Graph, abridged
 from spectask_core.workflows.layout import state_file
-from spectask_core.workflows.model import DECISIONS, PHASE_STATUSES, PHASES, TASK_STATUSES, WAITING, Workflow
+from spectask_core.workflows.model import (
+    DECISIONS,
+    PHASE_STATUSES,
+    PHASES,
+    TASK_STATUSES,
+    WAITING,
+    Workflow,
+)
 from spectask_core.workspace.receipts import carry_over
 
-KbDir = Annotated[str | None, Meta(description="The workflow's folder; null for a draft", extra={"takes_null": True})]
+KbDir = Annotated[
+    str | None,
+    Meta(description="The workflow's folder; null for a draft", extra={"takes_null": True}),
+]
 SHOWN_OF_A_PHASE = ("user_interactions_done", "approval", "blocked_by", "skip_reason")
 
 
@@ -34,7 +44,9 @@ class Init(StateAction, tag="init"):
     requirement: str = ""
 
     def run(self, call: Call) -> Doc:
-        call.on_flow(self.kb_dir or creation.new_draft_folder(call.in_project(None), call.actor))
+        call.on_workflow(
+            self.kb_dir or creation.new_draft_folder(call.in_project(None), call.actor)
+        )
         name = self.name or os.path.basename(call.folder)
         doc = creation.create_workflow(call.folder, name, self.requirement, call.actor)
         call.changed = True
@@ -45,14 +57,21 @@ class GetState(StateAction, tag="get_state"):
     """Its phases."""
 
     def run(self, call: Call) -> Doc:
-        doc, flow = call.read_flow()
+        doc, workflow = call.read_workflow()
         shown = {}
-        for name, phase in flow.phases.items():
+        for name, phase in workflow.phases.items():
             stored = mapping(doc["phases"], name)
-            shown[name] = {"status": phase.status} | {key: stored[key] for key in SHOWN_OF_A_PHASE if key in stored}
-        answer = {"name": flow.name, "kb_dir": call.folder, "current_phase": flow.current_phase, "phases": shown}
-        held = {"person_hold": doc["person_hold"]} if flow.hold else {}
-        return dict(plain(answer | held | {"require_human": call.flow_settings.require_human}))
+            shown[name] = {"status": phase.status} | {
+                key: stored[key] for key in SHOWN_OF_A_PHASE if key in stored
+            }
+        answer = {
+            "name": workflow.name,
+            "kb_dir": call.folder,
+            "current_phase": workflow.current_phase,
+            "phases": shown,
+        }
+        held = {"person_hold": doc["person_hold"]} if workflow.hold else {}
+        return dict(plain(answer | held | {"require_human": call.workflow_settings.require_human}))
 
 
 class UpdateInfo(StateAction, tag="update_info"):
@@ -65,12 +84,16 @@ class UpdateInfo(StateAction, tag="update_info"):
         new = call.path(self.kb_dir_new) if self.kb_dir_new else None
         old_file = call.file
         if new and not os.path.lexists(old_file) and os.path.isfile(state_file(new)):
-            call.on_flow(new)  # the caller has moved the folder already
+            call.on_workflow(new)  # the caller has moved the folder already
         doc, call.file = creation.update_info(call.file, call.root, self.name, new, call.actor)
         call.changed = True
         if new:
             carry_over(call.root, old_file, state_file(new))
-        return {"name": call.read_flow()[1].name, "kb_dir": new or call.folder, "updated_at": doc["updated_at"]}
+        return {
+            "name": call.read_workflow()[1].name,
+            "kb_dir": new or call.folder,
+            "updated_at": doc["updated_at"],
+        }
 
 
 class ReportedApproval(Params):
@@ -93,11 +116,17 @@ class UpdatePhase(StateAction, tag="update_phase"):
     skip_reason: str | None = None
 
     def run(self, call: Call) -> Doc:
-        given = self.given("approval", "outputs", "user_interactions_done", "skipped", "skip_reason")
-        with call.editing_flow() as edit:
-            phases.update_phase(edit, call.flow_settings, self.phase, self.status, given)
+        given = self.given(
+            "approval", "outputs", "user_interactions_done", "skipped", "skip_reason"
+        )
+        with call.editing_workflow() as edit:
+            phases.update_phase(edit, call.workflow_settings, self.phase, self.status, given)
         call.leaves_execute = self.phase != "execute" or self.status == "done"
-        hint = {"next_action": "Call task_wait for the person's decision."} if self.status == WAITING else {}
+        hint = (
+            {"next_action": "Call task_wait for the person's decision."}
+            if self.status == WAITING
+            else {}
+        )
         return {"phase": self.phase, "status": self.status, "updated_at": edit.now, **hint}
 
 
@@ -107,13 +136,15 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
     current_phase: Literal[(*PHASES, "completed")]  # type: ignore[valid-type]
 
     def run(self, call: Call) -> Doc:
-        with call.editing_flow() as edit:
-            phases.update_current_phase(edit, call.flow_settings, self.current_phase)
+        with call.editing_workflow() as edit:
+            phases.update_current_phase(edit, call.workflow_settings, self.current_phase)
         call.leaves_execute = self.current_phase != "execute"
         answer = {"current_phase": self.current_phase, "updated_at": edit.now}
-        nodes = edit.before.nodes if self.current_phase == "completed" else {}
+        nodes = edit.before.tasks if self.current_phase == "completed" else {}
         if unfinished := list(filter(Graph(nodes).is_unfinished, nodes)):
-            answer["warning"] = f"These tasks are not finished: {abridged(unfinished)}. Tell the person."
+            answer["warning"] = (
+                f"These tasks are not finished: {abridged(unfinished)}. Tell the person."
+            )
         return answer
 
 
@@ -133,8 +164,10 @@ class AppendApproval(StateAction, tag="append_approval"):
     approval_record: ApprovalRecord
 
     def run(self, call: Call) -> Doc:
-        with call.editing_flow() as edit:
-            count = phases.append_reported_approval(edit, call.flow_settings, self.approval_record.given())
+        with call.editing_workflow() as edit:
+            count = phases.append_reported_approval(
+                edit, call.workflow_settings, self.approval_record.given()
+            )
         return {"approval_count": count, "updated_at": edit.now}
 
 
@@ -143,28 +176,38 @@ class InitExecute(StateAction, tag="init_execute"):
 
     tasks: Annotated[
         dict[str, dict[str, Any]],
-        Meta(description="By id: {name, description, depends, files_write, acceptance_criteria, test_commands}"),
+        Meta(
+            description="By id: {name, description, depends, files_write, acceptance_criteria, test_commands}"
+        ),
     ]
     dag: Annotated[dict[str, Any], Meta(description="By id: the ids that it depends on")] = {}
 
     def run(self, call: Call) -> Doc:
-        with call.editing_flow() as edit:
-            awaited = planning.init_execute(edit, call.flow_settings, self.dag, self.tasks)
-            flow = edit.current()
-        answer = {"execute_status": flow.phases["execute"].status, "ready_tasks": Graph(flow.nodes).ready()}
+        with call.editing_workflow() as edit:
+            awaited = planning.init_execute(edit, call.workflow_settings, self.dag, self.tasks)
+            workflow = edit.current()
+        answer = {
+            "execute_status": workflow.phases["execute"].status,
+            "ready_tasks": Graph(workflow.tasks).ready(),
+        }
         if awaited:
-            is_asked = guards.is_approved(flow, awaited[0]) or flow.phases[awaited[0]].status == WAITING
+            is_asked = (
+                guards.is_approved(workflow, awaited[0])
+                or workflow.phases[awaited[0]].status == WAITING
+            )
             ask = "" if is_asked else f"Set {awaited[0]} to {WAITING}. "
-            answer["next_action"] = f"No task may start until a person approves. {ask}Call task_wait."
-        return answer | {"total_tasks": len(flow.nodes), "updated_at": edit.now}
+            answer["next_action"] = (
+                f"No task may start until a person approves. {ask}Call task_wait."
+            )
+        return answer | {"total_tasks": len(workflow.tasks), "updated_at": edit.now}
 
 
 class GetReadyTasks(StateAction, tag="get_ready_tasks"):
     """Tasks by readiness, and the file locks."""
 
     def run(self, call: Call) -> Doc:
-        doc, flow = call.read_flow()
-        graph = Graph(flow.nodes)
+        doc, workflow = call.read_workflow()
+        graph = Graph(workflow.tasks)
         return {
             "ready_tasks": graph.ready(),
             "blocked_tasks": graph.blocked(),
@@ -180,9 +223,12 @@ class CheckDependency(StateAction, tag="check_dependency"):
     task_id: Id
 
     def run(self, call: Call) -> Doc:
-        flow, call.task_ids = call.read_flow()[1], (self.task_id,)
-        node, unmet = execute.find_node(flow, self.task_id), Graph(flow.nodes).unmet(self.task_id)
-        answer = {"task_id": node.id, "depends": list(node.depends)}
+        workflow, call.task_ids = call.read_workflow()[1], (self.task_id,)
+        task, unmet = (
+            execute.find_execute_task(workflow, self.task_id),
+            Graph(workflow.tasks).unmet(self.task_id),
+        )
+        answer = {"task_id": task.id, "depends": list(task.depends)}
         return answer | {"dependency_satisfied": not unmet, "pending_dependencies": unmet}
 
 
@@ -205,10 +251,15 @@ class UpdateTask(StateAction, tag="update_task"):
         given, call.task_ids = self.given(), (self.task_id,)
         for own in ("kb_dir", "agent", "task_id", "status"):
             given.pop(own, None)
-        with call.editing_flow() as edit:
-            execute.update_task(edit, call.flow_settings, self.task_id, self.status, given)
-            ready = Graph(edit.current().nodes).ready()
-        answer = {"task_id": self.task_id, "status": self.status, "ready_tasks": ready, "updated_at": edit.now}
+        with call.editing_workflow() as edit:
+            execute.update_task(edit, call.workflow_settings, self.task_id, self.status, given)
+            ready = Graph(edit.current().tasks).ready()
+        answer = {
+            "task_id": self.task_id,
+            "status": self.status,
+            "ready_tasks": ready,
+            "updated_at": edit.now,
+        }
         return answer | rejection_of(edit.before, self.task_id)
 
 
@@ -216,17 +267,20 @@ class ClaimNext(StateAction, tag="claim_next"):
     """Start the ready task that most others wait on, and lock its files."""
 
     def run(self, call: Call) -> Doc:
-        with call.editing_flow() as edit:
-            task = execute.claim_next(edit, call.flow_settings, self.agent)
+        with call.editing_workflow() as edit:
+            task = execute.claim_next(edit, call.workflow_settings, self.agent)
         if task is None:
-            return {"task": None, "next_action": execute.why_nothing_to_claim(edit.before, call.root)}
+            return {
+                "task": None,
+                "next_action": execute.why_nothing_to_claim(edit.before, call.root),
+            }
         call.task_ids = (task["id"],)
         return {"task": plain(task), **rejection_of(edit.before, task["id"])}
 
 
-def rejection_of(flow: Workflow, task_id: str) -> Doc:
+def rejection_of(workflow: Workflow, task_id: str) -> Doc:
     """For whoever redoes the work, who need not be the agent that got the decision."""
-    mark = flow.nodes[task_id].mark
+    mark = workflow.tasks[task_id].mark
     return {"rejection": {"by": mark.by, "comment": mark.comment}} if mark else {}
 
 
@@ -247,9 +301,12 @@ AnyAction = (
 
 def state(params: StateAction, call: Call) -> Doc:
     if not isinstance(params, Init):
-        call.on_flow(params.kb_dir)
+        call.on_workflow(params.kb_dir)
     elif params.kb_dir and os.path.isfile(call.path(params.kb_dir)):
-        raise Refusal("INVALID_PARAMS", f"kb_dir: {params.kb_dir} is a file. Give the workflow's folder.")
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS,
+            f"kb_dir: {params.kb_dir} is a file. Give the workflow's folder.",
+        )
     return params.run(call)
 
 

@@ -5,14 +5,14 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.model import Run
 from spectask_core.workflows.model import Reviewed, Workflow
-from spectask_core.workspace.items import FlowItem, Item, NodeItem, RunItem
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, WorkflowItem
 
 Subject = TypeVar("Subject")
-Reading = TypeVar("Reading")
+Record = TypeVar("Record")
 
 
 class CheckResult(Struct, frozen=True):
@@ -43,15 +43,15 @@ def always(_: object) -> None:
 
 
 def no(reason: str) -> Refusal:
-    return Refusal("INVALID_TRANSITION", reason)
+    return Refusal(ErrorCode.INVALID_TRANSITION, reason)
 
 
-class Rule(Struct, Generic[Subject, Reading], frozen=True):
+class Rule(Struct, Generic[Subject, Record], frozen=True):
     """An action as it applies to one kind of item."""
 
     does: str
-    effect: Callable[[Edit[Reading], Subject, Request], Outcome]
-    why_not: Callable[[Subject], Refusal | None] = always
+    effect: Callable[[Edit[Record], Subject, Request], Outcome]
+    refusal: Callable[[Subject], Refusal | None] = always
 
 
 class Action(Struct, frozen=True):
@@ -60,21 +60,39 @@ class Action(Struct, frozen=True):
     label: str
     summary: str
     run: Rule[RunItem, Run] | None = None
-    flow: Rule[FlowItem, Workflow] | None = None
-    node: Rule[NodeItem, Workflow] | None = None
+    workflow: Rule[WorkflowItem, Workflow] | None = None
+    task: Rule[ExecuteTaskItem, Workflow] | None = None
     needs_comment: bool = False
     in_bulk: bool = True  # whether one dialog can carry it out on several items
 
-    def why_not(self, item: Item) -> Refusal | None:
+    def refusal(self, item: Item) -> Refusal | None:
         match item:
             case RunItem():
-                return self.run.why_not(item) if self.run else no(f"{self.label} does not apply to a task.")
-            case FlowItem():
-                return self.flow.why_not(item) if self.flow else no(f"{self.label} does not apply to a workflow.")
-            case NodeItem():
-                return self.node.why_not(item) if self.node else no(f"{self.label} does not apply to an execute task.")
-        return Refusal("STATUS_CORRUPT", f"{item.file} cannot be read: {item.cause}")
+                return (
+                    self.run.refusal(item)
+                    if self.run
+                    else no(f"{self.label} does not apply to a task.")
+                )
+            case WorkflowItem():
+                return (
+                    self.workflow.refusal(item)
+                    if self.workflow
+                    else no(f"{self.label} does not apply to a workflow.")
+                )
+            case ExecuteTaskItem():
+                return (
+                    self.task.refusal(item)
+                    if self.task
+                    else no(f"{self.label} does not apply to an execute task.")
+                )
+        return Refusal(ErrorCode.STATUS_CORRUPT, f"{item.file} cannot be read: {item.cause}")
 
     def does(self, item: Item) -> str:
-        rule = self.run if isinstance(item, RunItem) else self.flow if isinstance(item, FlowItem) else self.node
+        rule = (
+            self.run
+            if isinstance(item, RunItem)
+            else self.workflow
+            if isinstance(item, WorkflowItem)
+            else self.task
+        )
         return rule.does if rule else ""

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.transaction import event_fields
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import Outcome, Request, Rule, no
@@ -38,8 +38,15 @@ def unless_open(item: RunItem) -> Refusal | None:
 
 
 def approve_refusal(item: RunItem) -> Refusal | None:
-    if item.status == "running" and item.config.completion.requires_verification and not item.run.verification.passed:
-        return Refusal("VERIFICATION_REQUIRED", "There is no passed verification to sign off. Verify it instead.")
+    if (
+        item.status == "running"
+        and item.config.completion.requires_verification
+        and not item.run.verification.passed
+    ):
+        return Refusal(
+            ErrorCode.VERIFICATION_REQUIRED,
+            "There is no passed verification to sign off. Verify it instead.",
+        )
     return unless_running(item) or move_refusal(item, "completed")
 
 
@@ -53,13 +60,19 @@ def reject(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
 
 
 def unblock_refusal(item: RunItem) -> Refusal | None:
-    return unless_open(item) or (None if item.status == "blocked" or item.run.blocks else no("Nothing blocks it."))
+    return unless_open(item) or (
+        None if item.status == "blocked" or item.run.blocks else no("Nothing blocks it.")
+    )
 
 
 def unblock(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
     for task in dict.fromkeys(block.task for block in item.run.blocks):
         machine.remove_block(edit, task)
-    return move(edit, item, request, "pending") if item.status == "blocked" else Outcome("blocks cleared")
+    return (
+        move(edit, item, request, "pending")
+        if item.status == "blocked"
+        else Outcome("blocks cleared")
+    )
 
 
 def pause(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
@@ -82,8 +95,13 @@ def cancel(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
     """Subtasks go first, under the parent's lock: none can be added meanwhile, and a killed cancel can be repeated."""
     cancelled = 0
     for file in machine.active_subtask_runs(item.task_dir):
-        with suppress(Refusal), RUN_STORE.edit(file, edit.actor) as inner:  # an unreadable one is reported apart
-            outcome = move(inner, replace(item, run=inner.before), request, *way_to_cancelled(inner.before))
+        with (
+            suppress(Refusal),
+            RUN_STORE.edit(file, edit.actor) as inner,
+        ):  # an unreadable one is reported apart
+            outcome = move(
+                inner, replace(item, run=inner.before), request, *way_to_cancelled(inner.before)
+            )
             summary = f"{outcome.summary}, with {item.target}"
             inner.decide("cancel", summary, result="cancelled", comment=request.comment)
             cancelled += 1
@@ -114,23 +132,37 @@ def start_again(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
 def offered_criteria(item: RunItem) -> list[Criterion]:
     """Those on record, then the brief's success criteria and the steps that none of them covers."""
     offered = {each.criterion.casefold(): each for each in item.run.verification.criteria}
-    for text in (*verification.brief_criteria(item.task_dir), *verification.uncovered_steps(item.run)):
+    for text in (
+        *verification.brief_criteria(item.task_dir),
+        *verification.uncovered_steps(item.run),
+    ):
         offered.setdefault(text.casefold(), Criterion(text, "", "", "", ""))
     return list(offered.values())
 
 
 def verdicts_of_checks(item: RunItem) -> dict[str, bool]:
     """Where a person's verdict starts: what their own check has failed is failed, until they say otherwise."""
-    failed = (command for command, (result, _) in checks.latest_checks(item).items() if result.result != "0")
+    failed = (
+        command
+        for command, (result, _) in checks.latest_checks(item).items()
+        if result.result != "0"
+    )
     commands = item.run.failed_checks.intersection(failed)
-    return {each.criterion: False for each in item.run.verification.criteria if each.command in commands}
+    return {
+        each.criterion: False for each in item.run.verification.criteria if each.command in commands
+    }
 
 
 def verify(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
     recorded = {each.criterion: each for each in item.run.verification.criteria}
     for text, passed in (verdicts_of_checks(item) | request.verdicts).items():
-        criterion, result = recorded.get(text, Criterion(text, "", "", "", "")), "passed" if passed else "failed"
-        if criterion.result != result or not passed:  # a person's failing counts, even where the agent agrees
+        criterion, result = (
+            recorded.get(text, Criterion(text, "", "", "", "")),
+            "passed" if passed else "failed",
+        )
+        if (
+            criterion.result != result or not passed
+        ):  # a person's failing counts, even where the agent agrees
             reason = "" if passed else request.comment or criterion.reason
             verification.set_criterion(edit, replace(criterion, result=result, reason=reason))
     verdict = verification.finalize(edit, item.config, edit.actor.name)
@@ -138,7 +170,9 @@ def verify(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
     summary = f"verification {verdict.status}" + (f"; {item.status} → {moved}" if moved else "")
     if verdict.not_completed:
         summary += f", but not completed. {verdict.not_completed}"
-    elif failed := [each.criterion for each in edit.current().verification.criteria if each.result != "passed"]:
+    elif failed := [
+        each.criterion for each in edit.current().verification.criteria if each.result != "passed"
+    ]:
         summary += f". Not met: {'; '.join(failed)}"
     return Outcome(summary, result=moved)
 
@@ -154,7 +188,9 @@ def transition(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
 
 
 def archive_refusal(item: RunItem) -> Refusal | None:
-    return archive.archive_refusal(item.run) or (no("It is archived already.") if item.run.archived else None)
+    return archive.archive_refusal(item.run) or (
+        no("It is archived already.") if item.run.archived else None
+    )
 
 
 def archive_run(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
@@ -163,7 +199,9 @@ def archive_run(edit: RunEdit, item: RunItem, request: Request) -> Outcome:
 
 
 APPROVE = Rule("Signs off its passed verification: completed.", approve, approve_refusal)
-REJECT = Rule("Sends it back as revised. Completing it will then need your sign-off.", reject, unless_running)
+REJECT = Rule(
+    "Sends it back as revised. Completing it will then need your sign-off.", reject, unless_running
+)
 UNBLOCK = Rule("Clears its blocks; a blocked run becomes pending.", unblock, unblock_refusal)
 PAUSE = Rule("Blocks it until you unblock it.", pause, unless_running)
 CANCEL = Rule("Cancels it and its active subtasks.", cancel, cancel_refusal)

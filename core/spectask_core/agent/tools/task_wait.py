@@ -10,14 +10,14 @@ from msgspec import Meta
 from spectask_core.agent import decisions
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import Id, Params
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import signature
 from spectask_core.tasks import layout
 from spectask_core.tasks.guidance import next_action
 from spectask_core.tasks.model import RUN_STORE, Run
-from spectask_core.workflows.execute import find_node
-from spectask_core.workflows.model import FLOW_STORE
+from spectask_core.workflows.execute import find_execute_task
+from spectask_core.workflows.model import WORKFLOW_STORE
 
 # A few stat calls at this pace cost next to nothing, work on every file system, and use none of the system's watches.
 GLANCE_EVERY = 0.015
@@ -28,15 +28,24 @@ HALF_WRITTEN_FOR = 1.0
 class TaskWait(Params):
     task_dir: str | None = None
     kb_dir: str | None = None
-    task_id: Annotated[Id | None, Meta(description="With kb_dir: only this execute task and the whole workflow")] = None
-    agent: Annotated[str | None, Meta(description="Your name, if agents share the work; any tool takes it")] = None
-    after: Annotated[Annotated[int, Meta(ge=0)] | None, Meta(description="Those after this id, seen or not")] = None
+    task_id: Annotated[
+        Id | None, Meta(description="With kb_dir: only this execute task and the whole workflow")
+    ] = None
+    agent: Annotated[
+        str | None, Meta(description="Your name, if agents share the work; any tool takes it")
+    ] = None
+    after: Annotated[
+        Annotated[int, Meta(ge=0)] | None, Meta(description="Those after this id, seen or not")
+    ] = None
     timeout_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 50
 
 
 def task_wait(params: TaskWait, call: Call) -> Doc:
     locate(params, call)
-    gave_up, deadline = call.caller.gave_up or threading.Event(), time.monotonic() + params.timeout_seconds
+    gave_up, deadline = (
+        call.caller.gave_up or threading.Event(),
+        time.monotonic() + params.timeout_seconds,
+    )
     task_dir = layout.task_folder(call.file)
     watched = (call.file, f"{task_dir}/{layout.RUNS}", *layout.runs_above(task_dir))
     seen, read_at, found = None, 0.0, list[Doc]()
@@ -48,7 +57,7 @@ def task_wait(params: TaskWait, call: Call) -> Doc:
                 found, damaged_since, seen, read_at = look(params, call), None, state, now
             except Refusal:  # other programs write in place
                 damaged_since = damaged_since or now
-                if not call.reading or now - damaged_since > HALF_WRITTEN_FOR:
+                if not call.record or now - damaged_since > HALF_WRITTEN_FOR:
                     raise
         if found or now >= deadline:
             break
@@ -56,31 +65,38 @@ def task_wait(params: TaskWait, call: Call) -> Doc:
     answer: Doc = {"decisions": found, "timed_out": not found}
     if not found:
         answer["message"] = "No decision yet. Call again to go on waiting."
-    if isinstance(call.reading, Run):
-        answer["status"] = call.reading.status
+    if isinstance(call.record, Run):
+        answer["status"] = call.record.status
         if not layout.later_run_files(call.file):
             with suppress(Refusal):  # a broken config must not swallow a decision
-                answer["next_action"] = next_action(call.reading, call.config)
+                answer["next_action"] = next_action(call.record, call.config)
     return answer
 
 
 def locate(params: TaskWait, call: Call) -> None:
     if params.task_dir and (params.kb_dir or params.task_id):
-        raise Refusal("INVALID_PARAMS", "Give task_dir for a task, or kb_dir (and perhaps task_id) for a workflow.")
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS,
+            "Give task_dir for a task, or kb_dir (and perhaps task_id) for a workflow.",
+        )
     if params.task_dir:
         call.on_run(params.task_dir)
         return
     try:
-        call.on_flow(params.kb_dir)
+        call.on_workflow(params.kb_dir)
     except Refusal:
-        raise Refusal("INVALID_PARAMS", "Give task_dir or kb_dir: what are you waiting on?") from None
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS, "Give task_dir or kb_dir: what are you waiting on?"
+        ) from None
     if params.task_id:
-        call.task_ids = (find_node(call.read_flow()[1], params.task_id).id,)
+        call.task_ids = (find_execute_task(call.read_workflow()[1], params.task_id).id,)
 
 
 def look(params: TaskWait, call: Call) -> list[Doc]:
-    reading = call.reading = (RUN_STORE if params.task_dir else FLOW_STORE).read(call.file)[1]
-    return decisions.deliver(call.root, call.file, reading, call.task_ids, call.readers, enrol=True, after=params.after)
+    record = call.record = (RUN_STORE if params.task_dir else WORKFLOW_STORE).read(call.file)[1]
+    return decisions.deliver(
+        call.root, call.file, record, call.task_ids, call.readers, enrol=True, after=params.after
+    )
 
 
 TOOLS = (

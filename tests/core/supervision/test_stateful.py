@@ -10,16 +10,20 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from spectask_core import Refusal
-from tests.core.tasks.test_machine import LEGAL
+from tests.core.tasks.test_state_machine import LEGAL
 from tests.project import GATES, WAITING, Project
 
 UNDER_WAY = ("running", "executed", "reviewed", "done")
 PHASES = [*GATES, "execute", "build", "doc"]
 phase_statuses = st.sampled_from(["pending", "running", WAITING, "done", "blocked", "skipped"])
-task_statuses = st.sampled_from(["pending", "running", "executed", "reviewed", "done", "failed", "human_review"])
+task_statuses = st.sampled_from(
+    ["pending", "running", "executed", "reviewed", "done", "failed", "human_review"]
+)
 files = st.lists(st.sampled_from(["a.py", "./a.py", "b.py", "A.py"]), max_size=2)
 ids = st.sampled_from("ABC")
-actions = st.sampled_from(["approve", "reject", "unblock", "pause", "cancel", "retry", "note", "archive"])
+actions = st.sampled_from(
+    ["approve", "reject", "unblock", "pause", "cancel", "retry", "note", "archive"]
+)
 
 
 class AnySequence(RuleBasedStateMachine):
@@ -35,30 +39,45 @@ class AnySequence(RuleBasedStateMachine):
     @initialize(at=st.sampled_from([*GATES, "execute"]), done=st.integers(1, 2))
     def begin(self, at, done):
         self.project.task(done=done)
-        self.kb_dir = self.project.flow(at=at, edges={"A": [], "B": [], "C": ["A"]})
+        self.kb_dir = self.project.workflow(at=at, edges={"A": [], "B": [], "C": ["A"]})
 
     def open_gates(self, doc):
-        judged = {each["phase"]: each["decision"] for each in doc["approval_history"] if each["via"] == "cli"}
+        judged = {
+            each["phase"]: each["decision"]
+            for each in doc["approval_history"]
+            if each["via"] == "cli"
+        }
         return [gate for gate in GATES if judged.get(gate) != "approved"]
 
     def shape_of(self, tasks):
-        return {key: (sorted(task["depends"]), sorted(task["files_write"])) for key, task in tasks.items()}
+        return {
+            key: (sorted(task["depends"]), sorted(task["files_write"]))
+            for key, task in tasks.items()
+        }
 
     def approved_shape(self, doc):
-        plans = [each for each in doc["approval_history"] if (each["phase"], each["via"]) == ("plan", "cli")]
+        plans = [
+            each
+            for each in doc["approval_history"]
+            if (each["phase"], each["via"]) == ("plan", "cli")
+        ]
         return self.shape_of(plans[-1]["reviewed"]["graph"]) if plans else None
 
     def on_run(self, tool, **params):
         before = self.latest_run()
         self.project.call(tool, **params)
-        stops = [each["action"] for each in before.get("events", []) if each["channel"] == "cli" and each.get("result")]
+        stops = [
+            each["action"]
+            for each in before.get("events", [])
+            if each["channel"] == "cli" and each.get("result")
+        ]
         if (stops[-1:], before["status"]) in ((["pause"], "blocked"), (["cancel"], "cancelled")):
             assert self.latest_run()["status"] == before["status"]
 
     def latest_run(self):
         return self.project.stored(max((self.project.root / "spec-task/t/runs").iterdir()))
 
-    def on_flow(self, **params):
+    def on_workflow(self, **params):
         before = self.project.stored(self.kb_dir)
         self.project.call("state", kb_dir=self.kb_dir, **params)
         after, closed = self.project.stored(self.kb_dir), self.open_gates(before)
@@ -94,12 +113,17 @@ class AnySequence(RuleBasedStateMachine):
     @rule(status=st.sampled_from(["completed", "pending"]))
     def plan(self, status):
         self.on_run(
-            "steps_update", task_dir="spec-task/t", steps=[{"id": 1, "summary": {"title": "S"}, "status": status}]
+            "steps_update",
+            task_dir="spec-task/t",
+            steps=[{"id": 1, "summary": {"title": "S"}, "status": status}],
         )
 
     @rule(result=st.sampled_from(["passed", "failed"]))
     def verify(self, result):
-        for action in ({"action": "add-criterion", "criterion": "c", "result": result}, {"action": "finalize"}):
+        for action in (
+            {"action": "add-criterion", "criterion": "c", "result": result},
+            {"action": "finalize"},
+        ):
             self.on_run("task_verify", task_dir="spec-task/t", action=action)
 
     @rule(task=st.sampled_from(["db", "supervisor"]), adds=st.booleans())
@@ -107,29 +131,45 @@ class AnySequence(RuleBasedStateMachine):
         action = {"action": "add-block", "reason": "r"} if adds else {"action": "remove-block"}
         self.on_run("task_log", task_dir="spec-task/t", action={**action, "task": task})
 
-    @rule(phase=st.sampled_from(PHASES), status=phase_statuses, approval=st.sampled_from([None, "approved", "pending"]))
+    @rule(
+        phase=st.sampled_from(PHASES),
+        status=phase_statuses,
+        approval=st.sampled_from([None, "approved", "pending"]),
+    )
     def update_phase(self, phase, status, approval):
-        self.on_flow(action="update_phase", phase=phase, status=status, approval=approval and {"status": approval})
+        self.on_workflow(
+            action="update_phase",
+            phase=phase,
+            status=status,
+            approval=approval and {"status": approval},
+        )
 
     @rule(phase=st.sampled_from([*PHASES, "completed"]))
     def go_to_phase(self, phase):
-        self.on_flow(action="update_current_phase", current_phase=phase)
+        self.on_workflow(action="update_current_phase", current_phase=phase)
 
     @rule(phase=st.sampled_from(list(GATES)), decision=st.sampled_from(["approved", "rejected"]))
     def report_approval(self, phase, decision):
-        self.on_flow(action="append_approval", approval_record={"phase": phase, "decision": decision, "via": "cli"})
+        self.on_workflow(
+            action="append_approval",
+            approval_record={"phase": phase, "decision": decision, "via": "cli"},
+        )
 
     @rule(task_id=ids, status=task_statuses, locked=st.none() | files)
     def update_task(self, task_id, status, locked):
-        self.on_flow(action="update_task", task_id=task_id, status=status, files_locked=locked)
+        self.on_workflow(action="update_task", task_id=task_id, status=status, files_locked=locked)
 
     @rule()
     def claim(self):
-        self.on_flow(action="claim_next")
+        self.on_workflow(action="claim_next")
 
-    @rule(tasks=st.dictionaries(ids, st.fixed_dictionaries({"files_write": files}, optional={"status": task_statuses})))
+    @rule(
+        tasks=st.dictionaries(
+            ids, st.fixed_dictionaries({"files_write": files}, optional={"status": task_statuses})
+        )
+    )
     def load_graph(self, tasks):
-        self.on_flow(action="init_execute", tasks=tasks)
+        self.on_workflow(action="init_execute", tasks=tasks)
 
     @rule(action=actions, on=st.sampled_from(["t", "f", "f:A", "f:B"]))
     def person_acts(self, action, on):
@@ -139,7 +179,12 @@ class AnySequence(RuleBasedStateMachine):
     @rule(to=st.sampled_from(list(LEGAL)), passed=st.none() | st.booleans())
     def person_moves_or_verifies(self, to, passed):
         with suppress(Refusal):
-            self.project.act("transition" if passed is None else "verify", "t", to=to, verdicts={"c": bool(passed)})
+            self.project.act(
+                "transition" if passed is None else "verify",
+                "t",
+                to=to,
+                verdicts={"c": bool(passed)},
+            )
 
     def only_grows(self, name, history):
         known = self.histories.get(name, [])
@@ -157,7 +202,10 @@ class AnySequence(RuleBasedStateMachine):
                 status = revision["status_after"]
             assert doc["status"] == status
             if status == "completed":
-                assert (doc["verification"]["status"], doc["progress"]["percentage"]) == ("passed", 100)
+                assert (doc["verification"]["status"], doc["progress"]["percentage"]) == (
+                    "passed",
+                    100,
+                )
 
     @invariant()
     def approvals_stay_and_no_file_has_two_holders(self):

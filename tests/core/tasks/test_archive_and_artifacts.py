@@ -6,7 +6,10 @@ SCHEMA = "spec-task/schemas/agent-task"
 
 
 def recalled(project, keywords, **more):
-    return [each["file"].rpartition("/")[2] for each in project.ok("task_recall", keywords=keywords, **more)["results"]]
+    return [
+        each["file"].rpartition("/")[2]
+        for each in project.ok("task_recall", keywords=keywords, **more)["results"]
+    ]
 
 
 def test_an_archive_holds_the_lessons_and_a_repeat_adds_nothing(project):
@@ -17,12 +20,15 @@ def test_an_archive_holds_the_lessons_and_a_repeat_adds_nothing(project):
     project.criterion(run, "Fast", "failed", reason="900 ms")
     project.move(run, "failed")
     before = project.files()
-    assert {each["status"] for each in project.ok("task_archive", task_dir=run, dry_run=True)["results"]} == {"planned"}
+    assert {
+        each["status"] for each in project.ok("task_archive", task_dir=run, dry_run=True)["results"]
+    } == {"planned"}
     assert {name for name in project.files() if ".local" not in name} <= set(before)
     project.ok("task_archive", task_dir=run)
     lessons = (project.root / "memory/task-lessons/t.md").read_text()
     assert all(
-        each in lessons for each in (r"redis \<b\>timed", "no schema", "tester lifted", "900 ms", "Schema is in")
+        each in lessons
+        for each in (r"redis \<b\>timed", "no schema", "tester lifted", "900 ms", "Schema is in")
     )
     before = project.files()
     project.ok("task_archive", task_dir=run)
@@ -57,7 +63,9 @@ def test_recall(project):
 def test_the_default_schema(project):
     answer = project.ok("task_instructions", task_dir=project.task(), artifact_id="spec")
     assert answer["available_artifacts"] == ["brief", "spec", "plan"]
-    assert answer["dependencies"] == [{"id": "brief", "done": True, "content": "## Success criteria\n\n- It works\n"}]
+    assert answer["dependencies"] == [
+        {"id": "brief", "done": True, "content": "## Success criteria\n\n- It works\n"}
+    ]
     assert "Given" in answer["template"]
     assert "brief, spec" in project.refused(
         "INVALID_PARAMS", "task_instructions", task_dir="spec-task/t", artifact_id="x"
@@ -65,19 +73,30 @@ def test_the_default_schema(project):
 
 
 def test_a_project_overrides_the_schema(project):
-    project.write(f"{SCHEMA}/schema.yaml", "artifacts:\n- {id: b, requires: [a], template: b.md}\n- {id: a}\n")
+    project.write(
+        f"{SCHEMA}/schema.yaml", "artifacts:\n- {id: b, requires: [a], template: b.md}\n- {id: a}\n"
+    )
     project.write(f"{SCHEMA}/b.md", "Ours")
     answer = project.ok("task_instructions", task_dir=project.task(), artifact_id="b")
-    assert (answer["template"], answer["artifact_states"]) == ("Ours", {"a": "ready", "b": "blocked"})
+    assert (answer["template"], answer["artifact_states"]) == (
+        "Ours",
+        {"a": "ready", "b": "blocked"},
+    )
 
 
 @pytest.mark.parametrize(
     ("artifact", "cause"),
-    [("requires: [a]", "cycle"), ("generates: ../x.md", "leads out"), ("template: /etc/passwd", "leads out")],
+    [
+        ("requires: [a]", "cycle"),
+        ("generates: ../x.md", "leads out"),
+        ("template: /etc/passwd", "leads out"),
+    ],
 )
 def test_a_bad_schema(project, artifact, cause):
     project.write(f"{SCHEMA}/schema.yaml", f"artifacts:\n- {{id: a, {artifact}}}\n")
-    assert cause in project.refused("CONFIG_INVALID", "task_instructions", task_dir=project.task(), artifact_id="a")
+    assert cause in project.refused(
+        "CONFIG_INVALID", "task_instructions", task_dir=project.task(), artifact_id="a"
+    )
 
 
 def test_the_five_levels(project):
@@ -100,5 +119,9 @@ def test_the_list_puts_active_tasks_first_and_is_capped(project):
     for number in range(60):
         project.write(f"spec-task/a{number}/status.yaml", "status: completed\n")
     answer = project.ok("task_list")
-    assert (answer["tasks"][0]["target"], len(answer["tasks"]), answer["total_tasks"]) == ("z", 50, 61)
+    assert (answer["tasks"][0]["target"], len(answer["tasks"]), answer["total_tasks"]) == (
+        "z",
+        50,
+        61,
+    )
     assert project.ok("task_list", status="running")["total_tasks"] == 1

@@ -8,7 +8,9 @@ def test_a_changed_criterion_reopens_the_verification(project):
     project.criterion(run)
     assert project.finalize(run)["verification_status"] == "passed"
     project.criterion(run, "Late", "failed")
-    project.ok("steps_update", task_dir=run, changes=[{"id": n, "status": "completed"} for n in (1, 2)])
+    project.ok(
+        "steps_update", task_dir=run, changes=[{"id": n, "status": "completed"} for n in (1, 2)]
+    )
     assert project.stored(run)["verification"]["status"] == "pending"
     project.refused("VERIFICATION_REQUIRED", "task_transition", task_dir=run, status="completed")
 
@@ -50,4 +52,7 @@ def test_the_prompt_stays_small_at_1000_active_tasks(project):
 
 def test_a_repositorys_root_is_a_workspace(project):
     (project.root / ".git").mkdir()
-    assert project.ok("task_create", task_name="t", brief="b", project_root=project.root)["run_id"] == "001"
+    assert (
+        project.ok("task_create", task_name="t", brief="b", project_root=project.root)["run_id"]
+        == "001"
+    )

@@ -1,8 +1,8 @@
 """The demo's story: a small shop, and what its scripted agents are asked to do."""
 
 from spectask_core.storage.fields import Doc
-from spectask_tui.demo.flow_script import FlowScript
 from spectask_tui.demo.task_script import TaskScript
+from spectask_tui.demo.workflow_script import WorkflowScript
 
 PROJECT = {
     "README.md": "# shop\n\nA made-up online shop, for the spectask demo.\n",
@@ -13,11 +13,14 @@ PROJECT = {
 
 
 def task(name: str, file: str, *depends: str, criterion: str = "") -> Doc:
-    checked = {"acceptance_criteria": [criterion] * bool(criterion), "test_commands": [f"test -s {file}"]}
+    checked = {
+        "acceptance_criteria": [criterion] * bool(criterion),
+        "test_commands": [f"test -s {file}"],
+    }
     return {"name": name, "depends": list(depends), "files_write": [file], **checked}
 
 
-GIFT_CARDS = FlowScript(
+GIFT_CARDS = WorkflowScript(
     "gift-cards",
     "Sell and redeem gift cards",
     "bot-planner",
@@ -44,7 +47,7 @@ GIFT_CARDS = FlowScript(
         "T4": task("Balance page", "cards/page.py", "T2", "T3"),
     },
 )
-CHECKOUT = FlowScript(
+CHECKOUT = WorkflowScript(
     "checkout-v2",
     "Rebuild the checkout as one page",
     "bot-builder",
@@ -59,16 +62,23 @@ CHECKOUT = FlowScript(
         "T001": task("Cart model", "checkout/cart.py"),
         "T002": task("Price rules", "checkout/prices.py", "T001"),
         "T003": task("Address form", "checkout/address.py", "T001"),
-        "T004": task("Payment gateway", "checkout/gateway.py", "T001", criterion="A declined card keeps the cart"),
+        "T004": task(
+            "Payment gateway",
+            "checkout/gateway.py",
+            "T001",
+            criterion="A declined card keeps the cart",
+        ),
         "T005": task("Order summary", "checkout/summary.py", "T002", "T003"),
         "T006": task("Pay button", "checkout/pay.py", "T004"),
         "T007": task("Receipt mail", "checkout/mail.py", "T005", "T006"),
     },
-    code={"checkout/gateway.py": "import libpay\n\n\ndef charge(order):\n    return libpay.charge(order.total)\n"},
+    code={
+        "checkout/gateway.py": "import libpay\n\n\ndef charge(order):\n    return libpay.charge(order.total)\n"
+    },
     stuck_at={"T004": "the sandbox's certificate is rejected"},
     beats=4,
 )
-FLOWS = (CHECKOUT, GIFT_CARDS)
+WORKFLOWS = (CHECKOUT, GIFT_CARDS)
 
 TASKS = (
     TaskScript(
@@ -84,7 +94,12 @@ TASKS = (
         "Move orders to the new schema",
         "bot-data",
         minutes_ago=48,
-        steps=("Write the migration", "Rehearse on a copy", "Run it on staging", "Drop the old table"),
+        steps=(
+            "Write the migration",
+            "Rehearse on a copy",
+            "Run it on staging",
+            "Drop the old table",
+        ),
         criteria=(("Row counts match", "48,112 before and after", ""),),
         blocked_at=("3", "staging", "Needs your go-ahead to lock the orders table for a minute"),
     ),
@@ -104,8 +119,16 @@ TASKS = (
         minutes_ago=11,
         steps=("Keep the wanted page", "Refuse other sites"),
         criteria=(
-            ("Keep the wanted page across the login", "Returns it unchanged", "grep -n 'return wanted' login.py"),
-            ("Refuse other sites as a destination", "Looks right to me", "grep -n urlparse login.py"),
+            (
+                "Keep the wanted page across the login",
+                "Returns it unchanged",
+                "grep -n 'return wanted' login.py",
+            ),
+            (
+                "Refuse other sites as a destination",
+                "Looks right to me",
+                "grep -n urlparse login.py",
+            ),
         ),
         asks_to_verify=True,
         files={"login.py": 'def after_login(wanted):\n    return wanted or "/"\n'},
@@ -116,7 +139,12 @@ TASKS = (
         "bot-backend",
         minutes_ago=12,
         steps=(
-            *("Measure today's traffic", "Write the token bucket", "Store buckets in Redis", "Wire the middleware"),
+            *(
+                "Measure today's traffic",
+                "Write the token bucket",
+                "Store buckets in Redis",
+                "Wire the middleware",
+            ),
             *("Send Retry-After", "Exempt health checks", "Load test it", "Document the limits"),
         ),
         criteria=(("The 101st call in a minute gets 429", "Load test passed", ""),),

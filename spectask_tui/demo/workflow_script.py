@@ -7,10 +7,16 @@ from spectask_core.workflows.model import GATES, WAITING
 from spectask_core.workflows.review import USUAL_DOCUMENTS
 from spectask_tui.demo.agent import Agent
 
-AFTER = {"architecture": "dev_design", "dev_design": "plan", "plan": "execute", "execute": "build", "build": "doc"}
+AFTER = {
+    "architecture": "dev_design",
+    "dev_design": "plan",
+    "plan": "execute",
+    "execute": "build",
+    "build": "doc",
+}
 
 
-class FlowScript(NamedTuple):
+class WorkflowScript(NamedTuple):
     name: str
     requirement: str
     agent: str
@@ -27,18 +33,29 @@ class FlowScript(NamedTuple):
         return f"docs/features/{self.name}"
 
 
-def open_flow(agent: Agent, script: FlowScript) -> None:
+def open_workflow(agent: Agent, script: WorkflowScript) -> None:
     agent.place = {"kb_dir": script.kb_dir}
     agent.call("state", action="init", name=script.name, requirement=script.requirement)
     for gate in script.approved_earlier:
         draft(agent, script, gate)
-        record = {"phase": gate, "decision": "approved", "approved_by": "you", "summary": "Agreed in chat"}
-        agent.call("state", action="update_phase", phase=gate, status="done", approval={"status": "approved"})
+        record = {
+            "phase": gate,
+            "decision": "approved",
+            "approved_by": "you",
+            "summary": "Agreed in chat",
+        }
+        agent.call(
+            "state",
+            action="update_phase",
+            phase=gate,
+            status="done",
+            approval={"status": "approved"},
+        )
         agent.call("state", action="append_approval", approval_record=record)
         agent.call("state", action="update_current_phase", current_phase=AFTER[gate])
 
 
-def draft(agent: Agent, script: FlowScript, gate: str) -> None:
+def draft(agent: Agent, script: WorkflowScript, gate: str) -> None:
     agent.call("state", action="update_phase", phase=gate, status="running")
     agent.work(2)
     agent.write(f"{script.kb_dir}/{USUAL_DOCUMENTS[gate]}", script.documents[gate])
@@ -46,7 +63,7 @@ def draft(agent: Agent, script: FlowScript, gate: str) -> None:
         agent.call("state", action="init_execute", tasks=script.tasks)
 
 
-def play_flow(agent: Agent, script: FlowScript) -> None:
+def play_workflow(agent: Agent, script: WorkflowScript) -> None:
     stuck = dict(script.stuck_at)
     while True:
         state = agent.call("state", action="get_state")
@@ -55,20 +72,24 @@ def play_flow(agent: Agent, script: FlowScript) -> None:
         if "person_hold" in state or status in ("", WAITING, "blocked"):
             agent.wait()
         elif status in ("done", "skipped"):
-            moved = agent.call("state", action="update_current_phase", current_phase=AFTER.get(phase, "completed"))
+            moved = agent.call(
+                "state", action="update_current_phase", current_phase=AFTER.get(phase, "completed")
+            )
             if not moved["success"]:
                 agent.wait()
         elif phase in GATES:
             rework_and_ask(agent, script, phase, state["phases"][phase])
         elif status == "pending":
-            if not agent.call("state", action="update_phase", phase=phase, status="running")["success"]:
+            if not agent.call("state", action="update_phase", phase=phase, status="running")[
+                "success"
+            ]:
                 agent.wait()
         elif phase != "execute" or execute_one(agent, script, stuck):
             agent.work(2)
             agent.call("state", action="update_phase", phase=phase, status="done")
 
 
-def rework_and_ask(agent: Agent, script: FlowScript, gate: str, phase: Doc) -> None:
+def rework_and_ask(agent: Agent, script: WorkflowScript, gate: str, phase: Doc) -> None:
     if phase["status"] == "pending":
         draft(agent, script, gate)
     else:
@@ -80,10 +101,12 @@ def rework_and_ask(agent: Agent, script: FlowScript, gate: str, phase: Doc) -> N
         agent.call("state", action="update_phase", phase=gate, status=WAITING)
 
 
-def execute_one(agent: Agent, script: FlowScript, stuck: dict[str, str]) -> bool:
+def execute_one(agent: Agent, script: WorkflowScript, stuck: dict[str, str]) -> bool:
     """Returns whether every task is finished."""
     lists = agent.call("state", action="get_ready_tasks")
-    running = lists["running_tasks"] or [t["id"] for t in [agent.call("state", action="claim_next").get("task")] if t]
+    running = lists["running_tasks"] or [
+        t["id"] for t in [agent.call("state", action="claim_next").get("task")] if t
+    ]
     if not running:
         waits = any(lists[each] for each in ("ready_tasks", "blocked_tasks", "blocked_by_failure"))
         if waits:

@@ -13,11 +13,11 @@ from tests.project import Project
 
 
 def test_unknown_keys_survive_at_every_depth_in_order(project):
-    source = (
-        "zebra: 1\nstatus: running\nsteps:\n  - odd: [1.10]\n    id: 1.10\n    summary: {title: T, own: x}\nlast: no\n"
-    )
+    source = "zebra: 1\nstatus: running\nsteps:\n  - odd: [1.10]\n    id: 1.10\n    summary: {title: T, own: x}\nlast: no\n"
     file = project.write("spec-task/t/runs/001/status.yaml", source)
-    project.ok("steps_update", task_dir="spec-task/t", changes=[{"id": "1.10", "status": "completed"}])
+    project.ok(
+        "steps_update", task_dir="spec-task/t", changes=[{"id": "1.10", "status": "completed"}]
+    )
     doc = project.stored(file.parent)
     assert list(doc)[:4] == ["zebra", "status", "steps", "last"]
     assert list(doc["steps"][0])[:3] == ["odd", "id", "summary"]
@@ -26,12 +26,12 @@ def test_unknown_keys_survive_at_every_depth_in_order(project):
 
 
 def test_unknown_keys_survive_in_a_workflow(project):
-    kb_dir = project.flow()
+    kb_dir = project.workflow()
     doc = project.stored(kb_dir)
     doc["phases"]["execute"]["waves"] = [["A"]]
     doc["phases"]["execute"]["tasks"]["A"]["own"] = {"deep": 1}
     project.write(f"{kb_dir}/state.json", json.dumps(doc))
-    assert project.node(kb_dir, "A", "running")["own"] == {"deep": 1}
+    assert project.execute_task(kb_dir, "A", "running")["own"] == {"deep": 1}
     assert project.stored(kb_dir)["phases"]["execute"]["waves"] == [["A"]]
 
 
@@ -72,7 +72,9 @@ def test_either_held_lock_ends_in_a_timeout(project, monkeypatch):
 
 def test_a_damaged_file_is_never_replaced(project):
     project.write("spec-task/t/runs/001/status.yaml", "status: running\ntitle: [@name]\n")
-    message = project.refused("STATUS_CORRUPT", "task_transition", task_dir="spec-task/t", status="failed")
+    message = project.refused(
+        "STATUS_CORRUPT", "task_transition", task_dir="spec-task/t", status="failed"
+    )
     assert "runs/001/status.yaml: line 2" in message
     project.refused("STATUS_CORRUPT", "task_create", task_name="t", brief="again")
     assert project.inbox() == [("unreadable", "t")]
@@ -86,6 +88,10 @@ def test_any_text_survives_a_write_and_a_read(tmp_path_factory, text):
     run = project.task(status="pending", steps=0, title=text)
     project.log(run, "error", step=text, message=text)
     resumed = project.ok("task_resume", task_dir=run)
-    assert [resumed["details"]["title"], resumed["errors"][0]["step"], resumed["errors"][0]["message"]] == [text] * 3
+    assert [
+        resumed["details"]["title"],
+        resumed["errors"][0]["step"],
+        resumed["errors"][0]["message"],
+    ] == [text] * 3
     project.state("kb", "init", name=text)
     assert project.state("kb", "get_state")["name"] == text

@@ -32,7 +32,9 @@ def test_it_reads_and_writes_like_the_clean_file(project, how, step_id):
     expected = project.workspace.status()
     project.write("spec-task/t/status.yaml", SAVED[how])
     assert project.workspace.status() == expected
-    answer = project.ok("steps_update", task_dir="spec-task/t", changes=[{"id": step_id, "status": "completed"}])
+    answer = project.ok(
+        "steps_update", task_dir="spec-task/t", changes=[{"id": step_id, "status": "completed"}]
+    )
     assert answer["progress"]["percentage"] == 100
     assert project.stored("spec-task/t")["title"] == "Budget of $15,000"
 
@@ -43,7 +45,10 @@ def test_another_encoding_is_named(project):
 
 
 def test_an_unknown_status_is_shown_as_it_is(project):
-    project.write("spec-task/t/status.yaml", "status: Parked\nprogress: {total: 4, completed: 1, percentage: 25}\n")
+    project.write(
+        "spec-task/t/status.yaml",
+        "status: Parked\nprogress: {total: 4, completed: 1, percentage: 25}\n",
+    )
     [task] = project.workspace.status()["tasks"]
     assert (task["status"], task["progress"]["percentage"]) == ("Parked", 25)
 
@@ -57,8 +62,12 @@ def test_runs_win_over_the_earlier_layout(project):
 def test_spaces_and_chinese_in_an_ascii_locale(tmp_path):
     project = Project(tmp_path / "我的 shop")
     env = {**os.environ, "LC_ALL": "POSIX", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    created = project.cli("tool", "task_create", '{"task_name": "迁移 订单", "brief": "b"}', env=env)
-    assert json.loads(created.stdout)["task_dir"] == str(project.root / "spec-task/迁移 订单/runs/001")
+    created = project.cli(
+        "tool", "task_create", '{"task_name": "迁移 订单", "brief": "b"}', env=env
+    )
+    assert json.loads(created.stdout)["task_dir"] == str(
+        project.root / "spec-task/迁移 订单/runs/001"
+    )
     assert project.cli("note", "迁移 订单", "-m", "你好", env=env).returncode == 0
     assert "“你好”" in project.cli("log", env=env).stdout
 
@@ -79,8 +88,16 @@ def test_links_are_followed_and_loops_end(project, tmp_path):
 
 
 def places_in(value, path=()):
-    inner = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    return [place for key, each in inner for place in ((*path, key), *places_in(each, (*path, key)))]
+    inner = (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value)
+        if isinstance(value, list)
+        else ()
+    )
+    return [
+        place for key, each in inner for place in ((*path, key), *places_in(each, (*path, key)))
+    ]
 
 
 def with_value(doc, place, value):
@@ -93,7 +110,7 @@ def with_value(doc, place, value):
 
 def rich_project(root):
     project = Project(root)
-    run, kb_dir = project.task(done=1), project.flow(edges={"A": [], "B": ["A"]})
+    run, kb_dir = project.task(done=1), project.workflow(edges={"A": [], "B": ["A"]})
     project.log(run, "retry", step="1")
     project.log(run, "add-block", task="db", reason="down")
     project.log(run, "output", path="out.md")
@@ -102,7 +119,12 @@ def rich_project(root):
     project.state(kb_dir, "claim_next")
     project.act("cancel", "f:B")
     project.hook("before-tool-call", session="run", tool="steps_read", params={"task_dir": run})
-    project.hook("before-tool-call", session="flow", tool="state", params={"kb_dir": kb_dir, "action": "claim_next"})
+    project.hook(
+        "before-tool-call",
+        session="workflow",
+        tool="state",
+        params={"kb_dir": kb_dir, "action": "claim_next"},
+    )
     return project, run, kb_dir
 
 
@@ -121,25 +143,43 @@ def try_everything(project, run, kb_dir):
         {"action": "get_state"},
         {"action": "get_ready_tasks"},
         {"action": "update_task", "task_id": "A", "status": "done", "files_locked": []},
-        {"action": "update_phase", "phase": "plan", "status": "done", "approval": {"status": "approved"}},
+        {
+            "action": "update_phase",
+            "phase": "plan",
+            "status": "done",
+            "approval": {"status": "approved"},
+        },
         {"action": "init_execute", "tasks": {"A": {}, "C": {}}},
         {"action": "claim_next"},
     ]
     answers += [project.call("state", kb_dir=kb_dir, **params) for params in actions]
     answers.append(project.call("task_list"))
-    for session in ("run", "flow"):
-        project.hook("before-tool-call", session=session, tool="Write", params={"file_path": "a.py"})
+    for session in ("run", "workflow"):
+        project.hook(
+            "before-tool-call", session=session, tool="Write", params={"file_path": "a.py"}
+        )
         project.hook("before-prompt-build", session=session)
         project.hook("stop", session=session)
     project.inbox()
-    assert all(json.dumps(each, allow_nan=False) and (each["success"] or each["message"]) for each in answers)
+    assert all(
+        json.dumps(each, allow_nan=False) and (each["success"] or each["message"])
+        for each in answers
+    )
 
 
 @pytest.mark.parametrize("share", [23, pytest.param(1, marks=pytest.mark.full)])
 def test_a_wrong_type_in_any_field_crashes_no_tool_or_hook(tmp_path, share):
     project, run, kb_dir = rich_project(tmp_path)
-    docs = {f"{run}/status.yaml": project.stored(run), f"{kb_dir}/state.json": project.stored(kb_dir)}
-    cases = [(file, place, value) for file, doc in docs.items() for place in places_in(doc) for value in WRONG]
+    docs = {
+        f"{run}/status.yaml": project.stored(run),
+        f"{kb_dir}/state.json": project.stored(kb_dir),
+    }
+    cases = [
+        (file, place, value)
+        for file, doc in docs.items()
+        for place in places_in(doc)
+        for value in WRONG
+    ]
     for damaged, place, value in cases[::share]:
         for file, doc in docs.items():
             doc = with_value(doc, place, value) if file == damaged else doc
@@ -155,11 +195,16 @@ def test_no_damaged_file_crashes_the_console(tmp_path_factory, data):
     for number in range(8):
         for name, doc in sources.items():
             text = json.dumps(
-                with_value(doc, data.draw(st.sampled_from(places_in(doc))), data.draw(st.sampled_from(WRONG)))
+                with_value(
+                    doc,
+                    data.draw(st.sampled_from(places_in(doc))),
+                    data.draw(st.sampled_from(WRONG)),
+                )
             )
             cut = data.draw(st.integers(0, len(text))) if number > 5 else len(text)
             project.write(
-                f"spec-task/t{number}/{name}", text[:cut].encode() + data.draw(st.binary(max_size=3 * (number > 6)))
+                f"spec-task/t{number}/{name}",
+                text[:cut].encode() + data.draw(st.binary(max_size=3 * (number > 6))),
             )
 
     async def walk():

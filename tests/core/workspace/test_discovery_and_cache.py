@@ -27,22 +27,33 @@ def test_a_folder_of_workspaces(tmp_path):
 
 
 def test_a_calls_own_path_decides_the_config(strict, tmp_path):
-    params = {"kb_dir": strict.flow(at="plan"), "action": "claim_next"}
+    params = {"kb_dir": strict.workflow(at="plan"), "action": "claim_next"}
     assert Project(tmp_path / "lax").call("state", **params)["error"] == "APPROVAL_REQUIRED"
 
 
 def test_where_workflows_are_found(project):
-    for folder in ("1/2/3/4/5/six", "1/2/3/4/5/6/seven", ".opencode/hidden", "node_modules/x", "spec-task/t/own"):
+    for folder in (
+        "1/2/3/4/5/six",
+        "1/2/3/4/5/6/seven",
+        ".opencode/hidden",
+        "node_modules/x",
+        "spec-task/t/own",
+    ):
         project.write(f"{folder}/state.json", '{"phases": {}}')
-    assert {each["target"] for each in project.workspace.status()["workflows"]} == {"six", "hidden", "own"}
+    assert {each["target"] for each in project.workspace.status()["workflows"]} == {
+        "six",
+        "hidden",
+        "own",
+    }
 
 
 def test_looking_writes_nothing_into_the_workspace(project):
     project.task()
-    project.flow()
+    project.workflow()
     before = sorted(project.root.rglob("*")), project.files()
     assert [
-        project.cli(*each).returncode for each in (["status"], ["inbox"], ["log"], ["graph", "f"], ["doctor"], [])
+        project.cli(*each).returncode
+        for each in (["status"], ["inbox"], ["log"], ["graph", "f"], ["doctor"], [])
     ] == [0] * 6
     assert (sorted(project.root.rglob("*")), project.files()) == before
 
@@ -75,7 +86,8 @@ def test_a_stale_cache_changes_no_answer_even_if_size_and_mtime_stay(project, ca
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b"before", b"forged")]
+    "damage",
+    [lambda data: b"", lambda data: data[:-9], lambda data: data.replace(b"before", b"forged")],
 )
 def test_a_damaged_cache_changes_no_answer(project, cached, damage):
     cached.write_bytes(damage(cached.read_bytes()))
@@ -92,4 +104,7 @@ def test_an_unwritable_or_contested_cache_changes_no_answer(project, cached, mon
 
 def test_a_network_mount_is_recognised():
     mounts = "/dev/a / ext4 rw 0 0\nserver:/x /mnt/my\\040share nfs4 rw 0 0\n"
-    assert [file_system_of(path, mounts) for path in ("/mnt/my share/shop", "/mnt/my")] == ["nfs4", "ext4"]
+    assert [file_system_of(path, mounts) for path in ("/mnt/my share/shop", "/mnt/my")] == [
+        "nfs4",
+        "ext4",
+    ]

@@ -1,0 +1,59 @@
+"""Each status has a glyph and a word as well as a colour."""
+
+from typing import NamedTuple
+
+from spectask_tui.text import Line
+
+
+class StatusStyle(NamedTuple):
+    glyph: str
+    word: str
+    style: str
+
+
+STATUS_STYLES = {
+    "pending": StatusStyle("○", "pending", "muted"),
+    "waiting": StatusStyle("○", "waiting", "muted"),
+    "ready": StatusStyle("◎", "ready", "accent"),
+    "assigned": StatusStyle("◎", "assigned", "accent"),
+    "running": StatusStyle("▶", "running", "active"),
+    "revised": StatusStyle("↺", "revised", "warn"),
+    "executed": StatusStyle("◐", "executed", "active"),
+    "reviewed": StatusStyle("●", "reviewed", "good"),
+    "completed": StatusStyle("✓", "completed", "good"),
+    "done": StatusStyle("✓", "done", "good"),
+    "passed": StatusStyle("✓", "passed", "good"),
+    "skipped": StatusStyle("–", "skipped", "muted"),
+    "blocked": StatusStyle("■", "blocked", "warn"),
+    "paused": StatusStyle("‖", "paused", "warn"),
+    "held_up": StatusStyle("⊘", "held up", "bad"),
+    "human_review": StatusStyle("!", "review", "warn"),
+    "pending_user_confirmation": StatusStyle("◆", "approve?", "warn"),
+    "failed": StatusStyle("✗", "failed", "bad"),
+    "cancelled": StatusStyle("×", "cancelled", "muted"),
+    "unreadable": StatusStyle("?", "unreadable", "bad"),
+}
+INBOX_STYLES = {
+    "approval": StatusStyle("◆", "approve", "warn"),
+    "changed": StatusStyle("◇", "changed", "warn"),
+    "review": STATUS_STYLES["human_review"],
+    "blocked": STATUS_STYLES["blocked"],
+    "failed": STATUS_STYLES["failed"],
+    "verify": StatusStyle("◈", "verify", "accent"),
+    "stale": StatusStyle("◷", "stale", "muted"),
+    "unreadable": STATUS_STYLES["unreadable"],
+}
+
+
+def style_of_status(status: str) -> StatusStyle:
+    return STATUS_STYLES.get(status) or StatusStyle("·", status, "")
+
+
+def badge(status: str) -> Line:
+    look = style_of_status(status)
+    return [(f"{look.glyph} {look.word}", look.style)]
+
+
+def bar(done: int, total: int, width: int) -> Line:
+    filled = min(width, max(done > 0, width * done // total)) if total > 0 else 0
+    return [("━" * filled, "good"), ("─" * (width - filled), "faint")]
