@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib import import_module
 
 from spectask_core.agent import decisions, sessions
 from spectask_core.agent.tools.base import Call, Caller, Tool
@@ -15,13 +14,24 @@ from spectask_core.workflows.model import Workflow
 from spectask_core.workspace.discovery import register_workflow
 from spectask_core.workspace.roots import holds_tasks
 
-MODULES = ("on_runs", "on_records", "state", "task_wait", "on_project")  # the most called first
-
 
 def each_tool() -> Iterator[Tool]:
-    """Loaded one module at a time, so that a call pays little for the other tools."""
-    for module in MODULES:
-        yield from import_module(f"{__package__}.{module}").TOOLS
+    """The most called come first, and a module is imported only if the search gets that far."""
+    from spectask_core.agent.tools import on_runs
+
+    yield from on_runs.TOOLS
+    from spectask_core.agent.tools import on_records
+
+    yield from on_records.TOOLS
+    from spectask_core.agent.tools import state
+
+    yield from state.TOOLS
+    from spectask_core.agent.tools import task_wait
+
+    yield from task_wait.TOOLS
+    from spectask_core.agent.tools import on_project
+
+    yield from on_project.TOOLS
 
 
 def all_tools() -> dict[str, Tool]:
