@@ -6,7 +6,7 @@ import pytest
 from scripts.reference import DOCS, pages
 from spectask_core.errors import ErrorCode
 from spectask_core.workspace.config import DEFAULTS
-from spectask_tui.cli.parser import build_parser
+from spectask_tui.cli.parser import COMMANDS
 
 ROOT = DOCS.parent
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -33,9 +33,7 @@ def test_every_setting_command_and_refusal_code_is_documented():
     settings, commands = read(DOCS / "configuration.md"), read(DOCS / "commands.md")
     assert [key for key in keys_in(DEFAULTS) if f"`{key}" not in settings] == []
     mentioned = commands + read(DOCS / "keys.md")
-    assert [
-        name for name in build_parser()[1] if not re.search(rf"(spectask |`){name}\b", mentioned)
-    ] == []
+    assert [name for name in COMMANDS if not re.search(rf"(spectask |`){name}\b", mentioned)] == []
     assert [code for code in ErrorCode if f"`{code}`" not in commands] == []
 
 

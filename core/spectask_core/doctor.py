@@ -1,4 +1,4 @@
-"""What is wrong with a workspace and its hosts, each with its cure. It changes nothing."""
+"""What is wrong with a workspace and its hosts, and how to fix it. It changes nothing."""
 
 import os
 import re
@@ -8,8 +8,9 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from spectask_core.agent.hosts.catalog import HOSTS, OPENCLAW_PLUGIN
-from spectask_core.agent.hosts.parts import Bundle, Settings
+from spectask_core.agent.hosts.base import Host
+from spectask_core.agent.hosts.parts import Part
+from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import cause_of, read_text
@@ -26,7 +27,7 @@ from spectask_core.workspace.watching import watch_failure
 class Finding(Struct, frozen=True):
     path: str
     problem: str
-    cure: str
+    fix: str
 
 
 class Checkup(Struct, frozen=True):
@@ -45,13 +46,14 @@ def examine(root: str) -> list[Checkup]:
     )
     hosts = ", ".join(hosts_in(root)) or "none set up; `spectask init --host NAME` connects one"
     found = f"{counted(len(runs), 'run')}, {counted(len(workspace.workflows), 'workflow')}"
+    host_findings = [finding for host in HOSTS.values() for finding in host_faults(root, host)]
     return [
         Checkup("files", found, [*damaged_files(workspace)]),
         Checkup("config", approver, [*config_faults(root)]),
         Checkup("locks", "none stale", [*stale_locks(runs), *leftover_file_locks(workspace)]),
         Checkup("graphs", "no cycle, no unknown dependency", [*graph_faults(workspace)]),
         Checkup("watching", "file events work", [*watch_faults(root)]),
-        Checkup("hosts", hosts, [finding for name in HOSTS for finding in host_faults(root, name)]),
+        Checkup("hosts", hosts, host_findings),
     ]
 
 
@@ -66,21 +68,14 @@ def config_faults(root: str) -> Iterator[Finding]:
     try:
         doc, config = read_config(root)
         for key, known in unknown_keys(doc).items():
-            cure = (
-                nearest(key.rpartition(".")[2], known).strip()
-                or f"Remove it. Known there: {', '.join(known)}."
-            )
-            yield Finding(path, f"the key {key} is unknown and has no effect", cure)
+            suggestion = nearest(key.rpartition(".")[2], known).strip()
+            fix = suggestion or f"Remove it. Known there: {', '.join(known)}."
+            yield Finding(path, f"the key {key} is unknown and has no effect", fix)
         schema = load_schema(root)
-        for name in {*config.tracking.required, *config.rules} - {
-            *schema.artifacts,
-            *schema.phases,
-        }:
-            yield Finding(
-                path,
-                f"{name} is no artifact of the schema",
-                f"Use one of {', '.join(schema.artifacts)}.",
-            )
+        named = {*config.tracking.required, *config.rules}
+        for name in named - {*schema.artifacts, *schema.phases}:
+            fix = f"Use one of {', '.join(schema.artifacts)}."
+            yield Finding(path, f"{name} is no artifact of the schema", fix)
         for artifact in schema.artifacts.values():
             template_of(artifact, root)
     except Refusal as refusal:
@@ -105,17 +100,17 @@ def stale_locks(run_files: list[str]) -> Iterator[Finding]:
 
 
 def leftover_file_locks(workspace: WorkspaceView) -> Iterator[Finding]:
-    for item in (each for each in workspace.readable_workflows() if not each.workflow.ended):
+    for item in workspace.readable_workflows():
+        if item.workflow.ended:
+            continue
         for lock in item.workflow.locks:
             status = item.graph.status(lock.locked_by)
-            if status in ("done", "unknown"):
-                free = f"Run `spectask unblock {item.target}:{lock.locked_by}`."
-                cure = "Remove it from file_locks." if status == "unknown" else free
-                yield Finding(
-                    item.file,
-                    f"{lock.file} is still locked by {lock.locked_by}, which is {status}",
-                    cure,
-                )
+            problem = f"{lock.file} is still locked by {lock.locked_by}, which is {status}"
+            if status == "done":
+                fix = f"Run `spectask unblock {item.target}:{lock.locked_by}`."
+                yield Finding(item.file, problem, fix)
+            elif status == "unknown":
+                yield Finding(item.file, problem, "Remove it from file_locks.")
 
 
 def graph_faults(workspace: WorkspaceView) -> Iterator[Finding]:
@@ -129,36 +124,50 @@ def graph_faults(workspace: WorkspaceView) -> Iterator[Finding]:
 def watch_faults(root: str) -> Iterator[Finding]:
     folder = os.path.dirname(f"{root}/{CONFIG_FILE}")
     if holds_tasks(root) and (failure := watch_failure(folder)):
-        cure = "The console polls instead. On Linux, raising fs.inotify.max_user_watches cures a watch limit."
-        yield Finding(folder, f"cannot be watched: {failure}", cure)
+        fix = (
+            "The console polls instead. "
+            "On Linux, raising fs.inotify.max_user_watches fixes a watch limit."
+        )
+        yield Finding(folder, f"cannot be watched: {failure}", fix)
 
 
-def host_faults(root: str, name: str) -> Iterator[Finding]:
-    parts, again = HOSTS[name].parts, f"Run `spectask init --host {name}` again."
-    present = {}
+def host_faults(root: str, host: Host) -> Iterator[Finding]:
+    init_again = f"Run `spectask init --host {host.name}` again."
+    parts = host.parts()
+    present: list[Part] = []
+    missing: list[Part] = []
     for part in parts:
+        path = f"{root}/{part.path}"
         try:
-            present[part.path] = part.is_present(root)
+            if part.is_present(root):
+                present.append(part)
+            elif not (part.is_shared and os.path.isdir(path)):  # the user's own may stand in
+                missing.append(part)
         except (Damaged, OSError) as error:
-            if name in hosts_in(root) or mentions_us(f"{root}/{part.path}"):
-                yield Finding(f"{root}/{part.path}", cause_of(error), f"Fix it. {again}")
-    own = [part.path for part in parts if part is parts[0] or isinstance(part, Settings)]
-    if not any(map(present.get, own)):
+            if host.name in hosts_in(root) or mentions_us(path):
+                yield Finding(path, cause_of(error), f"Fix it. {init_again}")
+    is_in_use = any(not part.is_shared for part in present)
+    if not is_in_use:
         return
-    for path, is_there in present.items():
-        if not is_there and (path in own or not os.path.isdir(f"{root}/{path}")):
-            yield Finding(f"{root}/{path}", f"lacks spectask's part for {name}", again)
-    for skill in (
-        part for part in parts if isinstance(part, Bundle) and part.path != OPENCLAW_PLUGIN
-    ):
+    for part in missing:
+        yield Finding(f"{root}/{part.path}", f"lacks spectask's part for {host.name}", init_again)
+    for part in present:
         with suppress(Damaged, OSError):
-            if present.get(skill.path) and skill.is_outdated(root, []):
-                yield Finding(f"{root}/{skill.path}", "is from another version of spectask", again)
-    recorded = f"{root}/{parts[0].path}" + "/spectask.json" * (parts[0].path == OPENCLAW_PLUGIN)
+            if part.is_outdated(root):
+                problem = "is from another version of spectask"
+                yield Finding(f"{root}/{part.path}", problem, init_again)
+    if parts[0].command_file:
+        file = f"{root}/{parts[0].command_file}"
+        for program in missing_programs(file):
+            yield Finding(file, f"names {program}, which is not there", init_again)
+
+
+def missing_programs(file: str) -> list[str]:
+    """The paths of `spectask` that a file names and that cannot be run."""
     with suppress(Damaged, OSError):
-        for program in re.findall(r'"(/[^"]*/spectask)"', read_text(recorded)):
-            if not os.access(program, os.X_OK):
-                yield Finding(recorded, f"names {program}, which is not there", again)
+        named = re.findall(r'"(/[^"]*/spectask)"', read_text(file))
+        return [program for program in named if not os.access(program, os.X_OK)]
+    return []
 
 
 def mentions_us(file: str) -> bool:

@@ -1,13 +1,11 @@
-"""The `spectask` command. Hooks and tool calls come most often, so they are dispatched before anything is loaded."""
+"""The `spectask` command. Each command has a module here; `parser.py` lists them."""
 
 import gc
 import io
 import os
 import sys
 
-from spectask_core.agent.hooks.formats import HOOKS, HOSTS
 from spectask_core.errors import as_refusal
-from spectask_tui.cli import for_agents
 
 
 def main() -> int:
@@ -19,16 +17,15 @@ def main() -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = dispatch(sys.argv[1:])
+        exit_status = dispatch(sys.argv[1:])
         sys.stdout.flush()
         gc.freeze()  # or the interpreter would walk every object once more on its way out
-        return status
+        return exit_status
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or the last flush would complain
+        # Python flushes standard output again at exit, which would report the broken pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except Exception as error:
         if os.environ.get("SPECTASK_DEBUG"):
@@ -40,13 +37,26 @@ def main() -> int:
 
 
 def dispatch(arguments: list[str]) -> int:
+    """Hooks and tool calls come most often, so their usual forms skip the parser."""
+    gc.disable()  # importing makes many objects and little garbage
     match arguments:
-        case ["hook", name] if name in HOOKS:
-            return for_agents.hook(name, "")
-        case ["hook", name, "--host", host] if name in HOOKS and host in HOSTS:
-            return for_agents.hook(name, host)
-        case ["tool", name, source] if not name.startswith("-") and source.startswith("{"):
-            return for_agents.tool(name, source, os.getcwd())
+        case ["hook", name]:
+            from spectask_tui.cli import hook
+
+            if name in hook.NAMES:
+                return hook.answer(name, "")
+        case ["hook", name, "--host", host]:
+            from spectask_tui.cli import hook
+
+            if name in hook.NAMES and host in hook.HOST_NAMES:
+                return hook.answer(name, host)
+        case ["tool", name, source] if not name.startswith("-"):
+            from spectask_tui.cli import tool
+
+            if source == "-" or source.startswith("{"):
+                return tool.call(name, source, os.getcwd())
     from spectask_tui.cli.parser import run
 
+    gc.freeze()
+    gc.enable()
     return run(arguments)

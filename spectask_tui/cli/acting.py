@@ -13,9 +13,9 @@ from spectask_core.supervision.actions.on_runs import offered_criteria, verdicts
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.targets import resolve
 from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem
-from spectask_tui.cli.for_agents import print_json
-from spectask_tui.cli.looking import snapshot_for
+from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import complain, say
+from spectask_tui.cli.snapshots import snapshot_for
 from spectask_tui.text import clean
 
 

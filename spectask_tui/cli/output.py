@@ -6,19 +6,35 @@ import sys
 from spectask_core.errors import Refusal
 from spectask_tui.text import Line, clean, fit_line, one_line, width_of
 
-CODES = {"bold": "1", "dim": "2", "muted": "2", "faint": "2", "reverse": "7"}
-CODES |= {"bad": "31", "good": "32", "warn": "33", "accent": "35", "active": "36"}
+ANSI_CODES = {
+    "bold": "1",
+    "dim": "2",
+    "muted": "2",
+    "faint": "2",
+    "reverse": "7",
+    "bad": "31",
+    "good": "32",
+    "warn": "33",
+    "accent": "35",
+    "active": "36",
+}
 WIDEST_COLUMN = 48
+LONGEST_TEXT = 100_000
 
 
 def say(line: Line | str = "") -> None:
-    coloured, parts = sys.stdout.isatty() and not os.environ.get("NO_COLOR"), []
-    for text, style in [(line, "")] if isinstance(line, str) else line:
-        codes = ";".join(CODES[name] for name in style.split()) if coloured else ""
-        parts.append(
-            f"\x1b[{codes}m{one_line(text, 100_000)}\x1b[0m" if codes else one_line(text, 100_000)
-        )
+    spans = [(line, "")] if isinstance(line, str) else line
+    use_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    parts = []
+    for text, style in spans:
+        shown = one_line(text, LONGEST_TEXT)
+        parts.append(coloured(shown, style) if use_colour else shown)
     print("".join(parts).rstrip())
+
+
+def coloured(text: str, style: str) -> str:
+    codes = ";".join(ANSI_CODES[name] for name in style.split())
+    return f"\x1b[{codes}m{text}\x1b[0m" if codes else text
 
 
 def table(rows: list[list[Line]], indent: str = "") -> None:
@@ -35,7 +51,5 @@ def table(rows: list[list[Line]], indent: str = "") -> None:
 
 def complain(refusal: Refusal, about: str = "") -> None:
     sys.stdout.flush()
-    print(
-        clean(f"spectask: {about + ': ' if about else ''}{refusal.message} [{refusal.code}]"),
-        file=sys.stderr,
-    )
+    subject = f"{about}: " if about else ""
+    print(clean(f"spectask: {subject}{refusal.message} [{refusal.code}]"), file=sys.stderr)

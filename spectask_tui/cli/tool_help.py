@@ -1,4 +1,4 @@
-"""A tool explained from its declaration, for `spectask tool NAME --help` and for the reference page."""
+"""A tool explained from its declaration, for `spectask tool --help` and the reference page."""
 
 import json
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from msgspec import NODEFAULT, inspect
 
 from spectask_core.agent.tools.base import Tool
 from spectask_core.agent.tools.params import notes, options, signature
+from spectask_core.agent.tools.registry import all_tools, find_tool
 
 
 class Parameter(NamedTuple):
@@ -34,29 +35,32 @@ def forms_of(tool: Tool) -> list[Form]:
 
 
 def parameter(field: inspect.Field) -> Parameter:
-    default = (
-        "" if field.default in (NODEFAULT, None, "") else f"Default: {json.dumps(field.default)}"
-    )
+    remarks = []
+    if field.required:
+        remarks.append("Required.")
     noted = notes(field.type)
-    remarks = [
-        "Required" * field.required,
-        noted.get("description") or noted.get("remark"),
-        default,
-    ]
-    return Parameter(
-        field.name, signature(field.type), " ".join(f"{each}." for each in remarks if each)
-    )
+    if description := noted.get("description") or noted.get("remark"):
+        remarks.append(f"{description}.")
+    if field.default not in (NODEFAULT, None, ""):
+        remarks.append(f"Default: {json.dumps(field.default)}.")
+    return Parameter(field.name, signature(field.type), " ".join(remarks))
 
 
 def summary_of(tool: Tool) -> str:
     return tool.description.partition(" Actions:\n")[0]
 
 
-def help_lines(tool: Tool) -> list[str]:
+def tool_list() -> str:
+    return "\n".join(f"{name:<18} {summary_of(tool)}" for name, tool in all_tools().items())
+
+
+def tool_help(name: str) -> str:
+    tool = find_tool(name)
     lines = [f"usage: spectask tool {tool.name} [JSON | -]", "", summary_of(tool)]
     for form in forms_of(tool):
-        lines += ["", f"action {form.action}: {form.description}"] if form.action else [""]
-        lines += [
-            f"  {each.name:<23} {each.accepts}  {each.remark}".rstrip() for each in form.parameters
-        ]
-    return lines
+        lines.append("")
+        if form.action:
+            lines.append(f"action {form.action}: {form.description}")
+        for each in form.parameters:
+            lines.append(f"  {each.name:<23} {each.accepts}  {each.remark}".rstrip())
+    return "\n".join(lines)

@@ -75,6 +75,7 @@ def page_without_item(board: Board, is_filtered: bool) -> list[Block]:
     def command(line: str, remark: str) -> list[Block]:
         return [Para([(line, "accent bold")], [("  ", "")]), text(remark, "muted", "  ")]
 
+    from spectask_core.agent.hosts.registry import HOSTS
     from spectask_core.agent.hosts.setup import hosts_in  # slow to import
 
     if hosts := sorted(
@@ -87,8 +88,9 @@ def page_without_item(board: Board, is_filtered: bool) -> list[Block]:
             text(f"No tasks or workflows here yet. Set up: {', '.join(hosts)}."),
             *section("Give your agent a job", job),
         ]
+    first, *others = HOSTS
     connect = command(
-        "spectask init --host claude", "or openclaw, opencode, codex. Then give the agent a job."
+        f"spectask init --host {first}", f"or {', '.join(others)}. Then give the agent a job."
     )
     return [
         text("No tasks or workflows here yet. They appear as soon as an agent records one."),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from spectask_core.agent.hosts.catalog import openclaw_settings
+from spectask_core.agent.hosts.openclaw import user_settings
 from spectask_core.agent.tools.registry import all_tools
 
 pytestmark = pytest.mark.hosts
@@ -91,7 +91,7 @@ def test_claude_code_connects_and_runs_the_start_hook(host, tmp_path):
 
 @pytest.mark.parametrize("enforce", [True, False])
 def test_openclaw_lists_every_tool_and_both_hooks(host, project, enforce):
-    settings = openclaw_settings(str(project.root)) | {"update": {"checkOnStart": False}}
+    settings = user_settings(str(project.root)) | {"update": {"checkOnStart": False}}
     settings["plugins"]["entries"]["spectask"]["config"] = {"enforceOnSubAgents": enforce}
     openclaw = host("openclaw", {".openclaw/openclaw.json": json.dumps(settings)})
     report = json.loads(openclaw("plugins", "inspect", "spectask", "--runtime", "--json"))

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from spectask_core.agent import announcements, sessions
 from spectask_core.agent.hooks import shell
-from spectask_core.agent.hooks.formats import HookInput, Json
+from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
 from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import read_bytes
@@ -35,17 +35,6 @@ OWN_TOOLS = {
     "task_wait",
 }
 READING_ACTIONS = ("get", "get_state", "get_ready_tasks", "check_dependency")
-EDIT_TOOLS = {
-    "write",
-    "edit",
-    "multiedit",
-    "notebookedit",
-    "applypatch",
-    "patch",
-    "writefile",
-    "editfile",
-}
-SHELL_TOOLS = {"bash", "shell", "exec", "execcommand", "shellcommand", "localshell", "powershell"}
 PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "file")
 MAY_BE_HELD = (
     rb"(?i)\bstatus\W{1,8}(?:cancelled|blocked|pending_user_confirmation)|person_hold|person_marks"
@@ -53,15 +42,17 @@ MAY_BE_HELD = (
 
 
 def before_tool_call(given: HookInput) -> Json:
-    name = re.sub(r"^(?:mcp__)?spectask__?", "", given.tool)
+    name = given.bare_tool
     if name in OWN_TOOLS:
         reason = own_call(given, name, given.params)
         if not reason and name in TAKE_PROJECT_ROOT and (root := project_root_for(given)):
             return {"params": {**given.params, "project_root": root}}
-    elif (kind := given.tool.lower().replace("_", "")) in EDIT_TOOLS:
+    elif given.tool_kind is ToolKind.EDIT:
         reason = edit(given)
+    elif given.tool_kind is ToolKind.SHELL:
+        reason = shell_command(given)
     else:
-        reason = shell_command(given) if kind in SHELL_TOOLS else ""
+        reason = ""
     return {"block": True, "reason": reason} if reason else {}
 
 

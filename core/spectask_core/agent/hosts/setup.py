@@ -1,16 +1,16 @@
-"""`spectask init`, and its undoing."""
+"""`spectask init` and `spectask init --remove`."""
 
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
 
-from spectask_core.agent.hosts.catalog import HOSTS
-from spectask_core.agent.hosts.parts import Bundle, Settings, put
+from spectask_core.agent.hosts.parts import Outcome, Part, write_or_remove
+from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import cause_of, read_bytes
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
@@ -18,7 +18,8 @@ from spectask_core.workspace.config import config_template, create_config, load_
 from spectask_core.workspace.discovery import find_workflows
 from spectask_core.workspace.roots import CONFIG_FILE
 
-IGNORED = b"""# spectask: locks and half-written files
+GITIGNORE = ".gitignore"
+IGNORE_RULES = b"""# spectask: locks and half-written files
 .*.flock
 .*.turn
 .status.yaml.held
@@ -30,91 +31,127 @@ status.yaml.lock
 
 
 class Report(Struct):
-    changes: list[str] = []
+    changes: dict[str, Outcome] = {}  # by path
     hints: list[str] = []
     steps: list[str] = []  # left to do outside the project
     problems: list[str] = []
 
-    def attempt(self, path: str, change: Callable[[], str]) -> None:
+    def attempt(self, path: str, change: Callable[[], Outcome]) -> None:
         try:
-            verb = change()
+            outcome = change()
         except (Damaged, OSError) as error:
             self.problems.append(
                 f"{path} was left untouched: {cause_of(error)}. Fix it and run this again."
             )
             return
-        if verb.startswith("kept"):
+        if outcome.is_change:
+            self.changes[path] = outcome
+        elif outcome is Outcome.USERS_OWN:
             self.hints.append(
                 f"{path} is your own, so it was kept. Move it aside to get spectask's."
             )
-        elif verb:
-            self.changes.append(f"{verb} {path}")
 
-    def mention_edits(self, root: str, part: Settings | Bundle) -> None:
+    def mention_edits(self, root: str, part: Part) -> None:
         with suppress(Damaged, OSError):
-            edited = part.edited(root) if isinstance(part, Bundle) else []
-            self.hints += [f"You have edited {path}, so it was kept as it is." for path in edited]
+            for path in part.edited_files(root):
+                self.hints.append(f"You have edited {path}, so it was kept as it is.")
 
 
 def set_up(root: str, hosts: list[str], command: list[str]) -> Report:
     report = Report()
-    report.attempt(CONFIG_FILE, lambda: "created" * create_config(root, require_human=True))
+    report.attempt(CONFIG_FILE, partial(add_config, root))
     try:
         if not load_config(root).approvals.require_human:
             hint = "To let only a person approve, set approvals.require_human: true in it."
             report.hints.append(f"{CONFIG_FILE} was left as it is. {hint}")
     except Refusal as refusal:
         report.problems.append(refusal.message)
-    report.attempt(".gitignore", lambda: ignore_locks(root, wanted=True))
-    for part in {part.path: part for name in hosts for part in HOSTS[name].parts}.values():
+    report.attempt(GITIGNORE, partial(add_ignore_rules, root))
+    for path, part in parts_by_path(hosts).items():
         report.mention_edits(root, part)
-        report.attempt(part.path, partial(part.install, root, command))
-    report.steps = [step for name in hosts for step in HOSTS[name].steps(root)]
+        report.attempt(path, partial(part.install, root, command))
+    for name in hosts:
+        report.steps += HOSTS[name].steps_after_init(root)
     return report
 
 
 def tear_down(root: str, hosts: list[str]) -> Report:
-    """Recorded work is never removed, nor the config that governs it."""
+    """Remove these hosts, or all if none is named. Recorded work and its config are kept."""
     report = Report()
-    staying = [name for name in hosts_in(root) if hosts and name not in hosts]
-    needed = {part.path for name in staying for part in HOSTS[name].parts}
-    for part in {part.path: part for name in hosts or HOSTS for part in HOSTS[name].parts}.values():
-        if part.path not in needed:
+    leaving = hosts or list(HOSTS)
+    staying = [name for name in hosts_in(root) if name not in leaving]
+    still_needed = parts_by_path(staying)
+    for path, part in parts_by_path(leaving).items():
+        if path not in still_needed:
             report.mention_edits(root, part)
-            report.attempt(part.path, partial(part.uninstall, root))
+            report.attempt(path, partial(part.uninstall, root))
+    for name in leaving:
+        was_set_up = HOSTS[name].parts()[0].path in report.changes
+        if was_set_up or name in hosts:
+            report.steps += HOSTS[name].steps_after_remove(root)
     if staying or report.problems:
         return report
     if is_unused(root):
         shutil.rmtree(f"{root}/{TASKS_FOLDER}")
-        report.changes.append(f"removed {CONFIG_FILE}")
+        report.changes[CONFIG_FILE] = Outcome.REMOVED
     elif os.path.isdir(f"{root}/{TASKS_FOLDER}"):
         report.hints.append(f"{TASKS_FOLDER}/ holds your work or settings, so it was kept.")
-    report.attempt(".gitignore", lambda: ignore_locks(root, wanted=False))
+    report.attempt(GITIGNORE, partial(remove_ignore_rules, root))
     return report
 
 
+def parts_by_path(hosts: Iterable[str]) -> dict[str, Part]:
+    """A part that several hosts share appears once."""
+    return {part.path: part for name in hosts for part in HOSTS[name].parts()}
+
+
 def hosts_in(root: str) -> list[str]:
+    """The names of the hosts that are set up in a project."""
     found = []
     for name, host in HOSTS.items():
         with suppress(Damaged, OSError):
-            found += [name] * host.parts[0].is_present(root)
+            if host.parts()[0].is_present(root):
+                found.append(name)
     return found
 
 
+def add_config(root: str) -> Outcome:
+    return Outcome.CREATED if create_config(root, require_human=True) else Outcome.UNCHANGED
+
+
 def is_unused(root: str) -> bool:
+    """Whether the workspace holds nothing but the config as `init` wrote it."""
     with suppress(Damaged, OSError, Refusal):
-        as_created = (
+        return (
             read_bytes(f"{root}/{CONFIG_FILE}") == config_template(require_human=True).encode()
+            and task_names(f"{root}/{TASKS_FOLDER}") == [os.path.basename(CONFIG_FILE)]
+            and not find_workflows(root, load_config(root))
         )
-        alone = task_names(f"{root}/{TASKS_FOLDER}") == [os.path.basename(CONFIG_FILE)]
-        return as_created and alone and not find_workflows(root, load_config(root))
     return False
 
 
-def ignore_locks(root: str, *, wanted: bool) -> str:
-    before = read_bytes(f"{root}/.gitignore") if os.path.exists(f"{root}/.gitignore") else b""
-    without = re.sub(re.escape(IGNORED).replace(b"\\\n", rb"\r?\n"), b"", before)
-    if (without != before) == wanted:
-        return ""
-    ending = b"\n" * (not before.endswith(b"\n") and bool(before))
-    return put(root, ".gitignore", before + ending + IGNORED if wanted else without)
+def add_ignore_rules(root: str) -> Outcome:
+    content = read_gitignore(root)
+    if without_ignore_rules(content) != content:
+        return Outcome.UNCHANGED
+    if content and not content.endswith(b"\n"):
+        content += b"\n"
+    return write_or_remove(root, GITIGNORE, content + IGNORE_RULES)
+
+
+def remove_ignore_rules(root: str) -> Outcome:
+    content = read_gitignore(root)
+    remaining = without_ignore_rules(content)
+    if remaining == content:
+        return Outcome.UNCHANGED
+    return write_or_remove(root, GITIGNORE, remaining)
+
+
+def read_gitignore(root: str) -> bytes:
+    file = f"{root}/{GITIGNORE}"
+    return read_bytes(file) if os.path.exists(file) else b""
+
+
+def without_ignore_rules(content: bytes) -> bytes:
+    with_any_line_ending = re.escape(IGNORE_RULES).replace(b"\\\n", rb"\r?\n")
+    return re.sub(with_any_line_ending, b"", content)

@@ -1,0 +1,35 @@
+"""What spectask knows about an agent host.
+
+Every hook call imports every host's module. Those modules therefore import `parts`, and anything
+else that only the set-up needs, inside the method that uses it.
+"""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+from spectask_core.agent.hooks.formats import HookFormat, ToolNames
+
+if TYPE_CHECKING:
+    from spectask_core.agent.hosts.parts import Part
+
+SERVER_NAME = "spectask"
+CALL_TIMEOUT_SECONDS = 600
+SHARED_SKILLS_FOLDER = ".agents/skills"
+
+
+class Host(ABC):
+    name: str  # the value of --host
+    tools: ToolNames
+    hook_format: HookFormat | None = None  # None if `init` gives the host no hooks
+
+    @abstractmethod
+    def parts(self) -> "list[Part]":
+        """What `init` puts into a project. The host counts as set up if the first is present."""
+
+    def steps_after_init(self, root: str) -> list[str]:
+        """What is left for the person to do, because it lies outside the project."""
+        return []
+
+    def steps_after_remove(self, root: str) -> list[str]:
+        """The same after `init --remove`. Each step continues "Left to do: "."""
+        return []

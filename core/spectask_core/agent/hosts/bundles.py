@@ -1,0 +1,123 @@
+"""A folder of our files in a project: a skill, or a host's plugin."""
+
+import hashlib
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Callable
+from glob import glob
+
+from spectask_core.agent.hosts.parts import Outcome, Part, write_or_remove
+from spectask_core.resources import skills_dir
+from spectask_core.storage.files import read_bytes, read_text
+from spectask_core.storage.json_dialect import parse_json
+
+MANIFEST = ".spectask.json"
+SKILL_NAMES = ("spec-task", "state")
+
+Files = dict[str, bytes]  # contents by name
+
+
+class Bundle(Part):
+    """A manifest of digests tells our files from those the user wrote or edited, which are kept."""
+
+    @abstractmethod
+    def files(self, command: list[str]) -> Files: ...
+
+    def is_present(self, root: str) -> bool:
+        return os.path.isfile(f"{root}/{self.path}/{MANIFEST}")
+
+    def install(self, root: str, command: list[str]) -> Outcome:
+        folder = f"{root}/{self.path}"
+        was_present = self.is_present(root)
+        if not was_present and os.path.isdir(folder) and os.listdir(folder):
+            return Outcome.USERS_OWN
+        files = self.files(command)
+        if not self.replace_files(root, files | {MANIFEST: manifest_of(files)}):
+            return Outcome.UNCHANGED
+        return Outcome.UPDATED if was_present else Outcome.CREATED
+
+    def uninstall(self, root: str) -> Outcome:
+        if self.is_present(root) and self.replace_files(root, {MANIFEST: b""}):
+            return Outcome.REMOVED
+        return Outcome.UNCHANGED
+
+    def edited_files(self, root: str) -> list[str]:
+        edited = []
+        for name, installed_digest in self.installed_digests(root).items():
+            content = self.content(root, name)
+            if content and digest(content) != installed_digest:
+                edited.append(f"{self.path}/{name}")
+        return edited
+
+    def content(self, root: str, name: str) -> bytes:
+        file = f"{root}/{self.path}/{name}"
+        return read_bytes(file) if os.path.exists(file) else b""
+
+    def installed_digests(self, root: str) -> dict[str, str]:
+        """Of each file as we wrote it. A name that leads out of the folder is not ours."""
+        if not self.is_present(root):
+            return {}
+        listed = parse_json(read_text(f"{root}/{self.path}/{MANIFEST}"))
+        return {name: listed[name] for name in listed if ".." not in name.split("/")}
+
+    def replace_files(self, root: str, files: Files) -> bool:
+        """Write these files and remove our others. Returns whether anything changed."""
+        installed = self.installed_digests(root)
+        changed = False
+        manifest_last = sorted({*installed, *files}, key=lambda name: name == MANIFEST)
+        for name in manifest_last:
+            content = self.content(root, name)
+            wanted = files.get(name, b"")
+            is_ours = not content or name == MANIFEST or digest(content) == installed.get(name)
+            if is_ours and content != wanted:
+                write_or_remove(root, f"{self.path}/{name}", wanted)
+                changed = True
+        return changed
+
+
+class Skill(Bundle):
+    is_shared = True
+
+    def __init__(self, folder: str, name: str) -> None:
+        self.path = f"{folder}/{name}"
+        self.source = f"{skills_dir()}/{name}"
+
+    def files(self, command: list[str]) -> Files:
+        names = sorted(glob("**", root_dir=self.source, recursive=True))
+        paths = {name: f"{self.source}/{name}" for name in names}
+        return {name: read_bytes(path) for name, path in paths.items() if os.path.isfile(path)}
+
+    def is_outdated(self, root: str) -> bool:
+        # White space is ignored, because git may have changed the line endings.
+        return self.content(root, MANIFEST).split() != manifest_of(self.files([])).split()
+
+
+class Plugin(Bundle):
+    """`make_files` is given the command, and records it in the file named `command_file`."""
+
+    def __init__(
+        self, path: str, make_files: Callable[[list[str]], Files], command_file: str
+    ) -> None:
+        self.path = path
+        self.make_files = make_files
+        self.command_file = f"{path}/{command_file}"
+
+    def files(self, command: list[str]) -> Files:
+        return self.make_files(command)
+
+
+def skills(folder: str) -> list[Skill]:
+    return [Skill(folder, name) for name in SKILL_NAMES]
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def manifest_of(files: Files) -> bytes:
+    return json_file({name: digest(data) for name, data in files.items()})
+
+
+def json_file(value: object) -> bytes:
+    return json.dumps(value, indent=2).encode() + b"\n"

@@ -1,0 +1,156 @@
+"""Our entries in a JSON or TOML settings file that belongs to the user."""
+
+import copy
+import os
+import re
+import shlex
+from abc import abstractmethod
+from collections.abc import Callable
+
+import tomlkit
+
+from spectask_core.agent.hosts.base import SERVER_NAME
+from spectask_core.agent.hosts.parts import Outcome, Part, write_or_remove
+from spectask_core.errors import Damaged
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import read_text
+from spectask_core.storage.json_dialect import dump_json, parse_json
+
+HOOK_TIMEOUT_SECONDS = 10
+OUR_HOOK = re.compile(r"spectask(?:_tui)?'? hook [a-z-]+ --host ")
+
+
+class SettingsPart(Part):
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.command_file = path
+        self.is_toml = path.endswith(".toml")
+
+    @abstractmethod
+    def add_entries(self, doc: Doc, command: list[str]) -> None: ...
+
+    @abstractmethod
+    def remove_entries(self, doc: Doc) -> None: ...
+
+    def is_present(self, root: str) -> bool:
+        return self.text_after(root, self.remove_entries) is not None
+
+    def install(self, root: str, command: list[str]) -> Outcome:
+        return self.apply(root, lambda doc: self.add_entries(doc, command))
+
+    def uninstall(self, root: str) -> Outcome:
+        return self.apply(root, self.remove_entries)
+
+    def apply(self, root: str, change: Callable[[Doc], None]) -> Outcome:
+        text = self.text_after(root, change)
+        if text is None:
+            return Outcome.UNCHANGED
+        return write_or_remove(root, self.path, text.encode())
+
+    def text_after(self, root: str, change: Callable[[Doc], None]) -> str | None:
+        """The file's text after a change, or None if the change makes no difference."""
+        file = f"{root}/{self.path}"
+        source = read_text(file) if os.path.lexists(file) else ""
+        doc = parse_toml(source) if self.is_toml else parse_json(source.strip() or "{}")
+        before = copy.deepcopy(doc)
+        try:
+            change(doc)
+        except (AttributeError, TypeError):
+            raise Damaged("does not have the shape that its host documents") from None
+        if doc == before:
+            return None
+        return toml_text(doc) if self.is_toml else json_text(doc, indented_like=source)
+
+
+class ServerEntry(SettingsPart):
+    """Our MCP server among those in `section`. `entry` describes it, given its command line."""
+
+    def __init__(self, path: str, section: str, entry: Callable[[list[str]], Doc]) -> None:
+        super().__init__(path)
+        self.section = section
+        self.entry = entry
+
+    def add_entries(self, doc: Doc, command: list[str]) -> None:
+        """The command is brought up to date. Other values, such as a tuned time-out, are kept."""
+        ours = doc.setdefault(self.section, {}).setdefault(SERVER_NAME, {})
+        for key, value in self.entry([*command, "mcp"]).items():
+            if key not in ours or (key in ("command", "args") and ours[key] != value):
+                ours[key] = value
+
+    def remove_entries(self, doc: Doc) -> None:
+        removed = doc.get(self.section, {}).pop(SERVER_NAME, None)
+        if removed is not None and not doc[self.section]:
+            del doc[self.section]
+
+
+class HookEntries(SettingsPart):
+    """Our hooks, in the layout `{"hooks": {EVENT: [{"matcher": …, "hooks": […]}]}}`."""
+
+    def __init__(
+        self,
+        path: str,
+        host: str,
+        hook_by_event: dict[str, str],
+        matcher_by_event: dict[str, str] | None = None,
+    ) -> None:
+        super().__init__(path)
+        self.host = host
+        self.hook_by_event = hook_by_event
+        self.matcher_by_event = matcher_by_event or {}
+
+    def add_entries(self, doc: Doc, command: list[str]) -> None:
+        for event, name in self.hook_by_event.items():
+            line = shlex.join([*command, "hook", name, "--host", self.host])
+            groups = doc.setdefault("hooks", {}).setdefault(event, [])
+            ours = [hook for group in groups for hook in our_hooks(group)]
+            for hook in ours:
+                hook["command"] = line
+            if not ours:
+                groups.append(self.new_group(event, line))
+
+    def new_group(self, event: str, line: str) -> Doc:
+        group: Doc = {}
+        if event in self.matcher_by_event:
+            group["matcher"] = self.matcher_by_event[event]
+        group["hooks"] = [{"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}]
+        return group
+
+    def remove_entries(self, doc: Doc) -> None:
+        """A group, an event or the whole section goes too if our hooks were all that it held."""
+        for event, groups in list(doc.get("hooks", {}).items()):
+            for group in [each for each in groups if our_hooks(each)]:
+                group["hooks"] = [hook for hook in group["hooks"] if not is_our_hook(hook)]
+                if not group["hooks"]:
+                    groups.remove(group)
+                if not groups:
+                    del doc["hooks"][event]
+                if not doc["hooks"]:
+                    del doc["hooks"]
+
+
+def our_hooks(group: Doc) -> list[Doc]:
+    return [hook for hook in group.get("hooks", []) if is_our_hook(hook)]
+
+
+def is_our_hook(hook: Doc) -> bool:
+    return bool(OUR_HOOK.search(hook.get("command", "")))
+
+
+def parse_toml(source: str) -> Doc:
+    try:
+        return tomlkit.parse(source)
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise Damaged(str(error)) from None
+
+
+def toml_text(doc: Doc) -> str:
+    text = tomlkit.dumps(doc).rstrip()
+    return f"{text}\n" if text else ""
+
+
+def json_text(doc: Doc, *, indented_like: str) -> str:
+    if not doc:
+        return ""
+    first_indent = re.search(r"\n([ \t]+)\S", indented_like)
+    indent = first_indent[1] if first_indent else "  "
+    return re.sub(r"(?m)^(?:  )+", lambda spaces: indent * (len(spaces[0]) // 2), dump_json(doc))

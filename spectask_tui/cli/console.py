@@ -1,0 +1,74 @@
+"""`spectask console`, which is also what runs when no command is given."""
+
+import gc
+import os
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.wording import nearest
+from spectask_core.workspace.roots import absolute
+from spectask_tui.cli.command import add_person_option
+from spectask_tui.cli.snapshots import snapshot_of
+from spectask_tui.cli.status import print_status
+
+SUMMARY = "open the console (the default)"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_person_option(parser)
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="a workspace, or a folder of workspaces"
+    )
+    parser.add_argument("--read-only", action="store_true", help="offer no action")
+    parser.add_argument("--poll", action="store_true", help="poll for changes instead of watching")
+    add_quiet_option(parser)
+
+
+def add_quiet_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--quiet", action="store_true", help="no bell, notification or window title"
+    )
+
+
+def run(options: Namespace, cwd: str) -> int:
+    for path in options.paths:
+        if not os.path.isdir(absolute(path, cwd)):
+            suggestion = nearest(path, options.command_names)
+            raise Refusal(
+                ErrorCode.INVALID_PARAMS,
+                f"{path} is neither a command nor a folder.{suggestion} See spectask --help.",
+            )
+    places = [absolute(path, cwd) for path in options.paths] or [cwd]
+    if has_terminal():
+        return open_console(places, options, read_only=options.read_only, poll=options.poll)
+    print_status(snapshot_of(places))
+    return 0
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def open_console(
+    places: list[str],
+    options: Namespace,
+    *,
+    read_only: bool = False,
+    poll: bool = False,
+    name: str = "",
+) -> int:
+    gc.disable()  # starting makes many objects and little garbage
+    from spectask_tui.app import Console, Options
+
+    sys.setswitchinterval(0.003)  # so that a key never waits long for the thread that reads files
+    app = Console(places, Options(options.person, read_only, poll, options.quiet, name))
+    for signal_number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(signal_number, lambda *_: app.leave())
+    gc.freeze()
+    # Drawing makes many short-lived objects, and a full collection would delay a key.
+    gc.set_threshold(5_000, 50, 1_000)
+    gc.enable()
+    app.run()
+    return app.return_code or 0

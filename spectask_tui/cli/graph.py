@@ -1,0 +1,58 @@
+"""`spectask graph`."""
+
+from argparse import ArgumentParser, Namespace
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.supervision import overview
+from spectask_core.supervision.targets import resolve
+from spectask_core.workspace.items import ExecuteTaskItem, RunItem, WorkflowItem
+from spectask_tui.cli.command import add_json_option
+from spectask_tui.cli.json_output import print_json
+from spectask_tui.cli.output import say
+from spectask_tui.cli.snapshots import snapshot_for
+from spectask_tui.graph.drawing import Drawing, lay_out
+from spectask_tui.graph.layout import TooTangled
+from spectask_tui.graph.mermaid import mermaid
+
+SUMMARY = "draw a workflow's task graph"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_json_option(parser)
+    parser.add_argument("target", metavar="WORKFLOW")
+    parser.add_argument("--format", choices=("text", "compact", "mermaid"), default="text")
+
+
+def run(options: Namespace, cwd: str) -> int:
+    item = resolve(snapshot_for(cwd, options.target), options.target, cwd)
+    workflow = item.owner if isinstance(item, ExecuteTaskItem) else item
+    if not isinstance(workflow, WorkflowItem):
+        cause = (
+            "is a task, which has no graph"
+            if isinstance(workflow, RunItem)
+            else f"cannot be read: {workflow.cause}"
+        )
+        raise Refusal(ErrorCode.INVALID_PARAMS, f"{workflow.target} {cause}.")
+    if options.json:
+        print_json(overview.graph_data(workflow), indent=2)
+    elif options.format == "mermaid":
+        print(mermaid(workflow.graph), end="")
+    elif not workflow.workflow.tasks:
+        say(f"{workflow.target} has no graph yet.")
+    else:
+        selected = item.task.id if isinstance(item, ExecuteTaskItem) else None
+        draw(workflow, selected, compact=options.format == "compact")
+    return 0
+
+
+def draw(workflow: WorkflowItem, selected: str | None, *, compact: bool) -> None:
+    try:
+        layout = lay_out(workflow.graph, compact)
+    except TooTangled:
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS, "The graph has too many long edges to draw. Use --json."
+        ) from None
+    for line in Drawing(layout, workflow.graph, selected).lines():
+        say(line)
+    for problem in workflow.graph.problems:
+        say([(f"Problem: {problem}.", "bad")])

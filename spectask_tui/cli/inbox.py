@@ -1,0 +1,49 @@
+"""`spectask inbox`."""
+
+import time
+from argparse import ArgumentParser, Namespace
+
+from spectask_core.supervision import overview
+from spectask_core.supervision.inbox import InboxItem, inbox
+from spectask_tui.cli.command import add_json_option
+from spectask_tui.cli.json_output import print_json
+from spectask_tui.cli.output import say, table
+from spectask_tui.cli.snapshots import snapshot_for
+from spectask_tui.status_styles import INBOX_STYLES
+from spectask_tui.text import Line, age
+from spectask_tui.views.rows import qualified
+
+SUMMARY = "list what needs you"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_json_option(parser)
+
+
+def run(options: Namespace, cwd: str) -> int:
+    snapshot = snapshot_for(cwd)
+    now = time.time()
+    inbox_items = inbox(snapshot, now)
+    if options.json:
+        print_json({"items": [overview.inbox_data(each) for each in inbox_items]}, indent=2)
+    elif inbox_items:
+        name_workspace = len(snapshot.workspaces) > 1
+        table([inbox_row(each, now, name_workspace) for each in inbox_items])
+    else:
+        say("Nothing needs you.")
+    return 0
+
+
+def inbox_row(inbox_item: InboxItem, now: float, name_workspace: bool) -> list[Line]:
+    kind_style = INBOX_STYLES[inbox_item.kind]
+    holds_up = f"holds up {inbox_item.holds_up}" if inbox_item.holds_up else ""
+    reason = inbox_item.reason
+    if inbox_item.prompt:
+        reason += f". Tell it: {inbox_item.prompt}"
+    return [
+        [(f"{kind_style.glyph} {inbox_item.kind}", kind_style.style)],
+        qualified(inbox_item.item.target, inbox_item.item.root, name_workspace),
+        [(age(now - inbox_item.since), "muted")],
+        [(holds_up, "muted")],
+        [(reason, "")],
+    ]

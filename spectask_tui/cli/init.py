@@ -1,0 +1,73 @@
+"""`spectask init`."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from spectask_core.agent.hosts.registry import HOSTS
+from spectask_core.workspace.roots import root_for
+from spectask_tui.cli.output import say
+from spectask_tui.text import short_path
+
+if TYPE_CHECKING:
+    from spectask_core.agent.hosts.setup import Report
+
+SUMMARY = "create the workspace and connect agent hosts"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--host", action="append", default=[], choices=list(HOSTS))
+    parser.add_argument("--remove", action="store_true", help="undo it; recorded work is kept")
+
+
+def run(options: Namespace, cwd: str) -> int:
+    from spectask_core.agent.hosts.setup import hosts_in, set_up, tear_down
+
+    root = root_for(cwd, cwd)
+    hosts = list(dict.fromkeys(options.host))
+    if options.remove:
+        report = tear_down(root, hosts)
+        print_report(root, report)
+        for step in report.steps:
+            say(f"Left to do: {step}")
+    else:
+        hosts = hosts or hosts_in(root)  # without --host, those already set up are refreshed
+        report = set_up(root, hosts, own_command())
+        print_report(root, report)
+        print_next_steps(report.steps if hosts else [how_to_connect()])
+    return 1 if report.problems else 0
+
+
+def own_command() -> list[str]:
+    """How a host starts spectask: by its whole path, because it may not have this shell's PATH."""
+    script = os.path.abspath(sys.argv[0])
+    if os.path.basename(script) == "spectask":
+        return [script]
+    return [sys.executable, "-m", "spectask_tui"]
+
+
+def how_to_connect() -> str:
+    first, *others = HOSTS
+    return f"Connect an agent: spectask init --host {first} (or {', '.join(others)})."
+
+
+def print_report(root: str, report: "Report") -> None:
+    say([(short_path(root), "bold")])
+    for path, outcome in report.changes.items():
+        say(f"  {outcome} {path}")
+    if not report.changes:
+        say("  nothing to change")
+    for hint in report.hints:
+        say([("Note: ", "warn"), (hint, "")])
+    for problem in report.problems:
+        say([("✗ ", "bad"), (problem, "")])
+
+
+def print_next_steps(steps: list[str]) -> None:
+    say("Left to do:")
+    for step in [*steps, "Run `spectask` here to watch and decide."]:
+        first_line, *more_lines = step.splitlines()
+        say(f"  - {first_line}")
+        for line in more_lines:
+            say(f"      {line}")

@@ -1,0 +1,86 @@
+"""`spectask log`."""
+
+import queue
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from typing import NoReturn
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.supervision import overview
+from spectask_core.supervision.targets import resolve
+from spectask_core.supervision.timeline import LogEntry, Timeline, history_of
+from spectask_core.workspace.monitor import Monitor
+from spectask_core.workspace.snapshot import Snapshot
+from spectask_tui.cli.command import add_json_option
+from spectask_tui.cli.json_output import print_json
+from spectask_tui.cli.output import table
+from spectask_tui.cli.snapshots import snapshot_for
+from spectask_tui.text import Line
+from spectask_tui.views.rows import entry_words
+
+SUMMARY = "print what has happened"
+RECENT_WHEN_FOLLOWING = 20
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_json_option(parser)
+    parser.add_argument("target", nargs="?", metavar="TARGET")
+    parser.add_argument(
+        "-f", "--follow", action="store_true", help="go on printing as things happen"
+    )
+
+
+def run(options: Namespace, cwd: str) -> int:
+    snapshot = snapshot_for(cwd, options.target)
+    key = resolve(snapshot, options.target, cwd).key if options.target else None
+    timeline = Timeline(sys.maxsize)
+
+    def entries_in(snapshot: Snapshot) -> list[LogEntry]:
+        if key is None:
+            return timeline.of_all(snapshot)
+        item = snapshot.find(key)
+        return timeline.of(history_of(snapshot, item) if item else [])
+
+    if options.follow:
+        follow(snapshot, entries_in, as_json=options.json)
+    elif options.json:
+        events = [overview.entry_data(entry) for entry in entries_in(snapshot)]
+        print_json({"events": events}, indent=2)
+    else:
+        print_entries(entries_in(snapshot), as_json=False)
+    return 0
+
+
+def follow(
+    snapshot: Snapshot, entries_in: Callable[[Snapshot], list[LogEntry]], *, as_json: bool
+) -> NoReturn:
+    earlier = entries_in(snapshot)
+    print_entries(earlier[-RECENT_WHEN_FOLLOWING:], as_json=as_json)
+    seen = {entry.identity for entry in earlier}
+    snapshots = queue.SimpleQueue[Snapshot]()
+    monitor = Monitor([workspace.root for workspace in snapshot.workspaces], snapshots.put)
+    monitor.start()
+    try:
+        while (snapshot := snapshots.get()).mode != "stopped":
+            new = [entry for entry in entries_in(snapshot) if entry.identity not in seen]
+            seen.update(entry.identity for entry in new)
+            print_entries(new, as_json=as_json)
+    finally:
+        monitor.stop()
+    raise Refusal(ErrorCode.IO_ERROR, f"Following has stopped: {snapshot.note}")
+
+
+def print_entries(entries: list[LogEntry], *, as_json: bool) -> None:
+    if as_json:
+        for entry in entries:
+            print_json(overview.entry_data(entry))
+    else:
+        table([entry_row(entry) for entry in entries])
+        sys.stdout.flush()
+
+
+def entry_row(entry: LogEntry) -> list[Line]:
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.time)) if entry.time else ""
+    return [[(when, "muted")], [(entry.actor, "")], [(entry.target, "bold")], entry_words(entry)]

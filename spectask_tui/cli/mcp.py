@@ -1,0 +1,16 @@
+"""`spectask mcp`."""
+
+from argparse import ArgumentParser, Namespace
+
+SUMMARY = "serve the tools over MCP on standard input and output"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(options: Namespace, cwd: str) -> int:
+    from spectask_core.agent.mcp_server import serve
+
+    serve(cwd)
+    return 0

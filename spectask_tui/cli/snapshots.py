@@ -1,0 +1,20 @@
+"""Reading the workspaces that a command is about."""
+
+import os
+
+from spectask_core.workspace.loader import read_snapshot
+from spectask_core.workspace.roots import roots_at
+from spectask_core.workspace.snapshot import Snapshot
+
+
+def snapshot_of(folders: list[str]) -> Snapshot:
+    roots = dict.fromkeys(root for folder in folders for root in roots_at(folder))
+    return read_snapshot(list(roots))
+
+
+def snapshot_for(cwd: str, target: str | None = None) -> Snapshot:
+    """A target that is a path may lead into another workspace."""
+    folders = [cwd]
+    if target and os.sep in target and os.path.exists(path := os.path.abspath(target)):
+        folders.append(path if os.path.isdir(path) else os.path.dirname(path))
+    return snapshot_of(folders)

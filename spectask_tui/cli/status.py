@@ -1,0 +1,87 @@
+"""`spectask status`."""
+
+import time
+from argparse import ArgumentParser, Namespace
+
+from spectask_core.supervision import overview
+from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.targets import resolve
+from spectask_core.wording import counted
+from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, WorkflowItem
+from spectask_core.workspace.roots import CONFIG_FILE
+from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
+from spectask_tui.cli.command import add_json_option
+from spectask_tui.cli.json_output import print_json
+from spectask_tui.cli.output import say, table
+from spectask_tui.cli.snapshots import snapshot_for
+from spectask_tui.status_styles import badge
+from spectask_tui.text import Line, short_path
+from spectask_tui.views.rows import progress_of
+
+SUMMARY = "list tasks and workflows"
+EMPTY_HINT = (
+    "No tasks or workflows yet. "
+    "`spectask init --host NAME` connects an agent; `spectask demo` shows how."
+)
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_json_option(parser)
+    parser.add_argument("target", nargs="?", metavar="TARGET")
+
+
+def run(options: Namespace, cwd: str) -> int:
+    snapshot = snapshot_for(cwd, options.target)
+    only = resolve(snapshot, options.target, cwd) if options.target else None
+    if options.json:
+        print_json(overview.status_data(overview.listed_items(snapshot, only)), indent=2)
+    else:
+        print_status(snapshot, only)
+    return 0
+
+
+def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
+    items = overview.listed_items(snapshot, only)
+    problems = overview.status_data(items)["problems"]
+    if isinstance(only, WorkflowItem):
+        items += map(only.task_item, only.workflow.tasks)
+    if only is None:
+        items.sort(key=lambda item: item.status in ("completed", "cancelled"))
+    for workspace in snapshot.workspaces:
+        say([(short_path(workspace.root), "bold"), (f"  {who_approves(workspace)}", "muted")])
+        own = [item for item in items if item.root == workspace.root]
+        rows = [
+            status_row(item)
+            for item in own
+            if isinstance(item, RunItem | WorkflowItem | ExecuteTaskItem)
+        ]
+        table(rows, "  ")
+        if not own and only is None:
+            say(f"  {EMPTY_HINT}")
+    for problem in problems:
+        say([("✗ problem", "bad"), (f"  {problem['path']}: {problem['message']}", "")])
+    if only is None and (inbox_items := inbox(snapshot, time.time())):
+        say([(f"{counted(len(inbox_items), 'item')} in your inbox: spectask inbox", "warn")])
+
+
+def who_approves(workspace: WorkspaceView) -> str:
+    if any(item.file == f"{workspace.root}/{CONFIG_FILE}" for item in workspace.problems()):
+        return "tools refuse until the config is fixed"
+    if workspace.config.approvals.require_human:
+        return "only a person approves"
+    return "agents may approve"
+
+
+def status_row(item: RunItem | WorkflowItem | ExecuteTaskItem) -> list[Line]:
+    progress = []
+    if isinstance(item, WorkflowItem) and not item.workflow.ended:
+        progress.append(item.workflow.effective_phase)
+    done, total = progress_of(item)
+    if total:
+        progress.append(f"{done}/{total}")
+    return [
+        badge(item.status),
+        [(item.target, "bold")],
+        [(" ".join(progress), "muted")],
+        [(item.title, "")],
+    ]
