@@ -1,6 +1,7 @@
 """Build hook: pip compiles what it installs, but not an editable checkout.
 
-Where PYTHONDONTWRITEBYTECODE is set, as in many containers, every hook call would compile the source again.
+Where PYTHONDONTWRITEBYTECODE is set, as in many containers, every hook call would otherwise
+compile the source again.
 """
 
 import compileall

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def nearest(typed: str, known: Iterable[str]) -> str:
-    """A sentence to add to a refusal, or nothing."""
+    """A sentence that suggests the closest known word, with a space before it, or nothing."""
     import difflib
 
     near = difflib.get_close_matches(typed, list(dict.fromkeys(known)), 1)

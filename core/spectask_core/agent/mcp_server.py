@@ -1,8 +1,12 @@
-"""The tools over MCP on standard input and output. The SDK is slow to import, so only `spectask mcp` loads this."""
+"""The tools over MCP on standard input and output.
+
+The SDK is slow to import, so only `spectask mcp` loads this module.
+"""
 
 import json
 import os
 import threading
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -17,17 +21,20 @@ from spectask_core.agent.tools.schema import input_schema
 from spectask_core.errors import as_refusal
 
 INSTRUCTIONS = (
-    "Record your work with these tools; a person watches it live and decides. Never edit status.yaml or state.json. "
-    "At a gate, when blocked or before a sign-off, call task_wait. Obey the `decisions` in any answer."
+    "Record your work with these tools; a person watches it live and decides. "
+    "Never edit status.yaml or state.json. "
+    "At a gate, when blocked or before a sign-off, call task_wait. "
+    "Obey the `decisions` in any answer."
 )
-PROGRESS_EVERY = 10.0
-MOST_CALLS_AT_ONCE = 1_000  # each wait holds a thread
+PROGRESS_INTERVAL = 10.0
+MAX_CONCURRENT_CALLS = 1_000  # each wait holds a thread
 
 
 def listing(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=tool.read_only, open_world_hint=False)
     if not tool.read_only:
-        hints.destructive_hint, hints.idempotent_hint = tool.destructive, tool.idempotent
+        hints.destructive_hint = tool.destructive
+        hints.idempotent_hint = tool.idempotent
     schema = input_schema(tool.params)
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=schema, annotations=hints
@@ -35,23 +42,21 @@ def listing(tool: Tool) -> types.Tool:
 
 
 def build_server(cwd: str) -> Server[Any]:
-    connection, threads = os.urandom(6).hex(), anyio.CapacityLimiter(MOST_CALLS_AT_ONCE)
+    connection = os.urandom(6).hex()
+    threads = anyio.CapacityLimiter(MAX_CONCURRENT_CALLS)
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[listing(tool) for tool in all_tools().values()])
 
     async def call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         gave_up = threading.Event()
-        arguments = (
-            params.name,
-            params.arguments or {},
-            Caller(cwd, connection=connection, gave_up=gave_up),
-        )
+        caller = Caller(cwd, connection=connection, gave_up=gave_up)
+        tool_call = partial(call_tool, params.name, params.arguments or {}, caller)
         async with anyio.create_task_group() as group:
             group.start_soon(keep_alive, context)
             try:
                 answer = await anyio.to_thread.run_sync(
-                    call_tool, *arguments, abandon_on_cancel=True, limiter=threads
+                    tool_call, abandon_on_cancel=True, limiter=threads
                 )
             except Exception as error:  # the SDK would turn it into a bare protocol error
                 answer = refused(as_refusal(error))
@@ -76,8 +81,8 @@ async def keep_alive(context: Any) -> None:
     """Some hosts end a call that has been silent for a minute."""
     waited = 0.0
     while True:
-        await anyio.sleep(PROGRESS_EVERY)
-        waited += PROGRESS_EVERY
+        await anyio.sleep(PROGRESS_INTERVAL)
+        waited += PROGRESS_INTERVAL
         await context.session.report_progress(waited, None, "Waiting for a person")
 
 

@@ -8,10 +8,10 @@ from spectask_core.storage.limits import MAX_FILE_BYTES, TOO_LARGE
 
 
 def read_bytes(path: str) -> bytes:
-    facts = os.stat(path)
-    if not stat.S_ISREG(facts.st_mode):  # opening a pipe would hang
+    stats = os.stat(path)
+    if not stat.S_ISREG(stats.st_mode):  # opening a pipe would hang
         raise Damaged("is not a regular file")
-    if facts.st_size > MAX_FILE_BYTES:
+    if stats.st_size > MAX_FILE_BYTES:
         raise Damaged(TOO_LARGE)
     with open(path, "rb") as file:
         return file.read()
@@ -27,12 +27,12 @@ def read_text(path: str) -> str:
 
 
 def signature(path: str) -> tuple[int, int, int, int]:
-    """Changes whenever the file does: mtime, ctime, size and inode. All zero if it cannot be seen."""
+    """The mtime, ctime, size and inode, which change whenever the file does. Zeros on error."""
     try:
-        facts = os.stat(path)
+        stats = os.stat(path)
     except (OSError, ValueError):
         return (0, 0, 0, 0)
-    return (facts.st_mtime_ns, facts.st_ctime_ns, facts.st_size, facts.st_ino)
+    return (stats.st_mtime_ns, stats.st_ctime_ns, stats.st_size, stats.st_ino)
 
 
 def cause_of(error: Damaged | OSError) -> str:
@@ -46,7 +46,7 @@ def beside(path: str, suffix: str) -> str:
 
 
 def write_durably(path: str, data: bytes) -> None:
-    """Replace a file, keeping its permissions. The temporary name is fixed, so writers must hold a lock."""
+    """Replace a file and keep its permissions. The temporary name is fixed, so hold a lock."""
     path = os.path.realpath(path)
     temporary = beside(path, "tmp")
     remove(temporary)
@@ -66,7 +66,7 @@ def write_durably(path: str, data: bytes) -> None:
 
 
 def write_disposable(path: str, data: bytes) -> None:
-    """Replace a file whose loss in a power cut is harmless. Needs no lock: the last writer wins."""
+    """Replace a file whose loss in a power cut is harmless. Without a lock, the last write wins."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     temporary = beside(path, f"{os.urandom(4).hex()}.tmp")
     try:

@@ -1,6 +1,7 @@
-"""JSON whose numbers keep their spelling, and whose repeated keys are reported rather than dropped."""
+"""JSON whose numbers keep their spelling, and whose repeated keys are reported, not dropped."""
 
 import json
+from collections import Counter
 from typing import Any
 
 import msgspec
@@ -31,9 +32,8 @@ def parse_json(source: str) -> Any:
 
 
 def dump_json(doc: Doc) -> str:
-    return (
-        msgspec.json.format(msgspec.json.encode(doc, enc_hook=spelling), indent=2).decode() + "\n"
-    )
+    compact = msgspec.json.encode(doc, enc_hook=spelling)
+    return msgspec.json.format(compact, indent=2).decode() + "\n"
 
 
 def check_nesting(value: object) -> None:
@@ -53,7 +53,7 @@ def check_nesting(value: object) -> None:
 def unique_keys(pairs: list[tuple[str, Any]]) -> Doc:
     entries = dict(pairs)
     if len(entries) < len(pairs):
-        repeated = next(key for key, _ in pairs if entries.pop(key, pairs) is pairs)
+        [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise Damaged(f"the key {repeated} appears twice in one object; keep one")
     return entries
 

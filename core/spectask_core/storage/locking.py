@@ -11,7 +11,7 @@ from spectask_core.storage.files import beside, remove
 
 LOCK_TIMEOUT = 15.0
 PLUGIN_LOCK_STALE_AFTER = 10.0
-POLL = 0.004
+POLL_INTERVAL = 0.004
 TURN_LAPSES_AFTER = 0.2
 
 
@@ -24,12 +24,12 @@ def locked(path: str, *, with_plugin: bool = False) -> Iterator[None]:
     lock = filelock.FileLock(beside(path, "flock"))
     turn = Turn(path)
     while True:
-        if not turn.is_anothers():
+        if not turn.belongs_to_another():
             with suppress(filelock.Timeout):
                 lock.acquire(blocking=False)
                 break
             turn.claim()
-        pause(path, deadline)
+        wait_or_time_out(path, deadline)
     try:
         turn.end()
         if with_plugin:
@@ -41,19 +41,20 @@ def locked(path: str, *, with_plugin: bool = False) -> Iterator[None]:
         lock.release()
 
 
-def pause(path: str, deadline: float) -> None:
+def wait_or_time_out(path: str, deadline: float) -> None:
     if time.monotonic() > deadline:
         raise Refusal(
             ErrorCode.LOCK_TIMEOUT,
-            f"Another writer has held {path} for over {LOCK_TIMEOUT:.0f} s. Nothing changed; try again.",
+            f"Another writer has held {path} for over {LOCK_TIMEOUT:.0f} s. "
+            "Nothing changed; try again.",
         )
-    time.sleep(POLL)
+    time.sleep(POLL_INTERVAL)
 
 
 class Turn:
-    """Lets the writer that has waited longest go next. By polling alone, a busy writer starves the others.
+    """Lets the writer that has waited longest go next, or a busy writer would starve the others.
 
-    The file's mtime is when that writer began to wait; its ctime is that writer's last sign of life.
+    The file's mtime is when that writer began to wait, and its ctime is when it last polled.
     Only fairness depends on it, never safety.
     """
 
@@ -61,13 +62,13 @@ class Turn:
         self.path = beside(path, "turn")
         self.since = time.time_ns()
 
-    def is_anothers(self) -> bool:
+    def belongs_to_another(self) -> bool:
         try:
-            facts = os.stat(self.path)
+            stats = os.stat(self.path)
         except OSError:
             return False
-        earlier = facts.st_mtime_ns < self.since - 1_000_000
-        return earlier and abs(time.time() - facts.st_ctime) < TURN_LAPSES_AFTER
+        earlier = stats.st_mtime_ns < self.since - 1_000_000
+        return earlier and abs(time.time() - stats.st_ctime) < TURN_LAPSES_AFTER
 
     def claim(self) -> None:
         with suppress(OSError), open(self.path, "ab") as file:
@@ -84,16 +85,21 @@ def plugin_lock_path(path: str) -> str:
 
 @contextmanager
 def plugin_lock(path: str, deadline: float) -> Iterator[None]:
-    """npm `proper-lockfile`'s lock: an empty directory, kept fresh by its holder. Needs our own lock first."""
-    folder, mark = plugin_lock_path(path), beside(path, "held")
+    """The lock of npm's `proper-lockfile`: an empty directory that its holder keeps touching.
+
+    The caller must hold our own lock. A mark beside the directory says that the holder is spectask.
+    """
+    folder = plugin_lock_path(path)
+    mark = beside(path, "held")
     with suppress(FileNotFoundError):
-        # A mark outlives only a killed writer. A directory newer than the mark is the plugin's again.
-        marked = os.stat(mark).st_mtime
-        if os.stat(folder).st_mtime - marked < 0.5:
+        # A mark that is still here was left by a killed writer of ours. So was the directory,
+        # unless it is newer than the mark: then the plugin has taken the lock since.
+        marked_at = os.stat(mark).st_mtime
+        if os.stat(folder).st_mtime - marked_at < 0.5:
             os.rmdir(folder)
     remove(mark)
     while not take_directory(folder, mark):
-        pause(path, deadline)
+        wait_or_time_out(path, deadline)
     released = threading.Event()
     threading.Thread(target=keep_fresh, args=((mark, folder), released), daemon=True).start()
     try:

@@ -12,14 +12,13 @@ def format_time(seconds: float) -> str:
 
 
 def parse_time(value: object) -> float:
-    """Seconds since the epoch, or 0 where there is no readable time. A time without a zone is local."""
+    """Seconds since the epoch, or 0 if it is no readable time. A time without a zone is local."""
     if not isinstance(value, str):
         return 0.0
     try:
         seconds = datetime.fromisoformat(value.strip().upper()).timestamp()
-        datetime.fromtimestamp(
-            seconds + 86_400
-        )  # the last day of 9999 cannot be shown in every zone
+        # Raises for the last day of the year 9999, which cannot be shown in every zone.
+        datetime.fromtimestamp(seconds + 86_400)
     except (ValueError, OverflowError, OSError):
         return 0.0
     return max(seconds, 0.0)

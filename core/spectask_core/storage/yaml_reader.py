@@ -1,11 +1,12 @@
 """YAML 1.2 as the spec-task plugin writes it, built from the events of libyaml's 1.1 parser.
 
-Building from events keeps the limits ahead of the work: libyaml's own composer recurses until the process dies.
+Building from events lets the limits apply before anything is built. On deep nesting, libyaml's own
+composer recurses until the process dies.
 """
 
 import copy
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -30,15 +31,14 @@ NODE_WEIGHT = 16
 
 
 def parse_yaml(source: str) -> Any:
-    source, restore = shield(source)
+    source, restore = mask_misread_characters(source)
     parser = yaml.CBaseLoader(source)
     try:
         return Builder(parser, restore).document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        if "nesting depth" in str(
-            error.problem
-        ):  # libyaml scans ahead, and may meet its own limit first
+        # libyaml scans ahead, so it may meet its own limit before we meet ours.
+        if "nesting depth" in str(error.problem):
             raise Damaged(f"line {line}: {TOO_DEEP}") from None
         raise Damaged(f"line {line}: {plain_cause(error, source)}") from None
     except yaml.reader.ReaderError as error:
@@ -49,38 +49,30 @@ def parse_yaml(source: str) -> Any:
 
 
 def plain_cause(error: yaml.MarkedYAMLError, source: str) -> str:
-    """libyaml does not name the character that it stumbles on, and the usual ones are hard to see."""
-    at = error.problem_mark.index if error.problem_mark else 0
+    """libyaml does not name the character at fault, and the usual ones are hard to see."""
     if "cannot start any token" in str(error.problem):
-        found = source[at : at + 1]
-        return (
-            "has a tab; indent with spaces"
-            if found == "\t"
-            else f"a value cannot begin with {found}; quote it"
-        )
-    began = (
-        f" ({error.context}, from line {error.context_mark.line + 1})" if error.context_mark else ""
-    )
-    odd_space = source.count("\n", 0, source.find(":\xa0")) + 1 if ":\xa0" in source else 0
-    return (
-        f"{error.problem}{began}"
-        + f"; line {odd_space} has a no-break space after a colon" * bool(odd_space)
-    )
+        index = error.problem_mark.index if error.problem_mark else 0
+        character = source[index : index + 1]
+        if character == "\t":
+            return "has a tab; indent with spaces"
+        return f"a value cannot begin with {character}; quote it"
+    cause = str(error.problem)
+    if error.context_mark:
+        cause += f" ({error.context}, from line {error.context_mark.line + 1})"
+    if ":\xa0" in source:
+        line = source.count("\n", 0, source.index(":\xa0")) + 1
+        cause += f"; line {line} has a no-break space after a colon"
+    return cause
 
 
-def shield(source: str) -> tuple[str, dict[int, str]]:
-    """Swap the characters that libyaml would misread for unused private ones, and say how to swap back."""
-    found = set(MISREAD_BY_LIBYAML.findall(source))
-    if not found:
+def mask_misread_characters(source: str) -> tuple[str, dict[int, str]]:
+    """Swap them for unused private-use characters. Also returns the table that swaps them back."""
+    misread = set(MISREAD_BY_LIBYAML.findall(source))
+    if not misread:
         return source, {}
     used = set(source)
-    restore = dict(
-        zip(
-            (code for code in range(0x10F000, 0xF0000, -1) if chr(code) not in used),
-            found,
-            strict=False,
-        )
-    )
+    unused_codes = (code for code in range(0x10F000, 0xF0000, -1) if chr(code) not in used)
+    restore = dict(zip(unused_codes, misread, strict=False))
     return source.translate({ord(character): code for code, character in restore.items()}), restore
 
 
@@ -93,16 +85,24 @@ def resolve(word: str) -> Any:
         return word
     if match["special"]:
         return Spelled(word, float(word.replace(".", "")))
-    return number(
-        word, int(word) if match["int"] else int(word, 0) if match["based"] else float(word)
-    )
+    if match["int"]:
+        return number(word, int(word))
+    if match["based"]:
+        return number(word, int(word, 0))
+    return number(word, float(word))
+
+
+class Anchor(NamedTuple):
+    value: Any
+    weight: int
+    height: int  # levels of nesting
 
 
 class Builder:
     def __init__(self, parser: Any, restore: dict[int, str]) -> None:
         self.next_event = parser.get_event
         self.restore = restore
-        self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, weight, height
+        self.anchors: dict[str, Anchor] = {}
         self.weight = 0
         self.aliased_weight = 0
         self.deepest = 0
@@ -123,10 +123,14 @@ class Builder:
             return self.alias(event, depth)
         if event.anchor is None:
             return self.node(event, depth)
-        weight, deepest, self.deepest = self.weight, self.deepest, depth
+        weight_before = self.weight
+        deepest_before = self.deepest
+        self.deepest = depth
         value = self.node(event, depth)
-        self.anchors[event.anchor] = value, self.weight - weight, self.deepest - depth
-        self.deepest = max(deepest, self.deepest)
+        self.anchors[event.anchor] = Anchor(
+            value, weight=self.weight - weight_before, height=self.deepest - depth
+        )
+        self.deepest = max(deepest_before, self.deepest)
         return value
 
     def node(self, event: Any, depth: int) -> Any:

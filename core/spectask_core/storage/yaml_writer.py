@@ -7,7 +7,8 @@ import json
 import re
 from typing import Any
 
-# Whatever starts with a letter is text in both versions, apart from these words and an exponent such as `e3`.
+# Whatever starts with a letter is text in both versions, apart from these words and an exponent
+# such as `e3`.
 RETYPED = re.compile(r"(?i:null|true|false|yes|no|on|off|y|n|e[-+]?[0-9]+)")
 PLAIN = re.compile(r"(?:[^\W\d_]|/)(?:[^:#]|:(?=[^ ])|(?<! )#)*+(?<! )")
 INVISIBLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -23,25 +24,29 @@ def dump_yaml(doc: dict[Any, Any]) -> str:
 def write_block(
     block: dict[Any, Any] | list[Any], first: str, indent: str, lines: list[str]
 ) -> None:
-    """`first` leads the first line, where a list's dash may already stand; `indent` leads the others."""
-    lead, deeper = first, indent + "  "
+    """`first` begins the first line and may hold a list's dash. `indent` begins the others."""
+    prefix = first
+    deeper = indent + "  "
     if isinstance(block, list):
         for value in block:
             if value and isinstance(value, dict | list):
-                write_block(value, lead + "- ", deeper, lines)
+                write_block(value, prefix + "- ", deeper, lines)
             else:
-                lines.append(f"{lead}- {scalar(value)}")
-            lead = indent
+                lines.append(f"{prefix}- {scalar(value)}")
+            prefix = indent
         return
     for key, value in block.items():
         name = scalar(key)
-        head = f"{lead}{name}:" if len(name) <= LONGEST_PLAIN_KEY else f"{lead}? {name}\n{indent}:"
+        if len(name) <= LONGEST_PLAIN_KEY:
+            head = f"{prefix}{name}:"
+        else:
+            head = f"{prefix}? {name}\n{indent}:"
         if value and isinstance(value, dict | list):
             lines.append(head)
             write_block(value, deeper, deeper, lines)
         else:
             lines.append(f"{head} {scalar(value)}")
-        lead = indent
+        prefix = indent
 
 
 def scalar(value: object) -> str:

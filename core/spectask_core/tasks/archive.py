@@ -3,6 +3,7 @@
 import os
 import zlib
 from glob import escape, glob
+from typing import NamedTuple
 
 from spectask_core.errors import Damaged, ErrorCode, Refusal
 from spectask_core.storage.fields import Doc
@@ -14,6 +15,12 @@ from spectask_core.tasks.settings import TaskSettings
 
 HISTORY = "memory/task-history"
 LESSONS = "memory/task-lessons"
+
+
+class PlannedReport(NamedTuple):
+    action: str
+    file: str
+    content: str
 
 
 def archive_refusal(run: Run) -> Refusal | None:
@@ -28,69 +35,78 @@ def archive_refusal(run: Run) -> Refusal | None:
 def archive(
     edit: RunEdit, settings: TaskSettings, memory_root: str, agent: str, *, dry_run: bool = False
 ) -> list[Doc]:
-    """Each report carries a mark, so a repeat, or the retry of a killed archive, adds only what is missing."""
+    """Each report carries its run's mark, so archiving again adds only what is missing."""
     run = edit.before
     if refusal := archive_refusal(run):
         raise refusal
     task_dir = layout.task_folder(edit.path)
-    name, target = os.path.basename(task_dir), layout.target_of(task_dir)
-    mark = f"<!-- run {zlib.crc32(f'{target} {run.run_id} {run.created}'.encode()):08x}.{run.latest_revision} -->"
+    name = os.path.basename(task_dir)
+    target = layout.target_of(task_dir)
+    mark = run_mark(target, run)
     planned = []
     if settings.archive.record_history:
         any_day = sorted(glob(f"{escape(memory_root)}/{HISTORY}/*/{escape(name)}.md"))
         today = f"{memory_root}/{HISTORY}/{edit.now[:10]}/{name}.md"
-        file = next((each for each in any_day if holds(each, mark)), today)
-        planned.append(("create", file, reports.history(target, run, agent)))
+        file = next((each for each in any_day if has_mark(each, mark)), today)
+        planned.append(PlannedReport("create", file, reports.history(target, run, agent)))
     if settings.archive.generate_lessons:
-        planned.append(
-            ("create_or_append", f"{memory_root}/{LESSONS}/{name}.md", reports.lessons(target, run))
-        )
-    planned.append(("create", spec_file(edit.path, mark), reports.spec(run)))
+        file = f"{memory_root}/{LESSONS}/{name}.md"
+        planned.append(PlannedReport("create_or_append", file, reports.lessons(target, run)))
+    planned.append(PlannedReport("create", spec_file(edit.path, mark), reports.spec(run)))
     if dry_run or run.archived:
         edit.discard()
     else:
         edit.record("archive", "archived", revision=run.latest_revision)
     if dry_run:
-        return [
-            {
-                "action": action,
-                "file": file,
-                "status": "skipped" if holds(file, mark) else "planned",
-            }
-            for action, file, _ in planned
-        ]
+        return [preview(each, mark) for each in planned]
     with locked(f"{memory_root}/memory/archive"):  # tasks of one name share files
-        return [add_report(file, mark, content) for _, file, content in planned]
+        return [add_report(each.file, mark, each.content) for each in planned]
+
+
+def run_mark(target: str, run: Run) -> str:
+    checksum = zlib.crc32(f"{target} {run.run_id} {run.created}".encode())
+    return f"<!-- run {checksum:08x}.{run.latest_revision} -->"
+
+
+def preview(report: PlannedReport, mark: str) -> Doc:
+    status = "skipped" if has_mark(report.file, mark) else "planned"
+    return {"action": report.action, "file": report.file, "status": status}
 
 
 def spec_file(status_file: str, mark: str) -> str:
-    """An authored spec is never touched."""
-    authored, run_dir = f"{layout.task_folder(status_file)}/spec.md", os.path.dirname(status_file)
-    if not os.path.lexists(authored) or holds(authored, mark):
-        return authored
-    return (
-        f"{run_dir}/extracted-spec.md" if f"{run_dir}/spec.md" == authored else f"{run_dir}/spec.md"
-    )
+    """Where the extracted spec goes. A spec that somebody wrote is never touched."""
+    task_spec = f"{layout.task_folder(status_file)}/spec.md"
+    if not os.path.lexists(task_spec) or has_mark(task_spec, mark):
+        return task_spec
+    run_dir = os.path.dirname(status_file)
+    run_spec = f"{run_dir}/spec.md"
+    return f"{run_dir}/extracted-spec.md" if run_spec == task_spec else run_spec
 
 
-def holds(file: str, mark: str) -> bool:
-    return mark.encode() in existing(file)
+def has_mark(file: str, mark: str) -> bool:
+    return mark.encode() in existing_content(file)
 
 
-def existing(file: str) -> bytes:
+def existing_content(file: str) -> bytes:
     try:
         return read_bytes(file) if os.path.exists(file) else b""
     except Damaged as error:
         raise Refusal(
-            ErrorCode.IO_ERROR, f"{file} {error}. Move it aside and archive again."
+            ErrorCode.IO_ERROR,
+            f"{file} {error}. Move it aside and archive again.",
+            path=file,
+            cause=str(error),
         ) from None
 
 
 def add_report(file: str, mark: str, content: str) -> Doc:
-    before = existing(file)
+    before = existing_content(file)
     if mark.encode() in before:
         return {"action": "skip", "file": file, "status": "skipped"}
     os.makedirs(os.path.dirname(file), exist_ok=True)
-    write_durably(file, (before + b"\n" if before else b"") + f"{content}\n{mark}\n".encode())
-    action, status = ("append", "appended") if before else ("create", "created")
-    return {"action": action, "file": file, "status": status}
+    report = f"{content}\n{mark}\n".encode()
+    if before:
+        write_durably(file, before + b"\n" + report)
+        return {"action": "append", "file": file, "status": "appended"}
+    write_durably(file, report)
+    return {"action": "create", "file": file, "status": "created"}

@@ -33,11 +33,9 @@ class Schema(Struct, frozen=True):
     def state(self, artifact: Artifact, task_dir: str) -> str:
         if is_done(artifact, task_dir):
             return "done"
-        return (
-            "ready"
-            if all(is_done(self.artifacts[each], task_dir) for each in artifact.requires)
-            else "blocked"
-        )
+        if all(is_done(self.artifacts[each], task_dir) for each in artifact.requires):
+            return "ready"
+        return "blocked"
 
 
 class Requirements:
@@ -55,10 +53,10 @@ class Requirements:
         ]
 
     def missing(self, task_dir: str) -> list[Artifact]:
-        """The one to write next comes first. The default schema, which names files by id, is parsed only if one is."""
-        if not self.has_own_schema and all(
-            os.path.isfile(f"{task_dir}/{name}.md") for name in self.required
-        ):
+        """The one to write next comes first."""
+        # The default schema names each file after its id, so the usual case needs no parsing.
+        files = (f"{task_dir}/{name}.md" for name in self.required)
+        if not self.has_own_schema and all(map(os.path.isfile, files)):
             return []
         return [each for each in self.artifacts if not is_done(each, task_dir)]
 
@@ -93,12 +91,19 @@ def read_artifact(entry: Doc) -> Artifact:
     name = text(entry, "id")
     if not name:
         raise Damaged("id is missing")
-    generates, template = text(entry, "generates", f"{name}.md"), text(entry, "template")
+    generates = text(entry, "generates", f"{name}.md")
+    template = text(entry, "template")
     for key, path in (("generates", generates), ("template", template)):
         if os.path.isabs(path) or ".." in path.split("/") or "\0" in path:
             raise Damaged(f"{key} leads out of its folder: {path}")
-    instruction, requires = text(entry, "instruction"), texts(entry, "requires")
-    return Artifact(name, generates, text(entry, "description"), template, instruction, requires)
+    return Artifact(
+        id=name,
+        generates=generates,
+        description=text(entry, "description"),
+        template=template,
+        instruction=text(entry, "instruction"),
+        requires=texts(entry, "requires"),
+    )
 
 
 def read_phase(name: str, entry: object) -> Artifact:
@@ -110,11 +115,9 @@ def in_order(artifacts: dict[str, Artifact]) -> dict[str, Artifact]:
     for artifact in artifacts.values():
         if unknown := [each for each in artifact.requires if each not in artifacts]:
             raise Damaged(f"{artifact.id} requires {unknown[0]}, which is no artifact")
+    requirements = {name: each.requires for name, each in artifacts.items()}
     try:
-        order = TopologicalSorter(
-            {name: each.requires for name, each in artifacts.items()}
-        ).static_order()
-        return {name: artifacts[name] for name in order}
+        return {name: artifacts[name] for name in TopologicalSorter(requirements).static_order()}
     except CycleError as error:
         raise Damaged(
             f"artifacts require each other in a cycle: {' → '.join(error.args[1])}"

@@ -16,8 +16,8 @@ CHINESE = "\u3400-\u9fff"
 WORD = re.compile(rf"[{CHINESE}]+|[^\W_{CHINESE}]+")
 CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 STOP_WORDS = re.compile(
-    "an?|and|are|as|at|be|by|do|for|from|how|in|into|is|it|not|of|on|or|that|the|this|to|was|we|what|with"
-    "|的|了|和|是|在|一个|我们|这个"
+    "an?|and|are|as|at|be|by|do|for|from|how|in|into|is|it|not|of|on|or|that|the|this|to|was|we"
+    "|what|with|的|了|和|是|在|一个|我们|这个"
 )
 NAME_WEIGHT = 3
 SNIPPET_LENGTH = 200
@@ -36,17 +36,17 @@ def split_keywords(query: str) -> list[str]:
 def recall(memory_roots: list[str], keywords: list[str], since: str, top: int) -> Doc:
     """`since` is a UTC date, or empty."""
     memories = read_memories(memory_roots, since)
-    hits = {}
-    for file, content in memories.items():
-        body, name = content.lower(), os.path.basename(file).removesuffix(".md").lower()
-        hits[file] = [
-            math.log1p(body.count(word)) + NAME_WEIGHT * (word in name) for word in keywords
-        ]
-    holders = [sum(row[index] > 0 for row in hits.values()) for index in range(len(keywords))]
-    rarity = [math.log1p(len(memories) / max(1, files)) for files in holders]
-    scores = {file: sum(map(float.__mul__, row, rarity)) for file, row in hits.items() if any(row)}
+    relevance = {file: relevance_of(file, content, keywords) for file, content in memories.items()}
+    weights = {}  # a keyword counts for more the fewer files have it
+    for word in keywords:
+        files_with_word = sum(1 for by_word in relevance.values() if by_word[word])
+        weights[word] = math.log1p(len(memories) / max(1, files_with_word))
+    scores = {
+        file: sum(by_word[word] * weights[word] for word in keywords)
+        for file, by_word in relevance.items()
+        if any(by_word.values())
+    }
     best = sorted(scores, key=lambda file: (scores[file], file), reverse=True)[:top]
-    weights = dict(zip(keywords, rarity, strict=True))
     results = [
         {"file": file, "score": round(scores[file], 2), "snippet": snippet(memories[file], weights)}
         for file in best
@@ -54,12 +54,21 @@ def recall(memory_roots: list[str], keywords: list[str], since: str, top: int) -
     return {"keywords": keywords, "total_matches": len(scores), "results": results}
 
 
+def relevance_of(file: str, content: str, keywords: list[str]) -> dict[str, float]:
+    body = content.lower()
+    name = os.path.basename(file).removesuffix(".md").lower()
+    return {
+        word: math.log1p(body.count(word)) + (NAME_WEIGHT if word in name else 0)
+        for word in keywords
+    }
+
+
 def read_memories(roots: list[str], since: str) -> dict[str, str]:
     memories = {}
     for root in dict.fromkeys(roots):
-        for file in glob(f"{escape(root)}/{HISTORY}/*/*.md") + glob(
-            f"{escape(root)}/{LESSONS}/*.md"
-        ):
+        histories = glob(f"{escape(root)}/{HISTORY}/*/*.md")
+        lessons = glob(f"{escape(root)}/{LESSONS}/*.md")
+        for file in histories + lessons:
             with suppress(Damaged, OSError):
                 if not since or date_of(file) >= since:
                     memories[file] = read_text(file)
@@ -68,18 +77,16 @@ def read_memories(roots: list[str], since: str) -> dict[str, str]:
 
 def date_of(file: str) -> str:
     folder = os.path.basename(os.path.dirname(file))
-    return (
-        folder
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", folder)
-        else format_time(os.stat(file).st_mtime)[:10]
-    )
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", folder):
+        return folder
+    return format_time(os.stat(file).st_mtime)[:10]
 
 
 def snippet(content: str, weights: dict[str, float]) -> str:
-    def worth(line: str) -> float:
+    def line_score(line: str) -> float:
         return sum(weight for word, weight in weights.items() if word in line.lower())
 
-    line = max(content.splitlines(), key=worth, default="").strip()
+    line = max(content.splitlines(), key=line_score, default="").strip()
     first = min((at for word in weights if (at := line.lower().find(word)) >= 0), default=0)
     start = max(0, min(first - SNIPPET_LENGTH // 4, len(line) - SNIPPET_LENGTH))
     return line[start : start + SNIPPET_LENGTH]

@@ -1,10 +1,10 @@
-"""The Markdown that an archive writes about a run: its history, its lessons and its extracted spec."""
+"""The Markdown that archiving writes about a run: its history, lessons and extracted spec."""
 
 import re
 
 from spectask_core.storage.events import effects_of
 from spectask_core.storage.times import format_time
-from spectask_core.tasks.model import Run
+from spectask_core.tasks.model import Criterion, Run
 
 SYNTAX = re.compile(r"[\\`*\[\]<>|~&$]|(?<!\w)_|_(?!\w)|^[#+=-]|#$")
 CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
@@ -33,22 +33,27 @@ def errors(run: Run) -> list[str]:
 
 
 def results(run: Run) -> list[str]:
-    return [
-        f"{each.result}: {each.criterion}"
-        + (f" ({detail})" if (detail := each.evidence or each.reason) else "")
-        for each in run.verification.criteria
-    ]
+    return [result_line(each) for each in run.verification.criteria]
+
+
+def result_line(criterion: Criterion) -> str:
+    line = f"{criterion.result}: {criterion.criterion}"
+    detail = criterion.evidence or criterion.reason
+    return f"{line} ({detail})" if detail else line
+
+
+def identity(name: str, run: Run) -> list[str]:
+    return [f"Task: {name}", f"Run: {run.run_id or 'only'}", f"Status: {run.status}"]
 
 
 def history(name: str, run: Run, agent: str) -> str:
-    facts = [f"Task: {name}", f"Run: {run.run_id or 'only'}", f"Status: {run.status}"]
-    facts += [
+    progress = run.progress
+    facts = [
+        *identity(name, run),
         f"Assigned to: {run.assigned_to}",
         f"Archived by: {agent}",
         f"Created: {format_time(run.created)}",
-    ]
-    facts += [
-        f"Progress: {run.progress.completed} of {run.progress.total} steps ({run.progress.percentage}%)"
+        f"Progress: {progress.completed} of {progress.total} steps ({progress.percentage}%)",
     ]
     sections = {
         "Steps": [f"{step.id} {step.title} ({step.status})" for step in run.steps],
@@ -66,20 +71,21 @@ def lessons(name: str, run: Run) -> str:
         for effect in (event.effects or (event,))
         if effect.action in ("add-block", "remove-block")
     ]
-    failed = [
+    failed_in_events = [
         each.summary for each, _ in effects_of(run.events, "criterion") if each.result == "failed"
+    ]
+    failed_now = [
+        result_line(each) for each in run.verification.criteria if each.result == "failed"
     ]
     sections = {
         "Errors": errors(run),
         "Blocks": blocks + [f"never lifted: {block.task}: {block.reason}" for block in run.blocks],
-        "Failed criteria": list(dict.fromkeys(failed))
-        or [line for line in results(run) if line.startswith("failed")],
+        "Failed criteria": list(dict.fromkeys(failed_in_events)) or failed_now,
         "What people said": [
             f"{each.action} by {each.quote}" for each in run.events if each.comment
         ],
     }
-    facts = [f"Task: {name}", f"Run: {run.run_id or 'only'}", f"Status: {run.status}"]
-    return report(f"Lessons: {run.title}", facts, sections)
+    return report(f"Lessons: {run.title}", identity(name, run), sections)
 
 
 def spec(run: Run) -> str:

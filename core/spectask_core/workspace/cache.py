@@ -1,4 +1,4 @@
-"""Parsed files, remembered while their signature stands. Any fault of the cache is a miss."""
+"""Parsed files, remembered until their signature changes. Any fault of the cache is a miss."""
 
 import hashlib
 import os
@@ -28,18 +28,25 @@ class Memo(Generic[V]):
         self.parsed = 0
 
     def load(self, path: str) -> tuple[V, float]:
-        """The file's reading and its mtime. Raises Damaged or OSError."""
-        now, seen = time.time_ns(), signature(path)
+        """The parsed file and its mtime. Raises Damaged or OSError."""
+        now_ns = time.time_ns()
+        current = signature(path)
+        mtime_ns, ctime_ns, _, _ = current
         entry = self.entries.get(path)
-        if entry is None or entry[0] != seen:
+        if entry is None or entry[0] != current:
             self.entries.pop(path, None)
-            entry = (seen, self.store.load(path)[1])
+            _, parsed = self.store.load(path)
+            entry = (current, parsed)
             self.parsed += 1
-            # A second write within the clock's tick would leave the signature as it is.
-            tick = 20_000_000 if seen[1] % 10**9 else 2 * 10**9
-            if now - seen[1] > tick:
+            # A second write within the same tick would not change the signature.
+            if now_ns - ctime_ns > clock_tick_ns(ctime_ns):
                 self.entries[path] = entry
-        return entry[1], seen[0] / 1e9
+        return entry[1], mtime_ns / 1e9
+
+
+def clock_tick_ns(timestamp_ns: int) -> int:
+    """A time in whole seconds suggests a file system that keeps only every other second."""
+    return 20_000_000 if timestamp_ns % 10**9 else 2 * 10**9
 
 
 class RunCache(Memo[Run]):
@@ -49,10 +56,11 @@ class RunCache(Memo[Run]):
         super().__init__(RUN_STORE)
         name = hashlib.sha256(os.fsencode(root)).hexdigest()[:24]
         self.file = f"{platformdirs.user_cache_dir('spectask')}/{name}.runs"
-        # Readings depend on the code that made them, and on the zone where a time names none.
+        # Entries depend on the code that parsed them, and on the zone for times that name none.
         self.origin = repr((signature(model.__file__), time.tzname, time.timezone)).encode()
         with suppress(OSError, ValueError, msgspec.MsgspecError), open(self.file, "rb") as file:
-            checksum, body = file.read(4), file.read()
+            checksum = file.read(4)
+            body = file.read()
             if checksum == self.checksum(body):
                 self.entries = msgspec.msgpack.decode(body, type=dict[str, tuple[Signature, Run]])
 

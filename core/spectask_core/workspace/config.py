@@ -20,13 +20,14 @@ from spectask_core.workspace.roots import CONFIG_FILE
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 CONTEXT_SOURCES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "README.md", "CLAUDE.md")
 CONTEXT_LENGTH = 200
-KINDS = {
+TYPE_WORDS = {
     "float": "a number, without a unit",
     "int": "a whole number",
     "bool": "true or false",
     "str": "text",
+    "array": "a list",
+    "object": "a map of keys and values",
 }
-KINDS |= {"array": "a list", "object": "a map of keys and values"}
 
 
 class Approvals(Struct, frozen=True):
@@ -53,7 +54,7 @@ def load_config(root: str) -> Config:
 
 
 def read_config(root: str) -> tuple[Doc, Config]:
-    """The merged document, unknown keys included, and its typed reading."""
+    """The merged document, unknown keys included, and the same as a `Config`."""
     path = f"{root}/{CONFIG_FILE}"
     if not os.path.lexists(path):
         return merged(DEFAULTS, {}), Config()
@@ -96,11 +97,11 @@ def typed(doc: Doc, source: str) -> Config:
         cause, _, place = str(error).partition(" - at `$.")
         keys = re.findall(r"[a-z_]+", place)
         wanted = re.match(r"Expected `(\w+)[^`]*`, got", cause)
-        cause = f"should be {KINDS[wanted[1]]}" if wanted and wanted[1] in KINDS else cause
-        accepted = f"; accepted are {', '.join(choices(keys))}" if "enum" in cause else ""
-        raise Damaged(
-            f"line {line_of(keys, source)}: {'.'.join(keys)}: {cause}{accepted}"
-        ) from None
+        if wanted and wanted[1] in TYPE_WORDS:
+            cause = f"should be {TYPE_WORDS[wanted[1]]}"
+        elif "enum" in cause:
+            cause += f"; accepted are {', '.join(choices(keys))}"
+        raise Damaged(f"line {line_of(keys, source)}: {'.'.join(keys)}: {cause}") from None
 
 
 def choices(keys: list[str]) -> tuple[str, ...]:
@@ -133,15 +134,16 @@ def config_template(*, require_human: bool) -> str:
 
 
 def create_config(root: str, *, require_human: bool = False) -> bool:
-    """Write the commented defaults unless the project has a file. Returns whether this call did."""
+    """Write the commented defaults unless the file exists. Returns whether this call wrote it."""
     path = f"{root}/{CONFIG_FILE}"
     if os.path.lexists(path):
         return False
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with locked(path):
-        if missing := not os.path.lexists(path):
-            write_durably(path, config_template(require_human=require_human).encode())
-    return missing
+        if os.path.lexists(path):  # another process was first
+            return False
+        write_durably(path, config_template(require_human=require_human).encode())
+    return True
 
 
 def project_context(root: str, config: Config) -> str:

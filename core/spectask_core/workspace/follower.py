@@ -1,4 +1,4 @@
-"""Keeping one workspace's loader true: what to reload for a path, what to watch, and what to check in turn."""
+"""Keeping one workspace's loader current: what to watch, reload for a path, and recheck."""
 
 import os
 from collections.abc import Iterator
@@ -12,8 +12,12 @@ from spectask_core.workspace.loader import Loader
 from spectask_core.workspace.receipts import RECEIPTS, read_receipt_file
 from spectask_core.workspace.roots import CONFIG_FILE, LOCAL_FOLDER, holds_tasks
 
-MOST_WATCHED_FOLDERS = 300  # of the source tree; the survey in the background covers the rest
+MAX_WATCHED_FOLDERS = 300  # of the source tree; the survey in the background covers the rest
 LOCK_ENDINGS = (".flock", ".lock", ".turn", ".held", ".tmp")
+
+
+def is_lock_or_temporary(path: str) -> bool:
+    return path.endswith(LOCK_ENDINGS) and os.path.basename(path).startswith((".", "status.yaml"))
 
 
 class Follower:
@@ -26,66 +30,68 @@ class Follower:
     def reload_all(self) -> None:
         for _ in self.loader.load_all(discovery.QUICK_LOOK):
             pass
-        self.look_around()
+        self.find_nearby_folders()
 
     def reload_surroundings(self) -> None:
         self.loader.load_workflows(discovery.QUICK_LOOK)
-        self.look_around()
+        self.find_nearby_folders()
 
-    def look_around(self) -> None:
-        folders = (
-            folder
-            for folder, _ in discovery.survey(self.root, self.loader.config, discovery.QUICK_LOOK)
-        )
-        outside = (folder for folder in folders if not is_within(folder, self.container))
-        self.nearby = frozenset(islice(outside, MOST_WATCHED_FOLDERS))
+    def find_nearby_folders(self) -> None:
+        """Find the folders of the source tree in which a new workflow is noticed at once."""
+        surveyed = discovery.survey(self.root, self.loader.config, discovery.QUICK_LOOK)
+        outside = (folder for folder, _ in surveyed if not is_within(folder, self.container))
+        self.nearby = frozenset(islice(outside, MAX_WATCHED_FOLDERS))
 
     def deep_folders(self) -> set[str]:
+        """Those to watch with everything below them."""
         return {self.container} if holds_tasks(self.root) else set()
 
     def flat_folders(self) -> set[str]:
-        files = [
-            path
-            for workflow in self.loader.view().readable_workflows()
-            for path in workflow.documents
-        ] + [*self.loader.workflows]
+        """Those to watch without their subfolders."""
+        workflows = self.loader.view().readable_workflows()
+        files = [path for workflow in workflows for path in workflow.documents]
+        files += self.loader.workflows
         folders = {os.path.dirname(file) for file in files if not is_within(file, self.container)}
         return {*self.nearby, *filter(os.path.isdir, folders)}
 
     def reload(self, paths: set[str]) -> bool:
-        """Whether any of the paths is a concern of this workspace."""
-        loader, names, workflows, reshaped = self.loader, set[str](), set[str](), False
+        """Reload what these paths touch. Returns whether they touched anything."""
+        task_names: set[str] = set()
+        workflow_files: set[str] = set()
+        folders_changed = False
         local = f"{self.root}/{LOCAL_FOLDER}"
+        config = f"{self.root}/{CONFIG_FILE}"
+        workflow_lists = (f"{local}/{discovery.REGISTERED}", f"{self.root}/{DRAFTS}")
         for path in {*paths, *self.receipted_files(paths)}:
-            if path.endswith(LOCK_ENDINGS) and os.path.basename(path).startswith(
-                (".", "status.yaml")
-            ):
+            if is_lock_or_temporary(path):
                 continue
-            if path in (self.container, self.root) or (
-                path == f"{self.root}/{CONFIG_FILE}" and loader.load_config()
-            ):
+            config_changed = path == config and self.loader.load_config()
+            if config_changed or path in (self.container, self.root):
                 self.reload_all()
                 return True
-            if path == local or path.startswith(
-                (f"{local}/{discovery.REGISTERED}", f"{self.root}/{DRAFTS}")
-            ):
-                workflows.update(map(state_file, discovery.known_folders(self.root)))
+            if path == local or path.startswith(workflow_lists):
+                workflow_files.update(map(state_file, discovery.known_folders(self.root)))
             if is_within(path, self.container):
-                names.add(path[len(self.container) + 1 :].partition("/")[0])
+                name = path[len(self.container) + 1 :].partition("/")[0]
+                if not name.startswith("."):
+                    task_names.add(name)
+            elif self.is_new_or_removed_folder(path):
+                folders_changed = True
             if not is_within(path, local):
-                workflows |= self.workflows_touched_by(path)
-                outside = (
-                    not is_within(path, self.container) and os.path.dirname(path) in self.nearby
-                )
-                reshaped |= outside and (path in self.nearby) != self.is_searchable(path)
-        names = {name for name in names if not name.startswith(".")}
-        for name in names:
-            loader.load_task(name)
-        for file in workflows:
-            loader.load_workflow(file)
-        if reshaped:
-            self.look_around()
-        return bool(names or workflows)
+                workflow_files |= self.workflows_touched_by(path)
+        for name in task_names:
+            self.loader.load_task(name)
+        for file in workflow_files:
+            self.loader.load_workflow(file)
+        if folders_changed:
+            self.find_nearby_folders()
+        return bool(task_names or workflow_files)
+
+    def is_new_or_removed_folder(self, path: str) -> bool:
+        if os.path.dirname(path) not in self.nearby:
+            return False
+        was_known = path in self.nearby
+        return was_known != self.is_searchable(path)
 
     def receipted_files(self, paths: set[str]) -> list[str]:
         """The status files whose receipts are among the paths."""
@@ -113,16 +119,13 @@ class Follower:
                 files.update(f"{folder}/{name}" for name in STATE_FILES)
             elif self.is_searchable(path):
                 depth = path.count("/") - self.root.count("/") if is_within(path, self.root) else 1
-                found = (
-                    discovery.walk(path, depth, discovery.QUICK_LOOK)
-                    if depth <= discovery.MAX_DEPTH
-                    else ()
-                )
-                files.update(state_file(each) for each, has_state in found if has_state)
+                if depth <= discovery.MAX_DEPTH:
+                    found = discovery.walk(path, depth, discovery.QUICK_LOOK)
+                    files.update(state_file(each) for each, has_state in found if has_state)
         return files
 
     def recheck_live(self) -> Iterator[str]:
-        """Reload what is under way, a little at each step. Yields a path that had changed, or nothing."""
+        """Reload unfinished work, one piece a step. Each step yields a changed path, or nothing."""
         loader = self.loader
         if loader.load_config():
             self.reload_all()

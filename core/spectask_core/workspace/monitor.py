@@ -1,4 +1,4 @@
-"""Following workspaces live. One thread does all the reading, so reloads cannot finish out of order."""
+"""Following workspaces live. One thread does all reading, so reloads finish in order."""
 
 import os
 import queue
@@ -15,14 +15,17 @@ from spectask_core.workspace.snapshot import Snapshot
 from spectask_core.workspace.watching import Watch, is_on_network
 
 GRACE_PERIOD = 1.0  # for a file that may be half-written
-SECOND_LOOK = 0.3  # a new folder is filled before its watch begins
-PROGRESS_EVERY = 0.15
-PUBLISH_EVERY = 0.1  # a lone change shows at once; a stream of them is taken in batches
-AUDIT_EVERY = 0.5
+RECHECK_DELAY = 0.3  # a new folder may be filled before its watch begins
+PROGRESS_INTERVAL = 0.15
+PUBLISH_INTERVAL = 0.1  # a lone change shows at once; a stream of them is taken in batches
+AUDIT_INTERVAL = 0.5
 AUDIT_SECONDS = {"live": 0.0005, "starting": 0.0005, "polling": 0.05}  # per round and kind of check
-EVENT_OVERDUE = 1.5
+EVENT_OVERDUE = 1.5  # a change that has had no event for this long shows that a watch is silent
 FAULTS_BEFORE_POLLING = 3
-FORGIVEN_AFTER = 60.0
+FAULT_WINDOW = 60.0  # older faults do not count
+
+# Paths to reload, an event to set after the next snapshot, or None to stop.
+Request = set[str] | threading.Event | None
 
 
 class Monitor:
@@ -38,33 +41,32 @@ class Monitor:
         self.published_at = 0.0
         self.followers: dict[str, Follower] = {}
         self.watches: dict[bool, Watch] = {}  # by whether it is recursive
-        self.unchecked: set[Watch] = set()  # what changed while these began was missed
-        self.inbox: queue.SimpleQueue[set[str] | threading.Event | None] = queue.SimpleQueue()
-        self.waiting: list[threading.Event] = []
-        self.due: dict[str, float] = {}
-        self.unexplained: dict[
-            str, float
-        ] = {}  # changes found by the audit, for which no event has come
+        self.starting_watches: set[Watch] = set()  # once they are up, their folders are read again
+        self.requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
+        self.waiters: list[threading.Event] = []
+        self.recheck_at: dict[str, float] = {}
+        self.unexplained: dict[str, float] = {}  # when the audit found each changed path
         self.last_event: dict[str, float] = {}
-        self.faults: list[float] = []
-        self.audits = [self.forever(Follower.recheck_live), self.forever(Follower.recheck_rest)]
+        self.fault_times: list[float] = []
+        self.live_audit = self.repeated(Follower.recheck_live)
+        self.rest_audit = self.repeated(Follower.recheck_rest)
         self.thread = threading.Thread(target=self.run, daemon=True)
 
     def start(self) -> None:
         self.thread.start()
 
     def stop(self) -> None:
-        self.inbox.put(None)
+        self.requests.put(None)
         self.thread.join(timeout=2)
 
     def reload(self, *paths: str) -> None:
-        """Read these again now, or else everything."""
-        self.inbox.put(set(paths or self.followers))
+        """Read these paths again now, or everything if none is given."""
+        self.requests.put(set(paths or self.followers))
 
     def catch_up(self, *paths: str) -> None:
         """Return once a snapshot with these files as they are now has been published."""
         self.reload(*paths)
-        self.inbox.put(published := threading.Event())
+        self.requests.put(published := threading.Event())
         published.wait(timeout=2)
 
     def run(self) -> None:
@@ -72,15 +74,15 @@ class Monitor:
             self.load()
             next_audit = time.monotonic()
             while True:
-                self.mind_watches()
+                self.maintain_watches()
                 self.show()
-                paths = self.collect(min([next_audit, *self.due.values()]))
+                paths = self.collect(min([next_audit, *self.recheck_at.values()]))
                 if paths is None:
                     return
-                self.take_up(paths)
+                self.reload_batch(paths)
                 if time.monotonic() >= next_audit:
                     self.audit()
-                    next_audit = time.monotonic() + AUDIT_EVERY
+                    next_audit = time.monotonic() + AUDIT_INTERVAL
         except Exception as error:  # the header must never go on saying "live"
             self.publish(
                 Snapshot(self.snapshot.workspaces, "stopped", f"{type(error).__name__}: {error}")
@@ -94,132 +96,125 @@ class Monitor:
         shown = time.monotonic()
         for follower in self.followers.values():
             for done, total in follower.loader.load_all(QUICK_LOOK):
-                if time.monotonic() - shown > PROGRESS_EVERY:
+                if time.monotonic() - shown > PROGRESS_INTERVAL:
                     self.show("loading", f"{done:,} of {total:,}")
                     shown = time.monotonic()
         self.show()
         for follower in self.followers.values():
             follower.loader.grace_period = GRACE_PERIOD
-            follower.look_around()
+            follower.find_nearby_folders()
             if not self.polls_because and is_on_network(follower.root):
                 self.polls_because = "network mount"
         # The whole tree once, at full speed: workflows may lie beyond the quick look.
-        self.run_audit(self.audits[1], seconds=float("inf"))
+        self.run_audit(self.rest_audit, seconds=float("inf"))
         self.unexplained.clear()
 
     def find_workspaces(self) -> list[Follower]:
-        """Returns the new ones."""
+        """Follow the workspaces that exist now. Returns the followers that are new."""
         roots = dict.fromkeys(root for place in self.places for root in roots_at(place))
-        known, self.followers = (
-            self.followers,
-            {root: self.followers.get(root) or Follower(root) for root in roots},
-        )
+        known = self.followers
+        self.followers = {root: known.get(root) or Follower(root) for root in roots}
         return [follower for root, follower in self.followers.items() if root not in known]
 
     @property
     def mode(self) -> str:
         if self.polls_because:
             return "polling"
-        return "live" if self.watches and not self.unchecked else "starting"
+        return "live" if self.watches and not self.starting_watches else "starting"
 
     def show(self, mode: str = "", note: str = "", *, always: bool = False) -> None:
         views = tuple(follower.loader.view() for follower in self.followers.values())
-        before, now = self.snapshot, Snapshot(views, mode or self.mode, note or self.polls_because)
-        same = [*map(id, before.workspaces), before.mode, before.note] == [
-            *map(id, views),
-            now.mode,
-            now.note,
-        ]
-        if always or not same:
-            self.snapshot, self.published_at = now, time.monotonic()
-            self.publish(now)
+        snapshot = Snapshot(views, mode or self.mode, note or self.polls_because)
+        if always or not is_same(snapshot, self.snapshot):
+            self.snapshot = snapshot
+            self.published_at = time.monotonic()
+            self.publish(snapshot)
 
     def collect(self, until: float) -> set[str] | None:
+        """Wait for a batch of paths to reload. None means that the monitor is to stop."""
         paths: set[str] = set()
         with suppress(queue.Empty):
-            batch = self.inbox.get(timeout=max(0.0, until - time.monotonic()))
-            while batch is not None:
-                if isinstance(batch, threading.Event):
-                    self.waiting.append(batch)
+            request = self.requests.get(timeout=seconds_until(until))
+            while request is not None:
+                if isinstance(request, threading.Event):
+                    self.waiters.append(request)
                 else:
-                    paths |= batch
-                early = (
-                    0.0 if self.waiting else self.published_at + PUBLISH_EVERY - time.monotonic()
-                )
-                batch = self.inbox.get(timeout=max(0.0, early))
+                    paths |= request
+                next_publish = self.published_at + PUBLISH_INTERVAL
+                timeout = 0.0 if self.waiters else seconds_until(next_publish)
+                request = self.requests.get(timeout=timeout)
             return None
         return paths
 
-    def take_up(self, paths: set[str]) -> None:
+    def reload_batch(self, paths: set[str]) -> None:
         now = time.monotonic()
-        again = {path for path, due in self.due.items() if due <= now}
-        self.due = {path: due for path, due in self.due.items() if due > now}
+        again = {path for path, due in self.recheck_at.items() if due <= now}
+        self.recheck_at = {path: due for path, due in self.recheck_at.items() if due > now}
         for path in paths:
             self.last_event[path] = now
             if os.path.isdir(path):
-                self.due[path] = now + SECOND_LOOK
+                self.recheck_at[path] = now + RECHECK_DELAY
         touched = False
         for follower in self.followers.values():
-            if (
-                paths and follower.container in paths
-            ):  # replaced, perhaps: its watch would be on the old folder
-                self.drop_watch(True)
-            touched |= follower.reload(paths | again) and bool(paths)
-            self.due |= dict.fromkeys(follower.loader.doubtful, now + SECOND_LOOK / 3)
+            if follower.container in paths:  # if it was replaced, the watch is on the old folder
+                self.drop_watch(recursive=True)
+            if follower.reload(paths | again) and paths:
+                touched = True
+            self.recheck_at |= dict.fromkeys(follower.loader.doubtful, now + RECHECK_DELAY / 3)
             follower.loader.doubtful.clear()
         self.show(always=touched)
-        while self.waiting:
-            self.waiting.pop().set()
+        while self.waiters:
+            self.waiters.pop().set()
 
-    def mind_watches(self) -> None:
+    def maintain_watches(self) -> None:
         for recursive in (True, False):
             watch = self.watches.get(recursive)
             if watch and watch.failure:
-                limit = "limit" in str(watch.failure) or "Too many" in str(watch.failure)
-                self.note_fault(
-                    recursive, "watch limit reached" if limit else f"cannot watch: {watch.failure}"
-                )
+                self.note_fault(recursive, failure_in_words(watch.failure))
             if self.polls_because:
                 self.drop_watch(recursive)
-                continue
-            chosen = Follower.deep_folders if recursive else Follower.flat_folders
-            folders = frozenset(
-                folder for follower in self.followers.values() for folder in chosen(follower)
-            )
-            is_urgent = recursive or any(
-                follower.loader.workflows for follower in self.followers.values()
-            )
-            watch = self.watches.get(recursive)
-            if watch is None or (watch.folders, watch.is_urgent) != (folders, is_urgent):
-                self.drop_watch(recursive)
-                self.watches[recursive] = Watch(folders, recursive, self.inbox.put, is_urgent)
-                self.unchecked.add(self.watches[recursive])
-        if self.unchecked and all(watch.is_up for watch in self.unchecked):
+            else:
+                self.update_watch(recursive)
+        if self.starting_watches and all(watch.is_up for watch in self.starting_watches):
             for follower in self.followers.values():
-                if self.watches[True] in self.unchecked:
+                if self.watches[True] in self.starting_watches:
                     follower.reload_all()
                 else:
                     follower.reload_surroundings()
-            self.unchecked.clear()
+            self.starting_watches.clear()
             self.unexplained.clear()
+
+    def update_watch(self, recursive: bool) -> None:
+        """Start a new watch unless the present one covers the right folders."""
+        followers = self.followers.values()
+        folders_of = Follower.deep_folders if recursive else Follower.flat_folders
+        folders = frozenset(folder for follower in followers for folder in folders_of(follower))
+        is_urgent = recursive or any(follower.loader.workflows for follower in followers)
+        watch = self.watches.get(recursive)
+        if watch and watch.folders == folders and watch.is_urgent == is_urgent:
+            return
+        self.drop_watch(recursive)
+        self.watches[recursive] = Watch(folders, recursive, self.requests.put, is_urgent)
+        self.starting_watches.add(self.watches[recursive])
 
     def drop_watch(self, recursive: bool) -> None:
         if watch := self.watches.pop(recursive, None):
             watch.stop()
-            self.unchecked.discard(watch)
+            self.starting_watches.discard(watch)
 
     def note_fault(self, recursive: bool, cause: str) -> None:
         """Watch afresh; give up on watching when that does not help."""
         now = time.monotonic()
-        self.faults = [each for each in self.faults if now - each < FORGIVEN_AFTER] + [now]
+        self.fault_times = [each for each in self.fault_times if now - each < FAULT_WINDOW]
+        self.fault_times.append(now)
         self.drop_watch(recursive)
         for follower in self.followers.values():
-            follower.look_around()
-        if len(self.faults) >= FAULTS_BEFORE_POLLING:
+            follower.find_nearby_folders()
+        if len(self.fault_times) >= FAULTS_BEFORE_POLLING:
             self.polls_because = cause
 
-    def forever(self, recheck: Callable[[Follower], Iterator[str]]) -> Iterator[str | None]:
-        """None marks the end of a round."""
+    def repeated(self, recheck: Callable[[Follower], Iterator[str]]) -> Iterator[str | None]:
+        """Recheck every workspace, over and over. None marks the end of a round."""
         while True:
             for follower in list(self.followers.values()):
                 yield from recheck(follower)
@@ -232,27 +227,46 @@ class Monitor:
                 self.unexplained.setdefault(changed, time.monotonic())
 
     def audit(self) -> None:
-        """Check a slice of the files. This is all of polling, and it is how a silent watch is caught."""
+        """Recheck some of the files. This is how polling works, and how a silent watch is found."""
         for follower in self.find_workspaces():
             follower.reload_all()
             follower.loader.grace_period = GRACE_PERIOD
-        for audit in self.audits:
+        for audit in (self.live_audit, self.rest_audit):
             self.run_audit(audit, AUDIT_SECONDS[self.mode])
+        self.find_silent_watches()
+
+    def find_silent_watches(self) -> None:
         now = time.monotonic()
-        for changed in [
-            path for path, found in self.unexplained.items() if now - found > EVENT_OVERDUE
-        ]:
+        overdue = [path for path, found in self.unexplained.items() if now - found > EVENT_OVERDUE]
+        for changed in overdue:
             del self.unexplained[changed]
-            near = changed.removesuffix("/state.json").removesuffix("/feature-state.json")
-            heard = any(
-                is_within(path, near) or is_within(near, path) or "/.local" in path
-                for path in self.last_event
-            )
-            if self.mode == "live" and not heard:
-                self.note_fault(
-                    any(is_within(near, each) for each in self.watches[True].folders),
-                    "no events arrive",
-                )
+            place = changed.removesuffix("/state.json").removesuffix("/feature-state.json")
+            if self.mode == "live" and not self.had_event_near(place):
+                recursive = any(is_within(place, each) for each in self.watches[True].folders)
+                self.note_fault(recursive, "no events arrive")
         self.last_event = {
             path: at for path, at in self.last_event.items() if now - at < 3 * EVENT_OVERDUE
         }
+
+    def had_event_near(self, place: str) -> bool:
+        """An event in `.local` counts everywhere, because a receipt changes its work too."""
+        return any(
+            is_within(path, place) or is_within(place, path) or "/.local" in path
+            for path in self.last_event
+        )
+
+
+def is_same(one: Snapshot, other: Snapshot) -> bool:
+    """A loader returns the same view until something changes, so identity is enough."""
+    same_views = [*map(id, one.workspaces)] == [*map(id, other.workspaces)]
+    return same_views and one.mode == other.mode and one.note == other.note
+
+
+def seconds_until(moment: float) -> float:
+    return max(0.0, moment - time.monotonic())
+
+
+def failure_in_words(failure: Exception) -> str:
+    if "limit" in str(failure) or "Too many" in str(failure):
+        return "watch limit reached"
+    return f"cannot watch: {failure}"

@@ -21,13 +21,14 @@ NETWORK_FILE_SYSTEMS = (
     "glusterfs",
     "lustre",
 )
-# Each step wakes the thread, so this trades idle cost against delay. Where no status file lies, delay matters little.
-STEP_MS, SLOW_STEP_MS = 15, 100
-SIGN_OF_LIFE_MS = 250
+# Each step wakes the thread, so its length trades idle cost against delay.
+STEP_MS = 15
+SLOW_STEP_MS = 100  # for folders without a status file, where delay matters little
+HEARTBEAT_MS = 250
 
 
 class Watch:
-    """`is_up` turns true once nothing can be missed any more; `failure` says why it has stopped."""
+    """`is_up` turns true once no event can be missed. `failure` says why it has stopped."""
 
     def __init__(
         self,
@@ -56,18 +57,17 @@ class Watch:
                 debounce=2 * STEP_MS,
                 step=STEP_MS if self.is_urgent else SLOW_STEP_MS,
                 stop_event=self.stopping,
-                rust_timeout=SIGN_OF_LIFE_MS,
+                rust_timeout=HEARTBEAT_MS,
                 yield_on_timeout=True,
                 force_polling=False,
                 recursive=recursive,
                 ignore_permission_denied=False,
             ):
-                was_up, self.is_up = self.is_up, True
-                if changes or not was_up:
+                just_started = not self.is_up
+                self.is_up = True
+                if changes or just_started:
                     report({path for _, path in changes})
-        except (
-            Exception
-        ) as error:  # the watch limit, a folder that has just gone, a name that is not UTF-8
+        except Exception as error:  # the watch limit, a vanished folder, a name that is not UTF-8
             self.failure = error
             report(set())
 
@@ -83,13 +83,13 @@ def is_on_network(path: str) -> bool:
 
 
 def file_system_of(path: str, mounts: str) -> str:
-    kinds = {
-        re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), fields[1]): fields[2]
-        for fields in map(str.split, mounts.splitlines())
-    }
-    return kinds.get(
-        max((point for point in kinds if is_within(path, point)), key=len, default=""), ""
-    )
+    file_systems = {}  # by mount point
+    for line in mounts.splitlines():
+        _, escaped_point, file_system, *_ = line.split()
+        point = re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), escaped_point)
+        file_systems[point] = file_system
+    enclosing = [point for point in file_systems if is_within(path, point)]
+    return file_systems[max(enclosing, key=len)] if enclosing else ""
 
 
 def watch_failure(folder: str) -> str:

@@ -1,4 +1,7 @@
-"""What a shell command line runs and writes, as far as a reading can tell. A guard rail, not a sandbox."""
+"""What a shell command line runs and writes, as far as its text can tell.
+
+This is a guard rail, not a sandbox.
+"""
 
 import os
 import re
@@ -22,8 +25,16 @@ PERSON_ACTIONS = frozenset(
 )
 AGENTS_COMMANDS = frozenset(("tool", "status", "inbox", "log", "graph", "doctor"))
 HEREDOC = r"(?s)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n(.*?)\n\s*\1(?=\n|$)"
-TOKEN = r"""(?s)#[^\n]*|\d*>&\d+|[&\d]?>>?|[;&|()`\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()`<>'"\\])+"""
-SUBSTITUTION = r"""'[^']*'|"((?:\\.|[^"\\])*)\""""
+TOKEN = (
+    r"(?s)#[^\n]*"  # a comment
+    r"|\d*>&\d+"  # a copied file descriptor
+    r"|[&\d]?>>?"  # a redirect
+    r"|[;&|()`\n]"  # the end of a command
+    r"""|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;&|()`<>'"\\])+"""  # a word
+)
+DOUBLE_QUOTED = r"""'[^']*'|"((?:\\.|[^"\\])*)\""""  # single quotes match only to be skipped
+SUBSTITUTION = r"(?<!\\)(?:\$\((.*?)\)|`(.*?)`)"
+MAX_SCRIPT_DEPTH = 5
 LAUNCHERS = frozenset(
     {
         "env",
@@ -56,20 +67,19 @@ class Command(NamedTuple):
         return os.path.basename(self.words[0]) if self.words else ""
 
     def spectask_arguments(self) -> list[str] | None:
-        """Those after `spectask`, options that precede the command aside. None if it runs something else."""
-        names = [
-            os.path.basename(word)
-            for word in (self.words if self.program in LAUNCHERS else self.words[:1])
+        """The words from spectask's command on, or None if this runs something else."""
+        candidates = self.words if self.program in LAUNCHERS else self.words[:1]
+        positions = [
+            index
+            for index, word in enumerate(candidates)
+            if os.path.basename(word) in ("spectask", "spectask_tui")
         ]
-        at = max(
-            (index for index, name in enumerate(names) if name in ("spectask", "spectask_tui")),
-            default=None,
-        )
-        if at is None:
+        if not positions:
             return None
-        arguments = self.words[at + 1 :]
+        arguments = self.words[positions[-1] + 1 :]
         while arguments and arguments[0].startswith("-"):
-            del arguments[: 1 + (arguments[0] in OPTIONS_WITH_VALUE)]
+            option_length = 2 if arguments[0] in OPTIONS_WITH_VALUE else 1
+            del arguments[:option_length]
         return arguments
 
     @property
@@ -80,17 +90,19 @@ class Command(NamedTuple):
 
     @property
     def is_spectask(self) -> bool:
-        """For certain: after a launcher, the name alone may be a folder that is handed to something else."""
-        return (
-            self.program == "spectask"
-            or "".join((self.spectask_arguments() or ())[:1]) in AGENTS_COMMANDS
-        )
+        """After a launcher, `spectask` may be a folder's name, so a known command must follow."""
+        if self.program == "spectask":
+            return True
+        arguments = self.spectask_arguments()
+        return arguments[0] in AGENTS_COMMANDS if arguments else False
 
     def written(self) -> list[str]:
         operands = [word for word in self.words[1:] if not word.startswith("-")]
         if self.is_in_place or self.program in ("tee", "rm", "mv", "truncate"):
             return self.redirects + operands
-        return self.redirects + operands[-1:] * (self.program == "cp")
+        if self.program == "cp" and operands:
+            return [*self.redirects, operands[-1]]
+        return self.redirects
 
 
 def heredoc_of(line: str) -> str:
@@ -99,40 +111,56 @@ def heredoc_of(line: str) -> str:
 
 
 def commands_in(line: str, depth: int = 0) -> list[Command]:
-    line = re.sub(HEREDOC, r"\2", line) if "<<" in line else line
-    commands, inner, redirecting = [Command([], [])], list[str](), False
+    """Also those in quoted substitutions, and in scripts that are given to a shell."""
+    if "<<" in line:
+        line = re.sub(HEREDOC, r"\2", line)
+    commands, scripts = split_line(line)
+    found = []
+    for command in commands:
+        if command.program == "eval":
+            scripts.append(" ".join(command.words[1:]))
+        elif command.program in SHELLS and any(re.fullmatch(r"-\w*c", w) for w in command.words):
+            scripts.append(command.words[-1])
+        elif command.words or command.redirects:
+            found.append(command)
+    if depth < MAX_SCRIPT_DEPTH:
+        for script in scripts:
+            found += commands_in(script, depth + 1)
+    return found
+
+
+def split_line(line: str) -> tuple[list[Command], list[str]]:
+    """A line's commands, and the text of the command substitutions inside its double quotes."""
+    commands = [Command([], [])]
+    substitutions: list[str] = []
+    after_redirect = False
     for token in re.findall(TOKEN, line.replace("\\\n", " ")):
         if token in ";&|()`\n":
             commands.append(Command([], []))
         elif re.fullmatch(r"[&\d]?>>?", token):
-            redirecting = True
+            after_redirect = True
         elif not re.match(r"#|\d*>&", token):
-            for quoted in re.findall(SUBSTITUTION, token):
-                inner += map("".join, re.findall(r"(?<!\\)(?:\$\((.*?)\)|`(.*?)`)", quoted))
-            word, last = (
-                "".join(shlex.split(token)) if re.search(r"""['"\\]""", token) else token,
-                commands[-1],
-            )
-            if redirecting:
-                last.redirects.extend([word] * (word != "/dev/null"))
-            elif last.words or not re.match(r"\w+=", token):
-                last.words.append(word)
-            redirecting = False
-    scripts = [each for each in commands if each.program in SHELLS and is_given_a_script(each)]
-    inner += [
-        " ".join(each.words[1:]) if each.program == "eval" else each.words[-1] for each in scripts
-    ]
-    found = [each for each in commands if (each.words or each.redirects) and each not in scripts]
-    return found + [
-        command for each in inner if depth < 5 for command in commands_in(each, depth + 1)
-    ]
+            for quoted in re.findall(DOUBLE_QUOTED, token):
+                substitutions += map("".join, re.findall(SUBSTITUTION, quoted))
+            word = unquoted(token)
+            command = commands[-1]
+            if after_redirect:
+                if word != "/dev/null":
+                    command.redirects.append(word)
+            elif command.words or not re.match(r"\w+=", token):  # skips a leading NAME=value
+                command.words.append(word)
+            after_redirect = False
+    return commands, substitutions
 
 
-def is_given_a_script(shell: Command) -> bool:
-    return shell.program == "eval" or any(re.fullmatch(r"-\w*c", word) for word in shell.words)
+def unquoted(token: str) -> str:
+    return "".join(shlex.split(token)) if re.search(r"""['"\\]""", token) else token
 
 
 def is_spectasks_own(commands: list[Command]) -> bool:
-    own = [each.is_spectask for each in commands]
-    harmless = (mine or each.program in HARMLESS for mine, each in zip(own, commands, strict=True))
-    return any(own) and all(harmless) and not any(each.redirects for each in commands)
+    """Whether a line runs spectask, and otherwise nothing that could write."""
+    return (
+        any(each.is_spectask for each in commands)
+        and all(each.is_spectask or each.program in HARMLESS for each in commands)
+        and not any(each.redirects for each in commands)
+    )

@@ -16,10 +16,17 @@ Text = Annotated[str, Meta(min_length=1)]
 Id = Annotated[str, Meta(min_length=1, extra={"takes_integer": True})]
 TAG = "action"
 CONTAINERS = (inspect.StructType, inspect.ListType, inspect.DictType)
+TYPE_WORDS = {
+    inspect.StrType: "text",
+    inspect.IntType: "integer",
+    inspect.FloatType: "number",
+    inspect.BoolType: "true | false",
+    inspect.DictType: "object",
+}
 
 
 def remark(words: str) -> Meta:
-    """For `--help` and the reference only. A `description` also goes into the schema, and so into every prompt."""
+    """For `--help` and the reference only, unlike a `description`, which is in every prompt."""
     return Meta(extra={"remark": words})
 
 
@@ -80,6 +87,7 @@ def options(info: inspect.Type) -> list[inspect.Type]:
 
 
 def notes(info: inspect.Type) -> Doc:
+    """What the `Meta` annotations of a type say, such as its description or remark."""
     if isinstance(info, inspect.Metadata):
         return notes(info.type) | (info.extra or {}) | (info.extra_json_schema or {})
     inner = info.types if isinstance(info, inspect.UnionType) else ()
@@ -87,18 +95,17 @@ def notes(info: inspect.Type) -> Doc:
 
 
 def option_for(info: inspect.Type, value: object) -> inspect.Type | None:
+    """The member of a union that a value is meant to be."""
     kinds = options(info)
     if len(kinds) == 1:
         return kinds[0]
-    if isinstance(value, dict):
-        return next(
-            (each for each in kinds if getattr(each, "tag", None) == value.get(TAG) is not None),
-            None,
-        )
-    return next(
-        (each for each in kinds if isinstance(each, inspect.ListType) and isinstance(value, list)),
-        None,
-    )
+    for kind in kinds:
+        if isinstance(kind, inspect.ListType) and isinstance(value, list):
+            return kind
+        tag = kind.tag if isinstance(kind, inspect.StructType) else None
+        if tag is not None and isinstance(value, dict) and value.get(TAG) == tag:
+            return kind
+    return None
 
 
 def loosen(value: Any, info: inspect.Type, place: str) -> Any:
@@ -106,7 +113,7 @@ def loosen(value: Any, info: inspect.Type, place: str) -> Any:
     if type(value) is int and notes(info).get("takes_integer"):
         return str(value)
     is_container = all(isinstance(each, CONTAINERS) for each in options(info))
-    if isinstance(value, str) and is_container and value.lstrip()[:1] in ("{", "["):
+    if isinstance(value, str) and is_container and value.lstrip().startswith(("{", "[")):
         try:
             value = plain(parse_json(value))
             json.dumps(value, ensure_ascii=False).encode()
@@ -131,40 +138,36 @@ def loosen(value: Any, info: inspect.Type, place: str) -> Any:
 
 
 def type_at(info: inspect.Type, value: Any, place: str) -> inspect.Type:
+    """The type declared at a place such as `.steps[0].id`, or as far along it as the value goes."""
     for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
         kind = option_for(info, value)
-        if isinstance(kind, inspect.StructType) and name in value and name != TAG * bool(kind.tag):
-            info, value = (
-                next(field.type for field in kind.fields if field.name == name),
-                value[name],
-            )
+        if isinstance(kind, inspect.StructType) and name in value:
+            if kind.tag and name == TAG:  # the tag is not among the fields
+                break
+            info = next(field.type for field in kind.fields if field.name == name)
+            value = value[name]
         elif isinstance(kind, inspect.ListType) and index:
-            info, value = kind.item_type, value[int(index)]
+            info = kind.item_type
+            value = value[int(index)]
         else:
             break
     return option_for(info, value) or info
 
 
-def signature(info: inspect.Type, depth: int = 0) -> str:
-    """A type in brief; `?` marks what may be left out."""
+def signature(info: inspect.Type, *, nested: bool = False) -> str:
+    """A type in brief. `?` marks what may be left out, and a nested object gives only names."""
     kinds = options(info)
     if len(kinds) > 1:
-        return " | ".join(signature(each, depth + 1) for each in kinds)
+        return " | ".join(signature(each, nested=True) for each in kinds)
     match kinds[0]:
         case inspect.StructType(tag=tag, fields=fields):
-            names = [each.name + "?" * (not each.required) for each in fields]
-            typed = [
-                f"{name}: {signature(each.type, depth + 1)}"
-                for name, each in zip(names, fields, strict=True)
-            ]
-            return (
-                "{" + ", ".join([f"{TAG}: {tag}"] * bool(tag) + (names if depth else typed)) + "}"
-            )
+            members = [f"{TAG}: {tag}"] if tag else []
+            for field in fields:
+                name = field.name if field.required else f"{field.name}?"
+                members.append(name if nested else f"{name}: {signature(field.type, nested=True)}")
+            return "{" + ", ".join(members) + "}"
         case inspect.ListType(item_type=item):
-            return f"[{signature(item, depth + 1)}, …]"
+            return f"[{signature(item, nested=True)}, …]"
         case inspect.LiteralType(values=values):
             return " | ".join(map(str, values))
-    words = {inspect.StrType: "text", inspect.IntType: "integer", inspect.FloatType: "number"}
-    return (words | {inspect.BoolType: "true | false", inspect.DictType: "object"}).get(
-        type(kinds[0]), "any"
-    )
+    return TYPE_WORDS.get(type(kinds[0]), "any")

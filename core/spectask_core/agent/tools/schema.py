@@ -1,4 +1,7 @@
-"""JSON Schema for a tool's parameters. It is inlined and terse, because hosts put all of it into every prompt."""
+"""JSON Schema for a tool's parameters.
+
+It is inlined and terse, because hosts put all of it into every prompt.
+"""
 
 from typing import Any
 
@@ -30,32 +33,46 @@ def input_schema(kind: Any) -> Doc:
 
 
 def schema_of(info: inspect.Type) -> Doc:
-    shapes, noted = [shape(each) for each in options(info)], notes(info)
+    shapes = [shape(each) for each in options(info)]
+    noted = notes(info)
     schema: Doc = shapes[0] if len(shapes) == 1 else {"anyOf": shapes}
     if noted.get("takes_null"):
         schema["type"] = [schema["type"], "null"]
-    return schema | {key: noted[key] for key in ("description",) if key in noted}
+    if "description" in noted:
+        schema["description"] = noted["description"]
+    return schema
 
 
 def shape(kind: inspect.Type) -> Doc:
     match kind:
-        case inspect.StructType(tag=tag, fields=fields):
-            properties = {TAG: {"type": "string", "enum": [tag]}} if tag else {}
-            for field in fields:
-                default = (
-                    {}
-                    if field.default in (NODEFAULT, None, "", False)
-                    else {"default": field.default}
-                )
-                properties[field.name] = schema_of(field.type) | default
-            required = [TAG] * bool(tag) + [field.name for field in fields if field.required]
-            closed = {"type": "object", "properties": properties, "additionalProperties": False}
-            return closed | ({"required": required} if required else {})
+        case inspect.StructType():
+            return object_shape(kind)
         case inspect.ListType(item_type=item):
             return {"type": "array", "items": schema_of(item)}
         case inspect.LiteralType(values=values):
             return {"type": "string", "enum": list(values)}
-    bounds = {"minimum": getattr(kind, "ge", None), "maximum": getattr(kind, "le", None)}
-    return {"type": TYPE_NAMES[type(kind)]} | {
-        key: bound for key, bound in bounds.items() if bound is not None
-    }
+    schema: Doc = {"type": TYPE_NAMES[type(kind)]}
+    if isinstance(kind, inspect.IntType | inspect.FloatType):
+        if kind.ge is not None:
+            schema["minimum"] = kind.ge
+        if kind.le is not None:
+            schema["maximum"] = kind.le
+    return schema
+
+
+def object_shape(struct: inspect.StructType) -> Doc:
+    properties: Doc = {}
+    required = []
+    if struct.tag:
+        properties[TAG] = {"type": "string", "enum": [struct.tag]}
+        required.append(TAG)
+    for field in struct.fields:
+        properties[field.name] = schema_of(field.type)
+        if field.default not in (NODEFAULT, None, "", False):
+            properties[field.name]["default"] = field.default
+        if field.required:
+            required.append(field.name)
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    if required:
+        schema["required"] = required
+    return schema
