@@ -1,4 +1,4 @@
-"""`make bench`: prints each figure beside its floor and its target. Names of parts narrow it down."""
+"""`make bench`: prints each figure beside its floor and its target. Name parts to run only them."""
 
 import os
 import sys
@@ -27,7 +27,7 @@ PARTS = {
 
 
 def main():
-    missed = 0
+    missed = False
     for name in sys.argv[1:] or PARTS:
         print(f"\n{name}")
         with tempfile.TemporaryDirectory() as folder:
@@ -37,9 +37,11 @@ def main():
             }
             for what, figure, unit, floor, target in PARTS[name](f"{folder}/shop"):
                 is_missed = target is not None and figure / (floor or 1) > target
-                missed += is_missed
                 against = f"floor {floor:.0f}, {figure / floor:.2f}×, " if floor else ""
-                verdict = f"target {target}" * bool(target) + " MISSED" * is_missed
+                verdict = f"target {target}" if target else ""
+                if is_missed:
+                    verdict += " MISSED"
+                    missed = True
                 print(f"  {what:<44}{figure:8.1f} {unit:<12}{against}{verdict}", flush=True)
     return 1 if missed else 0
 

@@ -20,7 +20,10 @@ from tests.benchmarks.terminal import Terminal
 from tests.project import SPECTASK, Project, graph_of
 
 LEAST_APP = [sys.executable, Path(__file__).with_name("least_app.py"), workspaces.PROBE]
-PARSE_EVERY_FILE = "import glob, yaml; [yaml.load(open(f), yaml.CBaseLoader) for f in glob.glob('spec-task/*/runs/*/*.yaml')]"
+PARSE_EVERY_FILE = (
+    "import glob, yaml; "
+    "[yaml.load(open(f), yaml.CBaseLoader) for f in glob.glob('spec-task/*/runs/*/*.yaml')]"
+)
 
 
 def timed(work):
@@ -77,10 +80,8 @@ def console(project, is_large):
         median(each[1] for each in starts),
         5 if is_large else 2.5,
     )
-    ours, floor = (
-        running_app([SPECTASK], project, "● live"),
-        running_app(LEAST_APP, project, "Probe0End"),
-    )
+    ours = running_app([SPECTASK], project, "● live")
+    floor = running_app(LEAST_APP, project, "Probe0End")
     yield "File write to paint", ours[0], "ms", floor[0], 3
     yield "Memory", ours[1], "MiB", floor[1], 6 if is_large else 2.5
     yield "Idle", ours[2], "% of a core", None, 2
@@ -105,10 +106,8 @@ def commands(project):
         ][1:]
         return median(each[0] for each in pairs), "ms", median(each[1] for each in pairs)
 
-    move, host = (
-        {"task_dir": "spec-task/t00010", "status": "running"},
-        {"cwd": str(project.root), "session": "s"},
-    )
+    move = {"task_dir": "spec-task/t00010", "status": "running"}
+    host = {"cwd": str(project.root), "session": "s"}
     project.hook("before-tool-call", session="s", tool="task_transition", params=move)
     yield (
         "A tool call that writes",
@@ -143,10 +142,8 @@ def keys_under_load(project):
         writer = subprocess.Popen(
             [sys.executable, "-m", workspaces.__name__, project.root, "100"], stdout=subprocess.PIPE
         )
-        down, up = (
-            [("j", f"Named{n:04}0") for n in range(2, 52)],
-            [("k", f"Named{n:04}0") for n in range(50, 0, -1)],
-        )
+        down = [("j", f"Named{n:04}0") for n in range(2, 52)]
+        up = [("k", f"Named{n:04}0") for n in range(50, 0, -1)]
         try:
             slowest = slowest_percent(terminal, (down + up) * 5)
         finally:
@@ -161,7 +158,8 @@ def keys_under_load(project):
 
 
 def large_graph(folder):
-    tasks, project = graph_of(workspaces.random_graph(1_000)), Project(folder)
+    tasks = graph_of(workspaces.random_graph(1_000))
+    project = Project(folder)
     yield (
         "Laying out 1,000 nodes",
         timed(lambda: lay_out(Graph(read_execute_tasks({"tasks": tasks})), False)),
@@ -186,7 +184,7 @@ def large_graph(folder):
 
 
 def decision(folder):
-    """From just before the person's action takes its lock until an MCP client has the answer to its task_wait."""
+    """From the start of a person's action until an MCP client's task_wait is answered."""
     project = Project(folder)
     run = project.task()
 
@@ -207,7 +205,7 @@ def decision(folder):
 
 
 def growth(folder):
-    """Ten times the size may cost ten times as much; the floor is the time at a tenth, times ten."""
+    """The floor is linear growth: ten times the time at a tenth of the size."""
     for what, make, tool, params in (
         (
             "A write to a run with 5,000 revisions",

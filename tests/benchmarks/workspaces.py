@@ -14,7 +14,7 @@ PROBE = "spec-task/probe/runs/001/status.yaml"
 
 
 def with_tasks(folder, count):
-    """One blocked task, which opens selected; a tenth running; the rest completed. With a config, as after `init`."""
+    """A config and tasks: one blocked, which opens selected, a tenth running, the rest done."""
     project = Project(folder)
     project.ok("config_merge")
     run = Path(project.task("model", steps=0))
@@ -57,8 +57,9 @@ def add_source_tree(project, files=100_000):
 
 
 def random_graph(size):
-    """Each task needs the fortieth before it, so that no walk meets a dead end, and two of the sixty before it."""
-    pick, edges = random.Random(1), {"N0000": []}
+    """Each task needs two of the sixty before it, and the fortieth, so no walk meets a dead end."""
+    pick = random.Random(1)
+    edges = {"N0000": []}
     for number in range(1, size):
         needs = {max(0, number - 40), *pick.choices(range(max(0, number - 60), number), k=2)}
         edges[f"N{number:04}"] = [f"N{each:04}" for each in sorted(needs)]
@@ -84,8 +85,10 @@ def with_memories(folder, count):
 
 
 def keep_writing(folder, per_second):
-    """Twenty agents, each ticking the steps of its own task through the tools. Prints the rate that it reached."""
-    project, began, done = Project(folder), time.perf_counter(), 0
+    """Twenty agents update their own tasks' steps through the tools. Prints the rate reached."""
+    project = Project(folder)
+    began = time.perf_counter()
+    done = 0
     while not (project.root / "stop").exists():
         change = {"id": done // 20 % 4, "status": ("completed", "pending")[done // 80 % 2]}
         project.ok(

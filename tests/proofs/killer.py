@@ -35,10 +35,11 @@ CALLS = {
 
 
 def call_and_die(project, tool, params, at):
-    """Returns whether it died before the call was through. A stage is just before an operation, or mid-write."""
+    """Returns whether it died during the call. A stage is before an operation, or mid-write."""
     if child := os.fork():
         return os.WIFSIGNALED(os.waitpid(child, 0)[1])
-    passed, fsync = [0], os.fsync
+    passed = [0]
+    fsync = os.fsync
 
     def stage(descriptor=None):
         passed[0] += 1
@@ -55,7 +56,8 @@ def call_and_die(project, tool, params, at):
 
 def state_of(project):
     """What readers see, times aside."""
-    status, run = project.workspace.status(), project.stored("spec-task/t/runs/001")
+    status = project.workspace.status()
+    run = project.stored("spec-task/t/runs/001")
     documents = {
         name: data
         for name, data in project.files().items()
@@ -72,7 +74,8 @@ def reports(project):
 
 
 def main(folder, kind, kills_per_stage):
-    (tool, params), original = CALLS[kind], Project(Path(folder, "original"))
+    (tool, params) = CALLS[kind]
+    original = Project(Path(folder, "original"))
     original.task()
     original.task("done", "completed")
     original.workflow()
@@ -84,9 +87,12 @@ def main(folder, kind, kills_per_stage):
     project = fresh()
     old = state_of(project)
     project.ok(tool, **params)
-    new, whole_reports, names = state_of(project), reports(project), set(project.files())
+    new = state_of(project)
+    whole_reports = reports(project)
+    names = set(project.files())
     assert old != new
-    stages, slowest = 0, 0.0
+    stages = 0
+    slowest = 0.0
     while call_and_die(fresh(), tool, params, stages):
         for _ in range(int(kills_per_stage)):
             project = fresh()

@@ -35,7 +35,8 @@ def prepared(project):
 
 @pytest.mark.parametrize("kind", CALLS)
 def test_a_disk_that_takes_no_more(prepared, kind):
-    (tool, params), before = CALLS[kind], prepared.files()
+    (tool, params) = CALLS[kind]
+    before = prepared.files()
     done = prepared.cli(
         "tool",
         tool,
@@ -48,8 +49,11 @@ def test_a_disk_that_takes_no_more(prepared, kind):
 
 @pytest.mark.parametrize("kind", CALLS)
 def test_a_read_only_folder(prepared, kind):
-    (tool, params), before = CALLS[kind], prepared.files()
-    as_an_ordinary_user = ["setpriv", "--bounding-set=-dac_override", "--"] * (os.geteuid() == 0)
+    (tool, params) = CALLS[kind]
+    before = prepared.files()
+    as_an_ordinary_user = (
+        ["setpriv", "--bounding-set=-dac_override", "--"] if os.geteuid() == 0 else []
+    )
     subprocess.run(["chmod", "-R", "a-w", prepared.root], check=True)
     done = subprocess.run(
         [*as_an_ordinary_user, SPECTASK, "tool", tool, json.dumps(params)],

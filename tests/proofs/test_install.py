@@ -15,7 +15,8 @@ CHECKOUT = Path(__file__).parents[2]
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_from(tmp_path, source):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    pip, spectask = tmp_path / "venv/bin/pip", str(tmp_path / "venv/bin/spectask")
+    pip = tmp_path / "venv/bin/pip"
+    spectask = str(tmp_path / "venv/bin/spectask")
     if source == "wheel":
         subprocess.run([pip, "wheel", "-q", "--no-deps", "-w", tmp_path, CHECKOUT], check=True)
     wanted = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{CHECKOUT.as_uri()}"

@@ -1,6 +1,7 @@
-"""The real hosts accept what `init` wrote. Offline, with a temporary HOME: no prompt is sent, no credential used.
+"""The real hosts accept what `init` wrote.
 
-Needs Linux on x86-64, npm and Node 24. SPECTASK_HOSTS may name a folder in which the packages are installed already.
+Offline, with a temporary HOME: no prompt is sent and no credential used. Needs Linux on x86-64, npm
+and Node 24. SPECTASK_HOSTS may name a folder in which the packages are installed already.
 """
 
 import json
@@ -29,10 +30,15 @@ PROGRAMS = {
 DRIVE_THE_PLUGIN = """
 const [tools, hooks] = [{}, {}];
 const plugin = (await import(process.argv[1])).default;
-plugin.register({ registerTool: (make, { name }) => (tools[name] = make), on: (name, hook) => (hooks[name] = hook) });
+plugin.register({
+  registerTool: (make, { name }) => (tools[name] = make),
+  on: (name, hook) => (hooks[name] = hook),
+});
 const ctx = { sessionKey: "one" };
-const answer = await tools.task_transition(ctx).execute("1", { task_dir: "spec-task/t", status: "running" });
-(await import("node:child_process")).execFileSync(process.argv[2], ["cancel", "t", "-m", "$(not) `run`"]);
+const start = { task_dir: "spec-task/t", status: "running" };
+const answer = await tools.task_transition(ctx).execute("1", start);
+const { execFileSync } = await import("node:child_process");
+execFileSync(process.argv[2], ["cancel", "t", "-m", "$(not) `run`"]);
 const edit = await hooks.before_tool_call({ toolName: "write", params: { path: "a.py" } }, ctx);
 console.log(JSON.stringify([answer.details, edit, await hooks.before_prompt_build({}, ctx)]));
 """
@@ -98,7 +104,7 @@ def test_openclaw_lists_every_tool_and_both_hooks(host, project, enforce):
     assert sorted(report["plugin"]["toolNames"]) == sorted(all_tools())
     assert {each["name"] for each in report["typedHooks"]} == {
         "before_tool_call",
-        *["before_prompt_build"] * enforce,
+        *(["before_prompt_build"] if enforce else []),
     }
     assert [each for each in report["diagnostics"] if each["level"] == "error"] == []
 

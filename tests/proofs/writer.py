@@ -1,4 +1,4 @@
-"""A writer in a process of its own: makes mixed changes, and prints a token for each that was acknowledged."""
+"""A writer process: makes mixed changes, and prints a token for each that was acknowledged."""
 
 import sys
 

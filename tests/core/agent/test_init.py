@@ -4,9 +4,9 @@ import tomllib
 
 import pytest
 
+from spectask_core.agent.hosts.registry import HOSTS
 from tests.project import SPECTASK
 
-HOSTS = ["claude", "openclaw", "opencode", "codex"]
 ALL = [word for host in HOSTS for word in ("--host", host)]
 THEIRS = {
     ".gitignore": "*.pyc\n",
@@ -29,7 +29,8 @@ def bare(project):
 def test_it_keeps_the_users_settings_repeats_as_nothing_and_is_undone(bare):
     for path, content in THEIRS.items():
         bare.write(path, content)
-    original, first = bare.files(), bare.cli("init", *ALL)
+    original = bare.files()
+    first = bare.cli("init", *ALL)
     assert first.returncode == 0
     assert all(
         each in first.stdout
@@ -75,6 +76,16 @@ def test_removing_one_host_keeps_what_another_needs_and_all_recorded_work(bare):
     }
 
 
+@pytest.mark.parametrize(
+    ("set_up", "named", "reminded"),
+    [("openclaw", [], True), ("claude", ["--host", "openclaw"], True), ("claude", [], False)],
+)
+def test_removing_a_host_says_what_is_left_outside_the_project(bare, set_up, named, reminded):
+    bare.cli("init", "--host", set_up)
+    said = bare.cli("init", "--remove", *named).stdout
+    assert ("Left to do: take the plugin spectask out of" in said) is reminded
+
+
 @pytest.mark.parametrize("content", ['{"mcpServers": {,}}', "[]", '{"mcpServers": 5}'])
 def test_a_settings_file_that_cannot_be_parsed_is_left_untouched(bare, content):
     file = bare.write(".mcp.json", content)
@@ -103,7 +114,7 @@ def test_git_ignores_every_lock_file(bare):
     ]
 
 
-def test_doctor_reports_each_kind_of_problem_with_a_cure(project):
+def test_doctor_reports_each_kind_of_problem_with_a_fix(project):
     project.cli("init", "--host", "claude")
     project.write(
         ".mcp.json", (project.root / ".mcp.json").read_text().replace(SPECTASK, "/gone/spectask")
@@ -113,7 +124,8 @@ def test_doctor_reports_each_kind_of_problem_with_a_cure(project):
     project.write("spec-task/bad/status.yaml", "[")
     project.write("kb/state.json", '{"phases": {"execute": {"tasks": {"A": {"depends": ["A"]}}}}}')
     project.configure(aprovals={"require_human": True})
-    before, done = project.files(), project.cli("doctor", "--json")
+    before = project.files()
+    done = project.cli("doctor", "--json")
     problems = json.loads(done.stdout)["problems"]
     assert [each["area"] for each in problems] == [
         "files",

@@ -20,7 +20,9 @@ class Agent:
     """As a host runs one: the tool hook first, then the call."""
 
     def __init__(self, client, project):
-        self.client, self.project, self.schemas = client, project, {}
+        self.client = client
+        self.project = project
+        self.schemas = {}
 
     def hook(self, tool, params):
         given = {

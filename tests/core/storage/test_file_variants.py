@@ -12,7 +12,10 @@ from spectask_core.storage.yaml_writer import dump_yaml
 from tests.project import Project
 from tests.tui.driver import console
 
-CLEAN = "title: Budget of $15,000\nstatus: running\nsteps:\n  - id: 5\n    summary:\n      title: Five\nerrors: []\n"
+CLEAN = (
+    "title: Budget of $15,000\nstatus: running\n"
+    "steps:\n  - id: 5\n    summary:\n      title: Five\nerrors: []\n"
+)
 SAVED = {
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
@@ -110,7 +113,8 @@ def with_value(doc, place, value):
 
 def rich_project(root):
     project = Project(root)
-    run, kb_dir = project.task(done=1), project.workflow(edges={"A": [], "B": ["A"]})
+    run = project.task(done=1)
+    kb_dir = project.workflow(edges={"A": [], "B": ["A"]})
     project.log(run, "retry", step="1")
     project.log(run, "add-block", task="db", reason="down")
     project.log(run, "output", path="out.md")

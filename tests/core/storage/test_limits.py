@@ -71,7 +71,7 @@ def test_too_many_tasks(project):
 
 def test_a_chain_of_10_000_tasks_needs_no_recursion(project):
     project.state("kb", "init")
-    chain = graph_of({f"T{n}": [f"T{n - 1}"] * (n > 0) for n in reversed(range(10_000))})
+    chain = graph_of({f"T{n}": [f"T{n - 1}"] if n else [] for n in reversed(range(10_000))})
     assert call(project, "state", kb_dir="kb", action="init_execute", tasks=chain)[
         "ready_tasks"
     ] == ["T0"]

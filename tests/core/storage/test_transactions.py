@@ -13,7 +13,10 @@ from tests.project import Project
 
 
 def test_unknown_keys_survive_at_every_depth_in_order(project):
-    source = "zebra: 1\nstatus: running\nsteps:\n  - odd: [1.10]\n    id: 1.10\n    summary: {title: T, own: x}\nlast: no\n"
+    source = (
+        "zebra: 1\nstatus: running\n"
+        "steps:\n  - odd: [1.10]\n    id: 1.10\n    summary: {title: T, own: x}\nlast: no\n"
+    )
     file = project.write("spec-task/t/runs/001/status.yaml", source)
     project.ok(
         "steps_update", task_dir="spec-task/t", changes=[{"id": "1.10", "status": "completed"}]

@@ -1,0 +1,74 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from spectask_core.agent.hooks.entry import parse_input
+from spectask_core.agent.hooks.formats import ToolKind
+from spectask_core.agent.hosts.registry import HOOK_FORMATS, HOSTS
+
+EDIT_TOOLS = "Write edit MultiEdit NotebookEdit apply_patch patch write_file editFile"
+SHELL_TOOLS = "Bash shell exec exec_command shell_command local_shell PowerShell"
+PREFIXES = ["", "spectask_", "spectask__", "mcp__spectask_", "mcp__spectask__"]
+SLOW_IMPORTS = {
+    "argparse",
+    "dataclasses",
+    "msgspec",
+    "tomlkit",
+    "yaml",
+    "spectask_core.agent.hosts.parts",
+    "spectask_core.agent.tools.registry",
+}
+
+
+def parsed(host, **given):
+    return parse_input(json.dumps(given).encode(), host)
+
+
+@pytest.mark.parametrize("host", ["", *HOOK_FORMATS])
+def test_a_hook_knows_every_hosts_tool_names(host):
+    for name in EDIT_TOOLS.split():
+        assert parsed(host, tool=name).tool_kind is ToolKind.EDIT, name
+    for name in SHELL_TOOLS.split():
+        assert parsed(host, tool=name).tool_kind is ToolKind.SHELL, name
+    for name in ("Read", "mcp__other__write"):
+        assert parsed(host, tool=name).tool_kind is ToolKind.OTHER, name
+    for prefix in PREFIXES:
+        assert parsed(host, tool=f"{prefix}task_wait").bare_tool == "task_wait", prefix
+
+
+@pytest.mark.parametrize("host", ["", *HOOK_FORMATS])
+def test_a_hook_knows_every_hosts_keys(host):
+    params = {"path": "a.py"}
+    own = parsed(host, cwd="/p", session="s", tool="write", params=params)
+    assert (own.cwd, own.session, own.tool, own.params) == ("/p", "s", "write", params)
+    assert own == parsed(host, cwd="/p", session_id="s", tool_name="write", tool_input=params)
+    assert own == parsed(host, workspaceDir="/p", sessionKey="s", toolName="write", params=params)
+
+
+@pytest.mark.parametrize("host", HOOK_FORMATS)
+def test_the_tool_hook_loads_nothing_of_a_hosts_set_up(project, host):
+    probe = "import sys; from spectask_tui.cli import main; main(); print(*sys.modules)"
+    given = {"cwd": str(project.root), "tool": "Write", "params": {"file_path": "a.py"}}
+    done = subprocess.run(
+        [sys.executable, "-c", probe, "hook", "before-tool-call", "--host", host],
+        input=json.dumps(given),
+        text=True,
+        capture_output=True,
+    )
+    loaded = set(done.stdout.split())
+    assert done.stderr == ""
+    assert "spectask_core.agent.hooks.tool_calls" in loaded
+    assert loaded & SLOW_IMPORTS == set()
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_each_host_alone_is_set_up_found_healthy_and_removed(project, host):
+    before = project.configure(context="Ours").files()
+    assert project.cli("init", "--host", host).returncode == 0
+    doctor = project.cli("doctor")
+    assert doctor.returncode == 0
+    assert doctor.stdout.split()[-2:] == ["hosts", host]
+    assert project.cli("init", "--remove").returncode == 0
+    assert project.files() == before
