@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from spectask_tui.app import Console, Options
-from spectask_tui.demo.stage import running_demo
+from spectask_tui.demo.runner import running_demo
 from spectask_tui.widgets.page import Page
 
 NOON = 1_717_329_600

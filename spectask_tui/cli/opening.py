@@ -35,7 +35,7 @@ def console(options: Namespace, cwd: str) -> int:
 
 
 def demo(options: Namespace, cwd: str) -> int:
-    from spectask_tui.demo.stage import running_demo
+    from spectask_tui.demo.runner import running_demo
 
     if not has_terminal():
         raise Refusal(ErrorCode.INVALID_PARAMS, "The demo is interactive, so it needs a terminal.")

@@ -1,4 +1,4 @@
-"""A scripted agent. It has no way in but the tools, so what the console shows is what a real agent would cause."""
+"""A scripted agent. It uses only the tools, so the console shows what a real agent would cause."""
 
 import os
 import threading
@@ -11,62 +11,66 @@ from spectask_core.agent.tools.registry import call_tool
 from spectask_core.storage.fields import Doc
 
 
-class Dismissed(Exception):
-    """The demo is over."""
+class DemoStopped(Exception):
+    """Ends an agent's thread when the console closes."""
 
 
-class Stage:
-    """Time runs in two parts: the opening is played at once with past times, then work goes at a watchable pace."""
+class Demo:
+    """What the agents share.
+
+    Each agent starts some minutes in the past and works without delay until it has caught up. Once
+    all have, the demo is live, and a minute of work takes `pace` seconds.
+    """
 
     def __init__(self, root: str, pace: float, clock: Callable[[], float] = time.time) -> None:
         self.root = root
         self.pace = pace
         self.clock = clock
-        self.is_open = threading.Event()
-        self.is_over = threading.Event()
+        self.is_live = threading.Event()
+        self.is_stopped = threading.Event()
 
 
 class Agent:
-    def __init__(self, stage: Stage, name: str, minutes_ago: float) -> None:
-        self.stage = stage
+    def __init__(self, demo: Demo, name: str, minutes_ago: float) -> None:
+        self.demo = demo
         self.name = name
-        self.behind = 60 * minutes_ago
-        self.has_arrived = threading.Event()  # at the end of its opening
-        self.place: Doc = {}
-        self.heard: list[Doc] = []
+        self.seconds_behind = 60 * minutes_ago
+        self.has_caught_up = threading.Event()
+        self.target: Doc = {}  # the task_dir or kb_dir that every call names
+        self.decisions: list[Doc] = []
 
     def now(self) -> float:
-        return self.stage.clock() - self.behind
+        return self.demo.clock() - self.seconds_behind
 
     def call(self, tool: str, **params: Any) -> Doc:
-        if self.stage.is_over.is_set():
-            raise Dismissed
-        caller = Caller(self.stage.root, clock=self.now, gave_up=self.stage.is_over)
-        answer = call_tool(tool, {**self.place, "agent": self.name, **params}, caller)
-        self.heard += answer.get("decisions", [])
+        if self.demo.is_stopped.is_set():
+            raise DemoStopped
+        caller = Caller(self.demo.root, clock=self.now, gave_up=self.demo.is_stopped)
+        answer = call_tool(tool, {**self.target, "agent": self.name, **params}, caller)
+        self.decisions += answer.get("decisions", [])
         return answer
 
-    def arrive(self) -> None:
-        self.has_arrived.set()
-        self.stage.is_open.wait()
-        self.behind = 0
+    def catch_up(self) -> None:
+        self.has_caught_up.set()
+        self.demo.is_live.wait()
+        self.seconds_behind = 0
 
-    def work(self, beats: float = 1) -> None:
-        if self.behind > 60 * beats:
-            self.behind -= 60 * beats
+    def work(self, minutes: float = 1) -> None:
+        if self.seconds_behind > 60 * minutes:
+            self.seconds_behind -= 60 * minutes
         else:
-            self.arrive()
-            self.stage.is_over.wait(beats * self.stage.pace)
+            self.catch_up()
+            self.demo.is_stopped.wait(minutes * self.demo.pace)
 
     def wait(self, seconds: float = 3_600) -> list[Doc]:
         """Until a person decides. Returns what was decided since the last wait."""
-        self.arrive()
-        if not self.heard and not self.call("task_wait", timeout_seconds=seconds)["success"]:
-            self.stage.is_over.wait(self.stage.pace)
-        heard, self.heard = self.heard, []
-        return heard
+        self.catch_up()
+        if not self.decisions and not self.call("task_wait", timeout_seconds=seconds)["success"]:
+            self.demo.is_stopped.wait(self.demo.pace)
+        decisions, self.decisions = self.decisions, []
+        return decisions
 
     def write(self, path: str, text: str, mode: str = "w") -> None:
-        os.makedirs(os.path.dirname(file := f"{self.stage.root}/{path}"), exist_ok=True)
+        os.makedirs(os.path.dirname(file := f"{self.demo.root}/{path}"), exist_ok=True)
         with open(file, mode, encoding="utf-8") as opened:
             opened.write(text)

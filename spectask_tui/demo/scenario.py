@@ -1,7 +1,7 @@
-"""The demo's story: a small shop, and what its scripted agents are asked to do."""
+"""The demo's scenario: a small shop, and what its scripted agents are asked to do."""
 
 from spectask_core.storage.fields import Doc
-from spectask_tui.demo.task_script import TaskScript
+from spectask_tui.demo.task_script import Blocker, Criterion, Failure, TaskScript
 from spectask_tui.demo.workflow_script import WorkflowScript
 
 PROJECT = {
@@ -13,11 +13,13 @@ PROJECT = {
 
 
 def task(name: str, file: str, *depends: str, criterion: str = "") -> Doc:
-    checked = {
-        "acceptance_criteria": [criterion] * bool(criterion),
+    return {
+        "name": name,
+        "depends": list(depends),
+        "files_write": [file],
+        "acceptance_criteria": [criterion] if criterion else [],
         "test_commands": [f"test -s {file}"],
     }
-    return {"name": name, "depends": list(depends), "files_write": [file], **checked}
 
 
 GIFT_CARDS = WorkflowScript(
@@ -27,8 +29,15 @@ GIFT_CARDS = WorkflowScript(
     minutes_ago=10.5,
     approved_earlier=("architecture", "dev_design"),
     documents={
-        "architecture": "# Gift cards: architecture\n\nA card is a code and a ledger. Its balance is never stored.\n",
-        "dev_design": "# Gift cards: design\n\n- `ledger(card, amount, order)` is append-only.\n- Codes are hashed.\n",
+        "architecture": (
+            "# Gift cards: architecture\n\n"
+            "A card is a code and a ledger. Its balance is never stored.\n"
+        ),
+        "dev_design": (
+            "# Gift cards: design\n\n"
+            "- `ledger(card, amount, order)` is append-only.\n"
+            "- Codes are hashed.\n"
+        ),
         "plan": (
             "# Gift cards: plan\n\n"
             "Build the ledger first, then selling and redeeming side by side.\n\n"
@@ -55,7 +64,9 @@ CHECKOUT = WorkflowScript(
     approved_earlier=("architecture", "dev_design", "plan"),
     documents={
         "architecture": "# Checkout: architecture\n\nOne page, backed by one cart model.\n",
-        "dev_design": "# Checkout: design\n\nPrices, address and payment are independent parts of the cart.\n",
+        "dev_design": (
+            "# Checkout: design\n\nPrices, address and payment are independent parts of the cart.\n"
+        ),
         "plan": "# Checkout: plan\n\nThe cart comes first; its three parts follow in parallel.\n",
     },
     tasks={
@@ -73,10 +84,12 @@ CHECKOUT = WorkflowScript(
         "T007": task("Receipt mail", "checkout/mail.py", "T005", "T006"),
     },
     code={
-        "checkout/gateway.py": "import libpay\n\n\ndef charge(order):\n    return libpay.charge(order.total)\n"
+        "checkout/gateway.py": (
+            "import libpay\n\n\ndef charge(order):\n    return libpay.charge(order.total)\n"
+        ),
     },
     stuck_at={"T004": "the sandbox's certificate is rejected"},
-    beats=4,
+    minutes_each=4,
 )
 WORKFLOWS = (CHECKOUT, GIFT_CARDS)
 
@@ -87,7 +100,7 @@ TASKS = (
         "bot-backend",
         minutes_ago=95,
         steps=("Write the exporter", "Add the button"),
-        criteria=(("The file opens in a spreadsheet", "Opened a sample", ""),),
+        criteria=(Criterion("The file opens in a spreadsheet", "Opened a sample"),),
     ),
     TaskScript(
         "migrate-orders",
@@ -100,8 +113,10 @@ TASKS = (
             "Run it on staging",
             "Drop the old table",
         ),
-        criteria=(("Row counts match", "48,112 before and after", ""),),
-        blocked_at=("3", "staging", "Needs your go-ahead to lock the orders table for a minute"),
+        criteria=(Criterion("Row counts match", "48,112 before and after"),),
+        problems={
+            "3": Blocker("staging", "Needs your go-ahead to lock the orders table for a minute")
+        },
     ),
     TaskScript(
         "image-resize",
@@ -109,8 +124,8 @@ TASKS = (
         "bot-media",
         minutes_ago=20,
         steps=("Choose the sizes", "Resize on upload", "Backfill old images"),
-        criteria=(("No image is over 200 kB", "The largest is 188 kB", ""),),
-        fails_at=("3", "the image store timed out"),
+        criteria=(Criterion("No image is over 200 kB", "The largest is 188 kB"),),
+        problems={"3": Failure("the image store timed out")},
     ),
     TaskScript(
         "fix-login",
@@ -119,12 +134,12 @@ TASKS = (
         minutes_ago=11,
         steps=("Keep the wanted page", "Refuse other sites"),
         criteria=(
-            (
+            Criterion(
                 "Keep the wanted page across the login",
                 "Returns it unchanged",
                 "grep -n 'return wanted' login.py",
             ),
-            (
+            Criterion(
                 "Refuse other sites as a destination",
                 "Looks right to me",
                 "grep -n urlparse login.py",
@@ -139,15 +154,16 @@ TASKS = (
         "bot-backend",
         minutes_ago=12,
         steps=(
-            *(
-                "Measure today's traffic",
-                "Write the token bucket",
-                "Store buckets in Redis",
-                "Wire the middleware",
-            ),
-            *("Send Retry-After", "Exempt health checks", "Load test it", "Document the limits"),
+            "Measure today's traffic",
+            "Write the token bucket",
+            "Store buckets in Redis",
+            "Wire the middleware",
+            "Send Retry-After",
+            "Exempt health checks",
+            "Load test it",
+            "Document the limits",
         ),
-        criteria=(("The 101st call in a minute gets 429", "Load test passed", ""),),
-        beats=5,
+        criteria=(Criterion("The 101st call in a minute gets 429", "Load test passed"),),
+        minutes_each=5,
     ),
 )

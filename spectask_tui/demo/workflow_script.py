@@ -1,4 +1,4 @@
-"""How scripted agents work a workflow. They always go by its real state, so any decision is obeyed."""
+"""How a scripted agent works on a workflow. It reads the real state, so it obeys any decision."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from spectask_core.workflows.model import GATES, WAITING
 from spectask_core.workflows.review import USUAL_DOCUMENTS
 from spectask_tui.demo.agent import Agent
 
-AFTER = {
+NEXT_PHASE = {
     "architecture": "dev_design",
     "dev_design": "plan",
     "plan": "execute",
@@ -26,15 +26,15 @@ class WorkflowScript(NamedTuple):
     approved_earlier: tuple[str, ...]
     code: dict[str, str] = {}  # by file
     stuck_at: dict[str, str] = {}  # task: error
-    beats: float = 2
+    minutes_each: float = 2  # for an execute task
 
     @property
     def kb_dir(self) -> str:
         return f"docs/features/{self.name}"
 
 
-def open_workflow(agent: Agent, script: WorkflowScript) -> None:
-    agent.place = {"kb_dir": script.kb_dir}
+def start_workflow(agent: Agent, script: WorkflowScript) -> None:
+    agent.target = {"kb_dir": script.kb_dir}
     agent.call("state", action="init", name=script.name, requirement=script.requirement)
     for gate in script.approved_earlier:
         draft(agent, script, gate)
@@ -52,7 +52,7 @@ def open_workflow(agent: Agent, script: WorkflowScript) -> None:
             approval={"status": "approved"},
         )
         agent.call("state", action="append_approval", approval_record=record)
-        agent.call("state", action="update_current_phase", current_phase=AFTER[gate])
+        agent.call("state", action="update_current_phase", current_phase=NEXT_PHASE[gate])
 
 
 def draft(agent: Agent, script: WorkflowScript, gate: str) -> None:
@@ -63,7 +63,7 @@ def draft(agent: Agent, script: WorkflowScript, gate: str) -> None:
         agent.call("state", action="init_execute", tasks=script.tasks)
 
 
-def play_workflow(agent: Agent, script: WorkflowScript) -> None:
+def run_workflow(agent: Agent, script: WorkflowScript) -> None:
     stuck = dict(script.stuck_at)
     while True:
         state = agent.call("state", action="get_state")
@@ -73,16 +73,17 @@ def play_workflow(agent: Agent, script: WorkflowScript) -> None:
             agent.wait()
         elif status in ("done", "skipped"):
             moved = agent.call(
-                "state", action="update_current_phase", current_phase=AFTER.get(phase, "completed")
+                "state",
+                action="update_current_phase",
+                current_phase=NEXT_PHASE.get(phase, "completed"),
             )
             if not moved["success"]:
                 agent.wait()
         elif phase in GATES:
             rework_and_ask(agent, script, phase, state["phases"][phase])
         elif status == "pending":
-            if not agent.call("state", action="update_phase", phase=phase, status="running")[
-                "success"
-            ]:
+            started = agent.call("state", action="update_phase", phase=phase, status="running")
+            if not started["success"]:
                 agent.wait()
         elif phase != "execute" or execute_one(agent, script, stuck):
             agent.work(2)
@@ -95,7 +96,11 @@ def rework_and_ask(agent: Agent, script: WorkflowScript, gate: str, phase: Doc) 
     else:
         agent.work()
         asked = (phase.get("approval") or {}).get("summary") or "Look at it again"
-        addition = f"\n## After your review\n\n- You asked: {asked}\n- A real agent would rework the plan here.\n"
+        addition = (
+            "\n## After your review\n\n"
+            f"- You asked: {asked}\n"
+            "- A real agent would rework the plan here.\n"
+        )
         agent.write(f"{script.kb_dir}/{USUAL_DOCUMENTS[gate]}", addition, "a")
     if agent.call("state", action="get_state")["phases"][gate]["status"] != "done":
         agent.call("state", action="update_phase", phase=gate, status=WAITING)
@@ -104,16 +109,17 @@ def rework_and_ask(agent: Agent, script: WorkflowScript, gate: str, phase: Doc) 
 def execute_one(agent: Agent, script: WorkflowScript, stuck: dict[str, str]) -> bool:
     """Returns whether every task is finished."""
     lists = agent.call("state", action="get_ready_tasks")
-    running = lists["running_tasks"] or [
-        t["id"] for t in [agent.call("state", action="claim_next").get("task")] if t
-    ]
-    if not running:
-        waits = any(lists[each] for each in ("ready_tasks", "blocked_tasks", "blocked_by_failure"))
-        if waits:
-            agent.wait()
-        return not waits
-    task_id, files = running[0], script.tasks[running[0]]["files_write"]
-    agent.work(script.beats)
+    if lists["running_tasks"]:
+        task_id = lists["running_tasks"][0]
+    elif claimed := agent.call("state", action="claim_next").get("task"):
+        task_id = claimed["id"]
+    elif lists["ready_tasks"] or lists["blocked_tasks"] or lists["blocked_by_failure"]:
+        agent.wait()
+        return False
+    else:
+        return True
+    files = script.tasks[task_id]["files_write"]
+    agent.work(script.minutes_each)
     if task_id not in agent.call("state", action="get_ready_tasks")["running_tasks"]:
         return False
     for file in files:

@@ -5,7 +5,7 @@ import pexpect
 import pytest
 
 from spectask_core import Workspace
-from spectask_tui.demo.stage import running_demo
+from spectask_tui.demo.runner import running_demo
 from tests.project import SPECTASK, until
 
 OPENING = [
