@@ -1,4 +1,4 @@
-"""Getting the person's attention while they look elsewhere: bell, notification and window title."""
+"""Gets the person's attention while they look elsewhere: bell, notification, window title."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,8 @@ from spectask_core.workspace.items import Unreadable
 from spectask_tui.text import one_line
 from spectask_tui.views.board import Board
 
-SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+SAVE_TITLE = "\x1b[22;2t"
+RESTORE_TITLE = "\x1b[23;2t"
 
 
 class Alerts:
@@ -20,28 +21,36 @@ class Alerts:
     def update(self, board: Board) -> None:
         if board.snapshot.mode == "loading":
             return
-        known, self.known = self.known, {need.identity for need in board.needs}
         self.set_title(f"({len(board.needs)}) spectask" if board.needs else "spectask")
-        new = [need for need in board.needs if known is not None and need.identity not in known]
-        if self.is_on and (news := [need for need in new if not is_own_doing(need)]):
-            more = f" (and {len(news) - 1} more)" * (len(news) > 1)
-            words = (
-                one_line(f"{news[0].item.target}: {news[0].reason}", 120).replace(";", ",") + more
-            )
-            # Terminals know one of these two forms, and ignore the other.
-            self.write(f"\a\x1b]9;spectask: {words}\x1b\\\x1b]777;notify;spectask;{words}\x1b\\")
+        if self.is_on and self.known is not None:
+            new = [each for each in board.needs if each.identity not in self.known]
+            self.announce([each for each in new if not is_caused_by_person(each)])
+        self.known = {each.identity for each in board.needs}
+
+    def announce(self, new: list[InboxItem]) -> None:
+        if not new:
+            return
+        text = one_line(f"{new[0].item.target}: {new[0].reason}", 120).replace(";", ",")
+        if len(new) > 1:
+            text += f" (and {len(new) - 1} more)"
+        # Terminals know one of these two forms, and ignore the other.
+        self.write(f"\a\x1b]9;spectask: {text}\x1b\\\x1b]777;notify;spectask;{text}\x1b\\")
 
     def set_title(self, title: str) -> None:
-        title = title if self.is_on else ""
-        if title != self.title:
-            self.write(
-                SAVE_TITLE * (not self.title) + f"\x1b]2;{title}\x1b\\" if title else RESTORE_TITLE
-            )
-            self.title = title
+        """An empty title gives the window its own back."""
+        if not self.is_on:
+            title = ""
+        if title == self.title:
+            return
+        if not self.title:
+            self.write(SAVE_TITLE)
+        self.write(f"\x1b]2;{title}\x1b\\" if title else RESTORE_TITLE)
+        self.title = title
 
 
-def is_own_doing(need: InboxItem) -> bool:
-    last = () if isinstance(need.item, Unreadable) else need.item.events[-1:]
-    return need.kind != "stale" and any(
-        each.action in ("pause", "cancel") and each.time >= need.since for each in last
-    )
+def is_caused_by_person(inbox_item: InboxItem) -> bool:
+    item = inbox_item.item
+    if inbox_item.kind == "stale" or isinstance(item, Unreadable) or not item.events:
+        return False
+    last = item.events[-1]
+    return last.action in ("pause", "cancel") and last.time >= inbox_item.since

@@ -50,10 +50,12 @@ def style_of_status(status: str) -> StatusStyle:
 
 
 def badge(status: str) -> Line:
-    look = style_of_status(status)
-    return [(f"{look.glyph} {look.word}", look.style)]
+    shown = style_of_status(status)
+    return [(f"{shown.glyph} {shown.word}", shown.style)]
 
 
 def bar(done: int, total: int, width: int) -> Line:
-    filled = min(width, max(done > 0, width * done // total)) if total > 0 else 0
+    filled = 0
+    if done > 0 and total > 0:
+        filled = min(width, max(1, width * done // total))  # any progress at all shows
     return [("━" * filled, "good"), ("─" * (width - filled), "faint")]

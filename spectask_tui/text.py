@@ -1,4 +1,4 @@
-"""Text for a terminal. Everything that comes from a file passes through `clean`, and is never parsed as markup."""
+"""Text for a terminal. What comes from a file passes through `clean`, and is never markup."""
 
 import os
 import re
@@ -10,9 +10,12 @@ Span = tuple[str, str]  # text, and the names of its styles
 Line = list[Span]
 
 UNSAFE = re.compile(
-    r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # whole escape sequences
-    r"|[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"  # controls, and reordering of text
-    r"|[\u200d\ufe0f\U0001f3fb-\U0001f3ff]"  # parts of emoji on whose width terminals disagree
+    # Whole escape sequences.
+    r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"
+    # Control characters, those that reorder text, and lone surrogates.
+    r"|[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+    # Parts of emoji on whose width terminals disagree.
+    r"|[\u200d\ufe0f\U0001f3fb-\U0001f3ff]"
 )
 
 
@@ -44,9 +47,11 @@ def width_of(line: Line) -> int:
 
 def fit_line(line: Line, width: int) -> Line:
     """Exactly this many cells."""
-    fitted, is_cut = Line(), width_of(line) > width
+    fitted: Line = []
+    is_cut = width_of(line) > width
     for text, style in line:
-        length = cell_len(text := one_line(text))
+        text = one_line(text)
+        length = cell_len(text)
         if is_cut and length >= width:
             return [*fitted, (fit(text + "  ", width), style)]
         fitted.append((text, style))

@@ -8,27 +8,32 @@ from rich.cells import cell_len
 from spectask_core.workflows.graph import Graph
 from spectask_tui.graph.layout import Box, Layer, Layout, Wire
 from spectask_tui.status_styles import style_of_status
-from spectask_tui.text import Line, fit, fit_line, one_line, spread
+from spectask_tui.text import Line, Span, fit, fit_line, one_line, spread
 
 Shape = tuple[tuple[str, str, tuple[str, ...]], ...]
 
-PLAIN, ON_CHAIN, SELECTED = "╭─╮│╰╯", "┏━┓┃┗┛", "╔═╗║╚╝"
+PLAIN = "╭─╮│╰╯"
+ON_CHAIN = "┏━┓┃┗┛"
+SELECTED = "╔═╗║╚╝"
 # By whether the wire goes up, down, left and right from the cell.
-JOINTS = {
-    "1100": "│",
-    "1110": "┤",
-    "1101": "├",
-    "1111": "┼",
-    "0110": "╮",
-    "1010": "╯",
-    "0101": "╭",
-    "1001": "╰",
+JOINTS: dict[tuple[int, int, int, int], str] = {
+    (1, 1, 0, 0): "│",
+    (1, 1, 1, 0): "┤",
+    (1, 1, 0, 1): "├",
+    (1, 1, 1, 1): "┼",
+    (0, 1, 1, 0): "╮",
+    (1, 0, 1, 0): "╯",
+    (0, 1, 0, 1): "╭",
+    (1, 0, 0, 1): "╰",
+    (0, 1, 1, 1): "┬",
+    (1, 0, 1, 1): "┴",
 }
-JOINTS |= {"0111": "┬", "1011": "┴"}
 LONGEST_ID = 24
 LONGEST_NAME = 18
 LONGEST_WORD = len("cancelled")
-NEEDED, WAITS, UNRELATED = "accent bold", "warn bold", "faint"
+NEEDED = "accent bold"
+WAITS = "warn bold"
+UNRELATED = "faint"
 
 
 def shape_of(graph: Graph) -> Shape:
@@ -52,7 +57,7 @@ class Drawing:
         self.selected = selected if selected in graph.tasks else None
         self.needed = graph.needs(self.selected) if self.selected is not None else set()
         self.waiting = graph.leads_to(self.selected) if self.selected is not None else set()
-        self.lit_to: dict[str, int] = {}
+        self.highlighted_up_to: dict[str, int] = {}  # the last layer, by source
 
     @cached_property
     def chain(self) -> set[str]:
@@ -64,7 +69,8 @@ class Drawing:
 
     def row(self, y: int, left: int, right: int) -> tuple[int, Line]:
         """The whole layers that touch these columns, and the column at which they begin."""
-        first, line = self.layout.layer_at(left), Line()
+        first = self.layout.layer_at(left)
+        line: Line = []
         for number in range(first, self.layout.layer_at(right) + 1):
             layer = self.layout.layers[number]
             if box := layer.box_at(y):
@@ -81,14 +87,16 @@ class Drawing:
         return self.layout.layers[first].left, line
 
     def box_row(self, box: Box, y: int, width: int) -> Line:
-        look, row = style_of_status(self.graph.state(box.id)), y - box.top
-        frame = SELECTED if box.id == self.selected else ON_CHAIN if box.id in self.chain else PLAIN
-        style = look.style + " bold" * (box.id == self.selected)
+        status = style_of_status(self.graph.state(box.id))
+        row = y - box.top
+        style = status.style
+        if box.id == self.selected:
+            frame = SELECTED
+            style += " bold"
+        else:
+            frame = ON_CHAIN if box.id in self.chain else PLAIN
         if row == 0:
-            waits = box.id in self.waiting and self.graph.is_unfinished(box.id)
-            tag, tag_style = (
-                (" needed ", NEEDED) if box.id in self.needed else (" waits " * waits, WAITS)
-            )
+            tag, tag_style = self.relation_tag(box)
             return [
                 (frame[0], style),
                 (tag, tag_style),
@@ -97,32 +105,47 @@ class Drawing:
         if row == box.height - 1:
             return [(frame[4] + frame[1] * (width - 2) + frame[5], style)]
         if row == 1:
-            word = [(" " + fit(look.word, LONGEST_WORD).rstrip(), look.style)]
-            inside = spread([(f"{look.glyph} ", look.style), (box.id, "bold")], word, width - 2)
+            word = [(" " + fit(status.word, LONGEST_WORD).rstrip(), status.style)]
+            inside = spread([(f"{status.glyph} ", status.style), (box.id, "bold")], word, width - 2)
         else:
             inside = [(fit(self.graph.tasks[box.id].name if row == 2 else "", width - 2), "")]
         return [(frame[3], style), *inside, (frame[3], style)]
 
+    def relation_tag(self, box: Box) -> Span:
+        """How the box relates to the selected one."""
+        if box.id in self.needed:
+            return (" needed ", NEEDED)
+        if box.id in self.waiting and self.graph.is_unfinished(box.id):
+            return (" waits ", WAITS)
+        return ("", "")
+
     def compact_row(self, box: Box, y: int, width: int) -> Line:
         """A double bar gathers the edges that arrive at one task."""
-        look, row = style_of_status(self.graph.state(box.id)), y - box.top
-        brace = (
-            " " if box.height == 1 else "╓" if row == 0 else "╙" if row == box.height - 1 else "║"
-        )
+        status = style_of_status(self.graph.state(box.id))
+        row = y - box.top
+        if box.height == 1:
+            brace = " "
+        elif row == 0:
+            brace = "╓"
+        else:
+            brace = "╙" if row == box.height - 1 else "║"
         if row:
-            return [(brace.ljust(width), look.style)]
+            return [(brace.ljust(width), status.style)]
         related = self.selected is None or box.id in self.needed or box.id in self.waiting
-        emphasis = "reverse bold" if box.id == self.selected else "" if related else "dim"
-        label = fit(f"{look.glyph} {box.id}", width - 2).rstrip()
+        if box.id == self.selected:
+            emphasis = "reverse bold"
+        else:
+            emphasis = "" if related else "dim"
+        label = fit(f"{status.glyph} {box.id}", width - 2).rstrip()
         line = [
-            (brace, look.style),
-            (label, f"{look.style} {emphasis}"),
+            (brace, status.style),
+            (label, f"{status.style} {emphasis}"),
             ("*" if box.id in self.chain else " ", "bold"),
         ]
-        wire = self.wire_style(box.id, None, box.layer) if box.id in self.layout.reach else None
-        return (
-            [*line, ("─" * (width - 2 - cell_len(label)), wire)] if wire else fit_line(line, width)
-        )
+        if box.id not in self.layout.reach:
+            return fit_line(line, width)
+        wire = "─" * (width - 2 - cell_len(label))
+        return [*line, (wire, self.wire_style(box.id, None, box.layer))]
 
     def wire_style(self, source: str, end: str | None, layer: int) -> str:
         """For the part of a wire that leads to `end`, or to any child beyond this layer."""
@@ -132,14 +155,16 @@ class Drawing:
             return UNRELATED if self.selected is not None else "muted"
         if end is not None:
             return NEEDED if end == self.selected or end in self.needed else UNRELATED
-        if source not in self.lit_to:
-            lit = (
+        if source not in self.highlighted_up_to:
+            highlighted = (
                 each
                 for each in self.graph.children[source]
                 if each == self.selected or each in self.needed
             )
-            self.lit_to[source] = max(self.layout.boxes[each].layer for each in lit)
-        return NEEDED if self.lit_to[source] > layer else UNRELATED
+            self.highlighted_up_to[source] = max(
+                self.layout.boxes[each].layer for each in highlighted
+            )
+        return NEEDED if self.highlighted_up_to[source] > layer else UNRELATED
 
     def gap_row(self, layer: Layer, number: int, y: int) -> Line:
         cells = [(" ", "")] * layer.gap
@@ -152,26 +177,26 @@ class Drawing:
                 style = self.wire_style(wire.source, wire.ends[y], number + 1)
                 cells[turn + 1 :] = [("─", style)] * (layer.gap - turn - 1)
                 cells[-1] = ("─" if wire.ends[y] is None else "▶", style)
-        for wire in (
-            each for each in here if each.low < each.high
-        ):  # at a crossing the upright one stays whole
-            arms = (y > wire.low, y < wire.high, y == wire.start, y in wire.ends)
-            cells[1 + wire.track] = (
-                JOINTS["".join("01"[arm] for arm in arms)],
-                self.upright_style(wire, number, y),
-            )
+        for wire in here:  # drawn last, so that a vertical wire stays whole at a crossing
+            if wire.low < wire.high:
+                arms = (y > wire.low, y < wire.high, y == wire.start, y in wire.ends)
+                cells[1 + wire.track] = (JOINTS[arms], self.vertical_style(wire, number, y))
         return [
             ("".join(text for text, _ in run), style)
             for style, run in groupby(cells, key=lambda cell: cell[1])
         ]
 
-    def upright_style(self, wire: Wire, number: int, y: int) -> str:
+    def vertical_style(self, wire: Wire, number: int, y: int) -> str:
         style = self.wire_style(wire.source, None, number)
         if style != NEEDED:
             return style
-        lit = [
+        highlighted = [
             row
             for row, end in wire.ends.items()
             if self.wire_style(wire.source, end, number + 1) == NEEDED
         ]
-        return NEEDED if min(wire.start, *lit) <= y <= max(wire.start, *lit) else UNRELATED
+        return (
+            NEEDED
+            if min(wire.start, *highlighted) <= y <= max(wire.start, *highlighted)
+            else UNRELATED
+        )

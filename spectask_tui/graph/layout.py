@@ -1,16 +1,18 @@
-"""Where each node and edge of a graph goes: layers from left to right, with wires in the gaps between them.
+"""Where each node and edge goes: layers from left to right, with wires in the gaps between them.
 
-A task's outgoing edges share one wire, and every incoming edge has a row of its own, so a wire belongs to exactly one
-source and can never seem to join two unrelated tasks. A wire passes a layer in a lane between the boxes.
+A node's outgoing edges share one wire, and every incoming edge has a row of its own. So a wire
+belongs to exactly one source and can never seem to join two unrelated nodes. A wire passes a layer
+in a lane between the boxes.
 """
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-MOST_LANES = 400_000
-FEW_LONERS = 6
-LONER_COLUMNS = 4
+MAX_LANES = 400_000
+ISOLATED_GRID_ABOVE = 6
+ISOLATED_COLUMNS = 4
 
 
 class TooTangled(Exception):
@@ -30,9 +32,8 @@ class Box:
 class Wire:
     source: str
     start: int
-    ends: dict[int, str | None] = field(
-        default_factory=dict
-    )  # row: the child, or None where it goes on in a lane
+    # By row: the child, or None where the wire goes on in a lane.
+    ends: dict[int, str | None] = field(default_factory=dict)
     low: int = 0
     high: int = 0
     track: int = 0
@@ -54,6 +55,15 @@ class Layer:
         )
 
 
+class Placement(NamedTuple):
+    """Where a box or a lane would go if nothing were in its way."""
+
+    order: int
+    top: int
+    node: str | None  # None for a lane
+    sources: list[str]
+
+
 class Layout:
     """`parents` lists parents before their children. A compact node has no frame."""
 
@@ -66,35 +76,36 @@ class Layout:
         self.boxes: dict[str, Box] = {}
         depth: dict[str, int] = {}
         self.reach: dict[str, int] = {}  # the layer of a task's furthest child
-        for node, needs in parents.items():
-            depth[node] = 1 + max((depth[each] for each in needs), default=-1)
-            for parent in needs:
+        for node, its_parents in parents.items():
+            depth[node] = 1 + max((depth[each] for each in its_parents), default=-1)
+            for parent in its_parents:
                 self.reach[parent] = max(self.reach.get(parent, 0), depth[node])
-        if sum(last - depth[source] - 1 for source, last in self.reach.items()) > MOST_LANES:
+        if sum(last - depth[source] - 1 for source, last in self.reach.items()) > MAX_LANES:
             raise TooTangled
-        loners = [node for node, needs in parents.items() if not needs and node not in self.reach]
-        loners = loners if len(loners) > FEW_LONERS else []
-        for node in loners:
-            del depth[node]
-        self.layers = [
-            Layer()
-            for _ in range(max(max(depth.values(), default=0) + 1, LONER_COLUMNS * bool(loners)))
+        isolated = [
+            node
+            for node, its_parents in parents.items()
+            if not its_parents and node not in self.reach
         ]
+        isolated = isolated if len(isolated) > ISOLATED_GRID_ABOVE else []
+        for node in isolated:
+            del depth[node]
+        layer_count = max(depth.values(), default=0) + 1
+        if isolated:
+            layer_count = max(layer_count, ISOLATED_COLUMNS)
+        self.layers = [Layer() for _ in range(layer_count)]
         self.place_layers(depth)
-        self.place_loners(loners)
+        self.place_isolated(isolated)
         self.height = max((box.top + box.height for box in self.boxes.values()), default=0)
         self.height = max(self.height, *(max(layer.lanes, default=0) + 1 for layer in self.layers))
         self.width = 0
         for layer in self.layers:
-            layer.left, layer.width = (
-                self.width,
-                max((widths[box.id] for box in layer.boxes), default=0),
-            )
-            layer.gap = (
-                assign_tracks(layer.wires, self.height) + 3
-                if layer.wires
-                else int(layer is not self.layers[-1])
-            )
+            layer.left = self.width
+            layer.width = max((widths[box.id] for box in layer.boxes), default=0)
+            if layer.wires:
+                layer.gap = assign_tracks(layer.wires, self.height) + 3
+            elif layer is not self.layers[-1]:
+                layer.gap = 1
             self.width += layer.width + layer.gap
 
     def height_of(self, node: str) -> int:
@@ -121,23 +132,25 @@ class Layout:
     def place_layer(
         self, number: int, nodes: list[str], wires: dict[str, Wire], slack: int
     ) -> None:
-        """Each box and lane goes as near to where its wires come from as the order and the spare rows allow."""
-        wishes: list[tuple[float, int, str | None, list[str]]] = []
+        """Put each box and lane as near to its wires' start as order and spare rows allow."""
+        preferred: list[Placement] = []
         for node in nodes:
             sources = sorted(self.parents[node], key=lambda each: wires[each].start)
             middle = (len(sources) - 1) // 2
-            wish = wires[sources[middle]].start - middle if sources else 0
-            wishes.append((wish, wish - self.frame, node, sources))
-        wishes += [
-            (wire.start, wire.start, None, [source])
+            row = wires[sources[middle]].start - middle if sources else 0
+            preferred.append(Placement(row, row - self.frame, node, sources))
+        preferred += [
+            Placement(wire.start, wire.start, None, [source])
             for source, wire in wires.items()
             if self.reach[source] > number
         ]
         starting = {wire.start: source for source, wire in wires.items()}
         left_of: dict[str, str] = {}
-        free, layer = 0, self.layers[number]
-        for _, wished_top, node_or_lane, sources in sorted(wishes, key=lambda each: each[0]):
-            top = max(free, min(wished_top, free + slack))
+        free = 0  # the first row that is not taken
+        layer = self.layers[number]
+        preferred.sort(key=lambda each: each.order)
+        for _, preferred_top, node_or_lane, sources in preferred:
+            top = max(free, min(preferred_top, free + slack))
             inset = 0 if node_or_lane is None else self.frame
             while not claim_rows(top + inset, sources, starting, left_of):
                 top += 1
@@ -146,7 +159,8 @@ class Layout:
             for row, source in ports.items():
                 wires[source].ends[row] = node_or_lane
             if node_or_lane is None:
-                layer.lanes[top], free = sources[0], top + 1
+                layer.lanes[top] = sources[0]
+                free = top + 1
             else:
                 box = self.boxes[node_or_lane] = Box(
                     node_or_lane, number, top, self.height_of(node_or_lane), ports
@@ -154,12 +168,12 @@ class Layout:
                 layer.boxes.append(box)
                 free = top + box.height
 
-    def place_loners(self, loners: list[str]) -> None:
+    def place_isolated(self, isolated: list[str]) -> None:
         """Tasks without any edge go into a grid below the rest, not into one endless column."""
         rows = [box.top + box.height for box in self.boxes.values()]
         bottom = max(rows + [row + 1 for layer in self.layers for row in layer.lanes], default=0)
-        for index, node in enumerate(loners):
-            row, column = divmod(index, LONER_COLUMNS)
+        for index, node in enumerate(isolated):
+            row, column = divmod(index, ISOLATED_COLUMNS)
             box = self.boxes[node] = Box(
                 node, column, bottom + row * self.height_of(node), self.height_of(node), {}
             )
@@ -172,10 +186,15 @@ class Layout:
 def claim_rows(
     first: int, sources: list[str], starting: dict[int, str], left_of: dict[str, str]
 ) -> bool:
-    """A wire that starts in the row in which another ends must turn before it. Refuse rows that make that circular."""
+    """Record the order in which the wires that end in these rows must turn, if there is one.
+
+    A wire that starts in the row in which another ends must turn before it. Returns False, and
+    records nothing, for rows that would make that order circular.
+    """
     added: list[str] = []
     for row, source in enumerate(sources, first):
-        other, link = starting.get(row), source
+        other = starting.get(row)
+        link = source
         if other is None or other == source:
             continue
         while link != other and link in left_of:
@@ -190,12 +209,14 @@ def claim_rows(
 
 
 def assign_tracks(wires: list[Wire], height: int) -> int:
-    """Give each wire the column in which it runs up or down. Returns how many columns that takes."""
+    """Give each wire the column in which it runs up or down. Returns the number of columns."""
     for wire in wires:
-        wire.low, wire.high = min(wire.start, *wire.ends), max(wire.start, *wire.ends)
+        wire.low = min(wire.start, *wire.ends)
+        wire.high = max(wire.start, *wire.ends)
     bending = [wire for wire in wires if wire.low < wire.high]
     starting = {wire.start: wire for wire in bending}
-    taken, placed = [0] * height, set()
+    taken = [0] * height
+    placed = set()
     # In this order, wires that run side by side do not cross.
     stack = sorted(bending, key=lambda wire: wire.start if wire.low == wire.start else -wire.start)
     while stack:

@@ -24,14 +24,15 @@ def mermaid(graph: Graph) -> str:
     names = {task_id: f"n{number}" for number, task_id in enumerate(graph.tasks)}
     lines = ["flowchart LR"]
     for task in graph.tasks.values():
-        look = style_of_status(graph.state(task.id))
-        text = f"{label(f'{task.id} {task.name}'.strip())}<br>{look.glyph} {label(look.word)}"
-        lines.append(
-            f'    {names[task.id]}["{text}"]' + f":::{look.style}" * (look.style in STROKES)
-        )
+        status = style_of_status(graph.state(task.id))
+        text = f"{label(f'{task.id} {task.name}'.strip())}<br>{status.glyph} {label(status.word)}"
+        css_class = f":::{status.style}" if status.style in STROKES else ""
+        lines.append(f'    {names[task.id]}["{text}"]{css_class}')
     for task in graph.tasks.values():
         lines += [
-            f"    {names[need]} --> {names[task.id]}" for need in task.depends if need in names
+            f"    {names[parent]} --> {names[task.id]}"
+            for parent in task.depends
+            if parent in names
         ]
     lines += [
         f"    classDef {style} stroke:{colour},stroke-width:2px"
