@@ -14,29 +14,29 @@ from spectask_tui.widgets.page import Page
 
 NOON = 1_717_329_600
 WIDE, SMALL = (140, 45), (80, 24)
-SHOTS = {
+SCREENSHOTS = {
     "inbox": (WIDE, "n"),
     "graph": (WIDE, "n g z"),
     "review": (WIDE, "a"),
-    "verification": (WIDE, "N v p f up"),
+    "verification": (WIDE, "N v page f up"),
     "light": (WIDE, "T N"),
     "small": (SMALL, "n n"),
 }
 
 
 @contextmanager
-def still_demo():
+def frozen_demo():
     with running_demo(pace=3_600, clock=lambda: NOON) as root:
         home = os.path.dirname(root)
         with patch.dict(os.environ, HOME=home, XDG_CONFIG_HOME=home, XDG_CACHE_HOME=home):
             yield Console([root], Options("you", name="demo · scripted agents", clock=lambda: NOON))
 
 
-async def play(pilot, keys):
+async def press_keys(pilot, keys):
     async def settle():
         await pilot.pause()
         while pilot.app.main.board.snapshot.mode != "live" or any(
-            p.is_building for p in pilot.app.screen.query(Page)
+            page.is_building for page in pilot.app.screen.query(Page)
         ):
             await pilot.pause(0.02)
         await pilot.pause()
@@ -47,12 +47,11 @@ async def play(pilot, keys):
     await settle()
 
 
-async def shoot(app, size, keys):
+async def take_screenshot(app, size, keys):
     async with app.run_test(size=size) as pilot:
-        await play(pilot, keys)
-        picture = app.export_screenshot().replace(
-            "<svg ", '<svg xml:space="preserve" ', 1
-        )  # or spaces may collapse
+        await press_keys(pilot, keys)
+        picture = app.export_screenshot()
+        picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)  # or spaces collapse
         return re.sub(r"(?s)@font-face \{.*?\}\s*", "", picture)  # it would fetch a font
 
 
@@ -62,10 +61,10 @@ def main():
     time.tzset()
     folder = Path(__file__).parent.parent / "screenshots"
     folder.mkdir(exist_ok=True)
-    for name, (size, keys) in SHOTS.items():
-        with still_demo() as app:
+    for name, (size, keys) in SCREENSHOTS.items():
+        with frozen_demo() as app:
             (folder / f"{name}.svg").write_text(
-                asyncio.run(shoot(app, size, keys)), encoding="utf-8"
+                asyncio.run(take_screenshot(app, size, keys)), encoding="utf-8"
             )
 
 

@@ -1,4 +1,4 @@
-"""The newest board, handed from the monitor's thread to the console without ever piling up."""
+"""Hands the newest board from the monitor's thread to the console. Older ones are dropped."""
 
 import threading
 from collections.abc import Callable
@@ -6,6 +6,8 @@ from collections.abc import Callable
 from spectask_core.workspace.monitor import Monitor
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.views.board import Board, BoardMaker
+
+FIRST_BOARD_TIMEOUT = 0.15  # seconds
 
 
 class Feed:
@@ -16,7 +18,7 @@ class Feed:
         self.wake = wake
         self.maker = BoardMaker()
         self.board = Board()
-        self.is_announced = False
+        self.has_update = False
         self.is_loaded = threading.Event()
         self.monitor = Monitor(places, self.publish, poll=poll)
 
@@ -24,10 +26,15 @@ class Feed:
         self.board = self.maker.make(snapshot, self.clock())
         if snapshot.mode != "loading":
             self.is_loaded.set()
-        if not self.is_announced:
-            self.is_announced = True
+        if not self.has_update:
+            self.has_update = True
             self.wake()
 
+    def take_first(self) -> Board:
+        """Waits briefly for the files, so that a small workspace does not flash "loading"."""
+        self.is_loaded.wait(FIRST_BOARD_TIMEOUT)
+        return self.take()
+
     def take(self) -> Board:
-        self.is_announced = False
+        self.has_update = False
         return self.board

@@ -1,4 +1,4 @@
-"""Every key of the console, declared once. Bindings, footer, palette, help and the key reference derive from this."""
+"""Every key, declared once. Bindings, footer, palette, help and docs/keys.md derive from this."""
 
 from typing import NamedTuple
 
@@ -11,8 +11,13 @@ class Key(NamedTuple):
     shown: str
     label: str
     help: str
-    actions: dict[str, str]  # Textual's names of the keys: the screen's action
+    actions: dict[str, str]  # by Textual's names of the keys; see `MainScreen.action_route`
     writes: bool = False  # read-only mode removes it
+
+    @property
+    def main_action(self) -> str:
+        """What the palette and a click in the footer run. Of a pair, it is the forward one."""
+        return list(self.actions.values())[-1]
 
 
 GROUPS: dict[str, list[Key]] = {
@@ -36,8 +41,10 @@ GROUPS: dict[str, list[Key]] = {
         ),
     ],
     "Move": [
-        Key("n", "next", "go to the next item that needs you", {"n": "next_need(1)"}),
-        Key("N", "previous", "go to the previous item that needs you", {"N": "next_need(-1)"}),
+        Key("n", "next", "go to the next item that needs you", {"n": "next_inbox_item(1)"}),
+        Key(
+            "N", "previous", "go to the previous item that needs you", {"N": "next_inbox_item(-1)"}
+        ),
         Key("↓ ↑ j k", "", "move or scroll", {"down,j": "move(1)", "up,k": "move(-1)"}),
         Key(
             "← → h l",
@@ -56,25 +63,25 @@ GROUPS: dict[str, list[Key]] = {
             "J K",
             "",
             "scroll the details from any pane",
-            {"J": "scroll_page(3)", "K": "scroll_page(-3)"},
+            {"J": "details.scroll_page(3)", "K": "details.scroll_page(-3)"},
         ),
         Key(
             "Tab",
             "",
             "go to the next pane (Shift+Tab: back)",
-            {"tab": "cycle(1)", "shift+tab": "cycle(-1)"},
+            {"tab": "panes.cycle(1)", "shift+tab": "panes.cycle(-1)"},
         ),
         Key(
             "1 2 3 4",
             "",
             "go to Needs you, Tasks, the details or Events",
-            {str(n + 1): f"pane({n})" for n in range(4)},
+            {str(n + 1): f"panes.enter({n})" for n in range(4)},
         ),
         Key(
             "Enter",
             "",
             "go deeper: open a group, enter the details, go to an event's item",
-            {"enter": "deeper"},
+            {"enter": "open"},
         ),
         Key(
             "Esc", "", "back out: of the filter, the marks, a zoom, the details", {"escape": "back"}
@@ -85,46 +92,64 @@ GROUPS: dict[str, list[Key]] = {
             "[ ]",
             "tabs",
             "change the tab",
-            {"left_square_bracket": "tab(-1)", "right_square_bracket": "tab(1)"},
+            {
+                "left_square_bracket": "details.next_tab(-1)",
+                "right_square_bracket": "details.next_tab(1)",
+            },
         ),
-        Key("d", "documents", "read the documents, one after another", {"d": "documents"}),
+        Key(
+            "d",
+            "documents",
+            "read the documents, one after another",
+            {"d": "details.next_document(1)"},
+        ),
         Key("e", "edit", "open the document in $VISUAL or $EDITOR", {"e": "edit"}, writes=True),
         Key(
             "g", "graph", "enter the graph; there, switch between boxes and compact", {"g": "graph"}
         ),
-        Key("z", "zoom", "give the focused pane the whole screen", {"z": "zoom"}),
+        Key("z", "zoom", "give the focused pane the whole screen", {"z": "panes.zoom"}),
         Key(
             "/",
             "filter",
             "filter by text and status:NAME; in Events, filter those",
             {"slash": "filter"},
         ),
-        Key("f", "follow", "pause the events, or follow them again", {"f": "follow"}),
-        Key("w", "whose", "show the events of the selection, or of everything", {"w": "scope"}),
+        Key(
+            "f",
+            "follow",
+            "pause the events, or follow them again",
+            {"f": "events.toggle_following"},
+        ),
+        Key(
+            "w",
+            "whose",
+            "show the events of the selection, or of everything",
+            {"w": "events.toggle_scope"},
+        ),
         Key("y", "copy", "copy the target, or the prompt that resumes an agent", {"y": "copy"}),
-        Key("M", "mermaid", "copy the graph as Mermaid", {"M": "mermaid"}),
+        Key("M", "mermaid", "copy the graph as Mermaid", {"M": "copy_mermaid"}),
     ],
     "Console": [
-        Key("T", "theme", "switch between dark and light", {"T": "console('switch_theme')"}),
+        Key("T", "theme", "switch between dark and light", {"T": "app.switch_theme"}),
         Key(
             "b",
             "bell",
             "turn the bell, notifications and window title off or on",
-            {"b": "console('switch_alerts')"},
+            {"b": "app.switch_alerts"},
         ),
-        Key("R", "reload", "read every file again", {"R": "console('reload')"}),
+        Key("R", "reload", "read every file again", {"R": "app.reload"}),
         Key("Ctrl+P :", "", "open the command palette", {"ctrl+p,colon": "palette"}),
         Key("?", "help", "show the keys", {"question_mark": "help"}),
-        Key("q", "quit", "quit (so does Ctrl+C)", {"q": "console('quit')"}),
+        Key("q", "quit", "quit (so does Ctrl+C)", {"q": "app.quit"}),
     ],
 }
 KEYS = {key.shown: key for keys in GROUPS.values() for key in keys}
 
 
 def bindings() -> list[Binding]:
-    """With priority a key is done before the next is read, so what is typed ahead lands in its dialog."""
+    """With priority, a key is done before the next is read, so typing ahead reaches its dialog."""
     return [
-        Binding(names, action, priority=True)
+        Binding(names, f"route({action!r})", priority=True)
         for key in KEYS.values()
         for names, action in key.actions.items()
     ]

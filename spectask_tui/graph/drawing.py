@@ -132,10 +132,9 @@ class Drawing:
         if row:
             return [(brace.ljust(width), status.style)]
         related = self.selected is None or box.id in self.needed or box.id in self.waiting
+        emphasis = "" if related else "dim"
         if box.id == self.selected:
             emphasis = "reverse bold"
-        else:
-            emphasis = "" if related else "dim"
         label = fit(f"{status.glyph} {box.id}", width - 2).rstrip()
         line = [
             (brace, status.style),

@@ -39,7 +39,6 @@ class Choose(Confirm):
         super().__init__(job, build)
         self.comment.placeholder = "Tab, then a comment for the agent (optional)"
         self.choices = Choices("choices")
-        self.choices.moved = lambda row: self.picked()
 
     def fields(self) -> list[Widget]:
         return [self.body, self.choices, self.comment]
@@ -57,9 +56,13 @@ class Choose(Confirm):
 
     def action_pick(self, rows: int) -> None:
         self.choices.move(rows)
+        self.picked()
 
     def action_move(self, rows: int) -> None:
-        self.choices.move(rows)
+        self.action_pick(rows)
+
+    def on_rows_clicked(self) -> None:
+        self.picked()
 
     def picked(self) -> None:
         self.warn("")
@@ -188,7 +191,7 @@ class Verify(Choose):
     def action_judge(self, passed: bool) -> None:
         if self.criteria:
             self.verdicts[self.criteria[self.choices.place].criterion] = passed
-            self.choices.move(1)
+            self.action_pick(1)
 
     def action_toggle_verdict(self) -> None:
         if self.criteria:

@@ -28,7 +28,7 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
     ]
 
     def __init__(self, heading: str, build: Build, *, large: bool = False) -> None:
-        super().__init__(classes="-large" * large)
+        super().__init__(classes="-large" if large else None)
         self.heading = heading
         self.warning = ""
         self.is_closing = False
@@ -74,7 +74,7 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         self.body.move(rows)
 
     def action_page(self, pages: int) -> None:
-        self.body.move(pages * max(1, self.body.room.height - 1))
+        self.body.move_pages(pages)
 
     def action_shift(self, steps: int) -> None:
         self.body.shift(steps)

@@ -1,210 +1,296 @@
-"""The main screen: deciding, handing off, and saying which keys work now."""
+"""The main screen. It lays the widgets out, and routes keys and messages between them."""
 
-import os
-import shlex
-import signal
-import subprocess
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 
+from textual.app import ComposeResult
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
 from spectask_core.supervision.actions.catalog import ACTIONS
-from spectask_core.workspace.items import Item, Unreadable
 from spectask_tui import keys
+from spectask_tui.editor import edit_file
+from spectask_tui.feed import Feed
 from spectask_tui.graph.mermaid import mermaid
 from spectask_tui.screens.acting import Actions
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
-from spectask_tui.screens.navigation import Navigation
-from spectask_tui.screens.palette import Command, Palette
-from spectask_tui.text import Line, one_line, spread, width_of
-from spectask_tui.views import help_page
-from spectask_tui.views.tabs import tabs_of, workflow_of
+from spectask_tui.screens.palette import Palette, all_commands
+from spectask_tui.screens.selection import Selection
+from spectask_tui.screens.usable_keys import usable_keys
+from spectask_tui.text import clean, one_line
+from spectask_tui.views.board import Board, header
+from spectask_tui.views.help_page import help_for
+from spectask_tui.views.outline import Filter
+from spectask_tui.views.tabs import workflow_of
+from spectask_tui.widgets.base import Bar
+from spectask_tui.widgets.filter_field import FilterField
+from spectask_tui.widgets.footer import KeyFooter
+from spectask_tui.widgets.messages import HintClicked, ItemClicked, TabClicked
+from spectask_tui.widgets.panes import Pane, Panes
+from spectask_tui.widgets.rows import Rows
 
-PANE_NAMES = ("Needs you", "Tasks", "Details", "Events")
+PANE_NAMES = {"inbox": "Needs you", "tasks": "Tasks", "detail": "Details", "events": "Events"}
+NO_GRAPH = "Only a workflow with execute tasks has a graph."
 
 
-class Main(Navigation):
+class MainScreen(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = ""
     BINDINGS = [*keys.bindings()]
 
     def __init__(
-        self, actions: Actions, name: str, read_only: bool, clock: Callable[[], float]
+        self, feed: Feed, actions: Actions, name: str, read_only: bool, clock: Callable[[], float]
     ) -> None:
-        super().__init__(name, read_only, clock)
+        super().__init__()
+        self.feed = feed
         self.actions = actions
+        self.read_only = read_only
+        self.header = Bar(lambda width: header(self.board, width, name, read_only), id="header")
+        self.panes = Panes(clock)
+        self.filter_field = FilterField(self.panes.tasks)
+        self.footer = KeyFooter()
+        self.selection = Selection(self.panes)
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        yield self.panes
+        yield self.filter_field
+        yield self.footer
+
+    def on_mount(self) -> None:
+        self.show(self.feed.take_first())
+
+    @property
+    def board(self) -> Board:
+        return self.selection.board
+
+    def show(self, board: Board, *, while_typing: bool = False) -> None:
+        self.selection.show(board, while_typing=while_typing)
+        self.header.redraw()
+        self.update_footer()
+
+    def update_footer(self) -> None:
+        usable = usable_keys(self.panes, self.selection, self.read_only)
+        self.footer.show(usable, len(self.selection.marked), self.filter_field.is_open)
+
+    def toast(self, text: str, severity: SeverityLevel = "information") -> None:
+        self.app.clear_notifications()
+        seconds = 3 if severity == "information" else 7
+        self.app.notify(clean(text)[:600], severity=severity, timeout=seconds, markup=False)
+
+    # Routing
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.focused is not self.filter_field or action == "back"
+        """While a filter is typed, every key but Esc is the field's."""
+        return not self.filter_field.is_open or "back" in (action, *parameters)
 
-    def targets(self) -> list[Item]:
-        marked = [item for key in sorted(self.marked) if (item := self.board.snapshot.find(key))]
-        return marked or ([self.item] if self.item else [])
+    async def action_route(self, action: str) -> None:
+        """Runs an action of `keys.py`. Its prefix names the widget that has it, else the screen."""
+        self.selection.is_provisional = False
+        widgets = {"panes": self.panes, "details": self.panes.details, "events": self.panes.events}
+        await self.app.run_action(action, self, widgets)
+        self.update_footer()
 
-    def may_write(self) -> bool:
+    def on_item_clicked(self, message: ItemClicked) -> None:
+        self.selection.select(message.key)
+        self.update_footer()
+
+    def on_tab_clicked(self, message: TabClicked) -> None:
+        self.panes.details.show_tab(message.tab)
+        self.update_footer()
+
+    def on_hint_clicked(self, message: HintClicked) -> None:
+        self.app.call_later(self.action_route, message.action)  # in turn with the keys
+
+    async def on_rows_double_clicked(self, message: Rows.DoubleClicked) -> None:
+        await self.action_route("open")
+
+    def on_descendant_focus(self) -> None:
+        self.update_footer()
+
+    def on_filter_field_edited(self, message: FilterField.Edited) -> None:
+        if self.filter_field.display:  # Esc may have overtaken the message
+            self.apply_filter(message.pane, message.wanted)
+            if message.is_final:
+                self.close_filter()
+            self.update_footer()
+
+    # Moving
+
+    def action_move(self, rows: int) -> None:
+        self.panes.active.move(rows)
+        self.select_cursor()
+
+    def action_shift(self, steps: int) -> None:
+        self.panes.active.shift(steps)
+        self.select_cursor()
+
+    def action_page(self, pages: int) -> None:
+        self.panes.active.move_pages(pages)
+        self.select_cursor()
+
+    def select_cursor(self) -> None:
+        if key := self.panes.active.key_to_select:
+            self.selection.select(key)
+
+    def action_next_inbox_item(self, steps: int) -> None:
+        inbox = self.panes.inbox
+        if not inbox.rows:
+            self.toast("Nothing needs you.")
+            return
+        place = (inbox.place + steps) % len(inbox.rows) if inbox.has_cursor else 0
+        self.selection.select_in_inbox(place)
+        if not self.panes.is_zoomed:
+            self.panes.enter(inbox)
+
+    def action_open(self) -> None:
+        panes = self.panes
+        row = panes.tasks.current
+        if panes.active is panes.events:
+            entry = panes.events.current
+            if entry and self.board.snapshot.find(entry.key):
+                self.selection.select(entry.key)
+        elif panes.active is panes.tasks and row and row.item is None:
+            panes.tasks.toggle_fold(row)
+        else:
+            panes.enter(panes.details)
+
+    def action_graph(self) -> None:
+        details = self.panes.details
+        if "Graph" not in details.tabs:
+            self.toast(NO_GRAPH, "warning")
+            return
+        if self.panes.active is details and details.tab == "Graph":
+            details.graph.wants_compact = not details.graph.is_compact
+        details.show_tab("Graph")
+        self.panes.enter(details)
+
+    def action_back(self) -> None:
+        panes = self.panes
+        if self.filter_field.is_open:
+            self.apply_filter(self.filter_field.pane, Filter())
+            self.close_filter()
+        elif panes.is_zoomed:
+            panes.zoom(None)
+        elif panes.active is panes.events and panes.events.filter:
+            panes.events.set_filter(Filter())
+        elif panes.active is not panes.last_list:
+            panes.enter(panes.last_list)
+        elif self.selection.marked:
+            self.selection.set_marks(frozenset())
+        elif panes.tasks.filter:
+            self.selection.apply_filter(Filter())
+
+    # Filtering
+
+    def action_filter(self) -> None:
+        panes = self.panes
+        current = panes.events.filter if panes.active is panes.events else panes.tasks.filter
+        self.filter_field.open(panes.active, current)
+
+    def apply_filter(self, pane: Pane, wanted: Filter) -> None:
+        if pane is self.panes.events:
+            self.panes.events.set_filter(wanted)
+        else:
+            self.selection.apply_filter(wanted)
+
+    def close_filter(self) -> None:
+        panes = self.panes
+        pane = self.filter_field.pane
+        if pane is panes.inbox and not panes.inbox.has_cursor and not panes.is_zoomed:
+            pane = panes.tasks
+        panes.enter(pane)
+        self.filter_field.display = False
+
+    # Deciding
+
+    def refuse_if_read_only(self) -> bool:
         if self.read_only:
-            self.tell("The console is read-only.", "warning")
-        return not self.read_only
-
-    async def action_act(self, name: str) -> None:
-        action, items = ACTIONS[name], self.targets()
-        self.is_settled = True
-        if not self.may_write():
-            return
-        refusals = [action.refusal(item) for item in items]
-        if not items:
-            self.tell("Select a task or a workflow first.", "warning")
-        elif len(items) > 1 and not action.in_bulk:
-            self.tell(f"{action.label} takes one item at a time. Esc clears the marks.", "warning")
-        elif all(refusals):
-            whom = items[0].target if len(items) == 1 else f"any marked item. {items[0].target}"
-            self.tell(f"Cannot {action.name} {whom}: {refusals[0]}", "warning")
-        else:
-            await self.app.push_screen(
-                self.actions.dialog_for(action, items, self.board.name_of), self.acted
-            )
-
-    def acted(self, results: list[Result] | None) -> None:
-        if not results:
-            return
-        self.marked.difference_update(each.item.key for each in results if not each.refused)
-        if (
-            self.last_list is self.needs is self.pane
-            and not self.needs.has_cursor
-            and self.needs.rows
-        ):
-            self.needs.go_to(self.needs.place)  # decided, so on to the next
-        self.show(self.board)
-        self.tasks.redraw()
-        if len(results) > 1:
-            self.app.push_screen(
-                Reader("Results", lambda width: results_page(results, self.board.name_of))
-            )
-        else:
-            self.tell(
-                results[0].in_words(self.board.name_of),
-                "error" if results[0].refused else "information",
-            )
-
-    async def action_console(self, name: str) -> None:
-        """By way of this screen, so that it is off while a filter is typed."""
-        await self.app.run_action(name)
+            self.toast("The console is read-only.", "warning")
+        return self.read_only
 
     def action_mark(self) -> None:
-        if self.may_write() and self.item:
-            self.marked ^= {self.item.key}
-            for part in (self.needs, self.tasks, self.footer):
-                part.redraw()
+        if not self.refuse_if_read_only():
+            self.selection.toggle_mark()
+
+    async def action_act(self, name: str) -> None:
+        if self.refuse_if_read_only():
+            return
+        action = ACTIONS[name]
+        items = self.selection.targets()
+        refusals = [action.refusal(item) for item in items]
+        if not items:
+            self.toast("Select a task or a workflow first.", "warning")
+        elif len(items) > 1 and not action.in_bulk:
+            self.toast(f"{action.label} takes one item at a time. Esc clears the marks.", "warning")
+        elif all(refusals):
+            whom = items[0].target if len(items) == 1 else f"any marked item. {items[0].target}"
+            self.toast(f"Cannot {action.name} {whom}: {refusals[0]}", "warning")
+        else:
+            dialog = self.actions.dialog_for(action, items, self.board.name_of)
+            await self.app.push_screen(dialog, self.show_results)
+
+    def show_results(self, results: list[Result] | None) -> None:
+        if not results:
+            return
+        done = {each.item.key for each in results if not each.refused}
+        self.selection.set_marks(self.selection.marked - done)
+        inbox = self.panes.inbox
+        if self.panes.active is inbox and inbox.rows and not inbox.has_cursor:
+            self.selection.select_in_inbox(inbox.place)  # the item has left the inbox
+        self.show(self.board)
+        name_of = self.board.name_of
+        if len(results) > 1:
+            self.app.push_screen(Reader("Results", lambda width: results_page(results, name_of)))
+        else:
+            severity: SeverityLevel = "error" if results[0].refused else "information"
+            self.toast(results[0].in_words(name_of), severity)
+
+    # Handing off
 
     def action_edit(self) -> None:
-        path = self.details.documents()[1]
-        if not self.may_write():
+        if self.refuse_if_read_only():
             return
+        path = self.panes.details.documents().current
         if not path:
-            self.tell("There is no document to open.", "warning")
+            self.toast("There is no document to open.", "warning")
             return
-        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-        failure = ""
-        with nullcontext() if self.app.is_headless else self.app.suspend():
-            on_interrupt = signal.signal(
-                signal.SIGINT, lambda *_: None
-            )  # Ctrl+C is meant for the editor
-            try:
-                failure = "it ended with an error" * bool(
-                    subprocess.call([*shlex.split(editor), path])
-                )
-            except (OSError, ValueError) as error:
-                failure = getattr(error, "strerror", str(error))
-            finally:
-                signal.signal(signal.SIGINT, on_interrupt)
-        self.actions.catch_up(path)
+        failure = edit_file(self.app, path)
+        self.feed.monitor.catch_up(path)
         if failure:
-            self.tell(
-                f"The editor {editor} failed: {failure}. $VISUAL or $EDITOR chooses one.", "error"
-            )
+            self.toast(failure, "error")
 
     def action_copy(self) -> None:
-        prompt = next(
-            (need.prompt for need in self.board.inbox_of(self.selected) if need.prompt), ""
-        )
-        if self.item:
-            self.app.copy_to_clipboard(one_line(prompt or self.item.target))
-            self.tell(
-                "Copied the prompt. Paste it to the agent."
-                if prompt
-                else f"Copied {self.item.target}"
-            )
-
-    def action_mermaid(self) -> None:
-        if (workflow := workflow_of(self.item)) and workflow.workflow.tasks:
-            self.app.copy_to_clipboard(mermaid(workflow.graph))
-            self.tell(
-                f"Copied. `spectask graph {workflow.target} --format mermaid` prints the same."
-            )
+        item = self.selection.item
+        if item is None:
+            return
+        prompts = [each.prompt for each in self.board.inbox_of(item.key) if each.prompt]
+        if prompts:
+            self.app.copy_to_clipboard(one_line(prompts[0]))
+            self.toast("Copied the prompt. Paste it to the agent.")
         else:
-            self.tell("Only a workflow with execute tasks has a graph.", "warning")
+            self.app.copy_to_clipboard(one_line(item.target))
+            self.toast(f"Copied {item.target}")
+
+    def action_copy_mermaid(self) -> None:
+        owner = workflow_of(self.selection.item)
+        if owner and owner.workflow.tasks:
+            self.app.copy_to_clipboard(mermaid(owner.graph))
+            self.toast(f"Copied. `spectask graph {owner.target} --format mermaid` prints the same.")
+        else:
+            self.toast(NO_GRAPH, "warning")
+
+    # Finding keys
 
     async def action_help(self) -> None:
-        page = partial(
-            help_page.help_for, PANE_NAMES[self.panes.index(self.pane)], self.item, self.read_only
-        )
+        pane_name = PANE_NAMES[str(self.panes.active.id)]
+        page = partial(help_for, pane_name, self.selection.item, self.read_only)
         await self.app.push_screen(Reader("Keys", page, large=True))
 
-    def usable_actions(self) -> list[str]:
-        items = [] if self.read_only else self.targets()
-        fitting = (each for each in ACTIONS.values() if each.in_bulk or len(items) == 1)
-        return [action.key for action in fitting if not all(map(action.refusal, items))]
-
-    def footer_line(self, width: int) -> Line:
-        def hints(names: list[str]) -> Line:
-            return [
-                span
-                for name in names
-                for span in ((f" {name}", "accent bold"), (f" {keys.KEYS[name].label} ", ""))
-            ]
-
-        if self.focused is self.filter_field:
-            return [
-                (" Enter", "accent bold"),
-                (" keep  ", ""),
-                ("Esc", "accent bold"),
-                (" clear", ""),
-            ]
-        if self.pane is self.events:
-            looking = ["f", "w", "/", "z"]
-        else:
-            looking = ["n"] * (len(self.needs.rows) > self.needs.has_cursor) + ["g"] * (
-                "Graph" in tabs_of(self.item)
-            )
-            editable = isinstance(self.item, Unreadable) or self.details.tab == "Documents"
-            looking += ["e"] * (editable and not self.read_only) + ["[ ]"] * (
-                len(tabs_of(self.item)) > 1
-            )
-            looking += ["z"] * (self.pane is self.details) + ["/"] * bool(self.selected)
-        marks = [(f" {len(self.marked)} marked:", "warn bold")] * bool(self.marked)
-        names, always = self.usable_actions() + looking, hints(["?", "q"])
-        while names and width_of(marks + hints(names) + always) > width:
-            names.pop()
-        return spread(marks + hints(names), always, width)
-
-    def footer_clicked(self, words: str) -> None:
-        for key in keys.KEYS.values():
-            if words.strip() and words.strip() in (key.shown, key.label):
-                self.app.call_later(self.run_action, [*key.actions.values()][-1])
-
     async def action_palette(self) -> None:
-        async def run(action: str | None) -> None:
-            if action:
-                await self.run_action(action)
+        commands = all_commands(self.app.available_themes, self.read_only)
+        await self.app.push_screen(Palette(commands), self.run_command)
 
-        offered = (
-            key for key in keys.KEYS.values() if key.label and not (key.writes and self.read_only)
-        )
-        commands = [
-            Command(key.label.capitalize(), key.help, key.shown, [*key.actions.values()][-1])
-            for key in offered
-        ]
-        commands += [
-            Command("Theme", name, "", f"app.use_theme({name!r})")
-            for name in self.app.available_themes
-        ]
-        await self.app.push_screen(Palette(commands), run)
+    async def run_command(self, action: str | None) -> None:
+        if action:
+            await self.action_route(action)

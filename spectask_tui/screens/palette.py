@@ -1,11 +1,17 @@
-"""The command palette. Textual's own ends the app on keys that come before its list is filled, or as it closes."""
+"""The command palette.
 
+Textual's own ends the app on ordinary keys: PgDn or PgUp before its list is filled raises KeyError,
+and Enter twice in one burst raises ScreenStackError.
+"""
+
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from textual.binding import Binding
 from textual.widget import Widget
 from textual.widgets import Input
 
+from spectask_tui.keys import KEYS
 from spectask_tui.screens.choose import Choices
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.widgets.field import Field
@@ -16,6 +22,15 @@ class Command(NamedTuple):
     help: str
     key: str
     action: str
+
+
+def all_commands(themes: Iterable[str], read_only: bool) -> list[Command]:
+    commands = [
+        Command(key.label.capitalize(), key.help, key.shown, key.main_action)
+        for key in KEYS.values()
+        if key.label and not (key.writes and read_only)
+    ]
+    return commands + [Command("Theme", name, "", f"app.use_theme({name!r})") for name in themes]
 
 
 def matching(commands: list[Command], typed: str) -> list[Command]:
@@ -38,20 +53,19 @@ class Palette(Dialog[str]):
         super().__init__("Commands", lambda width: [])
         self.add_class("-palette")
         self.commands = self.shown = commands
-        self.typed = Field("", "Type to search", "search")
+        self.search_field = Field("", "Type to search", "search")
         self.choices = Choices("choices")
         self.choices.can_focus = False
         self.choices.when_empty = "No match"
-        self.choices.opened = self.action_choose
 
     def fields(self) -> list[Widget]:
-        return [self.typed, self.choices]
+        return [self.search_field, self.choices]
 
     def keys(self) -> dict[str, str]:
         return {"↑↓": "choose", "Enter": "run", "Esc": "back"}
 
     def on_mount(self) -> None:
-        self.set_focus(self.typed)
+        self.set_focus(self.search_field)
         self.search("")
 
     def search(self, typed: str) -> None:
@@ -59,10 +73,10 @@ class Palette(Dialog[str]):
         self.choices.fill(
             [
                 (
-                    [(f"{c.name:<10}", "bold"), (f" {c.help}", "muted")],
-                    [(f" {c.key}", "accent bold")],
+                    [(f"{each.name:<10}", "bold"), (f" {each.help}", "muted")],
+                    [(f" {each.key}", "accent bold")],
                 )
-                for c in self.shown
+                for each in self.shown
             ]
         )
         self.choices.go_to(0)
@@ -75,6 +89,9 @@ class Palette(Dialog[str]):
         event.stop()
         if matching(self.commands, event.value) != self.shown:
             self.search(event.value)
+        self.action_choose()
+
+    def on_rows_double_clicked(self) -> None:
         self.action_choose()
 
     def action_choose(self) -> None:

@@ -1,4 +1,4 @@
-"""What the panes share: one line of styled text, and a scrolling view that repaints only what changed."""
+"""What widgets build on: one line of styled text, and a view that repaints only what changed."""
 
 from collections.abc import Callable
 
@@ -14,19 +14,13 @@ from spectask_tui.widgets.painter import painter_of, title
 
 
 class Bar(Widget):
-    """One line, drawn for its width. A click is passed on with the span that it hit."""
+    """One line, drawn for its width."""
 
     ALLOW_SELECT = False
 
-    def __init__(
-        self,
-        draw: Callable[[int], Line],
-        clicked: Callable[[str], object] | None = None,
-        id: str = "",
-    ) -> None:
+    def __init__(self, draw: Callable[[int], Line], id: str = "") -> None:
         super().__init__(id=id or None)
         self.draw = draw
-        self.clicked = clicked
         self.shown: Line = []
 
     def redraw(self) -> None:
@@ -37,17 +31,18 @@ class Bar(Widget):
         self.shown = self.draw(self.size.width)
         return painter_of(self.app).strip(fit_line(self.shown, self.size.width))
 
-    def on_click(self, event: Click) -> None:
-        x = event.x - self.gutter.left
+    def text_under(self, click: Click) -> str:
+        """The text of the span that was clicked."""
+        right_edge = self.gutter.left
         for span in self.shown:
-            if (x := x - width_of([span])) < 0:
-                if self.clicked:
-                    self.clicked(span[0])
-                return
+            right_edge += width_of([span])
+            if click.x < right_edge:
+                return span[0].strip()
+        return ""
 
 
 class Lines(ScrollView, inherit_bindings=False):
-    """Keys are the screen's business: it calls `move` and `shift` on the pane that has the focus."""
+    """It has no bindings: the screen calls `move`, `move_pages` and `shift`."""
 
     ALLOW_SELECT = False
 
@@ -58,14 +53,15 @@ class Lines(ScrollView, inherit_bindings=False):
 
     def set_subtitle(self, words: str) -> None:
         if words != self.subtitle:  # setting it repaints the whole pane
-            self.subtitle, self.border_subtitle = words, title(words)
+            self.subtitle = words
+            self.border_subtitle = title(words)
 
     @property
     def room(self) -> Size:
         return self.scrollable_content_region.size
 
     def get_line_filters(self) -> list[LineFilter]:
-        """The theme's colours are true colours already, and converting costs a copy of every line."""
+        """The theme's colours are true colours already, and converting copies every line."""
         return [
             each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)
         ]
@@ -91,6 +87,9 @@ class Lines(ScrollView, inherit_bindings=False):
 
     def move(self, rows: int) -> None:
         self.jump(y=self.scroll_offset.y + rows)
+
+    def move_pages(self, pages: int) -> None:
+        self.move(pages * max(1, self.room.height - 1))
 
     def shift(self, steps: int) -> None:
         self.jump(x=self.scroll_offset.x + 8 * steps)

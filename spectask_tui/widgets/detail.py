@@ -1,25 +1,32 @@
-"""The pane that follows the selection."""
+"""The pane that shows the selected item."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.geometry import Region
 
 from spectask_core.storage.files import signature
 from spectask_core.supervision.actions import on_workflows
 from spectask_core.supervision.evidence import document_paths
 from spectask_core.workflows import review
 from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, Unreadable
-from spectask_tui.text import Line, width_of
+from spectask_tui.text import width_of
+from spectask_tui.textual_internals import set_border_title
 from spectask_tui.views import blocks, tabs, workflow_pages
 from spectask_tui.views.board import Board
 from spectask_tui.widgets.base import Bar, Lines
 from spectask_tui.widgets.graph_view import GraphView
 from spectask_tui.widgets.page import Page
 from spectask_tui.widgets.painter import title
+from spectask_tui.widgets.tab_bar import TabBar
 
-DIFF_LASTS = 5  # seconds; source files are not watched
+DIFF_MAX_AGE = 5  # seconds; source files are not watched
+
+
+class Documents(NamedTuple):
+    paths: list[str]
+    current: str  # the one to show or edit; empty if there is none
 
 
 class Detail(Vertical, inherit_bindings=False):
@@ -27,125 +34,159 @@ class Detail(Vertical, inherit_bindings=False):
     can_focus_children = False
     ALLOW_SELECT = False
 
-    def __init__(self, chosen: Callable[[str], object], clock: Callable[[], float]) -> None:
+    def __init__(self, clock: Callable[[], float]) -> None:
         super().__init__(id="detail")
         self.clock = clock
         self.item: Item | None = None
         self.board = Board()
         self.is_filtered = False
-        self.picked: dict[bool, str] = {}  # the tab, by whether the item is a run
-        self.picked_document = ""
+        self.chosen_tabs: dict[str, str] = {}  # by `tab_group`
+        self.chosen_document = ""
         self.heading = ""
-        self.standing = Bar(lambda width: tabs.strip_of(self.item, width, clock()), id="standing")
-        self.tab_bar = Bar(self.tab_line, lambda name: self.pick(name.strip()), id="tabs")
-        self.graph = GraphView(chosen)
+        self.status_bar = Bar(lambda width: tabs.strip_of(self.item, width, clock()), id="status")
+        self.tab_bar = TabBar()
+        self.graph = GraphView()
         self.page = Page("page", is_height_fixed=True)
 
     def compose(self) -> ComposeResult:
-        yield from (self.standing, self.tab_bar, self.graph, self.page)
+        yield self.status_bar
+        yield self.tab_bar
+        yield self.graph
+        yield self.page
+
+    @property
+    def tabs(self) -> list[str]:
+        return tabs.tabs_of(self.item)
 
     @property
     def tab(self) -> str:
-        offered, picked = tabs.tabs_of(self.item), self.picked.get(isinstance(self.item, RunItem))
-        return picked if picked in offered else "".join(offered[:1])
+        offered = self.tabs
+        chosen = self.chosen_tabs.get(tab_group(self.item))
+        if chosen in offered:
+            return chosen
+        return offered[0] if offered else ""
+
+    @property
+    def invites_editing(self) -> bool:
+        return isinstance(self.item, Unreadable) or self.tab == "Documents"
+
+    @property
+    def key_to_select(self) -> str:
+        """Of the box that the graph's cursor has moved to."""
+        key = self.graph.cursor_key if self.tab == "Graph" else ""
+        return "" if self.item and key == self.item.key else key
 
     @property
     def moving_part(self) -> Lines:
         return self.graph if self.tab == "Graph" else self.page
 
-    def tab_line(self, width: int) -> Line:
-        line = [
-            (f" {name} ", "active reverse bold" if name == self.tab else "muted")
-            for name in tabs.tabs_of(self.item)
-        ]
-        chain = "* longest chain" if self.graph.is_compact else "┏━ longest chain"
-        return line + [(f"  {chain}", "faint")] * (self.tab == "Graph" and width > 62)
-
-    def pick(self, tab: str) -> None:
-        if tab in tabs.tabs_of(self.item):
-            self.picked[isinstance(self.item, RunItem)] = tab
-            self.redraw()
-
-    def turn(self, steps: int) -> None:
-        if offered := tabs.tabs_of(self.item):
-            self.pick(offered[(offered.index(self.tab) + steps) % len(offered)])
-
-    def documents(self) -> tuple[list[str], str]:
-        """All of them, and the one to show or edit: the person's pick, else the open gate's, else the first."""
-        paths = document_paths(self.item) if self.item else []
-        workflow = tabs.workflow_of(self.item)
-        gate = on_workflows.gate_of(workflow) if workflow else ""
-        due = (
-            review.document_paths(workflow.workflow, gate, workflow.file, workflow.root)
-            if workflow and gate
-            else []
-        )
-        return paths, next(
-            (path for path in (self.picked_document, *due, *paths) if path in paths), ""
-        )
-
-    def turn_document(self, steps: int) -> None:
-        paths, shown = self.documents()
-        if paths and self.tab == "Documents":
-            self.picked_document = paths[(paths.index(shown) + steps) % len(paths)]
-        self.pick("Documents")
-
     def move(self, rows: int) -> None:
         self.moving_part.move(rows)
 
+    def move_pages(self, pages: int) -> None:
+        self.page.move_pages(pages)
+
     def shift(self, steps: int) -> None:
         if self.tab == "Documents":
-            self.turn_document(steps)
+            self.action_next_document(steps)
         else:
             self.moving_part.shift(steps)
 
+    def action_scroll_page(self, rows: int) -> None:
+        self.page.move(rows)
+
+    def action_next_tab(self, steps: int) -> None:
+        if offered := self.tabs:
+            self.show_tab(offered[(offered.index(self.tab) + steps) % len(offered)])
+
+    def action_next_document(self, steps: int) -> None:
+        paths, current = self.documents()
+        if paths and self.tab == "Documents":
+            self.chosen_document = paths[(paths.index(current) + steps) % len(paths)]
+        self.show_tab("Documents")
+
+    def documents(self) -> Documents:
+        """The current one is the person's choice, else the open gate's, else the first."""
+        if self.item is None:
+            return Documents([], "")
+        paths = document_paths(self.item)
+        preferred = [self.chosen_document, *gate_documents(self.item), *paths]
+        return Documents(paths, next((path for path in preferred if path in paths), ""))
+
+    def show_tab(self, tab: str) -> None:
+        if tab in self.tabs:
+            self.chosen_tabs[tab_group(self.item)] = tab
+            self.redraw()
+
     def show(self, item: Item | None, board: Board, is_filtered: bool) -> None:
-        self.item, self.board, self.is_filtered = item, board, is_filtered
+        self.item = item
+        self.board = board
+        self.is_filtered = is_filtered
         self.redraw()
 
     def redraw(self) -> None:
-        item, tab, board, workflow = self.item, self.tab, self.board, tabs.workflow_of(self.item)
-        named = (
-            ""
-            if item is None or isinstance(item, Unreadable) or item.title in ("", item.target)
-            else item.title
-        )
-        if (
-            heading := board.name_of(item) + f" · {named}" * bool(named) if item else ""
-        ) != self.heading:
-            self.heading, self._border_title = (
-                heading,
-                title(heading),
-            )  # `border_title` would repaint the whole pane
-            self.refresh(Region(-self.gutter.left, -1, self.outer_size.width, 1))
-        if self.graph.display != (tab == "Graph"):
-            self.graph.display = tab == "Graph"
-        if workflow and tab == "Graph":
-            self.graph.show(workflow, item.task.id if isinstance(item, ExecuteTaskItem) else None)
-        self.standing.redraw()
-        self.tab_bar.redraw()
+        heading = heading_of(self.item, self.board)
+        if heading != self.heading:
+            self.heading = heading
+            set_border_title(self, title(heading))
+        tab = self.tab
+        shows_graph = tab == "Graph"
+        if self.graph.display != shows_graph:
+            self.graph.display = shows_graph
+        if shows_graph and (workflow := tabs.workflow_of(self.item)):
+            task_id = self.item.task.id if isinstance(self.item, ExecuteTaskItem) else None
+            self.graph.show(workflow, task_id)
+        self.status_bar.redraw()
+        self.tab_bar.show(self.tabs, tab, self.graph.legend if shows_graph else "")
+        self.show_page(self.item, tab, self.board)
+
+    def show_page(self, item: Item | None, tab: str, board: Board) -> None:
         if item is None:
             self.page.show(None, lambda width: tabs.page_without_item(board, self.is_filtered))
         elif tab == "Documents":
-            paths, shown = self.documents()
-            version = (paths, signature(shown))
+            paths, current = self.documents()
             self.page.show(
-                shown, lambda width: blocks.documents_page(item, paths, shown), version=version
+                current,
+                lambda width: blocks.documents_page(item, paths, current),
+                version=(paths, signature(current)),
             )
         elif tab == "Diff" and isinstance(item, ExecuteTaskItem):
-            state = (item.task, self.clock() // DIFF_LASTS)
             self.page.show(
-                (item.key, tab), lambda width: workflow_pages.execute_task_diff(item), version=state
+                (item.key, tab),
+                lambda width: workflow_pages.execute_task_diff(item),
+                version=(item.task, self.clock() // DIFF_MAX_AGE),
             )
         else:
             self.page.show(
                 (item.key, tab),
                 lambda width: (
-                    self.titled(item, width) + tabs.page_of(item, tab, board, self.clock())
+                    self.full_title(item, width) + tabs.page_of(item, tab, board, self.clock())
                 ),
             )
 
-    def titled(self, item: Item, width: int) -> list[blocks.Block]:
-        """A title that the border has no room for."""
-        is_cut = width_of([(self.heading, "")]) > width - 2 and self.tab in ("Overview", "Graph")
-        return [blocks.text(item.title[:300], "bold")] * is_cut
+    def full_title(self, item: Item, width: int) -> list[blocks.Block]:
+        """The title once more, if the border cuts it short."""
+        is_cut = width_of([(self.heading, "")]) > width - 2
+        if is_cut and self.tab in ("Overview", "Graph"):
+            return [blocks.text(item.title[:300], "bold")]
+        return []
+
+
+def tab_group(item: Item | None) -> str:
+    """The chosen tab is kept between the items of a group."""
+    return "runs" if isinstance(item, RunItem) else "workflows"
+
+
+def heading_of(item: Item | None, board: Board) -> str:
+    if item is None:
+        return ""
+    if isinstance(item, Unreadable) or item.title in ("", item.target):
+        return board.name_of(item)
+    return f"{board.name_of(item)} · {item.title}"
+
+
+def gate_documents(item: Item) -> list[str]:
+    owner = tabs.workflow_of(item)
+    if owner and (gate := on_workflows.gate_of(owner)):
+        return review.document_paths(owner.workflow, gate, owner.file, owner.root)
+    return []

@@ -1,6 +1,5 @@
 """The execute graph as a pane to move about in."""
 
-from collections.abc import Callable
 from functools import partial
 
 from textual.events import Click
@@ -11,142 +10,170 @@ from spectask_core.workspace.items import WorkflowItem
 from spectask_tui.graph.drawing import Drawing, lay_out, shape_of
 from spectask_tui.graph.layout import Box, Layout, TooTangled
 from spectask_tui.widgets.base import Lines
+from spectask_tui.widgets.messages import ItemClicked
 from spectask_tui.widgets.painter import painter_of
 
-AT_ONCE_UP_TO = 100  # nodes; a larger graph is laid out in a thread
-COMPACT_FROM = 40
+THREAD_ABOVE_TASKS = 100  # a larger graph is laid out in a thread
+COMPACT_FROM_TASKS = 40
+COMPACT_BELOW_WIDTH = 100
+KEPT_TRAIL = 50
 
 
 class GraphView(Lines):
-    def __init__(self, chosen: Callable[[str], object]) -> None:
+    def __init__(self) -> None:
         super().__init__("graph")
-        self.chosen = chosen
         self.item: WorkflowItem | None = None
-        self.selected: str | None = None
+        self.selected: str | None = None  # the id of the execute task that is drawn as selected
+        self.cursor: str | None = None  # ahead of `selected` between a move and the next `show`
         self.wants_compact: bool | None = None
-        self.shape: object = None
-        self.plan: Layout | None = None
+        self.shape: object = None  # all that the layout depends on
+        self.graph_layout: Layout | None = None
         self.drawing: Drawing | None = None
-        self.message = ""
-        self.trail: list[str] = []  # the nodes walked along, so that going back retraces them
+        self.placeholder = ""
+        self.trail: list[str] = []  # the tasks walked along, so that going back retraces them
 
     @property
     def is_compact(self) -> bool:
         if self.wants_compact is not None:
             return self.wants_compact
-        return self.app.size.width < 100 or (
-            self.item is not None and len(self.item.workflow.tasks) >= COMPACT_FROM
-        )
+        is_large = self.item is not None and len(self.item.workflow.tasks) >= COMPACT_FROM_TASKS
+        return is_large or self.app.size.width < COMPACT_BELOW_WIDTH
+
+    @property
+    def legend(self) -> str:
+        return "* longest chain" if self.is_compact else "┏━ longest chain"
+
+    @property
+    def cursor_key(self) -> str:
+        return self.item.task_item(self.cursor).key if self.item and self.cursor is not None else ""
+
+    @property
+    def box(self) -> Box | None:
+        if self.graph_layout is None or self.selected is None:
+            return None
+        return self.graph_layout.boxes.get(self.selected)
 
     def show(self, item: WorkflowItem, selected: str | None) -> None:
-        before, moved = self.item, selected != self.selected
+        before = self.item
+        has_moved = selected != self.selected
         if before is None or before.key != item.key:
             self.jump(0, 0)
-        self.item, self.selected = item, selected
-        if (shape := (item.key, self.is_compact, shape_of(item.graph))) != self.shape:
-            self.shape, self.plan, self.drawing, self.message = (
-                shape,
-                None,
-                None,
-                "Laying the graph out…",
-            )
-            self.refresh()
-            if len(item.workflow.tasks) <= AT_ONCE_UP_TO:
-                self.take(shape, planned(item, self.is_compact))
-            else:
-                self.run_worker(partial(self.plan_aside, shape, item, self.is_compact), thread=True)
-        elif self.plan and (
-            moved or before is None or before.workflow.tasks != item.workflow.tasks
+        self.item = item
+        self.selected = self.cursor = selected
+        shape = (item.key, self.is_compact, shape_of(item.graph))
+        if shape != self.shape:
+            self.start_layout(shape, item)
+        elif self.graph_layout and (
+            has_moved or before is None or before.workflow.tasks != item.workflow.tasks
         ):
-            self.drawing = Drawing(self.plan, item.graph, selected)
+            self.drawing = Drawing(self.graph_layout, item.graph, selected)
             self.refresh()
-        if moved:
+        if has_moved:
             self.keep_in_view()
 
-    def plan_aside(self, shape: object, item: WorkflowItem, compact: bool) -> None:
-        self.call_later(self.take, shape, planned(item, compact))
+    def start_layout(self, shape: object, item: WorkflowItem) -> None:
+        self.shape = shape
+        self.graph_layout = None
+        self.drawing = None
+        self.placeholder = "Laying the graph out…"
+        self.refresh()
+        if len(item.workflow.tasks) > THREAD_ABOVE_TASKS:
+            work = partial(self.lay_out_in_thread, shape, item, self.is_compact)
+            self.run_worker(work, thread=True)
+        else:
+            self.finish_layout(shape, try_layout(item, self.is_compact))
 
-    def take(self, shape: object, plan: Layout | None) -> None:
-        if shape == self.shape and self.item:
-            self.plan, self.message = (
-                plan,
-                "Too many long edges to draw. The tree lists every task.",
-            )
-            self.drawing = Drawing(plan, self.item.graph, self.selected) if plan else None
-            self.virtual_size = Size(plan.width, plan.height) if plan else Size(0, 1)
-            self.call_after_refresh(self.keep_in_view)
-            self.refresh()
+    def lay_out_in_thread(self, shape: object, item: WorkflowItem, compact: bool) -> None:
+        self.call_later(self.finish_layout, shape, try_layout(item, compact))
+
+    def finish_layout(self, shape: object, layout: Layout | None) -> None:
+        if shape != self.shape or self.item is None:
+            return
+        self.graph_layout = layout
+        if layout:
+            self.drawing = Drawing(layout, self.item.graph, self.selected)
+            self.virtual_size = Size(layout.width, layout.height)
+        else:
+            self.placeholder = "Too many long edges to draw. The tree lists every task."
+            self.virtual_size = Size(0, 1)
+        self.call_after_refresh(self.keep_in_view)
+        self.refresh()
 
     def on_resize(self) -> None:
         self.keep_in_view()
 
-    @property
-    def box(self) -> Box | None:
-        return (
-            self.plan.boxes.get(self.selected) if self.plan and self.selected is not None else None
-        )
-
     def keep_in_view(self) -> None:
-        if self.plan and (box := self.box) and self.room.width:
-            layer, (x, y), (width, height) = (
-                self.plan.layers[box.layer],
-                self.scroll_offset,
-                self.room,
-            )
-            if layer.left < x or layer.left + layer.width > x + width:
-                x = layer.left - max(0, width - layer.width) // 2
-            self.jump(x, min(box.top, max(y, box.top + box.height - height)))
+        box = self.box
+        width, height = self.room
+        if not (self.graph_layout and box and width):
+            return
+        layer = self.graph_layout.layers[box.layer]
+        x, y = self.scroll_offset
+        if layer.left < x or layer.left + layer.width > x + width:
+            x = layer.left - max(0, width - layer.width) // 2
+        self.jump(x, min(box.top, max(y, box.top + box.height - height)))
 
     def line_at(self, row: int) -> Strip:
-        painter, left = painter_of(self.app), self.scroll_offset.x
+        painter = painter_of(self.app)
         if self.drawing is None:
-            return painter.strip([(self.message * (row == 0), "muted")])
+            return painter.strip([(self.placeholder, "muted")] if row == 0 else [])
+        left = self.scroll_offset.x
         start, line = self.drawing.row(row, left, left + self.room.width)
         return painter.strip(line).crop(left - start)
 
-    def choose(self, box: Box | None) -> None:
-        if self.item and box:
-            self.trail = [*self.trail[-50:], self.selected or "", box.id]
-            self.chosen(self.item.task_item(box.id).key)
+    def go_to(self, task_id: str) -> None:
+        self.trail = [*self.trail[-KEPT_TRAIL:], self.selected or "", task_id]
+        self.cursor = task_id
 
-    def first_box(self) -> Box | None:
-        if not (self.plan and self.item):
-            return None
-        return self.plan.boxes[
-            next(iter(self.item.graph.longest_unfinished_chain or self.item.graph.parents))
-        ]
+    def go_to_first(self) -> None:
+        if self.graph_layout and self.item:
+            graph = self.item.graph
+            self.go_to(next(iter(graph.longest_unfinished_chain or graph.parents)))
 
     def move(self, rows: int) -> None:
-        if not (self.plan and (box := self.box)):
-            return self.choose(self.first_box())
-        column = self.plan.layers[box.layer].boxes
-        return self.choose(column[max(0, min(column.index(box) + rows, len(column) - 1))])
+        box = self.box
+        if not (self.graph_layout and box):
+            self.go_to_first()
+            return
+        column = self.graph_layout.layers[box.layer].boxes
+        self.go_to(column[max(0, min(column.index(box) + rows, len(column) - 1))].id)
 
     def shift(self, steps: int) -> None:
-        """Along an edge: the one walked last, else the shortest. Where there is none, to the nearest box that way."""
-        if not (self.plan and self.item and (box := self.box)):
-            return self.choose(self.first_box())
-        linked = (self.item.graph.children if steps > 0 else self.item.graph.parents)[box.id]
-        boxes = [
-            self.plan.boxes[each]
-            for each in [each for each in self.trail if each in linked][-1:] or linked
-        ]
-        if not (self.item.graph.children[box.id] or box.ports) and 0 <= box.layer + steps < len(
-            self.plan.layers
-        ):
-            boxes = self.plan.layers[box.layer + steps].boxes
-        return self.choose(
-            min(boxes, key=lambda b: (abs(b.layer - box.layer), abs(b.top - box.top)), default=None)
-        )
+        """Follows the edge walked last, else the shortest. Without edges, goes to the next box."""
+        box = self.box
+        if not (self.graph_layout and self.item and box):
+            self.go_to_first()
+            return
+        layout = self.graph_layout
+        graph = self.item.graph
+        linked = graph.children[box.id] if steps > 0 else graph.parents[box.id]
+        walked = [task_id for task_id in self.trail if task_id in linked]
+        is_isolated = not graph.children[box.id] and not box.ports
+        if walked:
+            candidates = [layout.boxes[walked[-1]]]
+        elif is_isolated and 0 <= box.layer + steps < len(layout.layers):
+            candidates = layout.layers[box.layer + steps].boxes
+        else:
+            candidates = [layout.boxes[task_id] for task_id in linked]
+        if candidates:
+            self.go_to(min(candidates, key=partial(distance, box)).id)
 
     def on_click(self, event: Click) -> None:
-        if self.plan and (offset := event.get_content_offset(self)) is not None:
-            x, y = offset + self.scroll_offset
-            layer = self.plan.layers[self.plan.layer_at(x)]
-            self.choose(layer.box_at(y) if x < layer.left + layer.width else None)
+        offset = event.get_content_offset(self)
+        if self.graph_layout is None or offset is None:
+            return
+        x, y = offset + self.scroll_offset
+        layer = self.graph_layout.layers[self.graph_layout.layer_at(x)]
+        if x < layer.left + layer.width and (box := layer.box_at(y)):
+            self.go_to(box.id)
+            self.post_message(ItemClicked(self.cursor_key))
 
 
-def planned(item: WorkflowItem, compact: bool) -> Layout | None:
+def distance(one: Box, other: Box) -> tuple[int, int]:
+    return (abs(one.layer - other.layer), abs(one.top - other.top))
+
+
+def try_layout(item: WorkflowItem, compact: bool) -> Layout | None:
     try:
         return lay_out(item.graph, compact)
     except TooTangled:

@@ -28,6 +28,6 @@ class Document(Markdown):
 
     def __init__(self, source: str) -> None:
         super().__init__("", hyperlinks=False)
-        # Rich drops HTML, and with it a `<T>` or a comment that the person would then approve unseen.
+        # Rich drops HTML, so the person would approve a `<T>` or a comment without seeing it.
         parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
         self.parsed = parser.disable(["reference", "image"]).parse(source)

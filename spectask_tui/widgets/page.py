@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from textual.geometry import Size
 from textual.strip import Strip
@@ -15,6 +16,13 @@ from spectask_tui.widgets.painter import Painter, painter_of
 Build = Callable[[int], list[Block]]  # from the width
 
 
+class BuildInputs(NamedTuple):
+    subject: object
+    version: object
+    width: int
+    painter: Painter
+
+
 class Page(Lines):
     def __init__(self, id: str, *, is_height_fixed: bool = False) -> None:
         super().__init__(id)
@@ -23,15 +31,19 @@ class Page(Lines):
         self.subject: object = None
         self.build: Build = lambda width: []
         self.version: object = None
-        self.built: object = None
-        self.is_slow = False
+        self.built: BuildInputs | None = None
         self.is_building = False
 
     def show(self, subject: object, build: Build, *, version: object = None) -> None:
-        """The scroll position lasts as long as the subject. With a `version`, it is built in a thread, once."""
-        self.build, self.version, self.is_slow = build, version, version is not None
+        """The scroll position is kept while the subject stays the same.
+
+        A page with a `version` is built in a thread, and only once for that version.
+        """
+        self.build = build
+        self.version = version
         if subject != self.subject:
-            self.subject, self.built = subject, None
+            self.subject = subject
+            self.built = None
             self.lines = [[("Reading…", "muted")]]
             if self.is_mounted:
                 self.jump(0, 0)
@@ -43,35 +55,33 @@ class Page(Lines):
 
     def rebuild(self) -> None:
         # Room for a scrollbar is always left, so that its coming and going rewraps nothing.
-        width, painter = self.size.width - 1, painter_of(self.app)
-        wanted = (self.subject, self.version, width, painter)
-        if width < 1 or (self.is_slow and (self.is_building or wanted == self.built)):
+        inputs = BuildInputs(self.subject, self.version, self.size.width - 1, painter_of(self.app))
+        if inputs.width < 1:
             return
-        if self.is_slow:
+        if self.version is None:
+            self.set_lines(*laid_out(self.build, inputs.width, inputs.painter))
+        elif not self.is_building and inputs != self.built:
             self.is_building = True
             self.redraw()
-            self.run_worker(
-                partial(self.build_aside, wanted, self.build, width, painter), thread=True
-            )
-        else:
-            self.take(*laid_out(self.build, width, painter))
+            self.run_worker(partial(self.build_in_thread, self.build, inputs), thread=True)
 
-    def build_aside(
-        self, wanted: tuple[object, ...], build: Build, width: int, painter: Painter
-    ) -> None:
-        self.call_later(self.finish, wanted, *laid_out(build, width, painter))
+    def build_in_thread(self, build: Build, inputs: BuildInputs) -> None:
+        self.call_later(self.finish_build, inputs, *laid_out(build, inputs.width, inputs.painter))
 
-    def finish(self, wanted: tuple[object, ...], lines: list[Line | Strip], widest: int) -> None:
+    def finish_build(self, inputs: BuildInputs, lines: list[Line | Strip], widest: int) -> None:
         self.is_building = False
-        if wanted[0] == self.subject and self.is_slow:
-            self.built = wanted
-            self.take(lines, widest)
+        if inputs.subject == self.subject and self.version is not None:
+            self.built = inputs
+            self.set_lines(lines, widest)
         self.rebuild()
 
-    def take(self, lines: list[Line | Strip], widest: int) -> None:
+    def set_lines(self, lines: list[Line | Strip], widest: int) -> None:
         self.lines = lines
-        # A new virtual size lays the whole screen out again, so a page that fits in a fixed height keeps its size.
-        self.virtual_size = Size(widest, max(len(lines), self.room.height * self.is_height_fixed))
+        height = len(lines)
+        if self.is_height_fixed:
+            # A new virtual size lays the whole screen out again, so all pages that fit share one.
+            height = max(height, self.room.height)
+        self.virtual_size = Size(widest, height)
         self.redraw()
 
     def line_at(self, row: int) -> Strip:
@@ -81,6 +91,7 @@ class Page(Lines):
 
 
 def laid_out(build: Build, width: int, painter: Painter) -> tuple[list[Line | Strip], int]:
+    """The lines, and the width of the widest that does not wrap."""
     try:
         blocks = build(width)
         lines = painter.lines(blocks[1:] if blocks[:1] == [GAP] else blocks, width)

@@ -27,21 +27,26 @@ ROLES = {
 
 class Painter:
     def __init__(self, app: App[None]) -> None:
-        theme, variables = app.current_theme, app.theme_variables
-        ink, paper = Color.parse(variables["foreground"]), Color.parse(variables["background"])
+        theme = app.current_theme
+        foreground = Color.parse(app.theme_variables["foreground"])
+        background = Color.parse(app.theme_variables["background"])
         colours = {
             role: Color.parse(getattr(theme, name) or theme.primary) for role, name in ROLES.items()
         }
         self.styles = {role: Style(color=colour.rich_color) for role, colour in colours.items()}
-        if app.no_color or ink.ansi is not None:  # there is no shade to mix
+        if app.no_color or foreground.ansi is not None:  # there is no shade to mix
             self.styles |= dict.fromkeys(("muted", "faint"), Style(dim=True))
-            self.styles |= {"cursor": Style(reverse=True), "trace": Style(underline=True)}
+            self.styles |= {"cursor": Style(reverse=True), "blurred_cursor": Style(underline=True)}
         else:
-            self.styles["muted"] = Style(color=paper.blend(ink, 0.66).rich_color)
-            self.styles["faint"] = Style(color=paper.blend(ink, 0.36).rich_color)
-            self.styles["cursor"] = Style(bgcolor=paper.blend(colours["active"], 0.26).rich_color)
-            self.styles["trace"] = Style(bgcolor=paper.blend(ink, 0.1).rich_color)
-        self.base = Style(color=ink.rich_color, bgcolor=paper.rich_color)
+            self.styles["muted"] = Style(color=background.blend(foreground, 0.66).rich_color)
+            self.styles["faint"] = Style(color=background.blend(foreground, 0.36).rich_color)
+            self.styles["cursor"] = Style(
+                bgcolor=background.blend(colours["active"], 0.26).rich_color
+            )
+            self.styles["blurred_cursor"] = Style(
+                bgcolor=background.blend(foreground, 0.1).rich_color
+            )
+        self.base = Style(color=foreground.rich_color, bgcolor=background.rich_color)
         self.style = lru_cache(maxsize=None)(self.combine)
         self.paint = lru_cache(maxsize=2_000)(self.build)
 
@@ -50,24 +55,24 @@ class Painter:
             (self.styles.get(name) or Style.parse(name) for name in names.split()), self.base
         )
 
-    def build(self, line: tuple[Span, ...], over: str) -> Strip:
+    def build(self, line: tuple[Span, ...], highlight: str) -> Strip:
         return Strip(
             [
-                Segment(one_line(text, 100_000), self.style(f"{names} {over}"))
+                Segment(one_line(text, 100_000), self.style(f"{names} {highlight}"))
                 for text, names in line
                 if text
             ]
         )
 
-    def strip(self, line: Line, over: str = "") -> Strip:
-        return self.paint(tuple(line), over)
+    def strip(self, line: Line, highlight: str = "") -> Strip:
+        return self.paint(tuple(line), highlight)
 
     def lines(self, blocks: list[Block], width: int) -> list[Line | Strip]:
-        """Blocks as screen lines. Those that need no wrapping are painted only when they come into view."""
+        """Blocks as screen lines. A line that needs no wrapping is painted when it is in view."""
         lines: list[Line | Strip] = []
         for block in blocks:
             if not isinstance(block, Para):
-                lines += self.prose(block.markdown, width)
+                lines += self.markdown(block.markdown, width)
             elif not block.wraps or (
                 width_of(block.lead + block.body) <= width and not has_breaks(block.body)
             ):
@@ -77,7 +82,8 @@ class Painter:
         return lines
 
     def console(self, width: int) -> Console:
-        heading, code = self.styles["active"] + Style(bold=True), self.styles["accent"]
+        heading = self.styles["active"] + Style(bold=True)
+        code = self.styles["accent"]
         styles = {f"markdown.h{level}": heading for level in range(1, 7)} | {"markdown.code": code}
         styles |= {
             "markdown.block_quote": self.styles["muted"],
@@ -97,20 +103,20 @@ class Painter:
         )
 
     def wrapped(self, block: Para, width: int) -> list[Strip]:
-        indent, console = width_of(block.lead), plain_console()
+        indent = width_of(block.lead)
+        console = plain_console()
         body = Text.assemble(*((clean(text), self.style(names)) for text, names in block.body))
-        leads = [self.strip(block.lead), self.strip([(" " * indent, "")])]
-        return [
-            Strip.join([leads[number > 0], Strip(line.render(console)).apply_style(self.base)])
-            for number, line in enumerate(
-                body.wrap(console, max(10, width - indent), overflow="fold")
-            )
-        ]
+        lead = self.strip(block.lead)
+        strips = []
+        for line in body.wrap(console, max(10, width - indent), overflow="fold"):
+            strips.append(Strip.join([lead, Strip(line.render(console)).apply_style(self.base)]))
+            lead = self.strip([(" " * indent, "")])
+        return strips
 
-    def prose(self, markdown: str, width: int) -> list[Strip]:
+    def markdown(self, source: str, width: int) -> list[Strip]:
         from spectask_tui.widgets.markdown import Document  # slow to import
 
-        rendered = self.console(width).render_lines(Document(clean(markdown)), pad=False)
+        rendered = self.console(width).render_lines(Document(clean(source)), pad=False)
         # A character reference such as &#27; turns into a control character only now.
         return [
             Strip(Segment(one_line(s.text), self.base + s.style) for s in line) for line in rendered

@@ -1,33 +1,39 @@
 """A list with a cursor that is kept by key, so that a refresh never slides it to another row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Generic, TypeVar
 
 from textual.dom import NoScreen
 from textual.events import Click
 from textual.geometry import Size
+from textual.message import Message
 from textual.strip import Strip
 
 from spectask_tui.text import Line, fit_line
 from spectask_tui.widgets.base import Lines
+from spectask_tui.widgets.messages import ItemClicked
 from spectask_tui.widgets.painter import painter_of
 
 T = TypeVar("T")
 
 
 class Rows(Lines, Generic[T]):
+    class Clicked(Message):
+        """A click has moved the cursor."""
+
+    class DoubleClicked(Message):
+        """The row at the cursor is to be opened."""
+
     def __init__(self, id: str = "") -> None:
         super().__init__(id)
         self.rows: Sequence[T] = ()
         self.keys: list[str] = []
         self.cursor = ""
-        self.place = 0  # where the cursor is, or was when its row went
+        self.place = 0  # where the cursor is, or was when its row disappeared
         self.when_empty = ""
         self.least_height = 0
         self.drawn: dict[int, tuple[object, Strip]] = {}  # until the rows are next set
-        self.moved: Callable[[T], object] = lambda row: None
-        self.opened: Callable[[], object] = lambda: None
 
     def draw(self, row: T, width: int) -> Line:
         raise NotImplementedError
@@ -36,12 +42,18 @@ class Rows(Lines, Generic[T]):
         return False
 
     @property
+    def key_to_select(self) -> str:
+        """The item that the cursor selects, if it selects any."""
+        return ""
+
+    @property
     def has_cursor(self) -> bool:
         return self.place < len(self.keys) and self.keys[self.place] == self.cursor
 
     @property
     def is_in_focus(self) -> bool:
-        """`has_focus` lags a message behind. A dialog's list may be drawn once more after it has left its screen."""
+        """Unlike `has_focus`, this does not lag a message behind."""
+        # A dialog's list may be drawn once more after it has left its screen.
         with suppress(NoScreen):
             return self.screen.focused is self
         return False
@@ -52,8 +64,11 @@ class Rows(Lines, Generic[T]):
 
     def set_rows(self, rows: Sequence[T], keys: list[str]) -> None:
         """The rows in view stay in view."""
-        old, top = self.keys, self.scroll_offset.y
-        self.rows, self.keys, self.drawn = rows, keys, {}
+        old = self.keys
+        top = self.scroll_offset.y
+        self.rows = rows
+        self.keys = keys
+        self.drawn = {}
         self.virtual_size = Size(0, max(len(keys), self.least_height))
         if keys != old:
             places = dict(zip(keys, range(len(keys)), strict=True))
@@ -94,17 +109,23 @@ class Rows(Lines, Generic[T]):
             self.place = max(0, min(place, len(self.keys) - 1))
             self.point_at(self.keys[self.place])
             self.keep_in_view()
-            self.moved(self.rows[self.place])
 
     def move(self, rows: int) -> None:
-        self.go_to(self.place + rows - (rows > 0 and not self.has_cursor))
+        if rows > 0 and not self.has_cursor:
+            rows -= 1  # the row at `place` is already the next one
+        self.go_to(self.place + rows)
 
     def on_click(self, event: Click) -> None:
         offset = event.get_content_offset(self)
         if offset is not None and (place := self.scroll_offset.y + offset.y) < len(self.keys):
+            row = self.rows[place]
             self.go_to(place)
+            self.click_row(row, offset.x, event.chain)
             if event.chain > 1:
-                self.opened()
+                self.post_message(self.DoubleClicked())
+
+    def click_row(self, row: T, column: int, clicks: int) -> None:
+        self.post_message(self.Clicked())
 
     def on_focus(self) -> None:
         self.redraw()
@@ -113,18 +134,44 @@ class Rows(Lines, Generic[T]):
         self.redraw()
 
     def line_at(self, row: int) -> Strip:
-        painter, width = painter_of(self.app), self.room.width
+        painter = painter_of(self.app)
+        width = self.room.width
         if row >= len(self.rows):
-            return painter.strip(fit_line([(f" {self.when_empty}" * (row == 0), "muted")], width))
-        shown, at_cursor = self.rows[row], row == self.place and self.has_cursor
-        over = ("cursor" if self.is_in_focus else "trace") if at_cursor else ""
-        state, known = (shown, over, self.is_marked(shown), width, painter), self.drawn.get(row)
-        if known is None or known[0] != state:
-            gutter = (
-                ("✚", "accent bold")
-                if self.is_marked(shown)
-                else ("▌" if at_cursor else " ", "active")
-            )
+            text = f" {self.when_empty}" if row == 0 else ""
+            return painter.strip(fit_line([(text, "muted")], width))
+        shown = self.rows[row]
+        is_marked = self.is_marked(shown)
+        highlight = ""
+        if row == self.place and self.has_cursor:
+            highlight = "cursor" if self.is_in_focus else "blurred_cursor"
+        state = (shown, highlight, is_marked, width, painter)
+        if row not in self.drawn or self.drawn[row][0] != state:
+            gutter = ("✚", "accent bold") if is_marked else ("▌" if highlight else " ", "active")
             line = [gutter, *fit_line(self.draw(shown, width - 2), width - 2), (" ", "")]
-            known = self.drawn[row] = (state, painter.strip(line, over))
-        return known[1]
+            self.drawn[row] = (state, painter.strip(line, highlight))
+        return self.drawn[row][1]
+
+
+class ItemRows(Rows[T]):
+    """A list whose rows can be selected and marked."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id)
+        self.marked: frozenset[str] = frozenset()
+
+    def item_key(self, row: T) -> str:
+        raise NotImplementedError
+
+    @property
+    def key_to_select(self) -> str:
+        return "" if self.current is None else self.item_key(self.current)
+
+    def is_marked(self, row: T) -> bool:
+        return self.item_key(row) in self.marked
+
+    def show_marks(self, marked: frozenset[str]) -> None:
+        self.marked = marked
+        self.redraw()
+
+    def click_row(self, row: T, column: int, clicks: int) -> None:
+        self.post_message(ItemClicked(self.item_key(row)))

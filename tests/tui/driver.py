@@ -30,7 +30,7 @@ class Driver:
 
     @property
     def selected(self):
-        return self.main.item and self.main.item.target
+        return self.main.selection.item and self.main.selection.item.target
 
     @property
     def in_dialog(self):
@@ -78,9 +78,11 @@ class Driver:
     async def go_to(self, target):
         """By keys, through the tree."""
         await self.until(
-            lambda: any(row.item and row.item.target == target for row in self.main.tasks.rows)
+            lambda: any(
+                row.item and row.item.target == target for row in self.main.panes.tasks.rows
+            )
         )
-        place = [row.item and row.item.target for row in self.main.tasks.rows].index(target)
+        place = [row.item and row.item.target for row in self.main.panes.tasks.rows].index(target)
         await self.press("2", "home", *["j"] * place)
         assert self.selected == target
 

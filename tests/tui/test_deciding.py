@@ -90,7 +90,7 @@ async def test_a_rejection_needs_a_comment_and_the_next_review_shows_what_change
         assert project.stored(kb_dir)["approval_history"][-1]["summary"] == "approve later"
         project.write(f"{kb_dir}/plan.md", "# The plan\n\nSecond draft.\n")
         project.state(kb_dir, "update_phase", phase="plan", status=WAITING)
-        await ui.sees("approve plan", where="needs")
+        await ui.sees("approve plan", where="inbox")
         await ui.press("a")
         await ui.sees("Changed since your rejection", "-First draft.", "+Second draft.")
 

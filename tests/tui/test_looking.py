@@ -47,7 +47,7 @@ async def test_the_first_inbox_item_is_selected_else_the_first_active_task(proje
         await ui.sees("b · Title of b")
     project.task("c", "blocked")
     async with console(project) as ui:
-        assert (ui.selected, ui.main.pane) == ("c", ui.main.needs)
+        assert (ui.selected, ui.main.panes.active) == ("c", ui.main.panes.inbox)
 
 
 async def test_moving_through_the_panes(project):
@@ -76,7 +76,7 @@ async def test_moving_through_the_panes(project):
         ]:
             await ui.press(key)
             visited.append(int(ui.selected[1:]))
-        page = ui.main.tasks.room.height - 1
+        page = ui.main.panes.tasks.room.height - 1
         assert visited == [30, 5, 30, 30, 31, 32, 31, 30, 0, page, 0, 39, 0, 39]
         await ui.sees("t39", where="tasks")
         panes = []
@@ -86,9 +86,9 @@ async def test_moving_through_the_panes(project):
         assert panes == [
             "detail",
             "tasks",
-            "needs",
+            "inbox",
             "events",
-            "needs",
+            "inbox",
             "tasks",
             "detail",
             "events",
@@ -121,7 +121,7 @@ async def test_the_mouse(project):
         assert ui.selected == "a"
         await ui.pilot.click("#tasks", offset=(2, 3))
         await ui.sees("old", where="tasks")
-        await ui.pilot.click("#needs", offset=(8, 1))
+        await ui.pilot.click("#inbox", offset=(8, 1))
         await ui.pilot.click("#tabs", offset=(ui.pane("tabs").index("Documents"), 0))
         await ui.sees("Success criteria", where="page")
         await ui.pilot.click("#footer", offset=(ui.pane("footer").index("unblock"), 0))
@@ -140,7 +140,7 @@ async def test_the_filter_and_that_typing_it_triggers_nothing(project):
         assert ("search" in ui.pane("tasks"), "/qu" in ui.text()) == (False, True)
         await ui.press("slash", *" status:comp", "enter")
         await ui.until(lambda: ui.selected == "queue")
-        assert "quota" not in ui.pane("tasks") + ui.pane("needs")
+        assert "quota" not in ui.pane("tasks") + ui.pane("inbox")
         await ui.press("escape")
         await ui.sees("search", "queue", where="tasks")
 
@@ -317,8 +317,8 @@ async def test_without_colour_the_cursor_still_shows(project, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     project.task(status="blocked")
     async with console(project) as ui:
-        assert ui.pane("needs").startswith("▌■ t")
-        assert all(segment.style.reverse for segment in ui.main.needs.line_at(0))
+        assert ui.pane("inbox").startswith("▌■ t")
+        assert all(segment.style.reverse for segment in ui.main.panes.inbox.line_at(0))
 
 
 async def test_work_turns_stale_with_no_file_event_and_rings_once(project):
@@ -328,7 +328,7 @@ async def test_work_turns_stale_with_no_file_event_and_rings_once(project):
         ui.app.alerts = Alerts(written.append, is_on=True)
         ui.app.tick()
         later[0] = 3_601
-        await ui.sees("◷ t", "silent", where="needs")
+        await ui.sees("◷ t", "silent", where="inbox")
         ui.app.tick()
     assert "".join(written).count("\a") == 1
     assert all(each in "".join(written) for each in ("]2;(1) spectask", "]9;spectask: t: silent"))

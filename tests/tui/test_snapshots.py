@@ -1,10 +1,10 @@
-"""How each screen looks. After a deliberate change: pytest tests/tui/test_snapshots.py --snapshot-update."""
+"""How each screen looks. After a deliberate change, run this file with --snapshot-update."""
 
 from functools import partial
 
 import pytest
 
-from scripts.screenshots import SMALL, WIDE, play, still_demo
+from scripts.screenshots import SMALL, WIDE, frozen_demo, press_keys
 from spectask_tui.app import Console, Options
 
 SCREENS = {
@@ -26,11 +26,13 @@ sizes = pytest.mark.parametrize("size", [WIDE, SMALL], ids=["wide", "small"])
 @sizes
 @pytest.mark.parametrize("screen", SCREENS)
 def test_screen(snap_compare, screen, size):
-    with still_demo() as app:
-        assert snap_compare(app, terminal_size=size, run_before=partial(play, keys=SCREENS[screen]))
+    with frozen_demo() as app:
+        assert snap_compare(
+            app, terminal_size=size, run_before=partial(press_keys, keys=SCREENS[screen])
+        )
 
 
 @sizes
 def test_empty(snap_compare, tmp_path, size):
     app = Console([str(tmp_path)], Options(name="shop"))
-    assert snap_compare(app, terminal_size=size, run_before=partial(play, keys=""))
+    assert snap_compare(app, terminal_size=size, run_before=partial(press_keys, keys=""))

@@ -77,10 +77,10 @@ async def test_amid_keys_the_inbox_keeps_its_height_until_they_stop(project):
     for name in "abc":
         project.write(f"spec-task/{name}/status.yaml", status("T", "blocked"))
     async with console(project) as ui:
-        ui.main.show(ui.main.board._replace(needs=ui.main.board.needs[:1]), amid_keys=True)
-        assert (len(ui.main.needs.rows), ui.main.needs.virtual_size.height) == (1, 3)
+        ui.main.show(ui.main.board._replace(needs=ui.main.board.needs[:1]), while_typing=True)
+        assert (len(ui.main.panes.inbox.rows), ui.main.panes.inbox.virtual_size.height) == (1, 3)
         project.write("spec-task/c/status.yaml", status("T"))
-        await ui.until(lambda: len(ui.pane("needs").splitlines()) == 2)
+        await ui.until(lambda: len(ui.pane("inbox").splitlines()) == 2)
 
 
 async def test_a_painted_line_is_freed_without_the_garbage_collector(project):
@@ -138,7 +138,7 @@ async def test_a_git_checkout_that_swaps_folders(project):
             await ui.sees(f"task-{branch}", f"workflow-{branch}", where="tasks")
             await ui.misses(f"-{gone}", where="tasks")
         project.write("spec-task/task-two/status.yaml", status("Later", "blocked"))
-        await ui.sees("task-two", where="needs")
+        await ui.sees("task-two", where="inbox")
 
 
 async def test_a_workspace_that_is_made_after_the_start(tmp_path):
@@ -147,7 +147,7 @@ async def test_a_workspace_that_is_made_after_the_start(tmp_path):
         run = project.task()
         await ui.sees("t · Title of t")
         project.move(run, "blocked")
-        await ui.sees("■ t", where="needs")
+        await ui.sees("■ t", where="inbox")
         project.configure(approvals={"require_human": True})
         await ui.sees("only a person approves")
 
@@ -176,4 +176,4 @@ async def test_when_watching_fails_it_polls_and_says_so(project, monkeypatch, fa
 
         await ui.until(changes_until_it_polls)
         project.move(file.parent, "blocked")
-        await ui.sees("■ t", where="needs")
+        await ui.sees("■ t", where="inbox")

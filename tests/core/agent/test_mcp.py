@@ -110,7 +110,7 @@ async def test_a_whole_workflow_with_a_person_at_the_keys(strict):
         async def ask(gate, key, comment=""):
             await state("update_current_phase", current_phase=gate)
             await state("update_phase", phase=gate, status=WAITING)
-            await ui.sees(f"approve {gate}", where="needs")
+            await ui.sees(f"approve {gate}", where="inbox")
             return await agent.waits_for(ui.decide(key, comment), **place)
 
         await state("init", name="f")
@@ -141,7 +141,7 @@ async def test_a_whole_task_with_a_person_at_the_keys(project):
         async def move(*statuses):
             for status in statuses:
                 assert (await agent.call("task_transition", status=status, **place))["success"]
-            await ui.sees(statuses[-1], where="standing")
+            await ui.sees(statuses[-1], where="status")
 
         await agent.call("steps_update", steps=[{"id": "1", "summary": {"title": "One"}}], **place)
         await move("assigned", "running")

@@ -209,11 +209,11 @@ def test_no_damaged_file_crashes_the_console(tmp_path_factory, data):
 
     async def walk():
         async with console(project) as ui:
-            for key in [row.key for row in ui.main.tasks.rows]:
-                ui.main.select(key)
+            for key in [row.key for row in ui.main.panes.tasks.rows]:
+                ui.main.selection.select(key)
                 for _ in range(3):
-                    ui.main.details.turn(1)
-                    assert "A fault in spectask" not in str(ui.main.details.page.lines)
+                    ui.main.panes.details.action_next_tab(1)
+                    assert "A fault in spectask" not in str(ui.main.panes.details.page.lines)
             assert "Needs you" in ui.text()
 
     asyncio.run(walk())

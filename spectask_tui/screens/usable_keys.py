@@ -1,0 +1,35 @@
+"""Which keys the footer offers, the most useful first."""
+
+from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.workspace.items import Item
+from spectask_tui.screens.selection import Selection
+from spectask_tui.widgets.panes import Panes
+
+
+def usable_keys(panes: Panes, selection: Selection, read_only: bool) -> list[str]:
+    keys = [] if read_only else action_keys(selection.targets())
+    if panes.active is panes.events:
+        return [*keys, "f", "w", "/", "z"]
+    if len(panes.inbox.rows) > 1 or (panes.inbox.rows and not panes.inbox.has_cursor):
+        keys.append("n")
+    tabs = panes.details.tabs
+    if "Graph" in tabs:
+        keys.append("g")
+    if panes.details.invites_editing and not read_only:
+        keys.append("e")
+    if len(tabs) > 1:
+        keys.append("[ ]")
+    if panes.active is panes.details:
+        keys.append("z")
+    if selection.key:
+        keys.append("/")
+    return keys
+
+
+def action_keys(items: list[Item]) -> list[str]:
+    """Of the actions that at least one of the items accepts."""
+    return [
+        action.key
+        for action in ACTIONS.values()
+        if (action.in_bulk or len(items) == 1) and not all(map(action.refusal, items))
+    ]

@@ -1,0 +1,59 @@
+"""The last line of the main screen: the keys that work now."""
+
+from textual.events import Click
+
+from spectask_tui.keys import KEYS
+from spectask_tui.text import Line, spread, width_of
+from spectask_tui.widgets.base import Bar
+from spectask_tui.widgets.messages import HintClicked
+
+ALWAYS_SHOWN = ["?", "q"]
+WHILE_FILTERING = [
+    (" Enter", "accent bold"),
+    (" keep  ", ""),
+    ("Esc", "accent bold"),
+    (" clear", ""),
+]
+
+
+class KeyFooter(Bar):
+    """Textual's `Footer` mounts a widget for each key whenever the keys change.
+
+    With it, a move to an item that has other actions takes 70 ms of CPU in place of 11.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(self.line, id="footer")
+        self.keys: list[str] = []
+        self.marked_count = 0
+        self.is_filtering = False
+
+    def show(self, keys: list[str], marked_count: int, is_filtering: bool) -> None:
+        """The last keys are the first to go where there is no room for all."""
+        self.keys = keys
+        self.marked_count = marked_count
+        self.is_filtering = is_filtering
+        self.redraw()
+
+    def line(self, width: int) -> Line:
+        if self.is_filtering:
+            return WHILE_FILTERING
+        left = [(f" {self.marked_count} marked:", "warn bold")] if self.marked_count else []
+        right = [span for key in ALWAYS_SHOWN for span in hint(key)]
+        room = width - width_of(left + right)
+        for key in self.keys:
+            room -= width_of(hint(key))
+            if room < 0:
+                break
+            left += hint(key)
+        return spread(left, right, width)
+
+    def on_click(self, event: Click) -> None:
+        clicked = self.text_under(event)
+        for key in KEYS.values():
+            if clicked and clicked in (key.shown, key.label):
+                self.post_message(HintClicked(key.main_action))
+
+
+def hint(key: str) -> Line:
+    return [(f" {key}", "accent bold"), (f" {KEYS[key].label} ", "")]

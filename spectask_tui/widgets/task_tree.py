@@ -1,0 +1,89 @@
+"""The pane "Tasks"."""
+
+from spectask_core.workspace.snapshot import Snapshot
+from spectask_tui.text import Line, spread, width_of
+from spectask_tui.views.outline import Filter, Outline, Row
+from spectask_tui.views.rows import item_row
+from spectask_tui.widgets.rows import ItemRows
+
+FOLD_MARKERS = {None: "  ", True: "▾ ", False: "▸ "}  # by `Row.is_open`
+
+
+class TaskTree(ItemRows[Row]):
+    def __init__(self) -> None:
+        super().__init__("tasks")
+        self.border_title = "Tasks"
+        self.outline = Outline()
+        self.snapshot = Snapshot()
+
+    @property
+    def filter(self) -> Filter:
+        return self.outline.filter
+
+    def item_key(self, row: Row) -> str:
+        return row.key
+
+    def first_key(self) -> str:
+        """Of the first item, else of the first group."""
+        if not self.rows:
+            return ""
+        return next((row.key for row in self.rows if row.item), self.rows[0].key)
+
+    def show(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        if self.filter:
+            self.when_empty = "No match"
+        else:
+            self.when_empty = "" if snapshot.mode == "loading" else "No tasks yet"
+        rows = self.outline.rows(snapshot)
+        self.set_rows(rows, [row.key for row in rows])
+
+    def set_filter(self, wanted: Filter) -> None:
+        self.outline.filter = wanted
+        self.outline.selected = ""  # or its row would stay, whether or not it matches
+        self.set_subtitle(f"/{wanted.text}" if wanted.text else "")
+        self.show(self.snapshot)
+
+    def follow(self, key: str) -> None:
+        """Put the cursor on a row, unfolding what hides it."""
+        pinned_before = self.outline.pinned
+        self.outline.select(self.snapshot, key)
+        self.cursor = key
+        is_hidden = key not in self.keys
+        if is_hidden and (item := self.snapshot.find(key)):
+            self.outline.reveal(self.snapshot.workspace_of(item), key)
+        if is_hidden or self.outline.has_moved(self.snapshot, pinned_before):
+            self.show(self.snapshot)
+        self.point_at(key)
+
+    def toggle_fold(self, row: Row) -> None:
+        self.outline.folds[row.key] = not row.is_open
+        self.show(self.snapshot)
+
+    def shift(self, steps: int) -> None:
+        """Right unfolds or goes to the first child. Left folds or goes to the parent."""
+        row = self.current
+        if row is None:
+            return
+        is_right = steps > 0
+        if row.is_open is not None and row.is_open != is_right and not self.filter:
+            self.toggle_fold(row)
+        elif is_right and row.is_open:
+            self.move(1)
+        elif not is_right and row.depth:
+            above = range(self.place, -1, -1)
+            self.go_to(next(place for place in above if self.rows[place].depth < row.depth))
+
+    def click_row(self, row: Row, column: int, clicks: int) -> None:
+        super().click_row(row, column, clicks)
+        is_on_marker = row.is_open is not None and column <= 2 * row.depth + 2
+        if is_on_marker and clicks == 1:
+            self.toggle_fold(row)
+
+    def draw(self, row: Row, width: int) -> Line:
+        lead = "  " * row.depth + FOLD_MARKERS[row.is_open]
+        if row.item:
+            return item_row(row.item, lead, width)
+        label = [(lead, "muted"), (row.label, "accent bold" if row.note else "muted")]
+        note = [(f" {row.note}", "muted")]
+        return spread(label, note, width) if width_of(label + note) <= width else label + note
