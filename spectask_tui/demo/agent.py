@@ -67,7 +67,8 @@ class Agent:
         self.catch_up()
         if not self.decisions and not self.call("task_wait", timeout_seconds=seconds)["success"]:
             self.demo.is_stopped.wait(self.demo.pace)
-        decisions, self.decisions = self.decisions, []
+        decisions = self.decisions
+        self.decisions = []
         return decisions
 
     def write(self, path: str, text: str, mode: str = "w") -> None:

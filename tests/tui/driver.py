@@ -12,7 +12,9 @@ from tests.project import Project
 
 class Driver:
     def __init__(self, pilot):
-        self.pilot, self.app, self.main = pilot, pilot.app, pilot.app.main
+        self.pilot = pilot
+        self.app = pilot.app
+        self.main = pilot.app.main
 
     def lines(self):
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
@@ -23,7 +25,8 @@ class Driver:
     def pane(self, name):
         """The text inside one widget, without its frame."""
         widget = self.app.screen.query_one(f"#{name}")
-        region, strips = widget.content_region, self.app.screen._compositor.render_strips()
+        region = widget.content_region
+        strips = self.app.screen._compositor.render_strips()
         return "\n".join(
             strip.crop(region.x, region.right).text for strip in strips[region.y : region.bottom]
         )

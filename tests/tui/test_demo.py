@@ -8,7 +8,7 @@ from spectask_core import Workspace
 from spectask_tui.demo.runner import running_demo
 from tests.project import SPECTASK, until
 
-OPENING = [
+FIRST_INBOX = [
     ("approval", "gift-cards"),
     ("review", "checkout-v2:T004"),
     ("blocked", "migrate-orders"),
@@ -21,12 +21,12 @@ def test_the_scripted_agents_go_on_only_when_the_person_acts():
     with running_demo(pace=0.001) as root:
         shop = Workspace(root)
 
-        def needs():
+        def inbox():
             return [(each["kind"], each["target"]) for each in shop.inbox()]
 
         until(
             lambda: (
-                needs() == OPENING
+                inbox() == FIRST_INBOX
                 and "rate-limiter" in str(shop.call("task_list", status="completed"))
             )
         )
@@ -37,9 +37,9 @@ def test_the_scripted_agents_go_on_only_when_the_person_acts():
             comment="Still open",
             verdicts={"Refuse other sites as a destination": False},
         )
-        until(lambda: needs() == OPENING and "sign off" in shop.inbox()[-1]["reason"])
+        until(lambda: inbox() == FIRST_INBOX and "sign off" in shop.inbox()[-1]["reason"])
         for action, (_, target) in zip(
-            ["approve", "retry", "unblock", "retry", "approve"], OPENING, strict=True
+            ["approve", "retry", "unblock", "retry", "approve"], FIRST_INBOX, strict=True
         ):
             shop.act(action, target)
         until(

@@ -90,7 +90,7 @@ def follow(rows, start):
 
 @settings(max_examples=200)
 @given(graphs(), st.booleans())
-def test_every_node_once_and_every_edge_with_no_overlap(edges, compact):
+def test_every_task_once_and_every_edge_with_no_overlap(edges, compact):
     graph = graph_of(edges)
     rows = [
         "".join(text for text, _ in line) + " "
@@ -104,7 +104,9 @@ def test_every_node_once_and_every_edge_with_no_overlap(edges, compact):
         cells, heads = follow(rows, way_out)
         taken += cells
         drawn += [(name, owner[head]) for head in heads]
-    assert sorted(drawn) == sorted((need, name) for name, needs in edges.items() for need in needs)
+    assert sorted(drawn) == sorted(
+        (parent, name) for name, parents in edges.items() for parent in parents
+    )
     assert len(taken) == len(set(taken))
     assert {
         (x, y) for y, row in enumerate(rows) for x, each in enumerate(row) if each != " "

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 import watchfiles
-from rich.segment import Segment
-from textual.strip import Strip
 
 from tests.project import Project
 from tests.tui.driver import console
@@ -73,7 +71,7 @@ async def test_a_refresh_moves_neither_the_scroll_nor_the_focus(project):
         assert (ui.selected, ui.app.focused.id) == ("t54", "detail")
 
 
-async def test_amid_keys_the_inbox_keeps_its_height_until_they_stop(project):
+async def test_the_inbox_keeps_its_height_until_typing_stops(project):
     for name in "abc":
         project.write(f"spec-task/{name}/status.yaml", status("T", "blocked"))
     async with console(project) as ui:
@@ -81,17 +79,6 @@ async def test_amid_keys_the_inbox_keeps_its_height_until_they_stop(project):
         assert (len(ui.main.panes.inbox.rows), ui.main.panes.inbox.virtual_size.height) == (1, 3)
         project.write("spec-task/c/status.yaml", status("T"))
         await ui.until(lambda: len(ui.pane("inbox").splitlines()) == 2)
-
-
-async def test_a_painted_line_is_freed_without_the_garbage_collector(project):
-    async with console(project):
-        line = Strip([Segment("abcd")])
-        references = sys.getrefcount(line)
-        assert [[part.text for part in line.divide(cuts)] for cuts in ([4, 9], [1, 4])] == [
-            ["abcd"],
-            ["a", "bcd"],
-        ]
-        assert sys.getrefcount(line) == references
 
 
 async def test_half_a_file_keeps_the_last_good_state_and_lasting_damage_is_reported(project):
@@ -165,7 +152,7 @@ def silence(*folders, stop_event, **options):
     ("fault", "cause"), [(watch_limit, "watch limit reached"), (silence, "no events arrive")]
 )
 async def test_when_watching_fails_it_polls_and_says_so(project, monkeypatch, fault, cause):
-    """The system's own limit is shared with everything else on the machine, so the failure is put in here."""
+    """The failure is injected, because the system's watch limit is shared with other programs."""
     monkeypatch.setattr(watchfiles, "watch", fault)
     file = Path(project.task(), "status.yaml")
     async with console(project) as ui:

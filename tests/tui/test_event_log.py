@@ -1,0 +1,28 @@
+"""The Events pane."""
+
+import pytest
+
+from tests.tui.driver import console
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_the_events_follow_pause_filter_and_lead_to_their_item(project):
+    first = project.task("first")
+    second = project.task("second")
+    async with console(project) as ui:
+        await ui.press("f")
+        project.log(second, "alert", type="cost", message="too dear")
+        await ui.sees("paused, 1 new")
+        assert "too dear" not in ui.pane("events")
+        await ui.press("f")
+        await ui.sees("too dear", "following")
+        await ui.press("w")
+        await ui.misses("second", where="events")
+        await ui.press("w", "4", "slash", *"dear", "enter")
+        await ui.misses("first", where="events")
+        await ui.press("enter")
+        assert ui.selected == "second"
+        await ui.press("escape", "up")
+        project.log(first, "alert", type="cost", message="later")
+        await ui.sees("paused, 1 new")
