@@ -12,7 +12,9 @@ from tests.project import Project
 
 class Driver:
     def __init__(self, pilot):
-        self.pilot, self.app, self.main = pilot, pilot.app, pilot.app.main
+        self.pilot = pilot
+        self.app = pilot.app
+        self.main = pilot.app.main
 
     def lines(self):
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
@@ -23,14 +25,15 @@ class Driver:
     def pane(self, name):
         """The text inside one widget, without its frame."""
         widget = self.app.screen.query_one(f"#{name}")
-        region, strips = widget.content_region, self.app.screen._compositor.render_strips()
+        region = widget.content_region
+        strips = self.app.screen._compositor.render_strips()
         return "\n".join(
             strip.crop(region.x, region.right).text for strip in strips[region.y : region.bottom]
         )
 
     @property
     def selected(self):
-        return self.main.item and self.main.item.target
+        return self.main.selection.item and self.main.selection.item.target
 
     @property
     def in_dialog(self):
@@ -78,9 +81,11 @@ class Driver:
     async def go_to(self, target):
         """By keys, through the tree."""
         await self.until(
-            lambda: any(row.item and row.item.target == target for row in self.main.tasks.rows)
+            lambda: any(
+                row.item and row.item.target == target for row in self.main.panes.tasks.rows
+            )
         )
-        place = [row.item and row.item.target for row in self.main.tasks.rows].index(target)
+        place = [row.item and row.item.target for row in self.main.panes.tasks.rows].index(target)
         await self.press("2", "home", *["j"] * place)
         assert self.selected == target
 
