@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from spectask_core.supervision.inbox import InboxItem
-from spectask_core.workspace.items import Unreadable
+from spectask_core.assessment import HoldKind
+from spectask_core.workspace.items.base import InboxItem, InboxKind
 from spectask_tui.text import one_line
 from spectask_tui.views.board import Board
 
@@ -21,11 +21,11 @@ class Alerts:
     def update(self, board: Board) -> None:
         if board.snapshot.mode == "loading":
             return
-        self.set_title(f"({len(board.needs)}) spectask" if board.needs else "spectask")
+        self.set_title(f"({len(board.inbox)}) spectask" if board.inbox else "spectask")
         if self.is_on and self.known is not None:
-            new = [each for each in board.needs if each.identity not in self.known]
+            new = [each for each in board.inbox if each.identity not in self.known]
             self.announce([each for each in new if not is_caused_by_person(each)])
-        self.known = {each.identity for each in board.needs}
+        self.known = {each.identity for each in board.inbox}
 
     def announce(self, new: list[InboxItem]) -> None:
         if not new:
@@ -50,7 +50,7 @@ class Alerts:
 
 def is_caused_by_person(inbox_item: InboxItem) -> bool:
     item = inbox_item.item
-    if inbox_item.kind == "stale" or isinstance(item, Unreadable) or not item.events:
+    if inbox_item.kind == InboxKind.STALE or not item.events:
         return False
     last = item.events[-1]
-    return last.action in ("pause", "cancel") and last.time >= inbox_item.since
+    return last.action in tuple(HoldKind) and last.time >= inbox_item.since

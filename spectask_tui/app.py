@@ -15,7 +15,7 @@ from spectask_core.errors import as_refusal
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
 from spectask_tui.preferences import DARK, LIGHT, load_preferences
-from spectask_tui.screens.acting import Actions
+from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.main import MainScreen
 from spectask_tui.text import clean
 from spectask_tui.textual_internals import BaseApp, patch_strip_divide

@@ -11,6 +11,8 @@ from spectask_core.agent.hooks.entry import run_hook
 from spectask_core.storage.fields import plain
 from spectask_core.storage.yaml_reader import parse_yaml
 from spectask_core.storage.yaml_writer import dump_yaml
+from spectask_core.supervision.targets import resolve
+from spectask_core.workspace.loader import read_snapshot
 
 SPECTASK = str(Path(sys.executable).parent / "spectask")
 WAITING = "pending_user_confirmation"
@@ -86,6 +88,9 @@ class Project:
 
     def act(self, action, target, comment="", **more):
         return self.workspace.act(action, target, comment=comment, by="tester", **more)["message"]
+
+    def item(self, target):
+        return resolve(read_snapshot([str(self.root)]), target, str(self.root))
 
     def inbox(self):
         return [(item["kind"], item["target"]) for item in self.workspace.inbox()]
@@ -164,7 +169,10 @@ class Project:
         return self.ok("state", kb_dir=kb_dir, action=action, **params)
 
     def workflow(self, name="f", at="execute", edges=DIAMOND):
-        """A workflow that waits at a gate, or executes after a person has approved all three. Returns the kb_dir."""
+        """A workflow that waits at a gate, or executes after a person has approved all three.
+
+        Returns the kb_dir.
+        """
         kb_dir = self.state(
             f"docs/features/{name}", "init", name=name, requirement=f"Need for {name}"
         )["kb_dir"]

@@ -8,9 +8,9 @@ from typing import Any
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.storage.events import Actor
+from spectask_core.storage.events import Actor, Channel
 from spectask_core.supervision import overview
-from spectask_core.supervision.actions.base import Request
+from spectask_core.supervision.actions.base import Form, Request
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.inbox import inbox
@@ -44,7 +44,7 @@ class Workspace:
     def inbox(self) -> list[dict[str, Any]]:
         """The items that `spectask inbox --json` prints."""
         return [
-            overview.inbox_data(need) for need in inbox(read_snapshot([self.root]), time.time())
+            overview.inbox_data(each) for each in inbox(read_snapshot([self.root]), time.time())
         ]
 
     def act(
@@ -58,18 +58,18 @@ class Workspace:
         phase: str = "",
         verdicts: Mapping[str, bool] | None = None,
     ) -> dict[str, Any]:
-        """Act as a person, and return `target` and a `message` that says what was done. Raises Refusal.
+        """Act as a person. Returns `target`, and a `message` that says what was done.
 
-        `to` is for transition; `phase` for transition, approve and reject; `verdicts`, by criterion, for verify.
+        `to` is for transition; `phase` for transition, approve and reject; `verdicts`, by
+        criterion, for verify. Raises Refusal.
         """
-        if (
-            action not in ACTIONS or action == "check"
-        ):  # it runs an agent's commands, so a person must be asked
-            known = ", ".join(name for name in ACTIONS if name != "check")
-            raise Refusal(ErrorCode.INVALID_PARAMS, f"{action} is not one of {known}.")
+        # Before an agent's commands run, a person must be asked.
+        offered = [name for name, each in ACTIONS.items() if each.form != Form.CHECKS]
+        if action not in offered:
+            raise Refusal(ErrorCode.INVALID_PARAMS, f"{action} is not one of {', '.join(offered)}.")
         item = resolve(read_snapshot([self.root]), target, self._folder)
         request = Request(comment, to, phase, dict(verdicts or {}))
         message = perform(
-            ACTIONS[action], item, request, Actor(by or person_name(self.root), "cli")
+            ACTIONS[action], item, request, Actor(by or person_name(self.root), Channel.CLI)
         )
         return {"target": item.target, "message": message}

@@ -78,3 +78,8 @@ def as_refusal(error: Exception) -> Refusal:
         return io_refusal(error)
     fault = f"{type(error).__name__}: {error}"
     return Refusal(ErrorCode.INTERNAL_ERROR, f"A fault in spectask: {fault}. Please report it.")
+
+
+def refuse_if(refusal: Refusal | None) -> None:
+    if refusal:
+        raise refusal

@@ -13,3 +13,10 @@ def nearest(typed: str, known: Iterable[str]) -> str:
 
     near = difflib.get_close_matches(typed, list(dict.fromkeys(known)), 1)
     return f" Did you mean {near[0]}?" if near else ""
+
+
+def abridged(names: Iterable[str], separator: str = ", ", most: int = 20) -> str:
+    names = list(names)
+    if len(names) > most:
+        names = [*names[: most - 1], f"… ({len(names)} in all)"]
+    return separator.join(names)

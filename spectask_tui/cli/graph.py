@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.supervision import overview
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.items import ExecuteTaskItem, RunItem, WorkflowItem
+from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say
@@ -25,14 +25,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, cwd: str) -> int:
     item = resolve(snapshot_for(cwd, options.target), options.target, cwd)
-    workflow = item.owner if isinstance(item, ExecuteTaskItem) else item
-    if not isinstance(workflow, WorkflowItem):
+    workflow = item.workflow_item
+    if workflow is None:
+        refusal = item.read_refusal()
         cause = (
-            "is a task, which has no graph"
-            if isinstance(workflow, RunItem)
-            else f"cannot be read: {workflow.cause}"
+            f"cannot be read: {refusal.cause}" if refusal else f"is {item.noun}, which has no graph"
         )
-        raise Refusal(ErrorCode.INVALID_PARAMS, f"{workflow.target} {cause}.")
+        raise Refusal(ErrorCode.INVALID_PARAMS, f"{item.target} {cause}.")
     if options.json:
         print_json(overview.graph_data(workflow), indent=2)
     elif options.format == "mermaid":
@@ -40,8 +39,7 @@ def run(options: Namespace, cwd: str) -> int:
     elif not workflow.workflow.tasks:
         say(f"{workflow.target} has no graph yet.")
     else:
-        selected = item.task.id if isinstance(item, ExecuteTaskItem) else None
-        draw(workflow, selected, compact=options.format == "compact")
+        draw(workflow, item.task_id or None, compact=options.format == "compact")
     return 0
 
 

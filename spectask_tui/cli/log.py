@@ -10,7 +10,8 @@ from typing import NoReturn
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.supervision import overview
 from spectask_core.supervision.targets import resolve
-from spectask_core.supervision.timeline import LogEntry, Timeline, history_of
+from spectask_core.supervision.timeline import Timeline
+from spectask_core.workspace.items.base import LogEntry
 from spectask_core.workspace.monitor import Monitor
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.cli.command import add_json_option
@@ -41,7 +42,7 @@ def run(options: Namespace, cwd: str) -> int:
         if key is None:
             return timeline.of_all(snapshot)
         item = snapshot.find(key)
-        return timeline.of(history_of(snapshot, item) if item else [])
+        return timeline.of(snapshot.family_of(item) if item else [])
 
     if options.follow:
         follow(snapshot, entries_in, as_json=options.json)

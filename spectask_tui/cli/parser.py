@@ -7,7 +7,7 @@ from itertools import pairwise
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.workspace.roots import existing_folder
 from spectask_tui.cli import console, demo, doctor, graph, hook, inbox, init, log, mcp, status, tool
-from spectask_tui.cli.action_options import action_commands
+from spectask_tui.cli.actions import action_commands
 from spectask_tui.cli.command import Command, add_folder_option, add_person_option
 
 COMMANDS: dict[str, Command] = {

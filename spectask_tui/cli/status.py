@@ -7,16 +7,16 @@ from spectask_core.supervision import overview
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.targets import resolve
 from spectask_core.wording import counted
-from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, WorkflowItem
+from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.roots import CONFIG_FILE
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table
 from spectask_tui.cli.snapshots import snapshot_for
+from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import badge
 from spectask_tui.text import Line, short_path
-from spectask_tui.views.rows import progress_of
 
 SUMMARY = "list tasks and workflows"
 EMPTY_HINT = (
@@ -43,19 +43,15 @@ def run(options: Namespace, cwd: str) -> int:
 def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
     items = overview.listed_items(snapshot, only)
     problems = overview.status_data(items)["problems"]
-    if isinstance(only, WorkflowItem):
-        items += map(only.task_item, only.workflow.tasks)
-    if only is None:
-        items.sort(key=lambda item: item.status in ("completed", "cancelled"))
+    if only:
+        items += only.parts()
+    else:
+        items.sort(key=lambda item: not item.is_live)
     for workspace in snapshot.workspaces:
         say([(short_path(workspace.root), "bold"), (f"  {who_approves(workspace)}", "muted")])
         own = [item for item in items if item.root == workspace.root]
-        rows = [
-            status_row(item)
-            for item in own
-            if isinstance(item, RunItem | WorkflowItem | ExecuteTaskItem)
-        ]
-        table(rows, "  ")
+        readable = [item for item in own if not item.read_refusal()]
+        table([status_row(item) for item in readable], "  ")
         if not own and only is None:
             say(f"  {EMPTY_HINT}")
     for problem in problems:
@@ -72,11 +68,12 @@ def who_approves(workspace: WorkspaceView) -> str:
     return "agents may approve"
 
 
-def status_row(item: RunItem | WorkflowItem | ExecuteTaskItem) -> list[Line]:
+def status_row(item: Item) -> list[Line]:
+    presenter = presenter_of(item)
     progress = []
-    if isinstance(item, WorkflowItem) and not item.workflow.ended:
-        progress.append(item.workflow.effective_phase)
-    done, total = progress_of(item)
+    if stage := presenter.stage(item):
+        progress.append(stage)
+    done, total = presenter.progress(item)
     if total:
         progress.append(f"{done}/{total}")
     return [

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from spectask_core.storage.fields import Doc
-from spectask_core.workflows.model import GATES, WAITING
+from spectask_core.workflows.model import GATES, PhaseStatus
 from spectask_core.workflows.review import USUAL_DOCUMENTS
 from spectask_tui.demo.agent import Agent
 
@@ -69,7 +69,7 @@ def run_workflow(agent: Agent, script: WorkflowScript) -> None:
         state = agent.call("state", action="get_state")
         phase = state.get("current_phase", "completed")
         status = state["phases"][phase]["status"] if phase != "completed" else ""
-        if "person_hold" in state or status in ("", WAITING, "blocked"):
+        if "person_hold" in state or status in ("", PhaseStatus.ASKING, "blocked"):
             agent.wait()
         elif status in ("done", "skipped"):
             moved = agent.call(
@@ -103,7 +103,7 @@ def rework_and_ask(agent: Agent, script: WorkflowScript, gate: str, phase: Doc) 
         )
         agent.write(f"{script.kb_dir}/{USUAL_DOCUMENTS[gate]}", addition, "a")
     if agent.call("state", action="get_state")["phases"][gate]["status"] != "done":
-        agent.call("state", action="update_phase", phase=gate, status=WAITING)
+        agent.call("state", action="update_phase", phase=gate, status=PhaseStatus.ASKING)
 
 
 def execute_one(agent: Agent, script: WorkflowScript, stuck: dict[str, str]) -> bool:

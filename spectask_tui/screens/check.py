@@ -4,8 +4,8 @@ import asyncio
 import threading
 
 from spectask_core.supervision import checks
-from spectask_core.supervision.actions.base import CheckResult, Request
-from spectask_core.workspace.items import ExecuteTaskItem, RunItem
+from spectask_core.supervision.actions.base import Request
+from spectask_core.supervision.checks import CheckResult
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.text import clean, short_path
 from spectask_tui.views.blocks import GAP, Block, Para, text
@@ -15,37 +15,33 @@ REDRAW_EVERY = 0.1
 
 
 class Check(Confirm):
-    def __init__(self, job: Job, item: RunItem | ExecuteTaskItem) -> None:
+    def __init__(self, job: Job) -> None:
         super().__init__(job, lambda width: self.page())
         self.add_class("-large")
-        self.item = item
-        self.commands = checks.commands_of(item)
+        self.item = job.targets[0].item
+        self.commands = self.item.commands
         self.done: list[CheckResult] = []
         self.output = ""
         self.stop = threading.Event()
         self.results: list[Result] | None = None
 
     def page(self) -> list[Block]:
-        where, limit = (
-            short_path(self.item.root),
-            f"for up to {checks.TIME_LIMIT / 60:.0f} minutes each",
+        asks = (
+            f"An agent wrote these commands. They run in {short_path(self.item.root)}, as you, "
+            f"for up to {checks.TIME_LIMIT / 60:.0f} minutes each."
         )
-        asks = f"An agent wrote these commands. They run in {where}, as you, {limit}."
         page: list[Block] = [text(asks, "warn"), GAP]
         for number, command in enumerate(self.commands):
             page.append(Para([(checks.spelled_out(command), "bold")], [("$ ", "accent")]))
             result = self.done[number] if number < len(self.done) else None
-            output = (
-                result.output
-                if result
-                else self.output * (self.is_busy and number == len(self.done))
-            )
+            is_running = self.is_busy and number == len(self.done)
+            output = result.output if result else self.output if is_running else ""
             page += [
                 text(line, "muted", "│ ", "faint")
                 for line in clean(output).rstrip().splitlines()[-100:]
             ]
             if result:
-                glyph, style = ("✓", "good") if result.outcome == "0" else ("✗", "bad")
+                glyph, style = ("✓", "good") if result.passed else ("✗", "bad")
                 page += [
                     text(f"{glyph} {checks.outcome_in_words(result.outcome)}", f"{style} bold"),
                     GAP,

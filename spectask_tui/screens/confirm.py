@@ -9,14 +9,14 @@ from textual.widget import Widget
 from textual.widgets import Input
 
 from spectask_core.supervision.actions.base import Action, Request
-from spectask_core.workspace.items import Item
+from spectask_core.workspace.items.base import Item
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.views.blocks import Block, text
+from spectask_tui.views.preview import Target
 from spectask_tui.widgets.field import Field
 from spectask_tui.widgets.page import Build
 
 SLOW_AFTER = 0.4
-ON_ENTER = {"note": "send", "cancel": "cancel the work"}  # where the action's name would mislead
 
 
 class Result(NamedTuple):
@@ -25,16 +25,17 @@ class Result(NamedTuple):
     refused: str = ""  # the code
 
     def in_words(self, name_of: Callable[[Item], str]) -> str:
-        is_named = self.message.startswith(f"{self.item.target} ")
-        rest = self.message.removeprefix(self.item.target) if is_named else f": {self.message}"
-        return name_of(self.item) + rest + f" ({self.refused})" * bool(self.refused)
+        rest = self.message.removeprefix(f"{self.item.target} ")
+        separator = ": " if rest == self.message else " "  # unless the message names the item
+        words = name_of(self.item) + separator + rest
+        return f"{words} ({self.refused})" if self.refused else words
 
 
 class Job(NamedTuple):
-    """One use of an action. Its items are as the person saw them, whatever happens to the files meanwhile."""
+    """One use of an action."""
 
     action: Action
-    items: list[Item]
+    targets: list[Target]
     heading: str
     comment: str  # typed earlier, for an attempt that was refused
     carry_out: Callable[[Request], Awaitable[list[Result]]]
@@ -69,7 +70,8 @@ class Confirm(Dialog[list[Result]]):
         return [self.body, self.comment]
 
     def keys(self) -> dict[str, str]:
-        return {"Enter": ON_ENTER.get(self.job.action.name, self.job.action.name), "Esc": "back"}
+        action = self.job.action
+        return {"Enter": action.confirm_label or action.name, "Esc": "back"}
 
     def request(self) -> Request | str:
         """Or what is still missing."""

@@ -12,7 +12,8 @@ from spectask_tui import keys
 from spectask_tui.editor import edit_file
 from spectask_tui.feed import Feed
 from spectask_tui.graph.mermaid import mermaid
-from spectask_tui.screens.acting import Actions
+from spectask_tui.presenters.base import GRAPH
+from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
 from spectask_tui.screens.palette import Palette, all_commands
@@ -22,7 +23,6 @@ from spectask_tui.text import clean, one_line
 from spectask_tui.views.board import Board, header
 from spectask_tui.views.help_page import help_for
 from spectask_tui.views.outline import Filter
-from spectask_tui.views.tabs import workflow_of
 from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.filter_field import FilterField
 from spectask_tui.widgets.footer import KeyFooter
@@ -157,12 +157,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def action_graph(self) -> None:
         details = self.panes.details
-        if "Graph" not in details.tabs:
+        if GRAPH not in details.tabs:
             self.toast(NO_GRAPH, "warning")
             return
-        if self.panes.active is details and details.tab == "Graph":
+        if self.panes.active is details and details.tab == GRAPH:
             details.graph.wants_compact = not details.graph.is_compact
-        details.show_tab("Graph")
+        details.show_tab(GRAPH)
         self.panes.enter(details)
 
     def action_back(self) -> None:
@@ -273,7 +273,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.toast(f"Copied {item.target}")
 
     def action_copy_mermaid(self) -> None:
-        owner = workflow_of(self.selection.item)
+        item = self.selection.item
+        owner = item.workflow_item if item else None
         if owner and owner.workflow.tasks:
             self.app.copy_to_clipboard(mermaid(owner.graph))
             self.toast(f"Copied. `spectask graph {owner.target} --format mermaid` prints the same.")

@@ -1,7 +1,7 @@
 """Which keys the footer offers, the most useful first."""
 
 from spectask_core.supervision.actions.catalog import ACTIONS
-from spectask_core.workspace.items import Item
+from spectask_core.workspace.items.base import Item
 from spectask_tui.screens.selection import Selection
 from spectask_tui.widgets.panes import Panes
 

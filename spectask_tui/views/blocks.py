@@ -5,17 +5,19 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from spectask_core.storage.documents import Document, read_document
-from spectask_core.supervision import checks, evidence
-from spectask_core.supervision.inbox import InboxItem
+from spectask_core.supervision import checks
+from spectask_core.tasks.model import CHECK_PASSED
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, Work
-from spectask_tui.status_styles import INBOX_STYLES
+from spectask_core.workspace.items.base import Check, InboxItem, Item, Work
+from spectask_core.workspace.items.record import decision_in_brief
+from spectask_tui.status_styles import INBOX_STYLES, style_of_status
 from spectask_tui.text import Line, age, ago, clean
 
 LONGEST_MARKDOWN = 60_000  # characters; rendering takes about a second for that
 MOST_LINES = 5_000
 LONGEST_TEXT = 4_000
+LATEST_DECISIONS = 5
 
 
 class Para(NamedTuple):
@@ -55,56 +57,67 @@ def capped(blocks: list[Block], most: int) -> list[Block]:
     )
 
 
-def attention(item: Item, needs: list[InboxItem], now: float) -> list[Block]:
+def dotted(*facts: str) -> str:
+    """To follow other text on its line."""
+    return "".join(f" · {each}" for each in facts if each)
+
+
+def attention(item: Item, inbox_items: list[InboxItem], now: float) -> list[Block]:
     """Why it is in the inbox, and what does not add up."""
     blocks: list[Block] = []
-    for need in needs:
-        look = INBOX_STYLES[need.kind]
-        facts = [f"for {age(now - need.since)}"] * (now - need.since >= 60)
-        facts += [f"holds up {counted(need.holds_up, 'task')}"] * bool(need.holds_up)
-        reason = [
-            (need.reason[:LONGEST_TEXT], f"{look.style} bold"),
-            ("".join(f" · {x}" for x in facts), "muted"),
-        ]
+    for waiting in inbox_items:
+        look = INBOX_STYLES[waiting.kind]
+        facts = []
+        if now - waiting.since >= 60:
+            facts.append(f"for {age(now - waiting.since)}")
+        if waiting.holds_up:
+            facts.append(f"holds up {counted(waiting.holds_up, 'task')}")
+        reason = [(waiting.reason[:LONGEST_TEXT], f"{look.style} bold"), (dotted(*facts), "muted")]
         blocks.append(Para(reason, [(f"{look.glyph} ", look.style)]))
-        if need.prompt:
-            blocks.append(text(f"Press y to copy this for the agent: {need.prompt}", lead="  "))
-    return blocks + capped(
-        [text(each, "warn", "⚠ ", "warn") for each in evidence.warnings_of(item)], 8
-    )
+        if waiting.prompt:
+            blocks.append(text(f"Press y to copy this for the agent: {waiting.prompt}", lead="  "))
+    return blocks + capped([text(each, "warn", "⚠ ", "warn") for each in item.warnings()], 8)
+
+
+def hold(item: Work) -> list[Block]:
+    """Its own pause is left out, because the inbox's reason tells of it."""
+    held = item.assessment.hold
+    if held is None or not (held.is_cancel or held.inherited_from):
+        return []
+    look = style_of_status(held.status)
+    what = f"Its {held.inherited_from} is {held.status}" if held.inherited_from else "Cancelled"
+    return [text(f"{what} by {held.quote}", "", f"{look.glyph} ", look.style)]
 
 
 def decisions(item: Work, now: float) -> list[Block]:
     blocks: list[Block] = []
-    for event in [each for each in item.events if each.is_decision][:-6:-1]:
-        got = item.delivered.get(event.id)
-        reader = (
-            got.reader.removeprefix("agent ")
-            if got and got.reader.startswith("agent ")
-            else "the agent"
-        )
-        state = (f"delivered to {reader}", "good") if got else ("not delivered yet", "warn")
-        what = "message" if event.action == "note" else f"{event.action}: {event.summary}"
-        head = [(what, ""), (f" · {event.actor}, {ago(event.time, now)} · ", "muted"), state]
-        blocks.append(Para(head, [("✓ " if got else "○ ", state[1])]))
-        blocks += [text(f"“{event.comment}”", "accent", "  ")] * bool(event.comment)
+    latest = [event for event in item.events if event.is_decision][-LATEST_DECISIONS:]
+    for decision in reversed(latest):
+        if delivery := item.delivered.get(decision.mark):
+            glyph = "✓ "
+            state = (f"delivered to {delivery.agent_name or 'the agent'}", "good")
+        else:
+            glyph = "○ "
+            state = ("not delivered yet", "warn")
+        by = (f" · {decision.actor}, {ago(decision.time, now)} · ", "muted")
+        blocks.append(Para([(decision_in_brief(decision), ""), by, state], [(glyph, state[1])]))
+        if decision.comment:
+            blocks.append(text(f"“{decision.comment}”", "accent", "  "))
     return section("Decisions", blocks)
 
 
 def command_with_check(
-    item: RunItem | ExecuteTaskItem, command: str, now: float, *, with_output: bool
+    command: str, check: Check | None, now: float, *, with_output: bool
 ) -> list[Block]:
-    result, event = checks.latest_checks(item).get(command, (None, None))
-    line = [(f"$ {checks.spelled_out(command[:LONGEST_TEXT])}  ", "")]
-    if result is None or event is None:
-        return [Para([*line, ("not checked", "muted")], [("  ", "")])]
-    passed = result.result == "0"
-    verdict = f"{'✓' if passed else '✗'} checked {ago(event.time, now)}: {checks.outcome_in_words(result.result)}"
-    tail = clean(result.output).strip().splitlines()[-8:] if with_output or not passed else []
-    return [
-        Para([*line, (verdict, "good" if passed else "bad bold")], [("  ", "")]),
-        *(text(x, "muted", "  │ ") for x in tail),
-    ]
+    indent = [("  ", "")]
+    shown = (f"$ {checks.spelled_out(command[:LONGEST_TEXT])}  ", "")
+    if check is None:
+        return [Para([shown, ("not checked", "muted")], indent)]
+    passed = check.outcome == CHECK_PASSED
+    words = f"checked {ago(check.time, now)}: {checks.outcome_in_words(check.outcome)}"
+    verdict = (f"✓ {words}", "good") if passed else (f"✗ {words}", "bad bold")
+    tail = clean(check.output).strip().splitlines()[-8:] if with_output or not passed else []
+    return [Para([shown, verdict], indent), *(text(line, "muted", "  │ ") for line in tail)]
 
 
 def diff(lines: Iterable[str]) -> list[Block]:
@@ -127,10 +140,10 @@ def document(read: Document, root: str) -> list[Block]:
     if read.path.lower().endswith((".md", ".markdown")) and len(read.text) <= LONGEST_MARKDOWN:
         return [Prose(read.text)]
     lines = read.text.split("\n", MOST_LINES)
-    rest = [text(f"… {name} is too long to show whole. Open it with e.", "warn")] * (
-        len(lines) > MOST_LINES
-    )
-    return [*(text(line.rstrip("\r")) for line in lines[:MOST_LINES]), *rest]
+    page: list[Block] = [text(line.rstrip("\r")) for line in lines[:MOST_LINES]]
+    if len(lines) > MOST_LINES:
+        page.append(text(f"… {name} is too long to show whole. Open it with e.", "warn"))
+    return page
 
 
 def documents_page(item: Item, paths: list[str], shown: str) -> list[Block]:
@@ -142,5 +155,5 @@ def documents_page(item: Item, paths: list[str], shown: str) -> list[Block]:
         (f" {os.path.basename(path)} ", "reverse bold" if path == shown else "muted")
         for path in near
     ]
-    hint = [(f"  d: next of {len(paths)}" * (len(paths) > 1), "faint")]
+    hint = [(f"  d: next of {len(paths)}", "faint")] if len(paths) > 1 else []
     return [Para(names + hint), GAP, *document(read_document(shown), item.root)]

@@ -1,17 +1,20 @@
 """All that the panes show of one snapshot, worked out away from the thread that answers keys."""
 
 import os
-from collections import Counter
 from typing import NamedTuple
 
-from spectask_core.supervision.inbox import InboxItem, inbox
-from spectask_core.supervision.timeline import LogEntry, Timeline
+from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.timeline import Timeline
+from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import counted
-from spectask_core.workspace.items import Item, RunItem
-from spectask_core.workspace.snapshot import Snapshot
+from spectask_core.workflows.model import PhaseStatus, TaskStatus
+from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
+from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 from spectask_tui.text import Line, short_path, spread, width_of
 
 KEPT_EVENTS = 400
+WIDE = 100  # cells
+APP_NAME = (" spectask ", "accent bold")
 MODES = {
     "live": ("● live", "good"),
     "starting": ("○ starting", "muted"),
@@ -23,19 +26,19 @@ MODES = {
 
 class Board(NamedTuple):
     snapshot: Snapshot = Snapshot()
-    needs: tuple[InboxItem, ...] = ()
+    inbox: tuple[InboxItem, ...] = ()
     entries: tuple[LogEntry, ...] = ()
     running: int = 0
     ended: int = 0
 
     def name_of(self, item: Item) -> str:
         """Work trees of one project often hold tasks of the same name."""
-        return (
-            f"{os.path.basename(item.root)} › " * (len(self.snapshot.workspaces) > 1) + item.target
-        )
+        if len(self.snapshot.workspaces) == 1:
+            return item.target
+        return f"{os.path.basename(item.root)} › {item.target}"
 
     def inbox_of(self, key: str) -> list[InboxItem]:
-        return [need for need in self.needs if need.item.key == key]
+        return [waiting for waiting in self.inbox if waiting.item.key == key]
 
 
 class BoardMaker:
@@ -43,55 +46,70 @@ class BoardMaker:
         self.timeline = Timeline(KEPT_EVENTS)
 
     def make(self, snapshot: Snapshot, now: float) -> Board:
-        counts = Counter[str]()
-        for workspace in snapshot.workspaces:
-            counts.update(run.run.status for run in workspace.live_runs if isinstance(run, RunItem))
-            counts["ended"] += len(workspace.tasks) - len(workspace.live_tasks)
-            for workflow in workspace.readable_workflows():
-                at_work = len(workflow.graph.with_status("running")) or workflow.status == "running"
-                counts["ended" if workflow.workflow.ended else "running"] += (
-                    workflow.workflow.ended or at_work
-                )
         entries = self.timeline.of_all(snapshot) if snapshot.mode != "loading" else []
         return Board(
             snapshot,
             tuple(inbox(snapshot, now)),
             tuple(entries),
-            counts["running"],
-            counts["ended"],
+            running=sum(map(count_running, snapshot.workspaces)),
+            ended=sum(map(count_ended, snapshot.workspaces)),
         )
 
 
+def count_running(workspace: WorkspaceView) -> int:
+    count = sum(item.status == RunStatus.RUNNING for item in workspace.active_runs)
+    for item in workspace.readable_workflows():
+        if tasks := item.graph.with_status(TaskStatus.RUNNING):
+            count += len(tasks) if item.is_live else 0
+        elif item.status == PhaseStatus.RUNNING:
+            count += 1
+    return count
+
+
+def count_ended(workspace: WorkspaceView) -> int:
+    workflows = sum(not item.is_live for item in workspace.workflows.values())
+    return workflows + len(workspace.tasks) - len(workspace.live_tasks)
+
+
 def aged(board: Board, now: float) -> Board:
-    return board._replace(needs=tuple(inbox(board.snapshot, now)))
+    return board._replace(inbox=tuple(inbox(board.snapshot, now)))
 
 
 def header(board: Board, width: int, name: str, read_only: bool) -> Line:
-    workspaces, (mode, mode_style) = board.snapshot.workspaces, MODES[board.snapshot.mode]
-    waiting = len(board.needs)
-    right = [(f"  {waiting:,} need{'s' * (waiting == 1)} you", "warn bold" if waiting else "muted")]
-    if width >= 100:
-        right.append((f" · {board.running:,} running · {board.ended:,} ended", "muted"))
-    right += [("  read-only" * read_only, "accent"), (f"  {mode}", mode_style)]
-    right.append(
-        (f": {board.snapshot.note[: width // 3]} " if board.snapshot.note else " ", mode_style)
-    )
-    strict = {each.config.approvals.require_human for each in workspaces}
-    words = (
-        ("only a person approves", "agents may approve")
-        if width >= 100
-        else ("you approve", "agents may approve")
-    )
-    approver = [(f" · {words[False in strict]}", "muted")] if len(strict) == 1 else []
-    place = name or (
-        short_path(workspaces[0].root)
-        if len(workspaces) == 1
-        else counted(len(workspaces), "workspace")
-    )
-    room = max(12, width - width_of(right + approver) - 11)
-    place = place if width_of([(place, "")]) <= room else "…/" + place.rpartition("/")[2]
-    return spread(
-        [(" spectask ", "accent bold"), (f" {place}" * bool(workspaces), ""), *approver],
-        right,
-        width,
-    )
+    workspaces = board.snapshot.workspaces
+    right = counts_and_mode(board, width, read_only)
+    if not workspaces:
+        return spread([APP_NAME], right, width)
+    approver = who_approves(workspaces, width)
+    if name:
+        place = name
+    elif len(workspaces) == 1:
+        place = short_path(workspaces[0].root)
+    else:
+        place = counted(len(workspaces), "workspace")
+    room = max(12, width - width_of([APP_NAME, *approver, *right]) - 1)
+    if width_of([(place, "")]) > room:
+        place = "…/" + place.rpartition("/")[2]
+    return spread([APP_NAME, (f" {place}", ""), *approver], right, width)
+
+
+def counts_and_mode(board: Board, width: int, read_only: bool) -> Line:
+    waiting = len(board.inbox)
+    verb = "needs" if waiting == 1 else "need"
+    line = [(f"  {waiting:,} {verb} you", "warn bold" if waiting else "muted")]
+    if width >= WIDE:
+        line.append((f" · {board.running:,} running · {board.ended:,} ended", "muted"))
+    if read_only:
+        line.append(("  read-only", "accent"))
+    mode, style = MODES[board.snapshot.mode]
+    if board.snapshot.note:
+        mode += f": {board.snapshot.note[: width // 3]}"
+    return [*line, (f"  {mode} ", style)]
+
+
+def who_approves(workspaces: tuple[WorkspaceView, ...], width: int) -> Line:
+    """Nothing where the workspaces differ in this."""
+    settings = {each.config.approvals.require_human for each in workspaces}
+    if settings == {True}:
+        return [(" · only a person approves" if width >= WIDE else " · you approve", "muted")]
+    return [(" · agents may approve", "muted")] if settings == {False} else []

@@ -1,15 +1,21 @@
 """The keys, with what each would do to the selection or why it cannot."""
 
 from spectask_core.supervision.actions.catalog import ACTIONS
-from spectask_core.workspace.items import Item
+from spectask_core.workspace.items.base import Item
 from spectask_tui.keys import GROUPS, Key
 from spectask_tui.status_styles import INBOX_STYLES, STATUS_STYLES
 from spectask_tui.views.blocks import Block, Para, section, text
 
 PANES = {
-    "Needs you": "what waits for you, gates first. +N is how many tasks it holds up; then how long it has waited.",
+    "Needs you": (
+        "what waits for you, gates first. "
+        "+N is how many tasks it holds up; then how long it has waited."
+    ),
     "Tasks": "every workflow and task. ← and → fold and unfold.",
-    "Details": "the selection. In the graph, ← and → follow edges, and the keys below act on the selected box.",
+    "Details": (
+        "the selection. In the graph, ← and → follow edges, "
+        "and the keys below act on the selected box."
+    ),
     "Events": "what the files record. Moving up pauses it; f follows again.",
 }
 

@@ -1,20 +1,13 @@
-"""Which rows the tree has: workspaces, workflows, tasks and their parts, under the folds and the filter."""
+"""Which rows the tree has, under the folds and the filter."""
 
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from spectask_core.tasks.layout import TASKS_FOLDER
-from spectask_core.workspace.items import (
-    ExecuteTaskItem,
-    Item,
-    RunItem,
-    Task,
-    Unreadable,
-    WorkflowItem,
-)
-from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
-from spectask_tui.status_styles import style_of_status
+from spectask_core.workspace.items.base import Item
+from spectask_core.workspace.snapshot import Snapshot, Task, WorkspaceView
+from spectask_tui.presenters.registry import presenter_of
 
 OPEN_AT_FIRST_UP_TO = 12  # children
 
@@ -26,9 +19,8 @@ class Filter:
         self.text = text.strip()
         words = self.text.casefold().split()
         self.words = [word for word in words if not word.startswith("status:")]
-        self.statuses = tuple(
-            s for word in words if word not in self.words for s in word[7:].split(",") if s
-        )
+        lists = [word.removeprefix("status:") for word in words if word not in self.words]
+        self.statuses = tuple(status for each in lists for status in each.split(",") if status)
 
     def __bool__(self) -> bool:
         return bool(self.words or self.statuses)
@@ -37,13 +29,13 @@ class Filter:
         searched = " ".join(texts).casefold()
         return all(word in searched for word in self.words)
 
-    def accepts(self, item: Item, *more: str) -> bool:
-        stored = item.task.status if isinstance(item, ExecuteTaskItem) else ""
-        names = (item.status, style_of_status(item.status).word, stored, *more[:1])
+    def accepts(self, item: Item, inbox_kind: str = "", reason: str = "") -> bool:
+        presenter = presenter_of(item)
+        names = (*presenter.status_names(item), inbox_kind)
         if self.statuses and not any(name.casefold().startswith(self.statuses) for name in names):
             return False
-        agent = item.run.assigned_to if isinstance(item, RunItem) else ""
-        return self.finds(item.target, item.title, agent, os.path.basename(item.root), *more)
+        workspace = os.path.basename(item.root)
+        return self.finds(*presenter.search_texts(item), workspace, inbox_kind, reason)
 
 
 class Row(NamedTuple):
@@ -64,9 +56,8 @@ def ended_key(root: str) -> str:
 
 class Outline:
     def __init__(self) -> None:
-        self.folds: dict[
-            str, bool
-        ] = {}  # whether open; settled at first sight, so that a refresh never refolds
+        # Whether each is open. It is settled at first sight, so that a refresh never refolds.
+        self.folds: dict[str, bool] = {}
         self.filter = Filter()
         self.selected = ""
         self.pinned = ""  # work that ends while it is selected stays where it is
@@ -100,7 +91,7 @@ class Outline:
             if holder := workspace.task_holding(workflow.file):
                 nested.setdefault(holder.folder, []).append(workflow)
             else:
-                (live if is_live(workflow) or workflow.key == self.pinned else ended).append(
+                (live if workflow.is_live or workflow.key == self.pinned else ended).append(
                     workflow
                 )
         kept = live_workflow_tops(workspace)
@@ -111,8 +102,10 @@ class Outline:
         live += (tasks[folder] for folder in sorted(tasks))
         for branch in live:
             yield from self.unfold(branch, depth, nested)
-        key, count = ended_key(workspace.root), len(ended) + len(workspace.tasks) - len(tasks)
-        is_open, inner = self.folds.get(key, False) or bool(self.filter), list[Row]()
+        key = ended_key(workspace.root)
+        count = len(ended) + len(workspace.tasks) - len(tasks)
+        is_open = self.folds.get(key, False) or bool(self.filter)
+        inner = []
         if is_open:
             rest = (task for task in workspace.tasks.values() if task.folder not in tasks)
             ended += sorted(rest, key=lambda task: -task.updated)
@@ -123,26 +116,26 @@ class Outline:
 
     def unfold(self, branch: Branch, depth: int, nested: dict[str, list[Branch]]) -> list[Row]:
         item: Item | None
+        parts: list[Branch]
         if isinstance(branch, Task):
-            key, item = branch.folder, branch.runs[-1] if branch.runs else None
+            key = branch.folder
+            item = branch.runs[-1] if branch.runs else None
             parts = [*nested.get(key, ()), *branch.subtasks]
-            count, wanted = len(parts) + len(branch.runs[:-1]), bool(parts) and not branch.at_rest
-            parts += branch.runs[-2::-1] if count else ()
+            opens_at_first = bool(parts) and branch.is_live
+            parts += reversed(branch.runs[:-1])
+            count = len(parts)
         else:
-            key, item, parts = branch.key, branch, []
-            count = len(branch.workflow.tasks) if isinstance(branch, WorkflowItem) else 0
-            wanted = (
-                isinstance(branch, WorkflowItem)
-                and branch.workflow.effective_phase == "execute"
-                and is_live(branch)
-            )
+            key = branch.key
+            item = branch
+            parts = []
+            count = branch.part_count
+            opens_at_first = presenter_of(branch).opens_at_first(branch)
         is_open = None
         if count:
-            is_open = self.folds.setdefault(key, wanted and count <= OPEN_AT_FIRST_UP_TO) or bool(
-                self.filter
-            )
-        if is_open and isinstance(branch, WorkflowItem):
-            parts += map(branch.task_item, branch.workflow.tasks)
+            opens_at_first = opens_at_first and count <= OPEN_AT_FIRST_UP_TO
+            is_open = self.folds.setdefault(key, opens_at_first) or bool(self.filter)
+        if is_open and item:
+            parts += item.parts()
         inner = (
             [row for part in parts for row in self.unfold(part, depth + 1, nested)]
             if is_open
@@ -156,25 +149,29 @@ class Outline:
 
     def reveal(self, workspace: WorkspaceView, key: str) -> None:
         """Open the folds above an item."""
-        path, top = key.partition("\0")[0], top_key(workspace, key)
+        path = key.partition("\0")[0]
+        top = top_key(workspace, key)
         task = workspace.task_holding(top)
         above = (
             [each.folder for each in task.family() if path.startswith(each.folder + "/")]
             if task
             else []
         )
-        self.folds |= dict.fromkeys([workspace.root, *above, *[path] * (path != key)], True)
+        if path != key:  # a part, so its owner opens too
+            above.append(path)
+        self.folds |= dict.fromkeys([workspace.root, *above], True)
         if has_ended(workspace, top) and top != self.pinned:
             self.folds[ended_key(workspace.root)] = True
 
     def select(self, snapshot: Snapshot, key: str) -> None:
-        item, self.selected = snapshot.find(key), key
+        self.selected = key
+        item = snapshot.find(key)
         top = top_key(workspace := snapshot.workspace_of(item), key) if item else ""
         if top != self.pinned:
             self.pinned = top if item and not has_ended(workspace, top) else ""
 
     def has_moved(self, snapshot: Snapshot, pinned_before: str) -> bool:
-        """Whether work that was kept in place for the selection's sake now belongs among the ended."""
+        """Whether work that was kept in place for the selection now belongs among the ended."""
         if pinned_before == self.pinned or not pinned_before:
             return False
         return any(has_ended(workspace, pinned_before) for workspace in snapshot.workspaces)
@@ -182,7 +179,7 @@ class Outline:
 
 def has_ended(workspace: WorkspaceView, top: str) -> bool:
     branch = workspace.task_holding(top) or workspace.workflows.get(top)
-    return branch is not None and not is_live(branch) and top not in live_workflow_tops(workspace)
+    return branch is not None and not branch.is_live and top not in live_workflow_tops(workspace)
 
 
 def live_workflow_tops(workspace: WorkspaceView) -> set[str]:
@@ -190,20 +187,13 @@ def live_workflow_tops(workspace: WorkspaceView) -> set[str]:
     return {
         top_key(workspace, file)
         for file, workflow in workspace.workflows.items()
-        if is_live(workflow)
+        if workflow.is_live
     }
-
-
-def is_live(branch: Branch) -> bool:
-    if isinstance(branch, Task):
-        return not branch.at_rest
-    return isinstance(branch, Unreadable) or (
-        isinstance(branch, WorkflowItem) and not branch.workflow.ended
-    )
 
 
 def top_key(workspace: WorkspaceView, key: str) -> str:
     """The top-level task or workflow that an item belongs to."""
-    path, container = key.partition("\0")[0], f"{workspace.root}/{TASKS_FOLDER}/"
+    path = key.partition("\0")[0]
+    container = f"{workspace.root}/{TASKS_FOLDER}/"
     task = workspace.tasks.get(path.removeprefix(container).partition("/")[0])
     return task.folder if task else path

@@ -7,21 +7,19 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from spectask_core.storage.files import signature
-from spectask_core.supervision.actions import on_workflows
-from spectask_core.supervision.evidence import document_paths
-from spectask_core.workflows import review
-from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, Unreadable
-from spectask_tui.text import width_of
+from spectask_core.workspace.items.base import Item
+from spectask_tui.presenters.base import DOCUMENTS, GRAPH, OVERVIEW
+from spectask_tui.presenters.registry import presenter_of
+from spectask_tui.text import Line, width_of
 from spectask_tui.textual_internals import set_border_title
-from spectask_tui.views import blocks, tabs, workflow_pages
+from spectask_tui.views import blocks
 from spectask_tui.views.board import Board
+from spectask_tui.views.empty_page import page_without_item
 from spectask_tui.widgets.base import Bar, Lines
 from spectask_tui.widgets.graph_view import GraphView
 from spectask_tui.widgets.page import Page
 from spectask_tui.widgets.painter import title
 from spectask_tui.widgets.tab_bar import TabBar
-
-DIFF_MAX_AGE = 5  # seconds; source files are not watched
 
 
 class Documents(NamedTuple):
@@ -43,7 +41,7 @@ class Detail(Vertical, inherit_bindings=False):
         self.chosen_tabs: dict[str, str] = {}  # by `tab_group`
         self.chosen_document = ""
         self.heading = ""
-        self.status_bar = Bar(lambda width: tabs.strip_of(self.item, width, clock()), id="status")
+        self.status_bar = Bar(self.status_line, id="status")
         self.tab_bar = TabBar()
         self.graph = GraphView()
         self.page = Page("page", is_height_fixed=True)
@@ -56,7 +54,7 @@ class Detail(Vertical, inherit_bindings=False):
 
     @property
     def tabs(self) -> list[str]:
-        return tabs.tabs_of(self.item)
+        return presenter_of(self.item).tabs(self.item) if self.item else []
 
     @property
     def tab(self) -> str:
@@ -68,17 +66,24 @@ class Detail(Vertical, inherit_bindings=False):
 
     @property
     def invites_editing(self) -> bool:
-        return isinstance(self.item, Unreadable) or self.tab == "Documents"
+        if self.item and presenter_of(self.item).is_fixed_by_editing:
+            return True
+        return self.tab == DOCUMENTS
 
     @property
     def key_to_select(self) -> str:
         """Of the box that the graph's cursor has moved to."""
-        key = self.graph.cursor_key if self.tab == "Graph" else ""
+        key = self.graph.cursor_key if self.tab == GRAPH else ""
         return "" if self.item and key == self.item.key else key
 
     @property
     def moving_part(self) -> Lines:
-        return self.graph if self.tab == "Graph" else self.page
+        return self.graph if self.tab == GRAPH else self.page
+
+    def status_line(self, width: int) -> Line:
+        return (
+            presenter_of(self.item).status_line(self.item, width, self.clock()) if self.item else []
+        )
 
     def move(self, rows: int) -> None:
         self.moving_part.move(rows)
@@ -87,7 +92,7 @@ class Detail(Vertical, inherit_bindings=False):
         self.page.move_pages(pages)
 
     def shift(self, steps: int) -> None:
-        if self.tab == "Documents":
+        if self.tab == DOCUMENTS:
             self.action_next_document(steps)
         else:
             self.moving_part.shift(steps)
@@ -101,16 +106,20 @@ class Detail(Vertical, inherit_bindings=False):
 
     def action_next_document(self, steps: int) -> None:
         paths, current = self.documents()
-        if paths and self.tab == "Documents":
+        if paths and self.tab == DOCUMENTS:
             self.chosen_document = paths[(paths.index(current) + steps) % len(paths)]
-        self.show_tab("Documents")
+        self.show_tab(DOCUMENTS)
 
     def documents(self) -> Documents:
         """The current one is the person's choice, else the open gate's, else the first."""
         if self.item is None:
             return Documents([], "")
-        paths = document_paths(self.item)
-        preferred = [self.chosen_document, *gate_documents(self.item), *paths]
+        paths = self.item.documents()
+        preferred = [
+            self.chosen_document,
+            *presenter_of(self.item).due_documents(self.item),
+            *paths,
+        ]
         return Documents(paths, next((path for path in preferred if path in paths), ""))
 
     def show_tab(self, tab: str) -> None:
@@ -130,63 +139,49 @@ class Detail(Vertical, inherit_bindings=False):
             self.heading = heading
             set_border_title(self, title(heading))
         tab = self.tab
-        shows_graph = tab == "Graph"
+        shows_graph = tab == GRAPH
         if self.graph.display != shows_graph:
             self.graph.display = shows_graph
-        if shows_graph and (workflow := tabs.workflow_of(self.item)):
-            task_id = self.item.task.id if isinstance(self.item, ExecuteTaskItem) else None
-            self.graph.show(workflow, task_id)
+        if shows_graph and self.item and self.item.workflow_item:
+            self.graph.show(self.item.workflow_item, self.item.task_id or None)
         self.status_bar.redraw()
         self.tab_bar.show(self.tabs, tab, self.graph.legend if shows_graph else "")
         self.show_page(self.item, tab, self.board)
 
     def show_page(self, item: Item | None, tab: str, board: Board) -> None:
         if item is None:
-            self.page.show(None, lambda width: tabs.page_without_item(board, self.is_filtered))
-        elif tab == "Documents":
+            self.page.show(None, lambda width: page_without_item(board, self.is_filtered))
+        elif tab == DOCUMENTS:
             paths, current = self.documents()
             self.page.show(
                 current,
                 lambda width: blocks.documents_page(item, paths, current),
                 version=(paths, signature(current)),
             )
-        elif tab == "Diff" and isinstance(item, ExecuteTaskItem):
-            self.page.show(
-                (item.key, tab),
-                lambda width: workflow_pages.execute_task_diff(item),
-                version=(item.task, self.clock() // DIFF_MAX_AGE),
-            )
         else:
+            presenter = presenter_of(item)
             self.page.show(
                 (item.key, tab),
                 lambda width: (
-                    self.full_title(item, width) + tabs.page_of(item, tab, board, self.clock())
+                    self.full_title(item, width) + presenter.page(item, tab, board, self.clock())
                 ),
+                version=presenter.page_version(item, tab, self.clock()),
             )
 
     def full_title(self, item: Item, width: int) -> list[blocks.Block]:
         """The title once more, if the border cuts it short."""
         is_cut = width_of([(self.heading, "")]) > width - 2
-        if is_cut and self.tab in ("Overview", "Graph"):
+        if is_cut and self.tab in (OVERVIEW, GRAPH):
             return [blocks.text(item.title[:300], "bold")]
         return []
 
 
 def tab_group(item: Item | None) -> str:
-    """The chosen tab is kept between the items of a group."""
-    return "runs" if isinstance(item, RunItem) else "workflows"
+    return presenter_of(item).tab_group if item else ""
 
 
 def heading_of(item: Item | None, board: Board) -> str:
     if item is None:
         return ""
-    if isinstance(item, Unreadable) or item.title in ("", item.target):
-        return board.name_of(item)
-    return f"{board.name_of(item)} · {item.title}"
-
-
-def gate_documents(item: Item) -> list[str]:
-    owner = tabs.workflow_of(item)
-    if owner and (gate := on_workflows.gate_of(owner)):
-        return review.document_paths(owner.workflow, gate, owner.file, owner.root)
-    return []
+    subtitle = presenter_of(item).subtitle(item)
+    return f"{board.name_of(item)} · {subtitle}" if subtitle else board.name_of(item)

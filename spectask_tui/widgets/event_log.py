@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Sequence
 
 from spectask_core.storage.files import is_within
-from spectask_core.supervision.timeline import LogEntry, Timeline, history_of
-from spectask_core.workspace.items import Item
+from spectask_core.supervision.timeline import Timeline
+from spectask_core.workspace.items.base import Item, LogEntry
 from spectask_tui.text import Line
 from spectask_tui.views.board import KEPT_EVENTS, Board
 from spectask_tui.views.outline import Filter
@@ -34,7 +34,7 @@ class EventLog(Rows[LogEntry]):
     def entries(self) -> Sequence[LogEntry]:
         entries: Sequence[LogEntry] = self.board.entries
         if self.of_selection:
-            history = history_of(self.board.snapshot, self.item) if self.item else []
+            history = self.board.snapshot.family_of(self.item) if self.item else []
             entries = self.item_timeline.of(history)
         if not self.filter:
             return entries

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from spectask_core.supervision.inbox import InboxItem
+from spectask_core.workspace.items.base import InboxItem
 from spectask_tui.text import Line, width_of
 from spectask_tui.views.board import Board
 from spectask_tui.views.outline import Filter
@@ -24,7 +24,7 @@ class InboxList(ItemRows[InboxItem]):
         return row.item.key
 
     def show(self, board: Board, wanted: Filter) -> None:
-        everything = board.needs
+        everything = board.inbox
         rows = [
             row
             for row in everything

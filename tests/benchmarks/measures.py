@@ -13,7 +13,7 @@ from statistics import median, quantiles
 from mcp import Client, StdioServerParameters
 
 from spectask_core.workflows.graph import Graph
-from spectask_core.workflows.model import read_execute_tasks
+from spectask_core.workflows.store import read_execute_tasks
 from spectask_tui.graph.drawing import lay_out
 from tests.benchmarks import workspaces
 from tests.benchmarks.terminal import Terminal

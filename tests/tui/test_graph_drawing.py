@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from spectask_core.workflows.graph import Graph
-from spectask_core.workflows.model import read_execute_tasks
+from spectask_core.workflows.store import read_execute_tasks
 from spectask_tui.graph.drawing import Drawing, lay_out
 from spectask_tui.graph.mermaid import mermaid
 

@@ -75,7 +75,7 @@ async def test_the_inbox_keeps_its_height_until_typing_stops(project):
     for name in "abc":
         project.write(f"spec-task/{name}/status.yaml", status("T", "blocked"))
     async with console(project) as ui:
-        ui.main.show(ui.main.board._replace(needs=ui.main.board.needs[:1]), while_typing=True)
+        ui.main.show(ui.main.board._replace(inbox=ui.main.board.inbox[:1]), while_typing=True)
         assert (len(ui.main.panes.inbox.rows), ui.main.panes.inbox.virtual_size.height) == (1, 3)
         project.write("spec-task/c/status.yaml", status("T"))
         await ui.until(lambda: len(ui.pane("inbox").splitlines()) == 2)

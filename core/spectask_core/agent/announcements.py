@@ -1,4 +1,7 @@
-"""Word from the tool hook to the tool. MCP does not say which session calls; the hook knows, and runs first."""
+"""Tells a tool call which host session made it.
+
+MCP does not say. The tool hook knows, and runs first.
+"""
 
 import json
 import os

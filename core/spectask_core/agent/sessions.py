@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from spectask_core.errors import Damaged
 from spectask_core.storage.files import read_bytes, write_disposable
-from spectask_core.tasks.layout import run_files, runs_above, task_names
+from spectask_core.tasks.layout import latest_run_file, runs_above, task_names
 from spectask_core.workflows.layout import state_file
 from spectask_core.workspace.roots import LOCAL_FOLDER, find_root, local_path
 
@@ -29,7 +29,7 @@ class SessionWork(NamedTuple):
         """Its status file of the moment, or nothing."""
         if self.is_workflow:
             return file if os.path.isfile(file := state_file(self.folder)) else ""
-        return "".join(run_files(self.folder)[-1:])
+        return latest_run_file(self.folder) or ""
 
     def governing_files(self) -> list[str]:
         """Its own file, then those of the tasks above it."""
@@ -72,7 +72,10 @@ def bind(root: str, session: str, work: SessionWork) -> None:
 
 
 def take_up(root: str, session: str, work: SessionWork, *, changes: bool) -> bool:
-    """A change binds the session; a read binds only one that has no work. Returns whether this bound it."""
+    """A change binds the session; a read binds only one that has no work.
+
+    Returns whether this bound it.
+    """
     before = work_of(root, session)
     if before and before.folder == work.folder:
         if work.task_ids in ((), before.task_ids[-1:]):

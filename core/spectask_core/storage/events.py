@@ -2,22 +2,31 @@
 
 import time
 from collections.abc import Callable
+from enum import StrEnum, auto
 
 from msgspec import Struct
 
 from spectask_core.storage.fields import Doc, count, records, text
 from spectask_core.storage.times import parse_time
 
-PERSON_CHANNELS = ("console", "cli")
+
+class Channel(StrEnum):
+    AGENT = auto()
+    CONSOLE = auto()
+    CLI = auto()
+
+
+PERSON_CHANNELS = (Channel.CONSOLE, Channel.CLI)
+NOTE = "note"
 
 
 class View(Struct, frozen=True, gc=False, array_like=True):
-    """An immutable reading of part of a file."""
+    """An immutable, typed copy of part of a file."""
 
 
 class Actor(Struct, frozen=True):
     name: str = "agent"
-    channel: str = "agent"
+    channel: str = Channel.AGENT
     clock: Callable[[], float] = time.time
 
     @property
@@ -26,7 +35,7 @@ class Actor(Struct, frozen=True):
 
 
 class Event(View, frozen=True):
-    """An agent's call leaves one event per effect. A person's action leaves one, which lists its effects."""
+    """An agent's call leaves one event per effect. A person's action leaves one for them all."""
 
     id: int
     time: float
@@ -47,8 +56,26 @@ class Event(View, frozen=True):
         return self.channel in PERSON_CHANNELS
 
     @property
+    def is_note(self) -> bool:
+        """A decision that changes nothing: its comment is all of it."""
+        return self.action == NOTE
+
+    @property
     def quote(self) -> str:
-        return f"{self.actor}: “{self.comment}”" if self.comment else self.actor
+        return quoted(self.actor, self.comment)
+
+    @property
+    def mark(self) -> str:
+        return mark_of(self.id, self.time)
+
+
+def quoted(person: str, comment: str) -> str:
+    return f"{person}: “{comment}”" if comment else person
+
+
+def mark_of(event_id: int, time: float) -> str:
+    """Identifies an event. An id alone does not: ids start again in a file that is made anew."""
+    return f"{event_id}@{time:.3f}"
 
 
 def read_event(entry: Doc) -> Event:

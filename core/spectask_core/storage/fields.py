@@ -1,4 +1,4 @@
-"""Typed access to a parsed file. What is missing or null is empty; what has the wrong shape is named."""
+"""Typed access to a parsed file. A missing or null field is empty; a wrong shape is named."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -62,7 +62,9 @@ def as_text(value: object, name: str) -> str:
         return value
     if isinstance(value, dict | list):
         raise wrong_shape(name, "text (put it in quotes)", value)
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if value is None:
+        return ""
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def text(doc: Doc, key: str, default: str = "") -> str:
@@ -72,7 +74,8 @@ def text(doc: Doc, key: str, default: str = "") -> str:
 def choice(doc: Doc, key: str, known: tuple[str, ...], default: str = "") -> str:
     """A known word in any letter case; an unknown one stays as it is."""
     word = text(doc, key, default)
-    return folded if (folded := word.strip().lower()) in known else word
+    folded = word.strip().lower()
+    return folded if folded in known else word
 
 
 def count(doc: Doc, key: str) -> int:
@@ -100,13 +103,9 @@ def mapping(doc: Doc, key: str) -> Doc:
 def texts(doc: Doc, key: str) -> tuple[str, ...]:
     """A list of texts; a lone text is a list of one."""
     value = doc.get(key)
-    values = (
-        [value]
-        if value and not isinstance(value, dict | list)
-        else sequence(doc, key)
-        if value
-        else []
-    )
+    if not value:
+        return ()
+    values = sequence(doc, key) if isinstance(value, dict | list) else [value]
     return tuple(as_text(each, f"{key}[]") for each in values if each is not None)
 
 

@@ -19,7 +19,10 @@ V = TypeVar("V")
 
 
 class Edit(Generic[V]):
-    """A document being changed under its lock. Rules change `doc`; `before` is how it read at the start."""
+    """A document being changed under its lock.
+
+    Rules change `doc`. `before` is the typed view of it at the start.
+    """
 
     def __init__(
         self, path: str, doc: Doc, before: V, view: Callable[[Doc], V], actor: Actor

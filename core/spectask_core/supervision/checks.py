@@ -10,21 +10,22 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from spectask_core.storage.events import Event, effects_of
-from spectask_core.supervision.actions.base import CheckResult
-from spectask_core.tasks.model import STOPPED
-from spectask_core.workspace.items import ExecuteTaskItem, RunItem
+from msgspec import Struct
+
+from spectask_core.tasks.model import CHECK_PASSED, STOPPED
 
 TIME_LIMIT = 300.0
 KEPT_OUTPUT = 2_000  # characters
 
 
-def commands_of(item: RunItem | ExecuteTaskItem) -> list[str]:
-    if isinstance(item, ExecuteTaskItem):
-        return list(dict.fromkeys(filter(None, item.task.test_commands)))
-    return list(
-        dict.fromkeys(each.command for each in item.run.verification.criteria if each.command)
-    )
+class CheckResult(Struct, frozen=True):
+    command: str
+    outcome: str  # the exit status, or why there is none
+    output: str
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == CHECK_PASSED
 
 
 def spelled_out(command: str) -> str:
@@ -34,23 +35,6 @@ def spelled_out(command: str) -> str:
 
 def outcome_in_words(outcome: str) -> str:
     return f"exit {outcome}" if outcome.lstrip("-").isdigit() else outcome
-
-
-def latest_checks(item: RunItem | ExecuteTaskItem) -> dict[str, tuple[Event, Event]]:
-    """By command: its result, and the person's event that holds it. Work begun after a check is unchecked again."""
-    if isinstance(item, ExecuteTaskItem):
-        since = item.task.started_at
-    else:
-        since = max(
-            (each.time for each in item.run.revisions if each.status_after == "running"),
-            default=0.0,
-        )
-    checked = effects_of(item.events, "checked")
-    return {
-        result.subject: (result, event)
-        for result, event in checked
-        if event.is_decision and event.time >= since
-    }
 
 
 def run_command(
@@ -91,7 +75,8 @@ def follow(
     deadline: float,
 ) -> tuple[str, str]:
     assert process.stdout is not None
-    decoder, tail = codecs.getincrementaldecoder("utf-8")("replace"), ""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    tail = ""
     while not stop.is_set() and time.monotonic() < deadline:
         ended = process.poll() is not None
         readable = select.select([process.stdout], [], [], 0 if ended else 0.05)[0]

@@ -1,79 +1,31 @@
-"""What a person judges by: documents, differences, and the things that do not add up."""
+"""What a person judges by: the differences in documents, graphs and code."""
 
 import difflib
 import os
 import re
 import subprocess
-from contextlib import suppress
 
 from spectask_core.storage.documents import Document, read_document
-from spectask_core.storage.files import is_within
-from spectask_core.tasks.layout import task_names
 from spectask_core.workflows import execute, review
-from spectask_core.workflows.model import Approval, GraphShape, Reviewed
-from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, Unreadable, WorkflowItem
+from spectask_core.workflows.model import Approval, GraphShape, Reviewed, TaskStatus
+from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 
-USUAL_ORDER = ("brief.md", "spec.md", "plan.md")
 LONGEST_DIFF = 400_000  # bytes
 GIT_SECONDS = 10
 GIT_HEADER = re.compile(r"(?m)^diff --git a/.* b/(.*)\nindex .*\n--- .*\n\+\+\+ .*\n")
 
 
-def document_paths(item: Item) -> list[str]:
-    """Everything there is to read about an item."""
-    if isinstance(item, Unreadable):
-        return [item.file]
-    if isinstance(item, ExecuteTaskItem):
-        return document_paths(item.owner)
-    if isinstance(item, WorkflowItem):
-        phases = [each for each in item.workflow.phases.values() if each.status != "pending"]
-        due = {
-            path
-            for each in phases
-            for path in review.document_paths(item.workflow, each.name, item.file, item.root)
-        }
-        return [path for path, mtime in item.documents.items() if mtime or path in due]
-    paths = [f"{item.task_dir}/{name}" for name in USUAL_ORDER]
-    with suppress(OSError):
-        for folder in (item.task_dir, item.folder):
-            paths += [f"{folder}/{name}" for name in task_names(folder) if name.endswith(".md")]
-        for folder in (f"{item.task_dir}/outputs", f"{item.folder}/outputs"):
-            paths += [f"{folder}/{name}" for name in task_names(folder)]
-    return list(dict.fromkeys([*filter(os.path.isfile, paths), *output_paths(item)]))
-
-
-def output_paths(item: RunItem) -> list[str]:
-    return [os.path.normpath(os.path.join(item.folder, each)) for each in item.run.outputs]
-
-
-def warnings_of(item: Item) -> list[str]:
-    if isinstance(item, RunItem):
-        missing = [path for path in output_paths(item) if not os.path.exists(path)]
-        return [
-            f"The output {review.relative(path, item.root)} does not exist." for path in missing
-        ]
-    if isinstance(item, ExecuteTaskItem):
-        allowed = [execute.lock_key(each, item.root) for each in item.task.files_write]
-        changed = [execute.lock_key(each, item.root) for each in item.task.files_changed]
-        outside = [path for path in changed if not any(is_within(path, each) for each in allowed)]
-        return [f"{path} was changed, but is not in files_write." for path in outside]
-    return (
-        [f"Graph: {problem}." for problem in item.graph.problems]
-        if isinstance(item, WorkflowItem)
-        else []
-    )
-
-
 def lock_waiters(item: ExecuteTaskItem) -> dict[str, list[str]]:
     """For each file that the task has locked, the unfinished tasks that are to write it too."""
-    workflow, waiters = item.owner.workflow, dict[str, list[str]]()
-    for file in workflow.locks_of(item.task.id):
+    workflow = item.owner.workflow
+    waiters = {}
+    for file in item.locked_files:
         key = execute.lock_key(file, item.root)
         waiters[file] = [
             other.id
             for other in workflow.tasks.values()
             if other.id != item.task.id
-            and other.status == "pending"
+            and other.status == TaskStatus.PENDING
             and any(execute.lock_key(each, item.root) == key for each in other.files_write)
         ]
     return waiters
@@ -108,48 +60,39 @@ def text_diff(name: str, old: list[str], new: list[str]) -> list[str]:
 
 def graph_lines(graph: GraphShape) -> list[str]:
     return [
-        f"{task_id} needs {', '.join(needs) or 'nothing'}; writes {', '.join(files) or 'nothing'}"
-        for task_id, (needs, files) in sorted(graph.items())
+        f"{task_id} needs {', '.join(graph[task_id].depends) or 'nothing'}; "
+        f"writes {', '.join(graph[task_id].files_write) or 'nothing'}"
+        for task_id in sorted(graph)
     ]
 
 
 def git_diff(item: ExecuteTaskItem) -> list[str]:
-    """The uncommitted changes to `files_changed`, else the last commit's. Or one line that says why not."""
+    """The changes to `files_changed`, or one line that says why they cannot be shown."""
     files = [execute.lock_key(each, item.root) for each in item.task.files_changed]
     if not files:
         return ["The agent has listed no changed files."]
+    inside = [file for file in files if not os.path.isabs(file)]
     try:
         if git(item.root, "rev-parse", "--git-dir") is None:
             return ["This folder is not a git repository, so there is no diff."]
-        options, inside = (
-            ("--no-color", "--no-ext-diff", "--no-textconv"),
-            [f for f in files if not os.path.isabs(f)],
-        )
-        lines = (
-            (git(item.root, "diff", *options, "HEAD", "--", *inside) or "").splitlines()
-            if inside
-            else []
-        )
-        untracked = git(item.root, "ls-files", "-z", "--others", "--", *inside) if inside else ""
-        for file in filter(None, (untracked or "").split("\0")[:50]):
-            lines += document_diff(
-                f"{file} (new)", Document(file, "missing"), read_document(f"{item.root}/{file}")
-            )
-        if not lines and inside:
-            last = git(
-                item.root,
-                "log",
-                "-1",
-                "-p",
-                *options,
-                "--format==== committed in %h: %s",
-                "--",
-                *inside,
-            )
-            lines = (last or "").splitlines()
+        lines = changes_to(item.root, inside) if inside else []
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:
         return [f"git could not be run: {error}"]
     return lines or ["git shows no change in these files."]
+
+
+def changes_to(root: str, files: list[str]) -> list[str]:
+    """The uncommitted ones, else the last commit's."""
+    options = ("--no-color", "--no-ext-diff", "--no-textconv")
+    lines = (git(root, "diff", *options, "HEAD", "--", *files) or "").splitlines()
+    untracked = git(root, "ls-files", "-z", "--others", "--", *files) or ""
+    for file in filter(None, untracked.split("\0")[:50]):
+        new = read_document(f"{root}/{file}")
+        lines += document_diff(f"{file} (new)", Document(file, "missing"), new)
+    if lines:
+        return lines
+    heading = "--format==== committed in %h: %s"
+    return (git(root, "log", "-1", "-p", *options, heading, "--", *files) or "").splitlines()
 
 
 def git(folder: str, *arguments: str) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from spectask_core.errors import Refusal
 from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc
-from spectask_core.tasks.model import RUN_STORE, RunEdit
+from spectask_core.tasks.model import RUN_STORE, RunEdit, RunStatus
 from spectask_core.tasks.settings import TaskSettings
 
 
@@ -14,14 +14,15 @@ def change_run(
 ) -> Doc:
     with RUN_STORE.edit(file, actor) as edit:
         answer = apply(edit)
-    if settings.archive.auto_archive and edit.doc["status"] == "completed" != edit.before.status:
+    just_completed = (
+        edit.doc["status"] == RunStatus.COMPLETED and edit.before.status != RunStatus.COMPLETED
+    )
+    if just_completed and settings.archive.auto_archive:
         from spectask_core.tasks.archive import archive
 
         try:
             with RUN_STORE.edit(file, Actor("auto_archive", clock=actor.clock)) as archiving:
                 answer["archived"] = archive(archiving, settings, root, actor.name)
-        except (
-            Refusal
-        ) as refusal:  # the completion is on disk, so this must not read as its refusal
+        except Refusal as refusal:  # the completion is on disk, so this is no refusal of it
             answer["archive_error"] = refusal.message
     return answer

@@ -1,4 +1,7 @@
-"""Creating a task or its next run. A folder is built aside and renamed, so it appears whole or not at all."""
+"""Creating a task or its next run.
+
+A folder is built aside and renamed, so it appears whole or not at all.
+"""
 
 import os
 import shutil
@@ -16,8 +19,9 @@ from spectask_core.storage.locking import locked
 from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks import layout
-from spectask_core.tasks.machine import cancelled_above, ended_refusal
-from spectask_core.tasks.model import CLOSED, ENDED, RUN_STORE, Run, progress_of, read_run
+from spectask_core.tasks.assess import assess_run_file, ended_refusal
+from spectask_core.tasks.family import hold_above
+from spectask_core.tasks.model import ENDED, RUN_STORE, Run, RunStatus, progress_of, read_run
 from spectask_core.tasks.settings import TaskSettings
 
 STAGING = ".creating"
@@ -50,45 +54,43 @@ def create_subtask(
             ErrorCode.INVALID_PARAMS,
             f"parent: subtasks may nest to the limit of {MAX_SUBTASK_DEPTH} levels.",
         )
-    # Under the parent's lock, so that it cannot complete or be cancelled with a subtask on the way.
+    # Under the parent's lock, so that it cannot end or be paused with a subtask on the way.
     with RUN_STORE.edit(parent_file, actor) as parent:
         parent.discard()
-        if parent.before.status in CLOSED:
-            raise ended_refusal(parent.before, "It takes no new subtask.")
-        task_dir = f"{parent_dir}/{layout.SUBTASKS}/{name}"
-        if refusal := cancelled_above(task_dir):
+        if refusal := assess_run_file(parent_file, parent.before, settings).new_subtask_refusal():
             raise refusal
+        task_dir = f"{parent_dir}/{layout.SUBTASKS}/{name}"
+        if hold := hold_above(task_dir):  # on a later run than the one that the call names
+            raise hold.agent_refusal()
         return create_run(task_dir, new, actor)
+
+
+def require_artifacts(task_dir: str, new: NewRun) -> None:
+    for artifact, content in new.artifacts.items():
+        if len(content.encode()) > MAX_FILE_BYTES:
+            raise Refusal(ErrorCode.INVALID_PARAMS, f"{artifact} {TOO_LARGE}.")
+    has_brief = new.artifacts.get("brief", "").strip() or os.path.isfile(f"{task_dir}/brief.md")
+    if not has_brief and not layout.run_files(task_dir):
+        message = "brief is required for a new task: its intent, scope and success criteria."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
 
 
 def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:
     """Returns the new status file."""
-    for artifact, content in new.artifacts.items():
-        if len(content.encode()) > MAX_FILE_BYTES:
-            raise Refusal(ErrorCode.INVALID_PARAMS, f"{artifact} {TOO_LARGE}.")
-    if not (
-        new.artifacts.get("brief", "").strip()
-        or layout.run_files(task_dir)
-        or os.path.isfile(f"{task_dir}/brief.md")
-    ):
-        raise Refusal(
-            ErrorCode.INVALID_PARAMS,
-            "brief is required for a new task: its intent, scope and success criteria.",
-        )
+    require_artifacts(task_dir, new)
     container = os.path.dirname(task_dir)
     os.makedirs(container, exist_ok=True)
     with locked(f"{container}/create"), ExitStack() as held:
         earlier = []
         for file in layout.run_files(task_dir):
-            edit = held.enter_context(
-                RUN_STORE.edit(file, actor)
-            )  # so that no failed run resumes meanwhile
+            # Locked, so that no failed run resumes meanwhile.
+            edit = held.enter_context(RUN_STORE.edit(file, actor))
             edit.discard()
             if edit.before.status not in ENDED:
-                advice = f"Go on with it (task_resume, task_dir {os.path.dirname(file)}) or choose another name."
                 raise Refusal(
                     ErrorCode.TASK_HAS_ACTIVE_RUNS,
-                    f"This task has a run that is {edit.before.status}. {advice}",
+                    f"This task has a run that is {edit.before.status}. Go on with it "
+                    f"(task_resume, task_dir {os.path.dirname(file)}) or choose another name.",
                 )
             earlier.append(edit.before)
         previous = earlier[-1] if earlier else None
@@ -108,14 +110,15 @@ def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:
 def first_document(
     status_file: str, run_id: str, new: NewRun, previous: Run | None, actor: Actor
 ) -> Doc:
-    name, now = os.path.basename(layout.task_folder(status_file)), format_time(actor.clock())
+    name = os.path.basename(layout.task_folder(status_file))
+    now = format_time(actor.clock())
     trigger = actor.name if actor.is_person else new.assigned_to
     doc: Doc = {
         "task_id": name,
         "title": new.title or (previous.title if previous else name),
         "created": now,
         "updated": now,
-        "status": "pending",
+        "status": RunStatus.PENDING,
         "assigned_to": new.assigned_to,
         "run_id": run_id,
         "started_at": None,
@@ -141,10 +144,11 @@ def first_document(
             }
         ],
     }
-    if previous and previous.status != "completed" and previous.needs_signoff:
+    if previous and previous.status != RunStatus.COMPLETED and previous.has_objection:
         doc["signoff_required"] = True  # starting afresh must not shake off a person's objection
     edit = Edit(status_file, doc, read_run(doc), read_run, actor)
-    edit.decision, edit.now = new.decision, now
+    edit.decision = new.decision
+    edit.now = now
     edit.append_events(after=previous.events[-1].id if previous and previous.events else 0)
     return doc
 

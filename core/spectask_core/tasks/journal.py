@@ -1,4 +1,4 @@
-"""What an agent logs on a run: errors, retries, blocks, outputs and alerts. Each returns its answer."""
+"""What an agent logs on a run. Each function returns the tool's answer."""
 
 import os
 import re
@@ -38,14 +38,14 @@ def log_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -> 
     return {"task": task, "policy": policies.after_block(edit, settings, task, reason)}
 
 
-def lift_block(edit: RunEdit, task: str) -> Doc:
+def lift_block(edit: RunEdit, settings: TaskSettings, task: str) -> Doc:
     blockers = [block.task for block in edit.before.blocks]
     if task not in blockers:
         raise Refusal(
             ErrorCode.BLOCK_NOT_FOUND,
             f"No block comes from {task}. Blocks: {', '.join(blockers) or 'none'}.",
         )
-    if task == SUPERVISOR and (refusal := machine.supervisor_refusal(edit.before)):
+    if task == SUPERVISOR and (refusal := machine.assess_edit(edit, settings).supervisor_refusal()):
         raise refusal
     machine.remove_block(edit, task)
     return {"task": task}

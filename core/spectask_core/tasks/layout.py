@@ -29,11 +29,21 @@ def run_ids(task_dir: str) -> list[str]:
 
 
 def run_files(task_dir: str) -> list[str]:
-    """A task's status files, oldest first. The earlier layout's one file counts only where there is no run."""
+    """A task's status files, oldest first.
+
+    The earlier layout's one file counts only where there is no run.
+    """
     files = [f"{task_dir}/{RUNS}/{run_id}/{STATUS_FILE}" for run_id in run_ids(task_dir)]
-    return list(filter(os.path.lexists, files)) or list(
-        filter(os.path.lexists, [f"{task_dir}/{STATUS_FILE}"])
-    )
+    if existing := list(filter(os.path.lexists, files)):
+        return existing
+    earlier_layout = f"{task_dir}/{STATUS_FILE}"
+    is_there = os.path.lexists(earlier_layout) and not os.path.isdir(f"{earlier_layout}/{RUNS}")
+    return [earlier_layout] if is_there else []
+
+
+def latest_run_file(task_dir: str) -> str | None:
+    files = run_files(task_dir)
+    return files[-1] if files else None
 
 
 def later_run_files(status_file: str) -> list[str]:
@@ -51,17 +61,12 @@ def task_folder(path: str) -> str:
 
 def find_run(path: str) -> str:
     """The status file that a `task_dir` means: a task's folder means its latest run."""
-    files = (
-        [path]
-        if os.path.basename(path) == STATUS_FILE and os.path.isfile(path)
-        else run_files(path)
-    )
-    if not files:
-        raise Refusal(
-            ErrorCode.TASK_NOT_FOUND,
-            f"There is no task at {path}. task_list shows the tasks and their folders.",
-        )
-    return files[-1]
+    if os.path.basename(path) == STATUS_FILE and os.path.isfile(path):
+        return path
+    if file := latest_run_file(path):
+        return file
+    message = f"There is no task at {path}. task_list shows the tasks and their folders."
+    raise Refusal(ErrorCode.TASK_NOT_FOUND, message)
 
 
 def task_names(container: str) -> list[str]:
@@ -71,16 +76,12 @@ def task_names(container: str) -> list[str]:
 
 def subtask_folders(task_dir: str) -> list[str]:
     """A link back to the task or to a folder above it is no subtask."""
-    if not os.access(
-        f"{task_dir}/{SUBTASKS}", os.F_OK
-    ):  # the usual case, and much cheaper than a failed listing
+    container = f"{task_dir}/{SUBTASKS}"
+    if not os.access(container, os.F_OK):  # the usual case, and cheaper than a failed listing
         return []
-    folders = (f"{task_dir}/{SUBTASKS}/{name}" for name in task_names(f"{task_dir}/{SUBTASKS}"))
-    return [
-        each
-        for each in folders
-        if not is_within(os.path.realpath(task_dir), os.path.realpath(each))
-    ]
+    real_path = os.path.realpath(task_dir)
+    folders = (f"{container}/{name}" for name in task_names(container))
+    return [each for each in folders if not is_within(real_path, os.path.realpath(each))]
 
 
 def lineage(task_dir: str) -> list[str]:
@@ -88,8 +89,6 @@ def lineage(task_dir: str) -> list[str]:
     names = [os.path.basename(task_dir)]
     while os.path.basename(container := os.path.dirname(task_dir)) == SUBTASKS:
         task_dir = os.path.dirname(container)
-        if os.path.basename(task_dir) == TASKS_FOLDER:
-            break
         names.insert(0, os.path.basename(task_dir))
     return names
 
@@ -104,7 +103,8 @@ def runs_above(task_dir: str) -> list[str]:
     files = []
     for _ in lineage(task_dir)[1:]:
         task_dir = os.path.dirname(os.path.dirname(task_dir))
-        files += run_files(task_dir)[-1:]
+        if file := latest_run_file(task_dir):
+            files.append(file)
     return files
 
 

@@ -1,7 +1,9 @@
 """A run, as read from its `status.yaml`."""
 
+from enum import StrEnum, auto
 from typing import Any
 
+from spectask_core.assessment import Hold, HoldKind
 from spectask_core.errors import Damaged, ErrorCode
 from spectask_core.storage import fields
 from spectask_core.storage.events import Event, View, effects_of, read_event
@@ -10,24 +12,58 @@ from spectask_core.storage.times import parse_time
 from spectask_core.storage.transaction import Edit, Store
 from spectask_core.storage.yaml_writer import dump_yaml
 
-MOVES: dict[str, tuple[str, ...]] = {
-    "pending": ("assigned", "cancelled"),
-    "assigned": ("running", "cancelled"),
-    "running": ("completed", "failed", "blocked", "cancelled", "revised", "running"),
-    "blocked": ("pending",),
-    "revised": ("running", "pending"),
-    "failed": ("running",),
-    "completed": (),
-    "cancelled": (),
+
+class RunStatus(StrEnum):
+    PENDING = auto()
+    ASSIGNED = auto()
+    RUNNING = auto()
+    BLOCKED = auto()
+    REVISED = auto()
+    FAILED = auto()
+    COMPLETED = auto()
+    CANCELLED = auto()
+
+
+class StepStatus(StrEnum):
+    PENDING = auto()
+    COMPLETED = auto()
+    SKIPPED = auto()
+
+
+class Result(StrEnum):
+    """Of a criterion, and of a verification as a whole."""
+
+    PENDING = auto()
+    PASSED = auto()
+    FAILED = auto()
+
+
+# A file may hold a status that is none of these, so the fields that hold one are plain text.
+STATUSES = tuple(status.value for status in RunStatus)
+STEP_STATUSES = tuple(status.value for status in StepStatus)
+RESULTS = tuple(result.value for result in Result)
+
+MOVES: dict[str, tuple[RunStatus, ...]] = {
+    RunStatus.PENDING: (RunStatus.ASSIGNED, RunStatus.CANCELLED),
+    RunStatus.ASSIGNED: (RunStatus.RUNNING, RunStatus.CANCELLED),
+    RunStatus.RUNNING: (
+        RunStatus.COMPLETED,
+        RunStatus.FAILED,
+        RunStatus.BLOCKED,
+        RunStatus.CANCELLED,
+        RunStatus.REVISED,
+        RunStatus.RUNNING,
+    ),
+    RunStatus.BLOCKED: (RunStatus.PENDING,),
+    RunStatus.REVISED: (RunStatus.RUNNING, RunStatus.PENDING),
+    RunStatus.FAILED: (RunStatus.RUNNING,),
 }
-STATUSES = tuple(MOVES)
-CLOSED = ("completed", "cancelled")
-ENDED = (*CLOSED, "failed")
-FINISHED_STEP = ("completed", "skipped")
-STEP_STATUSES = ("pending", *FINISHED_STEP)
-RESULTS = ("pending", "passed", "failed")
-SUPERVISOR = "supervisor"
+CLOSED = (RunStatus.COMPLETED, RunStatus.CANCELLED)
+ENDED = (*CLOSED, RunStatus.FAILED)
+FINISHED_STEP = (StepStatus.COMPLETED, StepStatus.SKIPPED)
+SUPERVISOR = "supervisor"  # the source of a block that only a person can lift
 STOPPED = "stopped"  # the outcome of a check that the person broke off
+CHECK_PASSED = "0"
 
 
 class Step(View, frozen=True):
@@ -52,10 +88,10 @@ class Progress(View, frozen=True):
 
 class Criterion(View, frozen=True):
     criterion: str
-    result: str
-    evidence: str
-    reason: str
-    command: str
+    result: str = ""  # empty for one that is only offered to a person
+    evidence: str = ""
+    reason: str = ""
+    command: str = ""
 
 
 class Verification(View, frozen=True):
@@ -67,7 +103,9 @@ class Verification(View, frozen=True):
     @property
     def passed(self) -> bool:
         """The plugin leaves `passed` standing when a failed criterion is added afterwards."""
-        return self.status == "passed" and all(each.result == "passed" for each in self.criteria)
+        return self.status == Result.PASSED and all(
+            each.result == Result.PASSED for each in self.criteria
+        )
 
 
 class Block(View, frozen=True):
@@ -106,7 +144,7 @@ class Run(View, frozen=True):
     verification: Verification
     revisions: tuple[Revision, ...]
     events: tuple[Event, ...]
-    inherits_signoff: bool
+    inherits_objection: bool
 
     @property
     def steps_finished(self) -> bool:
@@ -121,32 +159,28 @@ class Run(View, frozen=True):
         return next((block for block in self.blocks if block.task == SUPERVISOR), None)
 
     @property
-    def hold(self) -> Event | None:
-        """The person's cancel or pause that is in force."""
-        if self.status not in ("cancelled", "blocked"):
+    def hold(self) -> Hold | None:
+        """Its own hold. It is stored as the decision that made the run's status what it is."""
+        if self.status not in (RunStatus.CANCELLED, RunStatus.BLOCKED):
             return None
-        moved = next(
-            (each for each in reversed(self.events) if each.is_decision and each.result), None
-        )
-        stopped = (
-            moved
-            and moved.result == self.status
-            and (moved.action == "pause" or self.status == "cancelled")
-        )
-        return moved if stopped else None
+        moves = (event for event in reversed(self.events) if event.is_decision and event.result)
+        last = next(moves, None)
+        if last is None or last.result != self.status:
+            return None
+        if self.status == RunStatus.CANCELLED:
+            return Hold(HoldKind.CANCEL, last.actor, last.comment, last.time, last.id)
+        if last.action == HoldKind.PAUSE:
+            return Hold(HoldKind.PAUSE, last.actor, last.comment, last.time, last.id)
+        return None
 
     @property
-    def persons_cancel(self) -> Event | None:
-        return self.hold if self.status == "cancelled" else None
-
-    @property
-    def needs_signoff(self) -> bool:
-        """Once a person has objected, only a person can say that the objection is met."""
+    def has_objection(self) -> bool:
+        """Whether a person has rejected the run, failed a criterion or seen a check fail."""
         return (
-            self.inherits_signoff
+            self.inherits_objection
             or any(event.is_decision and event.action == "reject" for event in self.events)
             or any(
-                each.result == "failed" and by.is_decision
+                each.result == Result.FAILED and by.is_decision
                 for each, by in effects_of(self.events, "criterion")
             )
             or bool(self.failed_checks)
@@ -161,7 +195,7 @@ class Run(View, frozen=True):
             for each, by in checked
             if by.is_decision and each.result != STOPPED
         }
-        return {command for command, outcome in outcomes.items() if outcome != "0"}
+        return {command for command, outcome in outcomes.items() if outcome != CHECK_PASSED}
 
     @property
     def archived(self) -> bool:
@@ -172,17 +206,19 @@ class Run(View, frozen=True):
 
 def progress_of(steps: tuple[Step, ...]) -> Progress:
     statuses = [step.status for step in steps]
-    total, completed = len(steps), statuses.count("completed")
+    total = len(steps)
+    completed = statuses.count(StepStatus.COMPLETED)
     current = next((step.id for step in steps if step.status not in FINISHED_STEP), "")
     percentage = (200 * completed + total) // (2 * total) if total else 0  # halves round up
-    return Progress(total, completed, statuses.count("skipped"), current, percentage)
+    return Progress(total, completed, statuses.count(StepStatus.SKIPPED), current, percentage)
 
 
 def read_run(doc: Doc) -> Run:
     status = choice(doc, "status", STATUSES)
     if not status:
         raise Damaged("has no status")
-    task_id, steps = text(doc, "task_id"), records(doc, "steps", read_step)
+    task_id = text(doc, "task_id")
+    steps = records(doc, "steps", read_step)
     return Run(
         title=text(doc, "title") or task_id,
         status=status,
@@ -200,7 +236,7 @@ def read_run(doc: Doc) -> Run:
         verification=read_verification(fields.mapping(doc, "verification")),
         revisions=records(doc, "revisions", read_revision),
         events=records(doc, "events", read_event),
-        inherits_signoff=doc.get("signoff_required") is True,
+        inherits_objection=doc.get("signoff_required") is True,
     )
 
 
@@ -249,13 +285,13 @@ def read_verification(stored: Doc) -> Verification:
 
 
 def read_criterion(entry: Doc) -> Criterion:
-    result = choice(entry, "result", RESULTS, "pending")
-    evidence, reason, command = (
+    return Criterion(
+        text(entry, "criterion"),
+        choice(entry, "result", RESULTS, "pending"),
         text(entry, "evidence"),
         text(entry, "reason"),
         text(entry, "command"),
     )
-    return Criterion(text(entry, "criterion"), result, evidence, reason, command)
 
 
 def read_revision(entry: Doc) -> Revision:
@@ -276,12 +312,12 @@ def parse_status(source: str) -> Any:
 
 
 RUN_STORE = Store(
-    parse_status,
-    dump_yaml,
-    read_run,
-    "updated",
-    ErrorCode.TASK_NOT_FOUND,
-    ErrorCode.STATUS_CORRUPT,
-    True,
+    parse=parse_status,
+    dump=dump_yaml,
+    view=read_run,
+    updated_key="updated",
+    missing_code=ErrorCode.TASK_NOT_FOUND,
+    corrupt_code=ErrorCode.STATUS_CORRUPT,
+    shared_with_plugin=True,
 )
 RunEdit = Edit[Run]

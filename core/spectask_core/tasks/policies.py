@@ -1,15 +1,21 @@
-"""What follows a failed verification, a retried step and a block. Each returns the answer's `policy`."""
+"""What follows a failed verification, a retried step and a block.
+
+Each function returns the `policy` of the tool's answer.
+"""
 
 from spectask_core.storage.events import Event, effects_of
 from spectask_core.storage.fields import Doc
-from spectask_core.tasks.machine import hand_to_supervisor, transition
-from spectask_core.tasks.model import Run, RunEdit
+from spectask_core.tasks.advice import next_action
+from spectask_core.tasks.machine import assess_edit, hand_to_supervisor, transition
+from spectask_core.tasks.model import Result, Run, RunEdit, RunStatus
 from spectask_core.tasks.settings import TaskSettings
 
 
 def after_failed_verification(edit: RunEdit, settings: TaskSettings, failed: list[str]) -> Doc:
     policy = settings.failure_policy.verify_failed
-    earlier = [each for each in since_restart(edit.before, "finalize") if each.result == "failed"]
+    earlier = [
+        each for each in since_restart(edit.before, "finalize") if each.result == Result.FAILED
+    ]
     cause = f"Verification failed: {'; '.join(failed)}"
     if policy.strategy == "escalate":
         return give_up(edit, settings, "escalate", cause)
@@ -20,7 +26,10 @@ def after_failed_verification(edit: RunEdit, settings: TaskSettings, failed: lis
         name for name in failed if earlier and f"\n{name}\n" in f"\n{earlier[-1].subject}\n"
     ]
     if policy.strategy == "adaptive" and repeated:
-        advice = "The same criterion failed again. Move to revised, change the plan and the steps, then run again."
+        advice = (
+            "The same criterion failed again. "
+            "Move to revised, change the plan and the steps, then run again."
+        )
         return {
             "action": "replan",
             "attempts_left": attempts_left,
@@ -61,7 +70,8 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
     if policy.strategy != "adapt":
         return give_up(edit, settings, policy.strategy, cause)
     last_revised = max(
-        (each.id for each in edit.before.revisions if each.status_after == "revised"), default=0
+        (each.id for each in edit.before.revisions if each.status_after == RunStatus.REVISED),
+        default=0,
     )
     if any(
         each.subject == task and each.revision < last_revised
@@ -69,8 +79,8 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
     ):
         return give_up(edit, settings, policy.on_adapt_failed, f"{cause} (again, after a new plan)")
     advice = "Move to revised and work around the block, or move to blocked and call task_wait."
-    if edit.before.status != "running":
-        advice = f"The run is {edit.before.status}; task_resume says what comes next."
+    if not can_move(edit, settings):
+        advice = next_action(assess_edit(edit, settings))
     return {
         "action": "adapt",
         "attempts_left": 1,
@@ -79,16 +89,27 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
     }
 
 
+def can_move(edit: RunEdit, settings: TaskSettings) -> bool:
+    """A policy moves only a running run, and never one that a person holds."""
+    if edit.before.status != RunStatus.RUNNING:
+        return False
+    return edit.actor.is_person or not assess_edit(edit, settings).hold
+
+
 def give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc:
-    applied = edit.before.status == "running"
+    applied = can_move(edit, settings)
     if not applied:
-        advice = f"The run is {edit.before.status}, so it was not moved."
+        advice = f"The run was not moved. {next_action(assess_edit(edit, settings))}"
     elif how == "escalate":
         hand_to_supervisor(edit, settings, cause, trigger="failure_policy")
         advice = "The run is now blocked until a person lifts it. Call task_wait."
     else:
         transition(
-            edit, settings, "failed", trigger="failure_policy", summary=f"running → failed: {cause}"
+            edit,
+            settings,
+            RunStatus.FAILED,
+            trigger="failure_policy",
+            summary=f"running → failed: {cause}",
         )
         advice = "The run has failed. Tell the person, and call task_wait or task_archive."
     return {"action": how, "attempts_left": 0, "applied": applied, "cause": cause, "advice": advice}

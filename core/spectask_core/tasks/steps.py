@@ -1,13 +1,14 @@
 """Replacing and ticking a run's steps."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from msgspec.structs import asdict
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, records, text
 from spectask_core.tasks.machine import require_open
-from spectask_core.tasks.model import FINISHED_STEP, RunEdit, progress_of, read_step
+from spectask_core.tasks.model import FINISHED_STEP, RunEdit, StepStatus, progress_of, read_step
 from spectask_core.wording import counted
 
 
@@ -36,8 +37,13 @@ def replace_steps(edit: RunEdit, steps: list[Doc]) -> None:
     store_progress(edit)
 
 
-def tick_steps(edit: RunEdit, changes: list[tuple[str, str, str | None]]) -> None:
-    """Each change is a step's id, its new status and the reason for a skip."""
+class StepChange(NamedTuple):
+    id: str
+    status: str
+    skip_reason: str | None
+
+
+def tick_steps(edit: RunEdit, changes: list[StepChange]) -> None:
     require_open(edit.before)
     stored = {text(step, "id"): step for step in list_at(edit.doc, "steps")}
     for step_id, status, skip_reason in changes:
@@ -60,7 +66,7 @@ def set_status(
     entry["completed_at"] = (kept or edit.now) if status in FINISHED_STEP else None
     if skip_reason:
         entry["skip_reason"] = skip_reason
-    elif status != "skipped":
+    elif status != StepStatus.SKIPPED:
         entry.pop("skip_reason", None)
 
 

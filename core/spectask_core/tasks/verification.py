@@ -9,8 +9,16 @@ from spectask_core.errors import Damaged, ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, text
 from spectask_core.storage.files import read_text
 from spectask_core.tasks import policies
-from spectask_core.tasks.machine import move_refusal, require_open, transition
-from spectask_core.tasks.model import Criterion, Run, RunEdit, read_criterion
+from spectask_core.tasks.machine import assess_edit, require_open, transition
+from spectask_core.tasks.model import (
+    Criterion,
+    Result,
+    Run,
+    RunEdit,
+    RunStatus,
+    StepStatus,
+    read_criterion,
+)
 from spectask_core.tasks.settings import TaskSettings
 
 CRITERIA_HEADING = re.compile(
@@ -47,10 +55,15 @@ def set_criterion(edit: RunEdit, criterion: Criterion) -> None:
 
 
 def reopen(edit: RunEdit) -> None:
-    map_at(edit.doc, "verification").update(status="pending", verified_at=None, verified_by=None)
+    map_at(edit.doc, "verification").update(
+        status=Result.PENDING, verified_at=None, verified_by=None
+    )
 
 
-def finalize(edit: RunEdit, settings: TaskSettings, verified_by: str | None) -> Verdict:
+def finalize(
+    edit: RunEdit, settings: TaskSettings, verified_by: str | None, trigger: str | None
+) -> Verdict:
+    """Without a `trigger`, the revision that completes the run names the verification."""
     require_open(edit.before)
     criteria = edit.current().verification.criteria
     if not criteria:
@@ -58,8 +71,8 @@ def finalize(edit: RunEdit, settings: TaskSettings, verified_by: str | None) -> 
             ErrorCode.NO_CRITERIA,
             "There is nothing to finalize. Pass or fail at least one criterion first.",
         )
-    failed = [each.criterion for each in criteria if each.result != "passed"]
-    status = "failed" if failed else "passed"
+    failed = [each.criterion for each in criteria if each.result != Result.PASSED]
+    status = Result.FAILED if failed else Result.PASSED
     edit.doc["verification"].update(status=status, verified_at=edit.now, verified_by=verified_by)
     summary = (
         f"verification {status}, {len(criteria) - len(failed)} of {len(criteria)} criteria met"
@@ -67,15 +80,14 @@ def finalize(edit: RunEdit, settings: TaskSettings, verified_by: str | None) -> 
     edit.record("finalize", summary, result=status, subject="\n".join(failed))
     if failed:
         return Verdict(status, policy=policies.after_failed_verification(edit, settings, failed))
-    if refusal := move_refusal(
-        edit.path, edit.current(), settings, "completed", by_person=edit.actor.is_person
-    ):
+    assessment = assess_edit(edit, settings)
+    if refusal := assessment.move_refusal(RunStatus.COMPLETED, by_person=edit.actor.is_person):
         return Verdict(status, not_completed=refusal)
     transition(
         edit,
         settings,
-        "completed",
-        trigger=verified_by or "",
+        RunStatus.COMPLETED,
+        trigger=trigger or "verification",
         summary="running → completed: verified",
     )
     return Verdict(status, completed=True)
@@ -84,7 +96,7 @@ def finalize(edit: RunEdit, settings: TaskSettings, verified_by: str | None) -> 
 def uncovered_steps(run: Run) -> list[str]:
     """The title of each unskipped step that no criterion speaks of."""
     criteria = [each.criterion.casefold() for each in run.verification.criteria]
-    titles = [step.title or step.id for step in run.steps if step.status != "skipped"]
+    titles = [step.title or step.id for step in run.steps if step.status != StepStatus.SKIPPED]
     return [
         title
         for title in titles
@@ -93,7 +105,8 @@ def uncovered_steps(run: Run) -> list[str]:
 
 
 def brief_criteria(task_dir: str) -> list[str]:
-    found, inside = [], False
+    found = []
+    inside = False
     with suppress(Damaged, OSError):
         for line in read_text(f"{task_dir}/brief.md").splitlines():
             if line.startswith("#"):

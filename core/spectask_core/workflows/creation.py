@@ -11,11 +11,12 @@ from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within, sync_folder, write_durably
 from spectask_core.storage.locking import locked
 from spectask_core.storage.times import format_time
-from spectask_core.workflows import guards
+from spectask_core.workflows.assess import THIS_WORKFLOW
 from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
-from spectask_core.workflows.model import WORKFLOW_STORE
+from spectask_core.workflows.model import PhaseStatus, approval_block
 from spectask_core.workflows.phases import EXECUTE_WAITS_FOR
 from spectask_core.workflows.review import USUAL_DOCUMENTS
+from spectask_core.workflows.store import WORKFLOW_STORE
 
 
 def create_workflow(kb_dir: str, name: str, requirement: str, actor: Actor) -> Doc:
@@ -39,23 +40,23 @@ def require_vacant(kb_dir: str) -> None:
 def first_document(kb_dir: str, name: str, requirement: str, now: str) -> Doc:
     # A literal {kb_dir} stays true when the folder moves.
     phases: Doc = {
-        gate: {"status": "pending", "outputs": [f"{{kb_dir}}/{doc}"]}
+        gate: {"status": PhaseStatus.PENDING, "outputs": [f"{{kb_dir}}/{doc}"]}
         for gate, doc in USUAL_DOCUMENTS.items()
     }
     phases["architecture"]["user_interactions_done"] = False
     for gate in EXECUTE_WAITS_FOR:
         phases[gate]["approval"] = {"status": "pending", "approved_at": None, "summary": None}
     phases["execute"] = {
-        "status": "blocked",
-        "blocked_by": [f"{gate}_approval" for gate in EXECUTE_WAITS_FOR],
+        "status": PhaseStatus.BLOCKED,
+        "blocked_by": [approval_block(gate) for gate in EXECUTE_WAITS_FOR],
         "current_task": None,
         "dag": {},
         "tasks": {},
         "file_locks": [],
         "updated_at": None,
     }
-    phases["build"] = {"status": "pending"}
-    phases["doc"] = {"status": "pending", "outputs": ["{kb_dir}/summary.md"]}
+    phases["build"] = {"status": PhaseStatus.PENDING}
+    phases["doc"] = {"status": PhaseStatus.PENDING, "outputs": ["{kb_dir}/summary.md"]}
     return {
         "name": name,
         "kb_dir": kb_dir,
@@ -111,7 +112,8 @@ def update_info(
         else None
     )
     with WORKFLOW_STORE.edit(file, actor) as edit:
-        guards.require_not_cancelled(edit.before)
+        if edit.before.hold and edit.before.hold.is_cancel:
+            raise edit.before.hold.agent_refusal(THIS_WORKFLOW)
         if name:
             edit.doc[
                 "feature_name" if "feature_name" in edit.doc and "name" not in edit.doc else "name"
@@ -126,7 +128,8 @@ def update_info(
 
 
 def move_draft(file: str, kb_dir: str, doc: Doc) -> str:
-    draft, target = os.path.dirname(file), f"{kb_dir}/{STATE_FILES[0]}"
+    draft = os.path.dirname(file)
+    target = f"{kb_dir}/{STATE_FILES[0]}"
     if is_within(kb_dir, draft):
         raise Refusal(
             ErrorCode.INVALID_PARAMS, "kb_dir_new: a draft cannot move into its own folder."

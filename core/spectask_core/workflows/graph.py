@@ -1,78 +1,93 @@
-"""What follows from the edges of the execute graph. Nothing here recurses, so long chains are safe."""
+"""What follows from the edges of the execute graph. Nothing recurses, so long chains are safe."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from enum import StrEnum, auto
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
-from spectask_core.workflows.model import BROKEN, MET, ExecuteTask
+from spectask_core.wording import abridged
+from spectask_core.workflows.model import BROKEN, MET, ExecuteTask, TaskStatus
+
+
+class TaskState(StrEnum):
+    """What is shown in place of a stored status that says too little."""
+
+    READY = auto()
+    WAITING = auto()
+    HELD_UP = auto()  # by a failure
+    CANCELLED = auto()
+    UNKNOWN = auto()  # a dependency that is no task
 
 
 class Graph:
-    def __init__(self, nodes: Mapping[str, ExecuteTask]) -> None:
-        self.tasks = nodes
+    def __init__(self, tasks: Mapping[str, ExecuteTask]) -> None:
+        self.tasks = tasks
 
     def unmet(self, task_id: str) -> list[str]:
-        return [each for each in self.tasks[task_id].depends if self.status(each) not in MET]
+        return self.unmet_of(self.tasks[task_id])
+
+    def unmet_of(self, task: ExecuteTask) -> list[str]:
+        return [each for each in task.depends if self.status(each) not in MET]
 
     def status(self, task_id: str) -> str:
-        return self.tasks[task_id].status if task_id in self.tasks else "unknown"
+        return self.tasks[task_id].status if task_id in self.tasks else TaskState.UNKNOWN
 
-    def with_status(self, status: str) -> list[str]:
+    def with_status(self, status: TaskStatus) -> list[str]:
         return [task.id for task in self.tasks.values() if task.status == status]
 
     def is_blocked_by_failure(self, task_id: str) -> bool:
         return any(self.status(each) in BROKEN for each in self.tasks[task_id].depends)
 
     def ready(self) -> list[str]:
-        return [each for each in self.with_status("pending") if not self.unmet(each)]
+        """By their dependencies. The assessment knows whether any task may start at all."""
+        pending = self.with_status(TaskStatus.PENDING)
+        return [each for each in pending if self.state(each) == TaskState.READY]
 
     def blocked(self) -> list[str]:
-        pending = self.with_status("pending")
         return [
-            each
-            for each in pending
-            if any(self.status(need) not in BROKEN for need in self.unmet(each))
+            task_id
+            for task_id in self.with_status(TaskStatus.PENDING)
+            if any(self.status(each) not in BROKEN for each in self.unmet(task_id))
         ]
 
     def blocked_by_failure(self) -> list[str]:
-        return list(filter(self.is_blocked_by_failure, self.with_status("pending")))
+        return list(filter(self.is_blocked_by_failure, self.with_status(TaskStatus.PENDING)))
+
+    def unfinished(self) -> list[str]:
+        return list(filter(self.is_unfinished, self.tasks))
 
     def state(self, task_id: str) -> str:
-        """The status, with pending told apart into ready, waiting and held_up (by a failure)."""
         task = self.tasks[task_id]
         if task.cancelled:
-            return "cancelled"
-        if task.status != "pending":
+            return TaskState.CANCELLED
+        if task.status != TaskStatus.PENDING:
             return task.status
-        return (
-            "held_up"
-            if self.is_blocked_by_failure(task_id)
-            else "waiting"
-            if self.unmet(task_id)
-            else "ready"
-        )
+        if self.is_blocked_by_failure(task_id):
+            return TaskState.HELD_UP
+        return TaskState.WAITING if self.unmet(task_id) else TaskState.READY
 
     @cached_property
     def parents(self) -> dict[str, list[str]]:
-        """The edges that can be drawn, parents before children: none to an unknown task, none closing a cycle."""
+        """The edges that can be drawn: none to an unknown task, and none that closes a cycle.
+
+        Parents come before their children.
+        """
         ordered: dict[str, list[str]] = {}
         entered = set()
         for start in self.tasks:
             stack = [] if start in entered else [(start, iter(self.tasks[start].depends))]
             entered.add(start)
             while stack:
-                task_id, needs = stack[-1]
-                need = next(
-                    (each for each in needs if each in self.tasks and each not in entered), None
-                )
-                if need is None:
-                    ordered[task_id] = [
-                        each for each in self.tasks[task_id].depends if each in ordered
-                    ]
+                task_id, depends = stack[-1]
+                unvisited = (each for each in depends if each in self.tasks and each not in entered)
+                parent = next(unvisited, None)
+                if parent is None:
+                    all_parents = self.tasks[task_id].depends
+                    ordered[task_id] = [each for each in all_parents if each in ordered]
                     stack.pop()
                 else:
-                    entered.add(need)
-                    stack.append((need, iter(self.tasks[need].depends)))
+                    entered.add(parent)
+                    stack.append((parent, iter(self.tasks[parent].depends)))
         return ordered
 
     @cached_property
@@ -116,13 +131,12 @@ class Graph:
         length: dict[str, int] = {}
         previous: dict[str, str | None] = {}
         for task_id in filter(self.is_unfinished, self.parents):
-            parent = max(
-                (each for each in self.parents[task_id] if each in length),
-                key=length.__getitem__,
-                default=None,
-            )
-            previous[task_id], length[task_id] = parent, 1 if parent is None else length[parent] + 1
-        chain, link = [], max(length, key=length.__getitem__, default=None)
+            unfinished_parents = (each for each in self.parents[task_id] if each in length)
+            parent = max(unfinished_parents, key=length.__getitem__, default=None)
+            previous[task_id] = parent
+            length[task_id] = 1 if parent is None else length[parent] + 1
+        chain = []
+        link = max(length, key=length.__getitem__, default=None)
         while link is not None:
             chain.append(link)
             link = previous[link]
@@ -149,10 +163,3 @@ def reach(edges: Mapping[str, list[str]], start: str) -> set[str]:
     while frontier := {each for task_id in frontier for each in edges[task_id]} - found:
         found |= frontier
     return found
-
-
-def abridged(names: Iterable[str], separator: str = ", ", most: int = 20) -> str:
-    names = list(names)
-    return separator.join(
-        names if len(names) <= most else [*names[: most - 1], f"… ({len(names)} in all)"]
-    )

@@ -1,93 +1,89 @@
 """An agent's changes to the phases, and the approvals that it reports."""
 
+from spectask_core.errors import refuse_if
+from spectask_core.storage.events import Channel
 from spectask_core.storage.fields import Doc, choice, list_at, map_at
-from spectask_core.workflows import guards
+from spectask_core.workflows.assess import assess_edit, is_approved
 from spectask_core.workflows.model import (
-    DECISIONS,
-    GATES,
-    WAITING,
+    EXECUTE,
+    VERDICTS,
+    PhaseStatus,
+    Verdict,
+    Workflow,
     WorkflowEdit,
     WorkflowSettings,
+    approval_block,
     phase_entry,
 )
 
-CLOSING = ("done", "skipped")
 EXECUTE_WAITS_FOR = ("dev_design", "plan")
 
 
 def update_phase(
     edit: WorkflowEdit, settings: WorkflowSettings, phase: str, status: str, given: Doc
 ) -> None:
-    """An agent's change. `given` holds the optional fields of the call."""
-    workflow, approval = edit.before, given.pop("approval", None)
-    approving = bool(approval) and choice(approval, "status", DECISIONS) == "approved"
-    guards.require_not_held(workflow)
-    if status in ("running", WAITING, "done") or (
-        phase in GATES and (status in CLOSING or approving)
-    ):
-        guards.require_gates(workflow, settings, guards.phases_before(phase))
-    if status in CLOSING or approving:
-        require_may_close(edit, settings, phase)
+    """`given` holds the optional fields of the call."""
+    approval = given.pop("approval", None)
+    approving = bool(approval) and choice(approval, "status", VERDICTS) == Verdict.APPROVED
+    refuse_if(assess_edit(edit, settings).agent_phase_refusal(phase, status, approving=approving))
     entry = phase_entry(edit, phase)
     entry.update(given)
     if "outputs" in given:
         entry.pop("output", None)
-    if approval and not (
-        approving and guards.is_approved(workflow, phase) and workflow.last_judgement(phase)
-    ):
-        map_at(entry, "approval").update(approval, via="agent")
+    repeats_a_persons_approval = (
+        approving and is_approved(edit.before, phase) and edit.before.last_judgement(phase)
+    )
+    if approval and not repeats_a_persons_approval:
+        stored = map_at(entry, "approval")
+        stored.update(approval, via=Channel.AGENT)
         if approving:
-            entry["approval"]["approved_at"] = approval.get("approved_at") or edit.now
-        edit.record(
-            "approval",
-            f"{phase} {entry['approval'].get('status')}, reported by the agent",
-            subject=phase,
-        )
+            stored["approved_at"] = approval.get("approved_at") or edit.now
+        summary = f"{phase} {stored.get('status')}, reported by the agent"
+        edit.record("approval", summary, subject=phase)
     set_status(edit, phase, status)
-    if approving or status == "skipped":
+    if approving or status == PhaseStatus.SKIPPED:
         lift_approval_block(edit, phase)
-
-
-def require_may_close(edit: WorkflowEdit, settings: WorkflowSettings, phase: str) -> None:
-    guards.require_gates(edit.before, settings, [phase])
-    guards.require_unchanged(edit.before, edit.path, settings, [phase])
 
 
 def set_status(edit: WorkflowEdit, phase: str, status: str) -> None:
     entry = phase_entry(edit, phase)
-    before = entry.get("status") or "pending"
+    before = entry.get("status") or PhaseStatus.PENDING
     entry["status"] = status
     if before != status:
         edit.record("phase", f"{phase}: {before} → {status}", subject=phase, result=status)
 
 
+def unblocked_status(workflow: Workflow, phase: str) -> PhaseStatus:
+    """The status of a phase that nothing blocks any more."""
+    is_under_way = phase == EXECUTE and workflow.has_running_task
+    return PhaseStatus.RUNNING if is_under_way else PhaseStatus.PENDING
+
+
 def lift_approval_block(edit: WorkflowEdit, gate: str) -> None:
-    execute = edit.before.phases.get("execute")
-    if execute and f"{gate}_approval" in execute.blocked_by:
-        remaining = [each for each in execute.blocked_by if each != f"{gate}_approval"]
-        phase_entry(edit, "execute")["blocked_by"] = remaining
-        if not remaining and execute.status == "blocked":
-            set_status(edit, "execute", "pending")
+    execute = edit.before.phases.get(EXECUTE)
+    if execute and approval_block(gate) in execute.blocked_by:
+        remaining = [each for each in execute.blocked_by if each != approval_block(gate)]
+        phase_entry(edit, EXECUTE)["blocked_by"] = remaining
+        if not remaining and execute.status == PhaseStatus.BLOCKED:
+            set_status(edit, EXECUTE, unblocked_status(edit.before, EXECUTE))
 
 
 def update_current_phase(edit: WorkflowEdit, settings: WorkflowSettings, phase: str) -> None:
-    guards.require_not_held(edit.before)
-    guards.require_gates(edit.before, settings, guards.phases_before(phase))
-    if phase == "completed":
-        guards.require_unchanged(edit.before, edit.path, settings)
+    refuse_if(assess_edit(edit, settings).current_phase_refusal(phase))
     edit.doc["current_phase"] = phase
     if phase != edit.before.current_phase:
-        edit.record(
-            "current_phase", f"moved from {edit.before.current_phase} to {phase}", result=phase
-        )
+        summary = f"moved from {edit.before.current_phase} to {phase}"
+        edit.record("current_phase", summary, result=phase)
 
 
 def append_reported_approval(edit: WorkflowEdit, settings: WorkflowSettings, record: Doc) -> int:
     """What an agent says a person decided. It is never taken for a person's own record."""
-    guards.require_not_cancelled(edit.before)
-    if record["decision"] == "approved":
-        require_may_close(edit, settings, record["phase"])
+    assessment = assess_edit(edit, settings)
+    refuse_if(assessment.cancel_refusal())
+    if record["decision"] == Verdict.APPROVED:
+        refuse_if(assessment.close_refusal(record["phase"]))
     record.pop("reviewed", None)
     history = list_at(edit.doc, "approval_history")
-    history.append({**record, "approved_at": record.get("approved_at") or edit.now, "via": "agent"})
+    approved_at = record.get("approved_at") or edit.now
+    history.append({**record, "approved_at": approved_at, "via": Channel.AGENT})
     return len(history)

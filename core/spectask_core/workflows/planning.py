@@ -1,26 +1,36 @@
 """Loading the execute graph, for the first time or over an earlier one."""
 
-from spectask_core.errors import Damaged, ErrorCode, Refusal
-from spectask_core.storage.fields import Doc, choice, list_at, mapping, text
+from msgspec.structs import replace
+
+from spectask_core.assessment import HoldKind
+from spectask_core.errors import Damaged, ErrorCode, Refusal, refuse_if
+from spectask_core.storage.fields import Doc, list_at, mapping, text
 from spectask_core.storage.limits import MAX_GRAPH_TASKS
-from spectask_core.wording import counted
-from spectask_core.workflows import guards, phases
-from spectask_core.workflows.execute import start_refusal
-from spectask_core.workflows.graph import Graph, abridged
+from spectask_core.wording import abridged, counted
+from spectask_core.workflows import phases
+from spectask_core.workflows.assess import (
+    WorkflowAssessment,
+    assess_edit,
+    assess_workflow_file,
+    dependency_refusal,
+)
+from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.model import (
+    EXECUTE,
+    STARTED,
     TASK_STATUSES,
-    TOO_MANY_TASKS,
     ExecuteTask,
-    Workflow,
+    PhaseStatus,
+    TaskStatus,
     WorkflowEdit,
     WorkflowSettings,
+    approval_block,
     phase_entry,
-    read_execute_tasks,
 )
-from spectask_core.workflows.review import changed_gates
+from spectask_core.workflows.store import TOO_MANY_TASKS, read_execute_tasks
 
 NOT_STARTED: Doc = {
-    "status": "pending",
+    "status": TaskStatus.PENDING,
     "retry_count": 0,
     "last_error": None,
     "reviewed": False,
@@ -43,108 +53,105 @@ DEFINITION = (
 
 
 def init_execute(
-    edit: WorkflowEdit, settings: WorkflowSettings, dag: Doc, tasks: dict[str, Doc]
-) -> list[str]:
-    """Returns the gates that a person has to approve before a task may start."""
-    workflow = edit.before
-    guards.require_not_held(workflow)
-    nodes = checked_nodes(dag, tasks)
-    execute = phase_entry(edit, "execute")
-    stored, marks = mapping(execute, "tasks"), mapping(execute, "person_marks")
-    for dropped in workflow.tasks.keys() - nodes.keys():
-        if not workflow.tasks[dropped].cancelled:
-            guards.require_may_move(edit, settings, workflow.tasks[dropped], "pending")
-    entries, kept = {}, set()
-    for task_id, given in tasks.items():
-        before = {
-            key: value for key, value in mapping(stored, task_id).items() if key not in DEFINITION
-        }
-        entry = entries[task_id] = {"id": task_id, **given, "depends": list(nodes[task_id].depends)}
-        if task_id in stored and (task_id in marks or not given.get("status")):
-            kept.add(task_id)
-            progress = {key: before.get(key, value) for key, value in NOT_STARTED.items()}
+    edit: WorkflowEdit, settings: WorkflowSettings, dag: Doc, given: dict[str, Doc]
+) -> WorkflowAssessment:
+    """Returns the assessment of the workflow with its new graph."""
+    before = assess_edit(edit, settings)
+    refuse_if(before.hold_refusal())
+    tasks = checked_tasks(dag, given)
+    for task in edit.before.tasks.values():
+        if task.id not in tasks and not task.cancelled:  # dropping a task is a move too
+            refuse_if(before.of_task(task).agent_refusal(TaskStatus.PENDING))
+    store_graph(edit, before, tasks, given)
+    after = assess_workflow_file(edit.path, edit.current(), settings)
+    require_free_to_start(after, edit.before.tasks)
+    edit.record("graph", f"loaded a graph of {counted(len(tasks), 'task')}")
+    awaited = after.awaited_gates
+    named = [gate for gate in awaited if gate in phases.EXECUTE_WAITS_FOR] or awaited
+    phase_entry(edit, EXECUTE)["blocked_by"] = [approval_block(gate) for gate in named]
+    status = PhaseStatus.BLOCKED if awaited else phases.unblocked_status(after.workflow, EXECUTE)
+    phases.set_status(edit, EXECUTE, status)
+    return after
+
+
+def store_graph(
+    edit: WorkflowEdit,
+    before: WorkflowAssessment,
+    tasks: dict[str, ExecuteTask],
+    given: dict[str, Doc],
+) -> None:
+    """A task that stays keeps its progress and locks, unless the call gives it a status."""
+    execute = phase_entry(edit, EXECUTE)
+    stored = mapping(execute, "tasks")
+    marks = mapping(execute, "person_marks")
+    entries = {}
+    kept = set()
+    for task in tasks.values():
+        fields = given[task.id]
+        earlier = {k: v for k, v in mapping(stored, task.id).items() if k not in DEFINITION}
+        if task.id in stored and (task.id in marks or not fields.get("status")):
+            kept.add(task.id)
+            progress = {key: earlier.get(key, value) for key, value in NOT_STARTED.items()}
         else:
-            progress = given_progress(
-                edit, settings, nodes[task_id], given, mapping(marks, task_id)
-            )
-        entry.update({**before, **entry, **progress})
+            progress = given_progress(before, task, fields, mapping(marks, task.id))
+        definition = {"id": task.id, **fields, "depends": list(task.depends)}
+        others = {key: value for key, value in earlier.items() if key not in definition}
+        entries[task.id] = definition | others | progress
     locks = [lock for lock in list_at(execute, "file_locks") if text(lock, "locked_by") in kept]
     execute.update(
-        dag={key: list(task.depends) for key, task in nodes.items()},
+        dag={task.id: list(task.depends) for task in tasks.values()},
         tasks=entries,
         file_locks=locks,
+        updated_at=edit.now,
+        blocked_by=[],
     )
-    execute.update(updated_at=edit.now, blocked_by=[])
-    loaded = edit.current()
-    changed = list(changed_gates(loaded, edit.path, settings)) if settings.require_human else []
-    require_may_be_under_way(loaded, workflow.tasks, needs_approval=bool(changed))
-    edit.record("graph", f"loaded a graph of {counted(len(nodes), 'task')}")
-    awaited = guards.closed_gates(workflow, settings) + changed
-    execute["blocked_by"] = [
-        f"{gate}_approval" for gate in awaited if gate in phases.EXECUTE_WAITS_FOR
-    ] or [f"{gate}_approval" for gate in awaited]
-    phases.set_status(edit, "execute", "blocked" if awaited else "pending")
-    return awaited
 
 
-def require_may_be_under_way(
-    workflow: Workflow, earlier: dict[str, ExecuteTask], *, needs_approval: bool
-) -> None:
-    """A task that the call starts or finishes must be free to in the graph that the call brings."""
-    under_way = (task for task in workflow.tasks.values() if task.status in guards.UNDER_WAY)
-    moved = [
-        task
-        for task in under_way
-        if task.id not in earlier or earlier[task.id].status != task.status
-    ]
-    for task in moved:
-        if task.id in earlier and (
-            refusal := start_refusal(workflow, earlier[task.id], task.status)
-        ):
-            raise refusal
-    if moved and needs_approval:
-        raise Refusal(
-            ErrorCode.APPROVAL_REQUIRED,
-            f"A person must approve this graph before {moved[0].id} can be {moved[0].status}. "
-            "Load it without statuses, then call task_wait.",
-        )
+def require_free_to_start(after: WorkflowAssessment, earlier: dict[str, ExecuteTask]) -> None:
+    """A task that the call starts or finishes must be free to in the graph that it brings."""
+    graph = Graph(after.workflow.tasks)
+    for task in after.workflow.tasks.values():
+        was = earlier.get(task.id)
+        if task.status not in STARTED or (was and was.status == task.status):
+            continue
+        if was and task.status == TaskStatus.RUNNING and (unmet := graph.unmet(task.id)):
+            raise dependency_refusal(task.id, unmet)
+        if after.gates_to_approve_again():
+            raise Refusal(
+                ErrorCode.APPROVAL_REQUIRED,
+                f"A person must approve this graph before {task.id} can be {task.status}. "
+                "Load it without statuses, then call task_wait.",
+            )
 
 
-def given_progress(
-    edit: WorkflowEdit, settings: WorkflowSettings, task: ExecuteTask, given: Doc, mark: Doc
-) -> Doc:
+def given_progress(before: WorkflowAssessment, task: ExecuteTask, fields: Doc, mark: Doc) -> Doc:
     """Giving a task a status in the graph is a move like any other."""
     if mark:
-        return {**NOT_STARTED, "status": "failed" if mark.get("action") == "cancel" else "pending"}
-    start = edit.before.tasks.get(task.id) or read_execute_tasks({"tasks": {task.id: {}}})[task.id]
-    guards.require_may_move(edit, settings, start, task.status)
-    progress = {key: given.get(key, value) for key, value in NOT_STARTED.items()}
+        is_cancelled = mark.get("action") == HoldKind.CANCEL
+        return {**NOT_STARTED, "status": TaskStatus.FAILED if is_cancelled else TaskStatus.PENDING}
+    start = before.workflow.tasks.get(task.id) or replace(task, status=TaskStatus.PENDING)
+    refuse_if(before.of_task(start).agent_refusal(task.status))
+    progress = {key: fields.get(key, value) for key, value in NOT_STARTED.items()}
     return {**progress, "status": task.status, "files_locked": []}
 
 
-def checked_nodes(dag: Doc, tasks: dict[str, Doc]) -> dict[str, ExecuteTask]:
-    if len(tasks) > MAX_GRAPH_TASKS:
+def checked_tasks(dag: Doc, given: dict[str, Doc]) -> dict[str, ExecuteTask]:
+    if len(given) > MAX_GRAPH_TASKS:
         raise Refusal(ErrorCode.INVALID_DAG, f"The graph {TOO_MANY_TASKS}. Split the workflow.")
     try:
-        nodes = read_execute_tasks({"dag": dag, "tasks": tasks})
+        tasks = read_execute_tasks({"dag": dag, "tasks": given})
     except Damaged as error:
         raise Refusal(ErrorCode.INVALID_PARAMS, f"{error}.") from None
-    for task_id, given in tasks.items():
-        if choice(given, "status", TASK_STATUSES, "pending") not in TASK_STATUSES:
-            raise Refusal(
-                ErrorCode.INVALID_PARAMS,
-                f"tasks.{task_id}.status: accepted are {', '.join(TASK_STATUSES)}.",
-            )
-        if str(given.get("id") or task_id) != task_id:
-            raise Refusal(
-                ErrorCode.INVALID_PARAMS,
-                f"tasks.{task_id}.id: should be {task_id}, the same as its key.",
-            )
-    problems = [f"dag names {key}, which is no task" for key in dag if key not in tasks] + Graph(
-        nodes
-    ).problems
+    for task in tasks.values():
+        if task.status not in TASK_STATUSES:
+            message = f"tasks.{task.id}.status: accepted are {', '.join(TASK_STATUSES)}."
+            raise Refusal(ErrorCode.INVALID_PARAMS, message)
+        if str(given[task.id].get("id") or task.id) != task.id:
+            message = f"tasks.{task.id}.id: should be {task.id}, the same as its key."
+            raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    problems = [f"dag names {key}, which is no task" for key in dag if key not in tasks]
+    problems += Graph(tasks).problems
     if problems:
-        raise Refusal(
-            ErrorCode.INVALID_DAG, f"The graph was not loaded: {abridged(problems, '; ', 5)}."
-        )
-    return nodes
+        message = f"The graph was not loaded: {abridged(problems, '; ', 5)}."
+        raise Refusal(ErrorCode.INVALID_DAG, message)
+    return tasks

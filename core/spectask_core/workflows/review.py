@@ -1,22 +1,40 @@
 """The documents behind a gate, and whether they are still what a person approved."""
 
 import os
+from enum import StrEnum, auto
 
 from msgspec.structs import asdict, replace
 
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
-from spectask_core.workflows.model import GATES, Reviewed, Workflow, WorkflowSettings
+from spectask_core.workflows.model import (
+    EXECUTE,
+    GATES,
+    Reviewed,
+    TaskShape,
+    Verdict,
+    Workflow,
+    WorkflowSettings,
+    approval_block,
+)
 
 USUAL_DOCUMENTS = {
     "architecture": "architecture.md",
     "dev_design": "dev-design.md",
     "plan": "plan.md",
 }
-LONGEST_COPY = (
-    256 * 1024
-)  # every later write carries the copy; a longer document keeps only its digest
+# Every later write carries the copy, so of a longer document only the digest is kept.
+LONGEST_COPY = 256 * 1024
+
+
+class GateChange(StrEnum):
+    """How a gate differs from what a person approved."""
+
+    DOCUMENTS = auto()
+    GRAPH = auto()
+    FIRST_GRAPH = auto()
+    RESTORED = auto()  # as approved again, but the agent was told meanwhile to wait
 
 
 def document_paths(workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
@@ -38,10 +56,12 @@ def locate(path: str, workflow: Workflow, kb_dir: str, root: str) -> str:
 
 def under_review(workflow: Workflow, phase: str, file: str, root: str) -> Reviewed:
     documents = tuple(map(read_document, document_paths(workflow, phase, file, root)))
-    nodes = workflow.tasks.values() if phase == "plan" else ()
-    return Reviewed(
-        documents, {n.id: (tuple(sorted(n.depends)), tuple(sorted(n.files_write))) for n in nodes}
-    )
+    tasks = workflow.tasks.values() if phase == "plan" else ()
+    graph = {
+        task.id: TaskShape(tuple(sorted(task.depends)), tuple(sorted(task.files_write)))
+        for task in tasks
+    }
+    return Reviewed(documents, graph)
 
 
 def same_documents(one: Reviewed, other: Reviewed) -> bool:
@@ -51,30 +71,25 @@ def same_documents(one: Reviewed, other: Reviewed) -> bool:
     )
 
 
-def changed_gates(workflow: Workflow, file: str, settings: WorkflowSettings) -> dict[str, str]:
-    """For each gate that differs from what a person approved: `documents`, `graph` or `first graph`.
-
-    Or `restored`: it is as approved again, but the agent was told meanwhile to wait for a new approval.
-    """
-    changed, awaited = (
-        {},
-        workflow.phases["execute"].blocked_by if "execute" in workflow.phases else (),
-    )
+def changed_gates(
+    workflow: Workflow, file: str, settings: WorkflowSettings
+) -> dict[str, GateChange]:
+    changed = {}
+    awaited = workflow.phases[EXECUTE].blocked_by if EXECUTE in workflow.phases else ()
     for gate in GATES:
         judgement = workflow.last_judgement(gate)
-        if (
-            gate in workflow.phases
-            and judgement
-            and judgement.decision == "approved"
-            and judgement.reviewed
-        ):
-            then, now = judgement.reviewed, under_review(workflow, gate, file, settings.root)
-            if not same_documents(then, now):
-                changed[gate] = "documents"
-            elif then.graph != now.graph and (then.graph or settings.require_human):
-                changed[gate] = "graph" if then.graph else "first graph"
-            elif f"{gate}_approval" in awaited:
-                changed[gate] = "restored"
+        approved = (
+            judgement.reviewed if judgement and judgement.decision == Verdict.APPROVED else None
+        )
+        if approved is None or gate not in workflow.phases:
+            continue
+        now = under_review(workflow, gate, file, settings.root)
+        if not same_documents(approved, now):
+            changed[gate] = GateChange.DOCUMENTS
+        elif approved.graph != now.graph and (approved.graph or settings.require_human):
+            changed[gate] = GateChange.GRAPH if approved.graph else GateChange.FIRST_GRAPH
+        elif approval_block(gate) in awaited:
+            changed[gate] = GateChange.RESTORED
     return changed
 
 
@@ -86,8 +101,8 @@ def stored_form(reviewed: Reviewed, root: str) -> Doc:
         return {key: value for key, value in fields.items() if value}
 
     graph = {
-        key: {"depends": [*needs], "files_write": [*files]}
-        for key, (needs, files) in reviewed.graph.items()
+        task_id: {"depends": list(shape.depends), "files_write": list(shape.files_write)}
+        for task_id, shape in reviewed.graph.items()
     }
     return {"documents": [copy_of(each) for each in reviewed.documents], "graph": graph}
 

@@ -46,7 +46,10 @@ SKIPPED = frozenset(
 
 
 def walk(start: str, depth: int = 0, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:
-    """Each folder and whether it holds a state file: likely places first, then nearest first. No link is followed."""
+    """Each folder and whether it holds a state file: likely places first, then nearest first.
+
+    No link is followed.
+    """
     queue = [(1, depth, start)]
     while queue and budget > 0:
         rank, depth, folder = heapq.heappop(queue)

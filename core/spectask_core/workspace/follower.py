@@ -49,7 +49,7 @@ class Follower:
     def flat_folders(self) -> set[str]:
         """Those to watch without their subfolders."""
         workflows = self.loader.view().readable_workflows()
-        files = [path for workflow in workflows for path in workflow.documents]
+        files = [path for workflow in workflows for path in workflow.document_times]
         files += self.loader.workflows
         folders = {os.path.dirname(file) for file in files if not is_within(file, self.container)}
         return {*self.nearby, *filter(os.path.isdir, folders)}
@@ -111,7 +111,7 @@ class Follower:
         files = {
             file
             for file, item in self.loader.workflows.items()
-            if any(is_within(each, path) for each in (file, *getattr(item, "documents", ())))
+            if any(is_within(each, path) for each in item.watched_paths())
         }
         folder = os.path.dirname(path)
         if folder in self.nearby or is_within(path, self.container) or files:
@@ -133,7 +133,7 @@ class Follower:
         for file in list(loader.workflows):
             yield file if loader.load_workflow(file) else ""
         for name in loader.task_names():
-            if name not in loader.tasks or not loader.tasks[name].at_rest:
+            if name not in loader.tasks or loader.tasks[name].is_live:
                 yield f"{self.container}/{name}" if loader.load_task(name) else ""
 
     def recheck_rest(self) -> Iterator[str]:
@@ -145,5 +145,5 @@ class Follower:
             yield ""
         for folder in discovery.known_folders(self.root):
             loader.load_workflow(state_file(folder))
-        for name in [name for name, task in loader.tasks.items() if task.at_rest]:
+        for name in [name for name, task in loader.tasks.items() if not task.is_live]:
             yield f"{self.container}/{name}" if loader.load_task(name) else ""

@@ -1,4 +1,4 @@
-"""Which reader has been handed which decision. Receipts lie in `spec-task/.local/`, apart from the status files."""
+"""Which reader has been handed which decision. Receipts lie apart from the status files."""
 
 import hashlib
 import os
@@ -23,6 +23,15 @@ class Delivery(Struct, frozen=True):
     reader: str
     time: float
 
+    @property
+    def agent_name(self) -> str:
+        """Empty unless the reader gave its name."""
+        kind, _, name = self.reader.partition(" ")
+        return name if kind == "agent" else ""
+
+
+NOTHING_DELIVERED: dict[str, Delivery] = {}  # shared, to save memory
+
 
 class Receipts(Struct):
     file: str = ""
@@ -32,20 +41,18 @@ class Receipts(Struct):
     def unseen(self, readers: Sequence[str], decisions: Sequence[Event]) -> list[Event]:
         """For the first reader; a new one starts with what nobody has seen.
 
-        What went to one of the others in its own name is seen too: an agent does not name itself in every call.
+        What went to one of the others is seen too: an agent does not name itself in every call.
         """
         seen = set(self.readers.get(readers[0], self.delivered))
         seen.update(mark for mark, delivery in self.delivered.items() if delivery.reader in readers)
-        return [each for each in decisions if mark_of(each) not in seen]
-
-
-def mark_of(decision: Event) -> str:
-    """With the time, because ids start again in a file that was deleted and made anew."""
-    return f"{decision.id}@{decision.time:.3f}"
+        return [each for each in decisions if each.mark not in seen]
 
 
 def receipt_name(root: str, file: str) -> str:
-    return f"{RECEIPTS}/{hashlib.sha256(os.fsencode(os.path.relpath(file, root))).hexdigest()[:24]}.json"
+    return (
+        f"{RECEIPTS}/{hashlib.sha256(os.fsencode(os.path.relpath(file, root))).hexdigest()[:24]}.j"
+        "son"
+    )
 
 
 def read_receipt_file(path: str) -> Receipts:
@@ -59,11 +66,10 @@ def read_receipts(root: str, file: str) -> Receipts:
     return read_receipt_file(f"{root}/{LOCAL_FOLDER}/{receipt_name(root, file)}")
 
 
-def deliveries(root: str, file: str, events: Sequence[Event]) -> dict[int, Delivery]:
-    """By the id of the decision."""
-    decisions = [each for each in events if each.is_decision]
-    delivered = read_receipts(root, file).delivered if decisions else {}
-    return {each.id: delivered[mark_of(each)] for each in decisions if mark_of(each) in delivered}
+def deliveries(root: str, file: str, events: Sequence[Event]) -> dict[str, Delivery]:
+    """By the mark of the decision."""
+    has_decision = events and any(each.is_decision for each in events)
+    return read_receipts(root, file).delivered if has_decision else NOTHING_DELIVERED
 
 
 def hand_over(
@@ -82,9 +88,9 @@ def hand_over(
         fresh = receipts.unseen(readers, decisions)
         for reader in readers:
             seen = receipts.readers.pop(reader, list(receipts.delivered))
-            receipts.readers[reader] = list(dict.fromkeys([*seen, *map(mark_of, fresh)]))
+            receipts.readers[reader] = list(dict.fromkeys([*seen, *(each.mark for each in fresh)]))
         for decision in fresh:
-            receipts.delivered.setdefault(mark_of(decision), Delivery(readers[0], time.time()))
+            receipts.delivered.setdefault(decision.mark, Delivery(readers[0], time.time()))
         receipts.readers = dict(list(receipts.readers.items())[-KEPT_READERS:])
         store(root, file, receipts)
     return fresh

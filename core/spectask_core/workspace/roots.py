@@ -3,17 +3,23 @@
 import os
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.tasks.layout import TASKS_FOLDER, task_names
+from spectask_core.tasks.layout import TASKS_FOLDER, run_files, task_names
+from spectask_core.workflows.layout import state_file
 
 CONFIG_FILE = f"{TASKS_FOLDER}/config.yaml"
 LOCAL_FOLDER = f"{TASKS_FOLDER}/.local"
 
 
 def holds_tasks(folder: str) -> bool:
-    """An installed skill is named `spec-task` too."""
-    return os.path.isdir(f"{folder}/{TASKS_FOLDER}") and not os.path.exists(
-        f"{folder}/{TASKS_FOLDER}/SKILL.md"
-    )
+    """A skill, a task or a workflow may be named `spec-task` too, and makes no workspace."""
+    container = f"{folder}/{TASKS_FOLDER}"
+    if not os.path.isdir(container):
+        return False
+    if os.path.isfile(f"{container}/SKILL.md"):
+        return False
+    if os.path.isfile(f"{folder}/{CONFIG_FILE}"):
+        return True
+    return not (run_files(container) or os.path.isfile(state_file(container)))
 
 
 def is_root(folder: str) -> bool:

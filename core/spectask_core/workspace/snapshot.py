@@ -6,9 +6,34 @@ from functools import cached_property
 from msgspec import Struct
 
 from spectask_core.storage.files import is_within
+from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.layout import TASKS_FOLDER
+from spectask_core.tasks.model import ENDED
 from spectask_core.workspace.config import Config
-from spectask_core.workspace.items import Item, RunItem, Task, Unreadable, WorkflowItem
+from spectask_core.workspace.items.base import Item
+from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.items.unreadable import Unreadable
+from spectask_core.workspace.items.workflow import WorkflowItem
+from spectask_core.workspace.roots import holds_tasks
+
+
+class Task(Struct, frozen=True):
+    """A task's folder. It is no item: its latest run stands for it."""
+
+    folder: str
+    runs: tuple[RunItem | Unreadable, ...]  # oldest first; none if it only holds subtasks
+    subtasks: tuple["Task", ...]
+    is_live: bool  # whether any run of it or its subtasks is
+    updated: float
+
+    def family(self) -> Iterator["Task"]:
+        yield self
+        for subtask in self.subtasks:
+            yield from subtask.family()
+
+    def all_runs(self) -> list[RunItem | Unreadable]:
+        """Its own and those of its subtasks."""
+        return [run for task in self.family() for run in task.runs]
 
 
 class WorkspaceView(Struct, frozen=True, dict=True):
@@ -20,25 +45,32 @@ class WorkspaceView(Struct, frozen=True, dict=True):
 
     @cached_property
     def live_tasks(self) -> list[Task]:
-        return [task for task in self.tasks.values() if not task.at_rest]
+        return [task for task in self.tasks.values() if task.is_live]
 
     @cached_property
-    def live_runs(self) -> list[RunItem | Unreadable]:
-        """The latest run of each task in a family that is not at rest, and any run that cannot be read."""
-        return [
-            run
-            for top in self.live_tasks
-            for task in (top.family() if top.subtasks else (top,))
-            for run in task.runs
-            if run is task.runs[-1] or isinstance(run, Unreadable)
-        ]
+    def live_items(self) -> list[Item]:
+        """Without their parts."""
+        runs = (run for task in self.live_tasks for run in task.all_runs())
+        return [item for item in (*self.faults, *runs, *self.workflows.values()) if item.is_live]
+
+    @cached_property
+    def active_runs(self) -> list[RunItem]:
+        runs = (item for item in self.live_items if isinstance(item, RunItem))
+        return [item for item in runs if item.status not in ENDED]
 
     def all_tasks(self) -> Iterator[Task]:
         for task in self.tasks.values():
             yield from task.family()
 
+    def latest_runs(self) -> list[RunItem]:
+        latest = (task.runs[-1] for task in self.all_tasks() if task.runs)
+        return [item for item in latest if isinstance(item, RunItem)]
+
     def readable_workflows(self) -> list[WorkflowItem]:
-        return [each for each in self.workflows.values() if isinstance(each, WorkflowItem)]
+        return [item for item in self.workflows.values() if isinstance(item, WorkflowItem)]
+
+    def problems(self) -> list[Unreadable]:
+        return [item for item in self.live_items if isinstance(item, Unreadable)]
 
     def items(self) -> Iterator[Item]:
         yield from self.faults
@@ -46,15 +78,19 @@ class WorkspaceView(Struct, frozen=True, dict=True):
             yield from task.runs
         for workflow in self.workflows.values():
             yield workflow
-            if isinstance(workflow, WorkflowItem):
-                yield from map(workflow.task_item, workflow.workflow.tasks)
+            yield from workflow.parts()
 
-    def problems(self) -> list[Unreadable]:
-        return [
-            each
-            for each in (*self.faults, *self.live_runs, *self.workflows.values())
-            if isinstance(each, Unreadable)
-        ]
+    def level(self) -> str:
+        """How far tracking has come here."""
+        if not holds_tasks(self.root):
+            return "none"
+        if not self.tasks:
+            return "empty"
+        if not self.active_runs:
+            return "all_done"
+        required = Requirements(self.root, self.config.tracking.required)
+        lacks_artifact = any(required.missing(item.task_dir) for item in self.active_runs)
+        return "skeleton" if lacks_artifact else "in_progress"
 
     def task_holding(self, path: str) -> Task | None:
         top = self.tasks.get(path.removeprefix(f"{self.root}/{TASKS_FOLDER}/").partition("/")[0])
@@ -62,19 +98,12 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         return holders[-1] if holders else None
 
     def find(self, key: str) -> Item | None:
-        path, is_node, task_id = key.partition("\0")
+        path, is_part, part_key = key.partition("\0")
         if workflow := self.workflows.get(path):
-            if not is_node:
-                return workflow
-            return (
-                workflow.task_item(task_id)
-                if isinstance(workflow, WorkflowItem) and task_id in workflow.workflow.tasks
-                else None
-            )
+            return workflow.part(part_key) if is_part else workflow
         task = self.task_holding(path)
-        return next(
-            (each for each in (*(task.runs if task else ()), *self.faults) if each.key == key), None
-        )
+        candidates = (*task.runs, *self.faults) if task else self.faults
+        return next((item for item in candidates if item.key == key), None)
 
 
 class Snapshot(Struct, frozen=True):
@@ -85,5 +114,13 @@ class Snapshot(Struct, frozen=True):
     def find(self, key: str) -> Item | None:
         return next(filter(None, (each.find(key) for each in self.workspaces)), None)
 
+    def items(self) -> list[Item]:
+        return [item for workspace in self.workspaces for item in workspace.items()]
+
     def workspace_of(self, item: Item) -> WorkspaceView:
         return next(each for each in self.workspaces if each.root == item.root)
+
+    def family_of(self, item: Item) -> list[Item]:
+        """For the item that stands for a task, all its runs and subtasks. Else itself."""
+        task = self.workspace_of(item).task_holding(item.key)
+        return [*task.all_runs()] if task and task.folder == item.key else [item]

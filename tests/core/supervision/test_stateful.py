@@ -1,4 +1,4 @@
-"""No sequence of tool calls and a person's actions breaks a rule."""
+"""No sequence of tool calls and a person's actions breaks a rule, or makes surfaces disagree."""
 
 import os
 import shutil
@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from spectask_core import Refusal
+from spectask_core.workspace.loader import read_snapshot
+from tests.core.supervision import agreement
 from tests.core.tasks.test_state_machine import LEGAL
-from tests.project import GATES, WAITING, Project
+from tests.project import GATES, WAITING, Project, graph_of
 
 UNDER_WAY = ("running", "executed", "reviewed", "done")
 PHASES = [*GATES, "execute", "build", "doc"]
@@ -20,6 +22,9 @@ task_statuses = st.sampled_from(
     ["pending", "running", "executed", "reviewed", "done", "failed", "human_review"]
 )
 files = st.lists(st.sampled_from(["a.py", "./a.py", "b.py", "A.py"]), max_size=2)
+EDGES = {"A": [], "B": [], "C": ["A"]}
+CHILD = "spec-task/t/subtasks/child"
+runs = st.sampled_from(["spec-task/t", CHILD])
 ids = st.sampled_from("ABC")
 actions = st.sampled_from(
     ["approve", "reject", "unblock", "pause", "cancel", "retry", "note", "archive"]
@@ -30,7 +35,7 @@ class AnySequence(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = tempfile.mkdtemp()
-        self.project = Project(self.folder).configure(approvals={"require_human": True})
+        self.project = Project(f"{self.folder}/shop").configure(approvals={"require_human": True})
         self.histories = {}
 
     def teardown(self):
@@ -38,8 +43,17 @@ class AnySequence(RuleBasedStateMachine):
 
     @initialize(at=st.sampled_from([*GATES, "execute"]), done=st.integers(1, 2))
     def begin(self, at, done):
-        self.project.task(done=done)
-        self.kb_dir = self.project.workflow(at=at, edges={"A": [], "B": [], "C": ["A"]})
+        self.project.task("child", parent=self.project.task(done=done), done=2)
+        self.kb_dir = self.project.workflow(at=at, edges=EDGES)
+        if at in ("architecture", "dev_design"):
+            self.project.state(self.kb_dir, "init_execute", tasks=graph_of(EDGES))
+        for task_dir in ("spec-task/t", CHILD):
+            self.as_session(task_dir, "task_resume", task_dir=task_dir)
+        self.as_session("on A", "state", action="check_dependency", kb_dir=self.kb_dir, task_id="A")
+
+    def as_session(self, session, tool, **params):
+        self.project.hook("before-tool-call", session=session, tool=tool, params=params)
+        self.project.ok(tool, **params)
 
     def open_gates(self, doc):
         judged = {
@@ -102,9 +116,9 @@ class AnySequence(RuleBasedStateMachine):
             if task["status"] != was["tasks"].get(key, {}).get("status"):
                 assert task["status"] in ("pending", "failed", "human_review")
 
-    @rule(status=st.sampled_from(list(LEGAL)))
-    def move(self, status):
-        self.on_run("task_transition", task_dir="spec-task/t", status=status)
+    @rule(task_dir=runs, status=st.sampled_from(list(LEGAL)))
+    def move(self, task_dir, status):
+        self.on_run("task_transition", task_dir=task_dir, status=status)
 
     @rule()
     def next_run(self):
@@ -118,13 +132,13 @@ class AnySequence(RuleBasedStateMachine):
             steps=[{"id": 1, "summary": {"title": "S"}, "status": status}],
         )
 
-    @rule(result=st.sampled_from(["passed", "failed"]))
-    def verify(self, result):
+    @rule(task_dir=runs, result=st.sampled_from(["passed", "failed"]))
+    def verify(self, task_dir, result):
         for action in (
             {"action": "add-criterion", "criterion": "c", "result": result},
             {"action": "finalize"},
         ):
-            self.on_run("task_verify", task_dir="spec-task/t", action=action)
+            self.on_run("task_verify", task_dir=task_dir, action=action)
 
     @rule(task=st.sampled_from(["db", "supervisor"]), adds=st.booleans())
     def block(self, task, adds):
@@ -171,7 +185,7 @@ class AnySequence(RuleBasedStateMachine):
     def load_graph(self, tasks):
         self.on_workflow(action="init_execute", tasks=tasks)
 
-    @rule(action=actions, on=st.sampled_from(["t", "f", "f:A", "f:B"]))
+    @rule(action=actions, on=st.sampled_from(["t", "t/child", "f", "f:A", "f:B"]))
     def person_acts(self, action, on):
         with suppress(Refusal):
             self.project.act(action, on, "Because")
@@ -185,6 +199,35 @@ class AnySequence(RuleBasedStateMachine):
                 to=to,
                 verdicts={"c": bool(passed)},
             )
+
+    @rule(place=st.integers(0, 20))
+    def what_the_footer_offers_is_accepted(self, place):
+        items = read_snapshot([str(self.project.root)]).items()
+        agreement.try_the_footer(self.project, items[place % len(items)])
+
+    @rule()
+    def what_the_inbox_and_the_advice_recommend_is_accepted(self):
+        agreement.try_the_inbox(self.project)
+        agreement.try_the_ready_tasks(self.project, self.kb_dir)
+        for task_dir in ("spec-task/t", CHILD):
+            agreement.try_the_advice_on_a_run(self.project, task_dir)
+
+    @rule()
+    def the_hook_and_the_tools_agree_on_every_hold(self):
+        project = self.project
+        inside = f"{self.kb_dir}/notes.md"  # which no gate protects
+        for task_dir in ("spec-task/t", CHILD):
+            by_tools = agreement.is_held_by_the_tools(
+                project, "task_transition", task_dir=task_dir, status="running"
+            )
+            assert agreement.is_held_by_the_hook(project, task_dir, inside) == by_tools
+        task = project.stored(self.kb_dir)["phases"]["execute"]["tasks"].get("A")
+        if task and task["status"] != "human_review":
+            to = "executed" if task["status"] == "running" else "running"
+            by_tools = agreement.is_held_by_the_tools(
+                project, "state", action="update_task", kb_dir=self.kb_dir, task_id="A", status=to
+            )
+            assert agreement.is_held_by_the_hook(project, "on A", inside) == by_tools
 
     def only_grows(self, name, history):
         known = self.histories.get(name, [])

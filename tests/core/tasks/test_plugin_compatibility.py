@@ -1,4 +1,7 @@
-"""What the spec-task plugin gets wrong. Its lost writes are answered in tests/proofs/test_writers.py."""
+"""What the spec-task plugin gets wrong.
+
+Its lost writes are answered in tests/proofs/test_writers.py.
+"""
 
 from pathlib import Path
 

@@ -65,7 +65,9 @@ def cached(project):
     cache = Path(RunCache(str(project.root)).file)
 
     def holds_them_all():
-        """A file that has only just been written is left out, and a few more files are not worth saving."""
+        """A file that has only just been written is left out, and a few more files are not worth
+        saving.
+        """
         cache.unlink(missing_ok=True)
         return project.workspace.status() and len(RunCache(str(project.root)).entries) == 12
 

@@ -6,18 +6,17 @@ from contextlib import suppress
 from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
 from spectask_core.tasks.artifacts import Requirements
-from spectask_core.tasks.guidance import next_action
-from spectask_core.workflows.approvals import asking_phase
-from spectask_core.workflows.graph import abridged
 from spectask_core.workspace.config import Config
-from spectask_core.workspace.items import RunItem, WorkflowItem
+from spectask_core.workspace.items.record import RecordItem
 from spectask_core.workspace.snapshot import WorkspaceView
-from spectask_core.workspace.summaries import active_runs
 
 FIRMNESS = {
     "low": "You may track longer work with the spectask tools; small jobs need no task.",
     "medium": "Track work of more than a few steps with the spectask tools.",
-    "high": "You MUST track all work with the spectask tools. Change no file before its task is running.",
+    "high": (
+        "You MUST track all work with the spectask tools. "
+        "Change no file before its task is running."
+    ),
 }
 LONGEST_LINE = 700
 MORE = "… and {} more: task_list shows them."
@@ -28,10 +27,12 @@ def rules(config: Config) -> str:
     required = " and ".join(config.tracking.required)[:200] or "brief"
     lines = [
         f"spectask: a person supervises this workspace live. {FIRMNESS[config.tracking.level]}",
-        f"A task: task_recall, task_create (with {required}), steps_update, task_transition to assigned and "
-        "running, tick each step, task_verify, task_archive. A feature with approvals: the state tool.",
-        "Never edit status.yaml, state.json or spec-task/config.yaml. At a gate, when blocked or before a sign-off, "
-        "call task_wait. Obey the `decisions` in any answer; after a cancel, stop.",
+        f"A task: task_recall, task_create (with {required}), steps_update, task_transition to "
+        "assigned and running, tick each step, task_verify, task_archive. "
+        "A feature with approvals: the state tool.",
+        "Never edit status.yaml, state.json or spec-task/config.yaml. At a gate, when blocked or "
+        "before a sign-off, call task_wait. Obey the `decisions` in any answer; after a cancel, "
+        "stop.",
     ]
     if config.approvals.require_human:
         lines.append(
@@ -42,10 +43,8 @@ def rules(config: Config) -> str:
 
 def standing(workspace: WorkspaceView, own: SessionWork | None, room: int) -> list[str]:
     """The session's own work first, then the most recent, as far as there is room."""
-    live: list[RunItem | WorkflowItem] = [
-        *active_runs(workspace),
-        *(f for f in workspace.readable_workflows() if not f.workflow.ended),
-    ]
+    workflows = [item for item in workspace.readable_workflows() if item.is_live]
+    live: list[RecordItem] = [*workspace.active_runs, *workflows]
     own_file = own.file() if own else ""
     live.sort(key=lambda item: (item.file != own_file, -item.last_sign_of_life))
     lines: list[str] = []
@@ -59,49 +58,24 @@ def standing(workspace: WorkspaceView, own: SessionWork | None, room: int) -> li
     return lines
 
 
-def lines_about(
-    workspace: WorkspaceView, live: list[RunItem | WorkflowItem]
-) -> Iterator[tuple[int, str]]:
+def lines_about(workspace: WorkspaceView, live: list[RecordItem]) -> Iterator[tuple[int, str]]:
+    """Each line, with the number of items that came before it."""
     for problem in workspace.problems()[:2]:
         yield 0, f"{problem.file} cannot be read ({problem.cause}). Tell the person."
     if not live:
         so_far = "Every task has ended" if workspace.tasks else "There is no task yet"
         yield 0, f"{so_far}. For new work, call task_recall and then task_create."
     required = Requirements(workspace.root, workspace.config.tracking.required)
+    task_dirs = {item.task_dir for item in workspace.active_runs}
     instructed = False
     for number, item in enumerate(live):
-        if isinstance(item, WorkflowItem):
-            yield (
-                number,
-                f"Workflow {item.target} (kb_dir {item.folder}): {workflow_standing(item)}",
-            )
-            continue
-        progress, title = item.run.progress, item.title[:80]
-        head = f"Task {item.target} “{title}” (task_dir {item.folder}): {item.status}"
-        yield (
-            number,
-            f"{head}, {progress.completed}/{progress.total} steps. {next_action(item.run, item.config)}",
-        )
+        yield number, item.briefing()
         missing = []
         with suppress(Refusal):  # a broken schema; task_instructions names the cause
-            missing = required.missing(item.task_dir)
+            missing = required.missing(item.work_folder) if item.work_folder in task_dirs else []
         if missing:
-            how = "See task_instructions." if instructed else missing[0].instruction
-            yield (
-                number,
-                f"Its {missing[0].id} is missing: write {item.task_dir}/{missing[0].generates}. {how}",
-            )
+            first = missing[0]
+            how = "See task_instructions." if instructed else first.instruction
+            path = f"{item.work_folder}/{first.generates}"
+            yield number, f"Its {first.id} is missing: write {path}. {how}"
             instructed = True
-
-
-def workflow_standing(item: WorkflowItem) -> str:
-    workflow, graph = item.workflow, item.graph
-    if workflow.hold:
-        return f"paused by {workflow.hold.quote}. Call task_wait."
-    if asking := asking_phase(workflow, item.changed):
-        return f"{asking} waits for a person's approval. Call task_wait."
-    standing = f"{workflow.effective_phase} is {item.status}."
-    if workflow.effective_phase != "execute" or not workflow.tasks:
-        return standing
-    finished = len(workflow.tasks) - sum(map(graph.is_unfinished, workflow.tasks))
-    return f"{standing} {finished}/{len(workflow.tasks)} tasks finished; ready: {abridged(graph.ready(), most=8) or 'none'}."

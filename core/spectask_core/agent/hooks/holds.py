@@ -1,130 +1,111 @@
-"""Whether a person has stopped a session's work, by the rules of the core."""
+"""Whether a person has stopped a session's work. The assessment says so; this puts it in words."""
 
-from spectask_core.agent import decisions
+from contextlib import suppress
+
+from spectask_core.agent import delivery
 from spectask_core.agent.sessions import SessionWork
+from spectask_core.assessment import Hold
 from spectask_core.errors import Refusal
-from spectask_core.storage.events import Event
+from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
+from spectask_core.tasks.assess import assess_run_file
 from spectask_core.tasks.layout import find_run
-from spectask_core.tasks.machine import move_refusal
-from spectask_core.tasks.model import RUN_STORE, Run
-from spectask_core.workflows.approvals import asking_phase
-from spectask_core.workflows.model import GATES, WORKFLOW_STORE, Workflow
-from spectask_core.workflows.review import changed_gates
-from spectask_core.workspace.config import load_config
-from spectask_core.workspace.receipts import mark_of, read_receipts
+from spectask_core.tasks.model import RUN_STORE, Run, RunStatus
+from spectask_core.workflows.assess import WorkflowAssessment, assess_workflow_file
+from spectask_core.workflows.model import TaskStatus
+from spectask_core.workflows.store import WORKFLOW_STORE
+from spectask_core.workspace.config import Config, load_config
+from spectask_core.workspace.receipts import read_receipts
 from spectask_core.workspace.roots import absolute
 
 
 def completion_refused(root: str, task_dir: str) -> str:
     try:
         file = find_run(task_dir)
-        refusal = move_refusal(
-            file, RUN_STORE.read(file)[1], load_config(root), "completed", by_person=False
-        )
+        assessment = assess_run_file(file, RUN_STORE.read(file)[1], load_config(root))
     except Refusal:  # the tool will name the cause
         return ""
+    refusal = assessment.move_refusal(RunStatus.COMPLETED, by_person=False)
     return f"{refusal.code}: {refusal.message}" if refusal else ""
 
 
-def read_work(work: SessionWork, file: str) -> decisions.Record:
-    return (WORKFLOW_STORE if work.is_workflow else RUN_STORE).read(file)[1]
+class SessionStanding:
+    """A session's work as it is now. Raises Refusal if its file cannot be read."""
 
+    def __init__(self, work: SessionWork, session: str) -> None:
+        self.work = work
+        self.file = work.file()
+        self.readers = delivery.readers(session=session)
+        self.record: delivery.Record
+        self.workflow: WorkflowAssessment | None = None
+        self.task_id = ""  # of the execute task at hand
+        config = Config()
+        with suppress(Refusal):  # a broken config lifts no hold
+            config = load_config(work.root)
+        if not work.is_workflow:
+            self.record = run = RUN_STORE.read(self.file)[1]
+            self.hold = assess_run_file(self.file, run, config).hold
+            return
+        self.record = workflow = WORKFLOW_STORE.read(self.file)[1]
+        self.workflow = assess_workflow_file(self.file, workflow, config.for_workflows(work.root))
+        self.hold = self.workflow.hold
+        if not self.hold and work.task_ids and (task := workflow.tasks.get(work.task_ids[-1])):
+            self.task_id = task.id
+            self.hold = self.workflow.of_task(task).hold
 
-def hold_on(record: decisions.Record, task_ids: tuple[str, ...]) -> Event | None:
-    """The person's pause or cancel that is in force, on the whole or on the last of these execute tasks."""
-    if isinstance(record, Run):
-        return record.hold
-    task_id = "".join(task_ids[-1:])
-    task = record.tasks.get(task_id)
-    if not record.hold and not (task and task.cancelled):
-        return None
-    about = "" if record.hold else task_id
-    stops = (
-        each
-        for each in reversed(record.events)
-        if each.is_decision and each.action in ("pause", "cancel")
-    )
-    return next((each for each in stops if each.task_id == about), None)
-
-
-def is_cancel(hold: Event) -> bool:
-    return hold.action == "cancel" or hold.result == "cancelled"
-
-
-def why_held(work: SessionWork, files: list[str], session: str, edited: list[str]) -> str:
-    for file in files:
-        record = read_work(work, file)
-        hold = (
-            record.hold
-            if isinstance(record, Run)
-            else hold_in_workflow(work, file, record, session, edited)
-        )
-        if hold and mark_of(hold) not in work.released:
-            return hold_in_words(work, file, record, hold, session)
-        if isinstance(record, Workflow) and (reason := waits_at_gate(work, file, record, edited)):
-            return reason
-    return ""
-
-
-def hold_in_workflow(
-    work: SessionWork, file: str, workflow: Workflow, session: str, edited: list[str]
-) -> Event | None:
-    """The cancel of one execute task lets the session go on with another that it has running, once it has heard."""
-    own = [workflow.tasks[task_id] for task_id in work.task_ids if task_id in workflow.tasks]
-    running = [task for task in own if task.status == "running"]
-    if (at_hand := hold_on(workflow, work.task_ids)) and (workflow.hold or not running):
-        return at_hand
-    cancels = {task.id: hold for task in own if (hold := hold_on(workflow, (task.id,)))}
-    if not cancels:
-        return None
-    still_due = {absolute(path, work.root) for task in running for path in task.files_write}
-    for task_id, hold in cancels.items() if running else ():
-        if {absolute(path, work.root) for path in workflow.tasks[task_id].files_write}.intersection(
-            edited
-        ) - still_due:
-            return hold
-    unseen = read_receipts(work.root, file).unseen(
-        decisions.readers(session=session), list(cancels.values())
-    )
-    return next(iter(unseen), None)
-
-
-def hold_in_words(
-    work: SessionWork, file: str, record: decisions.Record, hold: Event, session: str
-) -> str:
-    """The block hands over whatever else is unseen, too."""
-    unseen = decisions.deliver(
-        work.root, file, record, work.task_ids, decisions.readers(session=session), enrol=True
-    )
-    target = decisions.described(file, record, hold)["target"]
-    if is_cancel(hold):
-        reason = f"{target} was cancelled by {hold.quote}. Stop work on it and tell the person where it stands."
-        if hold.task_id or "/" in target:
-            reason += (
-                " To go on with other work of yours, first change that through a spectask tool."
+    def why_held(self, edited: list[str]) -> str:
+        hold, task_id = self.hold_on_edit(edited)
+        if hold and hold.mark not in self.work.released:
+            return self.in_words(hold, task_id)
+        gate = self.workflow.gate_that_stops_edits if self.workflow else ""
+        if gate and not all(is_within(path, self.work.folder) for path in edited):
+            return (
+                f"{delivery.target_of(self.file, self.record)} waits for a person to approve "
+                f"{gate}. Until then edit only in {self.work.folder}. Call task_wait."
             )
-    else:
-        reason = f"{target} was paused by {hold.quote}. Change nothing until they lift it: call task_wait."
-    return " ".join(
-        [reason, *(f"{decisions.in_words(each)}." for each in unseen if each["id"] != hold.id)]
-    )
-
-
-def waits_at_gate(work: SessionWork, file: str, workflow: Workflow, edited: list[str]) -> str:
-    if all(is_within(path, work.folder) for path in edited):
         return ""
-    settings = load_config(work.root).for_workflows(work.root)
-    # A change since approval lets the tasks that are running finish.
-    is_at_work = any(task.status == "running" for task in workflow.tasks.values())
-    is_told_to_wait = (
-        "execute" in workflow.phases
-        and workflow.phases["execute"].status == "blocked"
-        and not is_at_work
-    )
-    gate = asking_phase(
-        workflow, changed_gates(workflow, file, settings) if is_told_to_wait else {}
-    )
-    if gate not in GATES or not settings.require_human:
-        return ""
-    return f"{workflow.name} waits for a person to approve {gate}. Until then edit only in {work.folder}. Call task_wait."
+
+    def hold_on_edit(self, edited: list[str]) -> tuple[Hold | None, str]:
+        """The hold, and the execute task that it is on.
+
+        A session that has another task running is stopped once by the cancel of one, and after
+        that only from the cancelled task's files.
+        """
+        if isinstance(self.record, Run) or self.record.hold:
+            return self.hold, ""
+        tasks = self.record.tasks
+        own = [tasks[task_id] for task_id in self.work.task_ids if task_id in tasks]
+        running = [task for task in own if task.status == TaskStatus.RUNNING]
+        if self.hold and not running:
+            return self.hold, self.task_id
+        root = self.work.root
+        still_due = {absolute(path, root) for task in running for path in task.files_write}
+        decisions = delivery.decisions_in(self.record)
+        unseen = {
+            each.mark for each in read_receipts(root, self.file).unseen(self.readers, decisions)
+        }
+        for task in own:
+            if task.hold:
+                files = {absolute(path, root) for path in task.files_write} - still_due
+                if task.hold.mark in unseen or (running and files.intersection(edited)):
+                    return task.hold, task.id
+        return None, ""
+
+    def in_words(self, hold: Hold, task_id: str) -> str:
+        """The block hands over whatever else is unseen, too."""
+        target = delivery.target_of(self.file, self.record, task_id)
+        sentences = [hold.advice(target)]
+        if hold.is_cancel:
+            sentences.append("Tell the person where it stands.")
+            if task_id or "/" in target:
+                sentences.append(
+                    "To go on with other work of yours, first change that through a spectask tool."
+                )
+        others = (each for each in self.deliver() if each["id"] != hold.decision_id)
+        return " ".join([*sentences, *(f"{delivery.in_words(each)}." for each in others)])
+
+    def deliver(self) -> list[Doc]:
+        work = self.work
+        return delivery.deliver(
+            work.root, self.file, self.record, work.task_ids, self.readers, enrol=True
+        )

@@ -4,17 +4,16 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.agent import decisions, sessions
-from spectask_core.agent.decisions import Source
+from spectask_core.agent import delivery, sessions
+from spectask_core.agent.delivery import Source
 from spectask_core.agent.hooks import briefing
 from spectask_core.agent.hooks.formats import HookInput, Json
-from spectask_core.agent.hooks.holds import hold_on, is_cancel, read_work
+from spectask_core.agent.hooks.holds import SessionStanding
 from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
 from spectask_core.workspace.discovery import QUICK_LOOK
-from spectask_core.workspace.items import RunItem, WorkflowItem
 from spectask_core.workspace.loader import read_workspace
-from spectask_core.workspace.receipts import hand_over, mark_of, read_receipts
+from spectask_core.workspace.receipts import hand_over, read_receipts
 from spectask_core.workspace.roots import find_root, holds_tasks
 from spectask_core.workspace.snapshot import WorkspaceView
 
@@ -32,14 +31,16 @@ def before_prompt_build(given: HookInput) -> Json:
     work = sessions.work_of(root, given.session) if given.session else None
     if not (holds_tasks(root) or workspace.workflows):
         return {}
-    sources, to = list[Source](), decisions.readers(session=given.session)
+    sources: list[Source] = []
+    to = delivery.readers(session=given.session)
     if work:
         with suppress(Refusal):  # the briefing names the damaged file
-            sources += decisions.sources_for(
-                work.root, work.file(), read_work(work, work.file()), work.task_ids, to
+            standing = SessionStanding(work, given.session)
+            sources += delivery.sources_for(
+                work.root, standing.file, standing.record, work.task_ids, to
             )
             if given.is_new_prompt:
-                release(given, work)
+                release_cancel(given, standing)
     if not given.parent_session and given.event != "SubagentStart":
         sources += unclaimed(workspace, work)
     system_context = briefing.rules(workspace.config)
@@ -51,56 +52,57 @@ def before_prompt_build(given: HookInput) -> Json:
     }
 
 
-def release(given: HookInput, work: SessionWork) -> None:
-    """A new prompt to a session that knows of the cancel is the person's word that it may work again."""
-    holds = {file: hold_on(read_work(work, file), work.task_ids) for file in work.governing_files()}
-    cancels = {file: mark_of(hold) for file, hold in holds.items() if hold and is_cancel(hold)}
-    if any(mark in read_receipts(work.root, file).delivered for file, mark in cancels.items()):
+def release_cancel(given: HookInput, standing: SessionStanding) -> None:
+    """A new prompt to a session that knows of the cancel is the person's word to work again."""
+    work = standing.work
+    hold = standing.hold
+    if not (hold and hold.is_cancel):
+        return
+    if any(
+        hold.mark in read_receipts(work.root, file).delivered for file in work.governing_files()
+    ):
         for root in sessions.roots_of(work, given.cwd):
-            sessions.bind(root, given.session, work._replace(released=tuple(cancels.values())))
+            sessions.bind(root, given.session, work._replace(released=(hold.mark,)))
 
 
 def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Source]:
-    """Work with undelivered decisions that belongs to no session. A session with live work is not distracted."""
-    live = {each.key for each in workspace.live_runs} | {
-        each.folder for each in workspace.readable_workflows()
-    }
-    if own and own.folder in live:
-        return
-    latest = [task.runs[-1] for task in workspace.all_tasks() if task.runs]
-    taken = None
-    items: list[RunItem | WorkflowItem] = [
-        each for each in latest if isinstance(each, RunItem) and each.events
+    """Work with undelivered decisions that belongs to no session."""
+    items = [*workspace.latest_runs(), *workspace.readable_workflows()]
+    if own and any(item.work_folder == own.folder and item.is_live for item in items):
+        return  # a session with live work is not distracted
+    recently = time.time() - NEWS_OF_ENDED_WORK_FOR
+    with_news = [
+        item
+        for item in items
+        if item.events and any(item.is_live or each.time > recently for each in item.undelivered())
     ]
-    items += workspace.readable_workflows()
-    for item in items:
-        news = [
-            each.time for each in item.events if each.is_decision and each.id not in item.delivered
-        ]
-        has_ended = item.status in ("completed", "cancelled")
-        if news and (not has_ended or time.time() - news[-1] < NEWS_OF_ENDED_WORK_FOR):
-            taken = sessions.taken_folders(workspace.root) if taken is None else taken
-            folder, record = (
-                (item.task_dir, item.run)
-                if isinstance(item, RunItem)
-                else (item.folder, item.workflow)
-            )
-            if folder not in taken:
-                yield Source(item.root, item.file, record, decisions.decisions_in(record))
+    taken = sessions.taken_folders(workspace.root) if with_news else set()
+    for item in with_news:
+        if item.work_folder not in taken:
+            decisions = delivery.decisions_in(item.record)
+            yield Source(item.root, item.file, item.record, decisions, item.file)
 
 
 def decision_lines(sources: list[Source], to: list[str]) -> Iterator[str]:
     """Only what fits gets a receipt; the rest comes next time."""
-    room, heading = FOR_DECISIONS, ["A person has decided. Act on this first:"]
-    for root, file, record, wanted in sources:
+    room = FOR_DECISIONS
+    heading = ["A person has decided. Act on this first:"]
+    for source in sources:
         lines = {}
-        for decision in read_receipts(root, file).unseen(to, wanted):
-            line = f"- {decisions.in_words(decisions.described(file, record, decision))}"
+        receipts = read_receipts(source.root, source.receipted_under)
+        for decision in receipts.unseen(to, source.decisions):
+            line = (
+                f"- {delivery.in_words(delivery.described(source.file, source.record, decision))}"
+            )
             if len(line) > LONGEST_DECISION:
-                line = f"{line[:LONGEST_DECISION]}… (task_wait with after {decision.id - 1} has all of it)"
-            if (room := room - len(line) - 1) > 0:
+                rest = f"task_wait with after {decision.id - 1} has all of it"
+                line = f"{line[:LONGEST_DECISION]}… ({rest})"
+            room -= len(line) + 1
+            if room > 0:
                 lines[decision] = line
-        for decision in hand_over(root, file, list(lines), to, enrol=False):
+        for decision in hand_over(
+            source.root, source.receipted_under, list(lines), to, enrol=False
+        ):
             yield from (*heading, lines[decision])
             heading = []
         if room <= 0:

@@ -15,15 +15,12 @@ def before_stop(given: HookInput) -> Json:
     )
     if work is None:
         return {}
-    from spectask_core.agent import decisions
-    from spectask_core.agent.hooks.holds import read_work
+    from spectask_core.agent.delivery import in_words
+    from spectask_core.agent.hooks.holds import SessionStanding
 
-    file, to = work.file(), decisions.readers(session=given.session)
     try:
-        unseen = decisions.deliver(
-            work.root, file, read_work(work, file), work.task_ids, to, enrol=True
-        )
+        unseen = SessionStanding(work, given.session).deliver()
     except Refusal:  # the file is damaged, which the person sees in their inbox
         return {}
-    lines = ["Before you stop, a person has decided. Act on it:", *map(decisions.in_words, unseen)]
+    lines = ["Before you stop, a person has decided. Act on it:", *map(in_words, unseen)]
     return {"block": True, "reason": "\n".join(lines)} if unseen else {}

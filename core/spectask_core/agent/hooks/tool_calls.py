@@ -1,4 +1,7 @@
-"""The tool hook. The usual call reads one small binding and searches one file's bytes; only a hit is parsed."""
+"""The tool hook.
+
+The usual call reads one small binding and searches one file's bytes; only a hit is parsed.
+"""
 
 import json
 import os
@@ -112,14 +115,16 @@ def work_named(name: str, params: Json, cwd: str) -> SessionWork | None:
     elif path("parent"):
         folder = f"{layout.task_folder(path('parent'))}/{layout.SUBTASKS}/{params.get('task_name')}"
     else:
-        folder = f"{path('project_root') or root_for(cwd, cwd)}/{layout.TASKS_FOLDER}/{params.get('task_name')}"
+        root = path("project_root") or root_for(cwd, cwd)
+        folder = f"{root}/{layout.TASKS_FOLDER}/{params.get('task_name')}"
     return SessionWork(root_for(folder, cwd), folder, False) if folder else None
 
 
 def edit(given: HookInput) -> str:
     texts = [value for value in given.params.values() if isinstance(value, str)]
     named = [given.params[key] for key in PATH_KEYS if isinstance(given.params.get(key), str)]
-    if not named:  # a patch
+    # A patch.
+    if not named:
         named = re.findall(
             r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+)$", "\n".join(texts)
         )
@@ -142,7 +147,10 @@ def shell_command(given: HookInput) -> str:
         )
         if is_persons and "--help" not in arguments:
             if find_root(cwd) or find_root(given.cwd) or "-C" in command.words:
-                return f"`spectask {arguments[0]}` is the person's to run, not yours. Ask them, and call task_wait."
+                return (
+                    f"`spectask {arguments[0]}` is the person's to run, not yours. Ask them, and "
+                    "call task_wait."
+                )
         elif arguments[0] == "tool" and len(arguments) > 1:
             with suppress(ValueError):
                 params = json.loads(
@@ -155,7 +163,8 @@ def shell_command(given: HookInput) -> str:
         written = [absolute(each, cwd) for each in command.written()]
         if reason := direct_write(written, cwd, '"phases"' in line):
             return reason
-        # An in-place editor's script is among its operands, and scratch files outside any workspace are no edit.
+        # An in-place editor's script is among its operands, and scratch files outside any workspace
+        # are no edit.
         edited += (
             path
             for path in written
@@ -172,7 +181,10 @@ def direct_write(paths: list[str], cwd: str, writes_phases: bool) -> str:
         ):
             return f"{path} is the person's to change. Ask them for the setting that you need."
         if name == layout.STATUS_FILE and f"/{layout.TASKS_FOLDER}/" in path:
-            return f"Do not write {path} yourself. Use steps_update, task_transition, task_log or task_verify."
+            return (
+                f"Do not write {path} yourself. Use steps_update, task_transition, task_log or "
+                "task_verify."
+            )
         is_workflow = name in STATE_FILES and (writes_phases or b'"phases"' in content(path))
         if is_workflow and (find_root(path) or find_root(cwd)):
             return f"Do not write {path} yourself. Use the state tool."
@@ -191,15 +203,12 @@ def held(given: HookInput, edited: list[str]) -> str:
     work = next(
         filter(None, (sessions.work_of(root, name) for name in names for root in roots)), None
     )
-    files = (
-        [file for file in work.governing_files() if re.search(MAY_BE_HELD, content(file))]
-        if work
-        else []
-    )
-    if not work or not files:
+    if not work or not any(
+        re.search(MAY_BE_HELD, content(file)) for file in work.governing_files()
+    ):
         return ""
-    from spectask_core.agent.hooks.holds import why_held
+    from spectask_core.agent.hooks.holds import SessionStanding
 
     with suppress(Refusal):
-        return why_held(work, files, given.session, edited)
+        return SessionStanding(work, given.session).why_held(edited)
     return ""

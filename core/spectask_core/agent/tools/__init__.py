@@ -1,1 +1,4 @@
-"""The tools. The command line, MCP, host adapters and the reference all derive from the registry."""
+"""The tools.
+
+The command line, MCP, host adapters and the reference all derive from the registry.
+"""

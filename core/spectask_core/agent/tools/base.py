@@ -10,16 +10,20 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
-from spectask_core.agent import announcements, decisions
+from spectask_core.agent import announcements, delivery
 from spectask_core.agent.tools.params import Params, Text, remark
-from spectask_core.storage.events import Actor, Event
+from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc
+from spectask_core.tasks.advice import next_action
+from spectask_core.tasks.assess import assess_run_file
 from spectask_core.tasks.changes import change_run
 from spectask_core.tasks.layout import find_run
 from spectask_core.tasks.model import RUN_STORE, Run, RunEdit
+from spectask_core.workflows.assess import WorkflowAssessment, assess_workflow_file
 from spectask_core.workflows.creation import only_draft
 from spectask_core.workflows.layout import state_file
-from spectask_core.workflows.model import WORKFLOW_STORE, Workflow, WorkflowEdit, WorkflowSettings
+from spectask_core.workflows.model import Workflow, WorkflowEdit, WorkflowSettings
+from spectask_core.workflows.store import WORKFLOW_STORE
 from spectask_core.workspace.config import Config, load_config
 from spectask_core.workspace.roots import absolute, existing_folder, root_for
 
@@ -43,7 +47,7 @@ class Caller(Struct, frozen=True):
 
 
 class Call:
-    """Finds the workspace and the file that a call is about, and remembers them for what follows the answer."""
+    """Finds the workspace and the file that a call is about, and remembers them for afterwards."""
 
     def __init__(self, tool: str, caller: Caller, given: object) -> None:
         self.tool = tool
@@ -73,7 +77,7 @@ class Call:
 
     @property
     def readers(self) -> list[str]:
-        return decisions.readers(self.agent, self.session, self.caller.connection)
+        return delivery.readers(self.agent, self.session, self.caller.connection)
 
     @cached_property
     def config(self) -> Config:
@@ -87,9 +91,11 @@ class Call:
     def folder(self) -> str:
         return os.path.dirname(self.file)
 
-    @property
-    def events(self) -> tuple[Event, ...]:
-        return self.record.events if self.record else ()
+    def next_action(self, run: Run) -> str:
+        return next_action(assess_run_file(self.file, run, self.config))
+
+    def assess(self, workflow: Workflow) -> WorkflowAssessment:
+        return assess_workflow_file(self.file, workflow, self.workflow_settings)
 
     def path(self, given: str) -> str:
         return absolute(given, self.caller.cwd)

@@ -12,9 +12,8 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.yaml_writer import dump_yaml
 from spectask_core.tasks import creation, layout, recall
-from spectask_core.tasks.guidance import next_action
 from spectask_core.tasks.model import ENDED, RUN_STORE, STATUSES
-from spectask_core.workspace.config import create_config, project_context, read_config
+from spectask_core.workspace.config import create_config, load_config, project_context, read_config
 
 LISTED = 50
 ARTIFACTS = ("brief", "spec", "plan")
@@ -77,21 +76,23 @@ def task_create(params: TaskCreate, call: Call) -> Doc:
     new = creation.NewRun(params.title, params.assigned_to or "agent", artifacts)
     if params.parent:
         call.on_run(params.parent)
-        config, parent = call.config, call.file
-        call.file = creation.create_subtask(parent, params.task_name, new, config, call.actor)
+        call.file = creation.create_subtask(
+            call.file, params.task_name, new, call.config, call.actor
+        )
     else:
         root = call.in_project(params.project_root)
-        config = call.config
+        load_config(root)  # a broken config refuses before anything is created
         call.file = creation.create_task(root, params.task_name, new, call.actor)
-    call.record, call.changed = (run := RUN_STORE.read(call.file)[1]), True
+    call.record = run = RUN_STORE.read(call.file)[1]
+    call.changed = True
     return {
         "task_dir": call.folder,
         "task_id": params.task_name,
-        "status": "pending",
+        "status": run.status,
         "run_id": os.path.basename(call.folder),
         "created_dirs": [layout.task_folder(call.file), call.folder],
         "created_artifacts": list(artifacts),
-        "next_action": next_action(run, config),
+        "next_action": call.next_action(run),
     }
 
 
@@ -101,44 +102,31 @@ class TaskList(Params):
 
 
 def task_list(params: TaskList, call: Call) -> Doc:
-    from spectask_core.workspace import summaries
-    from spectask_core.workspace.items import RunItem
     from spectask_core.workspace.loader import read_workspace
 
     workspace = read_workspace(call.in_project(params.project_root))
-    latest = [task.runs[-1] for task in workspace.all_tasks() if task.runs]
-    runs = [
-        each
-        for each in latest
-        if isinstance(each, RunItem) and params.status in (None, each.status)
-    ]
+    runs = [each for each in workspace.latest_runs() if params.status in (None, each.status)]
     runs.sort(key=lambda each: (each.status in ENDED, -each.last_sign_of_life))
     workflows = [
         each for each in workspace.readable_workflows() if params.status in (None, each.status)
     ]
-    workflows.sort(key=lambda each: (each.workflow.ended, -each.last_sign_of_life))
+    workflows.sort(key=lambda each: (not each.is_live, -each.last_sign_of_life))
     return {
-        "level": summaries.level_of(workspace),
-        "tasks": [
-            summaries.run_summary(each) | {"task_dir": each.folder} for each in runs[:LISTED]
-        ],
-        "workflows": [
-            summaries.workflow_summary(each) | {"kb_dir": each.folder}
-            for each in workflows[:LISTED]
-        ],
+        "level": workspace.level(),
+        "tasks": [each.summary() | {"task_dir": each.folder} for each in runs[:LISTED]],
+        "workflows": [each.summary() | {"kb_dir": each.folder} for each in workflows[:LISTED]],
         "total_tasks": len(runs),
         "total_workflows": len(workflows),
         "truncated": max(len(runs), len(workflows)) > LISTED,
-        "problems": [
-            {"path": each.file, "message": each.cause} for each in workspace.problems()[:LISTED]
-        ],
+        "problems": [each.summary() for each in workspace.problems()[:LISTED]],
     }
 
 
 TOOLS = (
     Tool(
         "config_merge",
-        "The project's configuration over the defaults. Creates spec-task/config.yaml if there is none.",
+        "The project's configuration over the defaults. Creates spec-task/config.yaml if there "
+        "is none.",
         ConfigMerge,
         config_merge,
         idempotent=True,
@@ -152,14 +140,16 @@ TOOLS = (
     ),
     Tool(
         "task_list",
-        f"Tasks and workflows in brief, active first, at most {LISTED} of each, with the workspace's level.",
+        f"Tasks and workflows in brief, active first, at most {LISTED} of each, with the "
+        "workspace's level.",
         TaskList,
         task_list,
         read_only=True,
     ),
     Tool(
         "task_create",
-        "Create a task (it needs a brief), a subtask, or the next run of an ended task. Answers the task_dir.",
+        "Create a task (it needs a brief), a subtask, or the next run of an ended task. Answers "
+        "the task_dir.",
         TaskCreate,
         task_create,
     ),

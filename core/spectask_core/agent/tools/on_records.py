@@ -9,8 +9,7 @@ from spectask_core.agent.tools.base import Call, OnRun, Tool
 from spectask_core.agent.tools.params import TAG, Id, Params, Text
 from spectask_core.storage.fields import Doc, mapping, plain
 from spectask_core.tasks import journal, verification
-from spectask_core.tasks.guidance import next_action
-from spectask_core.tasks.model import Criterion, RunEdit
+from spectask_core.tasks.model import Criterion, Result, RunEdit
 
 
 class NamedAction(Params, tag_field=TAG):
@@ -60,7 +59,7 @@ def task_log(params: TaskLog, call: Call) -> Doc:
             case AddBlock(task=task, reason=reason):
                 return journal.log_block(edit, call.config, task, reason)
             case RemoveBlock(task=task):
-                return journal.lift_block(edit, task)
+                return journal.lift_block(edit, call.config, task)
             case Output(path=path):
                 return journal.log_output(edit, path)
             case Alert(type=kind, message=message):
@@ -116,8 +115,8 @@ def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
     results = [each.result for each in run.verification.criteria]
     counts = {
         "total_criteria": len(results),
-        "passed": results.count("passed"),
-        "failed": results.count("failed"),
+        "passed": results.count(Result.PASSED),
+        "failed": results.count(Result.FAILED),
     }
     return {
         **given.given("criterion", "result"),
@@ -127,7 +126,8 @@ def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
 
 
 def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
-    verdict = verification.finalize(edit, call.config, given.verified_by or call.agent or None)
+    verified_by = given.verified_by or call.agent or None
+    verdict = verification.finalize(edit, call.config, verified_by, trigger=given.verified_by)
     run = edit.current()
     answer: Doc = {
         "verification_status": verdict.status,
@@ -139,20 +139,22 @@ def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
     if verdict.policy:
         answer["policy"] = verdict.policy
     return answer | {
-        "next_action": verdict.policy["advice"] if verdict.policy else next_action(run, call.config)
+        "next_action": verdict.policy["advice"] if verdict.policy else call.next_action(run)
     }
 
 
 TOOLS = (
     Tool(
         "task_log",
-        "Record an error, a retry, a block, an output or an alert on a run. Follow the answer's policy.",
+        "Record an error, a retry, a block, an output or an alert on a run. Follow the answer's "
+        "policy.",
         TaskLog,
         task_log,
     ),
     Tool(
         "task_verify",
-        "Read (get), record (add-criterion) or finalize a run's verification. A passing finalize completes the run, "
+        "Read (get), record (add-criterion) or finalize a run's verification. A passing finalize "
+        "completes the run, "
         "unless a person has to sign it off.",
         TaskVerify,
         task_verify,

@@ -1,18 +1,16 @@
 """The tools that plan, move, resume and archive one run."""
 
-import os
 from typing import Annotated, Literal
 
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from spectask_core.agent.decisions import latest_decisions
+from spectask_core.agent.delivery import latest_decisions
 from spectask_core.agent.tools.base import Call, OnRun, ProjectRoot, Tool
 from spectask_core.agent.tools.params import Id, Params, Text, remark
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, plain, sequence, text
 from spectask_core.tasks import archive, artifacts, layout, machine, steps
-from spectask_core.tasks.guidance import next_action
 from spectask_core.tasks.model import STATUSES, STEP_STATUSES, RunEdit
 from spectask_core.workspace.config import project_context
 
@@ -73,7 +71,11 @@ def steps_update(params: StepsUpdate, call: Call) -> Doc:
             steps.replace_steps(edit, [each.given(*fields) for each in params.steps])
         else:
             steps.tick_steps(
-                edit, [(each.id, each.status, each.skip_reason) for each in params.changes or ()]
+                edit,
+                [
+                    steps.StepChange(each.id, each.status, each.skip_reason)
+                    for each in params.changes or ()
+                ],
             )
         run = edit.current()
         answer = {
@@ -82,7 +84,7 @@ def steps_update(params: StepsUpdate, call: Call) -> Doc:
             "all_steps_completed": run.steps_finished,
         }
         suggested = {"suggested_action": "task_verify"} if run.steps_finished else {}
-        return {**answer, **suggested, "next_action_hint": next_action(run, call.config)}
+        return {**answer, **suggested, "next_action_hint": call.next_action(run)}
 
     return call.change_run(params, apply)
 
@@ -123,12 +125,9 @@ def task_resume(params: OnRun, call: Call) -> Doc:
         key: plain(doc.get(key)) for key in ("created", "updated", "started_at", "completed_at")
     }
     errors = zip(plain(sequence(doc, "errors")), run.errors, strict=True)
-    later = layout.later_run_files(call.file)
     return {
         "status": run.status,
-        "next_action": f"Go on with {os.path.dirname(later[-1])}."
-        if later
-        else next_action(run, call.config),
+        "next_action": call.next_action(run),
         "task_dir": call.folder,
         "details": details | times | {"run_id": run.run_id or None},
         "progress": asdict(run.progress),
@@ -164,14 +163,16 @@ def task_archive(params: TaskArchive, call: Call) -> Doc:
 TOOLS = (
     Tool(
         "task_instructions",
-        "How to write one artifact of a task: instruction, template, project rules and what it depends on.",
+        "How to write one artifact of a task: instruction, template, project rules and what it "
+        "depends on.",
         TaskInstructions,
         task_instructions,
         read_only=True,
     ),
     Tool(
         "steps_update",
-        "Plan a run's steps (`steps` replaces them all), or tick some (`changes`). Give one of the two.",
+        "Plan a run's steps (`steps` replaces them all), or tick some (`changes`). Give one of "
+        "the two.",
         StepsUpdate,
         steps_update,
         idempotent=True,
@@ -180,7 +181,8 @@ TOOLS = (
     Tool("steps_read", "A run's steps and progress.", OnRun, steps_read, read_only=True),
     Tool(
         "task_transition",
-        "Move a run: pending > assigned > running > completed | failed | blocked | revised | cancelled; "
+        "Move a run: pending > assigned > running > completed | failed | blocked | revised | "
+        "cancelled; "
         "blocked > pending; revised | failed > running. running > running is a heartbeat. "
         "Completing needs finished steps and a passed verification.",
         TaskTransition,
@@ -189,7 +191,8 @@ TOOLS = (
     ),
     Tool(
         "task_resume",
-        "Where a run stands, what to do next, and a person's latest decisions. Call it after an interruption.",
+        "Where a run stands, what to do next, and a person's latest decisions. Call it after an "
+        "interruption.",
         OnRun,
         task_resume,
         read_only=True,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.agent import decisions, sessions
+from spectask_core.agent import delivery, sessions
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
 from spectask_core.errors import ErrorCode, Refusal, io_refusal
@@ -76,8 +76,8 @@ def call_tool(name: str, given: object, caller: Caller) -> Doc:
 def follow_up(call: Call, answer: Doc) -> None:
     is_workflow, to = not call.file.endswith(STATUS_FILE), call.readers
     if call.record:
-        enrol = answer["success"] and to != [decisions.SHARED_READER] and holds_tasks(call.root)
-        if unseen := decisions.deliver(
+        enrol = answer["success"] and to != [delivery.SHARED_READER] and holds_tasks(call.root)
+        if unseen := delivery.deliver(
             call.root, call.file, call.record, own_tasks(call), to, enrol=enrol
         ):
             answer["decisions"] = unseen
@@ -94,7 +94,9 @@ def follow_up(call: Call, answer: Doc) -> None:
 
 
 def own_tasks(call: Call) -> set[str]:
-    """A call about one execute task hears of the caller's other tasks too, but not of another agent's."""
+    """A call about one execute task hears of the caller's other tasks too, but not of another
+    agent's.
+    """
     if not (call.task_ids and isinstance(call.record, Workflow)):
         return set()
     claimed = (

@@ -9,15 +9,20 @@ from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import TAG, Id, Params, Text, remark
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
-from spectask_core.workflows import creation, execute, guards, phases, planning
-from spectask_core.workflows.graph import Graph, abridged
+from spectask_core.wording import abridged
+from spectask_core.workflows import advice, creation, execute, phases, planning
+from spectask_core.workflows.assess import WorkflowAssessment
+from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.layout import state_file
 from spectask_core.workflows.model import (
-    DECISIONS,
+    COMPLETED,
+    EXECUTE,
     PHASE_STATUSES,
     PHASES,
     TASK_STATUSES,
-    WAITING,
+    VERDICTS,
+    PhaseStatus,
+    TaskStatus,
     Workflow,
 )
 from spectask_core.workspace.receipts import carry_over
@@ -97,7 +102,7 @@ class UpdateInfo(StateAction, tag="update_info"):
 
 
 class ReportedApproval(Params):
-    status: Literal[("pending", "not_started", *DECISIONS)]  # type: ignore[valid-type]
+    status: Literal[("pending", "not_started", *VERDICTS)]  # type: ignore[valid-type]
     approved_at: str | None = None
     approved_by: str | None = None
     summary: str | None = None
@@ -121,10 +126,10 @@ class UpdatePhase(StateAction, tag="update_phase"):
         )
         with call.editing_workflow() as edit:
             phases.update_phase(edit, call.workflow_settings, self.phase, self.status, given)
-        call.leaves_execute = self.phase != "execute" or self.status == "done"
+        call.leaves_execute = self.phase != EXECUTE or self.status == PhaseStatus.DONE
         hint = (
             {"next_action": "Call task_wait for the person's decision."}
-            if self.status == WAITING
+            if self.status == PhaseStatus.ASKING
             else {}
         )
         return {"phase": self.phase, "status": self.status, "updated_at": edit.now, **hint}
@@ -133,15 +138,15 @@ class UpdatePhase(StateAction, tag="update_phase"):
 class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
     """Move on to a phase, or back."""
 
-    current_phase: Literal[(*PHASES, "completed")]  # type: ignore[valid-type]
+    current_phase: Literal[(*PHASES, COMPLETED)]  # type: ignore[valid-type]
 
     def run(self, call: Call) -> Doc:
         with call.editing_workflow() as edit:
             phases.update_current_phase(edit, call.workflow_settings, self.current_phase)
-        call.leaves_execute = self.current_phase != "execute"
+        call.leaves_execute = self.current_phase != EXECUTE
         answer = {"current_phase": self.current_phase, "updated_at": edit.now}
-        nodes = edit.before.tasks if self.current_phase == "completed" else {}
-        if unfinished := list(filter(Graph(nodes).is_unfinished, nodes)):
+        unfinished = Graph(edit.before.tasks).unfinished()
+        if unfinished and self.current_phase == COMPLETED:
             answer["warning"] = (
                 f"These tasks are not finished: {abridged(unfinished)}. Tell the person."
             )
@@ -150,7 +155,7 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
 
 class ApprovalRecord(Params):
     phase: Literal[PHASES]  # type: ignore[valid-type]
-    decision: Literal[DECISIONS]  # type: ignore[valid-type]
+    decision: Literal[VERDICTS]  # type: ignore[valid-type]
     approved_by: str | None = None
     approved_at: str | None = None
     summary: str | None = None
@@ -177,29 +182,21 @@ class InitExecute(StateAction, tag="init_execute"):
     tasks: Annotated[
         dict[str, dict[str, Any]],
         Meta(
-            description="By id: {name, description, depends, files_write, acceptance_criteria, test_commands}"
+            description="By id: {name, description, depends, files_write, acceptance_criteria, "
+            "test_commands}"
         ),
     ]
     dag: Annotated[dict[str, Any], Meta(description="By id: the ids that it depends on")] = {}
 
     def run(self, call: Call) -> Doc:
         with call.editing_workflow() as edit:
-            awaited = planning.init_execute(edit, call.workflow_settings, self.dag, self.tasks)
-            workflow = edit.current()
-        answer = {
-            "execute_status": workflow.phases["execute"].status,
-            "ready_tasks": Graph(workflow.tasks).ready(),
+            assessment = planning.init_execute(edit, call.workflow_settings, self.dag, self.tasks)
+        return {
+            "execute_status": edit.doc["phases"][EXECUTE]["status"],
+            **ready_tasks(assessment),
+            "total_tasks": len(assessment.workflow.tasks),
+            "updated_at": edit.now,
         }
-        if awaited:
-            is_asked = (
-                guards.is_approved(workflow, awaited[0])
-                or workflow.phases[awaited[0]].status == WAITING
-            )
-            ask = "" if is_asked else f"Set {awaited[0]} to {WAITING}. "
-            answer["next_action"] = (
-                f"No task may start until a person approves. {ask}Call task_wait."
-            )
-        return answer | {"total_tasks": len(workflow.tasks), "updated_at": edit.now}
 
 
 class GetReadyTasks(StateAction, tag="get_ready_tasks"):
@@ -208,13 +205,22 @@ class GetReadyTasks(StateAction, tag="get_ready_tasks"):
     def run(self, call: Call) -> Doc:
         doc, workflow = call.read_workflow()
         graph = Graph(workflow.tasks)
+        assessment = call.assess(workflow)
+        kept_back = graph.ready() if assessment.start_refusal() else []
         return {
-            "ready_tasks": graph.ready(),
-            "blocked_tasks": graph.blocked(),
+            **ready_tasks(assessment),
+            "blocked_tasks": kept_back + graph.blocked(),
             "blocked_by_failure": graph.blocked_by_failure(),
-            "running_tasks": graph.with_status("running"),
-            "file_locks": plain(sequence(mapping(mapping(doc, "phases"), "execute"), "file_locks")),
+            "running_tasks": graph.with_status(TaskStatus.RUNNING),
+            "file_locks": plain(sequence(mapping(mapping(doc, "phases"), EXECUTE), "file_locks")),
         }
+
+
+def ready_tasks(assessment: WorkflowAssessment) -> Doc:
+    answer: Doc = {"ready_tasks": assessment.ready_tasks()}
+    if why_not := advice.why_none_may_start(assessment):
+        answer["next_action"] = why_not
+    return answer
 
 
 class CheckDependency(StateAction, tag="check_dependency"):
@@ -223,13 +229,16 @@ class CheckDependency(StateAction, tag="check_dependency"):
     task_id: Id
 
     def run(self, call: Call) -> Doc:
-        workflow, call.task_ids = call.read_workflow()[1], (self.task_id,)
-        task, unmet = (
-            execute.find_execute_task(workflow, self.task_id),
-            Graph(workflow.tasks).unmet(self.task_id),
-        )
-        answer = {"task_id": task.id, "depends": list(task.depends)}
-        return answer | {"dependency_satisfied": not unmet, "pending_dependencies": unmet}
+        workflow = call.read_workflow()[1]
+        call.task_ids = (self.task_id,)
+        task = execute.find_execute_task(workflow, self.task_id)
+        unmet = Graph(workflow.tasks).unmet(task.id)
+        return {
+            "task_id": task.id,
+            "depends": list(task.depends),
+            "dependency_satisfied": not unmet,
+            "pending_dependencies": unmet,
+        }
 
 
 class UpdateTask(StateAction, tag="update_task"):
@@ -248,16 +257,17 @@ class UpdateTask(StateAction, tag="update_task"):
     last_error: str | None = None
 
     def run(self, call: Call) -> Doc:
-        given, call.task_ids = self.given(), (self.task_id,)
+        call.task_ids = (self.task_id,)
+        given = self.given()
         for own in ("kb_dir", "agent", "task_id", "status"):
             given.pop(own, None)
         with call.editing_workflow() as edit:
             execute.update_task(edit, call.workflow_settings, self.task_id, self.status, given)
-            ready = Graph(edit.current().tasks).ready()
+            ready = ready_tasks(call.assess(edit.current()))
         answer = {
             "task_id": self.task_id,
             "status": self.status,
-            "ready_tasks": ready,
+            **ready,
             "updated_at": edit.now,
         }
         return answer | rejection_of(edit.before, self.task_id)
@@ -268,11 +278,12 @@ class ClaimNext(StateAction, tag="claim_next"):
 
     def run(self, call: Call) -> Doc:
         with call.editing_workflow() as edit:
-            task = execute.claim_next(edit, call.workflow_settings, self.agent)
+            assessment = call.assess(edit.before)
+            task = execute.claim_next(edit, assessment, call.root, self.agent)
         if task is None:
             return {
                 "task": None,
-                "next_action": execute.why_nothing_to_claim(edit.before, call.root),
+                "next_action": advice.why_nothing_to_claim(assessment, call.root),
             }
         call.task_ids = (task["id"],)
         return {"task": plain(task), **rejection_of(edit.before, task["id"])}
@@ -280,8 +291,8 @@ class ClaimNext(StateAction, tag="claim_next"):
 
 def rejection_of(workflow: Workflow, task_id: str) -> Doc:
     """For whoever redoes the work, who need not be the agent that got the decision."""
-    mark = workflow.tasks[task_id].mark
-    return {"rejection": {"by": mark.by, "comment": mark.comment}} if mark else {}
+    rejection = workflow.tasks[task_id].rejection
+    return {"rejection": {"by": rejection.by, "comment": rejection.comment}} if rejection else {}
 
 
 AnyAction = (
@@ -318,8 +329,9 @@ def outline(action: type[StateAction]) -> str:
 TOOLS = (
     Tool(
         "state",
-        "A workflow: architecture, dev_design and plan (gates that a person approves), then execute (a task graph), "
-        "build and doc. Actions:\n" + "\n".join(map(outline, AnyAction.__args__)),
+        "A workflow: architecture, dev_design and plan (gates that a person approves), "
+        "then execute (a task graph), build and doc. Actions:\n"
+        + "\n".join(map(outline, AnyAction.__args__)),
         AnyAction,
         state,
         destructive=True,

@@ -7,20 +7,20 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from spectask_core.agent import decisions
+from spectask_core.agent import delivery
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import Id, Params
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import signature
 from spectask_core.tasks import layout
-from spectask_core.tasks.guidance import next_action
 from spectask_core.tasks.model import RUN_STORE, Run
 from spectask_core.workflows.execute import find_execute_task
-from spectask_core.workflows.model import WORKFLOW_STORE
+from spectask_core.workflows.store import WORKFLOW_STORE
 
-# A few stat calls at this pace cost next to nothing, work on every file system, and use none of the system's watches.
-GLANCE_EVERY = 0.015
+# A few stat calls at this pace cost next to nothing, work on every file system, and use none of
+# the system's watches.
+POLL_EVERY = 0.015
 REREAD_EVERY = 2.0  # where file times are coarse
 HALF_WRITTEN_FOR = 1.0
 
@@ -42,35 +42,44 @@ class TaskWait(Params):
 
 def task_wait(params: TaskWait, call: Call) -> Doc:
     locate(params, call)
-    gave_up, deadline = (
-        call.caller.gave_up or threading.Event(),
-        time.monotonic() + params.timeout_seconds,
-    )
+    decisions = wait_for_decisions(params, call)
+    answer: Doc = {"decisions": decisions, "timed_out": not decisions}
+    if not decisions:
+        answer["message"] = "No decision yet. Call again to go on waiting."
+    if isinstance(call.record, Run):
+        answer["status"] = call.record.status
+        with suppress(Refusal):  # a broken config must not swallow a decision
+            answer["next_action"] = call.next_action(call.record)
+    return answer
+
+
+def wait_for_decisions(params: TaskWait, call: Call) -> list[Doc]:
+    gave_up = call.caller.gave_up or threading.Event()
+    deadline = time.monotonic() + params.timeout_seconds
     task_dir = layout.task_folder(call.file)
     watched = (call.file, f"{task_dir}/{layout.RUNS}", *layout.runs_above(task_dir))
-    seen, read_at, found = None, 0.0, list[Doc]()
+    last_signatures = None
+    read_at = 0.0
     damaged_since = None
     while not gave_up.is_set():
-        now, state = time.monotonic(), [signature(path) for path in watched]
-        if state != seen or now - read_at > REREAD_EVERY:
+        now = time.monotonic()
+        signatures = [signature(path) for path in watched]
+        if signatures != last_signatures or now - read_at > REREAD_EVERY:
             try:
-                found, damaged_since, seen, read_at = look(params, call), None, state, now
+                if decisions := take_decisions(params, call):
+                    return decisions
             except Refusal:  # other programs write in place
                 damaged_since = damaged_since or now
                 if not call.record or now - damaged_since > HALF_WRITTEN_FOR:
                     raise
-        if found or now >= deadline:
+            else:
+                damaged_since = None
+                last_signatures = signatures
+                read_at = now
+        if now >= deadline:
             break
-        gave_up.wait(GLANCE_EVERY)
-    answer: Doc = {"decisions": found, "timed_out": not found}
-    if not found:
-        answer["message"] = "No decision yet. Call again to go on waiting."
-    if isinstance(call.record, Run):
-        answer["status"] = call.record.status
-        if not layout.later_run_files(call.file):
-            with suppress(Refusal):  # a broken config must not swallow a decision
-                answer["next_action"] = next_action(call.record, call.config)
-    return answer
+        gave_up.wait(POLL_EVERY)
+    return []
 
 
 def locate(params: TaskWait, call: Call) -> None:
@@ -92,9 +101,9 @@ def locate(params: TaskWait, call: Call) -> None:
         call.task_ids = (find_execute_task(call.read_workflow()[1], params.task_id).id,)
 
 
-def look(params: TaskWait, call: Call) -> list[Doc]:
+def take_decisions(params: TaskWait, call: Call) -> list[Doc]:
     record = call.record = (RUN_STORE if params.task_dir else WORKFLOW_STORE).read(call.file)[1]
-    return decisions.deliver(
+    return delivery.deliver(
         call.root, call.file, record, call.task_ids, call.readers, enrol=True, after=params.after
     )
 
@@ -102,8 +111,9 @@ def look(params: TaskWait, call: Call) -> list[Doc]:
 TOOLS = (
     Tool(
         "task_wait",
-        "Wait for a person's decision on a task (task_dir) or a workflow (kb_dir): at a gate, when blocked, for a "
-        "sign-off. Returns at once if one is unseen. On timed_out, call it again.",
+        "Wait for a person's decision on a task (task_dir) or a workflow (kb_dir): at a gate, "
+        "when blocked, for a sign-off. Returns at once if one is unseen. On timed_out, call it "
+        "again.",
         TaskWait,
         task_wait,
         read_only=True,

@@ -1,1 +1,1 @@
-"""What a person can do. Keys, footer, palette, help and commands all derive from `catalog.ACTIONS`."""
+"""What a person can do: one module for each action, listed in `catalog`."""

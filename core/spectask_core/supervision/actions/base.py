@@ -1,34 +1,60 @@
-"""The parts that an action is declared from."""
+"""The parts that an action is made of."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from enum import Enum, auto
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.errors import ErrorCode, Refusal, refuse_if
+from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
-from spectask_core.tasks.model import Run
-from spectask_core.workflows.model import Reviewed, Workflow
-from spectask_core.workspace.items import ExecuteTaskItem, Item, RunItem, WorkflowItem
+from spectask_core.supervision.checks import CheckResult
+from spectask_core.tasks.model import Criterion
+from spectask_core.workflows.model import Reviewed
+from spectask_core.workspace.items.base import Item, Work
 
-Subject = TypeVar("Subject")
-Record = TypeVar("Record")
+W = TypeVar("W", bound=Work)
 
 
-class CheckResult(Struct, frozen=True):
-    command: str
-    outcome: str  # the exit status, "stopped" or "timed out"
-    output: str
+class Form(Enum):
+    """What an action asks of the person beside a comment. Each has a dialog and its flags."""
+
+    CONFIRM = auto()
+    JUDGEMENT = auto()  # they may name the phase that they mean
+    MOVE = auto()
+    VERDICTS = auto()
+    CHECKS = auto()
+
+
+class Move(Struct, frozen=True):
+    to: str
+    refusal: Refusal | None
+    phase: str = ""
+
+
+class Preview(Struct, frozen=True):
+    """What the person is shown before they confirm, and what they may choose from."""
+
+    subject: str = ""  # the part of the item that is concerned, such as a gate
+    details: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    shows_evidence: bool = False
+    reviewed: Reviewed | None = None  # read once, so that the decision is bound to what is shown
+    moves: tuple[Move, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
+    failed_by_checks: tuple[str, ...] = ()  # of those criteria
 
 
 class Request(Struct, frozen=True):
-    """What the person supplies. Each action reads only the fields that it needs."""
+    """What the person supplies. Each action reads only the fields of its form."""
 
     comment: str = ""
     to: str = ""
     phase: str = ""
-    verdicts: dict[str, bool] = {}  # criterion: passed
-    reviewed: Reviewed | None = None  # the documents as the person read them
+    verdicts: dict[str, bool] = {}  # whether each criterion has passed
+    reviewed: Reviewed | None = None  # from the preview
     checks: tuple[CheckResult, ...] = ()
 
 
@@ -38,20 +64,28 @@ class Outcome(Struct, frozen=True):
     subject: str = ""
 
 
-def always(_: object) -> None:
-    return None
-
-
-def no(reason: str) -> Refusal:
-    return Refusal(ErrorCode.INVALID_TRANSITION, reason)
-
-
-class Rule(Struct, Generic[Subject, Record], frozen=True):
+class Rule(ABC, Generic[W]):
     """An action as it applies to one kind of item."""
 
+    kind: type[W]
     does: str
-    effect: Callable[[Edit[Record], Subject, Request], Outcome]
-    refusal: Callable[[Subject], Refusal | None] = always
+
+    def refusal(self, item: W) -> Refusal | None:
+        """The footer asks this at every key, so it reads the item and never a file."""
+        return None
+
+    def basis(self, item: W) -> object:
+        """What must still be as the person saw it."""
+        return item.basis
+
+    def preview(self, item: W) -> Preview:
+        return Preview()
+
+    @abstractmethod
+    def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome: ...
+
+    def change(self, item: W, actor: Actor, apply: Callable[[Edit[Any], W], str]) -> str:
+        return item.change(actor, apply)
 
 
 class Action(Struct, frozen=True):
@@ -59,40 +93,31 @@ class Action(Struct, frozen=True):
     key: str
     label: str
     summary: str
-    run: Rule[RunItem, Run] | None = None
-    workflow: Rule[WorkflowItem, Workflow] | None = None
-    task: Rule[ExecuteTaskItem, Workflow] | None = None
+    rules: tuple[Rule[Any], ...]
+    form: Form = Form.CONFIRM
     needs_comment: bool = False
-    in_bulk: bool = True  # whether one dialog can carry it out on several items
+    confirm_label: str = ""  # for the Enter key, where the name would mislead
+
+    @property
+    def in_bulk(self) -> bool:
+        """Whether one dialog can carry it out on several items."""
+        return self.form in (Form.CONFIRM, Form.JUDGEMENT)
+
+    def rule_for_kind(self, kind: type[Item]) -> Rule[Any] | None:
+        return next((rule for rule in self.rules if issubclass(kind, rule.kind)), None)
 
     def refusal(self, item: Item) -> Refusal | None:
-        match item:
-            case RunItem():
-                return (
-                    self.run.refusal(item)
-                    if self.run
-                    else no(f"{self.label} does not apply to a task.")
-                )
-            case WorkflowItem():
-                return (
-                    self.workflow.refusal(item)
-                    if self.workflow
-                    else no(f"{self.label} does not apply to a workflow.")
-                )
-            case ExecuteTaskItem():
-                return (
-                    self.task.refusal(item)
-                    if self.task
-                    else no(f"{self.label} does not apply to an execute task.")
-                )
-        return Refusal(ErrorCode.STATUS_CORRUPT, f"{item.file} cannot be read: {item.cause}")
+        if rule := self.rule_for_kind(type(item)):
+            return rule.refusal(item)
+        return item.read_refusal() or not_now(f"{self.label} does not apply to {item.noun}.")
 
-    def does(self, item: Item) -> str:
-        rule = (
-            self.run
-            if isinstance(item, RunItem)
-            else self.workflow
-            if isinstance(item, WorkflowItem)
-            else self.task
-        )
-        return rule.does if rule else ""
+    def rule_for(self, item: Item) -> Rule[Any]:
+        """Raises the refusal if the action does not apply now."""
+        refuse_if(self.refusal(item))
+        rule = self.rule_for_kind(type(item))
+        assert rule is not None
+        return rule
+
+
+def not_now(reason: str) -> Refusal:
+    return Refusal(ErrorCode.INVALID_TRANSITION, reason)

@@ -1,0 +1,177 @@
+"""Handing a person's decisions to an agent."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from spectask_core.errors import Damaged, Refusal
+from spectask_core.storage.events import NOTE, Event
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import read_bytes
+from spectask_core.storage.times import format_time
+from spectask_core.tasks import layout
+from spectask_core.tasks.model import RUN_STORE, Run, RunStatus
+from spectask_core.workflows.model import Workflow
+from spectask_core.workspace.receipts import hand_over, read_receipts
+
+SHARED_READER = "default"
+LATEST = 10
+MAY_HOLD_A_DECISION = rb"channel\W+(?:console|cli)"
+
+Record = Run | Workflow
+
+
+class Source(NamedTuple):
+    """Some of the decisions in one status file."""
+
+    root: str
+    file: str
+    record: Record
+    decisions: list[Event]
+    receipted_under: str  # the status file whose receipts say who has seen them
+
+
+def readers(agent: str = "", session: str = "", connection: str = "") -> list[str]:
+    """The first decides what is unseen. The session gets a receipt too, for its hooks' sake."""
+    names = []
+    if agent:
+        names.append(f"agent {agent}")
+    if session:
+        names.append(f"session {session}")
+    return names or [f"connection {connection}" if connection else SHARED_READER]
+
+
+def decisions_in(record: Record, task_ids: Collection[str] = ()) -> list[Event]:
+    """With ids, only those on these execute tasks and on the workflow as a whole."""
+    decisions = [event for event in record.events if event.is_decision]
+    if not task_ids:
+        return decisions
+    return [each for each in decisions if not each.task_id or each.task_id in task_ids]
+
+
+def target_of(file: str, record: Record, task_id: str = "") -> str:
+    if isinstance(record, Run):
+        return layout.target_of(file)
+    name = record.name or os.path.basename(os.path.dirname(file))
+    return f"{name}:{task_id}" if task_id else name
+
+
+def described(file: str, record: Record, decision: Event) -> Doc:
+    description = {
+        "id": decision.id,
+        "action": decision.action,
+        "target": target_of(file, record, decision.task_id),
+        "by": decision.actor,
+        "comment": decision.comment,
+        "at": format_time(decision.time),
+        "summary": decision.summary,
+        "task_dir" if isinstance(record, Run) else "kb_dir": os.path.dirname(file),
+    }
+    if decision.task_id:
+        description["task_id"] = decision.task_id
+    return description
+
+
+def latest_decisions(file: str, record: Record) -> list[Doc]:
+    return [described(file, record, each) for each in decisions_in(record)[-LATEST:]]
+
+
+def sources_for(
+    root: str, file: str, record: Record, task_ids: Collection[str], to: list[str]
+) -> list[Source]:
+    """Wherever there may be decisions for a reader who works on this file."""
+    own = Source(root, file, record, decisions_in(record, task_ids), file)
+    if not isinstance(record, Run):
+        return [own]
+    task_dir = layout.task_folder(file)
+    runs = layout.run_files(task_dir)
+    earlier = runs[: runs.index(file)] if file in runs else []
+    # A retry after a cancel is recorded in a new run, which the agent cannot know of yet.
+    later = runs[len(earlier) + 1 :] if record.status == RunStatus.CANCELLED else []
+    above = decided_runs(root, layout.runs_above(task_dir))
+    return [
+        *map(comments_only, decided_runs(root, earlier)),
+        *(from_parent(parent, own, to) for parent in above),
+        own,
+        *decided_runs(root, later),
+    ]
+
+
+def decided_runs(root: str, files: list[str]) -> Iterator[Source]:
+    for file in files:
+        with suppress(Damaged, OSError):  # the person sees a damaged one in their inbox
+            if re.search(MAY_HOLD_A_DECISION, read_bytes(file)):
+                run = RUN_STORE.load(file)[1]
+                yield Source(root, file, run, decisions_in(run), file)
+
+
+def comments_only(earlier_run: Source) -> Source:
+    """What a person did to an earlier run is over, but what they said still counts."""
+    said = [
+        replace(each, summary=f"in an earlier run: {each.summary}")
+        for each in earlier_run.decisions
+        if each.comment
+    ]
+    return earlier_run._replace(decisions=said)
+
+
+def from_parent(parent: Source, subtask: Source, to: list[str]) -> Source:
+    """A reader who works on the parent too gets all of its decisions.
+
+    Any other gets the hold that binds its subtask, and later the decision that lifts it. Those
+    are receipted with the subtask, so that the parent's own agent still gets them.
+    """
+    named = set(to) - {SHARED_READER}
+    if named & read_receipts(parent.root, parent.file).readers.keys():
+        return parent
+    told = read_receipts(subtask.root, subtask.file).delivered
+    hold = None if subtask.record.hold else parent.record.hold
+    moves = [each for each in parent.decisions if each.result]
+    wanted = [
+        move
+        for before, move in zip([None, *moves], moves, strict=False)
+        if (hold and move.mark == hold.mark)
+        or (before and before.mark in told and before.result == RunStatus.BLOCKED)
+    ]
+    return parent._replace(decisions=wanted, receipted_under=subtask.file)
+
+
+def deliver(
+    root: str,
+    file: str,
+    record: Record,
+    task_ids: Collection[str],
+    to: list[str],
+    *,
+    enrol: bool,
+    after: int | None = None,
+) -> list[Doc]:
+    """The unseen decisions, or all of this work's after an id. They are receipted."""
+    found = []
+    for source in sources_for(root, file, record, task_ids, to):
+        wanted = source.decisions
+        by_id = after is not None and layout.task_folder(source.file) == layout.task_folder(file)
+        if by_id:
+            wanted = [each for each in wanted if each.id > (after or 0)]
+        try:
+            enrols = enrol and source.file == file
+            unseen = hand_over(root, source.receipted_under, wanted, to, enrol=enrols)
+        except (OSError, Refusal):  # without a receipt it is handed over again, which beats never
+            unseen = read_receipts(root, source.receipted_under).unseen(to, wanted)
+        found += [
+            described(source.file, source.record, each) for each in (wanted if by_id else unseen)
+        ]
+    return found
+
+
+def in_words(decision: Doc) -> str:
+    if decision["action"] == NOTE:
+        what = "wrote"
+    else:
+        what = f"decided {decision['action']} ({decision['summary']})"
+    comment = f": “{decision['comment']}”" if decision["comment"] else ""
+    return f"On {decision['target']}, {decision['by']} {what}{comment}"

@@ -1,0 +1,31 @@
+"""Write an ended run's history, lessons and spec."""
+
+from spectask_core.errors import Refusal
+from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule, not_now
+from spectask_core.tasks import archive
+from spectask_core.tasks.model import RunEdit
+from spectask_core.wording import counted
+from spectask_core.workspace.items.run import RunItem
+
+
+class ArchiveRun(Rule[RunItem]):
+    kind = RunItem
+    does = "Writes its history, lessons and spec."
+
+    def refusal(self, item: RunItem) -> Refusal | None:
+        if item.run.archived:
+            return not_now("It is archived already.")
+        return archive.archive_refusal(item.run)
+
+    def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
+        written = archive.archive(edit, item.config, item.root, edit.actor.name)
+        return Outcome(f"archived in {counted(len(written), 'file')}")
+
+
+ARCHIVE = Action(
+    name="archive",
+    key="A",
+    label="Archive",
+    summary="write an ended run's history, lessons and spec",
+    rules=(ArchiveRun(),),
+)

@@ -1,0 +1,87 @@
+"""What approve, reject and verify share: the person judges evidence, and is bound to it."""
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
+from spectask_core.supervision.actions.moves import SettleTask
+from spectask_core.workflows import approvals, review
+from spectask_core.workflows.model import Reviewed, TaskStatus, Verdict, WorkflowEdit
+from spectask_core.workspace.items.execute_task import ExecuteTaskItem
+from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.items.workflow import WorkflowItem
+
+
+class JudgeRun(Rule[RunItem]):
+    kind = RunItem
+
+    def basis(self, item: RunItem) -> object:
+        return item.basis, item.run.verification.criteria, item.run.steps
+
+    def preview(self, item: RunItem) -> Preview:
+        return Preview(shows_evidence=True)
+
+
+class JudgeTask(SettleTask):
+    needs = (TaskStatus.EXECUTED, TaskStatus.HUMAN_REVIEW)
+
+    def basis(self, item: ExecuteTaskItem) -> object:
+        return item.task
+
+    def preview(self, item: ExecuteTaskItem) -> Preview:
+        return Preview(shows_evidence=True)
+
+
+class JudgeGate(Rule[WorkflowItem]):
+    kind = WorkflowItem
+    verdict: Verdict
+
+    def refusal(self, item: WorkflowItem) -> Refusal | None:
+        if hold := item.assessment.hold:
+            return hold.person_refusal()
+        return None if item.assessment.phase_to_judge else not_now("Every gate is approved.")
+
+    def basis(self, item: WorkflowItem) -> object:
+        gate = item.assessment.phase_to_judge
+        return item.basis, item.workflow.phases.get(gate), item.workflow.last_judgement(gate)
+
+    def preview(self, item: WorkflowItem) -> Preview:
+        gate = item.assessment.phase_to_judge
+        warnings = []
+        if gate != item.assessment.asking_phase:
+            status = item.workflow.status_of(gate)
+            warnings.append(f"The agent has not asked for this yet: {gate} is {status}.")
+        reviewed = item.under_review(gate)
+        return Preview(gate, warnings=tuple(warnings), shows_evidence=True, reviewed=reviewed)
+
+    def apply(self, edit: WorkflowEdit, item: WorkflowItem, request: Request) -> Outcome:
+        gate = item.assessment.phase_to_judge
+        if request.phase not in ("", gate):
+            raise not_now(f"The phase to judge is {gate}, not {request.phase}. Nothing was done.")
+        now = item.under_review(gate)
+        require_unchanged(gate, request.reviewed or now, now)
+        approvals.judge(edit, item.root, gate, self.verdict, request.comment, now)
+        summary = f"{gate} {self.verdict}"
+        if self.verdict == Verdict.APPROVED and (doubts := doubts_about(item, now)):
+            summary += f" (warning: {'; '.join(doubts)})"
+        return Outcome(summary, subject=gate)
+
+
+def require_unchanged(gate: str, read: Reviewed, now: Reviewed) -> None:
+    if not review.same_documents(read, now):
+        what = "documents"
+    elif read.graph != now.graph:
+        what = "graph"
+    else:
+        return
+    message = f"The {what} of {gate} changed while you were reading. Look again."
+    raise Refusal(ErrorCode.STALE_VIEW, message)
+
+
+def doubts_about(item: WorkflowItem, reviewed: Reviewed) -> list[str]:
+    doubts = []
+    if item.assessment.phase_to_judge != item.assessment.asking_phase:
+        doubts.append("the agent had not asked")
+    missing = [each.path for each in reviewed.documents if each.digest == "missing"]
+    if missing:
+        names = ", ".join(review.relative(path, item.root) for path in missing)
+        doubts.append(f"{names} does not exist")
+    return doubts

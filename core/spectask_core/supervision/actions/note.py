@@ -1,0 +1,26 @@
+"""Send the agent a message."""
+
+from typing import Any
+
+from spectask_core.storage.transaction import Edit
+from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule
+from spectask_core.workspace.items.base import Work
+
+
+class LeaveNote(Rule[Work]):
+    kind = Work
+    does = "Sends the agent a message."
+
+    def apply(self, edit: Edit[Any], item: Work, request: Request) -> Outcome:
+        return Outcome("message left")
+
+
+NOTE = Action(
+    name="note",
+    key="m",
+    label="Message",
+    summary="send the agent a message",
+    rules=(LeaveNote(),),
+    needs_comment=True,
+    confirm_label="send",
+)

@@ -1,0 +1,43 @@
+"""Send a gate, a run or an execute task back."""
+
+from spectask_core.errors import Refusal
+from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
+from spectask_core.supervision.actions.judgements import JudgeGate, JudgeRun, JudgeTask
+from spectask_core.supervision.actions.moves import move_run, unless_running
+from spectask_core.tasks import verification
+from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.workflows.model import TaskStatus, Verdict
+from spectask_core.workspace.items.run import RunItem
+
+
+class RejectRun(JudgeRun):
+    does = "Sends it back as revised. Completing it will then need your sign-off."
+
+    def refusal(self, item: RunItem) -> Refusal | None:
+        return unless_running(item)
+
+    def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
+        verification.reopen(edit)
+        return move_run(edit, item, request, RunStatus.REVISED)
+
+
+class RejectGate(JudgeGate):
+    does = "Returns that gate to the agent."
+    verdict = Verdict.REJECTED
+
+
+class RejectTask(JudgeTask):
+    does = "Returns it to pending to be redone, and frees its locks."
+    to = TaskStatus.PENDING
+    mark = "reject"
+
+
+REJECT = Action(
+    name="reject",
+    key="r",
+    label="Reject",
+    summary="send a gate, a run or an execute task back, with a comment",
+    rules=(RejectRun(), RejectGate(), RejectTask()),
+    form=Form.JUDGEMENT,
+    needs_comment=True,
+)

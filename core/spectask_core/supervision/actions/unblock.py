@@ -1,0 +1,82 @@
+"""Clear blocks, lift a pause or free file locks."""
+
+from spectask_core.errors import Refusal
+from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
+from spectask_core.supervision.actions.moves import move_run, unless_open
+from spectask_core.tasks import machine
+from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.workflows import approvals, execute
+from spectask_core.workflows.model import PhaseStatus, WorkflowEdit
+from spectask_core.workspace.items.execute_task import ExecuteTaskItem
+from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.items.workflow import WorkflowItem
+
+SHOWN_BLOCKS = 20
+
+
+class UnblockRun(Rule[RunItem]):
+    kind = RunItem
+    does = "Clears its blocks; a blocked run becomes pending."
+
+    def refusal(self, item: RunItem) -> Refusal | None:
+        if item.status == RunStatus.BLOCKED or item.run.blocks:
+            return unless_open(item)
+        if hold := item.assessment.family.inherited_hold:
+            return unless_open(item) or hold.person_refusal()
+        return unless_open(item) or not_now("Nothing blocks it.")
+
+    def basis(self, item: RunItem) -> object:
+        return item.basis, item.run.blocks
+
+    def preview(self, item: RunItem) -> Preview:
+        blocks = item.run.blocks[:SHOWN_BLOCKS]
+        return Preview(details=tuple(f"{block.task}: {block.reason}" for block in blocks))
+
+    def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
+        for task in dict.fromkeys(block.task for block in item.run.blocks):
+            machine.remove_block(edit, task)
+        if item.status == RunStatus.BLOCKED:
+            return move_run(edit, item, request, RunStatus.PENDING)
+        return Outcome("blocks cleared")
+
+
+class UnblockWorkflow(Rule[WorkflowItem]):
+    kind = WorkflowItem
+    does = "Lifts a pause or a block, but never a missing approval."
+
+    def refusal(self, item: WorkflowItem) -> Refusal | None:
+        if hold := item.assessment.hold:
+            return hold.person_refusal() if hold.is_cancel else None
+        if item.assessment.obstructed_phase:
+            return None
+        if any(phase.status == PhaseStatus.BLOCKED for phase in item.workflow.phases.values()):
+            return not_now("It waits only for an approval, which unblock never lifts.")
+        return not_now("Nothing blocks it.")
+
+    def apply(self, edit: WorkflowEdit, item: WorkflowItem, request: Request) -> Outcome:
+        if item.assessment.hold:
+            approvals.lift_hold(edit)
+            return Outcome("pause lifted")
+        approvals.clear_obstacles(edit)
+        return Outcome("blocks cleared")
+
+
+class FreeLocks(Rule[ExecuteTaskItem]):
+    kind = ExecuteTaskItem
+    does = "Frees its file locks."
+
+    def refusal(self, item: ExecuteTaskItem) -> Refusal | None:
+        return None if item.locked_files else not_now("It holds no file lock.")
+
+    def apply(self, edit: WorkflowEdit, item: ExecuteTaskItem, request: Request) -> Outcome:
+        execute.free_files(edit, item.task.id)
+        return Outcome(f"freed {', '.join(item.locked_files)}")
+
+
+UNBLOCK = Action(
+    name="unblock",
+    key="u",
+    label="Unblock",
+    summary="clear blocks, lift a pause or free file locks",
+    rules=(UnblockRun(), UnblockWorkflow(), FreeLocks()),
+)

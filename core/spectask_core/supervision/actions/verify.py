@@ -1,0 +1,76 @@
+"""Pass or fail a run's criteria, then finalize."""
+
+from msgspec.structs import replace
+
+from spectask_core.errors import Refusal
+from spectask_core.supervision.actions.base import Action, Form, Outcome, Preview, Request
+from spectask_core.supervision.actions.judgements import JudgeRun
+from spectask_core.supervision.actions.moves import unless_open
+from spectask_core.tasks import verification
+from spectask_core.tasks.model import Criterion, Result, RunEdit
+from spectask_core.workspace.items.run import RunItem
+
+
+class VerifyRun(JudgeRun):
+    does = "Pass or fail each criterion, then finalize."
+
+    def refusal(self, item: RunItem) -> Refusal | None:
+        return unless_open(item)
+
+    def preview(self, item: RunItem) -> Preview:
+        return Preview(criteria=offered_criteria(item), failed_by_checks=failed_by_checks(item))
+
+    def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
+        recorded = {each.criterion: each for each in item.run.verification.criteria}
+        verdicts = dict.fromkeys(failed_by_checks(item), False) | request.verdicts
+        for text, passed in verdicts.items():
+            criterion = recorded.get(text, Criterion(text))
+            if not passed:  # a person's failing counts, even where the agent agrees
+                reason = request.comment or criterion.reason
+                criterion = replace(criterion, result=Result.FAILED, reason=reason)
+                verification.set_criterion(edit, criterion)
+            elif criterion.result != Result.PASSED:
+                verification.set_criterion(
+                    edit, replace(criterion, result=Result.PASSED, reason="")
+                )
+        person = edit.actor.name
+        verdict = verification.finalize(edit, item.config, verified_by=person, trigger=person)
+        run = edit.current()
+        moved_to = run.status if run.status != item.status else ""
+        summary = f"verification {verdict.status}"
+        if moved_to:
+            summary += f"; {item.status} → {moved_to}"
+        unmet = [
+            each.criterion for each in run.verification.criteria if each.result != Result.PASSED
+        ]
+        if verdict.not_completed:
+            summary += f", but not completed. {verdict.not_completed}"
+        elif unmet:
+            summary += f". Not met: {'; '.join(unmet)}"
+        return Outcome(summary, result=moved_to)
+
+
+def offered_criteria(item: RunItem) -> tuple[Criterion, ...]:
+    """Those on record, then the brief's success criteria and the steps that none of them covers."""
+    offered = {each.criterion.casefold(): each for each in item.run.verification.criteria}
+    from_brief = verification.brief_criteria(item.task_dir)
+    for text in (*from_brief, *verification.uncovered_steps(item.run)):
+        offered.setdefault(text.casefold(), Criterion(text))
+    return tuple(offered.values())
+
+
+def failed_by_checks(item: RunItem) -> tuple[str, ...]:
+    """What the person's own check has failed is failed, until they say otherwise."""
+    commands = item.run.failed_checks.intersection(item.latest_checks())
+    criteria = item.run.verification.criteria
+    return tuple(each.criterion for each in criteria if each.command in commands)
+
+
+VERIFY = Action(
+    name="verify",
+    key="v",
+    label="Verify",
+    summary="pass or fail a run's criteria, then finalize",
+    rules=(VerifyRun(),),
+    form=Form.VERDICTS,
+)

@@ -1,0 +1,65 @@
+"""A run's assessment, in words for its agent."""
+
+from spectask_core.assessment import Reason
+from spectask_core.tasks.assess import RunAssessment
+from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus
+from spectask_core.wording import abridged
+
+HOW_TO_START: dict[str, str] = {
+    RunStatus.PENDING: "Move it to assigned and then to running with task_transition.",
+    RunStatus.ASSIGNED: "Move it to running with task_transition.",
+    RunStatus.REVISED: (
+        "Rework the plan and the steps, then move it to running with task_transition."
+    ),
+}
+NO_STEPS = "It has no steps: plan them with steps_update."
+NAMED_STEPS = 3
+
+
+def next_action(assessment: RunAssessment) -> str:
+    run = assessment.run
+    if assessment.reason == Reason.LATER_RUN:
+        return f"Go on with {assessment.family.later_run}."
+    if assessment.hold:
+        return assessment.hold.advice()
+    match assessment.reason:
+        case Reason.START:
+            return (
+                HOW_TO_START[run.status] if run.steps else f"{NO_STEPS} {HOW_TO_START[run.status]}"
+            )
+        case Reason.WORK:
+            return next_steps(run) if run.steps else NO_STEPS
+        case Reason.VERIFICATION:
+            return "Verification is due: record each criterion with task_verify, then finalize."
+        case Reason.SUBTASKS:
+            return f"End its subtasks first: {abridged(assessment.active_subtasks)}."
+        case Reason.SIGN_OFF:
+            return "It waits for a person's sign-off. Call task_wait."
+        case Reason.COMPLETION:
+            return "Move it to completed with task_transition."
+        case Reason.BLOCKED:
+            return way_out_of_block(run)
+        case Reason.FAILED:
+            return (
+                "Move it to running to try again, start a new run with task_create, "
+                "or call task_archive."
+            )
+        case Reason.CANCELLED:
+            return "It was cancelled. Do no more work on it."
+        case Reason.FINISHED:
+            return "Nothing is left to do." if run.archived else "Record it with task_archive."
+    return f"Its status, {run.status}, is unknown. Ask the person."
+
+
+def next_steps(run: Run) -> str:
+    waiting = [step for step in run.steps if step.status not in FINISHED_STEP]
+    named = "; ".join(f"{step.id} {step.title}" for step in waiting[:NAMED_STEPS])
+    return f"Next: {named}. Tick each with steps_update."
+
+
+def way_out_of_block(run: Run) -> str:
+    causes = "; ".join(f"{block.task}: {block.reason}" for block in run.blocks)
+    advice = f"Blocked ({causes or 'no cause given'}). Call task_wait"
+    if run.supervisor_block:
+        return f"{advice}."
+    return f"{advice}, or once it is gone, remove the block and move it to pending."

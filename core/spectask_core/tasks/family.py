@@ -1,0 +1,74 @@
+"""The runs around a run, as far as they bear on what it may do."""
+
+import os
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from spectask_core.assessment import Hold, strongest
+from spectask_core.errors import Damaged
+from spectask_core.storage.limits import MAX_SUBTASK_DEPTH
+from spectask_core.tasks import layout
+from spectask_core.tasks.model import ENDED, RUN_STORE, Run
+
+
+class Subtask(Struct, frozen=True, gc=False):
+    """The latest run of a subtask."""
+
+    file: str
+    run: Run | None  # None if it cannot be read
+
+    @property
+    def is_active(self) -> bool:
+        """One that cannot be read may be."""
+        return self.run is None or self.run.status not in ENDED
+
+
+class Family(Struct, frozen=True, gc=False):
+    inherited_hold: Hold | None = None
+    subtasks: tuple[Subtask, ...] = ()  # at any depth
+    later_run: str = ""  # the folder of the task's latest run, if this is an earlier one
+
+
+NO_FAMILY = Family()
+
+
+def read_family(file: str, *, with_subtasks: bool = True) -> Family:
+    task_dir = layout.task_folder(file)
+    later = layout.later_run_files(file)
+    return Family(
+        inherited_hold=hold_above(task_dir),
+        subtasks=tuple(read_subtasks(task_dir)) if with_subtasks else (),
+        later_run=os.path.dirname(later[-1]) if later else "",
+    )
+
+
+def hold_for_subtasks(task_dir: str, run: Run | None, inherited: Hold | None) -> Hold | None:
+    """What the subtasks of a task inherit, given its latest run and what it inherits itself."""
+    own = run.hold if run else None
+    if own is None:
+        return inherited
+    return strongest(own.inherited(f"parent {layout.target_of(task_dir)}"), inherited)
+
+
+def hold_above(task_dir: str) -> Hold | None:
+    hold = None
+    for file in reversed(layout.runs_above(task_dir)):
+        hold = hold_for_subtasks(layout.task_folder(file), readable_run(file), hold)
+    return hold
+
+
+def read_subtasks(task_dir: str, depth: int = 1) -> Iterator[Subtask]:
+    if depth > MAX_SUBTASK_DEPTH:
+        return
+    for folder in layout.subtask_folders(task_dir):
+        if file := layout.latest_run_file(folder):
+            yield Subtask(file, readable_run(file))
+        yield from read_subtasks(folder, depth + 1)
+
+
+def readable_run(file: str) -> Run | None:
+    try:
+        return RUN_STORE.load(file)[1]
+    except (Damaged, OSError):  # the person sees a damaged file in their inbox
+        return None

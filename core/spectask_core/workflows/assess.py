@@ -1,0 +1,255 @@
+"""What a workflow and its execute tasks are waiting for, and which moves that allows."""
+
+from collections.abc import Iterable
+
+from spectask_core.assessment import Assessment, Reason, reason_under, strongest
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.wording import abridged
+from spectask_core.workflows.graph import Graph
+from spectask_core.workflows.model import (
+    CLOSED_PHASE,
+    COMPLETED,
+    EXECUTE,
+    GATES,
+    PHASES,
+    STARTED,
+    ExecuteTask,
+    PhaseStatus,
+    TaskStatus,
+    Verdict,
+    Workflow,
+    WorkflowEdit,
+    WorkflowSettings,
+    position,
+)
+from spectask_core.workflows.review import GateChange, changed_gates
+
+THIS_WORKFLOW = "This workflow"
+REASON_BY_TASK_STATUS: dict[str, Reason] = {
+    TaskStatus.RUNNING: Reason.WORK,
+    TaskStatus.EXECUTED: Reason.WORK,
+    TaskStatus.REVIEWED: Reason.FINISHED,
+    TaskStatus.DONE: Reason.FINISHED,
+    TaskStatus.FAILED: Reason.FAILED,
+    TaskStatus.HUMAN_REVIEW: Reason.REVIEW,
+}
+
+
+class WorkflowAssessment(Assessment, frozen=True):
+    workflow: Workflow
+    require_human: bool
+    changed: dict[str, GateChange]
+    asking_phase: str  # the first on which the agent waits for a person
+    phase_to_judge: str  # the first that lacks its approval, has changed or asks
+    obstructed_phase: str  # the first that is blocked by more than a missing approval
+
+    def closed_gates(self, phases: Iterable[str] = GATES) -> list[str]:
+        """Those that only a person can open. In any workspace, a rejected phase is one."""
+        is_closed = lacks_approval if self.require_human else is_rejected
+        return [phase for phase in phases if is_closed(self.workflow, phase)]
+
+    def gates_to_approve_again(self, phases: Iterable[str] = GATES) -> list[str]:
+        return [phase for phase in phases if self.require_human and phase in self.changed]
+
+    @property
+    def awaited_gates(self) -> list[str]:
+        """What a person must approve before an execute task may start."""
+        return self.closed_gates() + self.gates_to_approve_again()
+
+    @property
+    def gate_that_stops_edits(self) -> str:
+        """While the agent waits at it, only the workflow's own folder may change."""
+        if not self.require_human or self.workflow.ended or self.asking_phase not in GATES:
+            return ""
+        asking = (gate for gate in GATES if self.workflow.status_of(gate) == PhaseStatus.ASKING)
+        if gate := next(asking, ""):
+            return gate
+        # After a change to an approved gate, the tasks that are running may finish.
+        is_told_to_wait = self.workflow.status_of(EXECUTE) == PhaseStatus.BLOCKED
+        return self.asking_phase if is_told_to_wait and not self.workflow.has_running_task else ""
+
+    def hold_refusal(self) -> Refusal | None:
+        return self.hold.agent_refusal(THIS_WORKFLOW) if self.hold else None
+
+    def cancel_refusal(self) -> Refusal | None:
+        """For what an agent may still put on record during a pause."""
+        return self.hold_refusal() if self.workflow.cancelled else None
+
+    def gate_refusal(self, phases: Iterable[str] = GATES) -> Refusal | None:
+        if closed := self.closed_gates(phases):
+            return Refusal(
+                ErrorCode.APPROVAL_REQUIRED,
+                f"Only a person can approve {closed[0]}. "
+                f"Set it to {PhaseStatus.ASKING} with update_phase, then call task_wait.",
+            )
+        return None
+
+    def change_refusal(self, phases: Iterable[str] = GATES) -> Refusal | None:
+        if changed := self.gates_to_approve_again(phases):
+            return Refusal(
+                ErrorCode.APPROVAL_REQUIRED,
+                f"{changed[0]} has changed since a person approved it, so they must approve it "
+                "again. It is in their inbox; call task_wait.",
+            )
+        return None
+
+    def start_refusal(self) -> Refusal | None:
+        """What keeps an agent from starting any execute task."""
+        return self.hold_refusal() or self.gate_refusal() or self.change_refusal()
+
+    def close_refusal(self, phase: str) -> Refusal | None:
+        return self.gate_refusal([phase]) or self.change_refusal([phase])
+
+    def agent_phase_refusal(self, phase: str, to: str, *, approving: bool) -> Refusal | None:
+        if refusal := self.hold_refusal():
+            return refusal
+        closes = approving or to in CLOSED_PHASE
+        is_work = to in (PhaseStatus.RUNNING, PhaseStatus.ASKING, PhaseStatus.DONE)
+        needs_earlier_gates = is_work or (closes and phase in GATES)
+        if needs_earlier_gates and (refusal := self.gate_refusal(phases_before(phase))):
+            return refusal
+        return self.close_refusal(phase) if closes else None
+
+    def current_phase_refusal(self, phase: str) -> Refusal | None:
+        if refusal := self.hold_refusal() or self.gate_refusal(phases_before(phase)):
+            return refusal
+        return self.change_refusal() if phase == COMPLETED else None
+
+    def person_phase_refusal(self, phase: str, to: str) -> Refusal | None:
+        if self.hold:
+            return self.hold.person_refusal()
+        if to in CLOSED_PHASE and lacks_approval(self.workflow, phase):
+            message = f"Closing {phase} is an approval: use approve."
+            return Refusal(ErrorCode.APPROVAL_REQUIRED, message)
+        return None
+
+    def ready_tasks(self) -> list[str]:
+        """The execute tasks that an agent may start now."""
+        return [] if self.start_refusal() else Graph(self.workflow.tasks).ready()
+
+    def of_task(self, task: ExecuteTask) -> "ExecuteTaskAssessment":
+        hold = strongest(task.hold, self.hold.inherited("workflow") if self.hold else None)
+        unmet = tuple(Graph(self.workflow.tasks).unmet_of(task))
+        if task.status != TaskStatus.PENDING:
+            reason = REASON_BY_TASK_STATUS.get(task.status, Reason.UNKNOWN_STATUS)
+        elif unmet or self.awaited_gates:
+            reason = Reason.DEPENDENCIES
+        else:
+            reason = Reason.START
+        return ExecuteTaskAssessment(reason_under(hold, reason), hold, task, self, unmet)
+
+
+class ExecuteTaskAssessment(Assessment, frozen=True):
+    task: ExecuteTask
+    owner: WorkflowAssessment
+    unmet: tuple[str, ...]  # dependencies
+
+    def agent_refusal(self, to: str) -> Refusal | None:
+        """Dependencies aside, which a call that loads a graph checks in the new one."""
+        task = self.task
+        if self.hold and self.hold.is_cancel:
+            return self.hold.agent_refusal(task.id)
+        if to == task.status:
+            return None
+        if self.owner.require_human and task.status == TaskStatus.HUMAN_REVIEW:
+            message = f"{task.id} waits for a person's review. Call task_wait."
+            return Refusal(ErrorCode.APPROVAL_REQUIRED, message)
+        if to not in STARTED:
+            return None
+        if self.hold:
+            return self.hold.agent_refusal(task.id)
+        if to == TaskStatus.RUNNING or task.status not in STARTED:
+            refusal = self.owner.start_refusal()
+        else:
+            refusal = self.owner.gate_refusal()
+        if not refusal and task.rejection and to != TaskStatus.RUNNING:
+            return Refusal(
+                ErrorCode.APPROVAL_REQUIRED,
+                f"{task.id} was rejected by {task.rejection.quote}. "
+                "Set it to running and redo the work.",
+            )
+        return refusal
+
+    def person_refusal(self, to: str) -> Refusal | None:
+        """A paused workflow still takes a person's verdicts, but starts nothing."""
+        hold = self.owner.hold
+        if hold and (hold.is_cancel or to == TaskStatus.RUNNING):
+            return hold.inherited("workflow").person_refusal()
+        return self.dependency_refusal(to)
+
+    def dependency_refusal(self, to: str) -> Refusal | None:
+        starts = to == TaskStatus.RUNNING and self.task.status != TaskStatus.RUNNING
+        return dependency_refusal(self.task.id, self.unmet) if starts and self.unmet else None
+
+
+def dependency_refusal(task_id: str, unmet: Iterable[str]) -> Refusal:
+    message = f"{task_id} cannot start until these are done: {abridged(unmet)}."
+    return Refusal(ErrorCode.DEPENDENCY_NOT_MET, message)
+
+
+def assess_workflow(
+    workflow: Workflow, changed: dict[str, GateChange], *, require_human: bool
+) -> WorkflowAssessment:
+    phases = workflow.phases
+    asking = [
+        name
+        for name, phase in phases.items()
+        if phase.status == PhaseStatus.ASKING or name in changed
+    ]
+    to_judge = [name for name in phases if name in asking or lacks_approval(workflow, name)]
+    obstructed = [name for name, phase in phases.items() if phase.is_obstructed]
+    if workflow.ended:
+        reason = Reason.FINISHED
+    elif asking and phases[asking[0]].status == PhaseStatus.ASKING:
+        reason = Reason.APPROVAL
+    elif asking:
+        reason = Reason.CHANGED_GATE
+    else:
+        reason = Reason.BLOCKED if obstructed else Reason.WORK
+    return WorkflowAssessment(
+        reason=reason_under(workflow.hold, reason),
+        hold=workflow.hold,
+        workflow=workflow,
+        require_human=require_human,
+        changed=changed,
+        asking_phase=asking[0] if asking else "",
+        phase_to_judge=to_judge[0] if to_judge else "",
+        obstructed_phase=obstructed[0] if obstructed else "",
+    )
+
+
+def assess_workflow_file(
+    file: str, workflow: Workflow, settings: WorkflowSettings
+) -> WorkflowAssessment:
+    """With the gates' documents as they are on disk."""
+    changed = changed_gates(workflow, file, settings)
+    return assess_workflow(workflow, changed, require_human=settings.require_human)
+
+
+def assess_edit(edit: WorkflowEdit, settings: WorkflowSettings) -> WorkflowAssessment:
+    """The workflow as the edit found it."""
+    return assess_workflow_file(edit.path, edit.before, settings)
+
+
+def is_approved(workflow: Workflow, gate: str) -> bool:
+    phase = workflow.phases.get(gate)
+    if phase is None or phase.status == PhaseStatus.SKIPPED:
+        return True
+    if phase.approval is not None:
+        return phase.approval == Verdict.APPROVED
+    verdicts = [each.decision for each in workflow.approvals if each.phase == gate]
+    return phase.status == PhaseStatus.DONE or verdicts[-1:] == [Verdict.APPROVED]
+
+
+def is_rejected(workflow: Workflow, phase: str) -> bool:
+    judgement = workflow.last_judgement(phase)
+    return judgement is not None and judgement.decision == Verdict.REJECTED
+
+
+def lacks_approval(workflow: Workflow, phase: str) -> bool:
+    """Whether it is a gate without an approval, or any phase that a person has rejected."""
+    return is_rejected(workflow, phase) or (phase in GATES and not is_approved(workflow, phase))
+
+
+def phases_before(phase: str) -> tuple[str, ...]:
+    return PHASES[: position(phase)]

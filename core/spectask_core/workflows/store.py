@@ -1,0 +1,207 @@
+"""Reading `state.json` into a workflow."""
+
+from spectask_core.assessment import Hold, HoldKind
+from spectask_core.errors import Damaged, ErrorCode
+from spectask_core.storage import fields
+from spectask_core.storage.documents import Document
+from spectask_core.storage.events import Event, read_event
+from spectask_core.storage.fields import Doc, choice, count, mapping, records, text, texts
+from spectask_core.storage.json_dialect import dump_json, parse_json
+from spectask_core.storage.limits import MAX_GRAPH_TASKS
+from spectask_core.storage.times import parse_time
+from spectask_core.storage.transaction import Store
+from spectask_core.workflows.model import (
+    CLOSED_PHASE,
+    COMPLETED,
+    EXECUTE,
+    PHASE_STATUSES,
+    PHASES,
+    TASK_STATUSES,
+    VERDICTS,
+    Approval,
+    ExecuteTask,
+    FileLock,
+    Phase,
+    Rejection,
+    Reviewed,
+    TaskShape,
+    Workflow,
+    position,
+)
+
+TOO_MANY_TASKS = f"has more tasks than the limit of {MAX_GRAPH_TASKS:,}"
+
+
+class NotAWorkflow(Damaged):
+    """Other programs keep files named `state.json` too."""
+
+
+def read_workflow(doc: Doc) -> Workflow:
+    if "phases" not in doc:
+        raise NotAWorkflow("has no `phases`, so it is not a workflow")
+    stored = mapping(doc, "phases")
+    with fields.inside("phases"):
+        names = sorted(stored, key=position)
+        phases = {name: read_phase(name, mapping(stored, name)) for name in names}
+    events = records(doc, "events", read_event)
+    stops = latest_stops(events)
+    execute = mapping(stored, EXECUTE)
+    with fields.inside("phases.execute"):
+        tasks = read_execute_tasks(execute, stops)
+        locks = records(execute, "file_locks", read_lock)
+    open_phases = (name for name, phase in phases.items() if phase.status not in CLOSED_PHASE)
+    stored_hold = mapping(doc, "person_hold")
+    return Workflow(
+        name=text(doc, "name") or text(doc, "feature_name"),
+        kb_dir=text(doc, "kb_dir"),
+        requirement=text(doc, "requirement") or text(doc, "feature_requirement"),
+        current_phase=choice(
+            doc, "current_phase", (*PHASES, COMPLETED), next(open_phases, COMPLETED)
+        ),
+        created=parse_time(doc.get("created_at")),
+        updated=parse_time(doc.get("updated_at")),
+        phases=phases,
+        tasks=tasks,
+        locks=locks,
+        approvals=records(doc, "approval_history", read_approval),
+        events=events,
+        hold=read_hold(stored_hold, stops.get("", 0)) if stored_hold else None,
+        held_phase=text(stored_hold, "phase"),
+        status_before_hold=text(stored_hold, "previous_status"),
+    )
+
+
+def latest_stops(events: tuple[Event, ...]) -> dict[str, int]:
+    """The id of the last pause or cancel, by execute task. The whole workflow's is under ""."""
+    kinds = tuple(HoldKind)
+    return {each.task_id: each.id for each in events if each.is_decision and each.action in kinds}
+
+
+def read_hold(entry: Doc, decision_id: int) -> Hold:
+    kind = HoldKind.CANCEL if text(entry, "action") == HoldKind.CANCEL else HoldKind.PAUSE
+    time = parse_time(entry.get("at"))
+    return Hold(kind, text(entry, "by"), text(entry, "comment"), time, decision_id)
+
+
+def read_lock(entry: Doc) -> FileLock:
+    return FileLock(text(entry, "file"), text(entry, "locked_by"))
+
+
+def read_phase(name: str, entry: Doc) -> Phase:
+    with fields.inside(name):
+        approval = mapping(entry, "approval")
+        return Phase(
+            name,
+            choice(entry, "status", PHASE_STATUSES, "pending"),
+            texts(entry, "outputs") or texts(entry, "output"),
+            choice(approval, "status", VERDICTS, "pending") if approval else None,
+            texts(entry, "blocked_by"),
+        )
+
+
+def read_execute_tasks(execute: Doc, stops: dict[str, int] | None = None) -> dict[str, ExecuteTask]:
+    entries = mapping(execute, "tasks")
+    dag = mapping(execute, "dag")
+    marks = mapping(execute, "person_marks")
+    if len(entries) > MAX_GRAPH_TASKS:
+        raise Damaged(f"tasks {TOO_MANY_TASKS}")
+    tasks = {}
+    for task_id in entries:
+        stop_id = stops.get(task_id, 0) if stops else 0
+        try:
+            tasks[task_id] = read_execute_task(
+                task_id, mapping(entries, task_id), dag, mapping(marks, task_id), stop_id
+            )
+        except Damaged as error:
+            raise Damaged(f"tasks.{task_id}: {error}") from None
+    return tasks
+
+
+def read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Doc, stop_id: int) -> ExecuteTask:
+    has_own_map = isinstance(dag.get(task_id), dict)
+    edges = texts(dag[task_id], "depends") if has_own_map else texts(dag, task_id)
+    error = entry.get("last_error")
+    hold = rejection = None
+    if mark and text(mark, "action") == HoldKind.CANCEL:
+        hold = read_hold(mark, stop_id)
+    elif mark:
+        rejection = Rejection(text(mark, "by"), text(mark, "comment"))
+    return ExecuteTask(
+        id=task_id,
+        name=text(entry, "name"),
+        description=text(entry, "description"),
+        status=choice(entry, "status", TASK_STATUSES, "pending"),
+        depends=tuple(dict.fromkeys(texts(entry, "depends") + edges)),
+        files_write=texts(entry, "files_write"),
+        files_changed=texts(entry, "files_changed"),
+        criteria=prose(entry, "acceptance_criteria"),
+        test_commands=prose(entry, "test_commands", "command"),
+        retry_count=count(entry, "retry_count"),
+        last_error=describe(error) if error else "",
+        started_at=parse_time(entry.get("started_at")),
+        completed_at=parse_time(entry.get("completed_at")),
+        claimed_by=text(entry, "claimed_by"),
+        hold=hold,
+        rejection=rejection,
+    )
+
+
+def prose(entry: Doc, key: str, main_key: str = "") -> tuple[str, ...]:
+    """Models write these lists as texts or as small objects."""
+    values = entry[key] if isinstance(entry.get(key), list) else texts(entry, key)
+    return tuple(
+        text(each, main_key) if main_key and isinstance(each, dict) else describe(each)
+        for each in values
+        if each
+    )
+
+
+def describe(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {describe(each)}" for key, each in value.items())
+    return "; ".join(map(describe, value)) if isinstance(value, list) else fields.as_text(value, "")
+
+
+def read_approval(entry: Doc) -> Approval:
+    reviewed = mapping(entry, "reviewed")
+    return Approval(
+        text(entry, "phase"),
+        choice(entry, "decision", VERDICTS),
+        text(entry, "approved_by"),
+        parse_time(entry.get("approved_at")),
+        text(entry, "summary"),
+        text(entry, "via"),
+        read_reviewed(reviewed) if reviewed else None,
+    )
+
+
+def read_reviewed(stored: Doc) -> Reviewed:
+    graph = mapping(stored, "graph")
+    shape = {task_id: read_shape(mapping(graph, task_id)) for task_id in graph}
+    return Reviewed(records(stored, "documents", read_document_copy), shape)
+
+
+def read_shape(entry: Doc) -> TaskShape:
+    return TaskShape(texts(entry, "depends"), texts(entry, "files_write"))
+
+
+def read_document_copy(entry: Doc) -> Document:
+    return Document(
+        text(entry, "path"), text(entry, "digest"), text(entry, "text"), text(entry, "problem")
+    )
+
+
+def parse_state(source: str) -> Doc:
+    doc = parse_json(source)
+    return doc if isinstance(doc, dict) else {}
+
+
+WORKFLOW_STORE = Store(
+    parse=parse_state,
+    dump=dump_json,
+    view=read_workflow,
+    updated_key="updated_at",
+    missing_code=ErrorCode.STATE_NOT_FOUND,
+    corrupt_code=ErrorCode.STATE_CORRUPT,
+    shared_with_plugin=False,
+)

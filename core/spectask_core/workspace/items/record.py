@@ -1,0 +1,96 @@
+"""What the kinds that have a status file of their own share."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from spectask_core.storage.events import Event
+from spectask_core.tasks.model import Run
+from spectask_core.workflows.model import Workflow
+from spectask_core.workspace.config import Config
+from spectask_core.workspace.items.base import (
+    InboxContext,
+    InboxItem,
+    InboxKind,
+    Item,
+    LogEntry,
+    Work,
+)
+from spectask_core.workspace.receipts import Delivery
+
+Record = Run | Workflow
+
+
+class RecordItem(Work, frozen=True):
+    mtime: float
+    config: Config
+    delivered: dict[str, Delivery]
+
+    @property
+    @abstractmethod
+    def record(self) -> Record: ...
+
+    @property
+    @abstractmethod
+    def work_folder(self) -> str:
+        """The task's folder, or the workflow's."""
+
+    @property
+    @abstractmethod
+    def resume_call(self) -> str:
+        """The tool call, up to its folder, with which an agent takes the work up again."""
+
+    @abstractmethod
+    def briefing(self) -> str:
+        """One line for an agent's prompt."""
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.file)
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self.record.events
+
+    @property
+    def last_sign_of_life(self) -> float:
+        return max(self.record.updated, self.mtime)  # the plugin does not move `updated`
+
+    def undelivered(self) -> list[Event]:
+        decisions = (event for event in self.events if event.is_decision)
+        return [decision for decision in decisions if decision.mark not in self.delivered]
+
+    def overdue_decision(self, context: InboxContext) -> Iterator[InboxItem]:
+        waiting = self.undelivered()
+        if waiting and waiting[0].time < context.silent_before:
+            prompt = (
+                f"Resume {self.target}: call the spectask tool {self.resume_call} {self.folder} "
+                "and act on the decisions in its answer."
+            )
+            reason = f"your {waiting[0].action} has not reached the agent"
+            yield InboxItem(InboxKind.STALE, self, reason, waiting[0].time, prompt=prompt)
+
+    def log_entry(
+        self, name: str, time: float, actor: str, text: str, about: Item | None = None
+    ) -> LogEntry:
+        about = about or self
+        identity = f"{self.file} {name} {time}"
+        return LogEntry(time, about.key, about.target, actor or "agent", text, identity)
+
+    def event_entry(self, event: Event, about: Item | None = None) -> LogEntry:
+        entry = self.log_entry(f"event {event.id}", event.time, event.actor, event.summary, about)
+        if not event.is_decision:
+            return entry
+        return replace(
+            entry,
+            text=decision_in_brief(event),
+            channel=event.channel,
+            comment=event.comment,
+            delivered=event.mark in self.delivered,
+        )
+
+
+def decision_in_brief(decision: Event) -> str:
+    return "message" if decision.is_note else f"{decision.action}: {decision.summary}"

@@ -1,0 +1,125 @@
+"""The flags that stand for each form of an action, and the request that they make."""
+
+import sys
+import threading
+from argparse import ArgumentParser, Namespace
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.supervision import checks
+from spectask_core.supervision.actions.base import Form, Preview, Request
+from spectask_core.workspace.items.base import Item
+from spectask_tui.text import clean
+
+
+class Flags:
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        """Beside the targets and the comment."""
+
+    def complete(self, options: Namespace) -> None:
+        """Work out what argparse cannot, before any target is acted on."""
+
+    def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
+        return Request(options.comment)
+
+
+class JudgementFlags(Flags):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        words = "of a workflow: refuse if another phase is the one to judge"
+        parser.add_argument("--phase", default="", help=words)
+
+    def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
+        return Request(options.comment, phase=options.phase)
+
+
+class MoveFlags(Flags):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        words = "the new status; it may also follow the targets"
+        parser.add_argument("--to", metavar="STATUS", help=words)
+        parser.add_argument(
+            "--phase", default="", help="of a workflow (default: its current phase)"
+        )
+
+    def complete(self, options: Namespace) -> None:
+        if options.to:
+            return
+        if len(options.targets) < 2:
+            message = "Say which status: spectask transition TARGET STATUS."
+            raise Refusal(ErrorCode.INVALID_PARAMS, message)
+        options.to = options.targets.pop()
+
+    def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
+        return Request(options.comment, to=options.to, phase=options.phase)
+
+
+class VerdictFlags(Flags):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        words = "its text, or its number among those on record, the brief's and the steps'"
+        parser.add_argument(
+            "--pass", dest="passed", action="append", default=[], metavar="CRITERION", help=words
+        )
+        parser.add_argument(
+            "--fail", dest="failed", action="append", default=[], metavar="CRITERION"
+        )
+        words = "pass all that neither --fail nor your check has failed"
+        parser.add_argument("--all", action="store_true", help=words)
+
+    def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
+        numbered = {str(n): each.criterion for n, each in enumerate(preview.criteria, 1)}
+        for typed in options.passed + options.failed:
+            if typed.isdigit() and typed not in numbered:
+                message = f"There is no criterion {typed}: there are {len(numbered)}."
+                raise Refusal(ErrorCode.INVALID_PARAMS, message)
+        verdicts = dict.fromkeys(numbered.values(), True) if options.all else {}
+        verdicts |= dict.fromkeys(preview.failed_by_checks, False)
+        verdicts |= {numbered.get(each, each): True for each in options.passed if each.strip()}
+        verdicts |= {numbered.get(each, each): False for each in options.failed if each.strip()}
+        if not verdicts and not any(each.result for each in preview.criteria):
+            listed = "".join(f"\n  {number}. {text}" for number, text in numbered.items())
+            message = f"Judge a criterion with --pass or --fail, or pass --all.{listed}\n"
+            raise Refusal(ErrorCode.NO_CRITERIA, message)
+        return Request(options.comment, verdicts=verdicts)
+
+
+class CheckFlags(Flags):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--yes", action="store_true", help="run the commands without asking")
+        parser.add_argument(
+            "--timeout", type=float, metavar="SECONDS", help="for each command (default: 300)"
+        )
+
+    def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
+        def show(text: str) -> None:
+            print(clean(text), end="", file=sys.stderr if options.json else sys.stdout, flush=True)
+
+        if not options.yes:
+            show(f"An agent wrote these commands. They would run in {item.root}:\n")
+            show("".join(f"  $ {checks.spelled_out(command)}\n" for command in item.commands))
+            if not sys.stdin.isatty():
+                message = "Nothing was run. Read them, and pass --yes."
+                raise Refusal(ErrorCode.APPROVAL_REQUIRED, message)
+            show("Run them? [y/N] ")
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise Refusal(ErrorCode.APPROVAL_REQUIRED, "Nothing was run.")
+        results = []
+        for command in item.commands:
+            show(f"$ {checks.spelled_out(command)}\n")
+            result = checks.run_command(
+                command, item.root, show, threading.Event(), options.timeout
+            )
+            show(f"[{checks.outcome_in_words(result.outcome)}]\n")
+            results.append(result)
+        return Request(options.comment, checks=tuple(results))
+
+
+def flags_for(form: Form) -> Flags:
+    match form:
+        case Form.CONFIRM:
+            return Flags()
+        case Form.JUDGEMENT:
+            return JudgementFlags()
+        case Form.MOVE:
+            return MoveFlags()
+        case Form.VERDICTS:
+            return VerdictFlags()
+        case Form.CHECKS:
+            return CheckFlags()

@@ -1,0 +1,1 @@
+"""How each kind of item is shown: one presenter for each, listed in `registry`."""

@@ -1,0 +1,80 @@
+"""What the console asks about how to show an item."""
+
+from abc import ABC, abstractmethod
+from typing import Generic, NamedTuple, TypeVar
+
+from spectask_core.supervision.actions.base import Preview
+from spectask_core.workspace.items.base import Item
+from spectask_tui.status_styles import style_of_status
+from spectask_tui.text import Line
+from spectask_tui.views.blocks import Block
+from spectask_tui.views.board import Board
+
+ItemT = TypeVar("ItemT", bound=Item)
+
+OVERVIEW = "Overview"
+GRAPH = "Graph"
+DOCUMENTS = "Documents"
+
+
+class Progress(NamedTuple):
+    done: int = 0
+    total: int = 0
+
+
+class Presenter(ABC, Generic[ItemT]):
+    kind: type[ItemT]
+    tab_group = ""  # the person's choice of tab carries over between kinds of one group
+    is_fixed_by_editing = False
+    has_long_evidence = True  # so that judging it takes the whole screen
+
+    @abstractmethod
+    def tabs(self, item: ItemT) -> list[str]:
+        """The first is shown until the person picks another."""
+
+    @abstractmethod
+    def status_line(self, item: ItemT, width: int, now: float) -> Line:
+        """The line above the tabs."""
+
+    @abstractmethod
+    def page(self, item: ItemT, tab: str, board: Board, now: float) -> list[Block]:
+        """Of any tab but Documents, which is the same for every kind."""
+
+    def page_version(self, item: ItemT, tab: str, now: float) -> object:
+        """A page that is slow to build has one. It is built in a thread, once for each version."""
+        return None
+
+    def evidence(self, item: ItemT, preview: Preview, width: int, now: float) -> list[Block]:
+        """What a person reads before they judge it."""
+        return []
+
+    def due_documents(self, item: ItemT) -> list[str]:
+        """Those that the Documents tab opens on."""
+        return []
+
+    def subtitle(self, item: ItemT) -> str:
+        return "" if item.title == item.target else item.title
+
+    def row_name(self, item: ItemT) -> Line:
+        return [(item.target.rpartition("/")[2], "")]
+
+    def row_word(self, item: ItemT) -> str:
+        return style_of_status(item.status).word
+
+    def stage(self, item: ItemT) -> str:
+        """What its progress is counted within."""
+        return ""
+
+    def progress(self, item: ItemT) -> Progress:
+        return Progress()
+
+    def opens_at_first(self, item: ItemT) -> bool:
+        """Whether the tree shows its parts unasked."""
+        return False
+
+    def status_names(self, item: ItemT) -> list[str]:
+        """What the filter's `status:` matches."""
+        return [item.status, style_of_status(item.status).word]
+
+    def search_texts(self, item: ItemT) -> list[str]:
+        return [item.target, item.title]

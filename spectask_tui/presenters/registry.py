@@ -1,0 +1,22 @@
+"""The presenter of each kind of item."""
+
+from typing import Any
+
+from spectask_core.workspace.items.base import Item
+from spectask_tui.presenters.base import Presenter
+from spectask_tui.presenters.execute_task import ExecuteTaskPresenter
+from spectask_tui.presenters.run import RunPresenter
+from spectask_tui.presenters.unreadable import UnreadablePresenter
+from spectask_tui.presenters.workflow import WorkflowPresenter
+
+PRESENTERS: tuple[Presenter[Any], ...] = (
+    RunPresenter(),
+    WorkflowPresenter(),
+    ExecuteTaskPresenter(),
+    UnreadablePresenter(),
+)
+BY_KIND = {presenter.kind: presenter for presenter in PRESENTERS}
+
+
+def presenter_of(item: Item) -> Presenter[Item]:
+    return BY_KIND[type(item)]

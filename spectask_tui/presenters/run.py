@@ -1,0 +1,187 @@
+"""How a task's run is shown."""
+
+import os
+
+from spectask_core.storage.events import effects_of
+from spectask_core.supervision.actions.base import Preview
+from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus, Step, StepStatus
+from spectask_core.wording import counted
+from spectask_core.workflows.review import relative
+from spectask_core.workspace.items.base import InboxItem, Item
+from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.snapshot import Task
+from spectask_tui.presenters.base import DOCUMENTS, OVERVIEW, Presenter, Progress
+from spectask_tui.status_styles import badge, bar, style_of_status
+from spectask_tui.text import Line, ago
+from spectask_tui.views import blocks
+from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
+from spectask_tui.views.board import Board
+
+STEPS = "Steps"
+VERIFY = "Verify"
+STEPS_IN_OVERVIEW = 10
+MOST_STEPS = 500
+MOST_CRITERIA = 200
+LATEST_ERRORS = 5
+
+
+class RunPresenter(Presenter[RunItem]):
+    kind = RunItem
+    tab_group = "task"
+    has_long_evidence = False
+
+    def tabs(self, item: RunItem) -> list[str]:
+        return [OVERVIEW, STEPS, VERIFY, DOCUMENTS]
+
+    def status_line(self, item: RunItem, width: int, now: float) -> Line:
+        line = badge(item.status)
+        done, total = self.progress(item)
+        if total:
+            gauge = bar(done, total, 20 if width > 60 else 8)
+            line += [("  ", ""), *gauge, (f" {done}/{total} steps", "")]
+        run_name = f"run {item.run.run_id}" if item.run.run_id else ""
+        facts = blocks.dotted(item.run.assigned_to, run_name, ago(item.last_sign_of_life, now))
+        return [*line, (facts, "muted")]
+
+    def page(self, item: RunItem, tab: str, board: Board, now: float) -> list[Block]:
+        if tab == STEPS:
+            return steps_page(item, now)
+        if tab == VERIFY:
+            return verification_page(item, now)
+        task = board.snapshot.workspace_of(item).task_holding(item.file)
+        return overview(item, task, board.inbox_of(item.key), now)
+
+    def evidence(self, item: RunItem, preview: Preview, width: int, now: float) -> list[Block]:
+        listed = criteria(item, now, with_output=False)
+        return blocks.attention(item, [], now) + section("Criteria", listed)
+
+    def row_name(self, item: RunItem) -> Line:
+        if item.is_latest:
+            return super().row_name(item)
+        return [(f"run {os.path.basename(item.folder)}", "muted")]
+
+    def progress(self, item: RunItem) -> Progress:
+        progress = item.run.progress
+        return Progress(progress.completed + progress.skipped, progress.total)
+
+    def search_texts(self, item: RunItem) -> list[str]:
+        return [*super().search_texts(item), item.run.assigned_to]
+
+
+def overview(item: RunItem, task: Task | None, waiting: list[InboxItem], now: float) -> list[Block]:
+    run = item.run
+    blocked_by = [text(each.reason, "", f"{each.task[:30]}: ", "warn") for each in run.blocks[:20]]
+    results = capped(criteria(item, now, with_output=False), 40)
+    alerts = [alert for alert, _ in reversed(effects_of(run.events, "alert")[-3:])]
+    outputs: list[Block] = [text(relative(path, item.folder), lead="· ") for path in run.outputs]
+    return [
+        *blocks.attention(item, waiting, now),
+        *blocks.hold(item),
+        *section("Blocked by", blocked_by),
+        *nearby_steps(item),
+        *section("Verification", results, verdict_words(item, now)),
+        *errors(run),
+        *section("Alerts", [text(alert.summary, "warn", "! ", "warn") for alert in alerts]),
+        *section("Outputs", capped(outputs, 20)),
+        *(relatives(item, task) if task else ()),
+        *blocks.decisions(item, now),
+        GAP,
+        *fact("Folder", relative(item.folder, item.root), "muted"),
+    ]
+
+
+def nearby_steps(item: RunItem) -> list[Block]:
+    steps = item.run.steps
+    unfinished = (index for index, step in enumerate(steps) if step.status not in FINISHED_STEP)
+    current = next(unfinished, len(steps))
+    first = max(0, min(current - 3, len(steps) - STEPS_IN_OVERVIEW))
+    shown = [step_line(item, step) for step in steps[first : first + STEPS_IN_OVERVIEW]]
+    note = f"{len(shown)} of {len(steps)} shown" if len(shown) < len(steps) else ""
+    return section("Steps", shown, note)
+
+
+def errors(run: Run) -> list[Block]:
+    lines = []
+    for error in reversed(run.errors[-LATEST_ERRORS:]):
+        words = error.message
+        if error.retry_count:
+            words += f" (retried {counted(error.retry_count, 'time')})"
+        lines.append(text(words, "", f"✗ {error.step[:12]} ", "bad"))
+    note = f"the last {len(lines)} of {len(run.errors)}" if len(lines) < len(run.errors) else ""
+    return section("Errors", lines, note)
+
+
+def relatives(item: RunItem, task: Task) -> list[Block]:
+    def listed(items: list[Item]) -> list[Block]:
+        lines: list[Block] = [
+            Para([(f"{each.target}  ", ""), *badge(each.status)], [("  ", "")]) for each in items
+        ]
+        return capped(lines, 20)
+
+    subtasks = task.subtasks if item.is_latest else ()
+    return [
+        *section("Subtasks", listed([each.runs[-1] for each in subtasks if each.runs])),
+        *section("Other runs", listed([each for each in task.runs if each.key != item.key])),
+    ]
+
+
+def step_line(item: RunItem, step: Step) -> Para:
+    is_current = item.status == RunStatus.RUNNING and step.id == item.run.progress.current_step
+    look = style_of_status(RunStatus.RUNNING if is_current else step.status)
+    body = [(step.title, "bold" if is_current else "")]
+    if step.status == StepStatus.SKIPPED:
+        body.append(
+            (f"  skipped: {step.skip_reason}" if step.skip_reason else "  skipped", "muted")
+        )
+    return Para(body, [(f"{look.glyph} ", look.style), (f"{step.id[:12]} ", "muted")])
+
+
+def steps_page(item: RunItem, now: float) -> list[Block]:
+    page: list[Block] = []
+    for step in item.run.steps[:MOST_STEPS]:
+        page.append(step_line(item, step))
+        if step.content:
+            page.append(text(step.content, lead="  "))
+        page += fact("  Approach", step.approach)
+        page += fact("  Sources", ", ".join(step.sources))
+        page += fact("  Tags", ", ".join(step.tags))
+        if step.completed_at:
+            page += fact("  Finished", ago(step.completed_at, now))
+        page.append(GAP)
+    if len(item.run.steps) > MOST_STEPS:
+        page.append(text(f"… and {len(item.run.steps) - MOST_STEPS:,} more", "muted"))
+    return page or [text("No steps are planned yet.", "muted")]
+
+
+def verdict_words(item: RunItem, now: float) -> str:
+    verdict = item.run.verification
+    if not verdict.verified_at:
+        return "not finalized"
+    by = f" by {verdict.verified_by}" if verdict.verified_by else ""
+    return f"{verdict.status}{by}, {ago(verdict.verified_at, now)}"
+
+
+def criteria(item: RunItem, now: float, *, with_output: bool) -> list[Block]:
+    judged = {effect.subject: event for effect, event in effects_of(item.events, "criterion")}
+    checks = item.latest_checks()
+    page: list[Block] = []
+    for each in item.run.verification.criteria[:MOST_CRITERIA]:
+        look = style_of_status(each.result)
+        event = judged.get(each.criterion)
+        source = f" by {event.actor}" if event and event.is_decision else ", claimed"
+        body = [(each.criterion, ""), (f"  {each.result}{source}", "muted")]
+        page.append(Para(body, [(f"{look.glyph} ", look.style)]))
+        page += [text(words, "muted", "  ") for words in (each.evidence, each.reason) if words]
+        if each.command:
+            check = checks.get(each.command)
+            page += blocks.command_with_check(each.command, check, now, with_output=with_output)
+    return page
+
+
+def verification_page(item: RunItem, now: float) -> list[Block]:
+    listed = criteria(item, now, with_output=True)
+    if not listed:
+        words = "The agent has recorded no criterion yet. Press v to judge the run yourself."
+        return [text(words, "muted")]
+    hint = "Claimed is the agent's word. Checked means that its command was run from here, with c."
+    return [*section("Verification", listed, verdict_words(item, now)), GAP, text(hint, "muted")]

@@ -1,0 +1,198 @@
+"""How a workflow is shown."""
+
+import os
+from collections import Counter
+
+from spectask_core.supervision import evidence
+from spectask_core.supervision.actions.base import Preview
+from spectask_core.wording import abridged, counted
+from spectask_core.workflows.model import EXECUTE, MET, Approval, PhaseStatus, Reviewed, Verdict
+from spectask_core.workflows.review import relative
+from spectask_core.workspace.items.workflow import WorkflowItem
+from spectask_tui.graph.drawing import Drawing, lay_out
+from spectask_tui.presenters.base import DOCUMENTS, GRAPH, OVERVIEW, Presenter, Progress
+from spectask_tui.status_styles import StatusStyle, badge, style_of_status
+from spectask_tui.text import Line, ago, width_of
+from spectask_tui.views import blocks
+from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
+from spectask_tui.views.board import Board
+
+SHORT_NAMES = {"architecture": "arch", "dev_design": "design", "execute": "exec"}
+DRAWN_UP_TO = 300  # execute tasks, in an approval
+BOXES_UP_TO = 30
+
+
+class WorkflowPresenter(Presenter[WorkflowItem]):
+    kind = WorkflowItem
+    tab_group = "workflow"
+
+    def tabs(self, item: WorkflowItem) -> list[str]:
+        return [GRAPH, OVERVIEW, DOCUMENTS] if item.workflow.tasks else [OVERVIEW, DOCUMENTS]
+
+    def status_line(self, item: WorkflowItem, width: int, now: float) -> Line:
+        return phase_strip(item, width)
+
+    def page(self, item: WorkflowItem, tab: str, board: Board, now: float) -> list[Block]:
+        return [
+            *blocks.attention(item, board.inbox_of(item.key), now),
+            *blocks.hold(item),
+            *graph_facts(item),
+            *changes_since_approval(item),
+            *section("Approvals", approvals(item, now)),
+            *blocks.decisions(item, now),
+            *section("Phases", phases(item)),
+            GAP,
+            *fact("Folder", relative(item.folder, item.root), "muted"),
+        ]
+
+    def evidence(self, item: WorkflowItem, preview: Preview, width: int, now: float) -> list[Block]:
+        return (
+            gate_review(item, preview.subject, preview.reviewed, width) if preview.reviewed else []
+        )
+
+    def due_documents(self, item: WorkflowItem) -> list[str]:
+        gate = item.assessment.phase_to_judge
+        return item.documents_of(gate) if gate else []
+
+    def row_name(self, item: WorkflowItem) -> Line:
+        return [(item.target.rpartition("/")[2], "bold")]
+
+    def row_word(self, item: WorkflowItem) -> str:
+        if item.status in (PhaseStatus.PENDING, PhaseStatus.RUNNING, PhaseStatus.DONE):
+            return self.stage(item).replace("architecture", "architect.")
+        return super().row_word(item)
+
+    def stage(self, item: WorkflowItem) -> str:
+        return item.workflow.effective_phase if item.is_live else ""
+
+    def progress(self, item: WorkflowItem) -> Progress:
+        tasks = item.workflow.tasks.values()
+        return Progress(sum(task.status in MET for task in tasks), len(tasks))
+
+    def opens_at_first(self, item: WorkflowItem) -> bool:
+        return self.stage(item) == EXECUTE
+
+
+def phase_strip(item: WorkflowItem, width: int) -> Line:
+    """Names give way as the room shrinks, the current phase's last."""
+    current = item.workflow.current_phase
+    whole = {name: f" {name}" for name in item.workflow.phases}
+    short = {name: SHORT_NAMES.get(name, name) for name in whole}
+    only_current = {name: whole[name] if name == current else "" for name in whole}
+    for link, labels in ((" ─ ", whole), ("  ", whole), (" ", short), (" ", only_current)):
+        line: Line = []
+        for name, label in labels.items():
+            look = phase_style(item, name)
+            style = f"{look.style} bold" if name == current else look.style
+            line += [(link, "faint"), (look.glyph + label, style)]
+        if width_of(line[1:]) <= width:
+            break
+    return line[1:]
+
+
+def phase_style(item: WorkflowItem, name: str) -> StatusStyle:
+    phase = item.workflow.phases[name]
+    if name in item.assessment.changed:
+        return style_of_status(phase.status)._replace(glyph="◇", style="warn")
+    waits_its_turn = not phase.is_obstructed and not item.assessment.hold
+    if phase.status == PhaseStatus.BLOCKED and waits_its_turn:
+        return style_of_status(PhaseStatus.PENDING)
+    return style_of_status(phase.status)
+
+
+def graph_facts(item: WorkflowItem) -> list[Block]:
+    page: list[Block] = []
+    counts: Line = []
+    for state, count in Counter(map(item.graph.state, item.workflow.tasks)).items():
+        look = style_of_status(state)
+        counts.append((f"{look.glyph} {count} {look.word}  ", look.style))
+    if counts:
+        page.append(Para(counts, [("Tasks      ", "muted")]))
+    chain = item.graph.longest_unfinished_chain
+    if len(chain) > 1:
+        page += fact("Longest", abridged(chain, " → ", 8))
+    locks = (f"{lock.file} ({lock.locked_by})" for lock in item.workflow.locks)
+    return page + fact("Locks", abridged(locks, most=8))
+
+
+def changes_since_approval(item: WorkflowItem) -> list[Block]:
+    page: list[Block] = []
+    for gate in item.assessment.changed:
+        if judgement := item.workflow.last_judgement(gate):
+            changes = evidence.changes_since(judgement, item.under_review(gate))
+            page += section(f"{gate}: changed since approval", capped(blocks.diff(changes), 200))
+    return page
+
+
+def phases(item: WorkflowItem) -> list[Block]:
+    page: list[Block] = []
+    for name, phase in item.workflow.phases.items():
+        line = badge(phase.status)
+        if phase.status == PhaseStatus.BLOCKED and phase.blocked_by:
+            line.append((f"  waits for {', '.join(phase.blocked_by)}", "muted"))
+        page.append(Para(line, [(f"{name[:13]:<14}", "")]))
+    return page
+
+
+def approvals(item: WorkflowItem, now: float) -> list[Block]:
+    reported = ("reported by the agent", "warn")
+    approved = [("✓ ", "good")]
+    page: list[Block] = []
+    for each in item.workflow.approvals[-20:]:
+        when = f", {ago(each.time, now)}" if each.time else ""
+        line = [
+            (f"{each.phase} {each.decision}", ""),
+            (f" by {each.by or 'someone'}{when} · ", "muted"),
+            (f"in the {each.via}", "good") if each.by_person else reported,
+        ]
+        page.append(Para(line, approved if each.decision == Verdict.APPROVED else [("↺ ", "warn")]))
+        if each.summary:
+            page.append(text(each.summary, "muted", "  "))
+    recorded = {each.phase for each in item.workflow.approvals}
+    for name, phase in item.workflow.phases.items():
+        if phase.approval == Verdict.APPROVED and name not in recorded:
+            page.append(Para([(f"{name} approved · ", ""), reported], approved))
+    return page
+
+
+def gate_review(item: WorkflowItem, gate: str, reviewed: Reviewed, width: int) -> list[Block]:
+    page: list[Block] = []
+    parts = [os.path.basename(document.path) for document in reviewed.documents]
+    if reviewed.graph:
+        parts.append(f"a graph of {counted(len(reviewed.graph), 'task')}")
+    if parts:
+        page.append(text(f"Your decision is on {' and '.join(parts)}, as shown here.", "muted"))
+    if judgement := item.workflow.last_judgement(gate):
+        page += changes_since_judgement(judgement, reviewed)
+    for document in reviewed.documents:
+        heading = text(os.path.basename(document.path), "muted", "── ", "faint")
+        page += [GAP, heading, *blocks.document(document, item.root)]
+    if gate == "plan":
+        graph = graph_review(item, width) or [text("No graph is loaded yet.", "muted")]
+        page += section("Graph", graph)
+    return page
+
+
+def changes_since_judgement(judgement: Approval, reviewed: Reviewed) -> list[Block]:
+    since = "your rejection" if judgement.decision == Verdict.REJECTED else "approval"
+    changes = blocks.diff(evidence.changes_since(judgement, reviewed))
+    changes = changes or [text("Nothing has changed.", "warn")]
+    if judgement.summary:
+        changes.insert(0, text(f"{judgement.by}: “{judgement.summary}”", "accent"))
+    return section(f"Changed since {since}", changes)
+
+
+def graph_review(item: WorkflowItem, width: int) -> list[Block]:
+    tasks = item.workflow.tasks
+    page: list[Block] = []
+    if 0 < len(tasks) <= DRAWN_UP_TO:
+        layout = lay_out(item.graph, compact=False)
+        if layout.width > width or len(tasks) > BOXES_UP_TO:
+            layout = lay_out(item.graph, compact=True)
+        page += [Para(line, wraps=False) for line in Drawing(layout, item.graph).lines()]
+    for task in tasks.values():
+        facts = f"  needs {abridged(task.depends)}" if task.depends else ""
+        if task.files_write:
+            facts += f"  writes {abridged(task.files_write)}"
+        page.append(Para([(task.name, ""), (facts, "muted")], [(f"{task.id[:24]} ", "bold")]))
+    return capped(page, blocks.MOST_LINES)
