@@ -50,6 +50,10 @@ def dispatch(arguments: list[str]) -> int:
 
             if name in hook.NAMES and host in hook.HOST_NAMES:
                 return hook.answer(name, host)
+        case ["tool", name] if not name.startswith("-"):
+            from spectask_tui.cli import tool
+
+            return tool.call(name, "{}", os.getcwd())
         case ["tool", name, source] if not name.startswith("-"):
             from spectask_tui.cli import tool
 

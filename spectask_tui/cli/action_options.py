@@ -3,7 +3,6 @@
 import argparse
 
 from spectask_core.supervision.actions.catalog import ACTIONS
-from spectask_tui.cli.acting import act
 from spectask_tui.cli.command import Command, add_json_option, add_person_option
 
 
@@ -22,6 +21,8 @@ class ActionCommand:
         add_own_options(self.name, parser)
 
     def run(self, options: argparse.Namespace, cwd: str) -> int:
+        from spectask_tui.cli.acting import act
+
         return act(options, cwd)
 
 

@@ -10,8 +10,6 @@ from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say
 from spectask_tui.cli.snapshots import snapshot_for
-from spectask_tui.graph.drawing import Drawing, lay_out
-from spectask_tui.graph.layout import TooTangled
 from spectask_tui.graph.mermaid import mermaid
 
 SUMMARY = "draw a workflow's task graph"
@@ -46,6 +44,9 @@ def run(options: Namespace, cwd: str) -> int:
 
 
 def draw(workflow: WorkflowItem, selected: str | None, *, compact: bool) -> None:
+    from spectask_tui.graph.drawing import Drawing, lay_out
+    from spectask_tui.graph.layout import TooTangled
+
     try:
         layout = lay_out(workflow.graph, compact)
     except TooTangled:

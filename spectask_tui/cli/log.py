@@ -11,7 +11,6 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.supervision import overview
 from spectask_core.supervision.targets import resolve
 from spectask_core.supervision.timeline import LogEntry, Timeline, history_of
-from spectask_core.workspace.monitor import Monitor
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
@@ -56,6 +55,8 @@ def run(options: Namespace, cwd: str) -> int:
 def follow(
     snapshot: Snapshot, entries_in: Callable[[Snapshot], list[LogEntry]], *, as_json: bool
 ) -> NoReturn:
+    from spectask_core.workspace.monitor import Monitor
+
     earlier = entries_in(snapshot)
     print_entries(earlier[-RECENT_WHEN_FOLLOWING:], as_json=as_json)
     seen = {entry.identity for entry in earlier}

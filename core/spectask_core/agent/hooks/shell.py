@@ -6,7 +6,6 @@ This is a guard rail, not a sandbox.
 import os
 import re
 import shlex
-from typing import NamedTuple
 
 PERSON_ACTIONS = frozenset(
     (
@@ -58,9 +57,10 @@ HARMLESS = frozenset({"cd", "echo", "printf", "cat", "jq", "head", "tail", "grep
 OPTIONS_WITH_VALUE = ("-C", "--as", "-m")
 
 
-class Command(NamedTuple):
-    words: list[str]
-    redirects: list[str]
+class Command:
+    def __init__(self) -> None:
+        self.words: list[str] = []
+        self.redirects: list[str] = []
 
     @property
     def program(self) -> str:
@@ -131,12 +131,12 @@ def commands_in(line: str, depth: int = 0) -> list[Command]:
 
 def split_line(line: str) -> tuple[list[Command], list[str]]:
     """A line's commands, and the text of the command substitutions inside its double quotes."""
-    commands = [Command([], [])]
+    commands = [Command()]
     substitutions: list[str] = []
     after_redirect = False
     for token in re.findall(TOKEN, line.replace("\\\n", " ")):
         if token in ";&|()`\n":
-            commands.append(Command([], []))
+            commands.append(Command())
         elif re.fullmatch(r"[&\d]?>>?", token):
             after_redirect = True
         elif not re.match(r"#|\d*>&", token):
