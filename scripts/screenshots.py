@@ -13,7 +13,8 @@ from spectask_tui.demo.runner import running_demo
 from spectask_tui.widgets.page import Page
 
 NOON = 1_717_329_600
-WIDE, SMALL = (140, 45), (80, 24)
+WIDE = (140, 45)
+SMALL = (80, 24)
 SCREENSHOTS = {
     "inbox": (WIDE, "n"),
     "graph": (WIDE, "n g z"),

@@ -12,7 +12,6 @@ from spectask_core.supervision import overview
 from spectask_core.supervision.targets import resolve
 from spectask_core.supervision.timeline import Timeline
 from spectask_core.workspace.items.base import LogEntry
-from spectask_core.workspace.monitor import Monitor
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
@@ -57,6 +56,8 @@ def run(options: Namespace, cwd: str) -> int:
 def follow(
     snapshot: Snapshot, entries_in: Callable[[Snapshot], list[LogEntry]], *, as_json: bool
 ) -> NoReturn:
+    from spectask_core.workspace.monitor import Monitor
+
     earlier = entries_in(snapshot)
     print_entries(earlier[-RECENT_WHEN_FOLLOWING:], as_json=as_json)
     seen = {entry.identity for entry in earlier}
