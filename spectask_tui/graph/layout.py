@@ -8,7 +8,9 @@ in a lane between the boxes.
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from operator import attrgetter
+
+import msgspec
 
 MAX_LANES = 400_000
 ISOLATED_GRID_ABOVE = 6
@@ -55,7 +57,7 @@ class Layer:
         )
 
 
-class Placement(NamedTuple):
+class Placement(msgspec.Struct):
     """Where a box or a lane would go if nothing were in its way."""
 
     order: int
@@ -148,9 +150,11 @@ class Layout:
         left_of: dict[str, str] = {}
         free = 0  # the first row that is not taken
         layer = self.layers[number]
-        preferred.sort(key=lambda each: each.order)
-        for _, preferred_top, node_or_lane, sources in preferred:
-            top = max(free, min(preferred_top, free + slack))
+        preferred.sort(key=attrgetter("order"))
+        for placement in preferred:
+            node_or_lane = placement.node
+            sources = placement.sources
+            top = max(free, min(placement.top, free + slack))
             inset = 0 if node_or_lane is None else self.frame
             while not claim_rows(top + inset, sources, starting, left_of):
                 top += 1

@@ -30,7 +30,7 @@ STEPS = {"u": (0, -1, "d"), "d": (0, 1, "u"), "l": (-1, 0, "r"), "r": (1, 0, "l"
 def graph_of(edges, **fields):
     return Graph(
         read_execute_tasks(
-            {"tasks": {key: {"depends": needs, **fields} for key, needs in edges.items()}}
+            {"tasks": {key: {"depends": parents, **fields} for key, parents in edges.items()}}
         )
     )
 
@@ -49,13 +49,15 @@ def boxes_in(rows, compact):
     """Each task's cells, and the cell at which its wire would leave."""
     for y, row in enumerate(rows):
         for found in re.finditer(r"[◎○] (N\d+)", row):
-            left, top, bottom = found.start() - 1, y, y
+            left = found.start() - 1
+            top = bottom = y
             if compact:
                 right = found.end()
                 while rows[bottom][left] in "╓║":
                     bottom += 1
             else:
-                right, top = row.index(row[left], left + 1), y - 1
+                right = row.index(row[left], left + 1)
+                top = y - 1
                 while rows[bottom][left] not in "╰┗":
                     assert rows[bottom][right] == row[left]
                     bottom += 1
@@ -69,8 +71,10 @@ def boxes_in(rows, compact):
 
 
 def follow(rows, start):
-    """The cells of one wire, and its arrowheads. An upright that it meets head on is a crossing."""
-    seen, heads, todo = set(), [], [(*start, "l")] * (rows[start[1]][start[0]] == "─")
+    """The cells of one wire, and its arrowheads. A vertical wire in its way is a crossing."""
+    seen = set()
+    heads = []
+    todo = [(*start, "l")] if rows[start[1]][start[0]] == "─" else []
     while todo:
         x, y, came_from = todo.pop()
         if rows[y][x] == "│" and came_from == "l":
@@ -79,7 +83,8 @@ def follow(rows, start):
         assert came_from in ARMS[rows[y][x]], "a loose end"
         assert (x, y) not in seen, "a loop"
         seen.add((x, y))
-        heads += [(x + 1, y)] * (rows[y][x] == "▶")
+        if rows[y][x] == "▶":
+            heads.append((x + 1, y))
         todo += [
             (x + STEPS[arm][0], y + STEPS[arm][1], STEPS[arm][2])
             for arm in ARMS[rows[y][x]]
@@ -99,7 +104,8 @@ def test_every_task_once_and_every_edge_with_no_overlap(edges, compact):
     boxes = list(boxes_in(rows, compact))
     assert sorted(name for name, _, _ in boxes) == sorted(edges)
     owner = {cell: name for name, cells, _ in boxes for cell in cells}
-    taken, drawn = [cell for _, cells, _ in boxes for cell in cells], []
+    taken = [cell for _, cells, _ in boxes for cell in cells]
+    drawn = []
     for name, _, way_out in boxes:
         cells, heads = follow(rows, way_out)
         taken += cells
