@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.storage.events import View, mark_of, quoted
+from spectask_core.storage.events import View, quoted, uid_of
 
 
 class HoldKind(StrEnum):
@@ -41,8 +41,8 @@ class Hold(View, frozen=True):
         return quoted(self.by, self.comment)
 
     @property
-    def mark(self) -> str:
-        return mark_of(self.decision_id, self.time)
+    def uid(self) -> str:
+        return uid_of(self.decision_id, self.time)
 
     def inherited(self, source: str) -> "Hold":
         return replace(self, inherited_from=source)

@@ -127,13 +127,13 @@ def relatives(item: RunItem, task: Task) -> list[Block]:
 
 def step_line(item: RunItem, step: Step) -> Para:
     is_current = item.status == RunStatus.RUNNING and step.id == item.run.progress.current_step
-    look = style_of_status(RunStatus.RUNNING if is_current else step.status)
+    marker = style_of_status(RunStatus.RUNNING if is_current else step.status)
     body = [(step.title, "bold" if is_current else "")]
     if step.status == StepStatus.SKIPPED:
         body.append(
             (f"  skipped: {step.skip_reason}" if step.skip_reason else "  skipped", "muted")
         )
-    return Para(body, [(f"{look.glyph} ", look.style), (f"{step.id[:12]} ", "muted")])
+    return Para(body, [(f"{marker.glyph} ", marker.style), (f"{step.id[:12]} ", "muted")])
 
 
 def steps_page(item: RunItem, now: float) -> list[Block]:
@@ -166,11 +166,11 @@ def criteria(item: RunItem, now: float, *, with_output: bool) -> list[Block]:
     checks = item.latest_checks()
     page: list[Block] = []
     for each in item.run.verification.criteria[:MOST_CRITERIA]:
-        look = style_of_status(each.result)
+        marker = style_of_status(each.result)
         event = judged.get(each.criterion)
         source = f" by {event.actor}" if event and event.is_decision else ", claimed"
         body = [(each.criterion, ""), (f"  {each.result}{source}", "muted")]
-        page.append(Para(body, [(f"{look.glyph} ", look.style)]))
+        page.append(Para(body, [(f"{marker.glyph} ", marker.style)]))
         page += [text(words, "muted", "  ") for words in (each.evidence, each.reason) if words]
         if each.command:
             check = checks.get(each.command)

@@ -82,9 +82,9 @@ def phase_strip(item: WorkflowItem, width: int) -> Line:
     for link, labels in ((" ─ ", whole), ("  ", whole), (" ", short), (" ", only_current)):
         line: Line = []
         for name, label in labels.items():
-            look = phase_style(item, name)
-            style = f"{look.style} bold" if name == current else look.style
-            line += [(link, "faint"), (look.glyph + label, style)]
+            marker = phase_style(item, name)
+            style = f"{marker.style} bold" if name == current else marker.style
+            line += [(link, "faint"), (marker.glyph + label, style)]
         if width_of(line[1:]) <= width:
             break
     return line[1:]
@@ -104,8 +104,8 @@ def graph_facts(item: WorkflowItem) -> list[Block]:
     page: list[Block] = []
     counts: Line = []
     for state, count in Counter(map(item.graph.state, item.workflow.tasks)).items():
-        look = style_of_status(state)
-        counts.append((f"{look.glyph} {count} {look.word}  ", look.style))
+        marker = style_of_status(state)
+        counts.append((f"{marker.glyph} {count} {marker.word}  ", marker.style))
     if counts:
         page.append(Para(counts, [("Tasks      ", "muted")]))
     chain = item.graph.longest_unfinished_chain

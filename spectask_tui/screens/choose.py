@@ -80,8 +80,8 @@ class ChooseMove(Choose):
 
 
 def move_row(move: Move) -> Line:
-    look = style_of_status(move.to)
+    marker = style_of_status(move.to)
     arrow = (f"{move.phase:<13}→ " if move.phase else "→ ", "muted")
     if move.refusal:
-        return [arrow, (f"{look.glyph} {move.to}  {move.refusal.message}", "faint")]
-    return [arrow, (f"{look.glyph} {move.to}", look.style)]
+        return [arrow, (f"{marker.glyph} {move.to}  {move.refusal.message}", "faint")]
+    return [arrow, (f"{marker.glyph} {move.to}", marker.style)]

@@ -54,9 +54,11 @@ class Verify(Choose):
 
     def row(self, criterion: Criterion) -> tuple[Line, Line]:
         result = self.result_of(criterion)
-        look = style_of_status(result or Result.PENDING)
+        marker = style_of_status(result or Result.PENDING)
         state = f" {result}, {self.source_of(criterion)}" if result else " not judged"
-        return [(f"{look.glyph} ", look.style), (criterion.criterion, "")], [(state, look.style)]
+        return [(f"{marker.glyph} ", marker.style), (criterion.criterion, "")], [
+            (state, marker.style)
+        ]
 
     def about_criterion(self, now: float) -> list[Block]:
         if not self.criteria:

@@ -66,14 +66,17 @@ def attention(item: Item, inbox_items: list[InboxItem], now: float) -> list[Bloc
     """Why it is in the inbox, and what does not add up."""
     blocks: list[Block] = []
     for waiting in inbox_items:
-        look = INBOX_STYLES[waiting.kind]
+        marker = INBOX_STYLES[waiting.kind]
         facts = []
         if now - waiting.since >= 60:
             facts.append(f"for {age(now - waiting.since)}")
         if waiting.holds_up:
             facts.append(f"holds up {counted(waiting.holds_up, 'task')}")
-        reason = [(waiting.reason[:LONGEST_TEXT], f"{look.style} bold"), (dotted(*facts), "muted")]
-        blocks.append(Para(reason, [(f"{look.glyph} ", look.style)]))
+        reason = [
+            (waiting.reason[:LONGEST_TEXT], f"{marker.style} bold"),
+            (dotted(*facts), "muted"),
+        ]
+        blocks.append(Para(reason, [(f"{marker.glyph} ", marker.style)]))
         if waiting.prompt:
             blocks.append(text(f"Press y to copy this for the agent: {waiting.prompt}", lead="  "))
     return blocks + capped([text(each, "warn", "⚠ ", "warn") for each in item.warnings()], 8)
@@ -84,16 +87,16 @@ def hold(item: Work) -> list[Block]:
     held = item.assessment.hold
     if held is None or not (held.is_cancel or held.inherited_from):
         return []
-    look = style_of_status(held.status)
+    marker = style_of_status(held.status)
     what = f"Its {held.inherited_from} is {held.status}" if held.inherited_from else "Cancelled"
-    return [text(f"{what} by {held.quote}", "", f"{look.glyph} ", look.style)]
+    return [text(f"{what} by {held.quote}", "", f"{marker.glyph} ", marker.style)]
 
 
 def decisions(item: Work, now: float) -> list[Block]:
     blocks: list[Block] = []
     latest = [event for event in item.events if event.is_decision][-LATEST_DECISIONS:]
     for decision in reversed(latest):
-        if delivery := item.delivered.get(decision.mark):
+        if delivery := item.delivered.get(decision.uid):
             glyph = "✓ "
             state = (f"delivered to {delivery.agent_name or 'the agent'}", "good")
         else:

@@ -85,8 +85,8 @@ class Outline:
 
     def rows_of(self, workspace: WorkspaceView, depth: int) -> Iterator[Row]:
         nested: dict[str, list[Branch]] = {}
-        live: list[Branch] = [*workspace.faults]
-        ended: list[Branch] = []
+        live: list[Branch] = [item for item in workspace.others if item.is_live]
+        ended: list[Branch] = [item for item in workspace.others if not item.is_live]
         for workflow in workspace.workflows.values():
             if holder := workspace.task_holding(workflow.file):
                 nested.setdefault(holder.folder, []).append(workflow)

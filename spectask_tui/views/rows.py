@@ -22,29 +22,31 @@ def qualified(target: str, root: str, among_many: bool) -> Line:
 def inbox_row(
     waiting: InboxItem, width: int, now: float, name_width: int, among_many: bool
 ) -> Line:
-    look = INBOX_STYLES[waiting.kind]
+    marker = INBOX_STYLES[waiting.kind]
     item = waiting.item
     name = qualified(item.target, item.root, among_many)
     column = min(name_width, width * 3 // 5 + 1 if among_many else width * 2 // 5 + 3)
     if width_of(name) > column and among_many:  # the target matters more than its workspace
         spare = max(3, column - cell_len(one_line(item.target)) - 3)
         name[0] = (fit(os.path.basename(item.root), spare).rstrip() + " › ", "muted")
-    left = [(f"{look.glyph} ", look.style), *fit_line(name, column), (" ", "")]
+    left = [(f"{marker.glyph} ", marker.style), *fit_line(name, column), (" ", "")]
     holds_up = f" +{waiting.holds_up}" if waiting.holds_up and width >= ROOMY else ""
     right = [(holds_up, "bold"), (f" {age(now - waiting.since):>3}", "muted")]
     is_cramped = width - width_of(left + right) < min(len(waiting.reason), LEAST_REASON)
-    return spread([*left, (look.word if is_cramped else waiting.reason, look.style)], right, width)
+    return spread(
+        [*left, (marker.word if is_cramped else waiting.reason, marker.style)], right, width
+    )
 
 
 def item_row(item: Item, lead: str, width: int) -> Line:
     presenter = presenter_of(item)
-    look = style_of_status(item.status)
-    left = [(lead, "muted"), (f"{look.glyph} ", look.style), *presenter.row_name(item)]
+    marker = style_of_status(item.status)
+    left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), *presenter.row_name(item)]
     word = presenter.row_word(item)
     if width < ROOMY:
-        return spread(left, [(f" {word[:10]}", look.style)], width)
+        return spread(left, [(f" {word[:10]}", marker.style)], width)
     return spread(
-        left, [(f" {fit(word, 10)}", look.style), *gauge(*presenter.progress(item))], width
+        left, [(f" {fit(word, 10)}", marker.style), *gauge(*presenter.progress(item))], width
     )
 
 

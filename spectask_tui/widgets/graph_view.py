@@ -64,7 +64,7 @@ class GraphView(Lines):
         if shape != self.shape:
             self.start_layout(shape, item)
         elif self.graph_layout and (
-            has_moved or before is None or before.workflow.tasks != item.workflow.tasks
+            has_moved or before is None or before.assessment != item.assessment
         ):
             self.drawing = Drawing(self.graph_layout, item.graph, selected)
             self.refresh()

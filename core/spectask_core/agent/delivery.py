@@ -134,8 +134,8 @@ def from_parent(parent: Source, subtask: Source, to: list[str]) -> Source:
     wanted = [
         move
         for before, move in zip([None, *moves], moves, strict=False)
-        if (hold and move.mark == hold.mark)
-        or (before and before.mark in told and before.result == RunStatus.BLOCKED)
+        if (hold and move.uid == hold.uid)
+        or (before and before.uid in told and before.result == RunStatus.BLOCKED)
     ]
     return parent._replace(decisions=wanted, receipted_under=subtask.file)
 

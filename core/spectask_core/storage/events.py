@@ -65,15 +65,15 @@ class Event(View, frozen=True):
         return quoted(self.actor, self.comment)
 
     @property
-    def mark(self) -> str:
-        return mark_of(self.id, self.time)
+    def uid(self) -> str:
+        return uid_of(self.id, self.time)
 
 
 def quoted(person: str, comment: str) -> str:
     return f"{person}: “{comment}”" if comment else person
 
 
-def mark_of(event_id: int, time: float) -> str:
+def uid_of(event_id: int, time: float) -> str:
     """Identifies an event. An id alone does not: ids start again in a file that is made anew."""
     return f"{event_id}@{time:.3f}"
 

@@ -1,5 +1,7 @@
 """The plain data that `status`, `inbox`, `log` and `graph` print. Its keys are a promise."""
 
+from collections import defaultdict
+
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
 from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
@@ -14,10 +16,10 @@ def listed_items(snapshot: Snapshot, only: Item | None = None) -> list[Item]:
 
 
 def status_data(items: list[Item]) -> Doc:
-    report: dict[str, list[Doc]] = {"tasks": [], "workflows": [], "problems": []}
+    report = defaultdict[str, list[Doc]](list, tasks=[], workflows=[], problems=[])
     for item in items:
         item.add_to_status(report)
-    return report
+    return dict(report)
 
 
 def inbox_data(waiting: InboxItem) -> Doc:

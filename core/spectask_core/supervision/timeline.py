@@ -34,8 +34,8 @@ class Timeline:
         tasks = [task for workspace in workspaces for task in workspace.tasks.values()]
         recent = sorted(tasks, key=attrgetter("updated"))[-self.limit // LEAST_ENTRIES_PER_TASK :]
         runs = [run for task in recent for run in task.all_runs()]
-        workflows = [item for workspace in workspaces for item in workspace.workflows.values()]
-        return self.of([*runs, *workflows])
+        rest = [item for each in workspaces for item in (*each.workflows.values(), *each.others)]
+        return self.of([*runs, *rest])
 
     def latest(self, entries: Iterable[LogEntry]) -> list[LogEntry]:
         return sorted(entries, key=BY_TIME)[-self.limit :]

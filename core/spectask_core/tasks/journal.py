@@ -45,7 +45,9 @@ def lift_block(edit: RunEdit, settings: TaskSettings, task: str) -> Doc:
             ErrorCode.BLOCK_NOT_FOUND,
             f"No block comes from {task}. Blocks: {', '.join(blockers) or 'none'}.",
         )
-    if task == SUPERVISOR and (refusal := machine.assess_edit(edit, settings).supervisor_refusal()):
+    if task == SUPERVISOR and (
+        refusal := machine.assess_current(edit, settings).supervisor_refusal()
+    ):
         raise refusal
     machine.remove_block(edit, task)
     return {"task": task}

@@ -8,7 +8,7 @@ from spectask_core.tasks.settings import TaskSettings
 HEARTBEAT = -1  # in place of a revision's id: running → running makes none
 
 
-def assess_edit(edit: RunEdit, settings: TaskSettings) -> RunAssessment:
+def assess_current(edit: RunEdit, settings: TaskSettings) -> RunAssessment:
     """The run as the edit has left it so far."""
     return assess_run_file(edit.path, edit.current(), settings)
 
@@ -24,7 +24,7 @@ def transition(
     assigned_to: str = "",
 ) -> int:
     """Make one legal move, and return the id of its revision."""
-    assessment = assess_edit(edit, settings)
+    assessment = assess_current(edit, settings)
     if refusal := assessment.move_refusal(to, by_person=edit.actor.is_person):
         raise refusal
     run = assessment.run

@@ -6,7 +6,7 @@ Each function returns the `policy` of the tool's answer.
 from spectask_core.storage.events import Event, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.tasks.advice import next_action
-from spectask_core.tasks.machine import assess_edit, hand_to_supervisor, transition
+from spectask_core.tasks.machine import assess_current, hand_to_supervisor, transition
 from spectask_core.tasks.model import Result, Run, RunEdit, RunStatus
 from spectask_core.tasks.settings import TaskSettings
 
@@ -80,7 +80,7 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
         return give_up(edit, settings, policy.on_adapt_failed, f"{cause} (again, after a new plan)")
     advice = "Move to revised and work around the block, or move to blocked and call task_wait."
     if not can_move(edit, settings):
-        advice = next_action(assess_edit(edit, settings))
+        advice = next_action(assess_current(edit, settings))
     return {
         "action": "adapt",
         "attempts_left": 1,
@@ -93,13 +93,13 @@ def can_move(edit: RunEdit, settings: TaskSettings) -> bool:
     """A policy moves only a running run, and never one that a person holds."""
     if edit.before.status != RunStatus.RUNNING:
         return False
-    return edit.actor.is_person or not assess_edit(edit, settings).hold
+    return edit.actor.is_person or not assess_current(edit, settings).hold
 
 
 def give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc:
     applied = can_move(edit, settings)
     if not applied:
-        advice = f"The run was not moved. {next_action(assess_edit(edit, settings))}"
+        advice = f"The run was not moved. {next_action(assess_current(edit, settings))}"
     elif how == "escalate":
         hand_to_supervisor(edit, settings, cause, trigger="failure_policy")
         advice = "The run is now blocked until a person lifts it. Call task_wait."

@@ -9,7 +9,7 @@ from spectask_core.errors import Damaged, ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, text
 from spectask_core.storage.files import read_text
 from spectask_core.tasks import policies
-from spectask_core.tasks.machine import assess_edit, require_open, transition
+from spectask_core.tasks.machine import assess_current, require_open, transition
 from spectask_core.tasks.model import (
     Criterion,
     Result,
@@ -27,7 +27,7 @@ CRITERIA_HEADING = re.compile(
 BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?(\S.*)")
 
 
-class Verdict(Struct, frozen=True):
+class Finalized(Struct, frozen=True):
     status: str
     completed: bool = False
     not_completed: Refusal | None = None
@@ -62,7 +62,7 @@ def reopen(edit: RunEdit) -> None:
 
 def finalize(
     edit: RunEdit, settings: TaskSettings, verified_by: str | None, trigger: str | None
-) -> Verdict:
+) -> Finalized:
     """Without a `trigger`, the revision that completes the run names the verification."""
     require_open(edit.before)
     criteria = edit.current().verification.criteria
@@ -79,10 +79,10 @@ def finalize(
     )
     edit.record("finalize", summary, result=status, subject="\n".join(failed))
     if failed:
-        return Verdict(status, policy=policies.after_failed_verification(edit, settings, failed))
-    assessment = assess_edit(edit, settings)
+        return Finalized(status, policy=policies.after_failed_verification(edit, settings, failed))
+    assessment = assess_current(edit, settings)
     if refusal := assessment.move_refusal(RunStatus.COMPLETED, by_person=edit.actor.is_person):
-        return Verdict(status, not_completed=refusal)
+        return Finalized(status, not_completed=refusal)
     transition(
         edit,
         settings,
@@ -90,7 +90,7 @@ def finalize(
         trigger=trigger or "verification",
         summary="running → completed: verified",
     )
-    return Verdict(status, completed=True)
+    return Finalized(status, completed=True)
 
 
 def uncovered_steps(run: Run) -> list[str]:

@@ -24,7 +24,11 @@ def standing(assessment: WorkflowAssessment) -> str:
     total = len(workflow.tasks)
     finished = total - len(Graph(workflow.tasks).unfinished())
     ready = abridged(assessment.ready_tasks(), most=NAMED_TASKS) or "none"
-    return f"{words} {finished}/{total} tasks finished; ready: {ready}."
+    words += f" {finished}/{total} tasks finished; ready: {ready}."
+    broken = [
+        each.id for each in workflow.tasks.values() if each.status in BROKEN and not each.hold
+    ]
+    return f"{words} With the person: {abridged(broken, most=NAMED_TASKS)}." if broken else words
 
 
 def why_none_may_start(assessment: WorkflowAssessment) -> str:

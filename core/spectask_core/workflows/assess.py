@@ -43,10 +43,10 @@ class WorkflowAssessment(Assessment, frozen=True):
     phase_to_judge: str  # the first that lacks its approval, has changed or asks
     obstructed_phase: str  # the first that is blocked by more than a missing approval
 
-    def closed_gates(self, phases: Iterable[str] = GATES) -> list[str]:
+    def unapproved_gates(self, phases: Iterable[str] = GATES) -> list[str]:
         """Those that only a person can open. In any workspace, a rejected phase is one."""
-        is_closed = lacks_approval if self.require_human else is_rejected
-        return [phase for phase in phases if is_closed(self.workflow, phase)]
+        needs_person = lacks_approval if self.require_human else is_rejected
+        return [phase for phase in phases if needs_person(self.workflow, phase)]
 
     def gates_to_approve_again(self, phases: Iterable[str] = GATES) -> list[str]:
         return [phase for phase in phases if self.require_human and phase in self.changed]
@@ -54,7 +54,7 @@ class WorkflowAssessment(Assessment, frozen=True):
     @property
     def awaited_gates(self) -> list[str]:
         """What a person must approve before an execute task may start."""
-        return self.closed_gates() + self.gates_to_approve_again()
+        return self.unapproved_gates() + self.gates_to_approve_again()
 
     @property
     def gate_that_stops_edits(self) -> str:
@@ -76,10 +76,10 @@ class WorkflowAssessment(Assessment, frozen=True):
         return self.hold_refusal() if self.workflow.cancelled else None
 
     def gate_refusal(self, phases: Iterable[str] = GATES) -> Refusal | None:
-        if closed := self.closed_gates(phases):
+        if gates := self.unapproved_gates(phases):
             return Refusal(
                 ErrorCode.APPROVAL_REQUIRED,
-                f"Only a person can approve {closed[0]}. "
+                f"Only a person can approve {gates[0]}. "
                 f"Set it to {PhaseStatus.ASKING} with update_phase, then call task_wait.",
             )
         return None
@@ -123,9 +123,11 @@ class WorkflowAssessment(Assessment, frozen=True):
             return Refusal(ErrorCode.APPROVAL_REQUIRED, message)
         return None
 
+    def graph(self) -> Graph:
+        return Graph(self.workflow.tasks, may_start=not self.start_refusal())
+
     def ready_tasks(self) -> list[str]:
-        """The execute tasks that an agent may start now."""
-        return [] if self.start_refusal() else Graph(self.workflow.tasks).ready()
+        return self.graph().ready()
 
     def of_task(self, task: ExecuteTask) -> "ExecuteTaskAssessment":
         hold = strongest(task.hold, self.hold.inherited("workflow") if self.hold else None)
@@ -145,44 +147,49 @@ class ExecuteTaskAssessment(Assessment, frozen=True):
     unmet: tuple[str, ...]  # dependencies
 
     def agent_refusal(self, to: str) -> Refusal | None:
-        """Dependencies aside, which a call that loads a graph checks in the new one."""
-        task = self.task
+        """Ask `dependency_refusal` too. It is apart because a new graph brings new edges."""
         if self.hold and self.hold.is_cancel:
-            return self.hold.agent_refusal(task.id)
-        if to == task.status:
+            return self.hold.agent_refusal(self.task.id)
+        if to == self.task.status:
             return None
-        if self.owner.require_human and task.status == TaskStatus.HUMAN_REVIEW:
-            message = f"{task.id} waits for a person's review. Call task_wait."
+        if self.owner.require_human and self.task.status == TaskStatus.HUMAN_REVIEW:
+            message = f"{self.task.id} waits for a person's review. Call task_wait."
             return Refusal(ErrorCode.APPROVAL_REQUIRED, message)
-        if to not in STARTED:
-            return None
+        return self.progress_refusal(to) if to in STARTED else None
+
+    def progress_refusal(self, to: str) -> Refusal | None:
+        """What keeps an agent from starting the task, or from taking it further."""
+        task = self.task
         if self.hold:
             return self.hold.agent_refusal(task.id)
-        if to == TaskStatus.RUNNING or task.status not in STARTED:
-            refusal = self.owner.start_refusal()
-        else:
-            refusal = self.owner.gate_refusal()
-        if not refusal and task.rejection and to != TaskStatus.RUNNING:
+        starts = to == TaskStatus.RUNNING or task.status not in STARTED
+        # A task that runs may finish although a gate has changed since.
+        if refusal := self.owner.start_refusal() if starts else self.owner.gate_refusal():
+            return refusal
+        if task.rejection and to != TaskStatus.RUNNING:
             return Refusal(
                 ErrorCode.APPROVAL_REQUIRED,
                 f"{task.id} was rejected by {task.rejection.quote}. "
                 "Set it to running and redo the work.",
             )
-        return refusal
+        return None
 
     def person_refusal(self, to: str) -> Refusal | None:
-        """A paused workflow still takes a person's verdicts, but starts nothing."""
+        """A person starts nothing that its agent could not go on with."""
         hold = self.owner.hold
         if hold and (hold.is_cancel or to == TaskStatus.RUNNING):
             return hold.inherited("workflow").person_refusal()
+        if to == TaskStatus.RUNNING and (gates := self.owner.unapproved_gates()):
+            return Refusal(ErrorCode.APPROVAL_REQUIRED, f"Approve {gates[0]} first.")
         return self.dependency_refusal(to)
 
     def dependency_refusal(self, to: str) -> Refusal | None:
+        """As in the `state` skill, only the move to running waits for the dependencies."""
         starts = to == TaskStatus.RUNNING and self.task.status != TaskStatus.RUNNING
-        return dependency_refusal(self.task.id, self.unmet) if starts and self.unmet else None
+        return unmet_dependencies(self.task.id, self.unmet) if starts and self.unmet else None
 
 
-def dependency_refusal(task_id: str, unmet: Iterable[str]) -> Refusal:
+def unmet_dependencies(task_id: str, unmet: Iterable[str]) -> Refusal:
     message = f"{task_id} cannot start until these are done: {abridged(unmet)}."
     return Refusal(ErrorCode.DEPENDENCY_NOT_MET, message)
 

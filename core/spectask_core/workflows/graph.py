@@ -20,8 +20,9 @@ class TaskState(StrEnum):
 
 
 class Graph:
-    def __init__(self, tasks: Mapping[str, ExecuteTask]) -> None:
+    def __init__(self, tasks: Mapping[str, ExecuteTask], *, may_start: bool = True) -> None:
         self.tasks = tasks
+        self.may_start = may_start  # false while a gate or a hold keeps every task back
 
     def unmet(self, task_id: str) -> list[str]:
         return self.unmet_of(self.tasks[task_id])
@@ -39,7 +40,6 @@ class Graph:
         return any(self.status(each) in BROKEN for each in self.tasks[task_id].depends)
 
     def ready(self) -> list[str]:
-        """By their dependencies. The assessment knows whether any task may start at all."""
         pending = self.with_status(TaskStatus.PENDING)
         return [each for each in pending if self.state(each) == TaskState.READY]
 
@@ -64,7 +64,7 @@ class Graph:
             return task.status
         if self.is_blocked_by_failure(task_id):
             return TaskState.HELD_UP
-        return TaskState.WAITING if self.unmet(task_id) else TaskState.READY
+        return TaskState.WAITING if self.unmet(task_id) or not self.may_start else TaskState.READY
 
     @cached_property
     def parents(self) -> dict[str, list[str]]:

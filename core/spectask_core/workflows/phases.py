@@ -6,6 +6,7 @@ from spectask_core.storage.fields import Doc, choice, list_at, map_at
 from spectask_core.workflows.assess import assess_edit, is_approved
 from spectask_core.workflows.model import (
     EXECUTE,
+    STARTED,
     VERDICTS,
     PhaseStatus,
     Verdict,
@@ -55,7 +56,8 @@ def set_status(edit: WorkflowEdit, phase: str, status: str) -> None:
 
 def unblocked_status(workflow: Workflow, phase: str) -> PhaseStatus:
     """The status of a phase that nothing blocks any more."""
-    is_under_way = phase == EXECUTE and workflow.has_running_task
+    has_begun = any(task.status in STARTED for task in workflow.tasks.values())
+    is_under_way = phase == EXECUTE and has_begun
     return PhaseStatus.RUNNING if is_under_way else PhaseStatus.PENDING
 
 

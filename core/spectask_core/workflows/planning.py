@@ -12,7 +12,7 @@ from spectask_core.workflows.assess import (
     WorkflowAssessment,
     assess_edit,
     assess_workflow_file,
-    dependency_refusal,
+    unmet_dependencies,
 )
 from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.model import (
@@ -95,6 +95,7 @@ def store_graph(
         else:
             progress = given_progress(before, task, fields, mapping(marks, task.id))
         definition = {"id": task.id, **fields, "depends": list(task.depends)}
+        # What other programs have put on the task stays.
         others = {key: value for key, value in earlier.items() if key not in definition}
         entries[task.id] = definition | others | progress
     locks = [lock for lock in list_at(execute, "file_locks") if text(lock, "locked_by") in kept]
@@ -115,7 +116,7 @@ def require_free_to_start(after: WorkflowAssessment, earlier: dict[str, ExecuteT
         if task.status not in STARTED or (was and was.status == task.status):
             continue
         if was and task.status == TaskStatus.RUNNING and (unmet := graph.unmet(task.id)):
-            raise dependency_refusal(task.id, unmet)
+            raise unmet_dependencies(task.id, unmet)
         if after.gates_to_approve_again():
             raise Refusal(
                 ErrorCode.APPROVAL_REQUIRED,

@@ -22,6 +22,7 @@ from spectask_core.workflows.store import WORKFLOW_STORE, NotAWorkflow
 from spectask_core.workspace.cache import Memo, RunCache
 from spectask_core.workspace.config import Config, load_config
 from spectask_core.workspace.discovery import find_workflows
+from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.items.unreadable import Unreadable
 from spectask_core.workspace.items.workflow import WorkflowItem
@@ -61,7 +62,7 @@ class Loader:
         self.config = Config()
         self.tasks: dict[str, Task] = {}
         self.workflows: dict[str, WorkflowItem | Unreadable] = {}
-        self.faults: dict[str, Unreadable] = {}
+        self.others: dict[str, Item] = {}
         self.runs = RunCache(root)
         self.states = Memo(WORKFLOW_STORE)
         self.grace_period = 0.0  # how long a file may look half-written before it is reported
@@ -76,7 +77,7 @@ class Loader:
                 self.config,
                 self.tasks.copy(),
                 dict(sorted(self.workflows.items())),
-                tuple(self.faults.values()),
+                tuple(self.others.values()),
             )
         return self.shown
 
@@ -104,7 +105,7 @@ class Loader:
         except OSError as error:
             folder = self.container
             fault = self.unreadable(folder, layout.TASKS_FOLDER, folder, cause_of(error))
-        self.put(self.faults, self.container, fault)
+        self.put(self.others, self.container, fault)
         return [*names, *(self.tasks.keys() - names)]
 
     def load_config(self) -> bool:
@@ -117,7 +118,7 @@ class Loader:
         except Refusal as refusal:
             if not self.is_in_doubt(path):
                 fault = self.unreadable(path, "config.yaml", path, refusal.cause)
-        has_changed = self.put(self.faults, path, fault)
+        has_changed = self.put(self.others, path, fault)
         if config == self.config:
             return has_changed
         self.config = config

@@ -45,7 +45,7 @@ class Receipts(Struct):
         """
         seen = set(self.readers.get(readers[0], self.delivered))
         seen.update(mark for mark, delivery in self.delivered.items() if delivery.reader in readers)
-        return [each for each in decisions if each.mark not in seen]
+        return [each for each in decisions if each.uid not in seen]
 
 
 def receipt_name(root: str, file: str) -> str:
@@ -67,7 +67,7 @@ def read_receipts(root: str, file: str) -> Receipts:
 
 
 def deliveries(root: str, file: str, events: Sequence[Event]) -> dict[str, Delivery]:
-    """By the mark of the decision."""
+    """By the uid of the decision."""
     has_decision = events and any(each.is_decision for each in events)
     return read_receipts(root, file).delivered if has_decision else NOTHING_DELIVERED
 
@@ -88,9 +88,9 @@ def hand_over(
         fresh = receipts.unseen(readers, decisions)
         for reader in readers:
             seen = receipts.readers.pop(reader, list(receipts.delivered))
-            receipts.readers[reader] = list(dict.fromkeys([*seen, *(each.mark for each in fresh)]))
+            receipts.readers[reader] = list(dict.fromkeys([*seen, *(each.uid for each in fresh)]))
         for decision in fresh:
-            receipts.delivered.setdefault(decision.mark, Delivery(readers[0], time.time()))
+            receipts.delivered.setdefault(decision.uid, Delivery(readers[0], time.time()))
         receipts.readers = dict(list(receipts.readers.items())[-KEPT_READERS:])
         store(root, file, receipts)
     return fresh

@@ -41,7 +41,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
     config: Config
     tasks: dict[str, Task]  # top-level, by name
     workflows: dict[str, WorkflowItem | Unreadable]  # by file
-    faults: tuple[Unreadable, ...]  # of the workspace itself, such as its config
+    others: tuple[Item, ...]  # whatever is part of no task or workflow, such as a broken config
 
     @cached_property
     def live_tasks(self) -> list[Task]:
@@ -51,7 +51,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
     def live_items(self) -> list[Item]:
         """Without their parts."""
         runs = (run for task in self.live_tasks for run in task.all_runs())
-        return [item for item in (*self.faults, *runs, *self.workflows.values()) if item.is_live]
+        return [item for item in (*self.others, *runs, *self.workflows.values()) if item.is_live]
 
     @cached_property
     def active_runs(self) -> list[RunItem]:
@@ -73,7 +73,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         return [item for item in self.live_items if isinstance(item, Unreadable)]
 
     def items(self) -> Iterator[Item]:
-        yield from self.faults
+        yield from self.others
         for task in self.all_tasks():
             yield from task.runs
         for workflow in self.workflows.values():
@@ -102,7 +102,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         if workflow := self.workflows.get(path):
             return workflow.part(part_key) if is_part else workflow
         task = self.task_holding(path)
-        candidates = (*task.runs, *self.faults) if task else self.faults
+        candidates = (*task.runs, *self.others) if task else self.others
         return next((item for item in candidates if item.key == key), None)
 
 

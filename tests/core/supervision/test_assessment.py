@@ -13,8 +13,9 @@ from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform
 from spectask_core.supervision.checks import CheckResult
-from spectask_core.workspace.items.base import Item
+from spectask_core.workspace.items.base import InboxKind, Item
 from spectask_tui.presenters.registry import BY_KIND
+from spectask_tui.status_styles import INBOX_STYLES
 from tests.project import DIAMOND, graph_of
 
 
@@ -26,6 +27,7 @@ def concrete_kinds(base):
 def test_every_reason_has_a_party_and_every_kind_of_item_a_presenter():
     assert set(PARTY_OF) == set(Reason)
     assert set(concrete_kinds(Item)) == set(BY_KIND)
+    assert set(INBOX_STYLES) == set(InboxKind)
 
 
 @pytest.fixture
@@ -103,6 +105,9 @@ def test_no_task_is_listed_as_ready_while_none_may_start(strict):
     assert loaded["ready_tasks"] == listed["ready_tasks"] == []
     assert listed["blocked_tasks"] == ["A", "B", "C", "D"]
     assert "No task may start" in listed["next_action"]
+    assert strict.item("f:A").status == "waiting"
+    with pytest.raises(Refusal, match="Approve plan first"):
+        strict.act("transition", "f:A", to="running")
 
 
 @pytest.mark.parametrize("hold", ["pause", "cancel"])
@@ -113,9 +118,10 @@ def test_a_person_starts_no_task_of_a_held_workflow(project, hold):
         project.act("transition", "f:A", to="running")
 
 
-def test_execute_stays_running_while_tasks_run(strict):
+@pytest.mark.parametrize("status", ["running", "executed", "done"])
+def test_execute_stays_running_once_a_task_has_started(strict, status):
     kb_dir = strict.workflow()
-    strict.state(kb_dir, "claim_next")
+    strict.execute_task(kb_dir, "A", status)
     same = strict.state(kb_dir, "init_execute", tasks=graph_of(DIAMOND))
     assert same["execute_status"] == "running"
     strict.state(kb_dir, "init_execute", tasks=graph_of(DIAMOND | {"E": []}))

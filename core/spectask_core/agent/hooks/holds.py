@@ -55,7 +55,7 @@ class SessionStanding:
 
     def why_held(self, edited: list[str]) -> str:
         hold, task_id = self.hold_on_edit(edited)
-        if hold and hold.mark not in self.work.released:
+        if hold and hold.uid not in self.work.released:
             return self.in_words(hold, task_id)
         gate = self.workflow.gate_that_stops_edits if self.workflow else ""
         if gate and not all(is_within(path, self.work.folder) for path in edited):
@@ -82,12 +82,12 @@ class SessionStanding:
         still_due = {absolute(path, root) for task in running for path in task.files_write}
         decisions = delivery.decisions_in(self.record)
         unseen = {
-            each.mark for each in read_receipts(root, self.file).unseen(self.readers, decisions)
+            each.uid for each in read_receipts(root, self.file).unseen(self.readers, decisions)
         }
         for task in own:
             if task.hold:
                 files = {absolute(path, root) for path in task.files_write} - still_due
-                if task.hold.mark in unseen or (running and files.intersection(edited)):
+                if task.hold.uid in unseen or (running and files.intersection(edited)):
                     return task.hold, task.id
         return None, ""
 

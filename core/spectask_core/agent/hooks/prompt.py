@@ -58,11 +58,9 @@ def release_cancel(given: HookInput, standing: SessionStanding) -> None:
     hold = standing.hold
     if not (hold and hold.is_cancel):
         return
-    if any(
-        hold.mark in read_receipts(work.root, file).delivered for file in work.governing_files()
-    ):
+    if any(hold.uid in read_receipts(work.root, file).delivered for file in work.governing_files()):
         for root in sessions.roots_of(work, given.cwd):
-            sessions.bind(root, given.session, work._replace(released=(hold.mark,)))
+            sessions.bind(root, given.session, work._replace(released=(hold.uid,)))
 
 
 def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Source]:

@@ -67,9 +67,9 @@ def set_up(root: str, hosts: list[str], command: list[str]) -> Report:
     except Refusal as refusal:
         report.problems.append(refusal.message)
     report.attempt(GITIGNORE, partial(add_ignore_rules, root))
-    for path, part in parts_by_path(hosts).items():
+    for part in parts_of(hosts).values():
         report.mention_edits(root, part)
-        report.attempt(path, partial(part.install, root, command))
+        report.attempt(part.path, partial(part.install, root, command))
     for name in hosts:
         report.steps += HOSTS[name].steps_after_init(root)
     return report
@@ -80,11 +80,11 @@ def tear_down(root: str, hosts: list[str]) -> Report:
     report = Report()
     leaving = hosts or list(HOSTS)
     staying = [name for name in hosts_in(root) if name not in leaving]
-    still_needed = parts_by_path(staying)
-    for path, part in parts_by_path(leaving).items():
-        if path not in still_needed:
+    still_needed = parts_of(staying)
+    for key, part in parts_of(leaving).items():
+        if key not in still_needed:
             report.mention_edits(root, part)
-            report.attempt(path, partial(part.uninstall, root))
+            report.attempt(part.path, partial(part.uninstall, root))
     for name in leaving:
         was_set_up = HOSTS[name].parts()[0].path in report.changes
         if was_set_up or name in hosts:
@@ -100,9 +100,9 @@ def tear_down(root: str, hosts: list[str]) -> Report:
     return report
 
 
-def parts_by_path(hosts: Iterable[str]) -> dict[str, Part]:
+def parts_of(hosts: Iterable[str]) -> dict[tuple[type[Part], str], Part]:
     """A part that several hosts share appears once."""
-    return {part.path: part for name in hosts for part in HOSTS[name].parts()}
+    return {(type(part), part.path): part for name in hosts for part in HOSTS[name].parts()}
 
 
 def hosts_in(root: str) -> list[str]:

@@ -181,7 +181,7 @@ class Work(Item, frozen=True):
     @property
     @abstractmethod
     def delivered(self) -> dict[str, Delivery]:
-        """By the mark of the decision."""
+        """By the uid of the decision."""
 
     @property
     @abstractmethod

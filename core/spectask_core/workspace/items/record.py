@@ -60,7 +60,7 @@ class RecordItem(Work, frozen=True):
 
     def undelivered(self) -> list[Event]:
         decisions = (event for event in self.events if event.is_decision)
-        return [decision for decision in decisions if decision.mark not in self.delivered]
+        return [decision for decision in decisions if decision.uid not in self.delivered]
 
     def overdue_decision(self, context: InboxContext) -> Iterator[InboxItem]:
         waiting = self.undelivered()
@@ -88,7 +88,7 @@ class RecordItem(Work, frozen=True):
             text=decision_in_brief(event),
             channel=event.channel,
             comment=event.comment,
-            delivered=event.mark in self.delivered,
+            delivered=event.uid in self.delivered,
         )
 
 

@@ -147,7 +147,7 @@ class RunItem(RecordItem, frozen=True):
             return
         if waiting := self.waiting_item(context):
             names = {os.path.basename(self.task_dir), self.target}
-            tasks_above = self.target.count("/")
+            tasks_above = self.target.count("/")  # none of which can complete before it
             blocked = sum(context.blocks_from[name] for name in names)
             yield replace(waiting, holds_up=tasks_above + blocked)
         if self.events and self.status not in ENDED:

@@ -57,7 +57,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
 
     @cached_property
     def graph(self) -> Graph:
-        return Graph(self.workflow.tasks)
+        return self.assessment.graph()
 
     @property
     def title(self) -> str:
