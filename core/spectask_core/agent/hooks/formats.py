@@ -30,10 +30,13 @@ class HookInput(NamedTuple):
     sent_back: bool  # the stop hook has already sent the agent back in this turn
     tool_kind: ToolKind = ToolKind.OTHER
     bare_tool: str = ""  # `tool` without the prefix that hosts put before spectask's tools
-
-    @property
-    def is_new_prompt(self) -> bool:
-        return self.event not in START_EVENTS
+    is_persons_prompt: bool = False  # not a start, a notification, a heartbeat or a wake
+    call_id: str = ""  # the host's id for this tool call
+    process: str = ""  # identifies the host's process, where one process has one conversation
+    continues_process: bool = False  # it takes the place of the process's last session
+    forked_from: str = ""  # the session whose conversation it starts with
+    project_dir: str = ""  # where the host was started
+    shows_context: bool = False  # the host shows the model the `context` of a tool hook's answer
 
 
 class ToolNames:
@@ -80,6 +83,7 @@ def read_input(given: Json, formats: list[HookFormat], tools: list[ToolNames]) -
         event=text([each.event_key for each in formats]),
         sent_back=any(given.get(each.sent_back_key) is True for each in formats),
         tool_kind=kind_of(tool, tools),
+        is_persons_prompt=text([each.event_key for each in formats]) not in START_EVENTS,
         bare_tool=without_our_prefix(tool, tools),
     )
 

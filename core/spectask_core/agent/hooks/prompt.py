@@ -39,7 +39,7 @@ def before_prompt_build(given: HookInput) -> Json:
             sources += delivery.sources_for(
                 work.root, standing.file, standing.record, work.task_ids, to
             )
-            if given.is_new_prompt:
+            if given.is_persons_prompt:
                 release_cancel(given, standing)
     if not given.parent_session and given.event != "SubagentStart":
         sources += unclaimed(workspace, work)

@@ -3,21 +3,17 @@
 The usual call reads one small binding and searches one file's bytes; only a hit is parsed.
 """
 
-import json
-import os
 import re
-import shlex
 from contextlib import suppress
 
 from spectask_core.agent import announcements, sessions
-from spectask_core.agent.hooks import shell
+from spectask_core.agent.hooks.effects import effects_of
 from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
 from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import read_bytes
 from spectask_core.tasks import layout
-from spectask_core.workflows.layout import STATE_FILES
-from spectask_core.workspace.roots import CONFIG_FILE, absolute, find_root, root_for
+from spectask_core.workspace.roots import absolute, find_root, root_for
 
 TAKE_PROJECT_ROOT = ("config_merge", "task_recall", "task_list", "task_create", "task_archive")
 CHANGING = (
@@ -38,7 +34,6 @@ OWN_TOOLS = {
     "task_wait",
 }
 READING_ACTIONS = ("get", "get_state", "get_ready_tasks", "check_dependency")
-PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "file")
 MAY_BE_HELD = (
     rb"(?i)\bstatus\W{1,8}(?:cancelled|blocked|pending_user_confirmation)|person_hold|person_marks"
 )
@@ -50,10 +45,8 @@ def before_tool_call(given: HookInput) -> Json:
         reason = own_call(given, name, given.params)
         if not reason and name in TAKE_PROJECT_ROOT and (root := project_root_for(given)):
             return {"params": {**given.params, "project_root": root}}
-    elif given.tool_kind is ToolKind.EDIT:
-        reason = edit(given)
-    elif given.tool_kind is ToolKind.SHELL:
-        reason = shell_command(given)
+    elif given.tool_kind is not ToolKind.OTHER:
+        reason = edit_or_command(given)
     else:
         reason = ""
     return {"block": True, "reason": reason} if reason else {}
@@ -120,75 +113,14 @@ def work_named(name: str, params: Json, cwd: str) -> SessionWork | None:
     return SessionWork(root_for(folder, cwd), folder, False) if folder else None
 
 
-def edit(given: HookInput) -> str:
-    texts = [value for value in given.params.values() if isinstance(value, str)]
-    named = [given.params[key] for key in PATH_KEYS if isinstance(given.params.get(key), str)]
-    # A patch.
-    if not named:
-        named = re.findall(
-            r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+)$", "\n".join(texts)
-        )
-    paths = [absolute(each.strip(), given.cwd) for each in named]
-    return direct_write(paths, given.cwd, any('"phases"' in each for each in texts)) or held(
-        given, paths
-    )
-
-
-def shell_command(given: HookInput) -> str:
-    line = given.params.get("command") or given.params.get("cmd") or ""
-    line = shlex.join(map(str, line)) if isinstance(line, list) else str(line)
-    commands, cwd, edited = shell.commands_in(line), given.cwd, list[str]()
-    for command in commands:
-        if command.program == "cd" and len(command.words) == 2:
-            cwd = absolute(command.words[1], cwd)
-        arguments = command.spectask_arguments() or [""]
-        is_persons = arguments[0] in shell.PERSON_ACTIONS or (
-            arguments[0] == "init" and "--remove" in arguments
-        )
-        if is_persons and "--help" not in arguments:
-            if find_root(cwd) or find_root(given.cwd) or "-C" in command.words:
-                return (
-                    f"`spectask {arguments[0]}` is the person's to run, not yours. Ask them, and "
-                    "call task_wait."
-                )
-        elif arguments[0] == "tool" and len(arguments) > 1:
-            with suppress(ValueError):
-                params = json.loads(
-                    shell.heredoc_of(line) if arguments[-1] == "-" else arguments[-1]
-                )
-                if isinstance(params, dict) and (
-                    reason := own_call(given._replace(cwd=cwd), arguments[1], params)
-                ):
-                    return reason
-        written = [absolute(each, cwd) for each in command.written()]
-        if reason := direct_write(written, cwd, '"phases"' in line):
+def edit_or_command(given: HookInput) -> str:
+    effects = effects_of(given, thorough=True)
+    if effects.refusal:
+        return effects.refusal
+    for call in effects.own_calls:
+        if reason := own_call(given._replace(cwd=call.cwd), call.tool, call.params):
             return reason
-        # An in-place editor's script is among its operands, and scratch files outside any workspace
-        # are no edit.
-        edited += (
-            path
-            for path in written
-            if find_root(path) and (os.path.exists(path) or not command.is_in_place)
-        )
-    return "" if shell.is_spectasks_own(commands) else held(given, edited)
-
-
-def direct_write(paths: list[str], cwd: str, writes_phases: bool) -> str:
-    for path in (each for given in paths for each in (given, os.path.realpath(given))):
-        name = os.path.basename(path)
-        if path.endswith(f"/{CONFIG_FILE}") and not os.path.exists(
-            f"{os.path.dirname(path)}/SKILL.md"
-        ):
-            return f"{path} is the person's to change. Ask them for the setting that you need."
-        if name == layout.STATUS_FILE and f"/{layout.TASKS_FOLDER}/" in path:
-            return (
-                f"Do not write {path} yourself. Use steps_update, task_transition, task_log or "
-                "task_verify."
-            )
-        is_workflow = name in STATE_FILES and (writes_phases or b'"phases"' in content(path))
-        if is_workflow and (find_root(path) or find_root(cwd)):
-            return f"Do not write {path} yourself. Use the state tool."
-    return ""
+    return "" if effects.is_harmless else held(given, list(effects.edited))
 
 
 def content(path: str) -> bytes:

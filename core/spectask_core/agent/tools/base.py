@@ -44,6 +44,7 @@ class Caller(Struct, frozen=True):
     connection: str = ""
     clock: Callable[[], float] = time.time
     gave_up: threading.Event | None = None
+    call_id: str = ""  # the host's id for the call, which its tool hook was told too
 
 
 class Call:
