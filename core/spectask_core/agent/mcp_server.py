@@ -4,9 +4,9 @@ The SDK is slow to import, so only `spectask mcp` loads this module.
 """
 
 import json
+import math
 import os
 import threading
-from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -15,10 +15,15 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from spectask_core.agent.hosts.base import Host
+from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.tools.base import Caller, Tool
 from spectask_core.agent.tools.registry import all_tools, call_tool, refused
 from spectask_core.agent.tools.schema import input_schema
-from spectask_core.errors import as_refusal
+from spectask_core.errors import ErrorCode, Refusal, as_refusal
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import is_within
+from spectask_core.workspace.roots import find_root, root_for
 
 INSTRUCTIONS = (
     "Record your work with these tools; a person watches it live and decides. "
@@ -28,6 +33,41 @@ INSTRUCTIONS = (
 )
 PROGRESS_INTERVAL = 10.0
 MAX_CONCURRENT_CALLS = 1_000  # each wait holds a thread
+PLACE_KEYS = ("task_dir", "kb_dir", "parent", "project_root")
+CALL_ID_ARGUMENT = "spectask_call_id"  # added by the plugin of a host that sends no id itself
+
+
+class StartFolder:
+    """Where the server was started. It lives long, and the project can be moved or deleted."""
+
+    def __init__(self, cwd: str) -> None:
+        self.cwd = cwd
+        self.root = root_for(cwd, cwd)
+        self.handle = os.open(self.root, os.O_RDONLY)  # kept open, so no folder gets its inode
+
+    def is_in_place(self) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self.handle), os.stat(self.root))
+        except OSError:
+            return False
+
+    def cwd_for(self, arguments: Doc) -> str:
+        """Once the project has gone, only a call that names an existing workspace is served."""
+        if self.is_in_place():
+            return self.cwd
+        places = [str(arguments[key]) for key in PLACE_KEYS if arguments.get(key)]
+        if places and all(map(self.is_elsewhere, places)):
+            return root_for(places[0], places[0])
+        raise Refusal(
+            ErrorCode.IO_ERROR,
+            f"The project at {self.root} was moved or deleted after this server started. "
+            "Give absolute paths in its new place, or ask the person to start the agent there.",
+        )
+
+    def is_elsewhere(self, place: str) -> bool:
+        if not os.path.isabs(place) or is_within(os.path.normpath(place), self.root):
+            return False
+        return find_root(place) is not None
 
 
 def listing(tool: Tool) -> types.Tool:
@@ -42,6 +82,7 @@ def listing(tool: Tool) -> types.Tool:
 
 
 def build_server(cwd: str) -> Server[Any]:
+    start_folder = StartFolder(cwd)
     connection = os.urandom(6).hex()
     threads = anyio.CapacityLimiter(MAX_CONCURRENT_CALLS)
 
@@ -50,8 +91,20 @@ def build_server(cwd: str) -> Server[Any]:
 
     async def call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         gave_up = threading.Event()
-        caller = Caller(cwd, connection=connection, gave_up=gave_up)
-        tool_call = partial(call_tool, params.name, params.arguments or {}, caller)
+        arguments = dict(params.arguments or {})
+        host = host_of(context)
+        call_id = arguments.pop(CALL_ID_ARGUMENT, None) or call_id_in(params)
+
+        def tool_call() -> Doc:
+            caller = Caller(
+                start_folder.cwd_for(arguments),
+                connection=connection,
+                gave_up=gave_up,
+                call_id=str(call_id),
+                longest_wait=host.longest_wait if host else math.inf,
+            )
+            return call_tool(params.name, arguments, caller)
+
         async with anyio.create_task_group() as group:
             group.start_soon(keep_alive, context)
             try:
@@ -75,6 +128,18 @@ def build_server(cwd: str) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call,
     )
+
+
+def host_of(context: Any) -> Host | None:
+    client = context.session.client_params
+    name = client.client_info.name if client else ""
+    return next((host for host in HOSTS.values() if name and host.mcp_client == name), None)
+
+
+def call_id_in(params: types.CallToolRequestParams) -> str:
+    meta: Doc = dict(params.meta or {})
+    keys = [host.call_id_meta_key for host in HOSTS.values() if host.call_id_meta_key]
+    return next((str(meta[key]) for key in keys if meta.get(key)), "")
 
 
 async def keep_alive(context: Any) -> None:

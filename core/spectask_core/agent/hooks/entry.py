@@ -19,7 +19,10 @@ from spectask_core.agent.hosts.registry import HOOK_FORMATS, HOSTS
 OWN_FORMAT = HookFormat()
 # For agents that call the hooks without being one of the known hosts.
 COMMON_TOOL_NAMES = ToolNames(
-    edit=("write_file", "edit_file"), shell=("shell",), our_prefix="mcp__spectask_"
+    edit=("write_file", "edit_file"),
+    shell=("shell",),
+    our_prefix="mcp__spectask_",
+    path_keys=("path", "file"),
 )
 
 

@@ -1,7 +1,7 @@
 """A hook's input and output in spectask's own terms, and the means to translate a host's."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -37,15 +37,19 @@ class HookInput(NamedTuple):
     forked_from: str = ""  # the session whose conversation it starts with
     project_dir: str = ""  # where the host was started
     shows_context: bool = False  # the host shows the model the `context` of a tool hook's answer
+    named_paths: tuple[str, ...] = ()  # the files that an edit names; none for a patch
+    command: str | list[Any] = ""  # a shell tool's line, or its words
 
 
-class ToolNames:
-    """What a host calls its tools that edit files or run commands, and how it prefixes ours."""
+class ToolNames(NamedTuple):
+    """What a host calls its tools that edit files or run commands, and their parameters."""
 
-    def __init__(self, *, edit: Sequence[str], shell: Sequence[str], our_prefix: str) -> None:
-        self.edit = edit
-        self.shell = shell
-        self.our_prefix = our_prefix
+    edit: tuple[str, ...]
+    shell: tuple[str, ...]
+    our_prefix: str  # before the names of spectask's tools
+    path_keys: tuple[str, ...] = ()
+    command_keys: tuple[str, ...] = ("command",)
+    workdir_keys: tuple[str, ...] = ()
 
 
 class HookFormat:
@@ -56,8 +60,14 @@ class HookFormat:
     subagent_key = "agent_id"
     tool_key = "tool"
     params_key = "params"
+    call_id_key = "call_id"
     event_key = "hook_event_name"
     sent_back_key = "stop_hook_active"
+    own_prompt_openings: tuple[str, ...] = ()  # how the prompts begin that the host makes itself
+
+    def completed(self, read: HookInput, given: Json) -> HookInput:
+        """Add what this host tells in other ways than by a key of the input."""
+        return read
 
     def output(self, hook: str, event: str, answer: Json) -> Json | None:
         """What to print for a hook's answer, or None to print nothing."""
@@ -67,25 +77,57 @@ class HookFormat:
 def read_input(given: Json, formats: list[HookFormat], tools: list[ToolNames]) -> HookInput:
     """Where several formats or sets of tool names apply, the first one wins."""
 
-    def text(keys: list[str]) -> str:
+    def text(*keys: str) -> str:
         return next((str(given[key]) for key in keys if given.get(key) not in (None, "")), "")
 
-    session = text([each.session_key for each in formats])
-    subagent = text([each.subagent_key for each in formats])
-    tool = text([each.tool_key for each in formats])
+    session = text(*(each.session_key for each in formats))
+    subagent = text(*(each.subagent_key for each in formats))
+    parent_session = session if subagent else text("parent_session")
+    tool = text(*(each.tool_key for each in formats))
     params = next((given[each.params_key] for each in formats if each.params_key in given), None)
-    return HookInput(
-        cwd=os.path.abspath(text([each.cwd_key for each in formats])),
+    event = text(*(each.event_key for each in formats))
+    is_hosts_prompt = (
+        event in START_EVENTS
+        or given.get("is_persons_prompt") is False
+        or any(text("prompt").lstrip().startswith(each.own_prompt_openings) for each in formats)
+    )
+    read = HookInput(
+        cwd=os.path.abspath(text(*(each.cwd_key for each in formats))),
         session=f"{session}/{subagent}" if subagent else session,
-        parent_session=session if subagent else "",
+        parent_session=parent_session,
         tool=tool,
         params=params if isinstance(params, dict) else {"command": params},
-        event=text([each.event_key for each in formats]),
+        event=event,
         sent_back=any(given.get(each.sent_back_key) is True for each in formats),
         tool_kind=kind_of(tool, tools),
-        is_persons_prompt=text([each.event_key for each in formats]) not in START_EVENTS,
         bare_tool=without_our_prefix(tool, tools),
+        is_persons_prompt=not (is_hosts_prompt or parent_session),
+        call_id=text(*(each.call_id_key for each in formats)),
+        process=text("process"),
+        continues_process=given.get("continues_process") is True,
+        forked_from=text("forked_from"),
+        project_dir=text("project_dir"),
+        shows_context=given.get("shows_context") is True,
     )
+    return formats[0].completed(with_parameters_read(read, tools), given)
+
+
+def with_parameters_read(read: HookInput, known: list[ToolNames]) -> HookInput:
+    def values(keys: Iterable[str]) -> list[Any]:
+        return [read.params[key] for key in dict.fromkeys(keys) if read.params.get(key)]
+
+    if read.tool_kind is ToolKind.EDIT:
+        paths = values(key for names in known for key in names.path_keys)
+        return read._replace(named_paths=tuple(each for each in paths if isinstance(each, str)))
+    if read.tool_kind is not ToolKind.SHELL:
+        return read
+    if commands := values(key for names in known for key in names.command_keys):
+        command = commands[0]
+        read = read._replace(command=command if isinstance(command, list) else str(command))
+    if workdirs := values(key for names in known for key in names.workdir_keys):
+        cwd = os.path.join(read.cwd, os.path.expanduser(str(workdirs[0])))
+        read = read._replace(cwd=os.path.normpath(cwd), project_dir=read.project_dir or read.cwd)
+    return read
 
 
 def kind_of(tool: str, known: list[ToolNames]) -> ToolKind:

@@ -4,6 +4,7 @@ Every hook call imports every host's module. Those modules therefore import `par
 else that only the set-up needs, inside the method that uses it.
 """
 
+import math
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,13 @@ SHARED_SKILLS_FOLDER = ".agents/skills"
 class Host(ABC):
     name: str  # the value of --host
     tools: ToolNames
-    hook_format: HookFormat | None = None  # None if `init` gives the host no hooks
+    hook_format: HookFormat
+    longest_wait = (
+        math.inf
+    )  # seconds; a wait ends before the host would stop listening for its answer
+    mcp_client = ""  # the name under which it connects to `spectask mcp`
+    call_id_meta_key = ""  # where an MCP call's `_meta` has the id that the tool hook was told
+    permissions_note = ""  # what `init` lets an agent do without a prompt
 
     @abstractmethod
     def parts(self) -> "list[Part]":

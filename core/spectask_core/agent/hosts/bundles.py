@@ -4,15 +4,17 @@ import hashlib
 import json
 import os
 from abc import abstractmethod
-from collections.abc import Callable
 from glob import glob
 
 from spectask_core.agent.hosts.parts import Outcome, Part, write_or_remove
 from spectask_core.resources import skills_dir
+from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import read_bytes, read_text
 from spectask_core.storage.json_dialect import parse_json
 
 MANIFEST = ".spectask.json"
+PLUGIN_DATA = "spectask.json"
+PLUGIN_RUNNER = "run_spectask.mjs"
 SKILL_NAMES = ("spec-task", "state")
 
 Files = dict[str, bytes]  # contents by name
@@ -24,13 +26,16 @@ class Bundle(Part):
     @abstractmethod
     def files(self, command: list[str]) -> Files: ...
 
+    @abstractmethod
+    def is_taken(self, folder: str) -> bool:
+        """Whether the user has something of their own where ours would go."""
+
     def is_present(self, root: str) -> bool:
         return os.path.isfile(f"{root}/{self.path}/{MANIFEST}")
 
     def install(self, root: str, command: list[str]) -> Outcome:
-        folder = f"{root}/{self.path}"
         was_present = self.is_present(root)
-        if not was_present and os.path.isdir(folder) and os.listdir(folder):
+        if not was_present and self.is_taken(f"{root}/{self.path}"):
             return Outcome.USERS_OWN
         files = self.files(command)
         if not self.replace_files(root, files | {MANIFEST: manifest_of(files)}):
@@ -88,23 +93,40 @@ class Skill(Bundle):
         paths = {name: f"{self.source}/{name}" for name in names}
         return {name: read_bytes(path) for name, path in paths.items() if os.path.isfile(path)}
 
+    def is_taken(self, folder: str) -> bool:
+        return os.path.isdir(folder) and bool(os.listdir(folder))
+
     def is_outdated(self, root: str) -> bool:
         # White space is ignored, because git may have changed the line endings.
         return self.content(root, MANIFEST).split() != manifest_of(self.files([])).split()
 
 
 class Plugin(Bundle):
-    """`make_files` is given the command, and records it in the file named `command_file`."""
+    """A host's JavaScript, with the module that runs spectask and the data which that reads.
 
-    def __init__(
-        self, path: str, make_files: Callable[[list[str]], Files], command_file: str
-    ) -> None:
+    Other plugins may lie in the same folder.
+    """
+
+    def __init__(self, path: str, own_files: Files, data: Doc | None = None) -> None:
         self.path = path
-        self.make_files = make_files
-        self.command_file = f"{path}/{command_file}"
+        self.command_file = f"{path}/{PLUGIN_DATA}"
+        self.code = own_files | {PLUGIN_RUNNER: script(PLUGIN_RUNNER)}
+        self.data = data or {}
 
     def files(self, command: list[str]) -> Files:
-        return self.make_files(command)
+        return self.code | {PLUGIN_DATA: json_file({"command": command, **self.data})}
+
+    def is_taken(self, folder: str) -> bool:
+        return any(os.path.lexists(f"{folder}/{name}") for name in self.files([]))
+
+    def is_outdated(self, root: str) -> bool:
+        installed = self.installed_digests(root)
+        return any(installed.get(name) != digest(code) for name, code in self.code.items())
+
+
+def script(name: str) -> bytes:
+    """A JavaScript file that ships beside this module."""
+    return read_bytes(f"{os.path.dirname(__file__)}/{name}")
 
 
 def skills(folder: str) -> list[Skill]:

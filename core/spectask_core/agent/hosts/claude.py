@@ -1,5 +1,7 @@
 """Claude Code: an MCP server, hooks and skills."""
 
+import os
+import re
 from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.formats import (
@@ -7,10 +9,12 @@ from spectask_core.agent.hooks.formats import (
     STOP_HOOK,
     TOOL_HOOK,
     HookFormat,
+    HookInput,
     Json,
     ToolNames,
 )
-from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, Host
+from spectask_core.agent.hosts import traces
+from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SERVER_NAME, Host
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -22,40 +26,92 @@ HOOK_BY_EVENT = {
     "Stop": STOP_HOOK,
     "SubagentStart": PROMPT_HOOK,
 }
+SHARED_SETTINGS = ".claude/settings.json"
+LOCAL_SETTINGS = ".claude/settings.local.json"
+IGNORE_RULES = b"# spectask: this machine's settings\n/settings.local.json\n"
 
 
-class ClaudeHookFormat(HookFormat):
+class EventHookFormat(HookFormat):
+    """Claude Code's events and their JSON, which Codex has taken over."""
+
     session_key = "session_id"
     tool_key = "tool_name"
     params_key = "tool_input"
+    call_id_key = "tool_use_id"
 
     def output(self, hook: str, event: str, answer: Json) -> Json | None:
         if not answer:
             return None
         if hook == STOP_HOOK:
-            return {"decision": "block", "reason": answer["reason"]}
+            return self.sending_back(answer["reason"])
         if hook == PROMPT_HOOK:
-            return self.added_context(event, answer)
+            return event_output(event or "UserPromptSubmit", prompt_fields(event, answer))
+        return event_output("PreToolUse", self.tool_call_fields(answer))
+
+    def sending_back(self, reason: str) -> Json | None:
+        return {"decision": "block", "reason": reason}
+
+    def tool_call_fields(self, answer: Json) -> Json:
         if answer.get("block"):
-            return event_output(
-                "PreToolUse", permissionDecision="deny", permissionDecisionReason=answer["reason"]
-            )
-        return self.changed_params(answer["params"])
-
-    def added_context(self, event: str, answer: Json) -> Json | None:
-        # The host keeps what a hook adds, so the part that never changes is sent only at the start.
-        keys = ["context"] if event == "UserPromptSubmit" else ["system_context", "context"]
-        context = "\n\n".join(answer[key] for key in keys if answer.get(key))
-        if not context:
-            return None
-        return event_output(event or "UserPromptSubmit", additionalContext=context)
-
-    def changed_params(self, params: Json) -> Json | None:
-        return event_output("PreToolUse", updatedInput=params)
+            return {"permissionDecision": "deny", "permissionDecisionReason": answer["reason"]}
+        return {"additionalContext": answer["context"]} if answer.get("context") else {}
 
 
-def event_output(event: str, **fields: object) -> Json:
-    return {"hookSpecificOutput": {"hookEventName": event, **fields}}
+def prompt_fields(event: str, answer: Json) -> Json:
+    # The host keeps what a hook adds, so the part that never changes is sent only at the start.
+    keys = ["context"] if event == "UserPromptSubmit" else ["system_context", "context"]
+    context = "\n\n".join(answer[key] for key in keys if answer.get(key))
+    return {"additionalContext": context} if context else {}
+
+
+def event_output(event: str, fields: Json) -> Json | None:
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}} if fields else None
+
+
+class ClaudeHookFormat(EventHookFormat):
+    own_prompt_openings = ("<task-notification>",)
+
+    def completed(self, read: HookInput, given: Json) -> HookInput:
+        source = given.get("source")
+        pid = os.environ.get("CLAUDE_PID", "")
+        return read._replace(
+            process=traces.process_identity(pid) if pid else "",
+            continues_process=source == "clear",
+            forked_from=parent_of_fork(given, pid) if source == "fork" else "",
+            project_dir=os.environ.get("CLAUDE_PROJECT_DIR", read.project_dir),
+            shows_context=True,
+        )
+
+    def sending_back(self, reason: str) -> Json | None:
+        """A `decision` of `block` would be shown to the person as a problem of the hook."""
+        return event_output("Stop", {"additionalContext": reason})
+
+    def tool_call_fields(self, answer: Json) -> Json:
+        fields = super().tool_call_fields(answer)
+        if "params" in answer:
+            fields["updatedInput"] = answer["params"]
+        return fields
+
+
+def parent_of_fork(given: Json, pid: str) -> str:
+    """`/branch` names it in the transcript. With `--fork-session` only the command line tells."""
+    transcript = given.get("transcript_path") or ""
+    if named := traces.found_in_transcript(transcript, r'"forkedFrom":\{"sessionId":"([^"]+)"'):
+        return named
+    arguments = traces.process_arguments(pid)
+    if resumed := re.search(r" (?:-r|--resume)[ =]([0-9a-f-]{36})", " ".join(arguments)):
+        return resumed[1]
+    if "--continue" in arguments or "-c" in arguments:
+        return latest_other_session(transcript)
+    return ""
+
+
+def latest_other_session(transcript: str) -> str:
+    from glob import escape, glob
+
+    others = set(glob(f"{escape(os.path.dirname(transcript))}/*.jsonl")) - {transcript}
+    latest = max(others, key=os.path.getmtime, default="")
+    return os.path.basename(latest).removesuffix(".jsonl")
 
 
 class ClaudeCode(Host):
@@ -64,23 +120,43 @@ class ClaudeCode(Host):
         edit=("Write", "Edit", "MultiEdit", "NotebookEdit"),
         shell=("Bash", "PowerShell"),
         our_prefix="mcp__spectask__",
+        path_keys=("file_path", "notebook_path"),
     )
     hook_format = ClaudeHookFormat()
+    longest_wait = 110  # after 120 s the call is moved to the background
+    mcp_client = "claude-code"
+    call_id_meta_key = "claudecode/toolUseId"
+    permissions_note = (
+        "Claude Code may now call spectask's own tools without asking. Nothing else was allowed."
+    )
 
     def parts(self) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills
-        from spectask_core.agent.hosts.settings import HookEntries, ServerEntry
+        from spectask_core.agent.hosts.parts import IgnoreRules
+        from spectask_core.agent.hosts.settings import ServerEntry
 
-        hooked_tools = "|".join([*self.tools.edit, *self.tools.shell, f"{self.tools.our_prefix}.*"])
-        matchers = {"PreToolUse": hooked_tools}
+        # Only the local file is read from a subfolder, and only the shared one outlasts
+        # `git clean`. A hook that is in both runs once.
         return [
             ServerEntry(".mcp.json", "mcpServers", server_entry),
-            HookEntries(".claude/settings.json", self.name, HOOK_BY_EVENT, matchers),
+            self.settings(SHARED_SETTINGS),
+            self.settings(LOCAL_SETTINGS),
+            IgnoreRules(".claude/.gitignore", IGNORE_RULES),
             *skills(".claude/skills"),
         ]
 
+    def settings(self, path: str) -> "Part":
+        from spectask_core.agent.hosts.settings import Entries, HookEntries, ListEntry
+
+        hooked_tools = "|".join([*self.tools.edit, *self.tools.shell, f"{self.tools.our_prefix}.*"])
+        return Entries(
+            HookEntries(path, self.name, HOOK_BY_EVENT, {"PreToolUse": hooked_tools}),
+            ListEntry(path, ("permissions", "allow"), f"mcp__{SERVER_NAME}"),
+            ListEntry(path, ("enabledMcpjsonServers",), SERVER_NAME),
+        )
+
     def steps_after_init(self, root: str) -> list[str]:
-        return ["Start Claude Code here, and accept the MCP server spectask when it asks."]
+        return ["Start Claude Code here, and trust the folder when it asks."]
 
 
 def server_entry(command: list[str]) -> Json:
@@ -89,4 +165,5 @@ def server_entry(command: list[str]) -> Json:
         "command": command[0],
         "args": command[1:],
         "timeout": 1000 * CALL_TIMEOUT_SECONDS,
+        "alwaysLoad": True,  # or the tools would be behind the host's tool search
     }

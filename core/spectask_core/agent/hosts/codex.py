@@ -1,27 +1,40 @@
 """Codex: an MCP server, skills, and hooks in Claude Code's layout."""
 
 import json
+import os
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import PROMPT_HOOK, STOP_HOOK, TOOL_HOOK, Json, ToolNames
+from spectask_core.agent.hooks.formats import HookInput, Json, ToolNames
+from spectask_core.agent.hosts import traces
 from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SHARED_SKILLS_FOLDER, Host
-from spectask_core.agent.hosts.claude import ClaudeHookFormat
+from spectask_core.agent.hosts.claude import HOOK_BY_EVENT, EventHookFormat
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
 
-HOOK_BY_EVENT = {
-    "SessionStart": PROMPT_HOOK,
-    "UserPromptSubmit": PROMPT_HOOK,
-    "PreToolUse": TOOL_HOOK,
-    "Stop": STOP_HOOK,
-}
+
+class CodexHookFormat(EventHookFormat):
+    def completed(self, read: HookInput, given: Json) -> HookInput:
+        source = given.get("source")
+        return read._replace(
+            process=own_process(),
+            continues_process=source == "clear",
+            forked_from=parent_of_fork(given) if source == "fork" else "",
+            project_dir=os.getcwd(),  # the input's `cwd` follows a command's `workdir`
+            shows_context=True,
+        )
 
 
-class CodexHookFormat(ClaudeHookFormat):
-    def changed_params(self, params: Json) -> Json | None:
-        """Codex gets no `updatedInput`; the call goes on as the agent made it."""
-        return None
+def own_process() -> str:
+    """Codex is the hook's parent. Its app server holds many conversations, so it names none."""
+    pid = str(os.getppid())
+    arguments = traces.process_arguments(pid)
+    return traces.process_identity(pid) if arguments and "app-server" not in arguments else ""
+
+
+def parent_of_fork(given: Json) -> str:
+    transcript = given.get("transcript_path") or ""
+    return traces.found_in_transcript(transcript, r'"forked_from_id":"([^"]+)"')
 
 
 class Codex(Host):
@@ -30,8 +43,15 @@ class Codex(Host):
         edit=("apply_patch",),
         shell=("Bash", "exec_command", "shell_command", "local_shell"),
         our_prefix="mcp__spectask__",
+        command_keys=("command", "cmd"),
     )
     hook_format = CodexHookFormat()
+    longest_wait = 25  # in code mode the model goes on after 30 s, and may never read the answer
+    mcp_client = "codex-mcp-client"
+    call_id_meta_key = "callId"
+    permissions_note = (
+        "Codex may now call spectask's own tools without asking. Nothing else was allowed."
+    )
 
     def parts(self) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills
@@ -57,4 +77,6 @@ def server_entry(command: list[str]) -> Json:
         "args": command[1:],
         "startup_timeout_sec": 30,
         "tool_timeout_sec": CALL_TIMEOUT_SECONDS,
+        "required": True,  # or the first request would not wait for the tools
+        "default_tools_approval_mode": "approve",
     }

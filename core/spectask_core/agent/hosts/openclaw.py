@@ -1,10 +1,9 @@
 """OpenClaw: skills, and a plugin that carries the tools and hooks (`openclaw_plugin.js`)."""
 
 import json
-import os
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import HookFormat, Json, ToolNames
+from spectask_core.agent.hooks.formats import PROMPT_HOOK, HookFormat, Json, ToolNames
 from spectask_core.agent.hosts.base import SHARED_SKILLS_FOLDER, Host
 
 if TYPE_CHECKING:
@@ -12,13 +11,9 @@ if TYPE_CHECKING:
 
 PLUGIN_ID = "spectask"
 PLUGIN_FOLDER = ".openclaw/spectask-plugin"
-COMMAND_FILE = "spectask.json"
 USER_SETTINGS = "~/.openclaw/openclaw.json"
-OUTPUT_KEYS = {
-    "context": "prependContext",
-    "system_context": "appendSystemContext",
-    "reason": "blockReason",
-}
+PROMPT_KEYS = {"context": "prependContext", "system_context": "appendSystemContext"}
+BLOCK_KEYS = {"reason": "blockReason"}
 
 
 class OpenClawHookFormat(HookFormat):
@@ -27,28 +22,40 @@ class OpenClawHookFormat(HookFormat):
     tool_key = "toolName"
 
     def output(self, hook: str, event: str, answer: Json) -> Json:
-        return {OUTPUT_KEYS.get(key, key): value for key, value in answer.items() if value}
+        keys = PROMPT_KEYS if hook == PROMPT_HOOK else BLOCK_KEYS
+        return {keys.get(key, key): value for key, value in answer.items() if value}
 
 
 class OpenClaw(Host):
     name = "openclaw"
     # The plugin's tools have no prefix. This one appears when `spectask mcp` is used instead.
     tools = ToolNames(
-        edit=("write", "edit", "apply_patch"), shell=("exec",), our_prefix="spectask__"
+        edit=("write", "edit", "apply_patch"),
+        shell=("exec",),
+        our_prefix="spectask__",
+        path_keys=("path",),
+        workdir_keys=("workdir",),
     )
     hook_format = OpenClawHookFormat()
+    permissions_note = (
+        "The lines for OpenClaw add spectask's own tools to its tool profile, and nothing else."
+    )
 
     def parts(self) -> "list[Part]":
-        from spectask_core.agent.hosts.bundles import Plugin, skills
+        from spectask_core.agent.hosts.bundles import skills
 
-        return [Plugin(PLUGIN_FOLDER, plugin_files, COMMAND_FILE), *skills(SHARED_SKILLS_FOLDER)]
+        return [plugin(), *skills(SHARED_SKILLS_FOLDER)]
 
     def steps_after_init(self, root: str) -> list[str]:
         settings = json.dumps(user_settings(root), ensure_ascii=False)
-        return [f"Merge this into {USER_SETTINGS}, then restart the gateway:\n{settings}"]
+        return [
+            f"Merge this into {USER_SETTINGS}, then restart the gateway:\n{settings}",
+            "That makes this project the agents' workspace. To give it to one agent only, "
+            "set agents.entries.ID.workspace instead.",
+        ]
 
     def steps_after_remove(self, root: str) -> list[str]:
-        return [f"take the plugin {PLUGIN_ID} out of {USER_SETTINGS}."]
+        return [f"take the plugin {PLUGIN_ID} out of {USER_SETTINGS}, also from tools.alsoAllow."]
 
 
 def user_settings(root: str) -> Json:
@@ -56,15 +63,16 @@ def user_settings(root: str) -> Json:
         "plugins": {
             "load": {"paths": [f"{root}/{PLUGIN_FOLDER}"]},
             "entries": {PLUGIN_ID: {"enabled": True, "hooks": {"allowConversationAccess": True}}},
-        }
+        },
+        "tools": {"alsoAllow": [PLUGIN_ID]},
+        "agents": {"defaults": {"workspace": root}},
     }
 
 
-def plugin_files(command: list[str]) -> dict[str, bytes]:
-    from spectask_core.agent.hosts.bundles import json_file
+def plugin() -> "Part":
+    from spectask_core.agent.hosts.bundles import Plugin, json_file, script
     from spectask_core.agent.tools.registry import all_tools
     from spectask_core.agent.tools.schema import input_schema
-    from spectask_core.storage.files import read_bytes
 
     package = {
         "name": PLUGIN_ID,
@@ -76,7 +84,10 @@ def plugin_files(command: list[str]) -> dict[str, bytes]:
     manifest = {
         "id": PLUGIN_ID,
         "activation": {"onStartup": True},
-        "contracts": {"tools": list(all_tools())},
+        "contracts": {
+            "tools": list(all_tools()),
+            "agentToolResultMiddleware": ["openclaw", "codex"],
+        },
         "configSchema": {
             "type": "object",
             "additionalProperties": False,
@@ -87,9 +98,9 @@ def plugin_files(command: list[str]) -> dict[str, bytes]:
         {"name": name, "description": tool.description, "parameters": input_schema(tool.params)}
         for name, tool in all_tools().items()
     ]
-    return {
+    files = {
         "package.json": json_file(package),
         "openclaw.plugin.json": json_file(manifest),
-        COMMAND_FILE: json_file({"command": command, "tools": tools}),
-        "index.js": read_bytes(f"{os.path.dirname(__file__)}/openclaw_plugin.js"),
+        "index.js": script("openclaw_plugin.js"),
     }
+    return Plugin(PLUGIN_FOLDER, files, {"tools": tools})

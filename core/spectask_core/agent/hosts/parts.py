@@ -1,11 +1,12 @@
 """A part is one thing that `init` puts into a project: entries in a settings file, or a folder."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from enum import StrEnum
 
-from spectask_core.storage.files import remove, write_durably
+from spectask_core.storage.files import read_bytes, remove, write_durably
 
 
 class Outcome(StrEnum):
@@ -43,6 +44,39 @@ class Part(ABC):
     def edited_files(self, root: str) -> list[str]:
         """Those of our files that the user has changed."""
         return []
+
+
+class IgnoreRules(Part):
+    """Our lines in a `.gitignore`."""
+
+    def __init__(self, path: str, rules: bytes) -> None:
+        self.path = path
+        self.rules = rules
+
+    def is_present(self, root: str) -> bool:
+        content = self.content(root)
+        return self.without_rules(content) != content
+
+    def install(self, root: str, command: list[str]) -> Outcome:
+        if self.is_present(root):
+            return Outcome.UNCHANGED
+        content = self.content(root)
+        if content and not content.endswith(b"\n"):
+            content += b"\n"
+        return write_or_remove(root, self.path, content + self.rules)
+
+    def uninstall(self, root: str) -> Outcome:
+        if not self.is_present(root):
+            return Outcome.UNCHANGED
+        return write_or_remove(root, self.path, self.without_rules(self.content(root)))
+
+    def content(self, root: str) -> bytes:
+        file = f"{root}/{self.path}"
+        return read_bytes(file) if os.path.exists(file) else b""
+
+    def without_rules(self, content: bytes) -> bytes:
+        with_any_line_ending = re.escape(self.rules).replace(b"\\\n", rb"\r?\n")
+        return re.sub(with_any_line_ending, b"", content)
 
 
 def write_or_remove(root: str, path: str, data: bytes) -> Outcome:

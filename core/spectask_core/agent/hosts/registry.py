@@ -12,4 +12,4 @@ HOSTS: dict[str, Host] = {
         codex.Codex(),
     )
 }
-HOOK_FORMATS = {name: host.hook_format for name, host in HOSTS.items() if host.hook_format}
+HOOK_FORMATS = {name: host.hook_format for name, host in HOSTS.items()}

@@ -29,11 +29,21 @@ class SettingsPart(Part):
     @abstractmethod
     def add_entries(self, doc: Doc, command: list[str]) -> None: ...
 
+    def lacks_entries(self, doc: Doc) -> bool:
+        """Whether some of our entries are there, but not all that this version writes."""
+        return False
+
     @abstractmethod
     def remove_entries(self, doc: Doc) -> None: ...
 
     def is_present(self, root: str) -> bool:
         return self.text_after(root, self.remove_entries) is not None
+
+    def is_outdated(self, root: str) -> bool:
+        return self.lacks_entries(self.parse(read_text(f"{root}/{self.path}")))
+
+    def parse(self, source: str) -> Doc:
+        return parse_toml(source) if self.is_toml else parse_json(source.strip() or "{}")
 
     def install(self, root: str, command: list[str]) -> Outcome:
         return self.apply(root, lambda doc: self.add_entries(doc, command))
@@ -51,7 +61,7 @@ class SettingsPart(Part):
         """The file's text after a change, or None if the change makes no difference."""
         file = f"{root}/{self.path}"
         source = read_text(file) if os.path.lexists(file) else ""
-        doc = parse_toml(source) if self.is_toml else parse_json(source.strip() or "{}")
+        doc = self.parse(source)
         before = copy.deepcopy(doc)
         try:
             change(doc)
@@ -76,6 +86,9 @@ class ServerEntry(SettingsPart):
         for key, value in self.entry([*command, "mcp"]).items():
             if key not in ours or (key in ("command", "args") and ours[key] != value):
                 ours[key] = value
+
+    def lacks_entries(self, doc: Doc) -> bool:
+        return any(key not in doc[self.section][SERVER_NAME] for key in self.entry(["spectask"]))
 
     def remove_entries(self, doc: Doc) -> None:
         removed = doc.get(self.section, {}).pop(SERVER_NAME, None)
@@ -108,6 +121,11 @@ class HookEntries(SettingsPart):
             if not ours:
                 groups.append(self.new_group(event, line))
 
+    def lacks_entries(self, doc: Doc) -> bool:
+        return not all(
+            any(map(our_hooks, doc["hooks"].get(event, []))) for event in self.hook_by_event
+        )
+
     def new_group(self, event: str, line: str) -> Doc:
         group: Doc = {}
         if event in self.matcher_by_event:
@@ -126,6 +144,56 @@ class HookEntries(SettingsPart):
                     del doc["hooks"][event]
                 if not doc["hooks"]:
                     del doc["hooks"]
+
+
+class ListEntry(SettingsPart):
+    """One value of ours in the list that `keys` lead to."""
+
+    def __init__(self, path: str, keys: tuple[str, ...], value: str) -> None:
+        super().__init__(path)
+        self.keys = keys
+        self.value = value
+
+    def add_entries(self, doc: Doc, command: list[str]) -> None:
+        for key in self.keys[:-1]:
+            doc = doc.setdefault(key, {})
+        values = doc.setdefault(self.keys[-1], [])
+        if self.value not in values:
+            values.append(self.value)
+
+    def remove_entries(self, doc: Doc) -> None:
+        remove_from_list(doc, self.keys, self.value)
+
+
+class Entries(SettingsPart):
+    """Several kinds of entry in one file, which is then written and reported once."""
+
+    def __init__(self, first: SettingsPart, *others: SettingsPart) -> None:
+        super().__init__(first.path)
+        self.parts = (first, *others)
+
+    def add_entries(self, doc: Doc, command: list[str]) -> None:
+        for part in self.parts:
+            part.add_entries(doc, command)
+
+    def remove_entries(self, doc: Doc) -> None:
+        for part in self.parts:
+            part.remove_entries(doc)
+
+    def is_outdated(self, root: str) -> bool:
+        return any(not part.is_present(root) or part.is_outdated(root) for part in self.parts)
+
+
+def remove_from_list(doc: Doc, keys: tuple[str, ...], value: str) -> bool:
+    """What this leaves empty goes too. Returns whether the value was there."""
+    key, inner_keys = keys[0], keys[1:]
+    if inner_keys:
+        was_there = remove_from_list(doc.get(key, {}), inner_keys, value)
+    elif was_there := value in doc.get(key, []):
+        doc[key].remove(value)
+    if was_there and not doc[key]:
+        del doc[key]
+    return was_there
 
 
 def our_hooks(group: Doc) -> list[Doc]:

@@ -1,7 +1,6 @@
 """`spectask init` and `spectask init --remove`."""
 
 import os
-import re
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -9,7 +8,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from spectask_core.agent.hosts.parts import Outcome, Part, write_or_remove
+from spectask_core.agent.hosts.parts import IgnoreRules, Outcome, Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import cause_of, read_bytes
@@ -18,7 +17,6 @@ from spectask_core.workspace.config import config_template, create_config, load_
 from spectask_core.workspace.discovery import find_workflows
 from spectask_core.workspace.roots import CONFIG_FILE
 
-GITIGNORE = ".gitignore"
 IGNORE_RULES = b"""# spectask: locks and half-written files
 .*.flock
 .*.turn
@@ -28,6 +26,7 @@ IGNORE_RULES = b"""# spectask: locks and half-written files
 status.yaml.lock
 .creating/
 """
+GITIGNORE = IgnoreRules(".gitignore", IGNORE_RULES)
 
 
 class Report(Struct):
@@ -66,11 +65,13 @@ def set_up(root: str, hosts: list[str], command: list[str]) -> Report:
             report.hints.append(f"{CONFIG_FILE} was left as it is. {hint}")
     except Refusal as refusal:
         report.problems.append(refusal.message)
-    report.attempt(GITIGNORE, partial(add_ignore_rules, root))
+    report.attempt(GITIGNORE.path, partial(GITIGNORE.install, root, command))
     for part in parts_of(hosts).values():
         report.mention_edits(root, part)
         report.attempt(part.path, partial(part.install, root, command))
     for name in hosts:
+        if note := HOSTS[name].permissions_note:
+            report.hints.append(note)
         report.steps += HOSTS[name].steps_after_init(root)
     return report
 
@@ -96,7 +97,7 @@ def tear_down(root: str, hosts: list[str]) -> Report:
         report.changes[CONFIG_FILE] = Outcome.REMOVED
     elif os.path.isdir(f"{root}/{TASKS_FOLDER}"):
         report.hints.append(f"{TASKS_FOLDER}/ holds your work or settings, so it was kept.")
-    report.attempt(GITIGNORE, partial(remove_ignore_rules, root))
+    report.attempt(GITIGNORE.path, partial(GITIGNORE.uninstall, root))
     return report
 
 
@@ -128,30 +129,3 @@ def is_unused(root: str) -> bool:
             and not find_workflows(root, load_config(root))
         )
     return False
-
-
-def add_ignore_rules(root: str) -> Outcome:
-    content = read_gitignore(root)
-    if without_ignore_rules(content) != content:
-        return Outcome.UNCHANGED
-    if content and not content.endswith(b"\n"):
-        content += b"\n"
-    return write_or_remove(root, GITIGNORE, content + IGNORE_RULES)
-
-
-def remove_ignore_rules(root: str) -> Outcome:
-    content = read_gitignore(root)
-    remaining = without_ignore_rules(content)
-    if remaining == content:
-        return Outcome.UNCHANGED
-    return write_or_remove(root, GITIGNORE, remaining)
-
-
-def read_gitignore(root: str) -> bytes:
-    file = f"{root}/{GITIGNORE}"
-    return read_bytes(file) if os.path.exists(file) else b""
-
-
-def without_ignore_rules(content: bytes) -> bytes:
-    with_any_line_ending = re.escape(IGNORE_RULES).replace(b"\\\n", rb"\r?\n")
-    return re.sub(with_any_line_ending, b"", content)

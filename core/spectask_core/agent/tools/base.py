@@ -1,5 +1,6 @@
 """What a tool is declared from, and what it works with during one call."""
 
+import math
 import os
 import threading
 import time
@@ -45,6 +46,7 @@ class Caller(Struct, frozen=True):
     clock: Callable[[], float] = time.time
     gave_up: threading.Event | None = None
     call_id: str = ""  # the host's id for the call, which its tool hook was told too
+    longest_wait: float = math.inf  # seconds for which the host listens for an answer
 
 
 class Call:

@@ -55,7 +55,7 @@ def task_wait(params: TaskWait, call: Call) -> Doc:
 
 def wait_for_decisions(params: TaskWait, call: Call) -> list[Doc]:
     gave_up = call.caller.gave_up or threading.Event()
-    deadline = time.monotonic() + params.timeout_seconds
+    deadline = time.monotonic() + min(params.timeout_seconds, call.caller.longest_wait)
     task_dir = layout.task_folder(call.file)
     watched = (call.file, f"{task_dir}/{layout.RUNS}", *layout.runs_above(task_dir))
     last_signatures = None

@@ -1,0 +1,30 @@
+"""What a host's process and its transcript tell a hook, beyond the hook's input."""
+
+import re
+
+TRANSCRIPT_HEAD = 1 << 18  # bytes
+
+
+def head_of(path: str, size: int) -> str:
+    """Empty if it cannot be read, as on a system without /proc."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(size).decode(errors="replace")
+    except (OSError, ValueError):
+        return ""
+
+
+def process_identity(pid: str) -> str:
+    """With the time at which it started, because the system uses a pid again."""
+    fields_after_name = head_of(f"/proc/{pid}/stat", 1024).rpartition(")")[2].split()
+    return f"{pid}@{fields_after_name[19]}" if fields_after_name else pid
+
+
+def process_arguments(pid: str) -> list[str]:
+    return head_of(f"/proc/{pid}/cmdline", 1 << 16).split("\0")[:-1]
+
+
+def found_in_transcript(path: str, pattern: str) -> str:
+    """The pattern's first group, if it matches near the transcript's start."""
+    found = re.search(pattern, head_of(path, TRANSCRIPT_HEAD))
+    return found[1] if found else ""
