@@ -19,7 +19,7 @@ prove: .venv/.dev-installed
 	$(BIN)/pytest -v -s -m full
 
 hosts: .venv/.dev-installed
-	$(BIN)/pytest -v -m hosts
+	$(BIN)/python -m tests.hosts $(HOSTS)
 
 bench: .venv/.dev-installed
 	$(BIN)/python -m compileall -q core spectask_tui

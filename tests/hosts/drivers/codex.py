@@ -1,0 +1,87 @@
+import json
+import subprocess
+
+import tomlkit
+
+from tests.hosts.apis import Call
+from tests.hosts.drivers.base import MADE_UP_KEY, TerminalDriver
+from tests.hosts.model import PATIENCE
+from tests.project import until
+
+WORK_TREE_CHOICE = "Use current Git worktree"
+
+
+class Codex(TerminalDriver):
+    name = "codex"
+    package = "@openai/codex@0.177.3"
+    program = ".bin/codex"
+    busy_sign = "esc to interrupt"
+    model_name = "gpt-5.5"
+
+    def launch(self, folder):
+        self.env["SCRIPTED_KEY"] = MADE_UP_KEY
+        settings = self.settings()
+        self.write_at_home(".codex/config.toml", tomlkit.dumps(settings))
+        settings["hooks"] = {"state": self.trust_in_hooks(folder)}
+        self.write_at_home(".codex/config.toml", tomlkit.dumps(settings))
+        self.open_terminal(folder, "--no-daemon", "Begin.")
+
+    def fork(self):
+        self.submit("/fork")
+        self.stay_in_this_work_tree()
+        self.wait_to_see("forked")
+
+    def stay_in_this_work_tree(self):
+        self.wait_to_see(WORK_TREE_CHOICE)
+        self.tmux("send-keys", "Enter")
+        until(lambda: WORK_TREE_CHOICE not in self.shown(), PATIENCE)
+
+    def settings(self):
+        provider = {
+            "name": "scripted",
+            "base_url": f"{self.model.url}/v1",
+            "wire_api": "responses",
+            "env_key": "SCRIPTED_KEY",
+        }
+        return {
+            "model": self.model_name,
+            "model_provider": "scripted",
+            "model_providers": {"scripted": provider},
+            "sandbox_mode": "workspace-write",
+            "check_for_update_on_startup": False,
+            "web_search": "disabled",
+            "notice": {"model_migrations": {"gpt-5.5": "gpt-6-sol"}},
+            "analytics": {"enabled": False},
+            "feedback": {"enabled": False},
+            "otel": {"metrics_exporter": "none"},
+            "features": {"plugins": False, "apps": False, "api_key_model_discovery": False},
+            "projects": {str(self.project.root): {"trust_level": "trusted"}},
+        }
+
+    def trust_in_hooks(self, folder):
+        """What Codex records when a person accepts the hooks that it finds from a folder."""
+        command = [self.executable, "app-server"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=folder, env=self.env, **pipes) as server:
+            ask(server, "initialize", clientInfo={"name": "tests", "version": "1"})
+            [found] = ask(server, "hooks/list", cwds=[str(folder)])["data"]
+        return {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in found["hooks"]}
+
+    def ours(self, tool, /, **params):
+        return Call(tool, params, "mcp__spectask")
+
+    def write(self, path):
+        return Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+text\n*** End Patch\n")
+
+    def shell(self, line, **workdir):
+        return Call("exec_command", {"cmd": line, **workdir})
+
+    def subagent(self, prompt):
+        return Call("spawn_agent", {"message": prompt}, "multi_agent_v1")
+
+
+def ask(server, method, **params):
+    request = {"id": method, "method": method, "params": params}
+    print(json.dumps(request), file=server.stdin, flush=True)
+    messages = map(json.loads, server.stdout)
+    return next(message["result"] for message in messages if message.get("id") == method)

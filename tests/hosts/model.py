@@ -1,0 +1,99 @@
+"""A model that a test speaks for, on loopback, in each API that a host uses."""
+
+import json
+import queue
+import re
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+from tests.hosts import apis
+
+PATIENCE = 30
+LEAD = "lead"
+ROLE = re.compile(r"Your role is (\w+)\.")
+
+
+def prompt_for(role):
+    """A conversation that opens with this is answered by `model.agent(role)`."""
+    return f"Your role is {role}."
+
+
+class Request(NamedTuple):
+    body: dict
+    news: str  # what follows the model's own last message
+    replies: queue.Queue
+
+
+class Agent:
+    """The model's part in one conversation."""
+
+    def __init__(self):
+        self.requests = queue.Queue()
+        self.request = None
+
+    def listen(self):
+        """Wait until the host asks the model, and return what is new to the model."""
+        try:
+            self.request = self.requests.get(timeout=PATIENCE)
+        except queue.Empty:
+            raise AssertionError("The host did not ask the model.") from None
+        return self.request.news
+
+    def reply(self, *calls):
+        self.request.replies.put(apis.Reply(calls=calls))
+
+    def do(self, call):
+        self.reply(call)
+        return self.listen()
+
+    def end_turn(self, text="That is all."):
+        self.request.replies.put(apis.Reply(text=text))
+
+    def knows(self, text):
+        """Whether the text is anywhere in the latest request."""
+        return text in json.dumps(self.request.body, ensure_ascii=False)
+
+
+class ScriptedModel:
+    def __init__(self):
+        self.agents = {}
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Endpoint)
+        self.server.model = self
+        self.url = f"http://127.0.0.1:{self.server.server_port}"
+        threading.Thread(target=self.server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def agent(self, role=LEAD):
+        return self.agents.setdefault(role, Agent())
+
+    def reply_to(self, body):
+        if apis.is_errand(body):
+            return apis.Reply(text="Untitled")
+        opening, news = apis.opening_and_news(body)
+        role = ROLE.search(opening)
+        request = Request(body, news, queue.Queue())
+        self.agent(role[1] if role else LEAD).requests.put(request)
+        return request.replies.get()
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+
+
+class Endpoint(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        stream = apis.STREAMS.get(self.path.partition("?")[0])
+        if stream is None:
+            self.send_error(404)
+            return
+        events = "".join(stream(self.server.model.reply_to(body)))
+        with suppress(ConnectionError):  # the turn was interrupted
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            self.wfile.write(events.encode())
+
+    def log_message(self, *_):
+        """Keeps the tests' output clean."""
