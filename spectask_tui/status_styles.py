@@ -40,6 +40,7 @@ INBOX_STYLES = {
     "blocked": STATUS_STYLES["blocked"],
     "failed": STATUS_STYLES["failed"],
     "verify": StatusStyle("◈", "verify", "accent"),
+    "reverted": StatusStyle("↶", "reverted", "warn"),
     "stale": StatusStyle("◷", "stale", "muted"),
     "unreadable": STATUS_STYLES["unreadable"],
 }

@@ -12,7 +12,7 @@ from spectask_core.storage.fields import plain
 from spectask_core.storage.yaml_reader import parse_yaml
 from spectask_core.storage.yaml_writer import dump_yaml
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.loader import read_snapshot
+from spectask_core.workspace.reading import read_snapshot
 
 SPECTASK = str(Path(sys.executable).parent / "spectask")
 WAITING = "pending_user_confirmation"

@@ -15,7 +15,7 @@ from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.loader import read_snapshot
+from spectask_core.workspace.reading import read_snapshot
 from spectask_core.workspace.roots import existing_folder, root_for
 
 
@@ -39,7 +39,7 @@ class Workspace:
 
     def status(self) -> dict[str, Any]:
         """What `spectask status --json` prints."""
-        return overview.status_data(overview.listed_items(read_snapshot([self.root])))
+        return overview.status_data(read_snapshot([self.root]))
 
     def inbox(self) -> list[dict[str, Any]]:
         """The items that `spectask inbox --json` prints."""

@@ -44,7 +44,7 @@ def run(options: Namespace, cwd: str) -> int:
         return timeline.of(snapshot.family_of(item) if item else [])
 
     if options.follow:
-        follow(snapshot, entries_in, as_json=options.json)
+        follow(cwd, snapshot, entries_in, as_json=options.json)
     elif options.json:
         events = [overview.entry_data(entry) for entry in entries_in(snapshot)]
         print_json({"events": events}, indent=2)
@@ -54,7 +54,7 @@ def run(options: Namespace, cwd: str) -> int:
 
 
 def follow(
-    snapshot: Snapshot, entries_in: Callable[[Snapshot], list[LogEntry]], *, as_json: bool
+    cwd: str, snapshot: Snapshot, entries_in: Callable[[Snapshot], list[LogEntry]], *, as_json: bool
 ) -> NoReturn:
     from spectask_core.workspace.monitor import Monitor
 
@@ -62,7 +62,9 @@ def follow(
     print_entries(earlier[-RECENT_WHEN_FOLLOWING:], as_json=as_json)
     seen = {entry.identity for entry in earlier}
     snapshots = queue.SimpleQueue[Snapshot]()
-    monitor = Monitor([workspace.root for workspace in snapshot.workspaces], snapshots.put)
+    monitor = Monitor(
+        [cwd, *(each.root for each in snapshot.workspaces if not each.work_tree)], snapshots.put
+    )
     monitor.start()
     try:
         while (snapshot := snapshots.get()).mode != "stopped":

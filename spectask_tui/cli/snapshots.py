@@ -2,8 +2,8 @@
 
 import os
 
-from spectask_core.workspace.loader import read_snapshot
-from spectask_core.workspace.roots import roots_at
+from spectask_core.workspace.project import roots_at
+from spectask_core.workspace.reading import read_snapshot
 from spectask_core.workspace.snapshot import Snapshot
 
 

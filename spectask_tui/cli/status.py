@@ -8,7 +8,6 @@ from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.targets import resolve
 from spectask_core.wording import counted
 from spectask_core.workspace.items.base import Item
-from spectask_core.workspace.roots import CONFIG_FILE
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
@@ -34,7 +33,7 @@ def run(options: Namespace, cwd: str) -> int:
     snapshot = snapshot_for(cwd, options.target)
     only = resolve(snapshot, options.target, cwd) if options.target else None
     if options.json:
-        print_json(overview.status_data(overview.listed_items(snapshot, only)), indent=2)
+        print_json(overview.status_data(snapshot, only), indent=2)
     else:
         print_status(snapshot, only)
     return 0
@@ -42,17 +41,24 @@ def run(options: Namespace, cwd: str) -> int:
 
 def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
     items = overview.listed_items(snapshot, only)
-    problems = overview.status_data(items)["problems"]
+    problems = overview.status_data(snapshot, only)["problems"]
     if only:
         items += only.parts()
     else:
         items.sort(key=lambda item: not item.is_live)
     for workspace in snapshot.workspaces:
-        say([(short_path(workspace.root), "bold"), (f"  {who_approves(workspace)}", "muted")])
+        has_many = len(snapshot.workspaces) > 1
+        branch = f"  on {workspace.branch}" if workspace.branch and has_many else ""
+        say(
+            [
+                (short_path(workspace.root), "bold"),
+                (f"{branch}  {who_approves(workspace)}", "muted"),
+            ]
+        )
         own = [item for item in items if item.root == workspace.root]
         readable = [item for item in own if not item.read_refusal()]
         table([status_row(item) for item in readable], "  ")
-        if not own and only is None:
+        if not items and only is None:
             say(f"  {EMPTY_HINT}")
     for problem in problems:
         say([("✗ problem", "bad"), (f"  {problem['path']}: {problem['message']}", "")])
@@ -61,7 +67,7 @@ def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
 
 
 def who_approves(workspace: WorkspaceView) -> str:
-    if any(item.file == f"{workspace.root}/{CONFIG_FILE}" for item in workspace.problems()):
+    if workspace.config_is_broken:
         return "tools refuse until the config is fixed"
     if workspace.config.approvals.require_human:
         return "only a person approves"

@@ -11,6 +11,7 @@ from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.base import Check, InboxItem, Item, Work
 from spectask_core.workspace.items.record import decision_in_brief
+from spectask_core.workspace.receipts import NEVER
 from spectask_tui.status_styles import INBOX_STYLES, style_of_status
 from spectask_tui.text import Line, age, ago, clean
 
@@ -96,7 +97,11 @@ def decisions(item: Work, now: float) -> list[Block]:
     blocks: list[Block] = []
     latest = [event for event in item.events if event.is_decision][-LATEST_DECISIONS:]
     for decision in reversed(latest):
-        if delivery := item.delivered.get(decision.uid):
+        delivery = item.delivered.get(decision.uid)
+        if delivery == NEVER:
+            glyph = "· "
+            state = ("history from another clone", "muted")
+        elif delivery:
             glyph = "✓ "
             state = (f"delivered to {delivery.agent_name or 'the agent'}", "good")
         else:

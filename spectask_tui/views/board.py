@@ -1,6 +1,5 @@
 """All that the panes show of one snapshot, worked out away from the thread that answers keys."""
 
-import os
 from typing import NamedTuple
 
 from spectask_core.supervision.inbox import inbox
@@ -11,6 +10,7 @@ from spectask_core.workflows.model import PhaseStatus, TaskStatus
 from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 from spectask_tui.text import Line, short_path, spread, width_of
+from spectask_tui.views.rows import qualified
 
 KEPT_EVENTS = 400
 WIDE = 100  # cells
@@ -32,10 +32,8 @@ class Board(NamedTuple):
     ended: int = 0
 
     def name_of(self, item: Item) -> str:
-        """Work trees of one project often hold tasks of the same name."""
-        if len(self.snapshot.workspaces) == 1:
-            return item.target
-        return f"{os.path.basename(item.root)} › {item.target}"
+        name = qualified(item.target, item.root, len(self.snapshot.workspaces) > 1)
+        return "".join(words for words, _ in name)
 
     def inbox_of(self, key: str) -> list[InboxItem]:
         return [waiting for waiting in self.inbox if waiting.item.key == key]
@@ -85,6 +83,8 @@ def header(board: Board, width: int, name: str, read_only: bool) -> Line:
         place = name
     elif len(workspaces) == 1:
         place = short_path(workspaces[0].root)
+    elif all(each.work_tree for each in workspaces[1:]):
+        place = f"{short_path(workspaces[0].root)} + {counted(len(workspaces) - 1, 'work tree')}"
     else:
         place = counted(len(workspaces), "workspace")
     room = max(12, width - width_of([APP_NAME, *approver, *right]) - 1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from spectask_core.tasks.layout import TASKS_FOLDER
 from spectask_core.workspace.items.base import Item
+from spectask_core.workspace.roots import workspace_name
 from spectask_core.workspace.snapshot import Snapshot, Task, WorkspaceView
 from spectask_tui.presenters.registry import presenter_of
 
@@ -34,7 +35,7 @@ class Filter:
         names = (*presenter.status_names(item), inbox_kind)
         if self.statuses and not any(name.casefold().startswith(self.statuses) for name in names):
             return False
-        workspace = os.path.basename(item.root)
+        workspace = workspace_name(item.root)
         return self.finds(*presenter.search_texts(item), workspace, inbox_kind, reason)
 
 
@@ -70,17 +71,8 @@ class Outline:
             is_open = self.folds.get(workspace.root, True) or bool(self.filter)
             inner = list(self.rows_of(workspace, 1)) if is_open else []
             if inner or not self.filter:
-                approver = (
-                    "you approve"
-                    if workspace.config.approvals.require_human
-                    else "agents may approve"
-                )
-                rows += [
-                    Row(
-                        workspace.root, 0, None, is_open, os.path.basename(workspace.root), approver
-                    ),
-                    *inner,
-                ]
+                note = note_on(workspace, snapshot.workspaces)
+                rows += [Row(workspace.root, 0, None, is_open, workspace.name, note), *inner]
         return rows
 
     def rows_of(self, workspace: WorkspaceView, depth: int) -> Iterator[Row]:
@@ -175,6 +167,15 @@ class Outline:
         if pinned_before == self.pinned or not pinned_before:
             return False
         return any(has_ended(workspace, pinned_before) for workspace in snapshot.workspaces)
+
+
+def note_on(workspace: WorkspaceView, among: tuple[WorkspaceView, ...]) -> str:
+    """Its branch, and who approves there unless the header can say that for all."""
+    differ = len({each.config.approvals.require_human for each in among}) > 1
+    approver = "you approve" if workspace.config.approvals.require_human else "agents may approve"
+    if not workspace.branch:
+        return approver
+    return f"{approver} · {workspace.branch}" if differ else f"on {workspace.branch}"
 
 
 def has_ended(workspace: WorkspaceView, top: str) -> bool:

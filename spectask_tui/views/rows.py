@@ -1,10 +1,9 @@
 """One line each for an inbox item, a tree item and an event."""
 
-import os
-
 from rich.cells import cell_len
 
 from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
+from spectask_core.workspace.roots import workspace_name
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import INBOX_STYLES, bar, style_of_status
 from spectask_tui.text import Line, Span, age, clock_time, fit, fit_line, one_line, spread, width_of
@@ -15,8 +14,12 @@ LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of
 
 
 def qualified(target: str, root: str, among_many: bool) -> Line:
-    name = [(target, "bold")]
-    return [(f"{os.path.basename(root)} › ", "muted"), *name] if among_many else name
+    if not among_many:
+        return [(target, "bold")]
+    workspace = workspace_name(root)
+    if target.startswith(f"{workspace}:"):  # it names its workspace already
+        return [(f"{workspace}:", "muted"), (target.removeprefix(f"{workspace}:"), "bold")]
+    return [(f"{workspace} › ", "muted"), (target, "bold")]
 
 
 def inbox_row(
@@ -27,8 +30,8 @@ def inbox_row(
     name = qualified(item.target, item.root, among_many)
     column = min(name_width, width * 3 // 5 + 1 if among_many else width * 2 // 5 + 3)
     if width_of(name) > column and among_many:  # the target matters more than its workspace
-        spare = max(3, column - cell_len(one_line(item.target)) - 3)
-        name[0] = (fit(os.path.basename(item.root), spare).rstrip() + " › ", "muted")
+        spare = max(3, column - cell_len(one_line(name[1][0])) - 3)
+        name[0] = (fit(workspace_name(item.root), spare).rstrip() + " › ", "muted")
     left = [(f"{marker.glyph} ", marker.style), *fit_line(name, column), (" ", "")]
     holds_up = f" +{waiting.holds_up}" if waiting.holds_up and width >= ROOMY else ""
     right = [(holds_up, "bold"), (f" {age(now - waiting.since):>3}", "muted")]
@@ -65,18 +68,21 @@ def entry_words(entry: LogEntry) -> Line:
 
 
 def delivery(entry: LogEntry) -> Span:
+    if entry.is_history:
+        return ("· history", "muted")
     return ("✓ delivered", "good") if entry.delivered else ("○ not delivered yet", "warn")
 
 
-def entry_row(entry: LogEntry, width: int, now: float, workspace: str) -> Line:
+def entry_row(entry: LogEntry, width: int, now: float, root: str) -> Line:
+    """`root` is empty where there is only one workspace."""
     is_wide = width >= WIDE
-    names_workspace = bool(workspace) and is_wide
+    names_workspace = bool(root) and is_wide
     target_width = 30 if names_workspace else 24 if is_wide else 16
     actor_style = "muted" if entry.delivered is None else "accent bold"
     line = [
         (clock_time(entry.time, now) + " ", "muted"),
         (fit(entry.actor, 12 if is_wide else 8) + " ", actor_style),
-        *fit_line(qualified(entry.target, workspace, names_workspace), target_width),
+        *fit_line(qualified(entry.target, root, names_workspace), target_width),
         (" ", ""),
         *entry_words(entry),
     ]

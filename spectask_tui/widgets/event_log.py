@@ -1,6 +1,5 @@
 """The pane "Events"."""
 
-import os
 from collections.abc import Callable, Sequence
 
 from spectask_core.storage.files import is_within
@@ -102,13 +101,10 @@ class EventLog(Rows[LogEntry]):
         self.stay_at_end()
 
     def draw(self, row: LogEntry, width: int) -> Line:
-        return entry_row(row, width, self.clock(), self.workspace_name(row))
+        return entry_row(row, width, self.clock(), self.root_of(row))
 
-    def workspace_name(self, row: LogEntry) -> str:
-        """Empty where there is only one."""
-        workspaces = self.board.snapshot.workspaces
-        if len(workspaces) > 1:
-            for workspace in workspaces:
-                if is_within(row.key, workspace.root):
-                    return os.path.basename(workspace.root)
-        return ""
+    def root_of(self, row: LogEntry) -> str:
+        """Empty where there is only one workspace."""
+        roots = [workspace.root for workspace in self.board.snapshot.workspaces]
+        holders = [root for root in roots if is_within(row.key, root)]
+        return max(holders, key=len, default="") if len(roots) > 1 else ""

@@ -1,52 +1,94 @@
 """Tells a tool call which host session made it.
 
-MCP does not say. The tool hook knows, and runs first.
+MCP does not say. The tool hook knows, and runs first. It only announces the call, because the
+host may still refuse it.
 """
 
 import json
-import os
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from spectask_core.agent.sessions import digest, forget_old
-from spectask_core.errors import Damaged
-from spectask_core.storage.files import read_bytes, remove, write_disposable
-from spectask_core.workspace.roots import LOCAL_FOLDER, local_path
+from spectask_core.storage.files import digest, list_folder, remove
+from spectask_core.storage.ledger import Ledger
+from spectask_core.workspace.roots import ledgers_around
 
 CALLS = "calls"
-FORGOTTEN_AFTER = 600
+FORGOTTEN_AFTER = 3_600  # a person may take long over a permission prompt
+TOGETHER_WITHIN = 5.0  # seconds; an older announcement of a like call was probably refused
 
 
 class Announcement(NamedTuple):
     session: str = ""
-    rebound_in: tuple[
-        str, ...
-    ] = ()  # the roots in which the hook has bound the session to this call's work
+    call_id: str = ""
+    cwd: str = ""  # the agent's, which need not be the server's
+    project_dir: str = ""
+    time: float = 0.0
+    is_certain: bool = True  # false if another session has announced a like call
 
 
 def call_name(tool: str, params: object) -> str:
-    kept = (
-        {key: value for key, value in params.items() if key != "project_root"}
-        if isinstance(params, dict)
-        else {}
-    )
-    return f"{CALLS}/{digest(json.dumps([tool, kept], sort_keys=True))}"
+    """The hook adds `project_root`, and some hosts drop what is null."""
+    given = params if isinstance(params, dict) else {}
+    kept = {
+        key: value for key, value in given.items() if key != "project_root" and value is not None
+    }
+    return digest(json.dumps([tool, kept], sort_keys=True))
 
 
-def announce(root: str, tool: str, params: object, announcement: Announcement) -> None:
-    path = local_path(root, call_name(tool, params))
-    forget_old(os.path.dirname(path), FORGOTTEN_AFTER)
-    if take(root, tool, params).session in (
-        "",
-        announcement.session,
-    ):  # two like calls cannot be told apart
-        write_disposable(path, json.dumps(announcement).encode())
+def announce(tool: str, params: object, announcement: Announcement, place: str) -> None:
+    parts = (call_name(tool, params), digest(announcement.session), digest(announcement.call_id))
+    stored = announcement._replace(time=time.time())
+    for ledger in ledgers_around(place, announcement.cwd, announcement.project_dir):
+        with suppress(OSError):
+            ledger.write(f"{CALLS}/{'.'.join(parts)}", stored)
+            ledger.forget_old(CALLS, FORGOTTEN_AFTER)
 
 
-def take(root: str, tool: str, params: object) -> Announcement:
-    path = f"{root}/{LOCAL_FOLDER}/{call_name(tool, params)}"
-    with suppress(Damaged, OSError, ValueError, TypeError):
-        session, roots = json.loads(read_bytes(path))
-        if remove(path):
-            return Announcement(session, tuple(roots))
-    return Announcement()
+def withdraw(session: str, *folders: str) -> None:
+    """At the edge of a turn, what a session has announced and not called was refused."""
+    for ledger in ledgers_around(*folders):
+        for name in list_folder(f"{ledger.folder}/{CALLS}"):
+            if f".{digest(session)}." in name:
+                with suppress(OSError):
+                    remove(f"{ledger.folder}/{CALLS}/{name}")
+
+
+def take(tool: str, params: object, known: Announcement, *folders: str) -> Announcement:
+    """That of this call, or else what is `known` of it."""
+    ledgers = list(ledgers_around(*folders))
+    waiting = announced(ledgers, call_name(tool, params))
+    if known.session:
+        waiting = {name: each for name, each in waiting.items() if each.session == known.session}
+    if known.call_id:
+        waiting = {
+            name: each for name, each in waiting.items() if each.call_id == known.call_id
+        } or waiting
+    newest = max((each.time for each in waiting.values()), default=0.0)
+    is_certain = len({each.session for each in waiting.values()}) == 1
+    for name in sorted(
+        waiting,
+        key=lambda name: (newest - waiting[name].time > TOGETHER_WITHIN, waiting[name].time),
+    ):
+        if claim(ledgers, name):
+            return waiting[name]._replace(is_certain=is_certain)
+    return known
+
+
+def announced(ledgers: list[Ledger], call: str) -> dict[str, Announcement]:
+    found = {}
+    for ledger in ledgers:
+        for name in list_folder(f"{ledger.folder}/{CALLS}"):
+            if name.startswith(f"{call}."):
+                with suppress(TypeError):
+                    found[name] = Announcement(*ledger.read(f"{CALLS}/{name}"))
+    return {name: each for name, each in found.items() if time.time() - each.time < FORGOTTEN_AFTER}
+
+
+def claim(ledgers: list[Ledger], name: str) -> bool:
+    """Whether no other call was first."""
+    try:
+        removed = [remove(f"{ledger.folder}/{CALLS}/{name}") for ledger in ledgers]
+    except OSError:  # a sandbox lets it be read only
+        return True
+    return any(removed)

@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from spectask_core.agent import history
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.events import NOTE, Event
 from spectask_core.storage.fields import Doc
-from spectask_core.storage.files import read_bytes
+from spectask_core.storage.register import MAY_HOLD_A_DECISION, with_kept_copy
 from spectask_core.storage.times import format_time
 from spectask_core.tasks import layout
 from spectask_core.tasks.model import RUN_STORE, Run, RunStatus
-from spectask_core.workflows.model import Workflow
-from spectask_core.workspace.receipts import hand_over, read_receipts
+from spectask_core.workflows.model import TaskStatus, Workflow
+from spectask_core.workspace.receipts import Handover, hand_over, read_receipts
 
 SHARED_READER = "default"
 LATEST = 10
-MAY_HOLD_A_DECISION = rb"channel\W+(?:console|cli)"
 
 Record = Run | Workflow
 
@@ -33,6 +33,22 @@ class Source(NamedTuple):
     record: Record
     decisions: list[Event]
     receipted_under: str  # the status file whose receipts say who has seen them
+    history: set[str]  # the uids of those that order nothing
+    foreign: list[Event]  # made elsewhere, so never delivered
+
+    def described(self, decision: Event) -> Doc:
+        marked = {"history": True} if decision.uid in self.history else {}
+        return described(self.file, self.record, decision) | marked
+
+
+def source_of(root: str, file: str, record: Record, task_ids: Collection[str] = ()) -> Source:
+    decisions = decisions_in(record, task_ids)
+    elsewhere = history.made_elsewhere(file, record)
+    own = [each for each in decisions if each.uid not in elsewhere]
+    foreign = [each for each in decisions if each.uid in elsewhere]
+    return Source(
+        root, file, record, own, file, elsewhere | history.lifted(record, decisions), foreign
+    )
 
 
 def readers(agent: str = "", session: str = "", connection: str = "") -> list[str]:
@@ -76,15 +92,15 @@ def described(file: str, record: Record, decision: Event) -> Doc:
     return description
 
 
-def latest_decisions(file: str, record: Record) -> list[Doc]:
-    return [described(file, record, each) for each in decisions_in(record)[-LATEST:]]
+def latest_decisions(root: str, file: str, record: Record) -> list[Doc]:
+    return list(map(source_of(root, file, record).described, decisions_in(record)[-LATEST:]))
 
 
 def sources_for(
     root: str, file: str, record: Record, task_ids: Collection[str], to: list[str]
 ) -> list[Source]:
     """Wherever there may be decisions for a reader who works on this file."""
-    own = Source(root, file, record, decisions_in(record, task_ids), file)
+    own = source_of(root, file, record, task_ids)
     if not isinstance(record, Run):
         return [own]
     task_dir = layout.task_folder(file)
@@ -104,9 +120,8 @@ def sources_for(
 def decided_runs(root: str, files: list[str]) -> Iterator[Source]:
     for file in files:
         with suppress(Damaged, OSError):  # the person sees a damaged one in their inbox
-            if re.search(MAY_HOLD_A_DECISION, read_bytes(file)):
-                run = RUN_STORE.load(file)[1]
-                yield Source(root, file, run, decisions_in(run), file)
+            if re.search(MAY_HOLD_A_DECISION, with_kept_copy(layout.top_folder(file), file)):
+                yield source_of(root, file, RUN_STORE.load(file)[1])
 
 
 def comments_only(earlier_run: Source) -> Source:
@@ -116,7 +131,8 @@ def comments_only(earlier_run: Source) -> Source:
         for each in earlier_run.decisions
         if each.comment
     ]
-    return earlier_run._replace(decisions=said)
+    over = {each.uid for each in said if not each.is_note}
+    return earlier_run._replace(decisions=said, history=earlier_run.history | over)
 
 
 def from_parent(parent: Source, subtask: Source, to: list[str]) -> Source:
@@ -126,7 +142,7 @@ def from_parent(parent: Source, subtask: Source, to: list[str]) -> Source:
     are receipted with the subtask, so that the parent's own agent still gets them.
     """
     named = set(to) - {SHARED_READER}
-    if named & read_receipts(parent.root, parent.file).readers.keys():
+    if named & read_receipts(parent.root, parent.file).seen.keys():
         return parent
     told = read_receipts(subtask.root, subtask.file).delivered
     hold = None if subtask.record.hold else parent.record.hold
@@ -137,35 +153,57 @@ def from_parent(parent: Source, subtask: Source, to: list[str]) -> Source:
         if (hold and move.uid == hold.uid)
         or (before and before.uid in told and before.result == RunStatus.BLOCKED)
     ]
-    return parent._replace(decisions=wanted, receipted_under=subtask.file)
+    return parent._replace(decisions=wanted, foreign=[], receipted_under=subtask.file)
 
 
 def deliver(
-    root: str,
-    file: str,
-    record: Record,
-    task_ids: Collection[str],
-    to: list[str],
-    *,
-    enrol: bool,
-    after: int | None = None,
+    sources: list[Source], handover: Handover, file: str, after: int | None = None
 ) -> list[Doc]:
-    """The unseen decisions, or all of this work's after an id. They are receipted."""
-    found = []
-    for source in sources_for(root, file, record, task_ids, to):
+    """The unseen decisions, or all of this file's work after an id. They are receipted."""
+    found: list[Doc] = []
+    for source in sources:
         wanted = source.decisions
         by_id = after is not None and layout.task_folder(source.file) == layout.task_folder(file)
         if by_id:
             wanted = [each for each in wanted if each.id > (after or 0)]
-        try:
-            enrols = enrol and source.file == file
-            unseen = hand_over(root, source.receipted_under, wanted, to, enrol=enrols)
-        except (OSError, Refusal):  # without a receipt it is handed over again, which beats never
-            unseen = read_receipts(root, source.receipted_under).unseen(to, wanted)
-        found += [
-            described(source.file, source.record, each) for each in (wanted if by_id else unseen)
-        ]
+        unseen = receipt(
+            source,
+            wanted,
+            handover if source.file == file else Handover(handover.readers, counts=handover.counts),
+        )
+        if by_id:
+            unseen = [*(each for each in source.foreign if each.id > (after or 0)), *wanted]
+        found += map(source.described, unseen)
     return found
+
+
+def receipt(source: Source, decisions: list[Event], handover: Handover) -> list[Event]:
+    """Those that are unseen."""
+    if isinstance(source.record, Workflow):
+        tasks = source.record.tasks.values()
+        idle = {task.id for task in tasks if task.status != TaskStatus.RUNNING and not task.hold}
+        handover = replace(handover, finished=idle)
+    try:
+        return hand_over(source.root, source.receipted_under, decisions, handover)
+    except (OSError, Refusal):  # without a receipt it is handed over again, which beats never
+        return unseen_in(source, handover.readers, decisions)
+
+
+def unseen_in(source: Source, to: list[str], decisions: list[Event]) -> list[Event]:
+    return (
+        read_receipts(source.root, source.receipted_under).unseen(to, decisions)
+        if decisions
+        else []
+    )
+
+
+def as_answer(handed: list[Doc]) -> Doc:
+    """The keys of a tool's answer. One that would be empty is left out."""
+    answer = {
+        "decisions": [each for each in handed if "history" not in each],
+        "history": [each for each in handed if "history" in each],
+    }
+    return {key: value for key, value in answer.items() if value}
 
 
 def in_words(decision: Doc) -> str:
@@ -174,4 +212,9 @@ def in_words(decision: Doc) -> str:
     else:
         what = f"decided {decision['action']} ({decision['summary']})"
     comment = f": “{decision['comment']}”" if decision["comment"] else ""
-    return f"On {decision['target']}, {decision['by']} {what}{comment}"
+    words = f"On {decision['target']}, {decision['by']} {what}{comment}"
+    return (
+        f"History of {decision['at']}, no longer an order. {words}"
+        if "history" in decision
+        else words
+    )

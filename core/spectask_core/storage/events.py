@@ -18,6 +18,7 @@ class Channel(StrEnum):
 
 PERSON_CHANNELS = (Channel.CONSOLE, Channel.CLI)
 NOTE = "note"
+ACCEPT = "accept"
 
 
 class View(Struct, frozen=True, gc=False, array_like=True):
@@ -59,6 +60,16 @@ class Event(View, frozen=True):
     def is_note(self) -> bool:
         """A decision that changes nothing: its comment is all of it."""
         return self.action == NOTE
+
+    @property
+    def is_accept(self) -> bool:
+        """A person has accepted the file as git left it."""
+        return self.action == ACCEPT
+
+    @property
+    def is_claim(self) -> bool:
+        """An agent has started an execute task."""
+        return self.action == "task" and self.result == "running"
 
     @property
     def quote(self) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import zlib
 
 from spectask_core.errors import Damaged
 from spectask_core.storage.limits import MAX_FILE_BYTES, TOO_LARGE
@@ -96,3 +97,24 @@ def remove(path: str) -> bool:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def list_folder(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def content_of(path: str) -> bytes:
+    """Empty if it cannot be read."""
+    try:
+        return read_bytes(path)
+    except (Damaged, OSError, ValueError):
+        return b""
+
+
+def digest(text: str) -> str:
+    """A short file name for any text. hashlib would take a hook too long to import."""
+    data = text.encode(errors="replace")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"

@@ -1,21 +1,33 @@
 """The one way in which a status file is read or changed: lock, read, apply, write."""
 
 import os
+import re
+import shlex
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any, Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
 from spectask_core.errors import Damaged, ErrorCode, Refusal, file_refusal, io_refusal
-from spectask_core.storage.events import Actor
-from spectask_core.storage.fields import Doc, count, list_at
-from spectask_core.storage.files import read_text, write_durably
+from spectask_core.storage import register
+from spectask_core.storage.events import Actor, Event, read_event
+from spectask_core.storage.fields import Doc, count, list_at, records, sequence
+from spectask_core.storage.files import content_of, read_text, write_disposable, write_durably
 from spectask_core.storage.limits import MAX_FILE_BYTES, TOO_LARGE
 from spectask_core.storage.locking import locked
+from spectask_core.storage.recording import recorded
 from spectask_core.storage.times import format_time
 
-V = TypeVar("V")
+CONFLICT_MARKER = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
+
+
+class HasEvents(Protocol):
+    @property
+    def events(self) -> tuple[Event, ...]: ...
+
+
+V = TypeVar("V", bound=HasEvents)
 
 
 class Edit(Generic[V]):
@@ -36,6 +48,7 @@ class Edit(Generic[V]):
         self.effects: list[Doc] = []
         self.decision: Doc = {}
         self.discarded = False
+        self.last_event_id = 0  # new events come after it, even where the document has none
 
     def current(self) -> V:
         return self.view(self.doc)
@@ -51,13 +64,13 @@ class Edit(Generic[V]):
         """Leave the file as it is."""
         self.discarded = True
 
-    def append_events(self, after: int = 0) -> None:
+    def append_events(self) -> None:
         entries = self.effects
         if self.decision:
             entries = [{**self.decision, "effects": entries} if entries else self.decision]
         if entries:
             events = list_at(self.doc, "events")
-            last = max([after, *(count(event, "id") for event in events)])
+            last = max([self.last_event_id, *(count(event, "id") for event in events)])
             stamp = {"time": self.now, "actor": self.actor.name, "channel": self.actor.channel}
             events += [
                 {"id": number, **stamp, **entry} for number, entry in enumerate(entries, last + 1)
@@ -82,17 +95,64 @@ class Store(Struct, Generic[V], frozen=True):
     missing_code: ErrorCode
     corrupt_code: ErrorCode
     shared_with_plugin: bool
+    unit_of: Callable[[str], str]  # see `register`
+    files_of: Callable[[str], list[str]]  # a unit's own status files on disk, oldest first
 
-    def load(self, path: str) -> tuple[Doc, V]:
-        """Raises Damaged or OSError."""
-        doc = self.parse(read_text(path))
+    def load_file(self, path: str) -> tuple[Doc, V]:
+        """The file as it is. Raises Damaged or OSError."""
+        source = read_text(path)
+        if "<<<<<<<" in source and CONFLICT_MARKER.search(source):
+            raise merge_conflict(path)
+        doc = self.parse(source)
         if not isinstance(doc, dict):
             raise Damaged("is empty" if doc is None else "should hold a map of keys and values")
         return doc, self.view(doc)
 
-    def read(self, path: str) -> tuple[Doc, V]:
+    def load(self, path: str, *, even_if_damaged: bool = False) -> tuple[Doc, V]:
+        """The record in force. Raises Damaged or OSError.
+
+        That is the ledger's copy where the file has lost a decision or a claim.
+        """
+        entry = register.entry_of(self.unit_of(path))  # first: a writer changes it last
+        if entry is None or not entry.of_file(path).guarded:
+            return self.load_file(path)
         try:
-            return self.load(path)
+            doc, view = self.load_file(path)
+        except (Damaged, OSError):
+            if (even_if_damaged or not os.path.lexists(path)) and (kept := self.kept(entry, path)):
+                return kept
+            raise
+        if lost_uids(entry, path, view.events) and (kept := self.kept(entry, path)):
+            return self.with_decisions_of(doc, *kept)
+        return doc, view
+
+    def kept(self, entry: register.Entry, path: str) -> tuple[Doc, V] | None:
+        with suppress(Damaged, OSError):
+            return self.load_file(entry.copy_of(path))
+        return None
+
+    def with_decisions_of(self, doc: Doc, kept_doc: Doc, kept: V) -> tuple[Doc, V]:
+        """What was decided elsewhere and is only in the file joins the history, at its start."""
+        known = {event.uid for event in kept.events}
+        pairs = zip(sequence(doc, "events"), records(doc, "events", read_event), strict=True)
+        others = [stored for stored, event in pairs if event.is_decision and event.uid not in known]
+        if not others:
+            return kept_doc, kept
+        list_at(kept_doc, "events")[:0] = others
+        return kept_doc, self.view(kept_doc)
+
+    def recorded(
+        self, path: str, doc: Doc, data: bytes, *, decided: bool = False
+    ) -> AbstractContextManager[None]:
+        """Whatever writes a status file does so inside this."""
+        unit = self.unit_of(path)
+        first_file = next(iter(self.files_of(unit)), path)
+        events = records(doc, "events", read_event)
+        return recorded(unit, first_file, path, data, events, decided=decided)
+
+    def read(self, path: str, *, even_if_damaged: bool = False) -> tuple[Doc, V]:
+        try:
+            return self.load(path, even_if_damaged=even_if_damaged)
         except (FileNotFoundError, NotADirectoryError):
             raise Refusal(
                 self.missing_code, f"{path} does not exist. task_list shows what does."
@@ -122,17 +182,50 @@ class Store(Struct, Generic[V], frozen=True):
     @contextmanager
     def edit(self, path: str, actor: Actor) -> Iterator[Edit[V]]:
         """The change is on disk when the block ends; an exception leaves the file untouched."""
-        if not os.path.isfile(path):
+        is_missing = not os.path.isfile(path)
+        if is_missing:
             self.read(path)  # refuses with the cause, before a lock file is left in a wrong folder
         try:
+            if is_missing:  # only the ledger has it
+                os.makedirs(os.path.dirname(path), exist_ok=True)
             with locked(os.path.realpath(path), with_plugin=self.shared_with_plugin):
                 edit = Edit(path, *self.read(path), self.view, actor)
                 yield edit
                 if not edit.discarded:
-                    edit.append_events()
-                    edit.doc[self.updated_key] = edit.now
-                    write_durably(path, self.encode(path, edit.doc))
+                    self.commit(edit)
         except OSError as error:
             raise io_refusal(error) from None
         except Damaged as error:  # in a field that only this change reads
             raise self.corrupt(path, error) from None
+
+    def commit(self, edit: Edit[V]) -> None:
+        edit.append_events()
+        edit.doc[self.updated_key] = edit.now
+        data = self.encode(edit.path, edit.doc)
+        self.set_aside_unseen(edit.path)
+        with self.recorded(edit.path, edit.doc, data, decided=bool(edit.decision)):
+            write_durably(edit.path, data)
+
+    def set_aside_unseen(self, path: str) -> None:
+        """A file that has gone back may hold another writer's change, which this write replaces."""
+        with suppress(Damaged, OSError):
+            entry = register.entry_of(self.unit_of(path))
+            if entry is None or not entry.of_file(path).guarded:
+                return
+            data = content_of(path)
+            is_as_written = data == content_of(entry.copy_of(path))
+            if not is_as_written and lost_uids(entry, path, self.load_file(path)[1].events):
+                write_disposable(f"{entry.copy_of(path)}.replaced", data)
+
+
+def lost_uids(entry: register.Entry, path: str, events: tuple[Event, ...]) -> set[str]:
+    """Of the decisions and claims that a file with these events should have, and does not."""
+    return set(entry.of_file(path).guarded).difference(event.uid for event in events)
+
+
+def merge_conflict(path: str) -> Damaged:
+    file = shlex.quote(path)
+    return Damaged(
+        f"has a git merge conflict. Keep one side with `git checkout --ours -- {file}` "
+        "(or --theirs) and `git add` it; no decision made here is lost that way"
+    )

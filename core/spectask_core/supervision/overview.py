@@ -15,10 +15,17 @@ def listed_items(snapshot: Snapshot, only: Item | None = None) -> list[Item]:
     return [item for item in items if item.is_listed or item is only]
 
 
-def status_data(items: list[Item]) -> Doc:
+def status_data(snapshot: Snapshot, only: Item | None = None) -> Doc:
+    items = listed_items(snapshot, only)
     report = defaultdict[str, list[Doc]](list, tasks=[], workflows=[], problems=[])
-    for item in items:
-        item.add_to_status(report)
+    for workspace in snapshot.workspaces:
+        own = defaultdict[str, list[Doc]](list)
+        for item in items:
+            if item.root == workspace.root:
+                item.add_to_status(own)
+        place = {"workspace": workspace.root, "branch": workspace.branch or None}
+        for kind, rows in own.items():
+            report[kind] += [row | place for row in rows]
     return dict(report)
 
 
@@ -43,6 +50,7 @@ def entry_data(entry: LogEntry) -> Doc:
         "text": entry.text,
         "comment": entry.comment,
         "delivered": entry.delivered,
+        "history": entry.is_history,
     }
 
 

@@ -103,7 +103,9 @@ def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:
         run_id = f"{max(map(int, used), default=0) + 1:03}"
         status_file = f"{task_dir}/{layout.RUNS}/{run_id}/{layout.STATUS_FILE}"
         doc = first_document(status_file, run_id, new, previous, actor)
-        publish(task_dir, run_id, RUN_STORE.encode(status_file, doc), new.artifacts)
+        data = RUN_STORE.encode(status_file, doc)
+        with RUN_STORE.recorded(status_file, doc, data, decided=bool(new.decision)):
+            publish(task_dir, run_id, data, new.artifacts)
     return status_file
 
 
@@ -149,7 +151,8 @@ def first_document(
     edit = Edit(status_file, doc, read_run(doc), read_run, actor)
     edit.decision = new.decision
     edit.now = now
-    edit.append_events(after=previous.events[-1].id if previous and previous.events else 0)
+    edit.last_event_id = max((event.id for event in previous.events), default=0) if previous else 0
+    edit.append_events()
     return doc
 
 

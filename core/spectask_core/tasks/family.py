@@ -54,7 +54,9 @@ def hold_for_subtasks(task_dir: str, run: Run | None, inherited: Hold | None) ->
 def hold_above(task_dir: str) -> Hold | None:
     hold = None
     for file in reversed(layout.runs_above(task_dir)):
-        hold = hold_for_subtasks(layout.task_folder(file), readable_run(file), hold)
+        hold = hold_for_subtasks(
+            layout.task_folder(file), readable_run(file, even_if_damaged=True), hold
+        )
     return hold
 
 
@@ -67,8 +69,8 @@ def read_subtasks(task_dir: str, depth: int = 1) -> Iterator[Subtask]:
         yield from read_subtasks(folder, depth + 1)
 
 
-def readable_run(file: str) -> Run | None:
+def readable_run(file: str, *, even_if_damaged: bool = False) -> Run | None:
     try:
-        return RUN_STORE.load(file)[1]
+        return RUN_STORE.load(file, even_if_damaged=even_if_damaged)[1]
     except (Damaged, OSError):  # the person sees a damaged file in their inbox
         return None

@@ -3,8 +3,9 @@
 import os
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.storage.files import is_within
+from spectask_core.storage.files import is_within, list_folder
 from spectask_core.storage.limits import MAX_NAME_BYTES
+from spectask_core.storage.register import missing_files
 
 TASKS_FOLDER = "spec-task"
 STATUS_FILE = "status.yaml"
@@ -17,19 +18,28 @@ def is_run_id(name: str) -> bool:
     return name.isascii() and name.isdigit()
 
 
-def list_folder(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-
-
 def run_ids(task_dir: str) -> list[str]:
     return sorted(filter(is_run_id, list_folder(f"{task_dir}/{RUNS}")), key=int)
 
 
 def run_files(task_dir: str) -> list[str]:
-    """A task's status files, oldest first.
+    """A task's status files, oldest first, with those that only the ledger still has."""
+    return with_missing_runs(task_dir, missing_files(top_folder(task_dir)))
+
+
+def with_missing_runs(task_dir: str, missing: list[str]) -> list[str]:
+    files = run_files_on_disk(task_dir)
+    own = [file for file in missing if task_folder(file) == task_dir]
+    return sorted({*files, *own}, key=run_number) if own else files
+
+
+def run_number(file: str) -> int:
+    name = os.path.basename(os.path.dirname(file))
+    return int(name) if is_run_id(name) else 0
+
+
+def run_files_on_disk(task_dir: str) -> list[str]:
+    """Oldest first.
 
     The earlier layout's one file counts only where there is no run.
     """
@@ -61,10 +71,12 @@ def task_folder(path: str) -> str:
 
 def find_run(path: str) -> str:
     """The status file that a `task_dir` means: a task's folder means its latest run."""
-    if os.path.basename(path) == STATUS_FILE and os.path.isfile(path):
-        return path
-    if file := latest_run_file(path):
-        return file
+    files = run_files(task_folder(path))
+    for file in (path, f"{path}/{STATUS_FILE}"):
+        if path != task_folder(path) and (file in files or os.path.isfile(file)):
+            return file
+    if files and path == task_folder(path):
+        return files[-1]
     message = f"There is no task at {path}. task_list shows the tasks and their folders."
     raise Refusal(ErrorCode.TASK_NOT_FOUND, message)
 
@@ -75,6 +87,21 @@ def task_names(container: str) -> list[str]:
 
 
 def subtask_folders(task_dir: str) -> list[str]:
+    return with_missing_subtasks(task_dir, missing_files(top_folder(task_dir)))
+
+
+def with_missing_subtasks(task_dir: str, missing: list[str]) -> list[str]:
+    folders = subtask_folders_on_disk(task_dir)
+    container = f"{task_dir}/{SUBTASKS}/"
+    below = [file.removeprefix(container) for file in missing if file.startswith(container)]
+    return (
+        sorted({*folders, *(container + each.partition("/")[0] for each in below)})
+        if below
+        else folders
+    )
+
+
+def subtask_folders_on_disk(task_dir: str) -> list[str]:
     """A link back to the task or to a folder above it is no subtask."""
     container = f"{task_dir}/{SUBTASKS}"
     if not os.access(container, os.F_OK):  # the usual case, and cheaper than a failed listing
@@ -91,6 +118,14 @@ def lineage(task_dir: str) -> list[str]:
         task_dir = os.path.dirname(container)
         names.insert(0, os.path.basename(task_dir))
     return names
+
+
+def top_folder(path: str) -> str:
+    """The folder of the top-level task, given anything that `task_folder` takes."""
+    task_dir = task_folder(path)
+    while os.path.basename(container := os.path.dirname(task_dir)) == SUBTASKS:
+        task_dir = os.path.dirname(container)
+    return task_dir
 
 
 def target_of(path: str) -> str:

@@ -11,6 +11,7 @@ from spectask_core.storage.fields import Doc, choice, count, records, text, text
 from spectask_core.storage.times import parse_time
 from spectask_core.storage.transaction import Edit, Store
 from spectask_core.storage.yaml_writer import dump_yaml
+from spectask_core.tasks import layout
 
 
 class RunStatus(StrEnum):
@@ -319,5 +320,7 @@ RUN_STORE = Store(
     missing_code=ErrorCode.TASK_NOT_FOUND,
     corrupt_code=ErrorCode.STATUS_CORRUPT,
     shared_with_plugin=True,
+    unit_of=layout.top_folder,
+    files_of=layout.run_files_on_disk,
 )
 RunEdit = Edit[Run]

@@ -12,7 +12,7 @@ from spectask_core.storage.files import is_within, sync_folder, write_durably
 from spectask_core.storage.locking import locked
 from spectask_core.storage.times import format_time
 from spectask_core.workflows.assess import THIS_WORKFLOW
-from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
+from spectask_core.workflows.layout import DRAFTS, STATE_FILES, exists, state_file
 from spectask_core.workflows.model import PhaseStatus, approval_block
 from spectask_core.workflows.phases import EXECUTE_WAITS_FOR
 from spectask_core.workflows.review import USUAL_DOCUMENTS
@@ -25,12 +25,14 @@ def create_workflow(kb_dir: str, name: str, requirement: str, actor: Actor) -> D
     with locked(os.path.realpath(file)):
         require_vacant(kb_dir)
         doc = first_document(kb_dir, name, requirement, format_time(actor.clock()))
-        write_durably(file, WORKFLOW_STORE.encode(file, doc))
+        data = WORKFLOW_STORE.encode(file, doc)
+        with WORKFLOW_STORE.recorded(file, doc, data):
+            write_durably(file, data)
     return doc
 
 
 def require_vacant(kb_dir: str) -> None:
-    if os.path.lexists(file := state_file(kb_dir)):
+    if exists(file := state_file(kb_dir)):
         raise Refusal(
             ErrorCode.STATE_ALREADY_EXISTS,
             f"{file} exists. Go on with get_state, or choose another folder.",

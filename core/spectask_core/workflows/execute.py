@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.storage.fields import Doc, list_at, map_at, mapping, text
+from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.wording import abridged
 from spectask_core.workflows.assess import WorkflowAssessment, assess_edit
 from spectask_core.workflows.graph import Graph
@@ -90,7 +91,11 @@ def set_mark(edit: WorkflowEdit, task_id: str, mark: Doc | None) -> None:
 
 
 def lock_key(file: str, root: str) -> str:
-    return relative(os.path.normpath(os.path.join(root, file)), root)
+    """The same for one file in every work tree."""
+    path = os.path.normpath(os.path.join(root, file))
+    if os.path.isabs(file) and (tree := work_tree_of(root)):
+        path = same_place_in(tree, path)
+    return relative(path, root)
 
 
 def lock_holders(workflow: Workflow, root: str) -> dict[str, str]:

@@ -77,6 +77,7 @@ class Phase(View, frozen=True):
     outputs: tuple[str, ...]
     approval: str | None  # None where the file has no approval field
     blocked_by: tuple[str, ...]
+    work_tree: str | None  # the id of the one that has its documents, if the file's own does not
 
     @property
     def obstacles(self) -> tuple[str, ...]:

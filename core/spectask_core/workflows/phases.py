@@ -16,6 +16,7 @@ from spectask_core.workflows.model import (
     approval_block,
     phase_entry,
 )
+from spectask_core.workflows.review import tree_with_documents
 
 EXECUTE_WAITS_FOR = ("dev_design", "plan")
 
@@ -44,6 +45,15 @@ def update_phase(
     set_status(edit, phase, status)
     if approving or status == PhaseStatus.SKIPPED:
         lift_approval_block(edit, phase)
+
+
+def note_work_tree(edit: WorkflowEdit, root: str, phase: str, named: str, agent_cwd: str) -> None:
+    """Remember which work tree has the documents that the agent asks a person to read."""
+    tree = tree_with_documents(edit.current(), phase, edit.path, root, named, agent_cwd)
+    if tree:
+        phase_entry(edit, phase)["work_tree"] = tree.id
+    else:
+        phase_entry(edit, phase).pop("work_tree", None)
 
 
 def set_status(edit: WorkflowEdit, phase: str, status: str) -> None:

@@ -7,7 +7,8 @@ from msgspec.structs import asdict, replace
 
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.fields import Doc
-from spectask_core.storage.files import is_within
+from spectask_core.storage.files import is_within, signature
+from spectask_core.storage.repository import WorkTree, same_place_in, work_tree_of
 from spectask_core.workflows.model import (
     EXECUTE,
     GATES,
@@ -38,11 +39,49 @@ class GateChange(StrEnum):
 
 
 def document_paths(workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
+    """In the work tree of the agent that asked, as long as that has them."""
+    paths = own_document_paths(workflow, phase, file, root)
+    tree_id = workflow.phases[phase].work_tree
+    home = None if tree_id is None else work_tree_of(file)
+    tree = home.sibling(tree_id) if home and tree_id is not None else None
+    if tree is None:
+        return paths
+    theirs = paths_in(tree, workflow, phase, file, root)
+    return [path if os.path.exists(path) else own for path, own in zip(theirs, paths, strict=True)]
+
+
+def paths_in(tree: WorkTree, workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
+    return own_document_paths(workflow, phase, same_place_in(tree, file), same_place_in(tree, root))
+
+
+def own_document_paths(workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
     usual = [f"{{kb_dir}}/{USUAL_DOCUMENTS[phase]}"] if phase in USUAL_DOCUMENTS else []
-    return [
-        locate(each, workflow, os.path.dirname(file), root)
-        for each in workflow.phases[phase].outputs or usual
-    ]
+    outputs = workflow.phases[phase].outputs or usual
+    return [locate(each, workflow, os.path.dirname(file), root) for each in outputs]
+
+
+def tree_with_documents(
+    workflow: Workflow, phase: str, file: str, root: str, named: str, agent_cwd: str
+) -> WorkTree | None:
+    """Where an agent has written a phase's documents, if not beside the file.
+
+    That is the work tree whose copy of the workflow it has `named`, or else the one that it works
+    in, if the documents there are the newer.
+    """
+
+    def last_written(tree: WorkTree) -> int:
+        paths = paths_in(tree, workflow, phase, file, root)
+        return max((signature(path)[0] for path in paths), default=0)
+
+    home = work_tree_of(file)
+    if home is None:
+        return None
+    for path, must_be_newer_than in ((named, 0), (agent_cwd, last_written(home))):
+        tree = work_tree_of(path)
+        is_sibling = tree and tree.common_dir == home.common_dir and tree.id != home.id
+        if tree and is_sibling and last_written(tree) > must_be_newer_than:
+            return tree
+    return None
 
 
 def locate(path: str, workflow: Workflow, kb_dir: str, root: str) -> str:

@@ -10,6 +10,7 @@ from spectask_core.storage.json_dialect import dump_json, parse_json
 from spectask_core.storage.limits import MAX_GRAPH_TASKS
 from spectask_core.storage.times import parse_time
 from spectask_core.storage.transaction import Store
+from spectask_core.workflows import layout
 from spectask_core.workflows.model import (
     CLOSED_PHASE,
     COMPLETED,
@@ -96,6 +97,7 @@ def read_phase(name: str, entry: Doc) -> Phase:
             texts(entry, "outputs") or texts(entry, "output"),
             choice(approval, "status", VERDICTS, "pending") if approval else None,
             texts(entry, "blocked_by"),
+            text(entry, "work_tree") if "work_tree" in entry else None,
         )
 
 
@@ -204,4 +206,6 @@ WORKFLOW_STORE = Store(
     missing_code=ErrorCode.STATE_NOT_FOUND,
     corrupt_code=ErrorCode.STATE_CORRUPT,
     shared_with_plugin=False,
+    unit_of=lambda file: file,
+    files_of=layout.files_on_disk,
 )

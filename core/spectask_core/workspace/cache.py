@@ -5,17 +5,16 @@ import os
 import time
 import zlib
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import Generic
 
 import msgspec
 import platformdirs
 
 from spectask_core.storage.files import signature, write_disposable
-from spectask_core.storage.transaction import Store
+from spectask_core.storage.transaction import Store, V
 from spectask_core.tasks import model
 from spectask_core.tasks.model import RUN_STORE, Run
 
-V = TypeVar("V")
 Signature = tuple[int, int, int, int]
 WORTH_SAVING = 10  # files parsed
 KEPT_CACHES = 50
@@ -35,7 +34,7 @@ class Memo(Generic[V]):
         entry = self.entries.get(path)
         if entry is None or entry[0] != current:
             self.entries.pop(path, None)
-            _, parsed = self.store.load(path)
+            _, parsed = self.store.load_file(path)
             entry = (current, parsed)
             self.parsed += 1
             # A second write within the same tick would not change the signature.

@@ -6,72 +6,79 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from glob import escape, glob
+from typing import NamedTuple
 
-from spectask_core.errors import Damaged
-from spectask_core.storage.files import read_bytes, write_disposable
+from spectask_core.storage.files import content_of, write_disposable
+from spectask_core.storage.ledger import Ledger
+from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
 from spectask_core.workspace.config import Config
-from spectask_core.workspace.roots import LOCAL_FOLDER, holds_tasks, local_path
+from spectask_core.workspace.roots import (
+    find_root,
+    holds_tasks,
+    ledger_of,
+    ledgers_around,
+    local_ledger,
+)
 
 MAX_DEPTH = 6
 QUICK_LOOK = 2_000  # directory entries; a few milliseconds
-REGISTERED = "workflows"
-LIKELY = frozenset({"docs", "doc", "kb", "features", "specs", ".opencode"})
-SKIPPED = frozenset(
-    {".git", ".hg", ".svn", ".cache", ".local", ".creating", "__pycache__"}
-    | {
-        "node_modules",
-        "bower_components",
-        "vendor",
-        "site-packages",
-        ".venv",
-        "venv",
-        ".tox",
-        ".nox",
-        ".gradle",
-    }
-    | {
-        "build",
-        "dist",
-        "target",
-        "out",
-        ".next",
-        ".mypy_cache",
-        ".pytest_cache",
-        ".ruff_cache",
-        ".hypothesis",
-    }
+WORKFLOWS = "workflows"
+NESTED = "nested"
+LIKELY = ("docs", "doc", "kb", "features", "specs", ".opencode")
+RANKS = dict.fromkeys(LIKELY, 0) | {TASKS_FOLDER: 2}
+NOT_SOURCE = (
+    ".git .hg .svn .cache .local .creating __pycache__ "
+    "node_modules bower_components vendor site-packages .venv venv .tox .nox .gradle "
+    "build dist target out .next .mypy_cache .pytest_cache .ruff_cache .hypothesis"
 )
+SKIPPED = frozenset(NOT_SOURCE.split())
 
 
-def walk(start: str, depth: int = 0, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:
-    """Each folder and whether it holds a state file: likely places first, then nearest first.
+class Folder(NamedTuple):
+    path: str
+    has_state: bool
+    is_root: bool  # of another workspace or repository, which is not entered
 
-    No link is followed.
-    """
+
+def folders_below(
+    start: str, depth: int, budget: float, skipped: frozenset[str]
+) -> Iterator[Folder]:
+    """Likely places first, then nearest first. No link is followed."""
     queue = [(1, depth, start)]
     while queue and budget > 0:
         rank, depth, folder = heapq.heappop(queue)
-        names, inner = set(), []
+        names = set()
+        subfolders = []
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if (budget := budget - 1) < 0:
                     break
                 if entry.is_dir(follow_symlinks=False):
-                    inner.append(entry)
+                    subfolders.append(entry)
                 names.add(entry.name)
-        if depth and TASKS_FOLDER in names and holds_tasks(folder):
-            continue  # another workspace, with a config of its own
-        yield folder, not names.isdisjoint(STATE_FILES)
-        # Among features or tasks, `build` and `out` are names like any other.
-        skipped = () if os.path.basename(folder) == "features" else SKIPPED
-        for entry in inner if depth < MAX_DEPTH else ():
-            if entry.name not in skipped:
-                inner_rank = (
-                    2 if entry.name == TASKS_FOLDER else 0 if entry.name in LIKELY else rank
-                )
-                heapq.heappush(queue, (inner_rank, depth + 1, entry.path))
+        is_root = depth > 0 and (".git" in names or (TASKS_FOLDER in names and holds_tasks(folder)))
+        yield Folder(folder, not names.isdisjoint(STATE_FILES), is_root)
+        if is_root or depth >= MAX_DEPTH:
+            continue
+        # Among features, `build` and `out` are names like any other.
+        among_features = os.path.basename(folder) == "features"
+        for entry in subfolders:
+            if among_features or entry.name not in skipped:
+                heapq.heappush(queue, (RANKS.get(entry.name, rank), depth + 1, entry.path))
+
+
+def walk(start: str, depth: int = 0, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:
+    """Each folder of one workspace, and whether it holds a state file."""
+    folders = folders_below(start, depth, budget, SKIPPED)
+    return ((folder.path, folder.has_state) for folder in folders if not folder.is_root)
+
+
+def nested_roots(root: str, budget: float = float("inf")) -> list[str]:
+    """The nearest workspaces and repositories below one."""
+    folders = folders_below(root, 0, budget, SKIPPED | {TASKS_FOLDER})
+    return [folder.path for folder in folders if folder.is_root]
 
 
 def extra_places(root: str, config: Config) -> list[str]:
@@ -100,18 +107,38 @@ def find_workflows(root: str, config: Config, budget: float = float("inf")) -> l
 
 def known_folders(root: str) -> list[str]:
     folders = [f"{root}/{DRAFTS}/{name}" for name in task_names(f"{root}/{DRAFTS}")]
-    for name in task_names(registry := f"{root}/{LOCAL_FOLDER}/{REGISTERED}"):
-        with suppress(Damaged, OSError):
-            folders.append(
-                os.path.normpath(os.path.join(root, os.fsdecode(read_bytes(f"{registry}/{name}"))))
-            )
-    return [folder for folder in folders if os.path.isfile(state_file(folder))]
+    for ledger in dict.fromkeys([ledger_of(root), local_ledger(root)]):
+        folders += registered(ledger, WORKFLOWS)
+    existing = [folder for folder in folders if os.path.isfile(state_file(folder))]
+    return [folder for folder in existing if find_root(folder) in (root, None)]
+
+
+def registered(ledger: Ledger, kind: str) -> list[str]:
+    """Folders that a search might miss, as they would lie in the ledger's work tree."""
+    paths = (
+        content_of(f"{ledger.folder}/{kind}/{name}")
+        for name in task_names(f"{ledger.folder}/{kind}")
+    )
+    return [ledger.absolute(os.fsdecode(path)) for path in paths if path]
+
+
+def register_folder(ledger: Ledger, kind: str, folder: str) -> None:
+    path = os.fsencode(ledger.relative(folder))
+    name = f"{kind}/{zlib.crc32(path):08x}"
+    if not os.path.exists(f"{ledger.folder}/{name}"):
+        with suppress(OSError):
+            write_disposable(ledger.path_to_write(name), path)
 
 
 def register_workflow(root: str, file: str) -> None:
     """So that hooks and open consoles find it at once, wherever it lies."""
-    folder = os.fsencode(os.path.relpath(os.path.dirname(file), root))
-    name = f"{REGISTERED}/{zlib.crc32(folder):08x}"
-    if holds_tasks(root) and not os.path.exists(f"{root}/{LOCAL_FOLDER}/{name}"):
-        with suppress(OSError):
-            write_disposable(local_path(root, name), folder)
+    ledger = ledger_of(root)
+    if ledger.tree or holds_tasks(root):
+        register_folder(ledger, WORKFLOWS, os.path.dirname(file))
+
+
+def register_repository(root: str) -> None:
+    """So that the projects around it find a nested repository, wherever it lies."""
+    if tree := work_tree_of(root):
+        for ledger in list(ledgers_around(root))[1:]:
+            register_folder(ledger, NESTED, tree.top)

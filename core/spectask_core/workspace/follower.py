@@ -2,74 +2,99 @@
 
 import os
 from collections.abc import Iterator
-from glob import escape, glob
 from itertools import islice
 
 from spectask_core.storage.files import is_within
+from spectask_core.tasks.layout import RUNS, SUBTASKS
 from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
 from spectask_core.workspace import discovery
+from spectask_core.workspace.census import Census
+from spectask_core.workspace.file_events import is_lock_or_temporary
 from spectask_core.workspace.loader import Loader
-from spectask_core.workspace.receipts import RECEIPTS, read_receipt_file
-from spectask_core.workspace.roots import CONFIG_FILE, LOCAL_FOLDER, holds_tasks
+from spectask_core.workspace.receipts import ledgers_for
+from spectask_core.workspace.roots import (
+    CONFIG_FILE,
+    LOCAL_FOLDER,
+    find_root,
+    holds_tasks,
+)
 
 MAX_WATCHED_FOLDERS = 300  # of the source tree; the survey in the background covers the rest
-LOCK_ENDINGS = (".flock", ".lock", ".turn", ".held", ".tmp")
-
-
-def is_lock_or_temporary(path: str) -> bool:
-    return path.endswith(LOCK_ENDINGS) and os.path.basename(path).startswith((".", "status.yaml"))
 
 
 class Follower:
-    def __init__(self, root: str) -> None:
+    """Of a workspace that is not `primary`, only the work that lives there is watched.
+
+    Twenty work trees would otherwise use up the system's watches on copies.
+    """
+
+    def __init__(self, root: str, *, primary: bool) -> None:
         self.loader = Loader(root)
         self.root = root
+        self.primary = primary
+        self.budget = discovery.QUICK_LOOK if primary else 0
         self.container = self.loader.container
+        self.ledgers = ledgers_for(root)
         self.nearby: frozenset[str] = frozenset()
 
-    def reload_all(self) -> None:
-        for _ in self.loader.load_all(discovery.QUICK_LOOK):
+    def reload_all(self, census: Census) -> None:
+        for _ in self.loader.load_all(self.budget, census):
             pass
         self.find_nearby_folders()
 
-    def reload_surroundings(self) -> None:
-        self.loader.load_workflows(discovery.QUICK_LOOK)
+    def reload_surroundings(self, census: Census) -> None:
+        """All that the flat folders hold."""
+        self.loader.load_workflows(self.budget, census)
+        if not self.primary:
+            for name in set(self.loader.task_names()) - self.loader.copies:
+                self.loader.load_task(name, census)
         self.find_nearby_folders()
 
     def find_nearby_folders(self) -> None:
         """Find the folders of the source tree in which a new workflow is noticed at once."""
-        surveyed = discovery.survey(self.root, self.loader.config, discovery.QUICK_LOOK)
+        surveyed = discovery.survey(self.root, self.loader.config, self.budget)
         outside = (folder for folder, _ in surveyed if not is_within(folder, self.container))
         self.nearby = frozenset(islice(outside, MAX_WATCHED_FOLDERS))
 
     def deep_folders(self) -> set[str]:
         """Those to watch with everything below them."""
-        return {self.container} if holds_tasks(self.root) else set()
+        folders = {self.container} if self.primary and holds_tasks(self.root) else set()
+        if self.loader.tree and os.path.isdir(ledger := self.ledgers[0].folder):
+            folders.add(ledger)
+        return folders
 
     def flat_folders(self) -> set[str]:
         """Those to watch without their subfolders."""
-        workflows = self.loader.view().readable_workflows()
-        files = [path for workflow in workflows for path in workflow.document_times]
-        files += self.loader.workflows
-        folders = {os.path.dirname(file) for file in files if not is_within(file, self.container)}
+        view = self.loader.view()
+        files = [path for workflow in view.readable_workflows() for path in workflow.document_times]
+        folders = {os.path.dirname(file) for file in (*files, *view.workflows)}
+        if self.primary:
+            folders = {folder for folder in folders if not is_within(folder, self.container)}
+        else:
+            folders |= {self.root, self.container}
+            for task in view.all_tasks():
+                folders |= {task.folder, f"{task.folder}/{RUNS}", f"{task.folder}/{SUBTASKS}"}
+                folders |= {os.path.dirname(run.file) for run in task.runs}
         return {*self.nearby, *filter(os.path.isdir, folders)}
 
-    def reload(self, paths: set[str]) -> bool:
+    @property
+    def has_work_in_flat_folders(self) -> bool:
+        return bool(self.loader.workflows or (self.loader.tasks and not self.primary))
+
+    def reload(self, paths: set[str], census: Census) -> bool:
         """Reload what these paths touch. Returns whether they touched anything."""
         task_names: set[str] = set()
         workflow_files: set[str] = set()
         folders_changed = False
         local = f"{self.root}/{LOCAL_FOLDER}"
-        config = f"{self.root}/{CONFIG_FILE}"
-        workflow_lists = (f"{local}/{discovery.REGISTERED}", f"{self.root}/{DRAFTS}")
-        for path in {*paths, *self.receipted_files(paths)}:
+        for path in paths:
             if is_lock_or_temporary(path):
                 continue
-            config_changed = path == config and self.loader.load_config()
+            config_changed = path.endswith(CONFIG_FILE) and self.loader.load_config()
             if config_changed or path in (self.container, self.root):
-                self.reload_all()
+                self.reload_all(Census(thorough=True))
                 return True
-            if path == local or path.startswith(workflow_lists):
+            if path.startswith(f"{self.root}/{DRAFTS}"):
                 workflow_files.update(map(state_file, discovery.known_folders(self.root)))
             if is_within(path, self.container):
                 name = path[len(self.container) + 1 :].partition("/")[0]
@@ -80,9 +105,9 @@ class Follower:
             if not is_within(path, local):
                 workflow_files |= self.workflows_touched_by(path)
         for name in task_names:
-            self.loader.load_task(name)
+            self.loader.load_task(name, census)
         for file in workflow_files:
-            self.loader.load_workflow(file)
+            self.loader.load_workflow(file, census)
         if folders_changed:
             self.find_nearby_folders()
         return bool(task_names or workflow_files)
@@ -92,17 +117,6 @@ class Follower:
             return False
         was_known = path in self.nearby
         return was_known != self.is_searchable(path)
-
-    def receipted_files(self, paths: set[str]) -> list[str]:
-        """The status files whose receipts are among the paths."""
-        folder = f"{self.root}/{LOCAL_FOLDER}/{RECEIPTS}"
-        receipts = [
-            path for path in paths if os.path.dirname(path) == folder and path.endswith(".json")
-        ]
-        if folder in paths or os.path.dirname(folder) in paths:
-            receipts = glob(f"{escape(folder)}/*.json")
-        files = filter(None, (read_receipt_file(each).file for each in receipts))
-        return [os.path.normpath(os.path.join(self.root, file)) for file in files]
 
     def is_searchable(self, path: str) -> bool:
         return os.path.isdir(path) and os.path.basename(path) not in discovery.SKIPPED
@@ -114,36 +128,53 @@ class Follower:
             if any(is_within(each, path) for each in item.watched_paths())
         }
         folder = os.path.dirname(path)
-        if folder in self.nearby or is_within(path, self.container) or files:
-            if os.path.basename(path) in STATE_FILES:
+        is_near = folder in self.nearby or is_within(path, self.container) or files
+        if os.path.basename(path) in STATE_FILES:
+            if is_near or (is_within(path, self.root) and find_root(folder) == self.root):
                 files.update(f"{folder}/{name}" for name in STATE_FILES)
-            elif self.is_searchable(path):
-                depth = path.count("/") - self.root.count("/") if is_within(path, self.root) else 1
-                if depth <= discovery.MAX_DEPTH:
-                    found = discovery.walk(path, depth, discovery.QUICK_LOOK)
-                    files.update(state_file(each) for each, has_state in found if has_state)
+        elif is_near and self.is_searchable(path):
+            depth = path.count("/") - self.root.count("/") if is_within(path, self.root) else 1
+            if depth <= discovery.MAX_DEPTH:
+                found = discovery.walk(path, depth, discovery.QUICK_LOOK)
+                files.update(state_file(each) for each, has_state in found if has_state)
         return files
 
-    def recheck_live(self) -> Iterator[str]:
+    def recheck_live(self, census: Census) -> Iterator[str]:
         """Reload unfinished work, one piece a step. Each step yields a changed path, or nothing."""
         loader = self.loader
+        loader.load_branch()
         if loader.load_config():
-            self.reload_all()
+            self.reload_all(Census(thorough=True))
             yield f"{self.root}/{CONFIG_FILE}"
         for file in list(loader.workflows):
             yield file if loader.load_workflow(file) else ""
         for name in loader.task_names():
-            if name not in loader.tasks or loader.tasks[name].is_live:
+            task = loader.tasks.get(name)
+            if task.is_live if task else name not in loader.copies:
                 yield f"{self.container}/{name}" if loader.load_task(name) else ""
+        yield ""
 
-    def recheck_rest(self) -> Iterator[str]:
-        """The same for ended tasks, and for workflows beyond the watched folders."""
+    def recheck_rest(self, census: Census) -> Iterator[str]:
+        """The same for ended tasks, copies, and workflows beyond the watched folders.
+
+        The census ages during a round, so it only says what is worth reading afresh.
+        """
         loader = self.loader
-        for folder, has_state in discovery.survey(self.root, loader.config):
-            if has_state and (file := state_file(folder)) not in loader.workflows:
-                loader.load_workflow(file)
+        budget = float("inf") if self.primary else discovery.QUICK_LOOK
+        for folder, has_state in discovery.survey(self.root, loader.config, budget):
+            if has_state:
+                self.load_if_it_lives_here(state_file(folder), census)
             yield ""
         for folder in discovery.known_folders(self.root):
-            loader.load_workflow(state_file(folder))
+            self.load_if_it_lives_here(state_file(folder), census)
+        for name in list(loader.copies):
+            if loader.tree and census.lives_in(loader.tree, f"{self.container}/{name}"):
+                loader.load_task(name)
+            yield ""
         for name in [name for name, task in loader.tasks.items() if not task.is_live]:
             yield f"{self.container}/{name}" if loader.load_task(name) else ""
+
+    def load_if_it_lives_here(self, file: str, census: Census) -> None:
+        tree = self.loader.tree
+        if file not in self.loader.workflows and (tree is None or census.lives_in(tree, file)):
+            self.loader.load_workflow(file)

@@ -1,47 +1,54 @@
-"""Reading a workspace into items, whole or one part at a time. It writes nothing there."""
+"""Reading a workspace into items, whole or one part at a time. It changes no record."""
 
 import os
 import time
 from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from spectask_core.assessment import Hold
 from spectask_core.errors import Damaged, Refusal
+from spectask_core.storage import register
+from spectask_core.storage.events import Event
 from spectask_core.storage.files import cause_of, signature
 from spectask_core.storage.limits import MAX_SUBTASK_DEPTH
+from spectask_core.storage.register import Entry
+from spectask_core.storage.repository import work_tree_of
+from spectask_core.storage.transaction import Store
 from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run
 from spectask_core.tasks.family import NO_FAMILY, Family, Subtask, hold_for_subtasks
-from spectask_core.tasks.model import Run
+from spectask_core.tasks.model import RUN_STORE, Run
 from spectask_core.workflows import review
 from spectask_core.workflows.assess import assess_workflow_file
-from spectask_core.workflows.layout import state_file
+from spectask_core.workflows.layout import STATE_FILES, state_file
 from spectask_core.workflows.store import WORKFLOW_STORE, NotAWorkflow
 from spectask_core.workspace.cache import Memo, RunCache
+from spectask_core.workspace.census import Census
 from spectask_core.workspace.config import Config, load_config
 from spectask_core.workspace.discovery import find_workflows
 from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.items.unreadable import Unreadable
 from spectask_core.workspace.items.workflow import WorkflowItem
-from spectask_core.workspace.receipts import deliveries
-from spectask_core.workspace.roots import CONFIG_FILE, holds_tasks
-from spectask_core.workspace.snapshot import Snapshot, Task, WorkspaceView
+from spectask_core.workspace.locating import follow_move
+from spectask_core.workspace.receipts import Delivery, deliveries
+from spectask_core.workspace.roots import CONFIG_FILE, find_root, holds_tasks
+from spectask_core.workspace.setbacks import Setback, setback_of
+from spectask_core.workspace.snapshot import Task, WorkspaceView
 
 T = TypeVar("T")
 
 
-def read_workspace(root: str, budget: float = float("inf")) -> WorkspaceView:
+def read_workspace(
+    root: str, budget: float = float("inf"), census: Census | None = None
+) -> WorkspaceView:
+    """What lives there. A copy of a record that lives in another work tree is left out."""
     loader = Loader(root)
-    for _ in loader.load_all(budget):
+    for _ in loader.load_all(budget, census or Census(thorough=True)):
         pass
     return loader.view()
-
-
-def read_snapshot(roots: list[str]) -> Snapshot:
-    return Snapshot(tuple(map(read_workspace, roots)), mode="read")
 
 
 class RunFile(NamedTuple):
@@ -51,6 +58,7 @@ class RunFile(NamedTuple):
     mtime: float
     run: Run | None
     problem: str = ""
+    setback: Setback | None = None
 
 
 class Loader:
@@ -59,7 +67,12 @@ class Loader:
     def __init__(self, root: str) -> None:
         self.root = root
         self.container = f"{root}/{layout.TASKS_FOLDER}"
+        self.tree = work_tree_of(root)
+        self.branch = ""
         self.config = Config()
+        self.config_is_broken = False
+        self.copies: set[str] = set()  # the names of the tasks here that live in another work tree
+        self.targets: dict[str, str] = {}  # where the name is not enough, by task name or file
         self.tasks: dict[str, Task] = {}
         self.workflows: dict[str, WorkflowItem | Unreadable] = {}
         self.others: dict[str, Item] = {}
@@ -78,22 +91,51 @@ class Loader:
                 self.tasks.copy(),
                 dict(sorted(self.workflows.items())),
                 tuple(self.others.values()),
+                self.tree.id if self.tree else "",
+                self.branch,
+                self.config_is_broken,
             )
         return self.shown
 
-    def load_all(self, budget: float) -> Iterator[tuple[int, int]]:
+    def load_all(self, budget: float, census: Census) -> Iterator[tuple[int, int]]:
         """Yields how many tasks are read, and of how many."""
         self.load_config()
-        self.load_workflows(budget)
+        self.load_branch()
+        self.load_workflows(budget, census)
         names = self.task_names()
         for done, name in enumerate(names):
-            self.load_task(name)
+            self.load_task(name, census)
             yield done, len(names)
+        self.load_missing(census)
         self.runs.save({run.file for task in self.tasks.values() for run in task.all_runs()})
 
-    def load_workflows(self, budget: float) -> None:
+    def load_workflows(self, budget: float, census: Census) -> None:
         for file in {*find_workflows(self.root, self.config, budget), *self.workflows}:
-            self.load_workflow(file)
+            self.load_workflow(file, census)
+
+    def load_missing(self, census: Census) -> None:
+        """What only the ledger still has. It comes last, because it may merely have been moved."""
+        for entry in census.missing_from(self.tree) if self.tree else ():
+            unit = entry.tree.absolute(entry.unit)
+            if os.path.dirname(unit) == self.container:
+                self.load_task(os.path.basename(unit))
+            elif os.path.basename(unit) in STATE_FILES and find_root(unit) == self.root:
+                self.load_workflow(unit)
+
+    def load_branch(self) -> None:
+        branch = self.tree.branch() if self.tree else ""
+        if branch != self.branch:
+            self.branch = branch
+            self.shown = None
+
+    def set_targets(self, targets: dict[str, str]) -> None:
+        changed = dict(targets.items() ^ self.targets.items())
+        self.targets = targets
+        for key in changed:
+            if key in self.workflows:
+                self.load_workflow(key)
+            elif key in self.tasks:
+                self.load_task(key)
 
     def task_names(self) -> list[str]:
         """Those on disk, and those last seen."""
@@ -111,25 +153,44 @@ class Loader:
     def load_config(self) -> bool:
         path = f"{self.root}/{CONFIG_FILE}"
         config = self.config
+        is_broken = False
         fault = None
         try:
             config = load_config(self.root)
             self.damaged_since.pop(path, None)
         except Refusal as refusal:
-            if not self.is_in_doubt(path):
+            is_broken = not self.is_in_doubt(path)
+            if is_broken and refusal.path == path:  # an inherited one is shown where it lies
                 fault = self.unreadable(path, "config.yaml", path, refusal.cause)
         has_changed = self.put(self.others, path, fault)
-        if config == self.config:
+        if config == self.config and is_broken == self.config_is_broken:
             return has_changed
         self.config = config
+        self.config_is_broken = is_broken
         self.shown = None
         return True
 
-    def load_task(self, name: str) -> bool:
-        return self.put(self.tasks, name, self.read_task(f"{self.container}/{name}", name))
+    def load_task(self, name: str, census: Census | None = None) -> bool:
+        census = census or Census(thorough=True, whole=False)
+        folder = f"{self.container}/{name}"
+        if self.tree and not census.lives_in(self.tree, folder):
+            if name in self.tasks and not census.thorough:  # a quick look is not enough to drop it
+                return self.load_task(name)
+            self.copies.add(name)
+            return self.put(self.tasks, name, None)
+        if name in self.copies and not census.thorough:
+            return self.load_task(name)
+        self.copies.discard(name)
+        entry = census.entry_of(self.tree, folder) if self.tree else None
+        task = self.read_task(folder, self.targets.get(name, name), entry)
+        return self.put(self.tasks, name, task)
 
-    def load_workflow(self, file: str) -> bool:
-        return self.put(self.workflows, file, self.read_workflow(file))
+    def load_workflow(self, file: str, census: Census | None = None) -> bool:
+        census = census or Census(thorough=True, whole=False)
+        if self.tree and not census.lives_in(self.tree, file, thorough=True):
+            return self.put(self.workflows, file, None)
+        entry = census.entry_of(self.tree, file) if self.tree else None
+        return self.put(self.workflows, file, self.read_workflow(file, entry))
 
     def put(self, table: dict[str, T], key: str, value: T | None) -> bool:
         if table.get(key) == value:
@@ -141,26 +202,31 @@ class Loader:
         self.shown = None
         return True
 
-    def read_task(self, folder: str, target: str, inherited: Hold | None = None) -> Task | None:
+    def read_task(
+        self, folder: str, target: str, entry: Entry | None, inherited: Hold | None = None
+    ) -> Task | None:
+        missing = entry.missing_files() if entry else []
         try:
             if target.count("/") > MAX_SUBTASK_DEPTH:
                 raise Damaged(f"is nested deeper than the limit of {MAX_SUBTASK_DEPTH} subtasks")
-            paths = layout.run_files(folder)
-            subtask_folders = layout.subtask_folders(folder)
+            paths = layout.with_missing_runs(folder, missing)
+            subtask_folders = layout.with_missing_subtasks(folder, missing)
         except (Damaged, OSError) as error:
             fault = self.unreadable(folder, target, folder, cause_of(error))
             return Task(folder, (fault,), (), is_live=True, updated=fault.mtime)
-        files = [file for file in map(self.read_run_file, paths) if file]
+        files = [file for path in paths if (file := self.read_run_file(path, entry))]
         subtasks: list[Task] = []
         if subtask_folders:
             hold = hold_for_subtasks(folder, files[-1].run if files else None, inherited)
             for each in subtask_folders:
-                if subtask := self.read_task(each, f"{target}/{os.path.basename(each)}", hold):
+                if subtask := self.read_task(
+                    each, f"{target}/{os.path.basename(each)}", entry, hold
+                ):
                     subtasks.append(subtask)
         if not files and not subtasks:
             return None
         family = Family(inherited, latest_runs(subtasks)) if inherited or subtasks else NO_FAMILY
-        runs = [self.run_item(file, files[-1], folder, target, family) for file in files]
+        runs = [self.run_item(file, files[-1], folder, target, family, entry) for file in files]
         is_live = False
         updated = 0.0
         for run in runs:  # plain loops, because a start spends its time here
@@ -171,26 +237,37 @@ class Loader:
             updated = max(updated, subtask.updated)
         return Task(folder, tuple(runs), tuple(subtasks), is_live, updated)
 
-    def read_run_file(self, path: str) -> RunFile | None:
+    def read_run_file(self, path: str, entry: Entry | None) -> RunFile | None:
         try:
             run, mtime = self.runs.load(path)
         except (Damaged, OSError) as error:
             if self.is_in_doubt(path):
                 return self.last_good_run_file(path)
-            return RunFile(path, 0.0, None, cause_of(error)) if os.path.lexists(path) else None
+            if os.path.lexists(path):
+                return RunFile(path, 0.0, None, cause_of(error))
+            kept = setback_of(RUN_STORE, entry, path, None)
+            return RunFile(path, 0.0, kept[0], "", kept[1]) if kept else None
         if self.damaged_since:
             self.damaged_since.pop(path, None)
+        if entry and (kept := setback_of(RUN_STORE, entry, path, run)):
+            return RunFile(path, mtime, kept[0], "", kept[1])
         return RunFile(path, mtime, run)
 
     def last_good_run_file(self, path: str) -> RunFile | None:
         task = self.view().task_holding(path)
         for item in task.runs if task else ():
             if item.file == path and isinstance(item, RunItem):
-                return RunFile(path, item.mtime, item.run)
+                return RunFile(path, item.mtime, item.run, "", item.setback)
         return None
 
     def run_item(
-        self, file: RunFile, latest: RunFile, folder: str, target: str, family: Family
+        self,
+        file: RunFile,
+        latest: RunFile,
+        folder: str,
+        target: str,
+        family: Family,
+        entry: Entry | None,
     ) -> RunItem | Unreadable:
         key = folder
         if file is not latest:
@@ -199,7 +276,7 @@ class Loader:
             family = replace(family, later_run=os.path.dirname(latest.path))
         if file.run is None:
             return self.unreadable(key, target, file.path, file.problem)
-        delivered = deliveries(self.root, file.path, file.run.events)
+        delivered = self.deliveries(RUN_STORE, file.path, file.run.events, entry)
         assessment = assess_run(file.run, family, self.config)
         return RunItem(
             key,
@@ -209,23 +286,37 @@ class Loader:
             file.mtime,
             self.config,
             delivered,
+            file.setback,
             folder,
             assessment,
         )
 
-    def read_workflow(self, file: str) -> WorkflowItem | Unreadable | None:
+    def deliveries(
+        self, store: Store[Any], file: str, events: tuple[Event, ...], entry: Entry | None
+    ) -> dict[str, Delivery]:
+        if not events or not any(event.is_decision for event in events):
+            return {}
+        if self.tree and entry is None and follow_move(unit := store.unit_of(file)):
+            entry = register.entry_of(unit)
+        return deliveries(self.root, file, events, entry)
+
+    def read_workflow(self, file: str, entry: Entry | None) -> WorkflowItem | Unreadable | None:
         folder = os.path.dirname(file)
-        if file != state_file(folder) or not os.path.lexists(file):
+        if file != state_file(folder):
             return None
         try:
-            workflow, mtime = self.states.load(file)
+            on_disk, mtime = self.states.load(file) if os.path.lexists(file) else (None, 0.0)
         except NotAWorkflow:
             return None
         except (Damaged, OSError) as error:
             if self.is_in_doubt(file):
                 return self.workflows.get(file)
-            return self.unreadable(file, os.path.basename(folder), file, cause_of(error))
+            target = self.targets.get(file) or os.path.basename(folder)
+            return self.unreadable(file, target, file, cause_of(error))
         self.damaged_since.pop(file, None)
+        workflow, setback = setback_of(WORKFLOW_STORE, entry, file, on_disk) or (on_disk, None)
+        if workflow is None:
+            return None
         paths = (
             path
             for phase in workflow.phases
@@ -234,11 +325,12 @@ class Loader:
         return WorkflowItem(
             key=file,
             root=self.root,
-            target=workflow.name or os.path.basename(folder),
+            target=self.targets.get(file) or workflow.name or os.path.basename(folder),
             file=file,
             mtime=mtime,
             config=self.config,
-            delivered=deliveries(self.root, file, workflow.events),
+            delivered=self.deliveries(WORKFLOW_STORE, file, workflow.events, entry),
+            setback=setback,
             assessment=assess_workflow_file(file, workflow, self.config.for_workflows(self.root)),
             document_times={path: signature(path)[0] / 1e9 for path in paths},
         )

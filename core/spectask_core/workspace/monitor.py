@@ -4,14 +4,20 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from spectask_core.storage.files import is_within
+from spectask_core.storage.repository import work_tree_of
+from spectask_core.workspace.census import Census
 from spectask_core.workspace.discovery import QUICK_LOOK
+from spectask_core.workspace.file_events import spread
 from spectask_core.workspace.follower import Follower
-from spectask_core.workspace.roots import roots_at
-from spectask_core.workspace.snapshot import Snapshot
+from spectask_core.workspace.migration import take_over_old_state
+from spectask_core.workspace.project import is_linked, project_roots, roots_at
+from spectask_core.workspace.reading import EVERYWHERE, views_of
+from spectask_core.workspace.roots import holds_tasks
+from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 from spectask_core.workspace.watching import Watch, is_on_network
 
 GRACE_PERIOD = 1.0  # for a file that may be half-written
@@ -21,6 +27,7 @@ PUBLISH_INTERVAL = 0.1  # a lone change shows at once; a stream of them is taken
 AUDIT_INTERVAL = 0.5
 AUDIT_SECONDS = {"live": 0.0005, "starting": 0.0005, "polling": 0.05}  # per round and kind of check
 EVENT_OVERDUE = 1.5  # a change that has had no event for this long shows that a watch is silent
+SEARCH_INTERVAL = 5.0  # for nested repositories in which no tool has been called
 FAULTS_BEFORE_POLLING = 3
 FAULT_WINDOW = 60.0  # older faults do not count
 
@@ -39,7 +46,10 @@ class Monitor:
         self.polls_because = "asked to" if poll else ""
         self.snapshot = Snapshot()
         self.published_at = 0.0
+        self.named: list[str] = []  # the workspaces at the places
+        self.searched_at = 0.0
         self.followers: dict[str, Follower] = {}
+        self.loaded: list[WorkspaceView] = []  # what `snapshot` was made from
         self.watches: dict[bool, Watch] = {}  # by whether it is recursive
         self.starting_watches: set[Watch] = set()  # once they are up, their folders are read again
         self.requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
@@ -92,10 +102,11 @@ class Monitor:
                 watch.stop()
 
     def load(self) -> None:
-        self.find_workspaces()
+        self.find_workspaces(QUICK_LOOK)
         shown = time.monotonic()
+        census = Census(thorough=False)
         for follower in self.followers.values():
-            for done, total in follower.loader.load_all(QUICK_LOOK):
+            for done, total in follower.loader.load_all(follower.budget, census):
                 if time.monotonic() - shown > PROGRESS_INTERVAL:
                     self.show("loading", f"{done:,} of {total:,}")
                     shown = time.monotonic()
@@ -106,15 +117,38 @@ class Monitor:
             if not self.polls_because and is_on_network(follower.root):
                 self.polls_because = "network mount"
         # The whole tree once, at full speed: workflows may lie beyond the quick look.
+        self.follow_workspaces(EVERYWHERE)
         self.run_audit(self.rest_audit, seconds=float("inf"))
         self.unexplained.clear()
 
-    def find_workspaces(self) -> list[Follower]:
-        """Follow the workspaces that exist now. Returns the followers that are new."""
-        roots = dict.fromkeys(root for place in self.places for root in roots_at(place))
+    def find_workspaces(self, search_budget: float) -> bool:
+        """Follow the workspaces that exist now. Returns whether they are other ones than before."""
+        self.named = list(dict.fromkeys(root for place in self.places for root in roots_at(place)))
         known = self.followers
-        self.followers = {root: known.get(root) or Follower(root) for root in roots}
-        return [follower for root, follower in self.followers.items() if root not in known]
+        nested = [root for root in known if os.path.isdir(f"{root}/.git")]
+        self.followers = {}
+        for root in project_roots([*self.named, *nested], search_budget):
+            primary = root in self.named or (holds_tasks(root) and not is_linked(root))
+            follower = known.get(root)
+            if not (
+                follower
+                and follower.primary == primary
+                and follower.loader.tree == work_tree_of(root)
+            ):
+                take_over_old_state(root)
+                follower = Follower(root, primary=primary)
+            self.followers[root] = follower
+        if search_budget:
+            self.searched_at = time.monotonic()
+        return self.followers != known
+
+    def follow_workspaces(self, search_budget: float) -> None:
+        """A work tree that comes or goes can change where any record lives."""
+        if self.find_workspaces(search_budget):
+            census = Census(thorough=False)
+            for follower in self.followers.values():
+                follower.reload_all(census)
+                follower.loader.grace_period = GRACE_PERIOD
 
     @property
     def mode(self) -> str:
@@ -123,7 +157,11 @@ class Monitor:
         return "live" if self.watches and not self.starting_watches else "starting"
 
     def show(self, mode: str = "", note: str = "", *, always: bool = False) -> None:
-        views = tuple(follower.loader.view() for follower in self.followers.values())
+        loaders = [follower.loader for follower in self.followers.values()]
+        views = self.snapshot.workspaces
+        if not are_same([loader.view() for loader in loaders], self.loaded):
+            views = views_of(loaders, self.named)
+            self.loaded = [loader.view() for loader in loaders]
         snapshot = Snapshot(views, mode or self.mode, note or self.polls_because)
         if always or not is_same(snapshot, self.snapshot):
             self.snapshot = snapshot
@@ -150,15 +188,16 @@ class Monitor:
         now = time.monotonic()
         again = {path for path, due in self.recheck_at.items() if due <= now}
         self.recheck_at = {path: due for path, due in self.recheck_at.items() if due > now}
-        for path in paths:
-            self.last_event[path] = now
-            if os.path.isdir(path):
-                self.recheck_at[path] = now + RECHECK_DELAY
+        self.recheck_at |= dict.fromkeys(filter(os.path.isdir, paths), now + RECHECK_DELAY)
+        ledgers = [ledger for follower in self.followers.values() for ledger in follower.ledgers]
+        concerned = spread(paths | again, ledgers)
+        self.last_event |= dict.fromkeys(concerned if paths else (), now)
+        census = Census(thorough=True, whole=False)
         touched = False
         for follower in self.followers.values():
             if follower.container in paths:  # if it was replaced, the watch is on the old folder
                 self.drop_watch(recursive=True)
-            if follower.reload(paths | again) and paths:
+            if follower.reload(concerned, census) and paths:
                 touched = True
             self.recheck_at |= dict.fromkeys(follower.loader.doubtful, now + RECHECK_DELAY / 3)
             follower.loader.doubtful.clear()
@@ -176,11 +215,12 @@ class Monitor:
             else:
                 self.update_watch(recursive)
         if self.starting_watches and all(watch.is_up for watch in self.starting_watches):
+            census = Census(thorough=False)
             for follower in self.followers.values():
                 if self.watches[True] in self.starting_watches:
-                    follower.reload_all()
+                    follower.reload_all(census)
                 else:
-                    follower.reload_surroundings()
+                    follower.reload_surroundings(census)
             self.starting_watches.clear()
             self.unexplained.clear()
 
@@ -189,7 +229,7 @@ class Monitor:
         followers = self.followers.values()
         folders_of = Follower.deep_folders if recursive else Follower.flat_folders
         folders = frozenset(folder for follower in followers for folder in folders_of(follower))
-        is_urgent = recursive or any(follower.loader.workflows for follower in followers)
+        is_urgent = recursive or any(follower.has_work_in_flat_folders for follower in followers)
         watch = self.watches.get(recursive)
         if watch and watch.folders == folders and watch.is_urgent == is_urgent:
             return
@@ -213,11 +253,14 @@ class Monitor:
         if len(self.fault_times) >= FAULTS_BEFORE_POLLING:
             self.polls_because = cause
 
-    def repeated(self, recheck: Callable[[Follower], Iterator[str]]) -> Iterator[str | None]:
+    def repeated(
+        self, recheck: Callable[[Follower, Census], Iterator[str]]
+    ) -> Iterator[str | None]:
         """Recheck every workspace, over and over. None marks the end of a round."""
         while True:
+            census = Census(thorough=True)
             for follower in list(self.followers.values()):
-                yield from recheck(follower)
+                yield from recheck(follower, census)
             yield None
 
     def run_audit(self, audit: Iterator[str | None], seconds: float) -> None:
@@ -228,9 +271,8 @@ class Monitor:
 
     def audit(self) -> None:
         """Recheck some of the files. This is how polling works, and how a silent watch is found."""
-        for follower in self.find_workspaces():
-            follower.reload_all()
-            follower.loader.grace_period = GRACE_PERIOD
+        is_search_due = time.monotonic() - self.searched_at > SEARCH_INTERVAL
+        self.follow_workspaces(QUICK_LOOK if is_search_due else 0)
         for audit in (self.live_audit, self.rest_audit):
             self.run_audit(audit, AUDIT_SECONDS[self.mode])
         self.find_silent_watches()
@@ -249,17 +291,17 @@ class Monitor:
         }
 
     def had_event_near(self, place: str) -> bool:
-        """An event in `.local` counts everywhere, because a receipt changes its work too."""
-        return any(
-            is_within(path, place) or is_within(place, path) or "/.local" in path
-            for path in self.last_event
-        )
+        return any(is_within(path, place) or is_within(place, path) for path in self.last_event)
 
 
 def is_same(one: Snapshot, other: Snapshot) -> bool:
+    same_words = one.mode == other.mode and one.note == other.note
+    return same_words and are_same(one.workspaces, other.workspaces)
+
+
+def are_same(views: Sequence[WorkspaceView], others: Sequence[WorkspaceView]) -> bool:
     """A loader returns the same view until something changes, so identity is enough."""
-    same_views = [*map(id, one.workspaces)] == [*map(id, other.workspaces)]
-    return same_views and one.mode == other.mode and one.note == other.note
+    return [*map(id, views)] == [*map(id, others)]
 
 
 def seconds_until(moment: float) -> float:

@@ -1,10 +1,14 @@
 """Finding the workspace that a folder belongs to. The tool hook imports this, so it stays light."""
 
 import os
+from collections.abc import Iterator
+from functools import lru_cache
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.tasks.layout import TASKS_FOLDER, run_files, task_names
-from spectask_core.workflows.layout import state_file
+from spectask_core.storage.ledger import Ledger, ledger_in
+from spectask_core.storage.repository import MAIN, work_tree_of
+from spectask_core.tasks.layout import TASKS_FOLDER, run_files_on_disk
+from spectask_core.workflows.layout import STATE_FILES
 
 CONFIG_FILE = f"{TASKS_FOLDER}/config.yaml"
 LOCAL_FOLDER = f"{TASKS_FOLDER}/.local"
@@ -19,7 +23,8 @@ def holds_tasks(folder: str) -> bool:
         return False
     if os.path.isfile(f"{folder}/{CONFIG_FILE}"):
         return True
-    return not (run_files(container) or os.path.isfile(state_file(container)))
+    is_workflow = any(os.path.isfile(f"{container}/{name}") for name in STATE_FILES)
+    return not (is_workflow or run_files_on_disk(container))
 
 
 def is_root(folder: str) -> bool:
@@ -50,22 +55,41 @@ def existing_folder(path: str, cwd: str) -> str:
     return folder
 
 
-def roots_at(folder: str) -> list[str]:
-    """What a PATH means: a workspace, a folder of workspaces, or a place inside a workspace."""
-    if holds_tasks(folder):
-        return [folder]
-    children = [path for name in task_names(folder) if is_root(path := os.path.join(folder, name))]
-    if is_root(folder) or not children:
-        return [root_for(folder, folder)]
-    # Sub-modules of a workspace are no folder of workspaces, unless they track tasks themselves.
-    return children if any(map(holds_tasks, children)) else [find_root(folder) or folder]
+def roots_above(folder: str) -> Iterator[str]:
+    """The workspace that the folder belongs to, then each that encloses it."""
+    while root := find_root(folder):
+        yield root
+        folder = os.path.dirname(root)
+        if folder == root:
+            return
 
 
-def local_path(root: str, name: str) -> str:
-    """A place for writing what belongs to this machine, in a folder that git ignores."""
-    path, ignore = f"{root}/{LOCAL_FOLDER}/{name}", f"{root}/{LOCAL_FOLDER}/.gitignore"
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    if not os.path.exists(ignore):
-        with open(ignore, "wb") as file:
-            file.write(b"*\n")
-    return path
+def ledger_of(root: str) -> Ledger:
+    tree = work_tree_of(root)
+    return ledger_in(tree) if tree else local_ledger(root)
+
+
+def local_ledger(root: str) -> Ledger:
+    """It serves where there is no git. The first release kept everything there."""
+    return Ledger(f"{root}/{LOCAL_FOLDER}", root)
+
+
+def ledgers_around(*folders: str) -> Iterator[Ledger]:
+    """Those of the folders' workspaces, and of the enclosing ones that are in use."""
+    seen = set()
+    for folder in filter(None, folders):
+        for depth, root in enumerate(roots_above(folder)):
+            ledger = ledger_of(root)
+            is_in_use = depth == 0 or holds_tasks(root) or os.path.isdir(ledger.folder)
+            if is_in_use and ledger.folder not in seen:
+                seen.add(ledger.folder)
+                yield ledger
+
+
+@lru_cache(maxsize=256)  # every row of the console asks
+def workspace_name(root: str) -> str:
+    """Some hosts give every work tree's folder the same name, so a linked one goes by its id."""
+    tree = work_tree_of(root)
+    if tree is None or tree.id == MAIN:
+        return os.path.basename(root)
+    return tree.id if tree.top == root else f"{tree.id}-{os.path.basename(root)}"

@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from spectask_core.storage.files import is_within
 from spectask_core.tasks.artifacts import Requirements
-from spectask_core.tasks.layout import TASKS_FOLDER
+from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER
 from spectask_core.tasks.model import ENDED
 from spectask_core.workspace.config import Config
 from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.items.unreadable import Unreadable
 from spectask_core.workspace.items.workflow import WorkflowItem
-from spectask_core.workspace.roots import holds_tasks
+from spectask_core.workspace.roots import holds_tasks, workspace_name
 
 
 class Task(Struct, frozen=True):
@@ -42,6 +42,17 @@ class WorkspaceView(Struct, frozen=True, dict=True):
     tasks: dict[str, Task]  # top-level, by name
     workflows: dict[str, WorkflowItem | Unreadable]  # by file
     others: tuple[Item, ...]  # whatever is part of no task or workflow, such as a broken config
+    work_tree: str  # the id of a linked one
+    branch: str  # empty without git, or if HEAD is detached
+    config_is_broken: bool
+
+    @property
+    def name(self) -> str:
+        return workspace_name(self.root)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.tasks or self.workflows or self.others)
 
     @cached_property
     def live_tasks(self) -> list[Task]:
@@ -82,12 +93,13 @@ class WorkspaceView(Struct, frozen=True, dict=True):
 
     def level(self) -> str:
         """How far tracking has come here."""
-        if not holds_tasks(self.root):
+        if not (self.tasks or holds_tasks(self.root)):
             return "none"
         if not self.tasks:
             return "empty"
         if not self.active_runs:
-            return "all_done"
+            is_unknown = any(each.file.endswith(STATUS_FILE) for each in self.problems())
+            return "in_progress" if is_unknown else "all_done"
         required = Requirements(self.root, self.config.tracking.required)
         lacks_artifact = any(required.missing(item.task_dir) for item in self.active_runs)
         return "skeleton" if lacks_artifact else "in_progress"

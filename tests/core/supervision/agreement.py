@@ -11,7 +11,7 @@ from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.supervision.inbox import inbox
-from spectask_core.workspace.loader import read_snapshot
+from spectask_core.workspace.reading import read_snapshot
 
 
 @contextmanager

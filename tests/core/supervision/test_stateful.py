@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from spectask_core import Refusal
-from spectask_core.workspace.loader import read_snapshot
+from spectask_core.workspace.reading import read_snapshot
 from tests.core.supervision import agreement
 from tests.core.tasks.test_state_machine import LEGAL
 from tests.project import GATES, WAITING, Project, graph_of

@@ -6,7 +6,7 @@ import pytest
 
 from spectask_core import Workspace
 from spectask_core.workspace.cache import RunCache
-from spectask_core.workspace.roots import roots_at
+from spectask_core.workspace.project import roots_at
 from spectask_core.workspace.watching import file_system_of
 from tests.project import Project, until
 

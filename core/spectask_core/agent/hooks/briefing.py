@@ -8,6 +8,7 @@ from spectask_core.errors import Refusal
 from spectask_core.tasks.artifacts import Requirements
 from spectask_core.workspace.config import Config
 from spectask_core.workspace.items.record import RecordItem
+from spectask_core.workspace.roots import CONFIG_FILE
 from spectask_core.workspace.snapshot import WorkspaceView
 
 FIRMNESS = {
@@ -43,7 +44,7 @@ def rules(config: Config) -> str:
 
 def standing(workspace: WorkspaceView, own: SessionWork | None, room: int) -> list[str]:
     """The session's own work first, then the most recent, as far as there is room."""
-    workflows = [item for item in workspace.readable_workflows() if item.is_live]
+    workflows = [item for item in workspace.readable_workflows() if item.is_unfinished]
     live: list[RecordItem] = [*workspace.active_runs, *workflows]
     own_file = own.file() if own else ""
     live.sort(key=lambda item: (item.file != own_file, -item.last_sign_of_life))
@@ -62,7 +63,7 @@ def lines_about(workspace: WorkspaceView, live: list[RecordItem]) -> Iterator[tu
     """Each line, with the number of items that came before it."""
     for problem in workspace.problems()[:2]:
         yield 0, f"{problem.file} cannot be read ({problem.cause}). Tell the person."
-    if not live:
+    if not live and all(problem.file.endswith(CONFIG_FILE) for problem in workspace.problems()):
         so_far = "Every task has ended" if workspace.tasks else "There is no task yet"
         yield 0, f"{so_far}. For new work, call task_recall and then task_create."
     required = Requirements(workspace.root, workspace.config.tracking.required)

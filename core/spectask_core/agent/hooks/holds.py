@@ -1,5 +1,7 @@
 """Whether a person has stopped a session's work. The assessment says so; this puts it in words."""
 
+import os
+from collections.abc import Sequence
 from contextlib import suppress
 
 from spectask_core.agent import delivery
@@ -8,21 +10,23 @@ from spectask_core.assessment import Hold
 from spectask_core.errors import Refusal
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
+from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.tasks.assess import assess_run_file
-from spectask_core.tasks.layout import find_run
 from spectask_core.tasks.model import RUN_STORE, Run, RunStatus
 from spectask_core.workflows.assess import WorkflowAssessment, assess_workflow_file
 from spectask_core.workflows.model import TaskStatus
 from spectask_core.workflows.store import WORKFLOW_STORE
 from spectask_core.workspace.config import Config, load_config
-from spectask_core.workspace.receipts import read_receipts
-from spectask_core.workspace.roots import absolute
+from spectask_core.workspace.locating import locate_run
+from spectask_core.workspace.receipts import Handover
+from spectask_core.workspace.roots import absolute, root_for
 
 
-def completion_refused(root: str, task_dir: str) -> str:
+def completion_refused(task_dir: str, cwd: str) -> str:
     try:
-        file = find_run(task_dir)
-        assessment = assess_run_file(file, RUN_STORE.read(file)[1], load_config(root))
+        file = locate_run(task_dir, cwd)
+        config = load_config(root_for(file, cwd))
+        assessment = assess_run_file(file, RUN_STORE.read(file)[1], config)
     except Refusal:  # the tool will name the cause
         return ""
     refusal = assessment.move_refusal(RunStatus.COMPLETED, by_person=False)
@@ -43,25 +47,38 @@ class SessionStanding:
         with suppress(Refusal):  # a broken config lifts no hold
             config = load_config(work.root)
         if not work.is_workflow:
-            self.record = run = RUN_STORE.read(self.file)[1]
+            self.record = run = RUN_STORE.read(self.file, even_if_damaged=True)[1]
             self.hold = assess_run_file(self.file, run, config).hold
             return
-        self.record = workflow = WORKFLOW_STORE.read(self.file)[1]
+        self.record = workflow = WORKFLOW_STORE.read(self.file, even_if_damaged=True)[1]
         self.workflow = assess_workflow_file(self.file, workflow, config.for_workflows(work.root))
         self.hold = self.workflow.hold
         if not self.hold and work.task_ids and (task := workflow.tasks.get(work.task_ids[-1])):
             self.task_id = task.id
             self.hold = self.workflow.of_task(task).hold
 
-    def why_held(self, edited: list[str]) -> str:
+    @property
+    def may_stop_calls(self) -> bool:
+        if self.workflow is None:
+            return self.hold is not None
+        tasks = self.workflow.workflow.tasks
+        has_held_task = any(tasks[each].hold for each in self.work.task_ids if each in tasks)
+        return bool(self.hold or has_held_task or self.workflow.gate_that_stops_edits)
+
+    def why_held(self, real_paths: Sequence[str], cwd: str) -> str:
+        home = work_tree_of(os.path.realpath(self.work.root))
+        edited = [same_place_in(home, path) if home else path for path in real_paths]
         hold, task_id = self.hold_on_edit(edited)
         if hold and hold.uid not in self.work.released:
             return self.in_words(hold, task_id)
         gate = self.workflow.gate_that_stops_edits if self.workflow else ""
-        if gate and not all(is_within(path, self.work.folder) for path in edited):
+        folder = self.work.folder
+        if gate and not all(is_within(path, os.path.realpath(folder)) for path in edited):
+            tree = work_tree_of(cwd)
             return (
                 f"{delivery.target_of(self.file, self.record)} waits for a person to approve "
-                f"{gate}. Until then edit only in {self.work.folder}. Call task_wait."
+                f"{gate}. Until then edit only in "
+                f"{same_place_in(tree, folder) if tree else folder}. Call task_wait."
             )
         return ""
 
@@ -78,12 +95,10 @@ class SessionStanding:
         running = [task for task in own if task.status == TaskStatus.RUNNING]
         if self.hold and not running:
             return self.hold, self.task_id
-        root = self.work.root
+        root = os.path.realpath(self.work.root)
         still_due = {absolute(path, root) for task in running for path in task.files_write}
-        decisions = delivery.decisions_in(self.record)
-        unseen = {
-            each.uid for each in read_receipts(root, self.file).unseen(self.readers, decisions)
-        }
+        source = delivery.source_of(self.work.root, self.file, self.record)
+        unseen = {each.uid for each in delivery.unseen_in(source, self.readers, source.decisions)}
         for task in own:
             if task.hold:
                 files = {absolute(path, root) for path in task.files_write} - still_due
@@ -104,8 +119,30 @@ class SessionStanding:
         others = (each for each in self.deliver() if each["id"] != hold.decision_id)
         return " ".join([*sentences, *(f"{delivery.in_words(each)}." for each in others)])
 
-    def deliver(self) -> list[Doc]:
+    def sources(self) -> list[delivery.Source]:
         work = self.work
-        return delivery.deliver(
-            work.root, self.file, self.record, work.task_ids, self.readers, enrol=True
+        return delivery.sources_for(work.root, self.file, self.record, work.task_ids, self.readers)
+
+    def deliver(self) -> list[Doc]:
+        return delivery.deliver(self.sources(), Handover(self.readers, enrols=True), self.file)
+
+    def unseen(self) -> list[Doc]:
+        return [
+            source.described(decision)
+            for source in self.sources()
+            for decision in delivery.unseen_in(source, self.readers, source.decisions)
+        ]
+
+    def news(self, *, is_shown: bool) -> str:
+        """What the host may not show to the model gets no receipt."""
+        decisions = self.deliver() if is_shown else self.unseen()
+        lines = ["spectask: a person has decided. Act on it:", *map(delivery.in_words, decisions)]
+        return "\n".join(lines) if decisions else ""
+
+    def knows_of(self, hold: Hold) -> bool:
+        """Also true of a hold that was made elsewhere, which nobody is ever handed."""
+        return not any(
+            decision.uid == hold.uid
+            for source in self.sources()
+            for decision in delivery.unseen_in(source, self.readers, source.decisions)
         )

@@ -4,16 +4,18 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.agent import delivery, sessions
+from spectask_core.agent import announcements, delivery, sessions
 from spectask_core.agent.delivery import Source
 from spectask_core.agent.hooks import briefing
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.hooks.holds import SessionStanding
 from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
+from spectask_core.workspace.config import config_file
 from spectask_core.workspace.discovery import QUICK_LOOK
-from spectask_core.workspace.loader import read_workspace
-from spectask_core.workspace.receipts import hand_over, read_receipts
+from spectask_core.workspace.migration import take_over_old_state
+from spectask_core.workspace.reading import read_for_agent
+from spectask_core.workspace.receipts import Handover, changing_receipts
 from spectask_core.workspace.roots import find_root, holds_tasks
 from spectask_core.workspace.snapshot import WorkspaceView
 
@@ -24,27 +26,31 @@ NEWS_OF_ENDED_WORK_FOR = 86_400
 
 
 def before_prompt_build(given: HookInput) -> Json:
-    root = find_root(given.cwd)
+    root = find_root(given.cwd) or find_root(given.project_dir or given.cwd)
     if root is None:
         return {}
-    workspace = read_workspace(root, QUICK_LOOK)
-    work = sessions.work_of(root, given.session) if given.session else None
-    if not (holds_tasks(root) or workspace.workflows):
+    take_over_old_state(root)
+    work = sessions.work_of(given.session, given.cwd, given.project_dir)
+    workspace = read_for_agent(root, QUICK_LOOK, work.folder if work else "")
+    if not (work or config_file(root) or holds_tasks(root) or workspace.workflows):
         return {}
-    sources: list[Source] = []
+    work = inherit(given, work)
+    if given.is_persons_prompt:
+        announcements.withdraw(given.session, given.cwd, given.project_dir)
     to = delivery.readers(session=given.session)
+    sources: list[tuple[Source, Handover]] = []
     if work:
         with suppress(Refusal):  # the briefing names the damaged file
             standing = SessionStanding(work, given.session)
-            sources += delivery.sources_for(
-                work.root, standing.file, standing.record, work.task_ids, to
-            )
+            sources += [(source, Handover(to)) for source in standing.sources()]
             if given.is_persons_prompt:
                 release_cancel(given, standing)
     if not given.parent_session and given.event != "SubagentStart":
-        sources += unclaimed(workspace, work)
+        # It is told, but the work is not its own until it takes that up.
+        handover = Handover(to, counts=not given.session)
+        sources += [(source, handover) for source in unclaimed(workspace, work)]
     system_context = briefing.rules(workspace.config)
-    lines = [*decision_lines(sources, to)]
+    lines = [*decision_lines(sources)]
     room = LIMIT - len(system_context) - sum(len(line) + 1 for line in lines)
     return {
         "context": "\n".join([*lines, *briefing.standing(workspace, work, room)]),
@@ -52,21 +58,36 @@ def before_prompt_build(given: HookInput) -> Json:
     }
 
 
+def inherit(given: HookInput, own: SessionWork | None) -> SessionWork | None:
+    """A session that a fork or a cleared screen has made goes on with the work of the last."""
+    folders = (given.cwd, given.project_dir)
+    earlier = given.forked_from
+    if given.process and given.session and not given.parent_session:
+        last = sessions.swap_session_of_process(given.process, given.session, *folders)
+        earlier = earlier or (last if given.continues_process else "")
+    work = None if own or not given.session else sessions.work_of(earlier, *folders)
+    if work is None:
+        return own
+    sessions.bind(given.session, work._replace(heard=""), *folders)
+    with suppress(OSError, Refusal), changing_receipts(work.root, work.file()) as receipts:
+        receipts.succeed(
+            *delivery.readers(session=earlier), *delivery.readers(session=given.session)
+        )
+    return work
+
+
 def release_cancel(given: HookInput, standing: SessionStanding) -> None:
     """A new prompt to a session that knows of the cancel is the person's word to work again."""
-    work = standing.work
     hold = standing.hold
-    if not (hold and hold.is_cancel):
-        return
-    if any(hold.uid in read_receipts(work.root, file).delivered for file in work.governing_files()):
-        for root in sessions.roots_of(work, given.cwd):
-            sessions.bind(root, given.session, work._replace(released=(hold.uid,)))
+    if hold and hold.is_cancel and standing.knows_of(hold):
+        work = standing.work._replace(released=(hold.uid,))
+        sessions.bind(given.session, work, given.cwd, given.project_dir)
 
 
 def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Source]:
-    """Work with undelivered decisions that belongs to no session."""
+    """Work of this workspace with undelivered decisions that belongs to no session."""
     items = [*workspace.latest_runs(), *workspace.readable_workflows()]
-    if own and any(item.work_folder == own.folder and item.is_live for item in items):
+    if own and any(item.work_folder == own.folder and item.is_unfinished for item in items):
         return  # a session with live work is not distracted
     recently = time.time() - NEWS_OF_ENDED_WORK_FOR
     with_news = [
@@ -76,31 +97,25 @@ def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Sou
     ]
     taken = sessions.taken_folders(workspace.root) if with_news else set()
     for item in with_news:
-        if item.work_folder not in taken:
-            decisions = delivery.decisions_in(item.record)
-            yield Source(item.root, item.file, item.record, decisions, item.file)
+        if item.root == workspace.root and item.work_folder not in taken:
+            yield delivery.source_of(item.root, item.file, item.record)
 
 
-def decision_lines(sources: list[Source], to: list[str]) -> Iterator[str]:
+def decision_lines(sources: list[tuple[Source, Handover]]) -> Iterator[str]:
     """Only what fits gets a receipt; the rest comes next time."""
     room = FOR_DECISIONS
     heading = ["A person has decided. Act on this first:"]
-    for source in sources:
+    for source, handover in sources:
         lines = {}
-        receipts = read_receipts(source.root, source.receipted_under)
-        for decision in receipts.unseen(to, source.decisions):
-            line = (
-                f"- {delivery.in_words(delivery.described(source.file, source.record, decision))}"
-            )
+        for decision in delivery.unseen_in(source, handover.readers, source.decisions):
+            line = f"- {delivery.in_words(source.described(decision))}"
             if len(line) > LONGEST_DECISION:
                 rest = f"task_wait with after {decision.id - 1} has all of it"
                 line = f"{line[:LONGEST_DECISION]}… ({rest})"
             room -= len(line) + 1
             if room > 0:
                 lines[decision] = line
-        for decision in hand_over(
-            source.root, source.receipted_under, list(lines), to, enrol=False
-        ):
+        for decision in delivery.receipt(source, list(lines), handover):
             yield from (*heading, lines[decision])
             heading = []
         if room <= 0:

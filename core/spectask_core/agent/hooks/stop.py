@@ -1,19 +1,14 @@
 """The Stop hook: an agent with an unseen decision is sent back once to read it."""
 
-from spectask_core.agent import sessions
+from spectask_core.agent import announcements, sessions
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.errors import Refusal
-from spectask_core.workspace.roots import find_root
 
 
 def before_stop(given: HookInput) -> Json:
-    root = find_root(given.cwd)
-    work = (
-        sessions.work_of(root, given.session)
-        if root and given.session and not given.sent_back
-        else None
-    )
-    if work is None:
+    announcements.withdraw(given.session, given.cwd, given.project_dir)
+    work = sessions.work_of(given.session, given.cwd, given.project_dir)
+    if work is None or given.sent_back:
         return {}
     from spectask_core.agent.delivery import in_words
     from spectask_core.agent.hooks.holds import SessionStanding

@@ -11,13 +11,13 @@ from typing import Annotated, Any
 from msgspec import Struct
 
 from spectask_core.agent import announcements, delivery
+from spectask_core.agent.announcements import Announcement
 from spectask_core.agent.tools.params import Params, Text, remark
 from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc
 from spectask_core.tasks.advice import next_action
 from spectask_core.tasks.assess import assess_run_file
 from spectask_core.tasks.changes import change_run
-from spectask_core.tasks.layout import find_run
 from spectask_core.tasks.model import RUN_STORE, Run, RunEdit
 from spectask_core.workflows.assess import WorkflowAssessment, assess_workflow_file
 from spectask_core.workflows.creation import only_draft
@@ -25,7 +25,8 @@ from spectask_core.workflows.layout import state_file
 from spectask_core.workflows.model import Workflow, WorkflowEdit, WorkflowSettings
 from spectask_core.workflows.store import WORKFLOW_STORE
 from spectask_core.workspace.config import Config, load_config
-from spectask_core.workspace.roots import absolute, existing_folder, root_for
+from spectask_core.workspace.locating import locate_run, locate_workflow
+from spectask_core.workspace.roots import absolute, existing_folder, find_root, ledger_of, root_for
 
 TaskDir = Annotated[Text, remark("A run's folder, or a task's for its latest run")]
 ProjectRoot = Annotated[str | None, remark("The workspace; default: the current one")]
@@ -57,7 +58,9 @@ class Call:
         self.agent = ""
         self.root = ""
         self.file = ""
+        self.named_folder = ""  # of a workflow; the caller may have named a copy of it
         self.task_ids: tuple[str, ...] = ()
+        self.started: tuple[str, ...] = ()  # of those execute tasks
         self.record: Run | Workflow | None = None
         self.changed = False
         self.leaves_execute = False  # its session turns from its execute tasks to another phase
@@ -67,14 +70,24 @@ class Call:
         return Actor(self.agent or "agent", clock=self.caller.clock)
 
     @cached_property
-    def announcement(self) -> announcements.Announcement:
-        return announcements.take(
-            self.root or root_for(self.caller.cwd, self.caller.cwd), self.tool, self.given
-        )
+    def announcement(self) -> Announcement:
+        caller = self.caller
+        known = Announcement(caller.session, caller.call_id, caller.cwd)
+        return announcements.take(self.tool, self.given, known, self.root, caller.cwd)
 
     @property
     def session(self) -> str:
-        return self.caller.session or self.announcement.session
+        return self.announcement.session
+
+    @property
+    def places(self) -> tuple[str, ...]:
+        """Where the session's hooks will look for its work."""
+        return self.announcement.cwd, self.announcement.project_dir, self.caller.cwd
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Whether the host no longer listens for the answer."""
+        return self.caller.gave_up is not None and self.caller.gave_up.is_set()
 
     @property
     def readers(self) -> list[str]:
@@ -101,18 +114,31 @@ class Call:
     def path(self, given: str) -> str:
         return absolute(given, self.caller.cwd)
 
+    def enter(self, root: str) -> None:
+        self.root = root
+        ledger = ledger_of(root)
+        if ledger.tree and not ledger.is_ready:
+            from spectask_core.workspace.migration import prepare_ledger
+
+            prepare_ledger(root)
+
     def in_project(self, project_root: str | None) -> str:
         cwd = self.caller.cwd
-        self.root = existing_folder(project_root, cwd) if project_root else root_for(cwd, cwd)
+        self.enter(existing_folder(project_root, cwd) if project_root else root_for(cwd, cwd))
         return self.root
 
+    def on_file(self, file: str) -> None:
+        self.file = file
+        self.enter(root_for(self.folder, self.caller.cwd))
+
     def on_run(self, task_dir: str) -> None:
-        self.file = find_run(self.path(task_dir))
-        self.root = root_for(self.folder, self.caller.cwd)
+        self.on_file(locate_run(self.path(task_dir), self.caller.cwd))
 
     def on_workflow(self, kb_dir: str | None) -> None:
-        self.file = state_file(self.path(kb_dir) if kb_dir else only_draft(self.in_project(None)))
-        self.root = root_for(self.folder, self.caller.cwd)
+        path = self.path(kb_dir) if kb_dir else only_draft(self.in_project(None))
+        self.on_file(locate_workflow(path, self.caller.cwd))
+        named = os.path.dirname(state_file(path))
+        self.named_folder = named if find_root(named) else self.folder
 
     def read_run(self, params: OnRun) -> tuple[Doc, Run]:
         self.on_run(params.task_dir)

@@ -13,7 +13,14 @@ from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.yaml_writer import dump_yaml
 from spectask_core.tasks import creation, layout, recall
 from spectask_core.tasks.model import ENDED, RUN_STORE, STATUSES
-from spectask_core.workspace.config import create_config, load_config, project_context, read_config
+from spectask_core.workspace.config import (
+    config_file,
+    create_config,
+    load_config,
+    project_context,
+    read_config,
+)
+from spectask_core.workspace.homes import home_of
 
 LISTED = 50
 ARTIFACTS = ("brief", "spec", "plan")
@@ -26,7 +33,7 @@ class ConfigMerge(Params):
 
 def config_merge(params: ConfigMerge, call: Call) -> Doc:
     root = call.in_project(params.project_root)
-    created = create_config(root)
+    created = config_file(root) is None and create_config(root)  # never over an inherited one
     doc, config = read_config(root)
     doc["context"] = project_context(root, config)
     as_yaml = {"config_yaml": dump_yaml(plain(doc))} if params.format == "yaml" else {}
@@ -81,6 +88,11 @@ def task_create(params: TaskCreate, call: Call) -> Doc:
         )
     else:
         root = call.in_project(params.project_root)
+        layout.check_task_name(params.task_name)
+        folder = f"/{layout.TASKS_FOLDER}/{params.task_name}"
+        call.root = root = home_of(root + folder).removesuffix(
+            folder
+        )  # a next run joins the others
         load_config(root)  # a broken config refuses before anything is created
         call.file = creation.create_task(root, params.task_name, new, call.actor)
     call.record = run = RUN_STORE.read(call.file)[1]
@@ -102,9 +114,9 @@ class TaskList(Params):
 
 
 def task_list(params: TaskList, call: Call) -> Doc:
-    from spectask_core.workspace.loader import read_workspace
+    from spectask_core.workspace.reading import EVERYWHERE, read_for_agent
 
-    workspace = read_workspace(call.in_project(params.project_root))
+    workspace = read_for_agent(call.in_project(params.project_root), EVERYWHERE)
     runs = [each for each in workspace.latest_runs() if params.status in (None, each.status)]
     runs.sort(key=lambda each: (each.status in ENDED, -each.last_sign_of_life))
     workflows = [

@@ -137,7 +137,7 @@ def task_resume(params: OnRun, call: Call) -> Doc:
         "verification_status": run.verification.status,
         "revisions": plain(sequence(doc, "revisions")[-RESUMED_REVISIONS:]),
         "total_revisions": len(run.revisions),
-        "latest_decisions": latest_decisions(call.file, run),
+        "latest_decisions": latest_decisions(call.root, call.file, run),
     }
 
 

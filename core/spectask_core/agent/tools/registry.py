@@ -11,8 +11,9 @@ from spectask_core.storage.fields import Doc, plain
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
-from spectask_core.workspace.discovery import register_workflow
-from spectask_core.workspace.roots import holds_tasks
+from spectask_core.workspace.discovery import register_repository, register_workflow
+from spectask_core.workspace.receipts import WHOLE, Handover
+from spectask_core.workspace.roots import holds_tasks, ledger_of
 
 
 def each_tool() -> Iterator[Tool]:
@@ -65,38 +66,45 @@ def call_tool(name: str, given: object, caller: Caller) -> Doc:
     except OSError as error:
         answer = refused(io_refusal(error))
     with suppress(Refusal, OSError):  # the answer stands, whatever becomes of the bookkeeping
-        if not answer["success"]:
-            for root in call.announcement.rebound_in:
-                sessions.take_back(root, call.session)
-        if call.file and "decisions" not in answer:
-            follow_up(call, answer)
+        follow_up(call, answer)
     return dict(plain(answer))
 
 
 def follow_up(call: Call, answer: Doc) -> None:
-    is_workflow, to = not call.file.endswith(STATUS_FILE), call.readers
-    if call.record:
-        enrol = answer["success"] and to != [delivery.SHARED_READER] and holds_tasks(call.root)
-        if unseen := delivery.deliver(
-            call.root, call.file, call.record, own_tasks(call), to, enrol=enrol
-        ):
-            answer["decisions"] = unseen
-    if call.session and answer["success"]:
+    session = call.session  # even a refused call uses up its announcement
+    if not call.file:
+        return
+    is_workflow = not call.file.endswith(STATUS_FILE)
+    if call.record and "decisions" not in answer and not call.is_abandoned:
+        answer |= delivery.as_answer(
+            hand_over_decisions(call, call.record, succeeded=answer["success"])
+        )
+    if session and answer["success"]:
         folder = call.folder if is_workflow else task_folder(call.file)
         work = sessions.SessionWork(call.root, folder, is_workflow, call.task_ids)
         if call.leaves_execute:
-            for root in sessions.roots_of(work, call.caller.cwd):
-                sessions.bind(root, call.session, work)
+            sessions.bind(session, work, *call.places)
         else:
-            sessions.take_up(call.root, call.session, work, changes=call.changed)
-    if is_workflow and call.changed:
-        register_workflow(call.root, call.file)
+            is_its_own = call.announcement.is_certain or bool(call.started)
+            sessions.take_up(session, work, call.places, insists=call.changed and is_its_own)
+    if call.changed:
+        register_repository(call.root)
+        if is_workflow:
+            register_workflow(call.root, call.file)
+
+
+def hand_over_decisions(call: Call, record: delivery.Record, *, succeeded: bool) -> list[Doc]:
+    to = call.readers
+    is_known = succeeded and to != [delivery.SHARED_READER]
+    is_known = is_known and (holds_tasks(call.root) or ledger_of(call.root).tree is not None)
+    is_named = bool(call.agent or call.session)
+    owns = (WHOLE, *call.started) if is_known and is_named and call.changed else ()
+    sources = delivery.sources_for(call.root, call.file, record, own_tasks(call), to)
+    return delivery.deliver(sources, Handover(to, enrols=is_known, owns=owns), call.file)
 
 
 def own_tasks(call: Call) -> set[str]:
-    """A call about one execute task hears of the caller's other tasks too, but not of another
-    agent's.
-    """
+    """A call about one execute task hears of its caller's others too, not of another agent's."""
     if not (call.task_ids and isinstance(call.record, Workflow)):
         return set()
     claimed = (
@@ -104,7 +112,7 @@ def own_tasks(call: Call) -> set[str]:
         for task in call.record.tasks.values()
         if call.agent and task.claimed_by == call.agent
     )
-    work = sessions.work_of(call.root, call.session) if call.session and not call.agent else None
+    work = None if call.agent else sessions.work_of(call.session, call.root)
     return {
         *call.task_ids,
         *claimed,

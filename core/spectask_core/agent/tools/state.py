@@ -25,6 +25,7 @@ from spectask_core.workflows.model import (
     TaskStatus,
     Workflow,
 )
+from spectask_core.workspace.locating import follow_move
 from spectask_core.workspace.receipts import carry_over
 
 KbDir = Annotated[
@@ -49,12 +50,12 @@ class Init(StateAction, tag="init"):
     requirement: str = ""
 
     def run(self, call: Call) -> Doc:
-        call.on_workflow(
-            self.kb_dir or creation.new_draft_folder(call.in_project(None), call.actor)
-        )
+        kb_dir = self.kb_dir or creation.new_draft_folder(call.in_project(None), call.actor)
+        call.on_file(state_file(call.path(kb_dir)))
         name = self.name or os.path.basename(call.folder)
         doc = creation.create_workflow(call.folder, name, self.requirement, call.actor)
         call.changed = True
+        call.read_workflow()
         return {"kb_dir": call.folder, "name": name, "created_at": doc["created_at"]}
 
 
@@ -71,7 +72,7 @@ class GetState(StateAction, tag="get_state"):
             }
         answer = {
             "name": workflow.name,
-            "kb_dir": call.folder,
+            "kb_dir": call.named_folder,
             "current_phase": workflow.current_phase,
             "phases": shown,
         }
@@ -94,9 +95,10 @@ class UpdateInfo(StateAction, tag="update_info"):
         call.changed = True
         if new:
             carry_over(call.root, old_file, state_file(new))
+            follow_move(call.file)
         return {
             "name": call.read_workflow()[1].name,
-            "kb_dir": new or call.folder,
+            "kb_dir": new or call.named_folder,
             "updated_at": doc["updated_at"],
         }
 
@@ -126,6 +128,10 @@ class UpdatePhase(StateAction, tag="update_phase"):
         )
         with call.editing_workflow() as edit:
             phases.update_phase(edit, call.workflow_settings, self.phase, self.status, given)
+            if self.status == PhaseStatus.ASKING or not edit.before.last_judgement(self.phase):
+                phases.note_work_tree(
+                    edit, call.root, self.phase, call.named_folder, call.announcement.cwd
+                )
         call.leaves_execute = self.phase != EXECUTE or self.status == PhaseStatus.DONE
         hint = (
             {"next_action": "Call task_wait for the person's decision."}
@@ -258,6 +264,7 @@ class UpdateTask(StateAction, tag="update_task"):
 
     def run(self, call: Call) -> Doc:
         call.task_ids = (self.task_id,)
+        call.started = call.task_ids if self.status == TaskStatus.RUNNING else ()
         given = self.given()
         for own in ("kb_dir", "agent", "task_id", "status"):
             given.pop(own, None)
@@ -285,7 +292,7 @@ class ClaimNext(StateAction, tag="claim_next"):
                 "task": None,
                 "next_action": advice.why_nothing_to_claim(assessment, call.root),
             }
-        call.task_ids = (task["id"],)
+        call.task_ids = call.started = (task["id"],)
         return {"task": plain(task), **rejection_of(edit.before, task["id"])}
 
 

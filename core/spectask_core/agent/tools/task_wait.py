@@ -1,5 +1,6 @@
 """`task_wait`: returning as soon as a person has decided."""
 
+import os
 import threading
 import time
 from contextlib import suppress
@@ -17,6 +18,7 @@ from spectask_core.tasks import layout
 from spectask_core.tasks.model import RUN_STORE, Run
 from spectask_core.workflows.execute import find_execute_task
 from spectask_core.workflows.store import WORKFLOW_STORE
+from spectask_core.workspace.receipts import Handover
 
 # A few stat calls at this pace cost next to nothing, work on every file system, and use none of
 # the system's watches.
@@ -42,9 +44,9 @@ class TaskWait(Params):
 
 def task_wait(params: TaskWait, call: Call) -> Doc:
     locate(params, call)
-    decisions = wait_for_decisions(params, call)
-    answer: Doc = {"decisions": decisions, "timed_out": not decisions}
-    if not decisions:
+    answer: Doc = {"decisions": []} | delivery.as_answer(wait_for_decisions(params, call))
+    answer["timed_out"] = not answer["decisions"]
+    if answer["timed_out"]:
         answer["message"] = "No decision yet. Call again to go on waiting."
     if isinstance(call.record, Run):
         answer["status"] = call.record.status
@@ -61,13 +63,18 @@ def wait_for_decisions(params: TaskWait, call: Call) -> list[Doc]:
     last_signatures = None
     read_at = 0.0
     damaged_since = None
+    handed: dict[tuple[str, str, int], Doc] = {}  # history alone ends no wait
     while not gave_up.is_set():
         now = time.monotonic()
         signatures = [signature(path) for path in watched]
         if signatures != last_signatures or now - read_at > REREAD_EVERY:
             try:
-                if decisions := take_decisions(params, call):
-                    return decisions
+                handed |= {
+                    (each["target"], each["at"], each["id"]): each
+                    for each in take_decisions(params, call)
+                }
+                if any("history" not in each for each in handed.values()):
+                    break
             except Refusal:  # other programs write in place
                 damaged_since = damaged_since or now
                 if not call.record or now - damaged_since > HALF_WRITTEN_FOR:
@@ -79,7 +86,7 @@ def wait_for_decisions(params: TaskWait, call: Call) -> list[Doc]:
         if now >= deadline:
             break
         gave_up.wait(POLL_EVERY)
-    return []
+    return list(handed.values())
 
 
 def locate(params: TaskWait, call: Call) -> None:
@@ -102,10 +109,13 @@ def locate(params: TaskWait, call: Call) -> None:
 
 
 def take_decisions(params: TaskWait, call: Call) -> list[Doc]:
+    if not os.path.lexists(call.file):  # its work tree may have been removed meanwhile
+        locate(params, call)
     record = call.record = (RUN_STORE if params.task_dir else WORKFLOW_STORE).read(call.file)[1]
-    return delivery.deliver(
-        call.root, call.file, record, call.task_ids, call.readers, enrol=True, after=params.after
-    )
+    if call.is_abandoned:
+        return []
+    sources = delivery.sources_for(call.root, call.file, record, call.task_ids, call.readers)
+    return delivery.deliver(sources, Handover(call.readers, enrols=True), call.file, params.after)
 
 
 TOOLS = (

@@ -62,6 +62,7 @@ class Outcome(Struct, frozen=True):
     summary: str
     result: str = ""  # the status that a run was moved to
     subject: str = ""
+    concerns_agent: bool = True  # if not, no decision is recorded
 
 
 class Rule(ABC, Generic[W]):

@@ -1,5 +1,6 @@
 """Every action. Keys, footer, palette, help and commands all derive from this."""
 
+from spectask_core.supervision.actions.accept import ACCEPT
 from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.archive import ARCHIVE
 from spectask_core.supervision.actions.cancel import CANCEL
@@ -7,6 +8,7 @@ from spectask_core.supervision.actions.check import CHECK
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.pause import PAUSE
 from spectask_core.supervision.actions.reject import REJECT
+from spectask_core.supervision.actions.restore import RESTORE
 from spectask_core.supervision.actions.retry import RETRY
 from spectask_core.supervision.actions.transition import TRANSITION
 from spectask_core.supervision.actions.unblock import UNBLOCK
@@ -24,5 +26,7 @@ IN_ORDER = (
     NOTE,
     TRANSITION,
     ARCHIVE,
+    ACCEPT,
+    RESTORE,
 )
 ACTIONS = {action.name: action for action in IN_ORDER}

@@ -10,6 +10,7 @@ from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.workspace.items.base import Item, Work
+from spectask_core.workspace.migration import prepare_ledger
 
 
 def person_name(folder: str) -> str:
@@ -36,16 +37,18 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
             raise stale_view(seen, now)
         refuse_if(rule.refusal(now))
         outcome = rule.apply(edit, now, request)
-        edit.decide(
-            action.name,
-            outcome.summary,
-            subject=outcome.subject,
-            result=outcome.result,
-            task_id=now.task_id,
-            comment=request.comment,
-        )
+        if outcome.concerns_agent:
+            edit.decide(
+                action.name,
+                outcome.summary,
+                subject=outcome.subject,
+                result=outcome.result,
+                task_id=now.task_id,
+                comment=request.comment,
+            )
         return outcome.summary
 
+    prepare_ledger(seen.root)
     try:
         return rule.change(seen, actor, apply)
     except OSError as error:

@@ -28,6 +28,7 @@ class InboxKind(StrEnum):
     FAILED = auto()
     VERIFY = auto()
     STALE = auto()
+    REVERTED = auto()
     UNREADABLE = auto()
 
 
@@ -64,6 +65,7 @@ class LogEntry(Struct, frozen=True):
     channel: str = "agent"
     comment: str = ""
     delivered: bool | None = None  # None unless it is a person's decision
+    is_history: bool = False  # a decision that came by a clone or a pull, and is never delivered
 
 
 class Check(Struct, frozen=True):

@@ -3,10 +3,12 @@
 import os
 from abc import abstractmethod
 from collections.abc import Iterator
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
-from spectask_core.storage.events import Event
+from spectask_core.storage.events import ACCEPT, Event
+from spectask_core.storage.transaction import Store
 from spectask_core.tasks.model import Run
 from spectask_core.workflows.model import Workflow
 from spectask_core.workspace.config import Config
@@ -18,7 +20,8 @@ from spectask_core.workspace.items.base import (
     LogEntry,
     Work,
 )
-from spectask_core.workspace.receipts import Delivery
+from spectask_core.workspace.receipts import NEVER, Delivery
+from spectask_core.workspace.setbacks import Setback
 
 Record = Run | Workflow
 
@@ -27,6 +30,17 @@ class RecordItem(Work, frozen=True):
     mtime: float
     config: Config
     delivered: dict[str, Delivery]
+    setback: Setback | None
+
+    store: ClassVar[Store[Any]]
+
+    @property
+    @abstractmethod
+    def is_unfinished(self) -> bool: ...
+
+    @abstractmethod
+    def waits(self, context: InboxContext) -> Iterator[InboxItem]:
+        """What the unfinished work needs of a person."""
 
     @property
     @abstractmethod
@@ -45,6 +59,25 @@ class RecordItem(Work, frozen=True):
     @abstractmethod
     def briefing(self) -> str:
         """One line for an agent's prompt."""
+
+    @property
+    def is_live(self) -> bool:
+        return self.is_unfinished or (self.setback is not None and self.setback.is_news)
+
+    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
+        if self.setback and self.is_live:
+            since = max(self.mtime, self.setback.lost[-1].time)
+            yield InboxItem(InboxKind.REVERTED, self, self.setback.in_words, since, action=ACCEPT)
+        if self.is_unfinished:
+            yield from self.waits(context)
+
+    def warnings(self) -> list[str]:
+        if self.setback is None:
+            return []
+        return [
+            f"Its {self.setback.in_words}. What you see here is still in force. "
+            "Restore writes it back; Accept lets the file stand."
+        ]
 
     @property
     def folder(self) -> str:
@@ -83,12 +116,14 @@ class RecordItem(Work, frozen=True):
         entry = self.log_entry(f"event {event.id}", event.time, event.actor, event.summary, about)
         if not event.is_decision:
             return entry
+        delivery = self.delivered.get(event.uid)
         return replace(
             entry,
             text=decision_in_brief(event),
             channel=event.channel,
             comment=event.comment,
-            delivered=event.uid in self.delivered,
+            delivered=delivery not in (None, NEVER),
+            is_history=delivery == NEVER,
         )
 
 

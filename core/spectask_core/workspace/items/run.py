@@ -15,7 +15,7 @@ from spectask_core.tasks.assess import RunAssessment, assess_run
 from spectask_core.tasks.changes import change_run
 from spectask_core.tasks.family import read_family
 from spectask_core.tasks.layout import task_names
-from spectask_core.tasks.model import ENDED, Run, RunEdit, RunStatus
+from spectask_core.tasks.model import ENDED, RUN_STORE, Run, RunEdit, RunStatus
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.base import (
     Check,
@@ -37,6 +37,7 @@ class RunItem(RecordItem, frozen=True):
     assessment: RunAssessment
 
     noun = "a task"
+    store = RUN_STORE
 
     @property
     def run(self) -> Run:
@@ -71,7 +72,7 @@ class RunItem(RecordItem, frozen=True):
         return self.run.status
 
     @property
-    def is_live(self) -> bool:
+    def is_unfinished(self) -> bool:
         return self.assessment.waits_for != Party.NOBODY
 
     @property
@@ -120,7 +121,8 @@ class RunItem(RecordItem, frozen=True):
 
     def warnings(self) -> list[str]:
         missing = [path for path in self.output_paths() if not os.path.exists(path)]
-        return [f"The output {relative(path, self.root)} does not exist." for path in missing]
+        outputs = (f"The output {relative(path, self.root)} does not exist." for path in missing)
+        return [*super().warnings(), *outputs]
 
     def summary(self) -> Doc:
         return {
@@ -142,9 +144,7 @@ class RunItem(RecordItem, frozen=True):
             f"{progress.completed}/{progress.total} steps. {next_action(self.assessment)}"
         )
 
-    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
-        if not self.is_live:
-            return
+    def waits(self, context: InboxContext) -> Iterator[InboxItem]:
         if waiting := self.waiting_item(context):
             names = {os.path.basename(self.task_dir), self.target}
             tasks_above = self.target.count("/")  # none of which can complete before it

@@ -34,6 +34,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
     document_times: dict[str, float]  # the mtime of each phase's documents, 0 if one is missing
 
     noun = "a workflow"
+    store = WORKFLOW_STORE
 
     @property
     def workflow(self) -> Workflow:
@@ -72,7 +73,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         return self.workflow.status_of(self.workflow.effective_phase)
 
     @property
-    def is_live(self) -> bool:
+    def is_unfinished(self) -> bool:
         return self.assessment.reason not in (Reason.FINISHED, Reason.CANCELLED)
 
     @property
@@ -97,7 +98,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         return self.task_item(key) if key in self.workflow.tasks else None
 
     def aliases(self) -> list[str]:
-        return [os.path.basename(self.folder)]
+        return [self.workflow.name, os.path.basename(self.folder)]
 
     def documents_of(self, phase: str) -> list[str]:
         return review.document_paths(self.workflow, phase, self.file, self.root)
@@ -116,7 +117,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         return review.under_review(self.workflow, phase, self.file, self.root)
 
     def warnings(self) -> list[str]:
-        return [f"Graph: {problem}." for problem in self.graph.problems]
+        return [*super().warnings(), *(f"Graph: {problem}." for problem in self.graph.problems)]
 
     def summary(self) -> Doc:
         return {
@@ -157,9 +158,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
             or self.mtime
         )
 
-    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
-        if not self.is_live:
-            return
+    def waits(self, context: InboxContext) -> Iterator[InboxItem]:
         unfinished = len(self.graph.unfinished())
         for waiting in self.own_inbox_items(context):
             yield replace(waiting, holds_up=unfinished)

@@ -1,0 +1,44 @@
+"""Which decisions are only history: an agent may learn of them, but they order nothing."""
+
+from collections.abc import Sequence
+
+from spectask_core.storage import register
+from spectask_core.storage.events import Event
+from spectask_core.storage.recording import foreign_decisions
+from spectask_core.storage.repository import work_tree_of
+from spectask_core.tasks.layout import top_folder
+from spectask_core.tasks.model import Run
+from spectask_core.workflows.model import Workflow
+
+STOPS = ("pause", "cancel")
+RELEASES = ("unblock", "retry")
+OPPOSITES = {"approve": "reject", "reject": "approve"}
+
+
+def made_elsewhere(file: str, record: Run | Workflow) -> set[str]:
+    """The uids of those that came by a clone or a pull."""
+    if not any(event.is_decision for event in record.events):
+        return set()
+    entry = register.entry_of(top_folder(file) if isinstance(record, Run) else file)
+    return foreign_decisions(entry, work_tree_of(file), file, record.events)
+
+
+def lifted(record: Run | Workflow, decisions: Sequence[Event]) -> set[str]:
+    """The uids of those that a later decision has undone."""
+    tasks = record.tasks.values() if isinstance(record, Workflow) else ()
+    holds = {each.hold.uid for each in (record, *tasks) if each.hold}
+    found = set()
+    stopped = set()  # what a later decision holds, by task id
+    judged = set()
+    for decision in reversed(decisions):
+        about = (decision.task_id, decision.subject)
+        if decision.uid in holds:
+            stopped.add(decision.task_id)
+        elif (
+            decision.action in STOPS
+            or (decision.action in RELEASES and decision.task_id in stopped)
+            or (OPPOSITES.get(decision.action), about) in judged
+        ):
+            found.add(decision.uid)
+        judged.add((decision.action, about))
+    return found

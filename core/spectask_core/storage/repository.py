@@ -1,0 +1,135 @@
+"""A git repository and its work trees, read from git's own small files.
+
+Hooks ask this at every step of every agent, which leaves no time to start git.
+"""
+
+import os
+import re
+from typing import NamedTuple
+
+from spectask_core.storage.files import list_folder
+
+MAIN = ""  # the id of the work tree that is no linked one
+
+
+class WorkTree(NamedTuple):
+    top: str
+    git_dir: str
+    common_dir: str
+
+    @property
+    def id(self) -> str:
+        """Unique in its repository. It stays when the tree or the repository is moved."""
+        return MAIN if self.git_dir == self.common_dir else os.path.basename(self.git_dir)
+
+    def branch(self) -> str:
+        """Empty if HEAD is detached."""
+        return branch_of(self.git_dir)
+
+    def relative(self, path: str) -> str:
+        return path[len(self.top) + 1 :]
+
+    def absolute(self, path: str) -> str:
+        return f"{self.top}/{path}" if path else self.top
+
+    def has_siblings(self) -> bool:
+        return self.id != MAIN or os.path.isdir(f"{self.common_dir}/worktrees")
+
+    def sibling(self, tree_id: str) -> "WorkTree | None":
+        if tree_id == self.id:
+            return self
+        if tree_id == MAIN:
+            return main_tree(self.common_dir)
+        return linked_tree(self.common_dir, tree_id)
+
+    def all_trees(self) -> "list[WorkTree]":
+        """Of its repository, the main checkout first."""
+        others = work_trees(self.common_dir)
+        trees = [self if tree.id == self.id else tree for tree in others]
+        return trees if self in trees else [self, *trees]
+
+
+def first_line(file: str) -> str:
+    try:
+        with open(file, "rb") as opened:
+            return os.fsdecode(opened.readline(8_192)).strip()
+    except (OSError, ValueError):
+        return ""
+
+
+def branch_of(git_dir: str) -> str:
+    return first_line(f"{git_dir}/HEAD").partition("ref: refs/heads/")[2]
+
+
+def is_git_dir(folder: str) -> bool:
+    return os.path.isfile(f"{folder}/HEAD") and os.path.isdir(f"{folder}/objects")
+
+
+def work_tree_at(folder: str) -> WorkTree | None:
+    git_dir = f"{folder}/.git"
+    if pointer := first_line(git_dir).removeprefix("gitdir: "):
+        git_dir = os.path.join(folder, pointer)
+    if not os.path.isfile(f"{git_dir}/HEAD"):
+        return None
+    git_dir = os.path.realpath(git_dir)
+    common_dir = os.path.normpath(os.path.join(git_dir, first_line(f"{git_dir}/commondir")))
+    return WorkTree(folder, git_dir, common_dir)
+
+
+def work_tree_of(path: str) -> WorkTree | None:
+    """The nearest one. The path need not exist."""
+    while not os.access(f"{path}/.git", os.F_OK):
+        parent = os.path.dirname(path)
+        if parent == path:
+            return None
+        path = parent
+    return work_tree_at(path)
+
+
+def main_tree(common_dir: str) -> WorkTree | None:
+    """None for a bare repository."""
+    try:
+        with open(f"{common_dir}/config", encoding="utf-8", errors="replace") as file:
+            config = file.read()
+    except OSError:
+        return None
+    if re.search(r"(?m)^\s*bare\s*=\s*true", config):
+        return None
+    elsewhere = re.search(r"(?m)^\s*worktree\s*=\s*(.+)$", config)  # as for a submodule
+    top = os.path.normpath(os.path.join(common_dir, elsewhere[1] if elsewhere else ".."))
+    return tree_if_of(top, common_dir)
+
+
+def linked_tree(common_dir: str, tree_id: str) -> WorkTree | None:
+    git_dir = f"{common_dir}/worktrees/{tree_id}"
+    dot_git = first_line(f"{git_dir}/gitdir")
+    top = os.path.dirname(os.path.normpath(os.path.join(git_dir, dot_git)))
+    return tree_if_of(top, common_dir) if dot_git else None
+
+
+def tree_if_of(top: str, common_dir: str) -> WorkTree | None:
+    """git keeps listing a tree that was deleted, or that belongs to a copy of the repository."""
+    tree = work_tree_at(top)
+    return tree if tree and tree.common_dir == common_dir else None
+
+
+def work_trees(common_dir: str) -> list[WorkTree]:
+    """The main checkout first. In a bare repository, the tree on its default branch is that."""
+    ids = sorted(list_folder(f"{common_dir}/worktrees"))
+    linked = [tree for tree_id in ids if (tree := linked_tree(common_dir, tree_id))]
+    if main := main_tree(common_dir):
+        return [main, *linked]
+    default = branch_of(common_dir)
+    return sorted(linked, key=lambda tree: tree.branch() != default)
+
+
+def main_checkout(tree: WorkTree) -> WorkTree:
+    return tree.sibling(MAIN) or tree.all_trees()[0]
+
+
+def same_place_in(tree: WorkTree, path: str) -> str:
+    """The path as it is in that work tree, if it lies in another of the same repository."""
+    own = work_tree_of(path)
+    if own is None or own.common_dir != tree.common_dir:
+        return path
+    return tree.absolute(own.relative(path))

@@ -1,0 +1,70 @@
+"""Let a file stand that git has taken back behind a decision."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from spectask_core.errors import Refusal
+from spectask_core.storage import register
+from spectask_core.storage.events import ACCEPT as NAME
+from spectask_core.storage.events import Actor
+from spectask_core.storage.transaction import Edit
+from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
+from spectask_core.wording import abridged
+from spectask_core.workspace.items.record import RecordItem, decision_in_brief
+from spectask_core.workspace.setbacks import Setback
+
+
+class OnSetback(Rule[RecordItem]):
+    kind = RecordItem
+
+    def refusal(self, item: RecordItem) -> Refusal | None:
+        return None if item.setback else not_now("Its file has lost no decision.")
+
+    def basis(self, item: RecordItem) -> object:
+        return item.basis, [event.uid for event in item.events if event.is_decision]
+
+    def preview(self, item: RecordItem) -> Preview:
+        return Preview(
+            details=tuple(f"Not in the file: {each}" for each in lost_in_words(item.setback))
+        )
+
+
+def lost_in_words(setback: Setback | None) -> list[str]:
+    lines = []
+    for event in setback.lost if setback else ():
+        words = decision_in_brief(event) if event.is_decision else event.summary
+        lines.append(f"{words} “{event.comment}”" if event.comment else words)
+    return lines
+
+
+class AcceptFile(OnSetback):
+    does = "Goes by the file as it is now. What it has lost is no longer in force."
+
+    def change(
+        self, item: RecordItem, actor: Actor, apply: Callable[[Edit[Any], RecordItem], str]
+    ) -> str:
+        if not (item.setback and item.setback.file_is_gone):
+            return item.change(actor, apply)
+        if os.path.lexists(item.file):
+            raise not_now(f"The file of {item.target} is back, so nothing was done. Look again.")
+        if entry := register.entry_of(item.store.unit_of(item.file)):
+            entry.forget(item.file)
+        return "forgotten, as its file is gone"
+
+    def apply(self, edit: Edit[Any], item: RecordItem, request: Request) -> Outcome:
+        doc, on_disk = item.store.load_file(edit.path)
+        if {event.uid for event in on_disk.events}.issuperset(event.uid for event in item.events):
+            raise not_now(f"The file of {item.target} has caught up, so nothing was done.")
+        edit.doc = doc
+        edit.last_event_id = max(event.id for event in item.events)
+        return Outcome(f"no longer in force: {abridged(lost_in_words(item.setback))}")
+
+
+ACCEPT = Action(
+    name=NAME,
+    key="X",
+    label="Accept",
+    summary="let a file stand that git has taken back behind a decision",
+    rules=(AcceptFile(),),
+)

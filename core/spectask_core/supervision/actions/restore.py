@@ -1,0 +1,25 @@
+"""Write a record back into a file that git has taken back behind a decision."""
+
+from typing import Any
+
+from spectask_core.storage.transaction import Edit
+from spectask_core.supervision.actions.accept import OnSetback
+from spectask_core.supervision.actions.base import Action, Outcome, Request
+from spectask_core.workspace.items.record import RecordItem
+
+
+class RestoreFile(OnSetback):
+    does = "Writes what is in force back into the file."
+
+    def apply(self, edit: Edit[Any], item: RecordItem, request: Request) -> Outcome:
+        """Any edit starts from what is in force, so the write alone does it."""
+        return Outcome("file restored", concerns_agent=bool(request.comment))
+
+
+RESTORE = Action(
+    name="restore",
+    key="S",
+    label="Restore",
+    summary="write your decisions back into a file that git has taken back",
+    rules=(RestoreFile(),),
+)
