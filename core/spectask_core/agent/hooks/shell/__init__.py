@@ -1,0 +1,20 @@
+"""What a shell line runs and writes, as far as its text can tell. A guard rail, not a sandbox.
+
+Nothing in a line is ever run. The usual tool hook imports only `relevance`.
+"""
+
+PERSON_ACTIONS = frozenset(
+    (
+        "approve",
+        "reject",
+        "unblock",
+        "retry",
+        "verify",
+        "check",
+        "pause",
+        "cancel",
+        "note",
+        "transition",
+        "archive",
+    )
+)

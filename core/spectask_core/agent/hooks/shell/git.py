@@ -1,0 +1,154 @@
+"""What git does to the paths that it is given.
+
+Commands on the whole tree, such as reset, stash, clean and merge, count as no write.
+"""
+
+import os
+
+from spectask_core.agent.hooks.shell.command import SOME_FILES, UNKNOWN, Command, Options, is_known
+from spectask_core.agent.hooks.shell.writes import Reach, Write, files_in_diff, text_in, writes_to
+
+GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
+READING = frozenset(
+    {"log", "diff", "status", "show", "blame", "annotate", "grep", "shortlog", "describe"}
+    | {"ls-files", "ls-tree", "cat-file", "rev-parse", "rev-list", "merge-base", "name-rev"}
+    | {"show-ref", "for-each-ref", "diff-tree", "diff-files", "diff-index", "range-diff"}
+    | {"check-ignore", "check-attr", "count-objects", "whatchanged", "cherry", "version"}
+)
+# What may follow these commands for them only to read.
+READING_VERBS = {
+    "stash": (["list"], ["show"]),
+    "worktree": (["list"],),
+    "remote": ([], ["show"], ["get-url"]),
+    "reflog": ([], ["show"], ["HEAD"]),
+    "submodule": ([], ["status"]),
+    "notes": ([], ["list"], ["show"]),
+}
+LISTING_VALUED = "--contains --no-contains --merged --no-merged --points-at --sort --format"
+LISTING = f"{LISTING_VALUED} -l --list -r --remotes -a --all -v --verbose --show-current --color -n"
+PLACES = ("--show-toplevel", "--git-dir", "--git-common-dir", "--absolute-git-dir")
+
+
+def global_options(command: Command) -> Options:
+    return Options(command.arguments, GLOBAL_VALUED, in_front=True)
+
+
+def subcommand(command: Command) -> Command:
+    options = global_options(command)
+    return command.inside(options.values("-C"))._replace(words=options.operands or ["version"])
+
+
+def ask(cwd: str, *arguments: str) -> str:
+    """Only for questions that change nothing."""
+    import subprocess
+
+    try:
+        words = ["git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *arguments]
+        done = subprocess.run(words, cwd=cwd, capture_output=True, timeout=2, check=True)
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return UNKNOWN
+    return os.fsdecode(done.stdout)
+
+
+def output_of(command: Command) -> str:
+    inner = subcommand(command)
+    options = Options(inner.arguments)
+    if inner.program == "rev-parse" and len(inner.words) == 2 and inner.words[1] in PLACES:
+        return ask(inner.cwd, "rev-parse", inner.words[1])
+    if inner.program == "ls-files" and options.has_only("-z"):
+        return ask(inner.cwd, "ls-files", "--", *options.operands)
+    if inner.program == "grep" and options.has("-l --name-only --files-with-matches"):
+        places = options.after_dashes or options.operands[1:] or ["."]
+        return "".join(f"{os.path.join(place, SOME_FILES)}\n" for place in places)
+    return UNKNOWN
+
+
+def writes_of(inner: Command) -> list[Write]:
+    options = Options(inner.arguments, "-s --source -b -B --orphan --output")
+    match inner.program:
+        case "checkout":
+            return restored(checked_out(options, inner), options, inner)
+        case "restore" if options.has("-W --worktree") or not options.has("-S --staged"):
+            return restored(options.operands, options, inner)
+        case "rm" if not options.has("--cached -n --dry-run"):
+            return writes_to(matching(options.operands, inner), inner, Reach.TREE)
+        case "apply":
+            return applied(inner)
+        case "diff" | "log" | "show":
+            return writes_to(options.values("--output"), inner)
+    return []
+
+
+def checked_out(options: Options, inner: Command) -> list[str]:
+    """Without `--`, the first operand may be a branch or a path."""
+    if options.after_dashes is not None:
+        return options.after_dashes
+    if not options.operands or options.has("-b -B --orphan"):
+        return []
+    first = options.operands[0]
+    could_be_path = "*" in first or os.path.lexists(inner.path(first))
+    if could_be_path and not is_known(ask(inner.cwd, "rev-parse", "--verify", "-q", first)):
+        return options.operands
+    return options.operands[1:]
+
+
+def restored(pathspecs: list[str], options: Options, inner: Command) -> list[Write]:
+    writes = []
+    for word in matching(pathspecs, inner):
+        path = inner.path(word)
+        if options.has("--ours --theirs -2 -3"):
+            writes.append(Write(path, Reach.CONFLICT))
+        elif os.path.lexists(os.path.join(path, ".git")):
+            writes.append(Write(os.path.join(path, SOME_FILES)))
+        else:
+            writes.append(Write(path, Reach.TREE))
+    return writes
+
+
+def matching(pathspecs: list[str], inner: Command) -> list[str]:
+    """git matches globs itself, in every folder."""
+    if any(each.startswith(":") or "*" in each or "?" in each for each in pathspecs):
+        return ask(inner.cwd, "ls-files", "--", *pathspecs).splitlines()
+    return pathspecs
+
+
+def applied(inner: Command) -> list[Write]:
+    options = Options(inner.arguments, "-p -C --directory --exclude --include --whitespace")
+    if options.has("--check --stat --numstat --summary --cached") and not options.has("--apply"):
+        return []
+    diff = "\n".join(text_in(each, inner) for each in options.operands or ["-"])
+    files = files_in_diff(diff, options.value("-p", "1"))
+    if "diff --git " in diff:  # whose names start at the top of the work tree
+        top = ask(inner.cwd, "rev-parse", "--show-toplevel").strip()
+        inner = inner._replace(cwd=top) if is_known(top) else inner
+    return writes_to(files, inner.inside(options.values("--directory")))
+
+
+def only_reads(command: Command) -> bool:
+    outer = global_options(command)
+    settings = outer.values("-c")
+    if outer.has("--config-env --exec-path") or not all(map(is_for_display, settings)):
+        return False
+    inner = subcommand(command)
+    options = Options(inner.arguments, LISTING_VALUED)
+    if options.has("--output --open-files-in-pager --ext-diff"):
+        return False
+    match inner.words[0]:
+        case "grep":
+            return not options.has("-O")
+        case "branch" | "tag":
+            is_listing = options.has("-l --list") or not options.operands
+            return is_listing and options.has_only(LISTING)
+        case "config":
+            is_query = options.has("--get --get-all --get-regexp -l --list")
+            is_one_name = len(options.operands) == 1 and "." in options.operands[0]
+            is_plain_query = is_one_name and options.has_only("--global --local --system")
+            return is_query or is_plain_query or options.operands[:1] in (["get"], ["list"])
+        case name if name in READING_VERBS:
+            return options.operands[:1] in READING_VERBS[name]
+    return inner.words[0] in READING
+
+
+def is_for_display(setting: str) -> bool:
+    setting = setting.lower()
+    return setting.startswith(("color.", "core.quotepath=")) or setting == "core.pager=cat"

@@ -1,0 +1,186 @@
+"""Programs that run another command, or a script."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, Options
+from spectask_core.agent.hooks.shell.find import Find
+
+
+class Launcher(NamedTuple):
+    valued: str = ""  # its options that take a value
+    own_operands: int = 0  # before the command
+    folder: str = ""  # its options that change the folder
+    writing: str = ""  # its options that make it write
+
+
+UV_VALUED = (
+    "--with -w --with-editable --with-requirements --python -p --project --directory --package "
+    "--extra --group --only-group --no-group --env-file --from --index --index-url --config-file"
+)
+UV = Launcher(UV_VALUED, folder="--directory")
+CONDA = Launcher("-n --name -p --prefix --cwd", folder="--cwd")
+LAUNCHERS = {
+    "env": Launcher("-u --unset -C --chdir -S --split-string", folder="-C --chdir"),
+    "sudo": Launcher(
+        "-u --user -g --group -h --host -p --prompt -C -D --chdir -r -t -T -U",
+        folder="-D --chdir",
+        writing="-e --edit",
+    ),
+    "doas": Launcher("-u -C"),
+    "timeout": Launcher("-k --kill-after -s --signal", own_operands=1),
+    "nice": Launcher("-n --adjustment"),
+    "ionice": Launcher("-c --class -n --classdata"),
+    "stdbuf": Launcher("-i -o -e --input --output --error"),
+    "time": Launcher("-f --format -o --output", writing="-o --output"),
+    "taskset": Launcher(own_operands=1),
+    "exec": Launcher("-a"),
+    "nohup": Launcher(),
+    "setsid": Launcher(),
+    "command": Launcher(),
+    "builtin": Launcher(),
+    "busybox": Launcher(),
+    "uvx": UV,
+    "uv run": UV,
+    "uv tool run": UV,
+    "pipx run": Launcher("--spec --python"),
+    "poetry run": Launcher("-C --directory -P --project", folder="-C --directory"),
+    "pipenv run": Launcher(),
+    "pdm run": Launcher("-p --project"),
+    "hatch run": Launcher(),
+    "conda run": CONDA,
+    "mamba run": CONDA,
+    "micromamba run": CONDA,
+}
+SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash")
+XARGS_VALUED = (
+    "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s --max-chars -J"
+)
+
+
+class Launch(NamedTuple):
+    commands: list[Command]
+    settings: Sequence[tuple[str, str]] = ()  # environment variables
+    is_harmless: bool = True  # apart from those
+
+
+class Script(NamedTuple):
+    source: str
+    arguments: list[str]  # from `$0` on
+    stdin: str = UNKNOWN
+
+
+def script_of(command: Command) -> Script | None:
+    """A script in a file is not read."""
+    if command.program not in SHELLS:
+        return None
+    arguments = [re.sub(r"^\+(?=[a-zA-Z]+$)", "-", word) for word in command.arguments]
+    options = Options(arguments, "-o -O --rcfile --init-file", in_front=True)
+    if options.has("-n --version --help"):
+        return None
+    if options.has("-c") and options.operands:
+        return Script(options.operands[0], options.operands[1:], command.stdin)
+    if options.has("-s") or options.operands in ([], ["-"], ["/dev/stdin"]):
+        return Script(command.stdin, [command.program, *options.operands])
+    return None
+
+
+def launched_by(command: Command) -> Launch | None:
+    match command.program:
+        case "xargs":
+            return xargs(command)
+        case "find":
+            find = Find(command)
+            return Launch(find.commands(), is_harmless=False) if find.writes else find_runs(find)
+        case "watch":
+            words = Options(command.arguments, "-n --interval", in_front=True).operands
+            return Launch([command._replace(words=["sh", "-c", " ".join(words)])])
+        case "flock":
+            return flock(command)
+        case name if re.fullmatch(r"python[\d.]*t?|pypy[\d.]*", name):
+            return python_module(command)
+    return through_launcher(command)
+
+
+def find_runs(find: Find) -> Launch | None:
+    return Launch(find.commands()) if find.runs_commands else None
+
+
+def flock(command: Command) -> Launch | None:
+    valued = "-w --wait --timeout -E --conflict-exit-code"
+    words = Options(command.arguments, valued, in_front=True).operands[1:]
+    if words[:1] in (["-c"], ["--command"]):
+        words = ["sh", "-c", *words[1:]]
+    return Launch([command._replace(words=words)], is_harmless=False) if words else None
+
+
+def through_launcher(command: Command) -> Launch | None:
+    name = command.program
+    words = command.arguments
+    while name not in LAUNCHERS:
+        if not any(known.startswith(f"{name} ") for known in LAUNCHERS):
+            return None
+        options = Options(words, f"{UV_VALUED} -C", in_front=True)
+        if not options.operands:
+            return None
+        command = command.inside(options.values("--directory -C"))
+        name = f"{name} {options.operands[0]}"
+        words = options.operands[1:]
+    launcher = LAUNCHERS[name]
+    options = Options(words, launcher.valued, in_front=True)
+    words = options.operands[launcher.own_operands :]
+    if name == "command" and options.has("-v -V"):
+        words = ["which", *words]
+    if name == "env":
+        split = shlex.split(options.value("-S --split-string"))
+        words = split + (words[1:] if words[:1] == ["-"] else words) or ["printenv"]
+    settings = []
+    while words and (setting := re.fullmatch(r"(?s)(\w+)=(.*)", words[0])):
+        settings.append((setting[1], setting[2]))
+        words = words[1:]
+    command = command.inside(options.values(launcher.folder))
+    commands = [command._replace(words=words)] if words else []
+    return Launch(commands, settings, not options.has(launcher.writing))
+
+
+def python_module(command: Command) -> Launch | None:
+    """`python -m name` runs what `name` runs. A path keeps it apart from the system's programs."""
+    words = command.arguments
+    for end in range(1, len(words) + 1):
+        options = Options(words[:end], "-m -c -W -X", in_front=True)
+        if options.operands or options.has("-c"):
+            return None
+        if (module := options.value("-m", UNKNOWN)) != UNKNOWN:
+            return Launch([command._replace(words=[f"python/{module}", *words[end:]])])
+    return None
+
+
+def xargs(command: Command) -> Launch:
+    options = Options(command.arguments, XARGS_VALUED, attached="-i -e -l", in_front=True)
+    words = options.operands or ["echo"]
+    text = UNKNOWN if options.has("-a --arg-file") else command.stdin
+    command = command._replace(stdin=UNKNOWN)
+    lines = [line for line in text.splitlines() if line]
+    if options.has("-I -i -J --replace"):
+        mark = options.value("-I -i -J --replace") or "{}"
+        runs = [[word.replace(mark, line) for word in words] for line in lines or [UNKNOWN]]
+    else:
+        items = items_in(text, lines, options)
+        given_size = options.value("-n --max-args")
+        size = max(1, int(given_size) if given_size.isdigit() else len(items))
+        runs = [words + items[at : at + size] for at in range(0, len(items), size)] or [words]
+    return Launch([command._replace(words=each) for each in runs])
+
+
+def items_in(text: str, lines: list[str], options: Options) -> list[str]:
+    delimiter = options.value("-d --delimiter")
+    if len(delimiter) == 1:
+        return text.rstrip("\n").split(delimiter)
+    if delimiter or options.has("-0 --null"):
+        return lines
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return [UNKNOWN]

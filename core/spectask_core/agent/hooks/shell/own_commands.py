@@ -1,0 +1,51 @@
+"""A command line of spectask itself."""
+
+import json
+import re
+
+from spectask_core.agent.hooks.formats import Json
+from spectask_core.agent.hooks.shell import PERSON_ACTIONS
+from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, Options
+
+# The program, the module, and the package as `uvx` names it.
+NAMES = r"spectask|spectask_tui(\.__main__)?|spectask-tui([@=].*)?"
+AGENTS_COMMANDS = ("tool", "status", "inbox", "log", "graph", "doctor")
+
+
+def is_spectask(command: Command) -> bool:
+    return bool(re.fullmatch(NAMES, command.program))
+
+
+class OwnCommand:
+    def __init__(self, command: Command) -> None:
+        self.options = Options(command.arguments, "-C --as -m --message")
+        self.name, *self.operands = self.options.operands or [""]
+        self.cwd = command.inside(self.options.values("-C")[-1:]).cwd
+        self.stdin = command.stdin
+        self.only_explains = self.options.has("-h --help --version --list")
+
+    @property
+    def is_persons(self) -> bool:
+        removes = self.name == "init" and self.options.has("--remove")
+        return (self.name in PERSON_ACTIONS or removes) and not self.only_explains
+
+    @property
+    def is_harmless(self) -> bool:
+        return self.name in AGENTS_COMMANDS or self.only_explains
+
+    def tool_params(self) -> Json | None:
+        """The parameters, if this calls a tool. Values that cannot be told are left out."""
+        if self.name != "tool" or not self.operands or self.only_explains:
+            return None
+        source = self.operands[1] if len(self.operands) > 1 else "{}"
+        try:
+            params = json.loads(self.stdin if source == "-" else source, strict=False)
+        except ValueError:
+            return None
+        if not isinstance(params, dict):
+            return None
+        return {
+            key: value
+            for key, value in params.items()
+            if not (isinstance(value, str) and UNKNOWN in value)
+        }

@@ -1,0 +1,44 @@
+"""A cheap look at a line, which spares most lines the parser."""
+
+import os
+import re
+
+OUR_NAMES = ("spectask", "spec-task", "state.json", "status.yaml", "config.yaml")
+# These reach files that the line does not name.
+INDIRECT = frozenset(("patch", "apply", "apply_patch", "xargs", "-delete", "-exec", "-execdir"))
+FOLDER_WRITERS = frozenset(("rm", "mv", "cp", "ln", "install", "rsync", "checkout", "restore"))
+FILE_WRITERS = frozenset(
+    {"sed", "gsed", "perl", "ruby", "yq", "awk", "gawk", "tee", "sponge", "touch", "truncate"}
+    | {"dd", "unlink", "shred", "rmdir", "mkdir", "chmod", "chown", "chgrp", "sort", "uniq"}
+    | {"curl", "wget", "tar", "unzip", "gzip", "gunzip", "ed", "ex", "dos2unix", "unix2dos"}
+)
+SEPARATORS = str.maketrans(dict.fromkeys(";&|()<>=`", " "))
+QUOTES = str.maketrans("", "", "'\"\\")
+
+
+def can_matter(line: str, cwd: str) -> bool:
+    """Whether the line could run spectask or write one of our files."""
+    line = line.translate(QUOTES)
+    if has_our_name(line):
+        return True
+    words = set(line.translate(SEPARATORS).split())
+    programs = {os.path.basename(word) for word in words}
+    if programs & INDIRECT:
+        return True
+    writes_folders = bool(programs & FOLDER_WRITERS)
+    if not (writes_folders or programs & FILE_WRITERS or redirects_to_file(line)):
+        return False
+    if any(sign in line for sign in "*?[{$`~\0") or words & {"cd", "pushd", "-C", "--chdir"}:
+        return True
+    paths = [os.path.join(cwd, word) for word in words]
+    if writes_folders and any(map(os.path.isdir, paths)):
+        return True
+    return any(has_our_name(os.path.realpath(path)) for path in paths)
+
+
+def has_our_name(text: str) -> bool:
+    return any(name in text for name in OUR_NAMES)
+
+
+def redirects_to_file(line: str) -> bool:
+    return ">" in line and bool(re.search(r">(?!>|&[\d-]| */dev/null)", line))

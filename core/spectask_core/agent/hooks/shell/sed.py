@@ -1,0 +1,45 @@
+"""sed writes in place or with `w`, and runs commands with `e`."""
+
+import re
+
+from spectask_core.agent.hooks.shell.command import Command, Options, is_known
+from spectask_core.agent.hooks.shell.writes import Write, writes_to
+
+IN_PLACE = "-i -I --in-place"
+ADDRESS = r"(?:\d+(?:~\d+)?|[+~]\d+|\$|/(?:\\.|[^/\\])*/[IM]*)"
+INSTRUCTION = (
+    rf"[\s;]*(?:{ADDRESS}(?:\s*,\s*{ADDRESS})?)?[\s!]*"
+    r"(?:[{}pPdDnNgGhHxz=]|[qQl]\d*"
+    r"|[sy](?P<mark>[^\\\n])(?:(?:\\.|(?!(?P=mark))[^\\])*(?P=mark)){2}[gpiImM\d]*"
+    r"|[wW] *(?P<file>.+))[\s;]*"
+)
+
+
+class Sed:
+    def __init__(self, command: Command) -> None:
+        valued = "-e --expression -f --file -l --line-length"
+        self.options = Options(command.arguments, valued, attached="-i -I")
+        # On BSD, the suffix for backups is a word of its own, and mostly empty.
+        self.files = [each for each in self.options.operands if each]
+        scripts = self.options.values("-e --expression")
+        if self.files and not self.options.has("-e --expression -f --file"):
+            scripts.append(self.files.pop(0))
+        script = "\n".join(scripts)
+        self.is_understood = is_known(script) and not self.options.has("-f --file")
+        self.written: list[str] = []
+        while script and (found := re.match(INSTRUCTION, script)):
+            if found["file"]:
+                self.written.append(found["file"])
+            script = script[found.end() :]
+        if script:
+            self.is_understood = False
+
+
+def writes_of(command: Command) -> list[Write]:
+    sed = Sed(command)
+    return writes_to(sed.written + (sed.files if sed.options.has(IN_PLACE) else []), command)
+
+
+def only_reads(command: Command) -> bool:
+    sed = Sed(command)
+    return sed.is_understood and not sed.written and not sed.options.has(IN_PLACE)

@@ -1,0 +1,202 @@
+"""The shell's expansions: quotes, variables, braces, `~`, splitting and globs.
+
+A word is first made a *pattern*, in which a backslash marks each special character that was quoted.
+"""
+
+import codecs
+import fnmatch
+import glob
+import os
+import re
+from collections.abc import Callable
+from itertools import islice
+
+from tree_sitter import Node
+
+from spectask_core.agent.hooks.shell.command import SOME_FILES, UNKNOWN, is_known
+from spectask_core.agent.hooks.shell.scope import Scope
+
+MAX_WORDS = 2000
+QUOTE_MARK = "\2"  # keeps `""` a word, although it is empty
+SUBSTITUTIONS = ("command_substitution", "process_substitution")
+EXPANSIONS = ("simple_expansion", "expansion", "arithmetic_expansion", *SUBSTITUTIONS)
+
+
+def text_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+class Expander:
+    def __init__(self, scope: Scope, substitute: Callable[[Node | str], str]) -> None:
+        """`substitute` reads the commands of a substitution, and returns what they print."""
+        self.scope = scope
+        self.substitute = substitute
+
+    def words(self, nodes: list[Node]) -> list[str]:
+        words = []
+        for pattern in self.patterns(nodes):
+            for choice in with_braces_expanded(pattern):
+                for field in re.findall(r"(?s)(?:\\.|[^ \t\n\\])+", choice):
+                    words += matches(self.with_home(field), self.scope.cwd)
+        return words
+
+    def patterns(self, nodes: list[Node]) -> list[str]:
+        """The grammar sometimes gives one word as several nodes that touch."""
+        patterns: list[str] = []
+        end = -1
+        for node in nodes:
+            if node.start_byte == end:
+                patterns[-1] += self.pattern(node)
+            else:
+                patterns.append(self.pattern(node))
+            end = node.end_byte
+        return patterns
+
+    def text(self, node: Node) -> str:
+        """As in an assignment, where nothing is split or matched."""
+        return unescaped(self.with_home(self.pattern(node)))
+
+    def with_home(self, pattern: str) -> str:
+        if not pattern.startswith("~"):
+            return pattern
+        first, slash, rest = pattern.partition("/")
+        name = {"~": "HOME", "~+": "PWD", "~-": "OLDPWD"}.get(first)
+        folder = self.scope.value(name) if name else os.path.expanduser(first)
+        return escaped(folder) + slash + rest
+
+    def pattern(self, node: Node) -> str:
+        match node.type:
+            case "concatenation" | "command_name" | "translated_string":
+                return "".join(map(self.pattern, node.children))
+            case "raw_string":
+                return QUOTE_MARK + escaped(text_of(node)[1:-1])
+            case "ansi_c_string":
+                return QUOTE_MARK + escaped(with_escapes_decoded(text_of(node)[2:-1]))
+            case "string":
+                if (items := self.listed(text_of(node)[1:-1])) is not None:
+                    return " ".join(QUOTE_MARK + escaped(item) for item in items)
+                return QUOTE_MARK + escaped(self.interpolated(node).strip(" ")[1:-1])
+            case kind if kind in EXPANSIONS:
+                return re.sub(r"[\\{},~]", r"\\\g<0>", self.value(node))
+        return text_of(node).replace("\\\n", "")
+
+    def listed(self, text: str) -> list[str] | None:
+        """The words of `$@` or `${name[@]}`."""
+        found = re.fullmatch(r"\$@|\$\{@\}|\$\{(\w+)\[@\]\}", text)
+        return self.scope.items(found[1] or "@") if found else None
+
+    def interpolated(self, node: Node) -> str:
+        """The text of a string in double quotes, or of a heredoc."""
+        source = node.text or b""
+        pieces = []
+        position = 0
+        for child in node.children:
+            if child.type in EXPANSIONS:
+                literal = source[position : child.start_byte - node.start_byte]
+                # The grammar counts the blanks before an expansion as part of it.
+                blanks = re.findall(r"^\s*", text_of(child))[0]
+                pieces += [self.literal(literal, node), blanks, self.value(child)]
+                position = child.end_byte - node.start_byte
+        return "".join([*pieces, self.literal(source[position:], node)])
+
+    def literal(self, source: bytes, parent: Node) -> str:
+        """The grammar leaves backticks in a heredoc unread, and some of its `$` too."""
+
+        def replace(found: re.Match[str]) -> str:
+            if name := found["name"] or found["braced"]:
+                return self.scope.value(name)
+            if script := found["ticked"] or found["script"]:
+                return self.substitute(script)
+            if found["escaped"] == '"' and parent.type != "string":
+                return found[0]
+            return found["escaped"].strip("\n")
+
+        special = (
+            r'\\(?P<escaped>[$`"\\\n])|`(?P<ticked>[^`]+)`|\$\((?P<script>.+)\)'
+            r"|\$(?P<name>\w+)|\$\{(?P<braced>\w+)\}"
+        )
+        return re.sub(special, replace, source.decode(errors="replace"))
+
+    def value(self, node: Node) -> str:
+        source = text_of(node).strip()
+        if node.type == "command_substitution":
+            return self.substitute(node)
+        if node.type == "process_substitution":
+            self.substitute(node)
+            return "/dev/fd/63"
+        if (items := self.listed(source)) is not None:
+            return " ".join(items)
+        if found := re.fullmatch(r"\$(\w+)|\$\{(\w+)\}", source):
+            return self.scope.value(found[1] or found[2])
+        self.read_substitutions(node)
+        if found := re.fullmatch(r"""\$\{(\w+)(:?[-=?]|%%?|##?)([^$`'"\\]*)\}""", source):
+            return modified(self.scope.value(found[1]), found[2], found[3])
+        if found := re.fullmatch(r"\$\{(\w+)\[(\d+)\]\}", source):
+            items = self.scope.items(found[1])[int(found[2]) :]
+            return items[0] if items else UNKNOWN
+        return UNKNOWN
+
+    def read_substitutions(self, node: Node) -> None:
+        for child in node.named_children:
+            if child.type in SUBSTITUTIONS:
+                self.substitute(child)
+            else:
+                self.read_substitutions(child)
+
+
+def modified(value: str, operator: str, operand: str) -> str:
+    """`${name:-default}`, `${name%suffix}`, `${name#prefix}` and their like."""
+    if not is_known(value) or SOME_FILES in value:
+        return value
+    if operator[0] not in "%#":
+        return operand if operator in (":-", ":=") and not value else value
+    lengths = range(len(value) + 1)
+    for length in reversed(lengths) if len(operator) == 2 else lengths:
+        cut = len(value) - length
+        if operator[0] == "#" and fnmatch.fnmatchcase(value[:length], operand):
+            return value[length:]
+        if operator[0] == "%" and fnmatch.fnmatchcase(value[cut:], operand):
+            return value[:cut]
+    return value
+
+
+def escaped(text: str) -> str:
+    return re.sub(r"[\\{},~*?\[\] \t\n]", r"\\\g<0>", text)
+
+
+def unescaped(pattern: str) -> str:
+    return re.sub(r"(?s)\\(.)", r"\1", pattern).replace(QUOTE_MARK, "")
+
+
+def unquoted_part(pattern: str) -> str:
+    return re.sub(r"(?s)\\.", "", pattern)
+
+
+def with_escapes_decoded(text: str) -> str:
+    """For `$'…'`, `printf` and `echo -e`. A NUL separates names, as a line break does."""
+
+    def decode(found: re.Match[str]) -> str:
+        return codecs.decode(found[0], "unicode_escape").replace("\0", "\n")
+
+    return re.sub(r"""\\(?:[abfnrtv\\'"]|[0-3]?[0-7]{1,2}|x[0-9a-fA-F]{2})""", decode, text)
+
+
+def with_braces_expanded(pattern: str) -> list[str]:
+    if not re.search(r"(?s)\{.*(,|\.\.).*\}", unquoted_part(pattern)):
+        return [pattern]
+    import bracex
+
+    try:
+        return bracex.expand(pattern, keep_escapes=True, limit=MAX_WORDS)
+    except bracex.ExpansionLimitException:
+        return [UNKNOWN]
+
+
+def matches(pattern: str, cwd: str) -> list[str]:
+    """A glob that matches nothing stays as it is."""
+    word = unescaped(pattern)
+    if not re.search(r"[*?\[]", unquoted_part(pattern)) or not is_known(os.path.join(cwd, word)):
+        return [word]
+    wanted = re.sub(r"(?s)\\(.)", lambda found: glob.escape(found[1]), pattern)
+    found = glob.iglob(wanted.replace(QUOTE_MARK, ""), root_dir=cwd if is_known(cwd) else None)
+    return sorted(islice(found, MAX_WORDS)) or [word]
