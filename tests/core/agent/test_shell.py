@@ -147,6 +147,14 @@ WRITING_THE_SOURCE = r"""
     cat <<EOF; rm src/a.py⏎x⏎EOF
     cd src && cat <<EOF > a.py⏎x⏎EOF
     cat > src/a.py <<< x
+    cat <<A >/dev/null && cat <<B >src/a.py⏎a⏎A⏎b⏎B
+    if true; then cat > src/a.py <<E; fi⏎Ex⏎E
+    cat <<-E 2>&1 | tee src/a.py⏎\begin "$a" ```py⏎it's⏎``` `⏎E
+    ls | sort | head⏎rm src/a.py 2> /dev/null
+    ls⏎\rm src/a.py
+    d=src n=a; touch $d/$n.py
+    echo `ls` `rm src/a.py`
+    cat 3<> src/a.py
     tee src/a.py <<< x
     tee > /dev/null src/a.py
     ls | tee >(cat > src/a.py)
@@ -215,6 +223,18 @@ WRITING_THE_SOURCE = r"""
 @pytest.mark.parametrize("line", lines(WRITING_THE_SOURCE))
 def test_the_written_file_is_found(read, root, line):
     assert read(line) == ("", (f"{root}/src/a.py",), (), False)
+
+
+@pytest.mark.parametrize("frame", ["{0}\n{1}", "{1}\n{0}", "if x; then\n({0}\n)\n{1}\nfi"])
+def test_a_write_is_found_beside_any_other_line(read, root, frame):
+    others = [each for each in lines(HARMLESS) if "cd " not in each]
+    missed = [
+        line
+        for index, write in enumerate(lines(WRITING_THE_SOURCE))
+        for other in others[index % 3 :: 3]
+        if read(line := frame.format(other, write)).edited != (f"{root}/src/a.py",)
+    ]
+    assert missed == []
 
 
 @pytest.mark.parametrize(
@@ -390,6 +410,7 @@ def test_a_command_given_as_words_with_a_folder(read, root):
 def test_the_short_lists_agree_with_the_declarations():
     assert set(ACTIONS) == shell.PERSON_ACTIONS
     known = {*writers.WRITERS, *writers.WRITING_OPERANDS, *writers.WRITING_OPTIONS} - {"git"}
+    known -= relevance.FILTERS
     assert known <= relevance.FILE_WRITERS | relevance.FOLDER_WRITERS | relevance.INDIRECT
 
 

@@ -5,19 +5,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, Options, is_known
 from spectask_core.agent.hooks.shell.harmless import is_harmless_setting, is_installed
 from spectask_core.agent.hooks.shell.launchers import launched_by, script_of
 from spectask_core.agent.hooks.shell.output import output_of
 from spectask_core.agent.hooks.shell.scope import Scope
-from spectask_core.agent.hooks.shell.words import SUBSTITUTIONS, Expander, text_of
+from spectask_core.agent.hooks.shell.syntax import INPUT_TEXT, parse, text_of
+from spectask_core.agent.hooks.shell.words import SUBSTITUTIONS, Expander
 
 MAX_STEPS = 20_000
-PARSER = Parser(Language(tree_sitter_bash.language()))
-REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 
 
 class TooLong(Exception):
@@ -41,8 +39,7 @@ class Reader:
         """Like a shell, this reads the lines before the first one with a syntax error."""
         if not is_known(source):
             self.has_doubts = True
-        source = source.replace(UNKNOWN, "${__unknown}")
-        root = PARSER.parse(f"{source}\n".encode(errors="replace")).root_node
+        root = parse(source.replace(UNKNOWN, "${__unknown}"))
         statements = root.named_children
         if root.has_error:
             self.has_doubts = True
@@ -66,11 +63,10 @@ class Reader:
         if self.steps > MAX_STEPS:
             raise TooLong
         parts = [each for each in node.named_children if each.type != "comment"]
-        own_redirects = [each for each in parts if each.type in REDIRECTS]
+        own_redirects = [each for each in parts if each.type == "file_redirect"]
         match node.type:
             case "redirected_statement" if body := node.child_by_field_name("body"):
-                printed = self.statement(body, scope, stdin, [*own_redirects, *redirects])
-                return self.after_heredocs(own_redirects, scope, printed)
+                return self.statement(body, scope, stdin, [*own_redirects, *redirects])
             case "list":
                 printed = self.statement(parts[0], scope, stdin)
                 is_fallback = any(each.type == "||" for each in node.children)
@@ -108,6 +104,9 @@ class Reader:
                 scope.functions[text_of(node.named_children[0])] = node
             case "variable_assignment":
                 self.assign(node, scope)
+            case "test_command" if re.match(r"\[ .*[^\\]>", text_of(node)):
+                self.has_doubts = True  # between single brackets, `>` is a redirect
+                self.expander(scope).read_substitutions(node)
             case "unset_command":
                 scope.forget([text_of(each) for each in node.named_children])
                 self.expander(scope).read_substitutions(node)
@@ -181,29 +180,21 @@ class Reader:
     def expander(self, scope: Scope) -> Expander:
         return Expander(scope, partial(self.substitute, scope))
 
-    def substitute(self, scope: Scope, inner: Node | str) -> str:
-        if isinstance(inner, str):
-            printed = self.script(inner, scope.copy(), UNKNOWN)
-        else:
-            printed = self.sequence(inner.named_children, scope.copy(), UNKNOWN)
-        return printed.rstrip("\n")
+    def substitute(self, scope: Scope, node: Node) -> str:
+        return self.sequence(node.named_children, scope.copy(), UNKNOWN).rstrip("\n")
 
     def redirect(self, redirects: Sequence[Node], scope: Scope, stdin: str) -> str:
         """Notes what the redirects write, and returns the input that they leave."""
-        expander = self.expander(scope)
         for node in redirects:
-            if node.type == "herestring_redirect":
-                stdin = expander.text(node.named_children[-1]) + "\n"
-            elif node.type == "heredoc_redirect":
-                nested = node.children_by_field_name("redirect")
-                stdin = self.redirect(nested, scope, heredoc_text(node, expander))
-            else:
-                stdin = self.file_redirect(node, scope, stdin)
+            stdin = self.file_redirect(node, scope, stdin)
         return stdin
 
     def file_redirect(self, node: Node, scope: Scope, stdin: str) -> str:
         operator = next(each.type for each in node.children if not each.is_named)
         target = destination_of(node)
+        if target and text_of(target[0]).startswith(INPUT_TEXT):
+            text = "".join(map(self.expander(scope).text, target))
+            return text.removeprefix(INPUT_TEXT) + "\n"
         if operator == "<" and target and target[0].type == "process_substitution":
             return self.substitute(scope, target[0])
         for word in self.expander(scope).words(target):
@@ -213,15 +204,6 @@ class Reader:
             if not copies_descriptor:
                 self.redirected.append(Command([], scope.cwd).path(word))
         return stdin
-
-    def after_heredocs(self, redirects: list[Node], scope: Scope, printed: str) -> str:
-        """The grammar puts the rest of a line into the heredoc that starts on it."""
-        for node in redirects:
-            if node.type == "heredoc_redirect":
-                for pipeline in (each for each in node.children if each.type == "pipeline"):
-                    printed = self.sequence(pipeline.named_children, scope, printed)
-                printed += self.sequence(node.children_by_field_name("right"), scope, UNKNOWN)
-        return printed
 
     def simple_command(self, node: Node, scope: Scope, stdin: str, redirects: list[Node]) -> str:
         nodes = node.children_by_field_name("name") + node.children_by_field_name("argument")
@@ -271,15 +253,6 @@ class Reader:
         return output_of(command)
 
 
-def heredoc_text(node: Node, expander: Expander) -> str:
-    parts = {each.type: each for each in node.children}
-    if not (body := parts.get("heredoc_body")):
-        return ""
-    is_quoted = re.search(r"""['"\\]""", text_of(parts["heredoc_start"]))
-    text = text_of(body) if is_quoted else expander.interpolated(body)
-    return re.sub(r"(?m)^\t+", "", text) if "<<-" in parts else text
-
-
 def destination_of(redirect: Node) -> list[Node]:
     """The nodes of the first word after the operator."""
     word: list[Node] = []
@@ -292,8 +265,4 @@ def destination_of(redirect: Node) -> list[Node]:
 
 def arguments_in(redirect: Node) -> list[Node]:
     """The grammar gives a redirect the command's arguments that follow it."""
-    nodes = redirect.children_by_field_name("destination")[len(destination_of(redirect)) :]
-    nodes += redirect.children_by_field_name("argument")
-    for nested in redirect.children_by_field_name("redirect"):
-        nodes += arguments_in(nested)
-    return nodes
+    return redirect.children_by_field_name("destination")[len(destination_of(redirect)) :]

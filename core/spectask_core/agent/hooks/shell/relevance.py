@@ -8,10 +8,12 @@ OUR_NAMES = ("spectask", "spec-task", "state.json", "status.yaml", "config.yaml"
 INDIRECT = frozenset(("patch", "apply", "apply_patch", "xargs", "-delete", "-exec", "-execdir"))
 FOLDER_WRITERS = frozenset(("rm", "mv", "cp", "ln", "install", "rsync", "checkout", "restore"))
 FILE_WRITERS = frozenset(
-    {"sed", "gsed", "perl", "ruby", "yq", "awk", "gawk", "tee", "sponge", "touch", "truncate"}
-    | {"dd", "unlink", "shred", "rmdir", "mkdir", "chmod", "chown", "chgrp", "sort", "uniq"}
-    | {"curl", "wget", "tar", "unzip", "gzip", "gunzip", "ed", "ex", "dos2unix", "unix2dos"}
+    {"tee", "sponge", "touch", "truncate", "dd", "unlink", "shred", "rmdir", "mkdir", "chmod"}
+    | {"chown", "chgrp", "uniq", "curl", "wget", "tar", "unzip", "gzip", "gunzip", "ed", "ex"}
+    | {"dos2unix", "unix2dos"}
 )
+# These mostly read, and write only with an option such as `-i` or `-o`.
+FILTERS = frozenset(("sed", "gsed", "perl", "ruby", "yq", "awk", "gawk", "sort"))
 SEPARATORS = str.maketrans(dict.fromkeys(";&|()<>=`", " "))
 QUOTES = str.maketrans("", "", "'\"\\")
 
@@ -26,7 +28,8 @@ def can_matter(line: str, cwd: str) -> bool:
     if programs & INDIRECT:
         return True
     writes_folders = bool(programs & FOLDER_WRITERS)
-    if not (writes_folders or programs & FILE_WRITERS or redirects_to_file(line)):
+    writes_files = programs & FILE_WRITERS or (programs & FILTERS and any(map(may_write, words)))
+    if not (writes_folders or writes_files or redirects_to_file(line)):
         return False
     if any(sign in line for sign in "*?[{$`~\0") or words & {"cd", "pushd", "-C", "--chdir"}:
         return True
@@ -34,6 +37,10 @@ def can_matter(line: str, cwd: str) -> bool:
     if writes_folders and any(map(os.path.isdir, paths)):
         return True
     return any(has_our_name(os.path.realpath(path)) for path in paths)
+
+
+def may_write(word: str) -> bool:
+    return word.startswith("-") and any(letter in word for letter in "iIo")
 
 
 def has_our_name(text: str) -> bool:

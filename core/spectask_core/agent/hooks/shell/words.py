@@ -15,6 +15,7 @@ from tree_sitter import Node
 
 from spectask_core.agent.hooks.shell.command import SOME_FILES, UNKNOWN, is_known
 from spectask_core.agent.hooks.shell.scope import Scope
+from spectask_core.agent.hooks.shell.syntax import text_of
 
 MAX_WORDS = 2000
 QUOTE_MARK = "\2"  # keeps `""` a word, although it is empty
@@ -22,12 +23,8 @@ SUBSTITUTIONS = ("command_substitution", "process_substitution")
 EXPANSIONS = ("simple_expansion", "expansion", "arithmetic_expansion", *SUBSTITUTIONS)
 
 
-def text_of(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
 class Expander:
-    def __init__(self, scope: Scope, substitute: Callable[[Node | str], str]) -> None:
+    def __init__(self, scope: Scope, substitute: Callable[[Node], str]) -> None:
         """`substitute` reads the commands of a substitution, and returns what they print."""
         self.scope = scope
         self.substitute = substitute
@@ -86,7 +83,7 @@ class Expander:
         return self.scope.items(found[1] or "@") if found else None
 
     def interpolated(self, node: Node) -> str:
-        """The text of a string in double quotes, or of a heredoc."""
+        """The text of a string in double quotes, with the quotes."""
         source = node.text or b""
         pieces = []
         position = 0
@@ -95,27 +92,9 @@ class Expander:
                 literal = source[position : child.start_byte - node.start_byte]
                 # The grammar counts the blanks before an expansion as part of it.
                 blanks = re.findall(r"^\s*", text_of(child))[0]
-                pieces += [self.literal(literal, node), blanks, self.value(child)]
+                pieces += [in_double_quotes(literal), blanks, self.value(child)]
                 position = child.end_byte - node.start_byte
-        return "".join([*pieces, self.literal(source[position:], node)])
-
-    def literal(self, source: bytes, parent: Node) -> str:
-        """The grammar leaves backticks in a heredoc unread, and some of its `$` too."""
-
-        def replace(found: re.Match[str]) -> str:
-            if name := found["name"] or found["braced"]:
-                return self.scope.value(name)
-            if script := found["ticked"] or found["script"]:
-                return self.substitute(script)
-            if found["escaped"] == '"' and parent.type != "string":
-                return found[0]
-            return found["escaped"].strip("\n")
-
-        special = (
-            r'\\(?P<escaped>[$`"\\\n])|`(?P<ticked>[^`]+)`|\$\((?P<script>.+)\)'
-            r"|\$(?P<name>\w+)|\$\{(?P<braced>\w+)\}"
-        )
-        return re.sub(special, replace, source.decode(errors="replace"))
+        return "".join([*pieces, in_double_quotes(source[position:])])
 
     def value(self, node: Node) -> str:
         source = text_of(node).strip()
@@ -158,6 +137,10 @@ def modified(value: str, operator: str, operand: str) -> str:
         if operator[0] == "%" and fnmatch.fnmatchcase(value[cut:], operand):
             return value[:cut]
     return value
+
+
+def in_double_quotes(source: bytes) -> str:
+    return re.sub(r'\\(?:([$`"\\])|\n)', r"\1", source.decode(errors="replace"))
 
 
 def escaped(text: str) -> str:
