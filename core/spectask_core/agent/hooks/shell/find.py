@@ -105,7 +105,7 @@ class Find:
         return lambda path: None
 
     def search(self) -> None:
-        """An action that certainly reaches no file is taken to reach some below the start."""
+        """An action that reaches no file for certain is taken to reach some below the start."""
         for start in self.starts:
             if is_known(self.command.path(start)):
                 self.search_from(start)

@@ -55,6 +55,8 @@ def output_of(command: Command) -> str:
     options = Options(inner.arguments)
     if inner.program == "rev-parse" and len(inner.words) == 2 and inner.words[1] in PLACES:
         return ask(inner.cwd, "rev-parse", inner.words[1])
+    if inner.program in ("rev-parse", "merge-base") and not options.given:
+        return ask(inner.cwd, inner.program, *options.operands)
     if inner.program == "ls-files" and options.has_only("-z"):
         return ask(inner.cwd, "ls-files", "--", *options.operands)
     if inner.program == "grep" and options.has("-l --name-only --files-with-matches"):

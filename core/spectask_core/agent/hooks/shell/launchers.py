@@ -74,6 +74,8 @@ class Script(NamedTuple):
 
 def script_of(command: Command) -> Script | None:
     """A script in a file is not read."""
+    if command.program == "trap" and len(command.arguments) > 1:
+        return Script(command.arguments[0], [])
     if command.program not in SHELLS:
         return None
     arguments = [re.sub(r"^\+(?=[a-zA-Z]+$)", "-", word) for word in command.arguments]
@@ -92,8 +94,7 @@ def launched_by(command: Command) -> Launch | None:
         case "xargs":
             return xargs(command)
         case "find":
-            find = Find(command)
-            return Launch(find.commands(), is_harmless=False) if find.writes else find_runs(find)
+            return find_actions(Find(command))
         case "watch":
             words = Options(command.arguments, "-n --interval", in_front=True).operands
             return Launch([command._replace(words=["sh", "-c", " ".join(words)])])
@@ -104,8 +105,10 @@ def launched_by(command: Command) -> Launch | None:
     return through_launcher(command)
 
 
-def find_runs(find: Find) -> Launch | None:
-    return Launch(find.commands()) if find.runs_commands else None
+def find_actions(find: Find) -> Launch | None:
+    if not (find.writes or find.runs_commands):
+        return None
+    return Launch(find.commands(), is_harmless=not find.writes)
 
 
 def flock(command: Command) -> Launch | None:

@@ -15,7 +15,10 @@ GREP_VALUED = (
     "-e --regexp -f --file -m --max-count -A -B -C --include --exclude --exclude-dir "
     "-g --glob -t --type"
 )
-PLAIN_SEARCH = "-l --files-with-matches -r -R --recursive -F -I -s -Z -0 --null --include"
+PLAIN_SEARCH = (
+    "-l --files-with-matches -r -R --recursive -E -F -i -v -w -I -s -Z -0 --null -e --include "
+    "--exclude-dir"
+)
 MAX_SEARCHED_BYTES = 20_000_000
 
 
@@ -36,6 +39,8 @@ def output_of(command: Command) -> str:
             return command.stdin
         case "sort" | "uniq" if not operands:
             return command.stdin
+        case "head" | "tail":
+            return first_or_last_lines(command)
         case "which":
             return as_lines(operands)
         case "dirname":
@@ -50,7 +55,7 @@ def output_of(command: Command) -> str:
         case "find":
             return Find(command).output()
         case "grep" | "egrep" | "fgrep" | "rg":
-            return matching_files(command)
+            return search(command)
         case "git":
             return git.output_of(command)
     return UNKNOWN
@@ -96,43 +101,82 @@ def listing(command: Command) -> str:
     return as_lines(sorted(name for name in os.listdir(paths[0]) if not name.startswith(".")))
 
 
-def matching_files(command: Command) -> str:
-    """A search for plain text is made. Any other stands for some files in the places searched."""
-    options = Options(command.arguments, GREP_VALUED)
-    if not options.has("-l -L --files-with-matches --files-without-match --files"):
+def first_or_last_lines(command: Command) -> str:
+    options = Options([re.sub(r"^-(?=\d)", "-n", word) for word in command.arguments], "-n")
+    count = options.value("-n", "10")
+    is_plain = not options.operands and options.has_only("-n") and count.isdigit()
+    if not (is_plain and is_known(command.stdin)):
         return UNKNOWN
+    lines = command.stdin.splitlines()
+    start = 0 if command.program == "head" else max(0, len(lines) - int(count))
+    return as_lines(lines[start : start + int(count)])
+
+
+def search(command: Command) -> str:
+    options = Options(command.arguments, GREP_VALUED)
     places = list(options.operands)
-    wanted = UNKNOWN
+    patterns = options.values("-e")
     if places and not options.has("-e --regexp -f --file --files"):
-        wanted = places.pop(0)
-    is_plain = options.has_only(PLAIN_SEARCH) and re.fullmatch(r"[\w :/,=-]+", wanted)
+        patterns.append(places.pop(0))
+    wanted = simple_search(patterns, options, command.program)
+    if options.has("-l -L --files-with-matches --files-without-match --files"):
+        return matching_files(None if options.has("-v") else wanted, places, options, command)
+    if places or not wanted or not is_known(command.stdin):
+        return UNKNOWN
+    lines = command.stdin.splitlines()
+    hits = {line for line in lines if wanted.search(os.fsencode(line))}
+    kept = set(lines) - hits if options.has("-v") else hits
+    return as_lines([line for line in lines if line in kept or SOME_FILES in line])
+
+
+def matching_files(
+    wanted: re.Pattern[bytes] | None, places: list[str], options: Options, command: Command
+) -> str:
+    """A search that is not simple stands for some files in the places searched."""
     found = []
     for place in places or ["."]:
         path = command.path(place)
         if not is_known(path):
             found.append(UNKNOWN)
-        elif is_plain and (files := files_holding(wanted, path, options, command.program)):
+        elif wanted and (files := files_holding(wanted, path, options, command.program)):
             found += (place + each.removeprefix(path) for each in files)
-        else:
-            folder = place if os.path.isdir(path) else os.path.dirname(place)
-            found.append(os.path.join(folder, SOME_FILES))
+        elif os.path.isdir(path):
+            found.append(os.path.join(place, SOME_FILES))
+        elif not wanted:
+            found.append(place)
     return as_lines(found)
 
 
-def files_holding(text: str, top: str, options: Options, program: str) -> list[str]:
-    def is_entered(path: str) -> bool:
-        is_hidden = path != top and os.path.basename(path).startswith(".")
-        return not (is_hidden and program == "rg")
+def simple_search(patterns: list[str], options: Options, program: str) -> re.Pattern[bytes] | None:
+    """Only what means the same to Python, and has no repetition that could make it slow."""
+    if not patterns or not options.has_only(PLAIN_SEARCH):
+        return None
+    if options.has("-F") or program == "fgrep":
+        patterns = [re.escape(each) for each in patterns]
+    elif not all(re.fullmatch(r"""[\w :/,="'.^$|-]+""", each) for each in patterns):
+        return None
+    elif program == "grep" and not options.has("-E"):
+        patterns = [each.replace("|", r"\|") for each in patterns]
+    pattern = "|".join(patterns)
+    if options.has("-w"):
+        pattern = rf"\b(?:{pattern})\b"
+    return re.compile(pattern.encode(), re.M | re.I if options.has("-i") else re.M)
 
-    names = options.values("--include") or ["*"]
+
+def files_holding(wanted: re.Pattern[bytes], top: str, options: Options, program: str) -> list[str]:
+    skipped = [".*"] if program == "rg" else options.values("--exclude-dir")
+    included = options.values("--include") or ["*"]
     files = []
     searched = 0
-    for path in paths_below(top, is_entered):
-        if any(fnmatchcase(os.path.basename(path), name) for name in names):
-            data = content(path)
-            if text.encode() in data:
+    for path in paths_below(top, lambda folder: folder == top or not is_named(folder, skipped)):
+        if is_named(path, included) and (data := content(path)):
+            if wanted.search(data):
                 files.append(path)
             searched += len(data)
             if searched > MAX_SEARCHED_BYTES:
                 break
     return files
+
+
+def is_named(path: str, globs: list[str]) -> bool:
+    return any(fnmatchcase(os.path.basename(path), each) for each in globs)

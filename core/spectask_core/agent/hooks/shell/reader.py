@@ -12,14 +12,10 @@ from spectask_core.agent.hooks.shell.harmless import is_harmless_setting, is_ins
 from spectask_core.agent.hooks.shell.launchers import launched_by, script_of
 from spectask_core.agent.hooks.shell.output import output_of
 from spectask_core.agent.hooks.shell.scope import Scope
-from spectask_core.agent.hooks.shell.syntax import INPUT_TEXT, parse, text_of
+from spectask_core.agent.hooks.shell.syntax import INPUT_TEXT, TooLong, parse, text_of
 from spectask_core.agent.hooks.shell.words import SUBSTITUTIONS, Expander
 
 MAX_STEPS = 20_000
-
-
-class TooLong(Exception):
-    pass
 
 
 class Reader:
@@ -31,9 +27,10 @@ class Reader:
         self.is_certain = False  # the line does nothing but what these two list
         self.steps = 0
         self.has_doubts = False
+        self.unread_functions: set[Node] = set()
         with suppress(TooLong, RecursionError):
             self.script(line, Scope(cwd), UNKNOWN)
-            self.is_certain = not self.has_doubts
+            self.is_certain = not (self.has_doubts or self.unread_functions)
 
     def script(self, source: str, scope: Scope, stdin: str) -> str:
         """Like a shell, this reads the lines before the first one with a syntax error."""
@@ -102,6 +99,7 @@ class Reader:
                 return self.while_loop(node, scope, stdin)
             case "function_definition":
                 scope.functions[text_of(node.named_children[0])] = node
+                self.unread_functions.add(node)
             case "variable_assignment":
                 self.assign(node, scope)
             case "test_command" if re.match(r"\[ .*[^\\]>", text_of(node)):
@@ -224,6 +222,7 @@ class Reader:
         return self.run(Command(words, scope.cwd, stdin), scope, environment)
 
     def call(self, function: Node, arguments: list[str], scope: Scope, stdin: str) -> str:
+        self.unread_functions.discard(function)
         outer_arguments = scope.items("@")
         scope.variables["@"] = arguments
         stdin = self.redirect(function.children_by_field_name("redirect"), scope, stdin)

@@ -14,8 +14,17 @@ MAX_RESPELLINGS = 200
 INPUT_TEXT = "__input_text__"
 DELIMITER = r"""<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()])+)"""
 REST_OF_LINE = r"""(?s)(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[ \t]#[^\n]*|[^\n])*\n"""
-SPECIAL_IN_HEREDOC = r'(?s)\\.|\$\((?!\()((?:[^()]|\([^()]*\))*)\)|`([^`]*)`|["`]'
+SPECIAL_IN_HEREDOC = (
+    r"(?s)\\."
+    r"|\$\((?!\()((?:[^()]|\([^()]*\))*)\)|`([^`]*)`"  # a substitution
+    r'|["`]'
+    r"|\$(?![\w(@]|\{\w+[}:%#/\[-])"  # a dollar that starts no expansion
+)
 ON_ONE_LINE = ("command", "file_redirect", "redirected_statement", "declaration_command")
+
+
+class TooLong(Exception):
+    """Reading on would keep the agent waiting."""
 
 
 def parse(line: str) -> Node:
@@ -24,9 +33,9 @@ def parse(line: str) -> Node:
         root = PARSER.parse(source).root_node
         better = respelled(root, source)
         if better is None:
-            break
+            return root
         source = better
-    return root
+    raise TooLong
 
 
 def respelled(root: Node, source: bytes) -> bytes | None:
@@ -75,7 +84,7 @@ def double_quoted(body: str) -> str:
         script = found[1] if found[2] is None else found[2]
         if script is not None:
             return f"$(eval {shlex.quote(script)})"
-        return {'"': r"\"", "`": r"\`", r"\"": r"\\\""}.get(found[0], found[0])
+        return {'"': r"\"", "`": r"\`", "$": r"\$", r"\"": r"\\\""}.get(found[0], found[0])
 
     return f'"{re.sub(SPECIAL_IN_HEREDOC, replace, body)}"'
 
