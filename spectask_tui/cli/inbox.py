@@ -12,7 +12,7 @@ from spectask_tui.cli.output import say, table
 from spectask_tui.cli.snapshots import snapshot_for
 from spectask_tui.status_styles import INBOX_STYLES
 from spectask_tui.text import Line, age
-from spectask_tui.views.rows import qualified
+from spectask_tui.views.names import qualified
 
 SUMMARY = "list what needs you"
 

@@ -10,7 +10,7 @@ from spectask_core.workflows.model import PhaseStatus, TaskStatus
 from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 from spectask_tui.text import Line, short_path, spread, width_of
-from spectask_tui.views.rows import qualified
+from spectask_tui.views.names import qualified
 
 KEPT_EVENTS = 400
 WIDE = 100  # cells

@@ -7,19 +7,11 @@ from spectask_core.workspace.roots import workspace_name
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import INBOX_STYLES, bar, style_of_status
 from spectask_tui.text import Line, Span, age, clock_time, fit, fit_line, one_line, spread, width_of
+from spectask_tui.views.names import qualified
 
 ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
 WIDE = 110
 LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of a sentence
-
-
-def qualified(target: str, root: str, among_many: bool) -> Line:
-    if not among_many:
-        return [(target, "bold")]
-    workspace = workspace_name(root)
-    if target.startswith(f"{workspace}:"):  # it names its workspace already
-        return [(f"{workspace}:", "muted"), (target.removeprefix(f"{workspace}:"), "bold")]
-    return [(f"{workspace} › ", "muted"), (target, "bold")]
 
 
 def inbox_row(

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from spectask_core.workspace.items.base import InboxItem
 from spectask_tui.text import Line, width_of
 from spectask_tui.views.board import Board
+from spectask_tui.views.names import qualified
 from spectask_tui.views.outline import Filter
-from spectask_tui.views.rows import ROOMY, inbox_row, qualified
+from spectask_tui.views.rows import ROOMY, inbox_row
 from spectask_tui.widgets.rows import ItemRows
 
 MEASURED_ROWS = 50  # for the width of the column of names

@@ -6,15 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from spectask_core.errors import Damaged
-from spectask_core.storage.files import read_bytes
+from spectask_core.storage import ledger
+from spectask_core.storage.files import content_of
+from spectask_core.storage.repository import is_git_dir
 from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER
 from spectask_core.workflows.layout import STATE_FILES
-from spectask_core.workspace.roots import CONFIG_FILE, find_root
+from spectask_core.workspace.roots import CONFIG_FILE, LOCAL_FOLDER, find_root
 
-LEDGER_IN_GIT = "spectask"
-LEDGER_WITHOUT_GIT = f"{TASKS_FOLDER}/.local"
-OUR_NAMES = (STATUS_FILE, *STATE_FILES, "config.yaml", LEDGER_IN_GIT, ".local")
+OUR_NAMES = (STATUS_FILE, *STATE_FILES, "config.yaml", ledger.FOLDER, ".local")
 FOREIGN_FOLDERS = ("node_modules", ".venv", "__pycache__")
 MAX_ENTRIES = 20_000
 
@@ -55,13 +54,11 @@ def is_config(path: str) -> bool:
 
 
 def is_in_ledger(path: str) -> bool:
-    if f"/{LEDGER_WITHOUT_GIT}/" in f"{path}/":
+    if f"/{LOCAL_FOLDER}/" in f"{path}/":
         return True
     parts = path.split("/")
-    parents = ("/".join(parts[:at]) for at, name in enumerate(parts) if name == LEDGER_IN_GIT)
-    return any(
-        os.path.isfile(f"{each}/HEAD") and os.path.isdir(f"{each}/objects") for each in parents
-    )
+    parents = ("/".join(parts[:at]) for at, name in enumerate(parts) if name == ledger.FOLDER)
+    return any(map(is_git_dir, parents))
 
 
 def is_status_file(path: str) -> bool:
@@ -73,13 +70,9 @@ def is_run_file(path: str) -> bool:
 
 
 def is_workflow_file(path: str, writes_phases: bool = False) -> bool:
-    return os.path.basename(path) in STATE_FILES and (writes_phases or b'"phases"' in content(path))
-
-
-def content(path: str) -> bytes:
-    with suppress(Damaged, OSError):
-        return read_bytes(path)
-    return b""
+    return os.path.basename(path) in STATE_FILES and (
+        writes_phases or b'"phases"' in content_of(path)
+    )
 
 
 def paths_below(top: str, is_entered: Callable[[str], bool]) -> Iterator[str]:

@@ -16,5 +16,7 @@ PERSON_ACTIONS = frozenset(
         "note",
         "transition",
         "archive",
+        "accept",
+        "restore",
     )
 )

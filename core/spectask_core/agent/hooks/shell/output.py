@@ -4,12 +4,13 @@ import os
 import re
 from fnmatch import fnmatchcase
 
-from spectask_core.agent.hooks.protected import content, paths_below
+from spectask_core.agent.hooks.protected import paths_below
 from spectask_core.agent.hooks.shell import git
 from spectask_core.agent.hooks.shell.command import SOME_FILES, UNKNOWN, Command, Options, is_known
 from spectask_core.agent.hooks.shell.find import Find
 from spectask_core.agent.hooks.shell.words import with_escapes_decoded
 from spectask_core.agent.hooks.shell.writes import text_in
+from spectask_core.storage.files import content_of
 
 GREP_VALUED = (
     "-e --regexp -f --file -m --max-count -A -B -C --include --exclude --exclude-dir "
@@ -169,7 +170,7 @@ def files_holding(wanted: re.Pattern[bytes], top: str, options: Options, program
     files = []
     searched = 0
     for path in paths_below(top, lambda folder: folder == top or not is_named(folder, skipped)):
-        if is_named(path, included) and (data := content(path)):
+        if is_named(path, included) and (data := content_of(path)):
             if wanted.search(data):
                 files.append(path)
             searched += len(data)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from spectask_core.agent.hooks.protected import content
 from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, is_known
+from spectask_core.storage.files import content_of
 
 
 class Reach(Enum):
@@ -32,7 +32,7 @@ def text_in(word: str, command: Command) -> str:
     if word == "-":
         return command.stdin
     path = command.path(word)
-    data = content(path) if is_known(path) else b""
+    data = content_of(path) if is_known(path) else b""
     return data.decode(errors="replace") if data else UNKNOWN
 
 
