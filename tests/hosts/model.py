@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tests.hosts import apis
 
-PATIENCE = 30
+PATIENCE = 120  # seconds; OpenClaw needs most of a minute for its first request
 LEAD = "lead"
 ROLE = re.compile(r"Your role is (\w+)\.")
 

@@ -202,7 +202,10 @@ def test_the_stop_hook_sends_the_agent_back_once(project, bound):
     project.act("note", "t", "One more thing")
     assert project.hook("stop", "claude", session_id="s", stop_hook_active=True) is None
     answer = project.hook("stop", "claude", session_id="s")
-    assert (answer["decision"], "One more thing" in answer["reason"]) == ("block", True)
+    assert "One more thing" in answer["hookSpecificOutput"]["additionalContext"]
+    project.act("note", "t", "And another")
+    answer = project.hook("stop", "codex", session_id="s")
+    assert (answer["decision"], "And another" in answer["reason"]) == ("block", True)
     project.act("note", "t", "Seen in an answer")
     before(project, "steps_read", task_dir=bound)
     assert project.ok("steps_read", task_dir=bound)["decisions"]

@@ -72,3 +72,37 @@ def test_each_host_alone_is_set_up_found_healthy_and_removed(project, host):
     assert doctor.stdout.split()[-2:] == ["hosts", host]
     assert project.cli("init", "--remove").returncode == 0
     assert project.files() == before
+
+
+@pytest.mark.parametrize("host", ["", *HOOK_FORMATS])
+@pytest.mark.parametrize(
+    ("given", "is_persons"),
+    [
+        ({}, True),
+        ({"hook_event_name": "UserPromptSubmit", "prompt": "What is a <task-notification>?"}, True),
+        ({"hook_event_name": "UserPromptSubmit", "prompt": "<task-notification>\nDone"}, False),
+        ({"hook_event_name": "SessionStart"}, False),
+        ({"hook_event_name": "UserPromptSubmit", "agent_id": "helper"}, False),
+        ({"parent_session": "lead"}, False),
+        ({"is_persons_prompt": False}, False),
+    ],
+)
+def test_whose_prompt_it_is(host, given, is_persons):
+    assert parsed(host, session="s", **given).is_persons_prompt is is_persons
+
+
+def test_context_counts_as_shown_only_where_the_host_or_its_plugin_says_so():
+    showing = {host for host in ["", *HOOK_FORMATS] if parsed(host, tool="bash").shows_context}
+    assert showing == {"claude", "codex"}
+    assert parsed("openclaw", tool="exec", shows_context=True).shows_context
+
+
+def test_a_command_runs_in_its_workdir():
+    given = parsed("", cwd="/p/src", tool="exec", params={"cmd": "ls", "workdir": "../docs"})
+    assert (given.cwd, given.project_dir, given.command) == ("/p/docs", "/p/src", "ls")
+    assert parsed("", cwd="/p", tool="other", params={"workdir": "docs"}).cwd == "/p"
+
+
+def test_an_edit_names_its_file_in_any_hosts_way():
+    for key in ("file_path", "notebook_path", "filePath", "path", "file"):
+        assert parsed("", tool="edit", params={key: "a.py"}).named_paths == ("a.py",)

@@ -16,6 +16,7 @@ THEIRS = {
     )
     + "\n",
     ".codex/config.toml": '# mine\nmodel = "x"\n',
+    ".opencode/plugins/mine.js": "export const Mine = async () => ({});\n",
     ".agents/skills/state/SKILL.md": "My own skill",
 }
 
@@ -50,6 +51,7 @@ def test_it_keeps_the_users_settings_repeats_as_nothing_and_is_undone(bare):
         == SPECTASK
     )
     assert installed[".agents/skills/state/SKILL.md"] == b"My own skill"
+    assert ".opencode/plugins/spectask.js" in installed
     assert ".claude/skills/spec-task/SKILL.md" in installed
     assert bare.ok("config_merge")["config"]["approvals"]["require_human"] is True
     assert bare.cli("doctor").returncode == 0
@@ -156,3 +158,27 @@ def test_after_an_upgrade_doctor_asks_for_init_which_keeps_and_names_what_was_ed
     assert "updated .claude/skills/state" in said
     assert "You have edited .claude/skills/spec-task/SKILL.md" in said
     assert project.cli("doctor").returncode == 0
+
+
+def test_only_our_own_tools_are_allowed_and_init_says_so(bare):
+    theirs = bare.write(".claude/settings.local.json", '{"permissions": {"allow": ["Bash(ls)"]}}')
+    said = bare.cli("init", "--host", "claude", "--host", "codex").stdout
+    assert said.count("may now call spectask's own tools without asking") == 2
+    shared = json.loads((bare.root / ".claude/settings.json").read_text())
+    assert shared["permissions"] == {"allow": ["mcp__spectask"]}
+    assert json.loads(theirs.read_text())["permissions"] == {"allow": ["Bash(ls)", "mcp__spectask"]}
+    bare.cli("init", "--remove")
+    assert json.loads(theirs.read_text()) == {"permissions": {"allow": ["Bash(ls)"]}}
+
+
+def test_what_the_first_release_wrote_for_codex_is_named_by_doctor_and_upgraded(bare):
+    bare.cli("init", "--host", "codex")
+    current = bare.files()
+    hooks = json.loads(current[".codex/hooks.json"])
+    del hooks["hooks"]["SubagentStart"]
+    bare.write(".codex/hooks.json", json.dumps(hooks, indent=2))
+    config = current[".codex/config.toml"].decode()
+    bare.write(".codex/config.toml", config.partition("required")[0])
+    assert bare.cli("doctor").stdout.count("is from another version") == 2
+    bare.cli("init")
+    assert bare.files() == current

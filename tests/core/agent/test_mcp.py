@@ -73,8 +73,8 @@ class Agent:
 
 
 @asynccontextmanager
-async def connected(project, **options):
-    server = StdioServerParameters(command=SPECTASK, args=["mcp"], cwd="/", env=dict(os.environ))
+async def connected(project, cwd="/", **options):
+    server = StdioServerParameters(command=SPECTASK, args=["mcp"], cwd=cwd, env=dict(os.environ))
     async with Client(server, **options) as client:
         yield Agent(client, project)
 
@@ -157,3 +157,23 @@ async def test_a_whole_task_with_a_person_at_the_keys(project):
         await move("assigned", "running")
         assert await agent.waits_for(ui.decide("x", "Enough"), **place) == [("cancel", "Enough")]
         assert "Enough" in agent.may_edit()
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+async def test_a_server_whose_project_was_moved_writes_only_where_it_is_told(project, is_replaced):
+    moved = project.root.with_name("moved")
+    task = {"task_name": "t", "brief": "b"}
+    async with connected(project, cwd=project.root) as agent:
+        assert not (await agent.client.call_tool("task_list", {})).is_error
+        project.root.rename(moved)
+        if is_replaced:
+            project.root.mkdir()
+        for tool, params in (
+            ("task_create", task),
+            ("state", {"action": "init", "name": "f", "kb_dir": str(project.root / "kb")}),
+        ):
+            refused = await agent.client.call_tool(tool, params)
+            assert "was moved or deleted" in refused.content[0].text
+        await agent.client.call_tool("task_create", {**task, "project_root": str(moved)})
+    assert (moved / "spec-task/t").is_dir()
+    assert (project.root.exists(), list(project.root.glob("*"))) == (is_replaced, [])

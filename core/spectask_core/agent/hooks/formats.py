@@ -124,10 +124,14 @@ def with_parameters_read(read: HookInput, known: list[ToolNames]) -> HookInput:
     if commands := values(key for names in known for key in names.command_keys):
         command = commands[0]
         read = read._replace(command=command if isinstance(command, list) else str(command))
-    if workdirs := values(key for names in known for key in names.workdir_keys):
-        cwd = os.path.join(read.cwd, os.path.expanduser(str(workdirs[0])))
-        read = read._replace(cwd=os.path.normpath(cwd), project_dir=read.project_dir or read.cwd)
-    return read
+    workdir_keys = [key for names in known for key in names.workdir_keys]
+    if not (workdirs := values(workdir_keys)):
+        return read
+    return read._replace(
+        cwd=os.path.normpath(os.path.join(read.cwd, os.path.expanduser(str(workdirs[0])))),
+        params={key: value for key, value in read.params.items() if key not in workdir_keys},
+        project_dir=read.project_dir or read.cwd,
+    )
 
 
 def kind_of(tool: str, known: list[ToolNames]) -> ToolKind:
