@@ -122,7 +122,7 @@ class Console(BaseApp):
             self.show(aged(self.main.board, self.options.clock()), while_typing=is_typing)
 
     def show(self, board: Board, *, while_typing: bool) -> None:
-        if self.main.is_attached:  # not while it is being taken down
+        if self.is_running and self.main.is_attached:  # not while it is being taken down
             self.main.show(board, while_typing=while_typing)
             self.alerts.update(board)
 

@@ -40,5 +40,10 @@ def strict(project):
 
 
 @pytest.fixture
+def repo(strict):
+    return strict.under_git()
+
+
+@pytest.fixture
 def anyio_backend():
     return "asyncio"

@@ -44,9 +44,10 @@ def graph_of(edges):
 
 
 class Project:
-    def __init__(self, root):
+    def __init__(self, root, *, as_it_is=False):
         self.root = Path(root)
-        (self.root / "spec-task").mkdir(parents=True, exist_ok=True)
+        if not as_it_is:
+            (self.root / "spec-task").mkdir(parents=True, exist_ok=True)
         self.workspace = Workspace(self.root)
 
     def write(self, path, content):
@@ -113,6 +114,25 @@ class Project:
         return subprocess.run(
             command, cwd=self.root, capture_output=True, text=True, check=True
         ).stdout
+
+    def under_git(self):
+        self.write(".gitignore", "*.flock\n*.turn\n")
+        self.write("README.md", "A shop\n")
+        self.git("init", "-qb", "main")
+        self.commit()
+        return self
+
+    def commit(self):
+        self.git("add", "-A")
+        self.git("commit", "-qm", "work", "--allow-empty")
+
+    def work_tree(self, name):
+        self.git("worktree", "add", "-qb", name, f"../{name}")
+        return Project(self.root.parent / name, as_it_is=True)
+
+    def targets(self):
+        status = self.workspace.status()
+        return [each["target"] for each in status["tasks"] + status["workflows"]]
 
     def hook(self, name, host="", **given):
         answer, fault = run_hook(name, host, json.dumps({"cwd": str(self.root), **given}).encode())

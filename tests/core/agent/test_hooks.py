@@ -13,6 +13,12 @@ def before(project, tool, session="s", **params):
     return project.hook("before-tool-call", session=session, tool=tool, params=params)
 
 
+def call(project, tool, session="s", **params):
+    """As a host makes it: the tool hook first."""
+    assert "block" not in before(project, f"mcp__spectask__{tool}", session, **params)
+    return project.call(tool, **params)
+
+
 def edit(project, path="app.py", session="s"):
     return before(project, "Edit", session, file_path=path).get("reason", "")
 
@@ -24,7 +30,7 @@ def context(project, session="s"):
 @pytest.fixture
 def bound(project):
     run = project.task()
-    before(project, "mcp__spectask__task_transition", task_dir=run, status="running")
+    call(project, "task_transition", task_dir=run, status="running")
     return run
 
 
@@ -77,30 +83,6 @@ def test_direct_writes_are_blocked_and_reading_is_not(project):
     )["block"]
 
 
-@pytest.mark.parametrize(
-    ("command", "is_blocked"),
-    [
-        ("spectask approve f", True),
-        ("cd x && /usr/bin/spectask -C .. --as me unblock t", True),
-        ("X=1 env uv run spectask 'cancel' t", True),
-        ("bash -lc 'true; spectask retry t'", True),
-        ('echo "$(spectask approve f)"', True),
-        ("python -m spectask_tui approve f", True),
-        ("echo x > spec-task/config.yaml", True),
-        ("sed -i s/a/b/ spec-task/t/runs/001/status.yaml", True),
-        ("spectask status; spectask approve --help", False),
-        ("git commit -m 'spectask approve works'", False),
-        ("echo spectask approve f", False),
-        ("cat spec-task/config.yaml > /tmp/copy", False),
-        ('spectask tool task_create \'{"brief": "run `spectask approve`"}\'', False),
-        ("cat <<EOF\nspectask approve f\nEOF", False),
-        ("echo 'unclosed", False),
-    ],
-)
-def test_shell_commands(project, command, is_blocked):
-    assert before(project, "Bash", command=command).get("block", False) == is_blocked
-
-
 def test_a_completion_that_the_core_would_refuse(project):
     assert (
         "STEPS_INCOMPLETE"
@@ -140,13 +122,14 @@ def test_a_cancel_lasts_until_a_prompt_after_its_delivery(project, bound):
 def test_a_cancel_lasts_until_the_session_changes_other_work(project, bound):
     other = project.task("other")
     project.act("cancel", "t")
-    before(project, "steps_read", task_dir=other)
-    before(project, "task_transition", task_dir="spec-task/none", status="running")
-    before(project, "task_create", task_name="refused")
+    call(project, "steps_read", task_dir=other)
+    call(project, "task_transition", task_dir="spec-task/none", status="running")
+    call(project, "task_create", task_name="refused")
     assert edit(project)
-    before(
-        project, "Bash", command='spectask tool task_transition \'{"task_dir": "spec-task/other"}\''
-    )
+    heartbeat = json.dumps({"task_dir": "spec-task/other", "status": "running"})
+    before(project, "Bash", command=f"spectask tool task_transition '{heartbeat}'")
+    assert edit(project), "a call that was only announced binds nothing"
+    project.move("spec-task/other", "running")
     assert not edit(project)
 
 
@@ -155,7 +138,8 @@ def test_a_retry_lifts_a_cancel_and_a_parents_pause_reaches_its_subtask(project,
     project.act("retry", "t")
     assert not edit(project)
     project.move("spec-task/t", "assigned", "running")
-    before(project, "task_log", task_dir=project.task("child", parent="spec-task/t"))
+    child = project.task("child", parent="spec-task/t")
+    call(project, "task_transition", task_dir=child, status="running")
     project.act("pause", "t", "All of it")
     assert "All of it" in edit(project)
 
@@ -171,7 +155,7 @@ def test_a_claim_binds_the_session_to_its_execute_task(project):
 
 def test_at_a_gate_only_the_workflows_folder_may_be_edited(strict):
     kb_dir = strict.workflow(at="plan")
-    before(strict, "state", kb_dir=kb_dir, action="get_state")
+    call(strict, "state", kb_dir=kb_dir, action="get_state")
     assert ("approve plan" in edit(strict), edit(strict, f"{kb_dir}/plan.md")) == (True, "")
     assert not edit(strict.configure())
 

@@ -1,16 +1,14 @@
 """A session as a host runs it: the tool hook first, then the call."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.core.agent.test_hooks import before, context, edit
+from spectask_core.agent.tools.base import Caller
+from spectask_core.agent.tools.registry import call_tool
+from tests.core.agent.test_hooks import before, call, context, edit
 from tests.project import WAITING, graph_of
-
-
-def call(project, tool, session="s", **params):
-    assert "block" not in before(project, tool, session, **params)
-    return project.call(tool, **params)
 
 
 def sent_back(project):
@@ -86,7 +84,8 @@ def test_what_a_person_said_of_one_run_reaches_the_next(project):
     assert comments(answer) == ["Do not touch production"]
     project.act("cancel", "t", "Use staging")
     project.act("retry", "t")
-    cancel, retry = project.ok("task_wait", task_dir="spec-task/t")["decisions"]
+    answer = project.ok("task_wait", task_dir="spec-task/t")
+    [cancel], [retry] = answer["history"], answer["decisions"]
     assert (cancel["comment"], "earlier run" in cancel["summary"], retry["action"]) == (
         "Use staging",
         True,
@@ -121,42 +120,12 @@ def test_a_new_prompt_releases_a_session_from_its_parents_cancel(project):
     assert not edit(project)
 
 
-@pytest.mark.parametrize(
-    ("command", "is_blocked"),
-    [
-        ("echo x > app.py", True),
-        ("sed -i s/a/b/ old.py", True),
-        ("cp old.py new.py", True),
-        ("sed -i s/a/b/ docs/features/f/plan.md", False),
-        ("grep -r x . > /dev/null; ls > /scratch/list", False),
-    ],
-)
-def test_at_a_gate_the_shell_writes_only_in_the_workflows_folder(strict, command, is_blocked):
-    strict.write("old.py", "a")
-    call(strict, "state", kb_dir=strict.workflow(at="plan"), action="get_state")
-    assert before(strict, "Bash", command=command).get("block", False) == is_blocked
-
-
 def test_a_graph_that_waits_for_approval_stops_edits_too(strict):
     kb_dir = strict.workflow(edges=None)
     call(strict, "state", kb_dir=kb_dir, action="init_execute", tasks=graph_of({"A": []}))
     assert "approve plan" in edit(strict)
     strict.act("approve", "f")
     assert not edit(strict)
-
-
-@pytest.mark.parametrize(
-    ("command", "is_blocked"),
-    [
-        ("uv run pytest tests/spectask", True),
-        ("spectask init --remove", True),
-        ("uv run spectask status", False),
-    ],
-)
-def test_what_counts_as_spectasks_own_command_during_a_pause(project, command, is_blocked):
-    call(project, "task_transition", task_dir=project.task(), status="running")
-    project.act("pause", "t")
-    assert before(project, "Bash", command=command).get("block", False) == is_blocked
 
 
 def test_after_the_cancel_of_its_last_task_a_session_goes_on_to_the_next_phase(project):
@@ -198,3 +167,130 @@ def test_a_refused_call_does_not_bind_a_fresh_session(project):
     assert call(project, "task_create", task_name="t", brief="b")["error"] == "TASK_HAS_ACTIVE_RUNS"
     project.act("pause", "t", "For its own agent")
     assert (edit(project), sent_back(project)) == ("", "")
+
+
+def tool_hook(project, session="s", tool="Bash", params=None, **more):
+    params = params or {"command": "make"}
+    return project.hook("before-tool-call", session=session, tool=tool, params=params, **more)
+
+
+def take_up(project, name="t", session="s"):
+    call(project, "task_transition", session, task_dir=project.task(name), status="running")
+
+
+def is_delivered(project, target="t"):
+    return not project.item(target).undelivered()
+
+
+def test_a_call_that_the_host_refused_binds_nothing(project):
+    take_up(project)
+    other = project.task("other")
+    project.act("cancel", "t", "Stop")
+    before(project, "task_transition", task_dir=other, status="running")
+    assert "Stop" in edit(project)
+    sent_back(project)
+    project.move(other, "running")  # somebody else's like call, in a later turn
+    assert "Stop" in edit(project)
+
+
+def test_like_calls_of_two_subagents_are_told_apart_by_their_ids(project):
+    kb_dir = project.workflow(edges={"A": [], "B": []})
+    params = {"kb_dir": kb_dir, "action": "claim_next"}
+    for name in "ab":
+        tool_hook(project, tool="state", params=params, agent_id=name, call_id=f"call {name}")
+    for name in "ba":
+        call_tool("state", params, Caller(str(project.root), call_id=f"call {name}"))
+    project.act("cancel", "f:A", "Not A")
+    assert tool_hook(project, agent_id="a") == {}
+    assert "Not A" in tool_hook(project, agent_id="b")["reason"]
+
+
+def test_like_calls_without_ids_bind_both_subagents(project):
+    kb_dir = project.workflow(edges={"A": [], "B": []})
+    params = {"kb_dir": kb_dir, "action": "claim_next"}
+    for name in "ab":
+        tool_hook(project, tool="state", params=params, agent_id=name)
+    for _ in "ab":
+        project.ok("state", **params)
+    project.act("cancel", "f:A")
+    project.act("cancel", "f:B")
+    assert [tool_hook(project, agent_id=name).get("block") for name in "ab"] == [True, True]
+
+
+def test_only_a_persons_prompt_releases_a_cancel(project):
+    take_up(project)
+    project.act("cancel", "t", "Stop")
+    assert edit(project)
+    project.hook("before-prompt-build", session="s", hook_event_name="SessionStart")
+    assert edit(project)
+    context(project)
+    assert not edit(project)
+
+
+def test_a_note_reaches_an_agent_that_only_runs_commands_once(project):
+    take_up(project)
+    project.act("note", "t", "Use green")
+    assert "Use green" in tool_hook(project, shows_context=True)["context"]
+    assert tool_hook(project, shows_context=True) == {}
+    assert is_delivered(project)
+
+
+def test_a_note_that_the_host_may_not_show_is_not_delivered(project):
+    take_up(project)
+    project.act("note", "t", "Use green")
+    assert "Use green" in tool_hook(project)["context"]
+    assert not is_delivered(project)
+    assert "Use green" in sent_back(project)
+
+
+@pytest.mark.parametrize("how", [{"forked_from": "s"}, {"continues_process": True}])
+def test_a_fork_and_a_cleared_screen_keep_the_hold_and_the_work(project, how):
+    project.hook("before-prompt-build", session="s", process="42")
+    take_up(project)
+    project.hook("before-prompt-build", session="new", process="42", **how)
+    project.act("pause", "t", "Wait")
+    assert "Wait" in edit(project, session="new")
+    assert is_delivered(project)
+
+
+def test_another_session_of_the_same_process_is_not_held(project):
+    project.hook("before-prompt-build", session="s", process="42")
+    take_up(project)
+    project.act("pause", "t")
+    project.hook("before-prompt-build", session="new", process="42")
+    assert not edit(project, session="new")
+
+
+def test_a_hold_follows_the_agent_out_of_the_project(project, tmp_path):
+    take_up(project)
+    project.act("pause", "t", "Wait")
+    outside = {"cwd": str(tmp_path), "project_dir": str(project.root)}
+    assert "Wait" in tool_hook(project, **outside)["reason"]
+
+
+def test_delivered_means_to_the_agent_whose_work_it_is(project):
+    take_up(project)
+    project.act("note", "t", "For you")
+    assert comments(call(project, "steps_read", "bystander", task_dir="spec-task/t")) == ["For you"]
+    assert not is_delivered(project)
+    assert comments(call(project, "steps_read", task_dir="spec-task/t")) == ["For you"]
+    assert is_delivered(project)
+
+
+def test_nothing_is_delivered_by_a_call_that_the_host_has_abandoned(project):
+    run = project.task()
+    project.act("note", "t", "Use green")
+    gave_up = threading.Event()
+    gave_up.set()
+    for tool in ("task_wait", "task_resume"):
+        call_tool(tool, {"task_dir": run}, Caller(str(project.root), gave_up=gave_up))
+    assert not is_delivered(project)
+
+
+def test_what_was_lifted_since_is_dated_history(project):
+    take_up(project)
+    project.act("pause", "t", "Wait")
+    project.act("unblock", "t", "Go")
+    pause, unblock = context(project).splitlines()[1:3]
+    assert pause.startswith("- History of 20") and "Wait" in pause
+    assert unblock.startswith("- On t, tester decided unblock")

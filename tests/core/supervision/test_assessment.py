@@ -66,7 +66,11 @@ def test_a_subtasks_wait_ends_on_its_parents_pause_and_again_when_that_is_lifted
             waiting = pool.submit(project.ok, "task_wait", task_dir=child, timeout_seconds=20)
             project.act(action, "t")
             assert [each["action"] for each in waiting.result()["decisions"]] == [action]
-    assert len(project.ok("task_resume", task_dir="spec-task/t")["decisions"]) == 2
+    answer = project.ok("task_resume", task_dir="spec-task/t")
+    assert [each["action"] for each in answer["history"] + answer["decisions"]] == [
+        "pause",
+        "unblock",
+    ]
 
 
 def test_a_subtask_of_cancelled_work_is_not_offered_for_a_retry(project):
