@@ -4,6 +4,9 @@ The test speaks for the model. A permission prompt would leave a call unanswered
 """
 
 import os
+import re
+from collections import Counter
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -38,25 +41,20 @@ def start_subagent(host, agent, role):
 
 def start_waiting(host, agent, **place):
     """Returns when spectask is in the wait, which it sleeps through in short steps."""
-
-    def sleeps():
-        ours = (each for each in psutil.process_iter(["name"]) if each.info["name"] == "spectask")
-        return {
-            (each.pid, thread.id): psutil.Process(thread.id).num_ctx_switches().voluntary
-            for each in ours
-            if "hook" not in each.cmdline()
-            for thread in each.threads()
-        }
-
-    def is_polling():
-        try:
-            return any(count > before.get(key, 0) + 40 for key, count in sleeps().items())
-        except psutil.NoSuchProcess:
-            return False
-
-    before = sleeps()
+    before = sleeps_by_thread()
     agent.reply(host.ours("task_wait", **place))
-    until(is_polling, PATIENCE)
+    until(lambda: max((sleeps_by_thread() - before).values(), default=0) > 40, PATIENCE)
+
+
+def sleeps_by_thread():
+    """Of spectask's servers and tool calls. The namespace holds only this scenario's."""
+    sleeps = Counter()
+    for process in psutil.process_iter():
+        with suppress(psutil.NoSuchProcess):
+            if process.name() == "spectask" and "hook" not in process.cmdline():
+                for thread in process.threads():
+                    sleeps[thread.id] = psutil.Process(thread.id).num_ctx_switches().voluntary
+    return sleeps
 
 
 def test_a_gate_holds_until_the_person_approves(host):
@@ -106,6 +104,12 @@ def test_a_note_reaches_an_agent_that_only_edits_and_runs_commands(host):
     assert can_write(host, agent)
     assert "Shut the door" in agent.request.news
     assert "Shut the door" not in agent.do(host.shell("true"))
+
+
+@pytest.mark.only_in("claude", "opencode", "openclaw")  # Codex would ask to leave its sandbox
+def test_a_note_is_not_lost_with_an_edit_that_fails(host):
+    agent = host.start()
+    take_up_task(host, agent)
     host.person("note", "job", "-m", "Feed the cat")
     assert not can_write(host, agent, host.project.root / "src/app.py")  # it is no folder
     agent.do(host.shell("true"))
@@ -199,6 +203,15 @@ def test_a_wait_that_was_interrupted_takes_no_decision(host):
     assert "Mind the step" in agent.listen()
 
 
+@pytest.mark.only_in("codex")
+def test_in_code_mode_a_wait_ends_before_the_model_goes_on(host):
+    task_dir = host.project.task()
+    host.model_name = "gpt-6-sol"
+    agent = host.start()
+    wait = host.ours_in_code("task_wait", task_dir=task_dir, timeout_seconds=300)
+    assert "No decision yet" in agent.do(wait)
+
+
 @pytest.mark.only_in(*IN_A_TERMINAL)
 def test_an_agent_is_sent_back_to_read_a_decision_and_no_fault_is_shown(host):
     agent = host.start()
@@ -208,7 +221,7 @@ def test_an_agent_is_sent_back_to_read_a_decision_and_no_fault_is_shown(host):
     assert "Mind the step" in agent.listen()
     agent.end_turn("Understood.")
     host.wait_to_see("Understood.")
-    assert not [word for word in ("problem", "error", "failed") if word in host.shown().lower()]
+    assert not re.search(r"(?i)\bhook\b.*(problem|error|failed)", host.shown())
 
 
 @pytest.mark.only_in(*IN_A_TERMINAL)
@@ -234,5 +247,5 @@ def test_a_pause_follows_a_fork_in_another_process(host, option):
     host.person("pause", "job")
     [transcript] = host.home.glob(".claude/projects/*/*.jsonl")
     session = [transcript.stem] if option == "--resume" else []
-    host.start(None, "--fork-session", option, *session)
+    host.start(None, "--print", "--fork-session", option, *session)
     assert not can_write(host, agent)

@@ -70,6 +70,9 @@ class Codex(TerminalDriver):
     def ours(self, tool, /, **params):
         return Call(tool, params, "mcp__spectask")
 
+    def ours_in_code(self, tool, /, **params):
+        return Call("exec", f"text(await tools.mcp__spectask__{tool}({json.dumps(params)}))")
+
     def write(self, path):
         return Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+text\n*** End Patch\n")
 

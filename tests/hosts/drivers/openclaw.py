@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import subprocess
 
@@ -29,6 +30,7 @@ class OpenClaw(Driver):
     def launch(self, folder):
         for switch in ("DISABLE_BONJOUR", "NO_AUTO_UPDATE", "NO_RESPAWN"):
             self.env[f"OPENCLAW_{switch}"] = "1"
+        self.env["NODE_COMPILE_CACHE"] = f"{os.environ['SPECTASK_HOSTS']}/openclaw/compiled"
         port = free_port()
         self.write_at_home(".openclaw/openclaw.json", self.settings(folder, port))
         self.run("gateway", "run")
@@ -40,6 +42,7 @@ class OpenClaw(Driver):
         [printed] = [line for line in self.printed_by_init.splitlines() if "{" in line]
         settings = json.loads(printed)
         settings["tools"]["profile"] = "coding"
+        settings["plugins"]["allow"] = ["spectask"]  # the bundled ones only slow the start
         defaults = settings["agents"]["defaults"]
         defaults["model"] = {"primary": "scripted/scripted"}
         if folder != self.project.root:

@@ -78,5 +78,6 @@ def server_entry(command: list[str]) -> Json:
         "startup_timeout_sec": 30,
         "tool_timeout_sec": CALL_TIMEOUT_SECONDS,
         "required": True,  # or the first request would not wait for the tools
+        "omit_tools_from": ["deferred"],  # or they would be behind the host's tool search
         "default_tools_approval_mode": "approve",
     }

@@ -72,7 +72,7 @@ export const Spectask = async ({ client, directory }) => {
     async "experimental.chat.system.transform"({ sessionID }, { system }) {
       const session = sessions.get(sessionID);
       if (session?.rules) system.push(session.rules);
-      if (session) system.push(...session.notes.splice(0)); // their call failed, so had no result
+      if (session) system.push(...session.notes); // their call failed, so they wait for a result
     },
 
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
