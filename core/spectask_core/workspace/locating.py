@@ -1,6 +1,5 @@
 """From the path that a caller gives to the status file that is the record."""
 
-import os
 import re
 from contextlib import suppress
 
@@ -19,7 +18,7 @@ from spectask_core.workspace.roots import root_for
 def locate_run(path: str, cwd: str) -> str:
     """Raises Refusal if there is no such task."""
     unit = layout.top_folder(path)
-    is_there = layout.run_files(unit) or os.path.isdir(unit)
+    is_there = layout.run_files(unit) or layout.subtask_folders(unit)  # not: only lock files
     home = home_of(unit) if is_there else found_elsewhere(unit, cwd) or unit
     follow_move(home)
     return layout.find_run(home + path.removeprefix(unit))

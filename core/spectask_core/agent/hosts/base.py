@@ -22,9 +22,7 @@ class Host(ABC):
     name: str  # the value of --host
     tools: ToolNames
     hook_format: HookFormat
-    longest_wait = (
-        math.inf
-    )  # seconds; a wait ends before the host stops listening for its answer
+    longest_wait = math.inf  # seconds; a wait ends before the host stops listening for its answer
     mcp_client = ""  # the name under which it connects to `spectask mcp`
     call_id_meta_key = ""  # where an MCP call's `_meta` has the id that the tool hook was told
     permissions_note = ""  # what `init` lets an agent do without a prompt
