@@ -181,14 +181,13 @@ def test_parallel_subagents_with_identical_calls_are_told_apart(host):
     assert [can_write(host, helper) for helper in helpers] == has_a
 
 
-@pytest.mark.only_in("openclaw")
-def test_a_heartbeat_releases_no_cancel(host):
+@pytest.mark.only_in("claude", "openclaw")
+def test_a_heartbeat_or_scheduled_wake_releases_no_cancel(host):
     agent = host.start()
     take_up_task(host, agent)
     host.person("cancel", "job")
     assert not can_write(host, agent)
-    agent.end_turn()
-    host.beat()
+    host.wake_later(agent)
     agent.listen()
     assert not can_write(host, agent)
 

@@ -1,3 +1,5 @@
+from datetime import datetime, timedelta
+
 from tests.hosts.apis import Call
 from tests.hosts.drivers.base import MADE_UP_KEY, TerminalDriver
 
@@ -34,6 +36,13 @@ class ClaudeCode(TerminalDriver):
     def fork(self):
         self.submit("/branch")
         self.wait_to_see("Branched")
+
+    def wake_later(self, agent):
+        """At the start of a minute, which is as soon as the host can."""
+        next_minute = datetime.now() + timedelta(seconds=70)
+        schedule = {"cron": f"{next_minute.minute} * * * *", "recurring": False}
+        agent.do(Call("CronCreate", {**schedule, "prompt": "Look “again”."}))
+        agent.end_turn()
 
     def ours(self, tool, /, **params):
         return Call(f"mcp__spectask__{tool}", params)

@@ -74,7 +74,8 @@ class OpenClaw(Driver):
     def submit(self, text):
         return self.run("agent", "--session-key", SESSION, "--message", text)
 
-    def beat(self):
+    def wake_later(self, agent):
+        agent.end_turn()
         self.run("system", "event", "--text", "Tick", "--mode", "now", "--session-key", SESSION)
 
     def interrupt(self):

@@ -1,5 +1,6 @@
 """Claude Code: an MCP server, hooks and skills."""
 
+import json
 import os
 import re
 from typing import TYPE_CHECKING
@@ -26,6 +27,7 @@ HOOK_BY_EVENT = {
     "Stop": STOP_HOOK,
     "SubagentStart": PROMPT_HOOK,
 }
+SCHEDULING_CALLS = (b'"name":"ScheduleWakeup"', b'"name":"CronCreate"')
 SHARED_SETTINGS = ".claude/settings.json"
 LOCAL_SETTINGS = ".claude/settings.local.json"
 IGNORE_RULES = b"# spectask: this machine's settings\n/settings.local.json\n"
@@ -69,7 +71,7 @@ def event_output(event: str, fields: Json) -> Json | None:
 
 
 class ClaudeHookFormat(EventHookFormat):
-    own_prompt_openings = ("<task-notification>",)
+    own_prompt_openings = ("<task-notification>", "<cross-session-message", "<teammate-message")
 
     def completed(self, read: HookInput, given: Json) -> HookInput:
         source = given.get("source")
@@ -77,6 +79,7 @@ class ClaudeHookFormat(EventHookFormat):
         return read._replace(
             process=traces.process_identity(pid) if pid else "",
             continues_process=source == "clear",
+            is_persons_prompt=read.is_persons_prompt and not is_scheduled(given),
             forked_from=parent_of_fork(given, pid) if source == "fork" else "",
             project_dir=os.environ.get("CLAUDE_PROJECT_DIR", read.project_dir),
             shows_context=True,
@@ -91,6 +94,19 @@ class ClaudeHookFormat(EventHookFormat):
         if "params" in answer:
             fields["updatedInput"] = answer["params"]
         return fields
+
+
+def is_scheduled(given: Json) -> bool:
+    """A prompt that the agent set for later arrives like the person's, but its call is on file."""
+    if not given.get("prompt"):
+        return False
+    argument = f'"prompt":{json.dumps(given["prompt"], ensure_ascii=False)}'.encode(
+        errors="replace"
+    )
+    return any(
+        argument in line and any(call in line for call in SCHEDULING_CALLS)
+        for line in traces.lines_of(given.get("transcript_path") or "")
+    )
 
 
 def parent_of_fork(given: Json, pid: str) -> str:

@@ -1,6 +1,8 @@
 """What a host's process and its transcript tell a hook, beyond the hook's input."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
 TRANSCRIPT_HEAD = 1 << 18  # bytes
 
@@ -12,6 +14,11 @@ def head_of(path: str, size: int) -> str:
             return file.read(size).decode(errors="replace")
     except (OSError, ValueError):
         return ""
+
+
+def lines_of(path: str) -> Iterator[bytes]:
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        yield from file
 
 
 def process_identity(pid: str) -> str:
