@@ -4,8 +4,19 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 
 from spectask_core.errors import as_refusal
+
+
+def start() -> int:
+    """The program. An agent waits for each hook and call, so those skip Python's clean-up."""
+    exit_status = main()
+    if sys.argv[1:2] in (["hook"], ["tool"]):
+        with suppress(OSError):
+            sys.stderr.flush()
+        os._exit(exit_status)
+    return exit_status
 
 
 def main() -> int:

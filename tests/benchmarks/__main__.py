@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks import measures, workspaces
+from tests.benchmarks import measures, work_trees, workspaces
 
 
 def at_size(folder, count, beside_sources=False):
@@ -20,6 +20,7 @@ PARTS = {
     "1k": lambda folder: at_size(folder, 1_000),
     "10k": lambda folder: at_size(folder, 10_000),
     "sources": lambda folder: at_size(folder, 1_000, beside_sources=True),
+    "trees": work_trees.twenty_trees,
     "graph": measures.large_graph,
     "decision": measures.decision,
     "growth": measures.growth,

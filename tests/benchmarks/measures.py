@@ -24,6 +24,7 @@ PARSE_EVERY_FILE = (
     "import glob, yaml; "
     "[yaml.load(open(f), yaml.CBaseLoader) for f in glob.glob('spec-task/*/runs/*/*.yaml')]"
 )
+HEARTBEAT = {"task_dir": "spec-task/t00010", "status": "running"}
 
 
 def timed(work):
@@ -87,31 +88,36 @@ def console(project, is_large):
     yield "Idle", ours[2], "% of a core", None, 2
 
 
+def whole_process(command, project, given):
+    source = json.dumps(given).encode()
+    return timed(
+        lambda: subprocess.run(
+            command, cwd=project.root, input=source, capture_output=True, check=True
+        )
+    )
+
+
+def bind_session(project):
+    project.hook("before-tool-call", session="s", tool="task_transition", params=HEARTBEAT)
+    project.ok("task_transition", **HEARTBEAT)
+
+
 def commands(project):
     def beside(arguments, given, floor, runs=11):
-        def once(command):
-            return timed(
-                lambda: subprocess.run(
-                    command,
-                    cwd=project.root,
-                    input=json.dumps(given).encode(),
-                    capture_output=True,
-                    check=True,
-                )
-            )
-
         pairs = [
-            (once([SPECTASK, *arguments]), once([sys.executable, "-c", floor]))
+            (
+                whole_process([SPECTASK, *arguments], project, given),
+                whole_process([sys.executable, "-c", floor], project, given),
+            )
             for _ in range(runs + 1)
         ][1:]
         return median(each[0] for each in pairs), "ms", median(each[1] for each in pairs)
 
-    move = {"task_dir": "spec-task/t00010", "status": "running"}
     host = {"cwd": str(project.root), "session": "s"}
-    project.hook("before-tool-call", session="s", tool="task_transition", params=move)
+    bind_session(project)
     yield (
         "A tool call that writes",
-        *beside(["tool", "task_transition", json.dumps(move)], {}, "import yaml, filelock"),
+        *beside(["tool", "task_transition", json.dumps(HEARTBEAT)], {}, "import yaml, filelock"),
         2,
     )
     yield (
@@ -121,6 +127,12 @@ def commands(project):
             {**host, "tool": "Write", "params": {"file_path": "a.py"}},
             "import json",
         ),
+        2.5,
+    )
+    line = {**host, "tool": "Bash", "params": {"command": "sed -i s/a/b/ src/*.py"}}
+    yield (
+        "Tool hook that parses a shell line",
+        *beside(["hook", "before-tool-call"], line, "import json"),
         2.5,
     )
     yield "Prompt hook", *beside(["hook", "before-prompt-build"], host, PARSE_EVERY_FILE, 5), 0.35

@@ -10,7 +10,7 @@ from spectask_core.storage.events import Event
 from spectask_core.storage.files import beside, content_of, remove, write_disposable, write_durably
 from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.register import CREATED, Entry, FileEntry, time_in
-from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
+from spectask_core.storage.repository import WorkTree, work_tree_of
 
 
 class Recording:
@@ -40,7 +40,8 @@ class Recording:
             copy = self.entry.copy_of(self.path)
             os.makedirs(os.path.dirname(copy), exist_ok=True)
             (write_durably if durably else write_disposable)(copy, self.data)
-        if guarded != known.guarded or (self.entry.home or MAIN) != self.entry.tree.id:
+        tree = self.entry.tree
+        if guarded != known.guarded or (self.entry.home != tree.id and tree.has_siblings()):
             self.store([], guarded)
 
     def store(self, new_decisions: list[str], guarded: list[str]) -> None:

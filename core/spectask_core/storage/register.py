@@ -1,9 +1,9 @@
 """The ledger's register of records: where each lives, and what git must not take from it.
 
-It has an entry for each *unit* that holds a decision or a claim, or was written in a linked work
-tree. A unit is a top-level task's folder, with its runs and subtasks, or a workflow's file. Two
-units are copies of one record if they have the same path in their work trees and the same time
-of creation.
+It has an entry for each *unit* that holds a decision or a claim, or was written while there were
+several work trees. A unit is a top-level task's folder, with its runs and subtasks, or a
+workflow's file. Two units are copies of one record if they have the same path in their work trees
+and the same time of creation.
 
 The tool hook imports this, so it stays light.
 """

@@ -4,7 +4,6 @@ Hooks ask this at every step of every agent, which leaves no time to start git.
 """
 
 import os
-import re
 from typing import NamedTuple
 
 from spectask_core.storage.files import list_folder
@@ -90,14 +89,14 @@ def main_tree(common_dir: str) -> WorkTree | None:
     """None for a bare repository."""
     try:
         with open(f"{common_dir}/config", encoding="utf-8", errors="replace") as file:
-            config = file.read()
+            lines = (line.partition("=") for line in file)
+            settings = {key.strip(): value.strip() for key, _, value in lines}
     except OSError:
         return None
-    if re.search(r"(?m)^\s*bare\s*=\s*true", config):
+    if settings.get("bare") == "true":
         return None
-    elsewhere = re.search(r"(?m)^\s*worktree\s*=\s*(.+)$", config)  # as for a submodule
-    top = os.path.normpath(os.path.join(common_dir, elsewhere[1] if elsewhere else ".."))
-    return tree_if_of(top, common_dir)
+    top = settings.get("worktree", "..")  # a submodule's lies elsewhere
+    return tree_if_of(os.path.normpath(os.path.join(common_dir, top)), common_dir)
 
 
 def linked_tree(common_dir: str, tree_id: str) -> WorkTree | None:
