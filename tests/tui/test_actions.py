@@ -157,3 +157,18 @@ async def test_read_only(project):
             True,
         )
     assert project.files() == before
+
+
+@pytest.mark.parametrize(("key", "status"), [("X", "running"), ("S", "blocked")])
+async def test_a_file_that_git_took_back_is_accepted_or_restored(repo, key, status):
+    run = repo.task()
+    repo.commit()
+    repo.act("pause", "t", "Hold on")
+    async with console(repo) as ui:
+        repo.git("reset", "--hard")
+        await ui.sees("file went back behind your pause")
+        await ui.press(key)
+        await ui.sees("Not in the file: pause")
+        await ui.confirm()
+        await ui.until(lambda: ("reverted", "t") not in repo.inbox())
+    assert repo.status(run) == status

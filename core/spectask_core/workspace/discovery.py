@@ -137,8 +137,11 @@ def register_workflow(root: str, file: str) -> None:
         register_folder(ledger, WORKFLOWS, os.path.dirname(file))
 
 
-def register_repository(root: str) -> None:
-    """So that the projects around it find a nested repository, wherever it lies."""
+def register_nested(root: str) -> None:
+    """So that the project around it finds a nested repository or workspace, wherever it lies."""
     if tree := work_tree_of(root):
-        for ledger in list(ledgers_around(root))[1:]:
+        own, *enclosing = ledgers_around(root)
+        if root != tree.top:
+            register_folder(own, NESTED, root)
+        for ledger in enclosing:
             register_folder(ledger, NESTED, tree.top)

@@ -64,7 +64,7 @@ def project_roots(named: list[str], search_budget: float) -> list[str]:
             if real_path not in roots:
                 roots[real_path] = as_named.get(real_path, each)
                 is_searched = real_path in as_named or not is_linked(each)
-                waiting += nested_repositories(each, search_budget if is_searched else 0)
+                waiting += nested_in(each, search_budget if is_searched else 0)
     return list(roots.values())
 
 
@@ -90,11 +90,15 @@ def with_work_trees(root: str) -> Iterator[str]:
         yield each.top
         if inner and holds_tasks(each.absolute(inner)):
             yield each.absolute(inner)
+    yield root  # even if git has cleaned its `spec-task/` away
 
 
-def nested_repositories(root: str, budget: float) -> list[str]:
+def nested_in(root: str, budget: float) -> list[str]:
     if not (holds_tasks(root) or work_tree_of(root)):
         return []
-    found = discovery.registered(ledger_of(root), discovery.NESTED)
-    found += discovery.nested_roots(root, budget)
-    return [folder for folder in found if os.path.lexists(f"{folder}/.git")]
+    known = discovery.registered(ledger_of(root), discovery.NESTED)
+    # A folder that merely has a `spec-task/`, such as a test's fixture, is no part of the project.
+    found = [
+        each for each in discovery.nested_roots(root, budget) if os.path.lexists(f"{each}/.git")
+    ]
+    return [*filter(os.path.isdir, known), *found]

@@ -149,3 +149,14 @@ def test_a_call_that_cannot_write_the_ledger_still_works(repo):
     repo.act("pause", "t", "Hold on")
     assert comments(repo.ok("task_resume", task_dir=RUN)) == ["Hold on"]
     assert "Hold on" in edit(repo)
+
+
+def test_a_workspace_in_a_subfolder_is_still_shown_after_a_clean(repo):
+    repo.write("packages/api/main.py", "")
+    repo.commit()
+    inner = Project(repo.root / "packages/api")
+    take_up(inner)
+    repo.act("pause", "t", "Hold on")
+    repo.git("clean", "-fdx")
+    assert "Hold on" in edit(inner)
+    assert ("reverted", "t") in inner.inbox()

@@ -11,7 +11,7 @@ from spectask_core.storage.fields import Doc, plain
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
-from spectask_core.workspace.discovery import register_repository, register_workflow
+from spectask_core.workspace.discovery import register_nested, register_workflow
 from spectask_core.workspace.receipts import WHOLE, Handover
 from spectask_core.workspace.roots import holds_tasks, ledger_of
 
@@ -88,7 +88,7 @@ def follow_up(call: Call, answer: Doc) -> None:
             is_its_own = call.announcement.is_certain or bool(call.started)
             sessions.take_up(session, work, call.places, insists=call.changed and is_its_own)
     if call.changed:
-        register_repository(call.root)
+        register_nested(call.root)
         if is_workflow:
             register_workflow(call.root, call.file)
 

@@ -74,10 +74,7 @@ class RecordItem(Work, frozen=True):
     def warnings(self) -> list[str]:
         if self.setback is None:
             return []
-        return [
-            f"Its {self.setback.in_words}. What you see here is still in force. "
-            "Restore writes it back; Accept lets the file stand."
-        ]
+        return ["What you see here is still in force. Restore writes it back; Accept drops it."]
 
     @property
     def folder(self) -> str:
