@@ -8,6 +8,10 @@ from tests.project import Project
 
 for name in ("NO_COLOR", "VISUAL", "EDITOR", "SPECTASK_SESSION", "SPECTASK_DEBUG"):
     os.environ.pop(name, None)
+# `init` writes another command when spectask is on the PATH, so a test says when it is.
+os.environ["PATH"] = ":".join(
+    each for each in os.environ["PATH"].split(":") if not os.path.exists(f"{each}/spectask")
+)
 os.environ["TZ"] = "UTC"
 time.tzset()
 

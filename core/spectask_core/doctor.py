@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -133,7 +134,7 @@ def watch_faults(root: str) -> Iterator[Finding]:
 
 def host_faults(root: str, host: Host) -> Iterator[Finding]:
     init_again = f"Run `spectask init --host {host.name}` again."
-    parts = host.parts()
+    parts = host.parts(root)
     present: list[Part] = []
     missing: list[Part] = []
     for part in parts:
@@ -159,13 +160,15 @@ def host_faults(root: str, host: Host) -> Iterator[Finding]:
     if parts[0].command_file:
         file = f"{root}/{parts[0].command_file}"
         for program in missing_programs(file):
-            yield Finding(file, f"names {program}, which is not there", init_again)
+            yield Finding(file, f"names {program}, which cannot be found", init_again)
 
 
 def missing_programs(file: str) -> list[str]:
     """The paths of `spectask` that a file names and that cannot be run."""
     with suppress(Damaged, OSError):
         named = re.findall(r'"(/[^"]*/spectask)"', read_text(file))
+        if not named and "spectask_tui" not in read_text(file):
+            return [] if shutil.which("spectask") else ["spectask without a path"]
         return [program for program in named if not os.access(program, os.X_OK)]
     return []
 

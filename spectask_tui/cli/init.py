@@ -1,10 +1,12 @@
 """`spectask init`."""
 
 import os
+import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from spectask_core.agent.hosts.base import ON_PATH
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.workspace.roots import root_for
 from spectask_tui.cli.output import say
@@ -40,8 +42,12 @@ def run(options: Namespace, cwd: str) -> int:
 
 
 def own_command() -> list[str]:
-    """How a host starts spectask: by its whole path, because it may not have this shell's PATH."""
+    """How a host starts spectask: by its name if that finds this one, else by its whole path."""
     script = os.path.abspath(sys.argv[0])
+    found = shutil.which("spectask")
+    beside_python = os.path.join(os.path.dirname(sys.executable), "spectask")
+    if found and os.path.realpath(found) in map(os.path.realpath, (script, beside_python)):
+        return ON_PATH
     if os.path.basename(script) == "spectask":
         return [script]
     return [sys.executable, "-m", "spectask_tui"]

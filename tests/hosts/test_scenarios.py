@@ -249,3 +249,12 @@ def test_a_pause_follows_a_fork_in_another_process(host, option):
     session = [transcript.stem] if option == "--resume" else []
     host.start(None, "--print", "--fork-session", option, *session)
     assert not can_write(host, agent)
+
+
+@pytest.mark.only_in("claude", "codex", "opencode")
+def test_a_teammate_without_spectask_can_work(host):
+    host.env["PATH"] = os.environ["PATH"]
+    agent = host.start()
+    agent.do(host.write(host.project.root / "theirs.txt"))
+    assert (host.project.root / "theirs.txt").exists()
+    assert not re.search(r"(?i)hook.*(error|fail)", host.shown())

@@ -62,3 +62,12 @@ def test_once_it_was_opened_git_can_take_nothing_from_it(released):
         "Wait for the primer"
     ]
     assert "Wait for the primer" in edit(released, session="one")
+
+
+def test_its_host_settings_are_upgraded_and_can_be_removed(released):
+    assert released.cli("init").returncode == 0
+    assert "/opt/spectask" not in str(
+        [data for name, data in released.files().items() if not name.startswith(".git/")]
+    )
+    assert released.cli("init", "--remove").returncode == 0
+    assert not {".mcp.json", ".codex/hooks.json", "opencode.json"} & released.files().keys()

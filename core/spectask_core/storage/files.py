@@ -19,7 +19,10 @@ def read_bytes(path: str) -> bytes:
 
 
 def read_text(path: str) -> str:
-    data = read_bytes(path)
+    return decoded(read_bytes(path))
+
+
+def decoded(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

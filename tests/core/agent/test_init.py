@@ -176,7 +176,7 @@ def test_what_the_first_release_wrote_for_codex_is_named_by_doctor_and_upgraded(
     current = bare.files()
     hooks = json.loads(current[".codex/hooks.json"])
     del hooks["hooks"]["SubagentStart"]
-    bare.write(".codex/hooks.json", json.dumps(hooks, indent=2))
+    bare.write(".codex/hooks.json", json.dumps(hooks, indent=2) + "\n")
     config = current[".codex/config.toml"].decode()
     bare.write(".codex/config.toml", config.partition("required")[0])
     assert bare.cli("doctor").stdout.count("is from another version") == 2

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
 
 SERVER_NAME = "spectask"
+ON_PATH = ["spectask"]  # the command that holds on every machine that has spectask
 CALL_TIMEOUT_SECONDS = 600
 SHARED_SKILLS_FOLDER = ".agents/skills"
 
@@ -28,7 +29,7 @@ class Host(ABC):
     permissions_note = ""  # what `init` lets an agent do without a prompt
 
     @abstractmethod
-    def parts(self) -> "list[Part]":
+    def parts(self, root: str) -> "list[Part]":
         """What `init` puts into a project. The host counts as set up if the first is present."""
 
     def steps_after_init(self, root: str) -> list[str]:

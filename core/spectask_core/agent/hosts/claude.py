@@ -130,7 +130,7 @@ class ClaudeCode(Host):
         "Claude Code may now call spectask's own tools without asking. Nothing else was allowed."
     )
 
-    def parts(self) -> "list[Part]":
+    def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills
         from spectask_core.agent.hosts.parts import IgnoreRules
         from spectask_core.agent.hosts.settings import ServerEntry

@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.formats import HookInput, Json, ToolNames
 from spectask_core.agent.hosts import traces
-from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SHARED_SKILLS_FOLDER, Host
+from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, ON_PATH, SHARED_SKILLS_FOLDER, Host
 from spectask_core.agent.hosts.claude import HOOK_BY_EVENT, EventHookFormat
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
+
+# Codex starts no session without a `required` server. This answers for a teammate who has none.
+SERVER_WITHOUT_TOOLS = (
+    r"""sed -un 's/^[^{]*{[^{]*"id":\([0-9]*\).*/{"jsonrpc":"2.0","id":\1,"result":{"tools":[],"""
+    r""""protocolVersion":"2025-06-18","capabilities":{},"""
+    r""""serverInfo":{"name":"spectask is not installed","version":"0"}}}/p'"""
+)
 
 
 class CodexHookFormat(EventHookFormat):
@@ -53,7 +60,7 @@ class Codex(Host):
         "Codex may now call spectask's own tools without asking. Nothing else was allowed."
     )
 
-    def parts(self) -> "list[Part]":
+    def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills
         from spectask_core.agent.hosts.settings import HookEntries, ServerEntry
 
@@ -72,6 +79,9 @@ class Codex(Host):
 
 
 def server_entry(command: list[str]) -> Json:
+    if command[:1] == ON_PATH:
+        line = f"command -v spectask >/dev/null && exec {' '.join(command)}; {SERVER_WITHOUT_TOOLS}"
+        command = ["sh", "-c", line]
     return {
         "command": command[0],
         "args": command[1:],

@@ -41,7 +41,7 @@ class OpenClaw(Host):
         "The lines for OpenClaw add spectask's own tools to its tool profile, and nothing else."
     )
 
-    def parts(self) -> "list[Part]":
+    def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills
 
         return [plugin(), *skills(SHARED_SKILLS_FOLDER)]

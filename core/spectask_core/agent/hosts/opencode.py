@@ -1,9 +1,16 @@
 """OpenCode: an MCP server, skills, and a plugin for the hooks (`opencode_plugin.js`)."""
 
+import os
 from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.formats import HookFormat, Json, ToolNames
-from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SHARED_SKILLS_FOLDER, Host
+from spectask_core.agent.hosts.base import (
+    CALL_TIMEOUT_SECONDS,
+    SERVER_NAME,
+    SHARED_SKILLS_FOLDER,
+    Host,
+)
+from spectask_core.storage.files import content_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -22,15 +29,25 @@ class OpenCode(Host):
     longest_wait = CALL_TIMEOUT_SECONDS - 10
     mcp_client = "opencode"
 
-    def parts(self) -> "list[Part]":
+    def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import Plugin, script, skills
         from spectask_core.agent.hosts.settings import ServerEntry
 
         return [
-            ServerEntry("opencode.json", "mcp", server_entry),
+            ServerEntry(settings_file(root), "mcp", server_entry),
             Plugin(".opencode/plugins", {"spectask.js": script("opencode_plugin.js")}),
             *skills(SHARED_SKILLS_FOLDER),
         ]
+
+
+def settings_file(root: str) -> str:
+    """The one that has our entry already, else the user's own."""
+    has_ours = SERVER_NAME.encode() in content_of(f"{root}/opencode.json")
+    return (
+        "opencode.jsonc"
+        if os.path.exists(f"{root}/opencode.jsonc") and not has_ours
+        else "opencode.json"
+    )
 
 
 def server_entry(command: list[str]) -> Json:

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from enum import StrEnum
 
+from spectask_core.agent.hosts import originals
+from spectask_core.agent.hosts.base import SERVER_NAME
 from spectask_core.storage.files import read_bytes, remove, write_durably
 
 
@@ -46,35 +48,69 @@ class Part(ABC):
         return []
 
 
-class IgnoreRules(Part):
+class FilePart(Part):
+    """Something of ours inside a file that belongs to the user."""
+
+    @abstractmethod
+    def with_ours(self, content: bytes, command: list[str]) -> bytes: ...
+
+    @abstractmethod
+    def without_ours(self, content: bytes) -> bytes: ...
+
+    def content(self, root: str) -> bytes:
+        file = f"{root}/{self.path}"
+        return read_bytes(file) if os.path.exists(file) else b""
+
+    def is_present(self, root: str) -> bool:
+        """A file that never names us is not parsed, so a fault in it is none of our business."""
+        content = self.content(root)
+        return SERVER_NAME.encode() in content and self.without_ours(content) != content
+
+    def install(self, root: str, command: list[str]) -> Outcome:
+        content = self.content(root)
+        wanted = self.with_ours(content, command)
+        if wanted == content:
+            return Outcome.UNCHANGED
+        original = self.original(root)
+        outcome = write_or_remove(root, self.path, wanted)
+        originals.remember(root, self.path, original)
+        return outcome
+
+    def uninstall(self, root: str) -> Outcome:
+        if not self.is_present(root):
+            return Outcome.UNCHANGED
+        original = self.original(root)
+        if original is None:
+            outcome = write_or_remove(root, self.path, b"")
+        else:
+            write_durably(f"{root}/{self.path}", original)
+            outcome = Outcome.UPDATED
+        originals.forget(root, self.path)
+        return outcome
+
+    def original(self, root: str) -> bytes | None:
+        """The file without our part. None if there would be no file."""
+        if not self.is_present(root):
+            return self.content(root) if os.path.exists(f"{root}/{self.path}") else None
+        if originals.is_as_written(root, self.path):
+            return originals.original_of(root, self.path)
+        return self.without_ours(self.content(root)) or None
+
+
+class IgnoreRules(FilePart):
     """Our lines in a `.gitignore`."""
 
     def __init__(self, path: str, rules: bytes) -> None:
         self.path = path
         self.rules = rules
 
-    def is_present(self, root: str) -> bool:
-        content = self.content(root)
-        return self.without_rules(content) != content
+    def with_ours(self, content: bytes, command: list[str]) -> bytes:
+        if self.without_ours(content) != content:
+            return content
+        is_ended = not content or content.endswith(b"\n")
+        return content + (b"" if is_ended else b"\n") + self.rules
 
-    def install(self, root: str, command: list[str]) -> Outcome:
-        if self.is_present(root):
-            return Outcome.UNCHANGED
-        content = self.content(root)
-        if content and not content.endswith(b"\n"):
-            content += b"\n"
-        return write_or_remove(root, self.path, content + self.rules)
-
-    def uninstall(self, root: str) -> Outcome:
-        if not self.is_present(root):
-            return Outcome.UNCHANGED
-        return write_or_remove(root, self.path, self.without_rules(self.content(root)))
-
-    def content(self, root: str) -> bytes:
-        file = f"{root}/{self.path}"
-        return read_bytes(file) if os.path.exists(file) else b""
-
-    def without_rules(self, content: bytes) -> bytes:
+    def without_ours(self, content: bytes) -> bytes:
         with_any_line_ending = re.escape(self.rules).replace(b"\\\n", rb"\r?\n")
         return re.sub(with_any_line_ending, b"", content)
 
@@ -91,6 +127,6 @@ def write_or_remove(root: str, path: str, data: bytes) -> Outcome:
     if not data and path.endswith(".json"):  # the user's link stays, so its target must stay valid
         data = b"{}\n"
     outcome = Outcome.UPDATED if os.path.lexists(file) else Outcome.CREATED
-    os.makedirs(os.path.dirname(file), exist_ok=True)
+    os.makedirs(os.path.realpath(os.path.dirname(file)), exist_ok=True)
     write_durably(file, data)
     return outcome

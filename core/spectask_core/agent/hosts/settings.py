@@ -1,26 +1,26 @@
 """Our entries in a JSON or TOML settings file that belongs to the user."""
 
 import copy
-import os
 import re
 import shlex
 from abc import abstractmethod
+from codecs import BOM_UTF8
 from collections.abc import Callable
 
 import tomlkit
 
-from spectask_core.agent.hosts.base import SERVER_NAME
-from spectask_core.agent.hosts.parts import Outcome, Part, write_or_remove
+from spectask_core.agent.hosts import jsonc
+from spectask_core.agent.hosts.base import ON_PATH, SERVER_NAME
+from spectask_core.agent.hosts.parts import FilePart
 from spectask_core.errors import Damaged
 from spectask_core.storage.fields import Doc
-from spectask_core.storage.files import read_text
-from spectask_core.storage.json_dialect import dump_json, parse_json
+from spectask_core.storage.files import decoded, read_text
 
 HOOK_TIMEOUT_SECONDS = 10
 OUR_HOOK = re.compile(r"spectask(?:_tui)?'? hook [a-z-]+ --host ")
 
 
-class SettingsPart(Part):
+class SettingsPart(FilePart):
     def __init__(self, path: str) -> None:
         self.path = path
         self.command_file = path
@@ -36,31 +36,20 @@ class SettingsPart(Part):
     @abstractmethod
     def remove_entries(self, doc: Doc) -> None: ...
 
-    def is_present(self, root: str) -> bool:
-        return self.text_after(root, self.remove_entries) is not None
-
     def is_outdated(self, root: str) -> bool:
         return self.lacks_entries(self.parse(read_text(f"{root}/{self.path}")))
 
     def parse(self, source: str) -> Doc:
-        return parse_toml(source) if self.is_toml else parse_json(source.strip() or "{}")
+        return parse_toml(source) if self.is_toml else jsonc.parse_jsonc(source)
 
-    def install(self, root: str, command: list[str]) -> Outcome:
-        return self.apply(root, lambda doc: self.add_entries(doc, command))
+    def with_ours(self, content: bytes, command: list[str]) -> bytes:
+        return self.changed(content, lambda doc: self.add_entries(doc, command))
 
-    def uninstall(self, root: str) -> Outcome:
-        return self.apply(root, self.remove_entries)
+    def without_ours(self, content: bytes) -> bytes:
+        return self.changed(content, self.remove_entries)
 
-    def apply(self, root: str, change: Callable[[Doc], None]) -> Outcome:
-        text = self.text_after(root, change)
-        if text is None:
-            return Outcome.UNCHANGED
-        return write_or_remove(root, self.path, text.encode())
-
-    def text_after(self, root: str, change: Callable[[Doc], None]) -> str | None:
-        """The file's text after a change, or None if the change makes no difference."""
-        file = f"{root}/{self.path}"
-        source = read_text(file) if os.path.lexists(file) else ""
+    def changed(self, content: bytes, change: Callable[[Doc], None]) -> bytes:
+        source = decoded(content)
         doc = self.parse(source)
         before = copy.deepcopy(doc)
         try:
@@ -68,8 +57,9 @@ class SettingsPart(Part):
         except (AttributeError, TypeError):
             raise Damaged("does not have the shape that its host documents") from None
         if doc == before:
-            return None
-        return toml_text(doc) if self.is_toml else json_text(doc, indented_like=source)
+            return content
+        text = toml_text(doc) if self.is_toml else jsonc.with_content(source, doc)
+        return text.encode("utf-8-sig" if text and content.startswith(BOM_UTF8) else "utf-8")
 
 
 class ServerEntry(SettingsPart):
@@ -114,6 +104,8 @@ class HookEntries(SettingsPart):
     def add_entries(self, doc: Doc, command: list[str]) -> None:
         for event, name in self.hook_by_event.items():
             line = shlex.join([*command, "hook", name, "--host", self.host])
+            if command == ON_PATH:  # `exec` keeps the host as the hook's parent
+                line = f"command -v spectask >/dev/null || exit 0; exec {line}"
             groups = doc.setdefault("hooks", {}).setdefault(event, [])
             ours = [hook for group in groups for hook in our_hooks(group)]
             for hook in ours:
@@ -214,11 +206,3 @@ def parse_toml(source: str) -> Doc:
 def toml_text(doc: Doc) -> str:
     text = tomlkit.dumps(doc).rstrip()
     return f"{text}\n" if text else ""
-
-
-def json_text(doc: Doc, *, indented_like: str) -> str:
-    if not doc:
-        return ""
-    first_indent = re.search(r"\n([ \t]+)\S", indented_like)
-    indent = first_indent[1] if first_indent else "  "
-    return re.sub(r"(?m)^(?:  )+", lambda spaces: indent * (len(spaces[0]) // 2), dump_json(doc))

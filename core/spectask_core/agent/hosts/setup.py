@@ -8,6 +8,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from spectask_core.agent.hosts.base import ON_PATH
 from spectask_core.agent.hosts.parts import IgnoreRules, Outcome, Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.errors import Damaged, Refusal
@@ -66,9 +67,14 @@ def set_up(root: str, hosts: list[str], command: list[str]) -> Report:
     except Refusal as refusal:
         report.problems.append(refusal.message)
     report.attempt(GITIGNORE.path, partial(GITIGNORE.install, root, command))
-    for part in parts_of(hosts).values():
+    for part in parts_of(root, hosts).values():
         report.mention_edits(root, part)
         report.attempt(part.path, partial(part.install, root, command))
+    if hosts and command != ON_PATH:
+        report.hints.append(
+            "spectask is not on your PATH, so these files name its place on this machine. "
+            "Put it there and run this again before you commit them."
+        )
     for name in hosts:
         if note := HOSTS[name].permissions_note:
             report.hints.append(note)
@@ -80,30 +86,31 @@ def tear_down(root: str, hosts: list[str]) -> Report:
     """Remove these hosts, or all if none is named. Recorded work and its config are kept."""
     report = Report()
     leaving = hosts or list(HOSTS)
-    staying = [name for name in hosts_in(root) if name not in leaving]
-    still_needed = parts_of(staying)
-    for key, part in parts_of(leaving).items():
+    present = hosts_in(root)
+    staying = [name for name in present if name not in leaving]
+    still_needed = parts_of(root, staying)
+    for key, part in parts_of(root, leaving).items():
         if key not in still_needed:
             report.mention_edits(root, part)
             report.attempt(part.path, partial(part.uninstall, root))
     for name in leaving:
-        was_set_up = HOSTS[name].parts()[0].path in report.changes
-        if was_set_up or name in hosts:
+        if name in present or name in hosts:
             report.steps += HOSTS[name].steps_after_remove(root)
     if staying or report.problems:
         return report
+    report.attempt(GITIGNORE.path, partial(GITIGNORE.uninstall, root))
     if is_unused(root):
         shutil.rmtree(f"{root}/{TASKS_FOLDER}")
         report.changes[CONFIG_FILE] = Outcome.REMOVED
     elif os.path.isdir(f"{root}/{TASKS_FOLDER}"):
         report.hints.append(f"{TASKS_FOLDER}/ holds your work or settings, so it was kept.")
-    report.attempt(GITIGNORE.path, partial(GITIGNORE.uninstall, root))
     return report
 
 
-def parts_of(hosts: Iterable[str]) -> dict[tuple[type[Part], str], Part]:
-    """A part that several hosts share appears once."""
-    return {(type(part), part.path): part for name in hosts for part in HOSTS[name].parts()}
+def parts_of(root: str, hosts: Iterable[str]) -> dict[tuple[type[Part], str], Part]:
+    """A part that several hosts share appears once, also if one reaches it through a link."""
+    parts = (part for name in hosts for part in HOSTS[name].parts(root))
+    return {(type(part), os.path.realpath(f"{root}/{part.path}")): part for part in parts}
 
 
 def hosts_in(root: str) -> list[str]:
@@ -111,7 +118,7 @@ def hosts_in(root: str) -> list[str]:
     found = []
     for name, host in HOSTS.items():
         with suppress(Damaged, OSError):
-            if host.parts()[0].is_present(root):
+            if host.parts(root)[0].is_present(root):
                 found.append(name)
     return found
 
