@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from textual.binding import Binding
-from textual.events import Event, InputEvent, Key
+from textual.events import Event, InputEvent, Key, Paste
 from textual.message import Message
 from textual.screen import Screen
 from textual.timer import Timer
@@ -14,11 +14,12 @@ from textual.timer import Timer
 from spectask_core.errors import as_refusal
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
+from spectask_tui.keyboard import NOT_UTF8, NOT_UTF8_WORDS, TakesText, text_of, unbound_words
 from spectask_tui.preferences import DARK, LIGHT, load_preferences
 from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.main import MainScreen
 from spectask_tui.text import clean
-from spectask_tui.textual_internals import BaseApp, patch_strip_divide
+from spectask_tui.textual_internals import BaseApp, patch_keyboard, patch_strip_divide
 from spectask_tui.views.board import Board, aged
 
 # In seconds.
@@ -52,6 +53,7 @@ class Console(BaseApp):
     def __init__(self, places: list[str], options: Options) -> None:
         super().__init__()
         patch_strip_divide()
+        patch_keyboard()
         self.options = options
         self.preferences = load_preferences()
         for theme in (DARK, LIGHT):
@@ -101,16 +103,33 @@ class Console(BaseApp):
             self.show_latest()
 
     async def on_event(self, event: Event) -> None:
-        if isinstance(event, InputEvent) and not self.screen_stack:
+        if isinstance(event, InputEvent | Paste) and not self.screen_stack:
             return  # typed after the key that quit
         is_press = isinstance(event, Key) and not event.is_forwarded
-        await super().on_event(event)
+        if not (isinstance(event, Key | Paste) and self.type_at_once(event)):
+            await super().on_event(event)
         if is_press and self.screen_stack:
             self.pressed_at = time.monotonic()
             if self.feed.has_update and self.pressed_at - self.shown_at > MAX_UPDATE_DELAY:
                 # Just after a key has been painted, an update is least likely to delay the next.
                 self.shown_at = self.pressed_at
                 self.screen.call_after_refresh(self.show_latest, while_typing=True)
+
+    def type_at_once(self, event: Key | Paste) -> bool:
+        """Returns whether the event was text, and the focused widget has taken it."""
+        text = "" if event.is_forwarded else text_of(event)
+        if NOT_UTF8 in text:
+            self.main.toast(NOT_UTF8_WORDS, "warning")
+        if text and isinstance(self.focused, TakesText):
+            self.focused.take_text(text)
+            return True
+        return False
+
+    def on_key(self, event: Key) -> None:
+        """Only a key that no widget has used comes this far."""
+        if self.screen_stack and event.key not in self.active_bindings:
+            hint = " ? lists the keys." if self.screen is self.main else ""
+            self.main.toast(unbound_words(event) + hint)
 
     def show_latest(self, *, while_typing: bool = False) -> None:
         self.shown_at = time.monotonic()

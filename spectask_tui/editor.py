@@ -4,9 +4,28 @@ import os
 import shlex
 import signal
 import subprocess
+import tempfile
 from contextlib import nullcontext
+from pathlib import Path
 
 from textual.app import App
+
+
+class EditorFailed(Exception):
+    """Its message is for the person."""
+
+
+def edit_text(app: App[None], text: str) -> str:
+    """The text as the person has saved it."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="spectask-") as folder:
+            file = Path(folder, "comment.md")
+            file.write_text(text, encoding="utf-8")
+            if failure := edit_file(app, str(file)):
+                raise EditorFailed(failure)
+            return file.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise EditorFailed(f"The editor's file cannot be used: {error.strerror}.") from None
 
 
 def edit_file(app: App[None], path: str) -> str | None:

@@ -19,6 +19,25 @@ class Key(NamedTuple):
         """What the palette and a click in the footer run. Of a pair, it is the forward one."""
         return list(self.actions.values())[-1]
 
+    def bindings(self) -> list[Binding]:
+        """For the widget or dialog that has the actions itself."""
+        return [Binding(names, action, priority=True) for names, action in self.actions.items()]
+
+
+NEW_LINE = Key("Ctrl+J", "new line", "start a new line in the comment", {"ctrl+j": "new_line"})
+OWN_EDITOR = Key(
+    "Ctrl+G", "$EDITOR", "write the comment in $VISUAL or $EDITOR", {"ctrl+g": "own_editor"}
+)
+SOURCE = Key(
+    "Ctrl+R", "source", "show the source of the documents, or go back", {"ctrl+r": "toggle_source"}
+)
+IN_DIALOGS = [
+    Key("Enter", "", "confirm", {}),
+    Key("Esc", "", "back out; the comment is kept for the next action on that item", {}),
+    NEW_LINE,
+    OWN_EDITOR,
+    SOURCE,
+]
 
 GROUPS: dict[str, list[Key]] = {
     "Decide": [
@@ -103,6 +122,7 @@ GROUPS: dict[str, list[Key]] = {
             "read the documents, one after another",
             {"d": "details.next_document(1)"},
         ),
+        SOURCE,
         Key("e", "edit", "open the document in $VISUAL or $EDITOR", {"e": "edit"}, writes=True),
         Key(
             "g", "graph", "enter the graph; there, switch between boxes and compact", {"g": "graph"}

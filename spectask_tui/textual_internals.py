@@ -3,18 +3,26 @@
 Check each piece here before allowing another version of Textual in pyproject.toml.
 """
 
+import codecs
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from rich.text import Text
+from textual import constants
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.app import App
 from textual.content import Content
+from textual.drivers import linux_driver
 from textual.events import Paste
 from textual.geometry import Region
+from textual.keys import Keys
 from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Input
 
 original_divide = Strip.divide
+# Alt+Enter, and Shift+Enter from the terminals that tell it from Enter unasked.
+MODIFIED_ENTER = ("\x1b\r", "\x1b[13;2u", "\x1b[27;2;13~")
 
 
 class BaseApp(App[None]):
@@ -44,6 +52,18 @@ class BaseInput(Input):
     def _on_paste(self, event: Paste) -> None:
         """Textual calls this first, and then Input's own handler with the same event."""
         event.text = self.text_to_paste(event.text)
+
+
+def patch_keyboard() -> None:
+    # Under the Kitty protocol, a phrase from an input method is too long for Textual's parser.
+    # This is TEXTUAL_DISABLE_KITTY_KEY, which as a variable would reach the programs that we start.
+    constants.DISABLE_KITTY_KEY = True  # type: ignore[misc]
+    # Whoever presses these wants a new line. Textual would confirm the dialog, or type the code.
+    new_lines = dict.fromkeys(MODIFIED_ENTER, (Keys.ControlJ,))
+    ANSI_SEQUENCES_KEYS.update(new_lines)  # type: ignore[attr-defined]
+    # Textual decodes strictly, has no switch for that, and ends on a byte that is not UTF-8.
+    lenient = partial(codecs.getincrementaldecoder("utf-8"), errors="replace")
+    vars(linux_driver)["getincrementaldecoder"] = lambda encoding: lenient
 
 
 def set_border_title(widget: Widget, title: Content) -> None:

@@ -68,9 +68,9 @@ def overview(item: ExecuteTaskItem, waiting: list[InboxItem], now: float) -> lis
     page += section("Criteria", capped([text(each, lead="· ") for each in task.criteria], 40))
     checks = item.latest_checks()
     commands: list[Block] = []
-    for command in item.commands[:20]:
+    for command in item.commands:
         commands += blocks.command_with_check(command, checks.get(command), now, with_output=False)
-    return page + section("Test commands", commands) + blocks.decisions(item, now)
+    return page + section("Test commands", capped(commands, 200)) + blocks.decisions(item, now)
 
 
 def headline(item: ExecuteTaskItem, now: float) -> Para:

@@ -175,6 +175,8 @@ def criteria(item: RunItem, now: float, *, with_output: bool) -> list[Block]:
         if each.command:
             check = checks.get(each.command)
             page += blocks.command_with_check(each.command, check, now, with_output=with_output)
+    if (more := len(item.run.verification.criteria) - MOST_CRITERIA) > 0:
+        page.append(text(f"… and {more:,} more", "muted"))
     return page
 
 

@@ -146,8 +146,7 @@ def approvals(item: WorkflowItem, now: float) -> list[Block]:
             (f"in the {each.via}", "good") if each.by_person else reported,
         ]
         page.append(Para(line, approved if each.decision == Verdict.APPROVED else [("↺ ", "warn")]))
-        if each.summary:
-            page.append(text(each.summary, "muted", "  "))
+        page += blocks.comment(each.summary, "muted")
     recorded = {each.phase for each in item.workflow.approvals}
     for name, phase in item.workflow.phases.items():
         if phase.approval == Verdict.APPROVED and name not in recorded:
@@ -178,7 +177,7 @@ def changes_since_judgement(judgement: Approval, reviewed: Reviewed) -> list[Blo
     changes = blocks.diff(evidence.changes_since(judgement, reviewed))
     changes = changes or [text("Nothing has changed.", "warn")]
     if judgement.summary:
-        changes.insert(0, text(f"{judgement.by}: “{judgement.summary}”", "accent"))
+        changes = [text(f"{judgement.by} wrote:"), *blocks.comment(judgement.summary), *changes]
     return section(f"Changed since {since}", changes)
 
 
@@ -191,8 +190,10 @@ def graph_review(item: WorkflowItem, width: int) -> list[Block]:
             layout = lay_out(item.graph, compact=True)
         page += [Para(line, wraps=False) for line in Drawing(layout, item.graph).lines()]
     for task in tasks.values():
-        facts = f"  needs {abridged(task.depends)}" if task.depends else ""
+        facts = f"  needs {', '.join(task.depends)}" if task.depends else ""
         if task.files_write:
-            facts += f"  writes {abridged(task.files_write)}"
-        page.append(Para([(task.name, ""), (facts, "muted")], [(f"{task.id[:24]} ", "bold")]))
+            facts += f"  writes {', '.join(task.files_write)}"
+        name = [(f"{task.id} ", "bold")]
+        about = [(task.name, ""), (facts, "muted")]
+        page.append(Para(about, name) if width_of(name) <= width // 3 else Para(name + about))
     return capped(page, blocks.MOST_LINES)

@@ -31,7 +31,7 @@ class Actions:
         self.clock = clock
         self.catch_up = catch_up
         self.show_news = show_news
-        self.unsent: dict[tuple[str, str], str] = {}  # refused comments, by action and item
+        self.drafts: dict[str, str] = {}  # comments that were left or refused, by item
 
     def dialog_for(
         self, action: Action, items: list[Item], name_of: Callable[[Item], str]
@@ -46,11 +46,15 @@ class Actions:
                 blocks += [GAP, *preview_page(target, width, now, name)]
             return blocks
 
+        def keep_draft(text: str) -> None:
+            self.drafts[items[0].key] = text
+
         job = Job(
             action,
             targets,
             heading(action, targets, name_of),
-            comment=self.unsent.pop((action.name, items[0].key), ""),
+            draft=self.drafts.pop(items[0].key, ""),
+            keep_draft=keep_draft,
             carry_out=partial(self.carry_out, action, targets),
         )
         match action.form:
@@ -82,7 +86,7 @@ class Actions:
             actor = Actor(self.person or person_name(item.root), Channel.CONSOLE, self.clock)
             return Result(item, perform(action, item, request, actor))
         except Exception as error:
-            self.unsent[action.name, item.key] = request.comment
+            self.drafts[item.key] = request.comment
             refusal = as_refusal(error)
             return Result(item, refusal.message, refusal.code)
 

@@ -55,7 +55,9 @@ class Check(Confirm):
 
     def action_back(self) -> None:
         self.stop.set()
-        if self.results is not None or not self.is_busy:
+        if self.results is None:
+            super().action_back()
+        else:
             self.close(self.results)
 
     def action_confirm(self) -> None:

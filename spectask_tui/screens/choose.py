@@ -1,6 +1,7 @@
 """The dialogs that have a list, and the simplest of them: a menu of moves."""
 
 from textual.binding import Binding
+from textual.events import Paste
 from textual.widget import Widget
 
 from spectask_core.supervision.actions.base import Move, Request
@@ -37,12 +38,14 @@ class Choose(Confirm):
         return [self.body, self.choices, self.comment]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self.focused is self.choices or action not in (
-            "pick",
-            "judge",
-            "toggle_verdict",
-            "pass_all",
-        )
+        if action in ("pick", "judge", "toggle_verdict", "pass_all"):
+            return self.focused is self.choices
+        return super().check_action(action, parameters)
+
+    def on_paste(self, event: Paste) -> None:
+        """A paste can only be meant for the comment, wherever the focus is."""
+        self.set_focus(self.comment)
+        self.comment.take_text(event.text)
 
     def action_switch(self) -> None:
         self.set_focus(self.comment if self.focused is self.choices else self.choices)
@@ -76,7 +79,7 @@ class ChooseMove(Choose):
         move = self.moves[self.choices.place]
         if move.refusal:
             return move.refusal.message
-        return Request(self.comment.value.strip(), to=move.to, phase=move.phase)
+        return Request(self.comment.comment, to=move.to, phase=move.phase)
 
 
 def move_row(move: Move) -> Line:

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from textual.binding import Binding
 from textual.widget import Widget
-from textual.widgets import Input
 
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.workspace.items.base import Item
+from spectask_tui.keys import SOURCE
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.views.blocks import Block, text
 from spectask_tui.views.preview import Target
-from spectask_tui.widgets.field import Field
 from spectask_tui.widgets.page import Build
 
 SLOW_AFTER = 0.4
@@ -37,7 +36,8 @@ class Job(NamedTuple):
     action: Action
     targets: list[Target]
     heading: str
-    comment: str  # typed earlier, for an attempt that was refused
+    draft: str  # a comment that was typed earlier, and not sent
+    keep_draft: Callable[[str], None]
     carry_out: Callable[[Request], Awaitable[list[Result]]]
 
 
@@ -50,16 +50,19 @@ def results_page(results: list[Result], name_of: Callable[[Item], str]) -> list[
 
 class Confirm(Dialog[list[Result]]):
     AUTO_FOCUS = "#comment"
-    BINDINGS = [Binding("enter", "confirm")]
+    BINDINGS = [Binding("enter", "confirm", priority=True), *SOURCE.bindings()]
 
     def __init__(self, job: Job, build: Build, *, large: bool = False) -> None:
+        from spectask_tui.widgets.comment_editor import CommentEditor  # slow to import
+
         super().__init__(job.heading, build, large=large)
         self.job = job
         self.is_busy = False
         asks = "Comment for the agent" + (
             " (required)" if job.action.needs_comment else " (optional)"
         )
-        self.comment = Field(job.comment, asks, "comment")
+        self.comment = CommentEditor(job.draft, asks, "comment")
+        self.has_documents = any(target.has_documents for target in job.targets)
 
     def on_mount(self) -> None:
         self.set_focus(
@@ -71,28 +74,32 @@ class Confirm(Dialog[list[Result]]):
 
     def keys(self) -> dict[str, str]:
         action = self.job.action
-        return {"Enter": action.confirm_label or action.name, "Esc": "back"}
+        keys = {"Enter": action.confirm_label or action.name, "Esc": "back"}
+        if self.has_documents:
+            keys[SOURCE.shown] = "rendered" if self.body.shows_source else SOURCE.label
+        return keys
 
     def request(self) -> Request | str:
         """Or what is still missing."""
-        comment = self.comment.value.strip()
+        comment = self.comment.comment
         if self.job.action.needs_comment and not comment:
             return "Write a comment first: it is what the agent will read."
         return Request(comment)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        event.stop()
-        self.warn("")
+    def on_text_area_changed(self) -> None:
+        if self.comment.comment:
+            self.warn("")
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        event.stop()
-        if not self.is_busy:
-            with self.prevent(Input.Changed):
-                self.comment.value = event.value  # without what was typed behind Enter
-        self.action_confirm()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.has_documents or action != "toggle_source"
+
+    def action_toggle_source(self) -> None:
+        self.body.toggle_source()
+        self.warn("")
 
     def action_back(self) -> None:
         if not self.is_busy:
+            self.job.keep_draft(self.comment.text)
             self.close(None)
 
     def action_confirm(self) -> None:
@@ -101,6 +108,7 @@ class Confirm(Dialog[list[Result]]):
             self.warn(request)
         elif not self.is_busy:
             self.is_busy = True
+            self.comment.read_only = True  # what is typed behind Enter is not sent
             self.run_worker(self.finish(request))
 
     async def finish(self, request: Request) -> None:

@@ -51,7 +51,11 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
     def hint_line(self, width: int) -> Line:
         if self.warning:
             return [(self.warning, "warn bold")]
-        scrolls = {"↑↓ PgDn": "scroll"} if self.has_class("-large") else {}
+        scrolls = {}
+        if self.has_class("-large"):
+            scrolls = {"↑↓ PgDn": "scroll"}
+        elif self.body.max_scroll_y:
+            scrolls = {"PgDn": "more"}
         return [
             span
             for key, does in (self.keys() | scrolls).items()

@@ -12,7 +12,7 @@ from spectask_tui import keys
 from spectask_tui.editor import edit_file
 from spectask_tui.feed import Feed
 from spectask_tui.graph.mermaid import mermaid
-from spectask_tui.presenters.base import GRAPH
+from spectask_tui.presenters.base import DOCUMENTS, GRAPH
 from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
@@ -164,6 +164,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
             details.graph.wants_compact = not details.graph.is_compact
         details.show_tab(GRAPH)
         self.panes.enter(details)
+
+    def action_toggle_source(self) -> None:
+        details = self.panes.details
+        if DOCUMENTS not in details.tabs:
+            self.toast("There is no document to show.", "warning")
+            return
+        if details.tab == DOCUMENTS or not details.page.shows_source:
+            details.page.toggle_source()
+        details.show_tab(DOCUMENTS)
 
     def action_back(self) -> None:
         panes = self.panes

@@ -2,6 +2,8 @@
 
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.workspace.items.base import Item
+from spectask_tui.keys import SOURCE
+from spectask_tui.presenters.base import DOCUMENTS
 from spectask_tui.screens.selection import Selection
 from spectask_tui.widgets.panes import Panes
 
@@ -19,6 +21,8 @@ def usable_keys(panes: Panes, selection: Selection, read_only: bool) -> list[str
         keys.append("e")
     if len(tabs) > 1:
         keys.append("[ ]")
+    if panes.details.tab == DOCUMENTS:
+        keys.append(SOURCE.shown)
     if panes.active is panes.details:
         keys.append("z")
     if selection.key:

@@ -113,4 +113,4 @@ class Verify(Choose):
     def request(self) -> Request | str:
         if not any(map(self.result_of, self.criteria)):
             return "Judge a criterion first: p passes, f fails, a passes all."
-        return Request(self.comment.value.strip(), verdicts=self.verdicts)
+        return Request(self.comment.comment, verdicts=self.verdicts)

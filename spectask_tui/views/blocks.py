@@ -14,11 +14,12 @@ from spectask_core.workspace.items.record import decision_in_brief
 from spectask_core.workspace.receipts import NEVER
 from spectask_tui.status_styles import INBOX_STYLES, style_of_status
 from spectask_tui.text import Line, age, ago, clean
+from spectask_tui.views.invisible import revealed
 
-LONGEST_MARKDOWN = 60_000  # characters; rendering takes about a second for that
 MOST_LINES = 5_000
 LONGEST_TEXT = 4_000
 LATEST_DECISIONS = 5
+MOST_COMMENT_LINES = 200
 
 
 class Para(NamedTuple):
@@ -33,13 +34,37 @@ class Prose(NamedTuple):
     markdown: str
 
 
-Block = Para | Prose
+class FileText(NamedTuple):
+    """A document, which the page shows rendered or as its source."""
+
+    name: str
+    text: str
+
+
+Block = Para | FileText
 GAP = Para([])
 
 
 def text(words: str, style: str = "", lead: str = "", lead_style: str = "muted") -> Para:
-    words = words if len(words) <= LONGEST_TEXT else words[:LONGEST_TEXT] + "…"
-    return Para([(words, style)], [(lead, lead_style)])
+    return Para([(shortened(words), style)], [(lead, lead_style)])
+
+
+def shortened(words: str, most: int = LONGEST_TEXT) -> str:
+    if len(words) <= most:
+        return words
+    return f"{words[:most]}… ({counted(len(words) - most, 'more character')})"
+
+
+def notice(words: str) -> Para:
+    return text(words, "warn", "⚠ ", "warn")
+
+
+def comment(words: str, style: str = "accent") -> list[Block]:
+    """What a person wrote. Several lines stand beside a bar, which keeps them aligned."""
+    if "\n" not in words:
+        return [text(f"“{words}”", style, "  ")] if words else []
+    lines: list[Block] = [text(line, style, "  │ ", "faint") for line in words.split("\n")]
+    return capped(lines, MOST_COMMENT_LINES)
 
 
 def fact(name: str, value: str, style: str = "") -> list[Block]:
@@ -74,13 +99,13 @@ def attention(item: Item, inbox_items: list[InboxItem], now: float) -> list[Bloc
         if waiting.holds_up:
             facts.append(f"holds up {counted(waiting.holds_up, 'task')}")
         reason = [
-            (waiting.reason[:LONGEST_TEXT], f"{marker.style} bold"),
+            (shortened(waiting.reason), f"{marker.style} bold"),
             (dotted(*facts), "muted"),
         ]
         blocks.append(Para(reason, [(f"{marker.glyph} ", marker.style)]))
         if waiting.prompt:
             blocks.append(text(f"Press y to copy this for the agent: {waiting.prompt}", lead="  "))
-    return blocks + capped([text(each, "warn", "⚠ ", "warn") for each in item.warnings()], 8)
+    return blocks + capped([notice(each) for each in item.warnings()], 8)
 
 
 def hold(item: Work) -> list[Block]:
@@ -109,8 +134,7 @@ def decisions(item: Work, now: float) -> list[Block]:
             state = ("not delivered yet", "warn")
         by = (f" · {decision.actor}, {ago(decision.time, now)} · ", "muted")
         blocks.append(Para([(decision_in_brief(decision), ""), by, state], [(glyph, state[1])]))
-        if decision.comment:
-            blocks.append(text(f"“{decision.comment}”", "accent", "  "))
+        blocks += comment(decision.comment)
     return section("Decisions", blocks)
 
 
@@ -118,7 +142,7 @@ def command_with_check(
     command: str, check: Check | None, now: float, *, with_output: bool
 ) -> list[Block]:
     indent = [("  ", "")]
-    shown = (f"$ {checks.spelled_out(command[:LONGEST_TEXT])}  ", "")
+    shown = (f"$ {checks.spelled_out(shortened(command))}  ", "")
     if check is None:
         return [Para([shown, ("not checked", "muted")], indent)]
     passed = check.outcome == CHECK_PASSED
@@ -136,22 +160,19 @@ def diff(lines: Iterable[str]) -> list[Block]:
             return "muted"
         return {"+": "good", "-": "bad"}.get(line[:1], "")
 
-    return capped([text(line.removeprefix("=== "), style_of(line)) for line in lines], MOST_LINES)
+    page: list[Block] = [
+        Para([(revealed(line.removeprefix("=== ")), style_of(line))]) for line in lines
+    ]
+    return capped(page, MOST_LINES)
 
 
 def document(read: Document, root: str) -> list[Block]:
     name = relative(read.path, root)
     if read.problem:
-        return [text(f"{name} {read.problem}.", "warn", "⚠ ", "warn")]
+        return [notice(f"{name} {read.problem}.")]
     if not read.text.strip():
         return [text(f"{name} is empty.", "muted")]
-    if read.path.lower().endswith((".md", ".markdown")) and len(read.text) <= LONGEST_MARKDOWN:
-        return [Prose(read.text)]
-    lines = read.text.split("\n", MOST_LINES)
-    page: list[Block] = [text(line.rstrip("\r")) for line in lines[:MOST_LINES]]
-    if len(lines) > MOST_LINES:
-        page.append(text(f"… {name} is too long to show whole. Open it with e.", "warn"))
-    return page
+    return [FileText(name, read.text)]
 
 
 def documents_page(item: Item, paths: list[str], shown: str) -> list[Block]:

@@ -2,7 +2,7 @@
 
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.workspace.items.base import Item
-from spectask_tui.keys import GROUPS, Key
+from spectask_tui.keys import GROUPS, IN_DIALOGS, Key
 from spectask_tui.status_styles import INBOX_STYLES, STATUS_STYLES
 from spectask_tui.views.blocks import Block, Para, section, text
 
@@ -25,6 +25,8 @@ def help_for(pane: str, item: Item | None, read_only: bool, width: int) -> list[
     for title, keys in GROUPS.items():
         lines = [key_line(key, item) for key in keys if not (key.writes and read_only)]
         page += section(title, lines, f"on {item.target}" if item and title == "Decide" else "")
+    if not read_only:
+        page += section("In a dialog", [key_line(key, None) for key in IN_DIALOGS])
     looks = dict.fromkeys([*STATUS_STYLES.values(), *INBOX_STYLES.values()])
     return page + section(
         "Signs", [Para([(f"{each.glyph}\u00a0{each.word}   ", each.style) for each in looks])]

@@ -7,7 +7,8 @@ from spectask_core.supervision.actions.base import Action, Preview
 from spectask_core.workspace.items.base import Item
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import badge
-from spectask_tui.views.blocks import Block, Para, text
+from spectask_tui.views.blocks import Block, Para, shortened, text
+from spectask_tui.views.invisible import revealed
 
 
 class Target(NamedTuple):
@@ -22,6 +23,10 @@ class Target(NamedTuple):
     def is_long(self) -> bool:
         return self.preview.shows_evidence and presenter_of(self.item).has_long_evidence
 
+    @property
+    def has_documents(self) -> bool:
+        return bool(self.preview.reviewed and self.preview.reviewed.documents)
+
 
 def target_of(action: Action, item: Item) -> Target:
     try:
@@ -35,7 +40,7 @@ def preview_page(target: Target, width: int, now: float, name: str = "") -> list
     """A `name` is needed where the dialog's heading does not give it."""
     item = target.item
     preview = target.preview
-    named = " · ".join(filter(None, (name, item.title[:300]))) or item.target
+    named = " · ".join(filter(None, (name, shortened(item.title, 300)))) or item.target
     page: list[Block] = [Para([(named, "bold"), ("  ", ""), *badge(item.status)])]
     if target.refusal:
         return [*page, text(f"Will be skipped: {target.refusal.message}", "warn")]
@@ -45,4 +50,11 @@ def preview_page(target: Target, width: int, now: float, name: str = "") -> list
     page += [text(detail, lead="■ ", lead_style="warn") for detail in preview.details]
     if preview.shows_evidence:
         page += presenter_of(item).evidence(item, preview, width, now)
-    return page
+    return [with_invisible_shown(block) if isinstance(block, Para) else block for block in page]
+
+
+def with_invisible_shown(para: Para) -> Para:
+    return para._replace(
+        body=[(revealed(words), style) for words, style in para.body],
+        lead=[(revealed(words), style) for words, style in para.lead],
+    )

@@ -55,7 +55,8 @@ def gauge(done: int, total: int) -> Line:
 def entry_words(entry: LogEntry) -> Line:
     if entry.delivered is None:
         return [(entry.text, "")]
-    comment = f" “{entry.comment}”" if entry.comment else ""
+    in_one_line = " ↵ ".join(filter(None, map(str.strip, entry.comment.split("\n"))))
+    comment = f" “{in_one_line}”" if in_one_line else ""
     return [(entry.text, "accent"), (comment, ""), (" ", ""), delivery(entry)]
 
 

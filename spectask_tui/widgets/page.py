@@ -10,6 +10,7 @@ from textual.strip import Strip
 from spectask_core.errors import as_refusal
 from spectask_tui.text import Line, width_of
 from spectask_tui.views.blocks import GAP, Block, Para, text
+from spectask_tui.views.document import opened
 from spectask_tui.widgets.base import Lines
 from spectask_tui.widgets.painter import Painter, painter_of
 
@@ -21,6 +22,7 @@ class BuildInputs(NamedTuple):
     version: object
     width: int
     painter: Painter
+    shows_source: bool
 
 
 class Page(Lines):
@@ -33,6 +35,7 @@ class Page(Lines):
         self.version: object = None
         self.built: BuildInputs | None = None
         self.is_building = False
+        self.shows_source = False
 
     def show(self, subject: object, build: Build, *, version: object = None) -> None:
         """The scroll position is kept while the subject stays the same.
@@ -50,23 +53,29 @@ class Page(Lines):
         if self.is_mounted:
             self.rebuild()
 
+    def toggle_source(self) -> None:
+        self.shows_source = not self.shows_source
+        self.rebuild()
+
     def on_resize(self) -> None:
         self.rebuild()
 
     def rebuild(self) -> None:
         # Room for a scrollbar is always left, so that its coming and going rewraps nothing.
-        inputs = BuildInputs(self.subject, self.version, self.size.width - 1, painter_of(self.app))
+        width = self.size.width - 1
+        painter = painter_of(self.app)
+        inputs = BuildInputs(self.subject, self.version, width, painter, self.shows_source)
         if inputs.width < 1:
             return
         if self.version is None:
-            self.set_lines(*laid_out(self.build, inputs.width, inputs.painter))
+            self.set_lines(*laid_out(self.build, inputs))
         elif not self.is_building and inputs != self.built:
             self.is_building = True
             self.redraw()
             self.run_worker(partial(self.build_in_thread, self.build, inputs), thread=True)
 
     def build_in_thread(self, build: Build, inputs: BuildInputs) -> None:
-        self.call_later(self.finish_build, inputs, *laid_out(build, inputs.width, inputs.painter))
+        self.call_later(self.finish_build, inputs, *laid_out(build, inputs))
 
     def finish_build(self, inputs: BuildInputs, lines: list[Line | Strip], widest: int) -> None:
         self.is_building = False
@@ -90,10 +99,12 @@ class Page(Lines):
         return strip.crop(self.scroll_offset.x) if self.scroll_x else strip
 
 
-def laid_out(build: Build, width: int, painter: Painter) -> tuple[list[Line | Strip], int]:
+def laid_out(build: Build, inputs: BuildInputs) -> tuple[list[Line | Strip], int]:
     """The lines, and the width of the widest that does not wrap."""
+    width = inputs.width
+    painter = inputs.painter
     try:
-        blocks = build(width)
+        blocks = opened(build(width), as_source=inputs.shows_source)
         lines = painter.lines(blocks[1:] if blocks[:1] == [GAP] else blocks, width)
     except Exception as error:  # one page that cannot be built must not end the console
         return painter.lines([text(as_refusal(error).message, "bad")], width), 0

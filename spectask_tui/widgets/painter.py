@@ -1,6 +1,7 @@
 """Turning styled lines into what Textual draws, in the colours of the theme."""
 
 import io
+from collections.abc import Sequence
 from functools import lru_cache
 
 from rich.console import Console
@@ -14,7 +15,7 @@ from textual.content import Content
 from textual.strip import Strip
 
 from spectask_tui.text import Line, Span, clean, one_line, width_of
-from spectask_tui.views.blocks import Block, Para
+from spectask_tui.views.blocks import Para, Prose
 
 ROLES = {
     "good": "success",
@@ -67,15 +68,13 @@ class Painter:
     def strip(self, line: Line, highlight: str = "") -> Strip:
         return self.paint(tuple(line), highlight)
 
-    def lines(self, blocks: list[Block], width: int) -> list[Line | Strip]:
+    def lines(self, blocks: Sequence[Para | Prose], width: int) -> list[Line | Strip]:
         """Blocks as screen lines. A line that needs no wrapping is painted when it is in view."""
         lines: list[Line | Strip] = []
         for block in blocks:
             if not isinstance(block, Para):
                 lines += self.markdown(block.markdown, width)
-            elif not block.wraps or (
-                width_of(block.lead + block.body) <= width and not has_breaks(block.body)
-            ):
+            elif not block.wraps or fits(block.lead + block.body, width):
                 lines.append(block.lead + block.body)
             else:
                 lines += self.wrapped(block, width)
@@ -90,14 +89,14 @@ class Painter:
             "markdown.hr": self.styles["faint"],
         }
         styles |= dict.fromkeys(
-            ("markdown.item.number", "markdown.item.bullet", "markdown.link_url"),
+            ("markdown.item.number", "markdown.item.bullet", "markdown.code_info"),
             self.styles["muted"],
         )
         styles |= {
             "markdown.table.border": self.styles["faint"],
             "markdown.table.header": Style(bold=True),
         }
-        styles |= {"markdown.link": code, "markdown.code_block": code, "markdown.list": Style()}
+        styles |= {"markdown.code_block": code, "markdown.list": Style()}
         return Console(
             file=io.StringIO(), width=max(width, 10), theme=Theme(styles), markup=False, emoji=False
         )
@@ -113,14 +112,16 @@ class Painter:
             lead = self.strip([(" " * indent, "")])
         return strips
 
-    def markdown(self, source: str, width: int) -> list[Strip]:
-        from spectask_tui.widgets.markdown import Document  # slow to import
+    def markdown(self, source: str, width: int) -> list[Line | Strip]:
+        from spectask_tui.widgets.markdown import rendered  # slow to import
 
-        rendered = self.console(width).render_lines(Document(clean(source)), pad=False)
-        # A character reference such as &#27; turns into a control character only now.
-        return [
-            Strip(Segment(one_line(s.text), self.base + s.style) for s in line) for line in rendered
-        ]
+        lines: list[Line | Strip] = []
+        for each in rendered(source, self.console(width)):
+            if isinstance(each, Para):
+                lines += self.lines([each], width)
+            else:
+                lines.append(Strip(Segment(part.text, self.base + part.style) for part in each))
+        return lines
 
 
 @lru_cache(maxsize=1)
@@ -133,8 +134,10 @@ def title(words: str) -> Content:
     return Content(one_line(words, 300))
 
 
-def has_breaks(line: Line) -> bool:
-    return any("\n" in text for text, _ in line)
+def fits(line: Line, width: int) -> bool:
+    """`width_of` measures only the start of a very long text."""
+    is_one_short_line = all("\n" not in text and len(text) <= 2 * width for text, _ in line)
+    return is_one_short_line and width_of(line) <= width
 
 
 def painter_of(app: App[None]) -> Painter:

@@ -1,0 +1,35 @@
+"""What happens to a key that no binding takes: it is typed, or the console says that it is not."""
+
+from textual.events import Key, Paste
+
+NOT_UTF8 = "\N{REPLACEMENT CHARACTER}"  # what such a byte is decoded to
+NOT_UTF8_WORDS = "Your terminal sent bytes that are not UTF-8. Set its encoding to UTF-8."
+
+
+class TakesText:
+    """A widget that is given text as soon as it is read.
+
+    Through the widget's own queue, text would be overtaken by the keys typed behind it.
+    """
+
+    def take_text(self, text: str) -> None:
+        raise NotImplementedError
+
+
+def text_of(event: Key | Paste) -> str:
+    if isinstance(event, Paste):
+        return event.text
+    character = event.character or ""
+    # Not `is_printable`, which refuses the wide space and the joiners that some scripts need.
+    is_text = character >= " " and character != "\x7f" and not event.key.startswith("alt+")
+    return character if is_text else ""
+
+
+def unbound_words(event: Key) -> str:
+    character = text_of(event).strip()
+    if character == NOT_UTF8:
+        return NOT_UTF8_WORDS
+    name = f"“{character}”" if character else event.key.title()
+    if character.isalpha() and not character.isascii():
+        return f"{name} does nothing here. The keys are Latin letters: switch your keyboard layout."
+    return f"{name} does nothing here."

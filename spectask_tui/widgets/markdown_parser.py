@@ -1,0 +1,79 @@
+"""Markdown as it is parsed for a review: what a renderer would drop stays text."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block.table import escapedSplit
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
+
+# Each of these hides what the author wrote: a `<T>`, a comment, a link's title, an image's text.
+# Strikethrough is not turned on, because not every terminal can show it.
+LEFT_AS_TEXT = ["html_block", "html_inline", "reference", "link", "image", "autolink", "entity"]
+DEEPEST = 100  # the parser drops what is nested deeper
+INSIDE_A_WORD = re.compile(r"[A-Za-z0-9/\\.]\Z")
+
+
+class Part(NamedTuple):
+    """A block at the top level. Every line of a document belongs to one."""
+
+    tokens: list[Token]
+    lines: list[str]
+    first_line: int  # counted from 1
+
+
+def parts_of(source: str) -> Iterator[Part]:
+    parser = MarkdownIt("commonmark", {"maxNesting": DEEPEST}).enable("table")
+    parser.disable([*LEFT_AS_TEXT, "text_join"])
+    parser.core.ruler.before("inline", "keep_extra_cells", keep_extra_cells)
+    parser.core.ruler.push("keep_marks", keep_marks)
+    tokens = parser.parse(source)
+    lines = source.split("\n")
+    starts = [(at, each.map[0]) for at, each in enumerate(tokens) if each.level == 0 and each.map]
+    bounds = [(0, 0), *starts[1:], (len(tokens), len(lines))]
+    for (token, line), (next_token, next_line) in pairwise(bounds):
+        yield Part(tokens[token:next_token], lines[line:next_line], line + 1)
+
+
+def keep_extra_cells(state: StateCore) -> None:
+    """A pipe in a cell, even in code, makes more cells than the table has. They join its last."""
+    lines = state.src.split("\n")
+    cells: list[Token] = []
+    for token, following in pairwise(state.tokens):
+        if token.type == "td_open":
+            cells.append(following)
+        elif token.type == "tr_close" and cells:
+            line = lines[(cells[0].map or [0])[0]]
+            row = line.lstrip("> ").rstrip().removeprefix("|")
+            written = escapedSplit(row)
+            if not written[-1]:
+                written.pop()
+            if len(written) > len(cells):
+                cells[-1].content = "|".join(written[len(cells) - 1 :]).strip()
+            cells = []
+
+
+def keep_marks(state: StateCore) -> None:
+    """Backslashes stay, and so do the marks in `__init__.py` or `2*3*4`, which are no emphasis."""
+    for token in state.tokens:
+        if token.children:
+            token.children = list(with_marks(token.children))
+
+
+def with_marks(inline: list[Token]) -> Iterator[Token]:
+    kept: list[bool] = []  # for each emphasis that is open
+    before = ""
+    for token in inline:
+        if token.type in ("em_open", "strong_open"):
+            kept.append("_" in token.markup or bool(INSIDE_A_WORD.search(before[-1:])))
+            is_text = kept[-1]
+        elif token.type in ("em_close", "strong_close"):
+            is_text = kept.pop()
+        else:
+            is_text = token.type == "text_special"
+            if token.content or token.type != "text":
+                before = token.content
+        yield Token("text", "", 0, content=token.markup) if is_text else token
