@@ -14,7 +14,7 @@ from textual.timer import Timer
 from spectask_core.errors import as_refusal
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
-from spectask_tui.keyboard import NOT_UTF8, NOT_UTF8_WORDS, TakesText, text_of, unbound_words
+from spectask_tui.keyboard import NOT_UTF8, NOT_UTF8_WORDS, give_text, text_of, unbound_words
 from spectask_tui.preferences import DARK, LIGHT, load_preferences
 from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.main import MainScreen
@@ -116,14 +116,11 @@ class Console(BaseApp):
                 self.screen.call_after_refresh(self.show_latest, while_typing=True)
 
     def type_at_once(self, event: Key | Paste) -> bool:
-        """Returns whether the event was text, and the focused widget has taken it."""
+        """Returns whether the event was text, and has been taken."""
         text = "" if event.is_forwarded else text_of(event)
         if NOT_UTF8 in text:
             self.main.toast(NOT_UTF8_WORDS, "warning")
-        if text and isinstance(self.focused, TakesText):
-            self.focused.take_text(text)
-            return True
-        return False
+        return bool(text) and give_text(self.screen, text, is_paste=isinstance(event, Paste))
 
     def on_key(self, event: Key) -> None:
         """Only a key that no widget has used comes this far."""

@@ -1,19 +1,30 @@
 """What happens to a key that no binding takes: it is typed, or the console says that it is not."""
 
 from textual.events import Key, Paste
+from textual.screen import Screen
 
 NOT_UTF8 = "\N{REPLACEMENT CHARACTER}"  # what such a byte is decoded to
 NOT_UTF8_WORDS = "Your terminal sent bytes that are not UTF-8. Set its encoding to UTF-8."
 
 
 class TakesText:
-    """A widget that is given text as soon as it is read.
+    """A widget that is given text as soon as it is read, or a screen that is given a paste.
 
-    Through the widget's own queue, text would be overtaken by the keys typed behind it.
+    Through its own queue, text would be overtaken by the keys typed behind it.
     """
 
     def take_text(self, text: str) -> None:
         raise NotImplementedError
+
+
+def give_text(screen: Screen[object], text: str, *, is_paste: bool) -> bool:
+    if isinstance(screen.focused, TakesText):
+        screen.focused.take_text(text)
+    elif is_paste and isinstance(screen, TakesText):
+        screen.take_text(text)
+    else:
+        return False
+    return True
 
 
 def text_of(event: Key | Paste) -> str:

@@ -1,7 +1,6 @@
 """The dialogs that have a list, and the simplest of them: a menu of moves."""
 
 from textual.binding import Binding
-from textual.events import Paste
 from textual.widget import Widget
 
 from spectask_core.supervision.actions.base import Move, Request
@@ -41,11 +40,6 @@ class Choose(Confirm):
         if action in ("pick", "judge", "toggle_verdict", "pass_all"):
             return self.focused is self.choices
         return super().check_action(action, parameters)
-
-    def on_paste(self, event: Paste) -> None:
-        """A paste can only be meant for the comment, wherever the focus is."""
-        self.set_focus(self.comment)
-        self.comment.take_text(event.text)
 
     def action_switch(self) -> None:
         self.set_focus(self.comment if self.focused is self.choices else self.choices)

@@ -9,6 +9,7 @@ from textual.widget import Widget
 
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.workspace.items.base import Item
+from spectask_tui.keyboard import TakesText
 from spectask_tui.keys import SOURCE
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.views.blocks import Block, text
@@ -48,7 +49,7 @@ def results_page(results: list[Result], name_of: Callable[[Item], str]) -> list[
     ]
 
 
-class Confirm(Dialog[list[Result]]):
+class Confirm(Dialog[list[Result]], TakesText):
     AUTO_FOCUS = "#comment"
     BINDINGS = [Binding("enter", "confirm", priority=True), *SOURCE.bindings()]
 
@@ -58,6 +59,7 @@ class Confirm(Dialog[list[Result]]):
         super().__init__(job.heading, build, large=large)
         self.job = job
         self.is_busy = False
+        self.text_at_enter = ""
         asks = "Comment for the agent" + (
             " (required)" if job.action.needs_comment else " (optional)"
         )
@@ -86,8 +88,13 @@ class Confirm(Dialog[list[Result]]):
             return "Write a comment first: it is what the agent will read."
         return Request(comment)
 
+    def take_text(self, text: str) -> None:
+        """A paste can only be meant for the comment, wherever the focus is."""
+        self.set_focus(self.comment)
+        self.comment.take_text(text)
+
     def on_text_area_changed(self) -> None:
-        if self.comment.comment:
+        if self.comment.text != self.text_at_enter:  # else Enter has overtaken the message
             self.warn("")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -103,6 +110,7 @@ class Confirm(Dialog[list[Result]]):
             self.close(None)
 
     def action_confirm(self) -> None:
+        self.text_at_enter = self.comment.text
         request = self.request()
         if isinstance(request, str):
             self.warn(request)

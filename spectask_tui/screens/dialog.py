@@ -42,6 +42,9 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         box.border_title = title(self.heading)
         yield box
 
+    def on_mount(self) -> None:
+        self.watch(self.body, "show_vertical_scrollbar", self.hints.redraw, init=False)
+
     def fields(self) -> list[Widget]:
         return [self.body]
 
@@ -54,7 +57,7 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         scrolls = {}
         if self.has_class("-large"):
             scrolls = {"↑↓ PgDn": "scroll"}
-        elif self.body.max_scroll_y:
+        elif self.body.show_vertical_scrollbar:
             scrolls = {"PgDn": "more"}
         return [
             span

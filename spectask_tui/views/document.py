@@ -31,6 +31,9 @@ def file_blocks(file: FileText, *, as_source: bool) -> list[Para | Prose]:
         page.append(notice(f"{file.name} has bytes that are not UTF-8. Each is shown as �."))
     if as_source:
         page.append(text(f"The source of {file.name}. {SOURCE.shown} goes back.", "muted"))
+    if page:
+        page.append(GAP)
+    if as_source:
         shown = first_lines(source, MOST_SOURCE_LINES)
         return page + excerpt(file.name, source, shown, "Read the rest in your editor.")
     if file.name.lower().endswith((".md", ".markdown")) and len(source) <= LONGEST_MARKDOWN:

@@ -29,9 +29,6 @@ class CommentEditor(TextArea, TakesText, inherit_bindings=False):
         )
         self.cursor_blink = False
         self.match_cursor_bracket = False
-        self.border_title = Content("  ").join(
-            Content.assemble((key.shown, "bold"), f" {key.label}") for key in (NEW_LINE, OWN_EDITOR)
-        )
 
     @property
     def comment(self) -> str:
@@ -42,6 +39,18 @@ class CommentEditor(TextArea, TakesText, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.move_cursor(self.document.end)
+
+    def on_focus(self) -> None:
+        self.border_title = Content.assemble(
+            *(
+                part
+                for key in (NEW_LINE, OWN_EDITOR)
+                for part in ((f" {key.shown}", "bold"), f" {key.label} ")
+            )
+        )
+
+    def on_blur(self) -> None:
+        self.border_title = None
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.scroll_cursor_visible)

@@ -36,7 +36,7 @@ async def test_a_rejection_needs_a_comment_and_the_next_review_shows_what_change
         await ui.sees("Write a comment first")
         ui.app.post_message(events.Paste("approve\nlater"))
         await ui.confirm()
-        assert project.stored(kb_dir)["approval_history"][-1]["summary"] == "approve later"
+        assert project.stored(kb_dir)["approval_history"][-1]["summary"] == "approve\nlater"
         project.write(f"{kb_dir}/plan.md", "# The plan\n\nSecond draft.\n")
         project.state(kb_dir, "update_phase", phase="plan", status=WAITING)
         await ui.sees("approve plan", where="inbox")
