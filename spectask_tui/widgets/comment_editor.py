@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from textual.binding import Binding
 from textual.content import Content
+from textual.geometry import Offset
 from textual.widgets import TextArea
 
 from spectask_tui.editor import EditorFailed, edit_text
@@ -54,6 +55,12 @@ class CommentEditor(TextArea, TakesText, inherit_bindings=False):
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.scroll_cursor_visible)
+
+    def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
+        """Undoing a long paste, TextArea would look for a line that is gone, and end the app."""
+        if self.cursor_location[0] >= self.document.line_count:
+            return Offset()
+        return super().scroll_cursor_visible(center, animate)
 
     def take_text(self, text: str) -> None:
         if not self.read_only:

@@ -1,5 +1,6 @@
 """Writing a comment."""
 
+import random
 import subprocess
 import sys
 
@@ -56,6 +57,33 @@ async def test_a_burst_edits_in_order(project):
         ui.burst("m", *"ax", "backspace", "c", "left", "b", "end", "ctrl+j", *" d", "enter", "e")
         await ui.told("message left")
     assert last_comment(project, run) == "abc\n d"
+
+
+async def test_a_long_paste_is_undone_and_redone(project):
+    project.task()
+    async with console(project) as ui:
+        await ui.press("m", *"FIRST")
+        ui.app.post_message(events.Paste("\nmore" * 50 + " LAST"))
+        await ui.sees("LAST")
+        await ui.press("ctrl+z")
+        await ui.sees("FIRST")
+        await ui.press("ctrl+y")
+        await ui.sees("LAST")
+
+
+async def test_no_mix_of_editing_keys_ends_the_console(project):
+    project.task()
+    keys = "a 好 ctrl+j up down left right home end backspace delete shift+up shift+home f6 f7"
+    keys += " ctrl+z ctrl+z ctrl+y ctrl+k ctrl+u ctrl+w ctrl+x ctrl+v ctrl+left ctrl+shift+k"
+    chance = random.Random(1)
+    async with console(project, size=(80, 24)) as ui:
+        ui.burst("m")
+        for _ in range(25):
+            ui.app.post_message(events.Paste(chance.choice(["\tx\n" * 12, "栅栏 " * 150, "b"])))
+            ui.burst(*chance.choices(keys.split(), k=20))
+            await ui.pilot.pause()
+        ui.burst("f7", *"done", "enter")
+        await ui.told("message left")
 
 
 async def test_the_text_outlasts_escape_and_a_switch_to_reject_and_is_sent_once(project):

@@ -25,9 +25,9 @@ def terminal(project):
 def test_phrases_arrive_as_text_and_a_modified_enter_starts_a_line(terminal):
     assert not re.search(rb"\x1b\[>\d+u", terminal.before)  # the Kitty protocol
     phrase = "请先刷好栅栏\u3000می\u200cخواهم"
-    terminal.send(f"m{phrase}\na\x1b[13;2ub\x1b[27;2;13~c\r".encode())
+    terminal.send(f"m{phrase}\na\x1b[13;2ub\x1b[27;2;13~c\x1b\rd\r".encode())
     terminal.expect("message left")
-    assert terminal.last_comment() == f"{phrase}\na\nb\nc"
+    assert terminal.last_comment() == f"{phrase}\na\nb\nc\nd"
 
 
 def test_a_byte_that_is_not_utf8_is_reported(terminal):
