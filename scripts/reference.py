@@ -17,9 +17,14 @@ What an agent can call: over MCP, as `spectask tool NAME JSON` (`-` reads the JS
 input), or through `Workspace.call`. Answers and refusal codes are in
 [commands.md](commands.md#tools). The rules behind the tools are in [formats.md](formats.md).
 
-Relative paths start at the current folder. An object or a list may also be sent as a JSON
-string, and an id as an integer. `agent` names the caller, so that agents who share a task or
-workflow each get every decision."""
+Relative paths start at the current folder. An output's path starts at the run's folder, unless it
+exists only from the project's root. Every tool takes `agent`, which names the caller in the log,
+and lets agents who share a task or workflow each get every decision.
+
+An object, list, number, boolean or null may also be sent as text, and an id as an integer; in free
+text such as `title`, `"null"` stays a word. An optional parameter that is `""`, `[]` or `{}` counts
+as left out, except that `files_locked: []` frees the locks and a lone `steps: []` removes the
+steps."""
 ACTIONS_INTRODUCTION = """\
 Each has a key in the console and a command, `spectask ACTION TARGET… [-m COMMENT]`. An empty
 cell means that the action does not apply."""

@@ -14,11 +14,18 @@ from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import cause_of, read_text
-from spectask_core.storage.locking import PLUGIN_LOCK_STALE_AFTER, plugin_lock_path
+from spectask_core.storage.locking import (
+    PLUGIN_LOCK_STALE_AFTER,
+    is_lock_name,
+    plugin_lock_path,
+    why_unusable,
+)
 from spectask_core.tasks.artifacts import load_schema, template_of
+from spectask_core.tasks.layout import SUBTASKS, TASKS_FOLDER
 from spectask_core.wording import counted, nearest
 from spectask_core.workspace.config import read_config, unknown_keys
 from spectask_core.workspace.loader import read_workspace
+from spectask_core.workspace.receipts import ledgers_for
 from spectask_core.workspace.roots import CONFIG_FILE, holds_tasks
 from spectask_core.workspace.snapshot import WorkspaceView
 from spectask_core.workspace.watching import watch_failure
@@ -47,10 +54,15 @@ def examine(root: str) -> list[Checkup]:
     hosts = ", ".join(hosts_in(root)) or "none set up; `spectask init --host NAME` connects one"
     found = f"{counted(len(runs), 'run')}, {counted(len(workspace.workflows), 'workflow')}"
     host_findings = [finding for host in HOSTS.values() for finding in host_faults(root, host)]
+    lock_findings = [
+        *stale_locks(runs),
+        *unusable_locks(workspace, runs),
+        *leftover_file_locks(workspace),
+    ]
     return [
         Checkup("files", found, [*damaged_files(workspace)]),
         Checkup("config", approver, [*config_faults(root)]),
-        Checkup("locks", "none stale", [*stale_locks(runs), *leftover_file_locks(workspace)]),
+        Checkup("locks", "none stale, all can be taken", lock_findings),
         Checkup("graphs", "no cycle, no unknown dependency", [*graph_faults(workspace)]),
         Checkup("watching", "file events work", [*watch_faults(root)]),
         Checkup("hosts", hosts, host_findings),
@@ -97,6 +109,31 @@ def stale_locks(run_files: list[str]) -> Iterator[Finding]:
                     "is a stale lock of a writer that died",
                     "The next write clears it; or delete it.",
                 )
+
+
+def unusable_locks(workspace: WorkspaceView, run_files: list[str]) -> Iterator[Finding]:
+    """Such as one that a single run under sudo has left to root."""
+    for lock in sorted(lock_files(workspace, run_files)):
+        if cause := why_unusable(lock):
+            problem = f"cannot be opened for writing ({cause}), so every write that needs it fails"
+            yield Finding(lock, problem, "Delete it while no agent writes; it is made anew.")
+
+
+def lock_files(workspace: WorkspaceView, run_files: list[str]) -> set[str]:
+    """Those beside a status file, the config, the tasks or the memory, and in a ledger."""
+    root = workspace.root
+    folders = {f"{root}/{TASKS_FOLDER}", f"{root}/memory"}
+    folders |= {f"{task.folder}/{SUBTASKS}" for task in workspace.all_tasks()}
+    folders |= {
+        os.path.dirname(os.path.realpath(file)) for file in (*run_files, *workspace.workflows)
+    }
+    for ledger in ledgers_for(root):
+        folders |= {folder for folder, _, _ in os.walk(ledger.folder)}
+    found = set()
+    for folder in folders:
+        with suppress(OSError):
+            found |= {f"{folder}/{name}" for name in os.listdir(folder) if is_lock_name(name)}
+    return found
 
 
 def leftover_file_locks(workspace: WorkspaceView) -> Iterator[Finding]:

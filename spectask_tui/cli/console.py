@@ -61,11 +61,13 @@ def open_console(
 ) -> int:
     gc.disable()  # starting makes many objects and little garbage
     from spectask_tui.app import Console, Options
+    from spectask_tui.terminal_output import outlast_terminal
 
     sys.setswitchinterval(0.003)  # so that a key never waits long for the thread that reads files
     app = Console(places, Options(options.person, read_only, poll, options.quiet, name))
     for signal_number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(signal_number, lambda *_: app.leave())
+    outlast_terminal(app.leave)
     gc.freeze()
     # Drawing makes many short-lived objects, and a full collection would delay a key.
     gc.set_threshold(5_000, 50, 1_000)

@@ -8,6 +8,7 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import Form, Preview, Request
 from spectask_core.workspace.items.base import Item
+from spectask_tui.cli.signals import unwind_on_signals
 from spectask_tui.text import clean
 
 
@@ -87,6 +88,9 @@ class CheckFlags(Flags):
             "--timeout", type=float, metavar="SECONDS", help="for each command (default: 300)"
         )
 
+    def complete(self, options: Namespace) -> None:
+        options.timeout = checks.time_limit(options.timeout)
+
     def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
         def show(text: str) -> None:
             print(clean(text), end="", file=sys.stderr if options.json else sys.stdout, flush=True)
@@ -100,6 +104,7 @@ class CheckFlags(Flags):
             show("Run them? [y/N] ")
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise Refusal(ErrorCode.APPROVAL_REQUIRED, "Nothing was run.")
+        unwind_on_signals()  # the command has a session of its own, so no signal reaches it
         results = []
         for command in item.commands:
             show(f"$ {checks.spelled_out(command)}\n")

@@ -46,12 +46,11 @@ def draw(workflow: WorkflowItem, selected: str | None, *, compact: bool) -> None
     from spectask_tui.graph.layout import TooTangled
 
     try:
-        layout = lay_out(workflow.graph, compact)
-    except TooTangled:
-        raise Refusal(
-            ErrorCode.INVALID_PARAMS, "The graph has too many long edges to draw. Use --json."
-        ) from None
-    for line in Drawing(layout, workflow.graph, selected).lines():
+        lines = Drawing(lay_out(workflow.graph, compact), workflow.graph, selected).lines()
+    except TooTangled as cause:
+        message = f"The graph is too large to draw: {cause}. Use --format mermaid or --json."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message) from None
+    for line in lines:
         say(line)
     for problem in workflow.graph.problems:
         say([(f"Problem: {problem}.", "bad")])

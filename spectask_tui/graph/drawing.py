@@ -6,7 +6,7 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from spectask_core.workflows.graph import Graph
-from spectask_tui.graph.layout import Box, Layer, Layout, Wire
+from spectask_tui.graph.layout import Box, Layer, Layout, TooTangled, Wire
 from spectask_tui.status_styles import style_of_status
 from spectask_tui.text import Line, Span, fit, fit_line, one_line, spread
 
@@ -28,6 +28,7 @@ JOINTS: dict[tuple[int, int, int, int], str] = {
     (0, 1, 1, 1): "┬",
     (1, 0, 1, 1): "┴",
 }
+MAX_CELLS = 5_000_000  # of a drawing that is made whole; its area can grow as the tasks squared
 LONGEST_ID = 24
 LONGEST_NAME = 18
 LONGEST_WORD = len("cancelled")
@@ -58,13 +59,17 @@ class Drawing:
         self.needed = graph.needs(self.selected) if self.selected is not None else set()
         self.waiting = graph.leads_to(self.selected) if self.selected is not None else set()
         self.highlighted_up_to: dict[str, int] = {}  # the last layer, by source
+        self.highlighted_rows: dict[tuple[str, int], range] = {}  # by source and layer
 
     @cached_property
     def chain(self) -> set[str]:
         chain = self.graph.longest_unfinished_chain
         return set(chain) if len(chain) > 1 else set()
 
-    def lines(self) -> list[Line]:
+    def lines(self, most_cells: int = MAX_CELLS) -> list[Line]:
+        if self.layout.width * self.layout.height > most_cells:
+            size = f"{self.layout.width:,} by {self.layout.height:,}"
+            raise TooTangled(f"at {size} it passes the limit of {most_cells:,} characters")
         return [self.row(y, 0, self.layout.width)[1] for y in range(self.layout.height)]
 
     def row(self, y: int, left: int, right: int) -> tuple[int, Line]:
@@ -167,7 +172,7 @@ class Drawing:
 
     def gap_row(self, layer: Layer, number: int, y: int) -> Line:
         cells = [(" ", "")] * layer.gap
-        here = [wire for wire in layer.wires if wire.low <= y <= wire.high]
+        here = layer.wires_at(y)
         for wire in here:
             turn = 1 + wire.track
             if y == wire.start:
@@ -189,13 +194,11 @@ class Drawing:
         style = self.wire_style(wire.source, None, number)
         if style != NEEDED:
             return style
-        highlighted = [
-            row
-            for row, end in wire.ends.items()
-            if self.wire_style(wire.source, end, number + 1) == NEEDED
-        ]
-        return (
-            NEEDED
-            if min(wire.start, *highlighted) <= y <= max(wire.start, *highlighted)
-            else UNRELATED
-        )
+        key = (wire.source, number)
+        if key not in self.highlighted_rows:
+            rows = [wire.start]
+            for row, end in wire.ends.items():
+                if self.wire_style(wire.source, end, number + 1) == NEEDED:
+                    rows.append(row)
+            self.highlighted_rows[key] = range(min(rows), max(rows) + 1)
+        return NEEDED if y in self.highlighted_rows[key] else UNRELATED

@@ -13,12 +13,14 @@ from operator import attrgetter
 import msgspec
 
 MAX_LANES = 400_000
+MAX_WIRES_BY_ROWS = 500_000_000  # giving a wire its track can take a step for every row
+BAND = 16  # rows
 ISOLATED_GRID_ABOVE = 6
 ISOLATED_COLUMNS = 4
 
 
 class TooTangled(Exception):
-    """Drawing it would take long, and nobody could read it."""
+    """Drawing it would take long, and nobody could read it. The message names the limit."""
 
 
 @dataclass(slots=True)
@@ -49,6 +51,15 @@ class Layer:
     left: int = 0
     width: int = 0
     gap: int = 0
+    bands: dict[int, list[Wire]] = field(default_factory=dict)  # filled when it is first drawn
+
+    def wires_at(self, row: int) -> list[Wire]:
+        """Looks only at those near the row, or a tall layer would take quadratic time."""
+        if not self.bands:
+            for wire in self.wires:
+                for band in range(wire.low // BAND, wire.high // BAND + 1):
+                    self.bands.setdefault(band, []).append(wire)
+        return [wire for wire in self.bands.get(row // BAND, ()) if wire.low <= row <= wire.high]
 
     def box_at(self, row: int) -> Box | None:
         at = bisect_right(self.boxes, row, key=lambda box: box.top) - 1
@@ -83,7 +94,7 @@ class Layout:
             for parent in its_parents:
                 self.reach[parent] = max(self.reach.get(parent, 0), depth[node])
         if sum(last - depth[source] - 1 for source, last in self.reach.items()) > MAX_LANES:
-            raise TooTangled
+            raise TooTangled(f"its edges pass more than the limit of {MAX_LANES:,} layers in all")
         isolated = [
             node
             for node, its_parents in parents.items()
@@ -121,10 +132,14 @@ class Layout:
             heights[number] += self.height_of(node)
             for passed in range(number + 1, self.reach.get(node, 0)):
                 heights[passed] += 1
+        tallest = max(heights)
+        wire_count = sum(last - depth[source] for source, last in self.reach.items())
+        if wire_count * tallest > MAX_WIRES_BY_ROWS:
+            raise TooTangled(f"its wires times its rows pass the limit of {MAX_WIRES_BY_ROWS:,}")
         wires: dict[str, Wire] = {}
         for number, layer in enumerate(self.layers):
             self.place_layer(
-                number, members[number], wires, slack=max(heights) - heights[number] if wires else 0
+                number, members[number], wires, slack=tallest - heights[number] if wires else 0
             )
             starts = {box.id: box.top + self.frame for box in layer.boxes if box.id in self.reach}
             starts |= {source: row for row, source in layer.lanes.items()}

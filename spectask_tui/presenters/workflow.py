@@ -18,6 +18,7 @@ from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, t
 from spectask_tui.views.board import Board
 
 SHORT_NAMES = {"architecture": "arch", "dev_design": "design", "execute": "exec"}
+DRAWN_CELLS = 1_000_000
 DRAWN_UP_TO = 300  # execute tasks, in an approval
 BOXES_UP_TO = 30
 
@@ -189,7 +190,10 @@ def graph_review(item: WorkflowItem, width: int) -> list[Block]:
         layout = lay_out(item.graph, compact=False)
         if layout.width > width or len(tasks) > BOXES_UP_TO:
             layout = lay_out(item.graph, compact=True)
-        page += [Para(line, wraps=False) for line in Drawing(layout, item.graph).lines()]
+        if layout.width * layout.height <= DRAWN_CELLS:
+            page += [Para(line, wraps=False) for line in Drawing(layout, item.graph).lines()]
+        else:
+            page.append(text("Too many edges to draw here. The Graph tab draws them.", "muted"))
     for task in tasks.values():
         facts = f"  needs {abridged(task.depends)}" if task.depends else ""
         if task.files_write:

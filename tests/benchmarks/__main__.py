@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks import measures, workspaces
+from tests.benchmarks import growth, measures, workspaces
 
 
 def at_size(folder, count, beside_sources=False):
@@ -23,6 +23,7 @@ PARTS = {
     "graph": measures.large_graph,
     "decision": measures.decision,
     "growth": measures.growth,
+    "commands": growth.rows,
 }
 
 

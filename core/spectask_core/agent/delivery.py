@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from spectask_core.agent import history
+from spectask_core.agent.room import Room
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.events import NOTE, Event
 from spectask_core.storage.fields import Doc
@@ -21,6 +22,10 @@ from spectask_core.workspace.receipts import Handover, hand_over, read_receipts
 
 SHARED_READER = "default"
 LATEST = 10
+MORE_WAIT = (
+    "More decisions wait than fit here. Call task_wait now; "
+    "if you gave `after`, give the last id here."
+)
 
 Record = Run | Workflow
 
@@ -157,24 +162,47 @@ def from_parent(parent: Source, subtask: Source, to: list[str]) -> Source:
 
 
 def deliver(
-    sources: list[Source], handover: Handover, file: str, after: int | None = None
+    sources: list[Source],
+    handover: Handover,
+    file: str,
+    after: int | None = None,
+    room: Room | None = None,
 ) -> list[Doc]:
-    """The unseen decisions, or all of this file's work after an id. They are receipted."""
+    """The unseen decisions, or all of this file's work after an id.
+
+    Those that are returned are receipted, and no others.
+    """
     found: list[Doc] = []
     for source in sources:
         wanted = source.decisions
         by_id = after is not None and layout.task_folder(source.file) == layout.task_folder(file)
         if by_id:
             wanted = [each for each in wanted if each.id > (after or 0)]
+            foreign = [each for each in source.foreign if each.id > (after or 0)]
+            due = sorted([*foreign, *wanted], key=lambda each: each.id)
+        else:
+            due = unseen_in(source, handover.readers, wanted)
+        entries = entries_for(source, due, room)
+        postponed = {each.uid for each in due} - entries.keys()
         unseen = receipt(
             source,
-            wanted,
+            [each for each in wanted if each.uid not in postponed],
             handover if source.file == file else Handover(handover.readers, counts=handover.counts),
         )
-        if by_id:
-            unseen = [*(each for each in source.foreign if each.id > (after or 0)), *wanted]
-        found += map(source.described, unseen)
+        found += (entries[each.uid] for each in (due if by_id else unseen) if each.uid in entries)
     return found
+
+
+def entries_for(source: Source, decisions: list[Event], room: Room | None) -> dict[str, Doc]:
+    """By uid, as far as there is room."""
+    entries = {}
+    for decision in decisions:
+        described = source.described(decision)
+        entry = room.admit(source.file, decision.uid, described) if room else described
+        if entry is None:
+            break
+        entries[decision.uid] = entry
+    return entries
 
 
 def receipt(source: Source, decisions: list[Event], handover: Handover) -> list[Event]:
@@ -197,11 +225,12 @@ def unseen_in(source: Source, to: list[str], decisions: list[Event]) -> list[Eve
     )
 
 
-def as_answer(handed: list[Doc]) -> Doc:
+def as_answer(handed: list[Doc], room: Room) -> Doc:
     """The keys of a tool's answer. One that would be empty is left out."""
     answer = {
         "decisions": [each for each in handed if "history" not in each],
         "history": [each for each in handed if "history" in each],
+        "more_decisions": MORE_WAIT if room.is_full else "",
     }
     return {key: value for key, value in answer.items() if value}
 

@@ -11,14 +11,14 @@ from importlib.metadata import version
 from typing import Any
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from spectask_core.agent.hosts.base import Host
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.tools.base import Caller, Tool
-from spectask_core.agent.tools.registry import all_tools, call_tool, refused
+from spectask_core.agent.tools.registry import all_tools, call_tool, find_tool, refused
 from spectask_core.agent.tools.schema import input_schema
 from spectask_core.errors import ErrorCode, Refusal, as_refusal
 from spectask_core.storage.fields import Doc
@@ -90,6 +90,7 @@ def build_server(cwd: str) -> Server[Any]:
         return types.ListToolsResult(tools=[listing(tool) for tool in all_tools().values()])
 
     async def call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        require_known(params.name)
         gave_up = threading.Event()
         arguments = dict(params.arguments or {})
         host = host_of(context)
@@ -128,6 +129,14 @@ def build_server(cwd: str) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call,
     )
+
+
+def require_known(tool: str) -> None:
+    """The protocol has an error of its own for this, unlike for a call that a tool refuses."""
+    try:
+        find_tool(tool)
+    except Refusal as refusal:
+        raise MCPError(types.INVALID_PARAMS, refused(refusal)["message"]) from None
 
 
 def host_of(context: Any) -> Host | None:

@@ -17,6 +17,7 @@ class Channel(StrEnum):
 
 
 PERSON_CHANNELS = (Channel.CONSOLE, Channel.CLI)
+UNNAMED = "agent"
 NOTE = "note"
 ACCEPT = "accept"
 
@@ -26,13 +27,17 @@ class View(Struct, frozen=True, gc=False, array_like=True):
 
 
 class Actor(Struct, frozen=True):
-    name: str = "agent"
+    name: str = UNNAMED
     channel: str = Channel.AGENT
     clock: Callable[[], float] = time.time
 
     @property
     def is_person(self) -> bool:
         return self.channel in PERSON_CHANNELS
+
+    def named_as(self, key: str) -> Doc:
+        """To add to an entry that has no actor of its own. Empty unless an agent gave its name."""
+        return {} if self.is_person or self.name == UNNAMED else {key: self.name}
 
 
 class Event(View, frozen=True):

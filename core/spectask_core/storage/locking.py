@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.storage.files import beside, remove
+from spectask_core.storage.files import beside, cause_of, remove
 
 LOCK_TIMEOUT = 15.0
 PLUGIN_LOCK_STALE_AFTER = 10.0
@@ -39,6 +39,21 @@ def locked(path: str, *, with_plugin: bool = False) -> Iterator[None]:
             yield
     finally:
         lock.release()
+
+
+def is_lock_name(name: str) -> bool:
+    return name.startswith(".") and name.endswith(".flock")
+
+
+def why_unusable(lock_file: str) -> str:
+    """Empty if it opens as `locked` would open it. This does not take the lock."""
+    try:
+        os.close(os.open(lock_file, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK))
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        return cause_of(error)
+    return ""
 
 
 def wait_or_time_out(path: str, deadline: float) -> None:

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.tasks.model import CHECK_PASSED, STOPPED
 
 TIME_LIMIT = 300.0
@@ -37,12 +38,20 @@ def outcome_in_words(outcome: str) -> str:
     return f"exit {outcome}" if outcome.lstrip("-").isdigit() else outcome
 
 
+def time_limit(seconds: float | None) -> float:
+    """Zero, like None, stands for the usual one."""
+    if seconds and not seconds > 0:  # also true of nan
+        message = f"A time-out is a positive number of seconds, not {seconds:g}."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    return seconds or TIME_LIMIT
+
+
 def run_command(
     command: str,
     folder: str,
     show: Callable[[str], None],
     stop: threading.Event,
-    limit: float | None = None,
+    limit: float = TIME_LIMIT,
 ) -> CheckResult:
     try:
         process = subprocess.Popen(
@@ -58,9 +67,7 @@ def run_command(
         return CheckResult(command, "not started", str(error))
     with process:
         try:
-            return CheckResult(
-                command, *follow(process, show, stop, time.monotonic() + (limit or TIME_LIMIT))
-            )
+            return CheckResult(command, *follow(process, show, stop, time.monotonic() + limit))
         finally:
             with suppress(
                 ProcessLookupError, PermissionError

@@ -143,6 +143,7 @@ def first_document(
                 "timestamp": now,
                 "trigger": trigger,
                 "summary": f"run {run_id} created",
+                **actor.named_as("agent"),
             }
         ],
     }

@@ -12,7 +12,8 @@ from spectask_core.tasks.settings import TaskSettings
 
 def log_error(edit: RunEdit, step: str, message: str) -> Doc:
     errors = list_at(edit.doc, "errors")
-    errors.append({"step": step, "message": message, "retry_count": 0, "timestamp": edit.now})
+    error = {"step": step, "message": message, "retry_count": 0, "timestamp": edit.now}
+    errors.append(error | edit.actor.named_as("agent"))
     return {"step": step, "total_errors": len(errors)}
 
 
@@ -53,11 +54,14 @@ def lift_block(edit: RunEdit, settings: TaskSettings, task: str) -> Doc:
     return {"task": task}
 
 
-def log_output(edit: RunEdit, path: str | None) -> Doc:
+def log_output(edit: RunEdit, path: str | None, roots: list[str]) -> Doc:
+    """A relative path starts at the run's folder, unless it exists only from one of the roots."""
     name = (
         path or f"outputs/{re.sub('[^0-9]', '', edit.now)[:14]}-{len(edit.before.outputs) + 1}.md"
     )
-    absolute = os.path.normpath(os.path.join(os.path.dirname(edit.path), name))
+    starts = [os.path.dirname(edit.path), *(roots if path else ())]
+    places = [os.path.normpath(os.path.join(start, name)) for start in starts]
+    absolute = next(filter(os.path.exists, places), places[0])
     if absolute in edit.before.outputs:
         raise Refusal(ErrorCode.DUPLICATE_OUTPUT, f"{absolute} is already listed as an output.")
     edit.doc["outputs"] = [*edit.before.outputs, absolute]

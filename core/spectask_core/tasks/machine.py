@@ -1,5 +1,6 @@
 """Moving a run through its state machine, and the blocks on it."""
 
+from spectask_core.storage.events import UNNAMED
 from spectask_core.storage.fields import list_at, text
 from spectask_core.tasks.assess import RunAssessment, assess_run_file, ended_refusal
 from spectask_core.tasks.model import CLOSED, SUPERVISOR, Run, RunEdit, RunStatus
@@ -31,6 +32,8 @@ def transition(
     doc = edit.doc
     if assigned_to:
         doc["assigned_to"] = assigned_to
+    elif to in (RunStatus.ASSIGNED, RunStatus.RUNNING) and run.assigned_to in ("", UNNAMED):
+        doc.update(edit.actor.named_as("assigned_to"))
     if to == run.status:
         return HEARTBEAT
     if run.status == RunStatus.BLOCKED and run.supervisor_block:
@@ -48,6 +51,7 @@ def transition(
         "summary": summary or f"{run.status} → {to}",
         "status_before": run.status,
         "status_after": to,
+        **edit.actor.named_as("agent"),
     }
     list_at(doc, "revisions").append(revision)
     return run.latest_revision + 1

@@ -77,6 +77,7 @@ class Step(View, frozen=True):
     completed_at: float
     tags: tuple[str, ...]
     skip_reason: str
+    completed_by: str = ""
 
 
 class Progress(View, frozen=True):
@@ -119,6 +120,7 @@ class StepError(View, frozen=True):
     message: str
     retry_count: int
     time: float
+    agent: str = ""
 
 
 class Revision(View, frozen=True):
@@ -128,6 +130,7 @@ class Revision(View, frozen=True):
     trigger: str
     summary: str
     status_after: str
+    agent: str = ""
 
 
 class Run(View, frozen=True):
@@ -257,6 +260,7 @@ def read_step(entry: Doc) -> Step:
         parse_time(entry.get("completed_at")),
         texts(entry, "tags"),
         text(entry, "skip_reason"),
+        text(entry, "completed_by"),
     )
 
 
@@ -271,8 +275,13 @@ def read_progress(stored: Doc) -> Progress:
 
 
 def read_error(entry: Doc) -> StepError:
-    time = parse_time(entry.get("timestamp"))
-    return StepError(text(entry, "step"), text(entry, "message"), count(entry, "retry_count"), time)
+    return StepError(
+        text(entry, "step"),
+        text(entry, "message"),
+        count(entry, "retry_count"),
+        parse_time(entry.get("timestamp")),
+        text(entry, "agent"),
+    )
 
 
 def read_verification(stored: Doc) -> Verification:
@@ -303,6 +312,7 @@ def read_revision(entry: Doc) -> Revision:
         text(entry, "trigger"),
         text(entry, "summary"),
         text(entry, "status_after"),
+        text(entry, "agent"),
     )
 
 

@@ -64,6 +64,10 @@ def set_status(
     entry["status"] = status
     kept = entry.get("completed_at") if was_finished else None
     entry["completed_at"] = (kept or edit.now) if status in FINISHED_STEP else None
+    if not (kept and status in FINISHED_STEP):
+        entry.pop("completed_by", None)
+        if status in FINISHED_STEP:
+            entry.update(edit.actor.named_as("completed_by"))
     if skip_reason:
         entry["skip_reason"] = skip_reason
     elif status != StepStatus.SKIPPED:

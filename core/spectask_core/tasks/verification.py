@@ -20,6 +20,7 @@ from spectask_core.tasks.model import (
     read_criterion,
 )
 from spectask_core.tasks.settings import TaskSettings
+from spectask_core.tasks.substrings import SubstringIndex
 
 CRITERIA_HEADING = re.compile(
     r"success criteria|acceptance criteria|成功标准|验收标准", re.IGNORECASE
@@ -34,14 +35,17 @@ class Finalized(Struct, frozen=True):
     policy: Doc | None = None
 
 
-def set_criterion(edit: RunEdit, criterion: Criterion) -> None:
+def set_criteria(edit: RunEdit, criteria: list[Criterion]) -> None:
     require_open(edit.before)
-    criteria = list_at(map_at(edit.doc, "verification"), "criteria")
-    entry = next(
-        (each for each in criteria if text(each, "criterion") == criterion.criterion), None
-    )
-    if entry is None:
-        criteria.append(entry := {})
+    stored = list_at(map_at(edit.doc, "verification"), "criteria")
+    entries = {text(each, "criterion"): each for each in reversed(stored)}  # the first of a name
+    for criterion in criteria:
+        if criterion.criterion not in entries:
+            stored.append(entries.setdefault(criterion.criterion, {}))
+        fill_in(edit, entries[criterion.criterion], criterion)
+
+
+def fill_in(edit: RunEdit, entry: Doc, criterion: Criterion) -> None:
     if read_criterion(entry) != criterion:
         reopen(edit)
     entry.update(criterion=criterion.criterion, result=criterion.result)
@@ -95,13 +99,16 @@ def finalize(
 
 def uncovered_steps(run: Run) -> list[str]:
     """The title of each unskipped step that no criterion speaks of."""
-    criteria = [each.criterion.casefold() for each in run.verification.criteria]
+    criteria = {each.criterion.casefold() for each in run.verification.criteria}
     titles = [step.title or step.id for step in run.steps if step.status != StepStatus.SKIPPED]
-    return [
-        title
-        for title in titles
-        if not any(title.casefold() in c or c in title.casefold() for c in criteria)
-    ]
+    uncovered = {title.casefold() for title in titles} - criteria
+    if uncovered and criteria:
+        in_criteria = SubstringIndex(criteria)
+        in_titles = SubstringIndex(uncovered)
+        uncovered = {title for title in uncovered if not any(in_criteria.containing(title))}
+        for criterion in criteria:
+            uncovered.difference_update(in_titles.containing(criterion))
+    return [title for title in titles if title.casefold() in uncovered]
 
 
 def brief_criteria(task_dir: str) -> list[str]:

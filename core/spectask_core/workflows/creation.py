@@ -25,6 +25,7 @@ def create_workflow(kb_dir: str, name: str, requirement: str, actor: Actor) -> D
     with locked(os.path.realpath(file)):
         require_vacant(kb_dir)
         doc = first_document(kb_dir, name, requirement, format_time(actor.clock()))
+        doc |= actor.named_as("created_by")
         data = WORKFLOW_STORE.encode(file, doc)
         with WORKFLOW_STORE.recorded(file, doc, data):
             write_durably(file, data)

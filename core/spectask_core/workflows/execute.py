@@ -49,6 +49,8 @@ def update_task(
     elif files is not None:
         free_files(edit, task_id)
     task_entry(edit, task_id).update(given)
+    if status == TaskStatus.RUNNING and (task.status != status or not task.claimed_by):
+        task_entry(edit, task_id).update(edit.actor.named_as("claimed_by"))
 
 
 def move(edit: WorkflowEdit, task: ExecuteTask, to: str, detail: str = "") -> None:

@@ -114,6 +114,7 @@ class Approval(View, frozen=True):
     summary: str
     via: str
     reviewed: Reviewed | None
+    reported_by: str = ""
 
     @property
     def by_person(self) -> bool:
@@ -163,6 +164,7 @@ class Workflow(View, frozen=True):
     hold: Hold | None
     held_phase: str  # the phase that the hold has blocked
     status_before_hold: str
+    created_by: str = ""
 
     @property
     def cancelled(self) -> bool:

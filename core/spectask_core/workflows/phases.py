@@ -97,5 +97,6 @@ def append_reported_approval(edit: WorkflowEdit, settings: WorkflowSettings, rec
     record.pop("reviewed", None)
     history = list_at(edit.doc, "approval_history")
     approved_at = record.get("approved_at") or edit.now
-    history.append({**record, "approved_at": approved_at, "via": Channel.AGENT})
+    reporter = edit.actor.named_as("reported_by")
+    history.append({**record, "approved_at": approved_at, "via": Channel.AGENT, **reporter})
     return len(history)

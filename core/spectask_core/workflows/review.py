@@ -25,6 +25,7 @@ USUAL_DOCUMENTS = {
     "dev_design": "dev-design.md",
     "plan": "plan.md",
 }
+OLDER_PREFIX = "feature-"
 # Every later write carries the copy, so of a longer document only the digest is kept.
 LONGEST_COPY = 256 * 1024
 
@@ -55,9 +56,20 @@ def paths_in(tree: WorkTree, workflow: Workflow, phase: str, file: str, root: st
 
 
 def own_document_paths(workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
-    usual = [f"{{kb_dir}}/{USUAL_DOCUMENTS[phase]}"] if phase in USUAL_DOCUMENTS else []
-    outputs = workflow.phases[phase].outputs or usual
+    outputs = workflow.phases[phase].outputs or usual_outputs(phase, file)
     return [locate(each, workflow, os.path.dirname(file), root) for each in outputs]
+
+
+def usual_outputs(phase: str, file: str) -> tuple[str, ...]:
+    """The older layout puts `feature-` before every name, though a plain one is taken too."""
+    if phase not in USUAL_DOCUMENTS:
+        return ()
+    folder, file_name = os.path.split(file)
+    names = [USUAL_DOCUMENTS[phase]]
+    if file_name.startswith(OLDER_PREFIX):
+        names.insert(0, OLDER_PREFIX + names[0])
+    name = next((each for each in names if os.path.exists(f"{folder}/{each}")), names[0])
+    return (f"{{kb_dir}}/{name}",)
 
 
 def tree_with_documents(

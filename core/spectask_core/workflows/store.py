@@ -69,6 +69,7 @@ def read_workflow(doc: Doc) -> Workflow:
         hold=read_hold(stored_hold, stops.get("", 0)) if stored_hold else None,
         held_phase=text(stored_hold, "phase"),
         status_before_hold=text(stored_hold, "previous_status"),
+        created_by=text(doc, "created_by"),
     )
 
 
@@ -174,6 +175,7 @@ def read_approval(entry: Doc) -> Approval:
         text(entry, "summary"),
         text(entry, "via"),
         read_reviewed(reviewed) if reviewed else None,
+        text(entry, "reported_by"),
     )
 
 

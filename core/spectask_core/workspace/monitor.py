@@ -226,7 +226,8 @@ class Monitor:
 
     def update_watch(self, recursive: bool) -> None:
         """Start a new watch unless the present one covers the right folders."""
-        followers = self.followers.values()
+        # A folder that is gone is no fault of watching. The audit notices its return.
+        followers = [each for each in self.followers.values() if os.path.isdir(each.root)]
         folders_of = Follower.deep_folders if recursive else Follower.flat_folders
         folders = frozenset(folder for follower in followers for folder in folders_of(follower))
         is_urgent = recursive or any(follower.has_work_in_flat_folders for follower in followers)

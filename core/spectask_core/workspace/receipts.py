@@ -92,7 +92,7 @@ class Receipts:
         self.set_seen(reader, self.seen_by(earlier))
         for owners in self.owners.values():
             if earlier in owners:
-                owners.append(reader)
+                owners[:] = [*owners, reader][-KEPT_OWNERS:]
 
     def add(self, stored: StoredReceipts) -> None:
         if not self.seen:  # the usual case: there is nothing to merge with

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import anyio
 import jsonschema
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from spectask_core.agent.tools.registry import all_tools
 from tests.project import DIAMOND, SPECTASK, WAITING, graph_of
@@ -100,6 +100,16 @@ async def test_the_tool_list_and_a_wait_that_holds_nothing_up(project, options):
             assert (await agent.call("task_transition", task_dir=run, status="blocked"))["success"]
             group.cancel_scope.cancel()
         assert (await agent.call("steps_read", task_dir=run))["success"]
+
+
+async def test_an_unknown_tool_is_an_error_of_the_protocol_and_answers_fit(project):
+    run = project.task(steps=1_000)
+    async with connected(project) as agent:
+        with pytest.raises(MCPError, match="Did you mean steps_read") as raised:
+            await agent.client.call_tool("step_read", {})
+        assert raised.value.code == -32602
+        result = await agent.client.call_tool("steps_read", {"task_dir": run})
+        assert 39_000 < len(result.content[0].text) <= 40_000
 
 
 async def test_a_whole_workflow_with_a_person_at_the_keys(strict):

@@ -13,9 +13,10 @@ from msgspec import Struct
 
 from spectask_core.agent import announcements, delivery
 from spectask_core.agent.announcements import Announcement
-from spectask_core.agent.tools.params import Params, Text, remark
-from spectask_core.storage.events import Actor
+from spectask_core.agent.tools.params import Text, ToolParams, remark
+from spectask_core.storage.events import UNNAMED, Actor
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.tasks.advice import next_action
 from spectask_core.tasks.assess import assess_run_file
 from spectask_core.tasks.changes import change_run
@@ -33,9 +34,8 @@ TaskDir = Annotated[Text, remark("A run's folder, or a task's for its latest run
 ProjectRoot = Annotated[str | None, remark("The workspace; default: the current one")]
 
 
-class OnRun(Params, kw_only=True):
+class OnRun(ToolParams, kw_only=True):
     task_dir: TaskDir
-    agent: str | None = None
 
 
 class Caller(Struct, frozen=True):
@@ -69,7 +69,7 @@ class Call:
 
     @property
     def actor(self) -> Actor:
-        return Actor(self.agent or "agent", clock=self.caller.clock)
+        return Actor(self.agent or UNNAMED, clock=self.caller.clock)
 
     @cached_property
     def announcement(self) -> Announcement:
@@ -106,6 +106,15 @@ class Call:
     @property
     def folder(self) -> str:
         return os.path.dirname(self.file)
+
+    @property
+    def roots(self) -> list[str]:
+        """The project's root: as the caller's work tree has it, and where the record lives."""
+        own = work_tree_of(self.announcement.cwd or self.caller.cwd)
+        home = work_tree_of(self.root)
+        if own and home and own.common_dir == home.common_dir:
+            return [same_place_in(own, self.root), self.root]
+        return [self.root]
 
     def next_action(self, run: Run) -> str:
         return next_action(assess_run_file(self.file, run, self.config))
@@ -179,3 +188,4 @@ class Tool(Struct, frozen=True):
     read_only: bool = False
     idempotent: bool = False
     destructive: bool = False  # whether it can replace or end what is recorded
+    stored_in: str = ""  # where a cut answer is whole, if not in the call's status file

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, ProjectRoot, Tool
-from spectask_core.agent.tools.params import Id, Params, remark
+from spectask_core.agent.tools.params import Id, ToolParams, remark
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.yaml_writer import dump_yaml
@@ -26,7 +26,7 @@ LISTED = 50
 ARTIFACTS = ("brief", "spec", "plan")
 
 
-class ConfigMerge(Params):
+class ConfigMerge(ToolParams):
     project_root: ProjectRoot = None
     format: Literal["json", "yaml"] = "json"
 
@@ -40,7 +40,7 @@ def config_merge(params: ConfigMerge, call: Call) -> Doc:
     return {"config": doc, "format": params.format, "created": created, **as_yaml}
 
 
-class TaskRecall(Params):
+class TaskRecall(ToolParams):
     keywords: str | list[str]
     agent_workspace: Annotated[str | None, remark("Another folder that holds memory/")] = None
     project_root: ProjectRoot = None
@@ -62,25 +62,24 @@ def task_recall(params: TaskRecall, call: Call) -> Doc:
     return recall.recall(roots, recall.split_keywords(query), since, params.top)
 
 
-class TaskCreate(Params):
+class TaskCreate(ToolParams):
     task_name: Annotated[Id, remark("One folder name, such as fix-login")]
     project_root: ProjectRoot = None
     title: str = ""
-    assigned_to: str = "agent"
+    assigned_to: Annotated[str | None, remark("Default: the caller")] = None
     brief: Annotated[str | None, Meta(description="Markdown: intent, scope, success criteria")] = (
         None
     )
     spec: str | None = None
     plan: str | None = None
     parent: Annotated[str | None, Meta(description="A task_dir; makes this its subtask")] = None
-    agent: str | None = None
 
 
 def task_create(params: TaskCreate, call: Call) -> Doc:
     artifacts = {
         name: content for name, content in params.given(*ARTIFACTS).items() if content.strip()
     }
-    new = creation.NewRun(params.title, params.assigned_to or "agent", artifacts)
+    new = creation.NewRun(params.title, params.assigned_to or call.actor.name, artifacts)
     if params.parent:
         call.on_run(params.parent)
         call.file = creation.create_subtask(
@@ -108,7 +107,7 @@ def task_create(params: TaskCreate, call: Call) -> Doc:
     }
 
 
-class TaskList(Params):
+class TaskList(ToolParams):
     project_root: ProjectRoot = None
     status: Literal[STATUSES] | None = None  # type: ignore[valid-type]
 
@@ -142,6 +141,7 @@ TOOLS = (
         ConfigMerge,
         config_merge,
         idempotent=True,
+        stored_in="spec-task/config.yaml",
     ),
     Tool(
         "task_recall",
@@ -149,6 +149,7 @@ TOOLS = (
         TaskRecall,
         task_recall,
         read_only=True,
+        stored_in="the files under memory/",
     ),
     Tool(
         "task_list",
@@ -157,6 +158,7 @@ TOOLS = (
         TaskList,
         task_list,
         read_only=True,
+        stored_in="the status file in each task_dir and kb_dir",
     ),
     Tool(
         "task_create",

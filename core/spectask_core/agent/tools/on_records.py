@@ -61,7 +61,7 @@ def task_log(params: TaskLog, call: Call) -> Doc:
             case RemoveBlock(task=task):
                 return journal.lift_block(edit, call.config, task)
             case Output(path=path):
-                return journal.log_output(edit, path)
+                return journal.log_output(edit, path, call.roots)
             case Alert(type=kind, message=message):
                 return journal.log_alert(edit, kind, message)
 
@@ -78,8 +78,8 @@ class AddCriterion(NamedAction, tag="add-criterion"):
     evidence: str = ""
     reason: str = ""
     command: Annotated[
-        str, Meta(description="A shell command with which a person can check it")
-    ] = ""
+        str | None, Meta(description="A shell command with which a person can check it")
+    ] = None
 
 
 class Finalize(NamedAction, tag="finalize"):
@@ -110,7 +110,7 @@ def task_verify(params: TaskVerify, call: Call) -> Doc:
 
 
 def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
-    verification.set_criterion(edit, Criterion(**given.given()))
+    verification.set_criteria(edit, [Criterion(**given.given())])
     run = edit.current()
     results = [each.result for each in run.verification.criteria]
     counts = {

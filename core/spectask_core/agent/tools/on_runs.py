@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from spectask_core.agent.delivery import latest_decisions
 from spectask_core.agent.tools.base import Call, OnRun, ProjectRoot, Tool
-from spectask_core.agent.tools.params import Id, Params, Text, remark
+from spectask_core.agent.tools.params import EMPTY_COUNTS, Id, Params, Text, remark
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, plain, sequence, text
 from spectask_core.tasks import archive, artifacts, layout, machine, steps
@@ -54,11 +54,14 @@ class StepChange(Params):
 
 
 class StepsUpdate(OnRun, kw_only=True):
-    steps: list[NewStep] | None = None
-    changes: list[StepChange] | None = None
+    steps: Annotated[list[NewStep] | None, EMPTY_COUNTS] = None
+    changes: Annotated[list[StepChange] | None, EMPTY_COUNTS] = None
 
 
 def steps_update(params: StepsUpdate, call: Call) -> Doc:
+    if params.steps is not None and params.changes is not None:  # an empty one is only a blank
+        params.steps = params.steps or None
+        params.changes = params.changes or None
     if (params.steps is None) == (params.changes is None):
         raise Refusal(
             ErrorCode.INVALID_PARAMS,
@@ -102,10 +105,10 @@ def steps_read(params: OnRun, call: Call) -> Doc:
 
 class TaskTransition(OnRun, kw_only=True):
     status: Literal[STATUSES]  # type: ignore[valid-type]
-    trigger: str = ""
+    trigger: str | None = None
     summary: str = ""
     revision_type: Text = "status_change"
-    assigned_to: str = ""
+    assigned_to: str | None = None
 
 
 def task_transition(params: TaskTransition, call: Call) -> Doc:
@@ -168,6 +171,7 @@ TOOLS = (
         TaskInstructions,
         task_instructions,
         read_only=True,
+        stored_in="the task's documents, and the config, schema and templates under spec-task/",
     ),
     Tool(
         "steps_update",

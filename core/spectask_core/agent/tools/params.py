@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -15,6 +16,9 @@ from spectask_core.wording import nearest
 Text = Annotated[str, Meta(min_length=1)]
 Id = Annotated[str, Meta(min_length=1, extra={"takes_integer": True})]
 TAG = "action"
+EMPTY_COUNTS = Meta(extra={"empty_counts": True})  # on a list for which [] says something
+NULL_WORDS = ("null", "None", "undefined")
+SCALARS: dict[type, type] = {inspect.IntType: int, inspect.FloatType: float, inspect.BoolType: bool}
 CONTAINERS = (inspect.StructType, inspect.ListType, inspect.DictType)
 TYPE_WORDS = {
     inspect.StrType: "text",
@@ -39,6 +43,12 @@ class Params(Struct, kw_only=True, forbid_unknown_fields=True):
             for name, value in values.items()
             if value is not None
         }
+
+
+class ToolParams(Params, kw_only=True):
+    """What every tool takes."""
+
+    agent: str | None = None
 
 
 def parse_params(source: str) -> Any:
@@ -109,7 +119,7 @@ def option_for(info: inspect.Type, value: object) -> inspect.Type | None:
 
 
 def loosen(value: Any, info: inspect.Type, place: str) -> Any:
-    """Models send null for what they leave out, JSON inside a string, and ids as integers."""
+    """Models send ids as integers, any other value as text, and blanks for what they leave out."""
     if type(value) is int and notes(info).get("takes_integer"):
         return str(value)
     is_container = all(isinstance(each, CONTAINERS) for each in options(info))
@@ -120,21 +130,51 @@ def loosen(value: Any, info: inspect.Type, place: str) -> Any:
         except (Damaged, ValueError) as error:
             raise invalid(place, f"holds broken JSON ({error}).", info) from None
     kind = option_for(info, value)
+    if isinstance(value, str) and type(kind) in SCALARS:
+        with suppress(msgspec.ValidationError):  # `decode` then names the field
+            return msgspec.convert(value.strip(), SCALARS[type(kind)], strict=False)
     if isinstance(kind, inspect.ListType) and isinstance(value, list):
         return [
             loosen(each, kind.item_type, f"{place}[{index}]") for index, each in enumerate(value)
         ]
-    if not (isinstance(kind, inspect.StructType) and isinstance(value, dict)):
-        return value
-    types = {field.name: field.type for field in kind.fields}
+    if isinstance(kind, inspect.StructType) and isinstance(value, dict):
+        return loosen_fields(value, kind, place)
+    return value
+
+
+def loosen_fields(value: Doc, kind: inspect.StructType, place: str) -> Doc:
+    fields = {field.name: field for field in kind.fields}
     loosened = {TAG: value.get(TAG)} if kind.tag else {}
     for name, each in value.items():
         inner = f"{place}.{name}".lstrip(".")
-        if each is not None and name in types:
-            loosened[name] = loosen(each, types[name], inner)
-        elif each is not None and name not in loosened:
-            raise invalid(inner, f"is unknown.{nearest(str(name), types)}", kind)
+        if field := fields.get(name):
+            given = loosen(each, field.type, inner)
+            if not is_left_out(given, field):
+                loosened[name] = given
+        # The schema merges a tool's actions, so a model may fill in another action's blanks.
+        elif name not in loosened and not is_blank(each):
+            raise invalid(inner, f"is unknown.{nearest(str(name), fields)}", kind)
     return loosened
+
+
+def is_blank(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(map(is_blank, value.values()))
+    return value in (None, "", [], *NULL_WORDS)
+
+
+def is_left_out(value: object, field: inspect.Field) -> bool:
+    if value is None:
+        return True
+    if field.required:
+        return False
+    if value == []:
+        return not notes(field.type).get("empty_counts")
+    if isinstance(field.type, inspect.StrType) and field.default == "":
+        return value == ""  # free text, such as a title, may be the word null
+    if isinstance(value, dict) and isinstance(option_for(field.type, value), inspect.DictType):
+        return not value  # its keys say something
+    return is_blank(value)
 
 
 def type_at(info: inspect.Type, value: Any, place: str) -> inspect.Type:

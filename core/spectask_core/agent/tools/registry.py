@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spectask_core.agent import delivery, sessions
+from spectask_core.agent.cutting import cut_text, fitted
+from spectask_core.agent.room import Room
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
 from spectask_core.errors import ErrorCode, Refusal, io_refusal
@@ -14,6 +16,8 @@ from spectask_core.workflows.model import Workflow
 from spectask_core.workspace.discovery import register_repository, register_workflow
 from spectask_core.workspace.receipts import WHOLE, Handover
 from spectask_core.workspace.roots import holds_tasks, ledger_of
+
+LONGEST_MESSAGE = 6_000  # characters; one may quote what was sent
 
 
 def each_tool() -> Iterator[Tool]:
@@ -50,16 +54,19 @@ def find_tool(name: str) -> Tool:
 
 
 def refused(refusal: Refusal) -> Doc:
-    return {"success": False, "error": refusal.code, "message": refusal.message}
+    message = cut_text(refusal.message, LONGEST_MESSAGE)
+    return {"success": False, "error": refusal.code, "message": message}
 
 
 def call_tool(name: str, given: object, caller: Caller) -> Doc:
     """A refusal is an answer too: this does not raise."""
     call = Call(name, caller, given)
+    stored_in = ""
     try:
         tool = find_tool(name)
+        stored_in = tool.stored_in
         params = decode(tool.params, given)
-        call.agent = getattr(params, "agent", None) or ""
+        call.agent = params.agent or ""
         answer = {"success": True, **tool.handler(params, call)}
     except Refusal as refusal:
         answer = refused(refusal)
@@ -67,7 +74,7 @@ def call_tool(name: str, given: object, caller: Caller) -> Doc:
         answer = refused(io_refusal(error))
     with suppress(Refusal, OSError):  # the answer stands, whatever becomes of the bookkeeping
         follow_up(call, answer)
-    return dict(plain(answer))
+    return fitted(plain(answer), stored_in or call.file)
 
 
 def follow_up(call: Call, answer: Doc) -> None:
@@ -76,9 +83,7 @@ def follow_up(call: Call, answer: Doc) -> None:
         return
     is_workflow = not call.file.endswith(STATUS_FILE)
     if call.record and "decisions" not in answer and not call.is_abandoned:
-        answer |= delivery.as_answer(
-            hand_over_decisions(call, call.record, succeeded=answer["success"])
-        )
+        answer |= hand_over_decisions(call, call.record, succeeded=answer["success"])
     if session and answer["success"]:
         folder = call.folder if is_workflow else task_folder(call.file)
         work = sessions.SessionWork(call.root, folder, is_workflow, call.task_ids)
@@ -93,14 +98,16 @@ def follow_up(call: Call, answer: Doc) -> None:
             register_workflow(call.root, call.file)
 
 
-def hand_over_decisions(call: Call, record: delivery.Record, *, succeeded: bool) -> list[Doc]:
+def hand_over_decisions(call: Call, record: delivery.Record, *, succeeded: bool) -> Doc:
     to = call.readers
     is_known = succeeded and to != [delivery.SHARED_READER]
     is_known = is_known and (holds_tasks(call.root) or ledger_of(call.root).tree is not None)
     is_named = bool(call.agent or call.session)
     owns = (WHOLE, *call.started) if is_known and is_named and call.changed else ()
     sources = delivery.sources_for(call.root, call.file, record, own_tasks(call), to)
-    return delivery.deliver(sources, Handover(to, enrols=is_known, owns=owns), call.file)
+    handover = Handover(to, enrols=is_known, owns=owns)
+    room = Room()
+    return delivery.as_answer(delivery.deliver(sources, handover, call.file, room=room), room)
 
 
 def own_tasks(call: Call) -> set[str]:

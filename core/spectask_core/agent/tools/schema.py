@@ -35,9 +35,9 @@ def input_schema(kind: Any) -> Doc:
 def schema_of(info: inspect.Type) -> Doc:
     shapes = [shape(each) for each in options(info)]
     noted = notes(info)
+    if noted.get("takes_null"):  # some providers reject a list as a `type`
+        shapes.append({"type": "null"})
     schema: Doc = shapes[0] if len(shapes) == 1 else {"anyOf": shapes}
-    if noted.get("takes_null"):
-        schema["type"] = [schema["type"], "null"]
     if "description" in noted:
         schema["description"] = noted["description"]
     return schema

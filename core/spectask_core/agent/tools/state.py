@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, Tool
-from spectask_core.agent.tools.params import TAG, Id, Params, Text, remark
+from spectask_core.agent.tools.params import EMPTY_COUNTS, TAG, Id, Params, Text, ToolParams, remark
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
 from spectask_core.wording import abridged
@@ -35,9 +35,8 @@ KbDir = Annotated[
 SHOWN_OF_A_PHASE = ("user_interactions_done", "approval", "blocked_by", "skip_reason")
 
 
-class StateAction(Params, tag_field=TAG, kw_only=True):
+class StateAction(ToolParams, tag_field=TAG, kw_only=True):
     kb_dir: KbDir = None
-    agent: str | None = None
 
     def run(self, call: Call) -> Doc:
         raise NotImplementedError
@@ -257,7 +256,7 @@ class UpdateTask(StateAction, tag="update_task"):
     reviewed: bool | None = None
     build_verified: bool | None = None
     build_error_type: str | None = None
-    files_locked: list[Text] | None = None
+    files_locked: Annotated[list[Text] | None, EMPTY_COUNTS] = None
     files_changed: list[Text] | None = None
     retry_count: Annotated[int, Meta(ge=0)] | None = None
     last_error: str | None = None

@@ -9,8 +9,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from spectask_core.agent import delivery
+from spectask_core.agent.room import Room
 from spectask_core.agent.tools.base import Call, Tool
-from spectask_core.agent.tools.params import Id, Params
+from spectask_core.agent.tools.params import Id, ToolParams
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import signature
@@ -27,7 +28,7 @@ REREAD_EVERY = 2.0  # where file times are coarse
 HALF_WRITTEN_FOR = 1.0
 
 
-class TaskWait(Params):
+class TaskWait(ToolParams, kw_only=True):
     task_dir: str | None = None
     kb_dir: str | None = None
     task_id: Annotated[
@@ -44,8 +45,10 @@ class TaskWait(Params):
 
 def task_wait(params: TaskWait, call: Call) -> Doc:
     locate(params, call)
-    answer: Doc = {"decisions": []} | delivery.as_answer(wait_for_decisions(params, call))
-    answer["timed_out"] = not answer["decisions"]
+    room = Room()
+    handed = wait_for_decisions(params, call, room)
+    answer: Doc = {"decisions": []} | delivery.as_answer(handed, room)
+    answer["timed_out"] = not answer["decisions"] and not room.is_full
     if answer["timed_out"]:
         answer["message"] = "No decision yet. Call again to go on waiting."
     if isinstance(call.record, Run):
@@ -55,7 +58,7 @@ def task_wait(params: TaskWait, call: Call) -> Doc:
     return answer
 
 
-def wait_for_decisions(params: TaskWait, call: Call) -> list[Doc]:
+def wait_for_decisions(params: TaskWait, call: Call, room: Room) -> list[Doc]:
     gave_up = call.caller.gave_up or threading.Event()
     deadline = time.monotonic() + min(params.timeout_seconds, call.caller.longest_wait)
     task_dir = layout.task_folder(call.file)
@@ -71,9 +74,9 @@ def wait_for_decisions(params: TaskWait, call: Call) -> list[Doc]:
             try:
                 handed |= {
                     (each["target"], each["at"], each["id"]): each
-                    for each in take_decisions(params, call)
+                    for each in take_decisions(params, call, room)
                 }
-                if any("history" not in each for each in handed.values()):
+                if room.is_full or any("history" not in each for each in handed.values()):
                     break
             except Refusal:  # other programs write in place
                 damaged_since = damaged_since or now
@@ -108,14 +111,15 @@ def locate(params: TaskWait, call: Call) -> None:
         call.task_ids = (find_execute_task(call.read_workflow()[1], params.task_id).id,)
 
 
-def take_decisions(params: TaskWait, call: Call) -> list[Doc]:
+def take_decisions(params: TaskWait, call: Call, room: Room) -> list[Doc]:
     if not os.path.lexists(call.file):  # its work tree may have been removed meanwhile
         locate(params, call)
     record = call.record = (RUN_STORE if params.task_dir else WORKFLOW_STORE).read(call.file)[1]
     if call.is_abandoned:
         return []
     sources = delivery.sources_for(call.root, call.file, record, call.task_ids, call.readers)
-    return delivery.deliver(sources, Handover(call.readers, enrols=True), call.file, params.after)
+    handover = Handover(call.readers, enrols=True)
+    return delivery.deliver(sources, handover, call.file, params.after, room)
 
 
 TOOLS = (

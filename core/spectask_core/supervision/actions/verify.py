@@ -23,16 +23,15 @@ class VerifyRun(JudgeRun):
     def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
         recorded = {each.criterion: each for each in item.run.verification.criteria}
         verdicts = dict.fromkeys(failed_by_checks(item), False) | request.verdicts
+        judged = []
         for text, passed in verdicts.items():
             criterion = recorded.get(text, Criterion(text))
             if not passed:  # a person's failing counts, even where the agent agrees
                 reason = request.comment or criterion.reason
-                criterion = replace(criterion, result=Result.FAILED, reason=reason)
-                verification.set_criterion(edit, criterion)
+                judged.append(replace(criterion, result=Result.FAILED, reason=reason))
             elif criterion.result != Result.PASSED:
-                verification.set_criterion(
-                    edit, replace(criterion, result=Result.PASSED, reason="")
-                )
+                judged.append(replace(criterion, result=Result.PASSED, reason=""))
+        verification.set_criteria(edit, judged)
         person = edit.actor.name
         verdict = verification.finalize(edit, item.config, verified_by=person, trigger=person)
         run = edit.current()

@@ -200,12 +200,12 @@ class RunItem(RecordItem, frozen=True):
         for step in run.steps:
             if step.completed_at:
                 text = f"step {step.id} {step.status}: {step.title}"
-                entries.append(
-                    self.log_entry(f"step {step.id}", step.completed_at, run.assigned_to, text)
-                )
+                agent = step.completed_by or run.assigned_to
+                entries.append(self.log_entry(f"step {step.id}", step.completed_at, agent, text))
         for index, error in enumerate(run.errors):
             text = f"error in step {error.step}: {error.message}"
-            entries.append(self.log_entry(f"error {index}", error.time, run.assigned_to, text))
+            agent = error.agent or run.assigned_to
+            entries.append(self.log_entry(f"error {index}", error.time, agent, text))
         verdict = run.verification
         if verdict.verified_at and not effects_of(run.events, "finalize"):
             text = f"verification {verdict.status}"
@@ -215,7 +215,9 @@ class RunItem(RecordItem, frozen=True):
         entries += map(self.event_entry, run.events)
         decided = {event.time for event in run.events if event.is_decision}
         entries += [
-            self.log_entry(f"revision {each.id}", each.time, each.trigger, each.summary)
+            self.log_entry(
+                f"revision {each.id}", each.time, each.agent or each.trigger, each.summary
+            )
             for each in run.revisions
             if each.time not in decided  # the decision tells of it
         ]

@@ -216,7 +216,9 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         workflow = self.workflow
         entries = []
         if workflow.created:
-            entries.append(self.log_entry("created", workflow.created, "", "workflow started"))
+            entries.append(
+                self.log_entry("created", workflow.created, workflow.created_by, "workflow started")
+            )
         for index, approval in enumerate(workflow.approvals):
             if approval.by_person:  # its decision is among the events
                 continue
@@ -224,7 +226,9 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
             text += ", reported by the agent"
             if approval.summary:
                 text += f": {approval.summary}"
-            entries.append(self.log_entry(f"approval {index}", approval.time, "", text))
+            entries.append(
+                self.log_entry(f"approval {index}", approval.time, approval.reported_by, text)
+            )
         logged = {(move.task_id, event.time) for move, event in effects_of(self.events, "task")}
         for task in workflow.tasks.values():
             for time, verb in ((task.started_at, "started"), (task.completed_at, "finished")):

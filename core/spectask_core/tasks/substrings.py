@@ -1,0 +1,24 @@
+"""Finding the texts that contain another, without comparing each with each."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+PIECE = 4  # characters
+
+
+class SubstringIndex:
+    def __init__(self, texts: Collection[str]) -> None:
+        self.texts = texts
+        self.by_piece: dict[str, list[str]] = defaultdict(list)
+        for text in texts:
+            for piece in pieces_of(text):
+                self.by_piece[piece].append(text)
+
+    def containing(self, part: str) -> Iterator[str]:
+        """Only a text that has the part's rarest piece can have all of it."""
+        holders = (self.by_piece.get(piece, []) for piece in pieces_of(part))
+        return (text for text in min(holders, key=len, default=self.texts) if part in text)
+
+
+def pieces_of(text: str) -> set[str]:
+    return {text[start : start + PIECE] for start in range(len(text) - PIECE + 1)}

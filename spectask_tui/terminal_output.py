@@ -1,0 +1,31 @@
+"""Writing to a terminal that may be closed at any moment."""
+
+import io
+import sys
+from collections.abc import Callable
+from typing import Any
+
+
+class TerminalOutput(io.FileIO):
+    """Textual's writer thread dies of a failed write, and the app then waits for it for ever."""
+
+    def __init__(self, descriptor: int, on_closed: Callable[[], None]) -> None:
+        super().__init__(descriptor, "w", closefd=False)
+        self.on_closed = on_closed
+        self.is_gone = False
+
+    def write(self, data: Any, /) -> int:
+        if not self.is_gone:
+            try:
+                return super().write(data)
+            except OSError:
+                self.is_gone = True
+                self.on_closed()
+        return len(data)
+
+
+def outlast_terminal(on_closed: Callable[[], None]) -> None:
+    """From now on, what cannot be written is dropped. Textual draws on `sys.__stderr__`."""
+    output = io.BufferedWriter(TerminalOutput(sys.stderr.fileno(), on_closed))
+    stream = io.TextIOWrapper(output, encoding="utf-8", errors="backslashreplace")
+    sys.__stderr__ = stream  # type: ignore[misc]

@@ -1,0 +1,65 @@
+"""How commands and receipts grow. The floor is ten times the figure at a tenth of the size."""
+
+import random
+from pathlib import Path
+
+from spectask_core.storage.events import read_event
+from spectask_core.workspace.receipts import Handover, hand_over
+from tests.benchmarks.measures import timed
+from tests.project import Project, graph_of
+
+
+def with_graph(folder, size, edges, window):
+    """Each task needs `edges` of the `window` tasks before it."""
+    pick = random.Random(1)
+    needs = {}
+    for number in range(size):
+        earlier = range(max(0, number - window), number)
+        needs[f"N{number}"] = [f"N{n}" for n in pick.sample(earlier, min(edges, len(earlier)))]
+    project = Project(folder)
+    project.state("kb", "init", name="big")
+    project.state("kb", "init_execute", tasks=graph_of(needs))
+    return project
+
+
+def command_time(project, *arguments, exits=0):
+    def run():
+        assert project.cli(*arguments).returncode == exits
+
+    return timed(run)
+
+
+def verifying(folder, steps):
+    project = Project(folder)
+    project.task(steps=steps, done=steps)
+    return command_time(project, "verify", "t", "--all")
+
+
+def drawing(folder, size):
+    return command_time(with_graph(folder, size, edges=3, window=60), "graph", "big")
+
+
+def receipts(folder, count):
+    """In kB, once each of a tenth as many readers has had every decision."""
+    project = Project(folder)
+    file = f"{project.task()}/status.yaml"
+    decisions = [read_event({"id": number, "channel": "cli"}) for number in range(count)]
+    for handed in ([], decisions):
+        for reader in range(count // 10):
+            hand_over(str(project.root), file, handed, Handover([f"agent {reader}"], enrols=True))
+    return sum(each.stat().st_size for each in project.root.rglob("receipts/*.json")) / 1000
+
+
+def rows(folder):
+    for what, measure, size, unit in (
+        ("verify --all on 5,000 steps", verifying, 5_000, "ms"),
+        ("graph of 2,000 nodes", drawing, 2_000, "ms"),
+        ("Receipts of 200 readers, 2,000 decisions", receipts, 2_000, "kB"),
+    ):
+        tenth, whole = (
+            measure(Path(folder, f"{measure.__name__}{each}"), each) for each in (size // 10, size)
+        )
+        yield what, whole, unit, 10 * tenth, 1.25
+    dense = with_graph(Path(folder, "dense"), 2_000, edges=20, window=2_000)
+    refusal = command_time(dense, "graph", "big", exits=1)
+    yield "Refusing 2,000 nodes with 20 edges each", refusal, "ms", None, 5_000
