@@ -106,7 +106,7 @@ def test_a_relative_output_is_looked_for_in_the_run_and_then_the_root(project):
 
 @pytest.mark.parametrize("document", ["feature-plan.md", "plan.md"])
 def test_the_older_layout_has_its_own_usual_documents(project, document):
-    doc = {"feature_name": "old", "phases": {"plan": {"status": WAITING}}}
+    doc = {"feature_name": "old", "current_phase": "plan", "phases": {"plan": {"status": WAITING}}}
     project.write("kb/feature-state.json", json.dumps(doc))
     project.write(f"kb/{document}", "One")
     project.act("approve", "old")
