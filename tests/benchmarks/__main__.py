@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks import measures, work_trees, workspaces
+from tests.benchmarks import growth, measures, work_trees, workspaces
 
 
 def at_size(folder, count, beside_sources=False):
@@ -24,6 +24,7 @@ PARTS = {
     "graph": measures.large_graph,
     "decision": measures.decision,
     "growth": measures.growth,
+    "commands": growth.rows,
 }
 
 
