@@ -1,14 +1,19 @@
 """A command for each of a person's actions."""
 
+import re
 from argparse import ArgumentParser, Namespace
 
-from spectask_core.errors import Refusal
-from spectask_core.storage.events import Actor, Channel
+from msgspec.structs import replace
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.storage.fields import Doc
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
+from spectask_core.supervision.comments import comment_on
 from spectask_core.supervision.targets import resolve
+from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.cli.command import Command, add_json_option, add_person_option
 from spectask_tui.cli.forms import flags_for
 from spectask_tui.cli.json_output import print_json
@@ -29,6 +34,15 @@ class ActionCommand:
         parser.add_argument(
             "-m", "--comment", default="", help="a comment, which the agent will read"
         )
+        if self.action.takes_line_comments:
+            parser.add_argument(
+                "--line",
+                dest="lines",
+                nargs=2,
+                action="append",
+                metavar=("PATH:LINE[-END]", "TEXT"),
+                help="a comment on those lines; can be repeated",
+            )
         self.flags.add_arguments(parser)
 
     def run(self, options: Namespace, cwd: str) -> int:
@@ -44,6 +58,10 @@ class ActionCommand:
             item = resolve(snapshot_for(cwd, typed), typed, cwd)
             preview = self.action.rule_for(item).preview(item)
             request = self.flags.request(options, item, preview)
+            lines = getattr(options, "lines", None) or ()
+            request = replace(
+                request, comments=tuple(line_comment(item, *each, cwd=cwd) for each in lines)
+            )
             person = Actor(options.person or person_name(item.root), Channel.CLI)
             summary = perform(self.action, item, request, person)
         except Refusal as refusal:
@@ -60,6 +78,15 @@ class ActionCommand:
             glyph = ("✓ ", "good") if passed else ("✗ ", "bad")
             say([glyph, (item.target, "bold"), (f": {summary}", "")])
         return {"target": item.target, "success": passed, "message": summary}
+
+
+def line_comment(item: Item, place: str, text: str, *, cwd: str) -> LineComment:
+    parts = re.fullmatch(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?", place)
+    if parts is None:
+        message = f"--line takes PATH:LINE or PATH:LINE-END, not {place}."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    assert isinstance(item, Work)
+    return comment_on(item, parts[1], int(parts[2]), int(parts[3] or parts[2]), text, cwd)
 
 
 def action_commands() -> dict[str, Command]:

@@ -92,7 +92,7 @@ class CheckFlags(Flags):
             print(clean(text), end="", file=sys.stderr if options.json else sys.stdout, flush=True)
 
         if not options.yes:
-            show(f"An agent wrote these commands. They would run in {item.root}:\n")
+            show(f"An agent wrote these commands. They would run in {item.command_folder()}:\n")
             show("".join(f"  $ {checks.spelled_out(command)}\n" for command in item.commands))
             if not sys.stdin.isatty():
                 message = "Nothing was run. Read them, and pass --yes."
@@ -104,7 +104,7 @@ class CheckFlags(Flags):
         for command in item.commands:
             show(f"$ {checks.spelled_out(command)}\n")
             result = checks.run_command(
-                command, item.root, show, threading.Event(), options.timeout
+                command, item.command_folder(), show, threading.Event(), options.timeout
             )
             show(f"[{checks.outcome_in_words(result.outcome)}]\n")
             results.append(result)

@@ -6,7 +6,20 @@ from itertools import pairwise
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.workspace.roots import existing_folder
-from spectask_tui.cli import console, demo, doctor, graph, hook, inbox, init, log, mcp, status, tool
+from spectask_tui.cli import (
+    console,
+    demo,
+    diff,
+    doctor,
+    graph,
+    hook,
+    inbox,
+    init,
+    log,
+    mcp,
+    status,
+    tool,
+)
 from spectask_tui.cli.actions import action_commands
 from spectask_tui.cli.command import Command, add_folder_option, add_person_option
 
@@ -17,6 +30,7 @@ COMMANDS: dict[str, Command] = {
     "status": status,
     "inbox": inbox,
     "log": log,
+    "diff": diff,
     "graph": graph,
     "doctor": doctor,
     **action_commands(),

@@ -94,4 +94,7 @@ def edges(item: ExecuteTaskItem) -> list[Block]:
 
 
 def diff(item: ExecuteTaskItem) -> list[Block]:
-    return blocks.diff(evidence.git_diff(item))
+    from spectask_core.code.change import whole_change
+    from spectask_tui.views.changes import patch
+
+    return capped([Para(line) for line in patch(whole_change(item.code))], blocks.MOST_LINES)

@@ -27,7 +27,8 @@ class Check(Confirm):
 
     def page(self) -> list[Block]:
         asks = (
-            f"An agent wrote these commands. They run in {short_path(self.item.root)}, as you, "
+            "An agent wrote these commands. They run in "
+            f"{short_path(self.item.command_folder())}, as you, "
             f"for up to {checks.TIME_LIMIT / 60:.0f} minutes each."
         )
         page: list[Block] = [text(asks, "warn"), GAP]
@@ -74,7 +75,11 @@ class Check(Confirm):
                 self.output = ""
                 self.done.append(
                     await asyncio.to_thread(
-                        checks.run_command, command, self.item.root, self.take, self.stop
+                        checks.run_command,
+                        command,
+                        self.item.command_folder(),
+                        self.take,
+                        self.stop,
                     )
                 )
         timer.stop()

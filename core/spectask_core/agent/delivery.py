@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from spectask_core.agent import history
 from spectask_core.errors import Damaged, Refusal
@@ -77,7 +77,7 @@ def target_of(file: str, record: Record, task_id: str = "") -> str:
 
 
 def described(file: str, record: Record, decision: Event) -> Doc:
-    description = {
+    description: Doc = {
         "id": decision.id,
         "action": decision.action,
         "target": target_of(file, record, decision.task_id),
@@ -89,6 +89,8 @@ def described(file: str, record: Record, decision: Event) -> Doc:
     }
     if decision.task_id:
         description["task_id"] = decision.task_id
+    if decision.comments:
+        description["comments"] = [asdict(each) for each in decision.comments]
     return description
 
 

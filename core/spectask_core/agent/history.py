@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spectask_core.storage import register
-from spectask_core.storage.events import Event
+from spectask_core.storage.events import UNDO, Event
 from spectask_core.storage.recording import foreign_decisions
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks.layout import top_folder
@@ -27,10 +27,12 @@ def lifted(record: Run | Workflow, decisions: Sequence[Event]) -> set[str]:
     """The uids of those that a later decision has undone."""
     tasks = record.tasks.values() if isinstance(record, Workflow) else ()
     holds = {each.hold.uid for each in (record, *tasks) if each.hold}
-    found = set()
+    found = {each.subject for each in decisions if each.action == UNDO}
     stopped = set()  # what a later decision holds, by task id
     judged = set()
     for decision in reversed(decisions):
+        if decision.uid in found:
+            continue
         about = (decision.task_id, decision.subject)
         if decision.uid in holds:
             stopped.add(decision.task_id)

@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
-from spectask_core.storage.fields import Doc, count, records, text
+from spectask_core.storage.fields import Doc, count, records, text, texts
 from spectask_core.storage.times import parse_time
 
 
@@ -19,6 +19,7 @@ class Channel(StrEnum):
 PERSON_CHANNELS = (Channel.CONSOLE, Channel.CLI)
 NOTE = "note"
 ACCEPT = "accept"
+UNDO = "undo"
 
 
 class View(Struct, frozen=True, gc=False, array_like=True):
@@ -33,6 +34,19 @@ class Actor(Struct, frozen=True):
     @property
     def is_person(self) -> bool:
         return self.channel in PERSON_CHANNELS
+
+
+class LineComment(View, frozen=True):
+    path: str  # from the top of the work tree
+    line: int
+    end_line: int
+    quote: str  # those lines, as the person saw them
+    text: str
+
+    @property
+    def place(self) -> str:
+        lines = f"{self.line}-{self.end_line}" if self.end_line > self.line else self.line
+        return f"{self.path}:{lines}"
 
 
 class Event(View, frozen=True):
@@ -51,6 +65,8 @@ class Event(View, frozen=True):
     output: str
     revision: int  # the run's latest revision at the time
     effects: tuple["Event", ...]
+    comments: tuple[LineComment, ...]
+    restores: tuple[str, ...] | None  # the statuses that an undo brings back; None if there is none
 
     @property
     def is_decision(self) -> bool:
@@ -104,7 +120,33 @@ def read_event(entry: Doc) -> Event:
         text(entry, "output"),
         count(entry, "revision"),
         records(entry, "effects", read_event),
+        records(entry, "comments", read_line_comment),
+        records(entry, "before", status_in_words) if "before" in entry else None,
     )
+
+
+def read_line_comment(entry: Doc) -> LineComment:
+    line = count(entry, "line")
+    end_line = count(entry, "end_line") or line
+    return LineComment(
+        text(entry, "path"), line, end_line, text(entry, "quote"), text(entry, "text")
+    )
+
+
+def status_in_words(earlier: Doc) -> str:
+    """Empty unless this value of a decision's `before` is a status."""
+    *owners, key = texts(earlier, "at") or ("",)
+    if key != "status" or "was" not in earlier or owners[-1:] == ["approval"]:
+        return ""
+    return f"{owners[-1] if owners else 'it'} is {text(earlier, 'was')} again"
+
+
+def in_force(events: tuple[Event, ...]) -> tuple[Event, ...]:
+    """Without the decisions that were undone, and without the undos."""
+    undone = {event.subject for event in events if event.action == UNDO and event.is_decision}
+    if not undone:
+        return events
+    return tuple(event for event in events if event.action != UNDO and event.uid not in undone)
 
 
 def effects_of(events: tuple[Event, ...], action: str) -> list[tuple[Event, Event]]:

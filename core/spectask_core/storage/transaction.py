@@ -48,6 +48,7 @@ class Edit(Generic[V]):
         self.effects: list[Doc] = []
         self.decision: Doc = {}
         self.discarded = False
+        self.original: Doc | None = None
         self.last_event_id = 0  # new events come after it, even where the document has none
 
     def current(self) -> V:
@@ -56,9 +57,19 @@ class Edit(Generic[V]):
     def record(self, action: str, summary: str, **facts: object) -> None:
         self.effects.append(event_fields(action, summary, facts))
 
+    def allow_undo(self) -> None:
+        """Call it before any change. The decision then keeps the values that it replaces."""
+        from spectask_core.storage.patches import restorable_copy
+
+        self.original = restorable_copy(self.doc)
+
     def decide(self, action: str, summary: str, **facts: object) -> None:
         """Name the person's action that this edit carries out."""
         self.decision = event_fields(action, summary, facts)
+        if self.original is not None:
+            from spectask_core.storage.patches import earlier_values
+
+            self.decision["before"] = list(earlier_values(self.original, self.doc))
 
     def discard(self) -> None:
         """Leave the file as it is."""

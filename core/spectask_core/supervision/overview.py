@@ -1,12 +1,16 @@
 """The plain data that `status`, `inbox`, `log` and `graph` print. Its keys are a promise."""
 
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
-from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
+from spectask_core.workspace.items.base import InboxItem, Item, LogEntry, Work
 from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_core.workspace.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from spectask_core.code.change import Change
 
 
 def listed_items(snapshot: Snapshot, only: Item | None = None) -> list[Item]:
@@ -51,6 +55,18 @@ def entry_data(entry: LogEntry) -> Doc:
         "comment": entry.comment,
         "delivered": entry.delivered,
         "history": entry.is_history,
+    }
+
+
+def change_data(item: Work, change: "Change") -> Doc:
+    keys = ("path", "status", "added", "removed", "declared", "by")
+    start = item.code.last_start()
+    return {
+        "target": item.target,
+        "folder": item.code.folder(),
+        "branch": (start.branch or None) if start else None,
+        "files": [{key: getattr(file, key) for key in keys} for file in change.files],
+        "notices": list(change.notices),
     }
 
 

@@ -35,11 +35,27 @@ def transition(
         return HEARTBEAT
     if run.status == RunStatus.BLOCKED and run.supervisor_block:
         remove_block(edit, SUPERVISOR)
+    return set_status(edit, run, to, trigger=trigger, summary=summary, revision_type=revision_type)
+
+
+def set_status(
+    edit: RunEdit,
+    run: Run,
+    to: str,
+    *,
+    trigger: str = "",
+    summary: str = "",
+    revision_type: str = "status_change",
+) -> int:
+    """Whether or not the state machine has that move: a person may undo one, or reopen a run."""
+    doc = edit.doc
     doc["status"] = to
     if to in (RunStatus.ASSIGNED, RunStatus.RUNNING) and not doc.get("started_at"):
         doc["started_at"] = edit.now
     if to in CLOSED:
         doc["completed_at"] = edit.now
+    elif run.status in CLOSED:
+        doc["completed_at"] = None
     revision = {
         "id": run.latest_revision + 1,
         "type": revision_type,

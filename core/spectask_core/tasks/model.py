@@ -6,7 +6,7 @@ from typing import Any
 from spectask_core.assessment import Hold, HoldKind
 from spectask_core.errors import Damaged, ErrorCode
 from spectask_core.storage import fields
-from spectask_core.storage.events import Event, View, effects_of, read_event
+from spectask_core.storage.events import Event, View, effects_of, in_force, read_event
 from spectask_core.storage.fields import Doc, choice, count, records, text, texts
 from spectask_core.storage.times import parse_time
 from spectask_core.storage.transaction import Edit, Store
@@ -164,7 +164,9 @@ class Run(View, frozen=True):
         """Its own hold. It is stored as the decision that made the run's status what it is."""
         if self.status not in (RunStatus.CANCELLED, RunStatus.BLOCKED):
             return None
-        moves = (event for event in reversed(self.events) if event.is_decision and event.result)
+        moves = (
+            event for event in reversed(in_force(self.events)) if event.is_decision and event.result
+        )
         last = next(moves, None)
         if last is None or last.result != self.status:
             return None
@@ -177,12 +179,13 @@ class Run(View, frozen=True):
     @property
     def has_objection(self) -> bool:
         """Whether a person has rejected the run, failed a criterion or seen a check fail."""
+        events = in_force(self.events)
         return (
             self.inherits_objection
-            or any(event.is_decision and event.action == "reject" for event in self.events)
+            or any(event.is_decision and event.action in ("reject", "reopen") for event in events)
             or any(
                 each.result == Result.FAILED and by.is_decision
-                for each, by in effects_of(self.events, "criterion")
+                for each, by in effects_of(events, "criterion")
             )
             or bool(self.failed_checks)
         )

@@ -9,6 +9,7 @@ from spectask_core.errors import Damaged, ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, text
 from spectask_core.storage.files import read_text
 from spectask_core.tasks import policies
+from spectask_core.tasks.layout import task_folder
 from spectask_core.tasks.machine import assess_current, require_open, transition
 from spectask_core.tasks.model import (
     Criterion,
@@ -20,6 +21,7 @@ from spectask_core.tasks.model import (
     read_criterion,
 )
 from spectask_core.tasks.settings import TaskSettings
+from spectask_core.wording import abridged
 
 CRITERIA_HEADING = re.compile(
     r"success criteria|acceptance criteria|成功标准|验收标准", re.IGNORECASE
@@ -77,6 +79,8 @@ def finalize(
     summary = (
         f"verification {status}, {len(criteria) - len(failed)} of {len(criteria)} criteria met"
     )
+    if lacking := criteria_without_result(task_folder(edit.path), edit.current()):
+        summary += f"; no result for the brief's: {abridged(lacking)}"
     edit.record("finalize", summary, result=status, subject="\n".join(failed))
     if failed:
         return Finalized(status, policy=policies.after_failed_verification(edit, settings, failed))
@@ -102,6 +106,21 @@ def uncovered_steps(run: Run) -> list[str]:
         for title in titles
         if not any(title.casefold() in c or c in title.casefold() for c in criteria)
     ]
+
+
+def criteria_without_result(task_dir: str, run: Run) -> list[str]:
+    """The brief's success criteria that no recorded criterion speaks of."""
+    recorded = [bare(each.criterion) for each in run.verification.criteria]
+    return [
+        wanted
+        for wanted in brief_criteria(task_dir)
+        if not any(bare(wanted) in each or each in bare(wanted) for each in recorded if each)
+    ]
+
+
+def bare(text: str) -> str:
+    """Models repeat a criterion with other punctuation and case."""
+    return " ".join(re.findall(r"\w+", text.casefold()))
 
 
 def brief_criteria(task_dir: str) -> list[str]:

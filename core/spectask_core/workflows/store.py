@@ -4,7 +4,7 @@ from spectask_core.assessment import Hold, HoldKind
 from spectask_core.errors import Damaged, ErrorCode
 from spectask_core.storage import fields
 from spectask_core.storage.documents import Document
-from spectask_core.storage.events import Event, read_event
+from spectask_core.storage.events import Event, in_force, read_event
 from spectask_core.storage.fields import Doc, choice, count, mapping, records, text, texts
 from spectask_core.storage.json_dialect import dump_json, parse_json
 from spectask_core.storage.limits import MAX_GRAPH_TASKS
@@ -45,7 +45,8 @@ def read_workflow(doc: Doc) -> Workflow:
         names = sorted(stored, key=position)
         phases = {name: read_phase(name, mapping(stored, name)) for name in names}
     events = records(doc, "events", read_event)
-    stops = latest_stops(events)
+    standing = in_force(events)
+    stops = latest_stops(standing)
     execute = mapping(stored, EXECUTE)
     with fields.inside("phases.execute"):
         tasks = read_execute_tasks(execute, stops)
@@ -64,12 +65,22 @@ def read_workflow(doc: Doc) -> Workflow:
         phases=phases,
         tasks=tasks,
         locks=locks,
-        approvals=records(doc, "approval_history", read_approval),
+        approvals=without_undone(records(doc, "approval_history", read_approval), events, standing),
         events=events,
         hold=read_hold(stored_hold, stops.get("", 0)) if stored_hold else None,
         held_phase=text(stored_hold, "phase"),
         status_before_hold=text(stored_hold, "previous_status"),
     )
+
+
+def without_undone(
+    approvals: tuple[Approval, ...], events: tuple[Event, ...], standing: tuple[Event, ...]
+) -> tuple[Approval, ...]:
+    """A person's entry has the time of the decision that made it."""
+    if len(standing) == len(events):
+        return approvals
+    void = {event.time for event in events}.difference(event.time for event in standing)
+    return tuple(each for each in approvals if not (each.by_person and each.time in void))
 
 
 def latest_stops(events: tuple[Event, ...]) -> dict[str, int]:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 
+from spectask_core.code.checkpoints import CHECKPOINTS
 from spectask_core.storage.files import is_within, list_folder
 from spectask_core.storage.ledger import Ledger, read_json
 from spectask_core.storage.register import RECORDS
@@ -26,7 +27,11 @@ def files_behind(ledger: Ledger, path: str) -> list[str]:
         return [
             file for each in list_folder(path) for file in files_behind(ledger, f"{path}/{each}")
         ]
-    stored = read_json(path) if kind in (RECEIPTS, RECORDS) and name.endswith(".json") else None
+    stored = (
+        read_json(path)
+        if kind in (RECEIPTS, RECORDS, CHECKPOINTS) and name.endswith(".json")
+        else None
+    )
     named = stored.get("file") or stored.get("unit") if isinstance(stored, dict) else None
     return [ledger.absolute(str(named))] if named else []
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from spectask_core.assessment import Hold
+from spectask_core.assessment import Hold, Reason
+from spectask_core.code.checkpoints import Size, latest_sizes
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage import register
 from spectask_core.storage.events import Event
@@ -23,6 +24,7 @@ from spectask_core.tasks.model import RUN_STORE, Run
 from spectask_core.workflows import review
 from spectask_core.workflows.assess import assess_workflow_file
 from spectask_core.workflows.layout import STATE_FILES, state_file
+from spectask_core.workflows.model import BROKEN
 from spectask_core.workflows.store import WORKFLOW_STORE, NotAWorkflow
 from spectask_core.workspace.cache import Memo, RunCache
 from spectask_core.workspace.census import Census
@@ -39,6 +41,8 @@ from spectask_core.workspace.setbacks import Setback, setback_of
 from spectask_core.workspace.snapshot import Task, WorkspaceView
 
 T = TypeVar("T")
+HANDED_OVER = (Reason.VERIFICATION, Reason.SIGN_OFF, Reason.COMPLETION)
+NO_SIZES: dict[str, Size] = {}
 
 
 def read_workspace(
@@ -287,6 +291,7 @@ class Loader:
             self.config,
             delivered,
             file.setback,
+            latest_sizes(file.path, file.run) if assessment.reason in HANDED_OVER else NO_SIZES,
             folder,
             assessment,
         )
@@ -331,6 +336,9 @@ class Loader:
             config=self.config,
             delivered=self.deliveries(WORKFLOW_STORE, file, workflow.events, entry),
             setback=setback,
+            sizes=latest_sizes(file, workflow)
+            if any(task.status in BROKEN for task in workflow.tasks.values())
+            else NO_SIZES,
             assessment=assess_workflow_file(file, workflow, self.config.for_workflows(self.root)),
             document_times={path: signature(path)[0] / 1e9 for path in paths},
         )

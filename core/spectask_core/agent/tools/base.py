@@ -16,6 +16,7 @@ from spectask_core.agent.announcements import Announcement
 from spectask_core.agent.tools.params import Params, Text, remark
 from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.advice import next_action
 from spectask_core.tasks.assess import assess_run_file
 from spectask_core.tasks.changes import change_run
@@ -60,11 +61,12 @@ class Call:
         self.agent = ""
         self.root = ""
         self.file = ""
-        self.named_folder = ""  # of a workflow; the caller may have named a copy of it
+        self.named_folder = ""  # the caller may have named a copy
         self.task_ids: tuple[str, ...] = ()
         self.started: tuple[str, ...] = ()  # of those execute tasks
         self.record: Run | Workflow | None = None
         self.changed = False
+        self.edit: Edit[Any] | None = None
         self.leaves_execute = False  # its session turns from its execute tasks to another phase
 
     @property
@@ -134,6 +136,7 @@ class Call:
         self.enter(root_for(self.folder, self.caller.cwd))
 
     def on_run(self, task_dir: str) -> None:
+        self.named_folder = self.path(task_dir)
         self.on_file(locate_run(self.path(task_dir), self.caller.cwd))
 
     def on_workflow(self, kb_dir: str | None) -> None:
@@ -151,6 +154,7 @@ class Call:
     def change_run(self, params: OnRun, apply: Callable[[RunEdit], Doc]) -> Doc:
         def noting(edit: RunEdit) -> Doc:
             self.record = edit.before
+            self.edit = edit
             return apply(edit)
 
         self.on_run(params.task_dir)
@@ -167,6 +171,7 @@ class Call:
     def editing_workflow(self) -> Iterator[WorkflowEdit]:
         with WORKFLOW_STORE.edit(self.file, self.actor) as edit:
             self.record = edit.before
+            self.edit = edit
             yield edit
         self.changed = True
 

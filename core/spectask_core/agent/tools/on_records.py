@@ -9,6 +9,7 @@ from spectask_core.agent.tools.base import Call, OnRun, Tool
 from spectask_core.agent.tools.params import TAG, Id, Params, Text
 from spectask_core.storage.fields import Doc, mapping, plain
 from spectask_core.tasks import journal, verification
+from spectask_core.tasks.layout import task_folder
 from spectask_core.tasks.model import Criterion, Result, RunEdit
 
 
@@ -121,6 +122,9 @@ def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
     return {
         **given.given("criterion", "result"),
         **counts,
+        "criteria_without_result": verification.criteria_without_result(
+            task_folder(edit.path), run
+        ),
         "suggested_criteria": verification.uncovered_steps(run),
     }
 
@@ -136,6 +140,8 @@ def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
     }
     if verdict.not_completed:
         answer["auto_complete_skipped_reason"] = verdict.not_completed.message
+    if lacking := verification.criteria_without_result(task_folder(edit.path), run):
+        answer["criteria_without_result"] = lacking
     if verdict.policy:
         answer["policy"] = verdict.policy
     return answer | {

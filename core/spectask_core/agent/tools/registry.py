@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from spectask_core.agent import delivery, sessions
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
 from spectask_core.errors import ErrorCode, Refusal, io_refusal
 from spectask_core.storage.fields import Doc, plain
+from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
@@ -87,10 +89,27 @@ def follow_up(call: Call, answer: Doc) -> None:
         else:
             is_its_own = call.announcement.is_certain or bool(call.started)
             sessions.take_up(session, work, call.places, insists=call.changed and is_its_own)
+    if call.edit and call.changed and (tree := ledger_of(call.root).tree):
+        note_code(call, call.edit, may_have_moved=tree.has_siblings())
     if call.changed:
         register_nested(call.root)
         if is_workflow:
             register_workflow(call.root, call.file)
+
+
+def note_code(call: Call, edit: Edit[Any], *, may_have_moved: bool) -> None:
+    from spectask_core.code.moments import occasions_of
+
+    occasions = occasions_of(edit)
+    if not (occasions or may_have_moved):
+        return
+    from spectask_core.code.subject import Subject
+    from spectask_core.code.taking import follow_agent, take_checkpoints
+
+    places = (call.announcement.cwd, call.named_folder)
+    follow_agent(Subject(call.root, call.file, edit.before, "".join(call.task_ids)), places)
+    if occasions:
+        take_checkpoints(Subject(call.root, call.file, edit.current()), occasions, places)
 
 
 def hand_over_decisions(call: Call, record: delivery.Record, *, succeeded: bool) -> list[Doc]:

@@ -67,4 +67,5 @@ ACCEPT = Action(
     label="Accept",
     summary="let a file stand that git has taken back behind a decision",
     rules=(AcceptFile(),),
+    can_be_undone=False,
 )

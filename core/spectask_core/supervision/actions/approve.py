@@ -41,4 +41,6 @@ APPROVE = Action(
     summary="approve a gate or an execute task, or sign off a run",
     rules=(SignOff(), ApproveGate(), ApproveTask()),
     form=Form.JUDGEMENT,
+    takes_line_comments=True,
+    accepts_code=True,
 )

@@ -28,4 +28,5 @@ ARCHIVE = Action(
     label="Archive",
     summary="write an ended run's history, lessons and spec",
     rules=(ArchiveRun(),),
+    can_be_undone=False,
 )

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
-from spectask_core.storage.events import Actor
+from spectask_core.storage.events import Actor, LineComment
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.tasks.model import Criterion
@@ -56,6 +56,8 @@ class Request(Struct, frozen=True):
     verdicts: dict[str, bool] = {}  # whether each criterion has passed
     reviewed: Reviewed | None = None  # from the preview
     checks: tuple[CheckResult, ...] = ()
+    comments: tuple[LineComment, ...] = ()
+    code: dict[str, str] = {}  # the `tips` of the change that the person was shown
 
 
 class Outcome(Struct, frozen=True):
@@ -97,6 +99,9 @@ class Action(Struct, frozen=True):
     rules: tuple[Rule[Any], ...]
     form: Form = Form.CONFIRM
     needs_comment: bool = False
+    takes_line_comments: bool = False
+    accepts_code: bool = False  # so it is refused if the code has moved since it was shown
+    can_be_undone: bool = True
     confirm_label: str = ""  # for the Enter key, where the name would mislead
 
     @property

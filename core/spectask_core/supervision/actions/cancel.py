@@ -67,6 +67,7 @@ class CancelRun(Rule[RunItem]):
 
 def cancel_subtask(file: str, parent: RunItem, request: Request, actor: Actor) -> None:
     with RUN_STORE.edit(file, actor) as edit:
+        edit.allow_undo()
         outcome = move_run(edit, parent, request, *way_to_cancelled(edit.before))
         summary = f"{outcome.summary}, with {parent.target}"
         edit.decide(CANCEL.name, summary, result=outcome.result, comment=request.comment)

@@ -8,10 +8,12 @@ from spectask_core.supervision.actions.check import CHECK
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.pause import PAUSE
 from spectask_core.supervision.actions.reject import REJECT
+from spectask_core.supervision.actions.reopen import REOPEN
 from spectask_core.supervision.actions.restore import RESTORE
 from spectask_core.supervision.actions.retry import RETRY
 from spectask_core.supervision.actions.transition import TRANSITION
 from spectask_core.supervision.actions.unblock import UNBLOCK
+from spectask_core.supervision.actions.undo import UNDO
 from spectask_core.supervision.actions.verify import VERIFY
 
 IN_ORDER = (
@@ -25,6 +27,8 @@ IN_ORDER = (
     CANCEL,
     NOTE,
     TRANSITION,
+    UNDO,
+    REOPEN,
     ARCHIVE,
     ACCEPT,
     RESTORE,

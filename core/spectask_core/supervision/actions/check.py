@@ -64,4 +64,5 @@ CHECK = Action(
     summary="rerun the commands that the agent recorded",
     rules=(CheckRun(), CheckTask()),
     form=Form.CHECKS,
+    can_be_undone=False,
 )

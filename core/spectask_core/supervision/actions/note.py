@@ -22,5 +22,6 @@ NOTE = Action(
     summary="send the agent a message",
     rules=(LeaveNote(),),
     needs_comment=True,
+    takes_line_comments=True,
     confirm_label="send",
 )

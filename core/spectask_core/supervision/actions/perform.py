@@ -5,10 +5,17 @@ import subprocess
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import asdict, replace
+
+from spectask_core.code.change import has_moved, whole_change
+from spectask_core.code.moments import occasions_of
+from spectask_core.code.subject import Subject
+from spectask_core.code.taking import take_checkpoints
 from spectask_core.errors import ErrorCode, Refusal, io_refusal, refuse_if
 from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
+from spectask_core.supervision.comments import in_words
 from spectask_core.workspace.items.base import Item, Work
 from spectask_core.workspace.migration import prepare_ledger
 
@@ -28,14 +35,24 @@ def person_name(folder: str) -> str:
 def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
     """Returns what was done, in words."""
     rule = action.rule_for(seen)
+    if request.comments and not action.takes_line_comments:
+        raise Refusal(ErrorCode.INVALID_PARAMS, f"{action.label} takes no comments on lines.")
+    if request.comments:
+        request = replace(request, comment=in_words(request.comment, request.comments))
     if action.needs_comment and not request.comment.strip():
         message = f"{action.label} needs a comment: it is what the agent will read."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    assert isinstance(seen, Work)
+    if action.accepts_code and request.code:
+        require_same_code(seen, request.code)
+    edits: list[Edit[Any]] = []
 
     def apply(edit: Edit[Any], now: Work) -> str:
         if rule.basis(now) != rule.basis(seen):
             raise stale_view(seen, now)
         refuse_if(rule.refusal(now))
+        if action.can_be_undone:
+            edit.allow_undo()
         outcome = rule.apply(edit, now, request)
         if outcome.concerns_agent:
             edit.decide(
@@ -45,12 +62,14 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
                 result=outcome.result,
                 task_id=now.task_id,
                 comment=request.comment,
+                comments=[asdict(each) for each in request.comments] or "",
             )
+        edits.append(edit)
         return outcome.summary
 
     prepare_ledger(seen.root)
     try:
-        return rule.change(seen, actor, apply)
+        summary = rule.change(seen, actor, apply)
     except OSError as error:
         raise io_refusal(error) from None
     except Refusal as refusal:
@@ -58,6 +77,18 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
             message = f"{seen.target} no longer exists. Nothing was changed."
             raise Refusal(refusal.code, message) from None
         raise
+    for edit in edits:
+        if occasions := occasions_of(edit):
+            whole = Subject(seen.root, seen.file, edit.current())
+            take_checkpoints(whole, occasions, reviewed=request.code)
+    return summary
+
+
+def require_same_code(item: Work, shown: dict[str, str]) -> None:
+    now = whole_change(item.code).tips
+    if any(has_moved(item.code, shown[tree], now[tree]) for tree in shown.keys() & now.keys()):
+        message = f"The code of {item.target} changed while you were reading. Look again."
+        raise Refusal(ErrorCode.STALE_VIEW, message)
 
 
 def stale_view(seen: Item, now: Item) -> Refusal:

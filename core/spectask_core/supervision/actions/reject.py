@@ -4,6 +4,7 @@ from spectask_core.errors import Refusal
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
 from spectask_core.supervision.actions.judgements import JudgeGate, JudgeRun, JudgeTask
 from spectask_core.supervision.actions.moves import move_run, unless_running
+from spectask_core.supervision.actions.unblock import UnblockRun
 from spectask_core.tasks import verification
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.workflows.model import TaskStatus, Verdict
@@ -11,13 +12,15 @@ from spectask_core.workspace.items.run import RunItem
 
 
 class RejectRun(JudgeRun):
-    does = "Sends it back as revised. Completing it will then need your sign-off."
+    does = "Sends it back to be reworked. Completing it will then need your sign-off."
 
     def refusal(self, item: RunItem) -> Refusal | None:
-        return unless_running(item)
+        return None if item.status == RunStatus.BLOCKED else unless_running(item)
 
     def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
         verification.reopen(edit)
+        if item.status == RunStatus.BLOCKED:  # as agents are when they ask for a review
+            return UnblockRun().apply(edit, item, request)
         return move_run(edit, item, request, RunStatus.REVISED)
 
 
@@ -39,5 +42,6 @@ REJECT = Action(
     summary="send a gate, a run or an execute task back, with a comment",
     rules=(RejectRun(), RejectGate(), RejectTask()),
     form=Form.JUDGEMENT,
+    takes_line_comments=True,
     needs_comment=True,
 )

@@ -22,4 +22,5 @@ RESTORE = Action(
     label="Restore",
     summary="write your decisions back into a file that git has taken back",
     rules=(RestoreFile(),),
+    can_be_undone=False,
 )

@@ -73,4 +73,5 @@ VERIFY = Action(
     summary="pass or fail a run's criteria, then finalize",
     rules=(VerifyRun(),),
     form=Form.VERDICTS,
+    accepts_code=True,
 )

@@ -17,6 +17,7 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.workspace.receipts import Delivery
 
 if TYPE_CHECKING:
+    from spectask_core.code.subject import Subject
     from spectask_core.workspace.items.workflow import WorkflowItem
 
 
@@ -136,6 +137,10 @@ class Item(Struct, frozen=True):
         """Those that the agent has recorded for a person to check it with."""
         return []
 
+    def command_folder(self) -> str:
+        """Where those run."""
+        return self.root
+
     def latest_checks(self) -> dict[str, Check]:
         """By command. Work that is taken up again after a check is unchecked again."""
         return {}
@@ -187,8 +192,16 @@ class Work(Item, frozen=True):
 
     @property
     @abstractmethod
+    def code(self) -> "Subject":
+        """For asking about the code that it has changed."""
+
+    @property
+    @abstractmethod
     def basis(self) -> object:
         """What any decision on it rests on. An agent that merely goes on working leaves it be."""
+
+    def command_folder(self) -> str:
+        return self.code.folder()
 
     @abstractmethod
     def change(self, actor: Actor, apply: Callable[[Edit[Any], Self], str]) -> str:

@@ -24,6 +24,7 @@ from spectask_core.workspace.items.base import (
 from spectask_core.workspace.receipts import Delivery
 
 if TYPE_CHECKING:
+    from spectask_core.code.subject import Subject
     from spectask_core.workspace.items.workflow import WorkflowItem
 
 
@@ -68,6 +69,10 @@ class ExecuteTaskItem(Work, frozen=True):
     @property
     def delivered(self) -> dict[str, Delivery]:
         return self.owner.delivered
+
+    @property
+    def code(self) -> "Subject":
+        return replace(self.owner.code, task_id=self.task.id)
 
     @property
     def basis(self) -> object:
@@ -116,9 +121,9 @@ class ExecuteTaskItem(Work, frozen=True):
         error = f": {task.last_error}" if task.last_error else ""
         match self.assessment.reason:
             case Reason.REVIEW:
-                yield InboxItem(
-                    InboxKind.REVIEW, self, f"review{error}", since, holds_up, "approve"
-                )
+                size = self.owner.sizes.get(task.id)
+                words = f"review: {size}{error}" if size else f"review{error}"
+                yield InboxItem(InboxKind.REVIEW, self, words, since, holds_up, "approve")
             case Reason.FAILED:
                 yield InboxItem(InboxKind.FAILED, self, f"failed{error}", since, holds_up, "retry")
             case Reason.CANCELLED if holds_up:

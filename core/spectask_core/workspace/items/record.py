@@ -3,10 +3,11 @@
 import os
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec.structs import replace
 
+from spectask_core.code.checkpoints import Size
 from spectask_core.storage.events import ACCEPT, Event
 from spectask_core.storage.transaction import Store
 from spectask_core.tasks.model import Run
@@ -23,6 +24,9 @@ from spectask_core.workspace.items.base import (
 from spectask_core.workspace.receipts import NEVER, Delivery
 from spectask_core.workspace.setbacks import Setback
 
+if TYPE_CHECKING:
+    from spectask_core.code.subject import Subject
+
 Record = Run | Workflow
 
 
@@ -31,6 +35,7 @@ class RecordItem(Work, frozen=True):
     config: Config
     delivered: dict[str, Delivery]
     setback: Setback | None
+    sizes: dict[str, Size]  # of the changes that wait for a person, as of their last checkpoints
 
     store: ClassVar[Store[Any]]
 
@@ -75,6 +80,12 @@ class RecordItem(Work, frozen=True):
         if self.setback is None:
             return []
         return ["What you see here is still in force. Restore writes it back; Accept drops it."]
+
+    @property
+    def code(self) -> "Subject":
+        from spectask_core.code.subject import Subject
+
+        return Subject(self.root, self.file, self.record)
 
     @property
     def folder(self) -> str:

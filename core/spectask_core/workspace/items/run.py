@@ -120,9 +120,14 @@ class RunItem(RecordItem, frozen=True):
         return [os.path.normpath(os.path.join(self.folder, each)) for each in self.run.outputs]
 
     def warnings(self) -> list[str]:
+        from spectask_core.tasks.verification import criteria_without_result
+
         missing = [path for path in self.output_paths() if not os.path.exists(path)]
         outputs = (f"The output {relative(path, self.root)} does not exist." for path in missing)
-        return [*super().warnings(), *outputs]
+        has_verdict = self.run.verification.verified_at
+        lacking = criteria_without_result(self.task_dir, self.run) if has_verdict else []
+        criteria = (f"The brief's criterion “{each}” has no result." for each in lacking)
+        return [*super().warnings(), *outputs, *criteria]
 
     def summary(self) -> Doc:
         return {
@@ -162,10 +167,10 @@ class RunItem(RecordItem, frozen=True):
         if run.status == RunStatus.BLOCKED or run.blocks:
             return self.blocked_item()
         if reason == Reason.VERIFICATION:
-            return self.finished_item("verify: steps finished", "verify")
+            return self.finished_item(f"verify: {self.sizes.get('') or 'steps finished'}", "verify")
         if reason in (Reason.SIGN_OFF, Reason.COMPLETION):
             ground = "verification passed" if run.verification.passed else "steps finished"
-            return self.finished_item(f"sign off: {ground}", "approve")
+            return self.finished_item(f"sign off: {self.sizes.get('') or ground}", "approve")
         if reason == Reason.WORK and self.last_sign_of_life < context.silent_before:
             return InboxItem(InboxKind.STALE, self, "silent", self.last_sign_of_life)
         return None

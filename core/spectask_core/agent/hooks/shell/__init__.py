@@ -15,6 +15,8 @@ PERSON_ACTIONS = frozenset(
         "cancel",
         "note",
         "transition",
+        "undo",
+        "reopen",
         "archive",
         "accept",
         "restore",

@@ -9,7 +9,7 @@ from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, Options
 
 # The program, the module, and the package as `uvx` names it.
 NAMES = r"spectask|spectask_tui(\.__main__)?|spectask-tui([@=].*)?"
-AGENTS_COMMANDS = ("tool", "status", "inbox", "log", "graph", "doctor")
+AGENTS_COMMANDS = ("tool", "status", "inbox", "log", "diff", "graph", "doctor")
 
 
 def is_spectask(command: Command) -> bool:

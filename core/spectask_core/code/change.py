@@ -1,0 +1,171 @@
+"""The true change of a piece of work: what differs in its work tree, committed or not."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from spectask_core.code.capture import LARGEST_FILE, Capture, capture
+from spectask_core.code.checkpoints import Checkpoint, Moment, Size
+from spectask_core.code.diffs import DiffLine, FileChange, files_between, lines_of
+from spectask_core.code.git import GitFailed, git, object_id
+from spectask_core.code.subject import PathSet, Subject
+from spectask_core.storage.repository import WorkTree
+from spectask_core.wording import abridged
+from spectask_core.workflows.model import Workflow
+
+NO_GIT = "This is not a git repository, so the change cannot be told."
+
+
+class Change(Struct, frozen=True):
+    files: tuple[FileChange, ...] = ()  # the work's own first, then those of other tasks
+    notices: tuple[str, ...] = ()  # what is not shown, or not certain, and why
+    folder: str = ""  # where git is asked
+    tips: dict[str, str] = {}  # what each work tree held, by its id
+
+    @property
+    def own_files(self) -> list[FileChange]:
+        return [file for file in self.files if file.by is None]
+
+    @property
+    def size(self) -> Size:
+        own = self.own_files
+        return Size(len(own), sum(file.added for file in own), sum(file.removed for file in own))
+
+    def lines(self, file: FileChange, context: int = 3) -> list[DiffLine]:
+        """Raises GitFailed."""
+        return lines_of(self.folder, file, context)
+
+
+def whole_change(subject: Subject, now: Capture | None = None) -> Change:
+    return change_from(subject, first_start, now)
+
+
+def change_since_review(subject: Subject) -> Change:
+    """All of it, if nobody has judged it yet."""
+    return change_from(
+        subject, lambda own: last(own, Moment.JUDGEMENT, subject) or first_start(own)
+    )
+
+
+def change_while_waiting(subject: Subject) -> Change:
+    """Since the gate began to wait, or the pause began. Ask only while one does."""
+    waits = [each for each in subject.checkpoints if each.moment == Moment.WAIT]
+    if not waits:
+        return Change()
+    trees = {each.work_tree: each for each in waits if each.time == waits[-1].time}
+    return change_from(subject, lambda own: trees.get(own[0].work_tree))
+
+
+def first_start(own: list[Checkpoint]) -> Checkpoint | None:
+    return next((each for each in own if each.moment in (Moment.START, Moment.WAIT)), None)
+
+
+def last(own: list[Checkpoint], moment: Moment, subject: Subject) -> Checkpoint | None:
+    found = [each for each in own if each.moment == moment and each.task_id == subject.task_id]
+    return found[-1] if found else None
+
+
+def change_from(
+    subject: Subject,
+    base_among: Callable[[list[Checkpoint]], Checkpoint | None],
+    now: Capture | None = None,
+) -> Change:
+    """`base_among` picks, from the checkpoints of one work tree, the one to start at."""
+    home = subject.home
+    if home is None:
+        return Change(notices=(NO_GIT,))
+    by_tree: dict[str, list[Checkpoint]] = {}
+    for each in subject.checkpoints:
+        by_tree.setdefault(each.work_tree, []).append(each)
+    is_one_agents = subject.task_id or not isinstance(subject.record, Workflow)
+    if is_one_agents and (start := subject.last_start()):
+        by_tree = {start.work_tree: by_tree[start.work_tree]}
+    try:
+        if not any(map(first_start, by_tree.values())):
+            return without_checkpoint(subject, home)
+        files: list[FileChange] = []
+        notices: list[str] = []
+        tips = {}
+        for tree_id, own in by_tree.items():
+            if base := base_among(own):
+                tip = now or tip_of(subject, home, own, notices)
+                tips[tree_id] = tip.tree
+                files += files_between(home.top, base.tree, tip.tree)
+                notices += left_out_notice(subject, tip, base.left_out)
+    except GitFailed as failure:
+        return Change(notices=(f"The change cannot be told: {failure}",))
+    return Change(attributed(subject, files), tuple(notices), home.top, tips)
+
+
+def tip_of(subject: Subject, home: WorkTree, own: list[Checkpoint], notices: list[str]) -> Capture:
+    ends = [each for each in own if each.moment == Moment.END]
+    if subject.has_ended and ends:
+        return Capture(ends[-1].tree, ends[-1].left_out)
+    if tree := home.sibling(own[-1].work_tree):
+        if subject.has_ended:
+            notices.append("Its end has no checkpoint, so later edits are shown too.")
+        return capture(tree)
+    notices.append(f"Its work tree {own[-1].work_tree} was removed. This is its last checkpoint.")
+    return Capture(own[-1].tree, own[-1].left_out)
+
+
+def without_checkpoint(subject: Subject, home: WorkTree) -> Change:
+    """The nearest that can be told: all that differs from the last commit before its start."""
+    if not subject.started:
+        return Change(notices=("It has not started yet.",))
+    before = f"--before={int(subject.started)} +0000"
+    commit = object_id(home.top, "rev-list", "-1", "--ignore-missing", before, "HEAD")
+    base = commit or git(home.top, "mktree").decode().strip()
+    tip = capture(home)
+    notice = (
+        "It has no checkpoint, so this is all that differs from the last commit before its start."
+    )
+    files = attributed(subject, files_between(home.top, base, tip.tree))
+    return Change(
+        files, (notice, *left_out_notice(subject, tip, ())), home.top, {home.id: tip.tree}
+    )
+
+
+def left_out_notice(subject: Subject, tip: Capture, before: Sequence[str]) -> list[str]:
+    older = set(before)
+    paths = [path for path in tip.left_out if path not in older and not subject.is_ours(path)]
+    cause = f"over {LARGEST_FILE // 2**20} MiB, unreadable, or too many"
+    return [f"Left out, as {cause}: {abridged(paths)}."] if paths else []
+
+
+def attributed(subject: Subject, files: list[FileChange]) -> tuple[FileChange, ...]:
+    """Without our own files, and with whether each was declared, and whose it is."""
+    unique = {(file.path, file.version): file for file in files if not subject.is_ours(file.path)}
+    if not isinstance(subject.record, Workflow) or not subject.record.tasks:
+        return tuple(unique.values())
+    own_tasks = [subject.task] if subject.task else subject.record.tasks.values()
+    declared = PathSet(
+        [path for task in own_tasks for path in subject.files_of(task, as_planned=True).entries]
+    )
+    reported = subject.files_of(subject.task, as_planned=False) if subject.task else declared
+    others = {task.id: subject.files_of(task, as_planned=False) for task in subject.neighbours()}
+    marked = []
+    for file in unique.values():
+        owners = (task_id for task_id, paths in others.items() if file.path in paths)
+        by = None if file.path in reported else next(owners, None)
+        marked.append(replace(file, declared=file.path in declared, by=by))
+    return tuple(sorted(marked, key=lambda file: file.by or ""))
+
+
+def has_moved(subject: Subject, earlier: str, later: str) -> bool:
+    """Whether the work's own code differs between two trees. If git cannot tell, it may."""
+    try:
+        files = files_between(subject.home.top, earlier, later) if subject.home else []
+    except GitFailed:
+        return True
+    return any(file.by is None for file in attributed(subject, files))
+
+
+def outdated_evidence(subject: Subject, change: Change) -> set[str]:
+    """The criteria claimed, and the commands checked, before the last change."""
+    evidence = (each for each in subject.checkpoints if each.moment in (Moment.CLAIM, Moment.CHECK))
+    latest = {each.subject: each for each in evidence if each.work_tree in change.tips}
+    pairs = {(each.tree, change.tips[each.work_tree]) for each in latest.values()}
+    moved = {earlier for earlier, later in pairs if has_moved(subject, earlier, later)}
+    return {name for name, each in latest.items() if each.tree in moved}

@@ -1,0 +1,78 @@
+"""Which writes to a record call for a checkpoint. Every tool call asks, so it stays light."""
+
+from typing import Any, NamedTuple
+
+from spectask_core.code.checkpoints import Moment
+from spectask_core.storage.transaction import Edit
+from spectask_core.tasks.model import ENDED, Run, RunStatus
+from spectask_core.workflows.model import COMPLETED, PhaseStatus, TaskStatus
+
+JUDGEMENTS = ("approve", "reject", "verify", "reopen")
+BY_TASK_STATUS: dict[str, Moment] = {
+    TaskStatus.RUNNING: Moment.START,
+    TaskStatus.EXECUTED: Moment.HANDOVER,
+    TaskStatus.HUMAN_REVIEW: Moment.HANDOVER,
+    TaskStatus.REVIEWED: Moment.END,
+    TaskStatus.DONE: Moment.END,
+    TaskStatus.FAILED: Moment.END,
+}
+
+
+class Occasion(NamedTuple):
+    moment: Moment
+    task_id: str = ""
+    subject: str = ""
+
+
+def occasions_of(edit: Edit[Any]) -> list[Occasion]:
+    if edit.discarded:
+        return []
+    task_id = edit.decision.get("task_id", "")
+    action = edit.decision.get("action")
+    found = [each for effect in edit.effects if (each := occasion_of(edit, effect, task_id))]
+    if isinstance(edit.before, Run):
+        found += run_occasions(edit)
+    elif action == "cancel" and not task_id:
+        found.append(Occasion(Moment.END))
+    if action in JUDGEMENTS:
+        found.append(Occasion(Moment.JUDGEMENT, task_id))
+    elif action == "pause":
+        found.append(Occasion(Moment.WAIT))
+    return found
+
+
+def occasion_of(edit: Edit[Any], effect: dict[str, Any], task_id: str) -> Occasion | None:
+    match effect["action"], effect.get("result", ""):
+        case "criterion", _:
+            return Occasion(Moment.CLAIM, subject=effect["subject"])
+        case "checked", _:
+            return Occasion(Moment.CHECK, task_id, effect["subject"])
+        case "phase", PhaseStatus.ASKING if not edit.actor.is_person:
+            return Occasion(Moment.WAIT)
+        case "current_phase", phase if phase == COMPLETED:
+            return Occasion(Moment.END)
+        case "task", status if status in BY_TASK_STATUS:
+            has_ended = (
+                BY_TASK_STATUS.get(edit.before.tasks[effect["task_id"]].status) == Moment.END
+            )
+            moment = BY_TASK_STATUS[status]
+            return (
+                None if has_ended and moment == Moment.END else Occasion(moment, effect["task_id"])
+            )
+    return None
+
+
+def run_occasions(edit: Edit[Run]) -> list[Occasion]:
+    before = edit.before
+    status = edit.doc["status"]
+    if status != before.status:
+        if status == RunStatus.RUNNING:
+            return [Occasion(Moment.START)]
+        if status in ENDED and before.status not in ENDED:
+            return [Occasion(Moment.END)]
+        return [Occasion(Moment.HANDOVER)] if status == RunStatus.BLOCKED else []
+    progress = edit.doc.get("progress")
+    has_no_step_left = (
+        isinstance(progress, dict) and progress.get("total") and not progress.get("current_step")
+    )
+    return [Occasion(Moment.HANDOVER)] if has_no_step_left and not before.steps_finished else []

@@ -1,0 +1,222 @@
+"""Take back the person's last decision on an item. History is added to, and no code is touched."""
+
+from abc import abstractmethod
+from contextlib import suppress
+from typing import Any
+
+from spectask_core.errors import Refusal, refuse_if
+from spectask_core.storage import patches
+from spectask_core.storage.events import UNDO as NAME
+from spectask_core.storage.events import Event, effects_of, in_force
+from spectask_core.storage.fields import list_at, records, sequence, texts
+from spectask_core.storage.transaction import Edit
+from spectask_core.supervision.actions.base import (
+    Action,
+    Outcome,
+    Preview,
+    Request,
+    Rule,
+    W,
+    not_now,
+)
+from spectask_core.supervision.actions.moves import unless_parent_is_open
+from spectask_core.tasks import machine
+from spectask_core.tasks.model import CLOSED, RUN_STORE, Run, RunEdit, RunStatus
+from spectask_core.workflows import execute
+from spectask_core.workflows.model import MET, STARTED, Verdict, WorkflowEdit
+from spectask_core.workspace.items.execute_task import ExecuteTaskItem
+from spectask_core.workspace.items.record import decision_in_brief
+from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.items.workflow import WorkflowItem
+
+INSTEAD = {
+    "approve": "Reject it or pause it",
+    "verify": "Reject it or pause it",
+    "unblock": "Pause it",
+    "retry": "Pause it or cancel it",
+    "cancel": "Retry it",
+    "pause": "Unblock it",
+    "check": "Check it again",
+    "transition": "Set its status",
+}
+
+
+def last_decision(events: tuple[Event, ...], task_id: str = "") -> Event | None:
+    standing = reversed(in_force(events))
+    return next((each for each in standing if each.is_decision and each.task_id == task_id), None)
+
+
+def events_after(events: tuple[Event, ...], decision: Event) -> tuple[Event, ...]:
+    standing = in_force(events)
+    return standing[standing.index(decision) + 1 :]
+
+
+class Undo(Rule[W]):
+    does = "Takes back your last decision on it, and tells the agent. Code stays as it is."
+
+    @abstractmethod
+    def what_rests_on(self, item: W, decision: Event) -> str:
+        """Why it is too late, if it is."""
+
+    def after_restoring(self, edit: Edit[Any], item: W, decision: Event) -> str:
+        """Returns the status that a run was moved to."""
+        return ""
+
+    def instead(self, item: W, decision: Event) -> str:
+        if item.status in ("completed", "done", "reviewed"):
+            return "Reopen it"
+        return INSTEAD.get(decision.action, "Send the agent a message")
+
+    def refusal(self, item: W) -> Refusal | None:
+        decision = last_decision(item.events, item.task_id)
+        if decision is None:
+            return not_now("You have decided nothing on it that could be undone.")
+        if decision.restores is None:
+            cause = "it keeps no record of what came before"
+        else:
+            cause = "" if decision.is_note else self.what_rests_on(item, decision)
+        if not cause:
+            return None
+        instead = self.instead(item, decision)
+        return not_now(f"Your {decision.action} cannot be undone: {cause}. {instead} instead.")
+
+    def basis(self, item: W) -> object:
+        return last_decision(item.events, item.task_id)
+
+    def preview(self, item: W) -> Preview:
+        decision = last_decision(item.events, item.task_id)
+        return Preview(details=(what_it_does(decision),) if decision else ())
+
+    def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome:
+        decision = last_decision(item.events, item.task_id)
+        assert decision is not None
+        restore_values(edit, decision)
+        result = self.after_restoring(edit, item, decision)
+        return Outcome(what_it_does(decision), result=result, subject=decision.uid)
+
+
+def what_it_does(decision: Event) -> str:
+    what = f"the message “{decision.comment}”" if decision.is_note else decision_in_brief(decision)
+    return "; ".join([f"takes back {what}", *filter(None, decision.restores or ())])
+
+
+def restore_values(edit: Edit[Any], decision: Event) -> None:
+    stored = sequence(edit.doc, "events")[edit.before.events.index(decision)]
+    for earlier in records(stored, "before", dict):
+        patches.restore(edit.doc, earlier)
+
+
+class UndoOnRun(Undo[RunItem]):
+    kind = RunItem
+
+    def what_rests_on(self, item: RunItem, decision: Event) -> str:
+        if not item.is_latest:
+            return "a later run has started"
+        above = item.assessment.family.inherited_hold
+        if above and above.is_cancel:
+            return f"its {above.inherited_from} is cancelled"
+        decided = {event.time for event in item.events if event.is_decision}
+        moves = [
+            each
+            for each in item.run.revisions
+            if each.time > decision.time and each.time not in decided
+        ]
+        since = [each.summary for each in moves]
+        since += (each.summary for each in events_after(item.events, decision))
+        return f"work has gone on since ({since[0]})" if since else ""
+
+    def after_restoring(self, edit: RunEdit, item: RunItem, decision: Event) -> str:
+        if item.status in CLOSED and not decision.is_note:
+            refuse_if(unless_parent_is_open(item))
+        for subtask in (
+            item.assessment.family.subtasks if decision.result == RunStatus.CANCELLED else ()
+        ):
+            with suppress(Refusal):  # an unreadable one is in the inbox as such
+                undo_cancel_of_subtask(subtask.file, decision, edit)
+        return record_move(edit, item.run, decision)
+
+
+def record_move(edit: RunEdit, run: Run, decision: Event) -> str:
+    status = str(edit.doc["status"])
+    if status == run.status or not decision.result:
+        return ""
+    summary = f"{run.status} → {status}: {decision.action} undone"
+    machine.set_status(edit, run, status, summary=summary)
+    return status
+
+
+def undo_cancel_of_subtask(file: str, of_parent: Event, parent: RunEdit) -> None:
+    """Only if it was cancelled together with its parent."""
+    with RUN_STORE.edit(file, parent.actor) as edit:
+        decision = last_decision(edit.before.events)
+        if not (
+            decision and decision.result == RunStatus.CANCELLED and decision.time >= of_parent.time
+        ):
+            edit.discard()
+            return
+        restore_values(edit, decision)
+        result = record_move(edit, edit.before, decision)
+        edit.decide(NAME, what_it_does(decision), result=result, subject=decision.uid)
+
+
+class UndoOnWorkflow(Undo[WorkflowItem]):
+    kind = WorkflowItem
+
+    def what_rests_on(self, item: WorkflowItem, decision: Event) -> str:
+        later = events_after(item.events, decision)
+        if item.workflow.hold and item.workflow.hold.uid == decision.uid:
+            return ""  # what an agent has recorded during a hold does not rest on it
+        since = [each for each in later if not each.is_decision or effects_of((each,), "task")]
+        return f"work has gone on since ({since[0].summary})" if since else ""
+
+    def after_restoring(self, edit: WorkflowEdit, item: WorkflowItem, decision: Event) -> str:
+        if decision.action in ("approve", "reject"):  # for other programs that read the history
+            record = {
+                "phase": decision.subject,
+                "decision": Verdict.REVISED,
+                "approved_by": edit.actor.name,
+                "approved_at": edit.now,
+                "summary": f"{decision.action} undone",
+                "via": edit.actor.channel,
+            }
+            list_at(edit.doc, "approval_history").append(record)
+        return ""
+
+
+class UndoOnTask(Undo[ExecuteTaskItem]):
+    kind = ExecuteTaskItem
+
+    def instead(self, item: ExecuteTaskItem, decision: Event) -> str:
+        is_held = item.task.cancelled or item.task.status in MET
+        return super().instead(item, decision) if is_held else "Cancel it or send a message"
+
+    def what_rests_on(self, item: ExecuteTaskItem, decision: Event) -> str:
+        workflow = item.owner.workflow
+        if workflow.hold:
+            return f"its workflow is {workflow.hold.status}"
+        for event in events_after(item.owner.events, decision):
+            other = workflow.tasks.get(event.task_id)
+            if other is None:
+                if not event.is_decision or event.effects:
+                    return f"the workflow has gone on since ({event.summary})"
+            elif other.id == item.task.id:
+                return f"work has gone on since ({event.summary})"
+            elif item.task.id in other.depends and other.status in STARTED:
+                return f"{other.id} has started on top of it"
+        return ""
+
+    def after_restoring(self, edit: WorkflowEdit, item: ExecuteTaskItem, decision: Event) -> str:
+        files = texts(execute.task_entry(edit, item.task.id), "files_locked")
+        if files and not item.locked_files:
+            execute.lock_files(edit, item.root, item.task.id, files)
+        return ""
+
+
+UNDO = Action(
+    name=NAME,
+    key="U",
+    label="Undo",
+    summary="take back your last decision on it",
+    rules=(UndoOnRun(), UndoOnWorkflow(), UndoOnTask()),
+    can_be_undone=False,
+)

@@ -1,0 +1,151 @@
+"""Comments on lines: quoting them, finding them again, and keeping drafts."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.storage.documents import read_document
+from spectask_core.storage.events import LineComment, in_force
+from spectask_core.storage.files import content_of, digest, remove, write_disposable
+from spectask_core.storage.repository import work_tree_of
+from spectask_core.wording import counted
+from spectask_core.workspace.items.base import Work
+from spectask_core.workspace.roots import ledger_of
+
+DRAFTS = "drafts"
+LONGEST_QUOTE = 2_000
+
+
+class Anchored(Struct, frozen=True):
+    comment: LineComment  # at the lines where its quote is now
+    is_gone: bool  # its quote is no longer in the file
+
+
+class Draft(Struct, frozen=True):
+    """A review that has not been sent yet."""
+
+    comment: str = ""
+    comments: tuple[LineComment, ...] = ()
+    seen: dict[str, str] = {}  # by path, the version of each file that is marked as seen
+
+
+def split_lines(text: str) -> list[str]:
+    """As git and editors count them: a form feed starts no line."""
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def name_of(item: Work, file: str) -> str:
+    """How a comment names a file: from the top of whichever work tree has it."""
+    tree = work_tree_of(file)
+    own = item.code.home
+    if tree and own and tree.common_dir == own.common_dir:
+        return tree.relative(file)
+    return os.path.relpath(file, item.root)
+
+
+def find_file(item: Work, path: str, cwd: str = "") -> str:
+    """One of its documents, or else that file in the tree in which the work is done."""
+    code = item.code
+    tree = code.work_tree()
+    top = tree.top if tree else item.root
+    names = [
+        os.path.normpath(path),
+        name_of(item, os.path.normpath(os.path.join(cwd or top, path))),
+    ]
+    documents = item.documents()
+    places = [
+        *(each for each in documents if name_of(item, each) in names),
+        *(os.path.join(top, name) for name in names),
+        os.path.join(code.folder(), path),
+        *(each for each in documents if os.path.basename(each) == path),
+    ]
+    return os.path.normpath(next(filter(os.path.isfile, places), os.path.join(top, path)))
+
+
+def comment_on(
+    item: Work, path: str, line: int, end_line: int, text: str, cwd: str = ""
+) -> LineComment:
+    """With the quote as the file has it now."""
+    file = find_file(item, path, cwd)
+    document = read_document(file)
+    lines = split_lines(document.text)
+    if document.problem:
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS, f"{path} {document.problem}, so it has no line {line}."
+        )
+    if not 1 <= line <= end_line <= len(lines):
+        wanted = f"line {line}" if line == end_line else f"lines {line}-{end_line}"
+        message = f"{path} has no {wanted}: it has {counted(len(lines), 'line')}."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    if not text.strip():
+        raise Refusal(ErrorCode.INVALID_PARAMS, f"The comment on {path}:{line} is empty.")
+    return LineComment(
+        name_of(item, file), line, end_line, quote_of(lines[line - 1 : end_line]), text
+    )
+
+
+def quote_of(lines: Sequence[str]) -> str:
+    return "\n".join(lines)[:LONGEST_QUOTE]
+
+
+def anchor(comment: LineComment, lines: Sequence[str]) -> Anchored:
+    """Of several places that have its quote, the nearest to where it was."""
+    length = comment.end_line - comment.line + 1
+    first = comment.quote.partition("\n")[0]
+    starts = [
+        number
+        for number, line in enumerate(lines, 1)
+        if line.startswith(first)
+        and quote_of(lines[number - 1 : number - 1 + length]) == comment.quote
+    ]
+    if not starts:
+        return Anchored(comment, is_gone=True)
+    line = min(starts, key=lambda start: abs(start - comment.line))
+    return Anchored(replace(comment, line=line, end_line=line + length - 1), is_gone=False)
+
+
+def anchor_in_files(item: Work, comments: Sequence[LineComment]) -> list[Anchored]:
+    paths = {comment.path for comment in comments}
+    lines = {path: split_lines(read_document(find_file(item, path)).text) for path in paths}
+    return [anchor(comment, lines[comment.path]) for comment in comments]
+
+
+def earlier_comments(item: Work) -> list[Anchored]:
+    """Those of the last decision that had any. One that `is_gone` has had its lines touched."""
+    own = (event for event in reversed(in_force(item.events)) if event.task_id == item.task_id)
+    return anchor_in_files(item, next((event.comments for event in own if event.comments), ()))
+
+
+def in_words(comment: str, comments: Sequence[LineComment]) -> str:
+    """For an agent, or a hook, that reads only `comment`."""
+    parts = [comment] if comment.strip() else []
+    for each in comments:
+        quoted = "\n".join(f"> {line}" for line in each.quote.split("\n"))
+        parts.append(f"{each.place}\n{quoted}\n{each.text}")
+    return "\n\n".join(parts)
+
+
+def draft_name(item: Work) -> str:
+    identity = (ledger_of(item.root).relative(item.file), item.task_id, item.code.record.created)
+    return f"{DRAFTS}/{digest(str(identity))}.json"
+
+
+def load_draft(item: Work) -> Draft:
+    with suppress(ValueError):
+        data = content_of(f"{ledger_of(item.root).folder}/{draft_name(item)}")
+        return msgspec.json.decode(data, type=Draft)
+    return Draft()
+
+
+def save_draft(item: Work, draft: Draft) -> None:
+    """Raises OSError."""
+    ledger = ledger_of(item.root)
+    if draft == Draft():
+        remove(f"{ledger.folder}/{draft_name(item)}")
+    else:
+        write_disposable(ledger.path_to_write(draft_name(item)), msgspec.json.encode(draft))
