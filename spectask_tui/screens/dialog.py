@@ -42,6 +42,9 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         box.border_title = title(self.heading)
         yield box
 
+    def on_mount(self) -> None:
+        self.watch(self.body, "show_vertical_scrollbar", self.hints.redraw, init=False)
+
     def fields(self) -> list[Widget]:
         return [self.body]
 
@@ -51,7 +54,11 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
     def hint_line(self, width: int) -> Line:
         if self.warning:
             return [(self.warning, "warn bold")]
-        scrolls = {"↑↓ PgDn": "scroll"} if self.has_class("-large") else {}
+        scrolls = {}
+        if self.has_class("-large"):
+            scrolls = {"↑↓ PgDn": "scroll"}
+        elif self.body.show_vertical_scrollbar:
+            scrolls = {"PgDn": "more"}
         return [
             span
             for key, does in (self.keys() | scrolls).items()
