@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks import measures, work_trees, workspaces
+from tests.benchmarks import checkpoints, measures, work_trees, workspaces
 
 
 def at_size(folder, count, beside_sources=False):
@@ -22,6 +22,7 @@ PARTS = {
     "sources": lambda folder: at_size(folder, 1_000, beside_sources=True),
     "trees": work_trees.twenty_trees,
     "graph": measures.large_graph,
+    "checkpoint": checkpoints.large_tree,
     "decision": measures.decision,
     "growth": measures.growth,
 }

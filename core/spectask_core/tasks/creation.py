@@ -20,7 +20,7 @@ from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run_file, ended_refusal
-from spectask_core.tasks.family import hold_above
+from spectask_core.tasks.family import family_above
 from spectask_core.tasks.model import ENDED, RUN_STORE, Run, RunStatus, progress_of, read_run
 from spectask_core.tasks.settings import TaskSettings
 
@@ -60,7 +60,9 @@ def create_subtask(
         if refusal := assess_run_file(parent_file, parent.before, settings).new_subtask_refusal():
             raise refusal
         task_dir = f"{parent_dir}/{layout.SUBTASKS}/{name}"
-        if hold := hold_above(task_dir):  # on a later run than the one that the call names
+        if hold := family_above(
+            task_dir
+        ).inherited_hold:  # on a later run than the one that the call names
             raise hold.agent_refusal()
         return create_run(task_dir, new, actor)
 

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spectask_core.assessment import Hold, strongest
 from spectask_core.errors import Damaged
 from spectask_core.storage.limits import MAX_SUBTASK_DEPTH
 from spectask_core.tasks import layout
-from spectask_core.tasks.model import ENDED, RUN_STORE, Run
+from spectask_core.tasks.model import ENDED, RUN_STORE, Run, RunStatus
 
 
 class Subtask(Struct, frozen=True, gc=False):
@@ -28,6 +29,7 @@ class Family(Struct, frozen=True, gc=False):
     inherited_hold: Hold | None = None
     subtasks: tuple[Subtask, ...] = ()  # at any depth
     later_run: str = ""  # the folder of the task's latest run, if this is an earlier one
+    completed_above: str = ""  # the target of the highest task above it that is completed
 
 
 NO_FAMILY = Family()
@@ -36,28 +38,30 @@ NO_FAMILY = Family()
 def read_family(file: str, *, with_subtasks: bool = True) -> Family:
     task_dir = layout.task_folder(file)
     later = layout.later_run_files(file)
-    return Family(
-        inherited_hold=hold_above(task_dir),
+    return replace(
+        family_above(task_dir),
         subtasks=tuple(read_subtasks(task_dir)) if with_subtasks else (),
         later_run=os.path.dirname(later[-1]) if later else "",
     )
 
 
-def hold_for_subtasks(task_dir: str, run: Run | None, inherited: Hold | None) -> Hold | None:
+def passed_down(task_dir: str, run: Run | None, above: Family) -> Family:
     """What the subtasks of a task inherit, given its latest run and what it inherits itself."""
-    own = run.hold if run else None
-    if own is None:
-        return inherited
-    return strongest(own.inherited(f"parent {layout.target_of(task_dir)}"), inherited)
+    if run is None or not (run.hold or run.status == RunStatus.COMPLETED):
+        return above
+    target = layout.target_of(task_dir)
+    if run.hold is None:
+        return replace(above, completed_above=above.completed_above or target)
+    hold = strongest(run.hold.inherited(f"parent {target}"), above.inherited_hold)
+    return replace(above, inherited_hold=hold)
 
 
-def hold_above(task_dir: str) -> Hold | None:
-    hold = None
+def family_above(task_dir: str) -> Family:
+    above = NO_FAMILY
     for file in reversed(layout.runs_above(task_dir)):
-        hold = hold_for_subtasks(
-            layout.task_folder(file), readable_run(file, even_if_damaged=True), hold
-        )
-    return hold
+        run = readable_run(file, even_if_damaged=True)
+        above = passed_down(layout.task_folder(file), run, above)
+    return above
 
 
 def read_subtasks(task_dir: str, depth: int = 1) -> Iterator[Subtask]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from spectask_core.assessment import Hold, Reason
+from spectask_core.assessment import Reason
 from spectask_core.code.checkpoints import Size, latest_sizes
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage import register
@@ -19,7 +19,7 @@ from spectask_core.storage.repository import work_tree_of
 from spectask_core.storage.transaction import Store
 from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run
-from spectask_core.tasks.family import NO_FAMILY, Family, Subtask, hold_for_subtasks
+from spectask_core.tasks.family import NO_FAMILY, Family, Subtask, passed_down
 from spectask_core.tasks.model import RUN_STORE, Run
 from spectask_core.workflows import review
 from spectask_core.workflows.assess import assess_workflow_file
@@ -207,7 +207,7 @@ class Loader:
         return True
 
     def read_task(
-        self, folder: str, target: str, entry: Entry | None, inherited: Hold | None = None
+        self, folder: str, target: str, entry: Entry | None, above: Family = NO_FAMILY
     ) -> Task | None:
         missing = entry.missing_files() if entry else []
         try:
@@ -221,15 +221,15 @@ class Loader:
         files = [file for path in paths if (file := self.read_run_file(path, entry))]
         subtasks: list[Task] = []
         if subtask_folders:
-            hold = hold_for_subtasks(folder, files[-1].run if files else None, inherited)
+            inherited = passed_down(folder, files[-1].run if files else None, above)
             for each in subtask_folders:
                 if subtask := self.read_task(
-                    each, f"{target}/{os.path.basename(each)}", entry, hold
+                    each, f"{target}/{os.path.basename(each)}", entry, inherited
                 ):
                     subtasks.append(subtask)
         if not files and not subtasks:
             return None
-        family = Family(inherited, latest_runs(subtasks)) if inherited or subtasks else NO_FAMILY
+        family = replace(above, subtasks=latest_runs(subtasks)) if subtasks else above
         runs = [self.run_item(file, files[-1], folder, target, family, entry) for file in files]
         is_live = False
         updated = 0.0

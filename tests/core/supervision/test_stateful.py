@@ -26,8 +26,20 @@ EDGES = {"A": [], "B": [], "C": ["A"]}
 CHILD = "spec-task/t/subtasks/child"
 runs = st.sampled_from(["spec-task/t", CHILD])
 ids = st.sampled_from("ABC")
+targets = st.sampled_from(["t", "t/child", "f", "f:A", "f:B"])
 actions = st.sampled_from(
-    ["approve", "reject", "unblock", "pause", "cancel", "retry", "note", "archive"]
+    [
+        "approve",
+        "reject",
+        "unblock",
+        "pause",
+        "cancel",
+        "retry",
+        "note",
+        "archive",
+        "undo",
+        "reopen",
+    ]
 )
 
 
@@ -55,12 +67,16 @@ class AnySequence(RuleBasedStateMachine):
         self.project.hook("before-tool-call", session=session, tool=tool, params=params)
         self.project.ok(tool, **params)
 
+    def judgements(self, doc):
+        """A person's that stand. An undo adds one that says `revised`."""
+        standing = []
+        for each in doc["approval_history"]:
+            if each["via"] == "cli":
+                standing = standing[:-1] if each["decision"] == "revised" else [*standing, each]
+        return standing
+
     def open_gates(self, doc):
-        judged = {
-            each["phase"]: each["decision"]
-            for each in doc["approval_history"]
-            if each["via"] == "cli"
-        }
+        judged = {each["phase"]: each["decision"] for each in self.judgements(doc)}
         return [gate for gate in GATES if judged.get(gate) != "approved"]
 
     def shape_of(self, tasks):
@@ -70,11 +86,7 @@ class AnySequence(RuleBasedStateMachine):
         }
 
     def approved_shape(self, doc):
-        plans = [
-            each
-            for each in doc["approval_history"]
-            if (each["phase"], each["via"]) == ("plan", "cli")
-        ]
+        plans = [each for each in self.judgements(doc) if each["phase"] == "plan"]
         return self.shape_of(plans[-1]["reviewed"]["graph"]) if plans else None
 
     def on_run(self, tool, **params):
@@ -185,10 +197,28 @@ class AnySequence(RuleBasedStateMachine):
     def load_graph(self, tasks):
         self.on_workflow(action="init_execute", tasks=tasks)
 
-    @rule(action=actions, on=st.sampled_from(["t", "t/child", "f", "f:A", "f:B"]))
+    @rule(action=actions, on=targets)
     def person_acts(self, action, on):
         with suppress(Refusal):
             self.project.act(action, on, "Because")
+
+    @rule(action=actions, on=targets)
+    def an_undo_brings_back_what_was_there(self, action, on):
+        def everything():
+            items = read_snapshot([str(self.project.root)]).items()
+            states = {each.key: (each.status, each.assessment.reason) for each in items}
+            return states, self.project.item("f").workflow.phases
+
+        before = everything()
+        with suppress(Refusal):
+            self.project.act(action, on, "Because")
+            if action != "undo" and self.project.act("undo", on):
+                assert everything() == before
+
+    @rule(on=st.sampled_from(["t/child", "t"]))
+    def person_signs_off(self, on):
+        with suppress(Refusal):
+            self.project.act("verify", on, verdicts={"c": True})
 
     @rule(to=st.sampled_from(list(LEGAL)), passed=st.none() | st.booleans())
     def person_moves_or_verifies(self, to, passed):
@@ -239,9 +269,13 @@ class AnySequence(RuleBasedStateMachine):
         for run in (self.project.root / "spec-task/t/runs").iterdir():
             doc, status = self.project.stored(run), "pending"
             self.only_grows(run, doc["revisions"])
+            events = doc.get("events", [])
+            self.only_grows((run, "events"), events)
+            ways_back = {each["time"] for each in events if each["action"] in ("undo", "reopen")}
             for number, revision in enumerate(doc["revisions"][1:], 2):
                 assert (revision["id"], revision["status_before"]) == (number, status)
-                assert revision["status_after"] in LEGAL[status]
+                is_way_back = revision["timestamp"] in ways_back
+                assert is_way_back or revision["status_after"] in LEGAL[status]
                 status = revision["status_after"]
             assert doc["status"] == status
             if status == "completed":

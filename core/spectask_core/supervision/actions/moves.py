@@ -2,8 +2,8 @@
 
 from spectask_core.errors import Refusal
 from spectask_core.supervision.actions.base import Outcome, Request, Rule, not_now
-from spectask_core.tasks import layout, machine
-from spectask_core.tasks.model import CLOSED, RUN_STORE, RunEdit, RunStatus
+from spectask_core.tasks import machine
+from spectask_core.tasks.model import CLOSED, RunEdit, RunStatus
 from spectask_core.workflows import approvals, execute
 from spectask_core.workflows.model import TaskStatus, WorkflowEdit
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
@@ -26,14 +26,6 @@ def unless_running(item: RunItem) -> Refusal | None:
 
 def unless_open(item: RunItem) -> Refusal | None:
     return not_now(f"It is {item.status} already.") if item.status in CLOSED else None
-
-
-def unless_parent_is_open(item: RunItem) -> Refusal | None:
-    """A completed task has no subtask under way. This reads files, so ask it under the lock."""
-    for file in layout.runs_above(item.task_dir):
-        if RUN_STORE.read(file)[1].status == RunStatus.COMPLETED:
-            return not_now(f"{layout.target_of(file)} is completed. Reopen that first.")
-    return None
 
 
 class SettleTask(Rule[ExecuteTaskItem]):

@@ -1,8 +1,8 @@
 """Send completed work back."""
 
-from spectask_core.errors import Refusal, refuse_if
+from spectask_core.errors import Refusal
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
-from spectask_core.supervision.actions.moves import SettleTask, unless_parent_is_open
+from spectask_core.supervision.actions.moves import SettleTask
 from spectask_core.tasks import machine, verification
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.wording import abridged
@@ -30,10 +30,11 @@ class ReopenRun(Rule[RunItem]):
             return not_now(f"It is {item.status}. Only completed work is reopened.")
         if not item.is_latest:
             return not_now("A later run exists.")
+        if above := item.assessment.family.completed_above:
+            return not_now(f"{above} is completed. Reopen that first.")
         return item.assessment.restart_refusal()
 
     def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
-        refuse_if(unless_parent_is_open(item))
         verification.reopen(edit)
         summary = "completed → revised"
         machine.set_status(

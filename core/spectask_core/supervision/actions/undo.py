@@ -4,7 +4,7 @@ from abc import abstractmethod
 from contextlib import suppress
 from typing import Any
 
-from spectask_core.errors import Refusal, refuse_if
+from spectask_core.errors import Refusal
 from spectask_core.storage import patches
 from spectask_core.storage.events import UNDO as NAME
 from spectask_core.storage.events import Event, effects_of, in_force
@@ -19,26 +19,38 @@ from spectask_core.supervision.actions.base import (
     W,
     not_now,
 )
-from spectask_core.supervision.actions.moves import unless_parent_is_open
+from spectask_core.supervision.actions.cancel import CANCEL
+from spectask_core.supervision.actions.check import CHECK
+from spectask_core.supervision.actions.pause import PAUSE
+from spectask_core.supervision.actions.reject import REJECT
+from spectask_core.supervision.actions.reopen import REOPEN
+from spectask_core.supervision.actions.retry import RETRY
+from spectask_core.supervision.actions.unblock import UNBLOCK
 from spectask_core.tasks import machine
-from spectask_core.tasks.model import CLOSED, RUN_STORE, Run, RunEdit, RunStatus
+from spectask_core.tasks.model import RUN_STORE, Run, RunEdit, RunStatus
 from spectask_core.workflows import execute
-from spectask_core.workflows.model import MET, STARTED, Verdict, WorkflowEdit
+from spectask_core.workflows.model import STARTED, Verdict, WorkflowEdit
+from spectask_core.workspace.items.base import Work
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 from spectask_core.workspace.items.record import decision_in_brief
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.items.workflow import WorkflowItem
 
-INSTEAD = {
-    "approve": "Reject it or pause it",
-    "verify": "Reject it or pause it",
-    "unblock": "Pause it",
-    "retry": "Pause it or cancel it",
-    "cancel": "Retry it",
-    "pause": "Unblock it",
-    "check": "Check it again",
-    "transition": "Set its status",
+# By the decision, the actions that come nearest to undoing it. The first that applies is named.
+NEXT_BEST = {
+    "approve": (REOPEN, REJECT, PAUSE),
+    "verify": (REOPEN, REJECT, PAUSE),
+    "unblock": (PAUSE,),
+    "retry": (PAUSE, CANCEL),
+    "cancel": (RETRY,),
+    "pause": (UNBLOCK,),
+    "check": (CHECK,),
 }
+
+
+def next_best_step(item: Work, decision: Event) -> str:
+    usable = (action for action in NEXT_BEST.get(decision.action, ()) if not action.refusal(item))
+    return next((f"{action.label} it" for action in usable), "Send the agent a message")
 
 
 def last_decision(events: tuple[Event, ...], task_id: str = "") -> Event | None:
@@ -62,11 +74,6 @@ class Undo(Rule[W]):
         """Returns the status that a run was moved to."""
         return ""
 
-    def instead(self, item: W, decision: Event) -> str:
-        if item.status in ("completed", "done", "reviewed"):
-            return "Reopen it"
-        return INSTEAD.get(decision.action, "Send the agent a message")
-
     def refusal(self, item: W) -> Refusal | None:
         decision = last_decision(item.events, item.task_id)
         if decision is None:
@@ -77,7 +84,7 @@ class Undo(Rule[W]):
             cause = "" if decision.is_note else self.what_rests_on(item, decision)
         if not cause:
             return None
-        instead = self.instead(item, decision)
+        instead = next_best_step(item, decision)
         return not_now(f"Your {decision.action} cannot be undone: {cause}. {instead} instead.")
 
     def basis(self, item: W) -> object:
@@ -115,6 +122,8 @@ class UndoOnRun(Undo[RunItem]):
         above = item.assessment.family.inherited_hold
         if above and above.is_cancel:
             return f"its {above.inherited_from} is cancelled"
+        if item.assessment.family.completed_above:
+            return f"{item.assessment.family.completed_above} has been completed since"
         decided = {event.time for event in item.events if event.is_decision}
         moves = [
             each
@@ -126,8 +135,6 @@ class UndoOnRun(Undo[RunItem]):
         return f"work has gone on since ({since[0]})" if since else ""
 
     def after_restoring(self, edit: RunEdit, item: RunItem, decision: Event) -> str:
-        if item.status in CLOSED and not decision.is_note:
-            refuse_if(unless_parent_is_open(item))
         for subtask in (
             item.assessment.family.subtasks if decision.result == RunStatus.CANCELLED else ()
         ):
@@ -167,7 +174,9 @@ class UndoOnWorkflow(Undo[WorkflowItem]):
         if item.workflow.hold and item.workflow.hold.uid == decision.uid:
             return ""  # what an agent has recorded during a hold does not rest on it
         since = [each for each in later if not each.is_decision or effects_of((each,), "task")]
-        return f"work has gone on since ({since[0].summary})" if since else ""
+        if not since:
+            return ""
+        return f"work has gone on since ({f'{since[0].task_id} {since[0].summary}'.strip()})"
 
     def after_restoring(self, edit: WorkflowEdit, item: WorkflowItem, decision: Event) -> str:
         if decision.action in ("approve", "reject"):  # for other programs that read the history
@@ -186,10 +195,6 @@ class UndoOnWorkflow(Undo[WorkflowItem]):
 class UndoOnTask(Undo[ExecuteTaskItem]):
     kind = ExecuteTaskItem
 
-    def instead(self, item: ExecuteTaskItem, decision: Event) -> str:
-        is_held = item.task.cancelled or item.task.status in MET
-        return super().instead(item, decision) if is_held else "Cancel it or send a message"
-
     def what_rests_on(self, item: ExecuteTaskItem, decision: Event) -> str:
         workflow = item.owner.workflow
         if workflow.hold:
@@ -203,13 +208,23 @@ class UndoOnTask(Undo[ExecuteTaskItem]):
                 return f"work has gone on since ({event.summary})"
             elif item.task.id in other.depends and other.status in STARTED:
                 return f"{other.id} has started on top of it"
+            elif other.status in STARTED and other.id in self.holders_of_its_files(item).values():
+                return f"{other.id} has taken over its files"
         return ""
 
     def after_restoring(self, edit: WorkflowEdit, item: ExecuteTaskItem, decision: Event) -> str:
         files = texts(execute.task_entry(edit, item.task.id), "files_locked")
         if files and not item.locked_files:
-            execute.lock_files(edit, item.root, item.task.id, files)
+            holders = execute.lock_holders(item.owner.workflow, item.root)
+            taken = execute.contested_files(holders, item.root, item.task.id, files)
+            execute.lock_files(
+                edit, item.root, item.task.id, [each for each in files if each not in taken]
+            )
         return ""
+
+    def holders_of_its_files(self, item: ExecuteTaskItem) -> dict[str, str]:
+        holders = execute.lock_holders(item.owner.workflow, item.root)
+        return execute.contested_files(holders, item.root, item.task.id, item.task.files_write)
 
 
 UNDO = Action(

@@ -1,0 +1,260 @@
+"""The true change of a piece of work, and the checkpoints behind it."""
+
+import json
+import os
+import time
+
+import pytest
+
+from spectask_core import Refusal
+from spectask_core.code import capture
+from spectask_core.code.change import change_while_waiting, outdated_evidence, whole_change
+from spectask_core.storage.events import Actor
+from spectask_core.supervision.actions.base import Request
+from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.supervision.actions.perform import perform
+from tests.project import Project
+
+GATE = "docs/features/f"
+
+
+def diff(project, *arguments):
+    done = project.cli("diff", *arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def changed(project, target="t"):
+    return {file.path: file for file in whole_change(project.item(target).code).files}
+
+
+def notices(project, target="t"):
+    return " ".join(whole_change(project.item(target).code).notices)
+
+
+def test_it_is_all_that_differs_and_nothing_older(repo):
+    repo.write("gone.py", "x\n")
+    repo.write("moved.py", "one\ntwo\nthree\n")
+    repo.write(".gitignore", "*.log\n")
+    repo.commit()
+    repo.write("older.py", "was here\n")
+    repo.task()
+    repo.write("README.md", "A shop\nthat sells\n")
+    repo.commit()
+    repo.write("new.py", "a\nb\n")
+    repo.write("debug.log", "ignored\n")
+    (repo.root / "gone.py").unlink()
+    (repo.root / "moved.py").rename(repo.root / "here.py")
+    assert [tuple(each.values()) for each in diff(repo, "t")["files"]] == [
+        ("README.md", "modified", 1, 0, None, None),
+        ("gone.py", "deleted", 0, 1, None, None),
+        ("here.py", "renamed", 0, 0, None, None),
+        ("new.py", "added", 2, 0, None, None),
+    ]
+
+
+def test_it_outlasts_amend_rebase_and_gc(repo):
+    repo.write("dirty.py", "never committed in this form\n")
+    repo.task()
+    repo.write("dirty.py", "changed\n")
+    repo.commit()
+    repo.git("commit", "-q", "--amend", "-m", "other words")
+    repo.git("rebase", "-q", "--root", "--force-rebase")
+    repo.git("reflog", "expire", "--expire=now", "--all")
+    repo.git("gc", "-q", "--prune=now")
+    assert "-never committed in this form" in repo.cli("diff", "t").stdout
+
+
+def test_a_checkpoint_touches_nothing_of_gits_or_the_users(repo):
+    def state():
+        commands = [("log", "--all"), ("stash", "list"), ("branch",), ("diff", "--cached")]
+        return [repo.git(*each) for each in commands], (repo.root / ".git/index").read_bytes()
+
+    repo.write("staged.py", "x\n")
+    repo.git("add", "staged.py")
+    repo.write("loose.py", "y\n")
+    for name in ("reference-transaction", "post-index-change"):
+        repo.write(f".git/hooks/{name}", "#!/bin/sh\ntouch ran\n").chmod(0o755)
+    before = state()
+    repo.task(status="completed")
+    assert state() == before
+    assert repo.git("for-each-ref", "refs/spectask")
+    assert not (repo.root / "ran").exists()
+
+
+def test_ended_work_keeps_the_change_that_it_ended_with(repo):
+    run = repo.task()
+    repo.write("its.py", "x\n")
+    repo.move(run, "failed")
+    repo.write("later.py", "x\n")
+    assert set(changed(repo)) == {"its.py"}
+
+
+@pytest.mark.parametrize("name", ["with space.py", 'ü\t"q".py', "-rf", ":(top)*.py", "new\nline"])
+def test_any_name_and_any_line(repo, name):
+    repo.task()
+    repo.write(name, b"-- a\r\n++ b\x0c\n@@ -1 +1 @@\n\xff no newline")
+    change = whole_change(repo.item("t").code)
+    [file] = change.files
+    added = [(line.new, line.text) for line in change.lines(file) if line.kind == "added"]
+    assert file.path == name
+    assert added == [(1, "-- a"), (2, "++ b\x0c"), (3, "@@ -1 +1 @@"), (4, "\ufffd no newline")]
+
+
+def test_binary_and_huge_files_get_a_plain_message(repo):
+    repo.task()
+    repo.write("logo.png", b"\0\1\2")
+    repo.write("dump.sql", b"x" * (capture.LARGEST_FILE + 1))
+    shown = repo.cli("diff", "t").stdout
+    assert "It is a binary file." in shown
+    assert "Left out, as over 5 MiB, unreadable, or too many: dump.sql." in shown
+
+
+def test_without_git(project):
+    project.task()
+    assert "not a git repository" in project.cli("diff", "t").stdout
+
+
+def test_without_a_commit(project):
+    project.git("init", "-q")
+    project.task()
+    project.write("a.py", "x\n")
+    assert set(changed(project)) == {"a.py"}
+
+
+def test_work_without_a_checkpoint_shows_what_can_be_told(project):
+    project.task()
+    project.git("init", "-q")
+    project.write("a.py", "x\n")
+    assert (set(changed(project)), "no checkpoint" in notices(project)) == ({"a.py"}, True)
+
+
+def test_a_broken_index_fails_no_call(repo):
+    repo.write(".git/index", "nonsense")
+    assert repo.status(repo.task(status="completed")) == "completed"
+    assert "cannot be told" in notices(repo)
+
+
+def test_old_checkpoints_are_pruned(repo):
+    repo.task("old")
+    [stored] = (repo.root / ".git/spectask/checkpoints").glob("*.json")
+    long_ago = time.time() - 91 * 86_400
+    os.utime(stored, (long_ago, long_ago))
+    repo.task("new")
+    assert not stored.exists()
+    assert [
+        stored.stem in line for line in repo.git("for-each-ref", "refs/spectask").splitlines()
+    ] == [False]
+
+
+def test_files_are_flagged_or_set_apart(repo):
+    repo.workflow(edges={"A": [], "B": []})
+    for task_id in "AB":
+        repo.execute_task(GATE, task_id, "running")
+        repo.write(f"{task_id}.py", "x\n")
+    repo.write("quiet.py", "x\n")
+    repo.execute_task(GATE, "A", "human_review", files_changed=["A.py", "quiet.py"])
+    marks = [(each["path"], each["declared"], each["by"]) for each in diff(repo, "f:A")["files"]]
+    assert marks == [("A.py", True, None), ("quiet.py", False, None), ("B.py", False, "B")]
+    assert repo.workspace.inbox()[0]["reason"] == "review: 2 files, +2 −0"
+    assert {path: file.declared for path, file in changed(repo, "f").items()} == {
+        "A.py": True,
+        "B.py": True,
+        "quiet.py": False,
+    }
+
+
+def test_diff_and_check_use_the_agents_tree_until_it_is_removed(repo):
+    repo.workflow(edges={"A": []})
+    repo.commit()
+    side = repo.work_tree("side")
+    side.state(GATE, "claim_next")
+    side.write("A.py", "x\n")
+    repo.write("mine.py", "x\n")
+    repo.execute_task(GATE, "A", "human_review")
+    assert (set(changed(repo, "f:A")), diff(repo, "f:A")["branch"]) == ({"A.py"}, "side")
+    assert repo.item("f:A").command_folder() == str(side.root)
+    repo.git("worktree", "remove", "--force", "../side")
+    assert (set(changed(repo, "f:A")), "was removed" in notices(repo, "f:A")) == ({"A.py"}, True)
+
+
+def test_it_follows_an_agent_that_enters_a_work_tree_after_its_start(repo):
+    repo.write("dirty.py", "only here\n")
+    run = repo.task()
+    side = repo.work_tree("side")
+    side.write("a.py", "x\n")
+    side.commit()
+    side.move(run, "running")
+    assert set(changed(repo)) == {"a.py"}
+
+
+def test_what_changed_at_a_gate_or_in_a_pause(repo):
+    repo.task()
+    repo.write("before.py", "x\n")
+    repo.workflow(at="plan")
+    repo.act("pause", "t")
+    repo.write("sneaked.py", "x\n")
+    repo.write(f"{GATE}/plan.md", "A second draft\n")
+    at_gate = change_while_waiting(repo.item("f").code)
+    assert [file.path for file in at_gate.files] == ["sneaked.py"]
+    assert "sneaked.py" in [file.path for file in change_while_waiting(repo.item("t").code).files]
+
+
+def test_since_the_review(repo):
+    run = repo.task(done=2)
+    for name in ("a.py", "b.py"):
+        repo.write(name, "x\n")
+    assert len(diff(repo, "t", "--since-review")["files"]) == 2
+    repo.act("reject", "t", "Again")
+    repo.move(run, "running")
+    repo.write("b.py", "y\n")
+    assert [each["path"] for each in diff(repo, "t", "--since-review")["files"]] == ["b.py"]
+
+
+@pytest.fixture
+def to_sign_off(repo):
+    repo.configure(completion={"requires_human": True})
+    run = repo.task(done=2)
+    repo.write("a.py", "x\n")
+    repo.criterion(run, command="true")
+    repo.finalize(run)
+    return repo
+
+
+def test_evidence_belongs_to_the_code_that_it_saw(to_sign_off):
+    def outdated():
+        code = to_sign_off.item("t").code
+        return outdated_evidence(code, whole_change(code))
+
+    assert to_sign_off.workspace.inbox()[0]["reason"] == "sign off: 1 file, +1 −0"
+    to_sign_off.cli("check", "t", "--yes")
+    assert outdated() == set()
+    to_sign_off.write("a.py", "y\n")
+    assert outdated() == {"It works", "true"}
+    to_sign_off.cli("check", "t", "--yes")
+    assert outdated() == {"It works"}
+
+
+def test_a_sign_off_is_refused_if_its_code_has_moved(to_sign_off):
+    def sign_off(change):
+        return perform(ACTIONS["approve"], item, Request(code=change.tips), Actor("me", "console"))
+
+    item = to_sign_off.item("t")
+    shown = whole_change(item.code)
+    to_sign_off.write("a.py", "y\n")
+    with pytest.raises(Refusal) as refused:
+        sign_off(shown)
+    assert refused.value.code == "STALE_VIEW"
+    shown = whole_change(item.code)
+    to_sign_off.task("other")  # our own files are no code
+    assert sign_off(shown) == "running → completed"
+
+
+def test_a_workspace_in_a_subfolder(repo):
+    inner = Project(repo.root / "api")
+    inner.workflow(edges={"A": []})
+    inner.state(GATE, "claim_next")
+    inner.write("A.py", "x\n")
+    assert {path: file.declared for path, file in changed(inner, "f:A").items()} == {
+        "api/A.py": True
+    }
