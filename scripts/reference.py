@@ -6,7 +6,7 @@ from pathlib import Path
 from spectask_core.agent.tools.registry import all_tools
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_tui.cli.tool_help import forms_of, summary_of
-from spectask_tui.keys import GROUPS, IN_DIALOGS
+from spectask_tui.keys import GROUPS, IN_DIALOGS, IN_REVIEW
 from spectask_tui.presenters.registry import BY_KIND
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -61,7 +61,7 @@ def keys_page():
     heads = ["Key", "Command", *(f"On {kind.noun}" for kind in KINDS)]
     yield table(heads, map(action_row, ACTIONS.values()))
     of_actions = {action.key for action in ACTIONS.values()}
-    for title, keys in (GROUPS | {"In a dialog": IN_DIALOGS}).items():
+    for title, keys in (GROUPS | {"In a dialog": IN_DIALOGS, "In a review": IN_REVIEW}).items():
         yield f"## {title}"
         yield table(
             ["Key", "Does"],

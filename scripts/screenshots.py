@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shlex
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,10 +16,15 @@ from spectask_tui.widgets.page import Page
 NOON = 1_717_329_600
 WIDE = (140, 45)
 SMALL = (80, 24)
+COMMENTED = (
+    "N D n j j j j j j c 'This logs the password.' enter "
+    "j j j v j c '//evil.example gets past this. Use urlparse.' enter"
+)
 SCREENSHOTS = {
     "inbox": (WIDE, "n"),
     "graph": (WIDE, "n g z"),
-    "review": (WIDE, "a"),
+    "approval": (WIDE, "a"),
+    "review": (WIDE, COMMENTED),
     "verification": (WIDE, "N v page f up"),
     "light": (WIDE, "T N"),
     "small": (SMALL, "n n"),
@@ -33,18 +39,22 @@ def frozen_demo():
             yield Console([root], Options("you", name="demo · scripted agents", clock=lambda: NOON))
 
 
+def is_busy(app):
+    is_building = any(page.is_building for page in app.screen.query(Page))
+    is_reading = any(not worker.is_finished for worker in app.workers)
+    return app.main.board.snapshot.mode != "live" or is_building or is_reading
+
+
 async def press_keys(pilot, keys):
     async def settle():
         await pilot.pause()
-        while pilot.app.main.board.snapshot.mode != "live" or any(
-            page.is_building for page in pilot.app.screen.query(Page)
-        ):
+        while is_busy(pilot.app):
             await pilot.pause(0.02)
         await pilot.pause()
 
-    for key in keys.split():
+    for key in shlex.split(keys):
         await settle()
-        await pilot.press(key)
+        await pilot.press(*(key if " " in key else [key]))  # words in quotes are typed
     await settle()
 
 

@@ -64,9 +64,15 @@ class Console(BaseApp):
         self.feed = Feed(places, options.poll, options.clock, self.announce_board)
         self.alerts = Alerts(self.write_to_terminal, self.preferences.alerts and not options.quiet)
         actions = Actions(
-            options.person, options.clock, self.feed.monitor.catch_up, self.show_latest
+            options.person,
+            options.clock,
+            self.feed.monitor.catch_up,
+            self.show_latest,
+            lambda: self.main.board,
         )
-        self.main = MainScreen(self.feed, actions, options.name, options.read_only, options.clock)
+        self.main: MainScreen = MainScreen(
+            self.feed, actions, options.name, options.read_only, options.clock
+        )
         self.shown_at = 0.0
         self.pressed_at = 0.0
         self.update_timer: Timer | None = None

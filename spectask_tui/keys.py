@@ -38,6 +38,62 @@ IN_DIALOGS = [
     OWN_EDITOR,
     SOURCE,
 ]
+WHOLE = Key(
+    "w",
+    "whole",
+    "show the whole change, or what is new since your last review",
+    {"w": "toggle_whole"},
+)
+IN_REVIEW = [  # see `Review.action_route`
+    Key("Tab", "", "go from the comment to the lines, then to the list of files", {}),
+    Key("↓ ↑ j k", "", "move", {"down,j": "panes.move(1)", "up,k": "panes.move(-1)"}),
+    Key("PgUp PgDn", "", "move by a page, and on into the next file; also from the comment", {}),
+    Key(
+        "Home End",
+        "",
+        "go to the first or last line",
+        {"home,g": "panes.move(-1000000)", "end,G": "panes.move(1000000)"},
+    ),
+    Key(
+        "[ ] ← →",
+        "",
+        "go to the previous or next file",
+        {
+            "left_square_bracket,left,h": "panes.next_file(-1)",
+            "right_square_bracket,right,l": "panes.next_file(1)",
+        },
+    ),
+    Key(
+        "n N",
+        "",
+        "go to the next or previous change; after a search, match",
+        {"n": "next(1)", "N": "next(-1)"},
+    ),
+    Key(
+        "{ }",
+        "",
+        "go to the previous or next comment",
+        {"left_curly_bracket": "next_comment(-1)", "right_curly_bracket": "next_comment(1)"},
+    ),
+    Key("/", "", "search every file; a capital letter makes the case count", {"slash": "search"}),
+    Key(
+        "Space", "", "mark the file as seen and go on, or unmark it", {"space": "panes.toggle_seen"}
+    ),
+    Key("z", "", "unfold all unchanged lines, or fold them again", {"z": "panes.unfold"}),
+    WHOLE,
+    Key(SOURCE.shown, "", "show a document's numbered source, or render it", {}),
+    Key("v", "", "start or drop a selection of lines", {"v": "select"}),
+    Key(
+        "c Enter", "", "comment on the line or selection; edit a comment; unfold", {"c": "comment"}
+    ),
+    Key("x", "", "delete the comment", {"x,delete": "delete_comment"}),
+    Key("a", "", "approve, with Enter; verify a run that needs it", {"a": "decide('approve')"}),
+    Key("r", "", "send back, with Enter; reopen completed work", {"r,o": "decide('reject')"}),
+    Key("m", "", "send the comments as a message, with Enter", {"m": "decide('note')"}),
+    Key("R", "", "read the work and its change again", {"R": "refresh"}),
+    Key("?", "", "show these keys", {"question_mark": "help"}),
+    Key("Esc q", "", "leave it for later; the draft is kept", {"q": "back"}),
+]
 
 GROUPS: dict[str, list[Key]] = {
     "Decide": [
@@ -121,6 +177,12 @@ GROUPS: dict[str, list[Key]] = {
             "documents",
             "read the documents, one after another",
             {"d": "details.next_document(1)"},
+        ),
+        Key(
+            "D",
+            "review",
+            "read the change and the documents, and comment on lines",
+            {"D": "review"},
         ),
         SOURCE,
         Key("e", "edit", "open the document in $VISUAL or $EDITOR", {"e": "edit"}, writes=True),

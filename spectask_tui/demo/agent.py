@@ -1,6 +1,7 @@
 """A scripted agent. It uses only the tools, so the console shows what a real agent would cause."""
 
 import os
+import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -29,11 +30,29 @@ class Demo:
         self.is_live = threading.Event()
         self.is_stopped = threading.Event()
 
+    def git(self, *arguments: str) -> bool:
+        """Returns whether it worked. None of the person's settings apply."""
+        environment = {
+            "PATH": os.environ.get("PATH", ""),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        author = ("-c", "user.name=demo", "-c", "user.email=demo@example.invalid")
+        command = ["git", *author, *arguments]
+        try:
+            done = subprocess.run(
+                command, cwd=self.root, env=environment, capture_output=True, check=False
+            )
+        except OSError:
+            return False
+        return done.returncode == 0
+
 
 class Agent:
     def __init__(self, demo: Demo, name: str, minutes_ago: float) -> None:
         self.demo = demo
         self.name = name
+        self.folder = demo.root  # where it writes code
         self.seconds_behind = 60 * minutes_ago
         self.has_caught_up = threading.Event()
         self.target: Doc = {}  # the task_dir or kb_dir that every call names
@@ -45,7 +64,7 @@ class Agent:
     def call(self, tool: str, **params: Any) -> Doc:
         if self.demo.is_stopped.is_set():
             raise DemoStopped
-        caller = Caller(self.demo.root, clock=self.now, gave_up=self.demo.is_stopped)
+        caller = Caller(self.folder, clock=self.now, gave_up=self.demo.is_stopped)
         answer = call_tool(tool, {**self.target, "agent": self.name, **params}, caller)
         self.decisions += answer.get("decisions", [])
         return answer
@@ -71,7 +90,13 @@ class Agent:
         self.decisions = []
         return decisions
 
+    def enter_work_tree(self, branch: str) -> None:
+        """So that its change is its own. Without git it stays where it is."""
+        folder = f"{os.path.dirname(self.demo.root)}/{branch}"
+        if self.demo.git("worktree", "add", "-b", branch, folder):
+            self.folder = folder
+
     def write(self, path: str, text: str, mode: str = "w") -> None:
-        os.makedirs(os.path.dirname(file := f"{self.demo.root}/{path}"), exist_ok=True)
+        os.makedirs(os.path.dirname(file := os.path.join(self.folder, path)), exist_ok=True)
         with open(file, mode, encoding="utf-8") as opened:
             opened.write(text)

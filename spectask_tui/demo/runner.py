@@ -1,7 +1,5 @@
 """Creates the demo's workspace, runs its agents in threads, and removes it afterwards."""
 
-import os
-import subprocess
 import tempfile
 import threading
 import time
@@ -60,26 +58,7 @@ def run_agent(agent: Agent, job: Callable[[], None]) -> None:
 def create_project(demo: Demo) -> None:
     for path, text in scenario.PROJECT.items():
         Agent(demo, "", 0).write(path, text)
-    isolated_environment = {
-        "PATH": os.environ.get("PATH", ""),
-        "GIT_CONFIG_GLOBAL": os.devnull,
-        "GIT_CONFIG_NOSYSTEM": "1",
-    }
-    commit = [
-        "-c",
-        "user.name=demo",
-        "-c",
-        "user.email=demo@example.invalid",
-        "commit",
-        "-m",
-        "Start the shop",
-    ]
-    with suppress(OSError):  # without git there is no diff, and all else works
-        for arguments in (["init"], ["add", "."], commit):
-            subprocess.run(
-                ["git", *arguments],
-                cwd=demo.root,
-                env=isolated_environment,
-                capture_output=True,
-                check=False,
-            )
+    # Without git there is no change to review, and all else works.
+    demo.git("init", "-b", "main")
+    demo.git("add", ".")
+    demo.git("commit", "-m", "Start the shop")

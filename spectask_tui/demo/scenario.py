@@ -1,13 +1,14 @@
 """The demo's scenario: a small shop, and what its scripted agents are asked to do."""
 
 from spectask_core.storage.fields import Doc
+from spectask_tui.demo import login_code
 from spectask_tui.demo.task_script import Blocker, Criterion, Failure, TaskScript
 from spectask_tui.demo.workflow_script import WorkflowScript
 
 PROJECT = {
     "README.md": "# shop\n\nA made-up online shop, for the spectask demo.\n",
     "settings.py": 'CURRENCY = "EUR"\nVERIFY_TLS = True\n',
-    "login.py": 'def after_login(wanted):\n    return "/"\n',
+    "login.py": login_code.BEFORE,
     "checkout/gateway.py": "def charge(order):\n    raise NotImplementedError\n",
 }
 
@@ -146,7 +147,8 @@ TASKS = (
             ),
         ),
         asks_to_verify=True,
-        files={"login.py": 'def after_login(wanted):\n    return wanted or "/"\n'},
+        files={"login.py": login_code.FIRST_TRY, "tests/test_login.py": login_code.TESTS},
+        reworked_files={"login.py": login_code.REWORKED},
     ),
     TaskScript(
         "rate-limiter",

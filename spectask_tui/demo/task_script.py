@@ -31,6 +31,7 @@ class TaskScript(NamedTuple):
     asks_to_verify: bool = False
     minutes_each: float = 1  # for a step
     files: dict[str, str] = {}
+    reworked_files: dict[str, str] = {}  # once it has been sent back
 
     def brief(self) -> str:
         criteria = "".join(f"- {each.text}\n" for each in self.criteria)
@@ -49,9 +50,10 @@ def run_task(agent: Agent, script: TaskScript) -> None:
         assigned_to=agent.name,
         brief=script.brief(),
     )
-    agent.target = {"task_dir": f"spec-task/{script.name}"}
-    for path, text in script.files.items():
-        agent.write(path, text)
+    agent.target = {"task_dir": f"{agent.demo.root}/spec-task/{script.name}"}
+    if script.files:
+        agent.enter_work_tree(script.name)
+    files = script.files
     problems = dict(script.problems)
     last_comment = ""
     while True:
@@ -59,7 +61,7 @@ def run_task(agent: Agent, script: TaskScript) -> None:
         status = state.get("status")
         progress = state.get("progress", {})
         if decisions := state.get("latest_decisions"):
-            last_comment = decisions[-1]["comment"]
+            last_comment = decisions[-1]["comment"].partition("\n")[0]
         if status == "pending" and not progress["total"]:
             agent.call(
                 "steps_update",
@@ -72,8 +74,11 @@ def run_task(agent: Agent, script: TaskScript) -> None:
             rework = step(progress["total"] + 1, f"Rework: {last_comment or 'as asked'}")
             agent.call("steps_update", steps=[*agent.call("steps_read").get("steps", []), rework])
             agent.call("task_transition", status="running")
+            files = script.reworked_files
         elif status == "running" and progress["current_step"]:
             agent.work(script.minutes_each)
+            for path, text in files.items():
+                agent.write(path, text)
             take_step(agent, progress["current_step"], problems)
         elif status == "running" and state["verification_status"] != "passed":
             verify(agent, script, failed=state["verification_status"] == "failed")

@@ -34,8 +34,9 @@ class WorkflowScript(NamedTuple):
 
 
 def start_workflow(agent: Agent, script: WorkflowScript) -> None:
-    agent.target = {"kb_dir": script.kb_dir}
+    agent.target = {"kb_dir": f"{agent.demo.root}/{script.kb_dir}"}
     agent.call("state", action="init", name=script.name, requirement=script.requirement)
+    agent.enter_work_tree(script.name)
     for gate in script.approved_earlier:
         draft(agent, script, gate)
         record = {
@@ -55,10 +56,14 @@ def start_workflow(agent: Agent, script: WorkflowScript) -> None:
         agent.call("state", action="update_current_phase", current_phase=NEXT_PHASE[gate])
 
 
+def document_of(agent: Agent, gate: str) -> str:
+    return f"{agent.target['kb_dir']}/{USUAL_DOCUMENTS[gate]}"
+
+
 def draft(agent: Agent, script: WorkflowScript, gate: str) -> None:
     agent.call("state", action="update_phase", phase=gate, status="running")
     agent.work(2)
-    agent.write(f"{script.kb_dir}/{USUAL_DOCUMENTS[gate]}", script.documents[gate])
+    agent.write(document_of(agent, gate), script.documents[gate])
     if gate == "plan":
         agent.call("state", action="init_execute", tasks=script.tasks)
 
@@ -101,7 +106,7 @@ def rework_and_ask(agent: Agent, script: WorkflowScript, gate: str, phase: Doc) 
             f"- You asked: {asked}\n"
             "- A real agent would rework the plan here.\n"
         )
-        agent.write(f"{script.kb_dir}/{USUAL_DOCUMENTS[gate]}", addition, "a")
+        agent.write(document_of(agent, gate), addition, "a")
     if agent.call("state", action="get_state")["phases"][gate]["status"] != "done":
         agent.call("state", action="update_phase", phase=gate, status=PhaseStatus.ASKING)
 

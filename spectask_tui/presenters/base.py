@@ -14,7 +14,10 @@ ItemT = TypeVar("ItemT", bound=Item)
 
 OVERVIEW = "Overview"
 GRAPH = "Graph"
+CHANGES = "Changes"
 DOCUMENTS = "Documents"
+
+Outdated = frozenset[str]  # the criteria claimed, and the commands checked, before the last change
 
 
 class Progress(NamedTuple):
@@ -37,14 +40,14 @@ class Presenter(ABC, Generic[ItemT]):
         """The line above the tabs."""
 
     @abstractmethod
-    def page(self, item: ItemT, tab: str, board: Board, now: float) -> list[Block]:
-        """Of any tab but Documents, which is the same for every kind."""
+    def page(
+        self, item: ItemT, tab: str, board: Board, now: float, outdated: Outdated
+    ) -> list[Block]:
+        """Of any tab but Changes and Documents, which are the same for every kind."""
 
-    def page_version(self, item: ItemT, tab: str, now: float) -> object:
-        """A page that is slow to build has one. It is built in a thread, once for each version."""
-        return None
-
-    def evidence(self, item: ItemT, preview: Preview, width: int, now: float) -> list[Block]:
+    def evidence(
+        self, item: ItemT, preview: Preview, width: int, now: float, outdated: Outdated
+    ) -> list[Block]:
         """What a person reads before they judge it."""
         return []
 

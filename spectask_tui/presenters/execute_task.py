@@ -5,16 +5,14 @@ from spectask_core.supervision.actions.base import Preview
 from spectask_core.wording import abridged
 from spectask_core.workspace.items.base import InboxItem
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_tui.presenters.base import DOCUMENTS, GRAPH, OVERVIEW, Presenter
+from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW, Outdated, Presenter
 from spectask_tui.presenters.workflow import WorkflowPresenter, phase_strip
 from spectask_tui.status_styles import badge, style_of_status
-from spectask_tui.text import Line, ago
+from spectask_tui.text import Line, ago, width_of
 from spectask_tui.views import blocks
-from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
+from spectask_tui.views.blocks import Block, Para, capped, fact, section, text
 from spectask_tui.views.board import Board
-
-DIFF = "Diff"
-DIFF_LASTS = 5  # seconds; source files are not watched
+from spectask_tui.views.changes import where
 
 
 class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
@@ -22,21 +20,27 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
     tab_group = WorkflowPresenter.tab_group
 
     def tabs(self, item: ExecuteTaskItem) -> list[str]:
-        return [GRAPH, OVERVIEW, DIFF, DOCUMENTS]
+        return [GRAPH, OVERVIEW, CHANGES, DOCUMENTS]
 
     def status_line(self, item: ExecuteTaskItem, width: int, now: float) -> Line:
-        return phase_strip(item.owner, width)
+        place = [(blocks.dotted(where(item)), "muted")]
+        return phase_strip(item.owner, width - width_of(place)) + place
 
-    def page(self, item: ExecuteTaskItem, tab: str, board: Board, now: float) -> list[Block]:
-        return diff(item) if tab == DIFF else overview(item, board.inbox_of(item.key), now)
-
-    def page_version(self, item: ExecuteTaskItem, tab: str, now: float) -> object:
-        return (item.task, now // DIFF_LASTS) if tab == DIFF else None
+    def page(
+        self, item: ExecuteTaskItem, tab: str, board: Board, now: float, outdated: Outdated
+    ) -> list[Block]:
+        return overview(item, board.inbox_of(item.key), now, outdated)
 
     def evidence(
-        self, item: ExecuteTaskItem, preview: Preview, width: int, now: float
+        self, item: ExecuteTaskItem, preview: Preview, width: int, now: float, outdated: Outdated
     ) -> list[Block]:
-        return [GAP, *overview(item, [], now), *section("Diff", diff(item))]
+        return [
+            *blocks.attention(item, [], now),
+            *fact("Last error", item.task.last_error, "bad"),
+            *fact("About", item.task.description),
+            *fact("Writes", abridged(item.task.files_write)),
+            *criteria(item, now, outdated),
+        ]
 
     def due_documents(self, item: ExecuteTaskItem) -> list[str]:
         return WorkflowPresenter().due_documents(item.owner)
@@ -48,12 +52,16 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
         return [*super().status_names(item), item.task.status]
 
 
-def overview(item: ExecuteTaskItem, waiting: list[InboxItem], now: float) -> list[Block]:
+def overview(
+    item: ExecuteTaskItem, waiting: list[InboxItem], now: float, outdated: Outdated
+) -> list[Block]:
     task = item.task
     page: list[Block] = [headline(item, now), *blocks.attention(item, waiting, now)]
     page += blocks.hold(item)
     if task.rejection:
-        page += fact("Rejected", f"by {task.rejection.quote}")
+        page += fact("Rejected", f"by {task.rejection.by}") + blocks.said(
+            item, task.rejection.comment
+        )
     if not any(task.last_error in each.reason for each in waiting):
         page += fact("Last error", task.last_error, "bad")
     page += edges(item)
@@ -65,12 +73,18 @@ def overview(item: ExecuteTaskItem, waiting: list[InboxItem], now: float) -> lis
             page += fact("Locks", f"{file}, awaited by {abridged(waiters)}", "warn")
         else:
             page += fact("Locks", file)
-    page += section("Criteria", capped([text(each, lead="· ") for each in task.criteria], 40))
+    return page + criteria(item, now, outdated) + blocks.decisions(item, now)
+
+
+def criteria(item: ExecuteTaskItem, now: float, outdated: Outdated) -> list[Block]:
+    page = section("Criteria", capped([text(each, lead="· ") for each in item.task.criteria], 40))
     checks = item.latest_checks()
     commands: list[Block] = []
     for command in item.commands:
-        commands += blocks.command_with_check(command, checks.get(command), now, with_output=False)
-    return page + section("Test commands", capped(commands, 200)) + blocks.decisions(item, now)
+        commands += blocks.command_with_check(
+            command, checks.get(command), now, outdated, with_output=False
+        )
+    return page + section("Test commands", capped(commands, 200))
 
 
 def headline(item: ExecuteTaskItem, now: float) -> Para:
@@ -91,10 +105,3 @@ def edges(item: ExecuteTaskItem) -> list[Block]:
     if graph.is_unfinished(task.id) or task.cancelled:
         page += fact("Holds up", abridged(graph.holds_up(task.id)))
     return page
-
-
-def diff(item: ExecuteTaskItem) -> list[Block]:
-    from spectask_core.code.change import whole_change
-    from spectask_tui.views.changes import patch
-
-    return capped([Para(line) for line in patch(whole_change(item.code))], blocks.MOST_LINES)

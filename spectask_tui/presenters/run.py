@@ -5,17 +5,19 @@ import os
 from spectask_core.storage.events import effects_of
 from spectask_core.supervision.actions.base import Preview
 from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus, Step, StepStatus
+from spectask_core.tasks.verification import criteria_without_result
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.base import InboxItem, Item
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.snapshot import Task
-from spectask_tui.presenters.base import DOCUMENTS, OVERVIEW, Presenter, Progress
+from spectask_tui.presenters.base import CHANGES, DOCUMENTS, OVERVIEW, Outdated, Presenter, Progress
 from spectask_tui.status_styles import badge, bar, style_of_status
 from spectask_tui.text import Line, ago
 from spectask_tui.views import blocks
 from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
 from spectask_tui.views.board import Board
+from spectask_tui.views.changes import where
 
 STEPS = "Steps"
 VERIFY = "Verify"
@@ -31,29 +33,35 @@ class RunPresenter(Presenter[RunItem]):
     has_long_evidence = False
 
     def tabs(self, item: RunItem) -> list[str]:
-        return [OVERVIEW, STEPS, VERIFY, DOCUMENTS]
+        return [OVERVIEW, CHANGES, STEPS, VERIFY, DOCUMENTS]
 
     def status_line(self, item: RunItem, width: int, now: float) -> Line:
         line = badge(item.status)
         done, total = self.progress(item)
         if total:
-            gauge = bar(done, total, 20 if width > 60 else 8)
+            gauge = bar(done, total, 20 if width > 110 else 8)
             line += [("  ", ""), *gauge, (f" {done}/{total} steps", "")]
         run_name = f"run {item.run.run_id}" if item.run.run_id else ""
-        facts = blocks.dotted(item.run.assigned_to, run_name, ago(item.last_sign_of_life, now))
+        last_seen = ago(item.last_sign_of_life, now)
+        facts = blocks.dotted(where(item), item.run.assigned_to, last_seen, run_name)
         return [*line, (facts, "muted")]
 
-    def page(self, item: RunItem, tab: str, board: Board, now: float) -> list[Block]:
+    def page(
+        self, item: RunItem, tab: str, board: Board, now: float, outdated: Outdated
+    ) -> list[Block]:
         if tab == STEPS:
             return steps_page(item, now)
         if tab == VERIFY:
-            return verification_page(item, now)
+            return verification_page(item, now, outdated)
         task = board.snapshot.workspace_of(item).task_holding(item.file)
-        return overview(item, task, board.inbox_of(item.key), now)
+        return overview(item, task, board.inbox_of(item.key), now, outdated)
 
-    def evidence(self, item: RunItem, preview: Preview, width: int, now: float) -> list[Block]:
-        listed = criteria(item, now, with_output=False)
-        return blocks.attention(item, [], now) + section("Criteria", listed)
+    def evidence(
+        self, item: RunItem, preview: Preview, width: int, now: float, outdated: Outdated
+    ) -> list[Block]:
+        listed = criteria(item, now, outdated, with_output=False) + unanswered(item)
+        blocked_by = [text(each.reason, "warn", "■ ", "warn") for each in item.run.blocks[:20]]
+        return blocks.attention(item, [], now) + blocked_by + section("Criteria", listed)
 
     def row_name(self, item: RunItem) -> Line:
         if item.is_latest:
@@ -68,10 +76,12 @@ class RunPresenter(Presenter[RunItem]):
         return [*super().search_texts(item), item.run.assigned_to]
 
 
-def overview(item: RunItem, task: Task | None, waiting: list[InboxItem], now: float) -> list[Block]:
+def overview(
+    item: RunItem, task: Task | None, waiting: list[InboxItem], now: float, outdated: Outdated
+) -> list[Block]:
     run = item.run
     blocked_by = [text(each.reason, "", f"{each.task[:30]}: ", "warn") for each in run.blocks[:20]]
-    results = capped(criteria(item, now, with_output=False), 40)
+    results = capped(criteria(item, now, outdated, with_output=False), 40)
     alerts = [alert for alert, _ in reversed(effects_of(run.events, "alert")[-3:])]
     outputs: list[Block] = [text(relative(path, item.folder), lead="· ") for path in run.outputs]
     return [
@@ -161,7 +171,7 @@ def verdict_words(item: RunItem, now: float) -> str:
     return f"{verdict.status}{by}, {ago(verdict.verified_at, now)}"
 
 
-def criteria(item: RunItem, now: float, *, with_output: bool) -> list[Block]:
+def criteria(item: RunItem, now: float, outdated: Outdated, *, with_output: bool) -> list[Block]:
     judged = {effect.subject: event for effect, event in effects_of(item.events, "criterion")}
     checks = item.latest_checks()
     page: list[Block] = []
@@ -170,20 +180,32 @@ def criteria(item: RunItem, now: float, *, with_output: bool) -> list[Block]:
         event = judged.get(each.criterion)
         source = f" by {event.actor}" if event and event.is_decision else ", claimed"
         body = [(each.criterion, ""), (f"  {each.result}{source}", "muted")]
+        if each.criterion in outdated:
+            body.append((f" {blocks.BEFORE_CHANGE}", "warn"))
         page.append(Para(body, [(f"{marker.glyph} ", marker.style)]))
         page += [text(words, "muted", "  ") for words in (each.evidence, each.reason) if words]
         if each.command:
             check = checks.get(each.command)
-            page += blocks.command_with_check(each.command, check, now, with_output=with_output)
+            page += blocks.command_with_check(
+                each.command, check, now, outdated, with_output=with_output
+            )
     if (more := len(item.run.verification.criteria) - MOST_CRITERIA) > 0:
         page.append(text(f"… and {more:,} more", "muted"))
     return page
 
 
-def verification_page(item: RunItem, now: float) -> list[Block]:
-    listed = criteria(item, now, with_output=True)
+def unanswered(item: RunItem) -> list[Block]:
+    """It reads the brief, so it is not for a page that every move of the cursor builds."""
+    remark = ("  in the brief; no result", "warn")
+    lacking = criteria_without_result(item.task_dir, item.run)
+    return capped([Para([(each, ""), remark], [("· ", "warn")]) for each in lacking], MOST_CRITERIA)
+
+
+def verification_page(item: RunItem, now: float, outdated: Outdated) -> list[Block]:
+    listed = criteria(item, now, outdated, with_output=True)
     if not listed:
         words = "The agent has recorded no criterion yet. Press v to judge the run yourself."
-        return [text(words, "muted")]
+        return [text(words, "muted"), *unanswered(item)]
+    listed += unanswered(item)
     hint = "Claimed is the agent's word. Checked means that its command was run from here, with c."
     return [*section("Verification", listed, verdict_words(item, now)), GAP, text(hint, "muted")]

@@ -2,7 +2,7 @@
 
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.unreadable import Unreadable
-from spectask_tui.presenters.base import OVERVIEW, Presenter
+from spectask_tui.presenters.base import OVERVIEW, Outdated, Presenter
 from spectask_tui.status_styles import badge
 from spectask_tui.text import Line
 from spectask_tui.views.blocks import GAP, Block, text
@@ -22,7 +22,9 @@ class UnreadablePresenter(Presenter[Unreadable]):
     def status_line(self, item: Unreadable, width: int, now: float) -> Line:
         return badge(item.status)
 
-    def page(self, item: Unreadable, tab: str, board: Board, now: float) -> list[Block]:
+    def page(
+        self, item: Unreadable, tab: str, board: Board, now: float, outdated: Outdated
+    ) -> list[Block]:
         advice = (
             "spectask has left the file as it is. Press e to fix it; everything else keeps working."
         )

@@ -10,7 +10,15 @@ from spectask_core.workflows.model import EXECUTE, MET, Approval, PhaseStatus, R
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_tui.graph.drawing import Drawing, lay_out
-from spectask_tui.presenters.base import DOCUMENTS, GRAPH, OVERVIEW, Presenter, Progress
+from spectask_tui.presenters.base import (
+    CHANGES,
+    DOCUMENTS,
+    GRAPH,
+    OVERVIEW,
+    Outdated,
+    Presenter,
+    Progress,
+)
 from spectask_tui.status_styles import StatusStyle, badge, style_of_status
 from spectask_tui.text import Line, ago, width_of
 from spectask_tui.views import blocks
@@ -27,12 +35,15 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
     tab_group = "workflow"
 
     def tabs(self, item: WorkflowItem) -> list[str]:
-        return [GRAPH, OVERVIEW, DOCUMENTS] if item.workflow.tasks else [OVERVIEW, DOCUMENTS]
+        tabs = [OVERVIEW, CHANGES, DOCUMENTS]
+        return [GRAPH, *tabs] if item.workflow.tasks else tabs
 
     def status_line(self, item: WorkflowItem, width: int, now: float) -> Line:
         return phase_strip(item, width)
 
-    def page(self, item: WorkflowItem, tab: str, board: Board, now: float) -> list[Block]:
+    def page(
+        self, item: WorkflowItem, tab: str, board: Board, now: float, outdated: Outdated
+    ) -> list[Block]:
         return [
             *blocks.attention(item, board.inbox_of(item.key), now),
             *blocks.hold(item),
@@ -45,7 +56,9 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
             *fact("Folder", relative(item.folder, item.root), "muted"),
         ]
 
-    def evidence(self, item: WorkflowItem, preview: Preview, width: int, now: float) -> list[Block]:
+    def evidence(
+        self, item: WorkflowItem, preview: Preview, width: int, now: float, outdated: Outdated
+    ) -> list[Block]:
         return (
             gate_review(item, preview.subject, preview.reviewed, width) if preview.reviewed else []
         )
@@ -146,7 +159,7 @@ def approvals(item: WorkflowItem, now: float) -> list[Block]:
             (f"in the {each.via}", "good") if each.by_person else reported,
         ]
         page.append(Para(line, approved if each.decision == Verdict.APPROVED else [("↺ ", "warn")]))
-        page += blocks.comment(each.summary, "muted")
+        page += blocks.said(item, each.summary, "muted")
     recorded = {each.phase for each in item.workflow.approvals}
     for name, phase in item.workflow.phases.items():
         if phase.approval == Verdict.APPROVED and name not in recorded:
@@ -162,7 +175,7 @@ def gate_review(item: WorkflowItem, gate: str, reviewed: Reviewed, width: int) -
     if parts:
         page.append(text(f"Your decision is on {' and '.join(parts)}, as shown here.", "muted"))
     if judgement := item.workflow.last_judgement(gate):
-        page += changes_since_judgement(judgement, reviewed)
+        page += changes_since_judgement(item, judgement, reviewed)
     for document in reviewed.documents:
         heading = text(os.path.basename(document.path), "muted", "── ", "faint")
         page += [GAP, heading, *blocks.document(document, item.root)]
@@ -172,12 +185,14 @@ def gate_review(item: WorkflowItem, gate: str, reviewed: Reviewed, width: int) -
     return page
 
 
-def changes_since_judgement(judgement: Approval, reviewed: Reviewed) -> list[Block]:
+def changes_since_judgement(
+    item: WorkflowItem, judgement: Approval, reviewed: Reviewed
+) -> list[Block]:
     since = "your rejection" if judgement.decision == Verdict.REJECTED else "approval"
     changes = blocks.diff(evidence.changes_since(judgement, reviewed))
     changes = changes or [text("Nothing has changed.", "warn")]
     if judgement.summary:
-        changes = [text(f"{judgement.by} wrote:"), *blocks.comment(judgement.summary), *changes]
+        changes = [text(f"{judgement.by} wrote:"), *blocks.said(item, judgement.summary), *changes]
     return section(f"Changed since {since}", changes)
 
 

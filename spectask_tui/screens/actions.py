@@ -9,14 +9,19 @@ from msgspec.structs import replace
 from spectask_core.errors import as_refusal
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.supervision.actions.base import Action, Form, Request
+from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.perform import perform, person_name
-from spectask_core.workspace.items.base import Item
+from spectask_core.supervision.comments import Draft
+from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.screens.check import Check
 from spectask_tui.screens.choose import ChooseMove
 from spectask_tui.screens.confirm import Confirm, Job, Result
+from spectask_tui.screens.drafts import Drafts
 from spectask_tui.screens.verify import Verify
 from spectask_tui.views.blocks import GAP, Block
-from spectask_tui.views.preview import Target, preview_page, target_of
+from spectask_tui.views.board import Board
+from spectask_tui.views.code_facts import CodeFacts
+from spectask_tui.views.preview import Target, preview_page, review_target, target_of
 
 
 class Actions:
@@ -26,18 +31,27 @@ class Actions:
         clock: Callable[[], float],
         catch_up: Callable[..., None],
         show_news: Callable[[], None],
+        board: Callable[[], Board],
     ) -> None:
         self.person = person
         self.clock = clock
         self.catch_up = catch_up
         self.show_news = show_news
-        self.drafts: dict[str, str] = {}  # comments that were left or refused, by item
+        self.board = board
+        self.drafts = Drafts()
+
+    def latest(self, item: Item) -> Item | None:
+        return self.board().snapshot.find(item.key)
 
     def dialog_for(
-        self, action: Action, items: list[Item], name_of: Callable[[Item], str]
+        self, action: Action, items: list[Item], code: CodeFacts | None = None
     ) -> Confirm:
+        """`code` is what a review has shown of the only item."""
+        if len(items) == 1 and isinstance(items[0], Work) and self.needs_review(action, items[0]):
+            return self.review_of(items[0], action)
         now = self.clock()
-        targets = [target_of(action, item) for item in items]
+        targets = [target_of(action, item)._replace(code=code) for item in items]
+        name_of = self.board().name_of
 
         def page(width: int) -> list[Block]:
             blocks: list[Block] = []
@@ -46,17 +60,7 @@ class Actions:
                 blocks += [GAP, *preview_page(target, width, now, name)]
             return blocks
 
-        def keep_draft(text: str) -> None:
-            self.drafts[items[0].key] = text
-
-        job = Job(
-            action,
-            targets,
-            heading(action, targets, name_of),
-            draft=self.drafts.pop(items[0].key, ""),
-            keep_draft=keep_draft,
-            carry_out=partial(self.carry_out, action, targets),
-        )
+        job = self.job_for(action, targets)
         match action.form:
             case Form.CONFIRM | Form.JUDGEMENT:
                 return Confirm(job, page, large=any(target.is_long for target in targets))
@@ -67,12 +71,49 @@ class Actions:
             case Form.CHECKS:
                 return Check(job)
 
+    def needs_review(self, action: Action, item: Work) -> bool:
+        """Comments on lines are sent only from where they can be seen."""
+        if action.form == Form.JUDGEMENT:
+            return True
+        return action.takes_line_comments and bool(self.drafts.load(item).comments)
+
+    def review_of(
+        self, item: Work, action: Action | None = None, *, read_only: bool = False
+    ) -> Confirm:
+        """Without an action it opens to be read, and Enter in its comment sends a message."""
+        from spectask_tui.review.screen import Review  # slow to import
+
+        job = self.job_for(action or NOTE, [review_target(action or NOTE, item)], is_review=True)
+        return Review(job, self, to_read=action is None, read_only=read_only)
+
+    def job_for(self, action: Action, targets: list[Target], *, is_review: bool = False) -> Job:
+        item = targets[0].item
+        label = "Review" if is_review and action is NOTE else action.label
+        return Job(
+            action,
+            targets,
+            heading(label, targets, self.board().name_of),
+            draft=self.drafts.load(item).comment,
+            keep_draft=partial(self.drafts.keep_comment, item),
+            carry_out=partial(self.carry_out, action, targets, is_review),
+        )
+
     async def carry_out(
-        self, action: Action, targets: list[Target], request: Request
+        self, action: Action, targets: list[Target], is_review: bool, request: Request
     ) -> list[Result]:
+        seen = list(targets)  # code that is read from now on was not before the person's eyes
+
         def each_in_turn() -> list[Result]:
-            results = [self.attempt(action, target, request) for target in targets]
-            self.catch_up(*(target.item.file for target in targets))
+            results = [self.attempt(action, target, request) for target in seen]
+            for result in results:
+                if result.refused:
+                    self.drafts.keep_comment(result.item, request.comment)
+                elif is_review:  # after a message, the reading goes on
+                    marks = self.drafts.load(result.item).seen if action is NOTE else {}
+                    self.drafts.save(result.item, Draft(seen=marks))
+                elif result is results[0]:
+                    self.drafts.keep_comment(result.item, "")
+            self.catch_up(*(target.item.file for target in seen))
             return results
 
         results = await asyncio.to_thread(each_in_turn)
@@ -81,19 +122,19 @@ class Actions:
 
     def attempt(self, action: Action, target: Target, request: Request) -> Result:
         item = target.item
-        request = replace(request, reviewed=target.preview.reviewed)
+        code = target.code.tips if target.code else {}
+        request = replace(request, reviewed=target.preview.reviewed, code=code)
         try:
             actor = Actor(self.person or person_name(item.root), Channel.CONSOLE, self.clock)
             return Result(item, perform(action, item, request, actor))
         except Exception as error:
-            self.drafts[item.key] = request.comment
             refusal = as_refusal(error)
             return Result(item, refusal.message, refusal.code)
 
 
-def heading(action: Action, targets: list[Target], name_of: Callable[[Item], str]) -> str:
+def heading(label: str, targets: list[Target], name_of: Callable[[Item], str]) -> str:
     if len(targets) > 1:
-        return f"{action.label} {len(targets)} marked items"
-    words = f"{action.label} {name_of(targets[0].item)}"
+        return f"{label} {len(targets)} marked items"
+    words = f"{label} {name_of(targets[0].item)}"
     subject = targets[0].preview.subject
     return f"{words} · {subject}" if subject else words

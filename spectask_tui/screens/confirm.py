@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from textual import work
 from textual.binding import Binding
 from textual.widget import Widget
 
@@ -13,7 +14,7 @@ from spectask_tui.keyboard import TakesText
 from spectask_tui.keys import SOURCE
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.views.blocks import Block, text
-from spectask_tui.views.preview import Target
+from spectask_tui.views.preview import Target, code_facts_for
 from spectask_tui.widgets.page import Build
 
 SLOW_AFTER = 0.4
@@ -67,9 +68,29 @@ class Confirm(Dialog[list[Result]], TakesText):
         self.has_documents = any(target.has_documents for target in job.targets)
 
     def on_mount(self) -> None:
-        self.set_focus(
-            self.query_one(self.AUTO_FOCUS or "#comment")
-        )  # now, for keys that are typed ahead
+        self.set_focus(self.first_field())  # now, for keys that are typed ahead
+        self.read_code()
+
+    def first_field(self) -> Widget:
+        return self.query_one(self.AUTO_FOCUS or "#comment")
+
+    def read_code(self) -> None:
+        """Keys do not wait for git. A decision is bound to the code once that has been shown."""
+        self.add_code_facts()
+
+    @work
+    async def add_code_facts(self) -> None:
+        targets = self.job.targets
+        for index, target in enumerate(targets):
+            facts = await asyncio.to_thread(code_facts_for, self.job.action, target)
+            if facts and not self.is_busy:
+                targets[index] = target._replace(code=facts)
+                self.show_code_facts()
+
+    def show_code_facts(self) -> None:
+        if self.body.version is not None:
+            self.body.version = object()
+        self.body.rebuild()
 
     def fields(self) -> list[Widget]:
         return [self.body, self.comment]

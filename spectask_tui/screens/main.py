@@ -8,6 +8,7 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.workspace.items.base import Work
 from spectask_tui import keys
 from spectask_tui.editor import edit_file
 from spectask_tui.feed import Feed
@@ -236,8 +237,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
             whom = items[0].target if len(items) == 1 else f"any marked item. {items[0].target}"
             self.toast(f"Cannot {action.name} {whom}: {refusals[0]}", "warning")
         else:
-            dialog = self.actions.dialog_for(action, items, self.board.name_of)
+            dialog = self.actions.dialog_for(action, items)
             await self.app.push_screen(dialog, self.show_results)
+
+    async def action_review(self) -> None:
+        item = self.selection.item
+        if isinstance(item, Work):
+            review = self.actions.review_of(item, read_only=self.read_only)
+            await self.app.push_screen(review, self.show_results)
+        else:
+            self.toast("Select a task or a workflow first.", "warning")
 
     def show_results(self, results: list[Result] | None) -> None:
         if not results:

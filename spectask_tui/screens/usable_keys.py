@@ -1,15 +1,20 @@
 """Which keys the footer offers, the most useful first."""
 
 from spectask_core.supervision.actions.catalog import ACTIONS
-from spectask_core.workspace.items.base import Item
+from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.keys import SOURCE
 from spectask_tui.presenters.base import DOCUMENTS
 from spectask_tui.screens.selection import Selection
 from spectask_tui.widgets.panes import Panes
 
+JUDGING = ("a", "r", "u", "t", "v", "c")  # these come before the review's key
+
 
 def usable_keys(panes: Panes, selection: Selection, read_only: bool) -> list[str]:
     keys = [] if read_only else action_keys(selection.targets())
+    if isinstance(selection.item, Work):
+        judging = [key for key in keys if key in JUDGING]
+        keys = [*judging, "D", *(key for key in keys if key not in JUDGING)]
     if panes.active is panes.events:
         return [*keys, "f", "w", "/", "z"]
     if len(panes.inbox.rows) > 1 or (panes.inbox.rows and not panes.inbox.has_cursor):

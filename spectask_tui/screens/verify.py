@@ -10,7 +10,7 @@ from spectask_tui.screens.confirm import Job
 from spectask_tui.status_styles import style_of_status
 from spectask_tui.text import Line
 from spectask_tui.views import blocks
-from spectask_tui.views.blocks import Block, text
+from spectask_tui.views.blocks import BEFORE_CHANGE, Block, text
 
 
 class Verify(Choose):
@@ -50,7 +50,17 @@ class Verify(Choose):
         if criterion.criterion in self.verdicts:
             return "by you"
         check = self.checks.get(criterion.command)
-        return "checked" if check and check.outcome == CHECK_PASSED else "claimed"
+        if check and check.outcome == CHECK_PASSED:
+            return f"checked {BEFORE_CHANGE}" if criterion.command in self.outdated else "checked"
+        return f"claimed {BEFORE_CHANGE}" if criterion.criterion in self.outdated else "claimed"
+
+    @property
+    def outdated(self) -> frozenset[str]:
+        return self.job.targets[0].outdated
+
+    def show_code_facts(self) -> None:
+        self.choices.fill([self.row(criterion) for criterion in self.criteria])
+        self.body.rebuild()
 
     def row(self, criterion: Criterion) -> tuple[Line, Line]:
         result = self.result_of(criterion)
@@ -73,7 +83,9 @@ class Verify(Choose):
             page.append(text(words, "muted"))
         if criterion.command:
             check = self.checks.get(criterion.command)
-            page += blocks.command_with_check(criterion.command, check, now, with_output=False)
+            page += blocks.command_with_check(
+                criterion.command, check, now, self.outdated, with_output=False
+            )
         return page + blocks.attention(self.item, [], now)
 
     def picked(self) -> None:

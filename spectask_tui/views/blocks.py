@@ -1,11 +1,13 @@
 """The pieces that a page is made of."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from spectask_core.storage.documents import Document, read_document
+from spectask_core.storage.events import LineComment
 from spectask_core.supervision import checks
+from spectask_core.supervision.comments import own_words
 from spectask_core.tasks.model import CHECK_PASSED
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
@@ -13,9 +15,10 @@ from spectask_core.workspace.items.base import Check, InboxItem, Item, Work
 from spectask_core.workspace.items.record import decision_in_brief
 from spectask_core.workspace.receipts import NEVER
 from spectask_tui.status_styles import INBOX_STYLES, style_of_status
-from spectask_tui.text import Line, age, ago, clean
+from spectask_tui.text import Line, Span, age, ago, clean
 from spectask_tui.views.invisible import revealed
 
+BEFORE_CHANGE = "before the last change"
 MOST_LINES = 5_000
 LONGEST_TEXT = 4_000
 LATEST_DECISIONS = 5
@@ -65,6 +68,20 @@ def comment(words: str, style: str = "accent") -> list[Block]:
         return [text(f"“{words}”", style, "  ")] if words else []
     lines: list[Block] = [text(line, style, "  │ ", "faint") for line in words.split("\n")]
     return capped(lines, MOST_COMMENT_LINES)
+
+
+def line_comment(each: LineComment, remark: Span = ("", "")) -> Para:
+    words, style = remark
+    body = [(f"{each.place}  ", "muted"), (shortened(each.text), "accent")]
+    return Para([*body, (f"  {words}", style)] if words else body, [("  ✎ ", "muted")])
+
+
+def said(item: Item, words: str, style: str = "accent") -> list[Block]:
+    """The comment of one of its decisions, with a line for each comment on a line."""
+    latest_first = reversed(item.events) if words else ()
+    on_lines = next((each.comments for each in latest_first if each.comment == words), ())
+    listed: list[Block] = [line_comment(each) for each in on_lines]
+    return comment(own_words(words, on_lines), style) + capped(listed, MOST_COMMENT_LINES)
 
 
 def fact(name: str, value: str, style: str = "") -> list[Block]:
@@ -134,12 +151,12 @@ def decisions(item: Work, now: float) -> list[Block]:
             state = ("not delivered yet", "warn")
         by = (f" · {decision.actor}, {ago(decision.time, now)} · ", "muted")
         blocks.append(Para([(decision_in_brief(decision), ""), by, state], [(glyph, state[1])]))
-        blocks += comment(decision.comment)
+        blocks += said(item, decision.comment)
     return section("Decisions", blocks)
 
 
 def command_with_check(
-    command: str, check: Check | None, now: float, *, with_output: bool
+    command: str, check: Check | None, now: float, outdated: Collection[str], *, with_output: bool
 ) -> list[Block]:
     indent = [("  ", "")]
     shown = (f"$ {checks.spelled_out(shortened(command))}  ", "")
@@ -148,6 +165,9 @@ def command_with_check(
     passed = check.outcome == CHECK_PASSED
     words = f"checked {ago(check.time, now)}: {checks.outcome_in_words(check.outcome)}"
     verdict = (f"✓ {words}", "good") if passed else (f"✗ {words}", "bad bold")
+    if command in outdated:
+        outcome = checks.outcome_in_words(check.outcome)
+        verdict = (f"⚠ checked {BEFORE_CHANGE}: {outcome}", "warn" if passed else "bad bold")
     tail = clean(check.output).strip().splitlines()[-8:] if with_output or not passed else []
     return [Para([shown, verdict], indent), *(text(line, "muted", "  │ ") for line in tail)]
 

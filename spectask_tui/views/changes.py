@@ -1,12 +1,21 @@
 """A change, as lines of text."""
 
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 
 from spectask_core.code.change import Change
 from spectask_core.code.diffs import FileChange, LineKind
 from spectask_core.code.git import GitFailed
+from spectask_core.storage.repository import MAIN
+from spectask_core.wording import abridged
+from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.text import Line
+from spectask_tui.views import blocks
+from spectask_tui.views.blocks import Block, Para
+from spectask_tui.views.invisible import revealed
 
+LISTED_FILES = 200
 SIGNS = {
     LineKind.HUNK: ("", "muted"),
     LineKind.SAME: (" ", ""),
@@ -42,6 +51,10 @@ def patch(change: Change) -> Iterator[Line]:
         yield headline(change)
     for notice in change.notices:
         yield [(notice, "warn")]
+    yield from file_lines(change)
+
+
+def file_lines(change: Change) -> Iterator[Line]:
     for file in change.files:
         yield []
         yield file_heading(file)
@@ -53,3 +66,45 @@ def patch(change: Change) -> Iterator[Line]:
                 yield [(sign + line.text, style)]
         except GitFailed as failure:
             yield [(str(failure), "warn")]
+
+
+def first_lines(change: Change, most: int) -> list[Block]:
+    return list(patch_start(change.folder, change.files, most))
+
+
+@lru_cache(maxsize=8)  # the Changes tab asks again every few seconds
+def patch_start(folder: str, files: tuple[FileChange, ...], most: int) -> list[Block]:
+    lines = list(islice(file_lines(Change(files, folder=folder)), most + 1))
+    page: list[Block] = [
+        Para([(revealed(blocks.shortened(words)), style) for words, style in line])
+        for line in lines[:most]
+    ]
+    return (
+        [*page, blocks.notice("There is more. The review has all of it.")] if lines[most:] else page
+    )
+
+
+def file_list(change: Change) -> list[Block]:
+    listed: list[Block] = [Para(file_heading(file), [("· ", "muted")]) for file in change.files]
+    return blocks.capped(listed, LISTED_FILES) if len(listed) > 1 else []
+
+
+def undeclared(change: Change) -> list[Block]:
+    paths = [file.path for file in change.own_files if file.declared is False]
+    return [blocks.notice(f"Not declared: {abridged(paths)}")] if paths else []
+
+
+def waiting_summary(change: Change, wait: str) -> list[Block]:
+    if not change.files:
+        return []
+    paths = abridged(file.path for file in change.files)
+    return [blocks.notice(f"Code changed while {wait}: {change.size} ({paths})")]
+
+
+def where(item: Item) -> str:
+    """The branch and the work tree in which it is worked on. It asks the ledger, and not git."""
+    start = item.code.last_start() if isinstance(item, Work) else None
+    if start is None:
+        return ""
+    branch = f"branch {start.branch}" if start.branch else "no branch"
+    return branch if start.work_tree == MAIN else f"{branch} in tree {start.work_tree}"

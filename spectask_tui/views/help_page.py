@@ -2,7 +2,7 @@
 
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.workspace.items.base import Item
-from spectask_tui.keys import GROUPS, IN_DIALOGS, Key
+from spectask_tui.keys import GROUPS, IN_DIALOGS, IN_REVIEW, Key
 from spectask_tui.status_styles import INBOX_STYLES, STATUS_STYLES
 from spectask_tui.views.blocks import Block, Para, section, text
 
@@ -31,6 +31,11 @@ def help_for(pane: str, item: Item | None, read_only: bool, width: int) -> list[
     return page + section(
         "Signs", [Para([(f"{each.glyph}\u00a0{each.word}   ", each.style) for each in looks])]
     )
+
+
+def review_help(width: int) -> list[Block]:
+    signs = "✓\u00a0seen   ⚠\u00a0not\u00a0declared   ✎\u00a0your\u00a0comments   ↪\u00a0wrapped"
+    return [*(key_line(key, None) for key in IN_REVIEW), *section("Signs", [text(signs)])]
 
 
 def key_line(key: Key, item: Item | None) -> Para:

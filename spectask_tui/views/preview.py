@@ -1,14 +1,23 @@
 """What a dialog shows before an action: what it will do, and what there is to judge."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from spectask_core.assessment import Reason
 from spectask_core.errors import Refusal
-from spectask_core.supervision.actions.base import Action, Preview
-from spectask_core.workspace.items.base import Item
+from spectask_core.supervision.actions.approve import APPROVE
+from spectask_core.supervision.actions.base import Action, Form, Preview
+from spectask_core.supervision.actions.unblock import UNBLOCK
+from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import badge
-from spectask_tui.views.blocks import Block, Para, shortened, text
+from spectask_tui.views.blocks import GAP, Block, Para, shortened, text
+from spectask_tui.views.code_facts import CodeFacts, facts_for_dialog
 from spectask_tui.views.invisible import revealed
+
+AT_A_GATE = (Reason.APPROVAL, Reason.CHANGED_GATE)
 
 
 class Target(NamedTuple):
@@ -18,6 +27,11 @@ class Target(NamedTuple):
     preview: Preview = Preview()
     does: str = ""
     refusal: Refusal | None = None
+    code: CodeFacts | None = None  # once git has answered
+
+    @property
+    def outdated(self) -> frozenset[str]:
+        return self.code.outdated if self.code else frozenset()
 
     @property
     def is_long(self) -> bool:
@@ -36,7 +50,30 @@ def target_of(action: Action, item: Item) -> Target:
     return Target(item, rule.preview(item), rule.does)
 
 
-def preview_page(target: Target, width: int, now: float, name: str = "") -> list[Block]:
+def review_target(action: Action, item: Work) -> Target:
+    """A review has the evidence, whatever it ends in. A workflow's is its gate, while one waits."""
+    target = target_of(action, item)
+    if target.preview.shows_evidence:
+        return target
+    if item.workflow_item is item and item.assessment.reason in AT_A_GATE:
+        return target._replace(preview=target_of(APPROVE, item).preview)
+    return target._replace(preview=replace(target.preview, shows_evidence=True))
+
+
+def code_facts_for(action: Action, target: Target) -> CodeFacts | None:
+    """Runs git. None where the dialog has nothing to say about code."""
+    item = target.item
+    if target.code or target.refusal or not isinstance(item, Work):
+        return None
+    judges = action.accepts_code or action.form == Form.JUDGEMENT
+    if judges or action is UNBLOCK:
+        return facts_for_dialog(item, judges_code=judges and not target.preview.reviewed)
+    return None
+
+
+def preview_page(
+    target: Target, width: int, now: float, name: str = "", above_evidence: Sequence[Block] = ()
+) -> list[Block]:
     """A `name` is needed where the dialog's heading does not give it."""
     item = target.item
     preview = target.preview
@@ -48,8 +85,11 @@ def preview_page(target: Target, width: int, now: float, name: str = "") -> list
         page.append(text(target.does, "muted"))
     page += [text(warning, "warn") for warning in preview.warnings]
     page += [text(detail, lead="■ ", lead_style="warn") for detail in preview.details]
+    page += above_evidence
     if preview.shows_evidence:
-        page += presenter_of(item).evidence(item, preview, width, now)
+        page += presenter_of(item).evidence(item, preview, width, now, target.outdated)
+    if target.code and target.code.page:
+        page += [GAP, *target.code.page]
     return [with_invisible_shown(block) if isinstance(block, Para) else block for block in page]
 
 

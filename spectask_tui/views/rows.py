@@ -2,6 +2,7 @@
 
 from rich.cells import cell_len
 
+from spectask_core.supervision.comments import own_words
 from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
 from spectask_core.workspace.roots import workspace_name
 from spectask_tui.presenters.registry import presenter_of
@@ -55,9 +56,15 @@ def gauge(done: int, total: int) -> Line:
 def entry_words(entry: LogEntry) -> Line:
     if entry.delivered is None:
         return [(entry.text, "")]
-    in_one_line = " ↵ ".join(filter(None, map(str.strip, entry.comment.split("\n"))))
-    comment = f" “{in_one_line}”" if in_one_line else ""
-    return [(entry.text, "accent"), (comment, ""), (" ", ""), delivery(entry)]
+    line = [(entry.text, "accent"), (quoted(own_words(entry.comment, entry.comments)), "")]
+    for each in entry.comments:
+        line += [(f" {each.place}", "muted"), (quoted(each.text), "")]
+    return [*line, (" ", ""), delivery(entry)]
+
+
+def quoted(comment: str) -> str:
+    in_one_line = " ↵ ".join(filter(None, map(str.strip, comment.split("\n"))))
+    return f" “{in_one_line}”" if in_one_line else ""
 
 
 def delivery(entry: LogEntry) -> Span:

@@ -7,19 +7,23 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from spectask_core.storage.files import signature
-from spectask_core.workspace.items.base import Item
-from spectask_tui.presenters.base import DOCUMENTS, GRAPH, OVERVIEW
+from spectask_core.workspace.items.base import Item, Work
+from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.text import Line, width_of
 from spectask_tui.textual_internals import set_border_title
 from spectask_tui.views import blocks
 from spectask_tui.views.board import Board
+from spectask_tui.views.code_facts import changes_page
 from spectask_tui.views.empty_page import page_without_item
 from spectask_tui.widgets.base import Bar, Lines
+from spectask_tui.widgets.evidence_watch import EvidenceWatch
 from spectask_tui.widgets.graph_view import GraphView
 from spectask_tui.widgets.page import Page
 from spectask_tui.widgets.painter import title
 from spectask_tui.widgets.tab_bar import TabBar
+
+CHANGES_LAST = 5  # seconds; source files are not watched
 
 
 class Documents(NamedTuple):
@@ -45,12 +49,16 @@ class Detail(Vertical, inherit_bindings=False):
         self.tab_bar = TabBar()
         self.graph = GraphView()
         self.page = Page("page", is_height_fixed=True)
+        self.evidence = EvidenceWatch(self.redraw)
 
     def compose(self) -> ComposeResult:
         yield self.status_bar
         yield self.tab_bar
         yield self.graph
         yield self.page
+
+    def on_unmount(self) -> None:
+        self.evidence.stop()
 
     @property
     def tabs(self) -> list[str]:
@@ -158,14 +166,18 @@ class Detail(Vertical, inherit_bindings=False):
                 lambda width: blocks.documents_page(item, paths, current),
                 version=(paths, signature(current)),
             )
+        elif tab == CHANGES and isinstance(item, Work):
+            version = (len(item.events), self.clock() // CHANGES_LAST)
+            self.page.show((item.key, tab), lambda width: changes_page(item), version=version)
         else:
             presenter = presenter_of(item)
+            outdated = self.evidence.outdated_of(item, self.clock())
             self.page.show(
                 (item.key, tab),
                 lambda width: (
-                    self.full_title(item, width) + presenter.page(item, tab, board, self.clock())
+                    self.full_title(item, width)
+                    + presenter.page(item, tab, board, self.clock(), outdated)
                 ),
-                version=presenter.page_version(item, tab, self.clock()),
             )
 
     def full_title(self, item: Item, width: int) -> list[blocks.Block]:

@@ -38,6 +38,7 @@ class Painter:
         if app.no_color or foreground.ansi is not None:  # there is no shade to mix
             self.styles |= dict.fromkeys(("muted", "faint"), Style(dim=True))
             self.styles |= {"cursor": Style(reverse=True), "blurred_cursor": Style(underline=True)}
+            self.styles |= dict.fromkeys(("added", "removed"), Style())
         else:
             self.styles["muted"] = Style(color=background.blend(foreground, 0.66).rich_color)
             self.styles["faint"] = Style(color=background.blend(foreground, 0.36).rich_color)
@@ -47,6 +48,9 @@ class Painter:
             self.styles["blurred_cursor"] = Style(
                 bgcolor=background.blend(foreground, 0.1).rich_color
             )
+            for name, role in (("added", "good"), ("removed", "bad")):
+                self.styles[name] = Style(bgcolor=background.blend(colours[role], 0.14).rich_color)
+        self.styles["match"] = self.styles["warn"] + Style(reverse=True, bold=True)
         self.base = Style(color=foreground.rich_color, bgcolor=background.rich_color)
         self.style = lru_cache(maxsize=None)(self.combine)
         self.paint = lru_cache(maxsize=2_000)(self.build)

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from scripts.screenshots import SMALL, WIDE, frozen_demo, press_keys
+from scripts.screenshots import COMMENTED, SMALL, WIDE, frozen_demo, press_keys
 from spectask_tui.app import Console, Options
 
 SCREENS = {
@@ -12,6 +12,8 @@ SCREENS = {
     "graph": "n g z",
     "run_light": "T N",
     "review": "a",
+    "code_review": COMMENTED,
+    "changes": "N right_square_bracket",
     "confirm": "n n u",
     "verify": "N v",
     "transition": "N s",

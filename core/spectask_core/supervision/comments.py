@@ -130,6 +130,11 @@ def in_words(comment: str, comments: Sequence[LineComment]) -> str:
     return "\n\n".join(parts)
 
 
+def own_words(comment: str, comments: Sequence[LineComment]) -> str:
+    """The reverse of `in_words`, for whoever shows the comments on lines themselves."""
+    return comment.removesuffix(in_words("", comments)).rstrip() if comments else comment
+
+
 def draft_name(item: Work) -> str:
     identity = (ledger_of(item.root).relative(item.file), item.task_id, item.code.record.created)
     return f"{DRAFTS}/{digest(str(identity))}.json"

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from spectask_core.assessment import Assessment
 from spectask_core.errors import Refusal
-from spectask_core.storage.events import Actor, Event, effects_of
+from spectask_core.storage.events import Actor, Event, LineComment, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.transaction import Edit
 from spectask_core.workspace.receipts import Delivery
@@ -67,6 +67,7 @@ class LogEntry(Struct, frozen=True):
     comment: str = ""
     delivered: bool | None = None  # None unless it is a person's decision
     is_history: bool = False  # a decision that came by a clone or a pull, and is never delivered
+    comments: tuple[LineComment, ...] = ()
 
 
 class Check(Struct, frozen=True):

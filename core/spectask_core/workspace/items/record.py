@@ -130,6 +130,7 @@ class RecordItem(Work, frozen=True):
             text=decision_in_brief(event),
             channel=event.channel,
             comment=event.comment,
+            comments=event.comments,
             delivered=delivery not in (None, NEVER),
             is_history=delivery == NEVER,
         )

@@ -1,0 +1,96 @@
+"""The first and the last line of the review: what it is about, and the keys that work now."""
+
+from collections.abc import Sequence
+
+from spectask_core.storage.events import LineComment
+from spectask_core.supervision.actions.base import Action
+from spectask_core.wording import counted
+from spectask_core.workspace.items.base import Work
+from spectask_tui.keys import SOURCE, WHOLE
+from spectask_tui.review.material import Material
+from spectask_tui.review.panes import ReviewPanes
+from spectask_tui.text import Line, spread, width_of
+from spectask_tui.views.blocks import dotted
+from spectask_tui.views.changes import where
+
+DECISION_KEYS = {
+    "approve": ("a", "approve"),
+    "verify": ("a", "verify"),
+    "reject": ("r", "send back"),
+    "reopen": ("r", "reopen"),
+    "note": ("m", "message"),
+}
+
+
+def header(heading: str, item: Work, material: Material, comments: int, width: int) -> Line:
+    scope = ""
+    if material.was_reviewed:
+        scope = "since your last review" if material.is_since_review else "the whole change"
+    left = [(f" {heading}", "bold"), (dotted(scope), "accent"), (dotted(where(item)), "muted")]
+    return spread(
+        left, [(f" {counted(comments, 'comment')} ", "accent")] if comments else [], width
+    )
+
+
+def hints(keys: dict[str, str], width: int, *, has_help: bool) -> Line:
+    """The last keys are the first to go where there is no room for all."""
+    right = hint("?", "keys") + hint("Esc", "later") if has_help else []
+    left: Line = []
+    for key, does in keys.items():
+        if width_of(left + hint(key, does) + right) > width:
+            break
+        left += hint(key, does)
+    return spread(left, right, width)
+
+
+def hint(key: str, does: str) -> Line:
+    return [(f" {key}", "accent bold"), (f" {does} ", "")]
+
+
+def prompt_keys(commented: LineComment | None) -> dict[str, str]:
+    if commented:
+        return {"Enter": f"keep the comment on {commented.place.rpartition('/')[2]}"}
+    return {"Enter": "search", "Esc": "back"}
+
+
+def comment_keys(action: Action, panes: ReviewPanes, comments: int) -> dict[str, str]:
+    does = action.confirm_label or DECISION_KEYS[action.name][1]
+    keys = {
+        "Enter": f"{does} with {counted(comments, 'comment')}" if comments else does,
+        "Esc": "later",
+        "Tab": "comment on lines",
+        "PgDn": "more",
+    }
+    return keys | source_key(panes)
+
+
+def source_key(panes: ReviewPanes) -> dict[str, str]:
+    if panes.file and panes.file.can_be_rendered:
+        return {SOURCE.shown: "rendered" if panes.in_lines else SOURCE.label}
+    has_document = any(each.can_be_rendered for each in panes.material.files)
+    is_gate_overview = panes.file is None and not panes.opens_on_code
+    return {SOURCE.shown: SOURCE.label} if has_document and is_gate_overview else {}
+
+
+def reading_keys(panes: ReviewPanes, decisions: Sequence[Action]) -> dict[str, str]:
+    """Without `decisions`, the console is read-only."""
+    code = panes.code
+    row = code.row if panes.in_lines else None
+    keys = {}
+    if code.selected_from is not None:
+        return {"c": "comment on these lines", "↑↓": "select more", "v": "drop the selection"}
+    if row and row.folded:
+        keys["Enter"] = "unfold"
+    elif row and row.draft and decisions:
+        keys |= {"c": "edit", "x": "delete"}
+    elif decisions and panes.material.files:
+        keys["c"] = "comment"
+    if code.pattern or any(each.has_changed for each in panes.material.files):
+        keys["n"] = "next match" if code.pattern else "next change"
+    keys |= dict(DECISION_KEYS[each.name] for each in decisions[:2])
+    if panes.material.was_reviewed:
+        keys[WHOLE.shown] = "whole" if panes.material.is_since_review else "since review"
+    keys |= source_key(panes) | {"[ ]": "files"}
+    if decisions and row:
+        keys["v"] = "select"
+    return keys | {"Space": "seen", "/": "search"}

@@ -1,0 +1,99 @@
+"""Every line of one file, removed ones included, and where a comment belongs among them."""
+
+import re
+from bisect import bisect_left
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from spectask_core.code.diffs import DiffLine, LineKind
+from spectask_core.storage.events import LineComment
+from spectask_core.supervision.comments import anchor, quote_of
+from spectask_tui.text import Line, clean
+from spectask_tui.views.invisible import revealed
+
+CHANGED = (LineKind.ADDED, LineKind.REMOVED)
+OTHER_BREAKS = re.compile("[\r\u2028\u2029]")  # a terminal breaks the line there, and git does not
+
+
+class Place(NamedTuple):
+    comment: LineComment  # with the line numbers of today
+    first: int  # indexes into the listing's lines
+    last: int
+    is_gone: bool = False
+
+
+class Listing:
+    def __init__(
+        self, path: str, lines: list[DiffLine], *, is_code: bool = False, problem: str = ""
+    ) -> None:
+        self.path = path
+        self.lines = lines
+        self.is_code = is_code
+        self.problem = problem
+        self.texts = [as_shown(line.text) for line in lines]
+        self.colours: dict[int, Line] | None = None  # by index, once the lexer has run
+        self.old_side = [index for index, line in enumerate(lines) if line.old]
+        self.new_side = [index for index, line in enumerate(lines) if line.new]
+        self.changed = [index for index, line in enumerate(lines) if line.kind in CHANGED]
+        self.change_starts = [
+            index for index in self.changed if not index or lines[index - 1].kind == LineKind.SAME
+        ]
+
+    def nearest_number(self, index: int) -> int:
+        """In the new file, which has no number for a removed line."""
+        return max(1, min(bisect_left(self.new_side, index) + 1, len(self.new_side)))
+
+    def comment_on(self, first: int, last: int) -> LineComment:
+        """Still without its text. Removed lines are quoted only where no others are chosen."""
+        chosen = self.lines[first : last + 1]
+        kept = [line for line in chosen if line.new]
+        start = self.nearest_number(first)
+        quoted = kept or [line for line in chosen if line.old]
+        end = start + len(kept) - 1 if kept else start
+        return LineComment(self.path, start, end, quote_of([line.text for line in quoted]), "")
+
+    def place(self, comment: LineComment) -> Place:
+        removed = self.among_removed(comment)
+        if removed and removed.comment.line == comment.line:
+            kept = self.among_new(comment)
+            return kept if kept and kept.comment.line == comment.line else removed
+        if found := self.among_new(comment) or removed:
+            return found
+        near = self.new_side[min(comment.end_line, len(self.new_side)) - 1] if self.new_side else -1
+        return Place(comment, near, near, is_gone=True)
+
+    def among_new(self, comment: LineComment) -> Place | None:
+        found = anchor(comment, [self.lines[index].text for index in self.new_side])
+        if found.is_gone:
+            return None
+        moved = found.comment
+        last = min(moved.end_line, len(self.new_side))
+        return Place(moved, self.new_side[moved.line - 1], self.new_side[last - 1])
+
+    def among_removed(self, comment: LineComment) -> Place | None:
+        removed = [index for index in self.changed if self.lines[index].old]
+        if not removed:
+            return None
+        start = 1 + min(
+            range(len(removed)),
+            key=lambda at: abs(self.nearest_number(removed[at]) - comment.line),
+        )
+        wanted = replace(comment, line=start, end_line=start + comment.quote.count("\n"))
+        found = anchor(wanted, [self.lines[index].text for index in removed])
+        if found.is_gone:
+            return None
+        first = removed[found.comment.line - 1]
+        last = removed[min(found.comment.end_line, len(removed)) - 1]
+        number = self.nearest_number(first)
+        moved = replace(comment, line=number, end_line=number + comment.end_line - comment.line)
+        return Place(moved, first, last)
+
+    def matches(self, pattern: re.Pattern[str]) -> list[int]:
+        return [index for index, text in enumerate(self.texts) if pattern.search(text)]
+
+
+def as_shown(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return text
+    return clean(OTHER_BREAKS.sub(lambda found: f"‹U+{ord(found[0]):04X}›", revealed(text)))

@@ -1,0 +1,157 @@
+"""What a review is about: its documents and changed files. Reading them runs git."""
+
+import difflib
+import os
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from spectask_core.code.change import Change, change_since_review, whole_change
+from spectask_core.code.checkpoints import Moment
+from spectask_core.code.diffs import DiffLine, FileChange, LineKind, content_in
+from spectask_core.code.git import GitFailed
+from spectask_core.storage.documents import Document, read_document
+from spectask_core.storage.events import LineComment
+from spectask_core.supervision.comments import (
+    Anchored,
+    earlier_comments,
+    find_file,
+    name_of,
+    split_lines,
+)
+from spectask_core.workspace.items.base import Work
+from spectask_tui.review.listing import Listing
+from spectask_tui.views.code_facts import CodeFacts, facts_about, while_waiting
+from spectask_tui.views.document import LONGEST_MARKDOWN, MOST_SOURCE_LINES
+from spectask_tui.views.preview import Target
+
+WHOLE_FILE = 10**7  # lines of context. Colours, anchors and search need what is folded away too.
+LONGEST_COMPARED = 5_000  # lines of a document; difflib is quadratic at worst
+
+
+class File(NamedTuple):
+    key: str  # its path, unless several work trees have changed it
+    path: str  # as a comment names it
+    source: FileChange | Document
+    judged: Document | None = None  # a gate's document as it was at the last review
+
+    @property
+    def change(self) -> FileChange | None:
+        return self.source if isinstance(self.source, FileChange) else None
+
+    @property
+    def version(self) -> str:
+        return self.source.version if isinstance(self.source, FileChange) else self.source.digest
+
+    @property
+    def can_be_rendered(self) -> bool:
+        is_short = isinstance(self.source, Document) and len(self.source.text) <= LONGEST_MARKDOWN
+        return is_short and self.path.lower().endswith((".md", ".markdown"))
+
+    @property
+    def has_changed(self) -> bool:
+        return bool(self.change or (self.judged and self.judged.digest != self.version))
+
+
+class Material(NamedTuple):
+    files: Sequence[File] = ()
+    change: Change = Change()
+    facts: CodeFacts = CodeFacts()
+    earlier: Sequence[Anchored] = ()
+    was_reviewed: bool = False
+    is_since_review: bool = False
+    while_paused: Change = Change()
+
+
+def read_material(target: Target, *, whole: bool, drafted: Sequence[LineComment]) -> Material:
+    item = target.item
+    assert isinstance(item, Work)
+    code = item.code
+    if target.preview.reviewed and item.workflow_item:
+        judgement = item.workflow_item.workflow.last_judgement(target.preview.subject)
+        was_reviewed = judgement is not None
+        then = judgement.reviewed.documents if judgement and judgement.reviewed else ()
+        documents = gate_files(item, target.preview.reviewed.documents, () if whole else then)
+        change = while_waiting(item)
+        facts = CodeFacts()  # a gate is bound to its documents, and not to code
+        paths = {each.path for each in documents}.union(each.path for each in change.files)
+        earlier = [each for each in earlier_comments(item) if each.comment.path in paths]
+    else:
+        was_reviewed = any(
+            each.moment == Moment.JUDGEMENT and each.task_id == item.task_id
+            for each in code.checkpoints
+        )
+        documents = [document_file(item, read_document(path)) for path in item.documents()]
+        change = change_since_review(code) if was_reviewed and not whole else whole_change(code)
+        facts = facts_about(item, change)
+        earlier = earlier_comments(item)
+    changed = {file.path for file in change.files}
+    files = [each for each in documents if each.path not in changed]
+    commented = [*drafted, *(each.comment for each in earlier)]
+    listed = changed.union(each.path for each in files)
+    for path in dict.fromkeys(each.path for each in commented if each.path not in listed):
+        files.append(File(path, path, read_document(find_file(item, path))))
+    files += changed_files(change)
+    is_since_review = was_reviewed and not whole
+    paused = while_waiting(item) if item.assessment.hold else Change()
+    return Material(files, change, facts, earlier, was_reviewed, is_since_review, paused)
+
+
+def document_file(item: Work, document: Document, judged: Document | None = None) -> File:
+    path = name_of(item, document.path)
+    return File(path, path, document, judged)
+
+
+def gate_files(item: Work, now: Sequence[Document], then: Sequence[Document]) -> list[File]:
+    judged = {os.path.basename(each.path): each for each in then if not each.problem}
+    return [document_file(item, each, judged.get(os.path.basename(each.path))) for each in now]
+
+
+def changed_files(change: Change) -> Iterator[File]:
+    taken = set()
+    for file in change.files:
+        yield File(f"{file.path}\0{file.tip}" if file.path in taken else file.path, file.path, file)
+        taken.add(file.path)
+
+
+def read_listing(change: Change, file: File) -> Listing:
+    source = file.source
+    if source.problem:
+        return Listing(file.path, [], problem=f"It {source.problem}.")
+    if isinstance(source, Document):
+        return document_listing(file, source)
+    try:
+        lines = [each for each in change.lines(source, WHOLE_FILE) if each.kind != LineKind.HUNK]
+        if not lines and source.status != "deleted":  # only its name or its mode has changed
+            lines = unchanged(split_lines(content_in(change.folder, source.tip, source.path)))
+    except GitFailed as failure:
+        return Listing(file.path, [], problem=str(failure))
+    return Listing(file.path, lines, is_code=True)
+
+
+def document_listing(file: File, document: Document) -> Listing:
+    texts = split_lines(document.text)
+    if len(texts) > MOST_SOURCE_LINES:
+        problem = f"Only its first {MOST_SOURCE_LINES:,} lines are shown."
+        return Listing(file.path, unchanged(texts[:MOST_SOURCE_LINES]), problem=problem)
+    if file.judged and len(texts) <= LONGEST_COMPARED:
+        return Listing(file.path, list(compared(split_lines(file.judged.text), texts)))
+    return Listing(file.path, unchanged(texts))
+
+
+def unchanged(texts: Sequence[str]) -> list[DiffLine]:
+    return [DiffLine(LineKind.SAME, text, number, number) for number, text in enumerate(texts, 1)]
+
+
+def compared(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
+    matcher = difflib.SequenceMatcher(None, old, new)
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        if tag != "equal":
+            for index in range(old_start, old_end):
+                yield DiffLine(LineKind.REMOVED, old[index], old=index + 1)
+        for index in range(new_start, new_end):
+            if tag == "equal":
+                yield DiffLine(
+                    LineKind.SAME, new[index], old_start + index - new_start + 1, index + 1
+                )
+            else:
+                yield DiffLine(LineKind.ADDED, new[index], new=index + 1)

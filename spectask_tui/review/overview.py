@@ -1,0 +1,59 @@
+"""The first page of a review: the comments so far, the evidence, and the size of the change."""
+
+from collections.abc import Collection, Sequence
+
+from spectask_core.storage.events import LineComment
+from spectask_core.supervision.comments import Anchored
+from spectask_tui.keys import WHOLE
+from spectask_tui.review.material import Material
+from spectask_tui.views import blocks, changes
+from spectask_tui.views.blocks import GAP, Block, Para, notice, section
+from spectask_tui.views.preview import Target, preview_page
+
+GONE = "its lines have gone"
+
+
+def overview(
+    target: Target,
+    material: Material,
+    comments: Sequence[LineComment],
+    gone: Collection[LineComment],
+    width: int,
+    now: float,
+) -> list[Block]:
+    drafted = [
+        blocks.line_comment(each, (GONE if each in gone else "", "warn")) for each in comments
+    ]
+    earlier = [blocks.line_comment(each.comment, fate(each)) for each in material.earlier]
+    comment_lists = [
+        *section("Your comments", drafted, "sent with your decision"),
+        *section("Earlier comments", earlier),
+    ]
+    above = about_change(target, material) + ([*comment_lists, GAP] if comment_lists else [])
+    page = preview_page(target, width, now, above_evidence=above)
+    return [
+        block
+        for before, block in zip([GAP, *page], page, strict=False)
+        if not before == block == GAP
+    ]
+
+
+def fate(earlier: Anchored) -> tuple[str, str]:
+    return ("lines changed", "good") if earlier.is_gone else ("lines not touched", "warn")
+
+
+def about_change(target: Target, material: Material) -> list[Block]:
+    change = material.change
+    if target.preview.reviewed:
+        return changes.waiting_summary(change, "the gate waited")
+    page: list[Block] = []
+    if change.tips:
+        line = changes.headline(change)
+        if material.is_since_review:
+            line.append(
+                (f" since your last review · {WHOLE.shown} shows the whole change", "muted")
+            )
+        page.append(Para(line))
+    page += map(notice, change.notices)
+    page += changes.waiting_summary(material.while_paused, "it was paused")
+    return page + changes.undeclared(change)

@@ -1,0 +1,286 @@
+"""The list of files beside the one that is being read, and every way of moving through them."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Sequence
+
+from textual import work
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from spectask_core.storage.documents import Document
+from spectask_tui.review.code_view import READING, CodeView
+from spectask_tui.review.drafting import Drafting
+from spectask_tui.review.file_list import OVERVIEW, FileList
+from spectask_tui.review.layout import Remark
+from spectask_tui.review.listing import Listing, as_shown
+from spectask_tui.review.material import File, Material
+from spectask_tui.review.overview import GONE, fate
+from spectask_tui.review.shelf import Shelf
+from spectask_tui.text import Line
+from spectask_tui.textual_internals import set_border_title
+from spectask_tui.views import blocks
+from spectask_tui.views.changes import file_heading
+from spectask_tui.widgets.base import Bar
+from spectask_tui.widgets.page import Build, Page
+from spectask_tui.widgets.painter import title
+
+Stops = Callable[[File], Awaitable[Sequence[int]]]  # the lines of a file that a jump lands on
+
+
+class Reader(Vertical, inherit_bindings=False):
+    can_focus = True
+    can_focus_children = False
+    ALLOW_SELECT = False
+
+
+class ReviewPanes(Horizontal, inherit_bindings=False):
+    def __init__(self, page: Page, drafting: Drafting, root: str) -> None:
+        super().__init__(id="review")
+        self.page = page
+        self.drafting = drafting
+        self.root = root
+        self.shelf = Shelf(Material())
+        self.files = FileList(drafting)
+        self.code = CodeView()
+        self.file_bar = Bar(self.file_line, id="file")
+        self.reader = Reader(page, self.file_bar, self.code, id="reader")
+        self.overview: Build = page.build
+        self.overview_version = 0
+        self.opens_on_code = False  # the first changed file shows below the overview
+        self.shows_source = False
+
+    def compose(self) -> ComposeResult:
+        yield self.files
+        yield self.reader
+
+    # Showing
+
+    @property
+    def material(self) -> Material:
+        return self.shelf.material
+
+    @property
+    def file(self) -> File | None:
+        return self.files.file
+
+    @property
+    def in_lines(self) -> bool:
+        return self.file is not None and (self.shows_source or not self.file.can_be_rendered)
+
+    @property
+    def first_file(self) -> File | None:
+        """Where reading goes on from the overview."""
+        files = self.material.files
+        changed = (each for each in files if each.change and self.opens_on_code)
+        return next(changed, files[0] if files else None)
+
+    @property
+    def listed(self) -> File | None:
+        """The file whose lines are on the screen."""
+        if self.file:
+            return self.file if self.in_lines else None
+        first = self.first_file
+        return first if first and first.change and self.opens_on_code else None
+
+    def refill(self) -> None:
+        """After a change to the material or to the draft."""
+        self.overview_version += 1
+        self.files.fill(self.material.files)
+        self.show()
+
+    def show(self) -> None:
+        file = self.file
+        listed = self.listed
+        self.show_parts(has_page=not self.in_lines, has_lines=listed is not None)
+        set_border_title(self.reader, title(as_shown(file.path) if file else "Overview"))
+        if file is None:
+            self.page.show(OVERVIEW, self.overview, version=self.overview_version)
+        elif isinstance(document := file.source, Document) and not self.in_lines:
+            self.page.show(
+                file.key, lambda width: blocks.document(document, self.root), version=file.version
+            )
+        self.code.shows_cursor = self.in_lines
+        self.file_bar.redraw()
+        if listed:
+            self.show_lines(listed)
+            self.complete(listed)
+
+    def show_parts(self, *, has_page: bool, has_lines: bool) -> None:
+        parts = ((self.page, has_page), (self.file_bar, has_lines), (self.code, has_lines))
+        for widget, is_shown in parts:
+            if widget.display != is_shown:
+                widget.display = is_shown
+        self.page.set_class(has_lines, "-above-code")
+
+    def show_lines(self, file: File) -> None:
+        if listing := self.shelf.listings.get(file.key):
+            self.code.show(listing, self.remarks(listing))
+        else:
+            self.code.show(READING, [])
+
+    @work(group="lines", exclusive=True)
+    async def complete(self, file: File) -> None:
+        """Its lines come first, then their colours, and then the file that is likely to be next."""
+        shelf = self.shelf
+        for step in (shelf.listing, shelf.coloured):
+            await step(file)
+            if self.listed == file:
+                self.show_lines(file)
+        files = shelf.material.files
+        for following in files[files.index(file) + 1 :][:1]:
+            await shelf.coloured(following)
+
+    def remarks(self, listing: Listing) -> list[Remark]:
+        remarks = []
+        for each in self.material.earlier:
+            if each.comment.path == listing.path:
+                label = f"earlier · {fate(each)[0]}"
+                remarks.append(Remark(listing.place(each.comment), label, is_draft=False))
+        for place in map(listing.place, self.drafting.comments_on(listing.path)):
+            comment = place.comment
+            is_range = comment.end_line > comment.line
+            label = f"lines {comment.line}-{comment.end_line}" if is_range else ""
+            remarks.append(Remark(place, f"⚠ {GONE}" if place.is_gone else label, is_draft=True))
+        return remarks
+
+    def file_line(self, width: int) -> Line:
+        file = self.listed
+        if file and file.change:
+            return [(" ", ""), *file_heading(file.change)]
+        compared = ", with what changed since your last review" if file and file.has_changed else ""
+        return [(f" The source{compared}", "muted")]
+
+    # Moving
+
+    def open(self, file: File, *, as_source: bool = False) -> None:
+        self.shows_source = self.shows_source or (as_source and file.can_be_rendered)
+        self.files.go_to(self.files.keys.index(file.key))
+        self.show()
+
+    async def lines_ready(self) -> None:
+        """Keys that were typed ahead act on the lines, and not on the wait for them."""
+        if (file := self.file) and self.in_lines and self.code.listing is READING:
+            await self.shelf.listing(file)
+            self.show_lines(file)
+
+    async def enter_lines(self) -> bool:
+        """Returns whether they were on the screen, with the cursor, already."""
+        was_there = self.in_lines
+        if not was_there and (file := self.file or self.first_file):
+            self.open(file, as_source=True)
+        await self.lines_ready()
+        return was_there
+
+    def action_next_file(self, steps: int) -> None:
+        self.files.move(steps)
+        self.show()
+
+    async def action_move(self, rows: int) -> None:
+        if self.files.is_in_focus:
+            self.action_next_file(rows)
+        elif self.in_lines:
+            await self.lines_ready()
+            self.code.move(rows)
+        elif rows > 0 and self.listed and self.page.scroll_y >= self.page.max_scroll_y:
+            await self.enter_lines()
+        else:
+            self.page.move(rows)
+
+    def turn_pages(self, pages: int) -> None:
+        """Past the end of one file comes the next."""
+        part = self.code if self.in_lines else self.page
+        is_reading = self.code.listing is READING if self.in_lines else self.page.is_building
+        has_more = part.scroll_y < part.max_scroll_y if pages > 0 else part.scroll_y > 0
+        if self.files.is_in_focus:
+            self.action_next_file(pages * max(1, self.files.room.height - 1))
+        elif has_more or is_reading:
+            part.move_pages(pages)
+        elif pages < 0:
+            self.action_next_file(-1)
+        elif self.file:
+            self.leave_as_seen(self.file)
+        elif self.listed:
+            self.open(self.listed)
+
+    def leave_as_seen(self, file: File) -> None:
+        self.drafting.mark(file, seen=True)
+        self.files.move(1)
+        self.refill()
+
+    def action_toggle_seen(self) -> None:
+        if self.file is None:
+            self.action_next_file(1)
+        elif self.drafting.has_seen(self.file):
+            self.drafting.mark(self.file, seen=False)
+            self.refill()
+        else:
+            self.leave_as_seen(self.file)
+
+    async def action_unfold(self) -> None:
+        await self.enter_lines()
+        self.code.is_unfolded = not self.code.is_unfolded
+        self.code.opened = set()
+        self.code.lay_out()
+
+    def toggle_source(self) -> bool:
+        """Returns whether there is a document to do it with."""
+        documents = (each for each in (self.file, *self.material.files) if each)
+        file = next((each for each in documents if each.can_be_rendered), None)
+        if file:
+            self.shows_source = not (self.shows_source and file == self.file)
+            self.open(file)
+        return file is not None
+
+    # Jumping
+
+    async def next_change(self, steps: int) -> bool:
+        async def starts(file: File) -> Sequence[int]:
+            if not file.has_changed:
+                return ()
+            return (await self.shelf.listing(file)).change_starts or [-1]
+
+        left = self.file if self.in_lines else None
+        has_moved = await self.jump(starts, steps, wraps=False)
+        if left and steps > 0 and (self.file != left or not has_moved):
+            self.drafting.mark(left, seen=True)
+            self.refill()
+        return has_moved
+
+    async def next_match(self, pattern: re.Pattern[str], steps: int) -> bool:
+        async def matches(file: File) -> Sequence[int]:
+            return await asyncio.to_thread((await self.shelf.listing(file)).matches, pattern)
+
+        return await self.jump(matches, steps, wraps=True)
+
+    async def next_comment(self, steps: int) -> bool:
+        commented = {each.path for each in self.drafting.comments}
+        commented.update(each.comment.path for each in self.material.earlier)
+
+        async def ends(file: File) -> Sequence[int]:
+            if file.path not in commented:
+                return ()
+            return sorted(each.place.last for each in self.remarks(await self.shelf.listing(file)))
+
+        return await self.jump(ends, steps, wraps=True)
+
+    async def jump(self, stops_in: Stops, steps: int, *, wraps: bool) -> bool:
+        """To the nearest stop after the cursor, or before it. Returns whether there is one."""
+        await self.lines_ready()
+        files = list(self.material.files)[::steps]
+        here = self.file
+        row = self.code.row if self.in_lines else None
+        if here:
+            at = files.index(here)
+            files = files[at:] + files[: at + 1] if wraps else files[at:]
+        elif steps < 0 and not wraps:
+            return False
+        for number, file in enumerate(files):
+            stops = list(await stops_in(file))[::steps]
+            if row and number == 0:
+                stops = [each for each in stops if each >= 0 and (each - row.at) * steps > 0]
+            if stops:
+                self.open(file, as_source=True)
+                self.code.go_to_line(stops[0])
+                return True
+        return False

@@ -1,0 +1,74 @@
+"""What only git can tell about a piece of work. Ask in a thread."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spectask_core.assessment import Reason
+from spectask_core.code.change import Change, change_while_waiting, outdated_evidence, whole_change
+from spectask_core.workspace.items.base import Item, Work
+from spectask_tui.views import changes
+from spectask_tui.views.blocks import GAP, Block, Para, notice, section, text
+
+LINES_IN_A_DIALOG = 300
+LINES_IN_THE_TAB = 1_000
+
+
+class CodeFacts(NamedTuple):
+    tips: dict[str, str] = {}  # the code that a sign-off is bound to
+    outdated: frozenset[str] = frozenset()  # criteria and commands
+    page: Sequence[Block] = ()  # what a dialog shows of the code
+
+
+def facts_about(item: Work, change: Change) -> CodeFacts:
+    return CodeFacts(change.tips, frozenset(outdated_evidence(item.code, change)))
+
+
+def outdated_now(item: Work) -> frozenset[str]:
+    code = item.code
+    has_evidence = any(each.subject and each.task_id == item.task_id for each in code.checkpoints)
+    return frozenset(outdated_evidence(code, whole_change(code)) if has_evidence else ())
+
+
+def wait_of(item: Item) -> str:
+    """In words, if nobody should be changing its code now."""
+    if not isinstance(item, Work) or item.task_id:
+        return ""
+    if hold := item.assessment.hold:
+        return "" if hold.is_cancel or hold.inherited_from else "it was paused"
+    return "the gate waited" if item.assessment.reason == Reason.APPROVAL else ""
+
+
+def while_waiting(item: Work) -> Change:
+    return change_while_waiting(item.code) if wait_of(item) else Change()
+
+
+def waiting_page(item: Work, most_lines: int) -> list[Block]:
+    change = while_waiting(item)
+    summary = changes.waiting_summary(change, wait_of(item))
+    return summary + changes.first_lines(change, most_lines) if change.files else []
+
+
+def facts_for_dialog(item: Work, *, judges_code: bool) -> CodeFacts:
+    waiting = waiting_page(item, LINES_IN_A_DIALOG)
+    if not judges_code:
+        return CodeFacts(page=waiting)
+    change = whole_change(item.code)
+    page = waiting or summary(change) + changes.first_lines(change, LINES_IN_A_DIALOG)
+    return facts_about(item, change)._replace(page=page)
+
+
+def summary(change: Change) -> list[Block]:
+    page: list[Block] = [Para(changes.headline(change))] if change.tips else []
+    return [*page, *map(notice, change.notices)]
+
+
+def changes_page(item: Work) -> list[Block]:
+    change = whole_change(item.code)
+    page = summary(change) + changes.file_list(change)
+    if change.files:
+        page.append(text("D opens the review, to read all of it and comment on lines.", "muted"))
+    lines = changes.first_lines(change, LINES_IN_THE_TAB)
+    waiting = waiting_page(item, LINES_IN_THE_TAB)
+    if waiting and change.files == while_waiting(item).files:
+        return [waiting[0], GAP, *page, *lines]
+    return waiting + section("The whole change", page + lines) if waiting else page + lines
