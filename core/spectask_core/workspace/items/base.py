@@ -11,12 +11,13 @@ from msgspec import Struct
 
 from spectask_core.assessment import Assessment
 from spectask_core.errors import Refusal
-from spectask_core.storage.events import Actor, Event, effects_of
+from spectask_core.storage.events import Actor, Event, LineComment, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.transaction import Edit
 from spectask_core.workspace.receipts import Delivery
 
 if TYPE_CHECKING:
+    from spectask_core.code.subject import Subject
     from spectask_core.workspace.items.workflow import WorkflowItem
 
 
@@ -66,6 +67,7 @@ class LogEntry(Struct, frozen=True):
     comment: str = ""
     delivered: bool | None = None  # None unless it is a person's decision
     is_history: bool = False  # a decision that came by a clone or a pull, and is never delivered
+    comments: tuple[LineComment, ...] = ()
 
 
 class Check(Struct, frozen=True):
@@ -136,6 +138,10 @@ class Item(Struct, frozen=True):
         """Those that the agent has recorded for a person to check it with."""
         return []
 
+    def command_folder(self) -> str:
+        """Where those run."""
+        return self.root
+
     def latest_checks(self) -> dict[str, Check]:
         """By command. Work that is taken up again after a check is unchecked again."""
         return {}
@@ -187,8 +193,16 @@ class Work(Item, frozen=True):
 
     @property
     @abstractmethod
+    def code(self) -> "Subject":
+        """For asking about the code that it has changed."""
+
+    @property
+    @abstractmethod
     def basis(self) -> object:
         """What any decision on it rests on. An agent that merely goes on working leaves it be."""
+
+    def command_folder(self) -> str:
+        return self.code.folder()
 
     @abstractmethod
     def change(self, actor: Actor, apply: Callable[[Edit[Any], Self], str]) -> str:

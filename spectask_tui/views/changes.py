@@ -1,0 +1,110 @@
+"""A change, as lines of text."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+from spectask_core.code.change import Change
+from spectask_core.code.diffs import FileChange, LineKind
+from spectask_core.code.git import GitFailed
+from spectask_core.storage.repository import MAIN
+from spectask_core.wording import abridged
+from spectask_core.workspace.items.base import Item, Work
+from spectask_tui.text import Line
+from spectask_tui.views import blocks
+from spectask_tui.views.blocks import Block, Para
+from spectask_tui.views.invisible import revealed
+
+LISTED_FILES = 200
+SIGNS = {
+    LineKind.HUNK: ("", "muted"),
+    LineKind.SAME: (" ", ""),
+    LineKind.ADDED: ("+", "good"),
+    LineKind.REMOVED: ("-", "bad"),
+    LineKind.NOTE: ("\\", "muted"),
+}
+
+
+def headline(change: Change) -> Line:
+    line = [(str(change.size), "bold")]
+    if undeclared := sum(file.declared is False for file in change.own_files):
+        line.append((f" · {undeclared} not declared", "warn"))
+    if others := len(change.files) - len(change.own_files):
+        line.append((f" · {others} of other tasks", "muted"))
+    return line
+
+
+def file_heading(file: FileChange) -> Line:
+    name = f"{file.old_path} → {file.path}" if file.old_path != file.path else file.path
+    line = [(name, "bold"), (f"  {file.status}, +{file.added} −{file.removed}", "muted")]
+    if file.remark:
+        line.append((f", {file.remark}", "muted"))
+    if file.by:
+        line.append((f"  belongs to {file.by}", "accent"))
+    elif file.declared is False:
+        line.append(("  ⚠ not declared", "warn"))
+    return line
+
+
+def patch(change: Change) -> Iterator[Line]:
+    if change.tips:
+        yield headline(change)
+    for notice in change.notices:
+        yield [(notice, "warn")]
+    yield from file_lines(change)
+
+
+def file_lines(change: Change) -> Iterator[Line]:
+    for file in change.files:
+        yield []
+        yield file_heading(file)
+        if file.problem:
+            yield [(f"It {file.problem}.", "muted")]
+        try:
+            for line in change.lines(file):
+                sign, style = SIGNS[line.kind]
+                yield [(sign + line.text, style)]
+        except GitFailed as failure:
+            yield [(str(failure), "warn")]
+
+
+def first_lines(change: Change, most: int) -> list[Block]:
+    return list(patch_start(change.folder, change.files, most))
+
+
+@lru_cache(maxsize=8)  # the Changes tab asks again every few seconds
+def patch_start(folder: str, files: tuple[FileChange, ...], most: int) -> list[Block]:
+    lines = list(islice(file_lines(Change(files, folder=folder)), most + 1))
+    page: list[Block] = [
+        Para([(revealed(blocks.shortened(words)), style) for words, style in line])
+        for line in lines[:most]
+    ]
+    return (
+        [*page, blocks.notice("There is more. The review has all of it.")] if lines[most:] else page
+    )
+
+
+def file_list(change: Change) -> list[Block]:
+    listed: list[Block] = [Para(file_heading(file), [("· ", "muted")]) for file in change.files]
+    return blocks.capped(listed, LISTED_FILES) if len(listed) > 1 else []
+
+
+def undeclared(change: Change) -> list[Block]:
+    paths = [file.path for file in change.own_files if file.declared is False]
+    return [blocks.notice(f"Not declared: {abridged(paths)}")] if paths else []
+
+
+def waiting_summary(change: Change, wait: str) -> list[Block]:
+    if not change.files:
+        return []
+    paths = abridged(file.path for file in change.files)
+    return [blocks.notice(f"Code changed while {wait}: {change.size} ({paths})")]
+
+
+def where(item: Item) -> str:
+    """The branch and the work tree in which it is worked on. It asks the ledger, and not git."""
+    start = item.code.last_start() if isinstance(item, Work) else None
+    if start is None:
+        return ""
+    branch = f"branch {start.branch}" if start.branch else "no branch"
+    return branch if start.work_tree == MAIN else f"{branch} in tree {start.work_tree}"
