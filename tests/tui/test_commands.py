@@ -26,7 +26,7 @@ def test_status(busy):
     assert {"target": "f", "name": "f", "current_phase": "execute"}.items() <= data["workflows"][
         0
     ].items()
-    assert list(data["problems"][0]) == ["path", "message"]
+    assert list(data["problems"][0]) == ["path", "message", "workspace", "branch"]
     plain = busy.cli("status").stdout
     assert plain == busy.cli().stdout  # without a terminal
     assert ("[b]" in plain, "\x1b" in plain, "\x9b" in plain + done.stdout) == (True, False, False)
