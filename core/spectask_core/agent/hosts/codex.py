@@ -12,11 +12,18 @@ from spectask_core.agent.hosts.claude import HOOK_BY_EVENT, EventHookFormat
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
 
-# Codex starts no session without a `required` server. This answers for a teammate who has none.
-SERVER_WITHOUT_TOOLS = (
-    r"""sed -un 's/^[^{]*{[^{]*"id":\([0-9]*\).*/{"jsonrpc":"2.0","id":\1,"result":{"tools":[],"""
-    r""""protocolVersion":"2025-06-18","capabilities":{},"""
-    r""""serverInfo":{"name":"spectask is not installed","version":"0"}}}/p'"""
+# Codex starts no session without a `required` server. These replies, by the request that they
+# answer, stand in for it where a teammate has no spectask.
+REPLIES = {
+    '"initialize"': '"result":{"protocolVersion":"2025-06-18","capabilities":{},'
+    '"serverInfo":{"name":"spectask is not installed","version":"0"}}',
+    '"tools.list"': '"result":{"tools":[]}',
+    '"method"': '"error":{"code":-32601,"message":"Method not found"}',
+}
+ANY_REQUEST = r'^[^{]*{[^{]*"id":\([0-9]*\).*'
+SERVER_WITHOUT_TOOLS = "sed -un" + "".join(
+    rf""" -e '/{request}/s/{ANY_REQUEST}/{{"jsonrpc":"2.0","id":\1,{reply}}}/p' -e t"""
+    for request, reply in REPLIES.items()
 )
 
 
