@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
 from spectask_core.tasks.artifacts import Requirements
 from spectask_core.workspace.config import Config
 from spectask_core.workspace.items.record import RecordItem
 from spectask_core.workspace.roots import CONFIG_FILE
+from spectask_core.workspace.sessions import SessionWork
 from spectask_core.workspace.snapshot import WorkspaceView
 
 FIRMNESS = {

@@ -1,12 +1,10 @@
 """What an edit or a shell command would do, as far as a hook can tell."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
 from spectask_core.workspace.roots import absolute, find_root
-
-PATH_KEYS = ("file_path", "path", "filePath", "notebook_path", "file")
 
 
 class OwnCall(NamedTuple):
@@ -33,8 +31,7 @@ def edit(given: HookInput) -> Effects:
     from spectask_core.agent.hooks import protected
 
     texts = [value for value in given.params.values() if isinstance(value, str)]
-    named = [given.params[key] for key in PATH_KEYS if isinstance(given.params.get(key), str)]
-    named = named or protected.files_in_agent_patch("\n".join(texts))
+    named = given.named_paths or protected.files_in_agent_patch("\n".join(texts))
     paths = [absolute(each.strip(), given.cwd) for each in named]
     real_paths = [os.path.realpath(each) for each in paths]
     writes_phases = any('"phases"' in each for each in texts)
@@ -46,31 +43,21 @@ def shell_command(given: HookInput, thorough: bool) -> Effects:
     from spectask_core.agent.hooks.shell.relevance import can_matter
 
     try:
-        line = line_of(given.params)
-        cwd = folder_of(given)
-        if not thorough and not can_matter(line, cwd):
+        line = line_of(given.command)
+        if not thorough and not can_matter(line, given.cwd):
             return Effects()
         from spectask_core.agent.hooks.shell.judgement import effects_of_line
 
-        return effects_of_line(line, cwd)
+        return effects_of_line(line, given.cwd)
     except Exception:  # a line that cannot be read is neither refused nor harmless
         if os.environ.get("SPECTASK_DEBUG"):
             raise
         return Effects()
 
 
-def line_of(params: Json) -> str:
-    line = params.get("command") or params.get("cmd") or ""
-    if not isinstance(line, list):
-        return str(line)
+def line_of(command: str | list[Any]) -> str:
+    if isinstance(command, str):
+        return command
     import shlex
 
-    return shlex.join(map(str, line))
-
-
-def folder_of(given: HookInput) -> str:
-    """Some hosts have already made `cwd` the call's `workdir`."""
-    workdir = given.params.get("workdir")
-    if isinstance(workdir, str) and os.path.isdir(folder := absolute(workdir, given.cwd)):
-        return folder
-    return given.cwd
+    return shlex.join(map(str, command))

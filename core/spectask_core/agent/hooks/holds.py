@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from spectask_core.agent import delivery
-from spectask_core.agent.sessions import SessionWork
 from spectask_core.assessment import Hold
 from spectask_core.errors import Refusal
 from spectask_core.storage.fields import Doc
@@ -20,6 +19,7 @@ from spectask_core.workspace.config import Config, load_config
 from spectask_core.workspace.locating import locate_run
 from spectask_core.workspace.receipts import Handover
 from spectask_core.workspace.roots import absolute, root_for
+from spectask_core.workspace.sessions import SessionWork
 
 
 def completion_refused(task_dir: str, cwd: str) -> str:

@@ -4,19 +4,20 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.agent import announcements, delivery, sessions
+from spectask_core.agent import announcements, delivery
 from spectask_core.agent.delivery import Source
 from spectask_core.agent.hooks import briefing
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.hooks.holds import SessionStanding
-from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
+from spectask_core.workspace import sessions
 from spectask_core.workspace.config import config_file
 from spectask_core.workspace.discovery import QUICK_LOOK
 from spectask_core.workspace.migration import take_over_old_state
 from spectask_core.workspace.reading import read_for_agent
 from spectask_core.workspace.receipts import Handover, changing_receipts
 from spectask_core.workspace.roots import find_root, holds_tasks
+from spectask_core.workspace.sessions import SessionWork
 from spectask_core.workspace.snapshot import WorkspaceView
 
 LIMIT = 3_900  # characters, both parts together

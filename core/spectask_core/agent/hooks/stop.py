@@ -1,8 +1,9 @@
 """The Stop hook: an agent with an unseen decision is sent back once to read it."""
 
-from spectask_core.agent import announcements, sessions
+from spectask_core.agent import announcements
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.errors import Refusal
+from spectask_core.workspace import sessions
 
 
 def before_stop(given: HookInput) -> Json:

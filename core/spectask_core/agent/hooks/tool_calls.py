@@ -6,13 +6,13 @@ The usual call reads one small binding and searches one file's bytes; only a hit
 import os
 import re
 
-from spectask_core.agent import sessions
 from spectask_core.agent.hooks.effects import Effects, effects_of
 from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
-from spectask_core.agent.sessions import SessionWork
 from spectask_core.errors import Refusal
 from spectask_core.storage.register import MAY_HOLD_A_DECISION, with_kept_copy
+from spectask_core.workspace import sessions
 from spectask_core.workspace.roots import absolute, find_root
+from spectask_core.workspace.sessions import SessionWork
 
 TAKE_PROJECT_ROOT = ("config_merge", "task_recall", "task_list", "task_create", "task_archive")
 OWN_TOOLS = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from spectask_core.agent import delivery, sessions
+from spectask_core.agent import delivery
 from spectask_core.agent.cutting import cut_text, fitted
 from spectask_core.agent.room import Room
 from spectask_core.agent.tools.base import Call, Caller, Tool
@@ -15,6 +15,7 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
+from spectask_core.workspace import sessions
 from spectask_core.workspace.discovery import register_nested, register_workflow
 from spectask_core.workspace.receipts import WHOLE, Handover
 from spectask_core.workspace.roots import holds_tasks, ledger_of
