@@ -20,7 +20,7 @@ class Feed:
         self.board = Board()
         self.has_update = False
         self.is_loaded = threading.Event()
-        self.monitor = Monitor(places, self.publish, poll=poll)
+        self.monitor = Monitor(places, self.publish, poll=poll, clock=clock)
 
     def publish(self, snapshot: Snapshot) -> None:
         self.board = self.maker.make(snapshot, self.clock())

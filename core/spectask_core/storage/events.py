@@ -88,6 +88,12 @@ class Event(View, frozen=True):
         return self.action == ACCEPT
 
     @property
+    def wakes(self) -> bool:
+        """A decision that only stops the work can wait until the agent stirs."""
+        stops = self.action in ("pause", "cancel") or self.result in ("blocked", "cancelled")
+        return self.is_decision and not stops
+
+    @property
     def is_claim(self) -> bool:
         """An agent has started an execute task."""
         return self.action == "task" and self.result == "running"

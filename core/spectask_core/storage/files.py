@@ -69,12 +69,12 @@ def write_durably(path: str, data: bytes) -> None:
     sync_folder(os.path.dirname(path))
 
 
-def write_disposable(path: str, data: bytes) -> None:
+def write_disposable(path: str, data: bytes, *, mode: int = 0o666) -> None:
     """Replace a file whose loss in a power cut is harmless. Without a lock, the last write wins."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     temporary = beside(path, f"{os.urandom(4).hex()}.tmp")
     try:
-        with open(temporary, "wb") as file:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
             file.write(data)
         os.replace(temporary, path)
     finally:

@@ -34,11 +34,15 @@ class Ledger(NamedTuple):
     def path_to_write(self, name: str) -> str:
         path = f"{self.folder}/{name}"
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        ignore = f"{self.folder}/.gitignore"
-        if self.tree is None and not os.path.exists(ignore):  # in case git comes later
-            with open(ignore, "wb") as file:
-                file.write(b"*\n")
+        self.ensure_ignored()
         return path
+
+    def ensure_ignored(self) -> None:
+        """For one that lies in a workspace, in case git comes later."""
+        ignore = f"{self.folder}/.gitignore"
+        if self.tree is None and not os.path.exists(ignore):
+            with suppress(OSError):
+                write_disposable(ignore, b"*\n")
 
     def read(self, name: str) -> Any:
         return read_json(f"{self.folder}/{name}")

@@ -55,6 +55,7 @@ def entry_data(entry: LogEntry) -> Doc:
         "comment": entry.comment,
         "delivered": entry.delivered,
         "history": entry.is_history,
+        "wake": entry.wake or None,
     }
 
 

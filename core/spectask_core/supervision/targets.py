@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.wording import abridged, nearest
+from spectask_core.workspace.items.agent import TARGET_PREFIX
 from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.naming import prefixes
 from spectask_core.workspace.roots import absolute, find_root
@@ -25,6 +26,9 @@ def resolve(snapshot: Snapshot, typed: str, cwd: str) -> Item:
         return matches[0]
     hint = nearest(typed, (item.target for item in items))
     hint = hint or " `spectask status` lists what there is."
+    if typed.startswith(TARGET_PREFIX):
+        message = f"There is no {typed}. `spectask agents` lists the agents."
+        raise Refusal(ErrorCode.TASK_NOT_FOUND, message)
     raise Refusal(ErrorCode.TASK_NOT_FOUND, f"There is no task or workflow {typed}.{hint}")
 
 

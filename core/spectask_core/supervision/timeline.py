@@ -35,7 +35,7 @@ class Timeline:
         recent = sorted(tasks, key=attrgetter("updated"))[-self.limit // LEAST_ENTRIES_PER_TASK :]
         runs = [run for task in recent for run in task.all_runs()]
         rest = [item for each in workspaces for item in (*each.workflows.values(), *each.others)]
-        return self.of([*runs, *rest])
+        return self.of([*runs, *rest, *(each for each in snapshot.agents if each.events)])
 
     def latest(self, entries: Iterable[LogEntry]) -> list[LogEntry]:
         return sorted(entries, key=BY_TIME)[-self.limit :]

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import work_tree_of
+from spectask_core.workspace.agents.roster import Roster
 from spectask_core.workspace.census import Census
 from spectask_core.workspace.discovery import QUICK_LOOK
 from spectask_core.workspace.file_events import spread
@@ -39,8 +40,15 @@ class Monitor:
     """Calls `publish` from its own thread with each new snapshot."""
 
     def __init__(
-        self, places: list[str], publish: Callable[[Snapshot], None], *, poll: bool = False
+        self,
+        places: list[str],
+        publish: Callable[[Snapshot], None],
+        *,
+        poll: bool = False,
+        clock: Callable[[], float] = time.time,
     ) -> None:
+        self.clock = clock
+        self.roster = Roster()
         self.places = places
         self.publish = publish
         self.polls_because = "asked to" if poll else ""
@@ -162,7 +170,9 @@ class Monitor:
         if not are_same([loader.view() for loader in loaders], self.loaded):
             views = views_of(loaders, self.named)
             self.loaded = [loader.view() for loader in loaders]
-        snapshot = Snapshot(views, mode or self.mode, note or self.polls_because)
+        ledgers = [follower.ledgers[0] for follower in self.followers.values()]
+        agents = self.roster.agents(ledgers, views, self.clock())
+        snapshot = Snapshot(views, mode or self.mode, note or self.polls_because, agents)
         if always or not is_same(snapshot, self.snapshot):
             self.snapshot = snapshot
             self.published_at = time.monotonic()
@@ -297,7 +307,7 @@ class Monitor:
 
 def is_same(one: Snapshot, other: Snapshot) -> bool:
     same_words = one.mode == other.mode and one.note == other.note
-    return same_words and are_same(one.workspaces, other.workspaces)
+    return same_words and one.agents is other.agents and are_same(one.workspaces, other.workspaces)
 
 
 def are_same(views: Sequence[WorkspaceView], others: Sequence[WorkspaceView]) -> bool:

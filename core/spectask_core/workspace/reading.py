@@ -1,6 +1,7 @@
 """Reading a whole project once: for a person's command, or for an agent in one work tree."""
 
 import os
+import time
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
@@ -8,12 +9,14 @@ from msgspec.structs import replace
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
+from spectask_core.workspace.agents.roster import Roster
 from spectask_core.workspace.census import Census
 from spectask_core.workspace.discovery import QUICK_LOOK
 from spectask_core.workspace.loader import Loader, read_workspace
 from spectask_core.workspace.migration import take_over_old_state
 from spectask_core.workspace.naming import distinct_targets
 from spectask_core.workspace.project import is_linked, project_roots
+from spectask_core.workspace.roots import ledger_of
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 
 EVERYWHERE = float("inf")
@@ -30,7 +33,9 @@ def read_snapshot(named: list[str]) -> Snapshot:
         is_searched = loader.root in named or not is_linked(loader.root)
         for _ in loader.load_all(EVERYWHERE if is_searched else QUICK_LOOK, census):
             pass
-    return Snapshot(views_of(loaders, named), mode="read")
+    views = views_of(loaders, named)
+    agents = Roster().agents([ledger_of(root) for root in roots], views, time.time())
+    return Snapshot(views, "read", agents=agents)
 
 
 def views_of(loaders: Sequence[Loader], named: Collection[str]) -> tuple[WorkspaceView, ...]:

@@ -10,6 +10,7 @@ from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER
 from spectask_core.tasks.model import ENDED
 from spectask_core.workspace.config import Config
+from spectask_core.workspace.items.agent import AgentItem
 from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.items.unreadable import Unreadable
@@ -118,16 +119,48 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         return next((item for item in candidates if item.key == key), None)
 
 
-class Snapshot(Struct, frozen=True):
+class Snapshot(Struct, frozen=True, dict=True):
     workspaces: tuple[WorkspaceView, ...] = ()
     mode: str = "loading"  # then starting, live or polling; stopped after a fault
     note: str = ""  # how far the loading is, or why it polls
+    agents: tuple[AgentItem, ...] = ()  # each under its parent
+
+    @cached_property
+    def agents_by_key(self) -> dict[str, AgentItem]:
+        return {agent.key: agent for agent in self.agents}
+
+    @cached_property
+    def holders(self) -> dict[str, list[AgentItem]]:
+        """By the key of the work, the agents that have it: live ones first, then the latest."""
+        holders: dict[str, list[AgentItem]] = {}
+        for agent in sorted(self.agents, key=lambda each: (each.is_live, each.activity.since))[
+            ::-1
+        ]:
+            for key in agent.work:
+                holders.setdefault(key, []).append(agent)
+        return holders
+
+    @cached_property
+    def shown_agents(self) -> list[AgentItem]:
+        """Also one that has long gone, if it was the last to have work that is unfinished."""
+        keys = {agent.key for agent in self.agents if agent.is_shown}
+        keys.update(
+            agents[0].key
+            for key, agents in self.holders.items()
+            if not agents[0].parent_key and (item := self.find(key)) and item.is_live
+        )
+        for agent in reversed(self.agents):
+            if agent.key in keys:
+                keys.add(agent.parent_key)
+        return [agent for agent in self.agents if agent.key in keys]
 
     def find(self, key: str) -> Item | None:
-        return next(filter(None, (each.find(key) for each in self.workspaces)), None)
+        found = (each.find(key) for each in self.workspaces)
+        return self.agents_by_key.get(key) or next(filter(None, found), None)
 
     def items(self) -> list[Item]:
-        return [item for workspace in self.workspaces for item in workspace.items()]
+        work = (item for workspace in self.workspaces for item in workspace.items())
+        return [*work, *self.agents]
 
     def workspace_of(self, item: Item) -> WorkspaceView:
         return next(each for each in self.workspaces if each.root == item.root)

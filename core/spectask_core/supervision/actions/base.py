@@ -13,9 +13,9 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.tasks.model import Criterion
 from spectask_core.workflows.model import Reviewed
-from spectask_core.workspace.items.base import Item, Work
+from spectask_core.workspace.items.base import Item, Supervised
 
-W = TypeVar("W", bound=Work)
+W = TypeVar("W", bound=Supervised)
 
 
 class Form(Enum):

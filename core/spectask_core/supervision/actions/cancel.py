@@ -19,6 +19,7 @@ from spectask_core.supervision.actions.moves import (
     SettleTask,
     move_run,
 )
+from spectask_core.supervision.actions.on_agents import CancelAgent
 from spectask_core.tasks.model import (
     ENDED,
     RUN_STORE,
@@ -115,6 +116,6 @@ CANCEL = Action(
     key="x",
     label="Cancel",
     summary="end the work",
-    rules=(CancelRun(), CancelWorkflow(), CancelTask()),
+    rules=(CancelRun(), CancelWorkflow(), CancelTask(), CancelAgent()),
     confirm_label="cancel the work",
 )

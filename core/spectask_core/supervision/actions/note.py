@@ -4,6 +4,7 @@ from typing import Any
 
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule
+from spectask_core.supervision.actions.on_agents import MessageAgent
 from spectask_core.workspace.items.base import Work
 
 
@@ -20,7 +21,7 @@ NOTE = Action(
     key="m",
     label="Message",
     summary="send the agent a message",
-    rules=(LeaveNote(),),
+    rules=(LeaveNote(), MessageAgent()),
     needs_comment=True,
     takes_line_comments=True,
     confirm_label="send",

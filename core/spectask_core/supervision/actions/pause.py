@@ -13,6 +13,7 @@ from spectask_core.supervision.actions.base import (
 from spectask_core.supervision.actions.moves import (
     unless_running,
 )
+from spectask_core.supervision.actions.on_agents import PauseAgent
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import (
     RunEdit,
@@ -65,5 +66,5 @@ PAUSE = Action(
     key="p",
     label="Pause",
     summary="stop the work until you unblock it",
-    rules=(PauseRun(), PauseWorkflow()),
+    rules=(PauseRun(), PauseWorkflow(), PauseAgent()),
 )

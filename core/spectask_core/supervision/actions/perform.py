@@ -16,7 +16,7 @@ from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.supervision.comments import in_words
-from spectask_core.workspace.items.base import Item, Work
+from spectask_core.workspace.items.base import Item, Supervised, Work
 from spectask_core.workspace.migration import prepare_ledger
 
 
@@ -42,16 +42,17 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
     if action.needs_comment and not request.comment.strip():
         message = f"{action.label} needs a comment: it is what the agent will read."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    assert isinstance(seen, Work)
-    if action.accepts_code and request.code:
+    assert isinstance(seen, Supervised)
+    is_work = isinstance(seen, Work)
+    if action.accepts_code and request.code and isinstance(seen, Work):
         require_same_code(seen, request.code)
     edits: list[Edit[Any]] = []
 
-    def apply(edit: Edit[Any], now: Work) -> str:
+    def apply(edit: Edit[Any], now: Supervised) -> str:
         if rule.basis(now) != rule.basis(seen):
             raise stale_view(seen, now)
         refuse_if(rule.refusal(now))
-        if action.can_be_undone:
+        if action.can_be_undone and is_work:
             edit.allow_undo()
         outcome = rule.apply(edit, now, request)
         if outcome.concerns_agent:
@@ -77,7 +78,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
             message = f"{seen.target} no longer exists. Nothing was changed."
             raise Refusal(refusal.code, message) from None
         raise
-    for edit in edits:
+    for edit in edits if is_work else ():
         if occasions := occasions_of(edit):
             whole = Subject(seen.root, seen.file, edit.current())
             take_checkpoints(whole, occasions, reviewed=request.code)

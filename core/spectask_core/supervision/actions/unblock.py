@@ -3,6 +3,7 @@
 from spectask_core.errors import Refusal
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import move_run, unless_open
+from spectask_core.supervision.actions.on_agents import UnblockAgent
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.workflows import approvals, execute
@@ -78,5 +79,5 @@ UNBLOCK = Action(
     key="u",
     label="Unblock",
     summary="clear blocks, lift a pause or free file locks",
-    rules=(UnblockRun(), UnblockWorkflow(), FreeLocks()),
+    rules=(UnblockRun(), UnblockWorkflow(), FreeLocks(), UnblockAgent()),
 )

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from spectask_core.errors import Refusal
 from spectask_core.storage import patches
@@ -16,7 +16,6 @@ from spectask_core.supervision.actions.base import (
     Preview,
     Request,
     Rule,
-    W,
     not_now,
 )
 from spectask_core.supervision.actions.cancel import CANCEL
@@ -46,6 +45,8 @@ NEXT_BEST = {
     "pause": (UNBLOCK,),
     "check": (CHECK,),
 }
+
+W = TypeVar("W", bound=Work)
 
 
 def next_best_step(item: Work, decision: Event) -> str:

@@ -29,6 +29,10 @@ class InboxKind(StrEnum):
     FAILED = auto()
     VERIFY = auto()
     STALE = auto()
+    IDLE = auto()
+    LOST = auto()
+    PERMISSION = auto()
+    QUESTION = auto()
     REVERTED = auto()
     UNREADABLE = auto()
 
@@ -41,11 +45,12 @@ class InboxItem(Struct, frozen=True):
     holds_up: int = 0
     action: str = ""  # the one that it asks for, if any
     prompt: str = ""  # to give the agent, where it has to be woken by hand
+    is_about_delivery: bool = False
 
     @property
     def identity(self) -> str:
         """The same in every snapshot. Silent work can have an undelivered decision too."""
-        kind = "undelivered" if self.prompt else self.kind
+        kind = "undelivered" if self.is_about_delivery else self.kind
         return f"{kind} {self.item.key}"
 
 
@@ -68,6 +73,8 @@ class LogEntry(Struct, frozen=True):
     delivered: bool | None = None  # None unless it is a person's decision
     is_history: bool = False  # a decision that came by a clone or a pull, and is never delivered
     comments: tuple[LineComment, ...] = ()
+    wakes: bool = False  # a decision for which an idle agent is woken
+    wake: str = ""  # of one that has not been delivered: see `supervision.waking`
 
 
 class Check(Struct, frozen=True):
@@ -113,6 +120,11 @@ class Item(Struct, frozen=True):
     @abstractmethod
     def add_to_status(self, report: dict[str, list[Doc]]) -> None:
         """Put it into what `status --json` prints."""
+
+    @property
+    def name(self) -> str:
+        """What a row calls it."""
+        return self.target
 
     @property
     def is_listed(self) -> bool:
@@ -179,12 +191,8 @@ class Item(Struct, frozen=True):
         return None
 
 
-class Work(Item, frozen=True):
-    """An item that an agent works on and a person decides about."""
-
-    @property
-    @abstractmethod
-    def assessment(self) -> Assessment: ...
+class Supervised(Item, frozen=True):
+    """An item that a person decides about."""
 
     @property
     @abstractmethod
@@ -193,20 +201,33 @@ class Work(Item, frozen=True):
 
     @property
     @abstractmethod
+    def basis(self) -> object:
+        """What any decision on it rests on. An agent that merely goes on working leaves it be."""
+
+    @abstractmethod
+    def change(self, actor: Actor, apply: Callable[[Edit[Any], Self], str]) -> str:
+        """Call `apply` under the file's lock, with the item as it is now. Returns what was done."""
+
+
+class Work(Supervised, frozen=True):
+    """What an agent works on."""
+
+    @property
+    @abstractmethod
+    def assessment(self) -> Assessment: ...
+
+    @property
+    @abstractmethod
     def code(self) -> "Subject":
         """For asking about the code that it has changed."""
 
     @property
     @abstractmethod
-    def basis(self) -> object:
-        """What any decision on it rests on. An agent that merely goes on working leaves it be."""
+    def resume_prompt(self) -> str:
+        """For the person to give an agent that has to be woken by hand."""
 
     def command_folder(self) -> str:
         return self.code.folder()
-
-    @abstractmethod
-    def change(self, actor: Actor, apply: Callable[[Edit[Any], Self], str]) -> str:
-        """Call `apply` under the file's lock, with the item as it is now. Returns what was done."""
 
 
 def checks_in(events: tuple[Event, ...]) -> Iterator[tuple[Event, Event]]:

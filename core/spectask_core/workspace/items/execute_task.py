@@ -75,6 +75,10 @@ class ExecuteTaskItem(Work, frozen=True):
         return replace(self.owner.code, task_id=self.task.id)
 
     @property
+    def resume_prompt(self) -> str:
+        return f"{self.owner.resume_prompt} Your task there is {self.task.id}."
+
+    @property
     def basis(self) -> object:
         return self.task.status, self.task.started_at, self.task.hold, self.task.rejection
 

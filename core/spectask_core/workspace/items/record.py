@@ -103,15 +103,25 @@ class RecordItem(Work, frozen=True):
         decisions = (event for event in self.events if event.is_decision)
         return [decision for decision in decisions if decision.uid not in self.delivered]
 
+    @property
+    def resume_prompt(self) -> str:
+        return (
+            f"Resume {self.target}: call the spectask tool {self.resume_call} {self.folder} "
+            "and act on the decisions in its answer."
+        )
+
     def overdue_decision(self, context: InboxContext) -> Iterator[InboxItem]:
         waiting = self.undelivered()
         if waiting and waiting[0].time < context.silent_before:
-            prompt = (
-                f"Resume {self.target}: call the spectask tool {self.resume_call} {self.folder} "
-                "and act on the decisions in its answer."
-            )
             reason = f"your {waiting[0].action} has not reached the agent"
-            yield InboxItem(InboxKind.STALE, self, reason, waiting[0].time, prompt=prompt)
+            yield InboxItem(
+                InboxKind.STALE,
+                self,
+                reason,
+                waiting[0].time,
+                prompt=self.resume_prompt,
+                is_about_delivery=True,
+            )
 
     def log_entry(
         self, name: str, time: float, actor: str, text: str, about: Item | None = None
@@ -122,18 +132,21 @@ class RecordItem(Work, frozen=True):
 
     def event_entry(self, event: Event, about: Item | None = None) -> LogEntry:
         entry = self.log_entry(f"event {event.id}", event.time, event.actor, event.summary, about)
-        if not event.is_decision:
-            return entry
-        delivery = self.delivered.get(event.uid)
-        return replace(
-            entry,
-            text=decision_in_brief(event),
-            channel=event.channel,
-            comment=event.comment,
-            comments=event.comments,
-            delivered=delivery not in (None, NEVER),
-            is_history=delivery == NEVER,
-        )
+        return with_decision(entry, event, self.delivered) if event.is_decision else entry
+
+
+def with_decision(entry: LogEntry, decision: Event, delivered: dict[str, Delivery]) -> LogEntry:
+    delivery = delivered.get(decision.uid)
+    return replace(
+        entry,
+        text=decision_in_brief(decision),
+        channel=decision.channel,
+        comment=decision.comment,
+        comments=decision.comments,
+        delivered=delivery not in (None, NEVER),
+        is_history=delivery == NEVER,
+        wakes=decision.wakes,
+    )
 
 
 def decision_in_brief(decision: Event) -> str:

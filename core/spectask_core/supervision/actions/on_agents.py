@@ -1,0 +1,66 @@
+"""The rules for an agent itself. Its work stays as it is."""
+
+from spectask_core.errors import Refusal
+from spectask_core.storage.transaction import Edit
+from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
+from spectask_core.workspace.agents.decisions import AgentRecord
+from spectask_core.workspace.items.agent import AgentItem
+
+
+class OnAgent(Rule[AgentItem]):
+    kind = AgentItem
+    outcome: str
+
+    def refusal(self, item: AgentItem) -> Refusal | None:
+        if item.is_live:
+            return None
+        hint = f" Its work is {item.work_target}." if item.work_target else ""
+        return not_now(f"The agent is gone.{hint}")
+
+    def apply(self, edit: Edit[AgentRecord], item: AgentItem, request: Request) -> Outcome:
+        return Outcome(self.outcome)
+
+
+class MessageAgent(OnAgent):
+    does = "Sends it a message, and wakes it if it is idle."
+    outcome = "message left"
+
+    def basis(self, item: AgentItem) -> object:
+        return None
+
+
+class PauseAgent(OnAgent):
+    does = "Stops its edits and commands, and those of its subagents, until you unblock it."
+    outcome = "paused"
+
+    def refusal(self, item: AgentItem) -> Refusal | None:
+        if hold := item.record.hold:
+            return not_now(f"It is {hold.status} already.")
+        return super().refusal(item)
+
+
+class CancelAgent(OnAgent):
+    does = "Tells it to stop, and holds it and its subagents until you prompt or unblock it."
+    outcome = "cancelled"
+
+    def refusal(self, item: AgentItem) -> Refusal | None:
+        if (hold := item.record.hold) and hold.is_cancel:
+            return not_now("It is cancelled already.")
+        return super().refusal(item)
+
+    def preview(self, item: AgentItem) -> Preview:
+        warning = f"{item.work_target} itself stays as it is."
+        return Preview(warnings=(warning,) if item.work else ())
+
+
+class UnblockAgent(OnAgent):
+    does = "Lets it go on after a pause or a cancel, and wakes it if it is idle."
+    outcome = "may go on"
+
+    def refusal(self, item: AgentItem) -> Refusal | None:
+        """One that is gone can be resumed, and would still be held."""
+        if item.record.hold:
+            return None
+        if hold := item.inherited_hold:
+            return not_now(f"Its {hold.inherited_from} is {hold.status}. Unblock that first.")
+        return not_now("Nothing holds it.")

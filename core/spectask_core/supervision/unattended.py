@@ -1,0 +1,51 @@
+"""Work that waits for its agent, while that agent is idle or gone."""
+
+from collections.abc import Iterator
+
+from spectask_core.assessment import Party
+from spectask_core.supervision.waking import Wake, agents_for, wake_of
+from spectask_core.workspace.agents.activity import AgentState
+from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.workspace.items.base import InboxItem, InboxKind, Work
+from spectask_core.workspace.snapshot import Snapshot
+
+
+def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
+    with_busy_subagent = set()
+    for agent in reversed(snapshot.agents):
+        if agent.is_live and (agent.state != AgentState.IDLE or agent.key in with_busy_subagent):
+            with_busy_subagent.add(agent.parent_key)
+    # A workflow whose execute tasks are taken is spoken for by those.
+    spoken_for = {key.partition("\0")[0] for key in snapshot.holders if "\0" in key}
+    for key in snapshot.holders.keys() - spoken_for:
+        item = snapshot.find(key)
+        if not (isinstance(item, Work) and item.assessment.waits_for == Party.AGENT):
+            continue
+        agents = agents_for(snapshot, key)
+        is_attended = any(is_at_it(each) or each.key in with_busy_subagent for each in agents)
+        if not (is_attended or is_being_woken(snapshot, item, now)):
+            yield inbox_item(item, agents[0])
+
+
+def is_at_it(agent: AgentItem) -> bool:
+    """One that the person has paused is in the inbox for that."""
+    is_resting = agent.state == AgentState.IDLE and not agent.activity.doing
+    is_paused = agent.hold is not None and not agent.hold.is_cancel
+    return agent.is_live and (is_paused or not is_resting)
+
+
+def is_being_woken(snapshot: Snapshot, item: Work, now: float) -> bool:
+    unread = [each for each in item.events if each.wakes and each.uid not in item.delivered]
+    return bool(unread) and wake_of(snapshot, item.key, unread[-1].time, now) == Wake.QUEUED
+
+
+def inbox_item(item: Work, agent: AgentItem) -> InboxItem:
+    since = agent.activity.since
+    prompt = item.resume_prompt
+    if not agent.is_live:
+        action = "release" if item.task_id else ""
+        return InboxItem(InboxKind.LOST, item, "its agent is gone", since, 0, action, prompt)
+    words = f"{agent.label} stopped"
+    if agent.last_message:
+        words += f": “{agent.last_message}”"
+    return InboxItem(InboxKind.IDLE, item, words, since, 0, "note", prompt)

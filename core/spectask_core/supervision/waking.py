@@ -1,0 +1,58 @@
+"""What has become of a decision that its agent has not read yet."""
+
+from collections.abc import Iterable
+from enum import StrEnum, auto
+
+from msgspec.structs import replace
+
+from spectask_core.workspace.agents.activity import AgentState
+from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.workspace.items.base import LogEntry
+from spectask_core.workspace.snapshot import Snapshot
+
+WAKE_TAKES_AT_MOST = 20.0  # seconds
+
+
+class Wake(StrEnum):
+    QUEUED = auto()
+    FAILED = auto()
+
+
+def agents_for(snapshot: Snapshot, key: str) -> list[AgentItem]:
+    """Those who answer for an item. A subagent that has ended has left its work to its parent."""
+    if agent := snapshot.agents_by_key.get(key):
+        return [agent]
+    found = {}
+    for agent in snapshot.holders.get(key, ()):
+        while not agent.is_live and agent.parent_key:
+            agent = snapshot.agents_by_key[agent.parent_key]
+        found[agent.key] = agent
+    return sorted(found.values(), key=lambda each: not each.is_live)
+
+
+def wake_of(snapshot: Snapshot, key: str, decided_at: float, now: float) -> Wake | None:
+    """None if no agent is known to have the item."""
+    agents = agents_for(snapshot, key) or agents_for(snapshot, key.partition("\0")[0])
+    if not agents:
+        return None
+    return Wake.QUEUED if any(will_read(each, decided_at, now) for each in agents) else Wake.FAILED
+
+
+def will_read(agent: AgentItem, decided_at: float, now: float) -> bool:
+    if agent.state != AgentState.IDLE:
+        return agent.is_live
+    wake = agent.last_wake
+    if not agent.has_waiter or (wake.text and wake.time >= decided_at):
+        return False
+    return now - max(decided_at, agent.activity.since) < WAKE_TAKES_AT_MOST
+
+
+def with_wakes(entries: Iterable[LogEntry], snapshot: Snapshot, now: float) -> list[LogEntry]:
+    def with_wake(entry: LogEntry) -> LogEntry:
+        wake = wake_of(snapshot, entry.key, entry.time, now)
+        return replace(entry, wake=Wake.QUEUED if wake and not entry.wakes else wake or "")
+
+    return [
+        with_wake(each) if each.delivered is False and not each.is_history else each
+        for each in entries
+    ]

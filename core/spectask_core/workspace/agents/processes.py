@@ -1,0 +1,50 @@
+"""Telling later whether a process still lives. Hooks import this, so it stays light."""
+
+import os
+
+
+def identity_of(pid: str) -> str:
+    """With the time at which it started, because the system uses a pid again, and with where."""
+    if not pid.isdecimal():
+        return ""
+    return f"{pid}@{start_of(pid)}@{place()}"
+
+
+def pid_of(identity: str) -> str:
+    return identity.partition("@")[0]
+
+
+def is_alive(identity: str) -> bool | None:
+    """None if that cannot be told from here, as for a process in a container."""
+    pid, _, rest = identity.partition("@")
+    start, _, where = rest.partition("@")
+    if not pid.isdecimal() or where != place():
+        return None
+    if start:
+        return start_of(pid) == start
+    try:
+        os.kill(int(pid), 0)
+    except PermissionError:
+        return True
+    except (OSError, OverflowError):
+        return False
+    return True
+
+
+def start_of(pid: str) -> str:
+    """Empty if it has ended, and on a system without /proc."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            fields_after_name = file.read().rpartition(b")")[2].decode().split()
+    except OSError:
+        return ""
+    return "" if fields_after_name[0] in "ZX" else fields_after_name[19]
+
+
+def place() -> str:
+    """Where a pid means the same process."""
+    try:
+        namespace = os.readlink("/proc/self/ns/pid")
+    except OSError:  # a Mac changes its host name with the network
+        return ""
+    return f"{os.uname().nodename} {namespace}"
