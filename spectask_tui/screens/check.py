@@ -82,6 +82,7 @@ class Check(Confirm):
                         self.item.command_folder(),
                         self.take,
                         self.stop,
+                        checks.TIME_LIMIT,
                     )
                 )
         timer.stop()

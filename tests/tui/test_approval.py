@@ -50,10 +50,13 @@ async def test_an_approval_is_bound_to_what_was_read(project):
         await ui.press("a", *"ok")
         await ui.sees("First draft")
         project.write(f"{kb_dir}/plan.md", "Swapped")
-        await ui.confirm()
+        await ui.press("enter")
         await ui.told("STALE_VIEW")
+        await ui.sees("It changed while you were reading", "Swapped")
+        await ui.press("enter")  # a second one approves nothing unread
         assert project.inbox() == [("approval", "f")]
-        await ui.decide("a")
+        await ui.press("a")
+        await ui.confirm()
         # The comment of the refused attempt was kept.
         assert project.stored(kb_dir)["approval_history"][-1]["summary"] == "ok"
         project.write(f"{kb_dir}/plan.md", "Swapped again")

@@ -48,10 +48,8 @@ def test_targets(busy, typed, shown):
 def test_an_unknown_target_suggests_and_an_ambiguous_one_lists(busy):
     done = busy.cli("cancel", "fix-logn")
     assert (done.returncode, "Did you mean fix-login" in done.stderr) == (1, True)
-    busy.task("f")
-    assert all(
-        each in busy.cli("cancel", "f").stderr for each in ("spec-task/f", "docs/features/f")
-    )
+    busy.workflow("g")
+    assert "A is ambiguous. Give one of these instead: f:A, g:A" in busy.cli("cancel", "A").stderr
     assert "Did you mean status?" in busy.cli("stauts").stderr
     assert "is not a folder" in busy.cli("-C", "nowhere", "status").stderr
 

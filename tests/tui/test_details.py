@@ -20,7 +20,7 @@ async def test_tabs_documents_and_scrolling(project):
             project.write(path, content)
     async with console(project) as ui:
         await ui.sees("missing.md does not exist", "0/2 steps")
-        await ui.press("]", "]")
+        await ui.press("]", "]", "]")
         await ui.sees("12 passed", "Claimed is the agent's word")
         await ui.press("[", "d")
         await ui.sees("Success criteria")
@@ -37,7 +37,7 @@ async def test_tabs_documents_and_scrolling(project):
 
 async def test_the_evidence_for_an_execute_task(project):
     kb_dir = project.workflow(edges={"A": [], "B": []})
-    project.write("A.py", "old\n")
+    project.write("A.py", "new\n")
     failure = {
         "last_error": "boom",
         "retry_count": 3,
@@ -54,12 +54,12 @@ async def test_the_evidence_for_an_execute_task(project):
         )
         await ui.press("]", "]")
         await ui.sees("not a git repository")
-        for arguments in (["init"], ["add", "A.py"], ["commit", "-m", "first"]):
-            project.git(*arguments)
-        project.write("A.py", "new\n")
+        project.git("init")
         project.write("stray.py", "extra\n")
         await ui.press("a")
-        await ui.sees("-old", "+new", "stray.py (new)", "+extra", where="body")
+        await ui.sees("It has no checkpoint", "Not declared: stray.py", where="body")
+        await ui.press("tab", "n", "n")
+        await ui.sees("1 + extra", where="code")
 
 
 async def test_working_in_the_graph(project):

@@ -58,7 +58,9 @@ class Subject(Struct, frozen=True, dict=True):
             return next(
                 (each.time for each in self.record.revisions if each.status_after == "running"), 0.0
             )
-        return self.task.started_at if self.task else self.record.created
+        if self.task and (self.task.started_at or self.task.status == TaskStatus.PENDING):
+            return self.task.started_at
+        return self.record.created  # also for a task that was handed over and never set running
 
     def last_start(self) -> Checkpoint | None:
         """It says in which work tree, and on which branch, the work is done."""

@@ -51,7 +51,7 @@ def run_command(
     folder: str,
     show: Callable[[str], None],
     stop: threading.Event,
-    limit: float = TIME_LIMIT,
+    limit: float,
 ) -> CheckResult:
     try:
         process = subprocess.Popen(
