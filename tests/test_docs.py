@@ -53,3 +53,8 @@ def test_the_python_example_runs(project, monkeypatch, capsys):
     [example] = re.findall(r"(?s)```python\n(.*?)```", read(DOCS / "python.md"))
     exec(example, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"(?m)print\(.*  # (.*)$", example)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_page_has_a_merge_conflict(page):
+    assert not re.findall(r"(?m)^(?:<{7}|>{7}) ", read(page))
