@@ -36,6 +36,7 @@ STATUS_STYLES = {
 INBOX_STYLES = {
     "approval": StatusStyle("◆", "approve", "warn"),
     "changed": StatusStyle("◇", "changed", "warn"),
+    "question": StatusStyle("?", "question", "warn"),
     "review": STATUS_STYLES["human_review"],
     "blocked": STATUS_STYLES["blocked"],
     "failed": STATUS_STYLES["failed"],

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.questions import Question
 from spectask_core.storage.events import View, quoted, uid_of
 
 
@@ -129,6 +130,10 @@ def reason_under(hold: Hold | None, own: Reason) -> Reason:
     return Reason.PAUSED
 
 
+def question_advice(question: Question) -> str:
+    return f"The person has not answered “{question.text}” yet. Ask it again with task_ask to wait."
+
+
 class Assessment(Struct, frozen=True, gc=False):
     """Each kind of work adds the facts behind its reason, and says which moves they allow."""
 
@@ -136,5 +141,11 @@ class Assessment(Struct, frozen=True, gc=False):
     hold: Hold | None  # its own, or one on the work above it
 
     @property
+    def questions(self) -> tuple[Question, ...]:
+        """Those that are open, oldest first. They leave the reason and the moves as they are."""
+        return ()
+
+    @property
     def waits_for(self) -> Party:
-        return PARTY_OF[self.reason]
+        party = PARTY_OF[self.reason]
+        return Party.PERSON if party != Party.NOBODY and self.questions else party

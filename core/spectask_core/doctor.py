@@ -47,11 +47,7 @@ class Checkup(Struct, frozen=True):
 def examine(root: str) -> list[Checkup]:
     workspace = read_workspace(root)
     runs = [run.file for task in workspace.all_tasks() for run in task.runs]
-    approver = (
-        "only a person approves"
-        if workspace.config.approvals.require_human
-        else "agents may report approvals"
-    )
+    approver = workspace.who_decides()
     hosts = ", ".join(hosts_in(root)) or "none set up; `spectask init --host NAME` connects one"
     found = f"{counted(len(runs), 'run')}, {counted(len(workspace.workflows), 'workflow')}"
     host_findings = [finding for host in HOSTS.values() for finding in host_faults(root, host)]

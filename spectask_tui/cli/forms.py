@@ -116,6 +116,23 @@ class CheckFlags(Flags):
         return Request(options.comment, checks=tuple(results))
 
 
+class AnswerFlags(Flags):
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        words = "answer with this option, counted from 1; or answer in words with -m"
+        parser.add_argument("--option", type=int, metavar="N", help=words)
+
+    def complete(self, options: Namespace) -> None:
+        if (options.option is None) != bool(options.comment.strip()):
+            message = "Give one answer: --option N, or -m TEXT with some words."
+            raise Refusal(ErrorCode.INVALID_PARAMS, message)
+
+    def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
+        if options.option is None:
+            return Request(options.comment)
+        assert preview.question is not None
+        return Request(preview.question.option(options.option))
+
+
 def flags_for(form: Form) -> Flags:
     match form:
         case Form.CONFIRM:
@@ -128,3 +145,5 @@ def flags_for(form: Form) -> Flags:
             return VerdictFlags()
         case Form.CHECKS:
             return CheckFlags()
+        case Form.ANSWER:
+            return AnswerFlags()

@@ -39,6 +39,8 @@ def inbox_row(inbox_item: InboxItem, now: float, name_workspace: bool) -> list[L
     kind_style = INBOX_STYLES[inbox_item.kind]
     holds_up = f"holds up {inbox_item.holds_up}" if inbox_item.holds_up else ""
     reason = inbox_item.reason
+    for number, option in enumerate(inbox_item.options, 1):
+        reason += f"  [{number}] {option}"
     if inbox_item.prompt:
         reason += f". Tell it: {inbox_item.prompt}"
     return [

@@ -20,7 +20,10 @@ SUMMARY = "create the workspace and connect agent hosts"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--host", action="append", default=[], choices=list(HOSTS))
-    parser.add_argument("--remove", action="store_true", help="undo it; recorded work is kept")
+    either = parser.add_mutually_exclusive_group()
+    words = "let only your sign-off complete a task (completion.requires_human)"
+    either.add_argument("--sign-off", action="store_true", help=words)
+    either.add_argument("--remove", action="store_true", help="undo it; recorded work is kept")
 
 
 def run(options: Namespace, cwd: str) -> int:
@@ -35,7 +38,7 @@ def run(options: Namespace, cwd: str) -> int:
             say(f"Left to do: {step}")
     else:
         hosts = hosts or hosts_in(root)  # without --host, those already set up are refreshed
-        report = set_up(root, hosts, own_command())
+        report = set_up(root, hosts, own_command(), sign_off=options.sign_off)
         print_report(root, report)
         print_next_steps(report.steps if hosts else [how_to_connect()])
     return 1 if report.problems else 0

@@ -8,7 +8,7 @@ from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.targets import resolve
 from spectask_core.wording import counted
 from spectask_core.workspace.items.base import Item
-from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
+from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table
@@ -52,7 +52,7 @@ def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
         say(
             [
                 (short_path(workspace.root), "bold"),
-                (f"{branch}  {who_approves(workspace)}", "muted"),
+                (f"{branch}  {workspace.who_decides()}", "muted"),
             ]
         )
         own = [item for item in items if item.root == workspace.root]
@@ -64,14 +64,6 @@ def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
         say([("✗ problem", "bad"), (f"  {problem['path']}: {problem['message']}", "")])
     if only is None and (inbox_items := inbox(snapshot, time.time())):
         say([(f"{counted(len(inbox_items), 'item')} in your inbox: spectask inbox", "warn")])
-
-
-def who_approves(workspace: WorkspaceView) -> str:
-    if workspace.config_is_broken:
-        return "tools refuse until the config is fixed"
-    if workspace.config.approvals.require_human:
-        return "only a person approves"
-    return "agents may approve"
 
 
 def status_row(item: Item) -> list[Line]:

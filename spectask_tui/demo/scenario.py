@@ -2,7 +2,7 @@
 
 from spectask_core.storage.fields import Doc
 from spectask_tui.demo import login_code
-from spectask_tui.demo.task_script import Blocker, Criterion, Failure, TaskScript
+from spectask_tui.demo.task_script import Blocker, Criterion, Failure, Question, TaskScript
 from spectask_tui.demo.workflow_script import WorkflowScript
 
 PROJECT = {
@@ -149,6 +149,20 @@ TASKS = (
         asks_to_verify=True,
         files={"login.py": login_code.FIRST_TRY, "tests/test_login.py": login_code.TESTS},
         reworked_files={"login.py": login_code.REWORKED},
+    ),
+    TaskScript(
+        "split-payment",
+        "Split an order between two cards",
+        "bot-payments",
+        minutes_ago=4,
+        steps=("Take a second card", "Divide the total", "Show both on the receipt"),
+        criteria=(Criterion("The two charges add up to the total", "Tried 1,000 totals"),),
+        problems={
+            "2": Question(
+                "Who pays the odd cent?",
+                ("The first card", "The second card", "The shop: round both down"),
+            )
+        },
     ),
     TaskScript(
         "rate-limiter",

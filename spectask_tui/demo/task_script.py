@@ -20,6 +20,14 @@ class Failure(NamedTuple):
     error: str
 
 
+class Question(NamedTuple):
+    text: str
+    options: tuple[str, ...]
+
+
+Problem = Blocker | Failure | Question
+
+
 class TaskScript(NamedTuple):
     name: str
     title: str
@@ -27,7 +35,7 @@ class TaskScript(NamedTuple):
     minutes_ago: float
     steps: tuple[str, ...]
     criteria: tuple[Criterion, ...] = ()
-    problems: dict[str, Blocker | Failure] = {}  # by step id; each happens once
+    problems: dict[str, Problem] = {}  # by step id; each happens once
     asks_to_verify: bool = False
     minutes_each: float = 1  # for a step
     files: dict[str, str] = {}
@@ -49,6 +57,7 @@ def run_task(agent: Agent, script: TaskScript) -> None:
         title=script.title,
         assigned_to=agent.name,
         brief=script.brief(),
+        steps=list(script.steps),
     )
     agent.target = {"task_dir": f"{agent.demo.root}/spec-task/{script.name}"}
     if script.files:
@@ -90,7 +99,7 @@ def step(number: int, title: str) -> dict[str, object]:
     return {"id": number, "summary": {"title": title}}
 
 
-def take_step(agent: Agent, step_id: str, problems: dict[str, Blocker | Failure]) -> None:
+def take_step(agent: Agent, step_id: str, problems: dict[str, Problem]) -> None:
     if agent.call("task_resume").get("status") != "running":
         return
     match problems.pop(step_id, None):
@@ -102,8 +111,21 @@ def take_step(agent: Agent, step_id: str, problems: dict[str, Blocker | Failure]
         case Failure(error):
             agent.call("task_log", action={"action": "error", "step": step_id, "message": error})
             agent.call("task_transition", status="failed")
+        case Question() as question if not ask(agent, question):
+            problems[step_id] = question  # another decision came first, so it asks again
         case _:
             agent.call("steps_update", changes=[{"id": step_id, "status": "completed"}])
+
+
+def ask(agent: Agent, question: Question) -> bool:
+    """Returns whether it has the answer. The question dates from when the agent came to it."""
+    params = {"question": question.text, "options": list(question.options)}
+    if agent.call("task_ask", **params, timeout_seconds=0).get("answer"):
+        return True
+    agent.catch_up()
+    answer = agent.call("task_ask", **params, timeout_seconds=3_600)
+    agent.decisions = []
+    return bool(answer.get("answer"))
 
 
 def verify(agent: Agent, script: TaskScript, failed: bool) -> None:

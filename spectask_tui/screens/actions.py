@@ -13,9 +13,11 @@ from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.comments import Draft
 from spectask_core.workspace.items.base import Item, Work
+from spectask_tui.screens.answer import Answer
 from spectask_tui.screens.check import Check
 from spectask_tui.screens.choose import ChooseMove
 from spectask_tui.screens.confirm import Confirm, Job, Result
+from spectask_tui.screens.dialog import Dialog
 from spectask_tui.screens.drafts import Drafts
 from spectask_tui.screens.verify import Verify
 from spectask_tui.views.blocks import GAP, Block
@@ -45,7 +47,7 @@ class Actions:
 
     def dialog_for(
         self, action: Action, items: list[Item], code: CodeFacts | None = None
-    ) -> Confirm:
+    ) -> Dialog[list[Result]]:
         """`code` is what a review has shown of the only item."""
         if len(items) == 1 and isinstance(items[0], Work) and self.needs_review(action, items[0]):
             return self.review_of(items[0], action)
@@ -70,6 +72,8 @@ class Actions:
                 return Verify(job, now)
             case Form.CHECKS:
                 return Check(job)
+            case Form.ANSWER:
+                return Answer(job)
 
     def needs_review(self, action: Action, item: Work) -> bool:
         """Comments on lines are sent only from where they can be seen."""

@@ -7,7 +7,7 @@ from spectask_tui.presenters.base import DOCUMENTS
 from spectask_tui.screens.selection import Selection
 from spectask_tui.widgets.panes import Panes
 
-JUDGING = ("a", "r", "u", "t", "v", "c")  # these come before the review's key
+JUDGING = ("i", "a", "r", "u", "t", "v", "c")  # these come before the review's key
 
 
 def usable_keys(panes: Panes, selection: Selection, read_only: bool) -> list[str]:

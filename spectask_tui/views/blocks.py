@@ -120,6 +120,7 @@ def attention(item: Item, inbox_items: list[InboxItem], now: float) -> list[Bloc
             (dotted(*facts), "muted"),
         ]
         blocks.append(Para(reason, [(f"{marker.glyph} ", marker.style)]))
+        blocks += [text(each, lead=f"  {n}  ") for n, each in enumerate(waiting.options, 1)]
         if waiting.prompt:
             blocks.append(text(f"Press y to copy this for the agent: {waiting.prompt}", lead="  "))
     return blocks + capped([notice(each) for each in item.warnings()], 8)

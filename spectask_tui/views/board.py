@@ -14,6 +14,7 @@ from spectask_tui.views.names import qualified
 
 KEPT_EVENTS = 400
 WIDE = 100  # cells
+VERY_WIDE = 125
 APP_NAME = (" spectask ", "accent bold")
 MODES = {
     "live": ("● live", "good"),
@@ -78,7 +79,7 @@ def header(board: Board, width: int, name: str, read_only: bool) -> Line:
     right = counts_and_mode(board, width, read_only)
     if not workspaces:
         return spread([APP_NAME], right, width)
-    approver = who_approves(workspaces, width)
+    approver = who_decides(workspaces, width)
     if name:
         place = name
     elif len(workspaces) == 1:
@@ -107,9 +108,7 @@ def counts_and_mode(board: Board, width: int, read_only: bool) -> Line:
     return [*line, (f"  {mode} ", style)]
 
 
-def who_approves(workspaces: tuple[WorkspaceView, ...], width: int) -> Line:
+def who_decides(workspaces: tuple[WorkspaceView, ...], width: int) -> Line:
     """Nothing where the workspaces differ in this."""
-    settings = {each.config.approvals.require_human for each in workspaces}
-    if settings == {True}:
-        return [(" · only a person approves" if width >= WIDE else " · you approve", "muted")]
-    return [(" · agents may approve", "muted")] if settings == {False} else []
+    said = {each.who_decides(brief=width < VERY_WIDE) for each in workspaces}
+    return [(f" · {said.pop()}", "muted")] if len(said) == 1 else []

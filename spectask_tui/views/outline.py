@@ -170,9 +170,9 @@ class Outline:
 
 
 def note_on(workspace: WorkspaceView, among: tuple[WorkspaceView, ...]) -> str:
-    """Its branch, and who approves there unless the header can say that for all."""
-    differ = len({each.config.approvals.require_human for each in among}) > 1
-    approver = "you approve" if workspace.config.approvals.require_human else "agents may approve"
+    """Its branch, and who decides there unless the header can say that for all."""
+    differ = len({each.who_decides() for each in among}) > 1
+    approver = workspace.who_decides(brief=True)
     if not workspace.branch:
         return approver
     return f"{approver} · {workspace.branch}" if differ else f"on {workspace.branch}"

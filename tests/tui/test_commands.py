@@ -111,7 +111,7 @@ def test_an_option_may_stand_between_the_words(project):
 
 def test_status_claims_no_approval_mode_for_a_config_that_cannot_be_read(project):
     shown = project.configure(runtime={"task_timeout": "1h"}).cli("status").stdout
-    assert ("agents may approve" in shown, "should be a number, without a unit" in shown) == (
+    assert ("agents may pass gates" in shown, "should be a number, without a unit" in shown) == (
         False,
         True,
     )

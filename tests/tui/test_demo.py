@@ -10,6 +10,7 @@ from tests.project import SPECTASK, until
 
 FIRST_INBOX = [
     ("approval", "gift-cards"),
+    ("question", "split-payment"),
     ("review", "checkout-v2:T004"),
     ("blocked", "migrate-orders"),
     ("failed", "image-resize"),
@@ -39,9 +40,9 @@ def test_the_scripted_agents_go_on_only_when_the_person_acts():
         )
         until(lambda: inbox() == FIRST_INBOX and "sign off" in shop.inbox()[-1]["reason"])
         for action, (_, target) in zip(
-            ["approve", "retry", "unblock", "retry", "approve"], FIRST_INBOX, strict=True
+            ["approve", "answer", "retry", "unblock", "retry", "approve"], FIRST_INBOX, strict=True
         ):
-            shop.act(action, target)
+            shop.act(action, target, comment="Go on")
         until(
             lambda: (
                 {each["status"] for kind in ("tasks", "workflows") for each in shop.status()[kind]}

@@ -136,7 +136,7 @@ async def test_a_workspace_that_is_made_after_the_start(tmp_path):
         project.move(run, "blocked")
         await ui.sees("■ t", where="inbox")
         project.configure(approvals={"require_human": True})
-        await ui.sees("only a person approves")
+        await ui.sees("you pass gates, agents complete tasks")
 
 
 def watch_limit(*folders, **options):

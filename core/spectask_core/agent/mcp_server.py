@@ -28,6 +28,7 @@ from spectask_core.workspace.roots import find_root, root_for
 INSTRUCTIONS = (
     "Record your work with these tools; a person watches it live and decides. "
     "Never edit status.yaml or state.json. "
+    "Put a question to them with task_ask. "
     "At a gate, when blocked or before a sign-off, call task_wait. "
     "Obey the `decisions` in any answer."
 )

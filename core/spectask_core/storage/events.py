@@ -72,6 +72,7 @@ class Event(View, frozen=True):
     effects: tuple["Event", ...]
     comments: tuple[LineComment, ...]
     restores: tuple[str, ...] | None  # the statuses that an undo brings back; None if there is none
+    options: tuple[str, ...] = ()  # of a question
 
     @property
     def is_decision(self) -> bool:
@@ -127,6 +128,7 @@ def read_event(entry: Doc) -> Event:
         records(entry, "effects", read_event),
         records(entry, "comments", read_line_comment),
         records(entry, "before", status_in_words) if "before" in entry else None,
+        texts(entry, "options"),
     )
 
 

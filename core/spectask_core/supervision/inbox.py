@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from spectask_core.workspace.items.base import InboxContext, InboxItem, InboxKind
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 
-GATE_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED)
+FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION)
 
 
 def inbox(snapshot: Snapshot, now: float) -> list[InboxItem]:
@@ -15,7 +15,7 @@ def inbox(snapshot: Snapshot, now: float) -> list[InboxItem]:
 
 
 def rank(waiting: InboxItem) -> tuple[bool, int, float, str]:
-    return waiting.kind not in GATE_KINDS, -waiting.holds_up, waiting.since, waiting.item.key
+    return waiting.kind not in FIRST_KINDS, -waiting.holds_up, waiting.since, waiting.item.key
 
 
 def inbox_of(workspace: WorkspaceView, now: float) -> Iterator[InboxItem]:

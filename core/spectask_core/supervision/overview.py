@@ -42,6 +42,7 @@ def inbox_data(waiting: InboxItem) -> Doc:
         "holds_up": waiting.holds_up,
         "workspace": waiting.item.root,
         "prompt": waiting.prompt or None,
+        "options": list(waiting.options),
     }
 
 

@@ -1,6 +1,6 @@
 """A run's assessment, in words for its agent."""
 
-from spectask_core.assessment import Reason
+from spectask_core.assessment import Reason, question_advice
 from spectask_core.tasks.assess import RunAssessment
 from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus
 from spectask_core.wording import abridged
@@ -22,15 +22,16 @@ def next_action(assessment: RunAssessment) -> str:
         return f"Go on with {assessment.family.later_run}."
     if assessment.hold:
         return assessment.hold.advice()
+    if assessment.questions:
+        return question_advice(assessment.questions[0])
     match assessment.reason:
         case Reason.START:
-            return (
-                HOW_TO_START[run.status] if run.steps else f"{NO_STEPS} {HOW_TO_START[run.status]}"
-            )
+            how = HOW_TO_START[RunStatus.ASSIGNED if run.can_resume else run.status]
+            return how if run.steps else f"{NO_STEPS} {how}"
         case Reason.WORK:
             return next_steps(run) if run.steps else NO_STEPS
         case Reason.VERIFICATION:
-            return "Verification is due: record each criterion with task_verify, then finalize."
+            return "Check each success criterion, then finalize with task_verify and `criteria`."
         case Reason.SUBTASKS:
             return f"End its subtasks first: {abridged(assessment.active_subtasks)}."
         case Reason.SIGN_OFF:
@@ -47,7 +48,8 @@ def next_action(assessment: RunAssessment) -> str:
         case Reason.CANCELLED:
             return "It was cancelled. Do no more work on it."
         case Reason.FINISHED:
-            return "Nothing is left to do." if run.archived else "Record it with task_archive."
+            lessons = "" if run.archived else " If it taught you something, call task_archive."
+            return f"Nothing is left to do.{lessons}"
     return f"Its status, {run.status}, is unknown. Ask the person."
 
 

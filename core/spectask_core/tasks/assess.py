@@ -1,7 +1,8 @@
 """What a run is waiting for, and which moves that allows."""
 
-from spectask_core.assessment import Assessment, Reason, reason_under, strongest
+from spectask_core.assessment import PARTY_OF, Assessment, Party, Reason, reason_under, strongest
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.questions import Question, open_questions
 from spectask_core.tasks import layout
 from spectask_core.tasks.family import Family, Subtask, read_family
 from spectask_core.tasks.model import CLOSED, FINISHED_STEP, MOVES, Run, RunStatus
@@ -22,6 +23,7 @@ class RunAssessment(Assessment, frozen=True):
     run: Run
     family: Family
     before_completion: Reason | None  # the first thing that a running run still lacks
+    questions: tuple[Question, ...]
 
     @property
     def active_subtasks(self) -> list[str]:
@@ -107,7 +109,9 @@ def assess_run(run: Run, family: Family, settings: TaskSettings) -> RunAssessmen
         reason = lacking or Reason.COMPLETION
     else:
         reason = REASON_BY_STATUS.get(run.status, Reason.UNKNOWN_STATUS)
-    return RunAssessment(reason_under(hold, reason), hold, run, family, lacking)
+    reason = reason_under(hold, reason)
+    questions = () if PARTY_OF[reason] == Party.NOBODY else open_questions(run.events)
+    return RunAssessment(reason, hold, run, family, lacking, questions)
 
 
 def assess_run_file(file: str, run: Run, settings: TaskSettings) -> RunAssessment:

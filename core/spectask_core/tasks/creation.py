@@ -21,8 +21,18 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run_file, ended_refusal
 from spectask_core.tasks.family import family_above
-from spectask_core.tasks.model import ENDED, RUN_STORE, Run, RunStatus, progress_of, read_run
+from spectask_core.tasks.machine import set_status
+from spectask_core.tasks.model import (
+    ENDED,
+    RUN_STORE,
+    Run,
+    RunEdit,
+    RunStatus,
+    progress_of,
+    read_run,
+)
 from spectask_core.tasks.settings import TaskSettings
+from spectask_core.tasks.steps import replace_steps
 
 STAGING = ".creating"
 
@@ -32,16 +42,19 @@ class NewRun(Struct, frozen=True):
     assigned_to: str = "agent"
     artifacts: dict[str, str] = {}
     decision: Doc = {}  # a person's retry, recorded in the run that it starts
+    steps: list[Doc] = []
+    start: bool = False
+    sign_off: bool = False
 
 
-def create_task(root: str, name: str, new: NewRun, actor: Actor) -> str:
+def create_task(root: str, name: str, new: NewRun, actor: Actor) -> RunEdit:
     layout.check_task_name(name)
     return create_run(f"{root}/{layout.TASKS_FOLDER}/{name}", new, actor)
 
 
 def create_subtask(
     parent_file: str, name: str, new: NewRun, settings: TaskSettings, actor: Actor
-) -> str:
+) -> RunEdit:
     layout.check_task_name(name)
     if not settings.runtime.allow_agent_self_delegation:
         raise Refusal(
@@ -77,8 +90,8 @@ def require_artifacts(task_dir: str, new: NewRun) -> None:
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
 
 
-def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:
-    """Returns the new status file."""
+def create_run(task_dir: str, new: NewRun, actor: Actor) -> RunEdit:
+    """Returns the edit that took the new run from empty and pending to what is on disk."""
     require_artifacts(task_dir, new)
     container = os.path.dirname(task_dir)
     os.makedirs(container, exist_ok=True)
@@ -104,16 +117,16 @@ def create_run(task_dir: str, new: NewRun, actor: Actor) -> str:
         ]
         run_id = f"{max(map(int, used), default=0) + 1:03}"
         status_file = f"{task_dir}/{layout.RUNS}/{run_id}/{layout.STATUS_FILE}"
-        doc = first_document(status_file, run_id, new, previous, actor)
-        data = RUN_STORE.encode(status_file, doc)
-        with RUN_STORE.recorded(status_file, doc, data, decided=bool(new.decision)):
+        first = first_edit(status_file, run_id, new, previous, actor)
+        data = RUN_STORE.encode(status_file, first.doc)
+        with RUN_STORE.recorded(status_file, first.doc, data, decided=bool(new.decision)):
             publish(task_dir, run_id, data, new.artifacts)
-    return status_file
+    return first
 
 
-def first_document(
+def first_edit(
     status_file: str, run_id: str, new: NewRun, previous: Run | None, actor: Actor
-) -> Doc:
+) -> RunEdit:
     name = os.path.basename(layout.task_folder(status_file))
     now = format_time(actor.clock())
     trigger = actor.name if actor.is_person else new.assigned_to
@@ -149,14 +162,21 @@ def first_document(
             }
         ],
     }
-    if previous and previous.status != RunStatus.COMPLETED and previous.has_objection:
-        doc["signoff_required"] = True  # starting afresh must not shake off a person's objection
+    # Starting afresh must not shake off a person's objection.
+    objected = previous and previous.status != RunStatus.COMPLETED and previous.has_objection
+    if new.sign_off or objected:
+        doc["signoff_required"] = True
     edit = Edit(status_file, doc, read_run(doc), read_run, actor)
     edit.decision = new.decision
     edit.now = now
     edit.last_event_id = max((event.id for event in previous.events), default=0) if previous else 0
+    if new.steps:
+        replace_steps(edit, new.steps)
+    if new.start:  # no hold can be on a run that may be created
+        for status in (RunStatus.ASSIGNED, RunStatus.RUNNING):
+            set_status(edit, edit.current(), status)
     edit.append_events()
-    return doc
+    return edit
 
 
 def publish(task_dir: str, run_id: str, status: bytes, artifacts: dict[str, str]) -> None:

@@ -41,6 +41,12 @@ def transition(
     return set_status(edit, run, to, trigger=trigger, summary=summary, revision_type=revision_type)
 
 
+def resume(edit: RunEdit, settings: TaskSettings, to: str) -> None:
+    """Lets a run that is pending again reach running in one call, by the moves that there are."""
+    if to == RunStatus.RUNNING and edit.before.can_resume:
+        transition(edit, settings, RunStatus.ASSIGNED)
+
+
 def set_status(
     edit: RunEdit,
     run: Run,

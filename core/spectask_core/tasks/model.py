@@ -148,7 +148,7 @@ class Run(View, frozen=True):
     verification: Verification
     revisions: tuple[Revision, ...]
     events: tuple[Event, ...]
-    inherits_objection: bool
+    signoff_required: bool  # asked for at its creation, or left by an objection to the run before
 
     @property
     def steps_finished(self) -> bool:
@@ -157,6 +157,12 @@ class Run(View, frozen=True):
     @property
     def latest_revision(self) -> int:
         return max((revision.id for revision in self.revisions), default=0)
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether it is pending again, as after an unblock."""
+        has_run = any(each.status_after == RunStatus.RUNNING for each in self.revisions)
+        return self.status == RunStatus.PENDING and has_run
 
     @property
     def supervisor_block(self) -> Block | None:
@@ -181,10 +187,13 @@ class Run(View, frozen=True):
 
     @property
     def has_objection(self) -> bool:
-        """Whether a person has rejected the run, failed a criterion or seen a check fail."""
+        """Whether a person has rejected the run, failed a criterion or seen a check fail.
+
+        A sign-off that was asked for counts the same: an agent can shake off neither.
+        """
         events = in_force(self.events)
         return (
-            self.inherits_objection
+            self.signoff_required
             or any(event.is_decision and event.action in ("reject", "reopen") for event in events)
             or any(
                 each.result == Result.FAILED and by.is_decision
@@ -243,7 +252,7 @@ def read_run(doc: Doc) -> Run:
         verification=read_verification(fields.mapping(doc, "verification")),
         revisions=records(doc, "revisions", read_revision),
         events=records(doc, "events", read_event),
-        inherits_objection=doc.get("signoff_required") is True,
+        signoff_required=doc.get("signoff_required") is True,
     )
 
 

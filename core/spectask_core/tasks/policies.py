@@ -36,7 +36,7 @@ def after_failed_verification(edit: RunEdit, settings: TaskSettings, failed: lis
             "repeated": repeated,
             "advice": advice,
         }
-    advice = "Fix what failed, record the criteria again and finalize."
+    advice = "Fix what failed, and finalize again with those criteria."
     return {"action": "retry", "attempts_left": attempts_left, "advice": advice}
 
 

@@ -1,11 +1,28 @@
 """A workflow's assessment, in words for its agents."""
 
-from spectask_core.assessment import Reason
+from spectask_core.assessment import Reason, question_advice
 from spectask_core.wording import abridged
-from spectask_core.workflows.assess import THIS_WORKFLOW, WorkflowAssessment
-from spectask_core.workflows.execute import contested_files, lock_holders
+from spectask_core.workflows.assess import (
+    THIS_WORKFLOW,
+    ExecuteTaskAssessment,
+    WorkflowAssessment,
+    is_rejected,
+    phases_before,
+)
+from spectask_core.workflows.execute import claimable_tasks, contested_files, lock_holders
 from spectask_core.workflows.graph import Graph
-from spectask_core.workflows.model import BROKEN, EXECUTE, PhaseStatus, TaskStatus
+from spectask_core.workflows.model import (
+    BROKEN,
+    CLOSED_PHASE,
+    COMPLETED,
+    EXECUTE,
+    GATES,
+    PhaseStatus,
+    TaskStatus,
+    Workflow,
+    position,
+)
+from spectask_core.workflows.review import document_paths, relative
 
 NAMED_TASKS = 8
 
@@ -29,6 +46,71 @@ def standing(assessment: WorkflowAssessment) -> str:
         each.id for each in workflow.tasks.values() if each.status in BROKEN and not each.hold
     ]
     return f"{words} With the person: {abridged(broken, most=NAMED_TASKS)}." if broken else words
+
+
+def next_action(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
+    """For the agent that works on this execute task, or else on the workflow."""
+    workflow = assessment.workflow
+    if assessment.hold:
+        return assessment.hold.advice(THIS_WORKFLOW)
+    if assessment.reason == Reason.FINISHED:
+        return "Nothing is left to do."
+    if task := workflow.tasks.get(task_id):
+        return next_for_task(assessment.of_task(task)) or next_action(assessment, root, file)
+    if assessment.questions:
+        return question_advice(assessment.questions[0])
+    if assessment.reason in (Reason.APPROVAL, Reason.CHANGED_GATE):
+        return standing(assessment)
+    phase = workflow.effective_phase
+    if gates := assessment.unapproved_gates(phases_before(phase)):
+        return how_to_ask(workflow, gates[0], root, file)
+    if workflow.status_of(phase) in CLOSED_PHASE or phase not in workflow.phases:
+        later = (each for each in workflow.phases.values() if position(each.name) > position(phase))
+        to = next((each.name for each in later if each.status not in CLOSED_PHASE), COMPLETED)
+        return f"Go on to {to} with update_current_phase."
+    if workflow.phases[phase].is_obstructed:
+        return f"{phase} is blocked. Call task_wait, or once the cause is gone, set it to running."
+    if phase in GATES:
+        return how_to_ask(workflow, phase, root, file)
+    if phase == EXECUTE:
+        return why_none_may_start(assessment) or how_to_execute(assessment, root)
+    return f"Do the work of {phase}, then set it to done with update_phase."
+
+
+def next_for_task(assessment: ExecuteTaskAssessment) -> str:
+    """Empty once its agent has nothing more to do with it."""
+    task = assessment.task
+    if assessment.hold:
+        return assessment.hold.advice(task.id)
+    if assessment.questions:
+        return question_advice(assessment.questions[0])
+    match assessment.reason:
+        case Reason.WORK:
+            work = "Do" if task.status == TaskStatus.RUNNING else "Review"
+            return f"{work} {task.id}, then set it to done with update_task and files_locked: []."
+        case Reason.REVIEW | Reason.FAILED:
+            return f"{task.id} is with the person. Call task_wait, or claim_next for other work."
+    return ""
+
+
+def how_to_ask(workflow: Workflow, phase: str, root: str, file: str) -> str:
+    paths = document_paths(workflow, phase, file, root)
+    documents = abridged(relative(path, root) for path in paths) or phase
+    words = f"Write {documents}"
+    if is_rejected(workflow, phase):
+        words = f"Rework {documents} as the person's comment says"
+    if phase == "plan" and not workflow.tasks:
+        words += ", load the graph with init_execute"
+    return f"{words}, set {phase} to {PhaseStatus.ASKING} with update_phase, and call task_wait."
+
+
+def how_to_execute(assessment: WorkflowAssessment, root: str) -> str:
+    workflow = assessment.workflow
+    if not claimable_tasks(assessment, root):
+        return why_nothing_to_claim(assessment, root)
+    if workflow.status_of(EXECUTE) == PhaseStatus.RUNNING:
+        return "Take a task with claim_next."
+    return "Set execute to running with update_phase, and take a task with claim_next."
 
 
 def why_none_may_start(assessment: WorkflowAssessment) -> str:

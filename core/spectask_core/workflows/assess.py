@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from spectask_core.assessment import Assessment, Reason, reason_under, strongest
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.questions import Question, open_questions
 from spectask_core.wording import abridged
 from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.model import (
@@ -11,6 +12,7 @@ from spectask_core.workflows.model import (
     COMPLETED,
     EXECUTE,
     GATES,
+    MET,
     PHASES,
     STARTED,
     ExecuteTask,
@@ -42,6 +44,8 @@ class WorkflowAssessment(Assessment, frozen=True):
     asking_phase: str  # the first on which the agent waits for a person
     phase_to_judge: str  # the first that lacks its approval, has changed or asks
     obstructed_phase: str  # the first that is blocked by more than a missing approval
+    questions: tuple[Question, ...]  # about the workflow as a whole
+    task_questions: tuple[Question, ...]
 
     def unapproved_gates(self, phases: Iterable[str] = GATES) -> list[str]:
         """Those that only a person can open. In any workspace, a rejected phase is one."""
@@ -138,13 +142,15 @@ class WorkflowAssessment(Assessment, frozen=True):
             reason = Reason.DEPENDENCIES
         else:
             reason = Reason.START
-        return ExecuteTaskAssessment(reason_under(hold, reason), hold, task, self, unmet)
+        questions = tuple(each for each in self.task_questions if each.task_id == task.id)
+        return ExecuteTaskAssessment(reason_under(hold, reason), hold, task, self, unmet, questions)
 
 
 class ExecuteTaskAssessment(Assessment, frozen=True):
     task: ExecuteTask
     owner: WorkflowAssessment
     unmet: tuple[str, ...]  # dependencies
+    questions: tuple[Question, ...]
 
     def agent_refusal(self, to: str) -> Refusal | None:
         """Ask `dependency_refusal` too. It is apart because a new graph brings new edges."""
@@ -213,6 +219,7 @@ def assess_workflow(
         reason = Reason.CHANGED_GATE
     else:
         reason = Reason.BLOCKED if obstructed else Reason.WORK
+    questions = () if workflow.ended else open_questions(workflow.events)
     return WorkflowAssessment(
         reason=reason_under(workflow.hold, reason),
         hold=workflow.hold,
@@ -222,7 +229,15 @@ def assess_workflow(
         asking_phase=asking[0] if asking else "",
         phase_to_judge=to_judge[0] if to_judge else "",
         obstructed_phase=obstructed[0] if obstructed else "",
+        questions=tuple(each for each in questions if not each.task_id),
+        task_questions=tuple(each for each in questions if is_about_open_task(workflow, each)),
     )
+
+
+def is_about_open_task(workflow: Workflow, question: Question) -> bool:
+    """A new graph, or another program, may have dropped or finished the task without an event."""
+    task = workflow.tasks.get(question.task_id)
+    return task is not None and task.status not in MET
 
 
 def assess_workflow_file(

@@ -48,7 +48,7 @@ def update_task(
         lock_files(edit, settings.root, task_id, files)
     elif files is not None:
         free_files(edit, task_id)
-    task_entry(edit, task_id).update(given)
+    task_entry(edit, task_id).update(given, updated_at=edit.now)
     if status == TaskStatus.RUNNING and (task.status != status or not task.claimed_by):
         task_entry(edit, task_id).update(edit.actor.named_as("claimed_by"))
 
@@ -131,15 +131,21 @@ def free_files(edit: WorkflowEdit, task_id: str) -> None:
     task_entry(edit, task_id)["files_locked"] = []
 
 
+def claimable_tasks(assessment: WorkflowAssessment, root: str) -> list[ExecuteTask]:
+    """Those that are ready, and whose files no other task holds."""
+    workflow = assessment.workflow
+    holders = lock_holders(workflow, root)
+    ready = [workflow.tasks[task_id] for task_id in assessment.ready_tasks()]
+    return [task for task in ready if not contested_files(holders, root, task.id, task.files_write)]
+
+
 def claim_next(
     edit: WorkflowEdit, assessment: WorkflowAssessment, root: str, agent: str | None
 ) -> Doc | None:
     """Start the ready task that most others wait on. Returns its entry, or None."""
     refuse_if(assessment.start_refusal())
     workflow = edit.before
-    holders = lock_holders(workflow, root)
-    ready = [workflow.tasks[task_id] for task_id in assessment.ready_tasks()]
-    free = [task for task in ready if not contested_files(holders, root, task.id, task.files_write)]
+    free = claimable_tasks(assessment, root)
     if not free:
         edit.discard()
         return None

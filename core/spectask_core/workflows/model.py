@@ -138,6 +138,7 @@ class ExecuteTask(View, frozen=True):
     claimed_by: str
     hold: Hold | None  # its own, which is always a cancel
     rejection: Rejection | None
+    updated: float = 0.0  # when an agent last reported on it, even with no change
 
     @property
     def cancelled(self) -> bool:

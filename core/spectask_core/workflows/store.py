@@ -157,6 +157,7 @@ def read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Doc, stop_id: in
         claimed_by=text(entry, "claimed_by"),
         hold=hold,
         rejection=rejection,
+        updated=parse_time(entry.get("updated_at")),
     )
 
 

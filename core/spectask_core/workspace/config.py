@@ -30,6 +30,12 @@ TYPE_WORDS = {
     "array": "a list",
     "object": "a map of keys and values",
 }
+WHO_DECIDES = {  # by whether gates need a person, and whether tasks do
+    (True, True): "you pass gates and sign off tasks",
+    (True, False): "you pass gates, agents complete tasks",
+    (False, True): "agents may pass gates, you sign off tasks",
+    (False, False): "agents may pass gates and complete tasks",
+}
 
 
 class Approvals(Struct, frozen=True):
@@ -46,6 +52,14 @@ class Config(TaskSettings, frozen=True):
 
     def for_workflows(self, root: str) -> WorkflowSettings:
         return WorkflowSettings(root, self.approvals.require_human)
+
+    def who_decides(self, *, brief: bool = False) -> str:
+        """Who passes gates and who completes tasks, in words for the person."""
+        gates = self.approvals.require_human
+        tasks = self.completion.requires_human
+        if brief:
+            return f"gates: {'you' if gates else 'agents'}, tasks: {'you' if tasks else 'agents'}"
+        return WHO_DECIDES[gates, tasks]
 
 
 DEFAULTS: Doc = msgspec.to_builtins(Config())

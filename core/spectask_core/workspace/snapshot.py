@@ -54,6 +54,11 @@ class WorkspaceView(Struct, frozen=True, dict=True):
     def is_empty(self) -> bool:
         return not (self.tasks or self.workflows or self.others)
 
+    def who_decides(self, *, brief: bool = False) -> str:
+        if self.config_is_broken:
+            return "broken config" if brief else "tools refuse until the config is fixed"
+        return self.config.who_decides(brief=brief)
+
     @cached_property
     def live_tasks(self) -> list[Task]:
         return [task for task in self.tasks.values() if task.is_live]

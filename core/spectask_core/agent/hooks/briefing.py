@@ -28,8 +28,8 @@ def rules(config: Config) -> str:
     required = " and ".join(config.tracking.required)[:200] or "brief"
     lines = [
         f"spectask: a person supervises this workspace live. {FIRMNESS[config.tracking.level]}",
-        f"A task: task_recall, task_create (with {required}), steps_update, task_transition to "
-        "assigned and running, tick each step, task_verify, task_archive. "
+        f"A task: task_create (with {required}, steps and start), tick each step with "
+        "steps_update, then task_verify to finalize with criteria. A question: task_ask. "
         "A feature with approvals: the state tool.",
         "Never edit status.yaml, state.json or spec-task/config.yaml. At a gate, when blocked or "
         "before a sign-off, call task_wait. Obey the `decisions` in any answer; after a cancel, "
@@ -65,7 +65,7 @@ def lines_about(workspace: WorkspaceView, live: list[RecordItem]) -> Iterator[tu
         yield 0, f"{problem.file} cannot be read ({problem.cause}). Tell the person."
     if not live and all(problem.file.endswith(CONFIG_FILE) for problem in workspace.problems()):
         so_far = "Every task has ended" if workspace.tasks else "There is no task yet"
-        yield 0, f"{so_far}. For new work, call task_recall and then task_create."
+        yield 0, f"{so_far}. For new work, call task_create."
     required = Requirements(workspace.root, workspace.config.tracking.required)
     task_dirs = {item.task_dir for item in workspace.active_runs}
     instructed = False

@@ -20,6 +20,7 @@ OWN_TOOLS = {
     "state",
     "steps_read",
     "steps_update",
+    "task_ask",
     "task_instructions",
     "task_log",
     "task_resume",

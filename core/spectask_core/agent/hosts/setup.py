@@ -17,6 +17,7 @@ from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 from spectask_core.workspace.config import config_template, create_config, load_config
 from spectask_core.workspace.discovery import find_workflows
 from spectask_core.workspace.roots import CONFIG_FILE
+from spectask_core.workspace.sign_off import require_sign_off, with_sign_off
 
 IGNORE_RULES = b"""# spectask: locks and half-written files
 .*.flock
@@ -57,13 +58,14 @@ class Report(Struct):
                 self.hints.append(f"You have edited {path}, so it was kept as it is.")
 
 
-def set_up(root: str, hosts: list[str], command: list[str]) -> Report:
+def set_up(root: str, hosts: list[str], command: list[str], *, sign_off: bool = False) -> Report:
     report = Report()
-    report.attempt(CONFIG_FILE, partial(add_config, root))
+    report.attempt(CONFIG_FILE, partial(add_config, root, sign_off=sign_off))
     try:
         if not load_config(root).approvals.require_human:
             hint = "To let only a person approve, set approvals.require_human: true in it."
-            report.hints.append(f"{CONFIG_FILE} was left as it is. {hint}")
+            kept = "keeps its other settings" if sign_off else "was left as it is"
+            report.hints.append(f"{CONFIG_FILE} {kept}. {hint}")
     except Refusal as refusal:
         report.problems.append(refusal.message)
     report.attempt(GITIGNORE.path, partial(GITIGNORE.install, root, command))
@@ -123,15 +125,20 @@ def hosts_in(root: str) -> list[str]:
     return found
 
 
-def add_config(root: str) -> Outcome:
-    return Outcome.CREATED if create_config(root, require_human=True) else Outcome.UNCHANGED
+def add_config(root: str, *, sign_off: bool) -> Outcome:
+    is_new = create_config(root, require_human=True)
+    is_changed = sign_off and require_sign_off(f"{root}/{CONFIG_FILE}")
+    if is_new:
+        return Outcome.CREATED
+    return Outcome.UPDATED if is_changed else Outcome.UNCHANGED
 
 
 def is_unused(root: str) -> bool:
     """Whether the workspace holds nothing but the config as `init` wrote it."""
     with suppress(Damaged, OSError, Refusal):
+        template = config_template(require_human=True).encode()
         return (
-            read_bytes(f"{root}/{CONFIG_FILE}") == config_template(require_human=True).encode()
+            read_bytes(f"{root}/{CONFIG_FILE}") in (template, with_sign_off(template))
             and task_names(f"{root}/{TASKS_FOLDER}") == [os.path.basename(CONFIG_FILE)]
             and not find_workflows(root, load_config(root))
         )

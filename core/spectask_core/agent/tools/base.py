@@ -14,6 +14,8 @@ from msgspec import Struct
 from spectask_core.agent import announcements, delivery
 from spectask_core.agent.announcements import Announcement
 from spectask_core.agent.tools.params import Text, ToolParams, remark
+from spectask_core.assessment import Assessment
+from spectask_core.errors import Refusal
 from spectask_core.storage.events import UNNAMED, Actor
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.repository import same_place_in, work_tree_of
@@ -123,6 +125,30 @@ class Call:
 
     def assess(self, workflow: Workflow) -> WorkflowAssessment:
         return assess_workflow_file(self.file, workflow, self.workflow_settings)
+
+    def assess_record(self) -> Assessment:
+        """Of the run, workflow or execute task that the call is about, as it was last read."""
+        assert self.record is not None
+        if isinstance(self.record, Run):
+            return assess_run_file(self.file, self.record, self.config)
+        assessment = self.assess(self.record)
+        task = self.record.tasks.get("".join(self.task_ids))
+        return assessment.of_task(task) if task else assessment
+
+    def whats_next(self) -> Doc:
+        """The `next_action` of an answer. A broken config must not swallow what the call did."""
+        record = self.edit.current() if self.edit else self.record
+        assert record is not None
+        try:
+            if isinstance(record, Run):
+                return {"next_action": self.next_action(record)}
+            from spectask_core.workflows import advice
+
+            task_id = "".join(self.task_ids)
+            words = advice.next_action(self.assess(record), self.root, self.file, task_id)
+        except Refusal as refusal:
+            words = f"Tell the person: {refusal.message}"
+        return {"next_action": words}
 
     def path(self, given: str) -> str:
         return absolute(given, self.caller.cwd)

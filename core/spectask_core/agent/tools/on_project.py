@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, ProjectRoot, Tool
-from spectask_core.agent.tools.params import Id, ToolParams, remark
+from spectask_core.agent.tools.on_runs import NewStep, StepSummary
+from spectask_core.agent.tools.params import Id, Text, ToolParams, remark
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.yaml_writer import dump_yaml
@@ -73,16 +74,30 @@ class TaskCreate(ToolParams):
     spec: str | None = None
     plan: str | None = None
     parent: Annotated[str | None, Meta(description="A task_dir; makes this its subtask")] = None
+    steps: Annotated[list[Text | NewStep], remark("Titles, which get the ids 1, 2, …")] = []
+    start: Annotated[bool, remark("Make it running")] = False
+    sign_off: Annotated[bool, remark("Only a person's sign-off completes it")] = False
+
+
+def step_entry(number: int, step: str | NewStep) -> Doc:
+    return (NewStep(str(number), StepSummary(step)) if isinstance(step, str) else step).entry()
 
 
 def task_create(params: TaskCreate, call: Call) -> Doc:
     artifacts = {
         name: content for name, content in params.given(*ARTIFACTS).items() if content.strip()
     }
-    new = creation.NewRun(params.title, params.assigned_to or call.actor.name, artifacts)
+    new = creation.NewRun(
+        params.title,
+        params.assigned_to or call.actor.name,
+        artifacts,
+        steps=[step_entry(number, step) for number, step in enumerate(params.steps, 1)],
+        start=params.start,
+        sign_off=params.sign_off,
+    )
     if params.parent:
         call.on_run(params.parent)
-        call.file = creation.create_subtask(
+        call.edit = creation.create_subtask(
             call.file, params.task_name, new, call.config, call.actor
         )
     else:
@@ -93,7 +108,8 @@ def task_create(params: TaskCreate, call: Call) -> Doc:
             folder
         )  # a next run joins the others
         load_config(root)  # a broken config refuses before anything is created
-        call.file = creation.create_task(root, params.task_name, new, call.actor)
+        call.edit = creation.create_task(root, params.task_name, new, call.actor)
+    call.file = call.edit.path
     call.record = run = RUN_STORE.read(call.file)[1]
     call.changed = True
     return {
@@ -162,8 +178,9 @@ TOOLS = (
     ),
     Tool(
         "task_create",
-        "Create a task (it needs a brief), a subtask, or the next run of an ended task. Answers "
-        "the task_dir.",
+        "Create a task (it needs a brief), a subtask, or the next run of an ended task. Give "
+        "steps (titles will do), start, and sign_off if a person should review it. "
+        "Answers task_dir.",
         TaskCreate,
         task_create,
     ),

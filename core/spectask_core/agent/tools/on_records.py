@@ -6,7 +6,7 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from spectask_core.agent.tools.base import Call, OnRun, Tool
-from spectask_core.agent.tools.params import TAG, Id, Params, Text
+from spectask_core.agent.tools.params import TAG, Id, Params, Text, remark
 from spectask_core.storage.fields import Doc, mapping, plain
 from spectask_core.tasks import journal, verification
 from spectask_core.tasks.layout import task_folder
@@ -83,7 +83,16 @@ class AddCriterion(NamedAction, tag="add-criterion"):
     ] = None
 
 
+class CheckedCriterion(Params):
+    criterion: Text
+    result: Literal["passed", "failed"]
+    evidence: str = ""
+    reason: str = ""
+    command: str | None = None
+
+
 class Finalize(NamedAction, tag="finalize"):
+    criteria: Annotated[list[CheckedCriterion], remark("Recorded first, as by add-criterion")] = []
     verified_by: str | None = None
 
 
@@ -130,6 +139,8 @@ def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
 
 
 def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
+    if given.criteria:
+        verification.set_criteria(edit, [Criterion(**each.given()) for each in given.criteria])
     verified_by = given.verified_by or call.agent or None
     verdict = verification.finalize(edit, call.config, verified_by, trigger=given.verified_by)
     run = edit.current()
@@ -159,9 +170,8 @@ TOOLS = (
     ),
     Tool(
         "task_verify",
-        "Read (get), record (add-criterion) or finalize a run's verification. A passing finalize "
-        "completes the run, "
-        "unless a person has to sign it off.",
+        "Finalize a run's verification with its criteria; passing completes the run, unless a "
+        "person has to sign it off. add-criterion records one ahead; get reads them.",
         TaskVerify,
         task_verify,
     ),

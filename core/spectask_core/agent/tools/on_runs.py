@@ -46,6 +46,9 @@ class NewStep(Params):
     skip_reason: str | None = None
     completed_at: Annotated[str | None, remark("Ignored: it is stamped")] = None
 
+    def entry(self) -> Doc:
+        return self.given("id", "summary", "status", "tags", "skip_reason")
+
 
 class StepChange(Params):
     id: Id
@@ -70,8 +73,7 @@ def steps_update(params: StepsUpdate, call: Call) -> Doc:
 
     def apply(edit: RunEdit) -> Doc:
         if params.steps is not None:
-            fields = ("id", "summary", "status", "tags", "skip_reason")
-            steps.replace_steps(edit, [each.given(*fields) for each in params.steps])
+            steps.replace_steps(edit, [each.entry() for each in params.steps])
         else:
             steps.tick_steps(
                 edit,
@@ -114,11 +116,12 @@ class TaskTransition(OnRun, kw_only=True):
 def task_transition(params: TaskTransition, call: Call) -> Doc:
     def apply(edit: RunEdit) -> Doc:
         details = params.given("trigger", "summary", "revision_type", "assigned_to")
+        machine.resume(edit, call.config, params.status)
         revision_id = machine.transition(edit, call.config, params.status, **details)
         moved = {"old_status": edit.before.status, "new_status": params.status}
         return {**moved, "progress": asdict(edit.before.progress), "revision_id": revision_id}
 
-    return call.change_run(params, apply)
+    return call.change_run(params, apply) | call.whats_next()
 
 
 def task_resume(params: OnRun, call: Call) -> Doc:
@@ -187,7 +190,8 @@ TOOLS = (
         "task_transition",
         "Move a run: pending > assigned > running > completed | failed | blocked | revised | "
         "cancelled; "
-        "blocked > pending; revised | failed > running. running > running is a heartbeat. "
+        "blocked > pending; revised | failed | unblocked > running. "
+        "running > running is a heartbeat. "
         "Completing needs finished steps and a passed verification.",
         TaskTransition,
         task_transition,

@@ -112,8 +112,11 @@ def option_for(info: inspect.Type, value: object) -> inspect.Type | None:
     for kind in kinds:
         if isinstance(kind, inspect.ListType) and isinstance(value, list):
             return kind
-        tag = kind.tag if isinstance(kind, inspect.StructType) else None
-        if tag is not None and isinstance(value, dict) and value.get(TAG) == tag:
+        if (
+            isinstance(kind, inspect.StructType)
+            and isinstance(value, dict)
+            and kind.tag == value.get(TAG)
+        ):
             return kind
     return None
 

@@ -36,6 +36,9 @@ def each_tool() -> Iterator[Tool]:
     from spectask_core.agent.tools import task_wait
 
     yield from task_wait.TOOLS
+    from spectask_core.agent.tools import task_ask
+
+    yield from task_ask.TOOLS
     from spectask_core.agent.tools import on_project
 
     yield from on_project.TOOLS

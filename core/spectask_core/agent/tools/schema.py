@@ -29,7 +29,7 @@ def input_schema(kind: Any) -> Doc:
             known = merged["properties"].setdefault(name, field)
             if "enum" in known:
                 known["enum"] = list(dict.fromkeys([*known["enum"], *field["enum"]]))
-    return merged
+    return merged | {"additionalProperties": False}  # inner objects go without, to save room
 
 
 def schema_of(info: inspect.Type) -> Doc:
@@ -72,7 +72,7 @@ def object_shape(struct: inspect.StructType) -> Doc:
             properties[field.name]["default"] = field.default
         if field.required:
             required.append(field.name)
-    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    schema: Doc = {"type": "object", "properties": properties}
     if required:
         schema["required"] = required
     return schema

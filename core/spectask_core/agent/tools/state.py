@@ -132,12 +132,7 @@ class UpdatePhase(StateAction, tag="update_phase"):
                     edit, call.root, self.phase, call.named_folder, call.announcement.cwd
                 )
         call.leaves_execute = self.phase != EXECUTE or self.status == PhaseStatus.DONE
-        hint = (
-            {"next_action": "Call task_wait for the person's decision."}
-            if self.status == PhaseStatus.ASKING
-            else {}
-        )
-        return {"phase": self.phase, "status": self.status, "updated_at": edit.now, **hint}
+        return {"phase": self.phase, "status": self.status, "updated_at": edit.now}
 
 
 class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
@@ -324,7 +319,8 @@ def state(params: StateAction, call: Call) -> Doc:
             ErrorCode.INVALID_PARAMS,
             f"kb_dir: {params.kb_dir} is a file. Give the workflow's folder.",
         )
-    return params.run(call)
+    answer = params.run(call)
+    return answer if "next_action" in answer else answer | call.whats_next()
 
 
 def outline(action: type[StateAction]) -> str:

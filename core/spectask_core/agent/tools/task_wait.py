@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Annotated
 
 from msgspec import Meta
@@ -19,13 +19,15 @@ from spectask_core.tasks import layout
 from spectask_core.tasks.model import RUN_STORE, Run
 from spectask_core.workflows.execute import find_execute_task
 from spectask_core.workflows.store import WORKFLOW_STORE
-from spectask_core.workspace.receipts import Handover
+from spectask_core.workspace.receipts import WHOLE, Handover
 
 # A few stat calls at this pace cost next to nothing, work on every file system, and use none of
 # the system's watches.
 POLL_EVERY = 0.015
 REREAD_EVERY = 2.0  # where file times are coarse
 HALF_WRITTEN_FOR = 1.0
+
+Timeout = Annotated[float, Meta(ge=0, le=86_400)]
 
 
 class TaskWait(ToolParams, kw_only=True):
@@ -40,25 +42,29 @@ class TaskWait(ToolParams, kw_only=True):
     after: Annotated[
         Annotated[int, Meta(ge=0)] | None, Meta(description="Those after this id, seen or not")
     ] = None
-    timeout_seconds: Annotated[float, Meta(ge=0, le=86_400)] = 50
+    timeout_seconds: Timeout = 50
 
 
 def task_wait(params: TaskWait, call: Call) -> Doc:
     locate(params, call)
     room = Room()
-    handed = wait_for_decisions(params, call, room)
+    return answer_to_wait(call, wait_for_decisions(params, call, room), room)
+
+
+def answer_to_wait(call: Call, handed: list[Doc], room: Room) -> Doc:
     answer: Doc = {"decisions": []} | delivery.as_answer(handed, room)
     answer["timed_out"] = not answer["decisions"] and not room.is_full
     if answer["timed_out"]:
         answer["message"] = "No decision yet. Call again to go on waiting."
     if isinstance(call.record, Run):
         answer["status"] = call.record.status
-        with suppress(Refusal):  # a broken config must not swallow a decision
-            answer["next_action"] = call.next_action(call.record)
-    return answer
+    return answer | call.whats_next() if call.record else answer
 
 
-def wait_for_decisions(params: TaskWait, call: Call, room: Room) -> list[Doc]:
+def wait_for_decisions(
+    params: TaskWait, call: Call, room: Room, until: Callable[[], bool] = lambda: False
+) -> list[Doc]:
+    """`until` can end the wait too. It is asked whenever `call.record` has been read."""
     gave_up = call.caller.gave_up or threading.Event()
     deadline = time.monotonic() + min(params.timeout_seconds, call.caller.longest_wait)
     task_dir = layout.task_folder(call.file)
@@ -76,7 +82,11 @@ def wait_for_decisions(params: TaskWait, call: Call, room: Room) -> list[Doc]:
                     (each["target"], each["at"], each["id"]): each
                     for each in take_decisions(params, call, room)
                 }
-                if room.is_full or any("history" not in each for each in handed.values()):
+                if (
+                    room.is_full
+                    or any("history" not in each for each in handed.values())
+                    or until()
+                ):
                     break
             except Refusal:  # other programs write in place
                 damaged_since = damaged_since or now
@@ -105,7 +115,7 @@ def locate(params: TaskWait, call: Call) -> None:
         call.on_workflow(params.kb_dir)
     except Refusal:
         raise Refusal(
-            ErrorCode.INVALID_PARAMS, "Give task_dir or kb_dir: what are you waiting on?"
+            ErrorCode.INVALID_PARAMS, "Give task_dir or kb_dir: which work is this about?"
         ) from None
     if params.task_id:
         call.task_ids = (find_execute_task(call.read_workflow()[1], params.task_id).id,)
@@ -118,7 +128,8 @@ def take_decisions(params: TaskWait, call: Call, room: Room) -> list[Doc]:
     if call.is_abandoned:
         return []
     sources = delivery.sources_for(call.root, call.file, record, call.task_ids, call.readers)
-    handover = Handover(call.readers, enrols=True)
+    owns = (WHOLE,) if call.changed and (call.agent or call.session) else ()  # it has asked
+    handover = Handover(call.readers, enrols=True, owns=owns)
     return delivery.deliver(sources, handover, call.file, params.after, room)
 
 

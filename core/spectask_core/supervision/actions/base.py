@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
+from spectask_core.questions import Question
 from spectask_core.storage.events import Actor, LineComment
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.checks import CheckResult
@@ -26,6 +27,7 @@ class Form(Enum):
     MOVE = auto()
     VERDICTS = auto()
     CHECKS = auto()
+    ANSWER = auto()  # the comment is the answer
 
 
 class Move(Struct, frozen=True):
@@ -45,6 +47,7 @@ class Preview(Struct, frozen=True):
     moves: tuple[Move, ...] = ()
     criteria: tuple[Criterion, ...] = ()
     failed_by_checks: tuple[str, ...] = ()  # of those criteria
+    question: Question | None = None
 
 
 class Request(Struct, frozen=True):

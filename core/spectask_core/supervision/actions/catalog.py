@@ -1,6 +1,7 @@
 """Every action. Keys, footer, palette, help and commands all derive from this."""
 
 from spectask_core.supervision.actions.accept import ACCEPT
+from spectask_core.supervision.actions.answer import ANSWER
 from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.archive import ARCHIVE
 from spectask_core.supervision.actions.cancel import CANCEL
@@ -8,6 +9,7 @@ from spectask_core.supervision.actions.check import CHECK
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.pause import PAUSE
 from spectask_core.supervision.actions.reject import REJECT
+from spectask_core.supervision.actions.release import RELEASE
 from spectask_core.supervision.actions.reopen import REOPEN
 from spectask_core.supervision.actions.restore import RESTORE
 from spectask_core.supervision.actions.retry import RETRY
@@ -17,6 +19,7 @@ from spectask_core.supervision.actions.undo import UNDO
 from spectask_core.supervision.actions.verify import VERIFY
 
 IN_ORDER = (
+    ANSWER,
     APPROVE,
     REJECT,
     UNBLOCK,
@@ -26,6 +29,7 @@ IN_ORDER = (
     PAUSE,
     CANCEL,
     NOTE,
+    RELEASE,
     TRANSITION,
     UNDO,
     REOPEN,

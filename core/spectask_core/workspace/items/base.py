@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class InboxKind(StrEnum):
     APPROVAL = auto()
     CHANGED = auto()
+    QUESTION = auto()
     REVIEW = auto()
     BLOCKED = auto()
     FAILED = auto()
@@ -41,6 +42,7 @@ class InboxItem(Struct, frozen=True):
     holds_up: int = 0
     action: str = ""  # the one that it asks for, if any
     prompt: str = ""  # to give the agent, where it has to be woken by hand
+    options: tuple[str, ...] = ()  # of a question
 
     @property
     def identity(self) -> str:

@@ -12,6 +12,7 @@ from spectask_core.storage.files import is_within
 from spectask_core.workflows.assess import ExecuteTaskAssessment
 from spectask_core.workflows.execute import find_execute_task, lock_key
 from spectask_core.workflows.model import ExecuteTask, TaskStatus, WorkflowEdit
+from spectask_core.workspace.items.asking import question_items
 from spectask_core.workspace.items.base import (
     Check,
     InboxContext,
@@ -114,12 +115,30 @@ class ExecuteTaskItem(Work, frozen=True):
     def add_to_status(self, report: dict[str, list[Doc]]) -> None:
         self.owner.add_to_status(report)
 
+    def is_silent(self, context: InboxContext) -> bool:
+        return (
+            self.task.status == TaskStatus.RUNNING
+            and self.last_sign_of_life < context.silent_before
+            and self.assessment.waits_for == Party.AGENT
+        )
+
+    @property
+    def last_sign_of_life(self) -> float:
+        """Where another program has kept no time for the task, its workflow's stands in."""
+        signs = self.owner.signs_of_life
+        own = max(self.task.started_at, self.task.updated, signs.get(self.task.id, 0.0))
+        return max(own, signs.get("", 0.0)) if own else self.owner.last_sign_of_life
+
     def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
         task = self.task
         holds_up = self.owner.graph.holds_up_counts[task.id]
         since = self.owner.last_move(task_id=task.id, otherwise=task.completed_at)
         error = f": {task.last_error}" if task.last_error else ""
+        yield from question_items(self, holds_up)
         match self.assessment.reason:
+            case Reason.WORK if self.is_silent(context):
+                words = f"{task.claimed_by} is silent" if task.claimed_by else "silent"
+                yield InboxItem(InboxKind.STALE, self, words, self.last_sign_of_life, holds_up)
             case Reason.REVIEW:
                 size = self.owner.sizes.get(task.id)
                 words = f"review: {size}{error}" if size else f"review{error}"

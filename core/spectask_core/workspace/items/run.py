@@ -17,6 +17,7 @@ from spectask_core.tasks.family import read_family
 from spectask_core.tasks.layout import task_names
 from spectask_core.tasks.model import ENDED, RUN_STORE, Run, RunEdit, RunStatus
 from spectask_core.workflows.review import relative
+from spectask_core.workspace.items.asking import question_items
 from spectask_core.workspace.items.base import (
     Check,
     InboxContext,
@@ -150,7 +151,7 @@ class RunItem(RecordItem, frozen=True):
         )
 
     def waits(self, context: InboxContext) -> Iterator[InboxItem]:
-        if waiting := self.waiting_item(context):
+        for waiting in filter(None, [*question_items(self), self.waiting_item(context)]):
             names = {os.path.basename(self.task_dir), self.target}
             tasks_above = self.target.count("/")  # none of which can complete before it
             blocked = sum(context.blocks_from[name] for name in names)
@@ -171,7 +172,8 @@ class RunItem(RecordItem, frozen=True):
         if reason in (Reason.SIGN_OFF, Reason.COMPLETION):
             ground = "verification passed" if run.verification.passed else "steps finished"
             return self.finished_item(f"sign off: {self.sizes.get('') or ground}", "approve")
-        if reason == Reason.WORK and self.last_sign_of_life < context.silent_before:
+        is_at_work = reason == Reason.WORK and self.assessment.waits_for == Party.AGENT
+        if is_at_work and self.last_sign_of_life < context.silent_before:
             return InboxItem(InboxKind.STALE, self, "silent", self.last_sign_of_life)
         return None
 

@@ -19,14 +19,18 @@ from spectask_core.workflows.model import (
     COMPLETED,
     PhaseStatus,
     Reviewed,
+    TaskStatus,
     Workflow,
     WorkflowEdit,
 )
 from spectask_core.workflows.review import GateChange
 from spectask_core.workflows.store import WORKFLOW_STORE
+from spectask_core.workspace.items.asking import question_items
 from spectask_core.workspace.items.base import InboxContext, InboxItem, InboxKind, Item, LogEntry
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 from spectask_core.workspace.items.record import RecordItem
+
+ENDS_A_WAIT = ("answer", "unblock", "retry", "transition", "undo")
 
 
 class WorkflowItem(RecordItem, frozen=True, dict=True):
@@ -160,10 +164,13 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
 
     def waits(self, context: InboxContext) -> Iterator[InboxItem]:
         unfinished = len(self.graph.unfinished())
-        for waiting in self.own_inbox_items(context):
+        for waiting in (*question_items(self), *self.own_inbox_items(context)):
             yield replace(waiting, holds_up=unfinished)
+        asking = {question.task_id for question in self.assessment.task_questions}
         for task in self.workflow.tasks.values():
-            if task.status in BROKEN:
+            is_running = task.status == TaskStatus.RUNNING
+            is_silent = is_running and self.task_item(task.id).is_silent(context)
+            if is_silent or task.status in BROKEN or task.id in asking:
                 yield from self.task_item(task.id).inbox_items(context)
         yield from self.overdue_decision(context)
 
@@ -187,9 +194,24 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
 
     @property
     def is_at_work(self) -> bool:
-        has_broken_task = any(task.status in BROKEN for task in self.workflow.tasks.values())
-        is_running = self.status == PhaseStatus.RUNNING and not has_broken_task
-        return is_running or self.workflow.has_running_task
+        """Outside its execute tasks, each of which tells of its own silence."""
+        if self.assessment.questions or self.assessment.task_questions:
+            return False
+        telling = (TaskStatus.RUNNING, *BROKEN)
+        has_telling_task = any(task.status in telling for task in self.workflow.tasks.values())
+        return self.status == PhaseStatus.RUNNING and not has_telling_task
+
+    @cached_property
+    def signs_of_life(self) -> dict[str, float]:
+        """The latest event by execute task. Under "" is when a person last let all of them go on.
+
+        A decision that ends a wait counts: the silence until then was not the agent's.
+        """
+        return {
+            event.task_id: event.time
+            for event in self.events
+            if (event.action in ENDS_A_WAIT if event.is_decision else event.task_id)
+        }
 
     def approval_item(self) -> InboxItem:
         asking = self.assessment.asking_phase

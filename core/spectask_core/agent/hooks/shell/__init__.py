@@ -5,6 +5,7 @@ Nothing in a line is ever run. The usual tool hook imports only `relevance`.
 
 PERSON_ACTIONS = frozenset(
     (
+        "answer",
         "approve",
         "reject",
         "unblock",
@@ -20,5 +21,6 @@ PERSON_ACTIONS = frozenset(
         "archive",
         "accept",
         "restore",
+        "release",
     )
 )

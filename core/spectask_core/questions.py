@@ -1,0 +1,130 @@
+"""What an agent asks a person. Questions and answers are events, so no status changes for them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.storage.events import Event, View, in_force
+from spectask_core.storage.transaction import Edit
+
+ASK = "ask"
+ANSWER = "answer"  # a decision, whose subject is the question's uid and whose comment is the answer
+COLLECT = "collect-answer"
+CANCEL = "cancel"
+ENDS_A_TASKS_QUESTIONS = ("pending", "reviewed", "done")
+
+
+class Question(View, frozen=True):
+    uid: str
+    text: str
+    options: tuple[str, ...]
+    task_id: str  # the execute task that it is about, if any
+    by: str
+    time: float
+    answer: Event | None
+
+    def is_asked_by(self, text: str, options: Sequence[str], task_id: str) -> bool:
+        """A model that asks again may leave the options out."""
+        is_same = topic(text, task_id) == topic(self.text, self.task_id)
+        return is_same and tuple(options) in ((), self.options)
+
+    def option(self, number: int) -> str:
+        if not 1 <= number <= len(self.options):
+            listed = "".join(f"\n  {n}. {each}" for n, each in enumerate(self.options, 1))
+            choices = f"Its options:{listed}\n" if listed else "It has none: answer in words."
+            message = f"“{self.text}” has no option {number}. {choices}"
+            raise Refusal(ErrorCode.INVALID_PARAMS, message)
+        return self.options[number - 1]
+
+
+def topic(text: str, task_id: str) -> tuple[str, str]:
+    return " ".join(text.casefold().split()), task_id
+
+
+def questions_in(events: tuple[Event, ...]) -> list[Question]:
+    """Oldest first: those that are open, and those whose answer the agent has yet to collect.
+
+    A question with new options takes the place of the earlier one.
+    """
+    if not any(event.action == ASK for event in events):
+        return []
+    asked: dict[tuple[str, str], Event] = {}
+    answers: dict[str, Event] = {}
+    collected = set()
+    for event in in_force(events):
+        if event.action == ASK:
+            asked[topic(event.subject, event.task_id)] = event
+        elif event.action == ANSWER and event.is_decision:
+            answers[event.subject] = event
+        elif event.action == COLLECT:
+            collected.add(event.subject)
+        elif ends_all_questions(event):
+            asked = {}
+        elif ended := tasks_ended_by(event):
+            asked = {key: each for key, each in asked.items() if each.task_id not in ended}
+    return [
+        Question(
+            each.uid,
+            each.subject,
+            each.options,
+            each.task_id,
+            each.actor,
+            each.time,
+            answers.get(each.uid),
+        )
+        for each in asked.values()
+        if each.uid not in collected
+    ]
+
+
+def ends_all_questions(event: Event) -> bool:
+    """A cancel does. So does completion, so that reopened work brings no old question back."""
+    if event.is_decision:
+        return event.action in (CANCEL, "reopen") and not event.task_id
+    return event.action == "current_phase" and event.result == "completed"
+
+
+def tasks_ended_by(event: Event) -> set[str]:
+    """The execute tasks that it finishes, cancels or returns to the pool."""
+    if event.is_decision and event.action == CANCEL:
+        return {event.task_id}
+    moves = (each for each in event.effects or (event,) if each.action == "task")
+    return {move.task_id for move in moves if move.result in ENDS_A_TASKS_QUESTIONS}
+
+
+def open_questions(events: tuple[Event, ...]) -> tuple[Question, ...]:
+    return tuple(each for each in questions_in(events) if each.answer is None)
+
+
+def find_question(
+    events: tuple[Event, ...], text: str, options: Sequence[str], task_id: str
+) -> Question | None:
+    matching = (each for each in questions_in(events) if each.is_asked_by(text, options, task_id))
+    return next(matching, None)
+
+
+def follow(events: tuple[Event, ...], question: Question) -> Question | None:
+    """The question as it stands now, collected or not. None if it has ended unanswered."""
+    for event in in_force(events):
+        if event.action == ANSWER and event.is_decision and event.subject == question.uid:
+            return replace(question, answer=event)
+    return next((each for each in questions_in(events) if each.uid == question.uid), None)
+
+
+def ask(edit: Edit[Any], text: str, options: Sequence[str], task_id: str) -> None:
+    """Records the question, unless it is on record already."""
+    if find_question(edit.before.events, text, options, task_id):
+        edit.discard()
+        return
+    summary = f"asked: {text}"
+    edit.record(ASK, summary, subject=text, options=list(options) or "", task_id=task_id)
+
+
+def collect(edit: Edit[Any], question: Question) -> None:
+    """From now on the same words are a new question, which an old answer does not settle."""
+    if any(each.uid == question.uid and each.answer for each in questions_in(edit.before.events)):
+        edit.record(COLLECT, "got the answer", subject=question.uid, task_id=question.task_id)
+    else:
+        edit.discard()

@@ -1,0 +1,103 @@
+"""A question, its numbered options, and a field for the answer. It knows nothing of who asks."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from textual.binding import Binding
+from textual.widget import Widget
+
+from spectask_tui.keyboard import TakesText
+from spectask_tui.screens.dialog import Dialog
+from spectask_tui.text import fit
+from spectask_tui.views.blocks import GAP, Block, Para
+from spectask_tui.views.invisible import revealed
+
+T = TypeVar("T")
+QUOTED_LENGTH = 30  # of the chosen option, in the line of keys
+
+
+class Asking(Dialog[T], TakesText):
+    """The field is all of its state: an option's number alone chooses it, and all else is words.
+
+    Only Enter sends, so words may begin with a digit, and nothing is chosen at first.
+    """
+
+    BINDINGS = [Binding("enter", "confirm", priority=True)]
+
+    def __init__(
+        self, heading: str, question: str, options: Sequence[str] = (), draft: str = ""
+    ) -> None:
+        from spectask_tui.widgets.comment_editor import CommentEditor  # slow to import
+
+        self.question = question
+        self.options = {str(number): each for number, each in enumerate(options, 1)}
+        asks = "An option's number, or your own words" if options else "Your answer"
+        self.field = CommentEditor(draft, asks, "comment")
+        super().__init__(heading, self.page)
+        self.add_class("-question")
+
+    def send(self, words: str) -> None:
+        """The option as it was given, or what was typed. Never blank."""
+        raise NotImplementedError
+
+    @property
+    def chosen(self) -> str:
+        """The number of the chosen option, if one is."""
+        typed = self.field.text.strip()
+        return typed if typed in self.options else ""
+
+    def page(self, width: int) -> list[Block]:
+        page: list[Block] = [Para([(revealed(self.question), "bold")])]
+        if self.options:
+            page.append(GAP)
+        for number, option in self.options.items():
+            is_chosen = number == self.chosen
+            lead = (f"{'▌' if is_chosen else ' '}{number}  ", "accent bold")
+            page.append(Para([(revealed(option), "accent bold" if is_chosen else "")], [lead]))
+        return page
+
+    def fields(self) -> list[Widget]:
+        return [self.body, self.field]
+
+    def keys(self) -> dict[str, str]:
+        does = "answer"
+        if self.chosen:
+            does += f" “{fit(self.options[self.chosen], QUOTED_LENGTH).rstrip()}”"
+        choosing = {"↑↓": "choose"} if self.options else {}
+        return {**choosing, "Enter": does, "Esc": "back"}
+
+    def on_mount(self) -> None:
+        self.set_focus(self.field)  # now, for keys that are typed ahead
+
+    def take_text(self, text: str) -> None:
+        self.field.take_text(text)
+
+    def on_text_area_changed(self) -> None:
+        self.body.rebuild()
+        self.warn("")
+
+    def action_move(self, rows: int) -> None:
+        """Chooses the next option, unless that would replace words."""
+        if not self.options or (self.field.comment and not self.chosen):
+            super().action_move(rows)
+            return
+        number = max(1, min(int(self.chosen or 0) + rows, len(self.options)))
+        self.field.select_all()
+        self.field.take_text(str(number))
+
+    def action_confirm(self) -> None:
+        words = self.options.get(self.chosen) or self.field.comment
+        if not words:
+            self.warn(
+                "Type a number or your answer first." if self.options else "Type your answer first."
+            )
+        elif not self.field.read_only:
+            self.field.read_only = True  # what is typed behind Enter is not sent
+            self.send(words)
+
+
+class QuestionDialog(Asking[str]):
+    """Closes with the words of the answer, or with None after Esc."""
+
+    def send(self, words: str) -> None:
+        self.close(words)
