@@ -7,7 +7,7 @@ from spectask_core.supervision.unattended import unattended
 from spectask_core.workspace.items.base import InboxContext, InboxItem, InboxKind
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 
-GATE_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.PERMISSION)
+FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
 
 
 def inbox(snapshot: Snapshot, now: float) -> list[InboxItem]:
@@ -32,7 +32,7 @@ def with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> lis
 
 
 def rank(waiting: InboxItem) -> tuple[bool, int, float, str]:
-    return waiting.kind not in GATE_KINDS, -waiting.holds_up, waiting.since, waiting.item.key
+    return waiting.kind not in FIRST_KINDS, -waiting.holds_up, waiting.since, waiting.item.key
 
 
 def inbox_of(workspace: WorkspaceView, now: float) -> Iterator[InboxItem]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class InboxKind(StrEnum):
     APPROVAL = auto()
     CHANGED = auto()
+    QUESTION = auto()
     REVIEW = auto()
     BLOCKED = auto()
     FAILED = auto()
@@ -32,7 +33,6 @@ class InboxKind(StrEnum):
     IDLE = auto()
     LOST = auto()
     PERMISSION = auto()
-    QUESTION = auto()
     REVERTED = auto()
     UNREADABLE = auto()
 
@@ -46,6 +46,7 @@ class InboxItem(Struct, frozen=True):
     action: str = ""  # the one that it asks for, if any
     prompt: str = ""  # to give the agent, where it has to be woken by hand
     is_about_delivery: bool = False
+    options: tuple[str, ...] = ()  # of a question
 
     @property
     def identity(self) -> str:
