@@ -33,7 +33,18 @@ STATUS_STYLES = {
     "cancelled": StatusStyle("×", "cancelled", "muted"),
     "unreadable": StatusStyle("?", "unreadable", "bad"),
 }
+AGENT_STYLES = {
+    "working": StatusStyle("▶", "working", "active"),
+    "waiting": StatusStyle("◆", "waiting", "warn"),
+    "idle": StatusStyle("◌", "idle", "accent"),
+    "ended": StatusStyle("–", "ended", "muted"),
+    "lost": StatusStyle("✗", "lost", "bad"),
+    "unknown": StatusStyle("?", "unknown", "muted"),
+}
 INBOX_STYLES = {
+    "idle": AGENT_STYLES["idle"],
+    "lost": AGENT_STYLES["lost"],
+    "permission": StatusStyle("▲", "allow?", "warn"),
     "approval": StatusStyle("◆", "approve", "warn"),
     "changed": StatusStyle("◇", "changed", "warn"),
     "question": StatusStyle("?", "question", "warn"),
@@ -44,6 +55,11 @@ INBOX_STYLES = {
     "reverted": StatusStyle("↶", "reverted", "warn"),
     "stale": StatusStyle("◷", "stale", "muted"),
     "unreadable": STATUS_STYLES["unreadable"],
+}
+UNDELIVERED_STYLES = {  # by what has become of the wake
+    "": StatusStyle("○", "not delivered yet", "warn"),
+    "queued": StatusStyle("○", "queued", "warn"),
+    "failed": StatusStyle("✗", "failed to wake the agent", "bad"),
 }
 
 

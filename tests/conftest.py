@@ -6,7 +6,19 @@ from hypothesis import HealthCheck, settings
 
 from tests.project import Project
 
-for name in ("NO_COLOR", "VISUAL", "EDITOR", "SPECTASK_SESSION", "SPECTASK_DEBUG"):
+for name in (
+    "NO_COLOR",
+    "VISUAL",
+    "EDITOR",
+    "SPECTASK_SESSION",
+    "SPECTASK_DEBUG",
+    "TMUX",
+    "TMUX_PANE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_CODE_ENTRYPOINT",
+):
     os.environ.pop(name, None)
 # `init` writes another command when spectask is on the PATH, so a test says when it is.
 os.environ["PATH"] = ":".join(
@@ -29,6 +41,7 @@ settings.load_profile("seeded")
 def private_user_folders(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("user")
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
 
 

@@ -28,11 +28,11 @@ WAYS = {
 }
 
 
-def until(condition, seconds=20):
+def until(condition, seconds=20, every=0.01):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
+        time.sleep(every)
     return value
 
 
@@ -95,6 +95,9 @@ class Project:
 
     def inbox(self):
         return [(item["kind"], item["target"]) for item in self.workspace.inbox()]
+
+    def agents(self):
+        return [each.summary() for each in read_snapshot([str(self.root)]).shown_agents]
 
     def cli(self, *arguments, stdin="", **more):
         command = [SPECTASK, *map(str, arguments)]

@@ -11,6 +11,7 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.supervision import overview
 from spectask_core.supervision.targets import resolve
 from spectask_core.supervision.timeline import Timeline
+from spectask_core.supervision.waking import with_wakes
 from spectask_core.workspace.items.base import LogEntry
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.cli.command import add_json_option
@@ -39,9 +40,11 @@ def run(options: Namespace, cwd: str) -> int:
 
     def entries_in(snapshot: Snapshot) -> list[LogEntry]:
         if key is None:
-            return timeline.of_all(snapshot)
-        item = snapshot.find(key)
-        return timeline.of(snapshot.family_of(item) if item else [])
+            entries = timeline.of_all(snapshot)
+        else:
+            item = snapshot.find(key)
+            entries = timeline.of(snapshot.family_of(item) if item else [])
+        return with_wakes(entries, snapshot, time.time())
 
     if options.follow:
         follow(cwd, snapshot, entries_in, as_json=options.json)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.workspace.roots import existing_folder
 from spectask_tui.cli import (
+    agents,
     console,
     demo,
     diff,
@@ -29,6 +30,7 @@ COMMANDS: dict[str, Command] = {
     "init": init,
     "status": status,
     "inbox": inbox,
+    "agents": agents,
     "log": log,
     "diff": diff,
     "graph": graph,
@@ -42,7 +44,7 @@ GLOBAL_OPTIONS_WITH_VALUE = ("-C", "--as")
 OVERVIEW = """\
 Without a command, spectask opens the console on the current workspace, or on each PATH
 (a workspace, or a folder of workspaces). `spectask console --help` lists its options.
-A TARGET is task, task/subtask, task@002, workflow, workflow:T004 or a path."""
+A TARGET is task, task/subtask, task@002, workflow, workflow:T004, agent:ID or a path."""
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -3,7 +3,6 @@
 from spectask_core.supervision import evidence
 from spectask_core.supervision.actions.base import Preview
 from spectask_core.wording import abridged
-from spectask_core.workspace.items.base import InboxItem
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW, Outdated, Presenter
 from spectask_tui.presenters.workflow import WorkflowPresenter, phase_strip
@@ -29,7 +28,7 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
     def page(
         self, item: ExecuteTaskItem, tab: str, board: Board, now: float, outdated: Outdated
     ) -> list[Block]:
-        return overview(item, board.inbox_of(item.key), now, outdated)
+        return overview(item, board, now, outdated)
 
     def evidence(
         self, item: ExecuteTaskItem, preview: Preview, width: int, now: float, outdated: Outdated
@@ -52,12 +51,11 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
         return [*super().status_names(item), item.task.status]
 
 
-def overview(
-    item: ExecuteTaskItem, waiting: list[InboxItem], now: float, outdated: Outdated
-) -> list[Block]:
+def overview(item: ExecuteTaskItem, board: Board, now: float, outdated: Outdated) -> list[Block]:
     task = item.task
+    waiting = board.inbox_of(item.key)
     page: list[Block] = [headline(item, now), *blocks.attention(item, waiting, now)]
-    page += blocks.hold(item)
+    page += blocks.hold(item) + blocks.agents(item, board)
     if task.rejection:
         page += fact("Rejected", f"by {task.rejection.by}") + blocks.said(
             item, task.rejection.comment
@@ -73,7 +71,7 @@ def overview(
             page += fact("Locks", f"{file}, awaited by {abridged(waiters)}", "warn")
         else:
             page += fact("Locks", file)
-    return page + criteria(item, now, outdated) + blocks.decisions(item, now)
+    return page + criteria(item, now, outdated) + blocks.decisions(item, board, now)
 
 
 def criteria(item: ExecuteTaskItem, now: float, outdated: Outdated) -> list[Block]:

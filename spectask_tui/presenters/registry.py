@@ -3,6 +3,7 @@
 from typing import Any
 
 from spectask_core.workspace.items.base import Item
+from spectask_tui.presenters.agent import AgentPresenter
 from spectask_tui.presenters.base import Presenter
 from spectask_tui.presenters.execute_task import ExecuteTaskPresenter
 from spectask_tui.presenters.run import RunPresenter
@@ -14,6 +15,7 @@ PRESENTERS: tuple[Presenter[Any], ...] = (
     WorkflowPresenter(),
     ExecuteTaskPresenter(),
     UnreadablePresenter(),
+    AgentPresenter(),
 )
 BY_KIND = {presenter.kind: presenter for presenter in PRESENTERS}
 

@@ -8,7 +8,7 @@ from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus, Step, StepS
 from spectask_core.tasks.verification import criteria_without_result
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items.base import InboxItem, Item
+from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.snapshot import Task
 from spectask_tui.presenters.base import CHANGES, DOCUMENTS, OVERVIEW, Outdated, Presenter, Progress
@@ -54,7 +54,7 @@ class RunPresenter(Presenter[RunItem]):
         if tab == VERIFY:
             return verification_page(item, now, outdated)
         task = board.snapshot.workspace_of(item).task_holding(item.file)
-        return overview(item, task, board.inbox_of(item.key), now, outdated)
+        return overview(item, task, board, now, outdated)
 
     def evidence(
         self, item: RunItem, preview: Preview, width: int, now: float, outdated: Outdated
@@ -77,7 +77,7 @@ class RunPresenter(Presenter[RunItem]):
 
 
 def overview(
-    item: RunItem, task: Task | None, waiting: list[InboxItem], now: float, outdated: Outdated
+    item: RunItem, task: Task | None, board: Board, now: float, outdated: Outdated
 ) -> list[Block]:
     run = item.run
     blocked_by = [text(each.reason, "", f"{each.task[:30]}: ", "warn") for each in run.blocks[:20]]
@@ -85,8 +85,9 @@ def overview(
     alerts = [alert for alert, _ in reversed(effects_of(run.events, "alert")[-3:])]
     outputs: list[Block] = [text(relative(path, item.folder), lead="· ") for path in run.outputs]
     return [
-        *blocks.attention(item, waiting, now),
+        *blocks.attention(item, board.inbox_of(item.key), now),
         *blocks.hold(item),
+        *blocks.agents(item, board),
         *section("Blocked by", blocked_by),
         *nearby_steps(item),
         *section("Verification", results, verdict_words(item, now)),
@@ -94,7 +95,7 @@ def overview(
         *section("Alerts", [text(alert.summary, "warn", "! ", "warn") for alert in alerts]),
         *section("Outputs", capped(outputs, 20)),
         *(relatives(item, task) if task else ()),
-        *blocks.decisions(item, now),
+        *blocks.decisions(item, board, now),
         GAP,
         *fact("Folder", relative(item.folder, item.root), "muted"),
     ]

@@ -48,10 +48,11 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
         return [
             *blocks.attention(item, board.inbox_of(item.key), now),
             *blocks.hold(item),
+            *blocks.agents(item, board),
             *graph_facts(item),
             *changes_since_approval(item),
             *section("Approvals", approvals(item, now)),
-            *blocks.decisions(item, now),
+            *blocks.decisions(item, board, now),
             *section("Phases", phases(item)),
             GAP,
             *fact("Folder", relative(item.folder, item.root), "muted"),

@@ -8,14 +8,16 @@ from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision import checks
 from spectask_core.supervision.comments import own_words
+from spectask_core.supervision.waking import wake_of
 from spectask_core.tasks.model import CHECK_PASSED
-from spectask_core.wording import counted
+from spectask_core.wording import abridged, counted
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items.base import Check, InboxItem, Item, Work
+from spectask_core.workspace.items.base import Check, InboxItem, Item, Supervised, Work
 from spectask_core.workspace.items.record import decision_in_brief
 from spectask_core.workspace.receipts import NEVER
-from spectask_tui.status_styles import INBOX_STYLES, style_of_status
+from spectask_tui.status_styles import INBOX_STYLES, UNDELIVERED_STYLES, style_of_status
 from spectask_tui.text import Line, Span, age, ago, clean
+from spectask_tui.views.board import Board
 from spectask_tui.views.invisible import revealed
 
 BEFORE_CHANGE = "before the last change"
@@ -136,7 +138,17 @@ def hold(item: Work) -> list[Block]:
     return [text(f"{what} by {held.quote}", "", f"{marker.glyph} ", marker.style)]
 
 
-def decisions(item: Work, now: float) -> list[Block]:
+def agents(item: Work, board: Board) -> list[Block]:
+    """Who has it."""
+    names = (
+        f"{each.name} ({each.state})"
+        for each in board.snapshot.holders.get(item.key, ())
+        if each.is_live
+    )
+    return fact("Agent", abridged(names)) if item.is_live else []
+
+
+def decisions(item: Supervised, board: Board, now: float) -> list[Block]:
     blocks: list[Block] = []
     latest = [event for event in item.events if event.is_decision][-LATEST_DECISIONS:]
     for decision in reversed(latest):
@@ -148,8 +160,10 @@ def decisions(item: Work, now: float) -> list[Block]:
             glyph = "✓ "
             state = (f"delivered to {delivery.agent_name or 'the agent'}", "good")
         else:
-            glyph = "○ "
-            state = ("not delivered yet", "warn")
+            wake = wake_of(board.snapshot, item.key, decision.time, now, wakes=decision.wakes)
+            marker = UNDELIVERED_STYLES[wake]
+            glyph = f"{marker.glyph} "
+            state = (marker.word, marker.style)
         by = (f" · {decision.actor}, {ago(decision.time, now)} · ", "muted")
         blocks.append(Para([(decision_in_brief(decision), ""), by, state], [(glyph, state[1])]))
         blocks += said(item, decision.comment)

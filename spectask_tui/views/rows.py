@@ -6,7 +6,7 @@ from spectask_core.supervision.comments import own_words
 from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
 from spectask_core.workspace.roots import workspace_name
 from spectask_tui.presenters.registry import presenter_of
-from spectask_tui.status_styles import INBOX_STYLES, bar, style_of_status
+from spectask_tui.status_styles import INBOX_STYLES, UNDELIVERED_STYLES, bar, style_of_status
 from spectask_tui.text import Line, Span, age, clock_time, fit, fit_line, one_line, spread, width_of
 from spectask_tui.views.names import qualified
 
@@ -70,7 +70,10 @@ def quoted(comment: str) -> str:
 def delivery(entry: LogEntry) -> Span:
     if entry.is_history:
         return ("· history", "muted")
-    return ("✓ delivered", "good") if entry.delivered else ("○ not delivered yet", "warn")
+    if entry.delivered:
+        return ("✓ delivered", "good")
+    glyph, word, style = UNDELIVERED_STYLES[entry.wake]
+    return (f"{glyph} {word}", style)
 
 
 def entry_row(entry: LogEntry, width: int, now: float, root: str) -> Line:

@@ -17,11 +17,12 @@ from spectask_core.storage.register import MAY_HOLD_A_DECISION, with_kept_copy
 from spectask_core.storage.times import format_time
 from spectask_core.tasks import layout
 from spectask_core.tasks.model import RUN_STORE, Run, RunStatus
-from spectask_core.workflows.model import TaskStatus, Workflow
+from spectask_core.workflows.model import ExecuteTask, TaskStatus, Workflow
 from spectask_core.workspace.receipts import Handover, hand_over, read_receipts
 
 SHARED_READER = "default"
 LATEST = 10
+NEWS = "spectask: a person has decided. Act on it:"
 MORE_WAIT = (
     "More decisions wait than fit here. Call task_wait now; "
     "if you gave `after`, give the last id here."
@@ -211,12 +212,22 @@ def receipt(source: Source, decisions: list[Event], handover: Handover) -> list[
     """Those that are unseen."""
     if isinstance(source.record, Workflow):
         tasks = source.record.tasks.values()
-        idle = {task.id for task in tasks if task.status != TaskStatus.RUNNING and not task.hold}
-        handover = replace(handover, finished=idle)
+        handover = replace(handover, finished={task.id for task in tasks if not is_taken(task)})
     try:
         return hand_over(source.root, source.receipted_under, decisions, handover)
     except (OSError, Refusal):  # without a receipt it is handed over again, which beats never
         return unseen_in(source, handover.readers, decisions)
+
+
+def is_taken(task: ExecuteTask) -> bool:
+    return task.status == TaskStatus.RUNNING or task.hold is not None
+
+
+def taken_task(source: Source, decision: Event) -> str:
+    """The execute task whose agent a decision is for. Empty if it is for whoever has the whole."""
+    tasks = source.record.tasks if isinstance(source.record, Workflow) else {}
+    task = tasks.get(decision.task_id)
+    return task.id if task and is_taken(task) else ""
 
 
 def unseen_in(source: Source, to: list[str], decisions: list[Event]) -> list[Event]:
@@ -243,7 +254,8 @@ def in_words(decision: Doc) -> str:
     else:
         what = f"decided {decision['action']} ({decision['summary']})"
     comment = f": “{decision['comment']}”" if decision["comment"] else ""
-    words = f"On {decision['target']}, {decision['by']} {what}{comment}"
+    about = f"On {decision['target']}" if {"task_dir", "kb_dir"} & decision.keys() else "To you"
+    words = f"{about}, {decision['by']} {what}{comment}"
     return (
         f"History of {decision['at']}, no longer an order. {words}"
         if "history" in decision

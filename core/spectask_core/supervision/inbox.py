@@ -3,8 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from spectask_core.supervision.unattended import unattended
-from spectask_core.workspace.items.base import InboxContext, InboxItem, InboxKind
+from spectask_core.workspace.agents.activity import AgentState
+from spectask_core.workspace.items.base import InboxContext, InboxItem, InboxKind, Work
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 
 FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
@@ -25,10 +28,23 @@ def with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> lis
     context = InboxContext(silent_before=0.0, blocks_from=Counter())
     agents = (agent for agent in snapshot.agents if agent.is_live)
     return [
-        *(each for each in waiting if each.item.key not in left),
+        *(each for each in waiting if not (each.item.key in left or is_heard(each, snapshot, now))),
         *left.values(),
         *(each for agent in agents for each in agent.inbox_items(context)),
     ]
+
+
+def is_heard(waiting: InboxItem, snapshot: Snapshot, now: float) -> bool:
+    """Work is not silent while its agent edits and runs commands."""
+    if waiting.kind != InboxKind.STALE or waiting.is_about_delivery:
+        return False
+    since = silent_before(snapshot.workspace_of(waiting.item), now)
+    agents = snapshot.holders.get(waiting.item.key, ())
+    return any(each.state == AgentState.WORKING and each.heard_at > since for each in agents)
+
+
+def silent_before(workspace: WorkspaceView, now: float) -> float:
+    return now - 60 * workspace.config.runtime.task_timeout
 
 
 def rank(waiting: InboxItem) -> tuple[bool, int, float, str]:
@@ -37,10 +53,16 @@ def rank(waiting: InboxItem) -> tuple[bool, int, float, str]:
 
 def inbox_of(workspace: WorkspaceView, now: float) -> Iterator[InboxItem]:
     context = InboxContext(
-        silent_before=now - 60 * workspace.config.runtime.task_timeout,
+        silent_before=silent_before(workspace, now),
         blocks_from=Counter(
             block.task for item in workspace.active_runs for block in item.run.blocks
         ),
     )
     for item in workspace.live_items:
-        yield from item.inbox_items(context)
+        yield from map(with_prompt, item.inbox_items(context))
+
+
+def with_prompt(waiting: InboxItem) -> InboxItem:
+    if waiting.kind == InboxKind.STALE and isinstance(waiting.item, Work):
+        return replace(waiting, prompt=waiting.item.resume_prompt)
+    return waiting

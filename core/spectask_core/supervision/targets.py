@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.wording import abridged, nearest
-from spectask_core.workspace.items.agent import TARGET_PREFIX
+from spectask_core.workspace.agents.reports import TARGET_PREFIX
 from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.naming import prefixes
 from spectask_core.workspace.roots import absolute, find_root

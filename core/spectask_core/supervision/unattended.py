@@ -36,7 +36,8 @@ def is_at_it(agent: AgentItem) -> bool:
 
 def is_being_woken(snapshot: Snapshot, item: Work, now: float) -> bool:
     unread = [each for each in item.events if each.wakes and each.uid not in item.delivered]
-    return bool(unread) and wake_of(snapshot, item.key, unread[-1].time, now) == Wake.QUEUED
+    wakes = (wake_of(snapshot, item.key, each.time, now, wakes=True) for each in unread)
+    return Wake.QUEUED in wakes
 
 
 def inbox_item(item: Work, agent: AgentItem) -> InboxItem:

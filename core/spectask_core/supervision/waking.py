@@ -30,12 +30,14 @@ def agents_for(snapshot: Snapshot, key: str) -> list[AgentItem]:
     return sorted(found.values(), key=lambda each: not each.is_live)
 
 
-def wake_of(snapshot: Snapshot, key: str, decided_at: float, now: float) -> Wake | None:
-    """None if no agent is known to have the item."""
+def wake_of(snapshot: Snapshot, key: str, decided_at: float, now: float, *, wakes: bool) -> str:
+    """Empty if no agent is known to have the item."""
     agents = agents_for(snapshot, key) or agents_for(snapshot, key.partition("\0")[0])
-    if not agents:
-        return None
-    return Wake.QUEUED if any(will_read(each, decided_at, now) for each in agents) else Wake.FAILED
+    if not wakes:
+        return Wake.QUEUED if any(each.is_live for each in agents) else ""
+    if any(will_read(each, decided_at, now) for each in agents):
+        return Wake.QUEUED
+    return Wake.FAILED if agents else ""
 
 
 def will_read(agent: AgentItem, decided_at: float, now: float) -> bool:
@@ -49,8 +51,7 @@ def will_read(agent: AgentItem, decided_at: float, now: float) -> bool:
 
 def with_wakes(entries: Iterable[LogEntry], snapshot: Snapshot, now: float) -> list[LogEntry]:
     def with_wake(entry: LogEntry) -> LogEntry:
-        wake = wake_of(snapshot, entry.key, entry.time, now)
-        return replace(entry, wake=Wake.QUEUED if wake and not entry.wakes else wake or "")
+        return replace(entry, wake=wake_of(snapshot, entry.key, entry.time, now, wakes=entry.wakes))
 
     return [
         with_wake(each) if each.delivered is False and not each.is_history else each

@@ -21,6 +21,7 @@ class Driver:
     name: str  # as in `init --host`
     package: str
     program: str  # inside node_modules
+    asks_for_commands = False  # set it before the start
     subagent_prompts_parent = False  # a subagent's end starts a turn in its parent
 
     def __init__(self, folder):
@@ -80,6 +81,8 @@ class TerminalDriver(Driver):
     """A host with a terminal interface, which runs in a tmux server of its own."""
 
     busy_sign: str  # on the screen during a turn
+    permission_sign: str  # in its dialog
+    headless_option: str
     server = None
 
     def tmux(self, *arguments):
@@ -124,6 +127,14 @@ class TerminalDriver(Driver):
     def clear(self):
         self.submit("/clear")
         until(lambda: "Begin." not in self.shown(), PATIENCE)
+
+    def shell_that_asks(self, line):
+        return self.shell(line)
+
+    def kill(self):
+        """Only the host's own process, as a crash would."""
+        [*_, own] = (each for each in self.server.children(True) if each.name() == self.name)
+        own.kill()
 
     def interrupt(self):
         self.tmux("send-keys", "Escape")

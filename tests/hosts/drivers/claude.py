@@ -9,6 +9,8 @@ class ClaudeCode(TerminalDriver):
     package = "@anthropic-ai/claude-code@2.1.358"
     program = "@anthropic-ai/claude-code-linux-x64/claude"
     busy_sign = "esc to interrupt"
+    permission_sign = "Do you want"
+    headless_option = "--print"
     subagent_prompts_parent = True
 
     def __init__(self, folder):
@@ -26,11 +28,11 @@ class ClaudeCode(TerminalDriver):
             "projects": {str(self.project.root): {"hasTrustDialogAccepted": True}},
         }
         self.write_at_home(".claude.json", first_run)
-        # Edits and commands are allowed, so that only spectask can be what stops them.
-        permissions = {"allow": ["Write", "Bash"]}
-        self.write_at_home(".claude/settings.json", {"permissions": permissions})
 
     def launch(self, folder, *options):
+        # Edits and commands are allowed, so that only spectask can be what stops them.
+        allowed = ["Write"] if self.asks_for_commands else ["Write", "Bash"]
+        self.write_at_home(".claude/settings.json", {"permissions": {"allow": allowed}})
         self.open_terminal(folder, "Begin.", "--permission-mode", "default", *options)
 
     def fork(self):

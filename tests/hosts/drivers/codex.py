@@ -16,15 +16,17 @@ class Codex(TerminalDriver):
     package = "@openai/codex@0.177.3"
     program = ".bin/codex"
     busy_sign = "esc to interrupt"
+    permission_sign = "Would you like to run"
+    headless_option = "exec"
     model_name = "gpt-5.5"
 
-    def launch(self, folder):
+    def launch(self, folder, mode="--no-daemon"):
         self.env["SCRIPTED_KEY"] = MADE_UP_KEY
         settings = self.settings()
         self.write_at_home(".codex/config.toml", tomlkit.dumps(settings))
         settings["hooks"] = {"state": self.trust_in_hooks(folder)}
         self.write_at_home(".codex/config.toml", tomlkit.dumps(settings))
-        self.open_terminal(folder, "--no-daemon", "Begin.")
+        self.open_terminal(folder, mode, "Begin.")
 
     def fork(self):
         self.submit("/fork")
@@ -78,6 +80,9 @@ class Codex(TerminalDriver):
 
     def shell(self, line, **workdir):
         return Call("exec_command", {"cmd": line, **workdir})
+
+    def shell_that_asks(self, line):
+        return self.shell(line, sandbox_permissions="require_escalated", justification="Please")
 
     def subagent(self, prompt):
         return Call("spawn_agent", {"message": prompt}, "multi_agent_v1")

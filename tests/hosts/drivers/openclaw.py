@@ -83,6 +83,9 @@ class OpenClaw(Driver):
         self.processes[-1].terminate()
         self.processes[-1].wait(PATIENCE)
 
+    def kill(self):
+        end_with_children(self.processes[0])
+
     def offers_our_tools(self, agent):
         return agent.knows("steps_read")
 

@@ -7,6 +7,8 @@ class OpenCode(TerminalDriver):
     package = "opencode-ai@1.19.5"
     program = "opencode-linux-x64/bin/opencode"
     busy_sign = "interrupt  "
+    permission_sign = "Permission required"
+    headless_option = "run"
 
     def launch(self, folder, *options):
         for feature in ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH"):
@@ -22,9 +24,10 @@ class OpenCode(TerminalDriver):
             "provider": {"scripted": provider},
             "enabled_providers": ["scripted"],
             "share": "disabled",
+            "permission": {"bash": "ask" if self.asks_for_commands else "allow"},
         }
         self.write_at_home(".config/opencode/opencode.json", settings)
-        self.open_terminal(folder, "--prompt", "Begin.", *options)
+        self.open_terminal(folder, *(options or ["--prompt"]), "Begin.")
 
     def fork(self):
         self.submit("/fork")

@@ -5,9 +5,13 @@ The tool hook runs before every step of every agent, so each hook imports only w
 
 import json
 
+from spectask_core.agent.hooks import reporting
 from spectask_core.agent.hooks.formats import (
+    PERMISSION_HOOK,
     PROMPT_HOOK,
+    STOP_HOOK,
     TOOL_HOOK,
+    WAKE_HOOK,
     HookFormat,
     HookInput,
     Json,
@@ -31,7 +35,7 @@ def run_hook(hook: str, host: str, source: bytes) -> tuple[Json | None, str]:
     hook_format = HOOK_FORMATS[host] if host else OWN_FORMAT
     try:
         given = parse_input(source, host)
-        return hook_format.output(hook, given.event, answer_to(hook, given)), ""
+        return hook_format.output(hook, given.event, answer_to(hook, given, hook_format)), ""
     except Exception as error:
         return hook_format.output(hook, "", {}), f"{type(error).__name__}: {error}"
 
@@ -43,18 +47,38 @@ def parse_input(source: bytes, host: str) -> HookInput:
     if host:
         formats.insert(0, HOOK_FORMATS[host])
         tools.insert(0, HOSTS[host].tools)
-    return read_input(json.loads(source), formats, tools)
+    return read_input(json.loads(source), formats, tools)._replace(host=host)
 
 
-def answer_to(hook: str, given: HookInput) -> Json:
+def answer_to(hook: str, given: HookInput, hook_format: HookFormat) -> Json:
+    folder = reporting.folder_of(given)
     if hook == TOOL_HOOK:
         from spectask_core.agent.hooks.tool_calls import before_tool_call
 
-        return before_tool_call(given)
+        answer = before_tool_call(given, folder)
+        reporting.report_call(folder, given, is_blocked="block" in answer)
+        return answer
     if hook == PROMPT_HOOK:
         from spectask_core.agent.hooks.prompt import before_prompt_build
 
-        return before_prompt_build(given)
-    from spectask_core.agent.hooks.stop import before_stop
+        reporting.report_turn(folder, given)
+        return before_prompt_build(given, folder)
+    if hook == STOP_HOOK:
+        from spectask_core.agent.hooks.stop import before_stop
 
-    return before_stop(given)
+        answer = before_stop(given, folder)
+        if not answer:
+            reporting.report_stop(folder, given)
+        return answer
+    if not folder:
+        return {}
+    if hook == PERMISSION_HOOK:
+        from spectask_core.agent.hooks.permission import permission_request
+
+        return permission_request(given, folder, hook_format)
+    if hook == WAKE_HOOK:
+        from spectask_core.agent.hooks.waiter import wait_for_wake
+
+        return wait_for_wake(given, folder, hook_format)
+    reporting.LATE_REPORTS[hook](folder, given)
+    return {}

@@ -3,12 +3,31 @@
 import os
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from spectask_core.workspace.agents.channel import HostRequest
 
 PROMPT_HOOK = "before-prompt-build"
 TOOL_HOOK = "before-tool-call"
 STOP_HOOK = "stop"
-HOOKS = (PROMPT_HOOK, TOOL_HOOK, STOP_HOOK)
+RESULT_HOOK = "after-tool-call"
+STATUS_HOOK = "status"
+END_HOOK = "session-end"
+PERMISSION_HOOK = "permission-request"
+WAKE_HOOK = "wait-for-wake"
+HOOKS = (
+    PROMPT_HOOK,
+    TOOL_HOOK,
+    STOP_HOOK,
+    RESULT_HOOK,
+    STATUS_HOOK,
+    END_HOOK,
+    PERMISSION_HOOK,
+    WAKE_HOOK,
+)
+# It holds no decision: the prompt hook adds those, once the host has really started a turn.
+WAKE_PROMPT = "spectask has news from the person who supervises you."
 START_EVENTS = ("SessionStart", "SubagentStart")
 
 Json = dict[str, Any]
@@ -39,6 +58,19 @@ class HookInput(NamedTuple):
     shows_context: bool = False  # the host shows the model the `context` of a tool hook's answer
     named_paths: tuple[str, ...] = ()  # the files that an edit names; none for a patch
     command: str | list[Any] = ""  # a shell tool's line, or its words
+    host: str = ""
+    pid: str = ""  # of the host's process, even where that has many conversations
+    role: str = ""  # a subagent's kind
+    is_start: bool = False  # a session begins, and has no prompt yet
+    is_compaction: bool = False  # it looks like a start, but can come in the middle of a turn
+    is_headless: bool = False  # the process ends with its turn
+    reports_end: bool = False  # the host calls the end hook when it quits
+    message: str = ""  # the agent's last
+    status: str = ""  # for the status hook
+    has_background_work: bool = False
+    status_file: str = ""  # where the host keeps its own status
+    takes_answer: bool = True  # the host acts on what the permission hook answers
+    hides_dialog: bool = False  # the host shows no dialog while the permission hook runs
 
 
 class ToolNames(NamedTuple):
@@ -63,7 +95,7 @@ class HookFormat:
     call_id_key = "call_id"
     event_key = "hook_event_name"
     sent_back_key = "stop_hook_active"
-    own_prompt_openings: tuple[str, ...] = ()  # how the prompts begin that the host makes itself
+    own_prompt_openings: tuple[str, ...] = (WAKE_PROMPT,)  # of the prompts that are no person's
 
     def completed(self, read: HookInput, given: Json) -> HookInput:
         """Add what this host tells in other ways than by a key of the input."""
@@ -72,6 +104,18 @@ class HookFormat:
     def output(self, hook: str, event: str, answer: Json) -> Json | None:
         """What to print for a hook's answer, or None to print nothing."""
         return answer
+
+    def request_in(self, plain: "HostRequest") -> "HostRequest":
+        """Tell the host's questions and plans from a plain request for permission."""
+        return plain
+
+    def status_in(self, file: str, session: str) -> tuple[str, float] | None:
+        """`working`, `waiting` or `idle`, and since when."""
+        return None
+
+    def wake(self, session: str, pid: str) -> bool:
+        """Start a turn, or return False if the waiter's output does that. Raises OSError."""
+        return False
 
 
 def read_input(given: Json, formats: list[HookFormat], tools: list[ToolNames]) -> HookInput:
@@ -108,6 +152,14 @@ def read_input(given: Json, formats: list[HookFormat], tools: list[ToolNames]) -
         forked_from=text("forked_from"),
         project_dir=text("project_dir"),
         shows_context=given.get("shows_context") is True,
+        pid=text("pid"),
+        role=text("agent_type", "role") if parent_session else "",
+        is_start=event == "SessionStart",
+        is_compaction=given.get("source") == "compact",
+        message=text("last_assistant_message"),
+        status=text("status"),
+        takes_answer=given.get("takes_answer") is not False,
+        has_background_work=bool(given.get("background_tasks")),
     )
     return formats[0].completed(with_parameters_read(read, tools), given)
 

@@ -17,7 +17,7 @@ from spectask_core.workflows.model import TaskStatus
 from spectask_core.workflows.store import WORKFLOW_STORE
 from spectask_core.workspace.config import Config, load_config
 from spectask_core.workspace.locating import locate_run
-from spectask_core.workspace.receipts import Handover
+from spectask_core.workspace.receipts import Handover, read_receipts
 from spectask_core.workspace.roots import absolute, root_for
 from spectask_core.workspace.sessions import SessionWork
 
@@ -133,10 +133,25 @@ class SessionStanding:
             for decision in delivery.unseen_in(source, self.readers, source.decisions)
         ]
 
+    def reasons_to_wake(self) -> list[str]:
+        """The uids of what it has not seen, and no other agent is the one to act on."""
+        found = []
+        for source in self.sources():
+            receipts = read_receipts(source.root, source.receipted_under)
+            found += [
+                each.uid
+                for each in receipts.unseen(self.readers, source.decisions)
+                if each.wakes
+                and each.uid not in source.history
+                and each.uid not in receipts.delivered
+                and receipts.is_owner(self.readers, delivery.taken_task(source, each))
+            ]
+        return found
+
     def news(self, *, is_shown: bool) -> str:
         """What the host may not show to the model gets no receipt."""
         decisions = self.deliver() if is_shown else self.unseen()
-        lines = ["spectask: a person has decided. Act on it:", *map(delivery.in_words, decisions)]
+        lines = [delivery.NEWS, *map(delivery.in_words, decisions)]
         return "\n".join(lines) if decisions else ""
 
     def knows_of(self, hold: Hold) -> bool:

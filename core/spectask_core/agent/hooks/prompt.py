@@ -1,16 +1,19 @@
 """The prompt hook: hands over unseen decisions, then says where the work stands."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.agent import announcements, delivery
+from spectask_core.agent import announcements, delivery, messages
 from spectask_core.agent.delivery import Source
-from spectask_core.agent.hooks import briefing
+from spectask_core.agent.hooks import briefing, reporting
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.hooks.holds import SessionStanding
 from spectask_core.errors import Refusal
 from spectask_core.workspace import sessions
+from spectask_core.workspace.agents import decisions
+from spectask_core.workspace.agents.reports import DECISIONS, folder_beside
 from spectask_core.workspace.config import config_file
 from spectask_core.workspace.discovery import QUICK_LOOK
 from spectask_core.workspace.migration import take_over_old_state
@@ -20,13 +23,38 @@ from spectask_core.workspace.roots import find_root, holds_tasks
 from spectask_core.workspace.sessions import SessionWork
 from spectask_core.workspace.snapshot import WorkspaceView
 
+HEADING = "A person has decided. Act on this first:"
 LIMIT = 3_900  # characters, both parts together
 FOR_DECISIONS = 2_200
 LONGEST_DECISION = 1_500
 NEWS_OF_ENDED_WORK_FOR = 86_400
 
 
-def before_prompt_build(given: HookInput) -> Json:
+def before_prompt_build(given: HookInput, folder: str) -> Json:
+    """`folder` is the session's in the ledger, if it has one."""
+    earlier = earlier_session(given, folder) if folder else ""
+    about_itself = lines_about_itself(given, folder, earlier) if folder else []
+    answer = about_its_work(given, earlier)
+    if about_itself:
+        answer["context"] = "\n".join([*about_itself, answer.get("context", "")]).strip()
+    return answer
+
+
+def lines_about_itself(given: HookInput, folder: str, earlier: str) -> list[str]:
+    if earlier and earlier != given.session:
+        decisions.pass_on(folder_beside(folder, earlier), folder)
+    if not os.path.exists(f"{folder}/{DECISIONS}"):
+        return []
+    if given.is_persons_prompt:
+        decisions.release_cancel(folder, decisions.read_record(folder))
+    # No turn follows a start, so a message that was told then would wake nobody.
+    told = [] if given.is_start else messages.take(folder)
+    lines = [HEADING, *(f"- {delivery.in_words(each)}" for each in told)] if told else []
+    hold = messages.hold_on([folder])
+    return [*lines, messages.advice(hold)] if hold else lines
+
+
+def about_its_work(given: HookInput, earlier: str) -> Json:
     root = find_root(given.cwd) or find_root(given.project_dir or given.cwd)
     if root is None:
         return {}
@@ -35,7 +63,7 @@ def before_prompt_build(given: HookInput) -> Json:
     workspace = read_for_agent(root, QUICK_LOOK, work.folder if work else "")
     if not (work or config_file(root) or holds_tasks(root) or workspace.workflows):
         return {}
-    work = inherit(given, work)
+    work = inherit(given, earlier, work)
     if given.is_persons_prompt:
         announcements.withdraw(given.session, given.cwd, given.project_dir)
     to = delivery.readers(session=given.session)
@@ -59,13 +87,20 @@ def before_prompt_build(given: HookInput) -> Json:
     }
 
 
-def inherit(given: HookInput, own: SessionWork | None) -> SessionWork | None:
-    """A session that a fork or a cleared screen has made goes on with the work of the last."""
+def earlier_session(given: HookInput, folder: str) -> str:
+    """The one that a fork or a cleared screen has made this one from."""
+    if not given.process or given.parent_session:
+        return given.forked_from
     folders = (given.cwd, given.project_dir)
-    earlier = given.forked_from
-    if given.process and given.session and not given.parent_session:
-        last = sessions.swap_session_of_process(given.process, given.session, *folders)
-        earlier = earlier or (last if given.continues_process else "")
+    last = sessions.swap_session_of_process(given.process, given.session, *folders)
+    if last not in ("", given.session) and (given.continues_process or given.forked_from):
+        reporting.report_replaced(folder_beside(folder, last))
+    return given.forked_from or (last if given.continues_process else "")
+
+
+def inherit(given: HookInput, earlier: str, own: SessionWork | None) -> SessionWork | None:
+    """It goes on with the work of the earlier session."""
+    folders = (given.cwd, given.project_dir)
     work = None if own or not given.session else sessions.work_of(earlier, *folders)
     if work is None:
         return own
@@ -105,7 +140,7 @@ def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Sou
 def decision_lines(sources: list[tuple[Source, Handover]]) -> Iterator[str]:
     """Only what fits gets a receipt; the rest comes next time."""
     room = FOR_DECISIONS
-    heading = ["A person has decided. Act on this first:"]
+    heading = [HEADING]
     for source, handover in sources:
         lines = {}
         for decision in delivery.unseen_in(source, handover.readers, source.decisions):

@@ -11,6 +11,7 @@ from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
 from spectask_core.errors import Refusal
 from spectask_core.storage.register import MAY_HOLD_A_DECISION, with_kept_copy
 from spectask_core.workspace import sessions
+from spectask_core.workspace.agents.reports import DECISIONS, lineage
 from spectask_core.workspace.roots import absolute, find_root
 from spectask_core.workspace.sessions import SessionWork
 
@@ -34,7 +35,42 @@ MAY_BE_HELD = (
 )
 
 
-def before_tool_call(given: HookInput) -> Json:
+def before_tool_call(given: HookInput, folder: str) -> Json:
+    """`folder` is the session's in the ledger, if it has one."""
+    agents = lineage(folder, given.parent_session) if folder else []
+    if not any(os.path.exists(f"{each}/{DECISIONS}") for each in agents):
+        return for_its_work(given)
+    from spectask_core.agent import delivery, messages
+
+    if (hold := messages.hold_on(agents)) and changes_something(given):
+        told = (each for each in messages.take(folder) if each["id"] != hold.decision_id)
+        return blocked(" ".join([messages.advice(hold), *map(delivery.in_words, told)]))
+    answer = for_its_work(given)
+    if "block" in answer or given.bare_tool in OWN_TOOLS:  # whose answers carry decisions
+        return answer
+    told_now = messages.take(folder, is_shown=given.shows_context)
+    lines = [answer.get("context") or delivery.NEWS, *map(delivery.in_words, told_now)]
+    return answer | {"context": "\n".join(lines)} if told_now else answer
+
+
+def changes_something(given: HookInput) -> bool:
+    if given.bare_tool in OWN_TOOLS:
+        return not only_reads(given.bare_tool, given.params)
+    if given.tool_kind is ToolKind.OTHER:
+        return False
+    effects = effects_of(given, thorough=True)
+    calls = effects.own_calls
+    return not (effects.is_harmless and all(only_reads(each.tool, each.params) for each in calls))
+
+
+def only_reads(tool: str, params: Json) -> bool:
+    from spectask_core.agent.tools.registry import all_tools
+
+    declared = all_tools().get(tool)
+    return bool(declared and declared.read_only) or str(params.get("action")).startswith("get_")
+
+
+def for_its_work(given: HookInput) -> Json:
     name = given.bare_tool
     if name not in OWN_TOOLS:
         return {} if given.tool_kind is ToolKind.OTHER else edit_or_command(given)

@@ -6,9 +6,9 @@ else that only the set-up needs, inside the method that uses it.
 
 import math
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from spectask_core.agent.hooks.formats import HookFormat, ToolNames
+from spectask_core.agent.hooks.formats import HookFormat, Json, ToolNames
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -17,6 +17,16 @@ SERVER_NAME = "spectask"
 ON_PATH = ["spectask"]  # the command that holds on every machine that has spectask
 CALL_TIMEOUT_SECONDS = 600
 SHARED_SKILLS_FOLDER = ".agents/skills"
+
+
+class HookEntry(NamedTuple):
+    """One of our hooks, as an entry in a host's settings."""
+
+    event: str
+    hook: str
+    matcher: str = ""
+    options: Json = {}
+    shell_line: str = ""  # with `{}` for the command, where that does not run as it is
 
 
 class Host(ABC):

@@ -6,68 +6,43 @@ import re
 from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.formats import (
-    PROMPT_HOOK,
-    STOP_HOOK,
-    TOOL_HOOK,
-    HookFormat,
+    RESULT_HOOK,
+    WAKE_HOOK,
+    WAKE_PROMPT,
     HookInput,
     Json,
     ToolNames,
 )
 from spectask_core.agent.hosts import traces
-from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SERVER_NAME, Host
+from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SERVER_NAME, HookEntry, Host
+from spectask_core.agent.hosts.event_hooks import (
+    A_WEEK,
+    IN_BACKGROUND,
+    NEVER_FAILING,
+    WAITER_EVENTS,
+    EventHookFormat,
+    event_output,
+    hook_entries,
+)
+from spectask_core.storage.ledger import read_json
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
+    from spectask_core.workspace.agents.channel import HostRequest
 
-HOOK_BY_EVENT = {
-    "SessionStart": PROMPT_HOOK,
-    "UserPromptSubmit": PROMPT_HOOK,
-    "PreToolUse": TOOL_HOOK,
-    "Stop": STOP_HOOK,
-    "SubagentStart": PROMPT_HOOK,
+# The host starts a turn when such a hook exits with 2.
+WAKING = {
+    "asyncRewake": True,
+    "timeout": A_WEEK,
+    "rewakeSummary": "News from spectask",
+    "rewakeMessage": "spectask:",
 }
+WAKING_LINE = f'[ -n "$({{}})" ] || exit 0; echo {WAKE_PROMPT} >&2; exit 2'
+STATUS_NAMES = {"busy": "working", "waiting": "waiting", "idle": "idle"}
 SCHEDULING_CALLS = (b'"name":"ScheduleWakeup"', b'"name":"CronCreate"')
 SHARED_SETTINGS = ".claude/settings.json"
 LOCAL_SETTINGS = ".claude/settings.local.json"
 IGNORE_RULES = b"# spectask: this machine's settings\n/settings.local.json\n"
-
-
-class EventHookFormat(HookFormat):
-    """Claude Code's events and their JSON, which Codex has taken over."""
-
-    session_key = "session_id"
-    tool_key = "tool_name"
-    params_key = "tool_input"
-    call_id_key = "tool_use_id"
-
-    def output(self, hook: str, event: str, answer: Json) -> Json | None:
-        if not answer:
-            return None
-        if hook == STOP_HOOK:
-            return self.sending_back(answer["reason"])
-        if hook == PROMPT_HOOK:
-            return event_output(event or "UserPromptSubmit", prompt_fields(event, answer))
-        return event_output("PreToolUse", self.tool_call_fields(answer))
-
-    def sending_back(self, reason: str) -> Json | None:
-        return {"decision": "block", "reason": reason}
-
-    def tool_call_fields(self, answer: Json) -> Json:
-        if answer.get("block"):
-            return {"permissionDecision": "deny", "permissionDecisionReason": answer["reason"]}
-        return {"additionalContext": answer["context"]} if answer.get("context") else {}
-
-
-def prompt_fields(event: str, answer: Json) -> Json:
-    # The host keeps what a hook adds, so the part that never changes is sent only at the start.
-    keys = ["context"] if event == "UserPromptSubmit" else ["system_context", "context"]
-    context = "\n\n".join(answer[key] for key in keys if answer.get(key))
-    return {"additionalContext": context} if context else {}
-
-
-def event_output(event: str, fields: Json) -> Json | None:
-    return {"hookSpecificOutput": {"hookEventName": event, **fields}} if fields else None
 
 
 class ClaudeHookFormat(EventHookFormat):
@@ -76,6 +51,7 @@ class ClaudeHookFormat(EventHookFormat):
     def completed(self, read: HookInput, given: Json) -> HookInput:
         source = given.get("source")
         pid = os.environ.get("CLAUDE_PID", "")
+        own_folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
         return read._replace(
             process=traces.process_identity(pid) if pid else "",
             continues_process=source == "clear",
@@ -83,7 +59,26 @@ class ClaudeHookFormat(EventHookFormat):
             forked_from=parent_of_fork(given, pid) if source == "fork" else "",
             project_dir=os.environ.get("CLAUDE_PROJECT_DIR", read.project_dir),
             shows_context=True,
+            pid=pid,
+            is_headless=os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"),
+            reports_end=True,
+            status_file=f"{own_folder}/sessions/{pid}.json",
+            hides_dialog=bool(read.parent_session),
         )
+
+    def status_in(self, file: str, session: str) -> tuple[str, float] | None:
+        match read_json(file):
+            case {"sessionId": owner, "status": str(status), "statusUpdatedAt": int(since)}:
+                if owner == session and status in STATUS_NAMES:
+                    return STATUS_NAMES[status], since / 1000
+        return None
+
+    def request_in(self, plain: "HostRequest") -> "HostRequest":
+        from spectask_core.agent.hosts.questions import as_plan, as_questions
+
+        if plain.tool == "AskUserQuestion":
+            return as_questions(plain)
+        return as_plan(plain) if plain.tool == "ExitPlanMode" else plain
 
     def sending_back(self, reason: str) -> Json | None:
         """A `decision` of `block` would be shown to the person as a problem of the hook."""
@@ -165,8 +160,13 @@ class ClaudeCode(Host):
         from spectask_core.agent.hosts.settings import Entries, HookEntries, ListEntry
 
         hooked_tools = "|".join([*self.tools.edit, *self.tools.shell, f"{self.tools.our_prefix}.*"])
+        hooks = [
+            *hook_entries(hooked_tools),
+            HookEntry("PostToolUseFailure", RESULT_HOOK, "", IN_BACKGROUND, NEVER_FAILING),
+            *(HookEntry(event, WAKE_HOOK, "", WAKING, WAKING_LINE) for event in WAITER_EVENTS),
+        ]
         return Entries(
-            HookEntries(path, self.name, HOOK_BY_EVENT, {"PreToolUse": hooked_tools}),
+            HookEntries(path, self.name, hooks),
             ListEntry(path, ("permissions", "allow"), f"mcp__{SERVER_NAME}"),
             ListEntry(path, ("enabledMcpjsonServers",), SERVER_NAME),
         )

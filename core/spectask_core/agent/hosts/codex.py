@@ -4,10 +4,23 @@ import json
 import os
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import HookInput, Json, ToolNames
+from spectask_core.agent.hooks.formats import WAKE_HOOK, WAKE_PROMPT, HookInput, Json, ToolNames
 from spectask_core.agent.hosts import traces
-from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, ON_PATH, SHARED_SKILLS_FOLDER, Host
-from spectask_core.agent.hosts.claude import HOOK_BY_EVENT, EventHookFormat
+from spectask_core.agent.hosts.base import (
+    CALL_TIMEOUT_SECONDS,
+    ON_PATH,
+    SHARED_SKILLS_FOLDER,
+    HookEntry,
+    Host,
+)
+from spectask_core.agent.hosts.event_hooks import (
+    A_WEEK,
+    IN_BACKGROUND,
+    NEVER_FAILING,
+    WAITER_EVENTS,
+    EventHookFormat,
+    hook_entries,
+)
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -27,6 +40,9 @@ SERVER_WITHOUT_TOOLS = "sed -un" + "".join(
 )
 
 
+QUEUE_TIMEOUT = 30
+
+
 class CodexHookFormat(EventHookFormat):
     def completed(self, read: HookInput, given: Json) -> HookInput:
         source = given.get("source")
@@ -36,7 +52,33 @@ class CodexHookFormat(EventHookFormat):
             forked_from=parent_of_fork(given) if source == "fork" else "",
             project_dir=os.getcwd(),  # the input's `cwd` follows a command's `workdir`
             shows_context=True,
+            pid=str(os.getppid()),
+            is_headless=is_headless(),
+            reports_end=True,
+            status_file=str(given.get("transcript_path") or ""),
+            hides_dialog=True,
         )
+
+    def wake(self, session: str, pid: str) -> bool:
+        import subprocess
+
+        program = os.path.realpath(f"/proc/{pid}/exe")
+        command = [program if os.path.isfile(program) else "codex", "queue", "--thread", session]
+        try:
+            subprocess.run(
+                [*command, "--message", WAKE_PROMPT],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=QUEUE_TIMEOUT,
+                check=True,
+            )
+        except subprocess.SubprocessError as error:
+            raise OSError(f"codex queue failed: {error}") from None
+        return True
+
+
+def is_headless() -> bool:
+    return False
 
 
 def own_process() -> str:
@@ -71,9 +113,11 @@ class Codex(Host):
         from spectask_core.agent.hosts.bundles import skills
         from spectask_core.agent.hosts.settings import HookEntries, ServerEntry
 
+        waiting = IN_BACKGROUND | {"timeout": A_WEEK}
+        waiters = [HookEntry(each, WAKE_HOOK, "", waiting, NEVER_FAILING) for each in WAITER_EVENTS]
         return [
             ServerEntry(".codex/config.toml", "mcp_servers", server_entry),
-            HookEntries(".codex/hooks.json", self.name, HOOK_BY_EVENT),
+            HookEntries(".codex/hooks.json", self.name, [*hook_entries(), *waiters]),
             *skills(SHARED_SKILLS_FOLDER),
         ]
 

@@ -5,10 +5,11 @@ import { installed, runHook, spectask } from "./run_spectask.mjs";
 
 const project = fileURLToPath(new URL("../..", import.meta.url));
 // By session key. OpenClaw can load a plugin several times in one process, and they share these.
-const { workspaces, parents, notes } = (globalThis[Symbol.for("spectask.sessions")] ??= {
+const { workspaces, parents, notes, withWaiter } = (globalThis[Symbol.for("spectask.sessions")] ??= {
   workspaces: new Map(), // the tool hook is not told its folder
   parents: new Map(),
   notes: new Map(), // for the next tool result
+  withWaiter: new Set(),
 });
 
 function workspaceOf({ sessionKey, workspaceDir } = {}) {
@@ -38,8 +39,24 @@ function toolFor(tool, ctx) {
   return { ...tool, label: tool.name, execute };
 }
 
-async function beforeToolCall({ toolName, params }, ctx) {
-  const call = { toolName, params, shows_context: true };
+async function waitForWake(system, ctx) {
+  const { sessionKey, agentId } = ctx ?? {};
+  if (!sessionKey || withWaiter.has(sessionKey) || sessionKey.includes(":subagent:")) return;
+  withWaiter.add(sessionKey);
+  const { wake } = await hook("wait-for-wake", ctx, {});
+  withWaiter.delete(sessionKey);
+  if (!wake) return;
+  system.enqueueSystemEvent(wake, { sessionKey, agentId });
+  system.requestHeartbeat({ source: "hook", intent: "immediate", reason: "hook:spectask", sessionKey, agentId });
+}
+
+function lastMessage(messages = []) {
+  const content = messages.findLast((each) => each?.role === "assistant")?.content ?? "";
+  return typeof content === "string" ? content : content.map((part) => part.text ?? "").join(" ");
+}
+
+async function beforeToolCall({ toolName, params, toolCallId }, ctx) {
+  const call = { toolName, params, call_id: toolCallId, shows_context: true };
   const { context, ...answer } = await hook("before-tool-call", ctx, call);
   if (context) notes.set(ctx?.sessionKey, [...(notes.get(ctx?.sessionKey) ?? []), context]);
   return Object.keys(answer).length ? answer : undefined;
@@ -60,10 +77,17 @@ export default definePluginEntry({
       api.registerTool((ctx) => toolFor(tool, ctx), { name: tool.name });
     }
     if (api.pluginConfig?.enforceOnSubAgents !== false) {
-      api.on("before_prompt_build", (_event, ctx) =>
-        hook("before-prompt-build", ctx, { is_persons_prompt: isPersonsPrompt(ctx) }),
-      );
+      api.on("before_prompt_build", (_event, ctx) => {
+        waitForWake(api.runtime.system, ctx).catch(() => {});
+        return hook("before-prompt-build", ctx, { is_persons_prompt: isPersonsPrompt(ctx) });
+      });
     }
+    api.on("agent_end", async ({ messages }, ctx) => {
+      await hook("status", ctx, { status: "idle", last_assistant_message: lastMessage(messages) });
+    });
+    api.on("after_tool_call", ({ toolCallId }, ctx) => {
+      hook("after-tool-call", ctx, { call_id: toolCallId });
+    });
     api.on("subagent_spawned", ({ childSessionKey }, { requesterSessionKey }) => {
       parents.set(childSessionKey, requesterSessionKey);
     });

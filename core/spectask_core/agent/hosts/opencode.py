@@ -14,6 +14,16 @@ from spectask_core.storage.files import content_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
+    from spectask_core.workspace.agents.channel import HostRequest
+
+
+class OpenCodeHookFormat(HookFormat):
+    """The plugin speaks spectask's own format."""
+
+    def request_in(self, plain: "HostRequest") -> "HostRequest":
+        from spectask_core.agent.hosts.questions import as_questions
+
+        return as_questions(plain) if plain.tool == "question" else plain
 
 
 class OpenCode(Host):
@@ -25,7 +35,7 @@ class OpenCode(Host):
         path_keys=("filePath",),
         workdir_keys=("workdir",),
     )
-    hook_format = HookFormat()  # the plugin speaks spectask's own
+    hook_format = OpenCodeHookFormat()
     longest_wait = CALL_TIMEOUT_SECONDS - 10
     mcp_client = "opencode"
 

@@ -5,6 +5,7 @@ const OUR_PREFIX = "spectask_";
 const CALL_ID = "spectask_call_id"; // OpenCode sends an MCP server no id of its own
 // `opencode run` ends with its turn, and a server has many people's sessions at once.
 const inTerminal = /\btui\b/.test(process.argv[1] ?? "");
+const endsWithTurn = !inTerminal && process.argv.includes("run");
 
 export const Spectask = async ({ client, directory }) => {
   const sessions = new Map();
@@ -13,7 +14,7 @@ export const Spectask = async ({ client, directory }) => {
   async function sessionOf(id) {
     if (!sessions.has(id)) {
       const { data } = await client.session.get({ path: { id } });
-      if (!sessions.has(id)) sessions.set(id, { id, parent: data?.parentID, notes: [] });
+      if (!sessions.has(id)) sessions.set(id, { id, parent: data?.parentID, notes: [], turns: Promise.resolve() });
     }
     return sessions.get(id);
   }
@@ -38,13 +39,49 @@ export const Spectask = async ({ client, directory }) => {
     return last === session.id ? {} : { forked_from: last };
   }
 
-  async function sendBack(session) {
-    const answer = await hook("stop", session, { stop_hook_active: session.sentBack });
-    if (!answer.block) return;
+  async function startTurn(session, text) {
     const { agent, model } = session.lastMessage;
-    const parts = [{ type: "text", text: answer.reason, synthetic: true }];
-    session.sentBack = true;
+    const parts = [{ type: "text", text, synthetic: true }];
     await client.session.promptAsync({ path: { id: session.id }, body: { agent, model, parts } });
+  }
+
+  async function endTurn(session, isFinished) {
+    const said = { last_assistant_message: session.said };
+    const maySendBack = isFinished && inTerminal && session.lastMessage && !session.parent;
+    const answer = maySendBack && (await hook("stop", session, { stop_hook_active: session.sentBack, ...said }));
+    if (!answer?.block) return hook("status", session, { status: "idle", ...said });
+    session.sentBack = true;
+    await startTurn(session, answer.reason);
+  }
+
+  // Reports of status are made one after another, or the earlier could arrive last.
+  function followStatus(session, status) {
+    const inTurn = (step) => (session.turns = session.turns.then(step).catch(() => {}));
+    if (status === "idle") {
+      const isFinished = !session.failed;
+      if (busy.delete(session.id)) return inTurn(() => endTurn(session, isFinished));
+    } else if (!busy.has(session.id)) {
+      busy.add(session.id);
+      return inTurn(() => hook("status", session, { status: "working" }));
+    }
+  }
+
+  async function waitForWake(session) {
+    if (session.hasWaiter || session.parent || endsWithTurn) return;
+    session.hasWaiter = true;
+    const { wake } = await hook("wait-for-wake", session, {});
+    session.hasWaiter = false;
+    if (wake) await startTurn(session, wake);
+  }
+
+  async function askPermission(session, { id, permission, patterns, tool }) {
+    const call = session.lastCalls?.get(tool?.callID) ?? { tool: permission, params: {} };
+    const params = { ...call.params, [`asks for ${permission}`]: patterns.join("\n") };
+    const answer = await hook("permission-request", session, { tool: call.tool, params, call_id: id });
+    if (answer.allow === undefined) return;
+    if (answer.reason) session.notes.push(answer.reason); // a rejection carries no words
+    const body = { response: answer.allow ? "once" : "reject" };
+    await client.postSessionIdPermissionsPermissionId({ path: { id: session.id, permissionID: id }, body });
   }
 
   return {
@@ -56,6 +93,9 @@ export const Spectask = async ({ client, directory }) => {
       session.lastMessage = message;
       session.rules = answer.system_context;
       session.failed = false;
+      session.said = "";
+      session.lastCalls = new Map();
+      waitForWake(session).catch(() => {});
       if (isPersons) session.sentBack = false;
       if (!answer.context || !parts.length) return;
       parts.push({
@@ -80,28 +120,51 @@ export const Spectask = async ({ client, directory }) => {
       const isOurs = tool.startsWith(OUR_PREFIX);
       if (isOurs) delete args[CALL_ID];
       const call = { tool, params: args, call_id: callID, shows_context: true };
+      session.lastCalls?.set(callID, call);
       const answer = await hook("before-tool-call", session, call);
       if (answer.block) throw new Error(answer.reason);
       if (answer.context) session.notes.push(answer.context);
       if (isOurs) Object.assign(args, answer.params, { [CALL_ID]: callID });
     },
 
-    async "tool.execute.after"({ sessionID, args }, result) {
+    async "tool.execute.after"({ sessionID, callID, args }, result) {
       delete args?.[CALL_ID];
-      const notes = sessions.get(sessionID)?.notes;
+      const session = sessions.get(sessionID);
+      session?.lastCalls?.delete(callID);
+      if (session) hook("after-tool-call", session, { call_id: callID });
+      const notes = session?.notes;
       if (notes?.length && typeof result?.output === "string") {
         result.output = [result.output, ...notes.splice(0)].join("\n\n");
       }
     },
 
     async event({ event: { type, properties } }) {
-      const session = sessions.get(properties?.sessionID);
+      const session = sessions.get(properties?.sessionID ?? properties?.part?.sessionID);
       if (!session) return;
-      if (type === "session.error") session.failed = true; // also when the person interrupts
-      if (type !== "session.status") return;
-      if (properties.status.type !== "idle") return void busy.add(session.id);
-      const turnEnded = busy.delete(session.id) && !session.failed;
-      if (turnEnded && inTerminal && session.lastMessage && !session.parent) await sendBack(session);
+      switch (type) {
+        case "session.error": // also when the person interrupts
+          return void (session.failed = true);
+        case "session.status":
+          return followStatus(session, properties.status.type);
+        case "session.deleted":
+          return hook("session-end", session, {});
+        case "message.part.updated": {
+          const { type, text, messageID } = properties.part;
+          if (type === "text" && messageID !== session.lastMessage?.id) session.said = text;
+          return;
+        }
+        case "permission.asked":
+          return void askPermission(session, properties).catch(() => {});
+        case "question.asked": {
+          const { id, questions } = properties;
+          const request = { tool: "question", params: { questions }, call_id: id, takes_answer: false };
+          return hook("permission-request", session, request);
+        }
+        case "permission.replied":
+        case "question.replied":
+        case "question.rejected":
+          return hook("after-tool-call", session, { call_id: properties.requestID });
+      }
     },
   };
 };

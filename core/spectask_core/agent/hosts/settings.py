@@ -5,12 +5,12 @@ import re
 import shlex
 from abc import abstractmethod
 from codecs import BOM_UTF8
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import tomlkit
 
 from spectask_core.agent.hosts import jsonc
-from spectask_core.agent.hosts.base import ON_PATH, SERVER_NAME
+from spectask_core.agent.hosts.base import ON_PATH, SERVER_NAME, HookEntry
 from spectask_core.agent.hosts.parts import FilePart
 from spectask_core.errors import Damaged
 from spectask_core.storage.fields import Doc
@@ -89,41 +89,35 @@ class ServerEntry(SettingsPart):
 class HookEntries(SettingsPart):
     """Our hooks, in the layout `{"hooks": {EVENT: [{"matcher": …, "hooks": […]}]}}`."""
 
-    def __init__(
-        self,
-        path: str,
-        host: str,
-        hook_by_event: dict[str, str],
-        matcher_by_event: dict[str, str] | None = None,
-    ) -> None:
+    def __init__(self, path: str, host: str, entries: Sequence[HookEntry]) -> None:
         super().__init__(path)
         self.host = host
-        self.hook_by_event = hook_by_event
-        self.matcher_by_event = matcher_by_event or {}
+        self.entries = entries
 
     def add_entries(self, doc: Doc, command: list[str]) -> None:
-        for event, name in self.hook_by_event.items():
-            line = shlex.join([*command, "hook", name, "--host", self.host])
-            if command == ON_PATH:  # `exec` keeps the host as the hook's parent
-                line = f"command -v spectask >/dev/null || exit 0; exec {line}"
-            groups = doc.setdefault("hooks", {}).setdefault(event, [])
-            ours = [hook for group in groups for hook in our_hooks(group)]
+        for entry in self.entries:
+            line = self.line_of(entry, command)
+            groups = doc.setdefault("hooks", {}).setdefault(entry.event, [])
+            ours = hooks_named(entry.hook, groups)
             for hook in ours:
                 hook["command"] = line
             if not ours:
-                groups.append(self.new_group(event, line))
+                new = {"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}
+                matcher = {"matcher": entry.matcher} if entry.matcher else {}
+                groups.append({**matcher, "hooks": [new | entry.options]})
+
+    def line_of(self, entry: HookEntry, command: list[str]) -> str:
+        line = shlex.join([*command, "hook", entry.hook, "--host", self.host])
+        if entry.shell_line:
+            line = entry.shell_line.replace("{}", line)
+        elif command == ON_PATH:  # `exec` keeps the host as the hook's parent
+            line = f"exec {line}"
+        return f"command -v spectask >/dev/null || exit 0; {line}" if command == ON_PATH else line
 
     def lacks_entries(self, doc: Doc) -> bool:
         return not all(
-            any(map(our_hooks, doc["hooks"].get(event, []))) for event in self.hook_by_event
+            hooks_named(entry.hook, doc["hooks"].get(entry.event, [])) for entry in self.entries
         )
-
-    def new_group(self, event: str, line: str) -> Doc:
-        group: Doc = {}
-        if event in self.matcher_by_event:
-            group["matcher"] = self.matcher_by_event[event]
-        group["hooks"] = [{"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}]
-        return group
 
     def remove_entries(self, doc: Doc) -> None:
         """A group, an event or the whole section goes too if our hooks were all that it held."""
@@ -190,6 +184,11 @@ def remove_from_list(doc: Doc, keys: tuple[str, ...], value: str) -> bool:
 
 def our_hooks(group: Doc) -> list[Doc]:
     return [hook for hook in group.get("hooks", []) if is_our_hook(hook)]
+
+
+def hooks_named(name: str, groups: list[Doc]) -> list[Doc]:
+    ours = (hook for group in groups for hook in our_hooks(group))
+    return [hook for hook in ours if f" hook {name} " in hook["command"]]
 
 
 def is_our_hook(hook: Doc) -> bool:

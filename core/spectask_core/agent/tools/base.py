@@ -29,6 +29,7 @@ from spectask_core.workflows.creation import only_draft
 from spectask_core.workflows.layout import state_file
 from spectask_core.workflows.model import Workflow, WorkflowEdit, WorkflowSettings
 from spectask_core.workflows.store import WORKFLOW_STORE
+from spectask_core.workspace.agents import reports
 from spectask_core.workspace.config import Config, load_config
 from spectask_core.workspace.locating import locate_run, locate_workflow
 from spectask_core.workspace.roots import absolute, existing_folder, find_root, ledger_of, root_for
@@ -89,6 +90,19 @@ class Call:
     def places(self) -> tuple[str, ...]:
         """Where the session's hooks will look for its work."""
         return self.announcement.cwd, self.announcement.project_dir, self.caller.cwd
+
+    @cached_property
+    def agent_folder(self) -> str:
+        """Its session's, in the ledger."""
+        return reports.folder_of(self.session, self.announcement.project_dir, *self.places)
+
+    def take_messages(self) -> list[Doc]:
+        """The decisions about the agent itself."""
+        if not (self.session and os.path.exists(f"{self.agent_folder}/{reports.DECISIONS}")):
+            return []
+        from spectask_core.agent import messages
+
+        return messages.take(self.agent_folder)
 
     @property
     def is_abandoned(self) -> bool:

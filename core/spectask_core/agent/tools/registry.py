@@ -1,5 +1,6 @@
 """Every tool, and the one way in which any of them is called."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,7 @@ from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
 from spectask_core.workspace import sessions
+from spectask_core.workspace.agents.reports import Report, Signal, write_report
 from spectask_core.workspace.discovery import register_nested, register_workflow
 from spectask_core.workspace.receipts import WHOLE, Handover
 from spectask_core.workspace.roots import holds_tasks, ledger_of
@@ -84,9 +86,23 @@ def call_tool(name: str, given: object, caller: Caller) -> Doc:
 
 
 def follow_up(call: Call, answer: Doc) -> None:
-    session = call.session  # even a refused call uses up its announcement
-    if not call.file:
-        return
+    if call.session:  # even a refused call uses up its announcement
+        note_name(call)
+    if call.file:
+        follow_up_on_work(call, answer)
+    if not call.is_abandoned and (told := call.take_messages()):
+        for key, entries in delivery.as_answer(told, Room()).items():
+            answer[key] = [*entries, *answer.get(key, ())]
+
+
+def note_name(call: Call) -> None:
+    if call.agent and call.agent_folder:
+        with suppress(OSError):
+            write_report(call.agent_folder, Signal.NAME, Report(time.time(), call.agent))
+
+
+def follow_up_on_work(call: Call, answer: Doc) -> None:
+    session = call.session
     is_workflow = not call.file.endswith(STATUS_FILE)
     if call.record and "decisions" not in answer and not call.is_abandoned:
         answer |= hand_over_decisions(call, call.record, succeeded=answer["success"])

@@ -68,7 +68,12 @@ def wait_for_decisions(
     gave_up = call.caller.gave_up or threading.Event()
     deadline = time.monotonic() + min(params.timeout_seconds, call.caller.longest_wait)
     task_dir = layout.task_folder(call.file)
-    watched = (call.file, f"{task_dir}/{layout.RUNS}", *layout.runs_above(task_dir))
+    watched = (
+        call.file,
+        f"{task_dir}/{layout.RUNS}",
+        *layout.runs_above(task_dir),
+        call.agent_folder,
+    )
     last_signatures = None
     read_at = 0.0
     damaged_since = None
@@ -130,7 +135,8 @@ def take_decisions(params: TaskWait, call: Call, room: Room) -> list[Doc]:
     sources = delivery.sources_for(call.root, call.file, record, call.task_ids, call.readers)
     owns = (WHOLE,) if call.changed and (call.agent or call.session) else ()  # it has asked
     handover = Handover(call.readers, enrols=True, owns=owns)
-    return delivery.deliver(sources, handover, call.file, params.after, room)
+    about_work = delivery.deliver(sources, handover, call.file, params.after, room)
+    return [*call.take_messages(), *about_work]
 
 
 TOOLS = (

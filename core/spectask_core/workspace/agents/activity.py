@@ -1,5 +1,6 @@
 """What an agent is doing, from its reports and from whether its process lives."""
 
+import time
 from contextlib import suppress
 from enum import StrEnum, auto
 
@@ -9,14 +10,20 @@ from msgspec import Struct
 from spectask_core.storage.files import list_folder
 from spectask_core.storage.ledger import read_json
 from spectask_core.workspace.agents.processes import is_alive
-from spectask_core.workspace.agents.reports import PROMPT_PREFIX, Origin, Report, Signal
+from spectask_core.workspace.agents.reports import (
+    HAS_BACKGROUND_WORK,
+    PROMPT_PREFIX,
+    WAITS_FOR_PERSON,
+    Origin,
+    Report,
+    Signal,
+    folder_beside,
+)
 
 # Esc fires no hook. Unless the host reports its own status, a silent turn may therefore be over.
 SILENT_TURN = 120.0
 SILENT_IDLENESS = 3_600.0  # where the process cannot be checked
 NO_REPORT = Report(0.0)
-WAITS_FOR_PERSON = "wait"  # the kind of a call that returns when a person decides
-HAS_BACKGROUND_WORK = "background"  # the kind of a stop
 
 Reports = dict[str, Report]  # by signal, and each prompt by its file's name
 
@@ -100,6 +107,17 @@ def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) 
     return activity
 
 
+def current_activity(folder: str) -> Activity | None:
+    reports = read_reports(folder)
+    origin = origin_of(reports)
+    parent = folder_beside(folder, origin.parent) if origin and origin.parent else ""
+    return activity_of(reports, time.time(), read_reports(parent) if parent else None)
+
+
+def prompt_id(report: Report) -> str:
+    return f"{report.call}@{report.time}"
+
+
 def status_of(origin: Origin, reports: Reports) -> Report | None:
     """One from an earlier process of a resumed session does not count."""
     status = reports.get(Signal.STATUS)
@@ -138,7 +156,7 @@ def open_prompts(reports: Reports, status: Report, answered_at: float) -> tuple[
     if status.kind != AgentState.WAITING:
         went_on_at = max(went_on_at, status.time, time_of(reports, Signal.CALL))
     prompts = [
-        Prompt(f"{each.call}@{each.time}", PromptKind(each.kind), each.text, each.time)
+        Prompt(prompt_id(each), PromptKind(each.kind), each.text, each.time)
         for name, each in reports.items()
         if name.startswith(PROMPT_PREFIX)
         and each.kind in tuple(PromptKind)

@@ -10,12 +10,17 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from spectask_core.storage.files import digest, write_disposable
+from spectask_core.storage.ledger import read_json
 from spectask_core.workspace.roots import holds_tasks, ledger_of, roots_above
 
 AGENTS = "agents"
+TARGET_PREFIX = "agent:"
 DECISIONS = "decisions.json"
+PARENT = "parent"  # a subagent's file that names that session
 PROMPT_PREFIX = "prompt-"  # then the prompt's `call`, since several can be open
 LONGEST_EXCERPT = 300  # characters
+WAITS_FOR_PERSON = "wait"  # the kind of a call that returns when a person decides
+HAS_BACKGROUND_WORK = "background"  # the kind of a stop
 
 
 class Signal(StrEnum):
@@ -72,6 +77,19 @@ def folder_of(session: str, *places: str) -> str:
 
 def folder_beside(folder: str, session: str) -> str:
     return f"{os.path.dirname(folder)}/{digest(session)}"
+
+
+def id_of(folder: str) -> str:
+    return os.path.basename(folder)[:6]
+
+
+def lineage(folder: str, parent_session: str) -> list[str]:
+    """Its own folder, then those of the agents above it."""
+    folders = [folder]
+    while parent_session and (above := folder_beside(folder, parent_session)) not in folders:
+        folders.append(above)
+        parent_session = str(read_json(f"{above}/{PARENT}") or "")
+    return folders
 
 
 def write_privately(folder: str, name: str, value: object) -> None:

@@ -26,8 +26,16 @@ from spectask_core.workspace.agents.activity import (
 )
 from spectask_core.workspace.agents.decisions import AgentRecord, read_record
 from spectask_core.workspace.agents.ownership import Holding, Owners, holding_of
-from spectask_core.workspace.agents.reports import AGENTS, DECISIONS, Origin, Signal, folder_beside
-from spectask_core.workspace.items.agent import TARGET_PREFIX, AgentItem, id_of
+from spectask_core.workspace.agents.reports import (
+    AGENTS,
+    DECISIONS,
+    TARGET_PREFIX,
+    Origin,
+    Signal,
+    folder_beside,
+    id_of,
+)
+from spectask_core.workspace.items.agent import AgentItem
 from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.receipts import read_receipts, receipt_name
 from spectask_core.workspace.roots import find_root, ledger_of
@@ -122,6 +130,7 @@ class Roster:
             label=reports.get(Signal.NAME, NO_REPORT).text or short_name,
             activity=activity,
             record=stored.record,
+            heard_at=time_of(reports, Signal.TURN, Signal.CALL, Signal.RESULT),
             last_message=last_words[1] or reports.get(Signal.STOP, NO_REPORT).text,
             has_waiter=reports.get(Signal.WAITER, NO_REPORT).call == origin.process
             and Signal.WAITER in reports,

@@ -13,7 +13,7 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.workspace.agents import decisions
 from spectask_core.workspace.agents.activity import GONE, Activity, AgentState, Prompt
 from spectask_core.workspace.agents.decisions import AgentRecord
-from spectask_core.workspace.agents.reports import Origin, Report
+from spectask_core.workspace.agents.reports import TARGET_PREFIX, Origin, Report, id_of
 from spectask_core.workspace.items.base import (
     InboxContext,
     InboxItem,
@@ -24,8 +24,6 @@ from spectask_core.workspace.items.base import (
 from spectask_core.workspace.items.record import with_decision
 from spectask_core.workspace.receipts import Delivery
 
-TARGET_PREFIX = "agent:"
-
 
 class AgentItem(Supervised, frozen=True):
     """Its key is its folder in the ledger."""
@@ -33,6 +31,7 @@ class AgentItem(Supervised, frozen=True):
     label: str
     activity: Activity
     record: AgentRecord
+    heard_at: float
     last_message: str
     has_waiter: bool
     last_wake: Report  # its text says why it failed
@@ -150,7 +149,3 @@ class AgentItem(Supervised, frozen=True):
     def change(self, actor: Actor, apply: Callable[[Edit[AgentRecord], Self], str]) -> str:
         with decisions.editing(self.key, actor) as edit:
             return apply(edit, replace(self, record=edit.before))
-
-
-def id_of(folder: str) -> str:
-    return folder.rpartition("/")[2][:6]

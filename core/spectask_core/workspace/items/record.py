@@ -119,7 +119,6 @@ class RecordItem(Work, frozen=True):
                 self,
                 reason,
                 waiting[0].time,
-                prompt=self.resume_prompt,
                 is_about_delivery=True,
             )
 

@@ -1,0 +1,125 @@
+"""What each hook reports about its session. It is one small write, and never fails the hook."""
+
+import json
+import os
+import time
+from contextlib import suppress
+
+from spectask_core.agent.hooks.formats import END_HOOK, RESULT_HOOK, STATUS_HOOK, HookInput
+from spectask_core.storage.files import digest, is_within, list_folder, remove
+from spectask_core.workspace.agents import processes, reports
+from spectask_core.workspace.agents.reports import PROMPT_PREFIX, Origin, Report, Signal
+
+WAITING_TOOLS = ("task_wait", "task_ask")
+SUBJECT_KEYS = ("description", "file_path", "filePath", "path", "pattern", "url", "query")
+STATUSES = ("working", "waiting", "idle")
+
+
+def folder_of(given: HookInput) -> str:
+    return reports.folder_of(given.session, given.project_dir, given.cwd)
+
+
+def report(folder: str, name: str, made: Report) -> None:
+    if folder:
+        with suppress(OSError):  # a sandbox lets the ledger be read only
+            reports.write_report(folder, name, made)
+
+
+def origin_of(given: HookInput) -> Origin:
+    return Origin(
+        session=given.session,
+        host=given.host,
+        parent=given.parent_session,
+        role=given.role,
+        process=processes.identity_of(given.pid),
+        cwd=given.cwd,
+        tmux_socket=os.environ.get("TMUX", "").rsplit(",", 2)[0],
+        tmux_pane=os.environ.get("TMUX_PANE", ""),
+        reports_end=given.reports_end,
+    )
+
+
+def report_turn(folder: str, given: HookInput) -> None:
+    if not folder or given.is_compaction:
+        return
+    origin = origin_of(given)
+    started = Report(time.time(), origin=origin)
+    is_new = not os.path.exists(f"{folder}/{Signal.START}")
+    if not given.is_start:
+        report(folder, Signal.TURN, Report(started.time + 1e-3, origin=origin))
+    if given.is_start or is_new:
+        report(folder, Signal.START, started)
+    with suppress(OSError):
+        if is_new and given.parent_session:
+            reports.write_privately(folder, reports.PARENT, given.parent_session)
+        for name in list_folder(folder):
+            if name.startswith(PROMPT_PREFIX):
+                remove(f"{folder}/{name}")
+    if is_new and not given.parent_session:
+        from spectask_core.workspace.agents.pruning import forget_old_sessions
+
+        forget_old_sessions(os.path.dirname(folder))
+
+
+def report_call(folder: str, given: HookInput, *, is_blocked: bool) -> None:
+    if not folder:
+        return
+    waits = given.bare_tool in WAITING_TOOLS and not is_blocked
+    words = f"was stopped from: {call_in_words(given)}" if is_blocked else call_in_words(given)
+    kind = reports.WAITS_FOR_PERSON if waits else ""
+    report(folder, Signal.CALL, Report(time.time(), words, given.call_id, kind, origin_of(given)))
+
+
+def call_in_words(given: HookInput) -> str:
+    if command := given.command:
+        return command if isinstance(command, str) else " ".join(map(str, command))
+    subjects = (given.params.get(key) for key in SUBJECT_KEYS)
+    subject = next((each for each in subjects if each and isinstance(each, str)), "")
+    if os.path.isabs(subject) and is_within(subject, given.cwd):
+        subject = os.path.relpath(subject, given.cwd)
+    return f"{given.bare_tool} {subject}"
+
+
+def report_stop(folder: str, given: HookInput) -> None:
+    kind = reports.HAS_BACKGROUND_WORK if given.has_background_work else ""
+    report(folder, Signal.STOP, Report(time.time(), given.message, "", kind, origin_of(given)))
+
+
+def fingerprint(given: HookInput) -> str:
+    """For a prompt that has no call id. A host adds to the input of one that it has answered."""
+    subject = given.params.get("questions") or given.command or call_in_words(given)
+    return digest(json.dumps([given.tool, subject], sort_keys=True))
+
+
+def close_prompt(folder: str, call: str) -> None:
+    with suppress(OSError):
+        remove(f"{folder}/{PROMPT_PREFIX}{call}")
+
+
+def report_result(folder: str, given: HookInput) -> None:
+    for call in (digest(given.call_id), fingerprint(given)):
+        close_prompt(folder, call)
+    report(folder, Signal.RESULT, Report(time.time(), call=given.call_id))
+
+
+def report_status(folder: str, given: HookInput) -> None:
+    if given.status not in STATUSES:
+        raise ValueError(f"status must be one of {', '.join(STATUSES)}")
+    if given.status == "idle" and given.message:
+        report_stop(folder, given)
+    process = processes.identity_of(given.pid)
+    report(folder, Signal.STATUS, Report(time.time(), call=process, kind=given.status))
+
+
+def report_end(folder: str, given: HookInput) -> None:
+    if os.path.isdir(folder):  # a compaction ends like a subagent, and has never started
+        report(folder, Signal.END, Report(time.time(), given.message))
+
+
+def report_replaced(folder: str) -> None:
+    """Its process has gone on to another session. Not every host says so."""
+    if os.path.isdir(folder):
+        report(folder, Signal.END, Report(time.time()))
+
+
+LATE_REPORTS = {RESULT_HOOK: report_result, STATUS_HOOK: report_status, END_HOOK: report_end}

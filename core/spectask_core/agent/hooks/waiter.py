@@ -1,0 +1,146 @@
+"""The waiter: one process for each session, which wakes it when it is idle and has news.
+
+It also passes on the host's own status, where the host keeps that in a file.
+"""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+
+from spectask_core.agent.hooks import reporting
+from spectask_core.agent.hooks.formats import WAKE_PROMPT, HookFormat, HookInput, Json
+from spectask_core.errors import Refusal
+from spectask_core.storage.files import digest, signature
+from spectask_core.storage.ledger import SESSIONS
+from spectask_core.tasks.layout import RUNS
+from spectask_core.workspace import sessions
+from spectask_core.workspace.agents import decisions, processes
+from spectask_core.workspace.agents.activity import (
+    GONE,
+    NO_REPORT,
+    Activity,
+    AgentState,
+    activity_of,
+    read_reports,
+)
+from spectask_core.workspace.agents.reports import Report, Signal
+
+LOCK = ".waiter.flock"
+# A few stat calls at this pace cost next to nothing, and use none of the system's watches.
+POLL_EVERY = 0.05
+REREAD_EVERY = 1.0  # for the end of the process, and where file times are coarse
+FIRST_REPORT_WITHIN = 15.0  # the prompt hook starts at the same time
+LIFETIME = 7 * 86_400 - 60
+RESTING = (AgentState.IDLE, AgentState.UNKNOWN)
+
+
+def wait_for_wake(given: HookInput, folder: str, hook_format: HookFormat) -> Json:
+    """Returns `wake` if the caller is to start a turn with that prompt."""
+    if given.is_headless or given.parent_session:
+        return {}
+    started = time.monotonic()
+    while not is_running(folder):
+        if time.monotonic() - started > FIRST_REPORT_WITHIN:
+            return {}
+        time.sleep(POLL_EVERY)
+    with open(os.open(f"{folder}/{LOCK}", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:  # the session has its waiter
+            return {}
+        return Waiter(given, folder, hook_format).wait()
+
+
+def is_running(folder: str) -> bool:
+    activity = activity_of(read_reports(folder), time.time())
+    return activity is not None and activity.state not in GONE
+
+
+class Waiter:
+    def __init__(self, given: HookInput, folder: str, hook_format: HookFormat) -> None:
+        self.given = given
+        self.folder = folder
+        self.hook_format = hook_format
+        ledger = os.path.dirname(os.path.dirname(folder))
+        self.always_watched = [folder, f"{ledger}/{SESSIONS}/{digest(given.session)}"]
+        self.work_files: list[str] = []
+        self.process: str | None = None  # the one that this waiter is known to serve
+        self.status: tuple[str, float] | None = None
+        self.news_read_at: object = None
+        self.news: list[str] = []
+
+    def wait(self) -> Json:
+        deadline = time.monotonic() + LIFETIME
+        seen = None
+        read_at = 0.0
+        while (now := time.monotonic()) < deadline:
+            watched = (*self.always_watched, *self.work_files, self.given.status_file)
+            signatures = [*map(signature, watched)]
+            if signatures != seen or now - read_at > REREAD_EVERY:
+                seen, read_at = signatures, now
+                if (answer := self.look()) is not None:
+                    return answer
+            time.sleep(POLL_EVERY)
+        return {}
+
+    def look(self) -> Json | None:
+        """None while there is nothing to answer."""
+        self.pass_on_status()
+        reports = read_reports(self.folder)
+        activity = activity_of(reports, time.time())
+        if activity is None or activity.state in GONE:
+            return {}
+        if activity.origin.process != self.process:
+            self.process = activity.origin.process
+            self.report(Signal.WAITER, Report(time.time(), call=self.process))
+            self.pass_on_status()
+        if activity.state not in RESTING or not (news := self.reasons_to_wake(activity)):
+            return None
+        about = digest(" ".join(news))
+        if reports.get(Signal.WAKE, NO_REPORT).call == about:  # once is enough, whatever came of it
+            return None
+        self.report(Signal.WAKE, Report(time.time(), call=about))
+        try:
+            if not self.hook_format.wake(self.given.session, processes.pid_of(self.process)):
+                return {"wake": WAKE_PROMPT}
+        except OSError as error:
+            self.report(Signal.WAKE, Report(time.time(), str(error), about))
+        return None
+
+    def report(self, signal: Signal, made: Report) -> None:
+        reporting.report(self.folder, signal, made)
+
+    def pass_on_status(self) -> None:
+        if self.process is None or not self.given.status_file:
+            return
+        status = self.hook_format.status_in(self.given.status_file, self.given.session)
+        if status is None or status == self.status:
+            return
+        kind, since = status
+        if self.status and self.status[0] == AgentState.WAITING != kind:
+            self.report(Signal.ANSWER, Report(since))
+        self.status = status
+        self.report(Signal.STATUS, Report(since, call=self.process, kind=kind))
+
+    def reasons_to_wake(self, activity: Activity) -> list[str]:
+        """The uids of the decisions."""
+        record = decisions.read_record(self.folder)
+        own = [each for each in record.untold if each.wakes and not record.is_history(each)]
+        return [*(each.uid for each in own), *([] if record.hold else self.news_of_work(activity))]
+
+    def news_of_work(self, activity: Activity) -> list[str]:
+        given = self.given
+        work = sessions.work_of(given.session, activity.origin.cwd, given.project_dir)
+        self.work_files = [*work.governing_files(), f"{work.folder}/{RUNS}"] if work else []
+        if work is None:
+            return []
+        version = (work, activity.since, [*map(signature, self.work_files)])
+        if version != self.news_read_at:
+            from spectask_core.agent.hooks.holds import SessionStanding
+
+            self.news = []
+            with suppress(Refusal):  # it is read again when it has been mended
+                self.news = SessionStanding(work, given.session).reasons_to_wake()
+            self.news_read_at = version
+        return self.news

@@ -1,0 +1,84 @@
+"""Claude Code's hook events and their JSON, which Codex has taken over."""
+
+from spectask_core.agent.hooks.formats import (
+    END_HOOK,
+    PERMISSION_HOOK,
+    PROMPT_HOOK,
+    RESULT_HOOK,
+    STOP_HOOK,
+    TOOL_HOOK,
+    WAKE_HOOK,
+    HookFormat,
+    Json,
+)
+from spectask_core.agent.hosts.base import HookEntry
+
+# An older spectask exits with 2 on a hook that it does not know, which a host takes for a verdict.
+NEVER_FAILING = "{} || true"
+IN_BACKGROUND = {"async": True}
+A_DAY = 86_400
+A_WEEK = 7 * A_DAY
+WAITER_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
+
+
+def hook_entries(hooked_tools: str = "") -> list[HookEntry]:
+    """All but the waiter, which each host starts in its own way."""
+    return [
+        HookEntry("SessionStart", PROMPT_HOOK),
+        HookEntry("UserPromptSubmit", PROMPT_HOOK),
+        HookEntry("PreToolUse", TOOL_HOOK, hooked_tools),
+        HookEntry("Stop", STOP_HOOK),
+        HookEntry("SubagentStart", PROMPT_HOOK),
+        HookEntry("PermissionRequest", PERMISSION_HOOK, "", {"timeout": A_DAY}, NEVER_FAILING),
+        HookEntry("PostToolUse", RESULT_HOOK, "", IN_BACKGROUND, NEVER_FAILING),
+        HookEntry("SubagentStop", END_HOOK, "", IN_BACKGROUND, NEVER_FAILING),
+        HookEntry("SessionEnd", END_HOOK, "", {"timeout": 3}, NEVER_FAILING),
+    ]
+
+
+class EventHookFormat(HookFormat):
+    session_key = "session_id"
+    tool_key = "tool_name"
+    params_key = "tool_input"
+    call_id_key = "tool_use_id"
+
+    def output(self, hook: str, event: str, answer: Json) -> Json | None:
+        if not answer:
+            return None
+        if hook == STOP_HOOK:
+            return self.sending_back(answer["reason"])
+        if hook == PROMPT_HOOK:
+            return event_output(event or "UserPromptSubmit", prompt_fields(event, answer))
+        if hook == PERMISSION_HOOK:
+            return event_output("PermissionRequest", {"decision": permission_fields(answer)})
+        if hook == WAKE_HOOK:
+            return answer
+        return event_output("PreToolUse", self.tool_call_fields(answer))
+
+    def sending_back(self, reason: str) -> Json | None:
+        return {"decision": "block", "reason": reason}
+
+    def tool_call_fields(self, answer: Json) -> Json:
+        if answer.get("block"):
+            return {"permissionDecision": "deny", "permissionDecisionReason": answer["reason"]}
+        return {"additionalContext": answer["context"]} if answer.get("context") else {}
+
+
+def prompt_fields(event: str, answer: Json) -> Json:
+    # The host keeps what a hook adds, so the part that never changes is sent only at the start.
+    keys = ["context"] if event == "UserPromptSubmit" else ["system_context", "context"]
+    context = "\n\n".join(answer[key] for key in keys if answer.get(key))
+    return {"additionalContext": context} if context else {}
+
+
+def permission_fields(answer: Json) -> Json:
+    """It allows this one call, and sets no rule and no mode."""
+    if not answer["allow"]:
+        return {"behavior": "deny", "message": answer["reason"]}
+    return {"behavior": "allow"} | (
+        {"updatedInput": answer["params"]} if "params" in answer else {}
+    )
+
+
+def event_output(event: str, fields: Json) -> Json | None:
+    return {"hookSpecificOutput": {"hookEventName": event, **fields}} if fields else None
