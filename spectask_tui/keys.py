@@ -67,26 +67,37 @@ IN_REVIEW = [  # see `Review.action_route`
         "n N",
         "",
         "go to the next or previous change; after a search, match",
-        {"n": "next(1)", "N": "next(-1)"},
+        {"n": "jumps.next(1)", "N": "jumps.next(-1)"},
     ),
     Key(
         "{ }",
         "",
         "go to the previous or next comment",
-        {"left_curly_bracket": "next_comment(-1)", "right_curly_bracket": "next_comment(1)"},
+        {
+            "left_curly_bracket": "jumps.next_comment(-1)",
+            "right_curly_bracket": "jumps.next_comment(1)",
+        },
     ),
-    Key("/", "", "search every file; a capital letter makes the case count", {"slash": "search"}),
+    Key(
+        "/",
+        "",
+        "search every file; a capital letter makes the case count",
+        {"slash": "jumps.search"},
+    ),
     Key(
         "Space", "", "mark the file as seen and go on, or unmark it", {"space": "panes.toggle_seen"}
     ),
     Key("z", "", "unfold all unchanged lines, or fold them again", {"z": "panes.unfold"}),
     WHOLE,
     Key(SOURCE.shown, "", "show a document's numbered source, or render it", {}),
-    Key("v", "", "start or drop a selection of lines", {"v": "select"}),
+    Key("v", "", "start or drop a selection of lines", {"v": "commenting.select"}),
     Key(
-        "c Enter", "", "comment on the line or selection; edit a comment; unfold", {"c": "comment"}
+        "c Enter",
+        "",
+        "comment on the line or selection; edit a comment; unfold",
+        {"c": "commenting.comment"},
     ),
-    Key("x", "", "delete the comment", {"x,delete": "delete_comment"}),
+    Key("x", "", "delete the comment", {"x,delete": "commenting.delete"}),
     Key("a", "", "approve, with Enter; verify a run that needs it", {"a": "decide('approve')"}),
     Key("r", "", "send back, with Enter; reopen completed work", {"r,o": "decide('reject')"}),
     Key("m", "", "send the comments as a message, with Enter", {"m": "decide('note')"}),

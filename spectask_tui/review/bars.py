@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision.actions.base import Action
+from spectask_core.supervision.actions.note import NOTE
 from spectask_core.wording import counted
 from spectask_core.workspace.items.base import Work
 from spectask_tui.keys import SOURCE, WHOLE
@@ -45,6 +46,13 @@ def hints(keys: dict[str, str], width: int, *, has_help: bool) -> Line:
 
 def hint(key: str, does: str) -> Line:
     return [(f" {key}", "accent bold"), (f" {does} ", "")]
+
+
+def asks(action: Action, comments: int) -> str:
+    if action is NOTE:
+        return "Comment for the agent"
+    is_needed = action.needs_comment and not comments
+    return f"Comment for the agent ({'required, here or on a line' if is_needed else 'optional'})"
 
 
 def prompt_keys(commented: LineComment | None) -> dict[str, str]:

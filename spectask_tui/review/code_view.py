@@ -131,7 +131,11 @@ class CodeView(Lines):
             self.jump(y=max(0, min(top, len(self.rows) - height)))
 
     def move(self, rows: int) -> None:
-        self.go_to(self.cursor + rows)
+        """A line that is wrapped, or a comment, is one step, unless it would leave rows unseen."""
+        row = max(0, min(self.cursor + rows, len(self.rows) - 1))
+        step = 1 if rows > 0 else -1
+        ahead = range(row, len(self.rows) if rows > 0 else -1, step)[: MARGIN + 1]
+        self.go_to(next((each for each in ahead if self.rows and not self.rows[each].goes_on), row))
 
     def move_pages(self, pages: int) -> None:
         rows = pages * max(1, self.room.height - 1)

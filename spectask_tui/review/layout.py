@@ -31,6 +31,7 @@ class Row(NamedTuple):
     words: Line | None = None  # in place of a line of the file
     draft: LineComment | None = None  # whose text it shows
     folded: range = range(0)
+    goes_on: bool = False  # with the line or the comment of the row above
 
 
 def lay_out(
@@ -89,7 +90,7 @@ def fold(start: int, end: int) -> Row:
 def wrapped_rows(index: int, text: str, width: int) -> Iterator[Row]:
     start = 0
     for part in chop_cells(text, width):
-        yield Row(index, start, start + len(part))
+        yield Row(index, start, start + len(part), goes_on=start > 0)
         start += len(part)
 
 
@@ -106,6 +107,6 @@ def remark_rows(remark: Remark, width: int) -> Iterator[Row]:
         parts += [(f"> {line}", "faint") for line in place.comment.quote.split("\n")[:QUOTED_LINES]]
     parts.append((place.comment.text, "accent bold" if remark.is_draft else ""))
     draft = place.comment if remark.is_draft else None
-    for words, look in parts:
-        for part in wrapped(words, width - 2) if words else ():
-            yield Row(place.last, words=[("┃ ", style), (part, look)], draft=draft)
+    texts = [(part, look) for words, look in parts if words for part in wrapped(words, width - 2)]
+    for number, text in enumerate(texts):
+        yield Row(place.last, words=[("┃ ", style), text], draft=draft, goes_on=number > 0)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from spectask_core.code.diffs import DiffLine, LineKind
 from spectask_core.storage.events import LineComment
-from spectask_core.supervision.comments import anchor, quote_of
+from spectask_core.supervision.comments import Anchored, anchor, quote_of
 from spectask_tui.text import Line, clean
 from spectask_tui.views.invisible import revealed
 
@@ -60,6 +60,16 @@ class Listing:
             return kept if kept and kept.comment.line == comment.line else removed
         if found := self.among_new(comment) or removed:
             return found
+        return self.near(comment)
+
+    def place_earlier(self, earlier: Anchored) -> Place:
+        """Lines that were touched are not those elsewhere that read the same."""
+        comment = earlier.comment
+        if earlier.is_gone:
+            return self.among_removed(comment) or self.near(comment)
+        return self.place(comment)
+
+    def near(self, comment: LineComment) -> Place:
         near = self.new_side[min(comment.end_line, len(self.new_side)) - 1] if self.new_side else -1
         return Place(comment, near, near, is_gone=True)
 

@@ -6,18 +6,17 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from spectask_core.code.change import Change, change_since_review, whole_change
-from spectask_core.code.checkpoints import Moment
 from spectask_core.code.diffs import DiffLine, FileChange, LineKind, content_in
 from spectask_core.code.git import GitFailed
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision.comments import (
     Anchored,
-    earlier_comments,
     find_file,
     name_of,
     split_lines,
 )
+from spectask_core.supervision.earlier_comments import earlier_comments
 from spectask_core.workspace.items.base import Work
 from spectask_tui.review.listing import Listing
 from spectask_tui.views.code_facts import CodeFacts, facts_about, while_waiting
@@ -76,10 +75,7 @@ def read_material(target: Target, *, whole: bool, drafted: Sequence[LineComment]
         paths = {each.path for each in documents}.union(each.path for each in change.files)
         earlier = [each for each in earlier_comments(item) if each.comment.path in paths]
     else:
-        was_reviewed = any(
-            each.moment == Moment.JUDGEMENT and each.task_id == item.task_id
-            for each in code.checkpoints
-        )
+        was_reviewed = bool(code.judgements())
         documents = [document_file(item, read_document(path)) for path in item.documents()]
         change = change_since_review(code) if was_reviewed and not whole else whole_change(code)
         facts = facts_about(item, change)

@@ -1,8 +1,4 @@
-"""The list of files beside the one that is being read, and every way of moving through them."""
-
-import asyncio
-import re
-from collections.abc import Awaitable, Callable, Sequence
+"""The list of files beside the one that is being read, and moving through them."""
 
 from textual import work
 from textual.app import ComposeResult
@@ -25,7 +21,7 @@ from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.page import Build, Page
 from spectask_tui.widgets.painter import title
 
-Stops = Callable[[File], Awaitable[Sequence[int]]]  # the lines of a file that a jump lands on
+LIST_FROM = 110  # cells
 
 
 class Reader(Vertical, inherit_bindings=False):
@@ -93,7 +89,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         file = self.file
         listed = self.listed
         self.show_parts(has_page=not self.in_lines, has_lines=listed is not None)
-        set_border_title(self.reader, title(as_shown(file.path) if file else "Overview"))
+        self.make_room()
         if file is None:
             self.page.show(OVERVIEW, self.overview, version=self.overview_version)
         elif isinstance(document := file.source, Document) and not self.in_lines:
@@ -105,6 +101,23 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         if listed:
             self.show_lines(listed)
             self.complete(listed)
+
+    def make_room(self) -> None:
+        """On a narrow screen the lines take the place of the list, and say where they are in it."""
+        file = self.file
+        is_hidden = self.app.size.width < LIST_FROM and self.in_lines
+        is_hidden = is_hidden and self.screen.focused is not self.files
+        if self.files.display == is_hidden:
+            self.files.display = not is_hidden
+        name = as_shown(file.path) if file else "Overview"
+        if file and is_hidden:
+            files = self.material.files
+            seen = "✓ " if self.drafting.has_seen(file) else ""
+            name = f"{seen}{name} · file {files.index(file) + 1} of {len(files)}"
+        set_border_title(self.reader, title(name))
+
+    def on_resize(self) -> None:
+        self.make_room()
 
     def show_parts(self, *, has_page: bool, has_lines: bool) -> None:
         parts = ((self.page, has_page), (self.file_bar, has_lines), (self.code, has_lines))
@@ -135,8 +148,9 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         remarks = []
         for each in self.material.earlier:
             if each.comment.path == listing.path:
+                place = listing.place_earlier(each)
                 label = f"earlier · {fate(each)[0]}"
-                remarks.append(Remark(listing.place(each.comment), label, is_draft=False))
+                remarks.append(Remark(place, label, is_draft=False))
         for place in map(listing.place, self.drafting.comments_on(listing.path)):
             comment = place.comment
             is_range = comment.end_line > comment.line
@@ -152,6 +166,9 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         return [(f" The source{compared}", "muted")]
 
     # Moving
+
+    def focus_reader(self) -> None:
+        self.screen.set_focus(self.reader, scroll_visible=False)
 
     def open(self, file: File, *, as_source: bool = False) -> None:
         self.shows_source = self.shows_source or (as_source and file.can_be_rendered)
@@ -231,56 +248,3 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
             self.shows_source = not (self.shows_source and file == self.file)
             self.open(file)
         return file is not None
-
-    # Jumping
-
-    async def next_change(self, steps: int) -> bool:
-        async def starts(file: File) -> Sequence[int]:
-            if not file.has_changed:
-                return ()
-            return (await self.shelf.listing(file)).change_starts or [-1]
-
-        left = self.file if self.in_lines else None
-        has_moved = await self.jump(starts, steps, wraps=False)
-        if left and steps > 0 and (self.file != left or not has_moved):
-            self.drafting.mark(left, seen=True)
-            self.refill()
-        return has_moved
-
-    async def next_match(self, pattern: re.Pattern[str], steps: int) -> bool:
-        async def matches(file: File) -> Sequence[int]:
-            return await asyncio.to_thread((await self.shelf.listing(file)).matches, pattern)
-
-        return await self.jump(matches, steps, wraps=True)
-
-    async def next_comment(self, steps: int) -> bool:
-        commented = {each.path for each in self.drafting.comments}
-        commented.update(each.comment.path for each in self.material.earlier)
-
-        async def ends(file: File) -> Sequence[int]:
-            if file.path not in commented:
-                return ()
-            return sorted(each.place.last for each in self.remarks(await self.shelf.listing(file)))
-
-        return await self.jump(ends, steps, wraps=True)
-
-    async def jump(self, stops_in: Stops, steps: int, *, wraps: bool) -> bool:
-        """To the nearest stop after the cursor, or before it. Returns whether there is one."""
-        await self.lines_ready()
-        files = list(self.material.files)[::steps]
-        here = self.file
-        row = self.code.row if self.in_lines else None
-        if here:
-            at = files.index(here)
-            files = files[at:] + files[: at + 1] if wraps else files[at:]
-        elif steps < 0 and not wraps:
-            return False
-        for number, file in enumerate(files):
-            stops = list(await stops_in(file))[::steps]
-            if row and number == 0:
-                stops = [each for each in stops if each >= 0 and (each - row.at) * steps > 0]
-            if stops:
-                self.open(file, as_source=True)
-                self.code.go_to_line(stops[0])
-                return True
-        return False

@@ -1,42 +1,39 @@
-"""The review: reading documents and code, commenting on lines, and deciding on all of it."""
+"""The review: its parts put together, the keys routed to them, and the decision that ends it."""
 
 import asyncio
-import re
-from collections.abc import Awaitable
-from contextlib import suppress
+import inspect
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
+from textual import actions as action_syntax
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.content import Content
 from textual.widget import Widget
-from textual.worker import Worker, WorkerError
 
 from spectask_core.errors import ErrorCode, as_refusal
-from spectask_core.storage.events import LineComment
-from spectask_core.supervision.actions.base import Action, Request
-from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.supervision.actions.base import Form, Request
 from spectask_core.supervision.comments import Draft
 from spectask_core.wording import counted
 from spectask_core.workspace.items.base import Work
 from spectask_tui.keys import IN_REVIEW
-from spectask_tui.review import bars
+from spectask_tui.review import bars, decisions
 from spectask_tui.review.code_view import CodeView
+from spectask_tui.review.commenting import READ_ONLY, Commenting
 from spectask_tui.review.drafting import Drafting
-from spectask_tui.review.material import read_material
+from spectask_tui.review.jumps import Jumps
 from spectask_tui.review.overview import overview
 from spectask_tui.review.panes import ReviewPanes
-from spectask_tui.review.shelf import Shelf
+from spectask_tui.review.prompt import Prompt
+from spectask_tui.review.shelf import read_shelf
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Reader
-from spectask_tui.text import Line, clean, one_line
+from spectask_tui.text import Line, clean
 from spectask_tui.views.blocks import Block
 from spectask_tui.views.help_page import review_help
 from spectask_tui.views.preview import review_target
 from spectask_tui.widgets.base import Bar
-from spectask_tui.widgets.comment_editor import CommentEditor
 
 if TYPE_CHECKING:
     from spectask_tui.screens.actions import Actions
@@ -69,11 +66,9 @@ class Review(Confirm):
         self.panes = ReviewPanes(self.body, self.drafting, self.item.root)
         self.panes.opens_on_code = not self.is_gate
         self.header = Bar(self.header_line, id="header")
-        self.prompt = CommentEditor("", "", "prompt")  # for a comment on lines, or a search
-        self.prompt.display = False
-        self.comment.display = not read_only
-        self.comment.placeholder = Content(self.asks())
-        self.commented: LineComment | None = None  # the lines whose comment is in the prompt
+        self.prompt = Prompt(self.comment, read_only=read_only)
+        self.jumps = Jumps(self.panes, self.prompt, self.warn)
+        self.commenting = Commenting(self.panes, self.prompt, self.warn, read_only=read_only)
         self.wants_whole = self.item.code.has_ended
         self.is_loaded = asyncio.Event()
 
@@ -98,7 +93,7 @@ class Review(Confirm):
         return self.panes.reader if self.to_read else self.comment
 
     def read_code(self) -> None:
-        self.panes.refill()
+        self.redraw()
         self.reload()
 
     def reload(self) -> None:
@@ -107,19 +102,12 @@ class Review(Confirm):
 
     @work(group="material", exclusive=True)
     async def load(self) -> None:
-        drafted = self.drafting.comments
         try:
-            material = await asyncio.to_thread(
-                read_material, self.job.targets[0], whole=self.wants_whole, drafted=drafted
-            )
-            shelf = Shelf(material)
-            paths = {each.path for each in drafted}
-            files = [each for each in material.files if each.key in paths]
-            self.drafting.follow({each.path: await shelf.listing(each) for each in files})
+            shelf = await read_shelf(self.job.targets[0], self.drafting, whole=self.wants_whole)
         except Exception as error:  # the decision can still be made, or left
             self.warn(as_refusal(error).message)
         else:
-            self.job.targets[0] = self.job.targets[0]._replace(code=material.facts)
+            self.job.targets[0] = self.job.targets[0]._replace(code=shelf.material.facts)
             self.panes.shelf = shelf
             self.redraw()
         self.is_loaded.set()
@@ -138,6 +126,11 @@ class Review(Confirm):
 
     def redraw(self) -> None:
         self.panes.refill()
+        self.redraw_bars()
+
+    def redraw_bars(self) -> None:
+        count = len(self.drafting.comments)
+        self.comment.placeholder = Content(bars.asks(self.job.action, count))
         self.header.redraw()
         self.hints.redraw()
 
@@ -152,26 +145,11 @@ class Review(Confirm):
 
     def keys(self) -> dict[str, str]:
         if self.focused is self.prompt:
-            return bars.prompt_keys(self.commented)
+            return bars.prompt_keys(self.prompt.lines)
         if self.focused is self.comment:
             return bars.comment_keys(self.job.action, self.panes, len(self.drafting.comments))
-        offered = [] if self.read_only else [each for each in self.decisions() if each]
+        offered = [] if self.read_only else decisions.offered(self.item, is_gate=self.is_gate)
         return bars.reading_keys(self.panes, offered)
-
-    def decisions(self) -> list[Action | None]:
-        usable = [self.usable("approve"), self.usable("verify"), self.usable("reject")]
-        return [usable[0] or usable[1], usable[2] or self.usable("reopen"), self.usable("note")]
-
-    def usable(self, name: str) -> Action | None:
-        return None if self.why_not(ACTIONS[name]) else ACTIONS[name]
-
-    def why_not(self, action: Action) -> str:
-        if refusal := action.refusal(self.item):
-            return refusal.message
-        is_workflow = self.item.workflow_item is self.item
-        if is_workflow and action.name in ("approve", "reject") and not self.is_gate:
-            return "No gate waits for you. Send a message instead."
-        return ""
 
     # Routing
 
@@ -181,25 +159,28 @@ class Review(Confirm):
     async def action_route(self, action: str) -> None:
         """Runs an action of `IN_REVIEW`."""
         self.warn("")
-        if not self.is_busy and await self.in_time(self.is_loaded.wait()):
-            await self.app.run_action(action, self, {"panes": self.panes})
-            self.hints.redraw()
+        if not self.is_busy and (action == "back" or await self.has_loaded()):
+            part, name, arguments = action_syntax.parse(action)
+            done = getattr(getattr(self, part) if part else self, f"action_{name}")(*arguments)
+            if inspect.isawaitable(done):
+                await done
+            self.redraw_bars()
 
-    async def in_time(self, waiting: Awaitable[object]) -> bool:
+    async def has_loaded(self) -> bool:
         try:
-            await asyncio.wait_for(waiting, KEYS_WAIT)
+            await asyncio.wait_for(self.is_loaded.wait(), KEYS_WAIT)
         except TimeoutError:
             self.warn("Still reading the change…")
-            return False
-        return True
+        return self.is_loaded.is_set()
 
     def focus_on(self, widget: Widget) -> None:
         self.set_focus(widget, scroll_visible=False)
-        self.close_prompt()
+        self.on_descendant_focus()
         self.warn("")
 
     def on_descendant_focus(self) -> None:
         self.close_prompt()
+        self.panes.make_room()
         self.hints.redraw()
 
     def action_switch(self, steps: int) -> None:
@@ -220,7 +201,7 @@ class Review(Confirm):
             self.warn("")
 
     async def action_toggle_source(self) -> None:  # type: ignore[override]
-        if self.focused is not self.prompt and await self.in_time(self.is_loaded.wait()):
+        if self.focused is not self.prompt and await self.has_loaded():
             self.warn("" if self.panes.toggle_source() else "There is no document to render.")
 
     def on_rows_clicked(self) -> None:
@@ -234,17 +215,15 @@ class Review(Confirm):
         code.selected_from = code.row.at if click.extends and code.row else None
         code.go_to(click.row)
         if click.is_double:
-            await self.action_comment()
+            await self.commenting.action_comment()
 
-    def action_back(self) -> None:
+    async def action_back(self) -> None:  # type: ignore[override]
         code = self.panes.code
         if self.focused is self.prompt:
             self.focus_on(self.panes.reader)
         elif not self.is_typing and (code.selected_from is not None or code.pattern):
             code.selected_from = None
-            code.pattern = None
-            self.workers.cancel_group(self, "search")
-            code.redraw()
+            await self.jumps.search_for(None)
             self.warn("")
         elif not self.is_busy:
             self.drafting.set_comment(self.comment.text)
@@ -254,26 +233,6 @@ class Review(Confirm):
         await self.app.push_screen(Reader("Keys of the review", review_help, large=True))
 
     # Reading
-
-    async def action_next(self, steps: int) -> None:
-        if pattern := self.panes.code.pattern:
-            worker = self.search(pattern, steps)
-            # A search through many files goes on by itself, and leaves the keys free.
-            await asyncio.wait([asyncio.ensure_future(finished(worker))], timeout=KEYS_WAIT / 4)
-        elif not await self.panes.next_change(steps):
-            self.warn(f"There is no {'further' if steps > 0 else 'earlier'} change.")
-
-    @work(group="search", exclusive=True)
-    async def search(self, pattern: re.Pattern[str], steps: int) -> None:
-        self.warn("Searching…")
-        self.warn("" if await self.panes.next_match(pattern, steps) else "No file has that text.")
-
-    async def action_next_comment(self, steps: int) -> None:
-        if not await self.panes.next_comment(steps):
-            self.warn("There is no comment on a line.")
-
-    def action_search(self) -> None:
-        self.open_prompt("", "Search every file of the review")
 
     def action_toggle_whole(self) -> None:
         if self.panes.material.was_reviewed:
@@ -299,78 +258,18 @@ class Review(Confirm):
         self.redraw()
         return True
 
-    # Commenting
-
-    def refuse_if_read_only(self) -> bool:
-        if self.read_only:
-            self.warn("The console is read-only.")
-        return self.read_only
-
-    async def action_select(self) -> None:
-        code = self.panes.code
-        self.focus_on(self.panes.reader)
-        if await self.panes.enter_lines() and code.chosen:
-            code.selected_from = code.chosen[0] if code.selected_from is None else None
-            code.redraw()
-
-    async def action_comment(self) -> None:
-        code = self.panes.code
-        self.focus_on(self.panes.reader)
-        if not await self.panes.enter_lines():
-            found = self.panes.in_lines
-            self.warn(
-                "Move to a line, then press c." if found else "There is no file to comment on."
-            )
-        elif code.row and code.row.folded and code.selected_from is None:
-            code.unfold(code.row.folded)
-        elif self.refuse_if_read_only():
-            return
-        elif chosen := code.chosen:
-            code.selected_from = chosen[0] if code.selected_from is None else code.selected_from
-            self.edit_comment(code.listing.comment_on(*chosen))
-        elif code.row and code.row.draft:
-            self.edit_comment(code.row.draft)
-        else:
-            self.warn("Move to a line of the file first.")
-
-    def edit_comment(self, lines: LineComment) -> None:
-        self.commented = lines
-        self.open_prompt(self.drafting.text_at(lines), f"Comment on {one_line(lines.place)}")
-
-    def action_delete_comment(self) -> None:
-        code = self.panes.code
-        row = code.row if self.panes.in_lines else None
-        drafts = (each.place for each in code.remarks if each.is_draft)
-        covering = (each.comment for each in drafts if row and each.first <= row.at <= each.last)
-        comment = (row.draft if row else None) or next(covering, None)
-        if comment is None:
-            self.warn("There is no comment of yours here.")
-        elif not self.refuse_if_read_only():
-            self.drafting.write(comment, "")
-            self.redraw()
-
-    def open_prompt(self, text: str, asks: str) -> None:
-        self.prompt.load_text(text)
-        self.prompt.move_cursor(self.prompt.document.end)
-        self.prompt.placeholder = Content(asks)
-        self.prompt.set_class(self.commented is None, "-search")
-        self.prompt.display = True
-        self.comment.display = False
-        self.set_focus(self.prompt, scroll_visible=False)
+    # Typing
 
     def close_prompt(self) -> None:
         """Once the focus has left it. What was typed is kept."""
         if self.prompt.display and self.focused is not self.prompt and self.app.app_focus:
             self.keep_typed()
-            self.commented = None
+            self.prompt.close()
             self.panes.code.selected_from = None
-            self.prompt.display = False
-            self.comment.display = not self.read_only
             self.redraw()
 
     def keep_typed(self) -> None:
-        if self.commented:
-            self.drafting.write(self.commented, self.prompt.comment)
+        self.commenting.keep_typed()
         self.drafting.set_comment(self.comment.text)
 
     def on_text_area_changed(self) -> None:
@@ -378,39 +277,37 @@ class Review(Confirm):
             self.keep_typed()
 
     def take_text(self, text: str) -> None:
-        if not self.refuse_if_read_only():
+        if self.read_only:
+            self.warn(READ_ONLY)
+        else:
             super().take_text(text)
 
     # Deciding
 
     async def action_decide(self, name: str) -> None:
-        """Says what Enter will do. Where that action does not apply, the nearest one stands in."""
-        stand_in = {"approve": "verify", "reject": "reopen"}.get(name, name)
-        action = self.usable(name) or self.usable(stand_in)
-        if self.refuse_if_read_only():
-            return
-        if action is None:
-            self.warn(self.why_not(ACTIONS[name]))
-        elif action.takes_line_comments:
+        """Says what Enter will do."""
+        action = decisions.nearest(name, self.item, is_gate=self.is_gate)
+        if self.read_only:
+            self.warn(READ_ONLY)
+        elif action is None:
+            self.warn(decisions.why_not(name, self.item, is_gate=self.is_gate))
+        elif action.form == Form.VERDICTS:
+            self.keep_typed()
+            dialog = self.actions.verdicts_in_review(
+                action, self.job.targets[0], self.drafting.comments
+            )
+            await self.app.push_screen(dialog, self.after_dialog)
+        else:
             target = self.job.targets[0]._replace(does=action.rule_for(self.item).does)
             self.job = self.actions.job_for(action, [target], is_review=True)
-            self.comment.placeholder = Content(self.asks())
             self.focus_on(self.comment)
             self.redraw()
-        elif self.drafting.comments:
-            self.warn("It must be verified, which sends no comments. Send them first with m or r.")
-        else:
-            self.keep_typed()
-            dialog = self.actions.dialog_for(action, [self.item], self.job.targets[0].code)
-            await self.app.push_screen(dialog, self.after_dialog)
 
     def after_dialog(self, results: list[Result] | None) -> None:
+        if results is None or results[0].refused:  # it shares the comment
+            self.comment.load_text(self.actions.drafts.load(self.item).comment)
         if results:
             self.conclude(results)
-
-    def asks(self) -> str:
-        needed = self.job.action.needs_comment
-        return f"Comment for the agent ({'required, here or on a line' if needed else 'optional'})"
 
     async def action_confirm(self) -> None:  # type: ignore[override]
         if self.focused is self.comment:
@@ -419,16 +316,12 @@ class Review(Confirm):
         elif self.focused is self.panes.files:
             self.focus_on(self.panes.reader)
         elif self.focused is not self.prompt:
-            await self.action_route("comment")
-        elif self.commented:
+            await self.action_route("commenting.comment")
+        elif self.prompt.lines:
             self.focus_on(self.panes.reader)
         else:
-            words = self.prompt.comment
-            flags = re.IGNORECASE if words == words.lower() else re.NOFLAG
-            self.panes.code.pattern = re.compile(re.escape(words), flags) if words else None
             self.focus_on(self.panes.reader)
-            if words:
-                await self.action_next(1)
+            await self.jumps.search_for(self.prompt.pattern)
 
     def request(self) -> Request | str:
         return Request(self.comment.comment) if self.drafting.comments else super().request()
@@ -456,8 +349,3 @@ class Review(Confirm):
             sent = counted(len(self.drafting.comments), "comment")
             results = [result._replace(message=f"{result.message}, with {sent}")]
         self.close(results)
-
-
-async def finished(worker: Worker[None]) -> None:
-    with suppress(WorkerError):
-        await worker.wait()

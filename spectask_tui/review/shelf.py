@@ -2,9 +2,11 @@
 
 import asyncio
 
+from spectask_tui.review.drafting import Drafting
 from spectask_tui.review.listing import Listing
-from spectask_tui.review.material import File, Material, read_listing
+from spectask_tui.review.material import File, Material, read_listing, read_material
 from spectask_tui.review.syntax import colours_of
+from spectask_tui.views.preview import Target
 
 
 class Shelf:
@@ -33,3 +35,13 @@ class Shelf:
             self.colouring[file.key] = asyncio.ensure_future(asyncio.to_thread(colour))
         await asyncio.shield(self.colouring[file.key])
         return listing
+
+
+async def read_shelf(target: Target, drafting: Drafting, *, whole: bool) -> Shelf:
+    """The draft's comments move to where their lines are now."""
+    drafted = drafting.comments
+    shelf = Shelf(await asyncio.to_thread(read_material, target, whole=whole, drafted=drafted))
+    paths = {each.path for each in drafted}
+    files = [each for each in shelf.material.files if each.key in paths]
+    drafting.follow({each.path: await shelf.listing(each) for each in files})
+    return shelf

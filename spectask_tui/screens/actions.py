@@ -1,17 +1,18 @@
 """Which dialog an action opens, and carrying it out through the core."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from spectask_core.errors import as_refusal
-from spectask_core.storage.events import Actor, Channel
+from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.supervision.actions.base import Action, Form, Request
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.comments import Draft
+from spectask_core.wording import counted
 from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.screens.check import Check
 from spectask_tui.screens.choose import ChooseMove
@@ -20,7 +21,6 @@ from spectask_tui.screens.drafts import Drafts
 from spectask_tui.screens.verify import Verify
 from spectask_tui.views.blocks import GAP, Block
 from spectask_tui.views.board import Board
-from spectask_tui.views.code_facts import CodeFacts
 from spectask_tui.views.preview import Target, preview_page, review_target, target_of
 
 
@@ -43,14 +43,11 @@ class Actions:
     def latest(self, item: Item) -> Item | None:
         return self.board().snapshot.find(item.key)
 
-    def dialog_for(
-        self, action: Action, items: list[Item], code: CodeFacts | None = None
-    ) -> Confirm:
-        """`code` is what a review has shown of the only item."""
+    def dialog_for(self, action: Action, items: list[Item]) -> Confirm:
         if len(items) == 1 and isinstance(items[0], Work) and self.needs_review(action, items[0]):
-            return self.review_of(items[0], action)
+            return self.review_of(items[0], None if action.form == Form.VERDICTS else action)
         now = self.clock()
-        targets = [target_of(action, item)._replace(code=code) for item in items]
+        targets = [target_of(action, item) for item in items]
         name_of = self.board().name_of
 
         def page(width: int) -> list[Block]:
@@ -85,6 +82,21 @@ class Actions:
 
         job = self.job_for(action or NOTE, [review_target(action or NOTE, item)], is_review=True)
         return Review(job, self, to_read=action is None, read_only=read_only)
+
+    def verdicts_in_review(
+        self, action: Action, shown: Target, comments: Sequence[LineComment]
+    ) -> Confirm:
+        """It is bound to the code that the review has shown, and sends the review's comments."""
+        target = target_of(action, shown.item)._replace(code=shown.code)
+        job = self.job_for(action, [target], is_review=True)
+
+        async def with_comments(request: Request) -> list[Result]:
+            return await job.carry_out(replace(request, comments=tuple(comments)))
+
+        count = f" · {counted(len(comments), 'comment')} on lines" if comments else ""
+        return Verify(
+            job._replace(heading=job.heading + count, carry_out=with_comments), self.clock()
+        )
 
     def job_for(self, action: Action, targets: list[Target], *, is_review: bool = False) -> Job:
         item = targets[0].item

@@ -43,9 +43,8 @@ def whole_change(subject: Subject, now: Capture | None = None) -> Change:
 
 def change_since_review(subject: Subject) -> Change:
     """All of it, if nobody has judged it yet."""
-    return change_from(
-        subject, lambda own: last(own, Moment.JUDGEMENT, subject) or first_start(own)
-    )
+    judged = {each.work_tree: each for each in subject.judgements()}
+    return change_from(subject, lambda own: judged.get(own[0].work_tree) or first_start(own))
 
 
 def change_while_waiting(subject: Subject) -> Change:
@@ -59,11 +58,6 @@ def change_while_waiting(subject: Subject) -> Change:
 
 def first_start(own: list[Checkpoint]) -> Checkpoint | None:
     return next((each for each in own if each.moment in (Moment.START, Moment.WAIT)), None)
-
-
-def last(own: list[Checkpoint], moment: Moment, subject: Subject) -> Checkpoint | None:
-    found = [each for each in own if each.moment == moment and each.task_id == subject.task_id]
-    return found[-1] if found else None
 
 
 def change_from(

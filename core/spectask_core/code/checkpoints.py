@@ -28,6 +28,7 @@ class Moment(StrEnum):
     CLAIM = auto()
     CHECK = auto()
     JUDGEMENT = auto()
+    COMMENT = auto()  # a message with comments on lines
     END = auto()
 
 
@@ -54,6 +55,7 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     subject: str = ""  # the criterion or the command
     left_out: tuple[str, ...] = ()
     size: Size | None = None  # of the work's change so far
+    decision: str = ""  # the uid of the judgement or the message
 
 
 class Stored(Struct):

@@ -36,6 +36,8 @@ def occasions_of(edit: Edit[Any]) -> list[Occasion]:
         found.append(Occasion(Moment.END))
     if action in JUDGEMENTS:
         found.append(Occasion(Moment.JUDGEMENT, task_id))
+    elif edit.decision.get("comments"):
+        found.append(Occasion(Moment.COMMENT, task_id))
     elif action == "pause":
         found.append(Occasion(Moment.WAIT))
     return found

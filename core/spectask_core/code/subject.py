@@ -8,6 +8,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from spectask_core.code.checkpoints import Checkpoint, Moment, read_checkpoints
+from spectask_core.storage.events import in_force
 from spectask_core.storage.files import beside, is_within
 from spectask_core.storage.repository import WorkTree, same_place_in, work_tree_of
 from spectask_core.tasks.model import ENDED, Run
@@ -66,6 +67,18 @@ class Subject(Struct, frozen=True, dict=True):
         """It says in which work tree, and on which branch, the work is done."""
         own = (each for each in reversed(self.all_checkpoints) if each.task_id == self.task_id)
         return next((each for each in own if each.moment == Moment.START), None)
+
+    def judgements(self) -> list[Checkpoint]:
+        """Without those that were undone."""
+        events = self.record.events
+        undone = {each.uid for each in events}.difference(each.uid for each in in_force(events))
+        return [
+            each
+            for each in self.checkpoints
+            if each.moment == Moment.JUDGEMENT
+            and each.task_id == self.task_id
+            and each.decision not in undone
+        ]
 
     def work_tree(self) -> WorkTree | None:
         """The record's own, if no other is known or that has been removed."""

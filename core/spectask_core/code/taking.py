@@ -17,6 +17,7 @@ from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.workflows.model import Workflow
 
 SIZED = (Moment.HANDOVER, Moment.CLAIM, Moment.CHECK, Moment.END)
+AS_SEEN = (Moment.JUDGEMENT, Moment.COMMENT)
 KEPT_LEFT_OUT = 200
 
 
@@ -47,11 +48,8 @@ def take_checkpoints(
                     captures[tree.id] = capture(tree)
                 taken = captures[tree.id]
                 is_sized = occasion.moment in SIZED and subject.last_start()
-                seen = (
-                    reviewed.get(tree.id)
-                    if reviewed and occasion.moment == Moment.JUDGEMENT
-                    else None
-                )
+                is_decision = occasion.moment in AS_SEEN
+                seen = reviewed.get(tree.id) if reviewed and is_decision else None
                 checkpoint = Checkpoint(
                     occasion.moment,
                     seen or taken.tree,
@@ -62,6 +60,7 @@ def take_checkpoints(
                     occasion.subject,
                     tuple(map(printable, taken.left_out[:KEPT_LEFT_OUT])),
                     whole_change(subject, taken).size if is_sized else None,
+                    whole.record.events[-1].uid if is_decision else "",
                 )
                 new.append(checkpoint)
         if new:
@@ -81,7 +80,7 @@ def trees_for(subject: Subject, moment: Moment, agents: WorkTree | None) -> list
         trees = [agents or home, *filter(None, map(home.sibling, sorted(known)))]
         return list({tree.id: tree for tree in trees}.values())
     if start is None:
-        return [agents or home] if moment in (Moment.START, Moment.WAIT, Moment.JUDGEMENT) else []
+        return [agents or home] if moment in (Moment.START, Moment.WAIT, *AS_SEEN) else []
     if moment == Moment.START and agents and agents.id != MAIN:
         return [agents]
     tree = home.sibling(start.work_tree)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.documents import read_document
-from spectask_core.storage.events import LineComment, in_force
+from spectask_core.storage.events import LineComment
 from spectask_core.storage.files import content_of, digest, remove, write_disposable
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.wording import counted
@@ -107,18 +107,6 @@ def anchor(comment: LineComment, lines: Sequence[str]) -> Anchored:
         return Anchored(comment, is_gone=True)
     line = min(starts, key=lambda start: abs(start - comment.line))
     return Anchored(replace(comment, line=line, end_line=line + length - 1), is_gone=False)
-
-
-def anchor_in_files(item: Work, comments: Sequence[LineComment]) -> list[Anchored]:
-    paths = {comment.path for comment in comments}
-    lines = {path: split_lines(read_document(find_file(item, path)).text) for path in paths}
-    return [anchor(comment, lines[comment.path]) for comment in comments]
-
-
-def earlier_comments(item: Work) -> list[Anchored]:
-    """Those of the last decision that had any. One that `is_gone` has had its lines touched."""
-    own = (event for event in reversed(in_force(item.events)) if event.task_id == item.task_id)
-    return anchor_in_files(item, next((event.comments for event in own if event.comments), ()))
 
 
 def in_words(comment: str, comments: Sequence[LineComment]) -> str:

@@ -5,6 +5,7 @@ import pytest
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision import comments
 from spectask_core.supervision.comments import Draft
+from spectask_core.supervision.earlier_comments import earlier_comments
 
 
 def test_they_reach_the_agent_as_one_decision(project):
@@ -59,8 +60,32 @@ def test_a_comment_follows_its_quote_and_says_when_that_has_gone(project):
     project.write("a.py", "keep\ndrop\n")
     project.cli("reject", "t", "--line", "a.py:1", "Good", "--line", "a.py:2", "Bad")
     project.write("a.py", "new\nnew\nkeep\n")
-    found = comments.earlier_comments(project.item("t"))
+    found = earlier_comments(project.item("t"))
     assert [(each.comment.line, each.is_gone) for each in found] == [(3, False), (2, True)]
+
+
+@pytest.mark.parametrize("action", ["reject", "note"])
+def test_a_line_that_reads_the_same_is_not_taken_for_the_one_that_was_meant(repo, action):
+    repo.task()
+    repo.write("a.py", "def a():\n    pass\ndef b():\n    pass\n")
+    repo.cli(action, "t", "--line", "a.py:2", "Fill in", "--line", "a.py:4", "This too")
+    repo.write("a.py", "def a():\n    x = 1\n    return x\ndef b():\n    pass\n")
+    found = earlier_comments(repo.item("t"))
+    assert [(each.comment.line, each.is_gone) for each in found] == [(2, True), (5, False)]
+
+
+def test_earlier_comments_are_those_of_the_last_round(repo):
+    def texts():
+        return [each.comment.text for each in earlier_comments(repo.item("t"))]
+
+    run = repo.task()
+    repo.write("a.py", "x\n")
+    for action, text in [("note", "first"), ("reject", "second"), ("note", "third")]:
+        repo.cli(action, "t", "--line", "a.py:1", text)
+    assert texts() == ["first", "second", "third"]
+    repo.move(run, "running")
+    repo.cli("reject", "t", "--line", "a.py:1", "fourth")
+    assert texts() == ["third", "fourth"]
 
 
 def test_a_draft_is_kept_for_its_item_alone(project):

@@ -72,5 +72,6 @@ VERIFY = Action(
     summary="pass or fail a run's criteria, then finalize",
     rules=(VerifyRun(),),
     form=Form.VERDICTS,
+    takes_line_comments=True,
     accepts_code=True,
 )
