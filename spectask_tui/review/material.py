@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spectask_core.code.change import Change, change_since_review, whole_change
+from spectask_core.code.change import Change, change_since_review, tips_differ, whole_change
 from spectask_core.code.diffs import DiffLine, FileChange, LineKind, content_in
 from spectask_core.code.git import GitFailed
 from spectask_core.storage.documents import Document, read_document
@@ -59,6 +59,7 @@ class Material(NamedTuple):
     was_reviewed: bool = False
     is_since_review: bool = False
     while_paused: Change = Change()
+    has_moved: bool = False  # since the review last read it
 
 
 def read_material(target: Target, *, whole: bool, drafted: Sequence[LineComment]) -> Material:
@@ -73,23 +74,27 @@ def read_material(target: Target, *, whole: bool, drafted: Sequence[LineComment]
         change = while_waiting(item)
         facts = CodeFacts()  # a gate is bound to its documents, and not to code
         paths = {each.path for each in documents}.union(each.path for each in change.files)
-        earlier = [each for each in earlier_comments(item) if each.comment.path in paths]
+        earlier = [
+            each for each in earlier_comments(item, change.tips) if each.comment.path in paths
+        ]
     else:
         was_reviewed = bool(code.judgements())
         documents = [document_file(item, read_document(path)) for path in item.documents()]
         change = change_since_review(code) if was_reviewed and not whole else whole_change(code)
         facts = facts_about(item, change)
-        earlier = earlier_comments(item)
-    changed = {file.path for file in change.files}
+        earlier = earlier_comments(item, change.tips)
+    code_files = list(changed_files(change))
+    changed = {file.path for file in code_files}
     files = [each for each in documents if each.path not in changed]
     commented = [*drafted, *(each.comment for each in earlier)]
     listed = changed.union(each.path for each in files)
     for path in dict.fromkeys(each.path for each in commented if each.path not in listed):
         files.append(File(path, path, read_document(find_file(item, path))))
-    files += changed_files(change)
+    files += code_files
     is_since_review = was_reviewed and not whole
     paused = while_waiting(item) if item.assessment.hold else Change()
-    return Material(files, change, facts, earlier, was_reviewed, is_since_review, paused)
+    has_moved = bool(target.code and tips_differ(code, target.code.tips, facts.tips))
+    return Material(files, change, facts, earlier, was_reviewed, is_since_review, paused, has_moved)
 
 
 def document_file(item: Work, document: Document, judged: Document | None = None) -> File:
@@ -105,8 +110,9 @@ def gate_files(item: Work, now: Sequence[Document], then: Sequence[Document]) ->
 def changed_files(change: Change) -> Iterator[File]:
     taken = set()
     for file in change.files:
-        yield File(f"{file.path}\0{file.tip}" if file.path in taken else file.path, file.path, file)
-        taken.add(file.path)
+        path = os.fsencode(file.path).decode(errors="backslashreplace")  # drafts are UTF-8
+        yield File(f"{path}\0{file.tip}" if path in taken else path, path, file)
+        taken.add(path)
 
 
 def read_listing(change: Change, file: File) -> Listing:

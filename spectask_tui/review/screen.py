@@ -109,6 +109,8 @@ class Review(Confirm):
         else:
             self.job.targets[0] = self.job.targets[0]._replace(code=shelf.material.facts)
             self.panes.shelf = shelf
+            if shelf.material.has_moved and not self.warning:
+                self.warn("The code has changed since you opened the review.")
             self.redraw()
         self.is_loaded.set()
 
@@ -250,8 +252,8 @@ class Review(Confirm):
         item = self.actions.latest(self.item)
         if not isinstance(item, Work) or self.job.action.refusal(item):
             return False
-        shown = self.job.targets[0].code  # what a decision is bound to until the new code shows
-        target = review_target(self.job.action, item)._replace(code=shown)
+        shown = self.job.targets[0]  # a decision is bound to its code until the new code shows
+        target = review_target(self.job.action, item)._replace(code=shown.code, does=shown.does)
         self.job = self.actions.job_for(self.job.action, [target], is_review=True)
         self.panes.opens_on_code = not self.is_gate
         self.reload()

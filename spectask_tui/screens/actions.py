@@ -80,7 +80,9 @@ class Actions:
         """Without an action it opens to be read, and Enter in its comment sends a message."""
         from spectask_tui.review.screen import Review  # slow to import
 
-        job = self.job_for(action or NOTE, [review_target(action or NOTE, item)], is_review=True)
+        target = review_target(action or NOTE, item)
+        target = target if action else target._replace(does="")
+        job = self.job_for(action or NOTE, [target], is_review=True)
         return Review(job, self, to_read=action is None, read_only=read_only)
 
     def verdicts_in_review(
@@ -116,6 +118,7 @@ class Actions:
         seen = list(targets)  # code that is read from now on was not before the person's eyes
 
         def each_in_turn() -> list[Result]:
+            drafted = self.drafts.load(seen[0].item).comment
             results = [self.attempt(action, target, request) for target in seen]
             for result in results:
                 if result.refused:
@@ -123,8 +126,8 @@ class Actions:
                 elif is_review:  # after a message, the reading goes on
                     marks = self.drafts.load(result.item).seen if action is NOTE else {}
                     self.drafts.save(result.item, Draft(seen=marks))
-                elif result is results[0]:
-                    self.drafts.keep_comment(result.item, "")
+                elif result is results[0] and self.drafts.load(result.item).comment == drafted:
+                    self.drafts.keep_comment(result.item, "")  # unless an undo has put one back
             self.catch_up(*(target.item.file for target in seen))
             return results
 

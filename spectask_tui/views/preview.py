@@ -81,7 +81,7 @@ def preview_page(
     page: list[Block] = [Para([(named, "bold"), ("  ", ""), *badge(item.status)])]
     if target.refusal:
         return [*page, text(f"Will be skipped: {target.refusal.message}", "warn")]
-    if not preview.reviewed:  # a review says itself what the decision is on
+    if target.does and not preview.reviewed:  # a review says itself what the decision is on
         page.append(text(target.does, "muted"))
     page += [text(warning, "warn") for warning in preview.warnings]
     page += [text(detail, lead="■ ", lead_style="warn") for detail in preview.details]

@@ -1,6 +1,7 @@
 """The true change of a piece of work: what differs in its work tree, committed or not."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from spectask_core.code.capture import LARGEST_FILE, Capture, capture
 from spectask_core.code.checkpoints import Checkpoint, Moment, Size
 from spectask_core.code.diffs import DiffLine, FileChange, files_between, lines_of
 from spectask_core.code.git import GitFailed, git, object_id
+from spectask_core.code.sharing import owners_of
 from spectask_core.code.subject import PathSet, Subject
 from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import abridged
@@ -131,20 +133,31 @@ def left_out_notice(subject: Subject, tip: Capture, before: Sequence[str]) -> li
 def attributed(subject: Subject, files: list[FileChange]) -> tuple[FileChange, ...]:
     """Without our own files, and with whether each was declared, and whose it is."""
     unique = {(file.path, file.version): file for file in files if not subject.is_ours(file.path)}
-    if not isinstance(subject.record, Workflow) or not subject.record.tasks:
-        return tuple(unique.values())
-    own_tasks = [subject.task] if subject.task else subject.record.tasks.values()
+    found = list(unique.values())
+    if isinstance(subject.record, Workflow) and subject.record.tasks:
+        found = within_workflow(subject, subject.record, found)
+    owners: dict[str, str] = {}
+    with suppress(GitFailed):  # then nothing is known to be another's
+        owners = owners_of(subject, found)
+    found = [replace(file, by=file.by or owners.get(file.path)) for file in found]
+    return tuple(sorted(found, key=lambda file: file.by or ""))
+
+
+def within_workflow(
+    subject: Subject, workflow: Workflow, files: list[FileChange]
+) -> list[FileChange]:
+    own_tasks = [subject.task] if subject.task else workflow.tasks.values()
     declared = PathSet(
         [path for task in own_tasks for path in subject.files_of(task, as_planned=True).entries]
     )
     reported = subject.files_of(subject.task, as_planned=False) if subject.task else declared
     others = {task.id: subject.files_of(task, as_planned=False) for task in subject.neighbours()}
     marked = []
-    for file in unique.values():
+    for file in files:
         owners = (task_id for task_id, paths in others.items() if file.path in paths)
         by = None if file.path in reported else next(owners, None)
         marked.append(replace(file, declared=file.path in declared, by=by))
-    return tuple(sorted(marked, key=lambda file: file.by or ""))
+    return marked
 
 
 def has_moved(subject: Subject, earlier: str, later: str) -> bool:
@@ -154,6 +167,11 @@ def has_moved(subject: Subject, earlier: str, later: str) -> bool:
     except GitFailed:
         return True
     return any(file.by is None for file in attributed(subject, files))
+
+
+def tips_differ(subject: Subject, earlier: dict[str, str], later: dict[str, str]) -> bool:
+    trees = earlier.keys() & later.keys()
+    return any(has_moved(subject, earlier[tree], later[tree]) for tree in trees)
 
 
 def outdated_evidence(subject: Subject, change: Change) -> set[str]:

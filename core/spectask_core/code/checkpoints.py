@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import StrEnum, auto
 
@@ -81,6 +81,16 @@ def read_checkpoints(file: str, record: Run | Workflow) -> list[Checkpoint]:
             data = content_of(path_of(tree, name_of(tree, file, record)))
             return msgspec.json.decode(data, type=Stored).checkpoints
     return []
+
+
+def stored_since(tree: WorkTree, since: float) -> Iterator[tuple[str, Stored]]:
+    """Each record that has taken a checkpoint since then, with its name."""
+    folder = f"{ledger_in(tree).folder}/{CHECKPOINTS}"
+    for entry in list_folder(folder):
+        with suppress(OSError, ValueError):
+            if entry.endswith(".json") and os.path.getmtime(f"{folder}/{entry}") >= since:
+                stored = msgspec.json.decode(content_of(f"{folder}/{entry}"), type=Stored)
+                yield entry.removesuffix(".json"), stored
 
 
 def add_checkpoints(

@@ -81,6 +81,13 @@ def files_between(folder: str, base: str, tip: str) -> list[FileChange]:
     return files
 
 
+def paths_between(folder: str, base: str, tip: str) -> set[str]:
+    if base == tip:
+        return set()
+    output = git(folder, "diff-tree", "-r", "-z", "--name-only", base, tip)
+    return set(os.fsdecode(output).split("\0"))
+
+
 def too_long(lines: int) -> str:
     return f"has more than {MOST_LINES:,} changed lines" if lines > MOST_LINES else ""
 

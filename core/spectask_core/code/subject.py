@@ -1,5 +1,6 @@
 """The piece of work whose code is asked about, and whose files are whose."""
 
+import math
 import os
 import re
 from fnmatch import fnmatchcase
@@ -67,6 +68,11 @@ class Subject(Struct, frozen=True, dict=True):
         """It says in which work tree, and on which branch, the work is done."""
         own = (each for each in reversed(self.all_checkpoints) if each.task_id == self.task_id)
         return next((each for each in own if each.moment == Moment.START), None)
+
+    def ended_at(self) -> float:
+        """By its checkpoints. Infinite if it has not."""
+        ends = [each.time for each in self.checkpoints if each.moment == Moment.END]
+        return ends[-1] if ends and self.has_ended else math.inf
 
     def judgements(self) -> list[Checkpoint]:
         """Without those that were undone."""

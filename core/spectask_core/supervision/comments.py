@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.documents import read_document
-from spectask_core.storage.events import LineComment
+from spectask_core.storage.events import Event, LineComment
 from spectask_core.storage.files import content_of, digest, remove, write_disposable
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.wording import counted
@@ -142,3 +142,13 @@ def save_draft(item: Work, draft: Draft) -> None:
         remove(f"{ledger.folder}/{draft_name(item)}")
     else:
         write_disposable(ledger.path_to_write(draft_name(item)), msgspec.json.encode(draft))
+
+
+def return_to_draft(item: Work, decision: Event) -> None:
+    """After an undo, its comments on lines can go out with another decision."""
+    if decision.comments:
+        draft = load_draft(item)
+        comment = draft.comment or own_words(decision.comment, decision.comments)
+        comments = tuple(dict.fromkeys((*decision.comments, *draft.comments)))
+        with suppress(OSError):  # the history has them too
+            save_draft(item, replace(draft, comment=comment, comments=comments))

@@ -1,6 +1,6 @@
 """The comments of the last review, and what has become of their lines."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from msgspec.structs import replace
@@ -16,15 +16,13 @@ from spectask_core.workspace.items.base import Work
 LONGEST_COMPARED = 5_000  # lines; difflib is quadratic at worst
 
 
-def earlier_comments(item: Work) -> list[Anchored]:
-    """One that `is_gone` has had its lines touched."""
+def earlier_comments(item: Work, tips: Mapping[str, str]) -> list[Anchored]:
+    """One that `is_gone` has had its lines touched. `tips` are those of the item's change."""
     found: list[Anchored] = []
     for decision in last_round(item):
         for path in dict.fromkeys(each.path for each in decision.comments):
-            file = find_file(item, path)
-            now = split_lines(read_document(file).text)
-            then = None if file in item.documents() else lines_at(item, decision, path, now)
-            found += followed([each for each in decision.comments if each.path == path], then, now)
+            comments = [each for each in decision.comments if each.path == path]
+            found += followed(comments, *then_and_now(item, decision, path, tips))
     return found
 
 
@@ -43,16 +41,27 @@ def last_round(item: Work) -> list[Event]:
     return decisions
 
 
-def lines_at(item: Work, decision: Event, path: str, now: list[str]) -> list[str] | None:
-    """The file as the person saw it, if a checkpoint has it."""
+def then_and_now(
+    item: Work, decision: Event, path: str, tips: Mapping[str, str]
+) -> tuple[list[str] | None, list[str]]:
+    """The file as the person saw it, if a checkpoint has that, and as it is now."""
     code = item.code
-    trees = [each.tree for each in code.checkpoints if each.decision == decision.uid]
-    if code.home is None or len(trees) != 1:
-        return None
+    file = find_file(item, path)
+    if code.home and file not in item.documents():
+        seen = {each.work_tree: each for each in code.checkpoints if each.decision == decision.uid}
+        for tree_id, tip in tips.items():
+            now = lines_in(code.home.top, tip, path)
+            then = lines_in(code.home.top, seen[tree_id].tree, path) if tree_id in seen else None
+            if then or now:
+                return then, now
+    return None, split_lines(read_document(file).text)
+
+
+def lines_in(folder: str, tree: str, path: str) -> list[str]:
     try:
-        return split_lines(content_in(code.home.top, trees[0], path))
-    except GitFailed:
-        return None if now else []  # git ignores it, or it was deleted
+        return split_lines(content_in(folder, tree, path))
+    except GitFailed:  # it is not in that tree
+        return []
 
 
 def followed(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from spectask_core.code.change import whole_change
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision import comments
 from spectask_core.supervision.comments import Draft
@@ -55,12 +56,17 @@ def test_a_line_that_does_not_exist(project, place, message):
     assert (done.returncode, message in done.stderr, project.status(run)) == (1, True, "running")
 
 
+def earlier(project):
+    item = project.item("t")
+    return earlier_comments(item, whole_change(item.code).tips)
+
+
 def test_a_comment_follows_its_quote_and_says_when_that_has_gone(project):
     project.task()
     project.write("a.py", "keep\ndrop\n")
     project.cli("reject", "t", "--line", "a.py:1", "Good", "--line", "a.py:2", "Bad")
     project.write("a.py", "new\nnew\nkeep\n")
-    found = earlier_comments(project.item("t"))
+    found = earlier(project)
     assert [(each.comment.line, each.is_gone) for each in found] == [(3, False), (2, True)]
 
 
@@ -70,13 +76,13 @@ def test_a_line_that_reads_the_same_is_not_taken_for_the_one_that_was_meant(repo
     repo.write("a.py", "def a():\n    pass\ndef b():\n    pass\n")
     repo.cli(action, "t", "--line", "a.py:2", "Fill in", "--line", "a.py:4", "This too")
     repo.write("a.py", "def a():\n    x = 1\n    return x\ndef b():\n    pass\n")
-    found = earlier_comments(repo.item("t"))
+    found = earlier(repo)
     assert [(each.comment.line, each.is_gone) for each in found] == [(2, True), (5, False)]
 
 
 def test_earlier_comments_are_those_of_the_last_round(repo):
     def texts():
-        return [each.comment.text for each in earlier_comments(repo.item("t"))]
+        return [each.comment.text for each in earlier(repo)]
 
     run = repo.task()
     repo.write("a.py", "x\n")

@@ -5,7 +5,7 @@ from tests.tui.review.shop import CART, CHANGED_CART, hand_over
 
 @pytest.fixture
 def shop(repo):
-    """The run `t` waits for a sign-off. It has changed lines 5 and 30 of cart.py, and added tax.py."""
+    """`t` waits for a sign-off. It has changed lines 5 and 30 of cart.py, and added tax.py."""
     repo.configure(completion={"requires_human": True})
     repo.write("cart.py", CART)
     repo.commit()

@@ -55,7 +55,7 @@ async def test_a_comment_on_the_lines_of_a_plan(project):
         await ui.press("r")
         await ui.confirm()
     [sent] = project.stored(kb_dir)["events"][-1]["comments"]
-    assert tuple(sent.values()) == (f"{kb_dir}/plan.md", 3, 3, "First draft.", "Say more")
+    assert tuple(sent.values()) == ("docs/features/f/plan.md", 3, 3, "First draft.", "Say more")
 
 
 async def test_a_comment_is_edited_deleted_and_found(shop):

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from spectask_core.code.change import has_moved, whole_change
+from spectask_core.code.change import tips_differ, whole_change
 from spectask_core.code.moments import occasions_of
 from spectask_core.code.subject import Subject
 from spectask_core.code.taking import take_checkpoints
@@ -85,8 +85,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
 
 
 def require_same_code(item: Work, shown: dict[str, str]) -> None:
-    now = whole_change(item.code).tips
-    if any(has_moved(item.code, shown[tree], now[tree]) for tree in shown.keys() & now.keys()):
+    if tips_differ(item.code, shown, whole_change(item.code).tips):
         message = f"The code of {item.target} changed while you were reading. Look again."
         raise Refusal(ErrorCode.STALE_VIEW, message)
 

@@ -50,7 +50,7 @@ class ReopenWorkflow(Rule[WorkflowItem]):
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         if item.status == COMPLETED:
             return None
-        return not_now(f"It is {item.status}. Only completed work is reopened.")
+        return not_now("It has not been completed, so there is nothing to reopen.")
 
     def apply(self, edit: WorkflowEdit, item: WorkflowItem, request: Request) -> Outcome:
         back_to_execute(edit)

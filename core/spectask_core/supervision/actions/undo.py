@@ -26,6 +26,7 @@ from spectask_core.supervision.actions.reject import REJECT
 from spectask_core.supervision.actions.reopen import REOPEN
 from spectask_core.supervision.actions.retry import RETRY
 from spectask_core.supervision.actions.unblock import UNBLOCK
+from spectask_core.supervision.comments import return_to_draft
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import RUN_STORE, Run, RunEdit, RunStatus
 from spectask_core.workflows import execute
@@ -99,6 +100,7 @@ class Undo(Rule[W]):
         assert decision is not None
         restore_values(edit, decision)
         result = self.after_restoring(edit, item, decision)
+        return_to_draft(item, decision)
         return Outcome(what_it_does(decision), result=result, subject=decision.uid)
 
 
