@@ -159,7 +159,7 @@ class CodeView(Lines):
         is_cursor = self.shows_cursor and row == self.cursor
         chosen = self.chosen if self.selected_from is not None else None
         is_selected = bool(chosen and chosen[0] <= shown.at <= chosen[1] and not shown.words)
-        mark = ("▌" if is_cursor else "┃" if is_selected else " ", "active")
+        mark = ("▌" if is_cursor else "▎" if is_selected else " ", "active")
         if shown.words:
             line = [mark, (" " * (self.gutter_width - 3), ""), *shown.words]
             background = ""
@@ -174,7 +174,7 @@ class CodeView(Lines):
 
     def numbers(self, row: Row) -> str:
         line = self.listing.lines[row.at]
-        numbers = (line.old, line.new) if self.has_both_numbers else (line.new,)
+        numbers = (line.old, line.new) if self.has_both_numbers else (line.new or line.old,)
         return "".join(f"{'' if row.start else each or '':>{self.digits}} " for each in numbers)
 
     def spans(self, row: Row) -> Line:

@@ -41,7 +41,9 @@ class Listing:
         ]
 
     def nearest_number(self, index: int) -> int:
-        """In the new file, which has no number for a removed line."""
+        """In the new file, which has no number for a removed line. A deleted file keeps its own."""
+        if not self.new_side:
+            return self.lines[index].old or len(self.old_side)
         return max(1, min(bisect_left(self.new_side, index) + 1, len(self.new_side)))
 
     def comment_on(self, first: int, last: int) -> LineComment:
@@ -50,7 +52,7 @@ class Listing:
         kept = [line for line in chosen if line.new]
         start = self.nearest_number(first)
         quoted = kept or [line for line in chosen if line.old]
-        end = start + len(kept) - 1 if kept else start
+        end = start + len(quoted) - 1 if kept or not self.new_side else start
         return LineComment(self.path, start, end, quote_of([line.text for line in quoted]), "")
 
     def place(self, comment: LineComment) -> Place:
@@ -65,9 +67,13 @@ class Listing:
     def place_earlier(self, earlier: Anchored) -> Place:
         """Lines that were touched are not those elsewhere that read the same."""
         comment = earlier.comment
-        if earlier.is_gone:
+        if not earlier.is_gone:
+            return self.place(comment)
+        found = anchor(comment, [self.lines[index].text for index in self.old_side])
+        quoted = self.old_side[found.comment.line - 1 : found.comment.end_line]
+        if found.is_gone or not set(quoted).intersection(self.changed):
             return self.among_removed(comment) or self.near(comment)
-        return self.place(comment)
+        return Place(comment, quoted[0], quoted[-1])
 
     def near(self, comment: LineComment) -> Place:
         near = self.new_side[min(comment.end_line, len(self.new_side)) - 1] if self.new_side else -1

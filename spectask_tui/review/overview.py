@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision.comments import Anchored
-from spectask_tui.keys import WHOLE
 from spectask_tui.review.material import Material
 from spectask_tui.views import blocks, changes
 from spectask_tui.views.blocks import GAP, Block, Para, notice, section
@@ -50,9 +49,7 @@ def about_change(target: Target, material: Material) -> list[Block]:
     if change.tips:
         line = changes.headline(change)
         if material.is_since_review:
-            line.append(
-                (f" since your last review · {WHOLE.shown} shows the whole change", "muted")
-            )
+            line.append((" since your last review", "muted"))
         page.append(Para(line))
     page += map(notice, change.notices)
     page += changes.waiting_summary(material.while_paused, "it was paused")

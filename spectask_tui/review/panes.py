@@ -161,7 +161,9 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
     def file_line(self, width: int) -> Line:
         file = self.listed
         if file and file.change:
-            return [(" ", ""), *file_heading(file.change)]
+            name, *facts = file_heading(file.change)
+            is_in_title = self.in_lines and file.change.old_path == file.change.path
+            return facts if is_in_title else [(" ", ""), name, *facts]
         compared = ", with what changed since your last review" if file and file.has_changed else ""
         return [(f" The source{compared}", "muted")]
 

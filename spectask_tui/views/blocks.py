@@ -72,8 +72,8 @@ def comment(words: str, style: str = "accent") -> list[Block]:
 
 def line_comment(each: LineComment, remark: Span = ("", "")) -> Para:
     words, style = remark
-    body = [(f"{each.place}  ", "muted"), (shortened(each.text), "accent")]
-    return Para([*body, (f"  {words}", style)] if words else body, [("  ✎ ", "muted")])
+    about = [(f"{each.place}  ", "muted"), *([(f"{words}  ", style)] if words else [])]
+    return Para([*about, (shortened(each.text), "accent")], [("  ✎ ", "muted")])
 
 
 def said(item: Item, words: str, style: str = "accent") -> list[Block]:

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks import checkpoints, growth, measures, work_trees, workspaces
+from tests.benchmarks import checkpoints, growth, measures, review, work_trees, workspaces
 
 
 def at_size(folder, count, beside_sources=False):
@@ -23,6 +23,7 @@ PARTS = {
     "trees": work_trees.twenty_trees,
     "graph": measures.large_graph,
     "checkpoint": checkpoints.large_tree,
+    "review": review.large_review,
     "decision": measures.decision,
     "growth": measures.growth,
     "commands": growth.rows,

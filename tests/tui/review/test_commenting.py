@@ -58,6 +58,17 @@ async def test_a_comment_on_the_lines_of_a_plan(project):
     assert tuple(sent.values()) == ("docs/features/f/plan.md", 3, 3, "First draft.", "Say more")
 
 
+async def test_the_lines_of_a_deleted_file_keep_their_numbers(shop):
+    (shop.root / "cart.py").unlink()
+    async with console(shop, size=(80, 24)) as ui:
+        await ui.press("D", "n", "j", "v", "j")
+        await cursor_is_on(ui, "3 - item_3")
+        await comment(ui, "Still needed")
+        await ui.press("R", "r")
+        await ui.confirm()
+    assert places(decisions(shop)[0]) == [("cart.py", 2, 3)]
+
+
 async def test_a_comment_is_edited_deleted_and_found(shop):
     async with console(shop) as ui:
         await ui.press("D", "n", "j")

@@ -4,7 +4,15 @@ import pytest
 
 from tests.project import WAITING
 from tests.tui.driver import console
-from tests.tui.review.shop import CHANGED_CART, RUN, comment, decisions, hand_over, places
+from tests.tui.review.shop import (
+    CHANGED_CART,
+    RUN,
+    comment,
+    cursor_is_on,
+    decisions,
+    hand_over,
+    places,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -26,6 +34,16 @@ async def test_the_next_review_opens_on_what_changed_with_the_earlier_comments(s
         await ui.press("a")
         await ui.confirm()
     assert shop.status(RUN) == "completed"
+
+
+async def test_an_earlier_comment_stands_below_a_range_that_was_partly_changed(shop):
+    shop.cli("reject", "t", "--line", "cart.py:5-6", "These two")
+    shop.write("cart.py", CHANGED_CART.replace("'five'", "'V'"))
+    async with console(shop) as ui:
+        await ui.go_to("t")
+        await ui.press("D", "}")
+        await cursor_is_on(ui, "item_6 = 6")
+        await ui.sees("earlier · lines changed", where="code")
 
 
 async def test_a_comment_on_a_removed_line_is_untouched_until_the_line_is_back(shop):
