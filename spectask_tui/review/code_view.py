@@ -131,7 +131,11 @@ class CodeView(Lines):
             self.jump(y=max(0, min(top, len(self.rows) - height)))
 
     def move(self, rows: int) -> None:
-        self.go_to(self.cursor + rows)
+        """A line that is wrapped, or a comment, is one step, unless it would leave rows unseen."""
+        row = max(0, min(self.cursor + rows, len(self.rows) - 1))
+        step = 1 if rows > 0 else -1
+        ahead = range(row, len(self.rows) if rows > 0 else -1, step)[: MARGIN + 1]
+        self.go_to(next((each for each in ahead if self.rows and not self.rows[each].goes_on), row))
 
     def move_pages(self, pages: int) -> None:
         rows = pages * max(1, self.room.height - 1)
@@ -155,7 +159,7 @@ class CodeView(Lines):
         is_cursor = self.shows_cursor and row == self.cursor
         chosen = self.chosen if self.selected_from is not None else None
         is_selected = bool(chosen and chosen[0] <= shown.at <= chosen[1] and not shown.words)
-        mark = ("▌" if is_cursor else "┃" if is_selected else " ", "active")
+        mark = ("▌" if is_cursor else "▎" if is_selected else " ", "active")
         if shown.words:
             line = [mark, (" " * (self.gutter_width - 3), ""), *shown.words]
             background = ""
@@ -170,7 +174,7 @@ class CodeView(Lines):
 
     def numbers(self, row: Row) -> str:
         line = self.listing.lines[row.at]
-        numbers = (line.old, line.new) if self.has_both_numbers else (line.new,)
+        numbers = (line.old, line.new) if self.has_both_numbers else (line.new or line.old,)
         return "".join(f"{'' if row.start else each or '':>{self.digits}} " for each in numbers)
 
     def spans(self, row: Row) -> Line:

@@ -12,7 +12,7 @@ from spectask_core.workspace.agents.reports import PROMPT_PREFIX, Origin, Report
 
 WAITING_TOOLS = ("task_wait", "task_ask")
 SUBJECT_KEYS = ("description", "file_path", "filePath", "path", "pattern", "url", "query")
-STATUSES = ("working", "waiting", "idle")
+STATUSES = ("working", "waiting", "idle", "interrupted")
 
 
 def folder_of(given: HookInput) -> str:
@@ -105,6 +105,9 @@ def report_result(folder: str, given: HookInput) -> None:
 def report_status(folder: str, given: HookInput) -> None:
     if given.status not in STATUSES:
         raise ValueError(f"status must be one of {', '.join(STATUSES)}")
+    if given.status == "interrupted":  # from a host that tells of no other change of status
+        report(folder, Signal.STOP, Report(time.time()))
+        return
     if given.status == "idle" and given.message:
         report_stop(folder, given)
     process = processes.identity_of(given.pid)

@@ -25,6 +25,7 @@ from spectask_core.agent.hosts.event_hooks import (
     hook_entries,
 )
 from spectask_core.storage.ledger import read_json
+from spectask_core.workspace.agents.processes import identity_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -53,7 +54,7 @@ class ClaudeHookFormat(EventHookFormat):
         pid = os.environ.get("CLAUDE_PID", "")
         own_folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
         return read._replace(
-            process=traces.process_identity(pid) if pid else "",
+            process=identity_of(pid),
             continues_process=source == "clear",
             is_persons_prompt=read.is_persons_prompt and not is_scheduled(given),
             forked_from=parent_of_fork(given, pid) if source == "fork" else "",

@@ -4,7 +4,14 @@ import json
 import os
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import WAKE_HOOK, WAKE_PROMPT, HookInput, Json, ToolNames
+from spectask_core.agent.hooks.formats import (
+    STATUS_HOOK,
+    WAKE_HOOK,
+    WAKE_PROMPT,
+    HookInput,
+    Json,
+    ToolNames,
+)
 from spectask_core.agent.hosts import traces
 from spectask_core.agent.hosts.base import (
     CALL_TIMEOUT_SECONDS,
@@ -21,6 +28,7 @@ from spectask_core.agent.hosts.event_hooks import (
     EventHookFormat,
     hook_entries,
 )
+from spectask_core.workspace.agents.processes import identity_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -53,9 +61,8 @@ class CodexHookFormat(EventHookFormat):
             project_dir=os.getcwd(),  # the input's `cwd` follows a command's `workdir`
             shows_context=True,
             pid=str(os.getppid()),
-            is_headless=is_headless(),
             reports_end=True,
-            status_file=str(given.get("transcript_path") or ""),
+            status="interrupted" if read.event == "Interrupt" else "",
             hides_dialog=True,
         )
 
@@ -77,15 +84,11 @@ class CodexHookFormat(EventHookFormat):
         return True
 
 
-def is_headless() -> bool:
-    return False
-
-
 def own_process() -> str:
     """Codex is the hook's parent. Its app server holds many conversations, so it names none."""
     pid = str(os.getppid())
     arguments = traces.process_arguments(pid)
-    return traces.process_identity(pid) if arguments and "app-server" not in arguments else ""
+    return identity_of(pid) if arguments and "app-server" not in arguments else ""
 
 
 def parent_of_fork(given: Json) -> str:
@@ -113,11 +116,12 @@ class Codex(Host):
         from spectask_core.agent.hosts.bundles import skills
         from spectask_core.agent.hosts.settings import HookEntries, ServerEntry
 
+        interrupt = HookEntry("Interrupt", STATUS_HOOK, "", {"timeout": 3}, NEVER_FAILING)
         waiting = IN_BACKGROUND | {"timeout": A_WEEK}
         waiters = [HookEntry(each, WAKE_HOOK, "", waiting, NEVER_FAILING) for each in WAITER_EVENTS]
         return [
             ServerEntry(".codex/config.toml", "mcp_servers", server_entry),
-            HookEntries(".codex/hooks.json", self.name, [*hook_entries(), *waiters]),
+            HookEntries(".codex/hooks.json", self.name, [*hook_entries(), interrupt, *waiters]),
             *skills(SHARED_SKILLS_FOLDER),
         ]
 

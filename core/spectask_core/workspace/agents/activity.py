@@ -95,7 +95,9 @@ def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) 
     activity = as_reported(origin, reports, of_parent or {})
     lives = is_alive(origin.process)
     is_idle = activity.state == AgentState.IDLE
-    if is_idle and (origin.parent or (lives is False and not origin.reports_end)):
+    # Settings that start no waiter are from before the end hook.
+    would_tell_of_end = origin.reports_end and Signal.WAITER in reports
+    if is_idle and (origin.parent or (lives is False and not would_tell_of_end)):
         return Activity(origin, AgentState.ENDED, activity.since)
     last_heard = max(last_heard, time_of(reports, Signal.RESULT, Signal.STATUS))
     if lives is False:
@@ -103,7 +105,7 @@ def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) 
     is_vouched_for = lives and (is_idle or status_of(origin, of_parent or reports))
     patience = SILENT_IDLENESS if is_idle or activity.prompts else SILENT_TURN
     if not is_vouched_for and now - last_heard > patience:
-        return Activity(origin, AgentState.UNKNOWN, last_heard)
+        return Activity(origin, AgentState.UNKNOWN, last_heard, activity.doing)
     return activity
 
 
