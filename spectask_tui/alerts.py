@@ -30,7 +30,7 @@ class Alerts:
     def announce(self, new: list[InboxItem]) -> None:
         if not new:
             return
-        text = one_line(f"{new[0].item.target}: {new[0].reason}", 120).replace(";", ",")
+        text = one_line(f"{new[0].item.name}: {new[0].reason}", 120).replace(";", ",")
         if len(new) > 1:
             text += f" (and {len(new) - 1} more)"
         # Terminals know one of these two forms, and ignore the other.

@@ -14,9 +14,11 @@ from textual.timer import Timer
 from spectask_core.errors import as_refusal
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
+from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.keyboard import NOT_UTF8, NOT_UTF8_WORDS, give_text, text_of, unbound_words
 from spectask_tui.preferences import DARK, LIGHT, load_preferences
 from spectask_tui.screens.actions import Actions
+from spectask_tui.screens.confirm import Confirm
 from spectask_tui.screens.main import MainScreen
 from spectask_tui.text import clean
 from spectask_tui.textual_internals import BaseApp, patch_keyboard, patch_strip_divide
@@ -63,12 +65,14 @@ class Console(BaseApp):
         )
         self.feed = Feed(places, options.poll, options.clock, self.announce_board)
         self.alerts = Alerts(self.write_to_terminal, self.preferences.alerts and not options.quiet)
+        self.prompts = HostPrompts(lambda: self.feed.board.snapshot, self.announce_board)
         actions = Actions(
             options.person,
             options.clock,
             self.feed.monitor.catch_up,
             self.show_latest,
             lambda: self.main.board,
+            self.prompts,
         )
         self.main: MainScreen = MainScreen(
             self.feed, actions, options.name, options.read_only, options.clock
@@ -87,9 +91,12 @@ class Console(BaseApp):
         self.shown_at = time.monotonic()
         self.alerts.update(self.main.board)
         self.set_interval(TICK_INTERVAL, self.tick)
+        if not self.options.read_only:
+            self.run_worker(self.prompts.listen())
         self.theme_changed_signal.subscribe(self, self.remember_theme)
 
     def on_unmount(self) -> None:
+        self.prompts.close()
         self.feed.monitor.stop()
 
     def announce_board(self) -> None:
@@ -111,6 +118,8 @@ class Console(BaseApp):
     async def on_event(self, event: Event) -> None:
         if isinstance(event, InputEvent | Paste) and not self.screen_stack:
             return  # typed after the key that quit
+        if isinstance(event, Key | Paste) and not event.is_forwarded and self.is_ignored(event):
+            return
         is_press = isinstance(event, Key) and not event.is_forwarded
         if not (isinstance(event, Key | Paste) and self.type_at_once(event)):
             await super().on_event(event)
@@ -120,6 +129,9 @@ class Console(BaseApp):
                 # Just after a key has been painted, an update is least likely to delay the next.
                 self.shown_at = self.pressed_at
                 self.screen.call_after_refresh(self.show_latest, while_typing=True)
+
+    def is_ignored(self, event: Key | Paste) -> bool:
+        return isinstance(self.screen, Confirm) and self.screen.ignores(event)
 
     def type_at_once(self, event: Key | Paste) -> bool:
         """Returns whether the event was text, and has been taken."""

@@ -158,10 +158,10 @@ GROUPS: dict[str, list[Key]] = {
             {"tab": "panes.cycle(1)", "shift+tab": "panes.cycle(-1)"},
         ),
         Key(
-            "1 2 3 4",
+            "1 2 3 4 5",
             "",
-            "go to Needs you, Tasks, the details or Events",
-            {str(n + 1): f"panes.enter({n})" for n in range(4)},
+            "go to Needs you, Tasks, the details, Events or Agents",
+            {str(n + 1): f"panes.enter({n})" for n in range(5)},
         ),
         Key(
             "Enter",
@@ -169,6 +169,7 @@ GROUPS: dict[str, list[Key]] = {
             "go deeper: open a group, enter the details, go to an event's item",
             {"enter": "open"},
         ),
+        Key("O", "go to agent", "go to the agent's tmux pane, or say where it runs", {"O": "jump"}),
         Key(
             "Esc", "", "back out: of the filter, the marks, a zoom, the details", {"escape": "back"}
         ),

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.project import Project
+from tests.session import Session
 
 for name in (
     "NO_COLOR",
@@ -39,7 +40,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def private_user_folders(tmp_path_factory, monkeypatch):
-    home = tmp_path_factory.mktemp("user")
+    home = tmp_path_factory.mktemp("u")  # short, since a socket's path is limited
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
@@ -59,6 +60,21 @@ def strict(project):
 @pytest.fixture
 def repo(strict):
     return strict.under_git()
+
+
+@pytest.fixture
+def new_session(repo):
+    """Starts a session in the middle of its first turn."""
+    sessions = []
+
+    def start(name="one", parent=None, project=repo, **more):
+        sessions.append(Session(project, name, parent, **more))
+        sessions[-1].prompt()
+        return sessions[-1]
+
+    yield start
+    for each in sessions:
+        each.kill()
 
 
 @pytest.fixture

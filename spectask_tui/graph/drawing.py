@@ -1,5 +1,6 @@
 """Drawing any part of a laid-out graph, one row at a time."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import groupby
 
@@ -52,7 +53,14 @@ def lay_out(graph: Graph, compact: bool) -> Layout:
 
 
 class Drawing:
-    def __init__(self, layout: Layout, graph: Graph, selected: str | None = None) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        graph: Graph,
+        selected: str | None = None,
+        holders: Mapping[str, str] = {},
+    ) -> None:
+        self.holders = holders  # who has each task
         self.layout = layout
         self.graph = graph
         self.selected = selected if selected in graph.tasks else None
@@ -108,7 +116,14 @@ class Drawing:
                 (frame[1] * (width - 2 - len(tag)) + frame[2], style),
             ]
         if row == box.height - 1:
-            return [(frame[4] + frame[1] * (width - 2) + frame[5], style)]
+            holder = fit(self.holders.get(box.id, ""), width - 4).rstrip()
+            tag = f" {holder} " if holder else ""
+            rest = frame[1] * (width - 2 - cell_len(tag)) + frame[5]
+            return (
+                [(frame[4], style), (tag, "muted"), (rest, style)]
+                if tag
+                else [(frame[4] + rest, style)]
+            )
         if row == 1:
             word = [(" " + fit(status.word, LONGEST_WORD).rstrip(), status.style)]
             inside = spread([(f"{status.glyph} ", status.style), (box.id, "bold")], word, width - 2)

@@ -80,4 +80,8 @@ class Presenter(ABC, Generic[ItemT]):
         return [item.status, style_of_status(item.status).word]
 
     def search_texts(self, item: ItemT) -> list[str]:
-        return [item.target, item.title]
+        return [item.target, item.title, self.named_agent(item)]
+
+    def named_agent(self, item: ItemT) -> str:
+        """Who has it by its own record, for where no session is known."""
+        return ""

@@ -3,6 +3,7 @@
 from spectask_core.supervision import evidence
 from spectask_core.supervision.actions.base import Preview
 from spectask_core.wording import abridged
+from spectask_core.workflows.model import TaskStatus
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW, Outdated, Presenter
 from spectask_tui.presenters.workflow import WorkflowPresenter, phase_strip
@@ -46,6 +47,9 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
 
     def row_name(self, item: ExecuteTaskItem) -> Line:
         return [(item.task.id, ""), (f" {item.title}", "muted")]
+
+    def named_agent(self, item: ExecuteTaskItem) -> str:
+        return item.task.claimed_by if item.task.status == TaskStatus.RUNNING else ""
 
     def status_names(self, item: ExecuteTaskItem) -> list[str]:
         return [*super().status_names(item), item.task.status]

@@ -6,6 +6,7 @@ from spectask_core.workspace.items.base import Item
 from spectask_tui.presenters.agent import AgentPresenter
 from spectask_tui.presenters.base import Presenter
 from spectask_tui.presenters.execute_task import ExecuteTaskPresenter
+from spectask_tui.presenters.host_prompt import HostPromptPresenter
 from spectask_tui.presenters.run import RunPresenter
 from spectask_tui.presenters.unreadable import UnreadablePresenter
 from spectask_tui.presenters.workflow import WorkflowPresenter
@@ -16,6 +17,7 @@ PRESENTERS: tuple[Presenter[Any], ...] = (
     ExecuteTaskPresenter(),
     UnreadablePresenter(),
     AgentPresenter(),
+    HostPromptPresenter(),
 )
 BY_KIND = {presenter.kind: presenter for presenter in PRESENTERS}
 

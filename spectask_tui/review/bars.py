@@ -6,7 +6,7 @@ from spectask_core.storage.events import LineComment
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.wording import counted
-from spectask_core.workspace.items.base import Work
+from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.keys import SOURCE, WHOLE
 from spectask_tui.review.material import Material
 from spectask_tui.review.panes import ReviewPanes
@@ -23,11 +23,12 @@ DECISION_KEYS = {
 }
 
 
-def header(heading: str, item: Work, material: Material, comments: int, width: int) -> Line:
+def header(heading: str, item: Item, material: Material, comments: int, width: int) -> Line:
     scope = ""
     if material.was_reviewed:
         scope = "since your last review" if material.is_since_review else "the whole change"
-    left = [(f" {heading}", "bold"), (dotted(scope), "accent"), (dotted(where(item)), "muted")]
+    place = where(item) if isinstance(item, Work) else ""
+    left = [(f" {heading}", "bold"), (dotted(scope), "accent"), (dotted(place), "muted")]
     return spread(
         left, [(f" {counted(comments, 'comment')} ", "accent")] if comments else [], width
     )

@@ -18,6 +18,7 @@ from spectask_core.supervision.comments import (
 )
 from spectask_core.supervision.earlier_comments import earlier_comments
 from spectask_core.workspace.items.base import Work
+from spectask_core.workspace.items.host_prompt import HostPromptItem
 from spectask_tui.review.listing import Listing
 from spectask_tui.views.code_facts import CodeFacts, facts_about, while_waiting
 from spectask_tui.views.document import LONGEST_MARKDOWN, MOST_SOURCE_LINES
@@ -64,6 +65,8 @@ class Material(NamedTuple):
 
 def read_material(target: Target, *, whole: bool, drafted: Sequence[LineComment]) -> Material:
     item = target.item
+    if isinstance(item, HostPromptItem):
+        return Material([File(item.plan.path, item.plan.path, item.plan)])
     assert isinstance(item, Work)
     code = item.code
     if target.preview.reviewed and item.workflow_item:

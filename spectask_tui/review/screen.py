@@ -16,7 +16,8 @@ from spectask_core.errors import ErrorCode, as_refusal
 from spectask_core.supervision.actions.base import Form, Request
 from spectask_core.supervision.comments import Draft
 from spectask_core.wording import counted
-from spectask_core.workspace.items.base import Work
+from spectask_core.workspace.items.base import Supervised, Work
+from spectask_core.workspace.items.host_prompt import HostPromptItem
 from spectask_tui.keys import IN_REVIEW
 from spectask_tui.review import bars, decisions
 from spectask_tui.review.code_view import CodeView
@@ -61,6 +62,7 @@ class Review(Confirm):
         self.remove_class("-large")
         self.actions = actions
         self.to_read = to_read
+        self.is_armed = not isinstance(self.item, HostPromptItem)  # a key here can turn to a grant
         self.read_only = read_only
         self.drafting = Drafting(actions.drafts.load(self.item), self.save)
         self.panes = ReviewPanes(self.body, self.drafting, self.item.root)
@@ -69,13 +71,13 @@ class Review(Confirm):
         self.prompt = Prompt(self.comment, read_only=read_only)
         self.jumps = Jumps(self.panes, self.prompt, self.warn)
         self.commenting = Commenting(self.panes, self.prompt, self.warn, read_only=read_only)
-        self.wants_whole = self.item.code.has_ended
+        self.wants_whole = isinstance(self.item, Work) and self.item.code.has_ended
         self.is_loaded = asyncio.Event()
 
     @property
-    def item(self) -> Work:
+    def item(self) -> Supervised:
         item = self.job.targets[0].item
-        assert isinstance(item, Work)
+        assert isinstance(item, Supervised)
         return item
 
     @property

@@ -9,17 +9,23 @@ from msgspec.structs import replace
 from spectask_core.errors import as_refusal
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.supervision.actions.base import Action, Form, Request
+from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.note import NOTE
+from spectask_core.supervision.actions.on_prompts import DENY, PROMPT_ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.comments import Draft
 from spectask_core.wording import counted
-from spectask_core.workspace.items.base import Item, Work
+from spectask_core.workspace.agents.activity import PromptKind
+from spectask_core.workspace.items.base import Item, Supervised, Work
+from spectask_core.workspace.items.host_prompt import HostPromptItem
+from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.screens.answer import Answer
 from spectask_tui.screens.check import Check
 from spectask_tui.screens.choose import ChooseMove
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.screens.drafts import Drafts
+from spectask_tui.screens.host_prompt import HostQuestions, Permission
 from spectask_tui.screens.verify import Verify
 from spectask_tui.views.blocks import GAP, Block
 from spectask_tui.views.board import Board
@@ -34,7 +40,9 @@ class Actions:
         catch_up: Callable[..., None],
         show_news: Callable[[], None],
         board: Callable[[], Board],
+        prompts: HostPrompts,
     ) -> None:
+        self.prompts = prompts
         self.person = person
         self.clock = clock
         self.catch_up = catch_up
@@ -45,7 +53,16 @@ class Actions:
     def latest(self, item: Item) -> Item | None:
         return self.board().snapshot.find(item.key)
 
+    def meaning_of(self, name: str, items: list[Item]) -> tuple[Action, list[Item]]:
+        """On one agent whose host asks something, the keys that judge are about that prompt."""
+        prompt = self.prompts.item_for(items[0]) if len(items) == 1 else None
+        if prompt and name in PROMPT_ACTIONS:
+            return PROMPT_ACTIONS[name], [prompt]
+        return ACTIONS[name], items
+
     def dialog_for(self, action: Action, items: list[Item]) -> Dialog[list[Result]]:
+        if isinstance(items[0], HostPromptItem) and items[0].request.kind == PromptKind.APPROVAL:
+            return self.review_of(items[0], action)
         if len(items) == 1 and isinstance(items[0], Work) and self.needs_review(action, items[0]):
             return self.review_of(items[0], None if action.form == Form.VERDICTS else action)
         now = self.clock()
@@ -60,6 +77,10 @@ class Actions:
             return blocks
 
         job = self.job_for(action, targets)
+        if isinstance(items[0], HostPromptItem):
+            if questions := items[0].request.questions:
+                return HostQuestions(job, questions)
+            return Permission(job, page)
         match action.form:
             case Form.CONFIRM | Form.JUDGEMENT:
                 return Confirm(job, page, large=any(target.is_long for target in targets))
@@ -79,14 +100,15 @@ class Actions:
         return action.takes_line_comments and bool(self.drafts.load(item).comments)
 
     def review_of(
-        self, item: Work, action: Action | None = None, *, read_only: bool = False
+        self, item: Supervised, action: Action | None = None, *, read_only: bool = False
     ) -> Confirm:
         """Without an action it opens to be read, and Enter in its comment sends a message."""
         from spectask_tui.review.screen import Review  # slow to import
 
-        target = review_target(action or NOTE, item)
+        ending = action or (DENY if isinstance(item, HostPromptItem) else NOTE)
+        target = review_target(ending, item)
         target = target if action else target._replace(does="")
-        job = self.job_for(action or NOTE, [target], is_review=True)
+        job = self.job_for(ending, [target], is_review=True)
         return Review(job, self, to_read=action is None, read_only=read_only)
 
     def verdicts_in_review(

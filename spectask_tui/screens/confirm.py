@@ -1,11 +1,14 @@
 """The dialog of an action: what it is about, a comment, and Enter."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from textual import work
 from textual.binding import Binding
+from textual.events import Key, Paste
+from textual.message import Message
 from textual.widget import Widget
 
 from spectask_core.supervision.actions.base import Action, Request
@@ -18,6 +21,7 @@ from spectask_tui.views.preview import Target, code_facts_for
 from spectask_tui.widgets.page import Build
 
 SLOW_AFTER = 0.4
+TIME_TO_SEE = 0.5
 
 
 class Result(NamedTuple):
@@ -60,6 +64,8 @@ class Confirm(Dialog[list[Result]], TakesText):
         super().__init__(job.heading, build, large=large)
         self.job = job
         self.is_busy = False
+        self.quiet_since = math.inf  # on the clock of events
+        self.is_armed = not job.action.grants
         self.text_at_enter = ""
         asks = "Comment for the agent" + (
             " (required)" if job.action.needs_comment else " (optional)"
@@ -70,6 +76,23 @@ class Confirm(Dialog[list[Result]], TakesText):
     def on_mount(self) -> None:
         self.set_focus(self.first_field())  # now, for keys that are typed ahead
         self.read_code()
+        self.call_after_refresh(self.note_appearance)
+
+    def note_appearance(self) -> None:
+        self.quiet_since = Message().time
+
+    def ignores(self, event: Key | Paste) -> bool:
+        """A grant takes no key that was on its way before the person could see it.
+
+        Each such key starts the wait again, so a key that is held down never gets through.
+        """
+        if self.is_armed:
+            return False
+        if event.time < self.quiet_since + TIME_TO_SEE:
+            self.quiet_since = max(self.quiet_since, event.time)
+            return not (isinstance(event, Key) and event.key in ("escape", "ctrl+c"))
+        self.is_armed = True
+        return False
 
     def first_field(self) -> Widget:
         return self.query_one(self.AUTO_FOCUS or "#comment")

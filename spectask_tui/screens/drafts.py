@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from spectask_core.storage.files import cause_of
 from spectask_core.supervision.comments import Draft, load_draft, save_draft
 from spectask_core.workspace.items.base import Item, Work
+from spectask_core.workspace.items.host_prompt import HostPromptItem
 
 
 class Drafts:
@@ -12,13 +13,14 @@ class Drafts:
         self.unsaved: dict[str, Draft] = {}  # by item; these last until the console closes
 
     def load(self, item: Item) -> Draft:
-        if item.key in self.unsaved:
-            return self.unsaved[item.key]
+        if name_of(item) in self.unsaved:
+            return self.unsaved[name_of(item)]
         return load_draft(item) if isinstance(item, Work) else Draft()
 
     def save(self, item: Item, draft: Draft) -> str:
         """Returns what went wrong, if anything did."""
         if not isinstance(item, Work):
+            self.unsaved[name_of(item)] = draft
             return ""
         try:
             save_draft(item, draft)
@@ -32,3 +34,8 @@ class Drafts:
         draft = self.load(item)
         if comment != draft.comment:
             self.save(item, replace(draft, comment=comment))
+
+
+def name_of(item: Item) -> str:
+    """What was written about one prompt of an agent is not for its next."""
+    return f"{item.key} {item.basis}" if isinstance(item, HostPromptItem) else item.key

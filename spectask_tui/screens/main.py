@@ -7,12 +7,16 @@ from textual.app import ComposeResult
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from spectask_core.supervision.actions.catalog import ACTIONS
-from spectask_core.workspace.items.base import Work
+from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
+from spectask_core.supervision.waking import agents_for
+from spectask_core.workspace.agents.activity import PromptKind
+from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.workspace.items.base import Item, Supervised, Work
 from spectask_tui import keys
 from spectask_tui.editor import edit_file
 from spectask_tui.feed import Feed
 from spectask_tui.graph.mermaid import mermaid
+from spectask_tui.jump import jump_to
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH
 from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.confirm import Result, results_page
@@ -31,7 +35,14 @@ from spectask_tui.widgets.messages import HintClicked, ItemClicked, TabClicked
 from spectask_tui.widgets.panes import Pane, Panes
 from spectask_tui.widgets.rows import Rows
 
-PANE_NAMES = {"inbox": "Needs you", "tasks": "Tasks", "detail": "Details", "events": "Events"}
+PANE_NAMES = {
+    "inbox": "Needs you",
+    "agents": "Agents",
+    "tasks": "Tasks",
+    "detail": "Details",
+    "events": "Events",
+}
+ANSWER_IN_HOST = "This prompt can be answered only in its host. O goes there."
 NO_GRAPH = "Only a workflow with execute tasks has a graph."
 
 
@@ -71,7 +82,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.update_footer()
 
     def update_footer(self) -> None:
-        usable = usable_keys(self.panes, self.selection, self.read_only)
+        usable = usable_keys(self.panes, self.selection, self.actions.prompts, self.read_only)
         self.footer.show(usable, len(self.selection.marked), self.filter_field.is_open)
 
     def toast(self, text: str, severity: SeverityLevel = "information") -> None:
@@ -226,23 +237,26 @@ class MainScreen(Screen[None], inherit_bindings=False):
     async def action_act(self, name: str) -> None:
         if self.refuse_if_read_only():
             return
-        action = ACTIONS[name]
-        items = self.selection.targets()
+        action, items = self.actions.meaning_of(name, self.selection.targets())
         refusals = [action.refusal(item) for item in items]
         if not items:
             self.toast("Select a task or a workflow first.", "warning")
         elif len(items) > 1 and not action.in_bulk:
             self.toast(f"{action.label} takes one item at a time. Esc clears the marks.", "warning")
+        elif all(refusals) and name in PROMPT_ACTIONS and is_asked_by_host(items[0]):
+            self.toast(ANSWER_IN_HOST, "warning")
         elif all(refusals):
-            whom = items[0].target if len(items) == 1 else f"any marked item. {items[0].target}"
+            whom = items[0].name if len(items) == 1 else f"any marked item. {items[0].target}"
             self.toast(f"Cannot {action.name} {whom}: {refusals[0]}", "warning")
         else:
             dialog = self.actions.dialog_for(action, items)
             await self.app.push_screen(dialog, self.show_results)
 
     async def action_review(self) -> None:
-        item = self.selection.item
-        if isinstance(item, Work):
+        prompt = self.actions.prompts.item_for(self.selection.item)
+        item = prompt or self.selection.item
+        if isinstance(item, Work) or (prompt and prompt.request.kind == PromptKind.APPROVAL):
+            assert isinstance(item, Supervised)
             review = self.actions.review_of(item, read_only=self.read_only)
             await self.app.push_screen(review, self.show_results)
         else:
@@ -277,6 +291,15 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.feed.monitor.catch_up(path)
         if failure:
             self.toast(failure, "error")
+
+    def action_jump(self) -> None:
+        agents = agents_for(self.board.snapshot, self.selection.key)
+        if not agents:
+            self.toast("No agent is known to have this.", "warning")
+            return
+        self.actions.prompts.hand_back(agents[0])
+        if where := jump_to(agents[0]):
+            self.toast(where, "warning")
 
     def action_copy(self) -> None:
         item = self.selection.item
@@ -313,3 +336,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     async def run_command(self, action: str | None) -> None:
         if action:
             await self.action_route(action)
+
+
+def is_asked_by_host(item: Item) -> bool:
+    return isinstance(item, AgentItem) and item.prompt is not None

@@ -36,6 +36,14 @@ class Asking(Dialog[T], TakesText):
         super().__init__(heading, self.page)
         self.add_class("-question")
 
+    def ask(self, question: str, options: Sequence[str]) -> None:
+        """The next question."""
+        self.question = question
+        self.options = {str(number): each for number, each in enumerate(options, 1)}
+        self.field.read_only = False
+        self.field.load_text("")
+        self.on_text_area_changed()
+
     def send(self, words: str) -> None:
         """The option as it was given, or what was typed. Never blank."""
         raise NotImplementedError
@@ -94,10 +102,3 @@ class Asking(Dialog[T], TakesText):
         elif not self.field.read_only:
             self.field.read_only = True  # what is typed behind Enter is not sent
             self.send(words)
-
-
-class QuestionDialog(Asking[str]):
-    """Closes with the words of the answer, or with None after Esc."""
-
-    def send(self, words: str) -> None:
-        self.close(words)

@@ -35,6 +35,7 @@ class Selection:
         if keys != self.marked:
             self.marked = keys
             self.panes.inbox.show_marks(keys)
+            self.panes.agents.show_marks(keys)
             self.panes.tasks.show_marks(keys)
 
     def toggle_mark(self) -> None:
@@ -49,11 +50,13 @@ class Selection:
         self.show_item()
         self.panes.tasks.keep_in_view()
         self.panes.inbox.keep_in_view()
+        self.panes.agents.keep_in_view()
         if has_moved and self.panes.events.of_selection:
             self.panes.events.show(self.board, self.item, reset=True)
 
     def show_item(self) -> None:
         self.panes.inbox.follow(self.key)
+        self.panes.agents.follow(self.key)
         item = self.board.snapshot.find(self.key)
         self.panes.details.show(item, self.board, bool(self.panes.tasks.filter))
 
@@ -65,13 +68,15 @@ class Selection:
         """A refresh moves nothing, unless the selected item has gone."""
         inbox = self.panes.inbox
         tree = self.panes.tasks
-        has_new_snapshot = board.snapshot is not self.board.snapshot
+        is_tree_outdated = not tree.is_current(board.snapshot)
         self.board = board
         self.set_marks(frozenset(filter(board.snapshot.find, self.marked)))
         # A shrinking inbox would shift the tree under the person's eyes and repaint the screen.
         inbox.least_height = inbox.room.height if while_typing else 0
+        tree.filter.holder_names = board.snapshot.holder_names
         inbox.show(board, tree.filter)
-        if has_new_snapshot:
+        self.show_agents()
+        if is_tree_outdated:
             tree.show(board.snapshot)
         if self.is_provisional or not self.key:
             self.select_first()
@@ -81,13 +86,22 @@ class Selection:
             self.select_neighbour()
         self.panes.events.show(board, self.item)
 
+    def show_agents(self) -> None:
+        panes = self.panes
+        panes.agents.show(self.board, panes.tasks.filter)
+        if not panes.agents.rows and panes.last_list is panes.agents:
+            panes.last_list = panes.tasks
+            if panes.screen.focused in (panes.agents, None):
+                panes.enter(panes.tasks)
+
     def select_first(self) -> None:
         inbox = self.panes.inbox
         tree = self.panes.tasks
         was_provisional = self.is_provisional
         if was_provisional:
             self.panes.enter(inbox if inbox.rows else tree)
-        self.select(inbox.rows[0].item.key if inbox.rows else tree.first_key())
+        first_agent = next(iter(self.panes.agents.keys), "")
+        self.select(inbox.rows[0].item.key if inbox.rows else tree.first_key() or first_agent)
         self.is_provisional = was_provisional and self.board.snapshot.mode == "loading"
 
     def select_neighbour(self) -> None:
@@ -103,10 +117,12 @@ class Selection:
         """Filters the inbox and the tree, and selects the first match if the selection is none."""
         inbox = self.panes.inbox
         tree = self.panes.tasks
+        wanted.holder_names = self.board.snapshot.holder_names
         inbox.show(self.board, wanted)
         tree.set_filter(wanted)
+        self.show_agents()
         matches = [row.key for row in tree.rows if row.item and wanted.accepts(row.item)]
-        matches += [row.item.key for row in inbox.rows]
+        matches += [*(row.item.key for row in inbox.rows), *self.panes.agents.keys]
         if self.key in matches or (self.key and not wanted):
             self.select(self.key)
         else:

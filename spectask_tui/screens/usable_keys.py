@@ -1,7 +1,10 @@
 """Which keys the footer offers, the most useful first."""
 
 from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
+from spectask_core.supervision.waking import agents_for
 from spectask_core.workspace.items.base import Item, Work
+from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.keys import SOURCE
 from spectask_tui.presenters.base import DOCUMENTS
 from spectask_tui.screens.selection import Selection
@@ -10,8 +13,15 @@ from spectask_tui.widgets.panes import Panes
 JUDGING = ("i", "a", "r", "u", "t", "v", "c")  # these come before the review's key
 
 
-def usable_keys(panes: Panes, selection: Selection, read_only: bool) -> list[str]:
+def usable_keys(
+    panes: Panes, selection: Selection, prompts: HostPrompts, read_only: bool
+) -> list[str]:
     keys = [] if read_only else action_keys(selection.targets())
+    if (prompt := prompts.item_for(selection.item)) and not selection.marked:
+        keys = [*(each.key for each in PROMPT_ACTIONS.values() if not each.refusal(prompt)), *keys]
+    has_agent = any(each.is_live for each in agents_for(selection.board.snapshot, selection.key))
+    if has_agent:
+        keys.append("O")
     if isinstance(selection.item, Work):
         judging = [key for key in keys if key in JUDGING]
         keys = [*judging, "D", *(key for key in keys if key not in JUDGING)]

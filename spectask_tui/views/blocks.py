@@ -7,12 +7,13 @@ from typing import NamedTuple
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision import checks
+from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.comments import own_words
 from spectask_core.supervision.waking import wake_of
 from spectask_core.tasks.model import CHECK_PASSED
 from spectask_core.wording import abridged, counted
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items.base import Check, InboxItem, Item, Supervised, Work
+from spectask_core.workspace.items.base import Check, InboxItem, InboxKind, Item, Supervised, Work
 from spectask_core.workspace.items.record import decision_in_brief
 from spectask_core.workspace.receipts import NEVER
 from spectask_tui.status_styles import INBOX_STYLES, UNDELIVERED_STYLES, style_of_status
@@ -124,8 +125,17 @@ def attention(item: Item, inbox_items: list[InboxItem], now: float) -> list[Bloc
         blocks.append(Para(reason, [(f"{marker.glyph} ", marker.style)]))
         blocks += [text(each, lead=f"  {n}  ") for n, each in enumerate(waiting.options, 1)]
         if waiting.prompt:
-            blocks.append(text(f"Press y to copy this for the agent: {waiting.prompt}", lead="  "))
+            blocks.append(text(what_to_do(waiting), "muted", "  "))
     return blocks + capped([notice(each) for each in item.warnings()], 8)
+
+
+def what_to_do(waiting: InboxItem) -> str:
+    copying = "y copies a prompt that has an agent resume it."
+    if waiting.kind == InboxKind.IDLE:
+        return f"A message (m) wakes the agent; {copying}"
+    if waiting.kind == InboxKind.LOST and waiting.action:
+        return f"{ACTIONS[waiting.action].key} returns it to the pool; {copying}"
+    return copying
 
 
 def hold(item: Work) -> list[Block]:

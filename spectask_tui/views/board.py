@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.timeline import Timeline
+from spectask_core.supervision.waking import with_wakes
 from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import counted
 from spectask_core.workflows.model import PhaseStatus, TaskStatus
@@ -33,7 +34,7 @@ class Board(NamedTuple):
     ended: int = 0
 
     def name_of(self, item: Item) -> str:
-        name = qualified(item.target, item.root, len(self.snapshot.workspaces) > 1)
+        name = qualified(item.name, item.root, len(self.snapshot.workspaces) > 1)
         return "".join(words for words, _ in name)
 
     def inbox_of(self, key: str) -> list[InboxItem]:
@@ -49,7 +50,7 @@ class BoardMaker:
         return Board(
             snapshot,
             tuple(inbox(snapshot, now)),
-            tuple(entries),
+            tuple(with_wakes(entries, snapshot, now)),
             running=sum(map(count_running, snapshot.workspaces)),
             ended=sum(map(count_ended, snapshot.workspaces)),
         )
@@ -71,7 +72,8 @@ def count_ended(workspace: WorkspaceView) -> int:
 
 
 def aged(board: Board, now: float) -> Board:
-    return board._replace(inbox=tuple(inbox(board.snapshot, now)))
+    entries = with_wakes(board.entries, board.snapshot, now)
+    return board._replace(inbox=tuple(inbox(board.snapshot, now)), entries=tuple(entries))
 
 
 def header(board: Board, width: int, name: str, read_only: bool) -> Line:

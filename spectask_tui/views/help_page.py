@@ -3,7 +3,7 @@
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.workspace.items.base import Item
 from spectask_tui.keys import GROUPS, IN_DIALOGS, IN_REVIEW, Key
-from spectask_tui.status_styles import INBOX_STYLES, STATUS_STYLES
+from spectask_tui.status_styles import AGENT_STYLES, INBOX_STYLES, STATUS_STYLES
 from spectask_tui.views.blocks import Block, Para, section, text
 
 PANES = {
@@ -11,6 +11,7 @@ PANES = {
         "what waits for you, gates first. "
         "+N is how many tasks it holds up; then how long it has waited."
     ),
+    "Agents": "each session of a host, its work, and what it is doing. O goes to its terminal.",
     "Tasks": "every workflow and task. ← and → fold and unfold.",
     "Details": (
         "the selection. In the graph, ← and → follow edges, "
@@ -27,7 +28,7 @@ def help_for(pane: str, item: Item | None, read_only: bool, width: int) -> list[
         page += section(title, lines, f"on {item.target}" if item and title == "Decide" else "")
     if not read_only:
         page += section("In a dialog", [key_line(key, None) for key in IN_DIALOGS])
-    looks = dict.fromkeys([*STATUS_STYLES.values(), *INBOX_STYLES.values()])
+    looks = dict.fromkeys([*STATUS_STYLES.values(), *INBOX_STYLES.values(), *AGENT_STYLES.values()])
     return page + section(
         "Signs", [Para([(f"{each.glyph}\u00a0{each.word}   ", each.style) for each in looks])]
     )

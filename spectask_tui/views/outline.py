@@ -18,6 +18,7 @@ class Filter:
 
     def __init__(self, text: str = "") -> None:
         self.text = text.strip()
+        self.holder_names: dict[str, str] = {}  # so that an agent's name finds its work
         words = self.text.casefold().split()
         self.words = [word for word in words if not word.startswith("status:")]
         lists = [word.removeprefix("status:") for word in words if word not in self.words]
@@ -36,7 +37,8 @@ class Filter:
         if self.statuses and not any(name.casefold().startswith(self.statuses) for name in names):
             return False
         workspace = workspace_name(item.root)
-        return self.finds(*presenter.search_texts(item), workspace, inbox_kind, reason)
+        holder = self.holder_names.get(item.key, "")
+        return self.finds(*presenter.search_texts(item), holder, workspace, inbox_kind, reason)
 
 
 class Row(NamedTuple):

@@ -10,7 +10,8 @@ from spectask_core.errors import Refusal
 from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.base import Action, Form, Preview
 from spectask_core.supervision.actions.unblock import UNBLOCK
-from spectask_core.workspace.items.base import Item, Work
+from spectask_core.workspace.items.base import Item, Supervised, Work
+from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import badge
 from spectask_tui.views.blocks import GAP, Block, Para, shortened, text
@@ -50,12 +51,12 @@ def target_of(action: Action, item: Item) -> Target:
     return Target(item, rule.preview(item), rule.does)
 
 
-def review_target(action: Action, item: Work) -> Target:
+def review_target(action: Action, item: Supervised) -> Target:
     """A review has the evidence, whatever it ends in. A workflow's is its gate, while one waits."""
     target = target_of(action, item)
     if target.preview.shows_evidence:
         return target
-    if item.workflow_item is item and item.assessment.reason in AT_A_GATE:
+    if isinstance(item, WorkflowItem) and item.assessment.reason in AT_A_GATE:
         return target._replace(preview=target_of(APPROVE, item).preview)
     return target._replace(preview=replace(target.preview, shows_evidence=True))
 

@@ -12,6 +12,7 @@ from spectask_tui.views.names import qualified
 
 ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
 WIDE = 110
+GAUGE_WIDTH = 12
 LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of a sentence
 
 
@@ -20,7 +21,7 @@ def inbox_row(
 ) -> Line:
     marker = INBOX_STYLES[waiting.kind]
     item = waiting.item
-    name = qualified(item.target, item.root, among_many)
+    name = qualified(item.name, item.root, among_many)
     column = min(name_width, width * 3 // 5 + 1 if among_many else width * 2 // 5 + 3)
     if width_of(name) > column and among_many:  # the target matters more than its workspace
         spare = max(3, column - cell_len(one_line(name[1][0])) - 3)
@@ -34,21 +35,27 @@ def inbox_row(
     )
 
 
-def item_row(item: Item, lead: str, width: int) -> Line:
+def item_row(item: Item, lead: str, width: int, holder: str) -> Line:
     presenter = presenter_of(item)
     marker = style_of_status(item.status)
     left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), *presenter.row_name(item)]
     word = presenter.row_word(item)
     if width < ROOMY:
         return spread(left, [(f" {word[:10]}", marker.style)], width)
-    return spread(
-        left, [(f" {fit(word, 10)}", marker.style), *gauge(*presenter.progress(item))], width
-    )
+    done, total = presenter.progress(item)
+    right = [(f" {fit(word, 10)}", marker.style), *gauge(done, total)]
+    holder = holder or presenter.named_agent(item)
+    if holder and item.is_live:
+        if not total:  # in the gauge's place
+            right[1:] = [(f" {fit(holder, GAUGE_WIDTH - 1)}", "muted")]
+        elif width_of([*left, (holder, ""), *right]) < width:
+            right.insert(0, (holder, "muted"))
+    return spread(left, right, width)
 
 
 def gauge(done: int, total: int) -> Line:
     if not total:
-        return [(" " * 12, "")]
+        return [(" " * GAUGE_WIDTH, "")]
     count = f"{done}/{total}" if total < 100 else f"{100 * done // total}%"
     return [(" ", ""), *bar(done, total, 5), (f"{count:>6}", "muted")]
 

@@ -151,7 +151,9 @@ class Detail(Vertical, inherit_bindings=False):
         if self.graph.display != shows_graph:
             self.graph.display = shows_graph
         if shows_graph and self.item and self.item.workflow_item:
-            self.graph.show(self.item.workflow_item, self.item.task_id or None)
+            self.graph.show(
+                self.item.workflow_item, self.item.task_id or None, self.board.snapshot.holder_names
+            )
         self.status_bar.redraw()
         self.tab_bar.show(self.tabs, tab, self.graph.legend if shows_graph else "")
         self.show_page(self.item, tab, self.board)

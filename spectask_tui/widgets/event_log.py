@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from spectask_core.storage.files import is_within
 from spectask_core.supervision.timeline import Timeline
+from spectask_core.supervision.waking import with_wakes
 from spectask_core.workspace.items.base import Item, LogEntry
 from spectask_tui.text import Line
 from spectask_tui.views.board import KEPT_EVENTS, Board
@@ -34,7 +37,7 @@ class EventLog(Rows[LogEntry]):
         entries: Sequence[LogEntry] = self.board.entries
         if self.of_selection:
             history = self.board.snapshot.family_of(self.item) if self.item else []
-            entries = self.item_timeline.of(history)
+            entries = with_wakes(self.item_timeline.of(history), self.board.snapshot, self.clock())
         if not self.filter:
             return entries
         return [
@@ -101,6 +104,8 @@ class EventLog(Rows[LogEntry]):
         self.stay_at_end()
 
     def draw(self, row: LogEntry, width: int) -> Line:
+        if agent := self.board.snapshot.agents_by_key.get(row.key):
+            return entry_row(replace(row, target=agent.name), width, self.clock(), "")
         return entry_row(row, width, self.clock(), self.root_of(row))
 
     def root_of(self, row: LogEntry) -> str:

@@ -6,6 +6,7 @@ from textual.events import Click
 from textual.geometry import Size
 from textual.strip import Strip
 
+from spectask_core.workflows.model import TaskStatus
 from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_tui.graph.drawing import Drawing, lay_out, shape_of
 from spectask_tui.graph.layout import Box, Layout, TooTangled
@@ -30,6 +31,7 @@ class GraphView(Lines):
         self.graph_layout: Layout | None = None
         self.drawing: Drawing | None = None
         self.placeholder = ""
+        self.holders: dict[str, str] = {}
         self.trail: list[str] = []  # the tasks walked along, so that going back retraces them
 
     @property
@@ -53,7 +55,13 @@ class GraphView(Lines):
             return None
         return self.graph_layout.boxes.get(self.selected)
 
-    def show(self, item: WorkflowItem, selected: str | None) -> None:
+    def show(self, item: WorkflowItem, selected: str | None, names: dict[str, str]) -> None:
+        """`names` are those of the agents, by the key of their work."""
+        holders_before = self.holders
+        self.holders = {
+            each: names.get(item.task_item(each).key) or item.workflow.tasks[each].claimed_by
+            for each in item.graph.with_status(TaskStatus.RUNNING)
+        }
         before = self.item
         has_moved = selected != self.selected
         if before is None or before.key != item.key:
@@ -64,9 +72,12 @@ class GraphView(Lines):
         if shape != self.shape:
             self.start_layout(shape, item)
         elif self.graph_layout and (
-            has_moved or before is None or before.assessment != item.assessment
+            has_moved
+            or self.holders != holders_before
+            or before is None
+            or before.assessment != item.assessment
         ):
-            self.drawing = Drawing(self.graph_layout, item.graph, selected)
+            self.drawing = Drawing(self.graph_layout, item.graph, selected, self.holders)
             self.refresh()
         if has_moved:
             self.keep_in_view()
@@ -91,7 +102,7 @@ class GraphView(Lines):
             return
         self.graph_layout = layout
         if layout:
-            self.drawing = Drawing(layout, self.item.graph, self.selected)
+            self.drawing = Drawing(layout, self.item.graph, self.selected, self.holders)
             self.virtual_size = Size(layout.width, layout.height)
         else:
             self.placeholder = "Too many long edges to draw. The tree lists every task."

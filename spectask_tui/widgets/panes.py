@@ -1,28 +1,37 @@
-"""The four panes of the main screen: where they are, which has the focus, and the zoom."""
+"""The panes of the main screen: where they are, which has the focus, and the zoom."""
 
 from collections.abc import Callable
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
+from spectask_tui.widgets.agent_list import AgentList
 from spectask_tui.widgets.detail import Detail
 from spectask_tui.widgets.event_log import EventLog
 from spectask_tui.widgets.inbox_list import InboxList
 from spectask_tui.widgets.task_tree import TaskTree
 
-Pane = InboxList | TaskTree | Detail | EventLog
+ItemList = InboxList | AgentList | TaskTree
+Pane = ItemList | Detail | EventLog
 
 
 class Panes(Horizontal):
     def __init__(self, clock: Callable[[], float]) -> None:
         super().__init__(id="panes")
         self.inbox = InboxList(clock)
+        self.agents = AgentList(clock)
         self.tasks = TaskTree()
         self.details = Detail(clock)
         self.events = EventLog(clock)
-        self.left_column = Vertical(self.inbox, self.tasks, id="left")
-        self.in_order: list[Pane] = [self.inbox, self.tasks, self.details, self.events]
-        self.last_list: InboxList | TaskTree = self.tasks  # where Esc goes back to
+        self.left_column = Vertical(self.inbox, self.agents, self.tasks, id="left")
+        self.by_number: list[Pane] = [
+            self.inbox,
+            self.tasks,
+            self.details,
+            self.events,
+            self.agents,
+        ]
+        self.last_list: ItemList = self.tasks  # where Esc goes back to
 
     def compose(self) -> ComposeResult:
         yield self.left_column
@@ -50,20 +59,27 @@ class Panes(Horizontal):
         self.remember_list()
 
     def remember_list(self) -> None:
-        if isinstance(self.screen.focused, InboxList | TaskTree):
+        if isinstance(self.screen.focused, ItemList):
             self.last_list = self.screen.focused
 
     def zoom(self, pane: Pane | None) -> None:
         self.set_class(pane is not None, "-zoomed")
-        for each in self.in_order:
-            each.display = pane is None or pane is each
-        self.left_column.display = self.inbox.display or self.tasks.display
+        for each in self.by_number:
+            each.set_class(pane is not None and pane is not each, "-hidden")
+        self.left_column.display = pane is None or isinstance(pane, ItemList)
 
     def action_zoom(self) -> None:
         self.zoom(None if self.is_zoomed else self.active)
 
     def action_enter(self, number: int) -> None:
-        self.enter(self.in_order[number])
+        pane = self.by_number[number]
+        if pane is self.agents and not self.agents.rows:
+            self.notify("No agent is at work here.")
+        else:
+            self.enter(pane)
 
     def action_cycle(self, steps: int) -> None:
-        self.action_enter((self.in_order.index(self.active) + steps) % len(self.in_order))
+        agents = [self.agents] if self.agents.rows else []
+        in_order: list[Pane] = [self.inbox, *agents, self.tasks, self.details, self.events]
+        place = in_order.index(self.active) if self.active in in_order else 0
+        self.enter(in_order[(place + steps) % len(in_order)])

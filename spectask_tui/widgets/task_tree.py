@@ -29,6 +29,12 @@ class TaskTree(ItemRows[Row]):
             return ""
         return next((row.key for row in self.rows if row.item), self.rows[0].key)
 
+    def is_current(self, snapshot: Snapshot) -> bool:
+        """Most reports of an agent change nothing here."""
+        shown = self.snapshot
+        has_same_work = snapshot.workspaces is shown.workspaces and snapshot.mode == shown.mode
+        return has_same_work and snapshot.holder_names == shown.holder_names
+
     def show(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         if self.filter:
@@ -49,7 +55,7 @@ class TaskTree(ItemRows[Row]):
         pinned_before = self.outline.pinned
         self.outline.select(self.snapshot, key)
         self.cursor = key
-        is_hidden = key not in self.keys
+        is_hidden = key not in self.keys and key not in self.snapshot.agents_by_key
         if is_hidden and (item := self.snapshot.find(key)):
             self.outline.reveal(self.snapshot.workspace_of(item), key)
         if is_hidden or self.outline.has_moved(self.snapshot, pinned_before):
@@ -83,7 +89,7 @@ class TaskTree(ItemRows[Row]):
     def draw(self, row: Row, width: int) -> Line:
         lead = "  " * row.depth + FOLD_MARKERS[row.is_open]
         if row.item:
-            return item_row(row.item, lead, width)
+            return item_row(row.item, lead, width, self.snapshot.holder_names.get(row.key, ""))
         label = [(lead, "muted"), (row.label, "accent bold" if row.note else "muted")]
         note = [(f" {row.note}", "muted")]
         return spread(label, note, width) if width_of(label + note) <= width else label + note

@@ -146,6 +146,12 @@ class Snapshot(Struct, frozen=True, dict=True):
         return holders
 
     @cached_property
+    def holder_names(self) -> dict[str, str]:
+        """By the key of the work, the first live agent that has it."""
+        firsts = {key: agents[0] for key, agents in self.holders.items()}
+        return {key: agent.name for key, agent in firsts.items() if agent.is_live}
+
+    @cached_property
     def shown_agents(self) -> list[AgentItem]:
         """Also one that has long gone, if it was the last to have work that is unfinished."""
         keys = {agent.key for agent in self.agents if agent.is_shown}

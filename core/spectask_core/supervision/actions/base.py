@@ -59,6 +59,7 @@ class Request(Struct, frozen=True):
     verdicts: dict[str, bool] = {}  # whether each criterion has passed
     reviewed: Reviewed | None = None  # from the preview
     checks: tuple[CheckResult, ...] = ()
+    answers: dict[str, str] = {}  # to a host, by the text of its question
     comments: tuple[LineComment, ...] = ()
     code: dict[str, str] = {}  # the `tips` of the change that the person was shown
 
@@ -105,6 +106,7 @@ class Action(Struct, frozen=True):
     takes_line_comments: bool = False
     accepts_code: bool = False  # so it is refused if the code has moved since it was shown
     can_be_undone: bool = True
+    grants: bool = False  # it lets a host act, so no key that was typed ahead may confirm it
     confirm_label: str = ""  # for the Enter key, where the name would mislead
 
     @property

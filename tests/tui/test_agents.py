@@ -1,0 +1,245 @@
+"""The pane of agents, and answering a host's prompt from the console."""
+
+import asyncio
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from spectask_core.supervision.own_settings import settings_file
+from spectask_tui.screens.confirm import TIME_TO_SEE
+from tests.session import answer_of
+from tests.tui.driver import console
+
+pytestmark = pytest.mark.anyio
+PLAN = {"plan": "# Paint\n\nSand it.\nPaint it red.\n", "planFilePath": "/nowhere/paint.md"}
+
+
+def allow_grants():
+    Path(settings_file()).parent.mkdir(parents=True)
+    Path(settings_file()).write_text("grant_permissions = true\n")
+
+
+async def decision_of(hook):
+    answer = await asyncio.to_thread(answer_of, hook)
+    return answer and answer["hookSpecificOutput"]["decision"]
+
+
+async def at_prompt(ui, key_hint="r reject"):
+    await ui.until(lambda: ui.main.panes.inbox.rows)
+    await ui.press("n")
+    await ui.sees(key_hint, where="footer")
+
+
+async def look(ui):
+    """As long as a person needs to see a dialog."""
+    await ui.pilot.pause()
+    await asyncio.sleep(TIME_TO_SEE + 0.1)
+
+
+async def test_the_pane_comes_with_the_first_agent_and_follows_it(repo, new_session):
+    async with console(repo) as ui:
+        assert "Agents" not in ui.text()
+        one = new_session()
+        one.task(agent="painter")
+        one.run("make [bold]paint\x1b[31m")
+        await ui.sees("painter", "job", "make [bold]paint", where="agents")
+        await ui.sees("painter", where="tasks")
+        one.stop("Half done.")
+        await ui.sees("idle “Half done.”", where="agents")
+        await ui.sees("painter stopped", where="inbox")
+        await ui.press("5", "home")
+        assert ui.selected == one.target
+        await ui.decide("p", "Wait")
+        await ui.sees("paused", where="agents")
+        assert not one.may_edit()
+        one.kill()
+        await ui.sees("its agent is gone", where="inbox")
+
+
+async def test_the_filter_and_the_graph_know_who_has_a_task(repo, new_session):
+    kb_dir = repo.workflow(edges={"A": [], "B": []})
+    one, two = new_session("one"), new_session("two")
+    for each in (one, two):
+        each.call("state", action="claim_next", kb_dir=kb_dir)
+    name = two.shown["name"]
+    async with console(repo) as ui:
+        await ui.go_to("f")
+        await ui.sees(name, where="graph")
+        await ui.press("/", *name, "enter")
+        await ui.misses("Task A", where="tasks")
+        await ui.sees("Task B", where="tasks")
+        assert one.shown["name"] not in ui.pane("agents")
+
+
+async def test_a_key_goes_to_the_agents_pane_or_says_where_it_runs(
+    repo, new_session, tmp_path, monkeypatch
+):
+    def tmux(*arguments):
+        command = ["tmux", "-S", tmp_path / "s", "-f", os.devnull, *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+    pane = tmux("new-session", "-d", "-P", "-F", "#{pane_id}", "cat")
+    try:
+        tmux("new-window", "cat")
+        monkeypatch.setenv("TMUX", f"{tmp_path / 's'},1,0")
+        monkeypatch.setenv("TMUX_PANE", pane)
+        new_session().task()
+        async with console(repo) as ui:
+            await ui.press("O")
+            assert tmux("display", "-p", "#{pane_id}") == pane
+            monkeypatch.delenv("TMUX")
+            await ui.press("O")
+            await ui.told(f"attach -t {pane}")
+    finally:
+        tmux("kill-server")
+
+
+async def test_granting_is_off_until_the_persons_own_settings_allow_it(repo, new_session):
+    repo.configure(grant_permissions=True)
+    one = new_session()
+    async with console(repo) as ui:
+        hook = one.asks_in_claude("Bash", command="rm -r build")
+        await at_prompt(ui)
+        await ui.press("a")
+        await ui.told("grant_permissions = true")
+        await ui.decide("r", "Keep it")
+        assert await decision_of(hook) == {"behavior": "deny", "message": "Keep it"}
+        await ui.sees("Nothing needs you")
+    assert "Keep it" not in one.prompt()  # the host has passed it on
+
+
+async def test_settings_inside_a_work_tree_allow_nothing(repo, new_session, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(repo.work_tree("side").root / "config"))
+    allow_grants()
+    one = new_session()
+    async with console(repo) as ui:
+        one.asks_in_claude("Bash", command="rm -r build")
+        await at_prompt(ui)
+        await ui.press("a")
+        await ui.told("inside the project")
+
+
+async def test_a_grant_shows_all_ignores_keys_typed_ahead_and_allows_once(repo, new_session):
+    allow_grants()
+    one = new_session()
+    command = "echo start\n" + "true\n" * 30 + "rm -r \u202ebuild"
+    async with console(repo) as ui:
+        hook = one.asks_in_claude("Bash", command=command, dangerouslyDisableSandbox=True)
+        await at_prompt(ui, "a approve")
+        ui.burst("a", "pagedown", "pagedown", "pagedown", "y", "enter", "enter")
+        await ui.sees("echo start")
+        await look(ui)
+        await ui.press("enter")
+        await ui.sees("There is more below")
+        assert hook.poll() is None
+        await ui.press(*["pagedown"] * 4)
+        await ui.sees("U+202E", "dangerouslyDisableSandbox")
+        await ui.confirm()
+        assert await decision_of(hook) == {"behavior": "allow"}
+    assert "To you" not in one.prompt()
+
+
+async def test_an_answer_is_for_the_request_that_was_shown(repo, new_session):
+    allow_grants()
+    one = new_session()
+    async with console(repo) as ui:
+        first = one.asks_in_claude("Bash", command="ls")
+        await at_prompt(ui, "a approve")
+        await ui.press("a")
+        await look(ui)
+        one.run("rm -r build")  # the person has answered in the host
+        assert await decision_of(first) == {}
+        second = one.asks_in_claude("Bash", command="ls")
+        await ui.until(lambda: ui.app.prompts.offers)
+        await ui.confirm()
+        await ui.told("nothing was sent")
+        assert second.poll() is None
+    assert await decision_of(second) == {}  # the console has closed
+
+
+async def test_marked_agents_are_never_granted_together(repo, new_session):
+    allow_grants()
+    sessions = [new_session("one"), new_session("two")]
+    async with console(repo) as ui:
+        hooks = [each.asks_in_claude("Bash", command="ls") for each in sessions]
+        await ui.until(lambda: len(ui.app.prompts.offers) == len(ui.main.panes.inbox.rows) == 2)
+        await ui.press("n", "space", "n", "space", "a")
+        assert not ui.in_dialog and [each.poll() for each in hooks] == [None, None]
+
+
+@pytest.mark.parametrize("options", [{}, {"read_only": True}])
+async def test_a_console_that_cannot_say_yes_hides_no_dialog(repo, new_session, options):
+    if options:
+        allow_grants()
+    one = new_session()
+    one.given["agent_id"] = "helper"
+    one.prompt()
+    async with console(repo, **options) as ui:
+        assert await decision_of(one.asks_in_claude("Bash", command="ls")) == {}
+        await ui.sees("allow ls?", where="inbox")
+
+
+async def test_going_to_the_agent_gives_its_hidden_dialog_back(repo, new_session):
+    allow_grants()
+    one = new_session()
+    one.given["agent_id"] = "helper"
+    one.prompt()
+    async with console(repo) as ui:
+        hook = one.asks_in_claude("Bash", command="ls")
+        await at_prompt(ui, "a approve")
+        await ui.press("O")
+        assert await decision_of(hook) == {}
+
+
+async def test_a_hosts_questions_are_answered_by_numbers_or_in_words(repo, new_session):
+    options = [{"label": "Moss", "description": "dark"}, {"label": "Lime"}]
+    questions = [
+        {"question": "Which green?", "options": options},
+        {"question": "Which to buy?", "options": options, "multiSelect": True},
+        {"question": "When?", "options": options},
+    ]
+    one = new_session()
+    async with console(repo) as ui:
+        hook = one.asks_in_claude("AskUserQuestion", questions=questions)
+        await at_prompt(ui, "i answer")
+        await ui.press("i")
+        await ui.sees("1 of 3: Which green?", "Moss – dark")
+        await ui.press("1", "enter", *"2 1", "enter", *"2 days")
+        await ui.confirm()
+        answers = {"Which green?": "Moss", "Which to buy?": "Lime, Moss", "When?": "2 days"}
+        assert await decision_of(hook) == {
+            "behavior": "allow",
+            "updatedInput": {"questions": questions, "answers": answers},
+        }
+
+
+async def test_a_hosts_plan_is_sent_back_with_comments_on_lines(repo, new_session):
+    one = new_session()
+    async with console(repo) as ui:
+        hook = one.asks_in_claude("ExitPlanMode", **PLAN)
+        await at_prompt(ui)
+        await ui.press("D")
+        await ui.sees("Paint it red.")
+        await look(ui)
+        await ui.press("c", "end", "c", *"Green", "enter", "r")
+        await ui.confirm()
+        decision = await decision_of(hook)
+        assert decision == {"behavior": "deny", "message": "paint.md:4\n> Paint it red.\nGreen"}
+
+
+async def test_approving_a_plan_is_a_grant_and_its_comment_follows(repo, new_session):
+    allow_grants()
+    one = new_session()
+    async with console(repo) as ui:
+        hook = one.asks_in_claude("ExitPlanMode", **PLAN)
+        await at_prompt(ui, "a approve")
+        ui.burst("a", "enter")
+        await ui.sees("Paint it red.")
+        await look(ui)
+        assert hook.poll() is None
+        await ui.type("Two coats")
+        await ui.confirm()
+        assert await decision_of(hook) == {"behavior": "allow", "updatedInput": PLAN}
+    assert "Two coats" in one.run()["context"]
