@@ -49,6 +49,7 @@ class CodeView(Lines):
         self.selected_from: int | None = None  # the index of a line
         self.pattern: re.Pattern[str] | None = None
         self.laid_out_for = 0
+        self.drawn: dict[int, tuple[object, Strip]] = {}  # until it is next laid out
 
     def show(self, listing: Listing, remarks: Sequence[Remark]) -> None:
         if listing is self.listing and remarks == self.remarks and self.rows:
@@ -88,6 +89,7 @@ class CodeView(Lines):
         width = max(10, self.laid_out_for - self.gutter_width - 1)
         opened = None if self.is_unfolded else self.opened
         self.rows = lay_out(self.listing, self.remarks, opened, width)
+        self.drawn = {}
         self.virtual_size = Size(0, len(self.rows))
         self.go_to(self.row_of(at))
 
@@ -159,18 +161,26 @@ class CodeView(Lines):
         is_cursor = self.shows_cursor and row == self.cursor
         chosen = self.chosen if self.selected_from is not None else None
         is_selected = bool(chosen and chosen[0] <= shown.at <= chosen[1] and not shown.words)
+        has_colours = self.listing.colours is not None
+        state = (is_cursor, is_selected, has_colours, self.pattern, painter)
+        if row not in self.drawn or self.drawn[row][0] != state:
+            line, background = self.draw(shown, is_cursor=is_cursor, is_selected=is_selected)
+            strip = painter.strip(line, background)
+            strip = strip.extend_cell_length(self.laid_out_for, painter.style(background))
+            self.drawn[row] = (state, strip)
+        return self.drawn[row][1]
+
+    def draw(self, row: Row, *, is_cursor: bool, is_selected: bool) -> tuple[Line, str]:
+        """With its background."""
         mark = ("▌" if is_cursor else "▎" if is_selected else " ", "active")
-        if shown.words:
-            line = [mark, (" " * (self.gutter_width - 3), ""), *shown.words]
+        if row.words:
+            line = [mark, (" " * (self.gutter_width - 3), ""), *row.words]
             background = ""
         else:
-            sign, style, background = SIGNS[self.listing.lines[shown.at].kind]
-            sign = "↪" if shown.start else sign
-            line = [mark, (self.numbers(shown), "faint"), (f"{sign} ", style), *self.spans(shown)]
-        if is_cursor or is_selected:
-            background = "cursor"
-        strip = painter.strip(line, background)
-        return strip.extend_cell_length(self.room.width, painter.style(background))
+            sign, style, background = SIGNS[self.listing.lines[row.at].kind]
+            sign = "↪" if row.start else sign
+            line = [mark, (self.numbers(row), "faint"), (f"{sign} ", style), *self.spans(row)]
+        return line, "cursor" if is_cursor or is_selected else background
 
     def numbers(self, row: Row) -> str:
         line = self.listing.lines[row.at]

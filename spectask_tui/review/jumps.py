@@ -98,7 +98,8 @@ class Jumps:
             if row and number == 0:
                 stops = [each for each in stops if each >= 0 and (each - row.at) * steps > 0]
             if stops:
-                panes.open(file, as_source=True)
+                if not (panes.in_lines and file is panes.file):
+                    panes.open(file, as_source=True)
                 panes.code.go_to_line(stops[0])
                 return True
         return False

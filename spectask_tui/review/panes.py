@@ -1,5 +1,7 @@
 """The list of files beside the one that is being read, and moving through them."""
 
+import asyncio
+
 from textual import work
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
@@ -22,6 +24,7 @@ from spectask_tui.widgets.page import Build, Page
 from spectask_tui.widgets.painter import title
 
 LIST_FROM = 110  # cells
+AFTER_PAINT = 0.02  # seconds, in which the key that opened a file is answered
 
 
 class Reader(Vertical, inherit_bindings=False):
@@ -100,7 +103,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         self.file_bar.redraw()
         if listed:
             self.show_lines(listed)
-            self.complete(listed)
+            self.complete(self.shelf, listed)
 
     def make_room(self) -> None:
         """On a narrow screen the lines take the place of the list, and say where they are in it."""
@@ -133,16 +136,22 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
             self.code.show(READING, [])
 
     @work(group="lines", exclusive=True)
-    async def complete(self, file: File) -> None:
-        """Its lines come first, then their colours, and then the file that is likely to be next."""
-        shelf = self.shelf
-        for step in (shelf.listing, shelf.coloured):
-            await step(file)
-            if self.listed == file:
-                self.show_lines(file)
+    async def complete(self, shelf: Shelf, file: File) -> None:
+        """Its lines come first, then those of the next file, and then the colours of both."""
         files = shelf.material.files
-        for following in files[files.index(file) + 1 :][:1]:
-            await shelf.coloured(following)
+        following = files[files.index(file) + 1 :][:1]
+        await shelf.listing(file)
+        self.show_if_listed(file)
+        await asyncio.sleep(AFTER_PAINT)
+        for each in following:
+            await shelf.listing(each)
+        for each in (file, *following):
+            await shelf.coloured(each)
+            self.show_if_listed(each)
+
+    def show_if_listed(self, file: File) -> None:
+        if self.listed == file:
+            self.show_lines(file)
 
     def remarks(self, listing: Listing) -> list[Remark]:
         remarks = []

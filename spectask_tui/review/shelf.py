@@ -1,12 +1,16 @@
 """The listings of a review. Each is read once, in a thread, when it is first wanted."""
 
 import asyncio
+import time
 
 from spectask_tui.review.drafting import Drafting
 from spectask_tui.review.listing import Listing
 from spectask_tui.review.material import File, Material, read_listing, read_material
-from spectask_tui.review.syntax import colours_of
+from spectask_tui.review.syntax import coloured_lines, lexer_of
 from spectask_tui.views.preview import Target
+
+TURN = 0.002  # seconds
+PAUSE = 0.001
 
 
 class Shelf:
@@ -14,7 +18,6 @@ class Shelf:
         self.material = material
         self.listings: dict[str, Listing] = {}  # by the file's key
         self.reading: dict[str, asyncio.Future[None]] = {}
-        self.colouring: dict[str, asyncio.Future[None]] = {}
 
     async def listing(self, file: File) -> Listing:
         def read() -> None:
@@ -26,14 +29,17 @@ class Shelf:
         return self.listings[file.key]
 
     async def coloured(self, file: File) -> Listing:
+        """In short turns between the keys. A thread would fight them for the interpreter."""
         listing = await self.listing(file)
-
-        def colour() -> None:
-            listing.colours = colours_of(listing)
-
-        if file.key not in self.colouring:
-            self.colouring[file.key] = asyncio.ensure_future(asyncio.to_thread(colour))
-        await asyncio.shield(self.colouring[file.key])
+        if listing.colours is None and (lexer := await asyncio.to_thread(lexer_of, listing)):
+            colours = {}
+            turn_ends = 0.0
+            for index, line in coloured_lines(listing, lexer):
+                colours[index] = line
+                if time.monotonic() > turn_ends:
+                    await asyncio.sleep(PAUSE)
+                    turn_ends = time.monotonic() + TURN
+            listing.colours = colours
         return listing
 
 

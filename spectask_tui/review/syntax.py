@@ -32,24 +32,24 @@ ROLES = {
 }
 
 
-def colours_of(listing: Listing) -> dict[int, Line]:
-    """Each side is lexed whole, so that a change inside a long string is coloured as one."""
+def lexer_of(listing: Listing) -> "Lexer | None":
+    """It may import, so ask in a thread."""
     lengths = list(map(len, listing.texts))
     if not lengths or sum(lengths) > LONGEST_FILE or max(lengths) > LONGEST_LINE:
-        return {}
+        return None
     name, extension = os.path.splitext(os.path.basename(listing.path))
-    lexer = lexer_for(f"a{extension}" if extension not in ("", ".txt") else name + extension)
-    if lexer is None:
-        return {}
+    return lexer_for(f"a{extension}" if extension not in ("", ".txt") else name + extension)
+
+
+def coloured_lines(listing: Listing, lexer: "Lexer") -> Iterator[tuple[int, Line]]:
+    """Each side is lexed whole, so that a change inside a long string is coloured as one."""
     removed = [index for index in listing.changed if listing.lines[index].old]
     old_side = [index for index in listing.old_side if removed and index <= removed[-1]]
-    colours = {}
     for side in (old_side, listing.new_side):
         source = "".join(f"{listing.texts[index]}\n" for index in side)
         for index, line in zip(side, lexed(lexer, source), strict=False):
-            if "".join(text for text, _ in line) == listing.texts[index]:  # a lexer may drop text
-                colours[index] = line
-    return colours
+            is_whole = "".join(text for text, _ in line) == listing.texts[index]
+            yield index, line if is_whole else []  # a lexer may drop text
 
 
 @lru_cache(maxsize=256)

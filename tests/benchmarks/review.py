@@ -46,7 +46,8 @@ def presses():
     yield "next change", [("n", "▌") for _ in changes]
     yield "next file", [("]", f"new{file:03}x00") for file in range(8, FILES)]
     yield "next line", [("j", "▌") for _ in range(200)]
-    yield "typing a comment", [("gc", "Comment on"), *((each, each) for each in "QWZK" * 50)]
+    comment = [("c", "Enter"), *((each, each) for each in "QWZY" * 4), ("\r", "next change")]
+    yield "writing comments", [("g", "▌"), *comment * 11]
 
 
 def large_review(folder):
