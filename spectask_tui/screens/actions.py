@@ -14,9 +14,11 @@ from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.comments import Draft
 from spectask_core.wording import counted
 from spectask_core.workspace.items.base import Item, Work
+from spectask_tui.screens.answer import Answer
 from spectask_tui.screens.check import Check
 from spectask_tui.screens.choose import ChooseMove
 from spectask_tui.screens.confirm import Confirm, Job, Result
+from spectask_tui.screens.dialog import Dialog
 from spectask_tui.screens.drafts import Drafts
 from spectask_tui.screens.verify import Verify
 from spectask_tui.views.blocks import GAP, Block
@@ -43,7 +45,7 @@ class Actions:
     def latest(self, item: Item) -> Item | None:
         return self.board().snapshot.find(item.key)
 
-    def dialog_for(self, action: Action, items: list[Item]) -> Confirm:
+    def dialog_for(self, action: Action, items: list[Item]) -> Dialog[list[Result]]:
         if len(items) == 1 and isinstance(items[0], Work) and self.needs_review(action, items[0]):
             return self.review_of(items[0], None if action.form == Form.VERDICTS else action)
         now = self.clock()
@@ -67,6 +69,8 @@ class Actions:
                 return Verify(job, now)
             case Form.CHECKS:
                 return Check(job)
+            case Form.ANSWER:
+                return Answer(job)
 
     def needs_review(self, action: Action, item: Work) -> bool:
         """Comments on lines are sent only from where they can be seen."""

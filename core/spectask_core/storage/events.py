@@ -72,6 +72,7 @@ class Event(View, frozen=True):
     effects: tuple["Event", ...]
     comments: tuple[LineComment, ...]
     restores: tuple[str, ...] | None  # the statuses that an undo brings back; None if there is none
+    options: tuple[str, ...] = ()  # of a question
 
     @property
     def is_decision(self) -> bool:
@@ -86,6 +87,12 @@ class Event(View, frozen=True):
     def is_accept(self) -> bool:
         """A person has accepted the file as git left it."""
         return self.action == ACCEPT
+
+    @property
+    def wakes(self) -> bool:
+        """A decision that only stops the work can wait until the agent stirs."""
+        stops = self.action in ("pause", "cancel") or self.result in ("blocked", "cancelled")
+        return self.is_decision and not stops
 
     @property
     def is_claim(self) -> bool:
@@ -127,6 +134,7 @@ def read_event(entry: Doc) -> Event:
         records(entry, "effects", read_event),
         records(entry, "comments", read_line_comment),
         records(entry, "before", status_in_words) if "before" in entry else None,
+        texts(entry, "options"),
     )
 
 

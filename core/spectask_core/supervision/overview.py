@@ -42,6 +42,7 @@ def inbox_data(waiting: InboxItem) -> Doc:
         "holds_up": waiting.holds_up,
         "workspace": waiting.item.root,
         "prompt": waiting.prompt or None,
+        "options": list(waiting.options),
     }
 
 
@@ -55,6 +56,7 @@ def entry_data(entry: LogEntry) -> Doc:
         "comment": entry.comment,
         "delivered": entry.delivered,
         "history": entry.is_history,
+        "wake": entry.wake or None,
     }
 
 

@@ -4,20 +4,51 @@ import json
 import os
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import HookInput, Json, ToolNames
+from spectask_core.agent.hooks.formats import (
+    STATUS_HOOK,
+    WAKE_HOOK,
+    WAKE_PROMPT,
+    HookInput,
+    Json,
+    ToolNames,
+)
 from spectask_core.agent.hosts import traces
-from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, ON_PATH, SHARED_SKILLS_FOLDER, Host
-from spectask_core.agent.hosts.claude import HOOK_BY_EVENT, EventHookFormat
+from spectask_core.agent.hosts.base import (
+    CALL_TIMEOUT_SECONDS,
+    ON_PATH,
+    SHARED_SKILLS_FOLDER,
+    HookEntry,
+    Host,
+)
+from spectask_core.agent.hosts.event_hooks import (
+    A_WEEK,
+    IN_BACKGROUND,
+    NEVER_FAILING,
+    WAITER_EVENTS,
+    EventHookFormat,
+    hook_entries,
+)
+from spectask_core.workspace.agents.processes import identity_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
 
-# Codex starts no session without a `required` server. This answers for a teammate who has none.
-SERVER_WITHOUT_TOOLS = (
-    r"""sed -un 's/^[^{]*{[^{]*"id":\([0-9]*\).*/{"jsonrpc":"2.0","id":\1,"result":{"tools":[],"""
-    r""""protocolVersion":"2025-06-18","capabilities":{},"""
-    r""""serverInfo":{"name":"spectask is not installed","version":"0"}}}/p'"""
+# Codex starts no session without a `required` server. These replies, by the request that they
+# answer, stand in for it where a teammate has no spectask.
+REPLIES = {
+    '"initialize"': '"result":{"protocolVersion":"2025-06-18","capabilities":{},'
+    '"serverInfo":{"name":"spectask is not installed","version":"0"}}',
+    '"tools.list"': '"result":{"tools":[]}',
+    '"method"': '"error":{"code":-32601,"message":"Method not found"}',
+}
+ANY_REQUEST = r'^[^{]*{[^{]*"id":\([0-9]*\).*'
+SERVER_WITHOUT_TOOLS = "sed -un" + "".join(
+    rf""" -e '/{request}/s/{ANY_REQUEST}/{{"jsonrpc":"2.0","id":\1,{reply}}}/p' -e t"""
+    for request, reply in REPLIES.items()
 )
+
+
+QUEUE_TIMEOUT = 30
 
 
 class CodexHookFormat(EventHookFormat):
@@ -29,14 +60,35 @@ class CodexHookFormat(EventHookFormat):
             forked_from=parent_of_fork(given) if source == "fork" else "",
             project_dir=os.getcwd(),  # the input's `cwd` follows a command's `workdir`
             shows_context=True,
+            pid=str(os.getppid()),
+            reports_end=True,
+            status="interrupted" if read.event == "Interrupt" else "",
+            hides_dialog=True,
         )
+
+    def wake(self, session: str, pid: str) -> bool:
+        import subprocess
+
+        program = os.path.realpath(f"/proc/{pid}/exe")
+        command = [program if os.path.isfile(program) else "codex", "queue", "--thread", session]
+        try:
+            subprocess.run(
+                [*command, "--message", WAKE_PROMPT],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=QUEUE_TIMEOUT,
+                check=True,
+            )
+        except subprocess.SubprocessError as error:
+            raise OSError(f"codex queue failed: {error}") from None
+        return True
 
 
 def own_process() -> str:
     """Codex is the hook's parent. Its app server holds many conversations, so it names none."""
     pid = str(os.getppid())
     arguments = traces.process_arguments(pid)
-    return traces.process_identity(pid) if arguments and "app-server" not in arguments else ""
+    return identity_of(pid) if arguments and "app-server" not in arguments else ""
 
 
 def parent_of_fork(given: Json) -> str:
@@ -64,9 +116,12 @@ class Codex(Host):
         from spectask_core.agent.hosts.bundles import skills
         from spectask_core.agent.hosts.settings import HookEntries, ServerEntry
 
+        interrupt = HookEntry("Interrupt", STATUS_HOOK, "", {"timeout": 3}, NEVER_FAILING)
+        waiting = IN_BACKGROUND | {"timeout": A_WEEK}
+        waiters = [HookEntry(each, WAKE_HOOK, "", waiting, NEVER_FAILING) for each in WAITER_EVENTS]
         return [
             ServerEntry(".codex/config.toml", "mcp_servers", server_entry),
-            HookEntries(".codex/hooks.json", self.name, HOOK_BY_EVENT),
+            HookEntries(".codex/hooks.json", self.name, [*hook_entries(), interrupt, *waiters]),
             *skills(SHARED_SKILLS_FOLDER),
         ]
 

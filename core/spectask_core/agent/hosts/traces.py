@@ -21,12 +21,6 @@ def lines_of(path: str) -> Iterator[bytes]:
         yield from file
 
 
-def process_identity(pid: str) -> str:
-    """With the time at which it started, because the system uses a pid again."""
-    fields_after_name = head_of(f"/proc/{pid}/stat", 1024).rpartition(")")[2].split()
-    return f"{pid}@{fields_after_name[19]}" if fields_after_name else pid
-
-
 def process_arguments(pid: str) -> list[str]:
     return head_of(f"/proc/{pid}/cmdline", 1 << 16).split("\0")[:-1]
 

@@ -14,6 +14,8 @@ from msgspec import Struct
 from spectask_core.agent import announcements, delivery
 from spectask_core.agent.announcements import Announcement
 from spectask_core.agent.tools.params import Text, ToolParams, remark
+from spectask_core.assessment import Assessment
+from spectask_core.errors import Refusal
 from spectask_core.storage.events import UNNAMED, Actor
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.repository import same_place_in, work_tree_of
@@ -27,6 +29,7 @@ from spectask_core.workflows.creation import only_draft
 from spectask_core.workflows.layout import state_file
 from spectask_core.workflows.model import Workflow, WorkflowEdit, WorkflowSettings
 from spectask_core.workflows.store import WORKFLOW_STORE
+from spectask_core.workspace.agents import reports
 from spectask_core.workspace.config import Config, load_config
 from spectask_core.workspace.locating import locate_run, locate_workflow
 from spectask_core.workspace.roots import absolute, existing_folder, find_root, ledger_of, root_for
@@ -88,6 +91,19 @@ class Call:
         """Where the session's hooks will look for its work."""
         return self.announcement.cwd, self.announcement.project_dir, self.caller.cwd
 
+    @cached_property
+    def agent_folder(self) -> str:
+        """Its session's, in the ledger."""
+        return reports.folder_of(self.session, self.announcement.project_dir, *self.places)
+
+    def take_messages(self) -> list[Doc]:
+        """The decisions about the agent itself."""
+        if not (self.session and os.path.exists(f"{self.agent_folder}/{reports.DECISIONS}")):
+            return []
+        from spectask_core.agent import messages
+
+        return messages.take(self.agent_folder)
+
     @property
     def is_abandoned(self) -> bool:
         """Whether the host no longer listens for the answer."""
@@ -123,6 +139,30 @@ class Call:
 
     def assess(self, workflow: Workflow) -> WorkflowAssessment:
         return assess_workflow_file(self.file, workflow, self.workflow_settings)
+
+    def assess_record(self) -> Assessment:
+        """Of the run, workflow or execute task that the call is about, as it was last read."""
+        assert self.record is not None
+        if isinstance(self.record, Run):
+            return assess_run_file(self.file, self.record, self.config)
+        assessment = self.assess(self.record)
+        task = self.record.tasks.get("".join(self.task_ids))
+        return assessment.of_task(task) if task else assessment
+
+    def whats_next(self) -> Doc:
+        """The `next_action` of an answer. A broken config must not swallow what the call did."""
+        record = self.edit.current() if self.edit else self.record
+        assert record is not None
+        try:
+            if isinstance(record, Run):
+                return {"next_action": self.next_action(record)}
+            from spectask_core.workflows import advice
+
+            task_id = "".join(self.task_ids)
+            words = advice.next_action(self.assess(record), self.root, self.file, task_id)
+        except Refusal as refusal:
+            words = f"Tell the person: {refusal.message}"
+        return {"next_action": words}
 
     def path(self, given: str) -> str:
         return absolute(given, self.caller.cwd)
