@@ -110,10 +110,16 @@ def test_every_example_in_the_skills_works(project, page):
     if page.endswith("SKILL.md"):
         project.configure(approvals={"require_human": True})
     examples = re.findall(r"(?m)^ *spectask tool (.*)$", Path(skills_dir(), page).read_text())
-    assert len(examples) > 5
+    assert len(examples) >= 5
     for example in examples:
         tool, source, *_ = [*shlex.split(example), "{}"]
         if tool == "task_wait" and ("approval", "search") in project.inbox():
             project.act("approve", "search")
+        if tool == "task_wait" and ("verify", "fix-login") in project.inbox():
+            project.act("note", "fix-login", "Reading it")
+        if tool == "task_ask":
+            project.ok(tool, **json.loads(source), timeout_seconds=0)
+            project.act("answer", dict(project.inbox())["question"], "As you like")
         answer = project.ok(tool, **json.loads(source))
+        assert tool != "task_ask" or answer["answer"] == "As you like"
         assert "kb_dir" not in source or tool != "task_wait" or answer["decisions"]

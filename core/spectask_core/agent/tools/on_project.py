@@ -26,6 +26,8 @@ from spectask_core.workspace.homes import home_of
 LISTED = 50
 ARTIFACTS = ("brief", "spec", "plan")
 
+Step = Text | Annotated[NewStep, Meta(extra={"listed_elsewhere": True})]
+
 
 class ConfigMerge(ToolParams):
     project_root: ProjectRoot = None
@@ -74,7 +76,9 @@ class TaskCreate(ToolParams):
     spec: str | None = None
     plan: str | None = None
     parent: Annotated[str | None, Meta(description="A task_dir; makes this its subtask")] = None
-    steps: Annotated[list[Text | NewStep], remark("Titles, which get the ids 1, 2, …")] = []
+    steps: Annotated[
+        list[Step], Meta(description="Titles (ids 1, 2...), or as in steps_update")
+    ] = []
     start: Annotated[bool, remark("Make it running")] = False
     sign_off: Annotated[bool, remark("Only a person's sign-off completes it")] = False
 
@@ -161,7 +165,7 @@ TOOLS = (
     ),
     Tool(
         "task_recall",
-        "Search the history and lessons of archived tasks. Call it before you plan.",
+        "Search the history and lessons of archived tasks.",
         TaskRecall,
         task_recall,
         read_only=True,
@@ -179,7 +183,7 @@ TOOLS = (
     Tool(
         "task_create",
         "Create a task (it needs a brief), a subtask, or the next run of an ended task. Give "
-        "steps (titles will do), start, and sign_off if a person should review it. "
+        "steps, start, and sign_off if a person should review it. "
         "Answers task_dir.",
         TaskCreate,
         task_create,

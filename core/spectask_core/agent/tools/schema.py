@@ -35,6 +35,8 @@ def input_schema(kind: Any) -> Doc:
 def schema_of(info: inspect.Type) -> Doc:
     shapes = [shape(each) for each in options(info)]
     noted = notes(info)
+    if noted.get("listed_elsewhere"):  # another tool's schema has its fields
+        shapes = [{"type": each["type"]} for each in shapes]
     if noted.get("takes_null"):  # some providers reject a list as a `type`
         shapes.append({"type": "null"})
     schema: Doc = shapes[0] if len(shapes) == 1 else {"anyOf": shapes}

@@ -36,9 +36,7 @@ class TaskWait(ToolParams, kw_only=True):
     task_id: Annotated[
         Id | None, Meta(description="With kb_dir: only this execute task and the whole workflow")
     ] = None
-    agent: Annotated[
-        str | None, Meta(description="Your name, if agents share the work; any tool takes it")
-    ] = None
+    agent: Annotated[str | None, Meta(description="Your name, if agents share the work")] = None
     after: Annotated[
         Annotated[int, Meta(ge=0)] | None, Meta(description="Those after this id, seen or not")
     ] = None
