@@ -22,7 +22,12 @@ class Asking(Dialog[T], TakesText):
     Only Enter sends, so words may begin with a digit, and nothing is chosen at first.
     """
 
-    BINDINGS = [Binding("enter", "confirm", priority=True)]
+    # With priority, so that in a burst Enter does not overtake the choice.
+    BINDINGS = [
+        Binding("enter", "confirm", priority=True),
+        Binding("down", "choose(1)", priority=True),
+        Binding("up", "choose(-1)", priority=True),
+    ]
 
     def __init__(
         self, heading: str, question: str, options: Sequence[str] = (), draft: str = ""
@@ -76,11 +81,12 @@ class Asking(Dialog[T], TakesText):
         self.body.rebuild()
         self.warn("")
 
-    def action_move(self, rows: int) -> None:
-        """Chooses the next option, unless that would replace words."""
-        if not self.options or (self.field.comment and not self.chosen):
-            super().action_move(rows)
-            return
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Among words, the arrows move the cursor: a choice would replace them."""
+        can_choose = bool(self.chosen or (self.options and not self.field.comment))
+        return can_choose or action != "choose"
+
+    def action_choose(self, rows: int) -> None:
         number = max(1, min(int(self.chosen or 0) + rows, len(self.options)))
         self.field.select_all()
         self.field.take_text(str(number))

@@ -5,6 +5,8 @@ import pytest
 from spectask_tui.screens.question import QuestionDialog
 from tests.tui.driver import console
 
+pytestmark = pytest.mark.anyio
+
 GREEN = {"question": "Which [b]green[/b]?", "options": ["Moss", "Lime"], "timeout_seconds": 0}
 
 

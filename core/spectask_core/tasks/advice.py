@@ -31,7 +31,7 @@ def next_action(assessment: RunAssessment) -> str:
         case Reason.WORK:
             return next_steps(run) if run.steps else NO_STEPS
         case Reason.VERIFICATION:
-            return "Check each success criterion, then finalize with task_verify and `criteria`."
+            return "Verification is due: check the criteria, and finalize with them in task_verify."
         case Reason.SUBTASKS:
             return f"End its subtasks first: {abridged(assessment.active_subtasks)}."
         case Reason.SIGN_OFF:

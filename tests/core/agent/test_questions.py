@@ -24,7 +24,6 @@ def work(request, project):
         return "t", {"task_dir": project.task()}
     place = {"kb_dir": project.workflow()}
     project.execute_task(place["kb_dir"], "A", "running")
-    project.ok("task_wait", **place)  # the approvals
     return request.param, place | ({"task_id": "A"} if request.param == "f:A" else {})
 
 

@@ -115,9 +115,8 @@ def test_next_action_alone_leads_through_a_workflow(strict):
             strict.write(found[1], advice)
         if "init_execute" in advice:
             strict.state("kb", "init_execute", tasks=graph_of(DIAMOND))
-        if found := re.search(rf"[Ss]et (\w+) to ({WAITING}|running|done)", advice):
-            if found[1] != "it":
-                answer = strict.state("kb", "update_phase", phase=found[1], status=found[2])
+        if found := re.search(rf"[Ss]et (?!it )(\w+) to ({WAITING}|running|done)", advice):
+            answer = strict.state("kb", "update_phase", phase=found[1], status=found[2])
         if found := re.match(r"Do the work of (\w+)", advice):
             answer = strict.state("kb", "update_phase", phase=found[1], status="done")
         elif found := re.match(r"Do (\w+), then", advice):
