@@ -9,7 +9,7 @@ from spectask_core.wording import counted
 from spectask_core.workflows.model import PhaseStatus, TaskStatus
 from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
-from spectask_tui.text import Line, short_path, spread, width_of
+from spectask_tui.text import Line, fit, short_path, spread, width_of
 from spectask_tui.views.names import qualified
 
 KEPT_EVENTS = 400
@@ -89,8 +89,9 @@ def header(board: Board, width: int, name: str, read_only: bool) -> Line:
     else:
         place = counted(len(workspaces), "workspace")
     room = max(12, width - width_of([APP_NAME, *approver, *right]) - 1)
-    if width_of([(place, "")]) > room:
+    if width_of([(place, "")]) > room and "/" in place:
         place = "…/" + place.rpartition("/")[2]
+    place = fit(place, room).rstrip()  # who decides is not to be cut off
     return spread([APP_NAME, (f" {place}", ""), *approver], right, width)
 
 
