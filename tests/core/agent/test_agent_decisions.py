@@ -94,7 +94,7 @@ def test_an_agent_that_is_gone_or_unknown_takes_no_message(repo, new_session):
     one = new_session()
     one.task()
     one.kill()
-    with pytest.raises(Refusal, match="is gone. Its work is job"):
+    with pytest.raises(Refusal, match="Its work is job"):
         repo.act("note", one.target, "Hello")
     with pytest.raises(Refusal, match="`spectask agents` lists"):
         repo.act("note", "agent:nobody", "Hello")
