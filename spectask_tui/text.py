@@ -88,6 +88,15 @@ def clock_time(then: float, now: float) -> str:
     return time.strftime("%b %d  ", moment) if then else " " * 8
 
 
+def until_words(until: float, now: float) -> str:
+    """For how long an inbox item is set aside."""
+    if not until:
+        return "dismissed until it changes"
+    moment = time.localtime(until)
+    is_today = moment[:3] == time.localtime(now)[:3]
+    return time.strftime(f"snoozed until {'%H:%M' if is_today else '%b %d %H:%M'}", moment)
+
+
 def short_path(path: str) -> str:
     home = os.path.expanduser("~").rstrip("/")
     return "~" + path[len(home) :] if home and (path + "/").startswith(home + "/") else path

@@ -13,7 +13,7 @@ from spectask_core.supervision import overview
 from spectask_core.supervision.actions.base import Form, Request
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
-from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.set_aside import own_inbox
 from spectask_core.supervision.targets import resolve
 from spectask_core.workspace.reading import read_snapshot
 from spectask_core.workspace.roots import existing_folder, root_for
@@ -43,9 +43,8 @@ class Workspace:
 
     def inbox(self) -> list[dict[str, Any]]:
         """The items that `spectask inbox --json` prints."""
-        return [
-            overview.inbox_data(each) for each in inbox(read_snapshot([self.root]), time.time())
-        ]
+        shown, _ = own_inbox(read_snapshot([self.root]), time.time())
+        return [overview.inbox_data(each) for each in shown]
 
     def act(
         self,

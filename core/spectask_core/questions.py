@@ -94,6 +94,13 @@ def tasks_ended_by(event: Event) -> set[str]:
     return {move.task_id for move in moves if move.result in ENDS_A_TASKS_QUESTIONS}
 
 
+def answered(events: tuple[Event, ...]) -> list[tuple[str, Event]]:
+    """The text of each question that has an answer in force, with that answer."""
+    asked = {each.uid: each.subject for each in events if each.action == ASK}
+    answers = (each for each in in_force(events) if each.action == ANSWER and each.is_decision)
+    return [(asked[each.subject], each) for each in answers if each.subject in asked]
+
+
 def open_questions(events: tuple[Event, ...]) -> tuple[Question, ...]:
     return tuple(each for each in questions_in(events) if each.answer is None)
 

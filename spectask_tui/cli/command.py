@@ -37,3 +37,9 @@ def add_person_option(parser: ArgumentParser) -> None:
 
 def add_json_option(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+
+def add_since_option(parser: ArgumentParser, what: str) -> None:
+    parser.add_argument(
+        "--since", metavar="WHEN", help=f"{what} since then: 30m, 2h, 1d, or a date and time"
+    )

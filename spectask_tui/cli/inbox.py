@@ -4,7 +4,6 @@ import time
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.supervision import overview
-from spectask_core.supervision.inbox import inbox
 from spectask_core.workspace.items.base import InboxItem
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
@@ -19,12 +18,18 @@ SUMMARY = "list what needs you"
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_json_option(parser)
+    parser.add_argument(
+        "--all", action="store_true", help="also what you have dismissed or snoozed"
+    )
 
 
 def run(options: Namespace, cwd: str) -> int:
+    from spectask_core.supervision.set_aside import own_inbox
+
     snapshot = snapshot_for(cwd)
     now = time.time()
-    inbox_items = inbox(snapshot, now)
+    shown, hidden = own_inbox(snapshot, now)
+    inbox_items = [*shown, *(each.waiting for each in hidden if options.all)]
     if options.json:
         print_json({"items": [overview.inbox_data(each) for each in inbox_items]}, indent=2)
     elif inbox_items:
@@ -32,6 +37,8 @@ def run(options: Namespace, cwd: str) -> int:
         table([inbox_row(each, now, name_workspace) for each in inbox_items])
     else:
         say("Nothing needs you.")
+    if hidden and not (options.json or options.all):
+        say([(f"{len(hidden):,} dismissed or snoozed; --all lists them.", "muted")])
     return 0
 
 

@@ -9,12 +9,13 @@ from typing import NoReturn
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.supervision import overview
+from spectask_core.supervision.periods import parse_since
 from spectask_core.supervision.targets import resolve
 from spectask_core.supervision.timeline import Timeline
 from spectask_core.supervision.waking import with_wakes
 from spectask_core.workspace.items.base import LogEntry
 from spectask_core.workspace.snapshot import Snapshot
-from spectask_tui.cli.command import add_json_option
+from spectask_tui.cli.command import add_json_option, add_since_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import table
 from spectask_tui.cli.snapshots import snapshot_for
@@ -28,12 +29,14 @@ RECENT_WHEN_FOLLOWING = 20
 def add_arguments(parser: ArgumentParser) -> None:
     add_json_option(parser)
     parser.add_argument("target", nargs="?", metavar="TARGET")
+    add_since_option(parser, "only what has happened")
     parser.add_argument(
         "-f", "--follow", action="store_true", help="go on printing as things happen"
     )
 
 
 def run(options: Namespace, cwd: str) -> int:
+    since = 0.0 if options.since is None else parse_since(options.since, time.time())
     snapshot = snapshot_for(cwd, options.target)
     key = resolve(snapshot, options.target, cwd).key if options.target else None
     timeline = Timeline(sys.maxsize)
@@ -44,10 +47,11 @@ def run(options: Namespace, cwd: str) -> int:
         else:
             item = snapshot.find(key)
             entries = timeline.of(snapshot.family_of(item) if item else [])
-        return with_wakes(entries, snapshot, time.time())
+        return with_wakes([each for each in entries if each.time >= since], snapshot, time.time())
 
     if options.follow:
-        follow(cwd, snapshot, entries_in, as_json=options.json)
+        recent = sys.maxsize if since else RECENT_WHEN_FOLLOWING
+        follow(cwd, snapshot, entries_in, recent, as_json=options.json)
     elif options.json:
         events = [overview.entry_data(entry) for entry in entries_in(snapshot)]
         print_json({"events": events}, indent=2)
@@ -57,12 +61,17 @@ def run(options: Namespace, cwd: str) -> int:
 
 
 def follow(
-    cwd: str, snapshot: Snapshot, entries_in: Callable[[Snapshot], list[LogEntry]], *, as_json: bool
+    cwd: str,
+    snapshot: Snapshot,
+    entries_in: Callable[[Snapshot], list[LogEntry]],
+    recent: int,
+    *,
+    as_json: bool,
 ) -> NoReturn:
     from spectask_core.workspace.monitor import Monitor
 
     earlier = entries_in(snapshot)
-    print_entries(earlier[-RECENT_WHEN_FOLLOWING:], as_json=as_json)
+    print_entries(earlier[-recent:], as_json=as_json)
     seen = {entry.identity for entry in earlier}
     snapshots = queue.SimpleQueue[Snapshot]()
     monitor = Monitor(

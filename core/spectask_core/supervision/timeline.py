@@ -31,8 +31,9 @@ class Timeline:
     def of_all(self, snapshot: Snapshot) -> list[LogEntry]:
         """From the tasks written last; the rest are older than anything that fits."""
         workspaces = snapshot.workspaces
-        tasks = [task for workspace in workspaces for task in workspace.tasks.values()]
-        recent = sorted(tasks, key=attrgetter("updated"))[-self.limit // LEAST_ENTRIES_PER_TASK :]
+        last = slice(-self.limit // LEAST_ENTRIES_PER_TASK, None)
+        tasks = [task for workspace in workspaces for task in workspace.tasks_by_age[last]]
+        recent = sorted(tasks, key=attrgetter("updated"))[last]
         runs = [run for task in recent for run in task.all_runs()]
         rest = [item for each in workspaces for item in (*each.workflows.values(), *each.others)]
         return self.of([*runs, *rest, *(each for each in snapshot.agents if each.events)])

@@ -1,6 +1,7 @@
 """Archiving an ended run into the agent's memory."""
 
 import os
+import re
 import zlib
 from glob import escape, glob
 from typing import NamedTuple
@@ -33,7 +34,13 @@ def archive_refusal(run: Run) -> Refusal | None:
 
 
 def archive(
-    edit: RunEdit, settings: TaskSettings, memory_root: str, agent: str, *, dry_run: bool = False
+    edit: RunEdit,
+    settings: TaskSettings,
+    memory_root: str,
+    agent: str,
+    commits: list[str],
+    *,
+    dry_run: bool = False,
 ) -> list[Doc]:
     """Each report carries its run's mark, so archiving again adds only what is missing."""
     run = edit.before
@@ -48,7 +55,7 @@ def archive(
         any_day = sorted(glob(f"{escape(memory_root)}/{HISTORY}/*/{escape(name)}.md"))
         today = f"{memory_root}/{HISTORY}/{edit.now[:10]}/{name}.md"
         file = next((each for each in any_day if has_mark(each, mark)), today)
-        planned.append(PlannedReport("create", file, reports.history(target, run, agent)))
+        planned.append(PlannedReport("create", file, reports.history(target, run, agent, commits)))
     if settings.archive.generate_lessons:
         file = f"{memory_root}/{LESSONS}/{name}.md"
         planned.append(PlannedReport("create_or_append", file, reports.lessons(target, run)))
@@ -99,12 +106,21 @@ def existing_content(file: str) -> bytes:
         ) from None
 
 
+def told_of_run(content: bytes, mark: str) -> str:
+    """What a file says already of this run, which was archived before it was taken up again."""
+    run = mark.partition(".")[0]
+    pieces = re.split(r"(?m)^(<!-- run \w+)\.\d+ -->$", content.decode(errors="replace"))
+    return "".join(
+        report for report, of in zip(pieces[::2], pieces[1::2], strict=False) if of == run
+    )
+
+
 def add_report(file: str, mark: str, content: str) -> Doc:
     before = existing_content(file)
     if mark.encode() in before:
         return {"action": "skip", "file": file, "status": "skipped"}
     os.makedirs(os.path.dirname(file), exist_ok=True)
-    report = f"{content}\n{mark}\n".encode()
+    report = f"{reports.without(content, told_of_run(before, mark))}\n{mark}\n".encode()
     if before:
         write_durably(file, before + b"\n" + report)
         return {"action": "append", "file": file, "status": "appended"}

@@ -5,12 +5,19 @@ from collections.abc import Callable
 from spectask_core.errors import Refusal
 from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc
-from spectask_core.tasks.model import RUN_STORE, RunEdit, RunStatus
+from spectask_core.tasks.model import RUN_STORE, Run, RunEdit, RunStatus
 from spectask_core.tasks.settings import TaskSettings
+
+AUTO_ARCHIVE = "auto_archive"  # the actor
 
 
 def change_run(
-    root: str, file: str, settings: TaskSettings, actor: Actor, apply: Callable[[RunEdit], Doc]
+    root: str,
+    file: str,
+    settings: TaskSettings,
+    actor: Actor,
+    apply: Callable[[RunEdit], Doc],
+    commits_of: Callable[[Run], list[str]],
 ) -> Doc:
     with RUN_STORE.edit(file, actor) as edit:
         answer = apply(edit)
@@ -20,9 +27,10 @@ def change_run(
     if just_completed and settings.archive.auto_archive:
         from spectask_core.tasks.archive import archive
 
+        commits = commits_of(edit.current())
         try:
-            with RUN_STORE.edit(file, Actor("auto_archive", clock=actor.clock)) as archiving:
-                answer["archived"] = archive(archiving, settings, root, actor.name)
+            with RUN_STORE.edit(file, Actor(AUTO_ARCHIVE, clock=actor.clock)) as archiving:
+                answer["archived"] = archive(archiving, settings, root, actor.name, commits)
         except Refusal as refusal:  # the completion is on disk, so this is no refusal of it
             answer["archive_error"] = refusal.message
     return answer

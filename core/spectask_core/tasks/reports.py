@@ -1,13 +1,15 @@
 """The Markdown that archiving writes about a run: its history, lessons and extracted spec."""
 
 import re
+from collections.abc import Iterator
 
-from spectask_core.storage.events import effects_of
+from spectask_core.questions import answered
+from spectask_core.storage.events import Event, effects_of, in_force
 from spectask_core.storage.times import format_time
 from spectask_core.tasks.model import Criterion, Run
 
 SYNTAX = re.compile(r"[\\`*\[\]<>|~&$]|(?<!\w)_|_(?!\w)|^[#+=-]|#$")
-CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
 
 def literal(text: str) -> str:
@@ -23,7 +25,27 @@ def report(title: str, facts: list[str], sections: dict[str, list[str]]) -> str:
 
 
 def bullets(lines: list[str]) -> str:
-    return "\n".join(f"- {literal(line)}" for line in lines)
+    return "\n".join(f"- {literal(line)}" for line in dict.fromkeys(lines))
+
+
+def without(report: str, earlier: str) -> str:
+    """Without the lines that an earlier report has under the same heading. The facts stay."""
+    known = set(lines_by_heading(earlier))
+    new: dict[str, str] = {}
+    for heading, line in lines_by_heading(report):
+        if (heading, line) not in known:
+            new[heading] = f"{new.get(heading, '')}{line}\n"
+    facts = report.partition("\n## ")[0]
+    return facts + "".join(f"\n{heading}\n\n{lines}" for heading, lines in new.items())
+
+
+def lines_by_heading(text: str) -> Iterator[tuple[str, str]]:
+    heading = ""
+    for line in text.split("\n"):
+        if line.startswith("#"):
+            heading = line if line.startswith("## ") else ""
+        elif heading and line:
+            yield heading, line
 
 
 def errors(run: Run) -> list[str]:
@@ -46,7 +68,7 @@ def identity(name: str, run: Run) -> list[str]:
     return [f"Task: {name}", f"Run: {run.run_id or 'only'}", f"Status: {run.status}"]
 
 
-def history(name: str, run: Run, agent: str) -> str:
+def history(name: str, run: Run, agent: str, commits: list[str]) -> str:
     progress = run.progress
     facts = [
         *identity(name, run),
@@ -58,19 +80,36 @@ def history(name: str, run: Run, agent: str) -> str:
     sections = {
         "Steps": [f"{step.id} {step.title} ({step.status})" for step in run.steps],
         "Verification": results(run),
+        "Commits": commits,
         "Outputs": list(run.outputs),
         "Errors": errors(run),
     }
     return report(run.title, facts, sections)
 
 
+def saying(decision: Event, question: str) -> str:
+    about = f"“{question}” answered" if question else decision.action
+    return f"{about} by {decision.quote}"
+
+
+def blocks(run: Run) -> list[str]:
+    """Each reason once. That of a pause is among what people said."""
+    lines = []
+    for event in in_force(run.events):
+        for effect in event.effects or (event,):
+            if effect.action == "add-block":
+                lines.append(f"paused by {event.actor}" if event.is_decision else effect.summary)
+            elif effect.action == "remove-block":
+                lines.append(f"{event.actor} lifted the block from {effect.subject}")
+    for block in run.blocks:
+        is_told = any(each.subject == block.task for each, _ in effects_of(run.events, "add-block"))
+        lines.append(f"never lifted: {block.task}" + ("" if is_told else f": {block.reason}"))
+    return lines
+
+
 def lessons(name: str, run: Run) -> str:
-    blocks = [
-        f"{event.actor} {effect.summary}" if effect.action == "remove-block" else effect.summary
-        for event in run.events
-        for effect in (event.effects or (event,))
-        if effect.action in ("add-block", "remove-block")
-    ]
+    questions = {answer.uid: question for question, answer in answered(run.events)}
+    said = [each for each in in_force(run.events) if each.comment]
     failed_in_events = [
         each.summary for each, _ in effects_of(run.events, "criterion") if each.result == "failed"
     ]
@@ -79,11 +118,9 @@ def lessons(name: str, run: Run) -> str:
     ]
     sections = {
         "Errors": errors(run),
-        "Blocks": blocks + [f"never lifted: {block.task}: {block.reason}" for block in run.blocks],
+        "Blocks": blocks(run),
         "Failed criteria": list(dict.fromkeys(failed_in_events)) or failed_now,
-        "What people said": [
-            f"{each.action} by {each.quote}" for each in run.events if each.comment
-        ],
+        "What people said": [saying(each, questions.get(each.uid, "")) for each in said],
     }
     return report(f"Lessons: {run.title}", identity(name, run), sections)
 

@@ -1,7 +1,9 @@
 """An immutable picture of the open workspaces."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -63,6 +65,15 @@ class WorkspaceView(Struct, frozen=True, dict=True):
     @cached_property
     def live_tasks(self) -> list[Task]:
         return [task for task in self.tasks.values() if task.is_live]
+
+    @cached_property
+    def tasks_by_age(self) -> list[Task]:
+        """The one written last comes last."""
+        return sorted(self.tasks.values(), key=attrgetter("updated"))
+
+    def written_since(self, time: float) -> list[Task]:
+        tasks = self.tasks_by_age
+        return tasks[bisect_left(tasks, time, key=attrgetter("updated")) :]
 
     @cached_property
     def live_items(self) -> list[Item]:

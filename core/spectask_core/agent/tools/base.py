@@ -207,9 +207,14 @@ class Call:
             return apply(edit)
 
         self.on_run(params.task_dir)
-        answer = change_run(self.root, self.file, self.config, self.actor, noting)
+        answer = change_run(self.root, self.file, self.config, self.actor, noting, self.commits_of)
         self.changed = True
         return answer
+
+    def commits_of(self, run: Run) -> list[str]:
+        from spectask_core.code.commits import commit_lines
+
+        return commit_lines(self.root, self.file, run)
 
     def read_workflow(self) -> tuple[Doc, Workflow]:
         found = WORKFLOW_STORE.read(self.file)

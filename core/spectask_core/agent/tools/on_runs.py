@@ -160,7 +160,11 @@ def task_archive(params: TaskArchive, call: Call) -> Doc:
     def apply(edit: RunEdit) -> Doc:
         memory_root = call.path(params.agent_workspace or params.project_root or call.root)
         agent = params.agent_name or call.actor.name
-        results = archive.archive(edit, call.config, memory_root, agent, dry_run=params.dry_run)
+        has_ended = archive.archive_refusal(edit.before) is None
+        commits = call.commits_of(edit.before) if has_ended and not params.dry_run else []
+        results = archive.archive(
+            edit, call.config, memory_root, agent, commits, dry_run=params.dry_run
+        )
         return {"dry_run": params.dry_run, "results": results}
 
     return call.change_run(params, apply)

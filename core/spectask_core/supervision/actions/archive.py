@@ -18,7 +18,8 @@ class ArchiveRun(Rule[RunItem]):
         return archive.archive_refusal(item.run)
 
     def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
-        written = archive.archive(edit, item.config, item.root, edit.actor.name)
+        commits = item.commits_of(edit.before)
+        written = archive.archive(edit, item.config, item.root, edit.actor.name, commits)
         return Outcome(f"archived in {counted(len(written), 'file')}")
 
 

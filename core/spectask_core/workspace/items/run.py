@@ -230,6 +230,11 @@ class RunItem(RecordItem, frozen=True):
         ]
         return entries
 
+    def commits_of(self, run: Run) -> list[str]:
+        from spectask_core.code.commits import commit_lines
+
+        return commit_lines(self.root, self.file, run)
+
     def reassessed(self, run: Run) -> Self:
         return replace(self, assessment=assess_run(run, read_family(self.file), self.config))
 
@@ -237,5 +242,5 @@ class RunItem(RecordItem, frozen=True):
         def on_edit(edit: RunEdit) -> Doc:
             return {"summary": apply(edit, self.reassessed(edit.before))}
 
-        answer = change_run(self.root, self.file, self.config, actor, on_edit)
+        answer = change_run(self.root, self.file, self.config, actor, on_edit, self.commits_of)
         return ". ".join(answer[key] for key in ("summary", "archive_error") if key in answer)

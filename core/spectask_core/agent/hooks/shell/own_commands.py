@@ -9,7 +9,7 @@ from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, Options
 
 # The program, the module, and the package as `uvx` names it.
 NAMES = r"spectask|spectask_tui(\.__main__)?|spectask-tui([@=].*)?"
-AGENTS_COMMANDS = ("tool", "status", "inbox", "log", "diff", "graph", "doctor")
+AGENTS_COMMANDS = ("tool", "status", "inbox", "log", "diff", "graph", "doctor", "report")
 
 
 def is_spectask(command: Command) -> bool:
@@ -27,7 +27,8 @@ class OwnCommand:
     @property
     def is_persons(self) -> bool:
         removes = self.name == "init" and self.options.has("--remove")
-        return (self.name in PERSON_ACTIONS or removes) and not self.only_explains
+        hides = self.name == "dismiss"
+        return (self.name in PERSON_ACTIONS or removes or hides) and not self.only_explains
 
     @property
     def is_harmless(self) -> bool:

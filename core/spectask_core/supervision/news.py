@@ -1,0 +1,98 @@
+"""What has happened to a piece of work since the person last looked at it."""
+
+from operator import attrgetter
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from spectask_core.storage.events import PERSON_CHANNELS, effects_of
+from spectask_core.supervision.seen import WHOLE, Seen
+from spectask_core.tasks.changes import AUTO_ARCHIVE
+from spectask_core.tasks.layout import TASKS_FOLDER
+from spectask_core.tasks.model import RunStatus
+from spectask_core.workflows.model import COMPLETED
+from spectask_core.workspace.items.base import Item, LogEntry
+from spectask_core.workspace.items.record import RecordItem
+from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.items.workflow import WorkflowItem
+
+KEPT_ENTRIES = 5
+FAR_AHEAD = 86_400  # to have seen a time that a wrong clock wrote would hide all real news
+
+
+class News(NamedTuple):
+    item: Item
+    name: str  # of its record
+    time: float  # of the latest
+    entries: tuple[LogEntry, ...]  # the latest, oldest first
+    total: int
+    is_unreviewed: bool = False  # an agent has completed it by itself
+
+
+def name_of(item: RecordItem) -> str:
+    """The same in every work tree, so that merged work is not new again."""
+    return f"{item.work_folder.removeprefix(f'{item.root}/')}@{item.record.created}"
+
+
+def top_task_in(name: str) -> str:
+    return name.removeprefix(f"{TASKS_FOLDER}/").rpartition("@")[0].partition("/")[0]
+
+
+def completed_alone_at(item: Item) -> float:
+    """0 unless it is completed, and by no person's decision."""
+    if isinstance(item, RunItem) and item.status == RunStatus.COMPLETED:
+        moves = [each.time for each in item.run.revisions if each.status_after == item.status]
+    elif isinstance(item, WorkflowItem) and item.status == COMPLETED:
+        moves = [event.time for _, event in effects_of(item.events, "current_phase")]
+    else:
+        return 0.0
+    time = moves[-1] if moves else item.record.updated
+    is_decided = any(each.is_decision and each.time == time for each in item.events)
+    return 0.0 if is_decided else time
+
+
+def is_own(entry: LogEntry) -> bool:
+    return entry.channel in PERSON_CHANNELS and not entry.is_history
+
+
+def news_of(item: RecordItem, seen: Seen, now: float) -> list[News]:
+    """Its own, then that of each execute task. To decide about work is to have looked at it."""
+    name = name_of(item)
+    looked = seen.looked.get(name, {})
+    whole = looked.get(WHOLE, seen.horizon)
+    completed = completed_alone_at(item)
+    if not item.is_unfinished and max(item.record.updated, completed) <= whole:
+        return []
+    entries = [each for each in item.log_entries() if whole < each.time < now + FAR_AHEAD]
+    entries.sort(key=attrgetter("time"))
+    decided = {each.key: each.time for each in entries if is_own(each)}
+    whole = max(whole, decided.get(item.key, 0.0))
+    unseen = []
+    by_task: dict[str, list[LogEntry]] = {}
+    for entry in entries:
+        task_id = entry.key.partition("\0")[2]
+        is_seen = entry.time <= max(whole, decided.get(entry.key, 0.0), looked.get(task_id, 0.0))
+        if not is_seen and entry.actor != AUTO_ARCHIVE:
+            unseen.append(entry)
+            by_task.setdefault(task_id, []).append(entry)
+
+    def news(about: Item, entries: list[LogEntry], completed: float = 0.0) -> News:
+        time = max(completed, entries[-1].time if entries else 0.0)
+        latest = tuple(entries[-KEPT_ENTRIES:])
+        return News(about, name, time, latest, len(entries), is_unreviewed=bool(completed))
+
+    unreviewed = completed if whole < completed < now + FAR_AHEAD else 0.0
+    if not (unseen or unreviewed):
+        return []
+    parts = [news(part, own) for key, own in by_task.items() if key and (part := item.part(key))]
+    return [news(item, unseen, unreviewed), *parts]
+
+
+def having_seen(seen: Seen, news: list[News]) -> Seen:
+    """Only up to what was shown: whatever came later is still new."""
+    looked = dict(seen.looked)
+    for each in news:
+        times = {WHOLE: seen.horizon} | looked.get(each.name, {})
+        part = each.item.task_id
+        looked[each.name] = times | {part: max(each.time, times.get(part, 0.0))}
+    return replace(seen, looked=looked)

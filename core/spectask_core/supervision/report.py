@@ -1,0 +1,225 @@
+"""Markdown about work, for a colleague or a pull request."""
+
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+from spectask_core.code.change import Change, outdated_evidence, whole_change
+from spectask_core.code.commits import branches_of, commits_of
+from spectask_core.code.diffs import FileChange
+from spectask_core.questions import ANSWER, answered
+from spectask_core.storage.events import effects_of, in_force
+from spectask_core.supervision.checks import outcome_in_words
+from spectask_core.supervision.comments import own_words
+from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.markdown import code, plain, section
+from spectask_core.supervision.news import completed_alone_at
+from spectask_core.tasks.model import CHECK_PASSED, FINISHED_STEP, StepStatus
+from spectask_core.tasks.verification import criteria_without_result
+from spectask_core.workflows.model import CLOSED_PHASE, MET, PhaseStatus, TaskStatus
+from spectask_core.workspace.items.base import Check, InboxItem, InboxKind, Item, Work
+from spectask_core.workspace.items.execute_task import ExecuteTaskItem
+from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.items.workflow import WorkflowItem
+from spectask_core.workspace.snapshot import Snapshot
+
+WORDS: dict[str, str] = {
+    PhaseStatus.ASKING: "waiting for approval",
+    TaskStatus.HUMAN_REVIEW: "waiting for review",
+}
+PAST = {"approve": "approved", "reject": "sent back", "note": "wrote", "verify": "verified"}
+LEGEND = "*Claimed* is an agent's word. *Checked* means that a person ran the command."
+
+
+class Parts(NamedTuple):
+    """What differs by the kind of work, as lines of Markdown."""
+
+    done: list[str]
+    left: list[str]
+    criteria: list[str]
+
+
+def report(snapshot: Snapshot, only: Item | None, since: float, now: float) -> str:
+    """`since` chooses the work. Each piece is then told whole."""
+    items = snapshot.items() if only is None else snapshot.family_of(only)
+    listed = [item for item in items if item.is_listed or item is only]
+    chosen = [item for item in listed if isinstance(item, Work) and has_news(item, since)]
+    waiting = inbox(snapshot, now)
+    period = f" since {moment(since)}" if since else ""
+    if only and chosen == [only]:
+        blocks = told(chosen[0], waiting, "#")
+    else:
+        blocks = [f"# Work{period}"]
+        blocks += [block for item in chosen for block in told(item, waiting, "##")]
+        if not chosen:
+            blocks.append("Nothing has happened.")
+        unread = [each.read_refusal() for each in listed]
+        blocks += section("## Left out", [plain(each.message) for each in unread if each])
+    if any(block.endswith("# Criteria") for block in blocks):
+        blocks.append(LEGEND)
+    return "\n\n".join(blocks) + "\n"
+
+
+def has_news(item: Work, since: float) -> bool:
+    return not since or any(entry.time >= since for entry in item.log_entries())
+
+
+def moment(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(seconds))
+
+
+def in_words(status: str) -> str:
+    return WORDS.get(status) or plain(status.replace("_", " "))
+
+
+def told(item: Work, waiting: list[InboxItem], level: str) -> list[str]:
+    subject = item.code
+    change = whole_change(subject) if subject.started else Change()
+    parts = parts_of(item, outdated_evidence(subject, change))
+    facts = [code(item.target), in_words(item.status)]
+    if completed_alone_at(item):
+        facts[-1] += " by its agent, with no sign-off"
+    facts += [f"branch {code(branch)}" for branch in branches_of(subject)]
+    commits = [f"{code(each.id)} {plain(each.title)}" for each in commits_of(subject, change)]
+    files = [*map(file_line, change.own_files), *map(plain, change.notices)]
+    if change.own_files:
+        facts.append(str(change.size))
+    return [
+        f"{level} {plain(item.title or item.target)}",
+        " · ".join(facts),
+        *section(f"{level}# Done", parts.done),
+        *section(f"{level}# Commits", commits),
+        *section(f"{level}# Files", files),
+        *section(f"{level}# Criteria", parts.criteria),
+        *section(f"{level}# Decisions and answers", decisions(item)),
+        *section(f"{level}# Open", [*waits(item, waiting), *parts.left]),
+    ]
+
+
+def file_line(file: FileChange) -> str:
+    name = code(file.path)
+    if file.old_path != file.path:
+        name = f"{code(file.old_path)} → {name}"
+    remark = ", not declared" if file.declared is False else ""
+    return f"{name}: {file.status}, +{file.added} −{file.removed}{remark}"
+
+
+def parts_of(item: Work, outdated: Collection[str]) -> Parts:
+    if isinstance(item, RunItem):
+        return run_parts(item, outdated)
+    if isinstance(item, WorkflowItem):
+        return workflow_parts(item, outdated)
+    assert isinstance(item, ExecuteTaskItem)
+    return execute_task_parts(item, outdated)
+
+
+def run_parts(item: RunItem, outdated: Collection[str]) -> Parts:
+    parts = Parts([], [], [])
+    for step in item.run.steps:
+        title = plain(step.title or step.id)
+        if step.status == StepStatus.SKIPPED:
+            parts.done.append(with_detail(f"Skipped: {title}", step.skip_reason))
+        elif step.status in FINISHED_STEP:
+            parts.done.append(with_detail(title, step.content))
+        else:
+            parts.left.append(f"Not done: {title}")
+    judged = {each.subject: by for each, by in effects_of(in_force(item.events), "criterion")}
+    checks = item.latest_checks()
+    for each in item.run.verification.criteria:
+        by = judged.get(each.criterion)
+        source = f"judged by {plain(by.actor)}" if by and by.is_decision else "claimed"
+        if each.criterion in outdated:
+            source += " before the last change"
+        line = f"{plain(each.criterion)}: **{in_words(each.result or 'pending')}**, {source}"
+        line = with_detail(line, each.evidence or each.reason)
+        if each.command:
+            line += f"; {command_line(each.command, checks.get(each.command), outdated)}"
+        parts.criteria.append(line)
+    lacking = criteria_without_result(item.task_dir, item.run)
+    parts.criteria.extend(f"{plain(each)}: in the brief; no result" for each in lacking)
+    return parts
+
+
+def workflow_parts(item: WorkflowItem, outdated: Collection[str]) -> Parts:
+    parts = Parts([], [], [])
+    phases = item.workflow.phases.values()
+    if done := [in_words(each.name) for each in phases if each.status == PhaseStatus.DONE]:
+        parts.done.append(f"Phases: {', '.join(done)}")
+    for task in item.parts():
+        own = execute_task_parts(task, outdated)
+        parts.done.extend(own.done)
+        parts.left.extend(own.left)
+        parts.criteria.extend(f"{code(task.task_id)} {line}" for line in own.criteria)
+    if left := [in_words(each.name) for each in phases if each.status not in CLOSED_PHASE]:
+        parts.left.append(f"Phases not done: {', '.join(left)}")
+    return parts
+
+
+def execute_task_parts(item: ExecuteTaskItem, outdated: Collection[str]) -> Parts:
+    task = item.task
+    is_met = task.status in MET
+    line = f"{code(task.id)} {plain(task.name)}: {in_words(item.status)}"
+    line = with_detail(line, task.claimed_by)
+    result = "claimed, in that the task is done" if is_met else "no result"
+    checks = item.latest_checks() if item.commands else {}
+    criteria = [f"{plain(each)}: {result}" for each in task.criteria]
+    criteria += [command_line(each, checks.get(each), outdated) for each in item.commands]
+    return Parts([line], [], criteria) if is_met else Parts([], [line], criteria)
+
+
+def with_detail(line: str, detail: str) -> str:
+    return f"{line} ({plain(detail)})" if detail.strip() else line
+
+
+def command_line(command: str, check: Check | None, outdated: Collection[str]) -> str:
+    if check is None:
+        return f"{code(command)} not checked"
+    when = " before the last change" if command in outdated else ""
+    outcome = plain(outcome_in_words(check.outcome))
+    verdict = outcome if check.outcome == CHECK_PASSED else f"**{outcome}**"
+    return f"{code(command)} checked{when}: {verdict}"
+
+
+def decisions(item: Work) -> list[str]:
+    """Those in force, oldest first. A check is told with its criterion."""
+    questions = {answer.uid: question for question, answer in answered(item.events)}
+    lines = []
+    for each in in_force(item.events):
+        if not each.is_decision or each.action == "check":
+            continue
+        words = plain(each.actor)
+        if each.action == ANSWER:
+            words += f" answered “{plain(questions.get(each.uid, 'a question'))}”"
+        elif each.action in PAST:
+            words += f" {PAST[each.action]} {in_words(each.subject)}".rstrip()
+        else:
+            words += f" chose to {plain(each.action)}"
+        if each.task_id and not item.task_id:
+            words += f" ({code(each.task_id)})"
+        if comment := own_words(each.comment, each.comments):
+            words += f": “{plain(comment)}”"
+        words += "".join(f"; on {code(on.place)}: “{plain(on.text)}”" for on in each.comments)
+        lines.append((each.time, words))
+    approvals = item.workflow.approvals if isinstance(item, WorkflowItem) else ()
+    for approval in approvals:
+        if not approval.by_person:
+            what = f"{in_words(approval.phase)} was {in_words(approval.decision)}"
+            lines.append((approval.time, f"The agent reports that {what}; no person recorded it"))
+    return [f"{moment(at)}: {words}" if at else words for at, words in sorted(lines)]
+
+
+def waits(item: Work, waiting: list[InboxItem]) -> list[str]:
+    """Every open question, though the inbox has only the first."""
+    parts = [part for part in item.parts() if isinstance(part, Work)]
+    lines = [
+        f"Question: {plain(question.text)}"
+        for each in (item, *parts)
+        for question in each.assessment.questions
+        if each.is_live
+    ]
+    keys = {each.key for each in (item, *parts)}
+    for each in waiting:
+        if each.item.key in keys and each.kind != InboxKind.QUESTION:
+            about = "" if each.item.key == item.key else f" {code(each.item.task_id)}"
+            lines.append(f"Needs a person{about}: {plain(each.reason)}")
+    return lines

@@ -1,0 +1,82 @@
+"""What the person has seen and set aside. It is theirs, so it lies in their own state folder."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+import platformdirs
+from msgspec import Struct
+
+from spectask_core.storage.files import content_of, digest, signature, write_disposable
+from spectask_core.storage.repository import work_tree_of
+
+WHOLE = ""  # in place of an execute task's id
+
+
+class Aside(Struct, frozen=True):
+    """An inbox item that is dismissed, or snoozed until some time."""
+
+    version: str
+    until: float = 0.0
+
+
+class Seen(Struct, frozen=True):
+    """Of one workspace, in all its work trees.
+
+    Work that `looked` does not name has been seen up to the `horizon`, so it needs no entry.
+    """
+
+    horizon: float = 0.0  # 0 until a console has been opened
+    looked: dict[str, dict[str, float]] = {}  # up to when, by `news.name_of` and execute task
+    aside: dict[str, Aside] = {}  # by the identity of the inbox item
+
+
+def seen_file(root: str) -> str:
+    tree = work_tree_of(root)
+    place = f"{tree.common_dir} {tree.relative(root)}" if tree else os.path.realpath(root)
+    return f"{platformdirs.user_state_dir('spectask')}/seen/{digest(place)}.json"
+
+
+class SeenFile:
+    """Safe in any thread. What cannot be saved lasts as long as this does."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.lock = threading.RLock()
+        self.seen = Seen()
+        self.signature = signature("")
+
+    @property
+    def is_outdated(self) -> bool:
+        """Another console, or a command, has written it."""
+        return signature(self.path) != self.signature
+
+    def read(self) -> Seen:
+        with self.lock:
+            if self.is_outdated:
+                self.signature = signature(self.path)
+                with suppress(ValueError):
+                    self.seen = msgspec.json.decode(content_of(self.path), type=Seen)
+            return self.seen
+
+    def update(self, change: Callable[[Seen], Seen]) -> None:
+        """Raises OSError."""
+        with self.lock:
+            before = self.read()
+            self.seen = change(before)
+            if self.seen != before:
+                write_disposable(self.path, msgspec.json.encode(self.seen), mode=0o600)
+
+
+class SeenFiles:
+    def __init__(self) -> None:
+        self.by_root: dict[str, SeenFile] = {}
+        self.by_path: dict[str, SeenFile] = {}
+
+    def of(self, root: str) -> SeenFile:
+        if root not in self.by_root:
+            path = seen_file(root)
+            self.by_root[root] = self.by_path.setdefault(path, SeenFile(path))
+        return self.by_root[root]

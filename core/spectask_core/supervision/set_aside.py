@@ -1,0 +1,74 @@
+"""Dismissing and snoozing. Either only hides a row from one person: the work goes on waiting."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from spectask_core.storage.files import digest
+from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.seen import Aside, Seen, SeenFiles
+from spectask_core.workspace.items.base import InboxItem, InboxKind
+from spectask_core.workspace.snapshot import Snapshot
+
+
+class Hidden(NamedTuple):
+    waiting: InboxItem
+    until: float  # 0 if it is dismissed
+
+    @property
+    def word(self) -> str:
+        return "snoozed" if self.until else "dismissed"
+
+
+class Sorted(NamedTuple):
+    shown: tuple[InboxItem, ...]
+    hidden: tuple[Hidden, ...]
+
+
+def name_of(waiting: InboxItem) -> str:
+    return digest(waiting.identity)
+
+
+def version_of(waiting: InboxItem) -> str:
+    """A gate's documents are part of what it asks."""
+    gate = waiting.item.workflow_item
+    is_gate = waiting.kind in (InboxKind.APPROVAL, InboxKind.CHANGED)
+    edited = max(gate.document_times.values(), default=0.0) if gate and is_gate else 0.0
+    return digest(f"{waiting.reason} {waiting.options} {waiting.since} {edited}")
+
+
+def sort_out(items: Iterable[InboxItem], seen: Mapping[str, Seen], now: float) -> Sorted:
+    """`seen` is by the workspace's root."""
+    shown = []
+    hidden = []
+    for waiting in items:
+        own = seen.get(waiting.item.root)
+        aside = own.aside.get(name_of(waiting)) if own and own.aside else None
+        if aside and aside.version == version_of(waiting) and not 0 < aside.until <= now:
+            hidden.append(Hidden(waiting, aside.until))
+        else:
+            shown.append(waiting)
+    return Sorted(tuple(shown), tuple(hidden))
+
+
+def own_inbox(snapshot: Snapshot, now: float) -> Sorted:
+    files = SeenFiles()
+    seen = {each.root: files.of(each.root).read() for each in snapshot.workspaces}
+    return sort_out(inbox(snapshot, now), seen, now)
+
+
+def set_aside(files: SeenFiles, waiting: InboxItem, until: float = 0.0) -> None:
+    """Raises OSError."""
+    entry = {name_of(waiting): Aside(version_of(waiting), until)}
+    files.of(waiting.item.root).update(lambda seen: replace(seen, aside=seen.aside | entry))
+
+
+def bring_back(files: SeenFiles, waiting: InboxItem) -> None:
+    """Raises OSError."""
+
+    def without(seen: Seen) -> Seen:
+        kept = {name: each for name, each in seen.aside.items() if name != name_of(waiting)}
+        return replace(seen, aside=kept)
+
+    files.of(waiting.item.root).update(without)
