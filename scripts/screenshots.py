@@ -22,6 +22,7 @@ COMMENTED = (
 )
 SCREENSHOTS = {
     "inbox": (WIDE, "n"),
+    "agents": (WIDE, "5 end"),
     "graph": (WIDE, "n g z"),
     "approval": (WIDE, "a"),
     "review": (WIDE, COMMENTED),

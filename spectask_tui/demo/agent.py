@@ -10,6 +10,8 @@ from typing import Any
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
 from spectask_core.storage.fields import Doc
+from spectask_core.workspace.agents.reports import Signal
+from spectask_tui.demo.session import Session
 
 
 class DemoStopped(Exception):
@@ -52,11 +54,16 @@ class Agent:
     def __init__(self, demo: Demo, name: str, minutes_ago: float) -> None:
         self.demo = demo
         self.name = name
-        self.folder = demo.root  # where it writes code
         self.seconds_behind = 60 * minutes_ago
         self.has_caught_up = threading.Event()
         self.target: Doc = {}  # the task_dir or kb_dir that every call names
         self.decisions: list[Doc] = []
+        self.session = Session(name, demo.root, self.now)
+
+    @property
+    def folder(self) -> str:
+        """Where it writes code."""
+        return self.session.cwd
 
     def now(self) -> float:
         return self.demo.clock() - self.seconds_behind
@@ -64,7 +71,7 @@ class Agent:
     def call(self, tool: str, **params: Any) -> Doc:
         if self.demo.is_stopped.is_set():
             raise DemoStopped
-        caller = Caller(self.folder, clock=self.now, gave_up=self.demo.is_stopped)
+        caller = Caller(self.folder, self.name, clock=self.now, gave_up=self.demo.is_stopped)
         answer = call_tool(tool, {**self.target, "agent": self.name, **params}, caller)
         self.decisions += answer.get("decisions", [])
         return answer
@@ -74,27 +81,43 @@ class Agent:
         self.demo.is_live.wait()
         self.seconds_behind = 0
 
-    def work(self, minutes: float = 1) -> None:
+    def work(self, minutes: float = 1, doing: str = "") -> None:
+        self.session.report(Signal.CALL, doing)
         if self.seconds_behind > 60 * minutes:
             self.seconds_behind -= 60 * minutes
         else:
             self.catch_up()
             self.demo.is_stopped.wait(minutes * self.demo.pace)
+        while self.session.is_held:
+            self.end_turn("I have stopped, as you asked.")
 
-    def wait(self, seconds: float = 3_600) -> list[Doc]:
-        """Until a person decides. Returns what was decided since the last wait."""
+    def end_turn(self, message: str) -> None:
+        """Returns in the turn that a person's decision starts."""
+        self.session.report(Signal.STOP, message)
         self.catch_up()
-        if not self.decisions and not self.call("task_wait", timeout_seconds=seconds)["success"]:
-            self.demo.is_stopped.wait(self.demo.pace)
-        decisions = self.decisions
+        self.session.sleep_until_woken(self.demo.is_stopped)
+        self.session.report(Signal.TURN)
+        self.call("task_wait", timeout_seconds=0)
+
+    def wait(self, message: str = "Over to you.") -> None:
+        """Until a person decides, unless one has since the last wait."""
+        if not self.decisions:
+            self.end_turn(message)
         self.decisions = []
-        return decisions
+
+    def leave(self) -> None:
+        """Its session ends. It comes back if a person reopens its work."""
+        self.session.report(Signal.END, "All done.")
+        self.catch_up()
+        if not self.call("task_wait", timeout_seconds=3_600)["success"]:
+            self.demo.is_stopped.wait(self.demo.pace)
+        self.session.report(Signal.TURN)
 
     def enter_work_tree(self, branch: str) -> None:
         """So that its change is its own. Without git it stays where it is."""
         folder = f"{os.path.dirname(self.demo.root)}/{branch}"
         if self.demo.git("worktree", "add", "-b", branch, folder):
-            self.folder = folder
+            self.session.cwd = folder
 
     def write(self, path: str, text: str, mode: str = "w") -> None:
         os.makedirs(os.path.dirname(file := os.path.join(self.folder, path)), exist_ok=True)

@@ -1,5 +1,6 @@
 """Creates the demo's workspace, runs its agents in threads, and removes it afterwards."""
 
+import os
 import tempfile
 import threading
 import time
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from spectask_core.tasks.layout import TASKS_FOLDER
 from spectask_core.workspace.config import create_config
 from spectask_tui.demo import scenario
 from spectask_tui.demo.agent import Agent, Demo
@@ -22,15 +24,18 @@ def running_demo(pace: float = PACE, clock: Callable[[], float] = time.time) -> 
     with tempfile.TemporaryDirectory(prefix="spectask-demo-") as folder:
         demo = Demo(f"{folder}/shop", pace, clock)
         create_project(demo)
+        os.mkdir(f"{demo.root}/{TASKS_FOLDER}")
         jobs: list[tuple[Agent, Callable[[], None]]] = []
         for workflow in scenario.WORKFLOWS:
             agent = Agent(demo, workflow.agent, workflow.minutes_ago)
+            agent.session.start()
             start_workflow(agent, workflow)
             jobs.append((agent, partial(run_workflow, agent, workflow)))
         # Only now, because `start_workflow` has the agents record approvals themselves.
         create_config(demo.root, require_human=True)
         for task in scenario.TASKS:
             agent = Agent(demo, task.agent, task.minutes_ago)
+            agent.session.start()
             jobs.append((agent, partial(run_task, agent, task)))
         threads = []
         try:

@@ -2,7 +2,14 @@
 
 from spectask_core.storage.fields import Doc
 from spectask_tui.demo import login_code
-from spectask_tui.demo.task_script import Blocker, Criterion, Failure, Question, TaskScript
+from spectask_tui.demo.task_script import (
+    Blocker,
+    Criterion,
+    EarlyStop,
+    Failure,
+    Question,
+    TaskScript,
+)
 from spectask_tui.demo.workflow_script import WorkflowScript
 
 PROJECT = {
@@ -98,7 +105,7 @@ TASKS = (
     TaskScript(
         "csv-export",
         "Export orders as CSV",
-        "bot-backend",
+        "bot-export",
         minutes_ago=95,
         steps=("Write the exporter", "Add the button"),
         criteria=(Criterion("The file opens in a spreadsheet", "Opened a sample"),),
@@ -118,6 +125,15 @@ TASKS = (
         problems={
             "3": Blocker("staging", "Needs your go-ahead to lock the orders table for a minute")
         },
+    ),
+    TaskScript(
+        "order-mail",
+        "Mail a receipt for each order",
+        "bot-mail",
+        minutes_ago=30,
+        steps=("Write the template", "Send it after payment"),
+        criteria=(Criterion("A paid order sends one mail", "Counted in the outbox"),),
+        problems={"2": EarlyStop("Shall I go on and send it?")},
     ),
     TaskScript(
         "image-resize",

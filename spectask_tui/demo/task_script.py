@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from spectask_core.workspace.agents.reports import WAITS_FOR_PERSON, Signal
 from spectask_tui.demo.agent import Agent
 
 
@@ -25,7 +26,11 @@ class Question(NamedTuple):
     options: tuple[str, ...]
 
 
-Problem = Blocker | Failure | Question
+class EarlyStop(NamedTuple):
+    message: str
+
+
+Problem = Blocker | Failure | Question | EarlyStop
 
 
 class TaskScript(NamedTuple):
@@ -85,14 +90,16 @@ def run_task(agent: Agent, script: TaskScript) -> None:
             agent.call("task_transition", status="running")
             files = script.reworked_files
         elif status == "running" and progress["current_step"]:
-            agent.work(script.minutes_each)
+            agent.work(script.minutes_each, f"pytest -q -k {script.name.partition('-')[0]}")
             for path, text in files.items():
                 agent.write(path, text)
             take_step(agent, progress["current_step"], problems)
         elif status == "running" and state["verification_status"] != "passed":
             verify(agent, script, failed=state["verification_status"] == "failed")
+        elif status == "completed":
+            agent.leave()
         else:
-            agent.wait()
+            agent.wait(f"The task is {status}.")
 
 
 def step(number: int, title: str) -> dict[str, object]:
@@ -111,6 +118,8 @@ def take_step(agent: Agent, step_id: str, problems: dict[str, Problem]) -> None:
         case Failure(error):
             agent.call("task_log", action={"action": "error", "step": step_id, "message": error})
             agent.call("task_transition", status="failed")
+        case EarlyStop(message):
+            agent.end_turn(message)
         case Question() as question if not ask(agent, question):
             problems[step_id] = question  # another decision came first, so it asks again
         case _:
@@ -122,6 +131,7 @@ def ask(agent: Agent, question: Question) -> bool:
     params = {"question": question.text, "options": list(question.options)}
     if agent.call("task_ask", **params, timeout_seconds=0).get("answer"):
         return True
+    agent.session.report(Signal.CALL, kind=WAITS_FOR_PERSON)
     agent.catch_up()
     answer = agent.call("task_ask", **params, timeout_seconds=3_600)
     agent.decisions = []
@@ -150,6 +160,6 @@ def verify(agent: Agent, script: TaskScript, failed: bool) -> None:
     decisions = agent.call("task_resume").get("latest_decisions", [])
     judged = any(each["action"] in ("verify", "reject") for each in decisions)
     if script.asks_to_verify and not judged:
-        agent.wait()
+        agent.wait("Ready for your review.")
     else:
         agent.call("task_verify", action={"action": "finalize"})

@@ -124,7 +124,7 @@ def execute_one(agent: Agent, script: WorkflowScript, stuck: dict[str, str]) -> 
     else:
         return True
     files = script.tasks[task_id]["files_write"]
-    agent.work(script.minutes_each)
+    agent.work(script.minutes_each, f"Edit {files[0]}")
     if task_id not in agent.call("state", action="get_ready_tasks")["running_tasks"]:
         return False
     for file in files:

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks import checkpoints, growth, measures, review, work_trees, workspaces
+from tests.benchmarks import agents, checkpoints, growth, measures, review, work_trees, workspaces
 
 
 def at_size(folder, count, beside_sources=False):
@@ -24,6 +24,8 @@ PARTS = {
     "graph": measures.large_graph,
     "checkpoint": checkpoints.large_tree,
     "review": review.large_review,
+    "agents": agents.at_work,
+    "wake": agents.wake,
     "decision": measures.decision,
     "growth": measures.growth,
     "commands": growth.rows,
@@ -38,6 +40,7 @@ def main():
             os.environ |= {
                 "XDG_CACHE_HOME": f"{folder}/cache",
                 "XDG_CONFIG_HOME": f"{folder}/config",
+                "XDG_STATE_HOME": f"{folder}/state",
             }
             for what, figure, unit, floor, target in PARTS[name](f"{folder}/shop"):
                 is_missed = target is not None and figure / (floor or 1) > target

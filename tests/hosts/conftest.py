@@ -18,6 +18,6 @@ def host(request, tmp_path_factory):
     driver = DRIVERS[request.param](tmp_path_factory.mktemp(request.param))
     try:
         yield driver
-        print(driver.shown())  # pytest reports it if the scenario failed
+        print(driver.shown(), driver.project.agents())  # pytest reports it if the scenario failed
     finally:
         driver.close()

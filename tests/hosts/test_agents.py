@@ -1,11 +1,15 @@
 """Each real host's agent is seen as it is, is woken, and has its prompts in the inbox."""
 
 import json
+import re
+import time
 from contextlib import suppress
 
 import psutil
 import pytest
 
+from spectask_tui.screens.confirm import TIME_TO_SEE
+from tests.hosts.apis import Call
 from tests.hosts.model import PATIENCE
 from tests.hosts.steps import IN_A_TERMINAL, can_write, start_subagent, take_up_task
 from tests.project import until
@@ -18,7 +22,6 @@ def seen(host, state, number=0, **more):
 
     def matching():
         agents = host.project.agents()[number : number + 1]
-        print(agents)
         wanted = {"state": state, **more}
         return next((each for each in agents if wanted.items() <= each.items()), None)
 
@@ -144,3 +147,92 @@ def test_a_prompt_is_in_the_inbox_until_it_is_answered_in_the_host(host, key):
     host.tmux("send-keys", key)
     seen(host, "working" if key == "Enter" else "idle")
     assert host.project.inbox() == []
+
+
+def open_console(host, *, grants):
+    """The real console, in another window of the host's tmux server."""
+    host.write_at_home(
+        ".config/spectask/settings.toml", f"grant_permissions = {json.dumps(grants)}"
+    )
+    host.tmux("new-window", "-c", host.project.root, "spectask --as owner")
+    host.wait_to_see("● live")
+
+
+def press(host, *keys, then):
+    host.tmux("send-keys", *keys)
+    host.wait_to_see(then)
+    time.sleep(TIME_TO_SEE + 0.2)  # a grant ignores what is typed sooner
+
+
+@pytest.mark.only_in(*IN_A_TERMINAL)
+@pytest.mark.parametrize("key", ["a", "r"])
+def test_a_permission_is_granted_or_refused_in_the_console(host, key):
+    host.asks_for_commands = True
+    agent = host.start()
+    open_console(host, grants=True)
+    agent.reply(host.shell_that_asks("touch asked && true"))
+    host.wait_to_see("allow touch asked")
+    press(host, "n", then="a approve")
+    press(host, key, then="│ touch asked && true")
+    host.tmux("send-keys", "Mind the step", "Enter")
+    if key == "r" and host.name == "opencode":  # it ends the turn
+        seen(host, "idle")
+        press(host, "O", then="Begin.")
+        host.submit("Carry on.")
+    agent.listen()
+    assert (host.project.root / "asked").exists() == (key == "a")
+    if key == "a":
+        agent.do(host.ours("task_list"))
+    assert agent.knows("Mind the step")
+    agent.reply(host.shell_that_asks("touch asked && true"))
+    seen(host, "waiting")  # it was allowed only once
+
+
+@pytest.mark.only_in("claude")
+def test_a_question_is_answered_in_the_console(host):
+    agent = host.start()
+    open_console(host, grants=False)
+    options = [{"label": each, "description": "A green"} for each in ("Moss", "Lime")]
+    question = {"question": "Which?", "header": "Paint", "options": options, "multiSelect": False}
+    agent.reply(Call("AskUserQuestion", {"questions": [question]}))
+    host.wait_to_see("Which?")
+    press(host, "n", then="i answer")
+    press(host, "i", then="Lime")
+    host.tmux("send-keys", "2", "Enter")
+    assert "Lime" in agent.listen()
+
+
+@pytest.mark.only_in("opencode")
+def test_a_question_is_in_the_inbox_until_it_is_answered_in_the_host(host):
+    agent = host.start()
+    options = [{"label": each, "description": "A green"} for each in ("Moss", "Lime")]
+    question = {"question": "Which?", "header": "Paint", "options": options}
+    agent.reply(Call("question", {"questions": [question]}))
+    host.wait_to_see("Lime")
+    shown = seen(host, "waiting", doing="Which?")
+    assert host.project.inbox() == [("question", f"agent:{shown['id']}")]
+    host.tmux("send-keys", "Enter")
+    agent.listen()
+    seen(host, "working")
+
+
+@pytest.mark.only_in("claude")
+def test_a_plan_is_sent_back_with_a_line_comment_and_then_approved(host):
+    host.asks_for_commands = True
+    agent = host.start()
+    open_console(host, grants=True)
+    plan_file = re.search(r"/[^\s\"\\]+/plans/[\w-]+\.md", agent.do(Call("EnterPlanMode", {})))[0]
+    agent.do(Call("Write", {"file_path": plan_file, "content": "# Paint\n\nPaint it red.\n"}))
+    agent.reply(Call("ExitPlanMode", {}))
+    host.wait_to_see("approve its plan: Paint")
+    press(host, "n", then="a approve")
+    press(host, "D", then="Paint it red.")
+    host.tmux("send-keys", "c", "End", "c", "Green", "Enter", "r", "Enter")
+    assert re.search(r"md:3\W+n> Paint it red\.\W+nGreen", json.dumps(agent.listen()))
+    agent.reply(Call("ExitPlanMode", {}))
+    press(host, "n", then="a approve")
+    press(host, "a", then="allow once")
+    host.tmux("send-keys", "Enter")
+    assert "approved" in agent.listen()
+    agent.reply(host.shell("touch asked"))
+    seen(host, "waiting", doing="allow touch asked?")  # it would pass where edits are accepted

@@ -9,6 +9,7 @@ from spectask_tui.app import Console, Options
 
 SCREENS = {
     "start": "",
+    "agents": "5 end",
     "graph": "n g z",
     "run_light": "T N",
     "review": "a",
