@@ -151,6 +151,7 @@ class Console(BaseApp):
         self.show(self.feed.take(), while_typing=while_typing)
 
     def tick(self) -> None:
+        self.run_worker(self.feed.notice_other_consoles, thread=True)
         if not self.feed.has_update:
             is_typing = time.monotonic() - self.pressed_at < TYPING_PAUSE
             self.show(aged(self.main.board, self.options.clock()), while_typing=is_typing)

@@ -16,19 +16,30 @@ class Feed:
     ) -> None:
         self.clock = clock
         self.wake = wake
-        self.maker = BoardMaker()
+        self.maker = BoardMaker(clock())
+        self.making = threading.RLock()
         self.board = Board()
         self.has_update = False
         self.is_loaded = threading.Event()
         self.monitor = Monitor(places, self.publish, poll=poll, clock=clock)
 
     def publish(self, snapshot: Snapshot) -> None:
-        self.board = self.maker.make(snapshot, self.clock())
+        with self.making:
+            self.board = self.maker.make(snapshot, self.clock())
         if snapshot.mode != "loading":
             self.is_loaded.set()
         if not self.has_update:
             self.has_update = True
             self.wake()
+
+    def publish_again(self) -> None:
+        """After a change to what the person has seen. It reads files, so call it in a thread."""
+        with self.making:
+            self.publish(self.board.snapshot)
+
+    def notice_other_consoles(self) -> None:
+        if self.maker.lookout.is_outdated():
+            self.publish_again()
 
     def take_first(self) -> Board:
         """Waits briefly for the files, so that a small workspace does not flash "loading"."""

@@ -119,6 +119,13 @@ GROUPS: dict[str, list[Key]] = {
             for each in ACTIONS.values()
         ),
         Key(
+            "-",
+            "dismiss",
+            "hide an item of the inbox until it changes, or bring it back",
+            {"minus": "catching_up.dismiss"},
+        ),
+        Key("Z", "snooze", "hide an item of the inbox for a while", {"Z": "catching_up.snooze"}),
+        Key(
             "Space",
             "mark",
             "mark an item, to act on several at once",
@@ -130,6 +137,18 @@ GROUPS: dict[str, list[Key]] = {
         Key("n", "next", "go to the next item that needs you", {"n": "next_inbox_item(1)"}),
         Key(
             "N", "previous", "go to the previous item that needs you", {"N": "next_inbox_item(-1)"}
+        ),
+        Key(
+            ".",
+            "new",
+            "go to the next item that has changed since you looked (•)",
+            {"full_stop": "catching_up.next"},
+        ),
+        Key(
+            ">",
+            "all seen",
+            "mark every change as seen",
+            {"greater_than_sign": "catching_up.see_all"},
         ),
         Key("↓ ↑ j k", "", "move or scroll", {"down,j": "move(1)", "up,k": "move(-1)"}),
         Key(

@@ -16,6 +16,7 @@ OVERVIEW = "Overview"
 GRAPH = "Graph"
 CHANGES = "Changes"
 DOCUMENTS = "Documents"
+TIMELINE = "Timeline"
 
 Outdated = frozenset[str]  # the criteria claimed, and the commands checked, before the last change
 
@@ -43,7 +44,7 @@ class Presenter(ABC, Generic[ItemT]):
     def page(
         self, item: ItemT, tab: str, board: Board, now: float, outdated: Outdated
     ) -> list[Block]:
-        """Of any tab but Changes and Documents, which are the same for every kind."""
+        """Of any tab but Changes, Documents and Timeline, which are the same for every kind."""
 
     def evidence(
         self, item: ItemT, preview: Preview, width: int, now: float, outdated: Outdated

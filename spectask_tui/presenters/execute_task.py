@@ -5,7 +5,15 @@ from spectask_core.supervision.actions.base import Preview
 from spectask_core.wording import abridged
 from spectask_core.workflows.model import TaskStatus
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW, Outdated, Presenter
+from spectask_tui.presenters.base import (
+    CHANGES,
+    DOCUMENTS,
+    GRAPH,
+    OVERVIEW,
+    TIMELINE,
+    Outdated,
+    Presenter,
+)
 from spectask_tui.presenters.workflow import WorkflowPresenter, phase_strip
 from spectask_tui.status_styles import badge, style_of_status
 from spectask_tui.text import Line, ago, width_of
@@ -20,7 +28,7 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
     tab_group = WorkflowPresenter.tab_group
 
     def tabs(self, item: ExecuteTaskItem) -> list[str]:
-        return [GRAPH, OVERVIEW, CHANGES, DOCUMENTS]
+        return [GRAPH, OVERVIEW, CHANGES, DOCUMENTS, TIMELINE]
 
     def status_line(self, item: ExecuteTaskItem, width: int, now: float) -> Line:
         place = [(blocks.dotted(where(item)), "muted")]

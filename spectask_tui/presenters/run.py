@@ -11,7 +11,15 @@ from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.snapshot import Task
-from spectask_tui.presenters.base import CHANGES, DOCUMENTS, OVERVIEW, Outdated, Presenter, Progress
+from spectask_tui.presenters.base import (
+    CHANGES,
+    DOCUMENTS,
+    OVERVIEW,
+    TIMELINE,
+    Outdated,
+    Presenter,
+    Progress,
+)
 from spectask_tui.status_styles import badge, bar, style_of_status
 from spectask_tui.text import Line, ago
 from spectask_tui.views import blocks
@@ -33,7 +41,7 @@ class RunPresenter(Presenter[RunItem]):
     has_long_evidence = False
 
     def tabs(self, item: RunItem) -> list[str]:
-        return [OVERVIEW, CHANGES, STEPS, VERIFY, DOCUMENTS]
+        return [OVERVIEW, CHANGES, STEPS, VERIFY, DOCUMENTS, TIMELINE]
 
     def status_line(self, item: RunItem, width: int, now: float) -> Line:
         line = badge(item.status)

@@ -15,6 +15,7 @@ from spectask_tui.presenters.base import (
     DOCUMENTS,
     GRAPH,
     OVERVIEW,
+    TIMELINE,
     Outdated,
     Presenter,
     Progress,
@@ -36,7 +37,7 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
     tab_group = "workflow"
 
     def tabs(self, item: WorkflowItem) -> list[str]:
-        tabs = [OVERVIEW, CHANGES, DOCUMENTS]
+        tabs = [OVERVIEW, CHANGES, DOCUMENTS, TIMELINE]
         return [GRAPH, *tabs] if item.workflow.tasks else tabs
 
     def status_line(self, item: WorkflowItem, width: int, now: float) -> Line:

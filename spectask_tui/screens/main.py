@@ -19,6 +19,7 @@ from spectask_tui.graph.mermaid import mermaid
 from spectask_tui.jump import jump_to
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH
 from spectask_tui.screens.actions import Actions
+from spectask_tui.screens.catching_up import CatchingUp
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
 from spectask_tui.screens.palette import Palette, all_commands
@@ -62,6 +63,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.filter_field = FilterField(self.panes.tasks)
         self.footer = KeyFooter()
         self.selection = Selection(self.panes)
+        self.catching_up = CatchingUp(self)
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -78,6 +80,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def show(self, board: Board, *, while_typing: bool = False) -> None:
         self.selection.show(board, while_typing=while_typing)
+        self.catching_up.follow()
         self.header.redraw()
         self.update_footer()
 
@@ -100,15 +103,18 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Runs an action of `keys.py`. Its prefix names the widget that has it, else the screen."""
         self.selection.is_provisional = False
         widgets = {"panes": self.panes, "details": self.panes.details, "events": self.panes.events}
-        await self.app.run_action(action, self, widgets)
+        await self.app.run_action(action, self, {**widgets, "catching_up": self.catching_up})
+        self.catching_up.after_input()
         self.update_footer()
 
     def on_item_clicked(self, message: ItemClicked) -> None:
         self.selection.select(message.key)
+        self.catching_up.after_input()
         self.update_footer()
 
     def on_tab_clicked(self, message: TabClicked) -> None:
         self.panes.details.show_tab(message.tab)
+        self.catching_up.after_input()
         self.update_footer()
 
     def on_hint_clicked(self, message: HintClicked) -> None:

@@ -69,6 +69,7 @@ class Selection:
         inbox = self.panes.inbox
         tree = self.panes.tasks
         is_tree_outdated = not tree.is_current(board.snapshot)
+        is_tree_outdated |= tree.take_news(board)
         self.board = board
         self.set_marks(frozenset(filter(board.snapshot.find, self.marked)))
         # A shrinking inbox would shift the tree under the person's eyes and repaint the screen.

@@ -29,6 +29,8 @@ def usable_keys(
         return [*keys, "f", "w", "/", "z"]
     if len(panes.inbox.rows) > 1 or (panes.inbox.rows and not panes.inbox.has_cursor):
         keys.append("n")
+    if selection.board.news:
+        keys.append(".")
     tabs = panes.details.tabs
     if "Graph" in tabs:
         keys.append("g")
@@ -42,6 +44,8 @@ def usable_keys(
         keys.append("z")
     if selection.key:
         keys.append("/")
+    if panes.inbox.has_cursor:
+        keys += ["-", "Z"]
     return keys
 
 

@@ -3,6 +3,10 @@
 from typing import NamedTuple
 
 from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.lookout import Lookout
+from spectask_core.supervision.news import News
+from spectask_core.supervision.seen import Seen
+from spectask_core.supervision.set_aside import Hidden, sort_out
 from spectask_core.supervision.timeline import Timeline
 from spectask_core.supervision.waking import with_wakes
 from spectask_core.tasks.model import RunStatus
@@ -32,27 +36,41 @@ class Board(NamedTuple):
     entries: tuple[LogEntry, ...] = ()
     running: int = 0
     ended: int = 0
+    hidden: tuple[Hidden, ...] = ()  # what is dismissed or snoozed, and so not in `inbox`
+    seen: dict[str, Seen] = {}  # by workspace
+    news: dict[str, News] = {}  # by item
+
+    @property
+    def all_waiting(self) -> list[InboxItem]:
+        return [*self.inbox, *(each.waiting for each in self.hidden)]
 
     def name_of(self, item: Item) -> str:
         name = qualified(item.name, item.root, len(self.snapshot.workspaces) > 1)
         return "".join(words for words, _ in name)
 
     def inbox_of(self, key: str) -> list[InboxItem]:
-        return [waiting for waiting in self.inbox if waiting.item.key == key]
+        return [waiting for waiting in self.all_waiting if waiting.item.key == key]
 
 
 class BoardMaker:
-    def __init__(self) -> None:
+    def __init__(self, opened_at: float) -> None:
         self.timeline = Timeline(KEPT_EVENTS)
+        self.lookout = Lookout(opened_at)
 
     def make(self, snapshot: Snapshot, now: float) -> Board:
         entries = self.timeline.of_all(snapshot) if snapshot.mode != "loading" else []
+        news = self.lookout.news_in(snapshot, now)
+        seen = self.lookout.seen_in(snapshot)
+        shown, hidden = sort_out(inbox(snapshot, now), seen, now)
         return Board(
             snapshot,
-            tuple(inbox(snapshot, now)),
+            shown,
             tuple(with_wakes(entries, snapshot, now)),
             running=sum(map(count_running, snapshot.workspaces)),
             ended=sum(map(count_ended, snapshot.workspaces)),
+            hidden=hidden,
+            seen=seen,
+            news=news,
         )
 
 
@@ -73,7 +91,8 @@ def count_ended(workspace: WorkspaceView) -> int:
 
 def aged(board: Board, now: float) -> Board:
     entries = with_wakes(board.entries, board.snapshot, now)
-    return board._replace(inbox=tuple(inbox(board.snapshot, now)), entries=tuple(entries))
+    shown, hidden = sort_out(inbox(board.snapshot, now), board.seen, now)
+    return board._replace(inbox=shown, hidden=hidden, entries=tuple(entries))
 
 
 def header(board: Board, width: int, name: str, read_only: bool) -> Line:

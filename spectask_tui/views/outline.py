@@ -64,6 +64,7 @@ class Outline:
         self.filter = Filter()
         self.selected = ""
         self.pinned = ""  # work that ends while it is selected stays where it is
+        self.unreviewed: frozenset[str] = frozenset()  # top-level work that stays in view
 
     def rows(self, snapshot: Snapshot) -> list[Row]:
         if len(snapshot.workspaces) == 1:
@@ -84,11 +85,11 @@ class Outline:
         for workflow in workspace.workflows.values():
             if holder := workspace.task_holding(workflow.file):
                 nested.setdefault(holder.folder, []).append(workflow)
+            elif workflow.is_live or workflow.key == self.pinned or workflow.key in self.unreviewed:
+                live.append(workflow)
             else:
-                (live if workflow.is_live or workflow.key == self.pinned else ended).append(
-                    workflow
-                )
-        kept = live_workflow_tops(workspace)
+                ended.append(workflow)
+        kept = live_workflow_tops(workspace) | self.unreviewed
         tasks = {task.folder: task for task in workspace.live_tasks}
         tasks |= {
             key: task for key in (*kept, self.pinned) if (task := workspace.task_holding(key))
@@ -154,7 +155,7 @@ class Outline:
         if path != key:  # a part, so its owner opens too
             above.append(path)
         self.folds |= dict.fromkeys([workspace.root, *above], True)
-        if has_ended(workspace, top) and top != self.pinned:
+        if self.is_folded_away(workspace, top) and top != self.pinned:
             self.folds[ended_key(workspace.root)] = True
 
     def select(self, snapshot: Snapshot, key: str) -> None:
@@ -162,13 +163,16 @@ class Outline:
         item = snapshot.find(key)
         top = top_key(workspace := snapshot.workspace_of(item), key) if item else ""
         if top != self.pinned:
-            self.pinned = top if item and not has_ended(workspace, top) else ""
+            self.pinned = top if item and not self.is_folded_away(workspace, top) else ""
 
     def has_moved(self, snapshot: Snapshot, pinned_before: str) -> bool:
         """Whether work that was kept in place for the selection now belongs among the ended."""
         if pinned_before == self.pinned or not pinned_before:
             return False
-        return any(has_ended(workspace, pinned_before) for workspace in snapshot.workspaces)
+        return any(self.is_folded_away(each, pinned_before) for each in snapshot.workspaces)
+
+    def is_folded_away(self, workspace: WorkspaceView, top: str) -> bool:
+        return top not in self.unreviewed and has_ended(workspace, top)
 
 
 def note_on(workspace: WorkspaceView, among: tuple[WorkspaceView, ...]) -> str:

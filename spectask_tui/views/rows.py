@@ -13,6 +13,7 @@ from spectask_tui.views.names import qualified
 ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
 WIDE = 110
 GAUGE_WIDTH = 12
+NEW = (" •", "accent bold")
 LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of a sentence
 
 
@@ -35,13 +36,18 @@ def inbox_row(
     )
 
 
-def item_row(item: Item, lead: str, width: int, holder: str) -> Line:
+def item_row(
+    item: Item, lead: str, width: int, holder: str, *, is_new: bool, is_unreviewed: bool
+) -> Line:
     presenter = presenter_of(item)
     marker = style_of_status(item.status)
     left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), *presenter.row_name(item)]
     word = presenter.row_word(item)
+    if is_unreviewed:
+        word = "unreviewed"
+        marker = marker._replace(style="accent")
     if width < ROOMY:
-        return spread(left, [(f" {word[:10]}", marker.style)], width)
+        return marked(left, [(f" {word[:10]}", marker.style)], width, is_new)
     done, total = presenter.progress(item)
     right = [(f" {fit(word, 10)}", marker.style), *gauge(done, total)]
     holder = holder or presenter.named_agent(item)
@@ -50,6 +56,14 @@ def item_row(item: Item, lead: str, width: int, holder: str) -> Line:
             right[1:] = [(f" {fit(holder, GAUGE_WIDTH - 1)}", "muted")]
         elif width_of([*left, (holder, ""), *right]) < width:
             right.insert(0, (holder, "muted"))
+    return marked(left, right, width, is_new)
+
+
+def marked(left: Line, right: Line, width: int, is_new: bool) -> Line:
+    """The name is cut before the mark is."""
+    if is_new:
+        room = max(0, width - width_of([NEW, *right]))
+        left = [*fit_line(left, min(room, width_of(left))), NEW]
     return spread(left, right, width)
 
 

@@ -7,8 +7,9 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from spectask_core.storage.files import signature
+from spectask_core.supervision.news import News
 from spectask_core.workspace.items.base import Item, Work
-from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW
+from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW, TIMELINE
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.text import Line, width_of
 from spectask_tui.textual_internals import set_border_title
@@ -16,6 +17,7 @@ from spectask_tui.views import blocks
 from spectask_tui.views.board import Board
 from spectask_tui.views.code_facts import changes_page
 from spectask_tui.views.empty_page import page_without_item
+from spectask_tui.views.news import with_news
 from spectask_tui.widgets.base import Bar, Lines
 from spectask_tui.widgets.evidence_watch import EvidenceWatch
 from spectask_tui.widgets.graph_view import GraphView
@@ -24,6 +26,7 @@ from spectask_tui.widgets.painter import title
 from spectask_tui.widgets.tab_bar import TabBar
 
 CHANGES_LAST = 5  # seconds; source files are not watched
+TIMELINE_LASTS = 2  # seconds
 
 
 class Documents(NamedTuple):
@@ -41,6 +44,7 @@ class Detail(Vertical, inherit_bindings=False):
         self.clock = clock
         self.item: Item | None = None
         self.board = Board()
+        self.news: News | None = None
         self.is_filtered = False
         self.chosen_tabs: dict[str, str] = {}  # by `tab_group`
         self.chosen_document = ""
@@ -136,6 +140,11 @@ class Detail(Vertical, inherit_bindings=False):
             self.redraw()
 
     def show(self, item: Item | None, board: Board, is_filtered: bool) -> None:
+        # The news stays as it was on arrival: to be read once it is seen, and to move no line.
+        news = board.news.get(item.key) if item else None
+        is_same = item and self.item and item.key == self.item.key
+        if not is_same or self.board.snapshot.mode == "loading" or (news and news.is_unreviewed):
+            self.news = news
         self.item = item
         self.board = board
         self.is_filtered = is_filtered
@@ -171,16 +180,24 @@ class Detail(Vertical, inherit_bindings=False):
         elif tab == CHANGES and isinstance(item, Work):
             version = (len(item.events), self.clock() // CHANGES_LAST)
             self.page.show((item.key, tab), lambda width: changes_page(item), version=version)
-        else:
-            presenter = presenter_of(item)
-            outdated = self.evidence.outdated_of(item, self.clock())
+        elif tab == TIMELINE:
+            from spectask_tui.views.timeline_page import timeline_page
+
             self.page.show(
                 (item.key, tab),
-                lambda width: (
-                    self.full_title(item, width)
-                    + presenter.page(item, tab, board, self.clock(), outdated)
-                ),
+                lambda width: timeline_page(item, board, width, self.clock()),
+                version=(len(item.events), item.status, self.clock() // TIMELINE_LASTS),
             )
+        else:
+            outdated = self.evidence.outdated_of(item, self.clock())
+
+            def build(width: int) -> list[blocks.Block]:
+                page = presenter_of(item).page(item, tab, board, self.clock(), outdated)
+                if tab in (OVERVIEW, GRAPH):
+                    page = with_news(page, item, self.news, board, self.clock())
+                return self.full_title(item, width) + page
+
+            self.page.show((item.key, tab), build)
 
     def full_title(self, item: Item, width: int) -> list[blocks.Block]:
         """The title once more, if the border cuts it short."""

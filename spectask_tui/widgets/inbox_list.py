@@ -1,5 +1,6 @@
 """The pane "Needs you"."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from spectask_core.workspace.items.base import InboxItem
@@ -31,6 +32,12 @@ class InboxList(ItemRows[InboxItem]):
             for row in everything
             if not wanted or wanted.accepts(row.item, row.kind, row.reason)
         ]
+        rows += [
+            each.waiting
+            for each in board.hidden
+            if each.word.startswith(wanted.statuses)
+            and wanted.accepts(each.waiting.item, each.word, each.waiting.reason)
+        ]
         self.has_several_workspaces = len(board.snapshot.workspaces) > 1
         self.name_widths = {
             with_workspace: widest_name(rows[:MEASURED_ROWS], with_workspace)
@@ -41,8 +48,11 @@ class InboxList(ItemRows[InboxItem]):
         else:
             self.when_empty = "" if board.snapshot.mode == "loading" else "Nothing needs you"
         self.set_rows(rows, [row.identity for row in rows])
-        is_filtered = len(rows) < len(everything)
-        self.set_subtitle(f"{len(rows)} of {len(everything)}" if is_filtered else "")
+        hidden = Counter(each.word for each in board.hidden)
+        notes = [f"{count:,} {word}" for word, count in sorted(hidden.items())]
+        if len(rows) < len(everything):
+            notes = [f"{len(rows)} of {len(board.all_waiting)}"]
+        self.set_subtitle(" · ".join(notes))
 
     def follow(self, key: str) -> None:
         """Put the cursor on an item's row, or on none."""

@@ -2,11 +2,9 @@
 
 from textual.events import Click
 
-from spectask_tui.text import Line
+from spectask_tui.text import Line, width_of
 from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.messages import TabClicked
-
-LEGEND_FROM_WIDTH = 63
 
 
 class TabBar(Bar):
@@ -28,13 +26,25 @@ class TabBar(Bar):
         self.redraw()
 
     def line(self, width: int) -> Line:
-        line = [
-            (f" {tab} ", "active reverse bold" if tab == self.active else "muted")
-            for tab in self.tabs
-        ]
-        if self.legend and width >= LEGEND_FROM_WIDTH:
+        line = self.labels(padding=" ")
+        if width_of(line) > width:
+            line = self.labels(padding="")
+        is_in_second_half = self.active in self.tabs[len(self.tabs) // 2 + 1 :]
+        if width_of(line) > width and is_in_second_half:
+            while len(line) > 1 and width_of(line) >= width and line[0][0].strip() != self.active:
+                del line[0]
+            line.insert(0, ("…", "muted"))
+        if self.legend and width_of([*line, (self.legend, "")]) + 2 <= width:
             line.append((f"  {self.legend}", "faint"))
         return line
+
+    def labels(self, padding: str) -> Line:
+        return [
+            (f" {tab} ", "active reverse bold")
+            if tab == self.active
+            else (f" {tab}{padding}", "muted")
+            for tab in self.tabs
+        ]
 
     def on_click(self, event: Click) -> None:
         if (tab := self.text_under(event)) in self.tabs:

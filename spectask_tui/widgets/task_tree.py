@@ -2,8 +2,10 @@
 
 from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.text import Line, spread, width_of
+from spectask_tui.views.board import Board
+from spectask_tui.views.news import TreeNews, tree_news
 from spectask_tui.views.outline import Filter, Outline, Row
-from spectask_tui.views.rows import item_row
+from spectask_tui.views.rows import NEW, item_row
 from spectask_tui.widgets.rows import ItemRows
 
 FOLD_MARKERS = {None: "  ", True: "▾ ", False: "▸ "}  # by `Row.is_open`
@@ -15,6 +17,8 @@ class TaskTree(ItemRows[Row]):
         self.border_title = "Tasks"
         self.outline = Outline()
         self.snapshot = Snapshot()
+        self.news = TreeNews()
+        self.news_source: object = None
 
     @property
     def filter(self) -> Filter:
@@ -35,19 +39,29 @@ class TaskTree(ItemRows[Row]):
         has_same_work = snapshot.workspaces is shown.workspaces and snapshot.mode == shown.mode
         return has_same_work and snapshot.holder_names == shown.holder_names
 
+    def take_news(self, board: Board) -> bool:
+        """Returns whether any row differs for it."""
+        if board.news is self.news_source:
+            return False
+        before = self.news
+        self.news_source = board.news
+        self.news = tree_news(board)
+        self.outline.unreviewed = self.news.kept
+        return self.news != before
+
     def show(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         if self.filter:
             self.when_empty = "No match"
         else:
             self.when_empty = "" if snapshot.mode == "loading" else "No tasks yet"
+        self.set_subtitle(f"/{self.filter.text}" if self.filter.text else self.news.in_words)
         rows = self.outline.rows(snapshot)
         self.set_rows(rows, [row.key for row in rows])
 
     def set_filter(self, wanted: Filter) -> None:
         self.outline.filter = wanted
         self.outline.selected = ""  # or its row would stay, whether or not it matches
-        self.set_subtitle(f"/{wanted.text}" if wanted.text else "")
         self.show(self.snapshot)
 
     def follow(self, key: str) -> None:
@@ -88,8 +102,15 @@ class TaskTree(ItemRows[Row]):
 
     def draw(self, row: Row, width: int) -> Line:
         lead = "  " * row.depth + FOLD_MARKERS[row.is_open]
+        news = self.news
+        is_new = row.key in news.changed or (row.is_open is False and row.key in news.above)
         if row.item:
-            return item_row(row.item, lead, width, self.snapshot.holder_names.get(row.key, ""))
+            holder = self.snapshot.holder_names.get(row.key, "")
+            is_unreviewed = row.key in news.unreviewed
+            return item_row(
+                row.item, lead, width, holder, is_new=is_new, is_unreviewed=is_unreviewed
+            )
         label = [(lead, "muted"), (row.label, "accent bold" if row.note else "muted")]
+        label += [NEW] if is_new else []
         note = [(f" {row.note}", "muted")]
         return spread(label, note, width) if width_of(label + note) <= width else label + note

@@ -48,7 +48,7 @@ class Lookout:
             return {}
         before = self.known
         self.known = {}
-        found = {}
+        found: dict[str, News] = {}
         for file, workspaces in self.by_file(snapshot).items():
             if not file.read().horizon:
                 with suppress(OSError):
