@@ -122,9 +122,9 @@ GROUPS: dict[str, list[Key]] = {
             "-",
             "dismiss",
             "hide an item of the inbox until it changes, or bring it back",
-            {"minus": "catching_up.dismiss"},
+            {"minus": "dismiss_row"},
         ),
-        Key("Z", "snooze", "hide an item of the inbox for a while", {"Z": "catching_up.snooze"}),
+        Key("Z", "snooze", "hide an item of the inbox for a while", {"Z": "snooze"}),
         Key(
             "Space",
             "mark",
@@ -142,13 +142,13 @@ GROUPS: dict[str, list[Key]] = {
             ".",
             "new",
             "go to the next item that has changed since you looked (•)",
-            {"full_stop": "catching_up.next"},
+            {"full_stop": "next_news"},
         ),
         Key(
             ">",
             "all seen",
             "mark every change as seen",
-            {"greater_than_sign": "catching_up.see_all"},
+            {"greater_than_sign": "see_all"},
         ),
         Key("↓ ↑ j k", "", "move or scroll", {"down,j": "move(1)", "up,k": "move(-1)"}),
         Key(

@@ -1,6 +1,8 @@
 """`spectask demo`."""
 
+import os
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_tui.cli.command import add_person_option
@@ -15,10 +17,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, cwd: str) -> int:
+    from spectask_core.supervision.seen import seen_file
     from spectask_tui.demo.runner import running_demo
 
     if not has_terminal():
         raise Refusal(ErrorCode.INVALID_PARAMS, "The demo is interactive, so it needs a terminal.")
     with running_demo() as root:
         options.person = options.person or "you"
-        return open_console([root], options, name="demo · scripted agents")
+        try:
+            return open_console([root], options, name="demo · scripted agents")
+        finally:
+            with suppress(OSError):
+                os.unlink(seen_file(root))

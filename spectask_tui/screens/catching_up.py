@@ -86,7 +86,7 @@ class CatchingUp:
         self.screen.toast(words, "warning")
         return False
 
-    def action_next(self) -> None:
+    def go_to_next(self) -> None:
         """Unreviewed work first, then the oldest news."""
         news = self.selection.board.news.values()
         whole = [each for each in news if not each.item.task_id]
@@ -102,7 +102,7 @@ class CatchingUp:
         if not panes.is_zoomed:
             panes.enter(panes.tasks)
 
-    async def action_see_all(self) -> None:
+    async def see_all(self) -> None:
         news = [each for each in self.selection.board.news.values() if not each.item.task_id]
         if await self.save([partial(self.feed.maker.lookout.mark_seen, news)]):
             self.screen.toast(f"Marked {counted(len(news), 'item')} as seen.")
@@ -112,7 +112,7 @@ class CatchingUp:
         keys = self.selection.marked or {self.selection.key}
         return [each for each in self.selection.board.all_waiting if each.item.key in keys]
 
-    async def action_dismiss(self) -> None:
+    async def dismiss(self) -> None:
         rows = self.chosen_rows()
         shown = {each.identity for each in self.selection.board.inbox}
         if not rows:
@@ -124,7 +124,7 @@ class CatchingUp:
             changes = [partial(bring_back, files, each) for each in rows]
             await self.carry_out([*changes], f"{name_of(rows)}: back in the inbox.")
 
-    async def action_snooze(self) -> None:
+    async def snooze(self) -> None:
         from spectask_tui.screens.snooze import Snooze
 
         if rows := self.chosen_rows():

@@ -103,7 +103,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         """Runs an action of `keys.py`. Its prefix names the widget that has it, else the screen."""
         self.selection.is_provisional = False
         widgets = {"panes": self.panes, "details": self.panes.details, "events": self.panes.events}
-        await self.app.run_action(action, self, {**widgets, "catching_up": self.catching_up})
+        await self.app.run_action(action, self, widgets)
         self.catching_up.after_input()
         self.update_footer()
 
@@ -207,6 +207,20 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.selection.set_marks(frozenset())
         elif panes.tasks.filter:
             self.selection.apply_filter(Filter())
+
+    # Catching up
+
+    def action_next_news(self) -> None:
+        self.catching_up.go_to_next()
+
+    async def action_see_all(self) -> None:
+        await self.catching_up.see_all()
+
+    async def action_dismiss_row(self) -> None:
+        await self.catching_up.dismiss()
+
+    async def action_snooze(self) -> None:
+        await self.catching_up.snooze()
 
     # Filtering
 

@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
+from spectask_core.supervision.seen import Seen, SeenFiles
+from spectask_core.workspace.project import roots_at
 from spectask_tui.app import Console, Options
 from tests.project import Project
 
@@ -91,8 +93,13 @@ class Driver:
 
 
 @asynccontextmanager
-async def console(*projects, size=(140, 45), **options):
+async def console(*projects, size=(140, 45), caught_up=True, **options):
+    """If `caught_up`, the person has seen all that happened before."""
     places = [str(each.root if isinstance(each, Project) else each) for each in projects]
+    for place in places if caught_up else ():
+        for root in roots_at(place):
+            now = options.get("clock", time.time)()
+            SeenFiles().of(root).update(lambda seen, now=now: Seen(now, {}, seen.aside))
     app = Console(places, Options(person="tester", **options))
     async with app.run_test(size=size) as pilot:
         ui = Driver(pilot)

@@ -1,6 +1,7 @@
 """Who worked on what and when, and when the work waited for a person. It is all in the record."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from spectask_core.assessment import HoldKind, Party
@@ -185,7 +186,7 @@ def spans_of(
     times = sorted(time for time in edges.union(*waits) if time <= end)
     spans: list[Span] = []
     state = Move(0.0, "")
-    for start, stop in zip(times, times[1:], strict=False):
+    for start, stop in pairwise(times):
         while coming and coming[-1].time <= start:
             move = coming.pop()
             state = move._replace(agent=move.agent or state.agent)
