@@ -35,9 +35,9 @@ def test_a_report_tells_the_work_and_what_is_only_claimed(project):
     during = commit(side, "a.py", "a = 1\n", "Tell @all; fixes #12")
     commit(project, "a.py", "a = 9\n", "On another branch")
     side.write("__b__.py", "b = 1\n")
-    side.ok("task_ask", task_dir=job, question="Which colour?", timeout=0)
+    side.ok("task_ask", task_dir=job, question="Which colour?", timeout_seconds=0)
     project.act("answer", "job", "Green")
-    side.ok("task_ask", task_dir=job, question="How *many* coats?", timeout=0)
+    side.ok("task_ask", task_dir=job, question="How *many* coats?", timeout_seconds=0)
     side.criterion(job, "It is fast", command="true")
     side.criterion(job, "It is small")
     assert project.cli("check", "job", "--yes").returncode == 0
@@ -124,7 +124,7 @@ def test_log_since(project):
 def test_the_archive_says_each_answer_and_commit_once(project, is_automatic):
     project.configure(archive={"auto_archive": is_automatic}).under_git()
     job = project.task("job")
-    project.ok("task_ask", task_dir=job, question="Which colour?", timeout=0)
+    project.ok("task_ask", task_dir=job, question="Which colour?", timeout_seconds=0)
     project.act("answer", "job", "Green")
     project.act("pause", "job", "Wait for paint")
     project.act("unblock", "job")

@@ -21,7 +21,7 @@ def test_a_run_waits_for_an_answer_a_pause_and_a_verdict(project):
     job = project.task(status="pending")
     for status in ("assigned", "running"):
         project.ok("task_transition", task_dir=job, status=status, agent="ada")
-    project.ok("task_ask", task_dir=job, question="Which?", timeout=0)
+    project.ok("task_ask", task_dir=job, question="Which?", timeout_seconds=0)
     project.act("answer", "t", "Green")
     project.act("pause", "t")
     project.act("unblock", "t")
