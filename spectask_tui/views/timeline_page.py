@@ -13,7 +13,7 @@ from spectask_tui.text import Line, fit, one_line, spread
 from spectask_tui.views.blocks import GAP, Block, Para, capped, section, text
 from spectask_tui.views.board import Board
 
-WORK = ("█", "active")
+WORK = ("▇", "active")
 WAIT = ("░", "warn")
 NOTHING = ("·", "faint")
 MOST_ROWS = 300

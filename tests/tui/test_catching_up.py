@@ -200,5 +200,5 @@ async def test_the_timeline_tells_work_from_waiting(project, size):
         await ui.press("[")
         await ui.sees("Timeline", where="tabs")
         await ui.sees(
-            "waited for you 10m", "ada", "░░░░", "Meanwhile", "other", "████", where="page"
+            "waited for you 10m", "ada", "░░░░", "Meanwhile", "other", "▇▇▇▇", where="page"
         )
