@@ -9,16 +9,17 @@ from spectask_tui.app import Console, Options
 
 SCREENS = {
     "start": "",
-    "graph": "n g z",
+    "graph": "n n g z",
     "run_light": "T N",
     "review": "a",
     "code_review": COMMENTED,
     "changes": "N right_square_bracket",
-    "confirm": "n n u",
+    "confirm": "n n n u",
+    "answer": "n i 3",
     "verify": "N v",
     "transition": "N s",
     "check": "N c",
-    "marked": "space n space x",
+    "marked": "space n n space x",
     "palette": "colon r e",
     "help": "question_mark",
 }
