@@ -9,17 +9,17 @@ from spectask_tui.app import Console, Options
 
 SCREENS = {
     "start": "",
-    "graph": "n n g z",
+    "agents": "5 end",
+    "graph": "n g z",
     "run_light": "T N",
     "review": "a",
     "code_review": COMMENTED,
     "changes": "N right_square_bracket",
-    "confirm": "n n n u",
-    "answer": "n i 3",
+    "confirm": "n n u",
     "verify": "N v",
     "transition": "N s",
     "check": "N c",
-    "marked": "space n n space x",
+    "marked": "space n space x",
     "palette": "colon r e",
     "help": "question_mark",
 }
