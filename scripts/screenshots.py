@@ -21,14 +21,14 @@ COMMENTED = (
     "j j j v j c '//evil.example gets past this. Use urlparse.' enter"
 )
 SCREENSHOTS = {
-    "inbox": (WIDE, "n"),
+    "inbox": (WIDE, "n n"),
     "agents": (WIDE, "5 end"),
-    "graph": (WIDE, "n g z"),
+    "graph": (WIDE, "n n g z"),
     "approval": (WIDE, "a"),
     "review": (WIDE, COMMENTED),
     "verification": (WIDE, "N v page f up"),
     "light": (WIDE, "T N"),
-    "small": (SMALL, "n n"),
+    "small": (SMALL, "n n n"),
 }
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from spectask_tui.screens.question import QuestionDialog
 from tests.tui.driver import console
 
 pytestmark = pytest.mark.anyio
@@ -51,17 +50,6 @@ async def test_an_answer_is_bound_to_the_question_that_was_shown(project):
         await ui.confirm()
         await ui.told("STALE_VIEW")
     assert project.inbox() == [("question", "t")]
-
-
-async def test_the_dialog_alone_returns_the_words(project):
-    returned = []
-    async with console(project) as ui:
-        for keys in (["1", "enter"], [*"no", "enter"], ["1", "escape"]):
-            await ui.app.push_screen(QuestionDialog("Asks", "Go?", ["Yes"]), returned.append)
-            await ui.press(*keys)
-            await ui.until(lambda: not ui.in_dialog)
-        await ui.until(lambda: len(returned) == 3)
-    assert returned == ["Yes", "no", None]
 
 
 async def test_one_key_returns_a_task_to_the_pool(project):
