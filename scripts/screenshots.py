@@ -9,6 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from spectask_core import Workspace
+from spectask_core.storage.events import Actor, Channel
+from spectask_core.supervision.actions.base import Request
+from spectask_core.supervision.actions.perform import perform
+from spectask_core.supervision.actions.reject import REJECT
+from spectask_core.supervision.comments import comment_on
+from spectask_core.supervision.targets import resolve
+from spectask_core.workspace.reading import read_snapshot
 from spectask_tui.app import Console, Options
 from spectask_tui.demo.runner import running_demo
 from spectask_tui.widgets.page import Page
@@ -20,11 +28,17 @@ COMMENTED = (
     "N D n j j j j j j c 'This logs the password.' enter "
     "j j j v j c '//evil.example gets past this. Use urlparse.' enter"
 )
+LINE_COMMENTS = [
+    ("login.py", 25, 25, "This logs the password."),
+    ("login.py", 27, 27, "//evil.example gets past this. Use urlparse."),
+    ("tests/test_login.py", 6, 6, "Test a refusal too."),
+]
 SCREENSHOTS = {
     "inbox": (WIDE, "n"),
     "graph": (WIDE, "n g z"),
     "approval": (WIDE, "a"),
     "review": (WIDE, COMMENTED),
+    "rework": (WIDE, "N a"),
     "verification": (WIDE, "N v page f up"),
     "light": (WIDE, "T N"),
     "small": (SMALL, "n n"),
@@ -32,11 +46,26 @@ SCREENSHOTS = {
 
 
 @contextmanager
-def frozen_demo():
-    with running_demo(pace=3_600, clock=lambda: NOON) as root:
+def frozen_demo(pace=3_600):
+    with running_demo(pace=pace, clock=lambda: NOON) as root:
         home = os.path.dirname(root)
         with patch.dict(os.environ, HOME=home, XDG_CONFIG_HOME=home, XDG_CACHE_HOME=home):
             yield Console([root], Options("you", name="demo · scripted agents", clock=lambda: NOON))
+
+
+@contextmanager
+def reworked_demo():
+    """Its agents have run on, and `fix-login` has been sent back and reworked."""
+    with frozen_demo(pace=0.001) as app:
+        root = f"{os.environ['HOME']}/shop"
+        item = resolve(read_snapshot([root]), "fix-login", root)
+        comments = tuple(comment_on(item, *each) for each in LINE_COMMENTS)
+        perform(REJECT, item, Request(comments=comments), Actor("you", Channel.CLI, lambda: NOON))
+        deadline = time.monotonic() + 60
+        while "sign off" not in str(Workspace(root).inbox()):
+            assert time.monotonic() < deadline, "fix-login was not reworked"
+            time.sleep(0.05)
+        yield app
 
 
 def is_busy(app):
@@ -73,7 +102,7 @@ def main():
     folder = Path(__file__).parent.parent / "screenshots"
     folder.mkdir(exist_ok=True)
     for name, (size, keys) in SCREENSHOTS.items():
-        with frozen_demo() as app:
+        with reworked_demo() if name == "rework" else frozen_demo() as app:
             (folder / f"{name}.svg").write_text(
                 asyncio.run(take_screenshot(app, size, keys)), encoding="utf-8"
             )

@@ -81,7 +81,11 @@ def run_task(agent: Agent, script: TaskScript) -> None:
             agent.work(0.3)
         elif status == "revised":
             rework = step(progress["total"] + 1, f"Rework: {last_comment or 'as asked'}")
-            agent.call("steps_update", steps=[*agent.call("steps_read").get("steps", []), rework])
+            so_far = [
+                {key: each[key] for key in ("id", "summary", "status")}
+                for each in agent.call("steps_read").get("steps", [])
+            ]
+            agent.call("steps_update", steps=[*so_far, rework])
             agent.call("task_transition", status="running")
             files = script.reworked_files
         elif status == "running" and progress["current_step"]:

@@ -4,9 +4,12 @@ import signal
 import pexpect
 import pytest
 
+from scripts.screenshots import reworked_demo
 from spectask_core import Workspace
+from spectask_core.code.change import change_since_review
+from spectask_core.supervision.earlier_comments import earlier_comments
 from spectask_tui.demo.runner import running_demo
-from tests.project import SPECTASK, until
+from tests.project import SPECTASK, Project, until
 
 FIRST_INBOX = [
     ("approval", "gift-cards"),
@@ -50,6 +53,16 @@ def test_the_scripted_agents_go_on_only_when_the_person_acts():
             )
         )
     assert not os.path.exists(root)
+
+
+def test_what_is_sent_back_is_reworked():
+    with reworked_demo():
+        item = Project(f"{os.environ['HOME']}/shop", as_it_is=True).item("fix-login")
+        change = change_since_review(item.code)
+        assert [(each.path, each.added, each.removed) for each in change.files] == [
+            ("login.py", 3, 2)
+        ]
+        assert [each.is_gone for each in earlier_comments(item, change.tips)] == [True, True, False]
 
 
 def see_the_demo_through(command, folder, leave):
