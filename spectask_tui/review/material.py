@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spectask_core.code.change import Change, change_since_review, tips_differ, whole_change
-from spectask_core.code.diffs import DiffLine, FileChange, LineKind, content_in
+from spectask_core.code.change import Change, change_since_review, moved_between, whole_change
+from spectask_core.code.diffs import DiffLine, FileChange, LineKind, content_in, spelled
 from spectask_core.code.git import GitFailed
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.events import LineComment
@@ -59,7 +59,7 @@ class Material(NamedTuple):
     was_reviewed: bool = False
     is_since_review: bool = False
     while_paused: Change = Change()
-    has_moved: bool = False  # since the review last read it
+    moved: Sequence[str] = ()  # the files that have changed since the review last read them
 
 
 def read_material(target: Target, *, whole: bool, drafted: Sequence[LineComment]) -> Material:
@@ -93,8 +93,8 @@ def read_material(target: Target, *, whole: bool, drafted: Sequence[LineComment]
     files += code_files
     is_since_review = was_reviewed and not whole
     paused = while_waiting(item) if item.assessment.hold else Change()
-    has_moved = bool(target.code and tips_differ(code, target.code.tips, facts.tips))
-    return Material(files, change, facts, earlier, was_reviewed, is_since_review, paused, has_moved)
+    moved = moved_between(code, target.code.tips, facts.tips) if target.code else []
+    return Material(files, change, facts, earlier, was_reviewed, is_since_review, paused, moved)
 
 
 def document_file(item: Work, document: Document, judged: Document | None = None) -> File:
@@ -110,7 +110,7 @@ def gate_files(item: Work, now: Sequence[Document], then: Sequence[Document]) ->
 def changed_files(change: Change) -> Iterator[File]:
     taken = set()
     for file in change.files:
-        path = os.fsencode(file.path).decode(errors="backslashreplace")  # drafts are UTF-8
+        path = spelled(file.path)
         yield File(f"{path}\0{file.tip}" if path in taken else path, path, file)
         taken.add(path)
 

@@ -15,7 +15,7 @@ from textual.widget import Widget
 from spectask_core.errors import ErrorCode, as_refusal
 from spectask_core.supervision.actions.base import Form, Request
 from spectask_core.supervision.comments import Draft
-from spectask_core.wording import counted
+from spectask_core.wording import abridged, counted
 from spectask_core.workspace.items.base import Work
 from spectask_tui.keys import IN_REVIEW
 from spectask_tui.review import bars, decisions
@@ -109,8 +109,8 @@ class Review(Confirm):
         else:
             self.job.targets[0] = self.job.targets[0]._replace(code=shelf.material.facts)
             self.panes.shelf = shelf
-            if shelf.material.has_moved and not self.warning:
-                self.warn("The code has changed since you opened the review.")
+            if shelf.material.moved and not self.warning:
+                self.warn(f"Changed while you were reading: {abridged(shelf.material.moved)}")
             self.redraw()
         self.is_loaded.set()
 

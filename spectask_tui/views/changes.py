@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 from spectask_core.code.change import Change
-from spectask_core.code.diffs import FileChange, LineKind
+from spectask_core.code.diffs import FileChange, LineKind, spelled
 from spectask_core.code.git import GitFailed
 from spectask_core.storage.repository import MAIN
 from spectask_core.wording import abridged
@@ -36,7 +36,7 @@ def headline(change: Change) -> Line:
 
 def file_heading(file: FileChange) -> Line:
     name = f"{file.old_path} → {file.path}" if file.old_path != file.path else file.path
-    line = [(name, "bold"), (f"  {file.status}, +{file.added} −{file.removed}", "muted")]
+    line = [(spelled(name), "bold"), (f"  {file.status}, +{file.added} −{file.removed}", "muted")]
     if file.remark:
         line.append((f", {file.remark}", "muted"))
     if file.by:

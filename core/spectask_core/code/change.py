@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from spectask_core.code.capture import LARGEST_FILE, Capture, capture
 from spectask_core.code.checkpoints import Checkpoint, Moment, Size
-from spectask_core.code.diffs import DiffLine, FileChange, files_between, lines_of
+from spectask_core.code.diffs import DiffLine, FileChange, files_between, lines_of, spelled
 from spectask_core.code.git import GitFailed, git, object_id
 from spectask_core.code.sharing import owners_of
 from spectask_core.code.subject import PathSet, Subject
@@ -160,18 +160,19 @@ def within_workflow(
     return marked
 
 
-def has_moved(subject: Subject, earlier: str, later: str) -> bool:
-    """Whether the work's own code differs between two trees. If git cannot tell, it may."""
+def moved_files(subject: Subject, earlier: str, later: str) -> list[str]:
+    """The work's own that differ between two trees. If git cannot tell, any may."""
     try:
         files = files_between(subject.home.top, earlier, later) if subject.home else []
     except GitFailed:
-        return True
-    return any(file.by is None for file in attributed(subject, files))
+        return ["git cannot tell which files"]
+    return [spelled(file.path) for file in attributed(subject, files) if file.by is None]
 
 
-def tips_differ(subject: Subject, earlier: dict[str, str], later: dict[str, str]) -> bool:
-    trees = earlier.keys() & later.keys()
-    return any(has_moved(subject, earlier[tree], later[tree]) for tree in trees)
+def moved_between(subject: Subject, earlier: dict[str, str], later: dict[str, str]) -> list[str]:
+    """Given the `tips` of two changes."""
+    trees = sorted(earlier.keys() & later.keys())
+    return [path for tree in trees for path in moved_files(subject, earlier[tree], later[tree])]
 
 
 def outdated_evidence(subject: Subject, change: Change) -> set[str]:
@@ -179,5 +180,5 @@ def outdated_evidence(subject: Subject, change: Change) -> set[str]:
     evidence = (each for each in subject.checkpoints if each.moment in (Moment.CLAIM, Moment.CHECK))
     latest = {each.subject: each for each in evidence if each.work_tree in change.tips}
     pairs = {(each.tree, change.tips[each.work_tree]) for each in latest.values()}
-    moved = {earlier for earlier, later in pairs if has_moved(subject, earlier, later)}
+    moved = {earlier for earlier, later in pairs if moved_files(subject, earlier, later)}
     return {name for name, each in latest.items() if each.tree in moved}

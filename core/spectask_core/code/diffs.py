@@ -41,6 +41,11 @@ class FileChange(Struct, frozen=True):
     by: str | None = None  # the other task whose file it is
 
 
+def spelled(path: str) -> str:
+    """With the bytes that are not UTF-8 written out, so that it can be shown and stored."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def files_between(folder: str, base: str, tip: str) -> list[FileChange]:
     if base == tip:
         return []

@@ -137,6 +137,16 @@ async def test_code_that_changed_while_a_gate_waited_is_shown_at_the_gate(repo):
         await cursor_is_on(ui, "early = True")
 
 
+async def test_code_that_changed_during_a_pause_is_shown_before_it_is_lifted(shop):
+    shop.act("pause", "t")
+    shop.write("sneaked.py", "paused = False\n")
+    async with console(shop) as ui:
+        for key in "Du":
+            await ui.press(key)
+            await ui.sees("Code changed while it was paused: 1 file, +1 −0", where="body")
+            await ui.press("escape")
+
+
 async def test_the_keys_are_listed(shop):
     async with console(shop) as ui:
         await ui.press("D", "?")

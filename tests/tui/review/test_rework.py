@@ -86,7 +86,7 @@ async def test_a_sign_off_is_refused_if_the_code_moved_under_the_review(shop):
         await comment(ui, "Fine")
         shop.write("tax.py", "sneaked = True\ndef tax(price):\n")
         await ui.press("a", "enter")
-        await ui.told("STALE_VIEW")
+        await ui.told("(tax.py). Look again. (STALE_VIEW)")
         await ui.sees("It changed while you were reading", "sneaked = True", "Fine")
         assert shop.status(RUN) == "running"
         await ui.press("a")
@@ -112,7 +112,7 @@ async def test_reading_the_change_again_says_if_the_code_has_moved(shop):
         await ui.sees("item_5")
         shop.write("tax.py", "sneaked = True\n")
         await ui.press("R")
-        await ui.sees("The code has changed since you opened the review.")
+        await ui.sees("Changed while you were reading: tax.py")
 
 
 async def test_old_evidence_and_a_criterion_without_a_result_are_named(shop):

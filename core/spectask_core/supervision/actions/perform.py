@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from spectask_core.code.change import tips_differ, whole_change
+from spectask_core.code.change import moved_between, whole_change
 from spectask_core.code.moments import occasions_of
 from spectask_core.code.subject import Subject
 from spectask_core.code.taking import take_checkpoints
@@ -16,6 +16,7 @@ from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.supervision.comments import in_words
+from spectask_core.wording import abridged
 from spectask_core.workspace.items.base import Item, Supervised, Work
 from spectask_core.workspace.migration import prepare_ledger
 
@@ -86,8 +87,8 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
 
 
 def require_same_code(item: Work, shown: dict[str, str]) -> None:
-    if tips_differ(item.code, shown, whole_change(item.code).tips):
-        message = f"The code of {item.target} changed while you were reading. Look again."
+    if paths := moved_between(item.code, shown, whole_change(item.code).tips):
+        message = f"{item.target} changed while you were reading ({abridged(paths)}). Look again."
         raise Refusal(ErrorCode.STALE_VIEW, message)
 
 
