@@ -22,7 +22,12 @@ class Asking(Dialog[T], TakesText):
     Only Enter sends, so words may begin with a digit, and nothing is chosen at first.
     """
 
-    BINDINGS = [Binding("enter", "confirm", priority=True)]
+    # With priority, so that in a burst Enter does not overtake the choice.
+    BINDINGS = [
+        Binding("enter", "confirm", priority=True),
+        Binding("down", "choose(1)", priority=True),
+        Binding("up", "choose(-1)", priority=True),
+    ]
 
     def __init__(
         self, heading: str, question: str, options: Sequence[str] = (), draft: str = ""
@@ -35,6 +40,14 @@ class Asking(Dialog[T], TakesText):
         self.field = CommentEditor(draft, asks, "comment")
         super().__init__(heading, self.page)
         self.add_class("-question")
+
+    def ask(self, question: str, options: Sequence[str]) -> None:
+        """The next question."""
+        self.question = question
+        self.options = {str(number): each for number, each in enumerate(options, 1)}
+        self.field.read_only = False
+        self.field.load_text("")
+        self.on_text_area_changed()
 
     def send(self, words: str) -> None:
         """The option as it was given, or what was typed. Never blank."""
@@ -76,11 +89,12 @@ class Asking(Dialog[T], TakesText):
         self.body.rebuild()
         self.warn("")
 
-    def action_move(self, rows: int) -> None:
-        """Chooses the next option, unless that would replace words."""
-        if not self.options or (self.field.comment and not self.chosen):
-            super().action_move(rows)
-            return
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Among words, the arrows move the cursor: a choice would replace them."""
+        can_choose = bool(self.chosen or (self.options and not self.field.comment))
+        return can_choose or action != "choose"
+
+    def action_choose(self, rows: int) -> None:
         number = max(1, min(int(self.chosen or 0) + rows, len(self.options)))
         self.field.select_all()
         self.field.take_text(str(number))
@@ -94,10 +108,3 @@ class Asking(Dialog[T], TakesText):
         elif not self.field.read_only:
             self.field.read_only = True  # what is typed behind Enter is not sent
             self.send(words)
-
-
-class QuestionDialog(Asking[str]):
-    """Closes with the words of the answer, or with None after Esc."""
-
-    def send(self, words: str) -> None:
-        self.close(words)
