@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from spectask_core import Refusal
+from spectask_core.workspace.items.base import Work
 from spectask_core.workspace.reading import read_snapshot
 from tests.core.supervision import agreement
 from tests.core.tasks.test_state_machine import LEGAL
@@ -206,7 +207,8 @@ class AnySequence(RuleBasedStateMachine):
     def an_undo_brings_back_what_was_there(self, action, on):
         def everything():
             items = read_snapshot([str(self.project.root)]).items()
-            states = {each.key: (each.status, each.assessment.reason) for each in items}
+            work = (each for each in items if isinstance(each, Work))
+            states = {each.key: (each.status, each.assessment.reason) for each in work}
             return states, self.project.item("f").workflow.phases
 
         before = everything()
@@ -219,6 +221,19 @@ class AnySequence(RuleBasedStateMachine):
     def person_signs_off(self, on):
         with suppress(Refusal):
             self.project.act("verify", on, verdicts={"c": True})
+
+    @rule(on=st.sampled_from(["t/child", "f:A"]), regrets=st.booleans())
+    def person_reopens_what_was_just_completed(self, on, regrets):
+        """By chance alone, work is seldom complete when a reopen is drawn."""
+        for status in ("running", "executed", "reviewed", "done") if on == "f:A" else ():
+            self.update_task("A", status, None)
+        self.person_signs_off(on)
+        with suppress(Refusal):
+            before = self.project.item(on).status
+            self.project.act("reopen", on, "Because")
+            assert self.project.item(on).status not in ("completed", "reviewed", "done")
+            if regrets and self.project.act("undo", on):
+                assert self.project.item(on).status == before
 
     @rule(to=st.sampled_from(list(LEGAL)), passed=st.none() | st.booleans())
     def person_moves_or_verifies(self, to, passed):
