@@ -70,7 +70,8 @@ def open_console(
     outlast_terminal(app.leave)
     gc.freeze()
     # Drawing makes many short-lived objects, and a full collection would delay a key.
-    gc.set_threshold(5_000, 50, 1_000)
+    # The middle generation is collected often, so that little has gathered in it each time.
+    gc.set_threshold(5_000, 5, 10_000)
     gc.enable()
     app.run()
     return app.return_code or 0

@@ -20,6 +20,8 @@ class Entry(NamedTuple):
     key: str
     file: File | None = None
     heading: str = ""
+    is_seen: bool = False
+    comments: int = 0
 
 
 class FileList(Rows[Entry]):
@@ -36,8 +38,14 @@ class FileList(Rows[Entry]):
             if file.change and file.change.by != owner:
                 owner = file.change.by
                 entries.append(Entry(f"\0{owner}", heading=f"of task {owner}"))
-            entries.append(Entry(file.key, file))
-        self.set_rows(entries, [each.key for each in entries])
+            comments = len(self.drafting.comments_on(file.path))
+            entries.append(Entry(file.key, file, "", self.drafting.has_seen(file), comments))
+        keys = [each.key for each in entries]
+        if keys == self.keys:  # only the rows that differ are drawn again
+            self.rows = entries
+            self.redraw()
+        else:
+            self.set_rows(entries, keys)
         if not self.has_cursor:
             self.go_to(0)
         if files:
@@ -60,12 +68,12 @@ class FileList(Rows[Entry]):
             return [("≡ ", "muted"), ("Overview", "bold")]
         file = row.file
         change = file.change
-        left = [("✓ ", "good") if self.drafting.has_seen(file) else ("· ", "faint")]
+        left = [("✓ ", "good") if row.is_seen else ("· ", "faint")]
         if change and change.declared is False and not change.by:
             left.append(("⚠ ", "warn"))
         right: Line = []
-        if comments := self.drafting.comments_on(file.path):
-            right.append((f" ✎{len(comments)}", "accent"))
+        if row.comments:
+            right.append((f" ✎{row.comments}", "accent"))
         if change and width >= COUNTS_FROM and not change.problem:
             right += [(f" +{change.added}", "good"), (f" −{change.removed}", "bad")]
         name = as_shown(file.path if change else os.path.basename(file.path))

@@ -32,6 +32,9 @@ class Reader(Vertical, inherit_bindings=False):
     can_focus_children = False
     ALLOW_SELECT = False
 
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        """Its frame follows `-active`, which stays on while a line is commented on."""
+
 
 class ReviewPanes(Horizontal, inherit_bindings=False):
     def __init__(self, page: Page, drafting: Drafting, root: str) -> None:

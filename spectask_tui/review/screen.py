@@ -9,7 +9,9 @@ from textual import actions as action_syntax
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.containers import Vertical
 from textual.content import Content
+from textual.reactive import Reactive
 from textual.widget import Widget
 
 from spectask_core.errors import ErrorCode, as_refusal
@@ -57,6 +59,9 @@ class Review(Confirm):
         Binding("up", "scroll(-1)"),
     ]
 
+    # Textual repaints the whole screen for a change of focus, and each widget repaints itself too.
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)
+
     def __init__(self, job: Job, actions: "Actions", *, to_read: bool, read_only: bool) -> None:
         super().__init__(job, self.overview, large=True)
         self.remove_class("-large")
@@ -89,12 +94,15 @@ class Review(Confirm):
         return self.focused in (self.comment, self.prompt)
 
     def compose(self) -> ComposeResult:
-        yield from (self.header, self.panes, self.prompt, self.comment, self.hints)
+        # Showing or hiding a widget repaints its parent, which must not be the whole screen.
+        editors = Vertical(self.prompt, self.comment, id="editors")
+        yield from (self.header, self.panes, editors, self.hints)
 
     def first_field(self) -> Widget:
         return self.panes.reader if self.to_read else self.comment
 
     def read_code(self) -> None:
+        self.on_descendant_focus()
         self.redraw()
         self.reload()
 
@@ -184,6 +192,7 @@ class Review(Confirm):
 
     def on_descendant_focus(self) -> None:
         self.close_prompt()
+        self.panes.reader.set_class(self.focused in (self.panes.reader, self.prompt), "-active")
         self.panes.make_room()
         self.hints.redraw()
 
