@@ -47,7 +47,7 @@ def presses():
     yield "next file", [("]", f"new{file:03}x00") for file in range(8, FILES)]
     yield "next line", [("j", "▌") for _ in range(200)]
     comment = [("c", "Enter"), *((each, each) for each in "QWZY" * 4), ("\r", "next change")]
-    yield "writing comments", [("g", "▌"), *comment * 11]
+    yield "writing comments", [("g", "▌"), *[("n", "▌"), *comment] * 11]
 
 
 def large_review(folder):
