@@ -35,6 +35,7 @@ LINE_COMMENTS = [
 ]
 SCREENSHOTS = {
     "inbox": (WIDE, "n"),
+    "agents": (WIDE, "5 end"),
     "graph": (WIDE, "n g z"),
     "approval": (WIDE, "a"),
     "review": (WIDE, COMMENTED),
