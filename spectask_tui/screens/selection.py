@@ -100,8 +100,7 @@ class Selection:
         was_provisional = self.is_provisional
         if was_provisional:
             self.panes.enter(inbox if inbox.rows else tree)
-        first_agent = next(iter(self.panes.agents.keys), "")
-        self.select(inbox.rows[0].item.key if inbox.rows else tree.first_key() or first_agent)
+        self.select(inbox.rows[0].item.key if inbox.rows else tree.first_key())
         self.is_provisional = was_provisional and self.board.snapshot.mode == "loading"
 
     def select_neighbour(self) -> None:

@@ -16,6 +16,7 @@ FIRST_INBOX = [
     ("question", "split-payment"),
     ("review", "checkout-v2:T004"),
     ("blocked", "migrate-orders"),
+    ("idle", "order-mail"),
     ("failed", "image-resize"),
     ("verify", "fix-login"),
 ]
@@ -43,7 +44,9 @@ def test_the_scripted_agents_go_on_only_when_the_person_acts():
         )
         until(lambda: inbox() == FIRST_INBOX and "sign off" in shop.inbox()[-1]["reason"])
         for action, (_, target) in zip(
-            ["approve", "answer", "retry", "unblock", "retry", "approve"], FIRST_INBOX, strict=True
+            ["approve", "answer", "retry", "unblock", "note", "retry", "approve"],
+            FIRST_INBOX,
+            strict=True,
         ):
             shop.act(action, target, comment="Go on")
         until(

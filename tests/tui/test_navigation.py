@@ -102,7 +102,7 @@ async def test_each_pane_can_fill_the_screen(project):
     project.task(status="blocked")
     async with console(project) as ui:
         await ui.press("z")
-        for number, pane in enumerate(ui.main.panes.in_order, 1):
+        for number, pane in enumerate(ui.main.panes.by_number[:4], 1):
             await ui.press(str(number))
             await ui.until(lambda pane=pane: pane.region == (0, 1, 140, 43))
         await ui.press("escape")

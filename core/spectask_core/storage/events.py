@@ -21,6 +21,7 @@ UNNAMED = "agent"
 NOTE = "note"
 ACCEPT = "accept"
 UNDO = "undo"
+STOPPING_ACTIONS = ("pause", "cancel", "release")
 
 
 class View(Struct, frozen=True, gc=False, array_like=True):
@@ -91,7 +92,7 @@ class Event(View, frozen=True):
     @property
     def wakes(self) -> bool:
         """A decision that only stops the work can wait until the agent stirs."""
-        stops = self.action in ("pause", "cancel") or self.result in ("blocked", "cancelled")
+        stops = self.action in STOPPING_ACTIONS or self.result in ("blocked", "cancelled")
         return self.is_decision and not stops
 
     @property

@@ -175,7 +175,8 @@ def test_what_the_first_release_wrote_for_codex_is_named_by_doctor_and_upgraded(
     bare.cli("init", "--host", "codex")
     current = bare.files()
     hooks = json.loads(current[".codex/hooks.json"])
-    del hooks["hooks"]["SubagentStart"]
+    released = ("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop")
+    hooks = {"hooks": {event: hooks["hooks"][event][:1] for event in released}}
     bare.write(".codex/hooks.json", json.dumps(hooks, indent=2) + "\n")
     config = current[".codex/config.toml"].decode()
     bare.write(".codex/config.toml", config.partition("required")[0])
