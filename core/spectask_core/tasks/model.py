@@ -1,7 +1,12 @@
 """A run, as read from its `status.yaml`."""
 
+import zlib
 from enum import StrEnum, auto
+from functools import lru_cache
 from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from spectask_core.assessment import Hold, HoldKind
 from spectask_core.errors import Damaged, ErrorCode
@@ -65,6 +70,7 @@ FINISHED_STEP = (StepStatus.COMPLETED, StepStatus.SKIPPED)
 SUPERVISOR = "supervisor"  # the source of a block that only a person can lift
 STOPPED = "stopped"  # the outcome of a check that the person broke off
 CHECK_PASSED = "0"
+KEPT_UNPACKED = 128
 
 
 class Step(View, frozen=True):
@@ -133,6 +139,21 @@ class Revision(View, frozen=True):
     agent: str = ""
 
 
+class Details(View, frozen=True):
+    """The bulk of a run."""
+
+    steps: tuple[Step, ...]
+    errors: tuple[StepError, ...]
+    verification: Verification
+    revisions: tuple[Revision, ...]
+    events: tuple[Event, ...]
+
+
+@lru_cache(maxsize=KEPT_UNPACKED)
+def unpacked(packed: bytes) -> Details:
+    return msgspec.msgpack.decode(zlib.decompress(packed), type=Details)
+
+
 class Run(View, frozen=True):
     title: str
     status: str
@@ -140,15 +161,45 @@ class Run(View, frozen=True):
     run_id: str
     created: float
     updated: float
-    steps: tuple[Step, ...]
     progress: Progress
     outputs: tuple[str, ...]
     blocks: tuple[Block, ...]
-    errors: tuple[StepError, ...]
-    verification: Verification
-    revisions: tuple[Revision, ...]
-    events: tuple[Event, ...]
     signoff_required: bool  # asked for at its creation, or left by an objection to the run before
+    has_decisions: bool
+    stored_details: Details | bytes
+
+    def packed(self) -> "Run":
+        """The same in a tenth of the memory, for one that is seldom looked into."""
+        try:
+            data = zlib.compress(msgspec.msgpack.encode(self.details))
+        except (UnicodeEncodeError, OverflowError):  # half a character, or a huge number
+            return self
+        return replace(self, stored_details=data)
+
+    @property
+    def details(self) -> Details:
+        stored = self.stored_details
+        return unpacked(stored) if isinstance(stored, bytes) else stored
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.details.steps
+
+    @property
+    def errors(self) -> tuple[StepError, ...]:
+        return self.details.errors
+
+    @property
+    def verification(self) -> Verification:
+        return self.details.verification
+
+    @property
+    def revisions(self) -> tuple[Revision, ...]:
+        return self.details.revisions
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self.details.events
 
     @property
     def steps_finished(self) -> bool:
@@ -171,7 +222,7 @@ class Run(View, frozen=True):
     @property
     def hold(self) -> Hold | None:
         """Its own hold. It is stored as the decision that made the run's status what it is."""
-        if self.status not in (RunStatus.CANCELLED, RunStatus.BLOCKED):
+        if not self.has_decisions or self.status not in (RunStatus.CANCELLED, RunStatus.BLOCKED):
             return None
         moves = (
             event for event in reversed(in_force(self.events)) if event.is_decision and event.result
@@ -235,6 +286,13 @@ def read_run(doc: Doc) -> Run:
         raise Damaged("has no status")
     task_id = text(doc, "task_id")
     steps = records(doc, "steps", read_step)
+    details = Details(
+        steps=steps,
+        errors=records(doc, "errors", read_error),
+        verification=read_verification(fields.mapping(doc, "verification")),
+        revisions=records(doc, "revisions", read_revision),
+        events=records(doc, "events", read_event),
+    )
     return Run(
         title=text(doc, "title") or task_id,
         status=status,
@@ -242,17 +300,14 @@ def read_run(doc: Doc) -> Run:
         run_id=text(doc, "run_id"),
         created=parse_time(doc.get("created")),
         updated=parse_time(doc.get("updated")),
-        steps=steps,
         progress=progress_of(steps) if steps else read_progress(fields.mapping(doc, "progress")),
         outputs=texts(doc, "outputs"),
         blocks=records(
             doc, "blocked_by", lambda entry: Block(text(entry, "task"), text(entry, "reason"))
         ),
-        errors=records(doc, "errors", read_error),
-        verification=read_verification(fields.mapping(doc, "verification")),
-        revisions=records(doc, "revisions", read_revision),
-        events=records(doc, "events", read_event),
         signoff_required=doc.get("signoff_required") is True,
+        has_decisions=any(event.is_decision for event in details.events),
+        stored_details=details,
     )
 
 

@@ -168,6 +168,10 @@ class Workflow(View, frozen=True):
     created_by: str = ""
 
     @property
+    def has_decisions(self) -> bool:
+        return any(event.is_decision for event in self.events)
+
+    @property
     def cancelled(self) -> bool:
         return self.hold is not None and self.hold.is_cancel
 

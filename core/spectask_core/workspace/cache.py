@@ -13,7 +13,7 @@ import platformdirs
 from spectask_core.storage.files import signature, write_disposable
 from spectask_core.storage.transaction import Store, V
 from spectask_core.tasks import model
-from spectask_core.tasks.model import RUN_STORE, Run
+from spectask_core.tasks.model import CLOSED, RUN_STORE, Run
 
 Signature = tuple[int, int, int, int]
 WORTH_SAVING = 10  # files parsed
@@ -26,6 +26,9 @@ class Memo(Generic[V]):
         self.entries: dict[str, tuple[Signature, V]] = {}
         self.parsed = 0
 
+    def parse(self, path: str) -> V:
+        return self.store.load_file(path)[1]
+
     def load(self, path: str) -> tuple[V, float]:
         """The parsed file and its mtime. Raises Damaged or OSError."""
         now_ns = time.time_ns()
@@ -34,8 +37,7 @@ class Memo(Generic[V]):
         entry = self.entries.get(path)
         if entry is None or entry[0] != current:
             self.entries.pop(path, None)
-            _, parsed = self.store.load_file(path)
-            entry = (current, parsed)
+            entry = (current, self.parse(path))
             self.parsed += 1
             # A second write within the same tick would not change the signature.
             if now_ns - ctime_ns > clock_tick_ns(ctime_ns):
@@ -62,6 +64,10 @@ class RunCache(Memo[Run]):
             body = file.read()
             if checksum == self.checksum(body):
                 self.entries = msgspec.msgpack.decode(body, type=dict[str, tuple[Signature, Run]])
+
+    def parse(self, path: str) -> Run:
+        run = super().parse(path)
+        return run.packed() if run.status in CLOSED else run
 
     def checksum(self, body: bytes) -> bytes:
         return zlib.crc32(body, zlib.crc32(self.origin)).to_bytes(4)

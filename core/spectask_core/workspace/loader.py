@@ -43,6 +43,7 @@ from spectask_core.workspace.snapshot import Task, WorkspaceView
 T = TypeVar("T")
 HANDED_OVER = (Reason.VERIFICATION, Reason.SIGN_OFF, Reason.COMPLETION)
 NO_SIZES: dict[str, Size] = {}
+NO_DELIVERIES: dict[str, Delivery] = {}
 
 
 def read_workspace(
@@ -280,7 +281,9 @@ class Loader:
             family = replace(family, later_run=os.path.dirname(latest.path))
         if file.run is None:
             return self.unreadable(key, target, file.path, file.problem)
-        delivered = self.deliveries(RUN_STORE, file.path, file.run.events, entry)
+        delivered = NO_DELIVERIES
+        if file.run.has_decisions:
+            delivered = self.deliveries(RUN_STORE, file.path, file.run.events, entry)
         assessment = assess_run(file.run, family, self.config)
         return RunItem(
             key,

@@ -129,7 +129,8 @@ def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Sou
     with_news = [
         item
         for item in items
-        if item.events and any(item.is_live or each.time > recently for each in item.undelivered())
+        if item.record.has_decisions
+        and any(item.is_live or each.time > recently for each in item.undelivered())
     ]
     taken = sessions.taken_folders(workspace.root) if with_news else set()
     for item in with_news:
