@@ -10,7 +10,7 @@ from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.base import Item
 from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.snapshot import Task
+from spectask_core.workspace.task_folders import Task
 from spectask_tui.presenters.base import (
     CHANGES,
     DOCUMENTS,

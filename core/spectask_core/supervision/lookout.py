@@ -18,7 +18,8 @@ from spectask_core.supervision.news import (
 )
 from spectask_core.supervision.seen import WHOLE, Seen, SeenFile, SeenFiles
 from spectask_core.workspace.items.record import RecordItem
-from spectask_core.workspace.snapshot import Snapshot, Task, WorkspaceView
+from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
+from spectask_core.workspace.task_folders import Task
 
 HOUR = 3_600
 COARSE_MTIME = 2.0  # seconds by which a file system may round down

@@ -1,16 +1,15 @@
 """Parsed files, remembered until their signature changes. Any fault of the cache is a miss."""
 
-import hashlib
 import os
 import time
 import zlib
+from collections.abc import Container
 from contextlib import suppress
 from typing import Generic
 
 import msgspec
-import platformdirs
 
-from spectask_core.storage.files import signature, write_disposable
+from spectask_core.storage.files import digest, signature, write_disposable
 from spectask_core.storage.transaction import Store, V
 from spectask_core.tasks import model
 from spectask_core.tasks.model import CLOSED, RUN_STORE, Run
@@ -50,36 +49,61 @@ def clock_tick_ns(timestamp_ns: int) -> int:
     return 20_000_000 if timestamp_ns % 10**9 else 2 * 10**9
 
 
+class Dormant(msgspec.Struct, frozen=True, gc=False, array_like=True):
+    """See `DormantTask`."""
+
+    stamp: int
+    run_id: str
+    mtime: float
+    data: bytes
+
+
+class Cached(msgspec.Struct, array_like=True):
+    runs: dict[str, tuple[Signature, Run]]
+    dormant: dict[str, Dormant]  # by the task's name
+
+
 class RunCache(Memo[Run]):
     """Kept in the user's cache folder between processes."""
 
     def __init__(self, root: str) -> None:
         super().__init__(RUN_STORE)
-        name = hashlib.sha256(os.fsencode(root)).hexdigest()[:24]
-        self.file = f"{platformdirs.user_cache_dir('spectask')}/{name}.runs"
+        self.dormant: dict[str, Dormant] = {}
+        # Not platformdirs, whose import would be a tenth of the prompt hook.
+        folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        self.file = f"{folder}/spectask/{digest(root)}.runs"
         # Entries depend on the code that parsed them, and on the zone for times that name none.
-        self.origin = repr((signature(model.__file__), time.tzname, time.timezone)).encode()
+        self.origin = repr(
+            (root, signature(model.__file__), signature(__file__), time.tzname, time.timezone)
+        ).encode()
         with suppress(OSError, ValueError, msgspec.MsgspecError), open(self.file, "rb") as file:
             checksum = file.read(4)
             body = file.read()
             if checksum == self.checksum(body):
-                self.entries = msgspec.msgpack.decode(body, type=dict[str, tuple[Signature, Run]])
+                cached = msgspec.msgpack.decode(body, type=Cached)
+                self.entries, self.dormant = cached.runs, cached.dormant
 
     def parse(self, path: str) -> Run:
         run = super().parse(path)
         return run.packed() if run.status in CLOSED else run
 
+    def add_dormant(self, name: str, stored: Dormant) -> None:
+        self.dormant[name] = stored
+        self.parsed += 1
+
     def checksum(self, body: bytes) -> bytes:
         return zlib.crc32(body, zlib.crc32(self.origin)).to_bytes(4)
 
-    def save(self, files: set[str]) -> None:
-        """Keep the entries of these files only."""
+    def save(self, files: set[str], task_names: Container[str]) -> None:
+        """Keep the entries of these files and tasks only."""
+        for name in [name for name in self.dormant if name not in task_names]:
+            del self.dormant[name]
         self.entries = {path: entry for path, entry in self.entries.items() if path in files}
         if self.parsed < WORTH_SAVING:
             return
         self.parsed = 0
         with suppress(OSError, ValueError, OverflowError):
-            body = msgspec.msgpack.encode(self.entries)
+            body = msgspec.msgpack.encode(Cached(self.entries, self.dormant))
             write_disposable(self.file, self.checksum(body) + body)
             by_age = sorted(
                 os.scandir(os.path.dirname(self.file)), key=lambda entry: entry.stat().st_mtime

@@ -24,6 +24,7 @@ from spectask_core.workspace.roots import (
 
 MAX_DEPTH = 6
 QUICK_LOOK = 2_000  # directory entries; a few milliseconds
+EVERYWHERE = float("inf")
 WORKFLOWS = "workflows"
 NESTED = "nested"
 LIKELY = ("docs", "doc", "kb", "features", "specs", ".opencode")

@@ -26,6 +26,7 @@ from spectask_core.workflows.assess import assess_workflow_file
 from spectask_core.workflows.layout import STATE_FILES, state_file
 from spectask_core.workflows.model import BROKEN
 from spectask_core.workflows.store import WORKFLOW_STORE, NotAWorkflow
+from spectask_core.workspace import dormancy
 from spectask_core.workspace.cache import Memo, RunCache
 from spectask_core.workspace.census import Census
 from spectask_core.workspace.config import Config, load_config
@@ -38,7 +39,8 @@ from spectask_core.workspace.locating import follow_move
 from spectask_core.workspace.receipts import Delivery, deliveries
 from spectask_core.workspace.roots import CONFIG_FILE, find_root, holds_tasks
 from spectask_core.workspace.setbacks import Setback, setback_of
-from spectask_core.workspace.snapshot import Task, WorkspaceView
+from spectask_core.workspace.snapshot import WorkspaceView
+from spectask_core.workspace.task_folders import DormantTask, LoadedTask, Task
 
 T = TypeVar("T")
 HANDED_OVER = (Reason.VERIFICATION, Reason.SIGN_OFF, Reason.COMPLETION)
@@ -112,7 +114,8 @@ class Loader:
             self.load_task(name, census)
             yield done, len(names)
         self.load_missing(census)
-        self.runs.save({run.file for task in self.tasks.values() for run in task.all_runs()})
+        loaded = (task for task in self.tasks.values() if not task.is_dormant)
+        self.runs.save({run.file for task in loaded for run in task.all_runs()}, self.tasks)
 
     def load_workflows(self, budget: float, census: Census) -> None:
         for file in {*find_workflows(self.root, self.config, budget), *self.workflows}:
@@ -186,8 +189,20 @@ class Loader:
         if name in self.copies and not census.thorough:
             return self.load_task(name)
         self.copies.discard(name)
-        entry = census.entry_of(self.tree, folder) if self.tree else None
-        task = self.read_task(folder, self.targets.get(name, name), entry)
+        stored = None if name in self.targets else self.runs.dormant.get(name)
+        if stored is None or not dormancy.is_unchanged(folder, stored):
+            began = time.time_ns()
+            entry = census.entry_of(self.tree, folder) if self.tree else None
+            task = self.read_task(folder, self.targets.get(name, name), entry)
+            # One that is in view stays as it is, or it would count as changed.
+            known = self.tasks.get(name)
+            may_sleep = name not in self.targets and (known is None or known.is_dormant)
+            stored = dormancy.dormant_form(task, began) if task and may_sleep else None
+            if stored is None:
+                self.runs.dormant.pop(name, None)
+                return self.put(self.tasks, name, task)
+            self.runs.add_dormant(name, stored)
+        task = DormantTask(folder, (), False, stored.mtime, stored, self.root, self.config)
         return self.put(self.tasks, name, task)
 
     def load_workflow(self, file: str, census: Census | None = None) -> bool:
@@ -218,7 +233,7 @@ class Loader:
             subtask_folders = layout.with_missing_subtasks(folder, missing)
         except (Damaged, OSError) as error:
             fault = self.unreadable(folder, target, folder, cause_of(error))
-            return Task(folder, (fault,), (), is_live=True, updated=fault.mtime)
+            return LoadedTask(folder, (), is_live=True, updated=fault.mtime, runs=(fault,))
         files = [file for path in paths if (file := self.read_run_file(path, entry))]
         subtasks: list[Task] = []
         if subtask_folders:
@@ -240,7 +255,7 @@ class Loader:
         for subtask in subtasks:
             is_live = is_live or subtask.is_live
             updated = max(updated, subtask.updated)
-        return Task(folder, tuple(runs), tuple(subtasks), is_live, updated)
+        return LoadedTask(folder, tuple(subtasks), is_live, updated, tuple(runs))
 
     def read_run_file(self, path: str, entry: Entry | None) -> RunFile | None:
         try:

@@ -11,12 +11,12 @@ from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.workspace.agents.roster import Roster
 from spectask_core.workspace.census import Census
-from spectask_core.workspace.discovery import QUICK_LOOK
+from spectask_core.workspace.discovery import EVERYWHERE, QUICK_LOOK
 from spectask_core.workspace.file_events import spread
 from spectask_core.workspace.follower import Follower
 from spectask_core.workspace.migration import take_over_old_state
 from spectask_core.workspace.project import is_linked, project_roots, roots_at
-from spectask_core.workspace.reading import EVERYWHERE, views_of
+from spectask_core.workspace.reading import views_of
 from spectask_core.workspace.roots import holds_tasks
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 from spectask_core.workspace.watching import Watch, is_on_network

@@ -1,25 +1,17 @@
-"""Reading a whole project once: for a person's command, or for an agent in one work tree."""
+"""Reading a whole project once, for a person's command."""
 
-import os
 import time
 from collections.abc import Collection, Sequence
 
-from msgspec.structs import replace
-
-from spectask_core.storage.files import is_within
-from spectask_core.storage.repository import same_place_in, work_tree_of
-from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 from spectask_core.workspace.agents.roster import Roster
 from spectask_core.workspace.census import Census
-from spectask_core.workspace.discovery import QUICK_LOOK
-from spectask_core.workspace.loader import Loader, read_workspace
+from spectask_core.workspace.discovery import EVERYWHERE, QUICK_LOOK
+from spectask_core.workspace.loader import Loader
 from spectask_core.workspace.migration import take_over_old_state
 from spectask_core.workspace.naming import distinct_targets
 from spectask_core.workspace.project import is_linked, project_roots
 from spectask_core.workspace.roots import ledger_of
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
-
-EVERYWHERE = float("inf")
 
 
 def read_snapshot(named: list[str]) -> Snapshot:
@@ -50,30 +42,3 @@ def views_of(loaders: Sequence[Loader], named: Collection[str]) -> tuple[Workspa
         if not view.is_empty or (view.root in named and not is_linked(view.root))
     ]
     return tuple(shown or views[:1])
-
-
-def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceView:
-    """What lives in its workspace, what that has a copy of, and its own work wherever that is."""
-    census = Census(thorough=budget == EVERYWHERE)
-    here = read_workspace(root, budget, census)
-    tree = work_tree_of(root)
-    if tree is None or not tree.has_siblings():
-        return here
-    names = set(task_names(f"{root}/{TASKS_FOLDER}"))
-    tasks = {}
-    workflows = {}
-    for sibling in census.trees_beside(tree):
-        if sibling.id == tree.id:
-            continue
-        there = read_workspace(
-            same_place_in(sibling, root), 0 if is_linked(sibling.top) else QUICK_LOOK, census
-        )
-        for name, task in there.tasks.items():
-            if is_within(own_work, task.folder) or (name in names and name not in tasks):
-                tasks[name] = task
-        for file, item in there.workflows.items():
-            copy = same_place_in(tree, file)
-            has_copy = os.path.lexists(copy) and copy not in here.workflows
-            if has_copy or os.path.dirname(file) == own_work:
-                workflows[file] = item
-    return replace(here, tasks=tasks | here.tasks, workflows=workflows | here.workflows)

@@ -18,25 +18,7 @@ from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.items.unreadable import Unreadable
 from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_core.workspace.roots import holds_tasks, workspace_name
-
-
-class Task(Struct, frozen=True):
-    """A task's folder. It is no item: its latest run stands for it."""
-
-    folder: str
-    runs: tuple[RunItem | Unreadable, ...]  # oldest first; none if it only holds subtasks
-    subtasks: tuple["Task", ...]
-    is_live: bool  # whether any run of it or its subtasks is
-    updated: float
-
-    def family(self) -> Iterator["Task"]:
-        yield self
-        for subtask in self.subtasks:
-            yield from subtask.family()
-
-    def all_runs(self) -> list[RunItem | Unreadable]:
-        """Its own and those of its subtasks."""
-        return [run for task in self.family() for run in task.runs]
+from spectask_core.workspace.task_folders import Task
 
 
 class WorkspaceView(Struct, frozen=True, dict=True):
@@ -90,8 +72,9 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         for task in self.tasks.values():
             yield from task.family()
 
-    def latest_runs(self) -> list[RunItem]:
-        latest = (task.runs[-1] for task in self.all_tasks() if task.runs)
+    def latest_runs(self, *, with_dormant: bool = True) -> list[RunItem]:
+        tops = (top for top in self.tasks.values() if with_dormant or not top.is_dormant)
+        latest = (task.runs[-1] for top in tops for task in top.family() if task.runs)
         return [item for item in latest if isinstance(item, RunItem)]
 
     def readable_workflows(self) -> list[WorkflowItem]:

@@ -12,12 +12,12 @@ from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.hooks.holds import SessionStanding
 from spectask_core.errors import Refusal
 from spectask_core.workspace import sessions
+from spectask_core.workspace.agent_view import read_for_agent
 from spectask_core.workspace.agents import decisions
 from spectask_core.workspace.agents.reports import DECISIONS, folder_beside
 from spectask_core.workspace.config import config_file
 from spectask_core.workspace.discovery import QUICK_LOOK
 from spectask_core.workspace.migration import take_over_old_state
-from spectask_core.workspace.reading import read_for_agent
 from spectask_core.workspace.receipts import Handover, changing_receipts
 from spectask_core.workspace.roots import find_root, holds_tasks
 from spectask_core.workspace.sessions import SessionWork
@@ -122,7 +122,7 @@ def release_cancel(given: HookInput, standing: SessionStanding) -> None:
 
 def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Source]:
     """Work of this workspace with undelivered decisions that belongs to no session."""
-    items = [*workspace.latest_runs(), *workspace.readable_workflows()]
+    items = [*workspace.latest_runs(with_dormant=False), *workspace.readable_workflows()]
     if own and any(item.work_folder == own.folder and item.is_unfinished for item in items):
         return  # a session with live work is not distracted
     recently = time.time() - NEWS_OF_ENDED_WORK_FOR

@@ -133,7 +133,8 @@ class TaskList(ToolParams):
 
 
 def task_list(params: TaskList, call: Call) -> Doc:
-    from spectask_core.workspace.reading import EVERYWHERE, read_for_agent
+    from spectask_core.workspace.agent_view import read_for_agent
+    from spectask_core.workspace.discovery import EVERYWHERE
 
     workspace = read_for_agent(call.in_project(params.project_root), EVERYWHERE)
     runs = [each for each in workspace.latest_runs() if params.status in (None, each.status)]
