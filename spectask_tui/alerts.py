@@ -12,23 +12,32 @@ RESTORE_TITLE = "\x1b[23;2t"
 
 
 class Alerts:
-    def __init__(self, write: Callable[[str], None], is_on: bool) -> None:
+    def __init__(
+        self,
+        write: Callable[[str], None],
+        is_on: bool,
+        pass_on: Callable[[list[InboxItem]], None],
+    ) -> None:
+        self.pass_on = pass_on  # gets the new items even while the bell is off
         self.write = write
         self.is_on = is_on
-        self.known: set[str] | None = None
+        self.known: set[tuple[str, float]] | None = None
         self.title = ""
 
     def update(self, board: Board) -> None:
         if board.snapshot.mode == "loading":
             return
         self.set_title(f"({len(board.inbox)}) spectask" if board.inbox else "spectask")
-        if self.is_on and self.known is not None:
-            new = [each for each in board.inbox if each.identity not in self.known]
+        if self.known is not None:
+            new = [each for each in board.inbox if arrival_of(each) not in self.known]
             self.announce([each for each in new if not is_caused_by_person(each)])
-        self.known = {each.identity for each in board.inbox}
+        self.known = set(map(arrival_of, board.inbox))
 
     def announce(self, new: list[InboxItem]) -> None:
         if not new:
+            return
+        self.pass_on(new)
+        if not self.is_on:
             return
         text = one_line(f"{new[0].item.name}: {new[0].reason}", 120).replace(";", ",")
         if len(new) > 1:
@@ -46,6 +55,12 @@ class Alerts:
             self.write(SAVE_TITLE)
         self.write(f"\x1b]2;{title}\x1b\\" if title else RESTORE_TITLE)
         self.title = title
+
+
+def arrival_of(inbox_item: InboxItem) -> tuple[str, float]:
+    """The next question can take the row of the last without a moment in between."""
+    asks = inbox_item.kind in (InboxKind.QUESTION, InboxKind.PERMISSION)
+    return inbox_item.identity, inbox_item.since if asks else 0.0
 
 
 def is_caused_by_person(inbox_item: InboxItem) -> bool:

@@ -12,6 +12,8 @@ from textual.screen import Screen
 from textual.timer import Timer
 
 from spectask_core.errors import as_refusal
+from spectask_core.supervision.inbox_command import InboxCommand
+from spectask_core.workspace.items.base import InboxItem
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
 from spectask_tui.host_prompts import HostPrompts
@@ -38,6 +40,7 @@ class Options(NamedTuple):
     quiet: bool = False
     name: str = ""  # shown in place of the workspace's path
     clock: Callable[[], float] = time.time
+    is_demo: bool = False
 
 
 class BoardChanged(Message):
@@ -64,7 +67,10 @@ class Console(BaseApp):
             self.preferences.theme if self.preferences.theme in self.available_themes else DARK.name
         )
         self.feed = Feed(places, options.poll, options.clock, self.announce_board)
-        self.alerts = Alerts(self.write_to_terminal, self.preferences.alerts and not options.quiet)
+        self.inbox_command = InboxCommand(self.complain)
+        self.alerts = Alerts(
+            self.write_to_terminal, self.preferences.alerts and not options.quiet, self.pass_on
+        )
         self.prompts = HostPrompts(lambda: self.feed.board.snapshot, self.announce_board)
         actions = Actions(
             options.person,
@@ -97,7 +103,16 @@ class Console(BaseApp):
 
     def on_unmount(self) -> None:
         self.prompts.close()
+        self.inbox_command.close()
         self.feed.monitor.stop()
+
+    def pass_on(self, new: list[InboxItem]) -> None:
+        if not (self.options.quiet or self.options.is_demo):
+            self.inbox_command.tell(new)
+
+    def complain(self, words: str) -> None:
+        """Safe in any thread."""
+        self.notify(clean(words), severity="error", timeout=10, markup=False)
 
     def announce_board(self) -> None:
         """Safe in any thread."""

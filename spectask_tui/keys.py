@@ -126,6 +126,16 @@ GROUPS: dict[str, list[Key]] = {
             writes=True,
         ),
     ],
+    "Hand out": [
+        Key("+", "new task", "write a new task", {"plus": "new_task"}, writes=True),
+        Key(
+            "H",
+            "hand out",
+            "give the work to an idle agent, or start a new one on it",
+            {"H": "hand_out"},
+            writes=True,
+        ),
+    ],
     "Move": [
         Key("n", "next", "go to the next item that needs you", {"n": "next_inbox_item(1)"}),
         Key(

@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def add_quiet_option(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--quiet", action="store_true", help="no bell, notification or window title"
+        "--quiet", action="store_true", help="no bell, notification, window title or inbox_command"
     )
 
 
@@ -58,13 +58,16 @@ def open_console(
     read_only: bool = False,
     poll: bool = False,
     name: str = "",
+    is_demo: bool = False,
 ) -> int:
     gc.disable()  # starting makes many objects and little garbage
     from spectask_tui.app import Console, Options
     from spectask_tui.terminal_output import outlast_terminal
 
     sys.setswitchinterval(0.003)  # so that a key never waits long for the thread that reads files
-    app = Console(places, Options(options.person, read_only, poll, options.quiet, name))
+    app = Console(
+        places, Options(options.person, read_only, poll, options.quiet, name, is_demo=is_demo)
+    )
     for signal_number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(signal_number, lambda *_: app.leave())
     outlast_terminal(app.leave)

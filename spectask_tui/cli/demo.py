@@ -21,4 +21,4 @@ def run(options: Namespace, cwd: str) -> int:
         raise Refusal(ErrorCode.INVALID_PARAMS, "The demo is interactive, so it needs a terminal.")
     with running_demo() as root:
         options.person = options.person or "you"
-        return open_console([root], options, name="demo · scripted agents")
+        return open_console([root], options, name="demo · scripted agents", is_demo=True)

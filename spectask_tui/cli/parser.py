@@ -18,6 +18,8 @@ from spectask_tui.cli import (
     init,
     log,
     mcp,
+    new,
+    start,
     status,
     tool,
 )
@@ -35,6 +37,8 @@ COMMANDS: dict[str, Command] = {
     "diff": diff,
     "graph": graph,
     "doctor": doctor,
+    "new": new,
+    "start": start,
     **action_commands(),
     "tool": tool,
     "mcp": mcp,

@@ -1,7 +1,8 @@
 """The main screen. It lays the widgets out, and routes keys and messages between them."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.notifications import SeverityLevel
@@ -34,6 +35,9 @@ from spectask_tui.widgets.footer import KeyFooter
 from spectask_tui.widgets.messages import HintClicked, ItemClicked, TabClicked
 from spectask_tui.widgets.panes import Pane, Panes
 from spectask_tui.widgets.rows import Rows
+
+if TYPE_CHECKING:
+    from spectask_tui.screens.handing_out import HandingOut
 
 PANE_NAMES = {
     "inbox": "Needs you",
@@ -277,6 +281,22 @@ class MainScreen(Screen[None], inherit_bindings=False):
         else:
             severity: SeverityLevel = "error" if results[0].refused else "information"
             self.toast(results[0].in_words(name_of), severity)
+
+    # Handing out
+
+    @cached_property
+    def handing_out(self) -> "HandingOut":
+        from spectask_tui.screens.handing_out import HandingOut  # slow to import
+
+        return HandingOut(self)
+
+    async def action_new_task(self) -> None:
+        if not self.refuse_if_read_only():
+            await self.handing_out.ask_for_task()
+
+    async def action_hand_out(self) -> None:
+        if not self.refuse_if_read_only():
+            await self.handing_out.ask_who()
 
     # Handing off
 

@@ -1,5 +1,8 @@
 """Which keys the footer offers, the most useful first."""
 
+import time
+
+from spectask_core.handout.rules import refusal_of
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.waking import agents_for
@@ -25,6 +28,9 @@ def usable_keys(
     if isinstance(selection.item, Work):
         judging = [key for key in keys if key in JUDGING]
         keys = [*judging, "D", *(key for key in keys if key not in JUDGING)]
+    item = selection.item
+    if item and not read_only and not refusal_of(selection.board.snapshot, item, time.time()):
+        keys.insert(0, "H")
     if panes.active is panes.events:
         return [*keys, "f", "w", "/", "z"]
     if len(panes.inbox.rows) > 1 or (panes.inbox.rows and not panes.inbox.has_cursor):
@@ -42,7 +48,7 @@ def usable_keys(
         keys.append("z")
     if selection.key:
         keys.append("/")
-    return keys
+    return keys if read_only else [*keys, "+"]
 
 
 def action_keys(items: list[Item]) -> list[str]:

@@ -22,7 +22,8 @@ def page_without_item(board: Board, is_filtered: bool) -> list[Block]:
         {name for each in board.snapshot.workspaces for name in hosts_in(each.root)}
     ):
         job = command(
-            "Fix the login redirect, and track it with spec-task.", "It appears here at once."
+            "Fix the login redirect, and track it with spec-task.",
+            "It appears here at once. Or write the task yourself with +.",
         )
         return [
             text(f"No tasks or workflows here yet. Set up: {', '.join(hosts)}."),

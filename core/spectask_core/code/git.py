@@ -11,7 +11,9 @@ class GitFailed(Exception):
     pass
 
 
-def git(folder: str, *arguments: str, given: bytes = b"", index: str = "") -> bytes:
+def git(
+    folder: str, *arguments: str, given: bytes = b"", index: str = "", seconds: int = 0
+) -> bytes:
     """Raises GitFailed."""
     settings = [word for setting in QUIET for word in ("-c", setting)]
     command = ["git", "--literal-pathspecs", "--no-optional-locks", *settings, *arguments]
@@ -27,11 +29,11 @@ def git(folder: str, *arguments: str, given: bytes = b"", index: str = "") -> by
             env=environment,
             input=given,
             capture_output=True,
-            timeout=SECONDS,
+            timeout=seconds or SECONDS,
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise GitFailed(f"git took more than {SECONDS} s") from None
+        raise GitFailed(f"git took more than {seconds or SECONDS} s") from None
     except (OSError, ValueError) as error:
         raise GitFailed(f"git could not be run: {error}") from None
     if done.returncode:

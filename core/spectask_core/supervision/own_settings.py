@@ -14,6 +14,23 @@ from spectask_core.storage.repository import work_tree_of
 
 class OwnSettings(Struct, frozen=True, forbid_unknown_fields=True):
     grant_permissions: bool = False
+    inbox_command: list[str] = []
+    start_commands: dict[str, list[str]] = {}  # by host
+
+    def __post_init__(self) -> None:
+        if self.inbox_command:
+            complete_command("inbox_command", self.inbox_command)
+        for host, command in self.start_commands.items():
+            complete_command(f"start_commands.{host}", command)
+
+
+def complete_command(setting: str, command: list[str]) -> None:
+    """Expands a leading `~`, since no shell will. A relative path could mean a project's file."""
+    if not (command and command[0]) or any("\0" in word for word in command):
+        raise ValueError(f"{setting} must be a program and its arguments")
+    command[:] = [os.path.expanduser(word) if word.startswith("~/") else word for word in command]
+    if "/" in command[0] and not os.path.isabs(command[0]):
+        raise ValueError(f"{setting} must name its program alone, or by a path from / or ~")
 
 
 def settings_file() -> str:

@@ -45,6 +45,7 @@ class NewRun(Struct, frozen=True):
     steps: list[Doc] = []
     start: bool = False
     sign_off: bool = False
+    is_new_task: bool = False  # if so, it never becomes the next run of another
 
 
 def create_task(root: str, name: str, new: NewRun, actor: Actor) -> RunEdit:
@@ -96,6 +97,8 @@ def create_run(task_dir: str, new: NewRun, actor: Actor) -> RunEdit:
     container = os.path.dirname(task_dir)
     os.makedirs(container, exist_ok=True)
     with locked(f"{container}/create"), ExitStack() as held:
+        if new.is_new_task and (os.path.lexists(task_dir) or layout.run_files(task_dir)):
+            raise Refusal(ErrorCode.STATE_ALREADY_EXISTS, f"{task_dir} exists already.")
         earlier = []
         for file in layout.run_files(task_dir):
             # Locked, so that no failed run resumes meanwhile.

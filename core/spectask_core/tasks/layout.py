@@ -143,7 +143,7 @@ def runs_above(task_dir: str) -> list[str]:
     return files
 
 
-def check_task_name(name: str) -> None:
+def check_task_name(name: str, called: str = "task_name") -> None:
     faults = {
         "is blank": not name.strip(),
         "holds a path separator": "/" in name or "\\" in name,
@@ -156,5 +156,5 @@ def check_task_name(name: str) -> None:
         if present:
             raise Refusal(
                 ErrorCode.INVALID_PARAMS,
-                f"task_name {fault}. Give one folder name, such as fix-login.",
+                f"{called} {fault}. Give one folder name, such as fix-login.",
             )

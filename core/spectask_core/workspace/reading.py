@@ -12,12 +12,13 @@ from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 from spectask_core.workspace.agents.roster import Roster
 from spectask_core.workspace.census import Census
 from spectask_core.workspace.discovery import QUICK_LOOK
+from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.loader import Loader, read_workspace
 from spectask_core.workspace.migration import take_over_old_state
 from spectask_core.workspace.naming import distinct_targets
 from spectask_core.workspace.project import is_linked, project_roots
 from spectask_core.workspace.roots import ledger_of
-from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
+from spectask_core.workspace.snapshot import Snapshot, Task, WorkspaceView
 
 EVERYWHERE = float("inf")
 
@@ -53,7 +54,7 @@ def views_of(loaders: Sequence[Loader], named: Collection[str]) -> tuple[Workspa
 
 
 def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceView:
-    """What lives in its workspace, what that has a copy of, and its own work wherever that is."""
+    """What lives in its workspace or has a copy there, unassigned tasks, and its own work."""
     census = Census(thorough=budget == EVERYWHERE)
     here = read_workspace(root, budget, census)
     tree = work_tree_of(root)
@@ -69,7 +70,8 @@ def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceVie
             same_place_in(sibling, root), 0 if is_linked(sibling.top) else QUICK_LOOK, census
         )
         for name, task in there.tasks.items():
-            if is_within(own_work, task.folder) or (name in names and name not in tasks):
+            is_shared = name in names or is_unassigned(task)
+            if is_within(own_work, task.folder) or (is_shared and name not in tasks):
                 tasks[name] = task
         for file, item in there.workflows.items():
             copy = same_place_in(tree, file)
@@ -77,3 +79,7 @@ def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceVie
             if has_copy or os.path.dirname(file) == own_work:
                 workflows[file] = item
     return replace(here, tasks=tasks | here.tasks, workflows=workflows | here.workflows)
+
+
+def is_unassigned(task: Task) -> bool:
+    return any(isinstance(run, RunItem) and run.is_unassigned for run in task.runs[-1:])

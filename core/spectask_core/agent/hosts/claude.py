@@ -138,6 +138,7 @@ class ClaudeCode(Host):
     longest_wait = 110  # after 120 s the call is moved to the background
     mcp_client = "claude-code"
     call_id_meta_key = "claudecode/toolUseId"
+    prompt_option = "--"
     permissions_note = (
         "Claude Code may now call spectask's own tools without asking. Nothing else was allowed."
     )

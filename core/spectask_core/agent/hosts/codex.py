@@ -108,6 +108,7 @@ class Codex(Host):
     longest_wait = 25  # in code mode the model goes on after 30 s, and may never read the answer
     mcp_client = "codex-mcp-client"
     call_id_meta_key = "callId"
+    prompt_option = "--"
     permissions_note = (
         "Codex may now call spectask's own tools without asking. Nothing else was allowed."
     )

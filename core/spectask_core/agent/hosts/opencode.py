@@ -38,6 +38,7 @@ class OpenCode(Host):
     hook_format = OpenCodeHookFormat()
     longest_wait = CALL_TIMEOUT_SECONDS - 10
     mcp_client = "opencode"
+    prompt_option = "--prompt"
 
     def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import Plugin, script, skills

@@ -33,12 +33,25 @@ def is_alive(identity: str) -> bool | None:
 
 def start_of(pid: str) -> str:
     """Empty if it has ended, and on a system without /proc."""
+    fields = fields_after_name(pid)
+    return fields[19] if fields and fields[0] not in "ZX" else ""
+
+
+def runs_under(identity: str, ancestor: str) -> bool:
+    """Whether it is that process, or one that descends from it, as a host behind a script does."""
+    pid = pid_of(identity)
+    while pid.isdecimal() and pid != pid_of(ancestor):
+        fields = fields_after_name(pid)
+        pid = fields[1] if fields else ""
+    return pid.isdecimal()
+
+
+def fields_after_name(pid: str) -> list[str]:
     try:
         with open(f"/proc/{pid}/stat", "rb") as file:
-            fields_after_name = file.read().rpartition(b")")[2].decode().split()
+            return file.read().rpartition(b")")[2].decode().split()
     except OSError:
-        return ""
-    return "" if fields_after_name[0] in "ZX" else fields_after_name[19]
+        return []
 
 
 def place() -> str:

@@ -61,6 +61,13 @@ class RunItem(RecordItem, frozen=True):
         return not self.assessment.family.later_run
 
     @property
+    def is_unassigned(self) -> bool:
+        """As a person has made it."""
+        run = self.run
+        is_untouched = run.status == RunStatus.PENDING and not (run.assigned_to or run.steps)
+        return is_untouched and self.assessment.waits_for == Party.AGENT
+
+    @property
     def is_listed(self) -> bool:
         return self.is_latest
 
@@ -145,8 +152,11 @@ class RunItem(RecordItem, frozen=True):
 
     def briefing(self) -> str:
         progress = self.run.progress
+        task = f"Task {self.target} “{self.title[:80]}” (task_dir {self.folder})"
+        if self.is_unassigned:
+            return f"{task}: unassigned. Take it only if you are asked to, with task_resume."
         return (
-            f"Task {self.target} “{self.title[:80]}” (task_dir {self.folder}): {self.status}, "
+            f"{task}: {self.status}, "
             f"{progress.completed}/{progress.total} steps. {next_action(self.assessment)}"
         )
 

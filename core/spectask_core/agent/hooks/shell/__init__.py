@@ -22,5 +22,7 @@ PERSON_ACTIONS = frozenset(
         "accept",
         "restore",
         "release",
+        "new",
+        "start",
     )
 )

@@ -16,9 +16,15 @@ def is_spectask(command: Command) -> bool:
     return bool(re.fullmatch(NAMES, command.program))
 
 
+def is_text(word: str) -> bool:
+    return word.startswith("-") and " " in word and not word.startswith(("-C", "--as="))
+
+
 class OwnCommand:
     def __init__(self, command: Command) -> None:
-        self.options = Options(command.arguments, "-C --as -m --message")
+        # The parser takes a word with a space for text, whatever it starts with.
+        words = [f" {each}" if is_text(each) else each for each in command.arguments]
+        self.options = Options(words, "-C --as -m --message")
         self.name, *self.operands = self.options.operands or [""]
         self.cwd = command.inside(self.options.values("-C")[-1:]).cwd
         self.stdin = command.stdin

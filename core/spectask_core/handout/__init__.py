@@ -1,0 +1,1 @@
+"""Handing out work: a person makes a task, and gives work to an idle agent or a new one."""

@@ -1,0 +1,21 @@
+"""Giving work to an idle agent. It is a message, which wakes the agent like any other."""
+
+from spectask_core.errors import refuse_if
+from spectask_core.handout.reservations import Taker, handing_out
+from spectask_core.handout.rules import agent_refusal, prompt_for
+from spectask_core.storage.events import Actor
+from spectask_core.supervision.actions.base import Request
+from spectask_core.supervision.actions.note import NOTE
+from spectask_core.supervision.actions.perform import perform
+from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.workspace.items.base import Work
+from spectask_core.workspace.snapshot import Snapshot
+
+
+def give(snapshot: Snapshot, item: Work, agent: AgentItem, person: Actor) -> str:
+    """Returns what was done, in words."""
+    with handing_out(snapshot, item) as reserve:
+        refuse_if(agent_refusal(snapshot, agent, item))
+        perform(NOTE, agent, Request(prompt_for(item)), person)
+        reserve(Taker(agent.name, agent_key=agent.key))
+    return f"given to {agent.name}, which is being woken"

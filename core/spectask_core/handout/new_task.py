@@ -1,0 +1,65 @@
+"""A task that a person makes. It is pending, and nobody has it."""
+
+from collections.abc import Iterator
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.handout.names import name_from, numbered
+from spectask_core.storage.events import Actor
+from spectask_core.tasks import creation, layout
+from spectask_core.workspace.config import load_config
+from spectask_core.workspace.migration import prepare_ledger
+from spectask_core.workspace.naming import workflow_name
+from spectask_core.workspace.snapshot import Snapshot
+
+
+def new_task(
+    snapshot: Snapshot, root: str, person: Actor, title: str, brief: str = "", name: str = ""
+) -> str:
+    """Returns its folder. Without a brief, the title is that."""
+    title = " ".join(title.split())
+    if not title:
+        raise Refusal(ErrorCode.INVALID_PARAMS, "A task needs a title.")
+    for what, words in {"title": title, "brief": brief, "name": name}.items():
+        if words.encode(errors="replace").decode() != words:
+            raise Refusal(ErrorCode.INVALID_PARAMS, f"The {what} is not valid UTF-8.")
+    if name:
+        check_name(name)
+    load_config(root)  # a broken config refuses before anything is created
+    prepare_ledger(root)
+    artifacts = {"brief": f"{brief.rstrip() or title}\n"}
+    new = creation.NewRun(title, assigned_to="", artifacts=artifacts, is_new_task=True)
+    taken = taken_names(snapshot)
+    for candidate in [name] if name else free_names(taken, title):
+        try:
+            if candidate.casefold() not in taken:
+                return layout.task_folder(creation.create_task(root, candidate, new, person).path)
+        except Refusal as refusal:
+            if refusal.code != ErrorCode.STATE_ALREADY_EXISTS:  # made since the snapshot
+                raise
+    message = f"There is something named {name} already. Choose another name."
+    raise Refusal(ErrorCode.STATE_ALREADY_EXISTS, message)
+
+
+def check_name(name: str) -> None:
+    layout.check_task_name(name, "The name")
+    if name.startswith("-"):
+        message = "The name starts with a dash, so a command would take it for an option."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
+
+
+def name_for(snapshot: Snapshot, title: str) -> str:
+    """The one that a task of this title would get now."""
+    return next(free_names(taken_names(snapshot), title))
+
+
+def free_names(taken: set[str], title: str) -> Iterator[str]:
+    return (name for name in numbered(name_from(title)) if name.casefold() not in taken)
+
+
+def taken_names(snapshot: Snapshot) -> set[str]:
+    """In every work tree, so that a merge brings no clash. Some file systems ignore case."""
+    names = [*layout.RESERVED_NAMES]
+    for workspace in snapshot.workspaces:
+        names += workspace.tasks
+        names += map(workflow_name, workspace.workflows.values())
+    return {name.casefold() for name in names}

@@ -1,0 +1,130 @@
+"""Which work can be handed out, to whom, and what its new agent is told."""
+
+import json
+
+from spectask_core.assessment import Party, Reason
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.storage.repository import work_tree_of
+from spectask_core.supervision.actions.base import not_now
+from spectask_core.supervision.inbox import silent_before
+from spectask_core.supervision.waking import agents_for
+from spectask_core.tasks.model import RunStatus
+from spectask_core.wording import abridged
+from spectask_core.workflows.assess import unmet_dependencies
+from spectask_core.workflows.execute import contested_files, lock_holders
+from spectask_core.workflows.model import TaskStatus
+from spectask_core.workspace.agents.activity import AgentState
+from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.workspace.items.base import Item, Work
+from spectask_core.workspace.items.execute_task import ExecuteTaskItem
+from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.roots import ledger_of
+from spectask_core.workspace.snapshot import Snapshot
+
+
+def refusal_of(snapshot: Snapshot, item: Item, now: float) -> Refusal | None:
+    """The footer asks this at every key, so it reads no status file. See also `reservations`."""
+    if not isinstance(item, RunItem | ExecuteTaskItem):
+        words = f"Only a task or an execute task can be handed out, and this is {item.noun}."
+        return item.read_refusal() or not_now(words)
+    if hold := item.assessment.hold:
+        whose = f"Its {hold.inherited_from} is" if hold.inherited_from else "It is"
+        return not_now(f"{whose} {hold.status} by {hold.quote}.")
+    agents = agents_for(snapshot, item.key)
+    if item.is_live and agents and agents[0].is_live:
+        return not_now(f"{agents[0].name} has it. Send it a message instead.")
+    if isinstance(item, ExecuteTaskItem):
+        return execute_task_refusal(item)
+    if not item.is_latest:
+        return not_now("A later run has taken its place.")
+    if not item.is_unfinished:
+        return not_now(f"It is {item.status}.")
+    if item.assessment.waits_for != Party.AGENT:
+        return not_now(f"It is {item.status}, and {waits_in_words(item)}.")
+    is_silent = item.last_sign_of_life < silent_before(snapshot.workspace_of(item), now)
+    if item.status == RunStatus.PENDING or agents or is_silent:
+        return None
+    return not_now(f"It is {item.status}, and its agent may still be at work.")
+
+
+def waits_in_words(item: RunItem) -> str:
+    if item.assessment.waits_for == Party.PERSON:
+        return "waits for you"
+    return "waits for other work"
+
+
+def execute_task_refusal(item: ExecuteTaskItem) -> Refusal | None:
+    task = item.task
+    if task.status == TaskStatus.RUNNING:
+        return not_now("It is running. If its agent is gone, release it first.")
+    if task.status != TaskStatus.PENDING:
+        return not_now("It is not waiting to be started.")
+    if unmet := item.assessment.unmet:
+        return unmet_dependencies(task.id, unmet)
+    if item.assessment.reason != Reason.START or item.owner.assessment.start_refusal():
+        return Refusal(ErrorCode.APPROVAL_REQUIRED, "Its workflow needs your approval first.")
+    holders = lock_holders(item.owner.workflow, item.root)
+    if taken := contested_files(holders, item.root, task.id, task.files_write):
+        names = abridged(f"{file} (held by {holder})" for file, holder in taken.items())
+        return Refusal(ErrorCode.FILE_LOCKED, f"Another task has its files: {names}.")
+    return None
+
+
+def has_begun(item: Work) -> bool:
+    """Such a run has code in one work tree, and goes on there."""
+    return isinstance(item, RunItem) and bool(item.code.started)
+
+
+def agent_refusal(snapshot: Snapshot, agent: AgentItem, item: Work) -> Refusal | None:
+    if cause := why_not_free(snapshot, agent, item):
+        return not_now(f"{agent.name} {cause}.")
+    return None
+
+
+def why_not_free(snapshot: Snapshot, agent: AgentItem, item: Work) -> str:
+    if agent.parent_key:
+        return "is a subagent"
+    if agent.state != AgentState.IDLE or agent.activity.doing:
+        return "is not idle" if agent.is_live else "is gone"
+    if agent.hold:
+        return f"is {agent.hold.status}"
+    if not agent.has_waiter:
+        return "cannot be woken"
+    if any(each.wakes for each in agent.record.untold):
+        return "is being woken for something else"
+    own_workflow = item.workflow_item.key if item.workflow_item else ""
+    for key in agent.work:
+        if key != own_workflow and (work := snapshot.find(key)) and work.is_live:
+            return f"still has {work.target}"
+    if ledger_of(agent.work_tree).folder != ledger_of(item.root).folder:
+        return "works in another repository"
+    tree = work_tree_of(item.code.folder()) if has_begun(item) else None
+    if tree and tree.top != agent.work_tree:
+        return f"is not in {tree.top}, where the work has begun"
+    return ""
+
+
+def idle_agents(snapshot: Snapshot, item: Work) -> list[AgentItem]:
+    """Those that it can be given to."""
+    return [each for each in snapshot.agents if not why_not_free(snapshot, each, item)]
+
+
+def prompt_for(item: Work) -> str:
+    """It only says where the work is. What the project's files say comes from the tools."""
+    if isinstance(item, ExecuteTaskItem):
+        return (
+            f"Do the execute task {quoted(item.task.id)} of the workflow with kb_dir "
+            f"{quoted(item.owner.folder)}, and no other. Read it with get_ready_tasks of the "
+            "spectask tool state. Start it with update_task: status running, and its files_write "
+            "as files_locked. Change code in your own working folder."
+        )
+    assert isinstance(item, RunItem)
+    opening = "Take over a task that another agent has begun" if has_begun(item) else "Do a task"
+    return (
+        f"{opening}: call the spectask tool task_resume with task_dir {quoted(item.task_dir)}, "
+        "then follow its brief and next_action. Change code in your own working folder."
+    )
+
+
+def quoted(words: str) -> str:
+    return json.dumps(words, ensure_ascii=False)

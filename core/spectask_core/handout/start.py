@@ -1,0 +1,133 @@
+"""Starting a host on a piece of work. The command is ours or the person's, never the project's."""
+
+import os
+import shlex
+import shutil
+import signal
+from collections.abc import Callable
+from typing import NoReturn
+
+from msgspec import Struct
+
+from spectask_core.agent.hosts.registry import HOSTS
+from spectask_core.agent.hosts.setup import hosts_in
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.handout import tmux
+from spectask_core.handout.names import name_from
+from spectask_core.handout.reservations import Taker, handing_out
+from spectask_core.handout.rules import has_begun, prompt_for
+from spectask_core.handout.work_trees import NewTree, copy_host_settings, create_tree, plan_tree
+from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
+from spectask_core.supervision.own_settings import load_own_settings, settings_file
+from spectask_core.workspace.agents.processes import identity_of
+from spectask_core.workspace.items.base import Work
+from spectask_core.workspace.snapshot import Snapshot
+
+
+class Plan(Struct, frozen=True):
+    """What a start would do. Making one changes nothing."""
+
+    host: str
+    command: tuple[str, ...]
+    folder: str
+    settings_from: str  # the workspace in which the host is set up
+    new_tree: NewTree | None
+
+    @property
+    def shell_line(self) -> str:
+        return shlex.join(self.command)
+
+
+def folder_for(item: Work) -> str:
+    return item.code.folder() if has_begun(item) else item.root
+
+
+def set_up_hosts(item: Work) -> dict[str, str]:
+    """Each with the workspace that has its settings. A linked work tree may lack them."""
+    folder = folder_for(item)
+    tree = work_tree_of(folder)
+    main = same_place_in(main_checkout(tree), folder) if tree else folder
+    return {name: root for root in dict.fromkeys([main, folder]) for name in hosts_in(root)}
+
+
+def startable_hosts(item: Work) -> list[str]:
+    return [name for name in set_up_hosts(item) if HOSTS[name].prompt_option]
+
+
+def plan_start(item: Work, host: str, *, in_new_tree: bool) -> Plan:
+    """Raises Refusal."""
+    option = HOSTS[host].prompt_option
+    if not option:
+        message = (
+            f"{host} cannot be started on a piece of work, because its gateway runs its agents. "
+            "Give the work to one that is idle."
+        )
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    settings_from = set_up_hosts(item).get(host)
+    if settings_from is None:
+        message = f"{host} is not connected here. Run `spectask init --host {host}` first."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    command = (*program_of(host, item.root), option, prompt_for(item))
+    folder = folder_for(item)
+    if not in_new_tree:
+        return Plan(host, command, folder, settings_from, None)
+    if has_begun(item):
+        message = f"The work has begun in {folder}. A new work tree would lack its code."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    tree = plan_tree(folder, item.target)
+    return Plan(host, command, tree.top + folder.removeprefix(tree.source), settings_from, tree)
+
+
+def program_of(host: str, root: str) -> list[str]:
+    own = load_own_settings([root]).start_commands
+    for name in own:
+        if name not in HOSTS:
+            message = f"{settings_file()}: start_commands names {name}, which is no host."
+            raise Refusal(ErrorCode.INVALID_PARAMS, f"{message} Hosts: {', '.join(HOSTS)}.")
+    return own.get(host, [host])
+
+
+def find_program(plan: Plan) -> str:
+    if found := shutil.which(plan.command[0]):
+        return os.path.abspath(found)
+    message = (
+        f"{plan.command[0]} was not found. Install it, or give its place under start_commands "
+        f"in {settings_file()}."
+    )
+    raise Refusal(ErrorCode.IO_ERROR, message)
+
+
+def start(snapshot: Snapshot, item: Work, plan: Plan, launch: Callable[[str], str]) -> str:
+    """`launch` is given the program, and returns the pid. Returns the program too."""
+    with handing_out(snapshot, item) as reserve:
+        program = find_program(plan)
+        if plan.new_tree:
+            create_tree(plan.new_tree)
+            os.makedirs(plan.folder, exist_ok=True)
+        if plan.settings_from != plan.folder:
+            copy_host_settings(HOSTS[plan.host], plan.settings_from, plan.folder)
+        if pid := launch(program):
+            reserve(Taker(f"a new {plan.host} (pid {pid})", process=identity_of(pid)))
+    return program
+
+
+def start_in_window(snapshot: Snapshot, item: Work, plan: Plan) -> str:
+    """Returns what was done, in words."""
+    window = name_from(item.target)
+
+    def launch(program: str) -> str:
+        return tmux.open_window(window, plan.folder, [program, *plan.command[1:]])
+
+    tmux.tmux("has-session")  # a tmux that is gone refuses before a work tree is made
+    start(snapshot, item, plan, launch)
+    where = f", on the new branch {plan.new_tree.branch}" if plan.new_tree else ""
+    return f"{plan.host} started in the tmux window {window}{where}"
+
+
+def start_in_place(snapshot: Snapshot, item: Work, plan: Plan) -> NoReturn:
+    """The host takes the place of this process."""
+    program = start(snapshot, item, plan, lambda _: str(os.getpid()))
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, which is inherited
+        signal.signal(number, signal.SIG_DFL)
+    os.chdir(plan.folder)
+    os.execve(program, plan.command, os.environ | {"PWD": plan.folder})

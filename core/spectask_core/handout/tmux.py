@@ -1,0 +1,54 @@
+"""Opening a command in a new window of the tmux in which the person sits."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+
+from spectask_core.errors import ErrorCode, Refusal
+
+SECONDS = 10
+
+
+def is_in_tmux() -> bool:
+    return bool(os.environ.get("TMUX"))
+
+
+def open_window(name: str, folder: str, command: Sequence[str]) -> str:
+    """Returns the pid. With several words, tmux runs a command without a shell."""
+    # The window comes first, so that it stays to show why even a command that fails at once did.
+    pane = tmux("new-window", "-P", "-F", "#{pane_id}", "-n", as_format(name), "--", "cat", "-")
+    with suppress(Refusal):  # tmux knows this since 3.2
+        tmux("set-option", "-p", "-t", pane, "remain-on-exit", "failed")
+    try:
+        tmux("respawn-pane", "-k", "-t", pane, "-c", as_format(folder), "--", *command)
+    except Refusal:
+        tmux("kill-pane", "-t", pane)
+        raise
+    with suppress(Refusal):  # it has ended already
+        return tmux("display-message", "-p", "-t", pane, "#{pane_pid}")
+    return ""
+
+
+def as_format(text: str) -> str:
+    """tmux would expand `#{…}` in it, and run `#(…)`."""
+    return text.replace("#", "##")
+
+
+def tmux(*arguments: str) -> str:
+    # A semicolon at the end of a word would end tmux's command.
+    words = [f"{each[:-1]}\\;" if each.endswith(";") else each for each in arguments]
+    try:
+        done = subprocess.run(
+            ["tmux", *words],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=SECONDS,
+            check=False,
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+        raise Refusal(ErrorCode.IO_ERROR, f"tmux could not be run: {error}") from None
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip()
+        raise Refusal(ErrorCode.IO_ERROR, f"tmux opened no window: {said}")
+    return done.stdout.decode().strip()

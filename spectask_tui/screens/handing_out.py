@@ -1,0 +1,188 @@
+"""What the keys that hand out work do: which dialog opens, and carrying it out through the core."""
+
+import asyncio
+import os
+import shlex
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.handout import start
+from spectask_core.handout.give import give
+from spectask_core.handout.new_task import name_for, new_task
+from spectask_core.handout.reservations import free_work
+from spectask_core.handout.rules import has_begun, idle_agents, prompt_for
+from spectask_core.handout.tmux import is_in_tmux
+from spectask_core.storage.events import Actor, Channel
+from spectask_core.storage.repository import work_tree_of
+from spectask_core.supervision.actions.perform import person_name
+from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.workspace.items.base import Work
+from spectask_core.workspace.project import is_linked
+from spectask_core.workspace.roots import workspace_name
+from spectask_core.workspace.snapshot import Snapshot
+from spectask_tui.presenters.agent import place_of
+from spectask_tui.screens.hand_out import HandOut, Way
+from spectask_tui.screens.new_task import NewTask
+from spectask_tui.text import Line, short_path
+from spectask_tui.views.blocks import Block, fact, text
+
+if TYPE_CHECKING:
+    from spectask_tui.screens.main import MainScreen
+
+NOBODY = (
+    "No agent is idle, and no host that can be started is connected. "
+    "`spectask init --host NAME` connects one."
+)
+
+
+class HandingOut:
+    def __init__(self, screen: "MainScreen") -> None:
+        self.screen = screen
+        self.actions = screen.actions
+        self.draft = ""  # of a new task
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """The latest, which the screen may not show yet. Safe in any thread."""
+        return self.screen.feed.board.snapshot
+
+    def person(self, root: str) -> Actor:
+        return Actor(self.actions.person or person_name(root), Channel.CONSOLE, self.actions.clock)
+
+    # A new task
+
+    async def ask_for_task(self) -> None:
+        roots = [each.root for each in self.snapshot.workspaces]
+        if not roots:
+            self.screen.toast("The workspace is still being read.", "warning")
+            return
+        # A linked work tree is some agent's, and may be removed with all that is in it.
+        roots = [root for root in roots if not is_linked(root)] or roots
+        selected = self.screen.selection.item
+        root = selected.root if selected and selected.root in roots else roots[0]
+
+        def create(title: str, brief: str) -> str:
+            folder = new_task(self.snapshot, root, self.person(root), title, brief)
+            self.actions.catch_up(folder)
+            return folder
+
+        def closed(folder: str | None) -> None:
+            self.draft = "" if folder else dialog.field.text
+            if folder:
+                self.show_task(folder)
+
+        dialog = NewTask(
+            f"New task in {workspace_name(root)}" if len(roots) > 1 else "New task",
+            self.draft,
+            lambda title: name_for(self.snapshot, title),
+            partial(asyncio.to_thread, create),
+        )
+        await self.screen.app.push_screen(dialog, closed)
+
+    def show_task(self, folder: str) -> None:
+        screen = self.screen
+        self.actions.show_news()
+        if screen.board.snapshot.find(folder):
+            screen.selection.select(folder)
+            if not screen.panes.is_zoomed:
+                screen.panes.enter(screen.panes.tasks)
+        screen.update_footer()
+        screen.toast(f"Created {os.path.basename(folder)}. H hands it to an agent.")
+
+    # Handing it out
+
+    async def ask_who(self) -> None:
+        screen = self.screen
+        item = screen.selection.item
+        if item is None:
+            screen.toast("Select a task first, or make one with +.", "warning")
+            return
+        name = screen.board.name_of(item)
+        try:
+            work = free_work(screen.board.snapshot, item)
+        except Refusal as refusal:
+            screen.toast(f"Cannot hand out {name}: {refusal}", "warning")
+            return
+        ways = await asyncio.to_thread(self.ways_for, work)
+        if not ways:
+            screen.toast(NOBODY, "warning")
+            return
+
+        def closed(done: str | None) -> None:
+            if done:
+                self.actions.show_news()
+                screen.toast(f"{name}: {done}")
+
+        await screen.app.push_screen(HandOut(f"Hand out {name}", ways), closed)
+
+    def ways_for(self, work: Work) -> list[Way]:
+        ways = [self.giving(work, agent) for agent in idle_agents(self.snapshot, work)]
+        for host in start.startable_hosts(work):
+            ways.append(self.starting(work, host, in_new_tree=False))
+            if work_tree_of(work.root) and not has_begun(work):
+                ways.append(self.starting(work, host, in_new_tree=True))
+        return ways
+
+    async def on_latest(self, seen: Work, do: Callable[[Snapshot, Work], str]) -> str:
+        """An agent may have taken the work while the dialog was open."""
+
+        def run() -> str:
+            self.actions.catch_up(seen.file)
+            snapshot = self.snapshot
+            now = snapshot.find(seen.key)
+            if now is None:
+                raise Refusal(ErrorCode.TASK_NOT_FOUND, f"{seen.target} no longer exists.")
+            return do(snapshot, free_work(snapshot, now))
+
+        return await asyncio.to_thread(run)
+
+    def giving(self, work: Work, agent: AgentItem) -> Way:
+        def do(snapshot: Snapshot, now: Work) -> str:
+            latest = snapshot.agents_by_key.get(agent.key, agent)
+            return give(snapshot, now, latest, self.person(now.root))
+
+        row = [("Give it to ", ""), (agent.name, "bold"), (f"  idle · {place_of(agent)}", "muted")]
+        page = [
+            *fact("Works in", short_path(agent.work_tree)),
+            *fact("Last said", agent.last_message),
+            *fact("Is told", prompt_for(work)),
+        ]
+        return Way(row, page, "give it and wake the agent", partial(self.on_latest, work, do))
+
+    def starting(self, work: Work, host: str, *, in_new_tree: bool) -> Way:
+        row: Line = [("Start ", ""), (host, "bold")]
+        row += [(" in a new work tree", "")] if in_new_tree else []
+        try:
+            plan = start.plan_start(work, host, in_new_tree=in_new_tree)
+            if is_in_tmux():
+                start.find_program(plan)
+        except Refusal as refusal:
+            faint = [(words, "faint") for words, _ in row]
+            return Way(faint, [text(refusal.message, "warn")], "", None)
+        if is_in_tmux():
+
+            def do(snapshot: Snapshot, now: Work) -> str:
+                return start.start_in_window(snapshot, now, plan)
+
+            verb = "start it in a new tmux window"
+            return Way(row, plan_page(plan), verb, partial(self.on_latest, work, do))
+        words = ["spectask", "-C", work.root, "start", "--host", host]
+        words += ["--worktree"] if in_new_tree else []
+        line = shlex.join([*words, *(["--"] if work.target.startswith("-") else []), work.target])
+
+        async def copy() -> str:
+            self.screen.app.copy_to_clipboard(line)
+            return "copied the line. Run it in another terminal."
+
+        page = [text("Outside tmux, run this line in another terminal:"), text(line, "accent")]
+        return Way(row, [*page, *plan_page(plan)], "copy the line", copy)
+
+
+def plan_page(plan: start.Plan) -> list[Block]:
+    page = fact("Folder", short_path(plan.folder))
+    if tree := plan.new_tree:
+        base = f"the last commit of {tree.source_branch or 'HEAD'}"
+        page += fact("Branch", f"{tree.branch}, from {base}, without uncommitted changes")
+    return page + fact("Runs", plan.shell_line)
