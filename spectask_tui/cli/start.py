@@ -60,7 +60,7 @@ def start_host(snapshot: Snapshot, work: Work, options: Namespace) -> str:
         return ""
     if is_in_tmux():
         return start_in_window(snapshot, work, plan)
-    start_in_place(snapshot, work, plan)
+    return start_in_place(snapshot, work, plan)
 
 
 def wake_agent(snapshot: Snapshot, work: Work, options: Namespace, cwd: str) -> str:

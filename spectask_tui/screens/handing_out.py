@@ -77,7 +77,7 @@ class HandingOut:
             f"New task in {workspace_name(root)}" if len(roots) > 1 else "New task",
             self.draft,
             lambda title: name_for(self.snapshot, title),
-            partial(asyncio.to_thread, create),
+            lambda title, brief: asyncio.to_thread(create, title, brief),
         )
         await self.screen.app.push_screen(dialog, closed)
 

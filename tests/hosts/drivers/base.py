@@ -83,6 +83,7 @@ class TerminalDriver(Driver):
     busy_sign: str  # on the screen during a turn
     permission_sign: str  # in its dialog
     headless_option: str
+    own_options = ()  # what a person would put into `start_commands`
     server = None
 
     def tmux(self, *arguments):
@@ -92,8 +93,11 @@ class TerminalDriver(Driver):
         ).stdout
 
     def open_terminal(self, folder, *arguments):
+        self.run_in_terminal(folder, self.executable, *arguments)
+
+    def run_in_terminal(self, folder, *command):
         self.close_terminal()
-        line = f"{shlex.join([self.executable, *arguments])}; echo {ENDED}; exec cat"
+        line = f"{shlex.join(command)}; echo {ENDED}; exec cat"
         size = ["-x", "160", "-y", "60"]
         pid = self.tmux("new-session", "-d", "-P", "-F", "#{pid}", *size, "-c", folder, line)
         self.server = psutil.Process(int(pid))

@@ -11,6 +11,7 @@ class ClaudeCode(TerminalDriver):
     busy_sign = "esc to interrupt"
     permission_sign = "Do you want"
     headless_option = "--print"
+    own_options = ("--permission-mode", "default")
     subagent_prompts_parent = True
 
     def __init__(self, folder):
@@ -29,11 +30,14 @@ class ClaudeCode(TerminalDriver):
         }
         self.write_at_home(".claude.json", first_run)
 
-    def launch(self, folder, *options):
+    def configure(self, folder):
         # Edits and commands are allowed, so that only spectask can be what stops them.
         allowed = ["Write"] if self.asks_for_commands else ["Write", "Bash"]
         self.write_at_home(".claude/settings.json", {"permissions": {"allow": allowed}})
-        self.open_terminal(folder, "Begin.", "--permission-mode", "default", *options)
+
+    def launch(self, folder, *options):
+        self.configure(folder)
+        self.open_terminal(folder, "Begin.", *self.own_options, *options)
 
     def fork(self):
         self.submit("/branch")

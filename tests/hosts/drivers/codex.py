@@ -18,14 +18,18 @@ class Codex(TerminalDriver):
     busy_sign = "esc to interrupt"
     permission_sign = "Would you like to run"
     headless_option = "exec"
+    own_options = ("--no-daemon",)
     model_name = "gpt-5.5"
 
-    def launch(self, folder, mode="--no-daemon"):
+    def configure(self, folder):
         self.env["SCRIPTED_KEY"] = MADE_UP_KEY
         settings = self.settings()
         self.write_at_home(".codex/config.toml", tomlkit.dumps(settings))
         settings["hooks"] = {"state": self.trust_in_hooks(folder)}
         self.write_at_home(".codex/config.toml", tomlkit.dumps(settings))
+
+    def launch(self, folder, mode="--no-daemon"):
+        self.configure(folder)
         self.open_terminal(folder, mode, "Begin.")
 
     def fork(self):

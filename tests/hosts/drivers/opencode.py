@@ -10,7 +10,7 @@ class OpenCode(TerminalDriver):
     permission_sign = "Permission required"
     headless_option = "run"
 
-    def launch(self, folder, *options):
+    def configure(self, folder):
         for feature in ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH"):
             self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
         self.env["npm_config_offline"] = "true"
@@ -27,6 +27,9 @@ class OpenCode(TerminalDriver):
             "permission": {"bash": "ask" if self.asks_for_commands else "allow"},
         }
         self.write_at_home(".config/opencode/opencode.json", settings)
+
+    def launch(self, folder, *options):
+        self.configure(folder)
         self.open_terminal(folder, *(options or ["--prompt"]), "Begin.")
 
     def fork(self):
