@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.project import Project
 from tests.session import Session
+from tests.stand_in import StandIn
 
 for name in (
     "NO_COLOR",
@@ -75,6 +76,14 @@ def new_session(repo):
     yield start
     for each in sessions:
         each.kill()
+
+
+@pytest.fixture
+def stand_in(tmp_path_factory, monkeypatch):
+    """No test that starts a host can reach a real one."""
+    host = StandIn(tmp_path_factory.mktemp("h"), monkeypatch)
+    yield host
+    host.close()
 
 
 @pytest.fixture

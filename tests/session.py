@@ -7,7 +7,7 @@ import sys
 from subprocess import PIPE
 
 from spectask_core.storage.files import digest
-from tests.project import SPECTASK
+from tests.project import SPECTASK, until
 
 
 class Session:
@@ -50,6 +50,13 @@ class Session:
 
     def stop(self, message="Done."):
         return self.hook("stop", last_assistant_message=message)
+
+    def rest(self):
+        """It ends its turn, and can be woken. Returns its waiter."""
+        self.stop()
+        waiter = self.in_background("wait-for-wake")
+        until(lambda: self.project.item(self.target).has_waiter)
+        return waiter
 
     def call(self, tool, /, **params):
         """As a host does it: the hook, then the tool."""
