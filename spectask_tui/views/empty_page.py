@@ -23,8 +23,7 @@ def page_without_item(board: Board, is_filtered: bool) -> list[Block]:
     ):
         job = command(
             "Fix the login redirect, and track it with spec-task.",
-            
-            "It appears here at once. Or write the task yourself with +.",,
+            "It appears here at once. Or write the task yourself with +.",
         )
         return [
             text(f"No tasks or workflows here yet. Set up: {', '.join(hosts)}."),
