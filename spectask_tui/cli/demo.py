@@ -25,7 +25,7 @@ def run(options: Namespace, cwd: str) -> int:
     with running_demo() as root:
         options.person = options.person or "you"
         try:
-            return open_console([root], options, name="demo · scripted agents")
+            return open_console([root], options, name="demo · scripted agents", is_demo=True)
         finally:
             with suppress(OSError):
                 os.unlink(seen_file(root))

@@ -19,7 +19,9 @@ from spectask_tui.cli import (
     init,
     log,
     mcp,
+    new,
     report,
+    start,
     status,
     tool,
 )
@@ -39,6 +41,8 @@ COMMANDS: dict[str, Command] = {
     "diff": diff,
     "graph": graph,
     "doctor": doctor,
+    "new": new,
+    "start": start,
     **action_commands(),
     "tool": tool,
     "mcp": mcp,

@@ -9,13 +9,15 @@ from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 from spectask_core.workspace.census import Census
 from spectask_core.workspace.discovery import EVERYWHERE, QUICK_LOOK
+from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.loader import read_workspace
 from spectask_core.workspace.project import is_linked
 from spectask_core.workspace.snapshot import WorkspaceView
+from spectask_core.workspace.task_folders import Task
 
 
 def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceView:
-    """What lives in its workspace, what that has a copy of, and its own work wherever that is."""
+    """What lives in its workspace or has a copy there, unassigned tasks, and its own work."""
     census = Census(thorough=budget == EVERYWHERE)
     here = read_workspace(root, budget, census)
     tree = work_tree_of(root)
@@ -31,7 +33,8 @@ def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceVie
             same_place_in(sibling, root), 0 if is_linked(sibling.top) else QUICK_LOOK, census
         )
         for name, task in there.tasks.items():
-            if is_within(own_work, task.folder) or (name in names and name not in tasks):
+            is_shared = name in names or is_unassigned(task)
+            if is_within(own_work, task.folder) or (is_shared and name not in tasks):
                 tasks[name] = task
         for file, item in there.workflows.items():
             copy = same_place_in(tree, file)
@@ -39,3 +42,8 @@ def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceVie
             if has_copy or os.path.dirname(file) == own_work:
                 workflows[file] = item
     return replace(here, tasks=tasks | here.tasks, workflows=workflows | here.workflows)
+
+
+def is_unassigned(task: Task) -> bool:
+    latest = task.runs[-1:] if task.is_live else ()
+    return any(isinstance(run, RunItem) and run.is_unassigned for run in latest)
