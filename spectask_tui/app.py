@@ -101,7 +101,11 @@ class Console(BaseApp):
             self.run_worker(self.prompts.listen())
         self.theme_changed_signal.subscribe(self, self.remember_theme)
 
+    def on_ready(self) -> None:
+        self.feed.is_drawn.set()
+
     def on_unmount(self) -> None:
+        self.feed.is_drawn.set()
         self.prompts.close()
         self.inbox_command.close()
         self.feed.monitor.stop()

@@ -8,6 +8,7 @@ from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.views.board import Board, BoardMaker
 
 FIRST_BOARD_TIMEOUT = 0.15  # seconds
+FIRST_FRAME_TIMEOUT = 1.0
 
 
 class Feed:
@@ -20,17 +21,18 @@ class Feed:
         self.making = threading.RLock()
         self.board = Board()
         self.has_update = False
-        self.is_loaded = threading.Event()
+        self.has_board = threading.Event()
+        self.is_drawn = threading.Event()
         self.monitor = Monitor(places, self.publish, poll=poll, clock=clock)
 
     def publish(self, snapshot: Snapshot) -> None:
         with self.making:
             self.board = self.maker.make(snapshot, self.clock())
-        if snapshot.mode != "loading":
-            self.is_loaded.set()
+        self.has_board.set()
         if not self.has_update:
             self.has_update = True
             self.wake()
+        self.is_drawn.wait(FIRST_FRAME_TIMEOUT)  # reading on would only slow the first frame
 
     def publish_again(self) -> None:
         """After a change to what the person has seen. It reads files, so call it in a thread."""
@@ -42,8 +44,8 @@ class Feed:
             self.publish_again()
 
     def take_first(self) -> Board:
-        """Waits briefly for the files, so that a small workspace does not flash "loading"."""
-        self.is_loaded.wait(FIRST_BOARD_TIMEOUT)
+        """Waits briefly for the first files, so that the first frame is not empty."""
+        self.has_board.wait(FIRST_BOARD_TIMEOUT)
         return self.take()
 
     def take(self) -> Board:

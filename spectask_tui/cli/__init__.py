@@ -48,9 +48,14 @@ def main() -> int:
 
 
 def dispatch(arguments: list[str]) -> int:
-    """Hooks and tool calls come most often, so their usual forms skip the parser."""
+    """The console, hooks and tool calls must start soonest, so their usual forms skip the parser."""
     gc.disable()  # importing makes many objects and little garbage
     match arguments:
+        case []:
+            from spectask_tui.cli import console
+
+            if console.has_terminal() and os.stat(".").st_nlink:  # the parser explains the rest
+                return console.open_here()
         case ["hook", name]:
             from spectask_tui.cli import hook
 

@@ -19,14 +19,9 @@ from spectask_core.workspace.agents.activity import PromptKind
 from spectask_core.workspace.items.base import Item, Supervised, Work
 from spectask_core.workspace.items.host_prompt import HostPromptItem
 from spectask_tui.host_prompts import HostPrompts
-from spectask_tui.screens.answer import Answer
-from spectask_tui.screens.check import Check
-from spectask_tui.screens.choose import ChooseMove
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.screens.drafts import Drafts
-from spectask_tui.screens.host_prompt import HostQuestions, Permission
-from spectask_tui.screens.verify import Verify
 from spectask_tui.views.blocks import GAP, Block
 from spectask_tui.views.board import Board
 from spectask_tui.views.preview import Target, preview_page, review_target, target_of
@@ -61,6 +56,13 @@ class Actions:
         return ACTIONS[name], items
 
     def dialog_for(self, action: Action, items: list[Item]) -> Dialog[list[Result]]:
+        # The first frame needs none of these.
+        from spectask_tui.screens.answer import Answer
+        from spectask_tui.screens.check import Check
+        from spectask_tui.screens.choose import ChooseMove
+        from spectask_tui.screens.host_prompt import HostQuestions, Permission
+        from spectask_tui.screens.verify import Verify
+
         if isinstance(items[0], HostPromptItem) and items[0].request.kind == PromptKind.APPROVAL:
             return self.review_of(items[0], action)
         if len(items) == 1 and isinstance(items[0], Work) and self.needs_review(action, items[0]):
@@ -115,6 +117,8 @@ class Actions:
         self, action: Action, shown: Target, comments: Sequence[LineComment]
     ) -> Confirm:
         """It is bound to the code that the review has shown, and sends the review's comments."""
+        from spectask_tui.screens.verify import Verify
+
         target = target_of(action, shown.item)._replace(code=shown.code)
         job = self.job_for(action, [target], is_review=True)
 

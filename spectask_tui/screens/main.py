@@ -23,7 +23,6 @@ from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.catching_up import CatchingUp
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
-from spectask_tui.screens.palette import Palette, all_commands
 from spectask_tui.screens.selection import Selection
 from spectask_tui.screens.usable_keys import usable_keys
 from spectask_tui.text import clean, one_line
@@ -370,6 +369,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
         await self.app.push_screen(Reader("Keys", page, large=True))
 
     async def action_palette(self) -> None:
+        from spectask_tui.screens.palette import Palette, all_commands
+
         commands = all_commands(self.app.available_themes, self.read_only)
         await self.app.push_screen(Palette(commands), self.run_command)
 

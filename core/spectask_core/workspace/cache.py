@@ -87,18 +87,20 @@ class RunCache(Memo[Run]):
         run = super().parse(path)
         return run.packed() if run.status in CLOSED else run
 
-    def add_dormant(self, name: str, stored: Dormant) -> None:
+    def add_dormant(self, name: str, stored: Dormant, file: str) -> None:
+        self.entries.pop(file, None)
         self.dormant[name] = stored
         self.parsed += 1
 
     def checksum(self, body: bytes) -> bytes:
         return zlib.crc32(body, zlib.crc32(self.origin)).to_bytes(4)
 
-    def save(self, files: set[str], task_names: Container[str]) -> None:
-        """Keep the entries of these files and tasks only."""
+    def keep_only(self, files: set[str], task_names: Container[str]) -> None:
         for name in [name for name in self.dormant if name not in task_names]:
             del self.dormant[name]
         self.entries = {path: entry for path, entry in self.entries.items() if path in files}
+
+    def save(self) -> None:
         if self.parsed < WORTH_SAVING:
             return
         self.parsed = 0

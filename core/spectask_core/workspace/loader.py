@@ -40,10 +40,11 @@ from spectask_core.workspace.receipts import Delivery, deliveries
 from spectask_core.workspace.roots import CONFIG_FILE, find_root, holds_tasks
 from spectask_core.workspace.setbacks import Setback, setback_of
 from spectask_core.workspace.snapshot import WorkspaceView
-from spectask_core.workspace.task_folders import DormantTask, LoadedTask, Task
+from spectask_core.workspace.task_folders import DormantTask, LoadedTask, Task, only_file
 
 T = TypeVar("T")
 HANDED_OVER = (Reason.VERIFICATION, Reason.SIGN_OFF, Reason.COMPLETION)
+SAVE_INTERVAL = 2.0  # seconds; a long first reading may be cut short, as by a hook's time-out
 NO_SIZES: dict[str, Size] = {}
 NO_DELIVERIES: dict[str, Delivery] = {}
 
@@ -109,13 +110,18 @@ class Loader:
         self.load_config()
         self.load_branch()
         self.load_workflows(budget, census)
-        names = self.task_names()
+        names = sorted(self.task_names(), key=self.runs.dormant.__contains__)  # live work first
+        saved_at = time.monotonic()
         for done, name in enumerate(names):
             self.load_task(name, census)
             yield done, len(names)
+            if self.runs.parsed and time.monotonic() - saved_at > SAVE_INTERVAL:
+                self.runs.save()
+                saved_at = time.monotonic()
         self.load_missing(census)
         loaded = (task for task in self.tasks.values() if not task.is_dormant)
-        self.runs.save({run.file for task in loaded for run in task.all_runs()}, self.tasks)
+        self.runs.keep_only({run.file for task in loaded for run in task.all_runs()}, self.tasks)
+        self.runs.save()
 
     def load_workflows(self, budget: float, census: Census) -> None:
         for file in {*find_workflows(self.root, self.config, budget), *self.workflows}:
@@ -201,7 +207,7 @@ class Loader:
             if stored is None:
                 self.runs.dormant.pop(name, None)
                 return self.put(self.tasks, name, task)
-            self.runs.add_dormant(name, stored)
+            self.runs.add_dormant(name, stored, only_file(folder, stored.run_id))
         task = DormantTask(folder, (), False, stored.mtime, stored, self.root, self.config)
         return self.put(self.tasks, name, task)
 

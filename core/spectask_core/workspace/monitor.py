@@ -23,6 +23,7 @@ from spectask_core.workspace.watching import Watch, is_on_network
 
 GRACE_PERIOD = 1.0  # for a file that may be half-written
 RECHECK_DELAY = 0.3  # a new folder may be filled before its watch begins
+FIRST_PROGRESS = 0.025  # of this thread's own time, so that a busy machine changes nothing
 PROGRESS_INTERVAL = 0.15
 PUBLISH_INTERVAL = 0.1  # a lone change shows at once; a stream of them is taken in batches
 AUDIT_INTERVAL = 0.5
@@ -111,13 +112,13 @@ class Monitor:
 
     def load(self) -> None:
         self.find_workspaces(QUICK_LOOK)
-        shown = time.monotonic()
+        due = time.thread_time() + FIRST_PROGRESS
         census = Census(thorough=False)
         for follower in self.followers.values():
             for done, total in follower.loader.load_all(follower.budget, census):
-                if time.monotonic() - shown > PROGRESS_INTERVAL:
+                if time.thread_time() > due:
                     self.show("loading", f"{done:,} of {total:,}")
-                    shown = time.monotonic()
+                    due = time.thread_time() + PROGRESS_INTERVAL
         self.show()
         for follower in self.followers.values():
             follower.loader.grace_period = GRACE_PERIOD

@@ -112,3 +112,14 @@ def test_the_older_layout_has_its_own_usual_documents(project, document):
     project.act("approve", "old")
     project.write(f"kb/{document}", "Two")
     assert ("changed", "old") in project.inbox()
+
+
+def test_the_steps_that_were_read_can_be_sent_back(project):
+    task_dir = project.task()
+    project.ok(
+        "steps_update", task_dir=task_dir, changes=[{"id": 1, "status": "completed"}], agent="a"
+    )
+    steps = project.ok("steps_read", task_dir=task_dir)["steps"]
+    assert steps[0]["completed_by"] == "a"
+    project.ok("steps_update", task_dir=task_dir, steps=steps, agent="b")
+    assert project.ok("steps_read", task_dir=task_dir)["steps"] == steps

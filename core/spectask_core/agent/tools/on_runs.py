@@ -47,6 +47,7 @@ class NewStep(Params):
     tags: list[str] = []
     skip_reason: str | None = None
     completed_at: Annotated[str | None, remark("Ignored: it is stamped")] = None
+    completed_by: str | None = None  # `steps_read` gives it, so it comes back with the list
 
     def entry(self) -> Doc:
         return self.given("id", "summary", "status", "tags", "skip_reason")
