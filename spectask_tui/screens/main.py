@@ -20,6 +20,7 @@ from spectask_tui.graph.mermaid import mermaid
 from spectask_tui.jump import jump_to
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH
 from spectask_tui.screens.actions import Actions
+from spectask_tui.screens.catching_up import CatchingUp
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
 from spectask_tui.screens.palette import Palette, all_commands
@@ -66,6 +67,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.filter_field = FilterField(self.panes.tasks)
         self.footer = KeyFooter()
         self.selection = Selection(self.panes)
+        self.catching_up = CatchingUp(self)
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -82,6 +84,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def show(self, board: Board, *, while_typing: bool = False) -> None:
         self.selection.show(board, while_typing=while_typing)
+        self.catching_up.follow()
         self.header.redraw()
         self.update_footer()
 
@@ -105,14 +108,17 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.selection.is_provisional = False
         widgets = {"panes": self.panes, "details": self.panes.details, "events": self.panes.events}
         await self.app.run_action(action, self, widgets)
+        self.catching_up.after_input()
         self.update_footer()
 
     def on_item_clicked(self, message: ItemClicked) -> None:
         self.selection.select(message.key)
+        self.catching_up.after_input()
         self.update_footer()
 
     def on_tab_clicked(self, message: TabClicked) -> None:
         self.panes.details.show_tab(message.tab)
+        self.catching_up.after_input()
         self.update_footer()
 
     def on_hint_clicked(self, message: HintClicked) -> None:
@@ -205,6 +211,20 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.selection.set_marks(frozenset())
         elif panes.tasks.filter:
             self.selection.apply_filter(Filter())
+
+    # Catching up
+
+    def action_next_news(self) -> None:
+        self.catching_up.go_to_next()
+
+    async def action_see_all(self) -> None:
+        await self.catching_up.see_all()
+
+    async def action_dismiss_row(self) -> None:
+        await self.catching_up.dismiss()
+
+    async def action_snooze(self) -> None:
+        await self.catching_up.snooze()
 
     # Filtering
 

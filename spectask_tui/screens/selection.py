@@ -69,6 +69,7 @@ class Selection:
         inbox = self.panes.inbox
         tree = self.panes.tasks
         is_tree_outdated = not tree.is_current(board.snapshot)
+        is_tree_outdated |= tree.take_news(board)
         self.board = board
         self.set_marks(frozenset(filter(board.snapshot.find, self.marked)))
         # A shrinking inbox would shift the tree under the person's eyes and repaint the screen.
@@ -100,8 +101,7 @@ class Selection:
         was_provisional = self.is_provisional
         if was_provisional:
             self.panes.enter(inbox if inbox.rows else tree)
-        first_agent = next(iter(self.panes.agents.keys), "")
-        self.select(inbox.rows[0].item.key if inbox.rows else tree.first_key() or first_agent)
+        self.select(inbox.rows[0].item.key if inbox.rows else tree.first_key())
         self.is_provisional = was_provisional and self.board.snapshot.mode == "loading"
 
     def select_neighbour(self) -> None:

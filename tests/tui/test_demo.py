@@ -4,15 +4,19 @@ import signal
 import pexpect
 import pytest
 
+from scripts.screenshots import reworked_demo
 from spectask_core import Workspace
+from spectask_core.code.change import change_since_review
+from spectask_core.supervision.earlier_comments import earlier_comments
 from spectask_tui.demo.runner import running_demo
-from tests.project import SPECTASK, until
+from tests.project import SPECTASK, Project, until
 
 FIRST_INBOX = [
     ("approval", "gift-cards"),
     ("question", "split-payment"),
     ("review", "checkout-v2:T004"),
     ("blocked", "migrate-orders"),
+    ("idle", "order-mail"),
     ("failed", "image-resize"),
     ("verify", "fix-login"),
 ]
@@ -40,7 +44,9 @@ def test_the_scripted_agents_go_on_only_when_the_person_acts():
         )
         until(lambda: inbox() == FIRST_INBOX and "sign off" in shop.inbox()[-1]["reason"])
         for action, (_, target) in zip(
-            ["approve", "answer", "retry", "unblock", "retry", "approve"], FIRST_INBOX, strict=True
+            ["approve", "answer", "retry", "unblock", "note", "retry", "approve"],
+            FIRST_INBOX,
+            strict=True,
         ):
             shop.act(action, target, comment="Go on")
         until(
@@ -50,6 +56,16 @@ def test_the_scripted_agents_go_on_only_when_the_person_acts():
             )
         )
     assert not os.path.exists(root)
+
+
+def test_what_is_sent_back_is_reworked():
+    with reworked_demo():
+        item = Project(f"{os.environ['HOME']}/shop", as_it_is=True).item("fix-login")
+        change = change_since_review(item.code)
+        assert [(each.path, each.added, each.removed) for each in change.files] == [
+            ("login.py", 3, 2)
+        ]
+        assert [each.is_gone for each in earlier_comments(item, change.tips)] == [True, True, False]
 
 
 def see_the_demo_through(command, folder, leave):
