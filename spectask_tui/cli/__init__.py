@@ -48,7 +48,7 @@ def main() -> int:
 
 
 def dispatch(arguments: list[str]) -> int:
-    """The console, hooks and tool calls must start soonest, so their usual forms skip the parser."""
+    """The usual forms of the console, a hook and a tool call skip the parser, to start sooner."""
     gc.disable()  # importing makes many objects and little garbage
     match arguments:
         case []:

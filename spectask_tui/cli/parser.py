@@ -21,7 +21,7 @@ from spectask_tui.cli import (
     mcp,
     new,
     report,
-    start,
+    start_agent,
     status,
     tool,
 )
@@ -42,7 +42,7 @@ COMMANDS: dict[str, Command] = {
     "graph": graph,
     "doctor": doctor,
     "new": new,
-    "start": start,
+    "start": start_agent,
     **action_commands(),
     "tool": tool,
     "mcp": mcp,

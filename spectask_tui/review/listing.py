@@ -35,6 +35,7 @@ class Listing:
         self.colours: dict[int, Line] | None = None  # by index, once the lexer has run
         self.old_side = [index for index, line in enumerate(lines) if line.old]
         self.new_side = [index for index, line in enumerate(lines) if line.new]
+        self.places: dict[LineComment, Place] = {}
         self.changed = [index for index, line in enumerate(lines) if line.kind in CHANGED]
         self.change_starts = [
             index for index in self.changed if not index or lines[index - 1].kind == LineKind.SAME
@@ -56,6 +57,11 @@ class Listing:
         return LineComment(self.path, start, end, quote_of([line.text for line in quoted]), "")
 
     def place(self, comment: LineComment) -> Place:
+        if comment not in self.places:
+            self.places[comment] = self.find_place(comment)
+        return self.places[comment]
+
+    def find_place(self, comment: LineComment) -> Place:
         removed = self.among_removed(comment)
         if removed and removed.comment.line == comment.line:
             kept = self.among_new(comment)

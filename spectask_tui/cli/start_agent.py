@@ -1,4 +1,4 @@
-"""`spectask start`."""
+"""`spectask start`. A module named `start` would hide the program's entry point."""
 
 import shlex
 from argparse import ArgumentParser, Namespace
