@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.inbox import Quiet, inbox
 from spectask_core.supervision.lookout import Lookout
 from spectask_core.supervision.news import News
 from spectask_core.supervision.seen import Seen
@@ -55,13 +55,14 @@ class Board(NamedTuple):
 class BoardMaker:
     def __init__(self, opened_at: float) -> None:
         self.timeline = Timeline(KEPT_EVENTS)
+        self.quiet = Quiet()
         self.lookout = Lookout(opened_at)
 
     def make(self, snapshot: Snapshot, now: float) -> Board:
         entries = self.timeline.of_all(snapshot) if snapshot.mode != "loading" else []
         news = self.lookout.news_in(snapshot, now)
         seen = self.lookout.seen_in(snapshot)
-        shown, hidden = sort_out(inbox(snapshot, now), seen, now)
+        shown, hidden = sort_out(inbox(snapshot, now, self.quiet), seen, now)
         return Board(
             snapshot,
             shown,

@@ -115,6 +115,8 @@ class Outline:
         parts: list[Branch]
         if isinstance(branch, Task):
             key = branch.folder
+            if len(branch.runs) == 1 and not (branch.subtasks or key in nested or self.filter.text):
+                return [Row(key, depth, branch.runs[0])]  # most rows, at a third of the cost
             item = branch.runs[-1] if branch.runs else None
             parts = [*nested.get(key, ()), *branch.subtasks]
             opens_at_first = bool(parts) and branch.is_live

@@ -7,14 +7,38 @@ from msgspec.structs import replace
 
 from spectask_core.supervision.unattended import unattended
 from spectask_core.workspace.agents.activity import AgentState
-from spectask_core.workspace.items.base import InboxContext, InboxItem, InboxKind, Work
+from spectask_core.workspace.items.base import InboxContext, InboxItem, InboxKind, Item, Work
 from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 
 FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
+LOOK_AHEAD = 60.0  # seconds
 
 
-def inbox(snapshot: Snapshot, now: float) -> list[InboxItem]:
-    waiting = [each for workspace in snapshot.workspaces for each in inbox_of(workspace, now)]
+class Quiet:
+    """The items that need nobody for a while. Only a change to one, or time, can alter that."""
+
+    def __init__(self) -> None:
+        self.items: dict[str, Item] = {}
+        self.until = 0.0
+
+    def others(self, items: list[Item], context: InboxContext, now: float) -> Iterator[Item]:
+        if now >= self.until:
+            self.items = {}
+            self.until = now + LOOK_AHEAD
+        later = replace(context, silent_before=context.silent_before + self.until - now)
+        for item in items:
+            if self.items.get(item.key) is not item:
+                if any(item.inbox_items(later)):
+                    yield item
+                else:
+                    self.items[item.key] = item
+
+
+def inbox(snapshot: Snapshot, now: float, quiet: Quiet | None = None) -> list[InboxItem]:
+    """A caller that asks often keeps a `quiet`, which spares it the items that need nobody."""
+    waiting = [
+        each for workspace in snapshot.workspaces for each in inbox_of(workspace, now, quiet)
+    ]
     if snapshot.agents:
         waiting = with_agents(waiting, snapshot, now)
     return sorted(waiting, key=rank)
@@ -51,14 +75,15 @@ def rank(waiting: InboxItem) -> tuple[bool, int, float, str]:
     return waiting.kind not in FIRST_KINDS, -waiting.holds_up, waiting.since, waiting.item.key
 
 
-def inbox_of(workspace: WorkspaceView, now: float) -> Iterator[InboxItem]:
+def inbox_of(workspace: WorkspaceView, now: float, quiet: Quiet | None) -> Iterator[InboxItem]:
     context = InboxContext(
         silent_before=silent_before(workspace, now),
         blocks_from=Counter(
             block.task for item in workspace.active_runs for block in item.run.blocks
         ),
     )
-    for item in workspace.live_items:
+    items = quiet.others(workspace.live_items, context, now) if quiet else workspace.live_items
+    for item in items:
         yield from map(with_prompt, item.inbox_items(context))
 
 

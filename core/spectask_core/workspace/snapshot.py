@@ -10,7 +10,6 @@ from msgspec import Struct
 from spectask_core.storage.files import is_within
 from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER
-from spectask_core.tasks.model import ENDED
 from spectask_core.workspace.config import Config
 from spectask_core.workspace.items.agent import AgentItem
 from spectask_core.workspace.items.base import Item
@@ -60,13 +59,15 @@ class WorkspaceView(Struct, frozen=True, dict=True):
     @cached_property
     def live_items(self) -> list[Item]:
         """Without their parts."""
-        runs = (run for task in self.live_tasks for run in task.all_runs())
-        return [item for item in (*self.others, *runs, *self.workflows.values()) if item.is_live]
+        return [
+            *(item for item in self.others if item.is_live),
+            *(run for task in self.live_tasks for run in task.live_runs),
+            *(item for item in self.workflows.values() if item.is_live),
+        ]
 
     @cached_property
     def active_runs(self) -> list[RunItem]:
-        runs = (item for item in self.live_items if isinstance(item, RunItem))
-        return [item for item in runs if item.status not in ENDED]
+        return [run for task in self.live_tasks for run in task.active_runs]
 
     def all_tasks(self) -> Iterator[Task]:
         for task in self.tasks.values():

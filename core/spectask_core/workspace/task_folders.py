@@ -11,7 +11,7 @@ from msgspec import Struct
 from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run
 from spectask_core.tasks.family import NO_FAMILY
-from spectask_core.tasks.model import Run
+from spectask_core.tasks.model import ENDED, Run
 from spectask_core.workspace.cache import Dormant
 from spectask_core.workspace.config import Config
 from spectask_core.workspace.items.run import RunItem
@@ -19,7 +19,7 @@ from spectask_core.workspace.items.unreadable import Unreadable
 from spectask_core.workspace.receipts import Delivery
 
 
-class Task(Struct, frozen=True):
+class Task(Struct, frozen=True, dict=True):
     folder: str
     subtasks: tuple["Task", ...]
     is_live: bool  # whether any run of it or its subtasks is
@@ -37,6 +37,15 @@ class Task(Struct, frozen=True):
         for subtask in self.subtasks:
             yield from subtask.family()
 
+    @cached_property
+    def live_runs(self) -> list[RunItem | Unreadable]:
+        return [run for run in self.all_runs() if run.is_live]
+
+    @cached_property
+    def active_runs(self) -> list[RunItem]:
+        runs = (run for run in self.live_runs if isinstance(run, RunItem))
+        return [run for run in runs if run.status not in ENDED]
+
     def all_runs(self) -> list[RunItem | Unreadable]:
         """Its own and those of its subtasks."""
         return [run for task in self.family() for run in task.runs]
@@ -46,7 +55,7 @@ class LoadedTask(Task, frozen=True):
     runs: tuple[RunItem | Unreadable, ...]
 
 
-class DormantTask(Task, frozen=True, dict=True):
+class DormantTask(Task, frozen=True):
     """One closed run, with nothing left to deliver. Most tasks of an old project are such.
 
     It becomes an item only when somebody looks at it.
