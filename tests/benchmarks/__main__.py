@@ -4,7 +4,16 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks import agents, checkpoints, growth, measures, review, work_trees, workspaces
+from tests.benchmarks import (
+    agents,
+    checkpoints,
+    growth,
+    long_run,
+    measures,
+    review,
+    work_trees,
+    workspaces,
+)
 
 
 def at_size(folder, count, beside_sources=False):
@@ -12,7 +21,7 @@ def at_size(folder, count, beside_sources=False):
     if beside_sources:
         workspaces.add_source_tree(project)
     yield from measures.console(project, count > 1_000)
-    yield from measures.commands(project)
+    yield from measures.commands(project, count > 1_000)
     yield from measures.keys_under_load(project)
 
 
@@ -26,6 +35,7 @@ PARTS = {
     "review": review.large_review,
     "agents": agents.at_work,
     "wake": agents.wake,
+    "long": long_run.memory,
     "decision": measures.decision,
     "growth": measures.growth,
     "commands": growth.rows,

@@ -79,12 +79,12 @@ def console(project, is_large):
         median(each[0] for each in starts),
         "ms",
         median(each[1] for each in starts),
-        5 if is_large else 2.5,
+        1.7,
     )
     ours = running_app([SPECTASK], project, "● live")
     floor = running_app(LEAST_APP, project, "Probe0End")
-    yield "File write to paint", ours[0], "ms", floor[0], 3
-    yield "Memory", ours[1], "MiB", floor[1], 6 if is_large else 2.5
+    yield "File write to paint", ours[0], "ms", floor[0], 1.6
+    yield "Memory", ours[1], "MiB", floor[1], 2 if is_large else 1.6
     yield "Idle", ours[2], "% of a core", None, 2
 
 
@@ -102,7 +102,7 @@ def bind_session(project):
     project.ok("task_transition", **HEARTBEAT)
 
 
-def commands(project):
+def commands(project, is_large):
     def beside(arguments, given, floor, runs=11):
         pairs = [
             (
@@ -118,7 +118,7 @@ def commands(project):
     yield (
         "A tool call that writes",
         *beside(["tool", "task_transition", json.dumps(HEARTBEAT)], {}, "import yaml, filelock"),
-        2,
+        1.5,
     )
     yield (
         "Tool hook",
@@ -127,7 +127,7 @@ def commands(project):
             {**host, "tool": "Write", "params": {"file_path": "a.py"}},
             "import json",
         ),
-        2.5,
+        1.6,
     )
     line = {**host, "tool": "Bash", "params": {"command": "sed -i s/a/b/ src/*.py"}}
     yield (
@@ -135,7 +135,11 @@ def commands(project):
         *beside(["hook", "before-tool-call"], line, "import json"),
         2.5,
     )
-    yield "Prompt hook", *beside(["hook", "before-prompt-build"], host, PARSE_EVERY_FILE, 5), 0.35
+    yield (
+        "Prompt hook",
+        *beside(["hook", "before-prompt-build"], host, PARSE_EVERY_FILE, 5),
+        0.06 if is_large else 0.2,
+    )
 
 
 def slowest_percent(terminal, presses):

@@ -3,6 +3,7 @@
 import os
 import stat
 import zlib
+from collections.abc import Iterable
 
 from spectask_core.errors import Damaged
 from spectask_core.storage.limits import MAX_FILE_BYTES, TOO_LARGE
@@ -69,13 +70,13 @@ def write_durably(path: str, data: bytes) -> None:
     sync_folder(os.path.dirname(path))
 
 
-def write_disposable(path: str, data: bytes, *, mode: int = 0o666) -> None:
+def write_disposable(path: str, data: bytes | Iterable[bytes], *, mode: int = 0o666) -> None:
     """Replace a file whose loss in a power cut is harmless. Without a lock, the last write wins."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     temporary = beside(path, f"{os.urandom(4).hex()}.tmp")
     try:
         with open(os.open(temporary, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
         os.replace(temporary, path)
     finally:
         remove(temporary)

@@ -169,7 +169,7 @@ class Run(View, frozen=True):
     stored_details: Details | bytes
 
     def packed(self) -> "Run":
-        """The same in a tenth of the memory, for one that is seldom looked into."""
+        """The same in a fraction of the memory, for where thousands are kept."""
         try:
             data = zlib.compress(msgspec.msgpack.encode(self.details))
         except (UnicodeEncodeError, OverflowError):  # half a character, or a huge number

@@ -1,10 +1,12 @@
 """Parsed files, remembered until their signature changes. Any fault of the cache is a miss."""
 
 import os
+import struct
 import time
 import zlib
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Generic
 
 import msgspec
@@ -12,11 +14,14 @@ import msgspec
 from spectask_core.storage.files import digest, signature, write_disposable
 from spectask_core.storage.transaction import Store, V
 from spectask_core.tasks import model
-from spectask_core.tasks.model import CLOSED, RUN_STORE, Run
+from spectask_core.tasks.model import RUN_STORE, Run
 
 Signature = tuple[int, int, int, int]
 WORTH_SAVING = 10  # files parsed
 KEPT_CACHES = 50
+IN_A_PART = 100
+LONGEST_PART = 1 << 28  # bytes
+HEADER = struct.Struct("<II")  # a part's length and checksum
 
 
 class Memo(Generic[V]):
@@ -58,9 +63,11 @@ class Dormant(msgspec.Struct, frozen=True, gc=False, array_like=True):
     data: bytes
 
 
-class Cached(msgspec.Struct, array_like=True):
-    runs: dict[str, tuple[Signature, Run]]
-    dormant: dict[str, Dormant]  # by the task's name
+class Part(msgspec.Struct, array_like=True):
+    """The file comes in parts, because the memory of one large buffer would not be given back."""
+
+    runs: dict[str, tuple[Signature, Run]] = {}
+    dormant: dict[str, Dormant] = {}  # by the task's name
 
 
 class RunCache(Memo[Run]):
@@ -76,24 +83,35 @@ class RunCache(Memo[Run]):
         self.origin = repr(
             (root, signature(model.__file__), signature(__file__), time.tzname, time.timezone)
         ).encode()
-        with suppress(OSError, ValueError, msgspec.MsgspecError), open(self.file, "rb") as file:
-            checksum = file.read(4)
-            body = file.read()
-            if checksum == self.checksum(body):
-                cached = msgspec.msgpack.decode(body, type=Cached)
-                self.entries, self.dormant = cached.runs, cached.dormant
+        with suppress(OSError, ValueError, struct.error), open(self.file, "rb") as file:
+            while header := file.read(HEADER.size):
+                length, checksum = HEADER.unpack(header)
+                if self.checksum(body := file.read(min(length, LONGEST_PART))) != checksum:
+                    break
+                part = msgspec.msgpack.decode(body, type=Part)
+                self.entries.update(part.runs)
+                self.dormant.update(part.dormant)
 
     def parse(self, path: str) -> Run:
-        run = super().parse(path)
-        return run.packed() if run.status in CLOSED else run
+        return super().parse(path).packed()
 
     def add_dormant(self, name: str, stored: Dormant, file: str) -> None:
         self.entries.pop(file, None)
         self.dormant[name] = stored
         self.parsed += 1
 
-    def checksum(self, body: bytes) -> bytes:
-        return zlib.crc32(body, zlib.crc32(self.origin)).to_bytes(4)
+    def checksum(self, body: bytes) -> int:
+        return zlib.crc32(body, zlib.crc32(self.origin))
+
+    def parts(self) -> Iterator[Part]:
+        runs = iter(self.entries.items())
+        dormant = iter(self.dormant.items())
+        for _ in range(0, max(len(self.entries), len(self.dormant)), IN_A_PART):
+            yield Part(dict(islice(runs, IN_A_PART)), dict(islice(dormant, IN_A_PART)))
+
+    def encoded(self, part: Part) -> bytes:
+        body = msgspec.msgpack.encode(part)
+        return HEADER.pack(len(body), self.checksum(body)) + body
 
     def keep_only(self, files: set[str], task_names: Container[str]) -> None:
         for name in [name for name in self.dormant if name not in task_names]:
@@ -105,8 +123,7 @@ class RunCache(Memo[Run]):
             return
         self.parsed = 0
         with suppress(OSError, ValueError, OverflowError):
-            body = msgspec.msgpack.encode(Cached(self.entries, self.dormant))
-            write_disposable(self.file, self.checksum(body) + body)
+            write_disposable(self.file, map(self.encoded, self.parts()))
             by_age = sorted(
                 os.scandir(os.path.dirname(self.file)), key=lambda entry: entry.stat().st_mtime
             )

@@ -25,6 +25,8 @@ from spectask_core.workspace.roots import (
 MAX_DEPTH = 6
 QUICK_LOOK = 2_000  # directory entries; a few milliseconds
 EVERYWHERE = float("inf")
+TASK_FOLDER_COST = 10  # entries; there can be thousands, and a workflow is seldom among them
+MARKS = frozenset((".git", TASKS_FOLDER, *STATE_FILES))
 WORKFLOWS = "workflows"
 NESTED = "nested"
 LIKELY = ("docs", "doc", "kb", "features", "specs", ".opencode")
@@ -50,24 +52,27 @@ def folders_below(
     queue = [(1, depth, start)]
     while queue and budget > 0:
         rank, depth, folder = heapq.heappop(queue)
-        names = set()
+        if rank == RANKS[TASKS_FOLDER]:
+            budget -= TASK_FOLDER_COST
+        marks = set()
         subfolders = []
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if (budget := budget - 1) < 0:
                     break
                 if entry.is_dir(follow_symlinks=False):
-                    subfolders.append(entry)
-                names.add(entry.name)
-        is_root = depth > 0 and (".git" in names or (TASKS_FOLDER in names and holds_tasks(folder)))
-        yield Folder(folder, not names.isdisjoint(STATE_FILES), is_root)
+                    subfolders.append(entry.name)
+                if entry.name in MARKS:
+                    marks.add(entry.name)
+        is_root = depth > 0 and (".git" in marks or (TASKS_FOLDER in marks and holds_tasks(folder)))
+        yield Folder(folder, not marks.isdisjoint(STATE_FILES), is_root)
         if is_root or depth >= MAX_DEPTH:
             continue
         # Among features, `build` and `out` are names like any other.
         among_features = os.path.basename(folder) == "features"
-        for entry in subfolders:
-            if among_features or entry.name not in skipped:
-                heapq.heappush(queue, (RANKS.get(entry.name, rank), depth + 1, entry.path))
+        for name in subfolders:
+            if among_features or name not in skipped:
+                heapq.heappush(queue, (RANKS.get(name, rank), depth + 1, f"{folder}/{name}"))
 
 
 def walk(start: str, depth: int = 0, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:

@@ -1,6 +1,5 @@
 """Which reader has been handed which decision, and whether it was the one whose work it is."""
 
-import hashlib
 import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -122,6 +121,8 @@ def as_ranges(places: list[int]) -> list[tuple[int, int]]:
 
 
 def receipt_name(ledger: Ledger, file: str) -> str:
+    import hashlib  # slow to import
+
     name = hashlib.sha256(os.fsencode(ledger.relative(file))).hexdigest()[:24]
     return f"{RECEIPTS}/{name}.json"
 

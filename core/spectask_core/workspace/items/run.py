@@ -166,7 +166,7 @@ class RunItem(RecordItem, frozen=True):
             tasks_above = self.target.count("/")  # none of which can complete before it
             blocked = sum(context.blocks_from[name] for name in names)
             yield replace(waiting, holds_up=tasks_above + blocked)
-        if self.events and self.status not in ENDED:
+        if self.run.has_decisions and self.status not in ENDED:
             yield from self.overdue_decision(context)
 
     def waiting_item(self, context: InboxContext) -> InboxItem | None:
