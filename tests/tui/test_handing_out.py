@@ -30,6 +30,7 @@ async def test_a_new_task_is_written_like_a_commit_and_is_selected(repo):
         await ui.confirm()
         await ui.until(lambda: ui.selected == "paint-it-2")
         await ui.sees("H hand out", where="footer")
+        assert "Since you last looked" not in ui.text()
         await ui.press("+")
         await ui.sees("What is to be done?")
     assert repo.item("paint-it-2").title == "Paint [it]"

@@ -165,6 +165,8 @@ def first_edit(
             }
         ],
     }
+    if actor.is_person and not new.decision:
+        doc["revisions"][0]["channel"] = actor.channel
     # Starting afresh must not shake off a person's objection.
     objected = previous and previous.status != RunStatus.COMPLETED and previous.has_objection
     if new.sign_off or objected:

@@ -137,6 +137,7 @@ class Revision(View, frozen=True):
     summary: str
     status_after: str
     agent: str = ""
+    channel: str = ""  # where a person made the task
 
 
 class Details(View, frozen=True):
@@ -380,6 +381,7 @@ def read_revision(entry: Doc) -> Revision:
         text(entry, "summary"),
         text(entry, "status_after"),
         text(entry, "agent"),
+        text(entry, "channel"),
     )
 
 

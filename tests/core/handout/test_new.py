@@ -51,7 +51,8 @@ def test_it_is_the_persons_and_nobody_has_it(repo):
     assert new(repo, "-m", "Green", "--", "--paint\nit") == "paint-it"
     stored = repo.stored("spec-task/paint-it/runs/001")
     assert (stored["title"], stored["status"]) == ("--paint it", "pending")
-    assert json.loads(repo.cli("log", "--json").stdout)["events"][0]["actor"] == "ann"
+    [created] = json.loads(repo.cli("log", "--json").stdout)["events"]
+    assert (created["actor"], created["channel"]) == ("ann", "cli")
     assert repo.ok("task_resume", task_dir="spec-task/paint-it")["brief"] == "Green\n"
     assert repo.inbox() == []
 

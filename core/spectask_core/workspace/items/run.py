@@ -15,7 +15,7 @@ from spectask_core.tasks.assess import RunAssessment, assess_run
 from spectask_core.tasks.changes import change_run
 from spectask_core.tasks.family import read_family
 from spectask_core.tasks.layout import task_names
-from spectask_core.tasks.model import ENDED, RUN_STORE, Run, RunEdit, RunStatus
+from spectask_core.tasks.model import ENDED, RUN_STORE, Revision, Run, RunEdit, RunStatus
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.asking import question_items
 from spectask_core.workspace.items.base import (
@@ -232,13 +232,16 @@ class RunItem(RecordItem, frozen=True):
         entries += map(self.event_entry, run.events)
         decided = {event.time for event in run.events if event.is_decision}
         entries += [
-            self.log_entry(
-                f"revision {each.id}", each.time, each.agent or each.trigger, each.summary
-            )
+            self.revision_entry(each)
             for each in run.revisions
             if each.time not in decided  # the decision tells of it
         ]
         return entries
+
+    def revision_entry(self, revision: Revision) -> LogEntry:
+        actor = revision.agent or revision.trigger
+        entry = self.log_entry(f"revision {revision.id}", revision.time, actor, revision.summary)
+        return replace(entry, channel=revision.channel or entry.channel)
 
     def commits_of(self, run: Run) -> list[str]:
         from spectask_core.code.commits import commit_lines
