@@ -28,6 +28,7 @@ def test_a_host_is_started_on_a_new_task_in_a_new_work_tree(host, settings):
     if settings == "uncommitted":
         host.project.git("rm", "-r", "--cached", "--", ".", ":!src")
         host.project.git("commit", "-m", "Keep the settings out")
+    host.asks_for_commands = True  # nothing on the way to the work may need permission
     host.configure(host.project.root)
     command = json.dumps([host.executable, *host.own_options])
     host.write_at_home(".config/spectask/settings.toml", f"start_commands.{host.name} = {command}")
@@ -36,6 +37,9 @@ def test_a_host_is_started_on_a_new_task_in_a_new_work_tree(host, settings):
     host.run_in_terminal(host.project.root, SPECTASK, *start)
     agent = host.model.agent()
     agent.listen()
+    for _ in range(20):
+        if agent.knows("still connecting, run sleep 1") and not host.offers_our_tools(agent):
+            agent.do(host.shell("sleep 1"))
     assert host.offers_our_tools(agent)
     assert "not taken it up" in host.project.cli(*start, "--print", env=host.env).stderr
     take_up(host, agent, json.dumps(agent.request.body))

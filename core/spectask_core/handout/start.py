@@ -67,7 +67,8 @@ def plan_start(item: Work, host: str, *, in_new_tree: bool) -> Plan:
     if settings_from is None:
         message = f"{host} is not connected here. Run `spectask init --host {host}` first."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    command = (*program_of(host, item.root), option, prompt_for(item))
+    prompt = f"{prompt_for(item)} {HOSTS[host].prompt_note}".rstrip()
+    command = (*program_of(host, item.root), option, prompt)
     folder = folder_for(item)
     if not in_new_tree:
         return Plan(host, command, folder, settings_from, None)

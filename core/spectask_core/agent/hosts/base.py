@@ -37,6 +37,7 @@ class Host(ABC):
     mcp_client = ""  # the name under which it connects to `spectask mcp`
     call_id_meta_key = ""  # where an MCP call's `_meta` has the id that the tool hook was told
     prompt_option = ""  # what comes before a first prompt on its command line, if it takes one
+    prompt_note = ""  # what follows that prompt
     permissions_note = ""  # what `init` lets an agent do without a prompt
 
     @abstractmethod

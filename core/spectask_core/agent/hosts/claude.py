@@ -139,6 +139,8 @@ class ClaudeCode(Host):
     mcp_client = "claude-code"
     call_id_meta_key = "claudecode/toolUseId"
     prompt_option = "--"
+    # It sends that prompt before any server is up, and a model would give up on a missing tool.
+    prompt_note = "While the spectask tools are still connecting, run sleep 1."
     permissions_note = (
         "Claude Code may now call spectask's own tools without asking. Nothing else was allowed."
     )
