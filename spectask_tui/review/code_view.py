@@ -49,7 +49,7 @@ class CodeView(Lines):
         self.selected_from: int | None = None  # the index of a line
         self.pattern: re.Pattern[str] | None = None
         self.laid_out_for = 0
-        self.drawn: dict[int, tuple[object, Strip]] = {}  # until it is next laid out
+        self.drawn: dict[tuple[int, int], tuple[object, Strip]] = {}  # until it is next laid out
 
     def show(self, listing: Listing, remarks: Sequence[Remark]) -> None:
         if listing is self.listing and remarks == self.remarks and self.rows:
@@ -61,6 +61,7 @@ class CodeView(Lines):
             self.opened = set()
             self.selected_from = None
             self.rows = []
+            self.drawn = {}
             self.cursor = 0
             self.jump(y=0)
         self.lay_out()
@@ -89,7 +90,6 @@ class CodeView(Lines):
         width = max(10, self.laid_out_for - self.gutter_width - 1)
         opened = None if self.is_unfolded else self.opened
         self.rows = lay_out(self.listing, self.remarks, opened, width)
-        self.drawn = {}
         self.virtual_size = Size(0, len(self.rows))
         self.go_to(self.row_of(at))
 
@@ -162,13 +162,23 @@ class CodeView(Lines):
         chosen = self.chosen if self.selected_from is not None else None
         is_selected = bool(chosen and chosen[0] <= shown.at <= chosen[1] and not shown.words)
         has_colours = self.listing.colours is not None
-        state = (is_cursor, is_selected, has_colours, self.pattern, painter)
-        if row not in self.drawn or self.drawn[row][0] != state:
+        state = (
+            shown,
+            self.laid_out_for,
+            is_cursor,
+            is_selected,
+            has_colours,
+            self.pattern,
+            painter,
+        )
+        # By its line, so that a new comment above it does not have it drawn again.
+        key = (shown.at, -row - 1 if shown.words else shown.start)
+        if key not in self.drawn or self.drawn[key][0] != state:
             line, background = self.draw(shown, is_cursor=is_cursor, is_selected=is_selected)
             strip = painter.strip(line, background)
             strip = strip.extend_cell_length(self.laid_out_for, painter.style(background))
-            self.drawn[row] = (state, strip)
-        return self.drawn[row][1]
+            self.drawn[key] = (state, strip)
+        return self.drawn[key][1]
 
     def draw(self, row: Row, *, is_cursor: bool, is_selected: bool) -> tuple[Line, str]:
         """With its background."""
