@@ -70,11 +70,13 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         return [run for task in self.live_tasks for run in task.active_runs]
 
     def all_tasks(self) -> Iterator[Task]:
-        for task in self.tasks.values():
-            yield from task.family()
+        """By name. The order in which they were read depends on the cache."""
+        for name in sorted(self.tasks):
+            yield from self.tasks[name].family()
 
     def latest_runs(self, *, with_dormant: bool = True) -> list[RunItem]:
-        tops = (top for top in self.tasks.values() if with_dormant or not top.is_dormant)
+        names = [name for name, top in self.tasks.items() if with_dormant or not top.is_dormant]
+        tops = (self.tasks[name] for name in sorted(names))
         latest = (task.runs[-1] for top in tops for task in top.family() if task.runs)
         return [item for item in latest if isinstance(item, RunItem)]
 

@@ -32,10 +32,16 @@ def run(repo):
 
 
 def test_it_is_the_item_that_a_reading_gives(repo, run):
+    loader = Loader(str(repo.root))
+    loader.load_config()
     assert task_in(repo).is_dormant
-    assert (
-        task_in(repo).runs == Loader(str(repo.root)).read_task(str(run.parents[1]), "t", None).runs
-    )
+    assert task_in(repo).runs == loader.read_task(str(run.parents[1]), "t", None).runs
+
+
+def test_the_order_of_tasks_does_not_depend_on_the_cache(repo, run):
+    repo.task("zebra")
+    targets = [each["target"] for each in repo.workspace.status()["tasks"]]
+    assert targets == sorted(targets)
 
 
 def retitle_and_keep_the_time(project, run):
