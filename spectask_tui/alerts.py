@@ -22,16 +22,23 @@ class Alerts:
         self.write = write
         self.is_on = is_on
         self.known: set[tuple[str, float]] | None = None
+        self.expected: set[tuple[str, float]] = set()
         self.title = ""
+
+    def expect(self, rows: list[InboxItem]) -> None:
+        """What the person brings back into the inbox is no news to them."""
+        self.expected.update(map(arrival_of, rows))
 
     def update(self, board: Board) -> None:
         if board.snapshot.mode == "loading":
             return
         self.set_title(f"({len(board.inbox)}) spectask" if board.inbox else "spectask")
         if self.known is not None:
-            new = [each for each in board.inbox if arrival_of(each) not in self.known]
+            known = self.known | self.expected
+            new = [each for each in board.inbox if arrival_of(each) not in known]
             self.announce([each for each in new if not is_caused_by_person(each)])
         self.known = set(map(arrival_of, board.inbox))
+        self.expected -= self.known
 
     def announce(self, new: list[InboxItem]) -> None:
         if not new:
@@ -39,7 +46,7 @@ class Alerts:
         self.pass_on(new)
         if not self.is_on:
             return
-        text = one_line(f"{new[0].item.name}: {new[0].reason}", 120).replace(";", ",")
+        text = one_line(f"{new[0].item.name}: {new[0].in_words}", 120).replace(";", ",")
         if len(new) > 1:
             text += f" (and {len(new) - 1} more)"
         # Terminals know one of these two forms, and ignore the other.

@@ -81,7 +81,7 @@ class Console(BaseApp):
             self.prompts,
         )
         self.main: MainScreen = MainScreen(
-            self.feed, actions, options.name, options.read_only, options.clock
+            self.feed, actions, self.alerts, options.name, options.read_only, options.clock
         )
         self.shown_at = 0.0
         self.pressed_at = 0.0

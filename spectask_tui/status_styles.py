@@ -53,9 +53,16 @@ INBOX_STYLES = {
     "failed": STATUS_STYLES["failed"],
     "verify": StatusStyle("◈", "verify", "accent"),
     "reverted": StatusStyle("↶", "reverted", "warn"),
-    "stale": StatusStyle("◷", "stale", "muted"),
+    "stale": StatusStyle("◷", "silent", "warn bold"),
     "unreadable": STATUS_STYLES["unreadable"],
 }
+DECISION_STYLES = {  # those that must not be taken for each other
+    "approve": StatusStyle("✓", "approved", "good"),
+    "reject": StatusStyle("↺", "sent back", "bad"),
+    "reopen": StatusStyle("↺", "reopened", "bad"),
+    "cancel": StatusStyle("×", "cancelled", "bad"),
+}
+UNREVIEWED = StatusStyle("✓", "unreviewed", "accent")
 UNDELIVERED_STYLES = {  # by what has become of the wake
     "": StatusStyle("○", "not delivered yet", "warn"),
     "queued": StatusStyle("○", "queued", "warn"),

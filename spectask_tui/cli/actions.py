@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.plain_words import plain_decision
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.storage.fields import Doc
 from spectask_core.supervision.actions.base import Action
@@ -76,7 +77,13 @@ class ActionCommand:
         passed = all(check.passed for check in request.checks)
         if not options.json:
             glyph = ("✓ ", "good") if passed else ("✗ ", "bad")
-            say([glyph, (item.target, "bold"), (f": {summary}", "")])
+            say(
+                [
+                    glyph,
+                    (item.target, "bold"),
+                    (f": {plain_decision(self.action.name, summary)}", ""),
+                ]
+            )
         return {"target": item.target, "success": passed, "message": summary}
 
 

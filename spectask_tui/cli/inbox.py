@@ -45,7 +45,7 @@ def run(options: Namespace, cwd: str) -> int:
 def inbox_row(inbox_item: InboxItem, now: float, name_workspace: bool) -> list[Line]:
     kind_style = INBOX_STYLES[inbox_item.kind]
     holds_up = f"holds up {inbox_item.holds_up}" if inbox_item.holds_up else ""
-    reason = inbox_item.reason
+    reason = inbox_item.in_words.removeprefix(f"{inbox_item.kind}: ")  # the first column says it
     for number, option in enumerate(inbox_item.options, 1):
         reason += f"  [{number}] {option}"
     if inbox_item.prompt:

@@ -33,14 +33,27 @@ MAX_CELLS = 5_000_000  # of a drawing that is made whole; its area can grow as t
 LONGEST_ID = 24
 LONGEST_NAME = 18
 LONGEST_WORD = len("cancelled")
+PLAIN_STATES = ("done", "running", "waiting", "failed")
+WORDS_UP_TO = 100  # tasks; a larger graph would be laid out anew, slowly, at every change
 NEEDED = "accent bold"
 WAITS = "warn bold"
 UNRELATED = "faint"
+WIRE_STYLES = (NEEDED, WAITS, "muted", UNRELATED)  # the most telling first
 
 
-def shape_of(graph: Graph) -> Shape:
+def shape_of(graph: Graph, compact: bool) -> Shape:
     """All that a layout depends on."""
-    return tuple((task.id, task.name, task.depends) for task in graph.tasks.values())
+    return tuple(
+        (task.id, compact_word(graph, task.id) if compact else task.name, task.depends)
+        for task in graph.tasks.values()
+    )
+
+
+def compact_word(graph: Graph, task_id: str) -> str:
+    """A status whose glyph does not speak for itself, with a space before it."""
+    if len(graph.tasks) > WORDS_UP_TO or (state := graph.state(task_id)) in PLAIN_STATES:
+        return ""
+    return f" {fit(style_of_status(state).word, LONGEST_WORD).rstrip()}"
 
 
 def lay_out(graph: Graph, compact: bool) -> Layout:
@@ -48,7 +61,10 @@ def lay_out(graph: Graph, compact: bool) -> Layout:
     for task in graph.tasks.values():
         label = 2 + min(LONGEST_ID, cell_len(one_line(task.id)))
         name = min(LONGEST_NAME, cell_len(one_line(task.name)))
-        widths[task.id] = label + 2 if compact else max(label + 1 + LONGEST_WORD, name) + 2
+        if compact:
+            widths[task.id] = 2 + label + cell_len(compact_word(graph, task.id)) + 1
+        else:
+            widths[task.id] = max(label + 1 + LONGEST_WORD, name) + 2
     return Layout(graph.parents, widths, compact)
 
 
@@ -140,31 +156,35 @@ class Drawing:
         return ("", "")
 
     def compact_row(self, box: Box, y: int, width: int) -> Line:
-        """A double bar gathers the edges that arrive at one task."""
+        """The edges that arrive at one task join just before its arrow: see `wire_end`."""
+        if y > box.top:
+            return [(" " * width, "")]
         status = style_of_status(self.graph.state(box.id))
-        row = y - box.top
-        if box.height == 1:
-            brace = " "
-        elif row == 0:
-            brace = "╓"
-        else:
-            brace = "╙" if row == box.height - 1 else "║"
-        if row:
-            return [(brace.ljust(width), status.style)]
         related = self.selected is None or box.id in self.needed or box.id in self.waiting
         emphasis = "" if related else "dim"
         if box.id == self.selected:
             emphasis = "reverse bold"
-        label = fit(f"{status.glyph} {box.id}", width - 2).rstrip()
-        line = [
-            (brace, status.style),
-            (label, f"{status.style} {emphasis}"),
-            ("*" if box.id in self.chain else " ", "bold"),
-        ]
+        word = compact_word(self.graph, box.id)
+        label = fit(f"{status.glyph} {box.id}", width - 3 - cell_len(word)).rstrip() + word
+        arrow = ("  ", "")
+        if box.ports:
+            styles = {self.wire_style(each, box.id, box.layer) for each in box.ports.values()}
+            arrow = ("▶ ", min(styles, key=WIRE_STYLES.index))
+        line = [arrow, (label, f"{status.style} {emphasis}"), (" ", "")]
         if box.id not in self.layout.reach:
             return fit_line(line, width)
-        wire = "─" * (width - 2 - cell_len(label))
+        wire = "─" * (width - 3 - cell_len(label))
         return [*line, (wire, self.wire_style(box.id, None, box.layer))]
+
+    def wire_end(self, end: str | None, y: int) -> str:
+        if end is None:
+            return "─"
+        if not self.layout.compact:
+            return "▶"
+        box = self.layout.boxes[end]
+        if y == box.top:
+            return "┬" if box.height > 1 else "─"
+        return "╯" if y == box.top + box.height - 1 else "┤"
 
     def wire_style(self, source: str, end: str | None, layer: int) -> str:
         """For the part of a wire that leads to `end`, or to any child beyond this layer."""
@@ -195,7 +215,7 @@ class Drawing:
             if y in wire.ends:
                 style = self.wire_style(wire.source, wire.ends[y], number + 1)
                 cells[turn + 1 :] = [("─", style)] * (layer.gap - turn - 1)
-                cells[-1] = ("─" if wire.ends[y] is None else "▶", style)
+                cells[-1] = (self.wire_end(wire.ends[y], y), style)
         for wire in here:  # drawn last, so that a vertical wire stays whole at a crossing
             if wire.low < wire.high:
                 arms = (y > wire.low, y < wire.high, y == wire.start, y in wire.ends)

@@ -2,7 +2,7 @@
 
 from spectask_core.supervision import evidence
 from spectask_core.supervision.actions.base import Preview
-from spectask_core.wording import abridged
+from spectask_core.wording import abridged, counted
 from spectask_core.workflows.model import TaskStatus
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 from spectask_tui.presenters.base import (
@@ -66,8 +66,11 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
 def overview(item: ExecuteTaskItem, board: Board, now: float, outdated: Outdated) -> list[Block]:
     task = item.task
     waiting = board.inbox_of(item.key)
-    page: list[Block] = [headline(item, now), *blocks.attention(item, waiting, now)]
-    page += blocks.hold(item) + blocks.agents(item, board)
+    page: list[Block] = [] if waiting else [Para(badge(item.status))]  # else the reason says it
+    page += blocks.attention(item, waiting, now)
+    page += blocks.hold(item)
+    page += blocks.agents(item, board) or fact("Agent", task.claimed_by)
+    page += fact("Started", started(item, now))
     if task.rejection:
         page += fact("Rejected", f"by {task.rejection.by}") + blocks.said(
             item, task.rejection.comment
@@ -97,14 +100,12 @@ def criteria(item: ExecuteTaskItem, now: float, outdated: Outdated) -> list[Bloc
     return page + section("Test commands", capped(commands, 200))
 
 
-def headline(item: ExecuteTaskItem, now: float) -> Para:
+def started(item: ExecuteTaskItem, now: float) -> str:
     task = item.task
-    facts = [task.claimed_by]
-    if task.started_at:
-        facts.append(f"started {ago(task.started_at, now)}")
+    facts = [ago(task.started_at, now)] if task.started_at else []
     if task.retry_count:
-        facts.append("1 retry" if task.retry_count == 1 else f"{task.retry_count} retries")
-    return Para([(f"{task.id} ", "bold"), *badge(item.status), (blocks.dotted(*facts), "muted")])
+        facts.append(f"retried {counted(task.retry_count, 'time')}")
+    return ", ".join(facts)
 
 
 def edges(item: ExecuteTaskItem) -> list[Block]:

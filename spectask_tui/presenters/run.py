@@ -2,13 +2,14 @@
 
 import os
 
+from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import effects_of
 from spectask_core.supervision.actions.base import Preview
 from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus, Step, StepStatus
 from spectask_core.tasks.verification import criteria_without_result
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items.base import Item
+from spectask_core.workspace.items.base import InboxKind, Item
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.task_folders import Task
 from spectask_tui.presenters.base import (
@@ -33,6 +34,7 @@ STEPS_IN_OVERVIEW = 10
 MOST_STEPS = 500
 MOST_CRITERIA = 200
 LATEST_ERRORS = 5
+BRIEF_LENGTH = 1_000
 
 
 class RunPresenter(Presenter[RunItem]):
@@ -88,15 +90,16 @@ def overview(
     item: RunItem, task: Task | None, board: Board, now: float, outdated: Outdated
 ) -> list[Block]:
     run = item.run
-    blocked_by = [text(each.reason, "", f"{each.task[:30]}: ", "warn") for each in run.blocks[:20]]
+    waiting = board.inbox_of(item.key)
     results = capped(criteria(item, now, outdated, with_output=False), 40)
     alerts = [alert for alert, _ in reversed(effects_of(run.events, "alert")[-3:])]
     outputs: list[Block] = [text(relative(path, item.folder), lead="· ") for path in run.outputs]
     return [
-        *blocks.attention(item, board.inbox_of(item.key), now),
+        *blocks.attention(item, waiting, now),
         *blocks.hold(item),
         *blocks.agents(item, board),
-        *section("Blocked by", blocked_by),
+        *blockers(run, is_told=any(each.kind == InboxKind.BLOCKED for each in waiting)),
+        *(brief(item) if not run.steps else ()),
         *nearby_steps(item),
         *section("Verification", results, verdict_words(item, now)),
         *errors(run),
@@ -107,6 +110,20 @@ def overview(
         GAP,
         *fact("Folder", relative(item.folder, item.root), "muted"),
     ]
+
+
+def blockers(run: Run, *, is_told: bool) -> list[Block]:
+    """`is_told` if the reasons head the page already."""
+    if is_told and len(run.blocks) == 1:
+        return [] if run.hold else fact("Blocked by", run.blocks[0].task)
+    lines = [text(each.reason, "", f"{each.task[:30]}: ", "warn") for each in run.blocks[:20]]
+    return section("Blocked by", lines)
+
+
+def brief(item: RunItem) -> list[Block]:
+    """Until there are steps, it is all that says what the task is."""
+    read = read_document(f"{item.task_dir}/brief.md")
+    return [] if read.problem else section("Brief", [text(read.text.strip()[:BRIEF_LENGTH])])
 
 
 def nearby_steps(item: RunItem) -> list[Block]:
@@ -175,7 +192,7 @@ def steps_page(item: RunItem, now: float) -> list[Block]:
 def verdict_words(item: RunItem, now: float) -> str:
     verdict = item.run.verification
     if not verdict.verified_at:
-        return "not finalized"
+        return "no verdict yet"
     by = f" by {verdict.verified_by}" if verdict.verified_by else ""
     return f"{verdict.status}{by}, {ago(verdict.verified_at, now)}"
 

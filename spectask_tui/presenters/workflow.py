@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision import evidence
 from spectask_core.supervision.actions.base import Preview
 from spectask_core.wording import abridged, counted
@@ -20,13 +21,13 @@ from spectask_tui.presenters.base import (
     Presenter,
     Progress,
 )
-from spectask_tui.status_styles import StatusStyle, badge, style_of_status
+from spectask_tui.status_styles import DECISION_STYLES, StatusStyle, style_of_status
 from spectask_tui.text import Line, ago, width_of
 from spectask_tui.views import blocks
 from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
 from spectask_tui.views.board import Board
 
-SHORT_NAMES = {"architecture": "arch", "dev_design": "design", "execute": "exec"}
+SHORT_NAMES = {"architecture": "arch", "execute": "exec"}
 DRAWN_CELLS = 1_000_000
 DRAWN_UP_TO = 300  # execute tasks, in an approval
 BOXES_UP_TO = 30
@@ -79,7 +80,7 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
         return super().row_word(item)
 
     def stage(self, item: WorkflowItem) -> str:
-        return item.workflow.effective_phase if item.is_live else ""
+        return plain_names(item.workflow.effective_phase) if item.is_live else ""
 
     def progress(self, item: WorkflowItem) -> Progress:
         tasks = item.workflow.tasks.values()
@@ -92,8 +93,8 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
 def phase_strip(item: WorkflowItem, width: int) -> Line:
     """Names give way as the room shrinks, the current phase's last."""
     current = item.workflow.current_phase
-    whole = {name: f" {name}" for name in item.workflow.phases}
-    short = {name: SHORT_NAMES.get(name, name) for name in whole}
+    whole = {name: f" {plain_names(name)}" for name in item.workflow.phases}
+    short = {name: SHORT_NAMES.get(name) or plain_names(name) for name in whole}
     only_current = {name: whole[name] if name == current else "" for name in whole}
     for link, labels in ((" ─ ", whole), ("  ", whole), (" ", short), (" ", only_current)):
         line: Line = []
@@ -136,37 +137,48 @@ def changes_since_approval(item: WorkflowItem) -> list[Block]:
     for gate in item.assessment.changed:
         if judgement := item.workflow.last_judgement(gate):
             changes = evidence.changes_since(judgement, item.under_review(gate))
-            page += section(f"{gate}: changed since approval", capped(blocks.diff(changes), 200))
+            title = f"{plain_names(gate)}: changed since approval"
+            page += section(title, capped(blocks.diff(changes), 200))
     return page
 
 
 def phases(item: WorkflowItem) -> list[Block]:
     page: list[Block] = []
     for name, phase in item.workflow.phases.items():
-        line = badge(phase.status)
+        glyph, word, style = phase_style(item, name)
+        line = [(f"{glyph} {word}", style)]
         if phase.status == PhaseStatus.BLOCKED and phase.blocked_by:
-            line.append((f"  waits for {', '.join(phase.blocked_by)}", "muted"))
-        page.append(Para(line, [(f"{name[:13]:<14}", "")]))
+            awaited = (
+                each if each in phase.obstacles else plain_names(each.removesuffix("_approval"))
+                for each in phase.blocked_by
+            )
+            line.append((f"  waits for {', '.join(awaited)}", "muted"))
+        page.append(Para(line, [(f"{plain_names(name)[:13]:<14}", "")]))
     return page
 
 
 def approvals(item: WorkflowItem, now: float) -> list[Block]:
-    reported = ("reported by the agent", "warn")
-    approved = [("✓ ", "good")]
+    """What an agent reports is hearsay, and has neither the tick nor the colour of a decision."""
+    hearsay = [("· ", "muted")]
     page: list[Block] = []
     for each in item.workflow.approvals[-20:]:
         when = f", {ago(each.time, now)}" if each.time else ""
-        line = [
-            (f"{each.phase} {each.decision}", ""),
-            (f" by {each.by or 'someone'}{when} · ", "muted"),
-            (f"in the {each.via}", "good") if each.by_person else reported,
-        ]
-        page.append(Para(line, approved if each.decision == Verdict.APPROVED else [("↺ ", "warn")]))
+        if each.by_person:
+            look = DECISION_STYLES["approve" if each.decision == Verdict.APPROVED else "reject"]
+            line = [(each.in_words, ""), (when, "muted")]
+            page.append(Para(line, [(f"{look.glyph} ", look.style)]))
+        else:
+            page.append(
+                Para(
+                    [("The agent says", "warn"), (f" that {each.in_words}{when}", "muted")], hearsay
+                )
+            )
         page += blocks.said(item, each.summary, "muted")
     recorded = {each.phase for each in item.workflow.approvals}
     for name, phase in item.workflow.phases.items():
         if phase.approval == Verdict.APPROVED and name not in recorded:
-            page.append(Para([(f"{name} approved · ", ""), reported], approved))
+            line = [("The agent says", "warn"), (f" that {plain_names(name)} is approved", "muted")]
+            page.append(Para(line, hearsay))
     return page
 
 

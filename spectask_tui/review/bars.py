@@ -10,6 +10,8 @@ from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.keys import SOURCE, WHOLE
 from spectask_tui.review.material import Material
 from spectask_tui.review.panes import ReviewPanes
+from spectask_tui.screens.confirm import Job
+from spectask_tui.status_styles import DECISION_STYLES
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.blocks import dotted
 from spectask_tui.views.changes import where
@@ -23,12 +25,16 @@ DECISION_KEYS = {
 }
 
 
-def header(heading: str, item: Item, material: Material, comments: int, width: int) -> Line:
+def header(job: Job, item: Item, material: Material, comments: int, width: int) -> Line:
     scope = ""
     if material.was_reviewed:
         scope = "since your last review" if material.is_since_review else "the whole change"
     place = where(item) if isinstance(item, Work) else ""
-    left = [(f" {heading}", "bold"), (dotted(scope), "accent"), (dotted(place), "muted")]
+    look = DECISION_STYLES.get(job.action.name)
+    heading = (
+        (f" {job.heading} ", f"{look.style} reverse bold") if look else (f" {job.heading}", "bold")
+    )
+    left = [heading, (dotted(scope), "accent"), (dotted(place), "muted")]
     return spread(
         left, [(f" {counted(comments, 'comment')} ", "accent")] if comments else [], width
     )

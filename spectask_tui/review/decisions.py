@@ -1,5 +1,6 @@
 """Which decisions a review can end in."""
 
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
@@ -15,7 +16,7 @@ def action_named(name: str, item: Item) -> Action:
 
 def why_not(name: str, item: Item, *, is_gate: bool) -> str:
     if refusal := action_named(name, item).refusal(item):
-        return refusal.message
+        return plain_names(refusal.message)
     if item.workflow_item is item and name in ("approve", "reject") and not is_gate:
         return "No gate waits for you. Send a message instead."
     return ""

@@ -143,12 +143,13 @@ class Review(Confirm):
     def redraw_bars(self) -> None:
         count = len(self.drafting.comments)
         self.comment.placeholder = Content(bars.asks(self.job.action, count))
+        self.take_colour()
         self.header.redraw()
         self.hints.redraw()
 
     def header_line(self, width: int) -> Line:
         count = len(self.drafting.comments)
-        return bars.header(self.job.heading, self.item, self.panes.material, count, width)
+        return bars.header(self.job, self.item, self.panes.material, count, width)
 
     def hint_line(self, width: int) -> Line:
         if self.warning:
@@ -264,7 +265,7 @@ class Review(Confirm):
         if not isinstance(item, Work) or self.job.action.refusal(item):
             return False
         shown = self.job.targets[0]  # a decision is bound to its code until the new code shows
-        target = review_target(self.job.action, item)._replace(code=shown.code, does=shown.does)
+        target = review_target(self.job.action, item)._replace(code=shown.code, effect=shown.effect)
         self.job = self.actions.job_for(self.job.action, [target], is_review=True)
         self.panes.opens_on_code = not self.is_gate
         self.reload()
@@ -311,7 +312,9 @@ class Review(Confirm):
             )
             await self.app.push_screen(dialog, self.after_dialog)
         else:
-            target = self.job.targets[0]._replace(does=action.rule_for(self.item).does)
+            target = self.job.targets[0]._replace(
+                effect=action.rule_for(self.item).effect(self.item)
+            )
             self.job = self.actions.job_for(action, [target], is_review=True)
             self.focus_on(self.comment)
             self.redraw()
@@ -355,8 +358,7 @@ class Review(Confirm):
         if result.refused == ErrorCode.STALE_VIEW and self.look_again():
             self.focus_on(self.panes.reader)  # so that a second Enter approves nothing unread
             self.warn("It changed while you were reading. Here it is now; your draft is kept.")
-            words = clean(f"{result.message} ({result.refused})")
-            self.notify(words, severity="error", markup=False)
+            self.notify(clean(result.message), severity="error", markup=False)
             return
         if not result.refused and self.drafting.comments:
             sent = counted(len(self.drafting.comments), "comment")

@@ -7,6 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from spectask_core.errors import as_refusal
+from spectask_core.plain_words import plain_decision, plain_names
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.supervision.actions.base import Action, Form, Request
 from spectask_core.supervision.actions.catalog import ACTIONS
@@ -22,6 +23,7 @@ from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.screens.drafts import Drafts
+from spectask_tui.status_styles import DECISION_STYLES
 from spectask_tui.views.blocks import GAP, Block
 from spectask_tui.views.board import Board
 from spectask_tui.views.preview import Target, preview_page, review_target, target_of
@@ -109,7 +111,7 @@ class Actions:
 
         ending = action or (DENY if isinstance(item, HostPromptItem) else NOTE)
         target = review_target(ending, item)
-        target = target if action else target._replace(does="")
+        target = target if action else target._replace(effect="")
         job = self.job_for(ending, [target], is_review=True)
         return Review(job, self, to_read=action is None, read_only=read_only)
 
@@ -133,6 +135,8 @@ class Actions:
     def job_for(self, action: Action, targets: list[Target], *, is_review: bool = False) -> Job:
         item = targets[0].item
         label = "Review" if is_review and action is NOTE else action.label
+        if look := DECISION_STYLES.get(action.name):
+            label = f"{look.glyph} {label}"
         return Job(
             action,
             targets,
@@ -171,15 +175,15 @@ class Actions:
         request = replace(request, reviewed=target.preview.reviewed, code=code)
         try:
             actor = Actor(self.person or person_name(item.root), Channel.CONSOLE, self.clock)
-            return Result(item, perform(action, item, request, actor))
+            return Result(item, plain_decision(action.name, perform(action, item, request, actor)))
         except Exception as error:
             refusal = as_refusal(error)
-            return Result(item, refusal.message, refusal.code)
+            return Result(item, plain_names(refusal.message), refusal.code)
 
 
 def heading(label: str, targets: list[Target], name_of: Callable[[Item], str]) -> str:
     if len(targets) > 1:
         return f"{label} {len(targets)} marked items"
     words = f"{label} {name_of(targets[0].item)}"
-    subject = targets[0].preview.subject
+    subject = plain_names(targets[0].preview.subject)
     return f"{words} · {subject}" if subject else words

@@ -121,6 +121,7 @@ class CatchingUp:
             await self.hide(rows, 0.0)
         else:
             files = self.feed.maker.lookout.files
+            self.screen.alerts.expect(rows)
             changes = [partial(bring_back, files, each) for each in rows]
             await self.carry_out([*changes], f"{name_of(rows)}: back in the inbox.")
 

@@ -3,6 +3,7 @@
 from textual.binding import Binding
 from textual.widget import Widget
 
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Move, Request
 from spectask_tui.screens.confirm import Confirm, Job
 from spectask_tui.status_styles import style_of_status
@@ -67,18 +68,19 @@ class ChooseMove(Choose):
         self.choices.fill([(move_row(move), []) for move in self.moves])
 
     def keys(self) -> dict[str, str]:
-        return {"↑↓": "choose", "Tab": "comment", "Enter": "move", "Esc": "back"}
+        return {"↑↓": "choose", "Tab": "comment", "Enter": "set it", "Esc": "back"}
 
     def request(self) -> Request | str:
         move = self.moves[self.choices.place]
         if move.refusal:
-            return move.refusal.message
+            return plain_names(move.refusal.message)
         return Request(self.comment.comment, to=move.to, phase=move.phase)
 
 
 def move_row(move: Move) -> Line:
     marker = style_of_status(move.to)
-    arrow = (f"{move.phase:<13}→ " if move.phase else "→ ", "muted")
+    arrow = (f"{plain_names(move.phase):<13}→ " if move.phase else "→ ", "muted")
+    words = f"{marker.glyph} {move.to}"
     if move.refusal:
-        return [arrow, (f"{marker.glyph} {move.to}  {move.refusal.message}", "faint")]
-    return [arrow, (f"{marker.glyph} {move.to}", marker.style)]
+        return [arrow, (plain_names(f"{words}  {move.refusal.message}"), "faint")]
+    return [arrow, (plain_names(words), marker.style)]

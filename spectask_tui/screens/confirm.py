@@ -16,6 +16,7 @@ from spectask_core.workspace.items.base import Item
 from spectask_tui.keyboard import TakesText
 from spectask_tui.keys import SOURCE
 from spectask_tui.screens.dialog import Dialog
+from spectask_tui.status_styles import DECISION_STYLES
 from spectask_tui.views.blocks import Block, text
 from spectask_tui.views.preview import Target, code_facts_for
 from spectask_tui.widgets.page import Build
@@ -32,8 +33,7 @@ class Result(NamedTuple):
     def in_words(self, name_of: Callable[[Item], str]) -> str:
         rest = self.message.removeprefix(f"{self.item.target} ")
         separator = ": " if rest == self.message else " "  # unless the message names the item
-        words = name_of(self.item) + separator + rest
-        return f"{words} ({self.refused})" if self.refused else words
+        return name_of(self.item) + separator + rest
 
 
 class Job(NamedTuple):
@@ -72,6 +72,13 @@ class Confirm(Dialog[list[Result]], TakesText):
         )
         self.comment = CommentEditor(job.draft, asks, "comment")
         self.has_documents = any(target.has_documents for target in job.targets)
+        self.take_colour()
+
+    def take_colour(self) -> None:
+        """So that a yes and a no are told apart before a word is read."""
+        look = DECISION_STYLES.get(self.job.action.name)
+        for style in ("good", "bad"):
+            self.set_class(look is not None and look.style == style, f"-{style}")
 
     def on_mount(self) -> None:
         self.set_focus(self.first_field())  # now, for keys that are typed ahead

@@ -8,12 +8,14 @@ from textual.app import ComposeResult
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.waking import agents_for
 from spectask_core.workspace.agents.activity import PromptKind
 from spectask_core.workspace.items.agent import AgentItem
 from spectask_core.workspace.items.base import Item, Supervised, Work
 from spectask_tui import keys
+from spectask_tui.alerts import Alerts
 from spectask_tui.editor import edit_file
 from spectask_tui.feed import Feed
 from spectask_tui.graph.mermaid import mermaid
@@ -23,11 +25,12 @@ from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.catching_up import CatchingUp
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
+from spectask_tui.screens.help import Help
 from spectask_tui.screens.selection import Selection
-from spectask_tui.screens.usable_keys import usable_keys
+from spectask_tui.screens.usable_keys import keys_that_decide, keys_that_go_on, usable_keys
 from spectask_tui.text import clean, one_line
 from spectask_tui.views.board import Board, header
-from spectask_tui.views.help_page import help_for
+from spectask_tui.views.help_page import glance, help_for
 from spectask_tui.views.outline import Filter
 from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.filter_field import FilterField
@@ -55,11 +58,18 @@ class MainScreen(Screen[None], inherit_bindings=False):
     BINDINGS = [*keys.bindings()]
 
     def __init__(
-        self, feed: Feed, actions: Actions, name: str, read_only: bool, clock: Callable[[], float]
+        self,
+        feed: Feed,
+        actions: Actions,
+        alerts: Alerts,
+        name: str,
+        read_only: bool,
+        clock: Callable[[], float],
     ) -> None:
         super().__init__()
         self.feed = feed
         self.actions = actions
+        self.alerts = alerts
         self.read_only = read_only
         self.header = Bar(lambda width: header(self.board, width, name, read_only), id="header")
         self.panes = Panes(clock)
@@ -89,7 +99,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def update_footer(self) -> None:
         usable = usable_keys(self.panes, self.selection, self.actions.prompts, self.read_only)
-        self.footer.show(usable, len(self.selection.marked), self.filter_field.is_open)
+        going_on = keys_that_go_on(self.panes, self.selection, self.read_only)
+        self.footer.show(usable, going_on, len(self.selection.marked), self.filter_field.is_open)
 
     def toast(self, text: str, severity: SeverityLevel = "information") -> None:
         self.app.clear_notifications()
@@ -161,6 +172,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             return
         place = (inbox.place + steps) % len(inbox.rows) if inbox.has_cursor else 0
         self.selection.select_in_inbox(place)
+        self.panes.details.show_reason()
         if not self.panes.is_zoomed:
             self.panes.enter(inbox)
 
@@ -270,7 +282,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self.toast(ANSWER_IN_HOST, "warning")
         elif all(refusals):
             whom = items[0].name if len(items) == 1 else f"any marked item. {items[0].target}"
-            self.toast(f"Cannot {action.name} {whom}: {refusals[0]}", "warning")
+            self.toast(f"Cannot {action.verb} {whom}: {plain_names(str(refusals[0]))}", "warning")
         else:
             dialog = self.actions.dialog_for(action, items)
             await self.app.push_screen(dialog, self.show_results)
@@ -365,8 +377,11 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     async def action_help(self) -> None:
         pane_name = PANE_NAMES[str(self.panes.active.id)]
-        page = partial(help_for, pane_name, self.selection.item, self.read_only)
-        await self.app.push_screen(Reader("Keys", page, large=True))
+        item = self.selection.item
+        usable = [] if self.read_only else keys_that_decide(self.selection, self.actions.prompts)
+        brief = partial(glance, item, usable, self.read_only)
+        whole = partial(help_for, pane_name, item, self.read_only)
+        await self.app.push_screen(Help(brief, whole))
 
     async def action_palette(self) -> None:
         from spectask_tui.screens.palette import Palette, all_commands

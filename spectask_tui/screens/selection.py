@@ -69,7 +69,7 @@ class Selection:
         inbox = self.panes.inbox
         tree = self.panes.tasks
         is_tree_outdated = not tree.is_current(board.snapshot)
-        is_tree_outdated |= tree.take_news(board)
+        is_tree_outdated |= tree.take_news(board) | tree.take_inbox(board)
         self.board = board
         self.set_marks(frozenset(filter(board.snapshot.find, self.marked)))
         # A shrinking inbox would shift the tree under the person's eyes and repaint the screen.
@@ -90,6 +90,7 @@ class Selection:
     def show_agents(self) -> None:
         panes = self.panes
         panes.agents.show(self.board, panes.tasks.filter)
+        panes.note_crowding()
         if not panes.agents.rows and panes.last_list is panes.agents:
             panes.last_list = panes.tasks
             if panes.screen.focused in (panes.agents, None):

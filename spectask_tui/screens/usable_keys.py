@@ -7,52 +7,67 @@ from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.waking import agents_for
 from spectask_core.workspace.items.base import Item, Work
+from spectask_core.workspace.items.run import RunItem
 from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.keys import SOURCE
-from spectask_tui.presenters.base import DOCUMENTS
+from spectask_tui.presenters.base import DOCUMENTS, GRAPH
 from spectask_tui.screens.selection import Selection
 from spectask_tui.widgets.panes import Panes
 
-JUDGING = ("i", "a", "r", "u", "t", "v", "c")  # these come before the review's key
+LEFT_TO_HELP = ("s", "A")  # they nearly always apply, and are seldom wanted
 
 
 def usable_keys(
     panes: Panes, selection: Selection, prompts: HostPrompts, read_only: bool
 ) -> list[str]:
-    keys = [] if read_only else action_keys(selection.targets())
-    if (prompt := prompts.item_for(selection.item)) and not selection.marked:
-        keys = [*(each.key for each in PROMPT_ACTIONS.values() if not each.refusal(prompt)), *keys]
-    has_agent = any(each.is_live for each in agents_for(selection.board.snapshot, selection.key))
-    if has_agent:
-        keys.append("O")
-    if isinstance(selection.item, Work):
-        judging = [key for key in keys if key in JUDGING]
-        keys = [*judging, "D", *(key for key in keys if key not in JUDGING)]
-    item = selection.item
-    if item and not read_only and not refusal_of(selection.board.snapshot, item, time.time()):
-        keys.insert(0, "H")
+    """About the selection and the pane."""
     if panes.active is panes.events:
-        return [*keys, "f", "w", "/", "z"]
+        return ["f", "w", "/", "z"]
+    keys = [] if read_only else keys_that_decide(selection, prompts)
+    keys = [key for key in keys if key not in LEFT_TO_HELP]
+    item = selection.item
+    is_untouched = isinstance(item, RunItem) and item.is_unassigned
+    if isinstance(item, Work) and not is_untouched:
+        keys.insert(2, "D")
+    elif is_untouched:
+        keys = [key for key in keys if key != "v"]
+    if any(each.is_live for each in agents_for(selection.board.snapshot, selection.key)):
+        keys.append("O")
+    details = panes.details
+    reading = ["e"] if details.invites_editing and not read_only else []
+    reading += [SOURCE.shown] if details.tab == DOCUMENTS else []
+    if panes.active is details:
+        graph = ["g"] if GRAPH in details.tabs else []
+        return [*keys[:2], *reading, "[ ]", *graph, "z", *keys[2:]]
+    return [*keys[:3], *reading, *keys[3:]]
+
+
+def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
+    """The one that the inbox asks for comes first."""
+    item = selection.item
+    keys = action_keys(selection.targets())
+    if item is None or selection.marked:
+        return keys
+    asked = (
+        ACTIONS[each.action].key
+        for each in selection.board.inbox_of(item.key)
+        if each.action in ACTIONS
+    )
+    first = [key for key in asked if key in keys]
+    if prompt := prompts.item_for(item):
+        first = [each.key for each in PROMPT_ACTIONS.values() if not each.refusal(prompt)]
+    if not refusal_of(selection.board.snapshot, item, time.time()):
+        first.append("H")
+    return list(dict.fromkeys([*first, *keys]))
+
+
+def keys_that_go_on(panes: Panes, selection: Selection, read_only: bool) -> list[str]:
+    """To whatever is next. They keep their place at the right."""
     if len(panes.inbox.rows) > 1 or (panes.inbox.rows and not panes.inbox.has_cursor):
-        keys.append("n")
+        return ["n"]
     if selection.board.news:
-        keys.append(".")
-    tabs = panes.details.tabs
-    if "Graph" in tabs:
-        keys.append("g")
-    if panes.details.invites_editing and not read_only:
-        keys.append("e")
-    if len(tabs) > 1:
-        keys.append("[ ]")
-    if panes.details.tab == DOCUMENTS:
-        keys.append(SOURCE.shown)
-    if panes.active is panes.details:
-        keys.append("z")
-    if selection.key:
-        keys.append("/")
-    if panes.inbox.has_cursor:
-        keys += ["-", "Z"]
-    return keys if read_only else [*keys, "+"]
+        return ["."]
+    return [] if read_only else ["+"]
 
 
 def action_keys(items: list[Item]) -> list[str]:

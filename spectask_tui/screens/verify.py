@@ -118,7 +118,7 @@ class Verify(Choose):
             "f": "fail",
             "a": "pass all",
             "Tab": "comment",
-            "Enter": "finalize",
+            "Enter": "conclude",
             "Esc": "back",
         }
 

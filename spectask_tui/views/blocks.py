@@ -14,7 +14,6 @@ from spectask_core.tasks.model import CHECK_PASSED
 from spectask_core.wording import abridged, counted
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.base import Check, InboxItem, InboxKind, Item, Supervised, Work
-from spectask_core.workspace.items.record import decision_in_brief
 from spectask_core.workspace.receipts import NEVER
 from spectask_tui.status_styles import INBOX_STYLES, UNDELIVERED_STYLES, style_of_status
 from spectask_tui.text import Line, Span, age, ago, clean
@@ -119,7 +118,7 @@ def attention(item: Item, inbox_items: list[InboxItem], now: float) -> list[Bloc
         if waiting.holds_up:
             facts.append(f"holds up {counted(waiting.holds_up, 'task')}")
         reason = [
-            (shortened(waiting.reason), f"{marker.style} bold"),
+            (shortened(waiting.in_words), f"{marker.style} bold"),
             (dotted(*facts), "muted"),
         ]
         blocks.append(Para(reason, [(f"{marker.glyph} ", marker.style)]))
@@ -175,7 +174,7 @@ def decisions(item: Supervised, board: Board, now: float) -> list[Block]:
             glyph = f"{marker.glyph} "
             state = (marker.word, marker.style)
         by = (f" · {decision.actor}, {ago(decision.time, now)} · ", "muted")
-        blocks.append(Para([(decision_in_brief(decision), ""), by, state], [(glyph, state[1])]))
+        blocks.append(Para([(decision.in_words, ""), by, state], [(glyph, state[1])]))
         blocks += said(item, decision.comment)
     return section("Decisions", blocks)
 

@@ -113,6 +113,8 @@ def header(board: Board, width: int, name: str, read_only: bool) -> Line:
     room = max(12, width - width_of([APP_NAME, *approver, *right]) - 1)
     if width_of([(place, "")]) > room and "/" in place:
         place = "…/" + place.rpartition("/")[2]
+    elif width_of([(place, "")]) > room:
+        place = place.partition(" · ")[0]
     place = fit(place, room).rstrip()  # who decides is not to be cut off
     return spread([APP_NAME, (f" {place}", ""), *approver], right, width)
 

@@ -91,7 +91,7 @@ def file_list(change: Change) -> list[Block]:
 
 def undeclared(change: Change) -> list[Block]:
     paths = [file.path for file in change.own_files if file.declared is False]
-    return [blocks.notice(f"Not declared: {abridged(paths)}")] if paths else []
+    return [blocks.notice(f"Changed, but not declared: {abridged(paths)}")] if paths else []
 
 
 def waiting_summary(change: Change, wait: str) -> list[Block]:
@@ -106,5 +106,7 @@ def where(item: Item) -> str:
     start = item.code.last_start() if isinstance(item, Work) else None
     if start is None:
         return ""
+    if start.work_tree != MAIN and start.branch == start.work_tree:
+        return f"work tree {start.work_tree}"
     branch = f"branch {start.branch}" if start.branch else "no branch"
     return branch if start.work_tree == MAIN else f"{branch} in tree {start.work_tree}"

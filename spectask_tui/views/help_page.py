@@ -1,10 +1,14 @@
 """The keys, with what each would do to the selection or why it cannot."""
 
+from itertools import zip_longest
+
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.workspace.items.base import Item
-from spectask_tui.keys import GROUPS, IN_DIALOGS, IN_REVIEW, Key
+from spectask_tui.keys import GROUPS, IN_DIALOGS, IN_REVIEW, KEYS, Key
 from spectask_tui.status_styles import AGENT_STYLES, INBOX_STYLES, STATUS_STYLES
-from spectask_tui.views.blocks import Block, Para, section, text
+from spectask_tui.text import fit_line
+from spectask_tui.views.blocks import GAP, Block, Para, section, text
 
 PANES = {
     "Needs you": (
@@ -19,6 +23,58 @@ PANES = {
     ),
     "Events": "what the files record. Moving up pauses it; f follows again.",
 }
+
+COLUMN = 25  # cells; three fit 80 columns
+EVERYDAY = {
+    "Go to": {
+        "n": "what needs you next",
+        ".": "what has changed",
+        "Tab": "the next pane",
+        "/": "search",
+        "O": "the agent's terminal",
+    },
+    "Look": {
+        "D": "review the code",
+        "[ ]": "change the tab",
+        "d": "documents",
+        "g": "graph",
+        "z": "zoom the pane",
+    },
+    "Also": {
+        "+": "new task",
+        "Space": "mark several",
+        "-": "dismiss",
+        "Z": "snooze",
+        "Ctrl+P :": "all commands",
+    },
+}
+
+
+def glance(item: Item | None, usable: list[str], read_only: bool, width: int) -> list[Block]:
+    """What can be done to the selection, and the everyday keys. It fits 80 by 24."""
+    lines = [
+        Para(
+            [(KEYS[key].help, "")], [(f"{key} ", "accent bold"), (f"{KEYS[key].label:<9}", "bold")]
+        )
+        for key in usable
+    ]
+    page = section(f"On {item.name}", lines) if item else []
+    columns = [
+        [[(title, "bold")]]
+        + [
+            [(f"{key.removeprefix('Ctrl+P ')} ", "accent bold"), (words, "")]
+            for key, words in keys.items()
+            if not (KEYS[key].writes and read_only)
+        ]
+        for title, keys in EVERYDAY.items()
+    ]
+    rows = (
+        Para(
+            [span for cell in row for span in fit_line(cell, min(COLUMN, width // 3))], wraps=False
+        )
+        for row in zip_longest(*columns, fillvalue=[("", "")])
+    )
+    return [*page, GAP, *rows, GAP][1:]
 
 
 def help_for(pane: str, item: Item | None, read_only: bool, width: int) -> list[Block]:
@@ -44,7 +100,9 @@ def key_line(key: Key, item: Item | None) -> Para:
     refusal = action.refusal(item) if action and item else None
     name = f"{key.label:<9}" if action else ""
     words = (
-        [(key.help, "muted"), (f" ({refusal.message})", "faint")] if refusal else [(key.help, "")]
+        [(key.help, "muted"), (f" ({plain_names(refusal.message)})", "faint")]
+        if refusal
+        else [(key.help, "")]
     )
     return Para(
         words,

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from spectask_core.assessment import Reason
 from spectask_core.errors import Refusal
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.base import Action, Form, Preview
 from spectask_core.supervision.actions.unblock import UNBLOCK
@@ -26,7 +27,7 @@ class Target(NamedTuple):
 
     item: Item
     preview: Preview = Preview()
-    does: str = ""
+    effect: str = ""
     refusal: Refusal | None = None
     code: CodeFacts | None = None  # once git has answered
 
@@ -48,7 +49,7 @@ def target_of(action: Action, item: Item) -> Target:
         rule = action.rule_for(item)
     except Refusal as refusal:
         return Target(item, refusal=refusal)
-    return Target(item, rule.preview(item), rule.does)
+    return Target(item, rule.preview(item), rule.effect(item))
 
 
 def review_target(action: Action, item: Supervised) -> Target:
@@ -81,14 +82,16 @@ def preview_page(
     named = " · ".join(filter(None, (name, shortened(item.title, 300)))) or item.target
     page: list[Block] = [Para([(named, "bold"), ("  ", ""), *badge(item.status)])]
     if target.refusal:
-        return [*page, text(f"Will be skipped: {target.refusal.message}", "warn")]
-    if target.does and not preview.reviewed:  # a review says itself what the decision is on
-        page.append(text(target.does, "muted"))
+        return [*page, text(f"Will be skipped: {plain_names(target.refusal.message)}", "warn")]
+    if target.effect:
+        page.append(text(target.effect))
     page += [text(warning, "warn") for warning in preview.warnings]
     page += [text(detail, lead="■ ", lead_style="warn") for detail in preview.details]
     page += above_evidence
     if preview.shows_evidence:
-        page += presenter_of(item).evidence(item, preview, width, now, target.outdated)
+        evidence = presenter_of(item).evidence(item, preview, width, now, target.outdated)
+        said = [block for block in above_evidence if block != GAP]
+        page += [block for block in evidence if block not in said]
     if target.code and target.code.page:
         page += [GAP, *target.code.page]
     return [with_invisible_shown(block) if isinstance(block, Para) else block for block in page]

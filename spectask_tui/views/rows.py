@@ -3,10 +3,17 @@
 from rich.cells import cell_len
 
 from spectask_core.supervision.comments import own_words
-from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
+from spectask_core.workspace.items.base import InboxItem, InboxKind, Item, LogEntry
 from spectask_core.workspace.roots import workspace_name
 from spectask_tui.presenters.registry import presenter_of
-from spectask_tui.status_styles import INBOX_STYLES, UNDELIVERED_STYLES, bar, style_of_status
+from spectask_tui.status_styles import (
+    DECISION_STYLES,
+    INBOX_STYLES,
+    UNDELIVERED_STYLES,
+    StatusStyle,
+    bar,
+    style_of_status,
+)
 from spectask_tui.text import Line, Span, age, clock_time, fit, fit_line, one_line, spread, width_of
 from spectask_tui.views.names import qualified
 
@@ -14,6 +21,7 @@ ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
 WIDE = 110
 GAUGE_WIDTH = 12
 NEW = (" •", "accent bold")
+SILENT_KINDS = (InboxKind.STALE, InboxKind.LOST)
 LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of a sentence
 
 
@@ -27,25 +35,27 @@ def inbox_row(
     if width_of(name) > column and among_many:  # the target matters more than its workspace
         spare = max(3, column - cell_len(one_line(name[1][0])) - 3)
         name[0] = (fit(workspace_name(item.root), spare).rstrip() + " › ", "muted")
-    left = [(f"{marker.glyph} ", marker.style), *fit_line(name, column), (" ", "")]
+    glyph = [(f"{marker.glyph} ", marker.style)]
     holds_up = f" +{waiting.holds_up}" if waiting.holds_up and width >= ROOMY else ""
-    right = [(holds_up, "bold"), (f" {age(now - waiting.since):>3}", "muted")]
-    is_cramped = width - width_of(left + right) < min(len(waiting.reason), LEAST_REASON)
-    return spread(
-        [*left, (marker.word if is_cramped else waiting.reason, marker.style)], right, width
-    )
+    age_style = marker.style if waiting.kind in SILENT_KINDS else "muted"
+    right = [(holds_up, "bold"), (f" {age(now - waiting.since):>3}", age_style)]
+    reason = one_line(waiting.in_words)
+    room = width - width_of(glyph + right) - 1
+    if room - column < min(len(reason), LEAST_REASON):
+        reason = marker.word
+    elif cell_len(reason) > room - column:  # it takes the name's padding before it is cut
+        column = min(column, max(width_of(name), room - cell_len(reason)))
+    return spread([*glyph, *fit_line(name, column), (f" {reason}", marker.style)], right, width)
 
 
 def item_row(
-    item: Item, lead: str, width: int, holder: str, *, is_new: bool, is_unreviewed: bool
+    item: Item, lead: str, width: int, holder: str, instead: StatusStyle | None, *, is_new: bool
 ) -> Line:
+    """`instead` is shown in place of its status, which may hide that it needs a person."""
     presenter = presenter_of(item)
-    marker = style_of_status(item.status)
+    marker = instead or style_of_status(item.status)._replace(word=presenter.row_word(item))
     left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), *presenter.row_name(item)]
-    word = presenter.row_word(item)
-    if is_unreviewed:
-        word = "unreviewed"
-        marker = marker._replace(style="accent")
+    word = marker.word
     if width < ROOMY:
         return marked(left, [(f" {word[:10]}", marker.style)], width, is_new)
     done, total = presenter.progress(item)
@@ -76,8 +86,9 @@ def gauge(done: int, total: int) -> Line:
 
 def entry_words(entry: LogEntry) -> Line:
     if entry.delivered is None:
-        return [(entry.text, "")]
-    line = [(entry.text, "accent"), (quoted(own_words(entry.comment, entry.comments)), "")]
+        return [(entry.in_words, "")]
+    style = DECISION_STYLES[entry.action].style if entry.action in DECISION_STYLES else "accent"
+    line = [(entry.in_words, style), (quoted(own_words(entry.comment, entry.comments)), "")]
     for each in entry.comments:
         line += [(f" {each.place}", "muted"), (quoted(each.text), "")]
     return [*line, (" ", ""), delivery(entry)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from spectask_core.workspace.agents.activity import AgentState
 from spectask_core.workspace.items.agent import AgentItem
 from spectask_tui.presenters.agent import place_of, style_of, words_of
 from spectask_tui.text import Line, age, fit, spread, width_of
@@ -34,6 +35,8 @@ class AgentList(ItemRows[AgentItem]):
         self.work_width = min(WIDEST_WORK, max(works, default=0))
         self.set_rows(rows, [each.key for each in rows])
         self.set_class(not rows, "-empty")
+        working = sum(each.state == AgentState.WORKING for each in rows)
+        self.set_subtitle(f"{working} of {len(rows)} working" if len(rows) > 1 else "")
 
     def follow(self, key: str) -> None:
         self.point_at(key if key in self.keys else "")

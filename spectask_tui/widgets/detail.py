@@ -139,6 +139,12 @@ class Detail(Vertical, inherit_bindings=False):
             self.chosen_tabs[tab_group(self.item)] = tab
             self.redraw()
 
+    def show_reason(self) -> None:
+        """Why the item needs the person, which heads its first tab and its overview."""
+        if self.tabs and self.tab != OVERVIEW:
+            self.show_tab(self.tabs[0])
+        self.page.jump(0, 0)
+
     def show(self, item: Item | None, board: Board, is_filtered: bool) -> None:
         # The news stays as it was on arrival: to be read once it is seen, and to move no line.
         news = board.news.get(item.key) if item else None

@@ -43,7 +43,7 @@ class EventLog(Rows[LogEntry]):
         return [
             each
             for each in entries
-            if self.filter.finds(each.target, each.actor, each.text, each.comment)
+            if self.filter.finds(each.target, each.actor, each.in_words, each.comment)
         ]
 
     def update_rows(self, *, reset: bool = False) -> None:

@@ -8,6 +8,7 @@ from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.messages import HintClicked
 
 ALWAYS_SHOWN = ["?", "q"]
+MOST_KEYS = 7  # more are not taken in at a glance
 WHILE_FILTERING = [
     (" Enter", "accent bold"),
     (" keep  ", ""),
@@ -25,12 +26,16 @@ class KeyFooter(Bar):
     def __init__(self) -> None:
         super().__init__(self.line, id="footer")
         self.keys: list[str] = []
+        self.going_on: list[str] = []
         self.marked_count = 0
         self.is_filtering = False
 
-    def show(self, keys: list[str], marked_count: int, is_filtering: bool) -> None:
+    def show(
+        self, keys: list[str], going_on: list[str], marked_count: int, is_filtering: bool
+    ) -> None:
         """The last keys are the first to go where there is no room for all."""
-        self.keys = keys
+        self.keys = keys[:MOST_KEYS]
+        self.going_on = going_on
         self.marked_count = marked_count
         self.is_filtering = is_filtering
         self.redraw()
@@ -39,7 +44,7 @@ class KeyFooter(Bar):
         if self.is_filtering:
             return WHILE_FILTERING
         left = [(f" {self.marked_count} marked:", "warn bold")] if self.marked_count else []
-        right = [span for key in ALWAYS_SHOWN for span in hint(key)]
+        right = [span for key in (*self.going_on, *ALWAYS_SHOWN) for span in hint(key)]
         room = width - width_of(left + right)
         for key in self.keys:
             room -= width_of(hint(key))

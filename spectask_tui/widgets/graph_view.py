@@ -43,7 +43,7 @@ class GraphView(Lines):
 
     @property
     def legend(self) -> str:
-        return "* longest chain" if self.is_compact else "┏━ longest chain"
+        return "" if self.is_compact else "┏━ longest chain"
 
     @property
     def cursor_key(self) -> str:
@@ -68,7 +68,7 @@ class GraphView(Lines):
             self.jump(0, 0)
         self.item = item
         self.selected = self.cursor = selected
-        shape = (item.key, self.is_compact, shape_of(item.graph))
+        shape = (item.key, self.is_compact, shape_of(item.graph, self.is_compact))
         if shape != self.shape:
             self.start_layout(shape, item)
         elif self.graph_layout and (

@@ -30,13 +30,13 @@ class InboxList(ItemRows[InboxItem]):
         rows = [
             row
             for row in everything
-            if not wanted or wanted.accepts(row.item, row.kind, row.reason)
+            if not wanted or wanted.accepts(row.item, row.kind, row.in_words)
         ]
         rows += [
             each.waiting
             for each in board.hidden
             if each.word.startswith(wanted.statuses)
-            and wanted.accepts(each.waiting.item, each.word, each.waiting.reason)
+            and wanted.accepts(each.waiting.item, each.word, each.waiting.in_words)
         ]
         self.has_several_workspaces = len(board.snapshot.workspaces) > 1
         self.name_widths = {

@@ -13,6 +13,7 @@ from spectask_tui.widgets.task_tree import TaskTree
 
 ItemList = InboxList | AgentList | TaskTree
 Pane = ItemList | Detail | EventLog
+CROWDED_ABOVE = 7  # rows
 
 
 class Panes(Horizontal):
@@ -61,6 +62,10 @@ class Panes(Horizontal):
     def remember_list(self) -> None:
         if isinstance(self.screen.focused, ItemList):
             self.last_list = self.screen.focused
+
+    def note_crowding(self) -> None:
+        """On a short screen the agents then fold to their count, which leaves the tasks room."""
+        self.set_class(len(self.inbox.rows) + len(self.agents.rows) > CROWDED_ABOVE, "-crowded")
 
     def zoom(self, pane: Pane | None) -> None:
         self.set_class(pane is not None, "-zoomed")

@@ -2,9 +2,12 @@
 
 from textual.events import Click
 
+from spectask_tui.presenters.base import DOCUMENTS
 from spectask_tui.text import Line, width_of
 from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.messages import TabClicked
+
+DOCS = "Docs"  # where there is no room for the whole word
 
 
 class TabBar(Bar):
@@ -29,9 +32,12 @@ class TabBar(Bar):
         line = self.labels(padding=" ")
         if width_of(line) > width:
             line = self.labels(padding="")
+        if width_of(line) > width:
+            tight = ((words.strip().replace(DOCUMENTS, DOCS), style) for words, style in line)
+            line = [span for label in tight for span in ((" ", ""), label)][1:]
         is_in_second_half = self.active in self.tabs[len(self.tabs) // 2 + 1 :]
         if width_of(line) > width and is_in_second_half:
-            while len(line) > 1 and width_of(line) >= width and line[0][0].strip() != self.active:
+            while len(line) > 1 and width_of(line) >= width and tab_of(line[0][0]) != self.active:
                 del line[0]
             line.insert(0, ("…", "muted"))
         if self.legend and width_of([*line, (self.legend, "")]) + 2 <= width:
@@ -47,5 +53,9 @@ class TabBar(Bar):
         ]
 
     def on_click(self, event: Click) -> None:
-        if (tab := self.text_under(event)) in self.tabs:
+        if (tab := tab_of(self.text_under(event))) in self.tabs:
             self.post_message(TabClicked(tab))
+
+
+def tab_of(label: str) -> str:
+    return label.strip().replace(DOCS, DOCUMENTS)

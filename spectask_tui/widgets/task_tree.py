@@ -1,6 +1,9 @@
 """The pane "Tasks"."""
 
+from spectask_core.tasks.model import RunStatus
+from spectask_core.workspace.items.base import InboxKind
 from spectask_core.workspace.snapshot import Snapshot
+from spectask_tui.status_styles import INBOX_STYLES, UNREVIEWED, StatusStyle
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.board import Board
 from spectask_tui.views.news import TreeNews, tree_news
@@ -9,6 +12,13 @@ from spectask_tui.views.rows import NEW, item_row
 from spectask_tui.widgets.rows import ItemRows
 
 FOLD_MARKERS = {None: "  ", True: "▾ ", False: "▸ "}  # by `Row.is_open`
+HIDDEN_BY_STATUS = (
+    InboxKind.STALE,
+    InboxKind.LOST,
+    InboxKind.IDLE,
+    InboxKind.QUESTION,
+    InboxKind.VERIFY,
+)
 
 
 class TaskTree(ItemRows[Row]):
@@ -19,6 +29,7 @@ class TaskTree(ItemRows[Row]):
         self.snapshot = Snapshot()
         self.news = TreeNews()
         self.news_source: object = None
+        self.stalled: dict[str, StatusStyle] = {}
 
     @property
     def filter(self) -> Filter:
@@ -48,6 +59,16 @@ class TaskTree(ItemRows[Row]):
         self.news = tree_news(board)
         self.outline.unreviewed = self.news.kept
         return self.news != before
+
+    def take_inbox(self, board: Board) -> bool:
+        """Returns whether any row differs for it."""
+        before = self.stalled
+        self.stalled = {
+            each.item.key: INBOX_STYLES[each.kind]
+            for each in reversed(board.all_waiting)
+            if each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING
+        }
+        return self.stalled != before
 
     def show(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -106,10 +127,8 @@ class TaskTree(ItemRows[Row]):
         is_new = row.key in news.changed or (row.is_open is False and row.key in news.above)
         if row.item:
             holder = self.snapshot.holder_names.get(row.key, "")
-            is_unreviewed = row.key in news.unreviewed
-            return item_row(
-                row.item, lead, width, holder, is_new=is_new, is_unreviewed=is_unreviewed
-            )
+            instead = UNREVIEWED if row.key in news.unreviewed else self.stalled.get(row.key)
+            return item_row(row.item, lead, width, holder, instead, is_new=is_new)
         label = [(lead, "muted"), (row.label, "accent bold" if row.note else "muted")]
         label += [NEW] if is_new else []
         note = [(f" {row.note}", "muted")]

@@ -66,7 +66,7 @@ async def test_a_held_lock_is_waited_for_in_the_open(project):
         with filelock.FileLock(f"{run}/.status.yaml.flock"):
             await ui.press("u", "enter")
             await ui.sees("Waiting for another writer")
-        await ui.told("blocked → pending")
+        await ui.told("t: unblocked")
 
 
 async def test_the_cancel_dialog_names_what_else_it_touches(project):

@@ -24,7 +24,7 @@ async def test_approval_shows_the_documents_and_the_tools_then_agree(strict):
         await ui.confirm()
         assert ui.selected == "t"  # on to the next
         await ui.go_to("f")
-        await ui.sees("plan approved by tester, just now · in the console", "✓ plan")
+        await ui.sees("✓ tester approved plan, just now", "✓ plan")
     assert strict.state(kb_dir, "get_state")["phases"]["plan"]["approval"]["status"] == "approved"
     assert strict.state(kb_dir, "claim_next")["task"]["id"] == "A"
 
@@ -51,7 +51,7 @@ async def test_an_approval_is_bound_to_what_was_read(project):
         await ui.sees("First draft")
         project.write(f"{kb_dir}/plan.md", "Swapped")
         await ui.press("enter")
-        await ui.told("STALE_VIEW")
+        await ui.told("Look again")
         await ui.sees("It changed while you were reading", "Swapped")
         await ui.press("enter")  # a second one approves nothing unread
         assert project.inbox() == [("approval", "f")]

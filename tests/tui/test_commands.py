@@ -68,7 +68,7 @@ def test_inbox_and_graph(busy):
 
 
 def test_log_follows(busy):
-    assert "pending → human_review" in busy.cli("log", "f:A").stdout
+    assert "pending → waiting for review" in busy.cli("log", "f:A").stdout
     command = [SPECTASK, "-C", busy.root, "log", "f:B", "--follow", "--json"]
     busy.act("note", "f:B", "Before")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as following:
@@ -103,7 +103,7 @@ def test_each_target_has_its_own_result_and_the_actor_is_recorded(busy):
 def test_an_option_may_stand_between_the_words(project):
     project.workflow()
     done = project.cli("transition", "f", "--phase", "build", "--comment", "Early", "running")
-    assert "build: pending → running" in done.stdout
+    assert "set build to running" in done.stdout
     assert project.cli("transition", "f", "--nonsense", "running").returncode == 2
 
 

@@ -93,7 +93,7 @@ async def test_the_text_outlasts_escape_and_a_switch_to_reject_and_is_sent_once(
         ui.burst("a", *"too", "escape", "n", "m")
         await ui.sees("Comment for the agent")  # another item has a draft of its own
         ui.burst("escape", "N", "r", *" long", "enter")
-        await ui.told("plan rejected")
+        await ui.told("sent back plan")
         assert project.stored(kb_dir)["approval_history"][-1]["summary"] == "too long"
         await ui.go_to("f")
         await ui.press("m")

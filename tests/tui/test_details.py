@@ -77,7 +77,7 @@ async def test_working_in_the_graph(project):
         await ui.decide("t")
         assert (project.execute_task(kb_dir, "B")["status"], ui.selected) == ("pending", "f:B")
         await ui.press("g", "z")
-        await ui.sees("◎ B*", where="graph")
+        await ui.sees("◎ B ready", where="graph")
         assert "Needs you" not in ui.text()
         await ui.press("M")
         assert "n0 --> n1" in ui.app.clipboard

@@ -48,13 +48,16 @@ def graphs(draw):
 def boxes_in(rows, compact):
     """Each task's cells, and the cell at which its wire would leave."""
     for y, row in enumerate(rows):
-        for found in re.finditer(r"[◎○] (N\d+)", row):
+        for found in re.finditer(r"[◎○] (N\d+)( ready)?", row):
             left = found.start() - 1
             top = bottom = y
             if compact:
                 right = found.end()
-                while rows[bottom][left] in "╓║":
-                    bottom += 1
+                if row[left - 1] == "▶":  # its edges join in the column before that
+                    left -= 2
+                    while rows[bottom][left] in "┬┤":
+                        bottom += 1
+                    assert rows[bottom][left] == ("─" if bottom == top else "╯")
             else:
                 right = row.index(row[left], left + 1)
                 top = y - 1
@@ -70,8 +73,8 @@ def boxes_in(rows, compact):
             )
 
 
-def follow(rows, start):
-    """The cells of one wire, and its arrowheads. A vertical wire in its way is a crossing."""
+def follow(rows, start, joints):
+    """The cells of one wire, and where it ends. A vertical wire in its way is a crossing."""
     seen = set()
     heads = []
     todo = [(*start, "l")] if rows[start[1]][start[0]] == "─" else []
@@ -79,6 +82,10 @@ def follow(rows, start):
         x, y, came_from = todo.pop()
         if rows[y][x] == "│" and came_from == "l":
             todo.append((x + 1, y, "l"))
+            continue
+        if (x, y) in joints:
+            assert came_from == "l" and rows[y][x] in "─┬┤╯"
+            heads.append((x, y))
             continue
         assert came_from in ARMS[rows[y][x]], "a loose end"
         assert (x, y) not in seen, "a loop"
@@ -107,7 +114,7 @@ def test_every_task_once_and_every_edge_with_no_overlap(edges, compact):
     taken = [cell for _, cells, _ in boxes for cell in cells]
     drawn = []
     for name, _, way_out in boxes:
-        cells, heads = follow(rows, way_out)
+        cells, heads = follow(rows, way_out, owner if compact else {})
         taken += cells
         drawn += [(name, owner[head]) for head in heads]
     assert sorted(drawn) == sorted(

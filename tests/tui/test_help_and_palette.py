@@ -11,6 +11,9 @@ async def test_help_and_the_palette(project):
     run = project.task(status="blocked")
     async with console(project) as ui:
         await ui.press("question_mark")
+        await ui.sees("On t", "u unblock", "what needs you next")
+        assert "approve" not in ui.pane("body")
+        await ui.press("tab")
         await ui.sees("Needs you: what waits", "It is blocked, not running", "clear blocks")
         await ui.press("escape", "colon", *"unblock")
         await ui.misses("Approve")

@@ -48,7 +48,7 @@ async def test_an_answer_is_bound_to_the_question_that_was_shown(project):
         await ui.press("i", "1")
         project.ok("task_ask", task_dir=run, **GREEN | {"options": ["Sage", "Moss"]})
         await ui.confirm()
-        await ui.told("STALE_VIEW")
+        await ui.told("Look again")
     assert project.inbox() == [("question", "t")]
 
 

@@ -33,7 +33,7 @@ async def test_an_action_applies_to_the_row_that_earlier_keys_moved_to(project, 
     runs = {name: project.task(name, "blocked") for name in "abc"}
     async with console(project) as ui:
         ui.burst(*keys, "x", "enter")
-        await ui.told(f"{target}: blocked → cancelled")
+        await ui.told(f"{target}: cancelled")
     assert [name for name, run in runs.items() if project.status(run) == "cancelled"] == [target]
 
 

@@ -6,6 +6,7 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
+from spectask_core.plain_words import plain_decision, plain_summary
 from spectask_core.storage.fields import Doc, count, records, text, texts
 from spectask_core.storage.times import parse_time
 
@@ -99,6 +100,15 @@ class Event(View, frozen=True):
     def is_claim(self) -> bool:
         """An agent has started an execute task."""
         return self.action == "task" and self.result == "running"
+
+    @property
+    def in_words(self) -> str:
+        """For a person."""
+        if self.is_note:
+            return "message"
+        if self.is_decision:
+            return plain_decision(self.action, self.summary)
+        return plain_summary(self.summary)
 
     @property
     def quote(self) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from spectask_core.code.change import Change, outdated_evidence, whole_change
 from spectask_core.code.commits import branches_of, commits_of
 from spectask_core.code.diffs import FileChange
+from spectask_core.plain_words import DONE, plain_names
 from spectask_core.questions import ANSWER, answered
 from spectask_core.storage.events import effects_of, in_force
 from spectask_core.supervision.checks import outcome_in_words
@@ -16,18 +17,14 @@ from spectask_core.supervision.markdown import code, plain, section
 from spectask_core.supervision.news import completed_alone_at
 from spectask_core.tasks.model import CHECK_PASSED, FINISHED_STEP, StepStatus
 from spectask_core.tasks.verification import criteria_without_result
-from spectask_core.workflows.model import CLOSED_PHASE, MET, PhaseStatus, TaskStatus
+from spectask_core.workflows.model import CLOSED_PHASE, MET, PhaseStatus
 from spectask_core.workspace.items.base import Check, InboxItem, InboxKind, Item, Work
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 from spectask_core.workspace.items.run import RunItem
 from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_core.workspace.snapshot import Snapshot
 
-WORDS: dict[str, str] = {
-    PhaseStatus.ASKING: "waiting for approval",
-    TaskStatus.HUMAN_REVIEW: "waiting for review",
-}
-PAST = {"approve": "approved", "reject": "sent back", "note": "wrote", "verify": "verified"}
+PAST = DONE | {"note": "wrote"}
 LEGEND = "*Claimed* is an agent's word. *Checked* means that a person ran the command."
 
 
@@ -69,7 +66,7 @@ def moment(seconds: float) -> str:
 
 
 def in_words(status: str) -> str:
-    return WORDS.get(status) or plain(status.replace("_", " "))
+    return plain(plain_names(status))
 
 
 def told(item: Work, waiting: list[InboxItem], level: str) -> list[str]:
@@ -221,5 +218,5 @@ def waits(item: Work, waiting: list[InboxItem]) -> list[str]:
     for each in waiting:
         if each.item.key in keys and each.kind != InboxKind.QUESTION:
             about = "" if each.item.key == item.key else f" {code(each.item.task_id)}"
-            lines.append(f"Needs a person{about}: {plain(each.reason)}")
+            lines.append(f"Needs a person{about}: {plain(each.in_words)}")
     return lines

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from spectask_core.assessment import HoldKind, Party
+from spectask_core.plain_words import plain_names
 from spectask_core.questions import ANSWER, ASK
 from spectask_core.storage.events import UNNAMED, Event, effects_of, in_force
 from spectask_core.tasks.model import RunStatus
@@ -111,12 +112,14 @@ def workflow_lanes(item: WorkflowItem, waiting: Sequence[InboxItem], now: float)
     for name, moves in phases.items():
         own = rows.get("", []) if name == workflow.effective_phase else []
         if name == EXECUTE and workflow.tasks:  # its tasks tell of the work
-            yield Lane(item.key, name, spans_of([], [], own, end))
+            yield Lane(item.key, plain_names(name), spans_of([], [], own, end))
             for task in item.parts():
                 its = tuple(events.get(task.task_id, ()))
                 yield task_lane(task, its, pauses, rows.get(task.task_id, []), end)
         else:
-            yield Lane(item.key, name, spans_of(moves, [*pauses, *questions], own, end))
+            yield Lane(
+                item.key, plain_names(name), spans_of(moves, [*pauses, *questions], own, end)
+            )
 
 
 def task_lane(

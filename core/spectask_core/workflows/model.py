@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from msgspec import Struct
 
 from spectask_core.assessment import Hold
+from spectask_core.plain_words import plain_names
 from spectask_core.storage.documents import Document
 from spectask_core.storage.events import PERSON_CHANNELS, Event, View, quoted
 from spectask_core.storage.fields import Doc, map_at
@@ -119,6 +120,10 @@ class Approval(View, frozen=True):
     @property
     def by_person(self) -> bool:
         return self.via in PERSON_CHANNELS
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.by or 'someone'} {plain_names(f'{self.decision} {self.phase}')}"
 
 
 class ExecuteTask(View, frozen=True):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from spectask_core.errors import Damaged
+from spectask_core.plain_words import noun_for
 from spectask_core.storage.events import Event
 from spectask_core.storage.register import Entry
 from spectask_core.storage.transaction import Store, V, lost_uids
@@ -24,7 +25,7 @@ class Setback(Struct, frozen=True):
         decisions = [event for event in self.lost if event.is_decision]
         weighty = [event for event in decisions if not event.is_note]
         last = (weighty or decisions or self.lost)[-1]
-        name = f"your {last.action}" if decisions else f"the claim of {last.task_id}"
+        name = f"your {noun_for(last.action)}" if decisions else f"the claim of {last.task_id}"
         return f"{name} and {len(self.lost) - 1} more" if len(self.lost) > 1 else name
 
     @property

@@ -80,7 +80,7 @@ def test_a_workflow_without_git_beside_a_damaged_file(project):
     report = project.cli("report").stdout
     for line in (
         "- `A` Task A: done (ada)",
-        "tester approved dev design",
+        "tester approved design",
         "- Needs a person `B`",
         "## Left out",
     ):

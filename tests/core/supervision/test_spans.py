@@ -58,7 +58,7 @@ def test_a_workflow_has_a_lane_for_each_gate_and_execute_task(project):
     project.execute_task(kb_dir, "A", "running", "done", agent="ada")
     project.execute_task(kb_dir, "B", "running", "executed", "human_review", agent="bob")
     found = lanes(project, "f")
-    assert list(found) == ["architecture", "dev_design", "plan", "A Task A", "B Task B"]
+    assert list(found) == ["architecture", "design", "plan", "A Task A", "B Task B"]
     assert all(found[gate][-1].is_wait for gate in ("architecture", "dev_design", "plan"))
     assert story(found["A Task A"]) == [("ada", "works")]
     assert story(found["B Task B"]) == [("bob", "works"), ("bob", "waits")]

@@ -15,7 +15,7 @@ def test_a_cancel_is_undone_with_all_that_the_run_had(project, status):
     before = project.stored(run)
     project.act("cancel", "t")
     item = project.item("t")
-    assert f"it is {status} again" in ACTIONS["undo"].rule_for(item).preview(item).details[0]
+    assert f"it is {status} again" in ACTIONS["undo"].rule_for(item).effect(item)
     project.act("undo", "t")
     after = project.stored(run)
     for history in ("revisions", "events"):

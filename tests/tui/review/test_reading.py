@@ -19,7 +19,7 @@ async def test_n_a_enter_signs_off_with_the_evidence_and_the_code_in_view(shop):
 async def test_n_a_enter_in_one_burst(shop):
     async with console(shop) as ui:
         ui.burst("n", "a", "enter")
-        await ui.told("completed")
+        await ui.told("signed off")
     assert shop.status(RUN) == "completed"
 
 

@@ -11,7 +11,7 @@ from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
 from spectask_core.wording import abridged
-from spectask_core.workspace.items.record import RecordItem, decision_in_brief
+from spectask_core.workspace.items.record import RecordItem
 from spectask_core.workspace.setbacks import Setback
 
 
@@ -33,13 +33,16 @@ class OnSetback(Rule[RecordItem]):
 def lost_in_words(setback: Setback | None) -> list[str]:
     lines = []
     for event in setback.lost if setback else ():
-        words = decision_in_brief(event) if event.is_decision else event.summary
+        words = event.in_words
         lines.append(f"{words} “{event.comment}”" if event.comment else words)
     return lines
 
 
 class AcceptFile(OnSetback):
     does = "Goes by the file as it is now. What it has lost is no longer in force."
+
+    def effect(self, item: RecordItem) -> str:
+        return f"{item.name} goes back to what its file says, and these no longer count:"
 
     def change(
         self, item: RecordItem, actor: Actor, apply: Callable[[Edit[Any], RecordItem], str]

@@ -1,16 +1,23 @@
 """Approve a gate or an execute task, or sign off a run."""
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
 from spectask_core.supervision.actions.judgements import JudgeGate, JudgeRun, JudgeTask
 from spectask_core.supervision.actions.moves import move_run, unless_running
 from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.wording import abridged
 from spectask_core.workflows.model import TaskStatus, Verdict
+from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class SignOff(JudgeRun):
     does = "Signs off its passed verification: completed."
+
+    def effect(self, item: RunItem) -> str:
+        return f"{item.name} is completed, with your sign-off."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         if refusal := unless_running(item):
@@ -28,10 +35,18 @@ class ApproveGate(JudgeGate):
     does = "Approves the first gate that is open or has changed."
     verdict = Verdict.APPROVED
 
+    def effect(self, item: WorkflowItem) -> str:
+        return f"The agent may go on past the {plain_names(item.assessment.phase_to_judge)}."
+
 
 class ApproveTask(JudgeTask):
     does = "Accepts the work as reviewed, and frees its locks."
     to = TaskStatus.REVIEWED
+
+    def effect(self, item: ExecuteTaskItem) -> str:
+        waiting = abridged(item.owner.graph.children[item.task.id])
+        follows = f", and no longer holds up {waiting}" if waiting else ""
+        return f"{item.task.id} counts as done{follows}."
 
 
 APPROVE = Action(

@@ -12,6 +12,9 @@ class ArchiveRun(Rule[RunItem]):
     kind = RunItem
     does = "Writes its history, lessons and spec."
 
+    def effect(self, item: RunItem) -> str:
+        return f"What was done and learned in {item.name} is written down for later tasks."
+
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.run.archived:
             return not_now("It is archived already.")

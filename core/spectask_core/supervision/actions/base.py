@@ -75,7 +75,11 @@ class Rule(ABC, Generic[W]):
     """An action as it applies to one kind of item."""
 
     kind: type[W]
-    does: str
+    does: str  # for the manual
+
+    @abstractmethod
+    def effect(self, item: W) -> str:
+        """What will happen to this item, for the person who is about to confirm."""
 
     def refusal(self, item: W) -> Refusal | None:
         """The footer asks this at every key, so it reads the item and never a file."""
@@ -108,6 +112,11 @@ class Action(Struct, frozen=True):
     can_be_undone: bool = True
     grants: bool = False  # it lets a host act, so no key that was typed ahead may confirm it
     confirm_label: str = ""  # for the Enter key, where the name would mislead
+
+    @property
+    def verb(self) -> str:
+        """To stand before an item's name."""
+        return {"note": "message", "transition": "set the status of"}.get(self.name, self.name)
 
     @property
     def in_bulk(self) -> bool:

@@ -42,6 +42,9 @@ class CancelRun(Rule[RunItem]):
     kind = RunItem
     does = "Cancels it and its active subtasks."
 
+    def effect(self, item: RunItem) -> str:
+        return f"{item.name} ends, and its agent is told to stop. The code stays as it is."
+
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.status in ENDED:
             return not_now(f"It has ended already: it is {item.status}.")
@@ -84,6 +87,9 @@ class CancelWorkflow(Rule[WorkflowItem]):
     kind = WorkflowItem
     does = "Cancels it: agents can no longer change it."
 
+    def effect(self, item: WorkflowItem) -> str:
+        return f"{item.name} ends, and its agents are told to stop. The code stays as it is."
+
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         return None if item.is_live else not_now(f"It is {item.status} already.")
 
@@ -96,6 +102,9 @@ class CancelTask(SettleTask):
     does = "Marks it failed and cancelled, and frees its locks."
     to = TaskStatus.FAILED
     mark = HoldKind.CANCEL
+
+    def effect(self, item: ExecuteTaskItem) -> str:
+        return f"{item.task.id} will not be done, unless you retry it. The code stays as it is."
 
     def refusal(self, item: ExecuteTaskItem) -> Refusal | None:
         if item.task.cancelled or item.task.status == TaskStatus.DONE:

@@ -14,6 +14,9 @@ from spectask_core.workspace.items.run import RunItem
 
 
 class RecordChecks(Rule[W]):
+    def effect(self, item: W) -> str:
+        return f"The results are kept with {item.name}, and its agent is told."
+
     def refusal(self, item: W) -> Refusal | None:
         return None if item.commands else not_now("No command is recorded for it.")
 

@@ -1,6 +1,7 @@
 """What approve, reject and verify share: the person judges evidence, and is bound to it."""
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import SettleTask
 from spectask_core.workflows import approvals, review
@@ -48,7 +49,9 @@ class JudgeGate(Rule[WorkflowItem]):
         warnings = []
         if gate != item.assessment.asking_phase:
             status = item.workflow.status_of(gate)
-            warnings.append(f"The agent has not asked for this yet: {gate} is {status}.")
+            warnings.append(
+                plain_names(f"The agent has not asked for this yet: {gate} is {status}.")
+            )
         reviewed = item.under_review(gate)
         return Preview(gate, warnings=tuple(warnings), shows_evidence=True, reviewed=reviewed)
 
@@ -72,7 +75,7 @@ def require_unchanged(gate: str, read: Reviewed, now: Reviewed) -> None:
         what = "graph"
     else:
         return
-    message = f"The {what} of {gate} changed while you were reading. Look again."
+    message = f"The {what} of {plain_names(gate)} changed while you were reading. Look again."
     raise Refusal(ErrorCode.STALE_VIEW, message)
 
 

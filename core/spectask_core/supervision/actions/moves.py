@@ -1,6 +1,7 @@
 """The moves that several actions make."""
 
 from spectask_core.errors import Refusal
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Outcome, Request, Rule, not_now
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import CLOSED, RunEdit, RunStatus
@@ -38,7 +39,7 @@ class SettleTask(Rule[ExecuteTaskItem]):
 
     def refusal(self, item: ExecuteTaskItem) -> Refusal | None:
         if item.task.status not in self.needs:
-            return not_now(f"It is {item.task.status}; this needs {' or '.join(self.needs)}.")
+            return not_now(plain_names(f"It is {item.task.status}, not {' or '.join(self.needs)}."))
         return item.assessment.person_refusal(self.to)
 
     def apply(self, edit: WorkflowEdit, item: ExecuteTaskItem, request: Request) -> Outcome:

@@ -12,6 +12,9 @@ class LeaveNote(Rule[Work]):
     kind = Work
     does = "Sends the agent a message."
 
+    def effect(self, item: Work) -> str:
+        return f"The agent of {item.name} reads this, and is woken for it if it is idle."
+
     def apply(self, edit: Edit[Any], item: Work, request: Request) -> Outcome:
         return Outcome("message left")
 

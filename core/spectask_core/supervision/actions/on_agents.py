@@ -25,6 +25,9 @@ class MessageAgent(OnAgent):
     does = "Sends it a message, and wakes it if it is idle."
     outcome = "message left"
 
+    def effect(self, item: AgentItem) -> str:
+        return f"{item.name} reads this, and is woken for it if it is idle."
+
     def basis(self, item: AgentItem) -> object:
         return None
 
@@ -32,6 +35,9 @@ class MessageAgent(OnAgent):
 class PauseAgent(OnAgent):
     does = "Stops its edits and commands, and those of its subagents, until you unblock it."
     outcome = "paused"
+
+    def effect(self, item: AgentItem) -> str:
+        return f"{item.name} can edit and run nothing until you unblock it."
 
     def refusal(self, item: AgentItem) -> Refusal | None:
         if hold := item.record.hold:
@@ -42,6 +48,9 @@ class PauseAgent(OnAgent):
 class CancelAgent(OnAgent):
     does = "Tells it to stop, and holds it and its subagents until you prompt or unblock it."
     outcome = "cancelled"
+
+    def effect(self, item: AgentItem) -> str:
+        return f"{item.name} is told to stop, and is held until you prompt or unblock it."
 
     def refusal(self, item: AgentItem) -> Refusal | None:
         if (hold := item.record.hold) and hold.is_cancel:
@@ -56,6 +65,9 @@ class CancelAgent(OnAgent):
 class UnblockAgent(OnAgent):
     does = "Lets it go on after a pause or a cancel, and wakes it if it is idle."
     outcome = "may go on"
+
+    def effect(self, item: AgentItem) -> str:
+        return f"{item.name} may go on, and is woken if it is idle."
 
     def refusal(self, item: AgentItem) -> Refusal | None:
         """One that is gone can be resumed, and would still be held."""

@@ -71,7 +71,8 @@ ASKS_FOR = {
 
 
 class Grant(OnPrompt):
-    does = "Allows this one request. The host's rules and permission mode stay as they are."
+    def effect(self, item: HostPromptItem) -> str:
+        return "Allows this one request. The host's rules and permission mode stay as they are."
 
     def refusal(self, item: HostPromptItem) -> Refusal | None:
         if refusal := super().refusal(item):
@@ -87,7 +88,8 @@ class Grant(OnPrompt):
 
 
 class Deny(OnPrompt):
-    does = "Refuses this request. The agent reads your comment."
+    def effect(self, item: HostPromptItem) -> str:
+        return f"{item.name} is refused this, and reads your comment."
 
     def apply(self, edit: Edit[AgentRecord], item: HostPromptItem, request: Request) -> Outcome:
         prompt = self.reply(item, Reply(allows=False, message=request.comment or DENIED))
@@ -95,8 +97,10 @@ class Deny(OnPrompt):
 
 
 class AnswerQuestions(OnPrompt):
-    does = "Answers its host's question."
     prompt_kinds = (PromptKind.QUESTION,)
+
+    def effect(self, item: HostPromptItem) -> str:
+        return f"{item.name} goes on with your answers."
 
     def apply(self, edit: Edit[AgentRecord], item: HostPromptItem, request: Request) -> Outcome:
         if not all(request.answers.get(each.text, "").strip() for each in item.request.questions):

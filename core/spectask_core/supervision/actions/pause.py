@@ -32,6 +32,9 @@ class PauseRun(Rule[RunItem]):
     kind = RunItem
     does = "Blocks it, and holds its subtasks, until you unblock it."
 
+    def effect(self, item: RunItem) -> str:
+        return f"The agent stops work on {item.name}, until you unblock it."
+
     def refusal(self, item: RunItem) -> Refusal | None:
         return unless_running(item)
 
@@ -50,6 +53,9 @@ class PauseRun(Rule[RunItem]):
 class PauseWorkflow(Rule[WorkflowItem]):
     kind = WorkflowItem
     does = "Blocks its current phase until you unblock it."
+
+    def effect(self, item: WorkflowItem) -> str:
+        return f"The agents stop work on {item.name}, until you unblock it."
 
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         if not item.is_live or item.assessment.hold:

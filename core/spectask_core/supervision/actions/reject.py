@@ -1,6 +1,7 @@
 """Send a gate, a run or an execute task back."""
 
 from spectask_core.errors import Refusal
+from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
 from spectask_core.supervision.actions.judgements import JudgeGate, JudgeRun, JudgeTask
 from spectask_core.supervision.actions.moves import move_run, unless_running
@@ -8,11 +9,16 @@ from spectask_core.supervision.actions.unblock import UnblockRun
 from spectask_core.tasks import verification
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.workflows.model import TaskStatus, Verdict
+from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 from spectask_core.workspace.items.run import RunItem
+from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class RejectRun(JudgeRun):
     does = "Sends it back to be reworked. Completing it will then need your sign-off."
+
+    def effect(self, item: RunItem) -> str:
+        return f"The agent reworks {item.name}, and then needs your sign-off."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         return None if item.status == RunStatus.BLOCKED else unless_running(item)
@@ -28,11 +34,19 @@ class RejectGate(JudgeGate):
     does = "Returns that gate to the agent."
     verdict = Verdict.REJECTED
 
+    def effect(self, item: WorkflowItem) -> str:
+        return (
+            f"The agent reworks the {plain_names(item.assessment.phase_to_judge)}, and asks again."
+        )
+
 
 class RejectTask(JudgeTask):
     does = "Returns it to pending to be redone, and frees its locks."
     to = TaskStatus.PENDING
     mark = "reject"
+
+    def effect(self, item: ExecuteTaskItem) -> str:
+        return f"{item.task.id} is to be done again. The agent that takes it reads your comment."
 
 
 REJECT = Action(

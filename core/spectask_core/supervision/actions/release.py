@@ -13,6 +13,10 @@ class ReleaseTask(SettleTask):
     needs = (TaskStatus.RUNNING,)
     to = TaskStatus.PENDING
 
+    def effect(self, item: ExecuteTaskItem) -> str:
+        holder = item.task.claimed_by or "its agent"
+        return f"{item.task.id} is taken from {holder}, and any agent may claim it. Its code stays."
+
     def preview(self, item: ExecuteTaskItem) -> Preview:
         files = abridged(item.locked_files)
         return Preview(details=(f"Frees {files}",) if files else ())

@@ -25,6 +25,9 @@ class ReopenRun(Rule[RunItem]):
     kind = RunItem
     does = "Makes it revised, with its steps and criteria. Completing it will need your sign-off."
 
+    def effect(self, item: RunItem) -> str:
+        return f"The agent reworks {item.name}, and then needs your sign-off."
+
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.status != RunStatus.COMPLETED:
             return not_now(f"It is {item.status}. Only completed work is reopened.")
@@ -47,6 +50,9 @@ class ReopenWorkflow(Rule[WorkflowItem]):
     kind = WorkflowItem
     does = "Takes it back to its execute phase."
 
+    def effect(self, item: WorkflowItem) -> str:
+        return f"{item.name} goes back to its tasks, and the agent reads your comment."
+
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         if item.status == COMPLETED:
             return None
@@ -62,6 +68,9 @@ class ReopenTask(SettleTask):
     needs = MET
     to = TaskStatus.PENDING
     mark = "reject"
+
+    def effect(self, item: ExecuteTaskItem) -> str:
+        return f"{item.task.id} is to be done again. The agent that takes it reads your comment."
 
     def preview(self, item: ExecuteTaskItem) -> Preview:
         tasks = item.owner.workflow.tasks.values()

@@ -11,6 +11,9 @@ from spectask_core.workspace.items.record import RecordItem
 class RestoreFile(OnSetback):
     does = "Writes what is in force back into the file."
 
+    def effect(self, item: RecordItem) -> str:
+        return f"These are written back into the file of {item.name}:"
+
     def apply(self, edit: Edit[Any], item: RecordItem, request: Request) -> Outcome:
         """Any edit starts from what is in force, so the write alone does it."""
         return Outcome("file restored", concerns_agent=bool(request.comment))

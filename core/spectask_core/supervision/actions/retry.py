@@ -20,6 +20,11 @@ class RetryRun(Rule[RunItem]):
     kind = RunItem
     does = "A failed run goes on; after a cancel, a new run starts."
 
+    def effect(self, item: RunItem) -> str:
+        if item.status == RunStatus.FAILED:
+            return f"The agent goes on with {item.name}, from where it failed."
+        return f"{item.name} starts afresh, in a new run."
+
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.status not in (RunStatus.FAILED, RunStatus.CANCELLED):
             return not_now(f"It is {item.status}. Only a failed or cancelled run is retried.")
@@ -48,6 +53,9 @@ class RetryWorkflow(Rule[WorkflowItem]):
     kind = WorkflowItem
     does = "Lifts the cancel."
 
+    def effect(self, item: WorkflowItem) -> str:
+        return f"Your cancel is lifted, and the agents may go on with {item.name}."
+
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         return None if item.workflow.cancelled else not_now("It is not cancelled.")
 
@@ -60,6 +68,9 @@ class RetryTask(SettleTask):
     does = "Returns it to pending, and frees its locks."
     needs = (TaskStatus.FAILED, TaskStatus.HUMAN_REVIEW)
     to = TaskStatus.PENDING
+
+    def effect(self, item: ExecuteTaskItem) -> str:
+        return f"An agent may take {item.task.id} and try again."
 
     def preview(self, item: ExecuteTaskItem) -> Preview:
         error = item.task.last_error

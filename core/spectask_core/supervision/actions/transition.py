@@ -34,6 +34,9 @@ class MakeMove(Rule[W]):
     def moves(self, item: W) -> Iterator[Move]:
         """Every move out of its status, with the refusal of those that are barred now."""
 
+    def effect(self, item: W) -> str:
+        return f"The agent of {item.name} is told of the status that you choose."
+
     def refusal(self, item: W) -> Refusal | None:
         first_refusal = None
         for move in self.moves(item):

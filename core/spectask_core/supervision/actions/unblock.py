@@ -6,6 +6,7 @@ from spectask_core.supervision.actions.moves import move_run, unless_open
 from spectask_core.supervision.actions.on_agents import UnblockAgent
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.wording import abridged
 from spectask_core.workflows import approvals, execute
 from spectask_core.workflows.model import PhaseStatus, WorkflowEdit
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem
@@ -18,6 +19,9 @@ SHOWN_BLOCKS = 20
 class UnblockRun(Rule[RunItem]):
     kind = RunItem
     does = "Clears its blocks; a blocked run becomes pending."
+
+    def effect(self, item: RunItem) -> str:
+        return f"The agent may go on with {item.name}."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.status == RunStatus.BLOCKED or item.run.blocks:
@@ -45,6 +49,10 @@ class UnblockWorkflow(Rule[WorkflowItem]):
     kind = WorkflowItem
     does = "Lifts a pause or a block, but never a missing approval."
 
+    def effect(self, item: WorkflowItem) -> str:
+        lifted = "Your pause" if item.assessment.hold else "The block"
+        return f"{lifted} is lifted, and the agents may go on with {item.name}."
+
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         if hold := item.assessment.hold:
             return hold.person_refusal() if hold.is_cancel else None
@@ -65,6 +73,9 @@ class UnblockWorkflow(Rule[WorkflowItem]):
 class FreeLocks(Rule[ExecuteTaskItem]):
     kind = ExecuteTaskItem
     does = "Frees its file locks."
+
+    def effect(self, item: ExecuteTaskItem) -> str:
+        return f"Other tasks may change {abridged(item.locked_files)} again."
 
     def refusal(self, item: ExecuteTaskItem) -> Refusal | None:
         return None if item.locked_files else not_now("It holds no file lock.")

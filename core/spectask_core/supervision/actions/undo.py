@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from spectask_core.errors import Refusal
+from spectask_core.plain_words import UNDOES, noun_for, plain_names
 from spectask_core.storage import patches
 from spectask_core.storage.events import UNDO as NAME
 from spectask_core.storage.events import Event, effects_of, in_force
@@ -13,7 +14,6 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import (
     Action,
     Outcome,
-    Preview,
     Request,
     Rule,
     not_now,
@@ -87,14 +87,20 @@ class Undo(Rule[W]):
         if not cause:
             return None
         instead = next_best_step(item, decision)
-        return not_now(f"Your {decision.action} cannot be undone: {cause}. {instead} instead.")
+        return not_now(
+            f"Your {noun_for(decision.action)} cannot be undone: {cause}. {instead} instead."
+        )
 
     def basis(self, item: W) -> object:
         return last_decision(item.events, item.task_id)
 
-    def preview(self, item: W) -> Preview:
+    def effect(self, item: W) -> str:
         decision = last_decision(item.events, item.task_id)
-        return Preview(details=(what_it_does(decision),) if decision else ())
+        assert decision is not None
+        what = f"message “{decision.comment}”" if decision.is_note else noun_for(decision.action)
+        restored = "".join(f"; {each}" for each in decision.restores or () if each)
+        told = "The agent is told, and the code stays as it is."
+        return f"Takes back your {what}{plain_names(restored)}. {told}"
 
     def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome:
         decision = last_decision(item.events, item.task_id)
@@ -107,7 +113,7 @@ class Undo(Rule[W]):
 
 def what_it_does(decision: Event) -> str:
     what = f"the message “{decision.comment}”" if decision.is_note else decision_in_brief(decision)
-    return "; ".join([f"takes back {what}", *filter(None, decision.restores or ())])
+    return "; ".join([UNDOES + what, *filter(None, decision.restores or ())])
 
 
 def restore_values(edit: Edit[Any], decision: Event) -> None:
@@ -134,7 +140,7 @@ class UndoOnRun(Undo[RunItem]):
             if each.time > decision.time and each.time not in decided
         ]
         since = [each.summary for each in moves]
-        since += (each.summary for each in events_after(item.events, decision))
+        since += (each.in_words for each in events_after(item.events, decision))
         return f"work has gone on since ({since[0]})" if since else ""
 
     def after_restoring(self, edit: RunEdit, item: RunItem, decision: Event) -> str:
@@ -179,7 +185,7 @@ class UndoOnWorkflow(Undo[WorkflowItem]):
         since = [each for each in later if not each.is_decision or effects_of((each,), "task")]
         if not since:
             return ""
-        return f"work has gone on since ({f'{since[0].task_id} {since[0].summary}'.strip()})"
+        return f"work has gone on since ({f'{since[0].task_id} {since[0].in_words}'.strip()})"
 
     def after_restoring(self, edit: WorkflowEdit, item: WorkflowItem, decision: Event) -> str:
         if decision.action in ("approve", "reject"):  # for other programs that read the history
@@ -206,9 +212,9 @@ class UndoOnTask(Undo[ExecuteTaskItem]):
             other = workflow.tasks.get(event.task_id)
             if other is None:
                 if not event.is_decision or event.effects:
-                    return f"the workflow has gone on since ({event.summary})"
+                    return f"the workflow has gone on since ({event.in_words})"
             elif other.id == item.task.id:
-                return f"work has gone on since ({event.summary})"
+                return f"work has gone on since ({event.in_words})"
             elif item.task.id in other.depends and other.status in STARTED:
                 return f"{other.id} has started on top of it"
             elif other.status in STARTED and other.id in self.holders_of_its_files(item).values():

@@ -14,6 +14,9 @@ from spectask_core.workspace.items.run import RunItem
 class VerifyRun(JudgeRun):
     does = "Pass or fail each criterion, then finalize."
 
+    def effect(self, item: RunItem) -> str:
+        return f"{item.name} is completed if every criterion passes."
+
     def refusal(self, item: RunItem) -> Refusal | None:
         return unless_open(item)
 
@@ -69,7 +72,7 @@ VERIFY = Action(
     name="verify",
     key="v",
     label="Verify",
-    summary="pass or fail a run's criteria, then finalize",
+    summary="pass or fail a run's criteria",
     rules=(VerifyRun(),),
     form=Form.VERDICTS,
     takes_line_comments=True,

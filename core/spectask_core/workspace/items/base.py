@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from spectask_core.assessment import Assessment
 from spectask_core.errors import Refusal
-from spectask_core.storage.events import Actor, Event, LineComment, effects_of
+from spectask_core.plain_words import plain_decision, plain_names, plain_summary
+from spectask_core.storage.events import NOTE, Actor, Event, LineComment, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.transaction import Edit
 from spectask_core.workspace.receipts import Delivery
@@ -50,9 +51,16 @@ class InboxItem(Struct, frozen=True):
 
     @property
     def identity(self) -> str:
-        """The same in every snapshot. Silent work can have an undelivered decision too."""
+        """The same in every snapshot. An undelivered decision is news even in silent work."""
         kind = "undelivered" if self.is_about_delivery else self.kind
         return f"{kind} {self.item.key}"
+
+    @property
+    def in_words(self) -> str:
+        """The reason, for a person."""
+        if self.kind in (InboxKind.APPROVAL, InboxKind.CHANGED):
+            return plain_names(self.reason)
+        return plain_summary(self.reason) if self.kind == InboxKind.BLOCKED else self.reason
 
 
 class InboxContext(Struct, frozen=True):
@@ -76,6 +84,14 @@ class LogEntry(Struct, frozen=True):
     comments: tuple[LineComment, ...] = ()
     wakes: bool = False  # a decision for which an idle agent is woken
     wake: str = ""  # of one that has not been delivered: see `supervision.waking`
+    action: str = ""  # of a decision
+
+    @property
+    def in_words(self) -> str:
+        """The text, for a person."""
+        if self.action and self.action != NOTE:
+            return plain_decision(self.action, self.text.removeprefix(f"{self.action}: "))
+        return plain_summary(self.text)
 
 
 class Check(Struct, frozen=True):

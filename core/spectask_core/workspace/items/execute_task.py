@@ -9,6 +9,7 @@ from spectask_core.assessment import Party, Reason
 from spectask_core.storage.events import Actor, Event, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
+from spectask_core.wording import abridged
 from spectask_core.workflows.assess import ExecuteTaskAssessment
 from spectask_core.workflows.execute import find_execute_task, lock_key
 from spectask_core.workflows.model import ExecuteTask, TaskStatus, WorkflowEdit
@@ -114,7 +115,7 @@ class ExecuteTaskItem(Work, frozen=True):
         allowed = [lock_key(path, self.root) for path in self.task.files_write]
         changed = [lock_key(path, self.root) for path in self.task.files_changed]
         outside = [path for path in changed if not any(is_within(path, each) for each in allowed)]
-        return [f"{path} was changed, but is not in files_write." for path in outside]
+        return [f"Changed, but not declared: {abridged(outside)}"] if outside else []
 
     def add_to_status(self, report: dict[str, list[Doc]]) -> None:
         self.owner.add_to_status(report)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from msgspec.structs import replace
 
 from spectask_core.code.checkpoints import Size
+from spectask_core.plain_words import noun_for
 from spectask_core.storage.events import ACCEPT, Event
 from spectask_core.storage.transaction import Store
 from spectask_core.tasks.model import Run
@@ -74,7 +75,12 @@ class RecordItem(Work, frozen=True):
             since = max(self.mtime, self.setback.lost[-1].time)
             yield InboxItem(InboxKind.REVERTED, self, self.setback.in_words, since, action=ACCEPT)
         if self.is_unfinished:
-            yield from self.waits(context)
+            waits = list(self.waits(context))
+            is_unread = any(each.is_about_delivery for each in waits)
+            for each in waits:  # a decision that nobody has read says that the work is silent
+                is_silence = each.kind == InboxKind.STALE and not each.is_about_delivery
+                if not (is_unread and is_silence and each.item is self):
+                    yield each
 
     def warnings(self) -> list[str]:
         if self.setback is None:
@@ -113,7 +119,7 @@ class RecordItem(Work, frozen=True):
     def overdue_decision(self, context: InboxContext) -> Iterator[InboxItem]:
         waiting = self.undelivered()
         if waiting and waiting[0].time < context.silent_before:
-            reason = f"your {waiting[0].action} has not reached the agent"
+            reason = f"your {noun_for(waiting[0].action)} has not reached the agent"
             yield InboxItem(
                 InboxKind.STALE,
                 self,
@@ -145,6 +151,7 @@ def with_decision(entry: LogEntry, decision: Event, delivered: dict[str, Deliver
         delivered=delivery not in (None, NEVER),
         is_history=delivery == NEVER,
         wakes=decision.wakes,
+        action=decision.action,
     )
 
 

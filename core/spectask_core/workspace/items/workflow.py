@@ -244,8 +244,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         for index, approval in enumerate(workflow.approvals):
             if approval.by_person:  # its decision is among the events
                 continue
-            text = f"{approval.phase} {approval.decision} by {approval.by or 'someone'}"
-            text += ", reported by the agent"
+            text = f"says that {approval.in_words}"
             if approval.summary:
                 text += f": {approval.summary}"
             entries.append(
