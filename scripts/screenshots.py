@@ -41,6 +41,7 @@ SCREENSHOTS = {
     "review": (WIDE, COMMENTED),
     "rework": (WIDE, "N a"),
     "verification": (WIDE, "N v page f up"),
+    "timeline": (WIDE, "N left_square_bracket"),
     "light": (WIDE, "T N"),
     "small": (SMALL, "n n n"),
 }

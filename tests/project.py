@@ -200,7 +200,9 @@ class Project:
             f"docs/features/{name}", "init", name=name, requirement=f"Need for {name}"
         )["kb_dir"]
         for gate, document in GATES.items():
-            self.write(f"{kb_dir}/{document}", f"# The {gate}\n\nFirst draft.\n")
+            self.write(
+                f"{kb_dir}/{document}", f"# The {gate.removeprefix('dev_')}\n\nFirst draft.\n"
+            )
             self.state(kb_dir, "update_current_phase", current_phase=gate)
             if gate == "plan" and edges:
                 self.state(kb_dir, "init_execute", tasks=graph_of(edges))

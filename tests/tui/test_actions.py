@@ -137,8 +137,8 @@ async def test_marked_items_each_get_a_result(tmp_path):
         await ui.sees("3 marked")
         await ui.press("u", "enter")
         await ui.sees(
-            "✓ one › a: blocked → pending",
-            "✓ two › b: blocked → pending",
+            "✓ one › a: unblocked",
+            "✓ two › b: unblocked",
             "✗ two › c: Nothing blocks it",
         )
         await ui.press("enter", "escape")

@@ -86,7 +86,7 @@ def test_each_target_has_its_own_result_and_the_actor_is_recorded(busy):
     done = busy.cli("retry", "fix-login", "f:A", "-m", "Again")
     assert (
         done.returncode,
-        "f:A: human_review → pending" in done.stdout,
+        "f:A: retried" in done.stdout,
         "INVALID_TRANSITION" in done.stderr,
     ) == (
         1,

@@ -47,9 +47,9 @@ async def test_the_evidence_for_an_execute_task(project):
     project.execute_task(kb_dir, "A", "human_review", **failure)
     async with console(project) as ui:
         await ui.sees(
-            "3 retries",
+            "retried 3 times",
             "boom",
-            "stray.py was changed, but is not in files_write",
+            "Changed, but not declared: stray.py",
             "B.py, awaited by B",
         )
         await ui.press("]", "]")
@@ -57,7 +57,7 @@ async def test_the_evidence_for_an_execute_task(project):
         project.git("init")
         project.write("stray.py", "extra\n")
         await ui.press("a")
-        await ui.sees("It has no checkpoint", "Not declared: stray.py", where="body")
+        await ui.sees("It has no checkpoint", "Changed, but not declared: stray.py", where="body")
         await ui.press("tab", "n", "n")
         await ui.sees("1 + extra", where="code")
 

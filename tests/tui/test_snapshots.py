@@ -21,6 +21,8 @@ SCREENS = {
     "transition": "N s",
     "check": "N c",
     "marked": "space n n space x",
+    "timeline": "N left_square_bracket",
+    "new_task": "plus 'Paint the fence'",
     "palette": "colon r e",
     "help": "question_mark",
 }

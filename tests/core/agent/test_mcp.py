@@ -10,6 +10,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from spectask_core.agent.tools.registry import all_tools
+from spectask_core.plain_words import plain_names
 from tests.project import DIAMOND, SPECTASK, WAITING, graph_of
 from tests.tui.driver import console
 
@@ -122,7 +123,7 @@ async def test_a_whole_workflow_with_a_person_at_the_keys(strict):
         async def ask(gate, key, comment=""):
             await state("update_current_phase", current_phase=gate)
             await state("update_phase", phase=gate, status=WAITING)
-            await ui.sees(f"approve {gate}", where="inbox")
+            await ui.sees(f"approve {plain_names(gate)}", where="inbox")
             return await agent.waits_for(ui.decide(key, comment), **place)
 
         await state("init", name="f")
