@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from spectask_core.workspace.items.base import InboxItem, InboxKind
 from spectask_tui.text import Line
 
 
@@ -72,6 +73,12 @@ UNDELIVERED_STYLES = {  # by what has become of the wake
 
 def style_of_status(status: str) -> StatusStyle:
     return STATUS_STYLES.get(status) or StatusStyle("·", status, "")
+
+
+def style_of_inbox_item(waiting: InboxItem) -> StatusStyle:
+    style = INBOX_STYLES[waiting.kind]
+    is_sign_off = waiting.kind == InboxKind.VERIFY and waiting.action == "approve"
+    return style._replace(word="sign off") if is_sign_off else style
 
 
 def badge(status: str) -> Line:

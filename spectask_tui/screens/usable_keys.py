@@ -15,6 +15,7 @@ from spectask_tui.screens.selection import Selection
 from spectask_tui.widgets.panes import Panes
 
 LEFT_TO_HELP = ("s", "A")  # they nearly always apply, and are seldom wanted
+JUDGING = ("a", "r", "v", "c")
 
 
 def usable_keys(
@@ -58,6 +59,8 @@ def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
         first = [each.key for each in PROMPT_ACTIONS.values() if not each.refusal(prompt)]
     if not refusal_of(selection.board.snapshot, item, time.time()):
         first.append("H")
+    if not any(key in JUDGING for key in first):  # the work is not up for judgement yet
+        keys.sort(key=lambda key: key in JUDGING)
     return list(dict.fromkeys([*first, *keys]))
 
 

@@ -26,7 +26,7 @@ def page_without_item(board: Board, is_filtered: bool) -> list[Block]:
             "It appears here at once. Or write the task yourself with +.",
         )
         return [
-            text(f"No tasks or workflows here yet. Set up: {', '.join(hosts)}."),
+            text(f"No tasks or workflows here yet. Connected: {', '.join(hosts)}."),
             *section("Give your agent a job", job),
         ]
     first, *others = HOSTS

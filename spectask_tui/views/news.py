@@ -64,7 +64,7 @@ def with_news(
         for entry in news.entries:
             about = entry.key.partition("\0")[2] if entry.key != item.key else ""
             body = [(about and f"{about} ", "bold"), (entry.in_words[:300], "")]
-            lines.append(Para(body, [(f"{age(now - entry.time):>3} ", "muted")]))
+            lines.append(Para(body, [(f"{age(now - entry.time):>3} · ", "muted")]))
         note = f"the last {len(lines)} of {news.total:,}" if news.total > len(lines) else ""
         added += section("Since you last looked", lines, note)
     at = page.index(GAP) if GAP in page else len(page)

@@ -8,10 +8,10 @@ from spectask_core.workspace.roots import workspace_name
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import (
     DECISION_STYLES,
-    INBOX_STYLES,
     UNDELIVERED_STYLES,
     StatusStyle,
     bar,
+    style_of_inbox_item,
     style_of_status,
 )
 from spectask_tui.text import Line, Span, age, clock_time, fit, fit_line, one_line, spread, width_of
@@ -28,7 +28,7 @@ LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of
 def inbox_row(
     waiting: InboxItem, width: int, now: float, name_width: int, among_many: bool
 ) -> Line:
-    marker = INBOX_STYLES[waiting.kind]
+    marker = style_of_inbox_item(waiting)
     item = waiting.item
     name = qualified(item.name, item.root, among_many)
     column = min(name_width, width * 3 // 5 + 1 if among_many else width * 2 // 5 + 3)
@@ -64,8 +64,8 @@ def item_row(
     if holder and item.is_live:
         if not total:  # in the gauge's place
             right[1:] = [(f" {fit(holder, GAUGE_WIDTH - 1)}", "muted")]
-        elif width_of([*left, (holder, ""), *right]) < width:
-            right.insert(0, (holder, "muted"))
+        elif width_of([*left, *([NEW] if is_new else []), (holder, ""), *right]) < width:
+            right.insert(0, (f" {holder}", "muted"))
     return marked(left, right, width, is_new)
 
 

@@ -3,7 +3,7 @@
 from spectask_core.tasks.model import RunStatus
 from spectask_core.workspace.items.base import InboxKind
 from spectask_core.workspace.snapshot import Snapshot
-from spectask_tui.status_styles import INBOX_STYLES, UNREVIEWED, StatusStyle
+from spectask_tui.status_styles import UNREVIEWED, StatusStyle, style_of_inbox_item
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.board import Board
 from spectask_tui.views.news import TreeNews, tree_news
@@ -64,7 +64,7 @@ class TaskTree(ItemRows[Row]):
         """Returns whether any row differs for it."""
         before = self.stalled
         self.stalled = {
-            each.item.key: INBOX_STYLES[each.kind]
+            each.item.key: style_of_inbox_item(each)
             for each in reversed(board.all_waiting)
             if each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING
         }

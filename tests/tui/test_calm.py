@@ -131,3 +131,16 @@ async def test_on_a_small_screen_the_agents_give_way_until_they_are_asked_for():
             await ui.misses("bot-", where="agents")
             await ui.press("5")
             await ui.sees("bot-", where="agents")
+
+
+async def test_the_footer_offers_judgements_first_only_for_work_that_awaits_one(project):
+    project.configure(completion={"requires_human": True})
+    project.task("busy")
+    done = project.task("done", done=2)
+    project.criterion(done)
+    project.finalize(done)
+    async with console(project) as ui:
+        await ui.sees("sign off", where="tasks")
+        await ui.sees("a approve  r reject  D review", where="footer")
+        await ui.go_to("busy")
+        await ui.sees("p pause  x cancel  D review  m message", where="footer")

@@ -32,7 +32,7 @@ async def test_a_change_is_marked_across_restarts_until_it_is_looked_at(project)
         await ui.press(".")
         assert ui.selected == "busy"
         await ui.misses("busy •")
-        await ui.sees("Since you last looked", "now error in step 1: The [b]disk", where="page")
+        await ui.sees("Since you last looked", "now · error in step 1: The [b]disk", where="page")
     async with again(project) as ui:
         assert "•" not in ui.text()
         await ui.press(".")

@@ -20,7 +20,7 @@ async def test_an_empty_workspace_says_how_to_begin_and_every_key_is_harmless(tm
 async def test_once_a_host_is_set_up_it_says_to_give_the_agent_a_job(project):
     project.cli("init", "--host", "codex")
     async with console(project) as ui:
-        await ui.sees("Set up: codex", "Give your agent a job")
+        await ui.sees("Connected: codex", "Give your agent a job")
 
 
 @pytest.mark.parametrize("key", ["q", "ctrl+c"])
