@@ -15,6 +15,7 @@ from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from spectask_core.agent.hooks.tool_calls import PLACE_KEYS
 from spectask_core.agent.hosts.base import Host
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.tools.base import Caller, Tool
@@ -34,7 +35,6 @@ INSTRUCTIONS = (
 )
 PROGRESS_INTERVAL = 10.0
 MAX_CONCURRENT_CALLS = 1_000  # each wait holds a thread
-PLACE_KEYS = ("task_dir", "kb_dir", "parent", "project_root")
 CALL_ID_ARGUMENT = "spectask_call_id"  # added by the plugin of a host that sends no id itself
 
 

@@ -59,7 +59,7 @@ def test_a_workflow_has_a_lane_for_each_gate_and_execute_task(project):
     project.execute_task(kb_dir, "B", "running", "executed", "human_review", agent="bob")
     found = lanes(project, "f")
     assert list(found) == ["architecture", "design", "plan", "A Task A", "B Task B"]
-    assert all(found[gate][-1].is_wait for gate in ("architecture", "dev_design", "plan"))
+    assert all(found[gate][-1].is_wait for gate in ("architecture", "design", "plan"))
     assert story(found["A Task A"]) == [("ada", "works")]
     assert story(found["B Task B"]) == [("bob", "works"), ("bob", "waits")]
     assert found["B Task B"][-1].end > time.time()
