@@ -70,7 +70,8 @@ def work(root, number):
     session = f"agent {number}"
     time.sleep(SECONDS_FOR_A_STEP * number / 2)
     hook(project, "before-prompt-build", session=session)
-    waiter = subprocess.Popen([SPECTASK, "hook", "wait-for-wake"], stdin=subprocess.PIPE, text=True)
+    command = [SPECTASK, "hook", "wait-for-wake"]
+    waiter = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
     waiter.stdin.write(json.dumps({"cwd": root, "session": session}))
     waiter.stdin.close()
     heartbeat = {"task_dir": f"{root}/spec-task/t{number + 1:04}0", "status": "running"}
