@@ -23,7 +23,12 @@ from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.confirm import Confirm
 from spectask_tui.screens.main import MainScreen
 from spectask_tui.text import clean
-from spectask_tui.textual_internals import BaseApp, patch_keyboard, patch_strip_divide
+from spectask_tui.textual_internals import (
+    BaseApp,
+    patch_frame_rate,
+    patch_keyboard,
+    patch_strip_divide,
+)
 from spectask_tui.views.board import Board, aged
 
 # In seconds.
@@ -58,6 +63,7 @@ class Console(BaseApp):
     def __init__(self, places: list[str], options: Options) -> None:
         super().__init__()
         patch_strip_divide()
+        patch_frame_rate()
         patch_keyboard()
         self.options = options
         self.preferences = load_preferences()

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from rich.text import Text
-from textual import constants
+from textual import constants, screen
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.app import App
 from textual.content import Content
 from textual.drivers import linux_driver
-from textual.events import Paste
-from textual.geometry import Region
+from textual.events import Blur, DescendantBlur, DescendantFocus, Focus, Paste
+from textual.geometry import Region, Size
 from textual.keys import Keys
 from textual.strip import Strip
 from textual.widget import Widget
@@ -54,6 +54,23 @@ class BaseInput(Input):
         event.text = self.text_to_paste(event.text)
 
 
+class UnchangedByFocus(Widget):
+    """It looks the same with and without the focus, so it skips Textual's restyling and repaint."""
+
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        pass
+
+    def _on_focus(self, event: Focus) -> None:
+        event.prevent_default()
+        self.has_focus = True
+        self.screen.post_message(DescendantFocus(self))
+
+    def _on_blur(self, event: Blur) -> None:
+        event.prevent_default()
+        self.has_focus = False
+        self.screen.post_message(DescendantBlur(self))
+
+
 def patch_keyboard() -> None:
     # Under the Kitty protocol, a phrase from an input method is too long for Textual's parser.
     # This is TEXTUAL_DISABLE_KITTY_KEY, which as a variable would reach the programs that we start.
@@ -68,8 +85,23 @@ def patch_keyboard() -> None:
 
 def set_border_title(widget: Widget, title: Content) -> None:
     """Repaints only the top border, where setting `border_title` repaints the whole widget."""
-    widget._border_title = title
-    widget.refresh(Region(-widget.gutter.left, -1, widget.outer_size.width, 1))
+    if widget._border_title is None or not title.is_same(widget._border_title):
+        widget._border_title = title
+        widget.refresh(Region(-widget.gutter.left, -1, widget.outer_size.width, 1))
+
+
+def set_row_count(view: Widget, rows: int) -> None:
+    """Updates only the scrollbar, where setting `virtual_size` lays out and repaints the view."""
+    view.set_reactive(Widget.virtual_size, Size(0, rows))
+    view._scroll_update(view.virtual_size)
+
+
+def patch_frame_rate() -> None:
+    """After a paint Textual waits one to two frames, and a change of layout takes several paints.
+
+    At its 60 frames a second, that made opening a comment take 50 ms. An idle screen has no frames.
+    """
+    screen.UPDATE_PERIOD = 1 / 240  # type: ignore[misc]
 
 
 def divide_without_cycle(self: Strip, cuts: Iterable[int]) -> Sequence[Strip]:

@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from textual.events import Click
-from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
@@ -13,6 +12,7 @@ from spectask_core.code.diffs import LineKind
 from spectask_tui.review.layout import Remark, Row, lay_out
 from spectask_tui.review.listing import Listing
 from spectask_tui.text import Line
+from spectask_tui.textual_internals import set_row_count
 from spectask_tui.widgets.base import Lines
 from spectask_tui.widgets.painter import painter_of
 
@@ -90,7 +90,7 @@ class CodeView(Lines):
         width = max(10, self.laid_out_for - self.gutter_width - 1)
         opened = None if self.is_unfolded else self.opened
         self.rows = lay_out(self.listing, self.remarks, opened, width)
-        self.virtual_size = Size(0, len(self.rows))
+        set_row_count(self, len(self.rows))
         self.go_to(self.row_of(at))
 
     @property

@@ -16,7 +16,7 @@ from spectask_tui.review.material import File, Material
 from spectask_tui.review.overview import GONE, fate
 from spectask_tui.review.shelf import Shelf
 from spectask_tui.text import Line
-from spectask_tui.textual_internals import set_border_title
+from spectask_tui.textual_internals import UnchangedByFocus, set_border_title
 from spectask_tui.views import blocks
 from spectask_tui.views.changes import file_heading
 from spectask_tui.widgets.base import Bar
@@ -27,13 +27,12 @@ LIST_FROM = 110  # cells
 AFTER_PAINT = 0.02  # seconds, in which the key that opened a file is answered
 
 
-class Reader(Vertical, inherit_bindings=False):
+class Reader(Vertical, UnchangedByFocus, inherit_bindings=False):
+    """Its frame follows `-active`, which stays on while a line is commented on."""
+
     can_focus = True
     can_focus_children = False
     ALLOW_SELECT = False
-
-    def watch_has_focus(self, _has_focus: bool) -> None:
-        """Its frame follows `-active`, which stays on while a line is commented on."""
 
 
 class ReviewPanes(Horizontal, inherit_bindings=False):
