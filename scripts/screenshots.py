@@ -51,7 +51,10 @@ SCREENSHOTS = {
 def frozen_demo(pace=3_600):
     with running_demo(pace=pace, clock=lambda: NOON) as root:
         home = os.path.dirname(root)
-        with patch.dict(os.environ, HOME=home, XDG_CONFIG_HOME=home, XDG_CACHE_HOME=home):
+        with (
+            patch.dict(os.environ, HOME=home, XDG_CONFIG_HOME=home, XDG_CACHE_HOME=home),
+            patch("spectask_tui.presenters.agent.pid_of", return_value=4242),  # differs each run
+        ):
             yield Console([root], Options("you", name="demo · scripted agents", clock=lambda: NOON))
 
 
