@@ -112,11 +112,13 @@ class Monitor:
 
     def load(self) -> None:
         self.find_workspaces(QUICK_LOOK)
-        due = time.thread_time() + FIRST_PROGRESS
+        due = None
         census = Census(thorough=False)
         for follower in self.followers.values():
             for done, total in follower.loader.load_all(follower.budget, census):
-                if time.thread_time() > due:
+                if due is None:  # only now, or a long listing would leave the first frame empty
+                    due = time.thread_time() + FIRST_PROGRESS
+                elif time.thread_time() > due:
                     self.show("loading", f"{done:,} of {total:,}")
                     due = time.thread_time() + PROGRESS_INTERVAL
         self.show()
