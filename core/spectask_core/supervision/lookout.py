@@ -98,8 +98,9 @@ def records_in(workspace: WorkspaceView, tasks: list[Task]) -> Iterator[RecordIt
 
 def candidates(workspace: WorkspaceView, seen: Seen) -> Iterator[RecordItem]:
     written = workspace.written_since(seen.horizon - COARSE_MTIME)
+    changed = (task for task in written if task.may_have_changed_since(seen.horizon))
     named = filter(None, (workspace.tasks.get(top_task_in(name)) for name in seen.looked))
-    return records_in(workspace, [*{task.folder: task for task in (*written, *named)}.values()])
+    return records_in(workspace, [*{task.folder: task for task in (*changed, *named)}.values()])
 
 
 def first_opened(workspaces: list[WorkspaceView], now: float, seen: Seen) -> Seen:

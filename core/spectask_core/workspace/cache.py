@@ -60,6 +60,7 @@ class Dormant(msgspec.Struct, frozen=True, gc=False, array_like=True):
     stamp: int
     run_id: str
     mtime: float
+    changed: float  # by the times in the record
     data: bytes
 
 

@@ -32,6 +32,9 @@ class Task(Struct, frozen=True, dict=True):
     def runs(self) -> tuple[RunItem | Unreadable, ...]:
         """Oldest first; none if it only holds subtasks."""
 
+    def may_have_changed_since(self, time: float) -> bool:
+        return True
+
     def family(self) -> Iterator["Task"]:
         yield self
         for subtask in self.subtasks:
@@ -66,6 +69,10 @@ class DormantTask(Task, frozen=True):
     config: Config
 
     is_dormant = True
+
+    def may_have_changed_since(self, time: float) -> bool:
+        """A checkout gives old work a new file time, which is no reason to wake it."""
+        return self.stored.changed > time
 
     @cached_property
     def runs(self) -> tuple[RunItem]:

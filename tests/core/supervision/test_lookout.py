@@ -1,9 +1,13 @@
+import shutil
 import time
+from pathlib import Path
 
 from spectask_core.supervision.lookout import Lookout
 from spectask_core.supervision.seen import SeenFiles
+from spectask_core.workspace.loader import read_workspace
 from spectask_core.workspace.reading import read_snapshot
 from spectask_core.workspace.snapshot import Snapshot
+from tests.project import until
 
 DAY = 86_400
 
@@ -26,6 +30,22 @@ def test_only_unseen_work_is_remembered_and_read_as_the_days_pass(project):
         assert [(name, each.is_unreviewed) for name, each in news.items()] == [("unseen", True)]
     assert [item.target for item, _, _ in lookout.known.values()] == ["unseen"]
     assert len(SeenFiles().of(str(project.root)).read().looked) == 1
+
+
+def test_closed_work_is_read_only_if_its_record_is_newer_than_the_last_look(project):
+    old = Path(project.task("old", status="completed"))
+    lookout, news = look(project)
+    lookout.mark_seen([news["old"]])
+    shutil.copytree(old.parents[1], old.parents[2] / "checked-out", copy_function=shutil.copy)
+    project.task("new", status="completed")
+
+    def all_are_dormant():
+        return all(task.is_dormant for task in read_workspace(str(project.root)).tasks.values())
+
+    until(all_are_dormant)
+    lookout, news = look(project)
+    assert list(news) == ["new"]
+    assert "checked-out" not in [item.target for item, _, _ in lookout.known.values()]
 
 
 def test_what_came_after_the_look_is_still_new(project):
