@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.code.capture import LARGEST_FILE, Capture, capture
-from spectask_core.code.checkpoints import Checkpoint, Moment, Size
+from spectask_core.code.checkpoints import Checkpoint, Moment, end_among, Size
 from spectask_core.code.diffs import DiffLine, FileChange, files_between, lines_of, spelled
 from spectask_core.code.git import GitFailed, git, object_id
 from spectask_core.code.sharing import owners_of
@@ -95,9 +95,8 @@ def change_from(
 
 
 def tip_of(subject: Subject, home: WorkTree, own: list[Checkpoint], notices: list[str]) -> Capture:
-    ends = [each for each in own if each.moment == Moment.END]
-    if subject.has_ended and ends:
-        return Capture(ends[-1].tree, ends[-1].left_out)
+    if subject.has_ended and (end := end_among(own)):
+        return Capture(end.tree, end.left_out)
     if tree := home.sibling(own[-1].work_tree):
         if subject.has_ended:
             notices.append("Its end has no checkpoint, so later edits are shown too.")

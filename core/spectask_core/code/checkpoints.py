@@ -63,6 +63,12 @@ class Stored(Struct):
     checkpoints: list[Checkpoint] = []
 
 
+def end_among(checkpoints: Sequence[Checkpoint]) -> Checkpoint | None:
+    """None if the work has started again since: a new end is archived before its checkpoint."""
+    turns = [each for each in checkpoints if each.moment in (Moment.START, Moment.END)]
+    return turns[-1] if turns and turns[-1].moment == Moment.END else None
+
+
 def name_of(tree: WorkTree, file: str, record: Run | Workflow) -> str:
     """The same for every copy of the record, and after a workflow's folder is moved."""
     if isinstance(record, Run):

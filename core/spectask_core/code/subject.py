@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from spectask_core.code.checkpoints import Checkpoint, Moment, read_checkpoints
+from spectask_core.code.checkpoints import Checkpoint, Moment, end_among, read_checkpoints
 from spectask_core.storage.events import in_force
 from spectask_core.storage.files import beside, is_within
 from spectask_core.storage.repository import WorkTree, same_place_in, work_tree_of
@@ -71,8 +71,8 @@ class Subject(Struct, frozen=True, dict=True):
 
     def ended_at(self) -> float:
         """By its checkpoints. Infinite if it has not."""
-        ends = [each.time for each in self.checkpoints if each.moment == Moment.END]
-        return ends[-1] if ends and self.has_ended else math.inf
+        end = end_among(self.checkpoints)
+        return end.time if end and self.has_ended else math.inf
 
     def judgements(self) -> list[Checkpoint]:
         """Without those that were undone."""

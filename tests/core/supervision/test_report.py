@@ -134,7 +134,7 @@ def test_the_archive_says_each_answer_and_commit_once(project, is_automatic):
     project.ok("task_archive", task_dir=job)
     project.act("reopen", "job", "One more")
     project.move(job, "running")
-    second = commit(project, "a.py", "a = 2\n", "Second coat")
+    second = commit(project, "b.py", "b = 1\n", "Second coat")
     project.act("verify", "job", verdicts={"It works": True, "Step 1": True, "Step 2": True})
     project.ok("task_archive", task_dir=job)
     kept = "".join(file.read_text() for file in (project.root / "memory").rglob("*.md"))
