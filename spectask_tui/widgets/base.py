@@ -85,6 +85,16 @@ class Lines(ScrollView, inherit_bindings=False):
         if x not in (None, self.scroll_x) or y not in (None, self.scroll_y):
             self.scroll_to(x, y, animate=False, immediate=True, force=True)
 
+    # Textual moves a scrollbar only while it is shown, so a new one would stand at the start.
+
+    def watch_show_vertical_scrollbar(self, is_shown: bool) -> None:
+        if is_shown:
+            self.vertical_scrollbar.position = self.scroll_y
+
+    def watch_show_horizontal_scrollbar(self, is_shown: bool) -> None:
+        if is_shown:
+            self.horizontal_scrollbar.position = self.scroll_x
+
     def move(self, rows: int) -> None:
         self.jump(y=self.scroll_offset.y + rows)
 

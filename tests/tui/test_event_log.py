@@ -26,3 +26,17 @@ async def test_the_events_follow_pause_filter_and_lead_to_their_item(project):
         await ui.press("escape", "up")
         project.log(first, "alert", type="cost", message="later")
         await ui.sees("paused, 1 new")
+
+
+async def test_a_scrollbar_appears_where_its_pane_is_scrolled_to(project):
+    project.task("job")
+    for number in range(20):
+        project.act("note", "job", f"Note {number}")
+    folder = project.root / "spec-task/job"
+    aside = folder.rename(project.root / "aside")
+    async with console(project) as ui:
+        events = ui.main.panes.events
+        assert not events.show_vertical_scrollbar
+        aside.rename(folder)
+        await ui.until(lambda: events.show_vertical_scrollbar)
+        assert events.vertical_scrollbar.position == events.scroll_y > 0
