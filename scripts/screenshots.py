@@ -54,6 +54,9 @@ def frozen_demo(pace=3_600):
         with (
             patch.dict(os.environ, HOME=home, XDG_CONFIG_HOME=home, XDG_CACHE_HOME=home),
             patch("spectask_tui.presenters.agent.pid_of", return_value=4242),  # differs each run
+            # Lists scroll differently if a slow machine draws before all is read.
+            patch("spectask_tui.feed.FIRST_BOARD_TIMEOUT", 60),
+            patch("spectask_core.workspace.monitor.FIRST_PROGRESS", 60),
         ):
             yield Console([root], Options("you", name="demo · scripted agents", clock=lambda: NOON))
 
