@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from spectask_core.supervision.inbox_command import claim
 from spectask_core.workspace.agents.processes import start_of
 from tests.project import until
 from tests.stand_in import write_own_settings
@@ -40,6 +41,28 @@ async def test_each_new_item_is_told_once_even_with_two_consoles_and_no_bell(rep
             await ui.until(lambda count=count: len(told(output)) >= count)
     assert [each["target"] for each in told(output)] == ["$(一)", "two"]
     assert all(each in repo.workspace.inbox() for each in told(output))
+
+
+async def test_a_console_that_lags_does_not_repeat_one_that_has_closed(repo, output):
+    use('cat >> "$0"', output)
+    repo.task("one", "failed")
+    async with console(repo) as lagging:
+        async with console(repo) as ui:
+            ui.app.pass_on(list(ui.main.board.inbox))
+            await ui.until(lambda: told(output))
+        ui.app.inbox_command.thread.join()
+        lagging.app.pass_on(list(lagging.main.board.inbox))
+        repo.task("two", "failed")
+        await lagging.until(lambda: told(output)[-1]["target"] == "two")
+    assert [each["target"] for each in told(output)] == ["one", "two"]
+
+
+async def test_an_item_that_returns_later_is_news_again(repo):
+    repo.task("one", "failed")
+    async with console(repo) as ui:
+        [item] = ui.main.board.inbox
+    noticed = [item.since + seconds for seconds in (1, 0, 3600, 3601)]
+    assert [claim(item, each) for each in noticed] == [True, False, True, False]
 
 
 async def test_a_question_that_follows_another_at_once_is_told(repo, output):

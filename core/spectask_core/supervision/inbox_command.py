@@ -1,6 +1,5 @@
 """The person's own command, run for each new inbox item, as to tell their phone."""
 
-import fcntl
 import json
 import os
 import queue
@@ -8,22 +7,25 @@ import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import IO
 
+import msgspec
 import platformdirs
 
 from spectask_core.errors import ErrorCode, Refusal, as_refusal
-from spectask_core.storage.files import digest
+from spectask_core.storage.files import content_of, digest, write_disposable
+from spectask_core.storage.locking import locked
 from spectask_core.supervision.overview import inbox_data
 from spectask_core.supervision.own_settings import load_own_settings
 from spectask_core.workspace.items.base import InboxItem
-from spectask_core.workspace.roots import ledger_of
 
 SECONDS = 30
 MOST_WAITING = 200
 QUOTED_BYTES = 300
+SAME_ARRIVAL = 60  # seconds by which two consoles may differ in noticing an item
+MOST_CLAIMS = 1_000
 
 
 class InboxCommand:
@@ -32,10 +34,9 @@ class InboxCommand:
     def __init__(self, complain: Callable[[str], None], seconds: float = SECONDS) -> None:
         self.complain = complain
         self.seconds = seconds
-        self.waiting: queue.Queue[InboxItem | None] = queue.Queue()
+        self.waiting: queue.Queue[tuple[InboxItem, float] | None] = queue.Queue()
         self.thread = threading.Thread(target=self.work, name="inbox command", daemon=True)
         self.process: subprocess.Popen[bytes] | None = None
-        self.locks: dict[str, IO[str]] = {}  # by ledger
         self.last_failure = ""
         self.is_closed = False
 
@@ -43,7 +44,7 @@ class InboxCommand:
         """Returns at once. Behind a command that hangs, only so many items wait."""
         for item in items:
             if self.waiting.qsize() < MOST_WAITING:
-                self.waiting.put(item)
+                self.waiting.put((item, time.time()))
         if items and self.thread.ident is None:
             self.thread.start()
 
@@ -59,35 +60,20 @@ class InboxCommand:
                 os.killpg(process.pid, signal.SIGKILL)
 
     def work(self) -> None:
-        while (item := self.waiting.get()) and not self.is_closed:
+        while (arrival := self.waiting.get()) and not self.is_closed:
             failure = ""
             try:
-                self.run_for(item)
+                self.run_for(*arrival)
             except Exception as error:
                 failure = as_refusal(error).message
             if failure not in ("", self.last_failure) and not self.is_closed:
                 self.complain(f"Your inbox_command failed: {failure}")
             self.last_failure = failure
-        for lock in self.locks.values():
-            lock.close()
 
-    def run_for(self, item: InboxItem) -> None:
-        root = item.item.root
-        command = load_own_settings([root]).inbox_command
-        if command and self.speaks_for(root):
+    def run_for(self, item: InboxItem, noticed: float) -> None:
+        command = load_own_settings([item.item.root]).inbox_command
+        if command and claim(item, noticed):
             self.run(command, json.dumps(inbox_data(item), ensure_ascii=False) + "\n")
-
-    def speaks_for(self, root: str) -> bool:
-        """Of several consoles on one project, one tells, until it is closed."""
-        ledger = os.path.realpath(ledger_of(root).folder)
-        if ledger not in self.locks:
-            folder = platformdirs.user_state_dir("spectask", ensure_exists=True)
-            self.locks[ledger] = open(f"{folder}/.inbox-{digest(ledger)}.flock", "a")  # noqa: SIM115
-        try:
-            fcntl.flock(self.locks[ledger], fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
 
     def run(self, command: list[str], text: str) -> None:
         # Files and not pipes, so that nothing which the command leaves running is waited for.
@@ -113,3 +99,19 @@ class InboxCommand:
                 errors.seek(max(0, errors.seek(0, os.SEEK_END) - QUOTED_BYTES))
                 said = " ".join(errors.read().decode(errors="replace").split())
                 raise Refusal(ErrorCode.IO_ERROR, f"exit status {status}. {said}".strip())
+
+
+def claim(item: InboxItem, noticed: float) -> bool:
+    """Of several consoles, the first to ask tells. An item that returns later is news again."""
+    path = f"{platformdirs.user_state_dir('spectask', ensure_exists=True)}/inbox-claims.json"
+    file = os.path.realpath(item.item.file)  # a console may have been opened through a link
+    name = digest(f"{item.kind} {file} {item.item.task_id} {item.since}")
+    with locked(path):
+        claims: dict[str, float] = {}
+        with suppress(ValueError):
+            claims = msgspec.json.decode(content_of(path), type=dict[str, float])
+        if abs(noticed - claims.pop(name, 0.0)) < SAME_ARRIVAL:
+            return False
+        kept = [*claims.items(), (name, noticed)][-MOST_CLAIMS:]
+        write_disposable(path, msgspec.json.encode(dict(kept)), mode=0o600)
+    return True
