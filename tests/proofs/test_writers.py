@@ -30,6 +30,7 @@ def run_together(project, commands):
 
 def assert_nothing_lost(project, folder, acknowledged, expected):
     doc = project.stored(folder)
+    assert [each for each in acknowledged if not each.startswith("token-")] == []  # refusals
     assert len(acknowledged) == expected
     assert set(acknowledged) == set(re.findall(r"token-\w+-\d+-end", json.dumps(doc)))
     for history in ("revisions", "events"):

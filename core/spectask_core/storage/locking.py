@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.storage.files import beside, cause_of, remove
+from spectask_core.storage.files import beside, cause_of, remove, signature
 
 LOCK_TIMEOUT = 15.0
 PLUGIN_LOCK_STALE_AFTER = 10.0
@@ -23,12 +23,15 @@ def locked(path: str, *, with_plugin: bool = False) -> Iterator[None]:
     # Never `<name>.lock`: a plain file of that name locks the plugin out for good.
     lock = filelock.FileLock(beside(path, "flock"))
     turn = Turn(path)
+    version = signature(path)
     while True:
         if not turn.belongs_to_another():
             with suppress(filelock.Timeout):
                 lock.acquire(blocking=False)
                 break
             turn.claim()
+        if signature(path) != version:  # the line moves, so nobody is stuck
+            version, deadline = signature(path), time.monotonic() + LOCK_TIMEOUT
         wait_or_time_out(path, deadline)
     try:
         turn.end()

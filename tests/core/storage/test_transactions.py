@@ -3,6 +3,7 @@ import os
 import stat
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import filelock
 from hypothesis import given, settings
@@ -71,6 +72,24 @@ def test_either_held_lock_ends_in_a_timeout(project, monkeypatch):
     os.mkdir(f"{run}/status.yaml.lock")
     project.refused("LOCK_TIMEOUT", "task_transition", task_dir=run, status="blocked")
     assert os.path.isdir(f"{run}/status.yaml.lock")
+
+
+def test_a_writer_waits_as_long_as_the_line_moves(tmp_path, monkeypatch):
+    file = tmp_path / "state.json"
+    ahead = filelock.FileLock(tmp_path / ".state.json.flock")
+    ahead.acquire()
+    clock = SimpleNamespace(now=0, time=time.time, time_ns=time.time_ns)
+
+    def another_writes(_):
+        clock.now += 10
+        file.write_text("x" * clock.now)
+        if clock.now == 100:
+            ahead.release()
+
+    clock.sleep, clock.monotonic = another_writes, lambda: clock.now
+    monkeypatch.setattr(locking, "time", clock)
+    with locking.locked(str(file)):
+        assert clock.now == 100 > locking.LOCK_TIMEOUT
 
 
 def test_a_damaged_file_is_never_replaced(project):
