@@ -121,7 +121,8 @@ def test_log_since(project):
 
 
 @pytest.mark.parametrize("is_automatic", [True, False])
-def test_the_archive_says_each_answer_and_commit_once(project, is_automatic):
+@pytest.mark.parametrize("reworked", ["a.py", "b.py"])
+def test_the_archive_says_each_answer_and_commit_once(project, is_automatic, reworked):
     project.configure(archive={"auto_archive": is_automatic}).under_git()
     job = project.task("job")
     project.ok("task_ask", task_dir=job, question="Which colour?", timeout_seconds=0)
@@ -134,7 +135,7 @@ def test_the_archive_says_each_answer_and_commit_once(project, is_automatic):
     project.ok("task_archive", task_dir=job)
     project.act("reopen", "job", "One more")
     project.move(job, "running")
-    second = commit(project, "b.py", "b = 1\n", "Second coat")
+    second = commit(project, reworked, "b = 1\n", "Second coat")
     project.act("verify", "job", verdicts={"It works": True, "Step 1": True, "Step 2": True})
     project.ok("task_archive", task_dir=job)
     kept = "".join(file.read_text() for file in (project.root / "memory").rglob("*.md"))
