@@ -16,7 +16,8 @@ from spectask_core.storage.fields import Doc
 from spectask_core.storage.register import MAY_HOLD_A_DECISION, with_kept_copy
 from spectask_core.storage.times import format_time
 from spectask_core.tasks import layout
-from spectask_core.tasks.model import RUN_STORE, Run, RunStatus
+from spectask_core.tasks.model import Run, RunStatus
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.model import ExecuteTask, TaskStatus, Workflow
 from spectask_core.workspace.receipts import Handover, hand_over, read_receipts
 

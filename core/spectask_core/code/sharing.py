@@ -16,7 +16,8 @@ from spectask_core.errors import Damaged
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.tasks.layout import target_of, task_folder
-from spectask_core.tasks.model import RUN_STORE, Run, RunStatus
+from spectask_core.tasks.model import Run, RunStatus
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.model import TaskStatus, Workflow
 from spectask_core.workflows.store import WORKFLOW_STORE
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from spectask_core.errors import Refusal
 from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc
-from spectask_core.tasks.model import RUN_STORE, Run, RunEdit, RunStatus
+from spectask_core.tasks.model import Run, RunEdit, RunStatus
 from spectask_core.tasks.settings import TaskSettings
+from spectask_core.tasks.store import RUN_STORE
 
 AUTO_ARCHIVE = "auto_archive"  # the actor
 

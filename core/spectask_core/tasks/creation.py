@@ -22,17 +22,10 @@ from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run_file, ended_refusal
 from spectask_core.tasks.family import family_above
 from spectask_core.tasks.machine import set_status
-from spectask_core.tasks.model import (
-    ENDED,
-    RUN_STORE,
-    Run,
-    RunEdit,
-    RunStatus,
-    progress_of,
-    read_run,
-)
+from spectask_core.tasks.model import ENDED, Run, RunEdit, RunStatus, progress_of
 from spectask_core.tasks.settings import TaskSettings
 from spectask_core.tasks.steps import replace_steps
+from spectask_core.tasks.store import RUN_STORE, read_run
 
 STAGING = ".creating"
 

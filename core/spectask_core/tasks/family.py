@@ -10,7 +10,8 @@ from spectask_core.assessment import Hold, strongest
 from spectask_core.errors import Damaged
 from spectask_core.storage.limits import MAX_SUBTASK_DEPTH
 from spectask_core.tasks import layout
-from spectask_core.tasks.model import ENDED, RUN_STORE, Run, RunStatus
+from spectask_core.tasks.model import ENDED, Run, RunStatus
+from spectask_core.tasks.store import RUN_STORE
 
 
 class Subtask(Struct, frozen=True, gc=False):

@@ -8,7 +8,8 @@ from msgspec.structs import asdict
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, records, text
 from spectask_core.tasks.machine import require_open
-from spectask_core.tasks.model import FINISHED_STEP, RunEdit, StepStatus, progress_of, read_step
+from spectask_core.tasks.model import FINISHED_STEP, RunEdit, StepStatus, progress_of
+from spectask_core.tasks.store import read_step
 from spectask_core.wording import counted
 
 

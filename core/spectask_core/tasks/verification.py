@@ -11,16 +11,9 @@ from spectask_core.storage.files import read_text
 from spectask_core.tasks import policies
 from spectask_core.tasks.layout import task_folder
 from spectask_core.tasks.machine import assess_current, require_open, transition
-from spectask_core.tasks.model import (
-    Criterion,
-    Result,
-    Run,
-    RunEdit,
-    RunStatus,
-    StepStatus,
-    read_criterion,
-)
+from spectask_core.tasks.model import Criterion, Result, Run, RunEdit, RunStatus, StepStatus
 from spectask_core.tasks.settings import TaskSettings
+from spectask_core.tasks.store import read_criterion
 from spectask_core.tasks.substrings import SubstringIndex
 from spectask_core.wording import abridged
 

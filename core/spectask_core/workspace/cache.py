@@ -13,8 +13,9 @@ import msgspec
 
 from spectask_core.storage.files import digest, signature, write_disposable
 from spectask_core.storage.transaction import Store, V
-from spectask_core.tasks import model
-from spectask_core.tasks.model import RUN_STORE, Run
+from spectask_core.tasks import model, store
+from spectask_core.tasks.model import Run
+from spectask_core.tasks.store import RUN_STORE
 
 Signature = tuple[int, int, int, int]
 WORTH_SAVING = 10  # files parsed
@@ -81,9 +82,8 @@ class RunCache(Memo[Run]):
         folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         self.file = f"{folder}/spectask/{digest(root)}.runs"
         # Entries depend on the code that parsed them, and on the zone for times that name none.
-        self.origin = repr(
-            (root, signature(model.__file__), signature(__file__), time.tzname, time.timezone)
-        ).encode()
+        code = [signature(file) for file in (model.__file__, store.__file__, __file__)]
+        self.origin = repr((root, code, time.tzname, time.timezone)).encode()
         with suppress(OSError, ValueError, struct.error), open(self.file, "rb") as file:
             while header := file.read(HEADER.size):
                 length, checksum = HEADER.unpack(header)

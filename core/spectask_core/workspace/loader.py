@@ -20,7 +20,8 @@ from spectask_core.storage.transaction import Store
 from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run
 from spectask_core.tasks.family import NO_FAMILY, Family, Subtask, passed_down
-from spectask_core.tasks.model import RUN_STORE, Run
+from spectask_core.tasks.model import Run
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows import review
 from spectask_core.workflows.assess import assess_workflow_file
 from spectask_core.workflows.layout import STATE_FILES, state_file

@@ -16,7 +16,7 @@ from spectask_core.storage.recording import Recording, entry_to_write, was_writt
 from spectask_core.storage.register import MAY_BE_GUARDED
 from spectask_core.storage.repository import WorkTree
 from spectask_core.tasks import layout
-from spectask_core.tasks.model import RUN_STORE
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.store import WORKFLOW_STORE
 from spectask_core.workspace import discovery, receipts
 from spectask_core.workspace.config import Config

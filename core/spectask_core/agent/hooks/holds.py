@@ -11,7 +11,8 @@ from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.tasks.assess import assess_run_file
-from spectask_core.tasks.model import RUN_STORE, Run, RunStatus
+from spectask_core.tasks.model import Run, RunStatus
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.assess import WorkflowAssessment, assess_workflow_file
 from spectask_core.workflows.model import TaskStatus
 from spectask_core.workflows.store import WORKFLOW_STORE

@@ -23,7 +23,8 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.advice import next_action
 from spectask_core.tasks.assess import assess_run_file
 from spectask_core.tasks.changes import change_run
-from spectask_core.tasks.model import RUN_STORE, Run, RunEdit
+from spectask_core.tasks.model import Run, RunEdit
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.assess import WorkflowAssessment, assess_workflow_file
 from spectask_core.workflows.creation import only_draft
 from spectask_core.workflows.layout import state_file

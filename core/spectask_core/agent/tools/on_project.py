@@ -13,7 +13,8 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.yaml_writer import dump_yaml
 from spectask_core.tasks import creation, layout, recall
-from spectask_core.tasks.model import ENDED, RUN_STORE, STATUSES
+from spectask_core.tasks.model import ENDED, STATUSES
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workspace.config import (
     config_file,
     create_config,

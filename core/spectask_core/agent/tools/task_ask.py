@@ -17,7 +17,7 @@ from spectask_core.questions import Question
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Store
-from spectask_core.tasks.model import RUN_STORE
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.store import WORKFLOW_STORE
 
 STILL_OPEN = "Call task_ask again with the same question to go on waiting."

@@ -16,7 +16,8 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import signature
 from spectask_core.tasks import layout
-from spectask_core.tasks.model import RUN_STORE, Run
+from spectask_core.tasks.model import Run
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.execute import find_execute_task
 from spectask_core.workflows.store import WORKFLOW_STORE
 from spectask_core.workspace.receipts import WHOLE, Handover

@@ -20,13 +20,8 @@ from spectask_core.supervision.actions.moves import (
     move_run,
 )
 from spectask_core.supervision.actions.on_agents import CancelAgent
-from spectask_core.tasks.model import (
-    ENDED,
-    RUN_STORE,
-    Run,
-    RunEdit,
-    RunStatus,
-)
+from spectask_core.tasks.model import ENDED, Run, RunEdit, RunStatus
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.wording import abridged, counted
 from spectask_core.workflows import approvals
 from spectask_core.workflows.model import (

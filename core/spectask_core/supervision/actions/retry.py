@@ -8,7 +8,8 @@ from spectask_core.storage.transaction import Edit, event_fields
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import SettleTask, move_run
 from spectask_core.tasks import creation
-from spectask_core.tasks.model import RUN_STORE, RunEdit, RunStatus, read_run
+from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.tasks.store import RUN_STORE, read_run
 from spectask_core.workflows import approvals
 from spectask_core.workflows.model import TaskStatus, WorkflowEdit
 from spectask_core.workspace.items.execute_task import ExecuteTaskItem

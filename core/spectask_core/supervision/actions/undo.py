@@ -27,7 +27,8 @@ from spectask_core.supervision.actions.retry import RETRY
 from spectask_core.supervision.actions.unblock import UNBLOCK
 from spectask_core.supervision.comments import return_to_draft
 from spectask_core.tasks import machine
-from spectask_core.tasks.model import RUN_STORE, Run, RunEdit, RunStatus
+from spectask_core.tasks.model import Run, RunEdit, RunStatus
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows import execute
 from spectask_core.workflows.model import STARTED, Verdict, WorkflowEdit
 from spectask_core.workspace.items.base import Work

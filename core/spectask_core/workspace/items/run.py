@@ -15,7 +15,8 @@ from spectask_core.tasks.assess import RunAssessment, assess_run
 from spectask_core.tasks.changes import change_run
 from spectask_core.tasks.family import read_family
 from spectask_core.tasks.layout import task_names
-from spectask_core.tasks.model import ENDED, RUN_STORE, Revision, Run, RunEdit, RunStatus
+from spectask_core.tasks.model import ENDED, Revision, Run, RunEdit, RunStatus
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.review import relative
 from spectask_core.workspace.items.asking import question_items
 from spectask_core.workspace.items.base import (
