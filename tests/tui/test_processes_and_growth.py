@@ -35,8 +35,13 @@ def test_the_console_ends_with_its_terminal(project, unbuffered):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_check_takes_its_command_with_it(project, number):
     project.criterion(project.task(), command="echo $$; exec sleep 60")
-    command = [SPECTASK, "check", "t", "--yes"]
-    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, text=True) as check:
+    with subprocess.Popen(
+        [SPECTASK, "check", "t", "--yes"],
+        cwd=project.root,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # the tests may run under nohup
+    ) as check:
         pid = int(next(line for line in check.stdout if line.strip().isdigit()))
         check.send_signal(number)
         assert check.wait(20) == 128 + number
