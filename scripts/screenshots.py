@@ -10,13 +10,13 @@ from pathlib import Path
 from unittest.mock import patch
 
 from spectask_core import Workspace
+from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.perform import perform
 from spectask_core.supervision.actions.reject import REJECT
 from spectask_core.supervision.comments import comment_on
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.reading import read_snapshot
 from spectask_tui.app import Console, Options
 from spectask_tui.demo.runner import running_demo
 from spectask_tui.widgets.page import Page
@@ -56,7 +56,7 @@ def frozen_demo(pace=3_600):
             patch("spectask_tui.presenters.agent.pid_of", return_value=4242),  # differs each run
             # Lists scroll differently if a slow machine draws before all is read.
             patch("spectask_tui.feed.FIRST_BOARD_TIMEOUT", 60),
-            patch("spectask_core.workspace.monitor.FIRST_PROGRESS", 60),
+            patch("spectask_core.live.monitor.FIRST_PROGRESS", 60),
         ):
             yield Console([root], Options("you", name="demo · scripted agents", clock=lambda: NOON))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from spectask_core.assessment import HoldKind
-from spectask_core.workspace.items.base import InboxItem, InboxKind
+from spectask_core.items.base import InboxItem, InboxKind
 from spectask_tui.text import one_line
 from spectask_tui.views.board import Board
 

@@ -12,8 +12,8 @@ from textual.screen import Screen
 from textual.timer import Timer
 
 from spectask_core.errors import as_refusal
+from spectask_core.items.base import InboxItem
 from spectask_core.supervision.inbox_command import InboxCommand
-from spectask_core.workspace.items.base import InboxItem
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
 from spectask_tui.host_prompts import HostPrompts

@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from spectask_core.workspace.monitor import Monitor
-from spectask_core.workspace.snapshot import Snapshot
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.live.monitor import Monitor
 from spectask_tui.views.board import Board, BoardMaker
 
 FIRST_BOARD_TIMEOUT = 0.15  # seconds
@@ -40,7 +40,7 @@ class Feed:
             self.publish(self.board.snapshot)
 
     def notice_other_consoles(self) -> None:
-        if self.maker.lookout.is_outdated():
+        if self.maker.unread_news.is_outdated():
             self.publish_again()
 
     def take_first(self) -> Board:

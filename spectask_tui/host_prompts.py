@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import msgspec
 
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Item
+from spectask_core.items.host_prompt import HostPromptItem
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.project.roots import ledger_of
+from spectask_core.sessions import channel
+from spectask_core.sessions.channel import HostRequest, Reply
 from spectask_core.storage.files import is_within
 from spectask_core.supervision.actions.on_prompts import prompt_item, why_no_grant
-from spectask_core.workspace.agents import channel
-from spectask_core.workspace.agents.channel import HostRequest, Reply
-from spectask_core.workspace.items.agent import AgentItem
-from spectask_core.workspace.items.base import Item
-from spectask_core.workspace.items.host_prompt import HostPromptItem
-from spectask_core.workspace.roots import ledger_of
-from spectask_core.workspace.snapshot import Snapshot
 
 
 class Offer(NamedTuple):

@@ -4,8 +4,8 @@ import os
 import shlex
 import subprocess
 
-from spectask_core.workspace.agents.processes import is_alive
-from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.items.agent import AgentItem
+from spectask_core.sessions.processes import is_alive
 from spectask_tui.presenters.agent import where_it_runs
 
 TMUX_TIMEOUT = 5

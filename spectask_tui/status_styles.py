@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from spectask_core.workspace.items.base import InboxItem, InboxKind
+from spectask_core.items.base import InboxItem, InboxKind
 from spectask_tui.text import Line
 
 

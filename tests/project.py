@@ -8,11 +8,11 @@ from pathlib import Path
 
 from spectask_core import Workspace
 from spectask_core.agent.hooks.entry import run_hook
+from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.fields import plain
 from spectask_core.storage.yaml_reader import parse_yaml
 from spectask_core.storage.yaml_writer import dump_yaml
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.reading import read_snapshot
 
 SPECTASK = str(Path(sys.executable).parent / "spectask")
 WAITING = "pending_user_confirmation"

@@ -5,7 +5,7 @@ import pytest
 
 from scripts.reference import DOCS, pages
 from spectask_core.errors import ErrorCode
-from spectask_core.workspace.config import DEFAULTS
+from spectask_core.project.config import DEFAULTS
 from spectask_tui.cli.parser import COMMANDS
 
 ROOT = DOCS.parent

@@ -8,6 +8,8 @@ from typing import Any
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.loading.reading import read_snapshot
+from spectask_core.project.roots import existing_folder, root_for
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.supervision import overview
 from spectask_core.supervision.actions.base import Form, Request
@@ -15,8 +17,6 @@ from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.set_aside import own_inbox
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.reading import read_snapshot
-from spectask_core.workspace.roots import existing_folder, root_for
 
 
 class Workspace:

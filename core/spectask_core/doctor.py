@@ -14,6 +14,12 @@ from spectask_core.agent.hosts.parts import Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.errors import Damaged, Refusal
+from spectask_core.items.snapshot import WorkspaceView
+from spectask_core.live.watching import watch_failure
+from spectask_core.loading.loader import read_workspace
+from spectask_core.project.config import read_config, unknown_keys
+from spectask_core.project.roots import CONFIG_FILE, holds_tasks
+from spectask_core.sessions.receipts import ledgers_for
 from spectask_core.storage.files import cause_of, read_text
 from spectask_core.storage.locking import (
     PLUGIN_LOCK_STALE_AFTER,
@@ -24,12 +30,6 @@ from spectask_core.storage.locking import (
 from spectask_core.tasks.artifacts import load_schema, template_of
 from spectask_core.tasks.layout import SUBTASKS, TASKS_FOLDER
 from spectask_core.wording import counted, nearest
-from spectask_core.workspace.config import read_config, unknown_keys
-from spectask_core.workspace.loader import read_workspace
-from spectask_core.workspace.receipts import ledgers_for
-from spectask_core.workspace.roots import CONFIG_FILE, holds_tasks
-from spectask_core.workspace.snapshot import WorkspaceView
-from spectask_core.workspace.watching import watch_failure
 
 
 class Finding(Struct, frozen=True):

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.base import Item, Work
 from spectask_core.plain_words import plain_decision
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.storage.fields import Doc
@@ -14,7 +15,6 @@ from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.comments import comment_on
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.cli.command import Command, add_json_option, add_person_option
 from spectask_tui.cli.forms import flags_for
 from spectask_tui.cli.json_output import print_json

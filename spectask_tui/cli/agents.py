@@ -3,7 +3,7 @@
 import time
 from argparse import ArgumentParser, Namespace
 
-from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.items.agent import AgentItem
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table

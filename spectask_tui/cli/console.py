@@ -7,8 +7,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.project.roots import absolute
 from spectask_core.wording import nearest
-from spectask_core.workspace.roots import absolute
 from spectask_tui.cli.command import add_person_option
 from spectask_tui.cli.snapshots import snapshot_of
 from spectask_tui.cli.status import print_status

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import refuse_if
+from spectask_core.items.base import Work
 from spectask_core.supervision import overview
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.items.base import Work
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say

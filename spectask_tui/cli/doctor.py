@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from spectask_core.project.roots import root_for
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.roots import root_for
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say

@@ -5,9 +5,9 @@ import threading
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.base import Item
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import Form, Preview, Request
-from spectask_core.workspace.items.base import Item
 from spectask_tui.cli.signals import unwind_on_signals
 from spectask_tui.text import clean
 

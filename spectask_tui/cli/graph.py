@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision import overview
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say

@@ -3,8 +3,8 @@
 import time
 from argparse import ArgumentParser, Namespace
 
+from spectask_core.items.base import InboxItem
 from spectask_core.supervision import overview
-from spectask_core.workspace.items.base import InboxItem
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from spectask_core.agent.hosts.base import ON_PATH
 from spectask_core.agent.hosts.registry import HOSTS
-from spectask_core.workspace.roots import root_for
+from spectask_core.project.roots import root_for
 from spectask_tui.cli.output import say
 from spectask_tui.text import short_path
 

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.base import LogEntry
+from spectask_core.items.snapshot import Snapshot
 from spectask_core.supervision import overview
 from spectask_core.supervision.periods import parse_since
 from spectask_core.supervision.targets import resolve
 from spectask_core.supervision.timeline import Timeline
 from spectask_core.supervision.waking import with_wakes
-from spectask_core.workspace.items.base import LogEntry
-from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.cli.command import add_json_option, add_since_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import table
@@ -68,7 +68,7 @@ def follow(
     *,
     as_json: bool,
 ) -> NoReturn:
-    from spectask_core.workspace.monitor import Monitor
+    from spectask_core.live.monitor import Monitor
 
     earlier = entries_in(snapshot)
     print_entries(earlier[-recent:], as_json=as_json)

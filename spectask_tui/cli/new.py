@@ -4,9 +4,9 @@ import os
 import shlex
 from argparse import ArgumentParser, Namespace
 
+from spectask_core.project.roots import root_for
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.supervision.actions.perform import person_name
-from spectask_core.workspace.roots import root_for
 from spectask_tui.cli.command import add_json_option, add_person_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say

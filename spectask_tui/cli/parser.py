@@ -5,7 +5,7 @@ import os
 from itertools import pairwise
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.workspace.roots import existing_folder
+from spectask_core.project.roots import existing_folder
 from spectask_tui.cli import (
     agents,
     console,

@@ -4,9 +4,9 @@ import time
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
+from spectask_core.items.base import Work
 from spectask_core.supervision.periods import parse_since
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.items.base import Work
 from spectask_tui.cli.command import add_since_option
 from spectask_tui.cli.snapshots import snapshot_for
 

@@ -2,9 +2,9 @@
 
 import os
 
-from spectask_core.workspace.project import roots_at
-from spectask_core.workspace.reading import read_snapshot
-from spectask_core.workspace.snapshot import Snapshot
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.loading.reading import read_snapshot
+from spectask_core.project.workspaces import roots_at
 
 
 def snapshot_of(folders: list[str]) -> Snapshot:

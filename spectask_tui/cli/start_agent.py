@@ -5,13 +5,13 @@ from argparse import ArgumentParser, Namespace
 
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Work
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.sessions.reports import TARGET_PREFIX
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.supervision.actions.perform import person_name
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.agents.reports import TARGET_PREFIX
-from spectask_core.workspace.items.agent import AgentItem
-from spectask_core.workspace.items.base import Work
-from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.cli.command import add_person_option
 from spectask_tui.cli.output import complain, say
 from spectask_tui.cli.snapshots import snapshot_for

@@ -3,12 +3,12 @@
 import time
 from argparse import ArgumentParser, Namespace
 
+from spectask_core.items.base import Item
+from spectask_core.items.snapshot import Snapshot
 from spectask_core.supervision import overview
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.targets import resolve
 from spectask_core.wording import counted
-from spectask_core.workspace.items.base import Item
-from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table

@@ -9,8 +9,8 @@ from typing import Any
 
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
+from spectask_core.sessions.reports import Signal
 from spectask_core.storage.fields import Doc
-from spectask_core.workspace.agents.reports import Signal
 from spectask_tui.demo.session import Session
 
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from spectask_core.project.config import create_config
 from spectask_core.tasks.layout import TASKS_FOLDER
-from spectask_core.workspace.config import create_config
 from spectask_tui.demo import scenario
 from spectask_tui.demo.agent import Agent, Demo
 from spectask_tui.demo.task_script import run_task

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from spectask_core.agent import messages
 from spectask_core.agent.hooks.formats import HookFormat, HookInput
 from spectask_core.agent.hooks.waiter import POLL_EVERY, Waiter
-from spectask_core.workspace.agents import reports
-from spectask_core.workspace.agents.processes import identity_of
-from spectask_core.workspace.agents.reports import Origin, Report, Signal
+from spectask_core.sessions import reports
+from spectask_core.sessions.processes import identity_of
+from spectask_core.sessions.reports import Origin, Report, Signal
 
 HOST = "scripted"
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from spectask_core.workspace.agents.reports import WAITS_FOR_PERSON, Signal
+from spectask_core.sessions.reports import WAITS_FOR_PERSON, Signal
 from spectask_tui.demo.agent import Agent
 
 

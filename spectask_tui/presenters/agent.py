@@ -2,9 +2,9 @@
 
 import os
 
-from spectask_core.workspace.agents.activity import AgentState
-from spectask_core.workspace.agents.processes import pid_of
-from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.items.agent import AgentItem
+from spectask_core.sessions.activity import AgentState
+from spectask_core.sessions.processes import pid_of
 from spectask_tui.presenters.base import OVERVIEW, TIMELINE, Outdated, Presenter
 from spectask_tui.status_styles import AGENT_STYLES, StatusStyle, style_of_status
 from spectask_tui.text import Line, age, short_path

@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple, TypeVar
 
+from spectask_core.items.base import Item
 from spectask_core.supervision.actions.base import Preview
-from spectask_core.workspace.items.base import Item
 from spectask_tui.status_styles import style_of_status
 from spectask_tui.text import Line
 from spectask_tui.views.blocks import Block

@@ -1,10 +1,10 @@
 """How an execute task is shown."""
 
+from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.supervision import evidence
 from spectask_core.supervision.actions.base import Preview
 from spectask_core.wording import abridged, counted
 from spectask_core.workflows.model import TaskStatus
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 from spectask_tui.presenters.base import (
     CHANGES,
     DOCUMENTS,

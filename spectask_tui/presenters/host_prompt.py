@@ -2,8 +2,8 @@
 
 import json
 
+from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.supervision.actions.base import Preview
-from spectask_core.workspace.items.host_prompt import HostPromptItem
 from spectask_tui.presenters.base import Outdated, Presenter
 from spectask_tui.text import Line, short_path
 from spectask_tui.views import blocks

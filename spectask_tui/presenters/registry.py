@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from spectask_core.workspace.items.base import Item
+from spectask_core.items.base import Item
 from spectask_tui.presenters.agent import AgentPresenter
 from spectask_tui.presenters.base import Presenter
 from spectask_tui.presenters.execute_task import ExecuteTaskPresenter

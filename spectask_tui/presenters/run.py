@@ -2,6 +2,9 @@
 
 import os
 
+from spectask_core.items.base import InboxKind, Item
+from spectask_core.items.run import RunItem
+from spectask_core.items.task_folders import Task
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import effects_of
 from spectask_core.supervision.actions.base import Preview
@@ -9,9 +12,6 @@ from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus, Step, StepS
 from spectask_core.tasks.verification import criteria_without_result
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items.base import InboxKind, Item
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.task_folders import Task
 from spectask_tui.presenters.base import (
     CHANGES,
     DOCUMENTS,

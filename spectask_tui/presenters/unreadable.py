@@ -1,7 +1,7 @@
 """How a file that cannot be read is shown."""
 
+from spectask_core.items.unreadable import Unreadable
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items.unreadable import Unreadable
 from spectask_tui.presenters.base import OVERVIEW, Outdated, Presenter
 from spectask_tui.status_styles import badge
 from spectask_tui.text import Line

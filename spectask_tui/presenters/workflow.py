@@ -3,13 +3,13 @@
 import os
 from collections import Counter
 
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.plain_words import plain_names
 from spectask_core.supervision import evidence
 from spectask_core.supervision.actions.base import Preview
 from spectask_core.wording import abridged, counted
 from spectask_core.workflows.model import EXECUTE, MET, Approval, PhaseStatus, Reviewed, Verdict
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_tui.graph.drawing import Drawing, lay_out
 from spectask_tui.presenters.base import (
     CHANGES,

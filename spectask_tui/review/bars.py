@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from spectask_core.items.base import Item, Work
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.wording import counted
-from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.keys import SOURCE, WHOLE
 from spectask_tui.review.material import Material
 from spectask_tui.review.panes import ReviewPanes

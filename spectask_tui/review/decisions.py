@@ -1,11 +1,11 @@
 """Which decisions a review can end in."""
 
+from spectask_core.items.base import Item
+from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
-from spectask_core.workspace.items.base import Item
-from spectask_core.workspace.items.host_prompt import HostPromptItem
 
 STAND_INS = {"approve": "verify", "reject": "reopen"}
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from spectask_core.code.change import Change, change_since_review, moved_between, whole_change
 from spectask_core.code.diffs import DiffLine, FileChange, LineKind, content_in, spelled
-from spectask_core.code.git import GitFailed
+from spectask_core.items.base import Work
+from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.events import LineComment
+from spectask_core.storage.git import GitFailed
 from spectask_core.supervision.comments import (
     Anchored,
     find_file,
@@ -17,8 +19,6 @@ from spectask_core.supervision.comments import (
     split_lines,
 )
 from spectask_core.supervision.earlier_comments import earlier_comments
-from spectask_core.workspace.items.base import Work
-from spectask_core.workspace.items.host_prompt import HostPromptItem
 from spectask_tui.review.listing import Listing
 from spectask_tui.views.code_facts import CodeFacts, facts_about, while_waiting
 from spectask_tui.views.document import LONGEST_MARKDOWN, MOST_SOURCE_LINES

@@ -15,11 +15,11 @@ from textual.reactive import Reactive
 from textual.widget import Widget
 
 from spectask_core.errors import ErrorCode, as_refusal
+from spectask_core.items.base import Supervised, Work
+from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.supervision.actions.base import Form, Request
 from spectask_core.supervision.comments import Draft
 from spectask_core.wording import abridged, counted
-from spectask_core.workspace.items.base import Supervised, Work
-from spectask_core.workspace.items.host_prompt import HostPromptItem
 from spectask_tui.keys import IN_REVIEW
 from spectask_tui.review import bars, decisions
 from spectask_tui.review.code_view import CodeView

@@ -7,7 +7,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from spectask_core.errors import as_refusal
+from spectask_core.items.base import Item, Supervised, Work
+from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.plain_words import plain_decision, plain_names
+from spectask_core.sessions.activity import PromptKind
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.supervision.actions.base import Action, Form, Request
 from spectask_core.supervision.actions.catalog import ACTIONS
@@ -16,9 +19,6 @@ from spectask_core.supervision.actions.on_prompts import DENY, PROMPT_ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.comments import Draft
 from spectask_core.wording import counted
-from spectask_core.workspace.agents.activity import PromptKind
-from spectask_core.workspace.items.base import Item, Supervised, Work
-from spectask_core.workspace.items.host_prompt import HostPromptItem
 from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Dialog

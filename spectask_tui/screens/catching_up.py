@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from textual.timer import Timer
 
+from spectask_core.items.base import InboxItem
 from spectask_core.storage.files import cause_of
 from spectask_core.supervision.news import News
 from spectask_core.supervision.set_aside import bring_back, set_aside
 from spectask_core.wording import counted
-from spectask_core.workspace.items.base import InboxItem
 from spectask_tui.presenters.base import OVERVIEW
 from spectask_tui.text import until_words
 
@@ -63,7 +63,7 @@ class CatchingUp:
             self.screen.run_worker(self.mark_seen([news]))
 
     async def mark_seen(self, news: list[News]) -> None:
-        await self.save([partial(self.feed.maker.lookout.mark_seen, news)])
+        await self.save([partial(self.feed.maker.unread_news.mark_seen, news)])
 
     async def save(self, changes: list[Callable[[], None]]) -> bool:
         """Whether there is nothing to warn of."""
@@ -104,7 +104,7 @@ class CatchingUp:
 
     async def see_all(self) -> None:
         news = [each for each in self.selection.board.news.values() if not each.item.task_id]
-        if await self.save([partial(self.feed.maker.lookout.mark_seen, news)]):
+        if await self.save([partial(self.feed.maker.unread_news.mark_seen, news)]):
             self.screen.toast(f"Marked {counted(len(news), 'item')} as seen.")
         self.screen.show(self.feed.take())
 
@@ -120,7 +120,7 @@ class CatchingUp:
         elif any(each.identity in shown for each in rows):
             await self.hide(rows, 0.0)
         else:
-            files = self.feed.maker.lookout.files
+            files = self.feed.maker.unread_news.files
             self.screen.alerts.expect(rows)
             changes = [partial(bring_back, files, each) for each in rows]
             await self.carry_out([*changes], f"{name_of(rows)}: back in the inbox.")
@@ -136,7 +136,7 @@ class CatchingUp:
 
     async def hide(self, rows: list[InboxItem], until: float | None) -> None:
         if until is not None:
-            files = self.feed.maker.lookout.files
+            files = self.feed.maker.unread_news.files
             changes = [partial(set_aside, files, each, until) for each in rows]
             words = f"{name_of(rows)}: {until_words(until, self.feed.clock())}. It still waits."
             await self.carry_out([*changes], words)

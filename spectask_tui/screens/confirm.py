@@ -11,8 +11,8 @@ from textual.events import Key, Paste
 from textual.message import Message
 from textual.widget import Widget
 
+from spectask_core.items.base import Item
 from spectask_core.supervision.actions.base import Action, Request
-from spectask_core.workspace.items.base import Item
 from spectask_tui.keyboard import TakesText
 from spectask_tui.keys import SOURCE
 from spectask_tui.screens.dialog import Dialog

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
+from spectask_core.items.base import Item, Work
+from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.storage.files import cause_of
 from spectask_core.supervision.comments import Draft, load_draft, save_draft
-from spectask_core.workspace.items.base import Item, Work
-from spectask_core.workspace.items.host_prompt import HostPromptItem
 
 
 class Drafts:

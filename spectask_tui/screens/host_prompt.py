@@ -1,7 +1,7 @@
 """The dialogs for a host's request for permission, and for its questions."""
 
+from spectask_core.sessions.channel import HostQuestion
 from spectask_core.supervision.actions.base import Request
-from spectask_core.workspace.agents.channel import HostQuestion
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.question import Asking
 

@@ -1,6 +1,6 @@
 """The one selection that the panes share, and the marks."""
 
-from spectask_core.workspace.items.base import Item
+from spectask_core.items.base import Item
 from spectask_tui.views.board import Board
 from spectask_tui.views.outline import Filter
 from spectask_tui.widgets.panes import Panes

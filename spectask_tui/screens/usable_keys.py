@@ -3,11 +3,11 @@
 import time
 
 from spectask_core.handout.rules import refusal_of
+from spectask_core.items.base import Item, Work
+from spectask_core.items.run import RunItem
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.waking import agents_for
-from spectask_core.workspace.items.base import Item, Work
-from spectask_core.workspace.items.run import RunItem
 from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.keys import SOURCE
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH

@@ -4,6 +4,8 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from spectask_core.items.base import Check, InboxItem, InboxKind, Item, Supervised, Work
+from spectask_core.sessions.receipts import NEVER
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision import checks
@@ -13,8 +15,6 @@ from spectask_core.supervision.waking import wake_of
 from spectask_core.tasks.model import CHECK_PASSED
 from spectask_core.wording import abridged, counted
 from spectask_core.workflows.review import relative
-from spectask_core.workspace.items.base import Check, InboxItem, InboxKind, Item, Supervised, Work
-from spectask_core.workspace.receipts import NEVER
 from spectask_tui.status_styles import INBOX_STYLES, UNDELIVERED_STYLES, style_of_status
 from spectask_tui.text import Line, Span, age, ago, clean
 from spectask_tui.views.board import Board

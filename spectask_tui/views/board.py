@@ -2,18 +2,18 @@
 
 from typing import NamedTuple
 
+from spectask_core.items.base import InboxItem, Item, LogEntry
+from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.supervision.inbox import Quiet, inbox
-from spectask_core.supervision.lookout import Lookout
 from spectask_core.supervision.news import News
 from spectask_core.supervision.seen import Seen
 from spectask_core.supervision.set_aside import Hidden, sort_out
 from spectask_core.supervision.timeline import Timeline
+from spectask_core.supervision.unread import UnreadNews
 from spectask_core.supervision.waking import with_wakes
 from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import counted
 from spectask_core.workflows.model import PhaseStatus, TaskStatus
-from spectask_core.workspace.items.base import InboxItem, Item, LogEntry
-from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 from spectask_tui.text import Line, fit, short_path, spread, width_of
 from spectask_tui.views.names import qualified
 
@@ -56,12 +56,12 @@ class BoardMaker:
     def __init__(self, opened_at: float) -> None:
         self.timeline = Timeline(KEPT_EVENTS)
         self.quiet = Quiet()
-        self.lookout = Lookout(opened_at)
+        self.unread_news = UnreadNews(opened_at)
 
     def make(self, snapshot: Snapshot, now: float) -> Board:
         entries = self.timeline.of_all(snapshot) if snapshot.mode != "loading" else []
-        news = self.lookout.news_in(snapshot, now)
-        seen = self.lookout.seen_in(snapshot)
+        news = self.unread_news.news_in(snapshot, now)
+        seen = self.unread_news.seen_in(snapshot)
         shown, hidden = sort_out(inbox(snapshot, now, self.quiet), seen, now)
         return Board(
             snapshot,

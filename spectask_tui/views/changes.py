@@ -6,10 +6,10 @@ from itertools import islice
 
 from spectask_core.code.change import Change
 from spectask_core.code.diffs import FileChange, LineKind, spelled
-from spectask_core.code.git import GitFailed
+from spectask_core.items.base import Item, Work
+from spectask_core.storage.git import GitFailed
 from spectask_core.storage.repository import MAIN
 from spectask_core.wording import abridged
-from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.text import Line
 from spectask_tui.views import blocks
 from spectask_tui.views.blocks import Block, Para

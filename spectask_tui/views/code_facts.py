@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spectask_core.assessment import Reason
 from spectask_core.code.change import Change, change_while_waiting, outdated_evidence, whole_change
-from spectask_core.workspace.items.base import Item, Work
+from spectask_core.items.base import Item, Work
 from spectask_tui.views import changes
 from spectask_tui.views.blocks import GAP, Block, Para, notice, section, text
 

@@ -1,6 +1,6 @@
 """How an item is named among several workspaces."""
 
-from spectask_core.workspace.roots import workspace_name
+from spectask_core.project.roots import workspace_name
 from spectask_tui.text import Line
 
 

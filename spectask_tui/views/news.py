@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from spectask_core.items.base import Item
 from spectask_core.supervision.news import News
-from spectask_core.workspace.items.base import Item
 from spectask_tui.text import age, until_words
 from spectask_tui.views.blocks import GAP, Block, Para, section, text
 from spectask_tui.views.board import Board

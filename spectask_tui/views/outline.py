@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from spectask_core.items.base import Item
+from spectask_core.items.snapshot import Snapshot, WorkspaceView
+from spectask_core.items.task_folders import Task
+from spectask_core.project.roots import workspace_name
 from spectask_core.tasks.layout import TASKS_FOLDER
-from spectask_core.workspace.items.base import Item
-from spectask_core.workspace.roots import workspace_name
-from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
-from spectask_core.workspace.task_folders import Task
 from spectask_tui.presenters.registry import presenter_of
 
 OPEN_AT_FIRST_UP_TO = 12  # children

@@ -2,9 +2,9 @@
 
 from rich.cells import cell_len
 
+from spectask_core.items.base import InboxItem, InboxKind, Item, LogEntry
+from spectask_core.project.roots import workspace_name
 from spectask_core.supervision.comments import own_words
-from spectask_core.workspace.items.base import InboxItem, InboxKind, Item, LogEntry
-from spectask_core.workspace.roots import workspace_name
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import (
     DECISION_STYLES,

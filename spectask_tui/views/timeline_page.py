@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Item
 from spectask_core.supervision.spans import Lane, Span, lanes_of
-from spectask_core.workspace.items.agent import AgentItem
-from spectask_core.workspace.items.base import Item
 from spectask_tui.text import Line, fit, one_line, spread
 from spectask_tui.views.blocks import GAP, Block, Para, capped, section, text
 from spectask_tui.views.board import Board

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from spectask_core.workspace.agents.activity import AgentState
-from spectask_core.workspace.items.agent import AgentItem
+from spectask_core.items.agent import AgentItem
+from spectask_core.sessions.activity import AgentState
 from spectask_tui.presenters.agent import place_of, style_of, words_of
 from spectask_tui.text import Line, age, fit, spread, width_of
 from spectask_tui.views.board import Board

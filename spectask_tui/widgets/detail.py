@@ -6,9 +6,9 @@ from typing import NamedTuple
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from spectask_core.items.base import Item, Work
 from spectask_core.storage.files import signature
 from spectask_core.supervision.news import News
-from spectask_core.workspace.items.base import Item, Work
 from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW, TIMELINE
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.text import Line, width_of

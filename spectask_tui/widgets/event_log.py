@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from spectask_core.items.base import Item, LogEntry
 from spectask_core.storage.files import is_within
 from spectask_core.supervision.timeline import Timeline
 from spectask_core.supervision.waking import with_wakes
-from spectask_core.workspace.items.base import Item, LogEntry
 from spectask_tui.text import Line
 from spectask_tui.views.board import KEPT_EVENTS, Board
 from spectask_tui.views.outline import Filter

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from spectask_core.workspace.items.base import Item, Work
+from spectask_core.items.base import Item, Work
 from spectask_tui.views.code_facts import outdated_now
 
 SETTLE = 0.15  # seconds; a row that the cursor only passes starts no git

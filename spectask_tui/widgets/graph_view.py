@@ -6,8 +6,8 @@ from textual.events import Click
 from textual.geometry import Size
 from textual.strip import Strip
 
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.workflows.model import TaskStatus
-from spectask_core.workspace.items.workflow import WorkflowItem
 from spectask_tui.graph.drawing import Drawing, lay_out, shape_of
 from spectask_tui.graph.layout import Box, Layout, TooTangled
 from spectask_tui.widgets.base import Lines

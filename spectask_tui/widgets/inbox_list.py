@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
-from spectask_core.workspace.items.base import InboxItem
+from spectask_core.items.base import InboxItem
 from spectask_tui.text import Line, width_of
 from spectask_tui.views.board import Board
 from spectask_tui.views.names import qualified

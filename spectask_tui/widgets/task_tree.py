@@ -1,8 +1,8 @@
 """The pane "Tasks"."""
 
+from spectask_core.items.base import InboxKind
+from spectask_core.items.snapshot import Snapshot
 from spectask_core.tasks.model import RunStatus
-from spectask_core.workspace.items.base import InboxKind
-from spectask_core.workspace.snapshot import Snapshot
 from spectask_tui.status_styles import UNREVIEWED, StatusStyle, style_of_inbox_item
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.board import Board

@@ -5,7 +5,7 @@ from statistics import median
 
 from spectask_core.code.checkpoints import Moment
 from spectask_core.code.moments import Occasion
-from spectask_core.code.taking import take_checkpoints
+from spectask_core.code.take_checkpoints import take_checkpoints
 from tests.benchmarks import workspaces
 from tests.benchmarks.measures import timed
 from tests.project import Project

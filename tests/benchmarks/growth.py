@@ -3,8 +3,8 @@
 import random
 from pathlib import Path
 
+from spectask_core.sessions.receipts import Handover, hand_over
 from spectask_core.storage.events import read_event
-from spectask_core.workspace.receipts import Handover, hand_over
 from tests.benchmarks.measures import timed
 from tests.project import Project, graph_of
 

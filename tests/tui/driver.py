@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
+from spectask_core.project.workspaces import roots_at
 from spectask_core.supervision.seen import Seen, SeenFiles
-from spectask_core.workspace.project import roots_at
 from spectask_tui.app import Console, Options
 from tests.project import Project
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from spectask_core.sessions.processes import start_of
 from spectask_core.supervision.inbox_command import claim
-from spectask_core.workspace.agents.processes import start_of
 from tests.project import until
 from tests.stand_in import write_own_settings
 from tests.tui.driver import console

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spectask_core.live.monitor import Monitor
+from spectask_core.sessions.receipts import Handover, hand_over
 from spectask_core.storage.events import read_event
 from spectask_core.tasks.substrings import SubstringIndex
-from spectask_core.workspace.monitor import Monitor
-from spectask_core.workspace.receipts import Handover, hand_over
 from tests.benchmarks.growth import with_graph
 from tests.project import SPECTASK, until
 

@@ -9,9 +9,9 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from spectask_core.project.roots import ledgers_around
 from spectask_core.storage.files import digest, list_folder, remove
 from spectask_core.storage.ledger import Ledger
-from spectask_core.workspace.roots import ledgers_around
 
 CALLS = "calls"
 FORGOTTEN_AFTER = 3_600  # a person may take long over a permission prompt

@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 from spectask_core.agent import history
 from spectask_core.agent.room import Room
 from spectask_core.errors import Damaged, Refusal
+from spectask_core.sessions.receipts import Handover, hand_over, read_receipts
 from spectask_core.storage.events import NOTE, Event
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.register import MAY_HOLD_A_DECISION, with_kept_copy
@@ -19,7 +20,6 @@ from spectask_core.tasks import layout
 from spectask_core.tasks.model import Run, RunStatus
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.model import ExecuteTask, TaskStatus, Workflow
-from spectask_core.workspace.receipts import Handover, hand_over, read_receipts
 
 SHARED_READER = "default"
 LATEST = 10

@@ -22,9 +22,9 @@ from spectask_core.agent.tools.base import Caller, Tool
 from spectask_core.agent.tools.registry import all_tools, call_tool, find_tool, refused
 from spectask_core.agent.tools.schema import input_schema
 from spectask_core.errors import ErrorCode, Refusal, as_refusal
+from spectask_core.project.roots import find_root, root_for
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
-from spectask_core.workspace.roots import find_root, root_for
 
 INSTRUCTIONS = (
     "Record your work with these tools; a person watches it live and decides. "

@@ -1,12 +1,12 @@
 """Handing an agent the decisions that are about itself, and not about its work."""
 
 from spectask_core.assessment import Hold, strongest
+from spectask_core.sessions import decisions
+from spectask_core.sessions.decisions import AgentRecord
+from spectask_core.sessions.reports import TARGET_PREFIX, id_of
 from spectask_core.storage.events import Event
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
-from spectask_core.workspace.agents import decisions
-from spectask_core.workspace.agents.decisions import AgentRecord
-from spectask_core.workspace.agents.reports import TARGET_PREFIX, id_of
 
 AT_ONCE = 20_000  # characters of comments; the rest comes with the next call
 

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from typing import NamedTuple
 
-from spectask_core.code.git import GitFailed, git, object_id
+from spectask_core.storage.git import GitFailed, git, object_id
 from spectask_core.storage.repository import WorkTree
 
 LARGEST_FILE = 5 * 2**20

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from spectask_core.code.capture import LARGEST_FILE, Capture, capture
 from spectask_core.code.checkpoints import Checkpoint, Moment, Size, end_among
 from spectask_core.code.diffs import DiffLine, FileChange, files_between, lines_of, spelled
-from spectask_core.code.git import GitFailed, git, object_id
 from spectask_core.code.sharing import owners_of
 from spectask_core.code.subject import PathSet, Subject
+from spectask_core.storage.git import GitFailed, git, object_id
 from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import abridged
 from spectask_core.workflows.model import Workflow

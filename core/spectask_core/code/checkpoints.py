@@ -102,7 +102,7 @@ def stored_since(tree: WorkTree, since: float) -> Iterator[tuple[str, Stored]]:
 def add_checkpoints(
     tree: WorkTree, file: str, record: Run | Workflow, new: Sequence[Checkpoint]
 ) -> None:
-    from spectask_core.code.git import git
+    from spectask_core.storage.git import git
     from spectask_core.storage.locking import locked
 
     name = name_of(tree, file, record)
@@ -121,7 +121,7 @@ def add_checkpoints(
 
 
 def prune(tree: WorkTree) -> None:
-    from spectask_core.code.git import git
+    from spectask_core.storage.git import git
 
     ledger = ledger_in(tree)
     folder = f"{ledger.folder}/{CHECKPOINTS}"

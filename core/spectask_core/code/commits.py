@@ -7,8 +7,8 @@ from typing import NamedTuple
 from spectask_core.code.change import Change, whole_change
 from spectask_core.code.checkpoints import Moment
 from spectask_core.code.diffs import files_between
-from spectask_core.code.git import GitFailed, git
 from spectask_core.code.subject import Subject
+from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.repository import MAIN, WorkTree
 from spectask_core.tasks.model import Run
 

@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
-from spectask_core.code.git import git
+from spectask_core.storage.git import git
 
 STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
 MOST_LINES = 20_000  # changed, in one file

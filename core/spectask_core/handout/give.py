@@ -3,13 +3,13 @@
 from spectask_core.errors import refuse_if
 from spectask_core.handout.reservations import Taker, handing_out
 from spectask_core.handout.rules import agent_refusal, prompt_for
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Work
+from spectask_core.items.snapshot import Snapshot
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.perform import perform
-from spectask_core.workspace.items.agent import AgentItem
-from spectask_core.workspace.items.base import Work
-from spectask_core.workspace.snapshot import Snapshot
 
 
 def give(snapshot: Snapshot, item: Work, agent: AgentItem, person: Actor) -> str:

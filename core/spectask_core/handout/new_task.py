@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout.names import name_from, numbered
+from spectask_core.items.naming import workflow_name
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.project.config import load_config
+from spectask_core.sessions.migration import prepare_ledger
 from spectask_core.storage.events import Actor
 from spectask_core.tasks import creation, layout
-from spectask_core.workspace.config import load_config
-from spectask_core.workspace.migration import prepare_ledger
-from spectask_core.workspace.naming import workflow_name
-from spectask_core.workspace.snapshot import Snapshot
 
 
 def new_task(

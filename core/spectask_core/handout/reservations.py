@@ -13,16 +13,16 @@ from msgspec import Struct
 
 from spectask_core.errors import Refusal, refuse_if
 from spectask_core.handout.rules import refusal_of
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Item, Work
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.project.roots import ledger_of
+from spectask_core.sessions.activity import AgentState
+from spectask_core.sessions.migration import prepare_ledger
+from spectask_core.sessions.processes import is_alive, runs_under
 from spectask_core.storage.files import digest
 from spectask_core.storage.locking import locked
 from spectask_core.supervision.actions.base import not_now
-from spectask_core.workspace.agents.activity import AgentState
-from spectask_core.workspace.agents.processes import is_alive, runs_under
-from spectask_core.workspace.items.agent import AgentItem
-from spectask_core.workspace.items.base import Item, Work
-from spectask_core.workspace.migration import prepare_ledger
-from spectask_core.workspace.roots import ledger_of
-from spectask_core.workspace.snapshot import Snapshot
 
 RESERVATIONS = "reservations"
 UNCHECKED_FOR = 120  # seconds, where the process cannot be checked

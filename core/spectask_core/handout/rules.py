@@ -4,6 +4,13 @@ import json
 
 from spectask_core.assessment import Party, Reason
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Item, Work
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.project.roots import ledger_of
+from spectask_core.sessions.activity import AgentState
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.inbox import silent_before
@@ -13,13 +20,6 @@ from spectask_core.wording import abridged
 from spectask_core.workflows.assess import unmet_dependencies
 from spectask_core.workflows.execute import contested_files, lock_holders
 from spectask_core.workflows.model import TaskStatus
-from spectask_core.workspace.agents.activity import AgentState
-from spectask_core.workspace.items.agent import AgentItem
-from spectask_core.workspace.items.base import Item, Work
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.roots import ledger_of
-from spectask_core.workspace.snapshot import Snapshot
 
 
 def refusal_of(snapshot: Snapshot, item: Item, now: float) -> Refusal | None:

@@ -7,10 +7,10 @@ from contextlib import suppress
 from msgspec import Struct
 
 from spectask_core.agent.hosts.base import Host
-from spectask_core.code.git import GitFailed, git
 from spectask_core.errors import Damaged, ErrorCode, Refusal
 from spectask_core.handout.names import name_from, numbered
 from spectask_core.storage.files import is_within
+from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.repository import main_checkout, work_tree_of
 
 CHECKOUT_SECONDS = 600

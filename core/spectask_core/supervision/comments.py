@@ -9,13 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.base import Work
+from spectask_core.project.roots import ledger_of
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import Event, LineComment
 from spectask_core.storage.files import content_of, digest, remove, write_disposable
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.wording import counted
-from spectask_core.workspace.items.base import Work
-from spectask_core.workspace.roots import ledger_of
 
 DRAFTS = "drafts"
 LONGEST_QUOTE = 2_000

@@ -6,12 +6,12 @@ from difflib import SequenceMatcher
 from msgspec.structs import replace
 
 from spectask_core.code.diffs import content_in
-from spectask_core.code.git import GitFailed
 from spectask_core.code.moments import JUDGEMENTS
+from spectask_core.items.base import Work
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import Event, LineComment, in_force
+from spectask_core.storage.git import GitFailed
 from spectask_core.supervision.comments import Anchored, anchor, find_file, split_lines
-from spectask_core.workspace.items.base import Work
 
 LONGEST_COMPARED = 5_000  # lines; difflib is quadratic at worst
 

@@ -3,10 +3,10 @@
 import difflib
 import os
 
+from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.storage.documents import Document
 from spectask_core.workflows import execute, review
 from spectask_core.workflows.model import Approval, GraphShape, Reviewed, TaskStatus
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 
 
 def lock_waiters(item: ExecuteTaskItem) -> dict[str, list[str]]:

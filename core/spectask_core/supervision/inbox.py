@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, Work
+from spectask_core.items.snapshot import Snapshot, WorkspaceView
+from spectask_core.sessions.activity import AgentState
 from spectask_core.supervision.unattended import unattended
-from spectask_core.workspace.agents.activity import AgentState
-from spectask_core.workspace.items.base import InboxContext, InboxItem, InboxKind, Item, Work
-from spectask_core.workspace.snapshot import Snapshot, WorkspaceView
 
 FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
 LOOK_AHEAD = 60.0  # seconds

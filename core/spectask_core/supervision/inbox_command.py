@@ -15,11 +15,11 @@ import msgspec
 import platformdirs
 
 from spectask_core.errors import ErrorCode, Refusal, as_refusal
+from spectask_core.items.base import InboxItem
 from spectask_core.storage.files import content_of, digest, write_disposable
 from spectask_core.storage.locking import locked
 from spectask_core.supervision.overview import inbox_data
 from spectask_core.supervision.own_settings import load_own_settings
-from spectask_core.workspace.items.base import InboxItem
 
 SECONDS = 30
 MOST_WAITING = 200

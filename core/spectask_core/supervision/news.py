@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from spectask_core.items.base import Item, LogEntry
+from spectask_core.items.record import RecordItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage.events import PERSON_CHANNELS, effects_of
 from spectask_core.supervision.seen import WHOLE, Seen
 from spectask_core.tasks.changes import AUTO_ARCHIVE
 from spectask_core.tasks.layout import TASKS_FOLDER
 from spectask_core.tasks.model import RunStatus
 from spectask_core.workflows.model import COMPLETED
-from spectask_core.workspace.items.base import Item, LogEntry
-from spectask_core.workspace.items.record import RecordItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 KEPT_ENTRIES = 5
 FAR_AHEAD = 86_400  # to have seen a time that a wrong clock wrote would hide all real news

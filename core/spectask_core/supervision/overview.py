@@ -3,11 +3,11 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from spectask_core.items.base import InboxItem, Item, LogEntry, Work
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
-from spectask_core.workspace.items.base import InboxItem, Item, LogEntry, Work
-from spectask_core.workspace.items.workflow import WorkflowItem
-from spectask_core.workspace.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from spectask_core.code.change import Change

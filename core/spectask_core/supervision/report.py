@@ -7,6 +7,11 @@ from typing import NamedTuple
 from spectask_core.code.change import Change, outdated_evidence, whole_change
 from spectask_core.code.commits import branches_of, commits_of
 from spectask_core.code.diffs import FileChange
+from spectask_core.items.base import Check, InboxItem, InboxKind, Item, Work
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.plain_words import DONE, plain_names
 from spectask_core.questions import ANSWER, answered
 from spectask_core.storage.events import effects_of, in_force
@@ -18,11 +23,6 @@ from spectask_core.supervision.news import completed_alone_at
 from spectask_core.tasks.model import CHECK_PASSED, FINISHED_STEP, StepStatus
 from spectask_core.tasks.verification import criteria_without_result
 from spectask_core.workflows.model import CLOSED_PHASE, MET, PhaseStatus
-from spectask_core.workspace.items.base import Check, InboxItem, InboxKind, Item, Work
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
-from spectask_core.workspace.snapshot import Snapshot
 
 PAST = DONE | {"note": "wrote"}
 LEGEND = "*Claimed* is an agent's word. *Checked* means that a person ran the command."

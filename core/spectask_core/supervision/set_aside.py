@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from spectask_core.items.base import InboxItem, InboxKind
+from spectask_core.items.snapshot import Snapshot
 from spectask_core.storage.files import digest
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.seen import Aside, Seen, SeenFiles
-from spectask_core.workspace.items.base import InboxItem, InboxKind
-from spectask_core.workspace.snapshot import Snapshot
 
 
 class Hidden(NamedTuple):

@@ -5,15 +5,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from spectask_core.assessment import HoldKind, Party
+from spectask_core.items.base import InboxItem, InboxKind, Item
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.plain_words import plain_names
 from spectask_core.questions import ANSWER, ASK
 from spectask_core.storage.events import UNNAMED, Event, effects_of, in_force
 from spectask_core.tasks.model import RunStatus
 from spectask_core.workflows.model import BROKEN, EXECUTE, PhaseStatus, TaskStatus
-from spectask_core.workspace.items.base import InboxItem, InboxKind, Item
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 JUDGEMENTS = ("approve", "reject", "verify")
 Period = tuple[float, float]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.base import Item
+from spectask_core.items.naming import prefixes
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.project.roots import absolute, find_root
+from spectask_core.sessions.reports import TARGET_PREFIX
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.wording import abridged, nearest
-from spectask_core.workspace.agents.reports import TARGET_PREFIX
-from spectask_core.workspace.items.base import Item
-from spectask_core.workspace.naming import prefixes
-from spectask_core.workspace.roots import absolute, find_root
-from spectask_core.workspace.snapshot import Snapshot
 
 
 def resolve(snapshot: Snapshot, typed: str, cwd: str) -> Item:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from operator import attrgetter
 
-from spectask_core.workspace.items.base import Item, LogEntry
-from spectask_core.workspace.snapshot import Snapshot
+from spectask_core.items.base import Item, LogEntry
+from spectask_core.items.snapshot import Snapshot
 
 BY_TIME = attrgetter("time")
 LEAST_ENTRIES_PER_TASK = 4

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from spectask_core.assessment import Party
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import InboxItem, InboxKind, Work
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.sessions.activity import AgentState
 from spectask_core.supervision.waking import Wake, agents_for, wake_of
-from spectask_core.workspace.agents.activity import AgentState
-from spectask_core.workspace.items.agent import AgentItem
-from spectask_core.workspace.items.base import InboxItem, InboxKind, Work
-from spectask_core.workspace.snapshot import Snapshot
 
 
 def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:

@@ -5,10 +5,10 @@ from enum import StrEnum, auto
 
 from msgspec.structs import replace
 
-from spectask_core.workspace.agents.activity import AgentState
-from spectask_core.workspace.items.agent import AgentItem
-from spectask_core.workspace.items.base import LogEntry
-from spectask_core.workspace.snapshot import Snapshot
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import LogEntry
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.sessions.activity import AgentState
 
 WAKE_TAKES_AT_MOST = 20.0  # seconds
 

@@ -8,10 +8,10 @@ import time
 
 import pytest
 
+from spectask_core.loading.reading import read_snapshot
+from spectask_core.loading.roster import Roster
+from spectask_core.project.roots import ledger_of
 from spectask_core.supervision.inbox import inbox
-from spectask_core.workspace.agents.roster import Roster
-from spectask_core.workspace.reading import read_snapshot
-from spectask_core.workspace.roots import ledger_of
 from tests.project import Project
 from tests.session import answer_of
 

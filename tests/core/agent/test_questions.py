@@ -10,8 +10,8 @@ import pytest
 from spectask_core import Refusal
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
+from spectask_core.loading.reading import read_snapshot
 from spectask_core.supervision.inbox import inbox
-from spectask_core.workspace.reading import read_snapshot
 from tests.project import until
 
 GREEN = {"question": "Which green?", "options": ["Moss", "Lime"]}

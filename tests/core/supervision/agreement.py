@@ -5,13 +5,13 @@ import shutil
 import time
 from contextlib import contextmanager
 
+from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.supervision.inbox import inbox
-from spectask_core.workspace.reading import read_snapshot
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 import pytest
 
 from spectask_core import Refusal
+from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform
 from spectask_core.supervision.targets import resolve
-from spectask_core.workspace.reading import read_snapshot
 
 
 def code_of(attempt, *arguments, **more):

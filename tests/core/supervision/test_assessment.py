@@ -8,12 +8,12 @@ import pytest
 
 from spectask_core import Refusal
 from spectask_core.assessment import PARTY_OF, Reason
+from spectask_core.items.base import InboxKind, Item
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform
 from spectask_core.supervision.checks import CheckResult
-from spectask_core.workspace.items.base import InboxKind, Item
 from spectask_tui.presenters.registry import BY_KIND
 from spectask_tui.status_styles import INBOX_STYLES
 from tests.project import DIAMOND, graph_of

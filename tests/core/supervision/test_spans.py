@@ -2,9 +2,9 @@
 
 import time
 
+from spectask_core.loading.reading import read_snapshot
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.spans import lanes_of
-from spectask_core.workspace.reading import read_snapshot
 
 
 def lanes(project, target):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from spectask_core import Refusal
-from spectask_core.workspace.items.base import Work
-from spectask_core.workspace.reading import read_snapshot
+from spectask_core.items.base import Work
+from spectask_core.loading.reading import read_snapshot
 from tests.core.supervision import agreement
 from tests.core.tasks.test_state_machine import LEGAL
 from tests.project import GATES, WAITING, Project, graph_of

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from spectask_core.workspace.config import DEFAULTS, read_config, unknown_keys
+from spectask_core.project.config import DEFAULTS, read_config, unknown_keys
 
 
 def policy(project, name, **settings):

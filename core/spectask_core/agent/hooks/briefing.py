@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spectask_core.errors import Refusal
+from spectask_core.items.record import RecordItem
+from spectask_core.items.snapshot import WorkspaceView
+from spectask_core.project.config import Config
+from spectask_core.project.roots import CONFIG_FILE
+from spectask_core.sessions.bindings import SessionWork
 from spectask_core.tasks.artifacts import Requirements
-from spectask_core.workspace.config import Config
-from spectask_core.workspace.items.record import RecordItem
-from spectask_core.workspace.roots import CONFIG_FILE
-from spectask_core.workspace.sessions import SessionWork
-from spectask_core.workspace.snapshot import WorkspaceView
 
 FIRMNESS = {
     "low": "You may track longer work with the spectask tools; small jobs need no task.",

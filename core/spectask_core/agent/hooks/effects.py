@@ -4,7 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
-from spectask_core.workspace.roots import absolute, find_root
+from spectask_core.project.roots import absolute, find_root
 
 
 class OwnCall(NamedTuple):

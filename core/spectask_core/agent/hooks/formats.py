@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from spectask_core.workspace.agents.channel import HostRequest
+    from spectask_core.sessions.channel import HostRequest
 
 PROMPT_HOOK = "before-prompt-build"
 TOOL_HOOK = "before-tool-call"

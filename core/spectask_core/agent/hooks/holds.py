@@ -7,6 +7,11 @@ from contextlib import suppress
 from spectask_core.agent import delivery
 from spectask_core.assessment import Hold
 from spectask_core.errors import Refusal
+from spectask_core.project.config import Config, load_config
+from spectask_core.project.roots import absolute, root_for
+from spectask_core.sessions.bindings import SessionWork
+from spectask_core.sessions.locating import locate_run
+from spectask_core.sessions.receipts import Handover, read_receipts
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import same_place_in, work_tree_of
@@ -16,11 +21,6 @@ from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.assess import WorkflowAssessment, assess_workflow_file
 from spectask_core.workflows.model import TaskStatus
 from spectask_core.workflows.store import WORKFLOW_STORE
-from spectask_core.workspace.config import Config, load_config
-from spectask_core.workspace.locating import locate_run
-from spectask_core.workspace.receipts import Handover, read_receipts
-from spectask_core.workspace.roots import absolute, root_for
-from spectask_core.workspace.sessions import SessionWork
 
 
 def completion_refused(task_dir: str, cwd: str) -> str:

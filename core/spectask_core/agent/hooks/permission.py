@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from spectask_core.agent.hooks import reporting
 from spectask_core.agent.hooks.formats import HookFormat, HookInput, Json
+from spectask_core.sessions.activity import PromptKind, current_activity, prompt_id
+from spectask_core.sessions.channel import HostRequest, ask_consoles
+from spectask_core.sessions.reports import PROMPT_PREFIX, Report
 from spectask_core.storage.files import digest
-from spectask_core.workspace.agents.activity import PromptKind, current_activity, prompt_id
-from spectask_core.workspace.agents.channel import HostRequest, ask_consoles
-from spectask_core.workspace.agents.reports import PROMPT_PREFIX, Report
 
 LONGEST_HIDING = 60.0  # seconds for which the host's own dialog is kept from the person
 

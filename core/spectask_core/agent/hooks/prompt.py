@@ -11,17 +11,16 @@ from spectask_core.agent.hooks import briefing, reporting
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.hooks.holds import SessionStanding
 from spectask_core.errors import Refusal
-from spectask_core.workspace import sessions
-from spectask_core.workspace.agent_view import read_for_agent
-from spectask_core.workspace.agents import decisions
-from spectask_core.workspace.agents.reports import DECISIONS, folder_beside
-from spectask_core.workspace.config import config_file
-from spectask_core.workspace.discovery import QUICK_LOOK
-from spectask_core.workspace.migration import take_over_old_state
-from spectask_core.workspace.receipts import Handover, changing_receipts
-from spectask_core.workspace.roots import find_root, holds_tasks
-from spectask_core.workspace.sessions import SessionWork
-from spectask_core.workspace.snapshot import WorkspaceView
+from spectask_core.items.snapshot import WorkspaceView
+from spectask_core.loading.agent_view import read_for_agent
+from spectask_core.project.config import config_file
+from spectask_core.project.discovery import QUICK_LOOK
+from spectask_core.project.roots import find_root, holds_tasks
+from spectask_core.sessions import bindings, decisions
+from spectask_core.sessions.bindings import SessionWork
+from spectask_core.sessions.migration import take_over_old_state
+from spectask_core.sessions.receipts import Handover, changing_receipts
+from spectask_core.sessions.reports import DECISIONS, folder_beside
 
 HEADING = "A person has decided. Act on this first:"
 LIMIT = 3_900  # characters, both parts together
@@ -59,7 +58,7 @@ def about_its_work(given: HookInput, earlier: str) -> Json:
     if root is None:
         return {}
     take_over_old_state(root)
-    work = sessions.work_of(given.session, given.cwd, given.project_dir)
+    work = bindings.work_of(given.session, given.cwd, given.project_dir)
     workspace = read_for_agent(root, QUICK_LOOK, work.folder if work else "")
     if not (work or config_file(root) or holds_tasks(root) or workspace.workflows):
         return {}
@@ -92,7 +91,7 @@ def earlier_session(given: HookInput, folder: str) -> str:
     if not given.process or given.parent_session:
         return given.forked_from
     folders = (given.cwd, given.project_dir)
-    last = sessions.swap_session_of_process(given.process, given.session, *folders)
+    last = bindings.swap_session_of_process(given.process, given.session, *folders)
     if last not in ("", given.session) and (given.continues_process or given.forked_from):
         reporting.report_replaced(folder_beside(folder, last))
     return given.forked_from or (last if given.continues_process else "")
@@ -101,10 +100,10 @@ def earlier_session(given: HookInput, folder: str) -> str:
 def inherit(given: HookInput, earlier: str, own: SessionWork | None) -> SessionWork | None:
     """It goes on with the work of the earlier session."""
     folders = (given.cwd, given.project_dir)
-    work = None if own or not given.session else sessions.work_of(earlier, *folders)
+    work = None if own or not given.session else bindings.work_of(earlier, *folders)
     if work is None:
         return own
-    sessions.bind(given.session, work._replace(heard=""), *folders)
+    bindings.bind(given.session, work._replace(heard=""), *folders)
     with suppress(OSError, Refusal), changing_receipts(work.root, work.file()) as receipts:
         receipts.succeed(
             *delivery.readers(session=earlier), *delivery.readers(session=given.session)
@@ -117,7 +116,7 @@ def release_cancel(given: HookInput, standing: SessionStanding) -> None:
     hold = standing.hold
     if hold and hold.is_cancel and standing.knows_of(hold):
         work = standing.work._replace(released=(hold.uid,))
-        sessions.bind(given.session, work, given.cwd, given.project_dir)
+        bindings.bind(given.session, work, given.cwd, given.project_dir)
 
 
 def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Source]:
@@ -132,7 +131,7 @@ def unclaimed(workspace: WorkspaceView, own: SessionWork | None) -> Iterator[Sou
         if item.record.has_decisions
         and any(item.is_live or each.time > recently for each in item.undelivered())
     ]
-    taken = sessions.taken_folders(workspace.root) if with_news else set()
+    taken = bindings.taken_folders(workspace.root) if with_news else set()
     for item in with_news:
         if item.root == workspace.root and item.work_folder not in taken:
             yield delivery.source_of(item.root, item.file, item.record)

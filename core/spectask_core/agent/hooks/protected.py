@@ -6,12 +6,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from spectask_core.project.roots import CONFIG_FILE, LOCAL_FOLDER, find_root
 from spectask_core.storage import ledger
 from spectask_core.storage.files import content_of
 from spectask_core.storage.repository import is_git_dir
 from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER
 from spectask_core.workflows.layout import STATE_FILES
-from spectask_core.workspace.roots import CONFIG_FILE, LOCAL_FOLDER, find_root
 
 OUR_NAMES = (STATUS_FILE, *STATE_FILES, "config.yaml", ledger.FOLDER, ".local")
 FOREIGN_FOLDERS = ("node_modules", ".venv", "__pycache__")

@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 
 from spectask_core.agent.hooks.formats import END_HOOK, RESULT_HOOK, STATUS_HOOK, HookInput
+from spectask_core.sessions import processes, reports
+from spectask_core.sessions.reports import PROMPT_PREFIX, Origin, Report, Signal
 from spectask_core.storage.files import digest, is_within, list_folder, remove
-from spectask_core.workspace.agents import processes, reports
-from spectask_core.workspace.agents.reports import PROMPT_PREFIX, Origin, Report, Signal
 
 WAITING_TOOLS = ("task_wait", "task_ask")
 SUBJECT_KEYS = ("description", "file_path", "filePath", "path", "pattern", "url", "query")
@@ -56,7 +56,7 @@ def report_turn(folder: str, given: HookInput) -> None:
             if name.startswith(PROMPT_PREFIX):
                 remove(f"{folder}/{name}")
     if is_new and not given.parent_session:
-        from spectask_core.workspace.agents.pruning import forget_old_sessions
+        from spectask_core.sessions.pruning import forget_old_sessions
 
         forget_old_sessions(os.path.dirname(folder))
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from spectask_core.agent import announcements
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.errors import Refusal
-from spectask_core.workspace import sessions
-from spectask_core.workspace.agents.reports import DECISIONS
+from spectask_core.sessions import bindings
+from spectask_core.sessions.reports import DECISIONS
 
 
 def before_stop(given: HookInput, folder: str) -> Json:
     announcements.withdraw(given.session, given.cwd, given.project_dir)
-    work = sessions.work_of(given.session, given.cwd, given.project_dir)
+    work = bindings.work_of(given.session, given.cwd, given.project_dir)
     if given.sent_back or not (work or (folder and os.path.exists(f"{folder}/{DECISIONS}"))):
         return {}
     from spectask_core.agent import messages

@@ -9,11 +9,11 @@ import re
 from spectask_core.agent.hooks.effects import Effects, effects_of
 from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
 from spectask_core.errors import Refusal
+from spectask_core.project.roots import absolute, find_root
+from spectask_core.sessions import bindings
+from spectask_core.sessions.bindings import SessionWork
+from spectask_core.sessions.reports import DECISIONS, lineage
 from spectask_core.storage.register import MAY_HOLD_A_DECISION, with_kept_copy
-from spectask_core.workspace import sessions
-from spectask_core.workspace.agents.reports import DECISIONS, lineage
-from spectask_core.workspace.roots import absolute, find_root
-from spectask_core.workspace.sessions import SessionWork
 
 TAKE_PROJECT_ROOT = ("config_merge", "task_recall", "task_list", "task_create", "task_archive")
 OWN_TOOLS = {
@@ -112,8 +112,8 @@ def edit_or_command(given: HookInput) -> Json:
     if effects.refusal:
         return blocked(effects.refusal)
     folders = (given.cwd, given.project_dir, *map(os.path.dirname, effects.edited))
-    own = sessions.work_of(given.session, *folders)
-    work = own or sessions.work_of(given.parent_session or given.forked_from, *folders)
+    own = bindings.work_of(given.session, *folders)
+    work = own or bindings.work_of(given.parent_session or given.forked_from, *folders)
     answer = supervise(given, work, effects, is_own=own is not None) if work else {}
     for call in () if answer.get("block") else effects.own_calls:
         if reason := own_call(given._replace(cwd=call.cwd), call.tool, call.params):
@@ -144,5 +144,5 @@ def supervise(given: HookInput, work: SessionWork, effects: Effects, *, is_own: 
     if not may_have_news:
         return {}
     news = standing.news(is_shown=given.shows_context)
-    sessions.bind(given.session, work._replace(heard=heard), given.cwd, given.project_dir)
+    bindings.bind(given.session, work._replace(heard=heard), given.cwd, given.project_dir)
     return {"context": news} if news else {}

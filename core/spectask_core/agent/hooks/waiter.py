@@ -11,12 +11,8 @@ from contextlib import suppress
 from spectask_core.agent.hooks import reporting
 from spectask_core.agent.hooks.formats import WAKE_PROMPT, HookFormat, HookInput, Json
 from spectask_core.errors import Refusal
-from spectask_core.storage.files import digest, signature
-from spectask_core.storage.ledger import SESSIONS
-from spectask_core.tasks.layout import RUNS
-from spectask_core.workspace import sessions
-from spectask_core.workspace.agents import decisions, processes
-from spectask_core.workspace.agents.activity import (
+from spectask_core.sessions import bindings, decisions, processes
+from spectask_core.sessions.activity import (
     GONE,
     NO_REPORT,
     Activity,
@@ -24,7 +20,10 @@ from spectask_core.workspace.agents.activity import (
     activity_of,
     read_reports,
 )
-from spectask_core.workspace.agents.reports import Report, Signal
+from spectask_core.sessions.reports import Report, Signal
+from spectask_core.storage.files import digest, signature
+from spectask_core.storage.ledger import SESSIONS
+from spectask_core.tasks.layout import RUNS
 
 LOCK = ".waiter.flock"
 # A few stat calls at this pace cost next to nothing, and use none of the system's watches.
@@ -131,7 +130,7 @@ class Waiter:
 
     def news_of_work(self, activity: Activity) -> list[str]:
         given = self.given
-        work = sessions.work_of(given.session, activity.origin.cwd, given.project_dir)
+        work = bindings.work_of(given.session, activity.origin.cwd, given.project_dir)
         self.work_files = [*work.governing_files(), f"{work.folder}/{RUNS}"] if work else []
         if work is None:
             return []

@@ -24,12 +24,12 @@ from spectask_core.agent.hosts.event_hooks import (
     event_output,
     hook_entries,
 )
+from spectask_core.sessions.processes import identity_of
 from spectask_core.storage.ledger import read_json
-from spectask_core.workspace.agents.processes import identity_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
-    from spectask_core.workspace.agents.channel import HostRequest
+    from spectask_core.sessions.channel import HostRequest
 
 # The host starts a turn when such a hook exits with 2.
 WAKING = {

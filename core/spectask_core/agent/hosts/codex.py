@@ -28,7 +28,7 @@ from spectask_core.agent.hosts.event_hooks import (
     EventHookFormat,
     hook_entries,
 )
-from spectask_core.workspace.agents.processes import identity_of
+from spectask_core.sessions.processes import identity_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part

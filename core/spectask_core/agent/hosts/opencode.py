@@ -14,7 +14,7 @@ from spectask_core.storage.files import content_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
-    from spectask_core.workspace.agents.channel import HostRequest
+    from spectask_core.sessions.channel import HostRequest
 
 
 class OpenCodeHookFormat(HookFormat):

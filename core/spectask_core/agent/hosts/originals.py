@@ -4,8 +4,8 @@ import os
 import shutil
 from contextlib import suppress
 
+from spectask_core.project.roots import ledger_of
 from spectask_core.storage.files import content_of, digest, remove
-from spectask_core.workspace.roots import ledger_of
 
 ORIGINALS = "originals"
 

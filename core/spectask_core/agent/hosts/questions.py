@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from spectask_core.agent.hooks.formats import Json
-from spectask_core.workspace.agents.activity import PromptKind
-from spectask_core.workspace.agents.channel import HostQuestion, HostRequest
+from spectask_core.sessions.activity import PromptKind
+from spectask_core.sessions.channel import HostQuestion, HostRequest
 
 
 def as_questions(plain: HostRequest) -> HostRequest:

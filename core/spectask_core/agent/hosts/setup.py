@@ -12,12 +12,12 @@ from spectask_core.agent.hosts.base import ON_PATH
 from spectask_core.agent.hosts.parts import IgnoreRules, Outcome, Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.errors import Damaged, Refusal
+from spectask_core.project.config import config_template, create_config, load_config
+from spectask_core.project.discovery import find_workflows
+from spectask_core.project.roots import CONFIG_FILE
+from spectask_core.project.sign_off import require_sign_off, with_sign_off
 from spectask_core.storage.files import cause_of, read_bytes
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
-from spectask_core.workspace.config import config_template, create_config, load_config
-from spectask_core.workspace.discovery import find_workflows
-from spectask_core.workspace.roots import CONFIG_FILE
-from spectask_core.workspace.sign_off import require_sign_off, with_sign_off
 
 IGNORE_RULES = b"""# spectask: locks and half-written files
 .*.flock

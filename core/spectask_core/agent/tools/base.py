@@ -16,6 +16,10 @@ from spectask_core.agent.announcements import Announcement
 from spectask_core.agent.tools.params import Text, ToolParams, remark
 from spectask_core.assessment import Assessment
 from spectask_core.errors import Refusal
+from spectask_core.project.config import Config, load_config
+from spectask_core.project.roots import absolute, existing_folder, find_root, ledger_of, root_for
+from spectask_core.sessions import reports
+from spectask_core.sessions.locating import locate_run, locate_workflow
 from spectask_core.storage.events import UNNAMED, Actor
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.repository import same_place_in, work_tree_of
@@ -30,10 +34,6 @@ from spectask_core.workflows.creation import only_draft
 from spectask_core.workflows.layout import state_file
 from spectask_core.workflows.model import Workflow, WorkflowEdit, WorkflowSettings
 from spectask_core.workflows.store import WORKFLOW_STORE
-from spectask_core.workspace.agents import reports
-from spectask_core.workspace.config import Config, load_config
-from spectask_core.workspace.locating import locate_run, locate_workflow
-from spectask_core.workspace.roots import absolute, existing_folder, find_root, ledger_of, root_for
 
 TaskDir = Annotated[Text, remark("A run's folder, or a task's for its latest run")]
 ProjectRoot = Annotated[str | None, remark("The workspace; default: the current one")]
@@ -172,7 +172,7 @@ class Call:
         self.root = root
         ledger = ledger_of(root)
         if ledger.tree and not ledger.is_ready:
-            from spectask_core.workspace.migration import prepare_ledger
+            from spectask_core.sessions.migration import prepare_ledger
 
             prepare_ledger(root)
 

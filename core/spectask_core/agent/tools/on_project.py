@@ -10,19 +10,19 @@ from spectask_core.agent.tools.base import Call, ProjectRoot, Tool
 from spectask_core.agent.tools.on_runs import NewStep, StepSummary
 from spectask_core.agent.tools.params import Id, Text, ToolParams, remark
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.storage.fields import Doc, plain
-from spectask_core.storage.yaml_writer import dump_yaml
-from spectask_core.tasks import creation, layout, recall
-from spectask_core.tasks.model import ENDED, STATUSES
-from spectask_core.tasks.store import RUN_STORE
-from spectask_core.workspace.config import (
+from spectask_core.project.config import (
     config_file,
     create_config,
     load_config,
     project_context,
     read_config,
 )
-from spectask_core.workspace.homes import home_of
+from spectask_core.project.homes import home_of
+from spectask_core.storage.fields import Doc, plain
+from spectask_core.storage.yaml_writer import dump_yaml
+from spectask_core.tasks import creation, layout, recall
+from spectask_core.tasks.model import ENDED, STATUSES
+from spectask_core.tasks.store import RUN_STORE
 
 LISTED = 50
 ARTIFACTS = ("brief", "spec", "plan")
@@ -134,8 +134,8 @@ class TaskList(ToolParams):
 
 
 def task_list(params: TaskList, call: Call) -> Doc:
-    from spectask_core.workspace.agent_view import read_for_agent
-    from spectask_core.workspace.discovery import EVERYWHERE
+    from spectask_core.loading.agent_view import read_for_agent
+    from spectask_core.project.discovery import EVERYWHERE
 
     workspace = read_for_agent(call.in_project(params.project_root), EVERYWHERE)
     runs = [each for each in workspace.latest_runs() if params.status in (None, each.status)]

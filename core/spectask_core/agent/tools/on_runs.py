@@ -9,12 +9,12 @@ from spectask_core.agent.delivery import latest_decisions
 from spectask_core.agent.tools.base import Call, OnRun, ProjectRoot, Tool
 from spectask_core.agent.tools.params import EMPTY_COUNTS, Id, Params, Text, remark
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.project.config import project_context
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.fields import Doc, plain, sequence, text
 from spectask_core.tasks import archive, artifacts, layout, machine, steps
 from spectask_core.tasks.layout import task_folder
 from spectask_core.tasks.model import STATUSES, STEP_STATUSES, RunEdit
-from spectask_core.workspace.config import project_context
 
 RESUMED_REVISIONS = 200
 

@@ -11,16 +11,16 @@ from spectask_core.agent.room import Room
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
 from spectask_core.errors import ErrorCode, Refusal, io_refusal
+from spectask_core.project.discovery import register_nested, register_workflow
+from spectask_core.project.roots import holds_tasks, ledger_of
+from spectask_core.sessions import bindings
+from spectask_core.sessions.receipts import WHOLE, Handover
+from spectask_core.sessions.reports import Report, Signal, write_report
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
-from spectask_core.workspace import sessions
-from spectask_core.workspace.agents.reports import Report, Signal, write_report
-from spectask_core.workspace.discovery import register_nested, register_workflow
-from spectask_core.workspace.receipts import WHOLE, Handover
-from spectask_core.workspace.roots import holds_tasks, ledger_of
 
 LONGEST_MESSAGE = 6_000  # characters; one may quote what was sent
 
@@ -108,12 +108,12 @@ def follow_up_on_work(call: Call, answer: Doc) -> None:
         answer |= hand_over_decisions(call, call.record, succeeded=answer["success"])
     if session and answer["success"]:
         folder = call.folder if is_workflow else task_folder(call.file)
-        work = sessions.SessionWork(call.root, folder, is_workflow, call.task_ids)
+        work = bindings.SessionWork(call.root, folder, is_workflow, call.task_ids)
         if call.leaves_execute:
-            sessions.bind(session, work, *call.places)
+            bindings.bind(session, work, *call.places)
         else:
             is_its_own = call.announcement.is_certain or bool(call.started)
-            sessions.take_up(session, work, call.places, insists=call.changed and is_its_own)
+            bindings.take_up(session, work, call.places, insists=call.changed and is_its_own)
     if call.edit and call.changed and (tree := ledger_of(call.root).tree):
         note_code(call, call.edit, may_have_moved=tree.has_siblings())
     if call.changed:
@@ -129,7 +129,7 @@ def note_code(call: Call, edit: Edit[Any], *, may_have_moved: bool) -> None:
     if not (occasions or may_have_moved):
         return
     from spectask_core.code.subject import Subject
-    from spectask_core.code.taking import follow_agent, take_checkpoints
+    from spectask_core.code.take_checkpoints import follow_agent, take_checkpoints
 
     places = (call.announcement.cwd, call.named_folder)
     follow_agent(Subject(call.root, call.file, edit.before, "".join(call.task_ids)), places)
@@ -158,7 +158,7 @@ def own_tasks(call: Call) -> set[str]:
         for task in call.record.tasks.values()
         if call.agent and task.claimed_by == call.agent
     )
-    work = None if call.agent else sessions.work_of(call.session, call.root)
+    work = None if call.agent else bindings.work_of(call.session, call.root)
     return {
         *call.task_ids,
         *claimed,

@@ -8,6 +8,8 @@ from msgspec import Meta
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import EMPTY_COUNTS, TAG, Id, Params, Text, ToolParams, remark
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.sessions.locating import follow_move
+from spectask_core.sessions.receipts import carry_over
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
 from spectask_core.wording import abridged
 from spectask_core.workflows import advice, creation, execute, phases, planning
@@ -25,8 +27,6 @@ from spectask_core.workflows.model import (
     TaskStatus,
     Workflow,
 )
-from spectask_core.workspace.locating import follow_move
-from spectask_core.workspace.receipts import carry_over
 
 KbDir = Annotated[
     str | None,

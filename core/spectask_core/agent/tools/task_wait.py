@@ -13,6 +13,7 @@ from spectask_core.agent.room import Room
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import Id, ToolParams
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.sessions.receipts import WHOLE, Handover
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import signature
 from spectask_core.tasks import layout
@@ -20,7 +21,6 @@ from spectask_core.tasks.model import Run
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.execute import find_execute_task
 from spectask_core.workflows.store import WORKFLOW_STORE
-from spectask_core.workspace.receipts import WHOLE, Handover
 
 # A few stat calls at this pace cost next to nothing, work on every file system, and use none of
 # the system's watches.

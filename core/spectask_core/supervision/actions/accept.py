@@ -5,40 +5,40 @@ from collections.abc import Callable
 from typing import Any
 
 from spectask_core.errors import Refusal
+from spectask_core.items.record import RecordItem
+from spectask_core.items.reverted import Reversion
 from spectask_core.storage import register
 from spectask_core.storage.events import ACCEPT as NAME
 from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
 from spectask_core.wording import abridged
-from spectask_core.workspace.items.record import RecordItem
-from spectask_core.workspace.setbacks import Setback
 
 
-class OnSetback(Rule[RecordItem]):
+class OnReversion(Rule[RecordItem]):
     kind = RecordItem
 
     def refusal(self, item: RecordItem) -> Refusal | None:
-        return None if item.setback else not_now("Its file has lost no decision.")
+        return None if item.reversion else not_now("Its file has lost no decision.")
 
     def basis(self, item: RecordItem) -> object:
         return item.basis, [event.uid for event in item.events if event.is_decision]
 
     def preview(self, item: RecordItem) -> Preview:
         return Preview(
-            details=tuple(f"Not in the file: {each}" for each in lost_in_words(item.setback))
+            details=tuple(f"Not in the file: {each}" for each in lost_in_words(item.reversion))
         )
 
 
-def lost_in_words(setback: Setback | None) -> list[str]:
+def lost_in_words(reversion: Reversion | None) -> list[str]:
     lines = []
-    for event in setback.lost if setback else ():
+    for event in reversion.lost if reversion else ():
         words = event.in_words
         lines.append(f"{words} “{event.comment}”" if event.comment else words)
     return lines
 
 
-class AcceptFile(OnSetback):
+class AcceptFile(OnReversion):
     does = "Goes by the file as it is now. What it has lost is no longer in force."
 
     def effect(self, item: RecordItem) -> str:
@@ -47,7 +47,7 @@ class AcceptFile(OnSetback):
     def change(
         self, item: RecordItem, actor: Actor, apply: Callable[[Edit[Any], RecordItem], str]
     ) -> str:
-        if not (item.setback and item.setback.file_is_gone):
+        if not (item.reversion and item.reversion.file_is_gone):
             return item.change(actor, apply)
         if os.path.lexists(item.file):
             raise not_now(f"The file of {item.target} is back, so nothing was done. Look again.")
@@ -61,7 +61,7 @@ class AcceptFile(OnSetback):
             raise not_now(f"The file of {item.target} has caught up, so nothing was done.")
         edit.doc = doc
         edit.last_event_id = max(event.id for event in item.events)
-        return Outcome(f"no longer in force: {abridged(lost_in_words(item.setback))}")
+        return Outcome(f"no longer in force: {abridged(lost_in_words(item.reversion))}")
 
 
 ACCEPT = Action(

@@ -4,6 +4,8 @@ from typing import Any
 
 from spectask_core import questions
 from spectask_core.errors import Refusal
+from spectask_core.items.base import Work
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import (
     Action,
@@ -14,8 +16,6 @@ from spectask_core.supervision.actions.base import (
     Rule,
     not_now,
 )
-from spectask_core.workspace.items.base import Work
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 QUOTED_LENGTH = 200
 

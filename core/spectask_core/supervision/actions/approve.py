@@ -1,6 +1,9 @@
 """Approve a gate or an execute task, or sign off a run."""
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
 from spectask_core.supervision.actions.judgements import JudgeGate, JudgeRun, JudgeTask
@@ -8,9 +11,6 @@ from spectask_core.supervision.actions.moves import move_run, unless_running
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.wording import abridged
 from spectask_core.workflows.model import TaskStatus, Verdict
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class SignOff(JudgeRun):

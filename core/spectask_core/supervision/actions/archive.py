@@ -1,11 +1,11 @@
 """Write an ended run's history, lessons and spec."""
 
 from spectask_core.errors import Refusal
+from spectask_core.items.run import RunItem
 from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule, not_now
 from spectask_core.tasks import archive
 from spectask_core.tasks.model import RunEdit
 from spectask_core.wording import counted
-from spectask_core.workspace.items.run import RunItem
 
 
 class ArchiveRun(Rule[RunItem]):

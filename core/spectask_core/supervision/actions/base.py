@@ -8,13 +8,13 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
+from spectask_core.items.base import Item, Supervised
 from spectask_core.questions import Question
 from spectask_core.storage.events import Actor, LineComment
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.tasks.model import Criterion
 from spectask_core.workflows.model import Reviewed
-from spectask_core.workspace.items.base import Item, Supervised
 
 W = TypeVar("W", bound=Supervised)
 

@@ -6,6 +6,9 @@ from msgspec.structs import replace
 
 from spectask_core.assessment import HoldKind
 from spectask_core.errors import Refusal
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import (
     Action,
@@ -28,9 +31,6 @@ from spectask_core.workflows.model import (
     TaskStatus,
     WorkflowEdit,
 )
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class CancelRun(Rule[RunItem]):

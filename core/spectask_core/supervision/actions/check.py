@@ -3,14 +3,14 @@
 from typing import Any
 
 from spectask_core.errors import Refusal
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request, Rule, W, not_now
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.tasks.model import STOPPED
 from spectask_core.wording import counted
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
 
 
 class RecordChecks(Rule[W]):

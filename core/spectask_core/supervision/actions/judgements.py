@@ -1,14 +1,14 @@
 """What approve, reject and verify share: the person judges evidence, and is bound to it."""
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import SettleTask
 from spectask_core.workflows import approvals, review
 from spectask_core.workflows.model import Reviewed, TaskStatus, Verdict, WorkflowEdit
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class JudgeRun(Rule[RunItem]):

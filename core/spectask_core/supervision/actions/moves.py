@@ -1,14 +1,14 @@
 """The moves that several actions make."""
 
 from spectask_core.errors import Refusal
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
 from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Outcome, Request, Rule, not_now
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import CLOSED, RunEdit, RunStatus
 from spectask_core.workflows import approvals, execute
 from spectask_core.workflows.model import TaskStatus, WorkflowEdit
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
 
 
 def move_run(edit: RunEdit, item: RunItem, request: Request, *path: str) -> Outcome:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from spectask_core.items.base import Work
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule
 from spectask_core.supervision.actions.on_agents import MessageAgent
-from spectask_core.workspace.items.base import Work
 
 
 class LeaveNote(Rule[Work]):

@@ -1,10 +1,10 @@
 """The rules for an agent itself. Its work stays as it is."""
 
 from spectask_core.errors import Refusal
+from spectask_core.items.agent import AgentItem
+from spectask_core.sessions.decisions import AgentRecord
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
-from spectask_core.workspace.agents.decisions import AgentRecord
-from spectask_core.workspace.items.agent import AgentItem
 
 
 class OnAgent(Rule[AgentItem]):

@@ -3,6 +3,11 @@
 from collections.abc import Callable
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.host_prompt import HostPromptItem
+from spectask_core.sessions.activity import Prompt, PromptKind, current_activity
+from spectask_core.sessions.channel import HostRequest, Reply
+from spectask_core.sessions.decisions import ANSWERED_IN_PLACE, AgentRecord
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import (
     Action,
@@ -14,11 +19,6 @@ from spectask_core.supervision.actions.base import (
 )
 from spectask_core.supervision.own_settings import load_own_settings, settings_file
 from spectask_core.workflows.model import Reviewed
-from spectask_core.workspace.agents.activity import Prompt, PromptKind, current_activity
-from spectask_core.workspace.agents.channel import HostRequest, Reply
-from spectask_core.workspace.agents.decisions import ANSWERED_IN_PLACE, AgentRecord
-from spectask_core.workspace.items.agent import AgentItem
-from spectask_core.workspace.items.host_prompt import HostPromptItem
 
 DENIED = "The person has refused this."
 

@@ -2,6 +2,8 @@
 
 from spectask_core.assessment import HoldKind
 from spectask_core.errors import Refusal
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.base import (
     Action,
     Outcome,
@@ -24,8 +26,6 @@ from spectask_core.workflows import approvals
 from spectask_core.workflows.model import (
     WorkflowEdit,
 )
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class PauseRun(Rule[RunItem]):

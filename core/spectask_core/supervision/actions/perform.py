@@ -10,15 +10,15 @@ from msgspec.structs import asdict, replace
 from spectask_core.code.change import moved_between, whole_change
 from spectask_core.code.moments import occasions_of
 from spectask_core.code.subject import Subject
-from spectask_core.code.taking import take_checkpoints
+from spectask_core.code.take_checkpoints import take_checkpoints
 from spectask_core.errors import ErrorCode, Refusal, io_refusal, refuse_if
+from spectask_core.items.base import Item, Supervised, Work
+from spectask_core.sessions.migration import prepare_ledger
 from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.supervision.comments import in_words
 from spectask_core.wording import abridged
-from spectask_core.workspace.items.base import Item, Supervised, Work
-from spectask_core.workspace.migration import prepare_ledger
 
 
 def person_name(folder: str) -> str:

@@ -1,6 +1,9 @@
 """Send a gate, a run or an execute task back."""
 
 from spectask_core.errors import Refusal
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
 from spectask_core.supervision.actions.judgements import JudgeGate, JudgeRun, JudgeTask
@@ -9,9 +12,6 @@ from spectask_core.supervision.actions.unblock import UnblockRun
 from spectask_core.tasks import verification
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.workflows.model import TaskStatus, Verdict
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class RejectRun(JudgeRun):

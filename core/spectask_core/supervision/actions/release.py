@@ -1,11 +1,11 @@
 """Return a running execute task to the pool, as when its agent is gone."""
 
+from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request
 from spectask_core.supervision.actions.moves import SettleTask
 from spectask_core.wording import abridged
 from spectask_core.workflows import execute
 from spectask_core.workflows.model import TaskStatus, WorkflowEdit
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
 
 
 class ReleaseTask(SettleTask):

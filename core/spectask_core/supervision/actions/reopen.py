@@ -1,6 +1,9 @@
 """Send completed work back."""
 
 from spectask_core.errors import Refusal
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import SettleTask
 from spectask_core.tasks import machine, verification
@@ -16,9 +19,6 @@ from spectask_core.workflows.model import (
     TaskStatus,
     WorkflowEdit,
 )
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class ReopenRun(Rule[RunItem]):

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from spectask_core.items.record import RecordItem
 from spectask_core.storage.transaction import Edit
-from spectask_core.supervision.actions.accept import OnSetback
+from spectask_core.supervision.actions.accept import OnReversion
 from spectask_core.supervision.actions.base import Action, Outcome, Request
-from spectask_core.workspace.items.record import RecordItem
 
 
-class RestoreFile(OnSetback):
+class RestoreFile(OnReversion):
     does = "Writes what is in force back into the file."
 
     def effect(self, item: RecordItem) -> str:

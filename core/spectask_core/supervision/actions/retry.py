@@ -3,6 +3,9 @@
 from collections.abc import Callable
 
 from spectask_core.errors import Refusal
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit, event_fields
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
@@ -12,9 +15,6 @@ from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE, read_run
 from spectask_core.workflows import approvals
 from spectask_core.workflows.model import TaskStatus, WorkflowEdit
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class RetryRun(Rule[RunItem]):

@@ -4,6 +4,9 @@ from abc import abstractmethod
 from collections.abc import Iterator
 
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.base import (
     Action,
     Form,
@@ -24,9 +27,6 @@ from spectask_core.tasks.model import (
 )
 from spectask_core.workflows import execute, phases
 from spectask_core.workflows.model import PHASE_STATUSES, TASK_STATUSES, WorkflowEdit
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 
 class MakeMove(Rule[W]):

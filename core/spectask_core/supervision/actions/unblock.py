@@ -1,6 +1,9 @@
 """Clear blocks, lift a pause or free file locks."""
 
 from spectask_core.errors import Refusal
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import move_run, unless_open
 from spectask_core.supervision.actions.on_agents import UnblockAgent
@@ -9,9 +12,6 @@ from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.wording import abridged
 from spectask_core.workflows import approvals, execute
 from spectask_core.workflows.model import PhaseStatus, WorkflowEdit
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 SHOWN_BLOCKS = 20
 

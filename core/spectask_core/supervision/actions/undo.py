@@ -5,6 +5,11 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from spectask_core.errors import Refusal
+from spectask_core.items.base import Work
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.record import decision_in_brief
+from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.plain_words import UNDOES, noun_for, plain_names
 from spectask_core.storage import patches
 from spectask_core.storage.events import UNDO as NAME
@@ -31,11 +36,6 @@ from spectask_core.tasks.model import Run, RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows import execute
 from spectask_core.workflows.model import STARTED, Verdict, WorkflowEdit
-from spectask_core.workspace.items.base import Work
-from spectask_core.workspace.items.execute_task import ExecuteTaskItem
-from spectask_core.workspace.items.record import decision_in_brief
-from spectask_core.workspace.items.run import RunItem
-from spectask_core.workspace.items.workflow import WorkflowItem
 
 # By the decision, the actions that come nearest to undoing it. The first that applies is named.
 NEXT_BEST = {

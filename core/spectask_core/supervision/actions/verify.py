@@ -3,12 +3,12 @@
 from msgspec.structs import replace
 
 from spectask_core.errors import Refusal
+from spectask_core.items.run import RunItem
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Preview, Request
 from spectask_core.supervision.actions.judgements import JudgeRun
 from spectask_core.supervision.actions.moves import unless_open
 from spectask_core.tasks import verification
 from spectask_core.tasks.model import Criterion, Result, RunEdit
-from spectask_core.workspace.items.run import RunItem
 
 
 class VerifyRun(JudgeRun):

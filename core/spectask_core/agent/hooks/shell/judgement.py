@@ -11,7 +11,7 @@ from spectask_core.agent.hooks.shell.own_commands import OwnCommand, is_spectask
 from spectask_core.agent.hooks.shell.reader import Reader
 from spectask_core.agent.hooks.shell.writers import writes_of
 from spectask_core.agent.hooks.shell.writes import Reach, Write
-from spectask_core.workspace.roots import find_root
+from spectask_core.project.roots import find_root
 
 NO_FILE = r"/dev/(null|stdout|stderr|tty|fd/\d+)"
 

@@ -1,0 +1,151 @@
+"""A host's session, as an item."""
+
+from collections.abc import Callable, Iterator
+from typing import Self
+
+from msgspec.structs import replace
+
+from spectask_core.assessment import Hold, strongest
+from spectask_core.items.base import (
+    InboxContext,
+    InboxItem,
+    InboxKind,
+    LogEntry,
+    Supervised,
+)
+from spectask_core.items.record import with_decision
+from spectask_core.sessions import decisions
+from spectask_core.sessions.activity import GONE, Activity, AgentState, Prompt
+from spectask_core.sessions.decisions import AgentRecord
+from spectask_core.sessions.receipts import Delivery
+from spectask_core.sessions.reports import TARGET_PREFIX, Origin, Report, id_of
+from spectask_core.storage.events import Actor, Event
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.times import format_time
+from spectask_core.storage.transaction import Edit
+
+
+class AgentItem(Supervised, frozen=True):
+    """Its key is its folder in the ledger."""
+
+    label: str
+    activity: Activity
+    record: AgentRecord
+    heard_at: float
+    last_message: str
+    has_waiter: bool
+    last_wake: Report  # its text says why it failed
+    work_tree: str  # the folder
+    branch: str
+    work: tuple[str, ...] = ()  # the keys of what it has, the one at hand first
+    work_target: str = ""  # of the one at hand, or of what it has merely looked at
+    work_key: str = ""
+    parent_key: str = ""
+    depth: int = 0
+    inherited_hold: Hold | None = None
+    is_shown: bool = True
+
+    noun = "an agent"
+
+    @property
+    def id(self) -> str:
+        return self.target.removeprefix(TARGET_PREFIX)
+
+    @property
+    def name(self) -> str:
+        return self.label
+
+    @property
+    def origin(self) -> Origin:
+        return self.activity.origin
+
+    @property
+    def state(self) -> AgentState:
+        return self.activity.state
+
+    @property
+    def title(self) -> str:
+        return self.label
+
+    @property
+    def status(self) -> str:
+        return self.state
+
+    @property
+    def is_live(self) -> bool:
+        return self.state not in GONE
+
+    @property
+    def is_listed(self) -> bool:
+        return False
+
+    @property
+    def hold(self) -> Hold | None:
+        return strongest(self.record.hold, self.inherited_hold)
+
+    @property
+    def prompt(self) -> Prompt | None:
+        """The one that its host shows."""
+        return next(iter(self.activity.prompts), None)
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self.record.events
+
+    @property
+    def delivered(self) -> dict[str, Delivery]:
+        untold = self.record.untold
+        delivery = Delivery(f"agent {self.label}", self.record.receipt.time)
+        return {each.uid: delivery for each in self.events if each not in untold}
+
+    @property
+    def basis(self) -> object:
+        return self.record.hold
+
+    def aliases(self) -> list[str]:
+        return [f"{TARGET_PREFIX}{self.label}"] if self.is_shown else []
+
+    def paths(self) -> list[str]:
+        return []
+
+    def documents(self) -> list[str]:
+        return []
+
+    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
+        if prompt := self.prompt:
+            yield InboxItem(InboxKind(prompt.kind), self, prompt.excerpt, prompt.time)
+        elif (hold := self.record.hold) and not hold.is_cancel:
+            words = f"paused by {hold.quote}"
+            yield InboxItem(InboxKind.BLOCKED, self, words, hold.time, action="unblock")
+
+    def log_entries(self) -> list[LogEntry]:
+        delivered = self.delivered
+        return [with_decision(self.log_entry(each), each, delivered) for each in self.events]
+
+    def log_entry(self, event: Event) -> LogEntry:
+        identity = f"{self.key} {event.uid}"
+        return LogEntry(event.time, self.key, self.target, event.actor, event.summary, identity)
+
+    def summary(self) -> Doc:
+        hold = self.hold
+        return {
+            "id": self.id,
+            "name": self.label,
+            "host": self.origin.host or None,
+            "state": self.state.value,
+            "since": format_time(self.activity.since),
+            "work_tree": self.work_tree,
+            "branch": self.branch or None,
+            "target": self.work_target or None,
+            "doing": self.activity.doing,
+            "last_message": self.last_message,
+            "parent": id_of(self.parent_key) or None,
+            "hold": hold.status if hold else None,
+        }
+
+    def add_to_status(self, report: dict[str, list[Doc]]) -> None:
+        report["agents"].append(self.summary())
+
+    def change(self, actor: Actor, apply: Callable[[Edit[AgentRecord], Self], str]) -> str:
+        with decisions.editing(self.key, actor) as edit:
+            return apply(edit, replace(self, record=edit.before))

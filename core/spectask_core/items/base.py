@@ -1,0 +1,252 @@
+"""What every kind of item provides. A kind that leaves out an abstract member is a type error."""
+
+import os
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from enum import StrEnum, auto
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from msgspec import Struct
+
+from spectask_core.assessment import Assessment
+from spectask_core.errors import Refusal
+from spectask_core.plain_words import plain_decision, plain_names, plain_summary
+from spectask_core.sessions.receipts import Delivery
+from spectask_core.storage.events import NOTE, Actor, Event, LineComment, effects_of
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.transaction import Edit
+
+if TYPE_CHECKING:
+    from spectask_core.code.subject import Subject
+    from spectask_core.items.workflow import WorkflowItem
+
+
+class InboxKind(StrEnum):
+    APPROVAL = auto()
+    CHANGED = auto()
+    QUESTION = auto()
+    REVIEW = auto()
+    BLOCKED = auto()
+    FAILED = auto()
+    VERIFY = auto()
+    STALE = auto()
+    IDLE = auto()
+    LOST = auto()
+    PERMISSION = auto()
+    REVERTED = auto()
+    UNREADABLE = auto()
+
+
+class InboxItem(Struct, frozen=True):
+    kind: InboxKind
+    item: "Item"
+    reason: str
+    since: float
+    holds_up: int = 0
+    action: str = ""  # the one that it asks for, if any
+    prompt: str = ""  # to give the agent, where it has to be woken by hand
+    is_about_delivery: bool = False
+    options: tuple[str, ...] = ()  # of a question
+
+    @property
+    def identity(self) -> str:
+        """The same in every snapshot. An undelivered decision is news even in silent work."""
+        kind = "undelivered" if self.is_about_delivery else self.kind
+        return f"{kind} {self.item.key}"
+
+    @property
+    def in_words(self) -> str:
+        """The reason, for a person."""
+        if self.kind in (InboxKind.APPROVAL, InboxKind.CHANGED):
+            return plain_names(self.reason)
+        return plain_summary(self.reason) if self.kind == InboxKind.BLOCKED else self.reason
+
+
+class InboxContext(Struct, frozen=True):
+    """What an item cannot know by itself."""
+
+    silent_before: float  # work last heard of before this time is stale
+    blocks_from: Counter[str]  # how many runs name each task as their block
+
+
+class LogEntry(Struct, frozen=True):
+    time: float
+    key: str
+    target: str
+    actor: str
+    text: str
+    identity: str  # the same in every snapshot
+    channel: str = "agent"
+    comment: str = ""
+    delivered: bool | None = None  # None unless it is a person's decision
+    is_history: bool = False  # a decision that came by a clone or a pull, and is never delivered
+    comments: tuple[LineComment, ...] = ()
+    wakes: bool = False  # a decision for which an idle agent is woken
+    wake: str = ""  # of one that has not been delivered: see `supervision.waking`
+    action: str = ""  # of a decision
+
+    @property
+    def in_words(self) -> str:
+        """The text, for a person."""
+        if self.action and self.action != NOTE:
+            return plain_decision(self.action, self.text.removeprefix(f"{self.action}: "))
+        return plain_summary(self.text)
+
+
+class Check(Struct, frozen=True):
+    """A person's run of one command."""
+
+    outcome: str
+    output: str
+    time: float
+
+
+class Item(Struct, frozen=True):
+    key: str  # outlasts changes, so that a selection does
+    root: str
+    target: str  # what a person types
+    file: str
+
+    noun: ClassVar[str]  # with its article
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def status(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def is_live(self) -> bool:
+        """Whether it is still of interest. The rest is folded away."""
+
+    @abstractmethod
+    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]: ...
+
+    @abstractmethod
+    def log_entries(self) -> list[LogEntry]:
+        """In any order."""
+
+    @abstractmethod
+    def documents(self) -> list[str]:
+        """The paths of everything that there is to read about it."""
+
+    @abstractmethod
+    def add_to_status(self, report: dict[str, list[Doc]]) -> None:
+        """Put it into what `status --json` prints."""
+
+    @property
+    def name(self) -> str:
+        """What a row calls it."""
+        return self.target
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether a list of the whole workspace has a row for it."""
+        return True
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return ()
+
+    @property
+    def workflow_item(self) -> "WorkflowItem | None":
+        """The workflow that it is, or is part of."""
+        return None
+
+    @property
+    def task_id(self) -> str:
+        """The execute task that it is, if any."""
+        return ""
+
+    @property
+    def commands(self) -> list[str]:
+        """Those that the agent has recorded for a person to check it with."""
+        return []
+
+    def command_folder(self) -> str:
+        """Where those run."""
+        return self.root
+
+    def latest_checks(self) -> dict[str, Check]:
+        """By command. Work that is taken up again after a check is unchecked again."""
+        return {}
+
+    def parts(self) -> Sequence["Item"]:
+        """The items that are stored inside it."""
+        return ()
+
+    @property
+    def part_count(self) -> int:
+        """Cheaper than making the parts."""
+        return 0
+
+    def part(self, key: str) -> "Item | None":
+        return None
+
+    def aliases(self) -> list[str]:
+        """What a person may type in place of its target."""
+        return []
+
+    def paths(self) -> list[str]:
+        """The paths by which a person may name it."""
+        return [self.file, os.path.dirname(self.file), self.key]
+
+    def watched_paths(self) -> list[str]:
+        """A change to any of these may change the item."""
+        return [self.file]
+
+    def warnings(self) -> list[str]:
+        """What does not add up."""
+        return []
+
+    def read_refusal(self) -> Refusal | None:
+        """Why nothing can be done with it, if its file cannot be read."""
+        return None
+
+
+class Supervised(Item, frozen=True):
+    """An item that a person decides about."""
+
+    @property
+    @abstractmethod
+    def delivered(self) -> dict[str, Delivery]:
+        """By the uid of the decision."""
+
+    @property
+    @abstractmethod
+    def basis(self) -> object:
+        """What any decision on it rests on. An agent that merely goes on working leaves it be."""
+
+    @abstractmethod
+    def change(self, actor: Actor, apply: Callable[[Edit[Any], Self], str]) -> str:
+        """Call `apply` under the file's lock, with the item as it is now. Returns what was done."""
+
+
+class Work(Supervised, frozen=True):
+    """What an agent works on."""
+
+    @property
+    @abstractmethod
+    def assessment(self) -> Assessment: ...
+
+    @property
+    @abstractmethod
+    def code(self) -> "Subject":
+        """For asking about the code that it has changed."""
+
+    @property
+    @abstractmethod
+    def resume_prompt(self) -> str:
+        """For the person to give an agent that has to be woken by hand."""
+
+    def command_folder(self) -> str:
+        return self.code.folder()
+
+
+def checks_in(events: tuple[Event, ...]) -> Iterator[tuple[Event, Event]]:
+    """Each result of a check, with the person's decision that holds it."""
+    return (pair for pair in effects_of(events, "checked") if pair[1].is_decision)

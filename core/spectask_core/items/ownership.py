@@ -1,0 +1,34 @@
+"""Which work an agent has: what its session is bound to, as far as it has also changed that."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from spectask_core.items.base import Item
+from spectask_core.sessions.bindings import SessionWork
+from spectask_core.sessions.receipts import WHOLE
+from spectask_core.workflows.graph import TaskState
+
+IN_THE_POOL = (TaskState.READY, TaskState.WAITING, TaskState.HELD_UP)
+Owners = dict[str, list[str]]  # see `Receipts.owners`
+
+
+class Holding(NamedTuple):
+    at_hand: Item | None = None
+    owned: Sequence[Item] = ()  # the one at hand first
+
+
+def holding_of(
+    session: str, work: SessionWork, whole: Item, owners_of: Callable[[Item], Owners]
+) -> Holding:
+    """`whole` is the run or workflow that it is bound to."""
+    owners = owners_of(whole)
+    reader = f"session {session}"
+    own_ids = [each for each in reversed(work.task_ids) if reader in owners.get(each, ())]
+    parts = [part for each in own_ids if (part := whole.part(each)) and is_taken(part)]
+    owned = [*parts, whole] if reader in owners.get(WHOLE, ()) else parts
+    return Holding(parts[0] if parts else whole, owned)
+
+
+def is_taken(part: Item) -> bool:
+    """One that is finished, or back in the pool, is nobody's."""
+    return part.is_live and part.status not in IN_THE_POOL

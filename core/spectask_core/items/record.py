@@ -1,0 +1,159 @@
+"""What the kinds that have a status file of their own share."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from msgspec.structs import replace
+
+from spectask_core.code.checkpoints import Size
+from spectask_core.items.base import (
+    InboxContext,
+    InboxItem,
+    InboxKind,
+    Item,
+    LogEntry,
+    Work,
+)
+from spectask_core.items.reverted import Reversion
+from spectask_core.plain_words import noun_for
+from spectask_core.project.config import Config
+from spectask_core.sessions.receipts import NEVER, Delivery
+from spectask_core.storage.events import ACCEPT, Event
+from spectask_core.storage.transaction import Store
+from spectask_core.tasks.model import Run
+from spectask_core.workflows.model import Workflow
+
+if TYPE_CHECKING:
+    from spectask_core.code.subject import Subject
+
+Record = Run | Workflow
+
+
+class RecordItem(Work, frozen=True):
+    mtime: float
+    config: Config
+    delivered: dict[str, Delivery]
+    reversion: Reversion | None
+    sizes: dict[str, Size]  # of the changes that wait for a person, as of their last checkpoints
+
+    store: ClassVar[Store[Any]]
+
+    @property
+    @abstractmethod
+    def is_unfinished(self) -> bool: ...
+
+    @abstractmethod
+    def waits(self, context: InboxContext) -> Iterator[InboxItem]:
+        """What the unfinished work needs of a person."""
+
+    @property
+    @abstractmethod
+    def record(self) -> Record: ...
+
+    @property
+    @abstractmethod
+    def work_folder(self) -> str:
+        """The task's folder, or the workflow's."""
+
+    @property
+    @abstractmethod
+    def resume_call(self) -> str:
+        """The tool call, up to its folder, with which an agent takes the work up again."""
+
+    @abstractmethod
+    def briefing(self) -> str:
+        """One line for an agent's prompt."""
+
+    @property
+    def is_live(self) -> bool:
+        return self.is_unfinished or (self.reversion is not None and self.reversion.is_news)
+
+    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
+        if self.reversion and self.is_live:
+            since = max(self.mtime, self.reversion.lost[-1].time)
+            yield InboxItem(InboxKind.REVERTED, self, self.reversion.in_words, since, action=ACCEPT)
+        if self.is_unfinished:
+            waits = list(self.waits(context))
+            is_unread = any(each.is_about_delivery for each in waits)
+            for each in waits:  # a decision that nobody has read says that the work is silent
+                is_silence = each.kind == InboxKind.STALE and not each.is_about_delivery
+                if not (is_unread and is_silence and each.item is self):
+                    yield each
+
+    def warnings(self) -> list[str]:
+        if self.reversion is None:
+            return []
+        return ["What you see here is still in force. Restore writes it back; Accept drops it."]
+
+    @property
+    def code(self) -> "Subject":
+        from spectask_core.code.subject import Subject
+
+        return Subject(self.root, self.file, self.record)
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.file)
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self.record.events
+
+    @property
+    def last_sign_of_life(self) -> float:
+        return max(self.record.updated, self.mtime)  # the plugin does not move `updated`
+
+    def undelivered(self) -> list[Event]:
+        decisions = (event for event in self.events if event.is_decision)
+        return [decision for decision in decisions if decision.uid not in self.delivered]
+
+    @property
+    def resume_prompt(self) -> str:
+        return (
+            f"Resume {self.target}: call the spectask tool {self.resume_call} {self.folder} "
+            "and act on the decisions in its answer."
+        )
+
+    def overdue_decision(self, context: InboxContext) -> Iterator[InboxItem]:
+        waiting = self.undelivered()
+        if waiting and waiting[0].time < context.silent_before:
+            reason = f"your {noun_for(waiting[0].action)} has not reached the agent"
+            yield InboxItem(
+                InboxKind.STALE,
+                self,
+                reason,
+                waiting[0].time,
+                is_about_delivery=True,
+            )
+
+    def log_entry(
+        self, name: str, time: float, actor: str, text: str, about: Item | None = None
+    ) -> LogEntry:
+        about = about or self
+        identity = f"{self.file} {name} {time}"
+        return LogEntry(time, about.key, about.target, actor or "agent", text, identity)
+
+    def event_entry(self, event: Event, about: Item | None = None) -> LogEntry:
+        entry = self.log_entry(f"event {event.id}", event.time, event.actor, event.summary, about)
+        return with_decision(entry, event, self.delivered) if event.is_decision else entry
+
+
+def with_decision(entry: LogEntry, decision: Event, delivered: dict[str, Delivery]) -> LogEntry:
+    delivery = delivered.get(decision.uid)
+    return replace(
+        entry,
+        text=decision_in_brief(decision),
+        channel=decision.channel,
+        comment=decision.comment,
+        comments=decision.comments,
+        delivered=delivery not in (None, NEVER),
+        is_history=delivery == NEVER,
+        wakes=decision.wakes,
+        action=decision.action,
+    )
+
+
+def decision_in_brief(decision: Event) -> str:
+    return "message" if decision.is_note else f"{decision.action}: {decision.summary}"

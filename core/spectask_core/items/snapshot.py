@@ -1,0 +1,179 @@
+"""An immutable picture of the open workspaces."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+from operator import attrgetter
+
+from msgspec import Struct
+
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Item
+from spectask_core.items.run import RunItem
+from spectask_core.items.task_folders import Task
+from spectask_core.items.unreadable import Unreadable
+from spectask_core.items.workflow import WorkflowItem
+from spectask_core.project.config import Config
+from spectask_core.project.roots import holds_tasks, workspace_name
+from spectask_core.storage.files import is_within
+from spectask_core.tasks.artifacts import Requirements
+from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER
+
+
+class WorkspaceView(Struct, frozen=True, dict=True):
+    root: str
+    config: Config
+    tasks: dict[str, Task]  # top-level, by name
+    workflows: dict[str, WorkflowItem | Unreadable]  # by file
+    others: tuple[Item, ...]  # whatever is part of no task or workflow, such as a broken config
+    work_tree: str  # the id of a linked one
+    branch: str  # empty without git, or if HEAD is detached
+    config_is_broken: bool
+
+    @property
+    def name(self) -> str:
+        return workspace_name(self.root)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.tasks or self.workflows or self.others)
+
+    def who_decides(self, *, brief: bool = False) -> str:
+        if self.config_is_broken:
+            return "broken config" if brief else "tools refuse until the config is fixed"
+        return self.config.who_decides(brief=brief)
+
+    @cached_property
+    def live_tasks(self) -> list[Task]:
+        return [task for task in self.tasks.values() if task.is_live]
+
+    @cached_property
+    def tasks_by_age(self) -> list[Task]:
+        """The one written last comes last."""
+        return sorted(self.tasks.values(), key=attrgetter("updated"))
+
+    def written_since(self, time: float) -> list[Task]:
+        tasks = self.tasks_by_age
+        return tasks[bisect_left(tasks, time, key=attrgetter("updated")) :]
+
+    @cached_property
+    def live_items(self) -> list[Item]:
+        """Without their parts."""
+        return [
+            *(item for item in self.others if item.is_live),
+            *(run for task in self.live_tasks for run in task.live_runs),
+            *(item for item in self.workflows.values() if item.is_live),
+        ]
+
+    @cached_property
+    def active_runs(self) -> list[RunItem]:
+        return [run for task in self.live_tasks for run in task.active_runs]
+
+    def all_tasks(self) -> Iterator[Task]:
+        """By name. The order in which they were read depends on the cache."""
+        for name in sorted(self.tasks):
+            yield from self.tasks[name].family()
+
+    def latest_runs(self, *, with_dormant: bool = True) -> list[RunItem]:
+        names = [name for name, top in self.tasks.items() if with_dormant or not top.is_dormant]
+        tops = (self.tasks[name] for name in sorted(names))
+        latest = (task.runs[-1] for top in tops for task in top.family() if task.runs)
+        return [item for item in latest if isinstance(item, RunItem)]
+
+    def readable_workflows(self) -> list[WorkflowItem]:
+        return [item for item in self.workflows.values() if isinstance(item, WorkflowItem)]
+
+    def problems(self) -> list[Unreadable]:
+        return [item for item in self.live_items if isinstance(item, Unreadable)]
+
+    def items(self) -> Iterator[Item]:
+        yield from self.others
+        for task in self.all_tasks():
+            yield from task.runs
+        for workflow in self.workflows.values():
+            yield workflow
+            yield from workflow.parts()
+
+    def level(self) -> str:
+        """How far tracking has come here."""
+        if not (self.tasks or holds_tasks(self.root)):
+            return "none"
+        if not self.tasks:
+            return "empty"
+        if not self.active_runs:
+            is_unknown = any(each.file.endswith(STATUS_FILE) for each in self.problems())
+            return "in_progress" if is_unknown else "all_done"
+        required = Requirements(self.root, self.config.tracking.required)
+        lacks_artifact = any(required.missing(item.task_dir) for item in self.active_runs)
+        return "skeleton" if lacks_artifact else "in_progress"
+
+    def task_holding(self, path: str) -> Task | None:
+        top = self.tasks.get(path.removeprefix(f"{self.root}/{TASKS_FOLDER}/").partition("/")[0])
+        holders = [task for task in top.family() if is_within(path, task.folder)] if top else []
+        return holders[-1] if holders else None
+
+    def find(self, key: str) -> Item | None:
+        path, is_part, part_key = key.partition("\0")
+        if workflow := self.workflows.get(path):
+            return workflow.part(part_key) if is_part else workflow
+        task = self.task_holding(path)
+        candidates = (*task.runs, *self.others) if task else self.others
+        return next((item for item in candidates if item.key == key), None)
+
+
+class Snapshot(Struct, frozen=True, dict=True):
+    workspaces: tuple[WorkspaceView, ...] = ()
+    mode: str = "loading"  # then starting, live or polling; stopped after a fault
+    note: str = ""  # how far the loading is, or why it polls
+    agents: tuple[AgentItem, ...] = ()  # each under its parent
+
+    @cached_property
+    def agents_by_key(self) -> dict[str, AgentItem]:
+        return {agent.key: agent for agent in self.agents}
+
+    @cached_property
+    def holders(self) -> dict[str, list[AgentItem]]:
+        """By the key of the work, the agents that have it: live ones first, then the latest."""
+        holders: dict[str, list[AgentItem]] = {}
+        for agent in sorted(self.agents, key=lambda each: (each.is_live, each.activity.since))[
+            ::-1
+        ]:
+            for key in agent.work:
+                holders.setdefault(key, []).append(agent)
+        return holders
+
+    @cached_property
+    def holder_names(self) -> dict[str, str]:
+        """By the key of the work, the first live agent that has it."""
+        firsts = {key: agents[0] for key, agents in self.holders.items()}
+        return {key: agent.name for key, agent in firsts.items() if agent.is_live}
+
+    @cached_property
+    def shown_agents(self) -> list[AgentItem]:
+        """Also one that has long gone, if it was the last to have work that is unfinished."""
+        keys = {agent.key for agent in self.agents if agent.is_shown}
+        keys.update(
+            agents[0].key
+            for key, agents in self.holders.items()
+            if not agents[0].parent_key and (item := self.find(key)) and item.is_live
+        )
+        for agent in reversed(self.agents):
+            if agent.key in keys:
+                keys.add(agent.parent_key)
+        return [agent for agent in self.agents if agent.key in keys]
+
+    def find(self, key: str) -> Item | None:
+        found = (each.find(key) for each in self.workspaces)
+        return self.agents_by_key.get(key) or next(filter(None, found), None)
+
+    def items(self) -> list[Item]:
+        work = (item for workspace in self.workspaces for item in workspace.items())
+        return [*work, *self.agents]
+
+    def workspace_of(self, item: Item) -> WorkspaceView:
+        return next(each for each in self.workspaces if each.root == item.root)
+
+    def family_of(self, item: Item) -> list[Item]:
+        """For the item that stands for a task, all its runs and subtasks. Else itself."""
+        task = self.workspace_of(item).task_holding(item.key)
+        return [*task.all_runs()] if task and task.folder == item.key else [item]

@@ -1,0 +1,45 @@
+"""A file that cannot be read, as an item."""
+
+from collections.abc import Iterator
+
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, LogEntry
+from spectask_core.storage.fields import Doc
+
+
+class Unreadable(Item, frozen=True):
+    cause: str
+    mtime: float
+
+    noun = "an unreadable file"
+
+    @property
+    def title(self) -> str:
+        return self.cause
+
+    @property
+    def status(self) -> str:
+        return InboxKind.UNREADABLE
+
+    @property
+    def is_live(self) -> bool:
+        return True
+
+    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
+        yield InboxItem(InboxKind.UNREADABLE, self, self.cause, self.mtime)
+
+    def log_entries(self) -> list[LogEntry]:
+        return []
+
+    def documents(self) -> list[str]:
+        return [self.file]
+
+    def summary(self) -> Doc:
+        return {"path": self.file, "message": self.cause}
+
+    def add_to_status(self, report: dict[str, list[Doc]]) -> None:
+        report["problems"].append(self.summary())
+
+    def read_refusal(self) -> Refusal:
+        message = f"{self.file} cannot be read: {self.cause}"
+        return Refusal(ErrorCode.STATUS_CORRUPT, message, path=self.file, cause=self.cause)

@@ -1,0 +1,269 @@
+"""A workflow, as an item."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Self
+
+from msgspec.structs import replace
+
+from spectask_core.assessment import Reason
+from spectask_core.items.asking import question_items
+from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, LogEntry
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.record import RecordItem
+from spectask_core.storage.events import Actor, effects_of
+from spectask_core.storage.fields import Doc
+from spectask_core.workflows import review
+from spectask_core.workflows.advice import standing
+from spectask_core.workflows.assess import WorkflowAssessment, assess_edit
+from spectask_core.workflows.graph import Graph
+from spectask_core.workflows.model import (
+    BROKEN,
+    COMPLETED,
+    PhaseStatus,
+    Reviewed,
+    TaskStatus,
+    Workflow,
+    WorkflowEdit,
+)
+from spectask_core.workflows.review import GateChange
+from spectask_core.workflows.store import WORKFLOW_STORE
+
+ENDS_A_WAIT = ("answer", "unblock", "retry", "transition", "undo")
+
+
+class WorkflowItem(RecordItem, frozen=True, dict=True):
+    assessment: WorkflowAssessment
+    document_times: dict[str, float]  # the mtime of each phase's documents, 0 if one is missing
+
+    noun = "a workflow"
+    store = WORKFLOW_STORE
+
+    @property
+    def workflow(self) -> Workflow:
+        return self.assessment.workflow
+
+    @property
+    def record(self) -> Workflow:
+        return self.assessment.workflow
+
+    @property
+    def workflow_item(self) -> Self:
+        return self
+
+    @property
+    def work_folder(self) -> str:
+        return self.folder
+
+    @property
+    def resume_call(self) -> str:
+        return "state with action get_state and kb_dir"
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self.assessment.graph()
+
+    @property
+    def title(self) -> str:
+        return self.workflow.requirement
+
+    @property
+    def status(self) -> str:
+        if hold := self.assessment.hold:
+            return hold.status
+        if self.assessment.reason == Reason.FINISHED:
+            return COMPLETED
+        return self.workflow.status_of(self.workflow.effective_phase)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.assessment.reason not in (Reason.FINISHED, Reason.CANCELLED)
+
+    @property
+    def basis(self) -> object:
+        return self.status, self.workflow.current_phase
+
+    def task_item(self, task_id: str) -> ExecuteTaskItem:
+        key = f"{self.key}\0{task_id}"
+        target = f"{self.target}:{task_id}"
+        return ExecuteTaskItem(
+            key, self.root, target, self.file, self, self.workflow.tasks[task_id]
+        )
+
+    def parts(self) -> list[ExecuteTaskItem]:
+        return [self.task_item(task_id) for task_id in self.workflow.tasks]
+
+    @property
+    def part_count(self) -> int:
+        return len(self.workflow.tasks)
+
+    def part(self, key: str) -> Item | None:
+        return self.task_item(key) if key in self.workflow.tasks else None
+
+    def aliases(self) -> list[str]:
+        return [self.workflow.name, os.path.basename(self.folder)]
+
+    def documents_of(self, phase: str) -> list[str]:
+        return review.document_paths(self.workflow, phase, self.file, self.root)
+
+    def documents(self) -> list[str]:
+        """Those that exist, and those that are due."""
+        phases = self.workflow.phases.values()
+        begun = [phase.name for phase in phases if phase.status != PhaseStatus.PENDING]
+        due = {path for phase in begun for path in self.documents_of(phase)}
+        return [path for path, mtime in self.document_times.items() if mtime or path in due]
+
+    def watched_paths(self) -> list[str]:
+        return [self.file, *self.document_times]
+
+    def under_review(self, phase: str) -> Reviewed:
+        return review.under_review(self.workflow, phase, self.file, self.root)
+
+    def warnings(self) -> list[str]:
+        return [*super().warnings(), *(f"Graph: {problem}." for problem in self.graph.problems)]
+
+    def summary(self) -> Doc:
+        return {
+            "target": self.target,
+            "name": self.workflow.name,
+            "current_phase": self.workflow.current_phase,
+            "status": self.status,
+            "dir": self.folder,
+        }
+
+    def add_to_status(self, report: dict[str, list[Doc]]) -> None:
+        workflow = self.workflow
+        phases = {name: phase.status for name, phase in workflow.phases.items()}
+        tasks = [
+            {"id": task.id, "name": task.name, "status": task.status}
+            for task in workflow.tasks.values()
+        ]
+        report["workflows"].append({**self.summary(), "phases": phases, "execute_tasks": tasks})
+        report["problems"] += [{"path": self.file, "message": each} for each in self.graph.problems]
+
+    def briefing(self) -> str:
+        return f"Workflow {self.target} (kb_dir {self.folder}): {standing(self.assessment)}"
+
+    @cached_property
+    def last_moves(self) -> dict[tuple[str, str], float]:
+        """When each phase, each execute task and the graph last changed, by phase and task id."""
+        return {
+            (move.subject, move.task_id): event.time
+            for action in ("phase", "task", "graph")
+            for move, event in effects_of(self.events, action)
+        }
+
+    def last_move(self, *, phase: str = "", task_id: str = "", otherwise: float = 0.0) -> float:
+        return (
+            self.last_moves.get((phase, task_id))
+            or otherwise
+            or self.workflow.updated
+            or self.mtime
+        )
+
+    def waits(self, context: InboxContext) -> Iterator[InboxItem]:
+        unfinished = len(self.graph.unfinished())
+        for waiting in (*question_items(self), *self.own_inbox_items(context)):
+            yield replace(waiting, holds_up=unfinished)
+        asking = {question.task_id for question in self.assessment.task_questions}
+        for task in self.workflow.tasks.values():
+            is_running = task.status == TaskStatus.RUNNING
+            is_silent = is_running and self.task_item(task.id).is_silent(context)
+            if is_silent or task.status in BROKEN or task.id in asking:
+                yield from self.task_item(task.id).inbox_items(context)
+        yield from self.overdue_decision(context)
+
+    def own_inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
+        assessment = self.assessment
+        if hold := assessment.hold:
+            words = f"paused by {hold.quote}"
+            yield InboxItem(InboxKind.BLOCKED, self, words, hold.time, action="unblock")
+            return
+        if assessment.reason == Reason.APPROVAL:
+            yield self.approval_item()
+        elif assessment.reason == Reason.CHANGED_GATE:
+            yield self.changed_item()
+        elif self.is_at_work and self.last_sign_of_life < context.silent_before:
+            yield InboxItem(InboxKind.STALE, self, "silent", self.last_sign_of_life)
+        if phase := assessment.obstructed_phase:
+            obstacles = ", ".join(self.workflow.phases[phase].obstacles)
+            words = f"{phase} blocked: {obstacles}" if obstacles else f"{phase} blocked"
+            since = self.last_move(phase=phase)
+            yield InboxItem(InboxKind.BLOCKED, self, words, since, action="unblock")
+
+    @property
+    def is_at_work(self) -> bool:
+        """Outside its execute tasks, each of which tells of its own silence."""
+        if self.assessment.questions or self.assessment.task_questions:
+            return False
+        telling = (TaskStatus.RUNNING, *BROKEN)
+        has_telling_task = any(task.status in telling for task in self.workflow.tasks.values())
+        return self.status == PhaseStatus.RUNNING and not has_telling_task
+
+    @cached_property
+    def signs_of_life(self) -> dict[str, float]:
+        """The latest event by execute task. Under "" is when a person last let all of them go on.
+
+        A decision that ends a wait counts: the silence until then was not the agent's.
+        """
+        return {
+            event.task_id: event.time
+            for event in self.events
+            if (event.action in ENDS_A_WAIT if event.is_decision else event.task_id)
+        }
+
+    def approval_item(self) -> InboxItem:
+        asking = self.assessment.asking_phase
+        first = self.assessment.phase_to_judge
+        words = f"approve {first}" if first == asking else f"approve {first}, then {asking}"
+        since = self.last_move(phase=asking)
+        return InboxItem(InboxKind.APPROVAL, self, words, since, action="approve")
+
+    def changed_item(self) -> InboxItem:
+        gate = self.assessment.asking_phase
+        words = f"{gate} changed since approval"
+        since = self.last_move()
+        match self.assessment.changed[gate]:
+            case GateChange.DOCUMENTS:
+                since = max(self.document_times.values()) or since
+            case GateChange.FIRST_GRAPH:
+                words = "approve graph"
+            case GateChange.RESTORED:
+                words = f"approve {gate} again"
+        return InboxItem(InboxKind.CHANGED, self, words, since, action="approve")
+
+    def log_entries(self) -> list[LogEntry]:
+        """From whatever the file records, so that it works for other programs' files too."""
+        workflow = self.workflow
+        entries = []
+        if workflow.created:
+            entries.append(
+                self.log_entry("created", workflow.created, workflow.created_by, "workflow started")
+            )
+        for index, approval in enumerate(workflow.approvals):
+            if approval.by_person:  # its decision is among the events
+                continue
+            text = f"says that {approval.in_words}"
+            if approval.summary:
+                text += f": {approval.summary}"
+            entries.append(
+                self.log_entry(f"approval {index}", approval.time, approval.reported_by, text)
+            )
+        logged = {(move.task_id, event.time) for move, event in effects_of(self.events, "task")}
+        for task in workflow.tasks.values():
+            for time, verb in ((task.started_at, "started"), (task.completed_at, "finished")):
+                if time and (task.id, time) not in logged:
+                    name = f"{task.id} {verb}"
+                    text = f"{verb}: {task.name}"
+                    entries.append(
+                        self.log_entry(name, time, task.claimed_by, text, self.part(task.id))
+                    )
+        return entries + [
+            self.event_entry(event, self.part(event.task_id)) for event in self.events
+        ]
+
+    def change(self, actor: Actor, apply: Callable[[WorkflowEdit, Self], str]) -> str:
+        with WORKFLOW_STORE.edit(self.file, actor) as edit:
+            assessment = assess_edit(edit, self.config.for_workflows(self.root))
+            return apply(edit, replace(self, assessment=assessment))

@@ -1,0 +1,1 @@
+"""Following a project as its files change."""

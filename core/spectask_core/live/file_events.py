@@ -1,0 +1,61 @@
+"""What a change to a path concerns, beyond the path itself."""
+
+import os
+from collections.abc import Collection
+
+from spectask_core.code.checkpoints import CHECKPOINTS
+from spectask_core.project import discovery
+from spectask_core.sessions.receipts import RECEIPTS
+from spectask_core.storage.files import is_within, list_folder
+from spectask_core.storage.ledger import Ledger, read_json
+from spectask_core.storage.register import RECORDS
+from spectask_core.workflows.layout import state_file
+
+LOCK_ENDINGS = (".flock", ".lock", ".turn", ".held", ".tmp")
+
+
+def is_lock_or_temporary(path: str) -> bool:
+    return path.endswith(LOCK_ENDINGS) and os.path.basename(path).startswith((".", "status.yaml"))
+
+
+def files_behind(ledger: Ledger, path: str) -> list[str]:
+    """The status files that a change to this path in the ledger concerns."""
+    kind, _, name = path.removeprefix(f"{ledger.folder}/").partition("/")
+    if kind == discovery.WORKFLOWS:
+        return [state_file(each) for each in discovery.registered(ledger, kind)]
+    if kind == RECEIPTS and not name:
+        return [
+            file for each in list_folder(path) for file in files_behind(ledger, f"{path}/{each}")
+        ]
+    stored = (
+        read_json(path)
+        if kind in (RECEIPTS, RECORDS, CHECKPOINTS) and name.endswith(".json")
+        else None
+    )
+    named = stored.get("file") or stored.get("unit") if isinstance(stored, dict) else None
+    return [ledger.absolute(str(named))] if named else []
+
+
+def spread(paths: set[str], ledgers: Collection[Ledger]) -> set[str]:
+    """With all else that changes to these paths concern: files in a ledger's care, and copies."""
+    found = set(paths)
+    by_folder = {ledger.folder: ledger for ledger in ledgers}
+    for path in paths:
+        for folder, ledger in by_folder.items():
+            if path == folder:
+                found.update(files_behind(ledger, f"{folder}/{RECEIPTS}"))
+                found.update(files_behind(ledger, f"{folder}/{discovery.WORKFLOWS}"))
+            elif is_within(path, folder) and not is_lock_or_temporary(path):
+                found.update(files_behind(ledger, path))
+    trees = {ledger.tree for ledger in ledgers if ledger.tree}
+    for path in [*found] if len(trees) > 1 else ():
+        holders = [tree for tree in trees if is_within(path, tree.top)]
+        if (
+            holders
+            and not is_lock_or_temporary(path)
+            and not is_within(path, holders[0].common_dir)
+        ):
+            own = max(holders, key=lambda tree: len(tree.top))
+            siblings = (tree for tree in trees if tree.common_dir == own.common_dir)
+            found.update(tree.absolute(own.relative(path)) for tree in siblings)
+    return found

@@ -1,0 +1,49 @@
+"""Reading a project once, for an agent in one work tree. The prompt hook imports this."""
+
+import os
+
+from msgspec.structs import replace
+
+from spectask_core.items.run import RunItem
+from spectask_core.items.snapshot import WorkspaceView
+from spectask_core.items.task_folders import Task
+from spectask_core.loading.loader import read_workspace
+from spectask_core.project.census import Census
+from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
+from spectask_core.project.workspaces import is_linked
+from spectask_core.storage.files import is_within
+from spectask_core.storage.repository import same_place_in, work_tree_of
+from spectask_core.tasks.layout import TASKS_FOLDER, task_names
+
+
+def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceView:
+    """What lives in its workspace or has a copy there, unassigned tasks, and its own work."""
+    census = Census(thorough=budget == EVERYWHERE)
+    here = read_workspace(root, budget, census)
+    tree = work_tree_of(root)
+    if tree is None or not tree.has_siblings():
+        return here
+    names = set(task_names(f"{root}/{TASKS_FOLDER}"))
+    tasks = {}
+    workflows = {}
+    for sibling in census.trees_beside(tree):
+        if sibling.id == tree.id:
+            continue
+        there = read_workspace(
+            same_place_in(sibling, root), 0 if is_linked(sibling.top) else QUICK_LOOK, census
+        )
+        for name, task in there.tasks.items():
+            is_shared = name in names or is_unassigned(task)
+            if is_within(own_work, task.folder) or (is_shared and name not in tasks):
+                tasks[name] = task
+        for file, item in there.workflows.items():
+            copy = same_place_in(tree, file)
+            has_copy = os.path.lexists(copy) and copy not in here.workflows
+            if has_copy or os.path.dirname(file) == own_work:
+                workflows[file] = item
+    return replace(here, tasks=tasks | here.tasks, workflows=workflows | here.workflows)
+
+
+def is_unassigned(task: Task) -> bool:
+    latest = task.runs[-1:] if task.is_live else ()
+    return any(isinstance(run, RunItem) and run.is_unassigned for run in latest)

@@ -1,0 +1,123 @@
+"""Parsed files, remembered until their signature changes. Any fault of the cache is a miss."""
+
+import os
+import struct
+import time
+import zlib
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Generic
+
+import msgspec
+
+from spectask_core.items.task_folders import Dormant
+from spectask_core.storage.files import digest, signature, write_disposable
+from spectask_core.storage.transaction import Store, V
+from spectask_core.tasks import model, store
+from spectask_core.tasks.model import Run
+from spectask_core.tasks.store import RUN_STORE
+
+Signature = tuple[int, int, int, int]
+WORTH_SAVING = 10  # files parsed
+KEPT_CACHES = 50
+IN_A_PART = 100
+LONGEST_PART = 1 << 28  # bytes
+HEADER = struct.Struct("<II")  # a part's length and checksum
+
+
+class Memo(Generic[V]):
+    def __init__(self, store: Store[V]) -> None:
+        self.store = store
+        self.entries: dict[str, tuple[Signature, V]] = {}
+        self.parsed = 0
+
+    def parse(self, path: str) -> V:
+        return self.store.load_file(path)[1]
+
+    def load(self, path: str) -> tuple[V, float]:
+        """The parsed file and its mtime. Raises Damaged or OSError."""
+        now_ns = time.time_ns()
+        current = signature(path)
+        mtime_ns, ctime_ns, _, _ = current
+        entry = self.entries.get(path)
+        if entry is None or entry[0] != current:
+            self.entries.pop(path, None)
+            entry = (current, self.parse(path))
+            self.parsed += 1
+            # A second write within the same tick would not change the signature.
+            if now_ns - ctime_ns > clock_tick_ns(ctime_ns):
+                self.entries[path] = entry
+        return entry[1], mtime_ns / 1e9
+
+
+def clock_tick_ns(timestamp_ns: int) -> int:
+    """A time in whole seconds suggests a file system that keeps only every other second."""
+    return 20_000_000 if timestamp_ns % 10**9 else 2 * 10**9
+
+
+class Part(msgspec.Struct, array_like=True):
+    """The file comes in parts, because the memory of one large buffer would not be given back."""
+
+    runs: dict[str, tuple[Signature, Run]] = {}
+    dormant: dict[str, Dormant] = {}  # by the task's name
+
+
+class RunCache(Memo[Run]):
+    """Kept in the user's cache folder between processes."""
+
+    def __init__(self, root: str) -> None:
+        super().__init__(RUN_STORE)
+        self.dormant: dict[str, Dormant] = {}
+        # Not platformdirs, whose import would be a tenth of the prompt hook.
+        folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        self.file = f"{folder}/spectask/{digest(root)}.runs"
+        # Entries depend on the code that parsed them, and on the zone for times that name none.
+        code = [signature(file) for file in (model.__file__, store.__file__, __file__)]
+        self.origin = repr((root, code, time.tzname, time.timezone)).encode()
+        with suppress(OSError, ValueError, struct.error), open(self.file, "rb") as file:
+            while header := file.read(HEADER.size):
+                length, checksum = HEADER.unpack(header)
+                if self.checksum(body := file.read(min(length, LONGEST_PART))) != checksum:
+                    break
+                part = msgspec.msgpack.decode(body, type=Part)
+                self.entries.update(part.runs)
+                self.dormant.update(part.dormant)
+
+    def parse(self, path: str) -> Run:
+        return super().parse(path).packed()
+
+    def add_dormant(self, name: str, stored: Dormant, file: str) -> None:
+        self.entries.pop(file, None)
+        self.dormant[name] = stored
+        self.parsed += 1
+
+    def checksum(self, body: bytes) -> int:
+        return zlib.crc32(body, zlib.crc32(self.origin))
+
+    def parts(self) -> Iterator[Part]:
+        runs = iter(self.entries.items())
+        dormant = iter(self.dormant.items())
+        for _ in range(0, max(len(self.entries), len(self.dormant)), IN_A_PART):
+            yield Part(dict(islice(runs, IN_A_PART)), dict(islice(dormant, IN_A_PART)))
+
+    def encoded(self, part: Part) -> bytes:
+        body = msgspec.msgpack.encode(part)
+        return HEADER.pack(len(body), self.checksum(body)) + body
+
+    def keep_only(self, files: set[str], task_names: Container[str]) -> None:
+        for name in [name for name in self.dormant if name not in task_names]:
+            del self.dormant[name]
+        self.entries = {path: entry for path, entry in self.entries.items() if path in files}
+
+    def save(self) -> None:
+        if self.parsed < WORTH_SAVING:
+            return
+        self.parsed = 0
+        with suppress(OSError, ValueError, OverflowError):
+            write_disposable(self.file, map(self.encoded, self.parts()))
+            by_age = sorted(
+                os.scandir(os.path.dirname(self.file)), key=lambda entry: entry.stat().st_mtime
+            )
+            for entry in by_age[:-KEPT_CACHES]:
+                os.unlink(entry.path)

@@ -1,0 +1,44 @@
+"""Reading a whole project once, for a person's command."""
+
+import time
+from collections.abc import Collection, Sequence
+
+from spectask_core.items.naming import distinct_targets
+from spectask_core.items.snapshot import Snapshot, WorkspaceView
+from spectask_core.loading.loader import Loader
+from spectask_core.loading.roster import Roster
+from spectask_core.project.census import Census
+from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
+from spectask_core.project.roots import ledger_of
+from spectask_core.project.workspaces import is_linked, project_roots
+from spectask_core.sessions.migration import take_over_old_state
+
+
+def read_snapshot(named: list[str]) -> Snapshot:
+    """Of the named workspaces and all that belong with them."""
+    roots = project_roots(named, EVERYWHERE)
+    for root in roots:
+        take_over_old_state(root)
+    census = Census(thorough=True)
+    loaders = [Loader(root) for root in roots]
+    for loader in loaders:
+        is_searched = loader.root in named or not is_linked(loader.root)
+        for _ in loader.load_all(EVERYWHERE if is_searched else QUICK_LOOK, census):
+            pass
+    views = views_of(loaders, named)
+    agents = Roster().agents([ledger_of(root) for root in roots], views, time.time())
+    return Snapshot(views, "read", agents=agents)
+
+
+def views_of(loaders: Sequence[Loader], named: Collection[str]) -> tuple[WorkspaceView, ...]:
+    """With distinct targets, and without the empty work trees and nested repositories."""
+    targets = distinct_targets([loader.view() for loader in loaders])
+    for loader, own in zip(loaders, targets, strict=True):
+        loader.set_targets(own)
+    views = [loader.view() for loader in loaders]
+    shown = [
+        view
+        for view in views
+        if not view.is_empty or (view.root in named and not is_linked(view.root))
+    ]
+    return tuple(shown or views[:1])

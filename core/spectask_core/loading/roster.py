@@ -1,0 +1,195 @@
+"""Reading every session of a project into items. Only what has changed is read again."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Item
+from spectask_core.items.ownership import Holding, Owners, holding_of
+from spectask_core.items.snapshot import WorkspaceView
+from spectask_core.project.roots import find_root, ledger_of
+from spectask_core.sessions import bindings
+from spectask_core.sessions.activity import (
+    GONE,
+    NO_REPORT,
+    Activity,
+    AgentState,
+    Reports,
+    activity_of,
+    origin_of,
+    read_reports,
+    time_of,
+)
+from spectask_core.sessions.decisions import AgentRecord, read_record
+from spectask_core.sessions.receipts import read_receipts, receipt_name
+from spectask_core.sessions.reports import (
+    AGENTS,
+    DECISIONS,
+    TARGET_PREFIX,
+    Origin,
+    Signal,
+    folder_beside,
+    id_of,
+)
+from spectask_core.storage.files import is_within, list_folder, signature
+from spectask_core.storage.ledger import SESSIONS, Ledger
+from spectask_core.storage.repository import WorkTree, work_tree_of
+from spectask_core.workflows.layout import state_file
+
+# For how many seconds one stays in the list, unless it has left work unfinished.
+SHOWN_FOR = {AgentState.ENDED: 600, AgentState.LOST: 3_600, AgentState.UNKNOWN: 86_400}
+SUBAGENT_SHOWN_FOR = 60
+SETTLES_IN = 0.05  # seconds; file times are too coarse to tell writes apart within this
+
+
+class Stored(NamedTuple):
+    """One session, as it was read."""
+
+    version: object
+    ledger: Ledger
+    reports: Reports
+    record: AgentRecord
+    origin: Origin | None
+    work: bindings.SessionWork | None
+    tree: WorkTree | None
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.stored: dict[str, Stored] = {}  # by folder
+        self.owners: dict[str, tuple[object, Owners]] = {}  # by status file
+        self.latest: tuple[AgentItem, ...] = ()
+
+    def agents(
+        self, ledgers: Sequence[Ledger], views: Sequence[WorkspaceView], now: float
+    ) -> tuple[AgentItem, ...]:
+        """Each under its parent, the oldest first. The same tuple until something changes."""
+        self.stored = {
+            folder: self.read(ledger, folder)
+            for ledger in {each.folder: each for each in reversed(ledgers)}.values()
+            for folder in folders_in(ledger)
+        }
+        items = (self.item(folder, views, now) for folder in self.stored) if views else ()
+        found = tuple(in_families(list(filter(None, items)), self.stored))
+        if found != self.latest:
+            self.latest = found
+        return self.latest
+
+    def read(self, ledger: Ledger, folder: str) -> Stored:
+        binding = f"{ledger.folder}/{SESSIONS}/{os.path.basename(folder)}"
+        version = version_of(folder, binding)
+        known = self.stored.get(folder)
+        if known and known.version == version:
+            return known
+        reports = read_reports(folder)
+        origin = origin_of(reports)
+        work = tree = None
+        if origin:
+            with suppress(OSError):
+                work = bindings.work_of(origin.session, ledger.top, origin.cwd)
+            tree = work_tree_of(origin.cwd)
+        return Stored(version, ledger, reports, read_record(folder), origin, work, tree)
+
+    def owners_of(self, item: Item) -> Owners:
+        ledger = ledger_of(item.root)
+        version = version_of(f"{ledger.folder}/{receipt_name(ledger, item.file)}", item.file)
+        if item.file not in self.owners or self.owners[item.file][0] != version:
+            self.owners[item.file] = version, read_receipts(item.root, item.file).owners
+        return self.owners[item.file][1]
+
+    def holding(self, session: str, stored: Stored, views: Sequence[WorkspaceView]) -> Holding:
+        if work := stored.work:
+            key = state_file(work.folder) if work.is_workflow else work.folder
+            if whole := next(filter(None, (view.find(key) for view in views)), None):
+                return holding_of(session, work, whole, self.owners_of)
+        return Holding()
+
+    def item(self, folder: str, views: Sequence[WorkspaceView], now: float) -> AgentItem | None:
+        stored = self.stored[folder]
+        reports = stored.reports
+        origin = stored.origin
+        if origin is None:
+            return None
+        parent_key = folder_beside(folder, origin.parent) if origin.parent else ""
+        parent = self.stored.get(parent_key)
+        activity = activity_of(reports, now, parent.reports if parent else None)
+        assert activity is not None
+        at_hand, owned = self.holding(origin.session, stored, views)
+        short_name = f"{origin.role or origin.host or 'agent'}-{id_of(folder)[:3]}"
+        last_words = max(reports.get(each, NO_REPORT)[:2] for each in (Signal.STOP, Signal.END))
+        return AgentItem(
+            key=folder,
+            root=root_among(views, origin.cwd, stored.ledger),
+            target=f"{TARGET_PREFIX}{id_of(folder)}",
+            file=f"{folder}/{DECISIONS}",
+            label=reports.get(Signal.NAME, NO_REPORT).text or short_name,
+            activity=activity,
+            record=stored.record,
+            heard_at=time_of(reports, Signal.TURN, Signal.CALL, Signal.RESULT),
+            last_message=last_words[1] or reports.get(Signal.STOP, NO_REPORT).text,
+            has_waiter=reports.get(Signal.WAITER, NO_REPORT).call == origin.process
+            and Signal.WAITER in reports,
+            last_wake=reports.get(Signal.WAKE, NO_REPORT),
+            work_tree=stored.tree.top if stored.tree else find_root(origin.cwd) or origin.cwd,
+            branch=stored.tree.branch() if stored.tree else "",
+            work=tuple(each.key for each in owned),
+            work_target=at_hand.target if at_hand else "",
+            work_key=at_hand.key if at_hand else "",
+            parent_key=parent_key if parent and parent.origin else "",
+            is_shown=is_recent(activity, now),
+        )
+
+
+def folders_in(ledger: Ledger) -> list[str]:
+    container = f"{ledger.folder}/{AGENTS}"
+    try:
+        return [f"{container}/{name}" for name in list_folder(container)]
+    except OSError:  # they are another user's
+        return []
+
+
+def version_of(*paths: str) -> object:
+    """Equal to no other while the files are so fresh that a second write might not show."""
+    signatures = [signature(path) for path in paths]
+    is_fresh = any(abs(time.time() - each[0] / 1e9) < SETTLES_IN for each in signatures)
+    return object() if is_fresh else signatures
+
+
+def is_recent(activity: Activity, now: float) -> bool:
+    shown_for = SHOWN_FOR.get(activity.state, float("inf"))
+    if activity.origin.parent and activity.state in GONE:
+        shown_for = SUBAGENT_SHOWN_FOR
+    return now - activity.since < shown_for
+
+
+def root_among(views: Sequence[WorkspaceView], cwd: str, ledger: Ledger) -> str:
+    """A work tree without work is not among the views."""
+    roots = [view.root for view in views]
+    around = [root for root in roots if is_within(cwd, root)]
+    if around:
+        return max(around, key=len)
+    return ledger.top if ledger.top in roots else roots[0]
+
+
+def in_families(items: list[AgentItem], stored: dict[str, Stored]) -> Iterator[AgentItem]:
+    def started(item: AgentItem) -> tuple[float, str]:
+        """What never changes, so that rows keep their places."""
+        return time_of(stored[item.key].reports, Signal.START), item.key
+
+    children: dict[str, list[AgentItem]] = {}
+    for item in sorted(items, key=started):
+        children.setdefault(item.parent_key, []).append(item)
+
+    def family(item: AgentItem) -> Iterator[AgentItem]:
+        yield item
+        hold = item.hold.inherited(f"parent {item.label}") if item.hold else None
+        for child in children.get(item.key, ()):
+            yield from family(replace(child, depth=item.depth + 1, inherited_hold=hold))
+
+    for item in children.get("", ()):
+        yield from family(item)

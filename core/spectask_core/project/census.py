@@ -1,0 +1,98 @@
+"""One pass over a repository's records: which of them live in which work tree.
+
+Twenty work trees hold twenty copies of every committed task, so the answers are shared.
+"""
+
+from collections import defaultdict
+
+from spectask_core.project.homes import entry_for, status_files, tree_of
+from spectask_core.storage import register
+from spectask_core.storage.files import content_of
+from spectask_core.storage.register import Entry
+from spectask_core.storage.repository import WorkTree
+
+
+class Census:
+    """It reads each thing once, so it is good for one pass only.
+
+    Unless it is `thorough`, it takes a unit for a copy if the register or the main checkout has
+    one of that name. That is wrong only for what spectask did not write.
+    """
+
+    def __init__(self, *, thorough: bool, whole: bool = True) -> None:
+        self.thorough = thorough
+        self.whole = whole  # whether it is worth reading the whole register at once
+        self.trees: dict[str, list[WorkTree]] = {}  # these are all by the common folder
+        self.registers: dict[str, dict[str, list[Entry]]] = {}
+        self.presumed: dict[str, dict[str, str | None]] = defaultdict(dict)
+        self.homes: dict[str, str] = {}  # by the path of the entry
+
+    def trees_beside(self, tree: WorkTree) -> list[WorkTree]:
+        if tree.common_dir not in self.trees:
+            self.trees[tree.common_dir] = tree.all_trees() if tree.has_siblings() else [tree]
+        return self.trees[tree.common_dir]
+
+    def register_of(self, tree: WorkTree) -> dict[str, list[Entry]]:
+        if tree.common_dir not in self.registers:
+            by_unit = self.registers[tree.common_dir] = {}
+            for entry in register.all_entries(tree):
+                by_unit.setdefault(entry.unit, []).append(entry)
+        return self.registers[tree.common_dir]
+
+    def entries_at(self, tree: WorkTree, unit: str) -> list[Entry]:
+        if not self.whole:
+            return register.entries_at(tree, unit)
+        return [entry.seen_from(tree) for entry in self.register_of(tree).get(unit, ())]
+
+    def entry_of(self, tree: WorkTree, unit: str) -> Entry | None:
+        """Only if a file of it holds a decision or a claim."""
+        entries = self.entries_at(tree, tree.relative(unit))
+        matters = any(f.decisions or f.guarded for entry in entries for f in entry.files.values())
+        return register.entry_among(entries) if matters else None
+
+    def lives_in(self, tree: WorkTree, unit: str, *, thorough: bool = False) -> bool:
+        if len(self.trees_beside(tree)) == 1:
+            return True
+        relative = tree.relative(unit)
+        presumed = self.presumed[tree.common_dir]
+        if relative not in presumed:
+            presumed[relative] = self.presumed_home(tree, relative, thorough or self.thorough)
+        if presumed[relative] is not None:
+            return presumed[relative] == tree.id
+        entry = entry_for(tree, unit, self.entries_at(tree, relative))
+        if entry and entry.path not in self.homes:
+            self.homes[entry.path] = tree_of(entry).id
+        return entry is None or self.homes[entry.path] == tree.id
+
+    def presumed_home(self, tree: WorkTree, unit: str, thorough: bool) -> str | None:
+        """The id of the one home of all that have this path. None if they must be told apart."""
+        trees = self.trees_beside(tree)
+        main = trees[0]
+        entries = self.entries_at(tree, unit)
+        if len(entries) > 1:
+            return None
+        home = (
+            next((each for each in trees if each.id == entries[0].home), main) if entries else main
+        )
+        files = status_files(home.absolute(unit))
+        if not files:
+            return None
+        if thorough or home is not main:
+            file = home.relative(files[-1])
+            compared = trees if thorough else (main, home)
+            if len({content_of(each.absolute(file)) for each in compared} - {b""}) > 1:
+                return None
+        return home.id
+
+    def missing_from(self, tree: WorkTree) -> list[Entry]:
+        """The records that belong in this work tree, and that only the ledger still has."""
+        trees = self.trees_beside(tree)
+        ids = {each.id for each in trees}
+        is_main = trees[0].id == tree.id
+        own = (
+            entry.seen_from(tree)
+            for entries in self.register_of(tree).values()
+            for entry in entries
+            if entry.home == tree.id or (is_main and entry.home not in ids)
+        )
+        return [entry for entry in own if entry.is_missing_here()]

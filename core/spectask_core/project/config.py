@@ -1,0 +1,216 @@
+"""`spec-task/config.yaml`: the project's choices over the defaults."""
+
+import os
+import re
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from spectask_core.errors import Damaged, ErrorCode, file_refusal
+from spectask_core.project.roots import CONFIG_FILE, holds_tasks, roots_above
+from spectask_core.resources import skills_dir
+from spectask_core.storage.fields import Doc, plain
+from spectask_core.storage.files import cause_of, read_text, write_durably
+from spectask_core.storage.locking import locked
+from spectask_core.storage.repository import MAIN, main_checkout, work_tree_of
+from spectask_core.tasks.settings import TaskSettings
+from spectask_core.workflows.model import WorkflowSettings
+
+BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+CONTEXT_SOURCES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "README.md", "CLAUDE.md")
+CONTEXT_LENGTH = 200
+TYPE_WORDS = {
+    "float": "a number, without a unit",
+    "int": "a whole number",
+    "bool": "true or false",
+    "str": "text",
+    "array": "a list",
+    "object": "a map of keys and values",
+}
+WHO_DECIDES = {  # by whether gates need a person, and whether tasks do
+    (True, True): "you pass gates and sign off tasks",
+    (True, False): "you pass gates, agents complete tasks",
+    (False, True): "agents may pass gates, you sign off tasks",
+    (False, False): "agents may pass gates and complete tasks",
+}
+
+
+class Approvals(Struct, frozen=True):
+    require_human: bool = False
+
+
+class Workflows(Struct, frozen=True):
+    paths: tuple[str, ...] = ()
+
+
+class Config(TaskSettings, frozen=True):
+    approvals: Approvals = Approvals()
+    workflows: Workflows = Workflows()
+
+    def for_workflows(self, root: str) -> WorkflowSettings:
+        return WorkflowSettings(root, self.approvals.require_human)
+
+    def who_decides(self, *, brief: bool = False) -> str:
+        """Who passes gates and who completes tasks, in words for the person."""
+        gates = self.approvals.require_human
+        tasks = self.completion.requires_human
+        if brief:
+            return f"gates: {'you' if gates else 'agents'}, tasks: {'you' if tasks else 'agents'}"
+        return WHO_DECIDES[gates, tasks]
+
+
+DEFAULTS: Doc = msgspec.to_builtins(Config())
+
+
+def load_config(root: str) -> Config:
+    return read_config(root)[1]
+
+
+def read_config(root: str) -> tuple[Doc, Config]:
+    """The merged document, unknown keys included, and the same as a `Config`.
+
+    A work tree's own copy never loosens who may approve and complete.
+    """
+    path = config_file(root)
+    if path is None:
+        return merged(DEFAULTS, {}), Config()
+    doc, config = read_config_file(path)
+    main_root = root_in_main_checkout(root)
+    if main_root == root or config_file(main_root) == path:
+        return doc, config
+    main = load_config(main_root)
+    if main.approvals.require_human:
+        doc["approvals"]["require_human"] = True
+    if main.completion.requires_human:
+        doc["completion"]["requires_human"] = True
+    return doc, typed(doc, "")
+
+
+def config_file(root: str) -> str | None:
+    """The workspace's own, else the main checkout's, else that of the enclosing project."""
+    for each in roots_above(root):
+        for folder in (each, root_in_main_checkout(each)):
+            if os.path.lexists(path := f"{folder}/{CONFIG_FILE}") and holds_tasks(folder):
+                return path
+    main_root = root_in_main_checkout(root)
+    return None if main_root == root else config_file(main_root)
+
+
+def root_in_main_checkout(root: str) -> str:
+    tree = work_tree_of(root)
+    if tree is None or tree.id == MAIN:
+        return root
+    return main_checkout(tree).absolute(tree.relative(root))
+
+
+def read_config_file(path: str) -> tuple[Doc, Config]:
+    try:
+        source = read_text(path)
+        doc = merged(DEFAULTS, parse_config(source))
+        return doc, typed(doc, source)
+    except (Damaged, OSError) as error:
+        raise file_refusal(ErrorCode.CONFIG_INVALID, path, cause_of(error)) from None
+
+
+@lru_cache(maxsize=8)  # every work tree has the same one
+def parse_config(source: str) -> Doc:
+    from spectask_core.storage.yaml_reader import parse_yaml
+
+    given = plain(parse_yaml(source))
+    if not isinstance(given, dict | None):
+        raise Damaged("line 1: should hold a map of keys and values")
+    return given or {}
+
+
+def merged(default: Any, given: Any, key: str = "") -> Any:
+    if isinstance(default, dict) and isinstance(given, dict | None):
+        given = given or {}
+        if key == "rules":
+            return {
+                name: [rules] if isinstance(rules, str) else rules or []
+                for name, rules in given.items()
+            }
+        known = {name: merged(value, given.get(name), name) for name, value in default.items()}
+        return known | {name: value for name, value in given.items() if name not in known}
+    if isinstance(given, str) and isinstance(default, bool):
+        return BOOLEANS.get(given.strip().lower(), given)
+    if isinstance(given, str) and isinstance(default, int) and re.fullmatch("[0-9]{1,9}", given):
+        return int(given)
+    if isinstance(given, str) and isinstance(default, str) and key != "context":
+        return given.strip().lower()
+    return default if given is None else given
+
+
+def typed(doc: Doc, source: str) -> Config:
+    try:
+        return msgspec.convert(doc, Config, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).partition(" - at `$.")
+        keys = re.findall(r"[a-z_]+", place)
+        wanted = re.match(r"Expected `(\w+)[^`]*`, got", cause)
+        if wanted and wanted[1] in TYPE_WORDS:
+            cause = f"should be {TYPE_WORDS[wanted[1]]}"
+        elif "enum" in cause:
+            cause += f"; accepted are {', '.join(choices(keys))}"
+        raise Damaged(f"line {line_of(keys, source)}: {'.'.join(keys)}: {cause}") from None
+
+
+def choices(keys: list[str]) -> tuple[str, ...]:
+    kind: Any = Config
+    for key in keys:
+        kind = next(field.type for field in msgspec.structs.fields(kind) if field.name == key)
+    return tuple(kind.__args__)
+
+
+def line_of(keys: list[str], source: str) -> int:
+    at = 0
+    for key in keys:
+        if found := re.compile(rf"(?m)^[^#\n]*?\b{key}['\"]?\s*:").search(source, at):
+            at = found.start()
+    return source.count("\n", 0, at) + 1
+
+
+def unknown_keys(doc: Doc, known: Doc = DEFAULTS, prefix: str = "") -> dict[str, list[str]]:
+    """Each key that has no effect, with the keys that would have one in its place."""
+    found = {prefix + key: list(known) for key in doc if key not in known}
+    for key, inner in known.items():
+        if isinstance(inner, dict) and key != "rules":
+            found |= unknown_keys(doc[key], inner, f"{prefix}{key}.")
+    return found
+
+
+def config_template(*, require_human: bool) -> str:
+    template = read_text(f"{skills_dir()}/spec-task/config.yaml")
+    return template.replace("require_human: false", f"require_human: {str(require_human).lower()}")
+
+
+def create_config(root: str, *, require_human: bool = False) -> bool:
+    """Write the commented defaults unless the file exists. Returns whether this call wrote it."""
+    path = f"{root}/{CONFIG_FILE}"
+    if os.path.lexists(path):
+        return False
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with locked(path):
+        if os.path.lexists(path):  # another process was first
+            return False
+        write_durably(path, config_template(require_human=require_human).encode())
+    return True
+
+
+def project_context(root: str, config: Config) -> str:
+    if config.context.strip():
+        return config.context
+    for name in CONTEXT_SOURCES:
+        with suppress(Damaged, OSError):
+            uncommented = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", read_text(f"{root}/{name}"))
+            lines = [
+                line
+                for line in map(str.strip, uncommented.splitlines())
+                if line and not line.startswith("#")
+            ]
+            if lines:
+                return "\n".join(lines)[:CONTEXT_LENGTH]
+    return ""

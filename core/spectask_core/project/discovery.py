@@ -1,0 +1,153 @@
+"""Finding workflow files in a source tree without being slowed by its size."""
+
+import heapq
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from glob import escape, glob
+from typing import NamedTuple
+
+from spectask_core.project.config import Config
+from spectask_core.project.roots import (
+    find_root,
+    holds_tasks,
+    ledger_of,
+    ledgers_around,
+    local_ledger,
+)
+from spectask_core.storage.files import content_of, write_disposable
+from spectask_core.storage.ledger import Ledger
+from spectask_core.storage.repository import work_tree_of
+from spectask_core.tasks.layout import TASKS_FOLDER, task_names
+from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
+
+MAX_DEPTH = 6
+QUICK_LOOK = 2_000  # directory entries; a few milliseconds
+EVERYWHERE = float("inf")
+TASK_FOLDER_COST = 10  # entries; there can be thousands, and a workflow is seldom among them
+MARKS = frozenset((".git", TASKS_FOLDER, *STATE_FILES))
+WORKFLOWS = "workflows"
+NESTED = "nested"
+LIKELY = ("docs", "doc", "kb", "features", "specs", ".opencode")
+RANKS = dict.fromkeys(LIKELY, 0) | {TASKS_FOLDER: 2}
+NOT_SOURCE = (
+    ".git .hg .svn .cache .local .creating __pycache__ "
+    "node_modules bower_components vendor site-packages .venv venv .tox .nox .gradle "
+    "build dist target out .next .mypy_cache .pytest_cache .ruff_cache .hypothesis"
+)
+SKIPPED = frozenset(NOT_SOURCE.split())
+
+
+class Folder(NamedTuple):
+    path: str
+    has_state: bool
+    is_root: bool  # of another workspace or repository, which is not entered
+
+
+def folders_below(
+    start: str, depth: int, budget: float, skipped: frozenset[str]
+) -> Iterator[Folder]:
+    """Likely places first, then nearest first. No link is followed."""
+    queue = [(1, depth, start)]
+    while queue and budget > 0:
+        rank, depth, folder = heapq.heappop(queue)
+        if rank == RANKS[TASKS_FOLDER]:
+            budget -= TASK_FOLDER_COST
+        marks = set()
+        subfolders = []
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if (budget := budget - 1) < 0:
+                    break
+                if entry.is_dir(follow_symlinks=False):
+                    subfolders.append(entry.name)
+                if entry.name in MARKS:
+                    marks.add(entry.name)
+        is_root = depth > 0 and (".git" in marks or (TASKS_FOLDER in marks and holds_tasks(folder)))
+        yield Folder(folder, not marks.isdisjoint(STATE_FILES), is_root)
+        if is_root or depth >= MAX_DEPTH:
+            continue
+        # Among features, `build` and `out` are names like any other.
+        among_features = os.path.basename(folder) == "features"
+        for name in subfolders:
+            if among_features or name not in skipped:
+                heapq.heappush(queue, (RANKS.get(name, rank), depth + 1, f"{folder}/{name}"))
+
+
+def walk(start: str, depth: int = 0, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:
+    """Each folder of one workspace, and whether it holds a state file."""
+    folders = folders_below(start, depth, budget, SKIPPED)
+    return ((folder.path, folder.has_state) for folder in folders if not folder.is_root)
+
+
+def nested_roots(root: str, budget: float = float("inf")) -> list[str]:
+    """The nearest workspaces and repositories below one."""
+    folders = folders_below(root, 0, budget, SKIPPED | {TASKS_FOLDER})
+    return [folder.path for folder in folders if folder.is_root]
+
+
+def extra_places(root: str, config: Config) -> list[str]:
+    patterns = (
+        os.path.join(escape(root), os.path.expanduser(each)) for each in config.workflows.paths
+    )
+    found = [
+        os.path.normpath(place)
+        for pattern in patterns
+        if "\0" not in pattern
+        for place in glob(pattern)
+    ]
+    return [os.path.dirname(place) if os.path.isfile(place) else place for place in found]
+
+
+def survey(root: str, config: Config, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:
+    for start in (*extra_places(root, config), root):
+        yield from walk(start, budget=budget)
+
+
+def find_workflows(root: str, config: Config, budget: float = float("inf")) -> list[str]:
+    """With a budget, this is sure only of drafts and of the workflows that a tool has touched."""
+    walked = [folder for folder, has_state in survey(root, config, budget) if has_state]
+    return sorted({state_file(folder) for folder in (*walked, *known_folders(root))})
+
+
+def known_folders(root: str) -> list[str]:
+    folders = [f"{root}/{DRAFTS}/{name}" for name in task_names(f"{root}/{DRAFTS}")]
+    for ledger in dict.fromkeys([ledger_of(root), local_ledger(root)]):
+        folders += registered(ledger, WORKFLOWS)
+    existing = [folder for folder in folders if os.path.isfile(state_file(folder))]
+    return [folder for folder in existing if find_root(folder) in (root, None)]
+
+
+def registered(ledger: Ledger, kind: str) -> list[str]:
+    """Folders that a search might miss, as they would lie in the ledger's work tree."""
+    paths = (
+        content_of(f"{ledger.folder}/{kind}/{name}")
+        for name in task_names(f"{ledger.folder}/{kind}")
+    )
+    return [ledger.absolute(os.fsdecode(path)) for path in paths if path]
+
+
+def register_folder(ledger: Ledger, kind: str, folder: str) -> None:
+    path = os.fsencode(ledger.relative(folder))
+    name = f"{kind}/{zlib.crc32(path):08x}"
+    if not os.path.exists(f"{ledger.folder}/{name}"):
+        with suppress(OSError):
+            write_disposable(ledger.path_to_write(name), path)
+
+
+def register_workflow(root: str, file: str) -> None:
+    """So that hooks and open consoles find it at once, wherever it lies."""
+    ledger = ledger_of(root)
+    if ledger.tree or holds_tasks(root):
+        register_folder(ledger, WORKFLOWS, os.path.dirname(file))
+
+
+def register_nested(root: str) -> None:
+    """So that the project around it finds a nested repository or workspace, wherever it lies."""
+    if tree := work_tree_of(root):
+        own, *enclosing = ledgers_around(root)
+        if root != tree.top:
+            register_folder(own, NESTED, root)
+        for ledger in enclosing:
+            register_folder(ledger, NESTED, tree.top)

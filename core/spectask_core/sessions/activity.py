@@ -1,0 +1,167 @@
+"""What an agent is doing, from its reports and from whether its process lives."""
+
+import time
+from contextlib import suppress
+from enum import StrEnum, auto
+
+import msgspec
+from msgspec import Struct
+
+from spectask_core.sessions.processes import is_alive
+from spectask_core.sessions.reports import (
+    HAS_BACKGROUND_WORK,
+    PROMPT_PREFIX,
+    WAITS_FOR_PERSON,
+    Origin,
+    Report,
+    Signal,
+    folder_beside,
+)
+from spectask_core.storage.files import list_folder
+from spectask_core.storage.ledger import read_json
+
+# Esc fires no hook. Unless the host reports its own status, a silent turn may therefore be over.
+SILENT_TURN = 120.0
+SILENT_IDLENESS = 3_600.0  # where the process cannot be checked
+NO_REPORT = Report(0.0)
+
+Reports = dict[str, Report]  # by signal, and each prompt by its file's name
+
+
+class AgentState(StrEnum):
+    WORKING = auto()
+    WAITING = auto()
+    IDLE = auto()
+    ENDED = auto()
+    LOST = auto()
+    UNKNOWN = auto()
+
+
+AT_WORK = (AgentState.WORKING, AgentState.WAITING)
+GONE = (AgentState.ENDED, AgentState.LOST)
+
+
+class PromptKind(StrEnum):
+    PERMISSION = auto()
+    QUESTION = auto()
+    APPROVAL = auto()
+
+
+class Prompt(Struct, frozen=True):
+    """A host's own dialog."""
+
+    id: str
+    kind: PromptKind
+    excerpt: str
+    time: float
+
+
+class Activity(Struct, frozen=True):
+    origin: Origin
+    state: AgentState
+    since: float
+    doing: str = ""
+    prompts: tuple[Prompt, ...] = ()  # the oldest first
+
+
+def read_reports(folder: str) -> Reports:
+    reports = {}
+    with suppress(OSError):
+        for name in list_folder(folder):
+            if name in tuple(Signal) or name.startswith(PROMPT_PREFIX):
+                with suppress(msgspec.ValidationError):
+                    reports[name] = msgspec.convert(read_json(f"{folder}/{name}"), Report)
+    return reports
+
+
+def time_of(reports: Reports, *signals: Signal) -> float:
+    return max(reports.get(signal, NO_REPORT).time for signal in signals)
+
+
+def origin_of(reports: Reports) -> Origin | None:
+    with_origin = (each for each in reports.values() if each.origin)
+    return max(with_origin, key=lambda each: each.time, default=NO_REPORT).origin
+
+
+def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) -> Activity | None:
+    """None if only late reports have come so far."""
+    origin = origin_of(reports)
+    if origin is None:
+        return None
+    last_heard = time_of(reports, Signal.START, Signal.TURN, Signal.CALL, Signal.STOP)
+    ended_at = time_of(reports, Signal.END)
+    if ended_at >= last_heard:
+        return Activity(origin, AgentState.ENDED, ended_at)
+    activity = as_reported(origin, reports, of_parent or {})
+    lives = is_alive(origin.process)
+    is_idle = activity.state == AgentState.IDLE
+    # Settings that start no waiter are from before the end hook.
+    would_tell_of_end = origin.reports_end and Signal.WAITER in reports
+    if is_idle and (origin.parent or (lives is False and not would_tell_of_end)):
+        return Activity(origin, AgentState.ENDED, activity.since)
+    last_heard = max(last_heard, time_of(reports, Signal.RESULT, Signal.STATUS))
+    if lives is False:
+        return Activity(origin, AgentState.LOST, last_heard)
+    is_vouched_for = lives and (is_idle or status_of(origin, of_parent or reports))
+    grace_period = SILENT_IDLENESS if is_idle or activity.prompts else SILENT_TURN
+    if not is_vouched_for and now - last_heard > grace_period:
+        return Activity(origin, AgentState.UNKNOWN, last_heard, activity.doing)
+    return activity
+
+
+def current_activity(folder: str) -> Activity | None:
+    reports = read_reports(folder)
+    origin = origin_of(reports)
+    parent = folder_beside(folder, origin.parent) if origin and origin.parent else ""
+    return activity_of(reports, time.time(), read_reports(parent) if parent else None)
+
+
+def prompt_id(report: Report) -> str:
+    return f"{report.call}@{report.time}"
+
+
+def status_of(origin: Origin, reports: Reports) -> Report | None:
+    """One from an earlier process of a resumed session does not count."""
+    status = reports.get(Signal.STATUS)
+    return status if status and status.call == origin.process else None
+
+
+def as_reported(origin: Origin, reports: Reports, of_parent: Reports) -> Activity:
+    status = status_of(origin, reports) or NO_REPORT
+    if prompts := open_prompts(reports, status, time_of(of_parent, Signal.ANSWER)):
+        return Activity(origin, AgentState.WAITING, prompts[0].time, prompts[0].excerpt, prompts)
+    stopped_at = time_of(reports, Signal.START, Signal.STOP)
+    worked_at = time_of(reports, Signal.TURN, Signal.CALL)
+    host_says = status.kind if status.time > max(stopped_at, worked_at) else ""
+    if host_says == AgentState.WAITING:
+        return Activity(origin, AgentState.WAITING, status.time, "shows a dialog")
+    if host_says == AgentState.IDLE or (stopped_at > worked_at and not host_says):
+        stop = reports.get(Signal.STOP, NO_REPORT)
+        is_regular = stopped_at > worked_at
+        has_more = is_regular and stop.kind == HAS_BACKGROUND_WORK
+        doing = "has work in the background" if has_more else ""
+        return Activity(origin, AgentState.IDLE, stopped_at if is_regular else status.time, doing)
+    turn_at = time_of(reports, Signal.TURN)
+    since = turn_at if turn_at > stopped_at else max(worked_at, status.time)
+    call = reports.get(Signal.CALL, NO_REPORT)
+    result = reports.get(Signal.RESULT, NO_REPORT)
+    if call.time <= max(turn_at, stopped_at) or (call.call and call.call == result.call):
+        return Activity(origin, AgentState.WORKING, since)
+    if call.kind == WAITS_FOR_PERSON:
+        return Activity(origin, AgentState.WAITING, call.time, "waits for you")
+    return Activity(origin, AgentState.WORKING, since, call.text)
+
+
+def open_prompts(reports: Reports, status: Report, answered_at: float) -> tuple[Prompt, ...]:
+    """No hook says that a prompt was answered. That the agent has gone on does."""
+    went_on_at = time_of(reports, Signal.START, Signal.TURN, Signal.STOP, Signal.ANSWER)
+    if status.kind != AgentState.WAITING:
+        went_on_at = max(went_on_at, status.time, time_of(reports, Signal.CALL))
+    prompts = [
+        Prompt(prompt_id(each), PromptKind(each.kind), each.text, each.time)
+        for name, each in reports.items()
+        if name.startswith(PROMPT_PREFIX)
+        and each.kind in tuple(PromptKind)
+        and each.time > max(went_on_at, answered_at)
+    ]
+    return tuple(sorted(prompts, key=lambda each: each.time))

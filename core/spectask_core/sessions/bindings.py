@@ -1,0 +1,157 @@
+"""Which work a host's session belongs to. The tool hook imports this, so it stays light.
+
+A binding is kept in the ledger of the work and in those around the session's folder, so that it
+is found wherever the agent goes. The newest counts.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from spectask_core.project.homes import home_of
+from spectask_core.project.roots import ledger_of, ledgers_around, local_ledger, roots_above
+from spectask_core.storage.files import digest, list_folder
+from spectask_core.storage.ledger import SESSIONS, Ledger, ledger_in
+from spectask_core.storage.repository import MAIN, main_checkout, same_place_in, work_tree_of
+from spectask_core.tasks.layout import latest_run_file, runs_above, top_folder
+from spectask_core.workflows.layout import exists, state_file
+
+PROCESSES = "processes"
+FORGOTTEN_AFTER = 14 * 86_400
+KEPT_TASK_IDS = 100
+
+
+class SessionWork(NamedTuple):
+    root: str
+    folder: str  # a task's folder, or a kb_dir
+    is_workflow: bool
+    task_ids: tuple[str, ...] = ()  # the execute tasks that it has worked on, the one at hand last
+    released: tuple[str, ...] = ()  # the cancels that a new prompt has put behind the session
+    heard: str = ""  # stands for the decisions that there were when the tool hook last looked
+
+    def file(self) -> str:
+        """Its status file of the moment, or nothing."""
+        if self.is_workflow:
+            return file if exists(file := state_file(self.folder)) else ""
+        return latest_run_file(self.folder) or ""
+
+    def unit(self) -> str:
+        return state_file(self.folder) if self.is_workflow else top_folder(self.folder)
+
+    def governing_files(self) -> list[str]:
+        """Its own file, then those of the tasks above it."""
+        return [self.file(), *(() if self.is_workflow else runs_above(self.folder))]
+
+    def at_home(self) -> "SessionWork":
+        unit = self.unit()
+        tree = work_tree_of(home) if (home := home_of(unit)) != unit else None
+        if tree is None:
+            return self
+        return self._replace(
+            root=same_place_in(tree, self.root), folder=same_place_in(tree, self.folder)
+        )
+
+
+def stored_form(ledger: Ledger, work: SessionWork) -> dict[str, Any]:
+    tree = work_tree_of(work.root)
+    if tree and ledger_in(tree).folder == ledger.folder:
+        ledger = ledger_in(tree)
+    relative = work._replace(root=ledger.relative(work.root), folder=ledger.relative(work.folder))
+    return {
+        **relative._asdict(),
+        "tree": ledger.tree.id if ledger.tree else MAIN,
+        "time": time.time(),
+    }
+
+
+def read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None:
+    """With the time at which it was made."""
+    stored = ledger.read(f"{SESSIONS}/{name}")
+    with suppress(TypeError, KeyError, IndexError, ValueError):
+        if isinstance(stored, list):
+            stored = from_first_release(ledger, stored)
+        if ledger.tree:  # when its work tree is removed, the work carries on in the main checkout
+            ledger = ledger_in(ledger.tree.sibling(stored["tree"]) or main_checkout(ledger.tree))
+        root = ledger.absolute(stored["root"])
+        folder = ledger.absolute(stored["folder"])
+        lists = (tuple(stored["task_ids"]), tuple(stored["released"]))
+        work = SessionWork(root, folder, stored["is_workflow"], *lists, stored["heard"])
+        return float(stored["time"]), work
+    return None
+
+
+def from_first_release(ledger: Ledger, stored: list[Any]) -> dict[str, Any]:
+    """It stored whole paths, which a move of the project has made wrong."""
+    work = SessionWork(*stored[0])
+    if not os.path.isdir(work.root):
+        work = work._replace(
+            root=ledger.top, folder=ledger.top + work.folder.removeprefix(work.root)
+        )
+    return stored_form(ledger, work) | {"time": 0}
+
+
+def places_to_look(folders: tuple[str, ...]) -> Iterator[Ledger]:
+    """A workspace's own folder has what the first release bound, and what a sandbox has."""
+    roots = dict.fromkeys(root for folder in folders if folder for root in roots_above(folder))
+    ledgers = (ledger for root in roots for ledger in (ledger_of(root), local_ledger(root)))
+    return iter({ledger.folder: ledger for ledger in ledgers}.values())
+
+
+def work_of(session: str, *folders: str) -> SessionWork | None:
+    """As the ledgers around these folders know it."""
+    ledgers = places_to_look(folders) if session else ()
+    bindings = [found for ledger in ledgers if (found := read_binding(ledger, digest(session)))]
+    work = max(bindings)[1].at_home() if bindings else None
+    return work if work and work.file() else None
+
+
+def bind(session: str, work: SessionWork, *folders: str) -> None:
+    name = f"{SESSIONS}/{digest(session)}"
+    for ledger in ledgers_around(work.root, *folders):
+        try:
+            ledger.write(name, stored_form(ledger, work))
+            ledger.forget_old(SESSIONS, FORGOTTEN_AFTER)
+        except OSError:
+            local = local_ledger(work.root)
+            local.write(name, stored_form(local, work))
+
+
+def take_up(session: str, work: SessionWork, folders: tuple[str, ...], *, insists: bool) -> None:
+    """Unless it `insists`, as a change does, this binds only a session that has no work."""
+    before = work_of(session, work.root, *folders)
+    if before and before.folder == work.folder:
+        if work.task_ids in ((), before.task_ids[-1:]):
+            return
+        earlier = [each for each in before.task_ids[-KEPT_TASK_IDS:] if each not in work.task_ids]
+        work = work._replace(task_ids=(*earlier, *work.task_ids))
+    if before is None or insists:
+        bind(session, work, *folders)
+
+
+def swap_session_of_process(process: str, session: str, *folders: str) -> str:
+    """Note the session that a host's process has now. Returns the one that it had."""
+    name = f"{PROCESSES}/{digest(process)}"
+    earlier = ""
+    for ledger in ledgers_around(*folders):
+        stored = ledger.read(name)
+        earlier = earlier or str(stored or "")
+        if stored != session:
+            with suppress(OSError):
+                ledger.write(name, session)
+                ledger.forget_old(PROCESSES, FORGOTTEN_AFTER)
+    return earlier
+
+
+def taken_folders(root: str) -> set[str]:
+    """Of the work that some session is bound to."""
+    bindings = (
+        read_binding(ledger, name)
+        for ledger in places_to_look((root,))
+        for name in list_folder(f"{ledger.folder}/{SESSIONS}")
+    )
+    places = {
+        work._replace(task_ids=(), released=(), heard="") for _, work in filter(None, bindings)
+    }
+    return {work.at_home().folder for work in places}

@@ -1,0 +1,34 @@
+"""Forgetting sessions that are over."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+
+from spectask_core.sessions.activity import origin_of, read_reports
+from spectask_core.sessions.processes import is_alive
+from spectask_core.sessions.reports import DECISIONS, Signal
+from spectask_core.storage.files import list_folder
+
+HOUR = 3_600
+KEPT_FOR = 72 * HOUR
+KEPT_WITH_DECISIONS_FOR = 14 * 24 * HOUR  # as long as a session stays bound to its work
+
+
+def forget_old_sessions(container: str) -> None:
+    for name in list_folder(container):
+        folder = f"{container}/{name}"
+        with suppress(OSError):
+            age = time.time() - os.stat(folder).st_mtime
+            if age > HOUR and is_forgotten(folder, age):
+                shutil.rmtree(folder)
+
+
+def is_forgotten(folder: str, age: float) -> bool:
+    reports = read_reports(folder)
+    origin = origin_of(reports)
+    if origin is None:
+        return True
+    if Signal.END not in reports and not origin.parent and is_alive(origin.process):
+        return False
+    return age > (KEPT_WITH_DECISIONS_FOR if os.path.exists(f"{folder}/{DECISIONS}") else KEPT_FOR)

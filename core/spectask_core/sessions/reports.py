@@ -1,0 +1,109 @@
+"""What a session's hooks report. The tool hook imports this, so it stays light.
+
+A session has a folder in the ledger, with one file for the latest report of each signal. So no
+hook waits for a lock, and a late report never replaces one of another kind.
+"""
+
+import json
+import os
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from spectask_core.project.roots import holds_tasks, ledger_of, roots_above
+from spectask_core.storage.files import digest, write_disposable
+from spectask_core.storage.ledger import read_json
+
+AGENTS = "agents"
+TARGET_PREFIX = "agent:"
+DECISIONS = "decisions.json"
+PARENT = "parent"  # a subagent's file that names that session
+PROMPT_PREFIX = "prompt-"  # then the prompt's `call`, since several can be open
+LONGEST_EXCERPT = 300  # characters
+WAITS_FOR_PERSON = "wait"  # the kind of a call that returns when a person decides
+HAS_BACKGROUND_WORK = "background"  # the kind of a stop
+
+
+class Signal(StrEnum):
+    START = auto()
+    TURN = auto()
+    CALL = auto()
+    STOP = auto()
+    # A host does not wait for the following, so they can come late.
+    RESULT = auto()
+    END = auto()
+    STATUS = auto()  # the host's own word, which also covers an interrupted turn
+    ANSWER = auto()  # the host shows no prompt any more
+    NAME = auto()
+    WAITER = auto()
+    WAKE = auto()
+
+
+class Origin(NamedTuple):
+    """Who reports."""
+
+    session: str
+    host: str = ""
+    parent: str = ""  # a subagent's
+    role: str = ""  # the host's name for that kind of subagent
+    process: str = ""  # see `processes.identity_of`
+    cwd: str = ""
+    tmux_socket: str = ""
+    tmux_pane: str = ""
+    reports_end: bool = False  # if not, a process that goes between turns has simply ended
+
+
+class Report(NamedTuple):
+    time: float
+    text: str = ""
+    call: str = ""  # what it is about, to match it with another report
+    kind: str = ""
+    origin: Origin | None = None
+
+
+def folder_of(session: str, *places: str) -> str:
+    """Where it has reported so far, else in the nearest ledger in use. Empty outside a project."""
+    first = ""
+    for place in filter(None, places if session else ()):
+        for root in roots_above(place):
+            ledger = ledger_of(root)
+            folder = f"{ledger.folder}/{AGENTS}/{digest(session)}"
+            if os.path.isdir(folder):
+                return folder
+            if not first and (holds_tasks(root) or os.path.isdir(ledger.folder)):
+                first = folder
+                ledger.ensure_ignored()
+    return first
+
+
+def folder_beside(folder: str, session: str) -> str:
+    return f"{os.path.dirname(folder)}/{digest(session)}"
+
+
+def id_of(folder: str) -> str:
+    return os.path.basename(folder)[:6]
+
+
+def lineage(folder: str, parent_session: str) -> list[str]:
+    """Its own folder, then those of the agents above it."""
+    folders = [folder]
+    while parent_session and (above := folder_beside(folder, parent_session)) not in folders:
+        folders.append(above)
+        parent_session = str(read_json(f"{above}/{PARENT}") or "")
+    return folders
+
+
+def write_privately(folder: str, name: str, value: object) -> None:
+    """Commands and messages can hold secrets, so only the user can read them."""
+    if not os.path.isdir(folder):
+        os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
+        os.makedirs(folder, 0o700, exist_ok=True)
+    write_disposable(f"{folder}/{name}", json.dumps(value).encode(), mode=0o600)
+
+
+def write_report(folder: str, name: str, report: Report) -> None:
+    write_privately(folder, name, report._replace(text=excerpt(report.text)))
+
+
+def excerpt(text: str) -> str:
+    line = " ".join(text[: 4 * LONGEST_EXCERPT].split()).encode(errors="replace").decode()
+    return line if len(line) <= LONGEST_EXCERPT else f"{line[: LONGEST_EXCERPT - 1]}…"

@@ -1,0 +1,122 @@
+"""Keeps the news of a project current, and reads only the work that was written lately."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from msgspec.structs import replace
+
+from spectask_core.items.record import RecordItem
+from spectask_core.items.snapshot import Snapshot, WorkspaceView
+from spectask_core.items.task_folders import Task
+from spectask_core.supervision import set_aside
+from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.news import (
+    News,
+    completed_alone_at,
+    having_seen,
+    name_of,
+    news_of,
+    top_task_in,
+)
+from spectask_core.supervision.seen import WHOLE, Seen, SeenFile, SeenFiles
+
+HOUR = 3_600
+COARSE_MTIME = 2.0  # seconds by which a file system may round down
+# At the very first opening, the past counts as seen, but for what agents have just completed.
+FIRST_NEWS_AGE = 24 * HOUR
+FIRST_NEWS_TASKS = 5
+
+
+class UnreadNews:
+    """It reads and writes files, so it is not for the thread that answers keys."""
+
+    def __init__(self, opened_at: float) -> None:
+        self.opened_at = opened_at
+        self.files = SeenFiles()
+        self.known: dict[str, tuple[RecordItem, object, list[News]]] = {}
+        self.settled_at = 0.0
+
+    def seen_in(self, snapshot: Snapshot) -> dict[str, Seen]:
+        return {each.root: self.files.of(each.root).read() for each in snapshot.workspaces}
+
+    def is_outdated(self) -> bool:
+        return any(each.is_outdated for each in [*self.files.by_path.values()])
+
+    def news_in(self, snapshot: Snapshot, now: float) -> dict[str, News]:
+        """By the item's key."""
+        if snapshot.mode == "loading":
+            return {}
+        before = self.known
+        self.known = {}
+        found: dict[str, News] = {}
+        for file, workspaces in self.by_file(snapshot).items():
+            if not file.read().horizon:
+                with suppress(OSError):
+                    file.update(partial(first_opened, workspaces, self.opened_at))
+            seen = file.read()
+            for item in (each for workspace in workspaces for each in candidates(workspace, seen)):
+                basis = (seen.horizon, seen.looked.get(name_of(item)))
+                last = before.get(item.key)
+                if last is None or last[0] is not item or last[1] != basis:
+                    last = (item, basis, news_of(item, seen, now))
+                self.known[item.key] = last
+                found |= {each.item.key: each for each in last[2]}
+        if snapshot.mode in ("live", "polling") and now - self.settled_at > HOUR:
+            self.settle(snapshot, found, now)
+        return found
+
+    def by_file(self, snapshot: Snapshot) -> dict[SeenFile, list[WorkspaceView]]:
+        grouped: dict[SeenFile, list[WorkspaceView]] = {}
+        for workspace in snapshot.workspaces:
+            grouped.setdefault(self.files.of(workspace.root), []).append(workspace)
+        return grouped
+
+    def settle(self, snapshot: Snapshot, news: dict[str, News], now: float) -> None:
+        """Move the horizon up, so that neither the file nor a refresh grows with the years."""
+        self.settled_at = now
+        unseen: dict[SeenFile, set[str]] = {file: set() for file in self.by_file(snapshot)}
+        for each in news.values():
+            unseen[self.files.of(each.item.root)].add(each.name)
+        waiting = {set_aside.name_of(each) for each in inbox(snapshot, now)}
+        for file, names in unseen.items():
+            with suppress(OSError):
+                file.update(partial(settled, now - HOUR, names, waiting))
+
+    def mark_seen(self, news: list[News]) -> None:
+        """Raises OSError."""
+        for root in {each.item.root for each in news}:
+            own = [each for each in news if each.item.root == root]
+            self.files.of(root).update(partial(having_seen, news=own))
+
+
+def records_in(workspace: WorkspaceView, tasks: list[Task]) -> Iterator[RecordItem]:
+    yield from workspace.readable_workflows()
+    latest = (each.runs[-1] for task in tasks for each in task.family() if each.runs)
+    yield from (item for item in latest if isinstance(item, RecordItem))
+
+
+def candidates(workspace: WorkspaceView, seen: Seen) -> Iterator[RecordItem]:
+    written = workspace.written_since(seen.horizon - COARSE_MTIME)
+    changed = (task for task in written if task.may_have_changed_since(seen.horizon))
+    named = filter(None, (workspace.tasks.get(top_task_in(name)) for name in seen.looked))
+    return records_in(workspace, [*{task.folder: task for task in (*changed, *named)}.values()])
+
+
+def first_opened(workspaces: list[WorkspaceView], now: float, seen: Seen) -> Seen:
+    looked = {}
+    for workspace in workspaces:
+        for item in records_in(workspace, workspace.tasks_by_age[-FIRST_NEWS_TASKS:]):
+            if now - FIRST_NEWS_AGE < completed_alone_at(item) <= now:
+                looked[name_of(item)] = {WHOLE: now - FIRST_NEWS_AGE}
+    return replace(seen, horizon=now, looked=looked)
+
+
+def settled(horizon: float, unseen: set[str], waiting: set[str], seen: Seen) -> Seen:
+    horizon = max(horizon, seen.horizon)
+    looked = {
+        name: {WHOLE: seen.horizon} | seen.looked.get(name, {})
+        for name in seen.looked.keys() | unseen
+        if name in unseen or max(seen.looked[name].values(), default=0.0) > horizon
+    }
+    return Seen(horizon, looked, {name: seen.aside[name] for name in seen.aside.keys() & waiting})

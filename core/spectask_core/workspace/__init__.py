@@ -1,1 +1,0 @@
-"""A workspace as a whole: where it is, its configuration, and what it holds now."""
