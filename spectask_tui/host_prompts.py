@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item
 from spectask_core.items.host_prompt import HostPromptItem
@@ -34,7 +35,7 @@ class HostPrompts:
 
     async def listen(self) -> None:
         """Without a socket, prompts are still in the inbox, and are answered in their hosts."""
-        with suppress(OSError):
+        with logged("Listening for the hosts' prompts", OSError):
             self.path = channel.own_socket()
             self.server = await asyncio.start_unix_server(
                 self.serve, self.path, limit=channel.LONGEST_MESSAGE

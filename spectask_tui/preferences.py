@@ -7,6 +7,7 @@ import platformdirs
 from textual.theme import Theme
 
 from spectask_core.errors import Damaged
+from spectask_core.faults import logged
 from spectask_core.storage.files import read_bytes, write_disposable
 
 DARK = Theme(
@@ -41,7 +42,7 @@ class Preferences(msgspec.Struct):
     alerts: bool = True
 
     def save(self) -> None:
-        with suppress(OSError):
+        with logged("Saving the theme", OSError):
             write_disposable(preferences_file(), msgspec.json.encode(self))
 
 

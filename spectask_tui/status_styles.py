@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from spectask_core.items.base import InboxItem, InboxKind
+from spectask_core.traits import Act
 from spectask_tui.text import Line
 
 
@@ -57,11 +58,11 @@ INBOX_STYLES = {
     "stale": StatusStyle("◷", "silent", "warn bold"),
     "unreadable": STATUS_STYLES["unreadable"],
 }
-DECISION_STYLES = {  # those that must not be taken for each other
-    "approve": StatusStyle("✓", "approved", "good"),
-    "reject": StatusStyle("↺", "sent back", "bad"),
-    "reopen": StatusStyle("↺", "reopened", "bad"),
-    "cancel": StatusStyle("×", "cancelled", "bad"),
+DECISION_STYLES: dict[str, StatusStyle] = {  # those that must not be taken for each other
+    Act.APPROVE: StatusStyle("✓", "approved", "good"),
+    Act.REJECT: StatusStyle("↺", "sent back", "bad"),
+    Act.REOPEN: StatusStyle("↺", "reopened", "bad"),
+    Act.CANCEL: StatusStyle("×", "cancelled", "bad"),
 }
 UNREVIEWED = StatusStyle("✓", "unreviewed", "accent")
 UNDELIVERED_STYLES = {  # by what has become of the wake
@@ -77,7 +78,7 @@ def style_of_status(status: str) -> StatusStyle:
 
 def style_of_inbox_item(waiting: InboxItem) -> StatusStyle:
     style = INBOX_STYLES[waiting.kind]
-    is_sign_off = waiting.kind == InboxKind.VERIFY and waiting.action == "approve"
+    is_sign_off = waiting.kind == InboxKind.VERIFY and waiting.action == Act.APPROVE
     return style._replace(word="sign off") if is_sign_off else style
 
 

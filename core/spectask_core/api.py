@@ -70,5 +70,5 @@ class Workspace:
         request = Request(comment, to, phase, dict(verdicts or {}))
         message = perform(
             ACTIONS[action], item, request, Actor(by or person_name(self.root), Channel.CLI)
-        )
+        ).summary
         return {"target": item.target, "message": message}

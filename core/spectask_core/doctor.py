@@ -1,11 +1,13 @@
 """What is wrong with a workspace and its hosts, and how to fix it. It changes nothing."""
 
 import os
+import platform
 import re
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.metadata import version
 
 from msgspec import Struct
 
@@ -21,6 +23,7 @@ from spectask_core.project.config import read_config, unknown_keys
 from spectask_core.project.roots import CONFIG_FILE, holds_tasks
 from spectask_core.sessions.receipts import ledgers_for
 from spectask_core.storage.files import cause_of, read_text
+from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.locking import (
     PLUGIN_LOCK_STALE_AFTER,
     is_lock_name,
@@ -64,6 +67,21 @@ def examine(root: str) -> list[Checkup]:
         Checkup("watching", "file events work", [*watch_faults(root)]),
         Checkup("hosts", hosts, host_findings),
     ]
+
+
+def versions() -> dict[str, str]:
+    """Returns what a bug report needs."""
+    try:
+        git_version = git("/", "--version").decode().removeprefix("git version").strip()
+    except GitFailed:
+        git_version = "not found"
+    return {
+        "spectask": version("spectask-tui"),
+        "Python": platform.python_version(),
+        "Textual": version("textual"),
+        "git": git_version,
+        "system": f"{platform.system()} {platform.release()} {platform.machine()}",
+    }
 
 
 def damaged_files(workspace: WorkspaceView) -> Iterator[Finding]:

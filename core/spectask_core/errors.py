@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from spectask_core.faults import log_fault
+
 
 class ErrorCode(StrEnum):
     """These are a promise: callers match on them."""
@@ -76,8 +78,10 @@ def as_refusal(error: Exception) -> Refusal:
         return error
     if isinstance(error, OSError):
         return io_refusal(error)
+    log_fault("An internal error", error, is_bug=True)
     fault = f"{type(error).__name__}: {error}"
-    return Refusal(ErrorCode.INTERNAL_ERROR, f"A fault in spectask: {fault}. Please report it.")
+    message = f"A fault in spectask: {fault}. Please report it, with what `spectask doctor` prints."
+    return Refusal(ErrorCode.INTERNAL_ERROR, message)
 
 
 def refuse_if(refusal: Refusal | None) -> None:

@@ -1,4 +1,7 @@
-"""What an agent asks a person. Questions and answers are events, so no status changes for them."""
+"""What an agent asks a person. Questions and answers are events, so no status changes for them.
+
+An answer is a decision whose subject is the question's uid, and whose comment is the answer.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,11 +11,10 @@ from msgspec.structs import replace
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.events import Event, View, in_force
 from spectask_core.storage.transaction import Edit
+from spectask_core.traits import Act
 
 ASK = "ask"
-ANSWER = "answer"  # a decision, whose subject is the question's uid and whose comment is the answer
 COLLECT = "collect-answer"
-CANCEL = "cancel"
 ENDS_A_TASKS_QUESTIONS = ("pending", "reviewed", "done")
 
 
@@ -56,7 +58,7 @@ def questions_in(events: tuple[Event, ...]) -> list[Question]:
     for event in in_force(events):
         if event.action == ASK:
             asked[topic(event.subject, event.task_id)] = event
-        elif event.action == ANSWER and event.is_decision:
+        elif event.action == Act.ANSWER and event.is_decision:
             answers[event.subject] = event
         elif event.action == COLLECT:
             collected.add(event.subject)
@@ -82,13 +84,13 @@ def questions_in(events: tuple[Event, ...]) -> list[Question]:
 def ends_all_questions(event: Event) -> bool:
     """A cancel does. So does completion, so that reopened work brings no old question back."""
     if event.is_decision:
-        return event.action in (CANCEL, "reopen") and not event.task_id
+        return event.action in (Act.CANCEL, Act.REOPEN) and not event.task_id
     return event.action == "current_phase" and event.result == "completed"
 
 
 def tasks_ended_by(event: Event) -> set[str]:
     """The execute tasks that it finishes, cancels or returns to the pool."""
-    if event.is_decision and event.action == CANCEL:
+    if event.is_decision and event.action == Act.CANCEL:
         return {event.task_id}
     moves = (each for each in event.effects or (event,) if each.action == "task")
     return {move.task_id for move in moves if move.result in ENDS_A_TASKS_QUESTIONS}
@@ -97,7 +99,7 @@ def tasks_ended_by(event: Event) -> set[str]:
 def answered(events: tuple[Event, ...]) -> list[tuple[str, Event]]:
     """The text of each question that has an answer in force, with that answer."""
     asked = {each.uid: each.subject for each in events if each.action == ASK}
-    answers = (each for each in in_force(events) if each.action == ANSWER and each.is_decision)
+    answers = (each for each in in_force(events) if each.action == Act.ANSWER and each.is_decision)
     return [(asked[each.subject], each) for each in answers if each.subject in asked]
 
 
@@ -115,7 +117,7 @@ def find_question(
 def follow(events: tuple[Event, ...], question: Question) -> Question | None:
     """The question as it stands now, collected or not. None if it has ended unanswered."""
     for event in in_force(events):
-        if event.action == ANSWER and event.is_decision and event.subject == question.uid:
+        if event.action == Act.ANSWER and event.is_decision and event.subject == question.uid:
             return replace(question, answer=event)
     return next((each for each in questions_in(events) if each.uid == question.uid), None)
 

@@ -1,5 +1,6 @@
 """Small pieces of the sentences that every layer writes."""
 
+import difflib
 from collections.abc import Iterable
 
 
@@ -9,8 +10,6 @@ def counted(number: int, noun: str) -> str:
 
 def nearest(typed: str, known: Iterable[str]) -> str:
     """A sentence that suggests the closest known word, with a space before it, or nothing."""
-    import difflib
-
     near = difflib.get_close_matches(typed, list(dict.fromkeys(known)), 1)
     return f" Did you mean {near[0]}?" if near else ""
 
@@ -20,3 +19,21 @@ def abridged(names: Iterable[str], separator: str = ", ", most: int = 20) -> str
     if len(names) > most:
         names = [*names[: most - 1], f"… ({len(names)} in all)"]
     return separator.join(names)
+
+
+PLAIN_NAMES = {
+    "pending_user_confirmation": "waiting for approval",
+    "human_review": "waiting for review",
+    "dev_design": "design",
+}
+
+
+def plain_names(words: str) -> str:
+    """Gives a stored status or phase the name that a person reads. Never pass it users' text."""
+    for stored, plain in PLAIN_NAMES.items():
+        words = words.replace(stored, plain)
+    return words
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"

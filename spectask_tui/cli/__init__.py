@@ -10,7 +10,7 @@ from spectask_core.errors import as_refusal
 
 
 def start() -> int:
-    """The program. An agent waits for each hook and call, so those skip Python's clean-up."""
+    """This is the program. An agent waits for each hook and call, so those skip the clean-up."""
     exit_status = main()
     if sys.argv[1:2] in (["hook"], ["tool"]):
         with suppress(OSError):
@@ -48,35 +48,16 @@ def main() -> int:
 
 
 def dispatch(arguments: list[str]) -> int:
-    """The usual forms of the console, a hook and a tool call skip the parser, to start sooner."""
+    """A hook runs at every step of every agent, so its usual forms skip the parser."""
     gc.disable()  # importing makes many objects and little garbage
-    match arguments:
-        case []:
-            from spectask_tui.cli import console
+    if arguments[:1] == ["hook"]:
+        from spectask_tui.cli import hook
 
-            if console.has_terminal() and os.stat(".").st_nlink:  # the parser explains the rest
-                return console.open_here()
-        case ["hook", name]:
-            from spectask_tui.cli import hook
-
-            if name in hook.NAMES:
+        match arguments[1:]:
+            case [name] if name in hook.NAMES:
                 return hook.answer(name, "")
-        case ["hook", name, "--host", host]:
-            from spectask_tui.cli import hook
-
-            if name in hook.NAMES and host in hook.HOST_NAMES:
+            case [name, "--host", host] if name in hook.NAMES and host in hook.HOST_NAMES:
                 return hook.answer(name, host)
-        case ["tool", name] if not name.startswith("-"):
-            from spectask_tui.cli import tool
-
-            return tool.call(name, "{}", os.getcwd())
-        case ["tool", name, source] if not name.startswith("-"):
-            from spectask_tui.cli import tool
-
-            if source == "-" or source.startswith("{"):
-                return tool.call(name, source, os.getcwd())
     from spectask_tui.cli.parser import run
 
-    gc.freeze()
-    gc.enable()
     return run(arguments)

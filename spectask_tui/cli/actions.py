@@ -7,15 +7,13 @@ from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.base import Item, Work
-from spectask_core.plain_words import plain_decision
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.storage.fields import Doc
-from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.comments import comment_on
 from spectask_core.supervision.targets import resolve
-from spectask_tui.cli.command import Command, add_json_option, add_person_option
+from spectask_tui.cli.command import add_json_option, add_person_option
 from spectask_tui.cli.forms import flags_for
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import complain, say
@@ -23,8 +21,8 @@ from spectask_tui.cli.snapshots import snapshot_for
 
 
 class ActionCommand:
-    def __init__(self, action: Action) -> None:
-        self.action = action
+    def __init__(self, name: str) -> None:
+        self.action = action = ACTIONS[name]
         self.flags = flags_for(action.form)
         self.SUMMARY = action.summary
 
@@ -64,7 +62,7 @@ class ActionCommand:
                 request, comments=tuple(line_comment(item, *each, cwd=cwd) for each in lines)
             )
             person = Actor(options.person or person_name(item.root), Channel.CLI)
-            summary = perform(self.action, item, request, person)
+            done = perform(self.action, item, request, person)
         except Refusal as refusal:
             if not options.json:
                 complain(refusal, typed)
@@ -81,10 +79,10 @@ class ActionCommand:
                 [
                     glyph,
                     (item.target, "bold"),
-                    (f": {plain_decision(self.action.name, summary)}", ""),
+                    (f": {done.in_words}", ""),
                 ]
             )
-        return {"target": item.target, "success": passed, "message": summary}
+        return {"target": item.target, "success": passed, "message": done.summary}
 
 
 def line_comment(item: Item, place: str, text: str, *, cwd: str) -> LineComment:
@@ -94,7 +92,3 @@ def line_comment(item: Item, place: str, text: str, *, cwd: str) -> LineComment:
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
     assert isinstance(item, Work)
     return comment_on(item, parts[1], int(parts[2]), int(parts[3] or parts[2]), text, cwd)
-
-
-def action_commands() -> dict[str, Command]:
-    return {name: ActionCommand(action) for name, action in ACTIONS.items()}

@@ -7,7 +7,7 @@ from typing import Protocol
 class Command(Protocol):
     """Usually a module named after the command.
 
-    The parser imports them all, so what is slow to import belongs inside `run`.
+    `spectask --help` imports them all, so what is slow to import belongs inside `run`.
     """
 
     SUMMARY: str

@@ -47,10 +47,6 @@ def run(options: Namespace, cwd: str) -> int:
     return 0
 
 
-def open_here() -> int:
-    return open_console([os.getcwd()], Namespace(person="", quiet=False))
-
-
 def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 

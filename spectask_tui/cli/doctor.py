@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from spectask_core.faults import log_file, recent_faults
 from spectask_core.project.roots import root_for
 from spectask_core.wording import counted
 from spectask_core.workflows.review import relative
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from spectask_core.doctor import Checkup
 
 SUMMARY = "check files, config, locks, watching and hosts"
+SHOWN_FAULTS = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, cwd: str) -> int:
-    from spectask_core.doctor import examine
+    from spectask_core.doctor import examine, versions
 
     root = root_for(cwd, cwd)
     checkups = examine(root)
@@ -32,12 +34,19 @@ def run(options: Namespace, cwd: str) -> int:
         for checkup in checkups
         for each in checkup.findings
     ]
+    faults = recent_faults(SHOWN_FAULTS)
     if options.json:
-        print_json({"workspace": root, "problems": problems}, indent=2)
+        facts = {"versions": versions(), "faults": faults}
+        print_json({"workspace": root, "problems": problems, **facts}, indent=2)
     else:
         say([(short_path(root), "bold")])
         for checkup in checkups:
             print_checkup(root, checkup)
+        if faults:
+            say([("Recent faults", "bold"), (f"  from {short_path(log_file())}", "muted")])
+        for fault in faults:
+            say(f"    {fault}")
+        say([(", ".join(" ".join(each) for each in versions().items()), "muted")])
     return 1 if problems else 0
 
 

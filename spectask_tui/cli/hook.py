@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.entry import run_hook
-from spectask_core.agent.hooks.formats import HOOKS, PROMPT_HOOK
+from spectask_core.agent.hooks.formats import HOOKS
 from spectask_core.agent.hosts.registry import HOOK_FORMATS
 
 if TYPE_CHECKING:  # the usual call does not load argparse
@@ -26,20 +26,9 @@ def run(options: "Namespace", cwd: str) -> int:
 
 
 def answer(name: str, host: str) -> int:
-    if name == PROMPT_HOOK:
-        import_msgspec_alone()
     output, fault = run_hook(name, host, sys.stdin.buffer.read())
     if fault:
         print(f"spectask: the hook did nothing: {fault!r}", file=sys.stderr)
     if output is not None:
         print(json.dumps(output, ensure_ascii=False))
     return 0
-
-
-def import_msgspec_alone() -> None:
-    """It would load `typing_extensions`, which it does not need, in a tenth of the hook's time."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        import msgspec  # noqa: F401
-
-        del sys.modules["typing_extensions"]

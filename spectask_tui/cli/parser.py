@@ -1,53 +1,20 @@
 """The list of commands, and parsing a command line to run one of them."""
 
 import argparse
+import gc
 import os
+from collections.abc import Sequence
+from importlib import import_module
 from itertools import pairwise
+from typing import cast
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.project.roots import existing_folder
-from spectask_tui.cli import (
-    agents,
-    console,
-    demo,
-    diff,
-    dismiss,
-    doctor,
-    graph,
-    hook,
-    inbox,
-    init,
-    log,
-    mcp,
-    new,
-    report,
-    start_agent,
-    status,
-    tool,
-)
-from spectask_tui.cli.actions import action_commands
+from spectask_core.traits import Act
 from spectask_tui.cli.command import Command, add_folder_option, add_person_option
 
-COMMANDS: dict[str, Command] = {
-    "console": console,
-    "demo": demo,
-    "init": init,
-    "status": status,
-    "inbox": inbox,
-    "dismiss": dismiss,
-    "agents": agents,
-    "log": log,
-    "report": report,
-    "diff": diff,
-    "graph": graph,
-    "doctor": doctor,
-    "new": new,
-    "start": start_agent,
-    **action_commands(),
-    "tool": tool,
-    "mcp": mcp,
-    "hook": hook,
-}
+MODULES = "console demo init status inbox dismiss agents log report diff graph doctor new start"
+COMMANDS = (*MODULES.split(), *map(str, Act), "tool", "mcp", "hook")
 GLOBAL_OPTIONS_WITH_VALUE = ("-C", "--as")
 OVERVIEW = """\
 Without a command, spectask opens the console on the current workspace, or on each PATH
@@ -55,7 +22,17 @@ Without a command, spectask opens the console on the current workspace, or on ea
 A TARGET is task, task/subtask, task@002, workflow, workflow:T004, agent:ID or a path."""
 
 
-def build_parser() -> argparse.ArgumentParser:
+def load_command(name: str) -> Command:
+    if name in tuple(Act):
+        from spectask_tui.cli.actions import ActionCommand
+
+        return ActionCommand(name)
+    module = "start_agent" if name == "start" else name  # the package has a function `start`
+    return cast(Command, import_module(f"spectask_tui.cli.{module}"))
+
+
+def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
+    """Only the named commands are imported."""
     parser = argparse.ArgumentParser(
         "spectask",
         usage="spectask [PATH ...] [--read-only] [--poll] [--quiet]\n       spectask COMMAND ...",
@@ -69,12 +46,13 @@ def build_parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(
         dest="command", title="commands", metavar="COMMAND", prog="spectask"
     )
-    for name, command in COMMANDS.items():
+    for name in names:
+        command = load_command(name)
         subparser = subparsers.add_parser(
             name,
             help=command.SUMMARY,
             description=command.SUMMARY,
-            add_help=command is not tool,  # which has a --help of its own
+            add_help=name != "tool",  # which has a --help of its own
         )
         add_folder_option(subparser)
         command.add_arguments(subparser)
@@ -94,13 +72,16 @@ def run(arguments: list[str]) -> int:
         raise Refusal(
             ErrorCode.IO_ERROR, "The current folder has been deleted. Change to another."
         ) from None
-    return COMMANDS[options.command].run(options, os.getcwd())
+    gc.freeze()
+    gc.enable()
+    return load_command(options.command).run(options, os.getcwd())
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    parser = build_parser()
+    arguments = with_default_command(arguments)
+    parser = build_parser(arguments[:1] if arguments[0] in COMMANDS else COMMANDS)
     defaults = argparse.Namespace(folder=".", person="", command_names=list(COMMANDS))
-    options, rest = parser.parse_known_args(with_default_command(arguments), defaults)
+    options, rest = parser.parse_known_args(arguments, defaults)
     # argparse ends a list of positional arguments at the first option among them.
     positionals = vars(options).get("targets", vars(options).get("paths"))
     if positionals is not None and not any(word.startswith("-") for word in rest):

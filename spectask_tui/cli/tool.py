@@ -2,19 +2,16 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING
+from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import as_refusal
 from spectask_tui.cli.json_output import print_json
-
-if TYPE_CHECKING:  # the usual call does not load argparse
-    from argparse import ArgumentParser, Namespace
 
 SUMMARY = "call a tool as an agent"
 USAGE = "usage: spectask tool NAME [JSON | -]\n       spectask tool NAME --help\n"
 
 
-def add_arguments(parser: "ArgumentParser") -> None:
+def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME")
     parser.add_argument(
         "source",
@@ -27,7 +24,7 @@ def add_arguments(parser: "ArgumentParser") -> None:
     parser.add_argument("-h", "--help", action="store_true", help="explain one tool")
 
 
-def run(options: "Namespace", cwd: str) -> int:
+def run(options: Namespace, cwd: str) -> int:
     if options.name and not (options.help or options.list):
         return call(options.name, options.source, cwd)
     from spectask_tui.cli.tool_help import tool_help, tool_list

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from spectask_core.sessions.reports import WAITS_FOR_PERSON, Signal
+from spectask_core.traits import Act
 from spectask_tui.demo.agent import Agent
 
 
@@ -162,7 +163,7 @@ def verify(agent: Agent, script: TaskScript, failed: bool) -> None:
     if failed:
         return
     decisions = agent.call("task_resume").get("latest_decisions", [])
-    judged = any(each["action"] in ("verify", "reject") for each in decisions)
+    judged = any(each["action"] in (Act.VERIFY, Act.REJECT) for each in decisions)
     if script.asks_to_verify and not judged:
         agent.wait("Ready for your review.")
     else:

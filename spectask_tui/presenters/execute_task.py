@@ -73,7 +73,7 @@ def overview(item: ExecuteTaskItem, board: Board, now: float, outdated: Outdated
     page += fact("Started", started(item, now))
     if task.rejection:
         page += fact("Rejected", f"by {task.rejection.by}") + blocks.said(
-            item, task.rejection.comment
+            item, task.rejection.comment, task.rejection.time
         )
     if not any(task.last_error in each.reason for each in waiting):
         page += fact("Last error", task.last_error, "bad")

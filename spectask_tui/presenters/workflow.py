@@ -4,10 +4,10 @@ import os
 from collections import Counter
 
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.plain_words import plain_names
 from spectask_core.supervision import evidence
 from spectask_core.supervision.actions.base import Preview
-from spectask_core.wording import abridged, counted
+from spectask_core.traits import Act
+from spectask_core.wording import abridged, counted, plain_names
 from spectask_core.workflows.model import EXECUTE, MET, Approval, PhaseStatus, Reviewed, Verdict
 from spectask_core.workflows.review import relative
 from spectask_tui.graph.drawing import Drawing, lay_out
@@ -164,7 +164,7 @@ def approvals(item: WorkflowItem, now: float) -> list[Block]:
     for each in item.workflow.approvals[-20:]:
         when = f", {ago(each.time, now)}" if each.time else ""
         if each.by_person:
-            look = DECISION_STYLES["approve" if each.decision == Verdict.APPROVED else "reject"]
+            look = DECISION_STYLES[Act.APPROVE if each.decision == Verdict.APPROVED else Act.REJECT]
             line = [(each.in_words, ""), (when, "muted")]
             page.append(Para(line, [(f"{look.glyph} ", look.style)]))
         else:
@@ -173,7 +173,7 @@ def approvals(item: WorkflowItem, now: float) -> list[Block]:
                     [("The agent says", "warn"), (f" that {each.in_words}{when}", "muted")], hearsay
                 )
             )
-        page += blocks.said(item, each.summary, "muted")
+        page += blocks.said(item, each.summary, each.time, "muted")
     recorded = {each.phase for each in item.workflow.approvals}
     for name, phase in item.workflow.phases.items():
         if phase.approval == Verdict.APPROVED and name not in recorded:
@@ -207,7 +207,11 @@ def changes_since_judgement(
     changes = blocks.diff(evidence.changes_since(judgement, reviewed))
     changes = changes or [text("Nothing has changed.", "warn")]
     if judgement.summary:
-        changes = [text(f"{judgement.by} wrote:"), *blocks.said(item, judgement.summary), *changes]
+        changes = [
+            text(f"{judgement.by} wrote:"),
+            *blocks.said(item, judgement.summary, judgement.time),
+            *changes,
+        ]
     return section(f"Changed since {since}", changes)
 
 

@@ -6,6 +6,7 @@ from spectask_core.items.base import Item, Work
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.note import NOTE
+from spectask_core.traits import Act
 from spectask_core.wording import counted
 from spectask_tui.keys import SOURCE, WHOLE
 from spectask_tui.review.material import Material
@@ -16,12 +17,12 @@ from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.blocks import dotted
 from spectask_tui.views.changes import where
 
-DECISION_KEYS = {
-    "approve": ("a", "approve"),
-    "verify": ("a", "verify"),
-    "reject": ("r", "send back"),
-    "reopen": ("r", "reopen"),
-    "note": ("m", "message"),
+DECISION_KEYS: dict[str, tuple[str, str]] = {
+    Act.APPROVE: ("a", "approve"),
+    Act.VERIFY: ("a", "verify"),
+    Act.REJECT: ("r", "send back"),
+    Act.REOPEN: ("r", "reopen"),
+    Act.NOTE: ("m", "message"),
 }
 
 

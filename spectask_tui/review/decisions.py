@@ -2,12 +2,13 @@
 
 from spectask_core.items.base import Item
 from spectask_core.items.host_prompt import HostPromptItem
-from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
+from spectask_core.traits import Act
+from spectask_core.wording import plain_names
 
-STAND_INS = {"approve": "verify", "reject": "reopen"}
+STAND_INS: dict[str, str] = {Act.APPROVE: Act.VERIFY, Act.REJECT: Act.REOPEN}
 
 
 def action_named(name: str, item: Item) -> Action:
@@ -17,7 +18,7 @@ def action_named(name: str, item: Item) -> Action:
 def why_not(name: str, item: Item, *, is_gate: bool) -> str:
     if refusal := action_named(name, item).refusal(item):
         return plain_names(refusal.message)
-    if item.workflow_item is item and name in ("approve", "reject") and not is_gate:
+    if item.workflow_item is item and name in (Act.APPROVE, Act.REJECT) and not is_gate:
         return "No gate waits for you. Send a message instead."
     return ""
 
@@ -30,5 +31,5 @@ def nearest(name: str, item: Item, *, is_gate: bool) -> Action | None:
 
 
 def offered(item: Item, *, is_gate: bool) -> list[Action]:
-    found = (nearest(name, item, is_gate=is_gate) for name in ("approve", "reject", "note"))
+    found = (nearest(name, item, is_gate=is_gate) for name in (Act.APPROVE, Act.REJECT, Act.NOTE))
     return [each for each in found if each]

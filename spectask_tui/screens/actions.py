@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from spectask_core.errors import as_refusal
 from spectask_core.items.base import Item, Supervised, Work
 from spectask_core.items.host_prompt import HostPromptItem
-from spectask_core.plain_words import plain_decision, plain_names
 from spectask_core.sessions.activity import PromptKind
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.supervision.actions.base import Action, Form, Request
@@ -18,7 +17,7 @@ from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.on_prompts import DENY, PROMPT_ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.comments import Draft
-from spectask_core.wording import counted
+from spectask_core.wording import counted, plain_names
 from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Dialog
@@ -175,7 +174,7 @@ class Actions:
         request = replace(request, reviewed=target.preview.reviewed, code=code)
         try:
             actor = Actor(self.person or person_name(item.root), Channel.CONSOLE, self.clock)
-            return Result(item, plain_decision(action.name, perform(action, item, request, actor)))
+            return Result(item, perform(action, item, request, actor).in_words)
         except Exception as error:
             refusal = as_refusal(error)
             return Result(item, plain_names(refusal.message), refusal.code)

@@ -3,8 +3,8 @@
 from textual.binding import Binding
 from textual.widget import Widget
 
-from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Move, Request
+from spectask_core.wording import plain_names
 from spectask_tui.screens.confirm import Confirm, Job
 from spectask_tui.status_styles import style_of_status
 from spectask_tui.text import Line, spread

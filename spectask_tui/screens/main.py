@@ -10,10 +10,10 @@ from textual.screen import Screen
 
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item, Supervised, Work
-from spectask_core.plain_words import plain_names
 from spectask_core.sessions.activity import PromptKind
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.waking import agents_for
+from spectask_core.wording import plain_names
 from spectask_tui import keys
 from spectask_tui.alerts import Alerts
 from spectask_tui.editor import edit_file

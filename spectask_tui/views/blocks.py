@@ -4,13 +4,13 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from spectask_core.event_words import event_in_words
 from spectask_core.items.base import Check, InboxItem, InboxKind, Item, Supervised, Work
 from spectask_core.sessions.receipts import NEVER
 from spectask_core.storage.documents import Document, read_document
-from spectask_core.storage.events import LineComment
+from spectask_core.storage.events import LineComment, line_comments_at
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.catalog import ACTIONS
-from spectask_core.supervision.comments import own_words
 from spectask_core.supervision.waking import wake_of
 from spectask_core.tasks.model import CHECK_PASSED
 from spectask_core.wording import abridged, counted
@@ -78,12 +78,10 @@ def line_comment(each: LineComment, remark: Span = ("", "")) -> Para:
     return Para([*about, (shortened(each.text), "accent")], [("  ✎ ", "muted")])
 
 
-def said(item: Item, words: str, style: str = "accent") -> list[Block]:
-    """The comment of one of its decisions, with a line for each comment on a line."""
-    latest_first = reversed(item.events) if words else ()
-    on_lines = next((each.comments for each in latest_first if each.comment == words), ())
-    listed: list[Block] = [line_comment(each) for each in on_lines]
-    return comment(own_words(words, on_lines), style) + capped(listed, MOST_COMMENT_LINES)
+def said(item: Item, words: str, time: float, style: str = "accent") -> list[Block]:
+    """Shows the comment of the decision made at that time, and its comments on lines."""
+    listed: list[Block] = [line_comment(each) for each in line_comments_at(item.events, time)]
+    return comment(words, style) + capped(listed, MOST_COMMENT_LINES)
 
 
 def fact(name: str, value: str, style: str = "") -> list[Block]:
@@ -174,8 +172,8 @@ def decisions(item: Supervised, board: Board, now: float) -> list[Block]:
             glyph = f"{marker.glyph} "
             state = (marker.word, marker.style)
         by = (f" · {decision.actor}, {ago(decision.time, now)} · ", "muted")
-        blocks.append(Para([(decision.in_words, ""), by, state], [(glyph, state[1])]))
-        blocks += said(item, decision.comment)
+        blocks.append(Para([(event_in_words(decision), ""), by, state], [(glyph, state[1])]))
+        blocks += said(item, decision.comment, decision.time)
     return section("Decisions", blocks)
 
 

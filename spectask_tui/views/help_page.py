@@ -3,8 +3,8 @@
 from itertools import zip_longest
 
 from spectask_core.items.base import Item
-from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.wording import plain_names
 from spectask_tui.keys import GROUPS, IN_DIALOGS, IN_REVIEW, KEYS, Key
 from spectask_tui.status_styles import AGENT_STYLES, INBOX_STYLES, STATUS_STYLES
 from spectask_tui.text import fit_line

@@ -9,10 +9,10 @@ from spectask_core.assessment import Reason
 from spectask_core.errors import Refusal
 from spectask_core.items.base import Item, Supervised, Work
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.base import Action, Form, Preview
 from spectask_core.supervision.actions.unblock import UNBLOCK
+from spectask_core.wording import plain_names
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import badge
 from spectask_tui.views.blocks import GAP, Block, Para, shortened, text

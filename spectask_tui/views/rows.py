@@ -4,7 +4,6 @@ from rich.cells import cell_len
 
 from spectask_core.items.base import InboxItem, InboxKind, Item, LogEntry
 from spectask_core.project.roots import workspace_name
-from spectask_core.supervision.comments import own_words
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import (
     DECISION_STYLES,
@@ -88,7 +87,7 @@ def entry_words(entry: LogEntry) -> Line:
     if entry.delivered is None:
         return [(entry.in_words, "")]
     style = DECISION_STYLES[entry.action].style if entry.action in DECISION_STYLES else "accent"
-    line = [(entry.in_words, style), (quoted(own_words(entry.comment, entry.comments)), "")]
+    line = [(entry.in_words, style), (quoted(entry.comment), "")]
     for each in entry.comments:
         line += [(f" {each.place}", "muted"), (quoted(each.text), "")]
     return [*line, (" ", ""), delivery(entry)]

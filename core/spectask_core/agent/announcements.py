@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from spectask_core.faults import logged
 from spectask_core.project.roots import ledgers_around
 from spectask_core.storage.files import digest, list_folder, remove
 from spectask_core.storage.ledger import Ledger
@@ -40,7 +41,7 @@ def announce(tool: str, params: object, announcement: Announcement, place: str) 
     parts = (call_name(tool, params), digest(announcement.session), digest(announcement.call_id))
     stored = announcement._replace(time=time.time())
     for ledger in ledgers_around(place, announcement.cwd, announcement.project_dir):
-        with suppress(OSError):
+        with logged("Announcing a call", OSError):
             ledger.write(f"{CALLS}/{'.'.join(parts)}", stored)
             ledger.forget_old(CALLS, FORGOTTEN_AFTER)
 
@@ -50,7 +51,7 @@ def withdraw(session: str, *folders: str) -> None:
     for ledger in ledgers_around(*folders):
         for name in list_folder(f"{ledger.folder}/{CALLS}"):
             if f".{digest(session)}." in name:
-                with suppress(OSError):
+                with logged("Withdrawing a call", OSError):
                     remove(f"{ledger.folder}/{CALLS}/{name}")
 
 

@@ -12,13 +12,14 @@ from spectask_core.agent import history
 from spectask_core.agent.room import Room
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.sessions.receipts import Handover, hand_over, read_receipts
-from spectask_core.storage.events import NOTE, Event
+from spectask_core.storage.events import Event
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.register import MAY_HOLD_A_DECISION, with_kept_copy
 from spectask_core.storage.times import format_time
 from spectask_core.tasks import layout
 from spectask_core.tasks.model import Run, RunStatus
 from spectask_core.tasks.store import RUN_STORE
+from spectask_core.traits import Act
 from spectask_core.workflows.model import ExecuteTask, TaskStatus, Workflow
 
 SHARED_READER = "default"
@@ -89,7 +90,7 @@ def described(file: str, record: Record, decision: Event) -> Doc:
         "action": decision.action,
         "target": target_of(file, record, decision.task_id),
         "by": decision.actor,
-        "comment": decision.comment,
+        "comment": decision.full_comment,
         "at": format_time(decision.time),
         "summary": decision.summary,
         "task_dir" if isinstance(record, Run) else "kb_dir": os.path.dirname(file),
@@ -250,7 +251,7 @@ def as_answer(handed: list[Doc], room: Room) -> Doc:
 
 
 def in_words(decision: Doc) -> str:
-    if decision["action"] == NOTE:
+    if decision["action"] == Act.NOTE:
         what = "wrote"
     else:
         what = f"decided {decision['action']} ({decision['summary']})"

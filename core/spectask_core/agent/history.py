@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 
 from spectask_core.storage import register
-from spectask_core.storage.events import UNDO, Event
+from spectask_core.storage.events import Event
 from spectask_core.storage.recording import foreign_decisions
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks.layout import top_folder
 from spectask_core.tasks.model import Run
+from spectask_core.traits import Act
 from spectask_core.workflows.model import Workflow
-
-STOPS = ("pause", "cancel")
-RELEASES = ("unblock", "retry")
-OPPOSITES = {"approve": "reject", "reject": "approve"}
 
 
 def made_elsewhere(file: str, record: Run | Workflow) -> set[str]:
@@ -27,7 +24,7 @@ def lifted(record: Run | Workflow, decisions: Sequence[Event]) -> set[str]:
     """The uids of those that a later decision has undone."""
     tasks = record.tasks.values() if isinstance(record, Workflow) else ()
     holds = {each.hold.uid for each in (record, *tasks) if each.hold}
-    found = {each.subject for each in decisions if each.action == UNDO}
+    found = {each.subject for each in decisions if each.action == Act.UNDO}
     stopped = set()  # what a later decision holds, by task id
     judged = set()
     for decision in reversed(decisions):
@@ -37,9 +34,9 @@ def lifted(record: Run | Workflow, decisions: Sequence[Event]) -> set[str]:
         if decision.uid in holds:
             stopped.add(decision.task_id)
         elif (
-            decision.action in STOPS
-            or (decision.action in RELEASES and decision.task_id in stopped)
-            or (OPPOSITES.get(decision.action), about) in judged
+            decision.traits.holds
+            or (decision.traits.lifts and decision.task_id in stopped)
+            or (decision.traits.opposite, about) in judged
         ):
             found.add(decision.uid)
         judged.add((decision.action, about))

@@ -1,7 +1,6 @@
 """The true change of a piece of work: what differs in its work tree, committed or not."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from spectask_core.code.checkpoints import Checkpoint, Moment, Size, end_among
 from spectask_core.code.diffs import DiffLine, FileChange, files_between, lines_of, spelled
 from spectask_core.code.sharing import owners_of
 from spectask_core.code.subject import PathSet, Subject
+from spectask_core.faults import logged
 from spectask_core.storage.git import GitFailed, git, object_id
 from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import abridged
@@ -136,7 +136,7 @@ def attributed(subject: Subject, files: list[FileChange]) -> tuple[FileChange, .
     if isinstance(subject.record, Workflow) and subject.record.tasks:
         found = within_workflow(subject, subject.record, found)
     owners: dict[str, str] = {}
-    with suppress(GitFailed):  # then nothing is known to be another's
+    with logged("Telling whose file is whose", GitFailed):  # then nothing is known to be another's
         owners = owners_of(subject, found)
     found = [replace(file, by=file.by or owners.get(file.path)) for file in found]
     return tuple(sorted(found, key=lambda file: file.by or ""))

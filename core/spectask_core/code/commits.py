@@ -1,13 +1,13 @@
 """The commits that hold a piece of work's change."""
 
 import os
-from contextlib import suppress
 from typing import NamedTuple
 
 from spectask_core.code.change import Change, whole_change
 from spectask_core.code.checkpoints import Moment
 from spectask_core.code.diffs import files_between
 from spectask_core.code.subject import Subject
+from spectask_core.faults import logged
 from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.repository import MAIN, WorkTree
 from spectask_core.tasks.model import Run
@@ -32,7 +32,7 @@ def commits_of(subject: Subject, change: Change) -> list[Commit]:
     if subject.home is None or not own:
         return []
     found = []
-    with suppress(GitFailed):
+    with logged("Finding the commits", GitFailed):
         uncommitted = {(file.path, file.version) for file in own}
         # git keeps whole seconds, so a commit from just before the start can seem to be later.
         at_start = {

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from spectask_core.code.checkpoints import Moment
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.model import ENDED, Run, RunStatus
+from spectask_core.traits import Act, traits_of
 from spectask_core.workflows.model import COMPLETED, PhaseStatus, TaskStatus
 
-JUDGEMENTS = ("approve", "reject", "verify", "reopen")
 BY_TASK_STATUS: dict[str, Moment] = {
     TaskStatus.RUNNING: Moment.START,
     TaskStatus.EXECUTED: Moment.HANDOVER,
@@ -28,17 +28,17 @@ def occasions_of(edit: Edit[Any]) -> list[Occasion]:
     if edit.discarded:
         return []
     task_id = edit.decision.get("task_id", "")
-    action = edit.decision.get("action")
+    action = edit.decision.get("action", "")
     found = [each for effect in edit.effects if (each := occasion_of(edit, effect, task_id))]
     if isinstance(edit.before, Run):
         found += run_occasions(edit)
-    elif action == "cancel" and not task_id:
+    elif action == Act.CANCEL and not task_id:
         found.append(Occasion(Moment.END))
-    if action in JUDGEMENTS:
+    if traits_of(action).judges:
         found.append(Occasion(Moment.JUDGEMENT, task_id))
     elif edit.decision.get("comments"):
         found.append(Occasion(Moment.COMMENT, task_id))
-    elif action == "pause":
+    elif action == Act.PAUSE:
         found.append(Occasion(Moment.WAIT))
     return found
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -12,6 +11,7 @@ from spectask_core.code.checkpoints import Checkpoint, Moment, add_checkpoints
 from spectask_core.code.moments import Occasion
 from spectask_core.code.subject import Subject
 from spectask_core.errors import Refusal
+from spectask_core.faults import logged
 from spectask_core.storage.git import GitFailed, object_id
 from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.workflows.model import Workflow
@@ -40,7 +40,7 @@ def take_checkpoints(
     now = time.time()
     captures: dict[str, Capture] = {}
     new = []
-    with suppress(GitFailed, OSError, Refusal):
+    with logged("Taking a checkpoint", GitFailed, OSError, Refusal):
         for occasion in occasions:
             subject = replace(whole, task_id=occasion.task_id)
             for tree in trees_for(subject, occasion.moment, agents_tree(whole.home, places)):
@@ -101,7 +101,7 @@ def follow_agent(subject: Subject, places: Sequence[str]) -> None:
     start = subject.last_start()
     if start is None or start.work_tree != MAIN:
         return
-    with suppress(GitFailed, OSError, Refusal):
+    with logged("Following an agent into its work tree", GitFailed, OSError, Refusal):
         fork = object_id(tree.top, "merge-base", "HEAD", "main-worktree/HEAD")
         base = object_id(tree.top, "rev-parse", f"{fork}^{{tree}}")
         moved = Checkpoint(Moment.START, base, tree.id, tree.branch(), time.time(), subject.task_id)

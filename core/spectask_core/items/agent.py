@@ -23,6 +23,7 @@ from spectask_core.storage.events import Actor, Event
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Edit
+from spectask_core.traits import Act
 
 
 class AgentItem(Supervised, frozen=True):
@@ -116,7 +117,7 @@ class AgentItem(Supervised, frozen=True):
             yield InboxItem(InboxKind(prompt.kind), self, prompt.excerpt, prompt.time)
         elif (hold := self.record.hold) and not hold.is_cancel:
             words = f"paused by {hold.quote}"
-            yield InboxItem(InboxKind.BLOCKED, self, words, hold.time, action="unblock")
+            yield InboxItem(InboxKind.BLOCKED, self, words, hold.time, action=Act.UNBLOCK)
 
     def log_entries(self) -> list[LogEntry]:
         delivered = self.delivered

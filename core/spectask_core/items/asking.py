@@ -1,7 +1,7 @@
 """What an open question puts into the inbox, for any kind of work."""
 
 from spectask_core.items.base import InboxItem, InboxKind, Work
-from spectask_core.questions import ANSWER
+from spectask_core.traits import Act
 
 
 def question_items(work: Work, holds_up: int = 0) -> list[InboxItem]:
@@ -12,6 +12,6 @@ def question_items(work: Work, holds_up: int = 0) -> list[InboxItem]:
     words = f"{first.text} (and {len(later)} more)" if later else first.text
     return [
         InboxItem(
-            InboxKind.QUESTION, work, words, first.time, holds_up, ANSWER, options=first.options
+            InboxKind.QUESTION, work, words, first.time, holds_up, Act.ANSWER, options=first.options
         )
     ]

@@ -11,9 +11,8 @@ from msgspec import Struct
 
 from spectask_core.assessment import Assessment
 from spectask_core.errors import Refusal
-from spectask_core.plain_words import plain_decision, plain_names, plain_summary
 from spectask_core.sessions.receipts import Delivery
-from spectask_core.storage.events import NOTE, Actor, Event, LineComment, effects_of
+from spectask_core.storage.events import Actor, Event, LineComment, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.transaction import Edit
 
@@ -48,6 +47,7 @@ class InboxItem(Struct, frozen=True):
     prompt: str = ""  # to give the agent, where it has to be woken by hand
     is_about_delivery: bool = False
     options: tuple[str, ...] = ()  # of a question
+    words: str = ""  # where the reason has a stored name in it
 
     @property
     def identity(self) -> str:
@@ -57,10 +57,8 @@ class InboxItem(Struct, frozen=True):
 
     @property
     def in_words(self) -> str:
-        """The reason, for a person."""
-        if self.kind in (InboxKind.APPROVAL, InboxKind.CHANGED):
-            return plain_names(self.reason)
-        return plain_summary(self.reason) if self.kind == InboxKind.BLOCKED else self.reason
+        """Returns the reason in the words that a person reads."""
+        return self.words or self.reason
 
 
 class InboxContext(Struct, frozen=True):
@@ -85,13 +83,12 @@ class LogEntry(Struct, frozen=True):
     wakes: bool = False  # a decision for which an idle agent is woken
     wake: str = ""  # of one that has not been delivered: see `supervision.waking`
     action: str = ""  # of a decision
+    words: str = ""  # where the text is a stored summary
 
     @property
     def in_words(self) -> str:
-        """The text, for a person."""
-        if self.action and self.action != NOTE:
-            return plain_decision(self.action, self.text.removeprefix(f"{self.action}: "))
-        return plain_summary(self.text)
+        """Returns the text in the words that a person reads."""
+        return self.words or self.text
 
 
 class Check(Struct, frozen=True):

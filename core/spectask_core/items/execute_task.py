@@ -20,6 +20,7 @@ from spectask_core.sessions.receipts import Delivery
 from spectask_core.storage.events import Actor, Event, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
+from spectask_core.traits import Act
 from spectask_core.wording import abridged
 from spectask_core.workflows.assess import ExecuteTaskAssessment
 from spectask_core.workflows.execute import find_execute_task, lock_key
@@ -147,12 +148,14 @@ class ExecuteTaskItem(Work, frozen=True):
             case Reason.REVIEW:
                 size = self.owner.sizes.get(task.id)
                 words = f"review: {size}{error}" if size else f"review{error}"
-                yield InboxItem(InboxKind.REVIEW, self, words, since, holds_up, "approve")
+                yield InboxItem(InboxKind.REVIEW, self, words, since, holds_up, Act.APPROVE)
             case Reason.FAILED:
-                yield InboxItem(InboxKind.FAILED, self, f"failed{error}", since, holds_up, "retry")
+                yield InboxItem(
+                    InboxKind.FAILED, self, f"failed{error}", since, holds_up, Act.RETRY
+                )
             case Reason.CANCELLED if holds_up:
                 words = "cancelled, but others wait on it"
-                yield InboxItem(InboxKind.FAILED, self, words, since, holds_up, "retry")
+                yield InboxItem(InboxKind.FAILED, self, words, since, holds_up, Act.RETRY)
 
     def log_entries(self) -> list[LogEntry]:
         return [entry for entry in self.owner.log_entries() if entry.key == self.key]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from msgspec.structs import replace
 
 from spectask_core.code.checkpoints import Size
+from spectask_core.event_words import event_in_words
 from spectask_core.items.base import (
     InboxContext,
     InboxItem,
@@ -17,12 +18,12 @@ from spectask_core.items.base import (
     Work,
 )
 from spectask_core.items.reverted import Reversion
-from spectask_core.plain_words import noun_for
 from spectask_core.project.config import Config
 from spectask_core.sessions.receipts import NEVER, Delivery
-from spectask_core.storage.events import ACCEPT, Event
+from spectask_core.storage.events import Event
 from spectask_core.storage.transaction import Store
 from spectask_core.tasks.model import Run
+from spectask_core.traits import Act
 from spectask_core.workflows.model import Workflow
 
 if TYPE_CHECKING:
@@ -73,7 +74,9 @@ class RecordItem(Work, frozen=True):
     def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
         if self.reversion and self.is_live:
             since = max(self.mtime, self.reversion.lost[-1].time)
-            yield InboxItem(InboxKind.REVERTED, self, self.reversion.in_words, since, action=ACCEPT)
+            yield InboxItem(
+                InboxKind.REVERTED, self, self.reversion.in_words, since, action=Act.ACCEPT
+            )
         if self.is_unfinished:
             waits = list(self.waits(context))
             is_unread = any(each.is_about_delivery for each in waits)
@@ -119,7 +122,7 @@ class RecordItem(Work, frozen=True):
     def overdue_decision(self, context: InboxContext) -> Iterator[InboxItem]:
         waiting = self.undelivered()
         if waiting and waiting[0].time < context.silent_before:
-            reason = f"your {noun_for(waiting[0].action)} has not reached the agent"
+            reason = f"your {waiting[0].traits.noun} has not reached the agent"
             yield InboxItem(
                 InboxKind.STALE,
                 self,
@@ -137,7 +140,9 @@ class RecordItem(Work, frozen=True):
 
     def event_entry(self, event: Event, about: Item | None = None) -> LogEntry:
         entry = self.log_entry(f"event {event.id}", event.time, event.actor, event.summary, about)
-        return with_decision(entry, event, self.delivered) if event.is_decision else entry
+        if event.is_decision:
+            return with_decision(entry, event, self.delivered)
+        return replace(entry, words=event_in_words(event))
 
 
 def with_decision(entry: LogEntry, decision: Event, delivered: dict[str, Delivery]) -> LogEntry:
@@ -152,6 +157,7 @@ def with_decision(entry: LogEntry, decision: Event, delivered: dict[str, Deliver
         is_history=delivery == NEVER,
         wakes=decision.wakes,
         action=decision.action,
+        words=event_in_words(decision),
     )
 
 

@@ -2,12 +2,11 @@
 
 import os
 import time
-from contextlib import suppress
 
 from msgspec import Struct
 
 from spectask_core.errors import Damaged
-from spectask_core.plain_words import noun_for
+from spectask_core.faults import logged
 from spectask_core.storage.events import Event
 from spectask_core.storage.register import Entry
 from spectask_core.storage.transaction import Store, V, lost_uids
@@ -25,7 +24,7 @@ class Reversion(Struct, frozen=True):
         decisions = [event for event in self.lost if event.is_decision]
         weighty = [event for event in decisions if not event.is_note]
         last = (weighty or decisions or self.lost)[-1]
-        name = f"your {noun_for(last.action)}" if decisions else f"the claim of {last.task_id}"
+        name = f"your {last.traits.noun}" if decisions else f"the claim of {last.task_id}"
         return f"{name} and {len(self.lost) - 1} more" if len(self.lost) > 1 else name
 
     @property
@@ -40,7 +39,7 @@ def reversion_of(
 ) -> tuple[V, Reversion] | None:
     """With the record that is in force in place of the file."""
     uids = lost_uids(entry, path, on_disk.events if on_disk else ()) if entry else ()
-    with suppress(Damaged, OSError):
+    with logged("Reading the ledger's copy", Damaged, OSError):
         record = store.load(path)[1] if uids else None
         if record and (lost := tuple(event for event in record.events if event.uid in uids)):
             is_news = time.time() - lost[-1].time < NEWS_FOR

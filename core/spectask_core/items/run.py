@@ -27,6 +27,7 @@ from spectask_core.tasks.family import read_family
 from spectask_core.tasks.layout import task_names
 from spectask_core.tasks.model import ENDED, Revision, Run, RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE
+from spectask_core.traits import Act
 from spectask_core.workflows.review import relative
 
 USUAL_DOCUMENTS = ("brief.md", "spec.md", "plan.md")
@@ -175,14 +176,16 @@ class RunItem(RecordItem, frozen=True):
         reason = self.assessment.reason
         if reason == Reason.FAILED:
             words = f"failed: {run.errors[-1].message}" if run.errors else "failed"
-            return InboxItem(InboxKind.FAILED, self, words, self.last_move, action="retry")
+            return InboxItem(InboxKind.FAILED, self, words, self.last_move, action=Act.RETRY)
         if run.status == RunStatus.BLOCKED or run.blocks:
             return self.blocked_item()
         if reason == Reason.VERIFICATION:
-            return self.finished_item(f"verify: {self.sizes.get('') or 'steps finished'}", "verify")
+            return self.finished_item(
+                f"verify: {self.sizes.get('') or 'steps finished'}", Act.VERIFY
+            )
         if reason in (Reason.SIGN_OFF, Reason.COMPLETION):
             ground = "verification passed" if run.verification.passed else "steps finished"
-            return self.finished_item(f"sign off: {self.sizes.get('') or ground}", "approve")
+            return self.finished_item(f"sign off: {self.sizes.get('') or ground}", Act.APPROVE)
         is_at_work = reason == Reason.WORK and self.assessment.waits_for == Party.AGENT
         if is_at_work and self.last_sign_of_life < context.silent_before:
             return InboxItem(InboxKind.STALE, self, "silent", self.last_sign_of_life)
@@ -198,7 +201,7 @@ class RunItem(RecordItem, frozen=True):
         else:
             added = [event.time for _, event in effects_of(run.events, "add-block")]
             since = max(added, default=self.last_sign_of_life)
-        return InboxItem(InboxKind.BLOCKED, self, words, since, action="unblock")
+        return InboxItem(InboxKind.BLOCKED, self, words, since, action=Act.UNBLOCK)
 
     def finished_item(self, words: str, action: str) -> InboxItem:
         last_step = max(step.completed_at for step in self.run.steps) or self.run.updated

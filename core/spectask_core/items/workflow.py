@@ -14,6 +14,8 @@ from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import RecordItem
 from spectask_core.storage.events import Actor, effects_of
 from spectask_core.storage.fields import Doc
+from spectask_core.traits import Act
+from spectask_core.wording import plain_names
 from spectask_core.workflows import review
 from spectask_core.workflows.advice import standing
 from spectask_core.workflows.assess import WorkflowAssessment, assess_edit
@@ -29,8 +31,6 @@ from spectask_core.workflows.model import (
 )
 from spectask_core.workflows.review import GateChange
 from spectask_core.workflows.store import WORKFLOW_STORE
-
-ENDS_A_WAIT = ("answer", "unblock", "retry", "transition", "undo")
 
 
 class WorkflowItem(RecordItem, frozen=True, dict=True):
@@ -178,7 +178,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         assessment = self.assessment
         if hold := assessment.hold:
             words = f"paused by {hold.quote}"
-            yield InboxItem(InboxKind.BLOCKED, self, words, hold.time, action="unblock")
+            yield InboxItem(InboxKind.BLOCKED, self, words, hold.time, action=Act.UNBLOCK)
             return
         if assessment.reason == Reason.APPROVAL:
             yield self.approval_item()
@@ -188,9 +188,12 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
             yield InboxItem(InboxKind.STALE, self, "silent", self.last_sign_of_life)
         if phase := assessment.obstructed_phase:
             obstacles = ", ".join(self.workflow.phases[phase].obstacles)
-            words = f"{phase} blocked: {obstacles}" if obstacles else f"{phase} blocked"
+            state = f"blocked: {obstacles}" if obstacles else "blocked"
+            words = f"{plain_names(phase)} {state}"
             since = self.last_move(phase=phase)
-            yield InboxItem(InboxKind.BLOCKED, self, words, since, action="unblock")
+            yield InboxItem(
+                InboxKind.BLOCKED, self, f"{phase} {state}", since, action=Act.UNBLOCK, words=words
+            )
 
     @property
     def is_at_work(self) -> bool:
@@ -210,7 +213,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         return {
             event.task_id: event.time
             for event in self.events
-            if (event.action in ENDS_A_WAIT if event.is_decision else event.task_id)
+            if (event.traits.ends_wait if event.is_decision else event.task_id)
         }
 
     def approval_item(self) -> InboxItem:
@@ -218,7 +221,9 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         first = self.assessment.phase_to_judge
         words = f"approve {first}" if first == asking else f"approve {first}, then {asking}"
         since = self.last_move(phase=asking)
-        return InboxItem(InboxKind.APPROVAL, self, words, since, action="approve")
+        return InboxItem(
+            InboxKind.APPROVAL, self, words, since, action=Act.APPROVE, words=plain_names(words)
+        )
 
     def changed_item(self) -> InboxItem:
         gate = self.assessment.asking_phase
@@ -231,7 +236,9 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
                 words = "approve graph"
             case GateChange.RESTORED:
                 words = f"approve {gate} again"
-        return InboxItem(InboxKind.CHANGED, self, words, since, action="approve")
+        return InboxItem(
+            InboxKind.CHANGED, self, words, since, action=Act.APPROVE, words=plain_names(words)
+        )
 
     def log_entries(self) -> list[LogEntry]:
         """From whatever the file records, so that it works for other programs' files too."""

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
+from spectask_core.faults import log_fault
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.live.file_events import spread
 from spectask_core.live.follower import Follower
@@ -103,6 +104,7 @@ class Monitor:
                     self.audit()
                     next_audit = time.monotonic() + AUDIT_INTERVAL
         except Exception as error:  # the header must never go on saying "live"
+            log_fault("Following the files", error, is_bug=True)
             self.publish(
                 Snapshot(self.snapshot.workspaces, "stopped", f"{type(error).__name__}: {error}")
             )

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from spectask_core.faults import log_fault
 from spectask_core.storage.files import is_within
 
 # These accept a watch and then stay silent about what other machines write.
@@ -46,7 +47,7 @@ class Watch:
         self.thread.start()
 
     def run(self, recursive: bool, report: Callable[[set[str]], None]) -> None:
-        import watchfiles
+        import watchfiles  # slow to import, and only a console watches
 
         if not self.folders:
             return
@@ -68,6 +69,7 @@ class Watch:
                 if changes or just_started:
                     report({path for _, path in changes})
         except Exception as error:  # the watch limit, a vanished folder, a name that is not UTF-8
+            log_fault("Watching", error)
             self.failure = error
             report(set())
 

@@ -10,8 +10,11 @@ from itertools import islice
 from typing import Generic
 
 import msgspec
+import platformdirs
 
+from spectask_core.faults import logged
 from spectask_core.items.task_folders import Dormant
+from spectask_core.storage import events
 from spectask_core.storage.files import digest, signature, write_disposable
 from spectask_core.storage.transaction import Store, V
 from spectask_core.tasks import model, store
@@ -69,11 +72,11 @@ class RunCache(Memo[Run]):
     def __init__(self, root: str) -> None:
         super().__init__(RUN_STORE)
         self.dormant: dict[str, Dormant] = {}
-        # Not platformdirs, whose import would be a tenth of the prompt hook.
-        folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        self.file = f"{folder}/spectask/{digest(root)}.runs"
+        self.file = f"{platformdirs.user_cache_dir('spectask')}/{digest(root)}.runs"
         # Entries depend on the code that parsed them, and on the zone for times that name none.
-        code = [signature(file) for file in (model.__file__, store.__file__, __file__)]
+        code = [
+            signature(file) for file in (model.__file__, store.__file__, events.__file__, __file__)
+        ]
         self.origin = repr((root, code, time.tzname, time.timezone)).encode()
         with suppress(OSError, ValueError, struct.error), open(self.file, "rb") as file:
             while header := file.read(HEADER.size):
@@ -114,7 +117,7 @@ class RunCache(Memo[Run]):
         if self.parsed < WORTH_SAVING:
             return
         self.parsed = 0
-        with suppress(OSError, ValueError, OverflowError):
+        with logged("Saving the cache", OSError, ValueError, OverflowError):
             write_disposable(self.file, map(self.encoded, self.parts()))
             by_age = sorted(
                 os.scandir(os.path.dirname(self.file)), key=lambda entry: entry.stat().st_mtime

@@ -3,11 +3,11 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item
 from spectask_core.items.ownership import Holding, Owners, holding_of
@@ -90,7 +90,7 @@ class Roster:
         origin = origin_of(reports)
         work = tree = None
         if origin:
-            with suppress(OSError):
+            with logged("Finding an agent's work", OSError):
                 work = bindings.work_of(origin.session, ledger.top, origin.cwd)
             tree = work_tree_of(origin.cwd)
         return Stored(version, ledger, reports, read_record(folder), origin, work, tree)

@@ -29,7 +29,7 @@ class Census:
 
     def trees_beside(self, tree: WorkTree) -> list[WorkTree]:
         if tree.common_dir not in self.trees:
-            self.trees[tree.common_dir] = tree.all_trees() if tree.has_siblings() else [tree]
+            self.trees[tree.common_dir] = tree.all_trees()
         return self.trees[tree.common_dir]
 
     def register_of(self, tree: WorkTree) -> dict[str, list[Entry]]:

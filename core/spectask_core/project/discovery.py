@@ -8,6 +8,7 @@ from contextlib import suppress
 from glob import escape, glob
 from typing import NamedTuple
 
+from spectask_core.faults import logged
 from spectask_core.project.config import Config
 from spectask_core.project.roots import (
     find_root,
@@ -132,7 +133,7 @@ def register_folder(ledger: Ledger, kind: str, folder: str) -> None:
     path = os.fsencode(ledger.relative(folder))
     name = f"{kind}/{zlib.crc32(path):08x}"
     if not os.path.exists(f"{ledger.folder}/{name}"):
-        with suppress(OSError):
+        with logged("Registering a folder", OSError):
             write_disposable(ledger.path_to_write(name), path)
 
 

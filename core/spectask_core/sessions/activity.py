@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 import msgspec
 from msgspec import Struct
 
+from spectask_core.faults import logged
 from spectask_core.sessions.processes import is_alive
 from spectask_core.sessions.reports import (
     HAS_BACKGROUND_WORK,
@@ -66,7 +67,7 @@ class Activity(Struct, frozen=True):
 
 def read_reports(folder: str) -> Reports:
     reports = {}
-    with suppress(OSError):
+    with logged("Reading an agent's reports", OSError):
         for name in list_folder(folder):
             if name in tuple(Signal) or name.startswith(PROMPT_PREFIX):
                 with suppress(msgspec.ValidationError):
@@ -95,9 +96,7 @@ def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) 
     activity = as_reported(origin, reports, of_parent or {})
     lives = is_alive(origin.process)
     is_idle = activity.state == AgentState.IDLE
-    # Settings that start no waiter are from before the end hook.
-    would_tell_of_end = origin.reports_end and Signal.WAITER in reports
-    if is_idle and (origin.parent or (lives is False and not would_tell_of_end)):
+    if is_idle and (origin.parent or (lives is False and not origin.reports_end)):
         return Activity(origin, AgentState.ENDED, activity.since)
     last_heard = max(last_heard, time_of(reports, Signal.RESULT, Signal.STATUS))
     if lives is False:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from spectask_core.assessment import Hold, HoldKind
 from spectask_core.errors import Damaged
 from spectask_core.sessions.reports import DECISIONS, write_privately
-from spectask_core.storage.events import Actor, Event, read_event
+from spectask_core.storage.events import ANSWERED_IN_PLACE, Actor, Event, read_event
 from spectask_core.storage.fields import Doc, records
 from spectask_core.storage.files import write_durably
 from spectask_core.storage.ledger import read_json
@@ -20,7 +20,6 @@ from spectask_core.storage.transaction import Edit
 
 RECEIPT = "receipt"
 UNBLOCK = "unblock"
-ANSWERED_IN_PLACE = "answered"  # the result of a decision on a host's prompt
 
 
 class Receipt(Struct, frozen=True):

@@ -3,8 +3,8 @@
 import os
 import shutil
 import time
-from contextlib import suppress
 
+from spectask_core.faults import logged
 from spectask_core.sessions.activity import origin_of, read_reports
 from spectask_core.sessions.processes import is_alive
 from spectask_core.sessions.reports import DECISIONS, Signal
@@ -18,7 +18,7 @@ KEPT_WITH_DECISIONS_FOR = 14 * 24 * HOUR  # as long as a session stays bound to 
 def forget_old_sessions(container: str) -> None:
     for name in list_folder(container):
         folder = f"{container}/{name}"
-        with suppress(OSError):
+        with logged("Forgetting an old session", OSError):
             age = time.time() - os.stat(folder).st_mtime
             if age > HOUR and is_forgotten(folder, age):
                 shutil.rmtree(folder)

@@ -1,5 +1,6 @@
 """A document that a person reads. One that cannot be shown says why instead."""
 
+import hashlib
 import os
 
 from spectask_core.errors import Damaged
@@ -15,8 +16,6 @@ class Document(View, frozen=True):
 
 
 def read_document(path: str) -> Document:
-    import hashlib  # slow to import, and most prompt hooks read no document
-
     try:
         data = read_bytes(path).replace(b"\r\n", b"\n")
     except (FileNotFoundError, NotADirectoryError, ValueError):

@@ -1,14 +1,14 @@
 """Who acts, and the `events` list that records what no other field does."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import StrEnum, auto
 
 from msgspec import Struct
 
-from spectask_core.plain_words import plain_decision, plain_summary
 from spectask_core.storage.fields import Doc, count, records, text, texts
 from spectask_core.storage.times import parse_time
+from spectask_core.traits import NO_TRAITS, Act, Traits, traits_of
 
 
 class Channel(StrEnum):
@@ -19,10 +19,7 @@ class Channel(StrEnum):
 
 PERSON_CHANNELS = (Channel.CONSOLE, Channel.CLI)
 UNNAMED = "agent"
-NOTE = "note"
-ACCEPT = "accept"
-UNDO = "undo"
-STOPPING_ACTIONS = ("pause", "cancel", "release")
+ANSWERED_IN_PLACE = "answered"  # the result of a decision on a host's prompt
 
 
 class View(Struct, frozen=True, gc=False, array_like=True):
@@ -75,6 +72,13 @@ class Event(View, frozen=True):
     comments: tuple[LineComment, ...]
     restores: tuple[str, ...] | None  # the statuses that an undo brings back; None if there is none
     options: tuple[str, ...] = ()  # of a question
+    was: str = ""  # the status or phase before a move
+    remark: str = ""  # how the summary ends, where its start is worded from the other fields
+    undoes: str = ""  # the action that an undo takes back
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.action) if self.is_decision else NO_TRAITS
 
     @property
     def is_decision(self) -> bool:
@@ -83,17 +87,17 @@ class Event(View, frozen=True):
     @property
     def is_note(self) -> bool:
         """A decision that changes nothing: its comment is all of it."""
-        return self.action == NOTE
+        return self.action == Act.NOTE
 
     @property
     def is_accept(self) -> bool:
         """A person has accepted the file as git left it."""
-        return self.action == ACCEPT
+        return self.action == Act.ACCEPT
 
     @property
     def wakes(self) -> bool:
         """A decision that only stops the work can wait until the agent stirs."""
-        stops = self.action in STOPPING_ACTIONS or self.result in ("blocked", "cancelled")
+        stops = self.traits.stops or self.result in ("blocked", "cancelled")
         return self.is_decision and not stops
 
     @property
@@ -102,13 +106,8 @@ class Event(View, frozen=True):
         return self.action == "task" and self.result == "running"
 
     @property
-    def in_words(self) -> str:
-        """For a person."""
-        if self.is_note:
-            return "message"
-        if self.is_decision:
-            return plain_decision(self.action, self.summary)
-        return plain_summary(self.summary)
+    def full_comment(self) -> str:
+        return with_line_comments(self.comment, self.comments)
 
     @property
     def quote(self) -> str:
@@ -129,6 +128,7 @@ def uid_of(event_id: int, time: float) -> str:
 
 
 def read_event(entry: Doc) -> Event:
+    comments = records(entry, "comments", read_line_comment)
     return Event(
         count(entry, "id"),
         parse_time(entry.get("time")),
@@ -139,14 +139,31 @@ def read_event(entry: Doc) -> Event:
         text(entry, "subject"),
         text(entry, "result"),
         text(entry, "task_id"),
-        text(entry, "comment"),
+        without_repeat(text(entry, "comment"), comments),
         text(entry, "output"),
         count(entry, "revision"),
         records(entry, "effects", read_event),
-        records(entry, "comments", read_line_comment),
+        comments,
         records(entry, "before", status_in_words) if "before" in entry else None,
         texts(entry, "options"),
+        text(entry, "was"),
+        text(entry, "remark"),
+        text(entry, "undoes"),
     )
+
+
+def with_line_comments(comment: str, comments: Sequence[LineComment]) -> str:
+    """Returns all that the person wrote as one text, with the lines that they quoted."""
+    parts = [comment] if comment.strip() else []
+    for each in comments:
+        quote = "\n".join(f"> {line}" for line in each.quote.split("\n"))
+        parts.append(f"{each.place}\n{quote}\n{each.text}")
+    return "\n\n".join(parts)
+
+
+def without_repeat(comment: str, comments: Sequence[LineComment]) -> str:
+    """A status file may repeat them in the comment. No migration rewrites a status file."""
+    return comment.removesuffix(with_line_comments("", comments)).rstrip() if comments else comment
 
 
 def read_line_comment(entry: Doc) -> LineComment:
@@ -167,10 +184,10 @@ def status_in_words(earlier: Doc) -> str:
 
 def in_force(events: tuple[Event, ...]) -> tuple[Event, ...]:
     """Without the decisions that were undone, and without the undos."""
-    undone = {event.subject for event in events if event.action == UNDO and event.is_decision}
+    undone = {event.subject for event in events if event.action == Act.UNDO and event.is_decision}
     if not undone:
         return events
-    return tuple(event for event in events if event.action != UNDO and event.uid not in undone)
+    return tuple(event for event in events if event.action != Act.UNDO and event.uid not in undone)
 
 
 def effects_of(events: tuple[Event, ...], action: str) -> list[tuple[Event, Event]]:
@@ -181,3 +198,8 @@ def effects_of(events: tuple[Event, ...], action: str) -> list[tuple[Event, Even
         for effect in (event.effects if event.is_decision else (event,))
         if effect.action == action
     ]
+
+
+def line_comments_at(events: tuple[Event, ...], time: float) -> tuple[LineComment, ...]:
+    """They are stored with the decision alone. What else it has left finds them by its time."""
+    return next((each.comments for each in events if each.comments and each.time == time), ())

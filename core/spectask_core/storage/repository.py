@@ -4,9 +4,11 @@ Hooks ask this at every step of every agent, which leaves no time to start git.
 """
 
 import os
+from functools import lru_cache
 from typing import NamedTuple
 
-from spectask_core.storage.files import list_folder
+from spectask_core.faults import log_fault
+from spectask_core.storage.files import list_folder, signature
 
 MAIN = ""  # the id of the work tree that is no linked one
 
@@ -43,7 +45,7 @@ class WorkTree(NamedTuple):
 
     def all_trees(self) -> "list[WorkTree]":
         """Of its repository, the main checkout first."""
-        others = work_trees(self.common_dir)
+        others = work_trees(self.common_dir) if self.has_siblings() else []
         trees = [self if tree.id == self.id else tree for tree in others]
         return trees if self in trees else [self, *trees]
 
@@ -87,16 +89,27 @@ def work_tree_of(path: str) -> WorkTree | None:
 
 def main_tree(common_dir: str) -> WorkTree | None:
     """None for a bare repository."""
+    folder, name = os.path.split(common_dir)
+    is_usual = name == ".git" and os.path.exists(f"{common_dir}/index")
+    top = folder if is_usual else unusual_top(common_dir, signature(f"{common_dir}/config"))
+    return tree_if_of(top, common_dir) if top else None
+
+
+@lru_cache(maxsize=64)
+def unusual_top(common_dir: str, config_version: object) -> str:
+    """Asks git for the main checkout of a submodule. A bare repository has none."""
+    from spectask_core.storage.git import GitFailed, git  # most hooks start no process
+
+    def setting(*arguments: str) -> str:
+        return os.fsdecode(git(common_dir, "config", "--file=config", *arguments)).strip()
+
     try:
-        with open(f"{common_dir}/config", encoding="utf-8", errors="replace") as file:
-            lines = (line.partition("=") for line in file)
-            settings = {key.strip(): value.strip() for key, _, value in lines}
-    except OSError:
-        return None
-    if settings.get("bare") == "true":
-        return None
-    top = settings.get("worktree", "..")  # a submodule's lies elsewhere
-    return tree_if_of(os.path.normpath(os.path.join(common_dir, top)), common_dir)
+        if setting("--bool", "--default=false", "core.bare") == "true":
+            return ""
+        return os.path.normpath(os.path.join(common_dir, setting("--default=..", "core.worktree")))
+    except GitFailed as failure:
+        log_fault("Finding the main checkout", failure)
+        return ""
 
 
 def linked_tree(common_dir: str, tree_id: str) -> WorkTree | None:

@@ -4,12 +4,13 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
 from spectask_core.errors import Damaged, ErrorCode, Refusal, file_refusal, io_refusal
+from spectask_core.faults import logged
 from spectask_core.storage import register
 from spectask_core.storage.events import Actor, Event, read_event
 from spectask_core.storage.fields import Doc, count, list_at, records, sequence
@@ -138,7 +139,7 @@ class Store(Struct, Generic[V], frozen=True):
         return doc, view
 
     def kept(self, entry: register.Entry, path: str) -> tuple[Doc, V] | None:
-        with suppress(Damaged, OSError):
+        with logged("Reading the ledger's copy", Damaged, OSError):
             return self.load_file(entry.copy_of(path))
         return None
 
@@ -219,7 +220,7 @@ class Store(Struct, Generic[V], frozen=True):
 
     def set_aside_unseen(self, path: str) -> None:
         """A file that has gone back may hold another writer's change, which this write replaces."""
-        with suppress(Damaged, OSError):
+        with logged("Keeping a file that is replaced", Damaged, OSError):
             entry = register.entry_of(self.unit_of(path))
             if entry is None or not entry.of_file(path).guarded:
                 return

@@ -109,20 +109,6 @@ def anchor(comment: LineComment, lines: Sequence[str]) -> Anchored:
     return Anchored(replace(comment, line=line, end_line=line + length - 1), is_gone=False)
 
 
-def in_words(comment: str, comments: Sequence[LineComment]) -> str:
-    """For an agent, or a hook, that reads only `comment`."""
-    parts = [comment] if comment.strip() else []
-    for each in comments:
-        quoted = "\n".join(f"> {line}" for line in each.quote.split("\n"))
-        parts.append(f"{each.place}\n{quoted}\n{each.text}")
-    return "\n\n".join(parts)
-
-
-def own_words(comment: str, comments: Sequence[LineComment]) -> str:
-    """The reverse of `in_words`, for whoever shows the comments on lines themselves."""
-    return comment.removesuffix(in_words("", comments)).rstrip() if comments else comment
-
-
 def draft_name(item: Work) -> str:
     identity = (ledger_of(item.root).relative(item.file), item.task_id, item.code.record.created)
     return f"{DRAFTS}/{digest(str(identity))}.json"
@@ -148,7 +134,7 @@ def return_to_draft(item: Work, decision: Event) -> None:
     """After an undo, its comments on lines can go out with another decision."""
     if decision.comments:
         draft = load_draft(item)
-        comment = draft.comment or own_words(decision.comment, decision.comments)
+        comment = draft.comment or decision.comment
         comments = tuple(dict.fromkeys((*decision.comments, *draft.comments)))
         with suppress(OSError):  # the history has them too
             save_draft(item, replace(draft, comment=comment, comments=comments))

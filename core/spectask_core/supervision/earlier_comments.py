@@ -6,7 +6,6 @@ from difflib import SequenceMatcher
 from msgspec.structs import replace
 
 from spectask_core.code.diffs import content_in
-from spectask_core.code.moments import JUDGEMENTS
 from spectask_core.items.base import Work
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import Event, LineComment, in_force
@@ -32,7 +31,7 @@ def last_round(item: Work) -> list[Event]:
     has_judgement = False
     for event in reversed(in_force(item.events)):
         if event.is_decision and event.task_id == item.task_id:
-            if event.action in JUDGEMENTS:
+            if event.traits.judges:
                 if has_judgement and decisions:
                     break
                 has_judgement = True

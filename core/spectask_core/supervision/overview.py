@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from spectask_core.items.base import InboxItem, Item, LogEntry, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
+from spectask_core.storage.events import with_line_comments
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
 
@@ -53,7 +54,7 @@ def entry_data(entry: LogEntry) -> Doc:
         "actor": entry.actor,
         "channel": entry.channel,
         "text": entry.text,
-        "comment": entry.comment,
+        "comment": with_line_comments(entry.comment, entry.comments),
         "delivered": entry.delivered,
         "history": entry.is_history,
         "wake": entry.wake or None,

@@ -12,19 +12,18 @@ from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.plain_words import DONE, plain_names
-from spectask_core.questions import ANSWER, answered
+from spectask_core.questions import answered
 from spectask_core.storage.events import effects_of, in_force
 from spectask_core.supervision.checks import outcome_in_words
-from spectask_core.supervision.comments import own_words
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.markdown import code, plain, section
 from spectask_core.supervision.news import completed_alone_at
 from spectask_core.tasks.model import CHECK_PASSED, FINISHED_STEP, StepStatus
 from spectask_core.tasks.verification import criteria_without_result
+from spectask_core.traits import Act
+from spectask_core.wording import plain_names
 from spectask_core.workflows.model import CLOSED_PHASE, MET, PhaseStatus
 
-PAST = DONE | {"note": "wrote"}
 LEGEND = "*Claimed* is an agent's word. *Checked* means that a person ran the command."
 
 
@@ -182,19 +181,19 @@ def decisions(item: Work) -> list[str]:
     questions = {answer.uid: question for question, answer in answered(item.events)}
     lines = []
     for each in in_force(item.events):
-        if not each.is_decision or each.action == "check":
+        if not each.is_decision or each.action == Act.CHECK:
             continue
         words = plain(each.actor)
-        if each.action == ANSWER:
+        if each.action == Act.ANSWER:
             words += f" answered “{plain(questions.get(each.uid, 'a question'))}”"
-        elif each.action in PAST:
-            words += f" {PAST[each.action]} {in_words(each.subject)}".rstrip()
+        elif each.traits.done and each.action != Act.ACCEPT:
+            words += f" {each.traits.done} {in_words(each.subject)}".rstrip()
         else:
             words += f" chose to {plain(each.action)}"
         if each.task_id and not item.task_id:
             words += f" ({code(each.task_id)})"
-        if comment := own_words(each.comment, each.comments):
-            words += f": “{plain(comment)}”"
+        if each.comment:
+            words += f": “{plain(each.comment)}”"
         words += "".join(f"; on {code(on.place)}: “{plain(on.text)}”" for on in each.comments)
         lines.append((each.time, words))
     approvals = item.workflow.approvals if isinstance(item, WorkflowItem) else ()

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from spectask_core.assessment import HoldKind, Party
+from spectask_core.assessment import Party
 from spectask_core.items.base import InboxItem, InboxKind, Item
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.plain_words import plain_names
-from spectask_core.questions import ANSWER, ASK
+from spectask_core.questions import ASK
 from spectask_core.storage.events import UNNAMED, Event, effects_of, in_force
 from spectask_core.tasks.model import RunStatus
+from spectask_core.traits import Act
+from spectask_core.wording import plain_names
 from spectask_core.workflows.model import BROKEN, EXECUTE, PhaseStatus, TaskStatus
 
-JUDGEMENTS = ("approve", "reject", "verify")
 Period = tuple[float, float]
 
 
@@ -80,7 +80,9 @@ def judgement_waits(item: RunItem) -> Iterator[Period]:
     words = [each.time for each in item.events if not each.is_decision]
     steps = [step.completed_at for step in item.run.steps]
     moves = [each.time for each in item.run.revisions]
-    verdicts = [each.time for each in item.events if each.is_decision and each.action in JUDGEMENTS]
+    verdicts = [
+        each.time for each in item.events if each.traits.judges and each.action != Act.REOPEN
+    ]
     for verdict in verdicts:
         if earlier := [time for time in (*words, *steps, *moves) if 0 < time < verdict]:
             yield max(earlier), verdict
@@ -158,7 +160,7 @@ def agent_of(event: Event) -> str:
 def question_waits(events: tuple[Event, ...]) -> Iterator[Period]:
     asked = {each.uid: each.time for each in events if each.action == ASK}
     for each in in_force(events):
-        if each.action == ANSWER and each.is_decision and each.subject in asked:
+        if each.action == Act.ANSWER and each.is_decision and each.subject in asked:
             yield asked[each.subject], each.time
 
 
@@ -167,9 +169,9 @@ def pause_waits(events: tuple[Event, ...], end: float) -> Iterator[Period]:
     for each in in_force(events):
         if not each.is_decision or each.task_id:
             continue
-        if each.action == HoldKind.PAUSE:
+        if each.action == Act.PAUSE:
             paused_at = paused_at or each.time
-        elif paused_at and each.action in ("unblock", HoldKind.CANCEL):
+        elif paused_at and each.action in (Act.UNBLOCK, Act.CANCEL):
             yield paused_at, each.time
             paused_at = 0.0
     if paused_at:

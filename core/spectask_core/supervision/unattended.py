@@ -8,6 +8,7 @@ from spectask_core.items.base import InboxItem, InboxKind, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.sessions.activity import AgentState
 from spectask_core.supervision.waking import Wake, agents_for, wake_of
+from spectask_core.traits import Act
 
 
 def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
@@ -44,9 +45,9 @@ def inbox_item(item: Work, agent: AgentItem) -> InboxItem:
     since = agent.activity.since
     prompt = item.resume_prompt
     if not agent.is_live:
-        action = "release" if item.task_id else ""
+        action = Act.RELEASE if item.task_id else ""
         return InboxItem(InboxKind.LOST, item, "its agent is gone", since, 0, action, prompt)
     words = f"{agent.label} stopped"
     if agent.last_message:
         words += f": “{agent.last_message}”"
-    return InboxItem(InboxKind.IDLE, item, words, since, 0, "note", prompt)
+    return InboxItem(InboxKind.IDLE, item, words, since, 0, Act.NOTE, prompt)

@@ -1,11 +1,11 @@
 """Keeps the news of a project current, and reads only the work that was written lately."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
 
+from spectask_core.faults import logged
 from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.items.task_folders import Task
@@ -52,7 +52,7 @@ class UnreadNews:
         found: dict[str, News] = {}
         for file, workspaces in self.by_file(snapshot).items():
             if not file.read().horizon:
-                with suppress(OSError):
+                with logged("Saving what was seen", OSError):
                     file.update(partial(first_opened, workspaces, self.opened_at))
             seen = file.read()
             for item in (each for workspace in workspaces for each in candidates(workspace, seen)):
@@ -80,7 +80,7 @@ class UnreadNews:
             unseen[self.files.of(each.item.root)].add(each.name)
         waiting = {set_aside.name_of(each) for each in inbox(snapshot, now)}
         for file, names in unseen.items():
-            with suppress(OSError):
+            with logged("Saving what was seen", OSError):
                 file.update(partial(settled, now - HOUR, names, waiting))
 
     def mark_seen(self, news: list[News]) -> None:

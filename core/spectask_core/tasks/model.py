@@ -239,7 +239,7 @@ class Run(View, frozen=True):
         events = in_force(self.events)
         return (
             self.signoff_required
-            or any(event.is_decision and event.action in ("reject", "reopen") for event in events)
+            or any(event.traits.objects for event in events)
             or any(
                 each.result == Result.FAILED and by.is_decision
                 for each, by in effects_of(events, "criterion")

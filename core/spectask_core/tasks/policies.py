@@ -117,9 +117,7 @@ def give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc:
 
 def restart_of(run: Run) -> int:
     """The id of the event at which a person last gave the run a fresh start."""
-    fresh = (
-        each.id for each in run.events if each.is_decision and each.action in ("unblock", "retry")
-    )
+    fresh = (each.id for each in run.events if each.traits.lifts)
     return max(fresh, default=0)
 
 

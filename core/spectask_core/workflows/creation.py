@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.faults import logged
 from spectask_core.storage.events import Actor
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within, sync_folder, write_durably
@@ -153,7 +154,7 @@ def move_draft(file: str, kb_dir: str, doc: Doc) -> str:
         os.rename(file, target)
         write_durably(target, WORKFLOW_STORE.encode(target, doc))
     sync_folder(draft)
-    with suppress(OSError):
+    with logged("Tidying up after a move", OSError):
         os.unlink(f"{draft}/.{os.path.basename(file)}.flock")
         os.rmdir(draft)
     return target

@@ -67,8 +67,9 @@ def move(edit: WorkflowEdit, task: ExecuteTask, to: str, detail: str = "") -> No
         entry["completed_at"] = edit.now
     elif to in (TaskStatus.RUNNING, TaskStatus.PENDING):
         entry["completed_at"] = None
-    summary = f"{task.status} → {to}: {detail}" if detail else f"{task.status} → {to}"
-    edit.record("task", summary, task_id=task.id, result=to)
+    remark = f": {detail}" if detail else ""
+    facts = {"task_id": task.id, "was": task.status, "result": to, "remark": remark}
+    edit.record("task", f"{task.status} → {to}{remark}", **facts)
 
 
 def settle(edit: WorkflowEdit, task: ExecuteTask, to: TaskStatus, mark: Doc | None = None) -> None:

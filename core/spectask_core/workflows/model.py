@@ -5,11 +5,11 @@ from enum import StrEnum, auto
 from msgspec import Struct
 
 from spectask_core.assessment import Hold
-from spectask_core.plain_words import plain_names
 from spectask_core.storage.documents import Document
 from spectask_core.storage.events import PERSON_CHANNELS, Event, View, quoted
 from spectask_core.storage.fields import Doc, map_at
 from spectask_core.storage.transaction import Edit
+from spectask_core.wording import plain_names
 
 
 class PhaseStatus(StrEnum):
@@ -66,6 +66,7 @@ class Rejection(View, frozen=True):
 
     by: str
     comment: str
+    time: float
 
     @property
     def quote(self) -> str:

@@ -2,7 +2,7 @@
 
 from spectask_core.errors import refuse_if
 from spectask_core.storage.events import Channel
-from spectask_core.storage.fields import Doc, choice, list_at, map_at
+from spectask_core.storage.fields import Doc, choice, list_at, map_at, text
 from spectask_core.workflows.assess import assess_edit, is_approved
 from spectask_core.workflows.model import (
     EXECUTE,
@@ -41,7 +41,7 @@ def update_phase(
         if approving:
             stored["approved_at"] = approval.get("approved_at") or edit.now
         summary = f"{phase} {stored.get('status')}, reported by the agent"
-        edit.record("approval", summary, subject=phase)
+        edit.record("approval", summary, subject=phase, result=text(stored, "status"))
     set_status(edit, phase, status)
     if approving or status == PhaseStatus.SKIPPED:
         lift_approval_block(edit, phase)
@@ -61,7 +61,9 @@ def set_status(edit: WorkflowEdit, phase: str, status: str) -> None:
     before = entry.get("status") or PhaseStatus.PENDING
     entry["status"] = status
     if before != status:
-        edit.record("phase", f"{phase}: {before} → {status}", subject=phase, result=status)
+        edit.record(
+            "phase", f"{phase}: {before} → {status}", subject=phase, was=before, result=status
+        )
 
 
 def unblocked_status(workflow: Workflow, phase: str) -> PhaseStatus:
@@ -85,7 +87,7 @@ def update_current_phase(edit: WorkflowEdit, settings: WorkflowSettings, phase: 
     edit.doc["current_phase"] = phase
     if phase != edit.before.current_phase:
         summary = f"moved from {edit.before.current_phase} to {phase}"
-        edit.record("current_phase", summary, result=phase)
+        edit.record("current_phase", summary, was=edit.before.current_phase, result=phase)
 
 
 def append_reported_approval(edit: WorkflowEdit, settings: WorkflowSettings, record: Doc) -> int:

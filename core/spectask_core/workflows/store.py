@@ -139,7 +139,7 @@ def read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Doc, stop_id: in
     if mark and text(mark, "action") == HoldKind.CANCEL:
         hold = read_hold(mark, stop_id)
     elif mark:
-        rejection = Rejection(text(mark, "by"), text(mark, "comment"))
+        rejection = Rejection(text(mark, "by"), text(mark, "comment"), parse_time(mark.get("at")))
     return ExecuteTask(
         id=task_id,
         name=text(entry, "name"),

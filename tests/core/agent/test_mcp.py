@@ -10,7 +10,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from spectask_core.agent.tools.registry import all_tools
-from spectask_core.plain_words import plain_names
+from spectask_core.wording import plain_names
 from tests.project import DIAMOND, SPECTASK, WAITING, graph_of
 from tests.tui.driver import console
 

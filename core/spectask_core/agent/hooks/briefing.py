@@ -1,9 +1,9 @@
 """The words that the prompt hook adds: standing rules, and where the work stands."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from spectask_core.errors import Refusal
+from spectask_core.faults import logged
 from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.project.config import Config
@@ -72,7 +72,9 @@ def lines_about(workspace: WorkspaceView, live: list[RecordItem]) -> Iterator[tu
     for number, item in enumerate(live):
         yield number, item.briefing()
         missing = []
-        with suppress(Refusal):  # a broken schema; task_instructions names the cause
+        with logged(
+            "Reading the schema", Refusal
+        ):  # a broken schema; task_instructions names the cause
             missing = required.missing(item.work_folder) if item.work_folder in task_dirs else []
         if missing:
             first = missing[0]

@@ -19,6 +19,7 @@ from spectask_core.agent.hooks.formats import (
     read_input,
 )
 from spectask_core.agent.hosts.registry import HOOK_FORMATS, HOSTS
+from spectask_core.faults import log_fault
 
 OWN_FORMAT = HookFormat()
 # For agents that call the hooks without being one of the known hosts.
@@ -37,6 +38,7 @@ def run_hook(hook: str, host: str, source: bytes) -> tuple[Json | None, str]:
         given = parse_input(source, host)
         return hook_format.output(hook, given.event, answer_to(hook, given, hook_format)), ""
     except Exception as error:
+        log_fault(f"The hook {hook}", error, is_bug=True)
         return hook_format.output(hook, "", {}), f"{type(error).__name__}: {error}"
 
 

@@ -3,9 +3,9 @@
 import json
 import os
 import time
-from contextlib import suppress
 
 from spectask_core.agent.hooks.formats import END_HOOK, RESULT_HOOK, STATUS_HOOK, HookInput
+from spectask_core.faults import logged
 from spectask_core.sessions import processes, reports
 from spectask_core.sessions.reports import PROMPT_PREFIX, Origin, Report, Signal
 from spectask_core.storage.files import digest, is_within, list_folder, remove
@@ -21,7 +21,7 @@ def folder_of(given: HookInput) -> str:
 
 def report(folder: str, name: str, made: Report) -> None:
     if folder:
-        with suppress(OSError):  # a sandbox lets the ledger be read only
+        with logged("Reporting on a session", OSError):  # a sandbox lets the ledger be read only
             reports.write_report(folder, name, made)
 
 
@@ -49,7 +49,7 @@ def report_turn(folder: str, given: HookInput) -> None:
         report(folder, Signal.TURN, Report(started.time + 1e-3, origin=origin))
     if given.is_start or is_new:
         report(folder, Signal.START, started)
-    with suppress(OSError):
+    with logged("Reporting a turn", OSError):
         if is_new and given.parent_session:
             reports.write_privately(folder, reports.PARENT, given.parent_session)
         for name in list_folder(folder):
@@ -92,7 +92,7 @@ def fingerprint(given: HookInput) -> str:
 
 
 def close_prompt(folder: str, call: str) -> None:
-    with suppress(OSError):
+    with logged("Closing a prompt", OSError):
         remove(f"{folder}/{PROMPT_PREFIX}{call}")
 
 

@@ -18,7 +18,6 @@ from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SERVER_NAME, Ho
 from spectask_core.agent.hosts.event_hooks import (
     A_WEEK,
     IN_BACKGROUND,
-    NEVER_FAILING,
     WAITER_EVENTS,
     EventHookFormat,
     event_output,
@@ -166,7 +165,7 @@ class ClaudeCode(Host):
         hooked_tools = "|".join([*self.tools.edit, *self.tools.shell, f"{self.tools.our_prefix}.*"])
         hooks = [
             *hook_entries(hooked_tools),
-            HookEntry("PostToolUseFailure", RESULT_HOOK, "", IN_BACKGROUND, NEVER_FAILING),
+            HookEntry("PostToolUseFailure", RESULT_HOOK, "", IN_BACKGROUND),
             *(HookEntry(event, WAKE_HOOK, "", WAKING, WAKING_LINE) for event in WAITER_EVENTS),
         ]
         return Entries(

@@ -23,7 +23,6 @@ from spectask_core.agent.hosts.base import (
 from spectask_core.agent.hosts.event_hooks import (
     A_WEEK,
     IN_BACKGROUND,
-    NEVER_FAILING,
     WAITER_EVENTS,
     EventHookFormat,
     hook_entries,
@@ -117,9 +116,9 @@ class Codex(Host):
         from spectask_core.agent.hosts.bundles import skills
         from spectask_core.agent.hosts.settings import HookEntries, ServerEntry
 
-        interrupt = HookEntry("Interrupt", STATUS_HOOK, "", {"timeout": 3}, NEVER_FAILING)
+        interrupt = HookEntry("Interrupt", STATUS_HOOK, "", {"timeout": 3})
         waiting = IN_BACKGROUND | {"timeout": A_WEEK}
-        waiters = [HookEntry(each, WAKE_HOOK, "", waiting, NEVER_FAILING) for each in WAITER_EVENTS]
+        waiters = [HookEntry(each, WAKE_HOOK, "", waiting) for each in WAITER_EVENTS]
         return [
             ServerEntry(".codex/config.toml", "mcp_servers", server_entry),
             HookEntries(".codex/hooks.json", self.name, [*hook_entries(), interrupt, *waiters]),

@@ -13,8 +13,6 @@ from spectask_core.agent.hooks.formats import (
 )
 from spectask_core.agent.hosts.base import HookEntry
 
-# An older spectask exits with 2 on a hook that it does not know, which a host takes for a verdict.
-NEVER_FAILING = "{} || true"
 IN_BACKGROUND = {"async": True}
 A_DAY = 86_400
 A_WEEK = 7 * A_DAY
@@ -29,10 +27,10 @@ def hook_entries(hooked_tools: str = "") -> list[HookEntry]:
         HookEntry("PreToolUse", TOOL_HOOK, hooked_tools),
         HookEntry("Stop", STOP_HOOK),
         HookEntry("SubagentStart", PROMPT_HOOK),
-        HookEntry("PermissionRequest", PERMISSION_HOOK, "", {"timeout": A_DAY}, NEVER_FAILING),
-        HookEntry("PostToolUse", RESULT_HOOK, "", IN_BACKGROUND, NEVER_FAILING),
-        HookEntry("SubagentStop", END_HOOK, "", IN_BACKGROUND, NEVER_FAILING),
-        HookEntry("SessionEnd", END_HOOK, "", {"timeout": 3}, NEVER_FAILING),
+        HookEntry("PermissionRequest", PERMISSION_HOOK, "", {"timeout": A_DAY}),
+        HookEntry("PostToolUse", RESULT_HOOK, "", IN_BACKGROUND),
+        HookEntry("SubagentStop", END_HOOK, "", IN_BACKGROUND),
+        HookEntry("SessionEnd", END_HOOK, "", {"timeout": 3}),
     ]
 
 

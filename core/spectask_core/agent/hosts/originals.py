@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import suppress
 
+from spectask_core.faults import logged
 from spectask_core.project.roots import ledger_of
 from spectask_core.storage.files import content_of, digest, remove
 
@@ -26,7 +27,9 @@ def remember(root: str, path: str, original: bytes | None) -> None:
         "original": None if original is None else original.hex(),
         "written": mark_of(content_of(f"{root}/{path}")),
     }
-    with suppress(OSError):  # without it, our entries are taken out one by one
+    with logged(
+        "Keeping a settings file as it was", OSError
+    ):  # without it, our entries are taken out one by one
         ledger_of(root).write(name_of(root, path), stored)
 
 

@@ -115,9 +115,13 @@ class HookEntries(SettingsPart):
         return f"command -v spectask >/dev/null || exit 0; {line}" if command == ON_PATH else line
 
     def lacks_entries(self, doc: Doc) -> bool:
-        return not all(
-            hooks_named(entry.hook, doc["hooks"].get(entry.event, [])) for entry in self.entries
-        )
+        return not all(self.has_entry(doc, entry) for entry in self.entries)
+
+    def has_entry(self, doc: Doc, entry: HookEntry) -> bool:
+        """The line must end as `init` writes it now. Its start names this machine's program."""
+        ending = self.line_of(entry, ON_PATH).rpartition(" hook ")[2]
+        hooks = hooks_named(entry.hook, doc["hooks"].get(entry.event, []))
+        return any(hook["command"].endswith(ending) for hook in hooks)
 
     def remove_entries(self, doc: Doc) -> None:
         """A group, an event or the whole section goes too if our hooks were all that it held."""

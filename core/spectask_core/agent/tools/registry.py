@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from spectask_core.agent import delivery
@@ -11,6 +10,7 @@ from spectask_core.agent.room import Room
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
 from spectask_core.errors import ErrorCode, Refusal, io_refusal
+from spectask_core.faults import logged
 from spectask_core.project.discovery import register_nested, register_workflow
 from spectask_core.project.roots import holds_tasks, ledger_of
 from spectask_core.sessions import bindings
@@ -80,7 +80,9 @@ def call_tool(name: str, given: object, caller: Caller) -> Doc:
         answer = refused(refusal)
     except OSError as error:
         answer = refused(io_refusal(error))
-    with suppress(Refusal, OSError):  # the answer stands, whatever becomes of the bookkeeping
+    with logged(
+        "Following up a tool call", Refusal, OSError
+    ):  # the answer stands, whatever becomes of the bookkeeping
         follow_up(call, answer)
     return fitted(plain(answer), stored_in or call.file)
 
@@ -97,7 +99,7 @@ def follow_up(call: Call, answer: Doc) -> None:
 
 def note_name(call: Call) -> None:
     if call.agent and call.agent_folder:
-        with suppress(OSError):
+        with logged("Noting an agent's name", OSError):
             write_report(call.agent_folder, Signal.NAME, Report(time.time(), call.agent))
 
 

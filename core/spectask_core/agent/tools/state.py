@@ -10,6 +10,7 @@ from spectask_core.agent.tools.params import EMPTY_COUNTS, TAG, Id, Params, Text
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.sessions.locating import follow_move
 from spectask_core.sessions.receipts import carry_over
+from spectask_core.storage.events import line_comments_at, with_line_comments, without_repeat
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
 from spectask_core.wording import abridged
 from spectask_core.workflows import advice, creation, execute, phases, planning
@@ -293,7 +294,11 @@ class ClaimNext(StateAction, tag="claim_next"):
 def rejection_of(workflow: Workflow, task_id: str) -> Doc:
     """For whoever redoes the work, who need not be the agent that got the decision."""
     rejection = workflow.tasks[task_id].rejection
-    return {"rejection": {"by": rejection.by, "comment": rejection.comment}} if rejection else {}
+    if rejection is None:
+        return {}
+    on_lines = line_comments_at(workflow.events, rejection.time)
+    comment = with_line_comments(without_repeat(rejection.comment, on_lines), on_lines)
+    return {"rejection": {"by": rejection.by, "comment": comment}}
 
 
 AnyAction = (

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from spectask_core.errors import Refusal
+from spectask_core.event_words import event_in_words
 from spectask_core.items.record import RecordItem
 from spectask_core.items.reverted import Reversion
 from spectask_core.storage import register
-from spectask_core.storage.events import ACCEPT as NAME
 from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
+from spectask_core.traits import Act
 from spectask_core.wording import abridged
 
 
@@ -33,7 +34,7 @@ class OnReversion(Rule[RecordItem]):
 def lost_in_words(reversion: Reversion | None) -> list[str]:
     lines = []
     for event in reversion.lost if reversion else ():
-        words = event.in_words
+        words = event_in_words(event)
         lines.append(f"{words} “{event.comment}”" if event.comment else words)
     return lines
 
@@ -65,7 +66,7 @@ class AcceptFile(OnReversion):
 
 
 ACCEPT = Action(
-    name=NAME,
+    name=Act.ACCEPT,
     key="X",
     label="Accept",
     summary="let a file stand that git has taken back behind a decision",

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from spectask_core import questions
 from spectask_core.errors import Refusal
 from spectask_core.items.base import Work
 from spectask_core.items.workflow import WorkflowItem
@@ -16,6 +15,7 @@ from spectask_core.supervision.actions.base import (
     Rule,
     not_now,
 )
+from spectask_core.traits import Act
 
 QUOTED_LENGTH = 200
 
@@ -49,7 +49,7 @@ class AnswerQuestion(Rule[Work]):
 
 
 ANSWER = Action(
-    name=questions.ANSWER,
+    name=Act.ANSWER,
     key="i",
     label="Answer",
     summary="answer the agent's question",

@@ -4,12 +4,12 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
 from spectask_core.supervision.actions.judgements import JudgeGate, JudgeRun, JudgeTask
 from spectask_core.supervision.actions.moves import move_run, unless_running
 from spectask_core.tasks.model import RunEdit, RunStatus
-from spectask_core.wording import abridged
+from spectask_core.traits import Act
+from spectask_core.wording import abridged, plain_names
 from spectask_core.workflows.model import TaskStatus, Verdict
 
 
@@ -50,7 +50,7 @@ class ApproveTask(JudgeTask):
 
 
 APPROVE = Action(
-    name="approve",
+    name=Act.APPROVE,
     key="a",
     label="Approve",
     summary="approve a gate or an execute task, or sign off a run",

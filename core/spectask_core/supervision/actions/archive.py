@@ -5,6 +5,7 @@ from spectask_core.items.run import RunItem
 from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule, not_now
 from spectask_core.tasks import archive
 from spectask_core.tasks.model import RunEdit
+from spectask_core.traits import Act
 from spectask_core.wording import counted
 
 
@@ -27,7 +28,7 @@ class ArchiveRun(Rule[RunItem]):
 
 
 ARCHIVE = Action(
-    name="archive",
+    name=Act.ARCHIVE,
     key="A",
     label="Archive",
     summary="write an ended run's history, lessons and spec",

@@ -14,6 +14,7 @@ from spectask_core.storage.events import Actor, LineComment
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.tasks.model import Criterion
+from spectask_core.traits import traits_of
 from spectask_core.workflows.model import Reviewed
 
 W = TypeVar("W", bound=Supervised)
@@ -68,7 +69,14 @@ class Outcome(Struct, frozen=True):
     summary: str
     result: str = ""  # the status that a run was moved to
     subject: str = ""
+    remark: str = ""  # follows the summary, however that is worded
+    undoes: str = ""
     concerns_agent: bool = True  # if not, no decision is recorded
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """The fields that it gives the decision."""
+        return {name: getattr(self, name) for name in ("subject", "result", "remark", "undoes")}
 
 
 class Rule(ABC, Generic[W]):
@@ -116,7 +124,7 @@ class Action(Struct, frozen=True):
     @property
     def verb(self) -> str:
         """To stand before an item's name."""
-        return {"note": "message", "transition": "set the status of"}.get(self.name, self.name)
+        return traits_of(self.name).verb or self.name
 
     @property
     def in_bulk(self) -> bool:

@@ -1,11 +1,10 @@
 """End the work."""
 
-from contextlib import suppress
-
 from msgspec.structs import replace
 
 from spectask_core.assessment import HoldKind
 from spectask_core.errors import Refusal
+from spectask_core.faults import logged
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
@@ -25,6 +24,7 @@ from spectask_core.supervision.actions.moves import (
 from spectask_core.supervision.actions.on_agents import CancelAgent
 from spectask_core.tasks.model import ENDED, Run, RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE
+from spectask_core.traits import Act
 from spectask_core.wording import abridged, counted
 from spectask_core.workflows import approvals
 from spectask_core.workflows.model import (
@@ -55,21 +55,24 @@ class CancelRun(Rule[RunItem]):
         cancelled = 0
         for subtask in item.assessment.family.subtasks:
             if subtask.is_active:
-                with suppress(Refusal):  # an unreadable one is in the inbox as such
+                with logged(
+                    "Cancelling a subtask", Refusal
+                ):  # an unreadable one is in the inbox as such
                     cancel_subtask(subtask.file, item, request, edit.actor)
                     cancelled += 1
         outcome = move_run(edit, item, request, *way_to_cancelled(item.run))
         if not cancelled:
             return outcome
-        return replace(outcome, summary=f"{outcome.summary}, with {counted(cancelled, 'subtask')}")
+        return replace(outcome, remark=f", with {counted(cancelled, 'subtask')}")
 
 
 def cancel_subtask(file: str, parent: RunItem, request: Request, actor: Actor) -> None:
     with RUN_STORE.edit(file, actor) as edit:
         edit.allow_undo()
         outcome = move_run(edit, parent, request, *way_to_cancelled(edit.before))
-        summary = f"{outcome.summary}, with {parent.target}"
-        edit.decide(CANCEL.name, summary, result=outcome.result, comment=request.comment)
+        remark = f", with {parent.target}"
+        facts = {"result": outcome.result, "comment": request.comment, "remark": remark}
+        edit.decide(Act.CANCEL, outcome.summary + remark, **facts)
 
 
 def way_to_cancelled(run: Run) -> tuple[RunStatus, ...]:
@@ -116,7 +119,7 @@ class CancelTask(SettleTask):
 
 
 CANCEL = Action(
-    name="cancel",
+    name=Act.CANCEL,
     key="x",
     label="Cancel",
     summary="end the work",

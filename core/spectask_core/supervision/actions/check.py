@@ -10,6 +10,7 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request, Rule, W, not_now
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.tasks.model import STOPPED
+from spectask_core.traits import Act
 from spectask_core.wording import counted
 
 
@@ -61,7 +62,7 @@ def summary_of(checks: tuple[CheckResult, ...]) -> str:
 
 
 CHECK = Action(
-    name="check",
+    name=Act.CHECK,
     key="c",
     label="Check",
     summary="rerun the commands that the agent recorded",

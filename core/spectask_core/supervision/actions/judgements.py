@@ -4,9 +4,9 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import SettleTask
+from spectask_core.wording import plain_names
 from spectask_core.workflows import approvals, review
 from spectask_core.workflows.model import Reviewed, TaskStatus, Verdict, WorkflowEdit
 
@@ -62,10 +62,9 @@ class JudgeGate(Rule[WorkflowItem]):
         now = item.under_review(gate)
         require_unchanged(gate, request.reviewed or now, now)
         approvals.judge(edit, item.root, gate, self.verdict, request.comment, now)
-        summary = f"{gate} {self.verdict}"
-        if self.verdict == Verdict.APPROVED and (doubts := doubts_about(item, now)):
-            summary += f" (warning: {'; '.join(doubts)})"
-        return Outcome(summary, subject=gate)
+        doubts = doubts_about(item, now) if self.verdict == Verdict.APPROVED else []
+        remark = f" (warning: {'; '.join(doubts)})" if doubts else ""
+        return Outcome(f"{gate} {self.verdict}", subject=gate, remark=remark)
 
 
 def require_unchanged(gate: str, read: Reviewed, now: Reviewed) -> None:

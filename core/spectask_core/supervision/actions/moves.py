@@ -3,10 +3,10 @@
 from spectask_core.errors import Refusal
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Outcome, Request, Rule, not_now
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import CLOSED, RunEdit, RunStatus
+from spectask_core.wording import plain_names
 from spectask_core.workflows import approvals, execute
 from spectask_core.workflows.model import TaskStatus, WorkflowEdit
 

@@ -6,6 +6,7 @@ from spectask_core.items.base import Work
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Outcome, Request, Rule
 from spectask_core.supervision.actions.on_agents import MessageAgent
+from spectask_core.traits import Act
 
 
 class LeaveNote(Rule[Work]):
@@ -20,7 +21,7 @@ class LeaveNote(Rule[Work]):
 
 
 NOTE = Action(
-    name="note",
+    name=Act.NOTE,
     key="m",
     label="Message",
     summary="send the agent a message",

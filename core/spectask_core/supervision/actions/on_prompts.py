@@ -7,7 +7,8 @@ from spectask_core.items.agent import AgentItem
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.sessions.activity import Prompt, PromptKind, current_activity
 from spectask_core.sessions.channel import HostRequest, Reply
-from spectask_core.sessions.decisions import ANSWERED_IN_PLACE, AgentRecord
+from spectask_core.sessions.decisions import AgentRecord
+from spectask_core.storage.events import ANSWERED_IN_PLACE
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import (
     Action,
@@ -18,6 +19,7 @@ from spectask_core.supervision.actions.base import (
     not_now,
 )
 from spectask_core.supervision.own_settings import load_own_settings, settings_file
+from spectask_core.traits import Act
 from spectask_core.workflows.model import Reviewed
 
 DENIED = "The person has refused this."
@@ -110,7 +112,7 @@ class AnswerQuestions(OnPrompt):
 
 
 GRANT = Action(
-    name="approve",
+    name=Act.APPROVE,
     key="a",
     label="Allow",
     summary="allow one request of a host",
@@ -120,7 +122,7 @@ GRANT = Action(
     grants=True,
 )
 DENY = Action(
-    name="reject",
+    name=Act.REJECT,
     key="r",
     label="Refuse",
     summary="refuse a request of a host, or send its plan back",
@@ -129,7 +131,7 @@ DENY = Action(
     confirm_label="refuse",
 )
 ANSWER_HOST = Action(
-    name="answer",
+    name=Act.ANSWER,
     key="i",
     label="Answer",
     summary="answer the questions of a host",

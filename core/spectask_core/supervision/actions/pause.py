@@ -21,6 +21,7 @@ from spectask_core.tasks.model import (
     RunEdit,
     RunStatus,
 )
+from spectask_core.traits import Act
 from spectask_core.wording import abridged
 from spectask_core.workflows import approvals
 from spectask_core.workflows.model import (
@@ -68,7 +69,7 @@ class PauseWorkflow(Rule[WorkflowItem]):
 
 
 PAUSE = Action(
-    name="pause",
+    name=Act.PAUSE,
     key="p",
     label="Pause",
     summary="stop the work until you unblock it",

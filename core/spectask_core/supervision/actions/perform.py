@@ -1,46 +1,47 @@
 """Carrying out an action on what the person saw, or refusing because that has changed."""
 
 import getpass
-import subprocess
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from spectask_core.code.change import moved_between, whole_change
 from spectask_core.code.moments import occasions_of
 from spectask_core.code.subject import Subject
 from spectask_core.code.take_checkpoints import take_checkpoints
 from spectask_core.errors import ErrorCode, Refusal, io_refusal, refuse_if
+from spectask_core.event_words import event_in_words
 from spectask_core.items.base import Item, Supervised, Work
 from spectask_core.sessions.migration import prepare_ledger
-from spectask_core.storage.events import Actor
+from spectask_core.storage.events import Actor, read_event
+from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
-from spectask_core.supervision.comments import in_words
 from spectask_core.wording import abridged
 
 
+class Done(NamedTuple):
+    """What an action has done."""
+
+    summary: str  # as it is stored
+    in_words: str  # as a person reads it
+
+
 def person_name(folder: str) -> str:
-    with suppress(OSError):
-        asked = subprocess.run(
-            ["git", "-C", folder, "config", "user.name"], capture_output=True, check=False
-        )
-        if name := asked.stdout.decode(errors="replace").strip():
+    with suppress(GitFailed):  # no name is set
+        if name := git(folder, "config", "user.name").decode(errors="replace").strip():
             return name
     with suppress(OSError, KeyError):
         return getpass.getuser()
     return "person"
 
 
-def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
-    """Returns what was done, in words."""
+def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
     rule = action.rule_for(seen)
     if request.comments and not action.takes_line_comments:
         raise Refusal(ErrorCode.INVALID_PARAMS, f"{action.label} takes no comments on lines.")
-    if request.comments:
-        request = replace(request, comment=in_words(request.comment, request.comments))
-    if action.needs_comment and not request.comment.strip():
+    if action.needs_comment and not (request.comment.strip() or request.comments):
         message = f"{action.label} needs a comment: it is what the agent will read."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
     assert isinstance(seen, Supervised)
@@ -56,18 +57,18 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
         if action.can_be_undone and is_work:
             edit.allow_undo()
         outcome = rule.apply(edit, now, request)
+        summary = outcome.summary + outcome.remark
         if outcome.concerns_agent:
             edit.decide(
                 action.name,
-                outcome.summary,
-                subject=outcome.subject,
-                result=outcome.result,
+                summary,
+                **outcome.facts,
                 task_id=now.task_id,
                 comment=request.comment,
                 comments=[asdict(each) for each in request.comments] or "",
             )
         edits.append(edit)
-        return outcome.summary
+        return summary
 
     prepare_ledger(seen.root)
     try:
@@ -83,7 +84,12 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> str:
         if occasions := occasions_of(edit):
             whole = Subject(seen.root, seen.file, edit.current())
             take_checkpoints(whole, occasions, reviewed=request.code)
-    return summary
+    if not (edits and edits[0].decision):
+        return Done(summary, summary)
+    decision = read_event(
+        {**edits[0].decision, "effects": edits[0].effects, "channel": actor.channel}
+    )
+    return Done(summary, event_in_words(decision) + summary.removeprefix(decision.summary))
 
 
 def require_same_code(item: Work, shown: dict[str, str]) -> None:

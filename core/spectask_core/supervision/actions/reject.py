@@ -4,13 +4,14 @@ from spectask_core.errors import Refusal
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.plain_words import plain_names
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
 from spectask_core.supervision.actions.judgements import JudgeGate, JudgeRun, JudgeTask
 from spectask_core.supervision.actions.moves import move_run, unless_running
 from spectask_core.supervision.actions.unblock import UnblockRun
 from spectask_core.tasks import verification
 from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.traits import Act
+from spectask_core.wording import plain_names
 from spectask_core.workflows.model import TaskStatus, Verdict
 
 
@@ -43,14 +44,14 @@ class RejectGate(JudgeGate):
 class RejectTask(JudgeTask):
     does = "Returns it to pending to be redone, and frees its locks."
     to = TaskStatus.PENDING
-    mark = "reject"
+    mark = Act.REJECT
 
     def effect(self, item: ExecuteTaskItem) -> str:
         return f"{item.task.id} is to be done again. The agent that takes it reads your comment."
 
 
 REJECT = Action(
-    name="reject",
+    name=Act.REJECT,
     key="r",
     label="Reject",
     summary="send a gate, a run or an execute task back, with a comment",

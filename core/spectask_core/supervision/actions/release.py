@@ -3,6 +3,7 @@
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request
 from spectask_core.supervision.actions.moves import SettleTask
+from spectask_core.traits import Act
 from spectask_core.wording import abridged
 from spectask_core.workflows import execute
 from spectask_core.workflows.model import TaskStatus, WorkflowEdit
@@ -25,11 +26,11 @@ class ReleaseTask(SettleTask):
         super().apply(edit, item, request)
         execute.task_entry(edit, item.task.id).pop("claimed_by", None)
         agent = item.task.claimed_by or "the agent that had it"
-        return Outcome(f"running → pending, taken from {agent}")
+        return Outcome("running → pending", remark=f", taken from {agent}")
 
 
 RELEASE = Action(
-    name="release",
+    name=Act.RELEASE,
     key="F",
     label="Release",
     summary="return a running execute task to the pool, and free its locks",

@@ -8,6 +8,7 @@ from spectask_core.supervision.actions.base import Action, Outcome, Preview, Req
 from spectask_core.supervision.actions.moves import SettleTask
 from spectask_core.tasks import machine, verification
 from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.traits import Act
 from spectask_core.wording import abridged
 from spectask_core.workflows import phases
 from spectask_core.workflows.model import (
@@ -67,7 +68,7 @@ class ReopenTask(SettleTask):
     does = "Returns it to pending to be redone."
     needs = MET
     to = TaskStatus.PENDING
-    mark = "reject"
+    mark = Act.REJECT
 
     def effect(self, item: ExecuteTaskItem) -> str:
         return f"{item.task.id} is to be done again. The agent that takes it reads your comment."
@@ -97,7 +98,7 @@ def back_to_execute(edit: WorkflowEdit) -> None:
 
 
 REOPEN = Action(
-    name="reopen",
+    name=Act.REOPEN,
     key="o",
     label="Reopen",
     summary="send completed work back, with a comment",

@@ -6,6 +6,7 @@ from spectask_core.items.record import RecordItem
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.accept import OnReversion
 from spectask_core.supervision.actions.base import Action, Outcome, Request
+from spectask_core.traits import Act
 
 
 class RestoreFile(OnReversion):
@@ -20,7 +21,7 @@ class RestoreFile(OnReversion):
 
 
 RESTORE = Action(
-    name="restore",
+    name=Act.RESTORE,
     key="S",
     label="Restore",
     summary="write your decisions back into a file that git has taken back",

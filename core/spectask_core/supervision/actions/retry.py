@@ -13,6 +13,7 @@ from spectask_core.supervision.actions.moves import SettleTask, move_run
 from spectask_core.tasks import creation
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE, read_run
+from spectask_core.traits import Act
 from spectask_core.workflows import approvals
 from spectask_core.workflows.model import TaskStatus, WorkflowEdit
 
@@ -79,7 +80,7 @@ class RetryTask(SettleTask):
 
 
 RETRY = Action(
-    name="retry",
+    name=Act.RETRY,
     key="t",
     label="Retry",
     summary="let failed or cancelled work go again",

@@ -25,6 +25,7 @@ from spectask_core.tasks.model import (
     RunEdit,
     RunStatus,
 )
+from spectask_core.traits import Act
 from spectask_core.workflows import execute, phases
 from spectask_core.workflows.model import PHASE_STATUSES, TASK_STATUSES, WorkflowEdit
 
@@ -115,7 +116,7 @@ def require_among(moves: list[Move], name: str, to: str) -> None:
 
 
 TRANSITION = Action(
-    name="transition",
+    name=Act.TRANSITION,
     key="s",
     label="Status",
     summary="set a status",

@@ -9,6 +9,7 @@ from spectask_core.supervision.actions.moves import move_run, unless_open
 from spectask_core.supervision.actions.on_agents import UnblockAgent
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.traits import Act
 from spectask_core.wording import abridged
 from spectask_core.workflows import approvals, execute
 from spectask_core.workflows.model import PhaseStatus, WorkflowEdit
@@ -86,7 +87,7 @@ class FreeLocks(Rule[ExecuteTaskItem]):
 
 
 UNBLOCK = Action(
-    name="unblock",
+    name=Act.UNBLOCK,
     key="u",
     label="Unblock",
     summary="clear blocks, lift a pause or free file locks",

@@ -1,18 +1,17 @@
 """Take back the person's last decision on an item. History is added to, and no code is touched."""
 
 from abc import abstractmethod
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from spectask_core.errors import Refusal
+from spectask_core.event_words import event_in_words
+from spectask_core.faults import logged
 from spectask_core.items.base import Work
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import decision_in_brief
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.plain_words import UNDOES, noun_for, plain_names
 from spectask_core.storage import patches
-from spectask_core.storage.events import UNDO as NAME
 from spectask_core.storage.events import Event, effects_of, in_force
 from spectask_core.storage.fields import list_at, records, sequence, texts
 from spectask_core.storage.transaction import Edit
@@ -34,18 +33,20 @@ from spectask_core.supervision.comments import return_to_draft
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import Run, RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE
+from spectask_core.traits import Act
+from spectask_core.wording import plain_names
 from spectask_core.workflows import execute
 from spectask_core.workflows.model import STARTED, Verdict, WorkflowEdit
 
 # By the decision, the actions that come nearest to undoing it. The first that applies is named.
-NEXT_BEST = {
-    "approve": (REOPEN, REJECT, PAUSE),
-    "verify": (REOPEN, REJECT, PAUSE),
-    "unblock": (PAUSE,),
-    "retry": (PAUSE, CANCEL),
-    "cancel": (RETRY,),
-    "pause": (UNBLOCK,),
-    "check": (CHECK,),
+NEXT_BEST: dict[str, tuple[Action, ...]] = {
+    Act.APPROVE: (REOPEN, REJECT, PAUSE),
+    Act.VERIFY: (REOPEN, REJECT, PAUSE),
+    Act.UNBLOCK: (PAUSE,),
+    Act.RETRY: (PAUSE, CANCEL),
+    Act.CANCEL: (RETRY,),
+    Act.PAUSE: (UNBLOCK,),
+    Act.CHECK: (CHECK,),
 }
 
 W = TypeVar("W", bound=Work)
@@ -88,9 +89,7 @@ class Undo(Rule[W]):
         if not cause:
             return None
         instead = next_best_step(item, decision)
-        return not_now(
-            f"Your {noun_for(decision.action)} cannot be undone: {cause}. {instead} instead."
-        )
+        return not_now(f"Your {decision.traits.noun} cannot be undone: {cause}. {instead} instead.")
 
     def basis(self, item: W) -> object:
         return last_decision(item.events, item.task_id)
@@ -98,7 +97,7 @@ class Undo(Rule[W]):
     def effect(self, item: W) -> str:
         decision = last_decision(item.events, item.task_id)
         assert decision is not None
-        what = f"message “{decision.comment}”" if decision.is_note else noun_for(decision.action)
+        what = f"message “{decision.comment}”" if decision.is_note else decision.traits.noun
         restored = "".join(f"; {each}" for each in decision.restores or () if each)
         told = "The agent is told, and the code stays as it is."
         return f"Takes back your {what}{plain_names(restored)}. {told}"
@@ -109,12 +108,13 @@ class Undo(Rule[W]):
         restore_values(edit, decision)
         result = self.after_restoring(edit, item, decision)
         return_to_draft(item, decision)
-        return Outcome(what_it_does(decision), result=result, subject=decision.uid)
+        return undoing(decision, result)
 
 
-def what_it_does(decision: Event) -> str:
+def undoing(decision: Event, result: str) -> Outcome:
     what = f"the message “{decision.comment}”" if decision.is_note else decision_in_brief(decision)
-    return "; ".join([UNDOES + what, *filter(None, decision.restores or ())])
+    restored = "".join(f"; {plain_names(each)}" for each in decision.restores or () if each)
+    return Outcome(f"takes back {what}", result, decision.uid, restored, decision.action)
 
 
 def restore_values(edit: Edit[Any], decision: Event) -> None:
@@ -141,14 +141,16 @@ class UndoOnRun(Undo[RunItem]):
             if each.time > decision.time and each.time not in decided
         ]
         since = [each.summary for each in moves]
-        since += (each.in_words for each in events_after(item.events, decision))
+        since += (event_in_words(each) for each in events_after(item.events, decision))
         return f"work has gone on since ({since[0]})" if since else ""
 
     def after_restoring(self, edit: RunEdit, item: RunItem, decision: Event) -> str:
         for subtask in (
             item.assessment.family.subtasks if decision.result == RunStatus.CANCELLED else ()
         ):
-            with suppress(Refusal):  # an unreadable one is in the inbox as such
+            with logged(
+                "Undoing the cancel of a subtask", Refusal
+            ):  # an unreadable one is in the inbox as such
                 undo_cancel_of_subtask(subtask.file, decision, edit)
         return record_move(edit, item.run, decision)
 
@@ -173,7 +175,8 @@ def undo_cancel_of_subtask(file: str, of_parent: Event, parent: RunEdit) -> None
             return
         restore_values(edit, decision)
         result = record_move(edit, edit.before, decision)
-        edit.decide(NAME, what_it_does(decision), result=result, subject=decision.uid)
+        outcome = undoing(decision, result)
+        edit.decide(Act.UNDO, outcome.summary + outcome.remark, **outcome.facts)
 
 
 class UndoOnWorkflow(Undo[WorkflowItem]):
@@ -186,10 +189,12 @@ class UndoOnWorkflow(Undo[WorkflowItem]):
         since = [each for each in later if not each.is_decision or effects_of((each,), "task")]
         if not since:
             return ""
-        return f"work has gone on since ({f'{since[0].task_id} {since[0].in_words}'.strip()})"
+        return (
+            f"work has gone on since ({f'{since[0].task_id} {event_in_words(since[0])}'.strip()})"
+        )
 
     def after_restoring(self, edit: WorkflowEdit, item: WorkflowItem, decision: Event) -> str:
-        if decision.action in ("approve", "reject"):  # for other programs that read the history
+        if decision.action in (Act.APPROVE, Act.REJECT):  # for other programs that read the history
             record = {
                 "phase": decision.subject,
                 "decision": Verdict.REVISED,
@@ -213,9 +218,9 @@ class UndoOnTask(Undo[ExecuteTaskItem]):
             other = workflow.tasks.get(event.task_id)
             if other is None:
                 if not event.is_decision or event.effects:
-                    return f"the workflow has gone on since ({event.in_words})"
+                    return f"the workflow has gone on since ({event_in_words(event)})"
             elif other.id == item.task.id:
-                return f"work has gone on since ({event.in_words})"
+                return f"work has gone on since ({event_in_words(event)})"
             elif item.task.id in other.depends and other.status in STARTED:
                 return f"{other.id} has started on top of it"
             elif other.status in STARTED and other.id in self.holders_of_its_files(item).values():
@@ -238,7 +243,7 @@ class UndoOnTask(Undo[ExecuteTaskItem]):
 
 
 UNDO = Action(
-    name=NAME,
+    name=Act.UNDO,
     key="U",
     label="Undo",
     summary="take back your last decision on it",

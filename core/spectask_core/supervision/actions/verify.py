@@ -9,6 +9,7 @@ from spectask_core.supervision.actions.judgements import JudgeRun
 from spectask_core.supervision.actions.moves import unless_open
 from spectask_core.tasks import verification
 from spectask_core.tasks.model import Criterion, Result, RunEdit
+from spectask_core.traits import Act
 
 
 class VerifyRun(JudgeRun):
@@ -45,11 +46,12 @@ class VerifyRun(JudgeRun):
         unmet = [
             each.criterion for each in run.verification.criteria if each.result != Result.PASSED
         ]
+        remark = ""
         if verdict.not_completed:
-            summary += f", but not completed. {verdict.not_completed}"
+            remark = f", but not completed. {verdict.not_completed}"
         elif unmet:
-            summary += f". Not met: {'; '.join(unmet)}"
-        return Outcome(summary, result=moved_to)
+            remark = f". Not met: {'; '.join(unmet)}"
+        return Outcome(summary, result=moved_to, remark=remark)
 
 
 def offered_criteria(item: RunItem) -> tuple[Criterion, ...]:
@@ -69,7 +71,7 @@ def failed_by_checks(item: RunItem) -> tuple[str, ...]:
 
 
 VERIFY = Action(
-    name="verify",
+    name=Act.VERIFY,
     key="v",
     label="Verify",
     summary="pass or fail a run's criteria",
