@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from spectask_core import Workspace
+from spectask_core.api import Workspace
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.supervision.actions.base import Request

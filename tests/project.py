@@ -6,8 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-from spectask_core import Workspace
 from spectask_core.agent.hooks.entry import run_hook
+from spectask_core.api import Workspace
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.fields import plain
 from spectask_core.storage.yaml_reader import parse_yaml

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from subprocess import PIPE
 
-from spectask_core.storage.files import digest
+from spectask_core.storage.files import checksum
 from tests.project import SPECTASK, until
 
 
@@ -17,7 +17,7 @@ class Session:
         self.given = {"session": name, "pid": self.process.pid, "shows_context": True, **more}
         if parent:
             self.given["parent_session"] = parent.given["session"]
-        self.id = digest(name)[:6]
+        self.id = checksum(name)[:6]
         self.target = f"agent:{self.id}"
         self.children = []
 

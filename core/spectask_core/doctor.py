@@ -1,4 +1,4 @@
-"""What is wrong with a workspace and its hosts, and how to fix it. It changes nothing."""
+"""What is wrong with a workspace and its hosts, and how to fix it. It mends nothing."""
 
 import os
 import platform
@@ -16,12 +16,13 @@ from spectask_core.agent.hosts.parts import Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.errors import Damaged, Refusal
+from spectask_core.items.ledger_fault import fault_at
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.live.watching import watch_failure
 from spectask_core.loading.loader import read_workspace
 from spectask_core.project.config import read_config, unknown_keys
-from spectask_core.project.roots import CONFIG_FILE, holds_tasks
-from spectask_core.sessions.receipts import ledgers_for
+from spectask_core.project.roots import CONFIG_FILE, holds_tasks, ledger_of, ledgers_for
+from spectask_core.sessions.damage import checked_files
 from spectask_core.storage.files import cause_of, read_text
 from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.locking import (
@@ -49,6 +50,8 @@ class Checkup(Struct, frozen=True):
 
 def examine(root: str) -> list[Checkup]:
     workspace = read_workspace(root)
+    ledger = ledger_of(root)
+    faults = filter(None, (fault_at(root, ledger, path) for path in checked_files(ledger)))
     runs = [run.file for task in workspace.all_tasks() for run in task.runs]
     approver = workspace.who_decides()
     hosts = ", ".join(hosts_in(root)) or "none set up; `spectask init --host NAME` connects one"
@@ -61,6 +64,7 @@ def examine(root: str) -> list[Checkup]:
     ]
     return [
         Checkup("files", found, [*damaged_files(workspace)]),
+        Checkup("ledger", "whole", [Finding(each.file, each.cause, each.fix) for each in faults]),
         Checkup("config", approver, [*config_faults(root)]),
         Checkup("locks", "none stale, all can be taken", lock_findings),
         Checkup("graphs", "no cycle, no unknown dependency", [*graph_faults(workspace)]),
@@ -87,7 +91,7 @@ def versions() -> dict[str, str]:
 def damaged_files(workspace: WorkspaceView) -> Iterator[Finding]:
     for item in workspace.problems():
         if item.file != f"{workspace.root}/{CONFIG_FILE}":
-            yield Finding(item.file, item.cause, "Fix it in an editor, or restore it from git.")
+            yield Finding(item.file, item.cause, item.fix)
 
 
 def config_faults(root: str) -> Iterator[Finding]:
@@ -202,7 +206,11 @@ def host_faults(root: str, host: Host) -> Iterator[Finding]:
     if not is_in_use:
         return
     for part in missing:
-        yield Finding(f"{root}/{part.path}", f"lacks spectask's part for {host.name}", init_again)
+        yield Finding(
+            f"{root}/{part.path}",
+            f"lacks spectask's part for {host.name}, or has an earlier one",
+            init_again,
+        )
     for part in present:
         with suppress(Damaged, OSError):
             if part.is_outdated(root):

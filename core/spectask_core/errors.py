@@ -59,6 +59,18 @@ class Damaged(Exception):
     """A file's content cannot be used. Whoever knows the file reports it."""
 
 
+class LedgerDamage(Refusal):
+    """A file of the ledger cannot be read. It may have held a pause, so work is held."""
+
+    def __init__(self, path: str) -> None:
+        cause = "is cut short or damaged"
+        message = (
+            f"spectask's file {path} {cause}, and may have held a pause or another decision. "
+            "This work stays held until the person has dealt with it in their inbox."
+        )
+        super().__init__(ErrorCode.STATUS_CORRUPT, message, path=path, cause=cause)
+
+
 def file_refusal(code: ErrorCode, path: str, cause: str) -> Refusal:
     message = f"{path}: {cause}. The file was left as it is; fix it."
     return Refusal(code, message, path=path, cause=cause)

@@ -3,7 +3,7 @@
 An answer is a decision whose subject is the question's uid, and whose comment is the answer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -122,9 +122,15 @@ def follow(events: tuple[Event, ...], question: Question) -> Question | None:
     return next((each for each in questions_in(events) if each.uid == question.uid), None)
 
 
-def ask(edit: Edit[Any], text: str, options: Sequence[str], task_id: str) -> None:
-    """Records the question, unless it is on record already."""
-    if find_question(edit.before.events, text, options, task_id):
+def ask(
+    edit: Edit[Any], text: str, options: Sequence[str], task_id: str, unseen: Collection[str]
+) -> None:
+    """Records the question, unless it is open or its answer is among the `unseen` decisions.
+
+    An answer that has reached the agent, in whichever way, does not answer the same words again.
+    """
+    known = find_question(edit.before.events, text, options, task_id)
+    if known and (known.answer is None or known.answer.uid in unseen):
         edit.discard()
         return
     summary = f"asked: {text}"

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, cwd: str) -> int:
-    from spectask_core.supervision.seen import seen_file
+    from spectask_core.project.roots import seen_file
     from spectask_tui.demo.runner import running_demo
 
     if not has_terminal():

@@ -4,10 +4,10 @@ import os
 import threading
 from collections.abc import Callable
 
-from spectask_core.agent import messages
 from spectask_core.agent.hooks.formats import HookFormat, HookInput
 from spectask_core.agent.hooks.waiter import POLL_EVERY, Waiter
 from spectask_core.sessions import reports
+from spectask_core.sessions.decisions import hold_on
 from spectask_core.sessions.processes import identity_of
 from spectask_core.sessions.reports import Origin, Report, Signal
 
@@ -40,7 +40,7 @@ class Session:
 
     @property
     def is_held(self) -> bool:
-        return messages.hold_on([self.folder]) is not None
+        return hold_on([self.folder]) is not None
 
     def sleep_until_woken(self, is_stopped: threading.Event) -> None:
         given = HookInput(self.root, self.name, "", "", {}, "", sent_back=False)

@@ -8,7 +8,7 @@ from spectask_tui.presenters.base import Presenter
 from spectask_tui.presenters.execute_task import ExecuteTaskPresenter
 from spectask_tui.presenters.host_prompt import HostPromptPresenter
 from spectask_tui.presenters.run import RunPresenter
-from spectask_tui.presenters.unreadable import UnreadablePresenter
+from spectask_tui.presenters.unreadable import LedgerFaultPresenter, UnreadablePresenter
 from spectask_tui.presenters.workflow import WorkflowPresenter
 
 PRESENTERS: tuple[Presenter[Any], ...] = (
@@ -16,6 +16,7 @@ PRESENTERS: tuple[Presenter[Any], ...] = (
     WorkflowPresenter(),
     ExecuteTaskPresenter(),
     UnreadablePresenter(),
+    LedgerFaultPresenter(),
     AgentPresenter(),
     HostPromptPresenter(),
 )

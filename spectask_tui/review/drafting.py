@@ -5,13 +5,13 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from spectask_core.storage.events import LineComment
-from spectask_core.supervision.comments import Draft
+from spectask_core.supervision.drafts import Draft
 from spectask_tui.review.listing import Listing
 from spectask_tui.review.material import File
 
 
 class Drafting:
-    def __init__(self, draft: Draft, save: Callable[[Draft], None]) -> None:
+    def __init__(self, draft: Draft, save: Callable[[Draft, Draft], None]) -> None:
         self.draft = draft
         self.save = save
         self.gone: set[LineComment] = set()
@@ -25,8 +25,8 @@ class Drafting:
 
     def update(self, draft: Draft) -> None:
         if draft != self.draft:
-            self.draft = draft
-            self.save(draft)
+            before, self.draft = self.draft, draft
+            self.save(before, draft)
 
     def set_comment(self, text: str) -> None:
         self.update(replace(self.draft, comment=text))

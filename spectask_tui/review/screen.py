@@ -18,7 +18,7 @@ from spectask_core.errors import ErrorCode, as_refusal
 from spectask_core.items.base import Supervised, Work
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.supervision.actions.base import Form, Request
-from spectask_core.supervision.comments import Draft
+from spectask_core.supervision.drafts import Draft
 from spectask_core.wording import abridged, counted
 from spectask_tui.keys import IN_REVIEW
 from spectask_tui.review import bars, decisions
@@ -124,8 +124,8 @@ class Review(Confirm):
             self.redraw()
         self.is_loaded.set()
 
-    def save(self, draft: Draft) -> None:
-        if not self.read_only and (failure := self.actions.drafts.save(self.item, draft)):
+    def save(self, before: Draft, draft: Draft) -> None:
+        if not self.read_only and (failure := self.actions.drafts.change(self.item, before, draft)):
             self.warn(failure)
 
     # Showing

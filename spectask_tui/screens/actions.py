@@ -16,7 +16,7 @@ from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.on_prompts import DENY, PROMPT_ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
-from spectask_core.supervision.comments import Draft
+from spectask_core.supervision.drafts import Draft
 from spectask_core.wording import counted, plain_names
 from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.screens.confirm import Confirm, Job, Result
@@ -136,31 +136,35 @@ class Actions:
         label = "Review" if is_review and action is NOTE else action.label
         if look := DECISION_STYLES.get(action.name):
             label = f"{look.glyph} {label}"
+        draft = self.drafts.load(item).comment
         return Job(
             action,
             targets,
             heading(label, targets, self.board().name_of),
-            draft=self.drafts.load(item).comment,
-            keep_draft=partial(self.drafts.keep_comment, item),
-            carry_out=partial(self.carry_out, action, targets, is_review),
+            draft=draft,
+            keep_draft=partial(self.drafts.keep_comment, item, draft),
+            carry_out=partial(self.carry_out, action, targets, is_review, draft),
         )
 
     async def carry_out(
-        self, action: Action, targets: list[Target], is_review: bool, request: Request
+        self, action: Action, targets: list[Target], is_review: bool, draft: str, request: Request
     ) -> list[Result]:
         seen = list(targets)  # code that is read from now on was not before the person's eyes
 
         def each_in_turn() -> list[Result]:
-            drafted = self.drafts.load(seen[0].item).comment
+            stored = self.drafts.load(seen[0].item)
+            # A review saves its comment as it is typed. Another console's words stay.
+            is_own = stored.comment.strip() == request.comment.strip()
+            drafted = stored.comment if is_own else request.comment if is_review else draft
             results = [self.attempt(action, target, request) for target in seen]
             for result in results:
                 if result.refused:
-                    self.drafts.keep_comment(result.item, request.comment)
+                    self.drafts.keep_comment(result.item, drafted, request.comment)
                 elif is_review:  # after a message, the reading goes on
-                    marks = self.drafts.load(result.item).seen if action is NOTE else {}
-                    self.drafts.save(result.item, Draft(seen=marks))
-                elif result is results[0] and self.drafts.load(result.item).comment == drafted:
-                    self.drafts.keep_comment(result.item, "")  # unless an undo has put one back
+                    sent = Draft(drafted, request.comments, {} if action is NOTE else stored.seen)
+                    self.drafts.change(result.item, sent, Draft())
+                elif result is results[0]:
+                    self.drafts.keep_comment(result.item, drafted, "")
             self.catch_up(*(target.item.file for target in seen))
             return results
 

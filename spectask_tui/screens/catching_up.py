@@ -91,7 +91,7 @@ class CatchingUp:
         news = self.selection.board.news.values()
         whole = [each for each in news if not each.item.task_id]
         whole.sort(key=lambda each: (not each.is_unreviewed, each.time, each.item.key))
-        keys = [each.item.key for each in whole]
+        keys: list[str] = [each.item.key for each in whole]
         if not keys:
             self.screen.toast("Nothing has changed since you looked.")
             return

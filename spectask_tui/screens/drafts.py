@@ -1,11 +1,9 @@
 """What a person has written about an item, and not sent. Every dialog on that item shares it."""
 
-from msgspec.structs import replace
-
+from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import Item, Work
 from spectask_core.items.host_prompt import HostPromptItem
-from spectask_core.storage.files import cause_of
-from spectask_core.supervision.comments import Draft, load_draft, save_draft
+from spectask_core.supervision.drafts import Draft, change_draft, load_draft, merged_draft
 
 
 class Drafts:
@@ -17,23 +15,26 @@ class Drafts:
             return self.unsaved[name_of(item)]
         return load_draft(item) if isinstance(item, Work) else Draft()
 
-    def save(self, item: Item, draft: Draft) -> str:
+    def change(self, item: Item, before: Draft, after: Draft) -> str:
         """Returns what went wrong, if anything did."""
+        whole = merged_draft(self.load(item), before, after)
         if not isinstance(item, Work):
-            self.unsaved[name_of(item)] = draft
+            self.unsaved[name_of(item)] = whole
             return ""
+        if item.key in self.unsaved:
+            before, after = load_draft(item), whole
         try:
-            save_draft(item, draft)
-        except OSError as error:
-            self.unsaved[item.key] = draft
-            return f"The draft cannot be saved, so it lasts until you quit: {cause_of(error)}"
+            change_draft(item, before, after)
+        except (OSError, Refusal) as error:
+            self.unsaved[item.key] = whole
+            cause = as_refusal(error).cause
+            return f"The draft cannot be saved, so it lasts until you quit: {cause}"
         self.unsaved.pop(item.key, None)
         return ""
 
-    def keep_comment(self, item: Item, comment: str) -> None:
-        draft = self.load(item)
-        if comment != draft.comment:
-            self.save(item, replace(draft, comment=comment))
+    def keep_comment(self, item: Item, before: str, comment: str) -> None:
+        if comment != before:
+            self.change(item, Draft(before), Draft(comment))
 
 
 def name_of(item: Item) -> str:

@@ -62,7 +62,7 @@ def with_news(
     if news:
         lines: list[Block] = []
         for entry in news.entries:
-            about = entry.key.partition("\0")[2] if entry.key != item.key else ""
+            about = entry.key.task_id if entry.key != item.key else ""
             body = [(about and f"{about} ", "bold"), (entry.in_words[:300], "")]
             lines.append(Para(body, [(f"{age(now - entry.time):>3} · ", "muted")]))
         note = f"the last {len(lines)} of {news.total:,}" if news.total > len(lines) else ""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spectask_core.items.base import Item
+from spectask_core.items.base import Item, ItemKey
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.items.task_folders import Task
 from spectask_core.project.roots import workspace_name
@@ -55,7 +55,7 @@ Branch = Task | Item
 
 
 def ended_key(root: str) -> str:
-    return f"{root}\0\0ended"
+    return ItemKey(root).with_task("\0ended")
 
 
 class Outline:
@@ -147,7 +147,7 @@ class Outline:
 
     def reveal(self, workspace: WorkspaceView, key: str) -> None:
         """Open the folds above an item."""
-        path = key.partition("\0")[0]
+        path = ItemKey(key).whole
         top = top_key(workspace, key)
         task = workspace.task_holding(top)
         above = (
@@ -203,7 +203,7 @@ def live_workflow_tops(workspace: WorkspaceView) -> set[str]:
 
 def top_key(workspace: WorkspaceView, key: str) -> str:
     """The top-level task or workflow that an item belongs to."""
-    path = key.partition("\0")[0]
+    path = ItemKey(key).whole
     container = f"{workspace.root}/{TASKS_FOLDER}/"
     task = workspace.tasks.get(path.removeprefix(container).partition("/")[0])
     return task.folder if task else path

@@ -89,7 +89,7 @@ def others_between(
     start: float, end: float, own_files: set[str], board: Board, now: float
 ) -> list[Row]:
     """Of the work in the latest events, so that it costs the same in a project of any size."""
-    keys = dict.fromkeys(entry.key.partition("\0")[0] for entry in reversed(board.entries))
+    keys = dict.fromkeys(entry.key.whole for entry in reversed(board.entries))
     rows = []
     for item in filter(None, map(board.snapshot.find, keys)):
         if item.file in own_files:

@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from spectask_core.sessions.receipts import Handover, hand_over
+from spectask_core.sessions.receipts import Handover, receipts_of_work
 from spectask_core.storage.events import read_event
 from tests.benchmarks.measures import timed
 from tests.project import Project, graph_of
@@ -44,10 +44,12 @@ def receipts(folder, count):
     project = Project(folder)
     file = f"{project.task()}/status.yaml"
     decisions = [read_event({"id": number, "channel": "cli"}) for number in range(count)]
+    stored = receipts_of_work(str(project.root), file, project.item("t").record_id)
     for handed in ([], decisions):
         for reader in range(count // 10):
-            hand_over(str(project.root), file, handed, Handover([f"agent {reader}"], enrols=True))
-    return sum(each.stat().st_size for each in project.root.rglob("receipts/*.json")) / 1000
+            with stored.changing() as receipts:
+                Handover([f"agent {reader}"], enrols=True).apply(receipts, handed)
+    return sum(each.stat().st_size for each in project.root.rglob("receipts.json")) / 1000
 
 
 def rows(folder):

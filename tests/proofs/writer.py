@@ -2,7 +2,7 @@
 
 import sys
 
-from spectask_core import Workspace
+from spectask_core.api import Workspace
 
 MOVES = ("revised", "running")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from spectask_core.supervision.seen import seen_file
+from spectask_core.project.roots import seen_file
 from spectask_tui.screens.catching_up import DWELL
 from tests.tui.driver import console
 

@@ -5,7 +5,7 @@ import pexpect
 import pytest
 
 from scripts.screenshots import reworked_demo
-from spectask_core import Workspace
+from spectask_core.api import Workspace
 from spectask_core.code.change import change_since_review
 from spectask_core.supervision.earlier_comments import earlier_comments
 from spectask_tui.demo.runner import running_demo

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spectask_core.live.monitor import Monitor
-from spectask_core.sessions.receipts import Handover, hand_over
+from spectask_core.sessions.receipts import Handover, receipts_of_work
 from spectask_core.storage.events import read_event
 from spectask_core.tasks.substrings import SubstringIndex
 from tests.benchmarks.growth import with_graph
@@ -104,11 +104,13 @@ def test_receipts_grow_as_readers_plus_decisions_and_hold_at_any_size(project):
     root, file = str(project.root), f"{project.task()}/status.yaml"
     decisions = [read_event({"id": number, "channel": "cli"}) for number in range(500)]
     readers = [Handover([f"agent {number}"], enrols=True) for number in range(100)]
-    for reader in readers:
-        hand_over(root, file, [], reader)
-    for reader in readers:
-        assert hand_over(root, file, decisions, reader) == decisions
-    (stored,) = project.root.rglob("receipts/*.json")
+    stored_receipts = receipts_of_work(root, file, project.item("t").record_id)
+    for handed in ([], decisions):
+        for reader in readers:
+            with stored_receipts.changing() as receipts:
+                assert receipts.unseen(reader.readers, handed) == handed
+                reader.apply(receipts, handed)
+    (stored,) = project.root.rglob("receipts.json")
     assert stored.stat().st_size < 100 * (len(readers) + len(decisions))
     stored.write_bytes(stored.read_bytes() + b" " * 17 * 2**20)
-    assert hand_over(root, file, decisions, readers[0]) == []
+    assert stored_receipts.read().unseen(readers[0].readers, decisions) == []

@@ -73,22 +73,22 @@ class Cut:
         return {**kept, "cut": " ".join(sentences)}
 
 
-def cut_to(room: int, whole: Doc, stored_in: str) -> Doc:
+def cut_to(limit: int, whole: Doc, stored_in: str) -> Doc:
     """As much as fits. The longest texts give way first, and then the longest lists."""
-    if size_of(whole) <= room:
+    if size_of(whole) <= limit:
         return whole
 
     def tried(amount: int) -> Doc:
-        """Up to `room`, the amount buys entries; beyond it, characters."""
-        cut = Cut(SHORTEST_CUT + max(0, amount - room), min(amount, room))
+        """Up to `limit`, the amount buys entries; beyond it, characters."""
+        cut = Cut(SHORTEST_CUT + max(0, amount - limit), min(amount, limit))
         return cut.explained(whole, stored_in)
 
-    too_much = bisect_left(range(2 * room), True, key=lambda each: size_of(tried(each)) > room)
+    too_much = bisect_left(range(2 * limit), True, key=lambda each: size_of(tried(each)) > limit)
     return tried(max(0, too_much - 1))
 
 
 def fitted(answer: Doc, stored_in: str) -> Doc:
-    """Decisions have their receipts by now, so they stay as they are. `Room` has bounded them."""
+    """Decisions have their receipts by now, so they stay as they are. `Budget` has bounded them."""
     receipted = {key: answer[key] for key in RECEIPTED if key in answer}
     rest = {key: value for key, value in answer.items() if key not in receipted}
     kept = cut_to(ANSWER_LIMIT - size_of(receipted), rest, stored_in)

@@ -2,22 +2,10 @@
 
 from collections.abc import Sequence
 
-from spectask_core.storage import register
 from spectask_core.storage.events import Event
-from spectask_core.storage.recording import foreign_decisions
-from spectask_core.storage.repository import work_tree_of
-from spectask_core.tasks.layout import top_folder
 from spectask_core.tasks.model import Run
 from spectask_core.traits import Act
 from spectask_core.workflows.model import Workflow
-
-
-def made_elsewhere(file: str, record: Run | Workflow) -> set[str]:
-    """The uids of those that came by a clone or a pull."""
-    if not any(event.is_decision for event in record.events):
-        return set()
-    entry = register.entry_of(top_folder(file) if isinstance(record, Run) else file)
-    return foreign_decisions(entry, work_tree_of(file), file, record.events)
 
 
 def lifted(record: Run | Workflow, decisions: Sequence[Event]) -> set[str]:

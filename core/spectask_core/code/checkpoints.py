@@ -3,20 +3,20 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from enum import StrEnum, auto
 
 import msgspec
 from msgspec import Struct
 
-from spectask_core.storage.files import content_of, digest, list_folder, write_disposable
-from spectask_core.storage.ledger import ledger_in
-from spectask_core.storage.repository import WorkTree, work_tree_of
-from spectask_core.tasks.layout import target_of
-from spectask_core.tasks.model import Run
-from spectask_core.workflows.model import Workflow
+from spectask_core.errors import LedgerDamage
+from spectask_core.faults import logged
+from spectask_core.storage.files import list_folder, remove, signature, write_disposable
+from spectask_core.storage.git import git
+from spectask_core.storage.ledger import WORK, RecordId, ledger_in, read_whole
+from spectask_core.storage.locking import locked
+from spectask_core.storage.repository import WorkTree
 
-CHECKPOINTS = "checkpoints"
+CHECKPOINTS = "checkpoints.json"  # in a record's folder
 REFS = "refs/spectask"
 KEPT_FOR = 90 * 86_400  # after a record's last checkpoint
 
@@ -69,71 +69,65 @@ def end_among(checkpoints: Sequence[Checkpoint]) -> Checkpoint | None:
     return turns[-1] if turns and turns[-1].moment == Moment.END else None
 
 
-def name_of(tree: WorkTree, file: str, record: Run | Workflow) -> str:
-    """The same for every copy of the record, and after a workflow's folder is moved."""
-    if isinstance(record, Run):
-        return digest(f"{target_of(file)} {record.run_id} {record.created}")
-    return digest(str(record.created or tree.relative(file)))
+def path_of(tree: WorkTree, record: RecordId) -> str:
+    return f"{ledger_in(tree).folder}/{record}/{CHECKPOINTS}"
 
 
-def path_of(tree: WorkTree, name: str) -> str:
-    return f"{ledger_in(tree).folder}/{CHECKPOINTS}/{name}.json"
+def read_stored(path: str) -> Stored:
+    """Raises LedgerDamage."""
+    try:
+        return msgspec.convert(read_whole(path) or {}, Stored)
+    except msgspec.ValidationError:
+        raise LedgerDamage(path) from None
 
 
-def read_checkpoints(file: str, record: Run | Workflow) -> list[Checkpoint]:
-    """Oldest first."""
-    if tree := work_tree_of(file):
-        with suppress(ValueError):
-            data = content_of(path_of(tree, name_of(tree, file, record)))
-            return msgspec.json.decode(data, type=Stored).checkpoints
+def read_checkpoints(tree: WorkTree | None, record: RecordId) -> list[Checkpoint]:
+    """Returns them oldest first."""
+    with logged("Reading checkpoints", LedgerDamage):
+        return read_stored(path_of(tree, record)).checkpoints if tree else []
     return []
 
 
-def stored_since(tree: WorkTree, since: float) -> Iterator[tuple[str, Stored]]:
-    """Each record that has taken a checkpoint since then, with its name."""
-    folder = f"{ledger_in(tree).folder}/{CHECKPOINTS}"
-    for entry in list_folder(folder):
-        with suppress(OSError, ValueError):
-            if entry.endswith(".json") and os.path.getmtime(f"{folder}/{entry}") >= since:
-                stored = msgspec.json.decode(content_of(f"{folder}/{entry}"), type=Stored)
-                yield entry.removesuffix(".json"), stored
+def last_taken(tree: WorkTree) -> dict[RecordId, float]:
+    """Returns when each record that has checkpoints took its last."""
+    records = (
+        RecordId(f"{WORK}/{name}") for name in list_folder(f"{ledger_in(tree).folder}/{WORK}")
+    )
+    times = {record: signature(path_of(tree, record))[0] / 1e9 for record in records}
+    return {record: time for record, time in times.items() if time}
 
 
-def add_checkpoints(
-    tree: WorkTree, file: str, record: Run | Workflow, new: Sequence[Checkpoint]
-) -> None:
-    from spectask_core.storage.git import git
-    from spectask_core.storage.locking import locked
+def stored_since(tree: WorkTree, since: float) -> Iterator[tuple[RecordId, Stored]]:
+    """Yields each record that has taken a checkpoint since then."""
+    for record, taken in last_taken(tree).items():
+        if taken >= since:
+            with logged("Reading checkpoints", LedgerDamage):
+                yield record, read_stored(path_of(tree, record))
 
-    name = name_of(tree, file, record)
-    path = ledger_in(tree).path_to_write(f"{CHECKPOINTS}/{name}.json")
-    is_first = not os.path.exists(path)
+
+def add_checkpoints(tree: WorkTree, record: RecordId, file: str, new: Sequence[Checkpoint]) -> None:
+    path = ledger_in(tree).path_to_write(f"{record}/{CHECKPOINTS}")
     with locked(path):
-        known = read_checkpoints(file, record)
-        trees = {each.tree for each in new}.difference(each.tree for each in known)
-        if trees:
-            updates = "".join(f"update {REFS}/{name}/{each} {each}\n" for each in trees)
-            git(tree.top, "update-ref", "--stdin", given=updates.encode())
+        known = read_stored(path).checkpoints
         relative = os.fsencode(tree.relative(file)).decode(errors="replace")
         write_disposable(path, msgspec.json.encode(Stored(relative, [*known, *new])))
-    if is_first:
+        if trees := {each.tree for each in new}.difference(each.tree for each in known):
+            updates = "".join(f"update {REFS}/{record}/{each} {each}\n" for each in trees)
+            git(tree.top, "update-ref", "--stdin", given=updates.encode())
+    if not known:
         prune(tree)
 
 
 def prune(tree: WorkTree) -> None:
-    from spectask_core.storage.git import git
-
-    ledger = ledger_in(tree)
-    folder = f"{ledger.folder}/{CHECKPOINTS}"
-    names = [each.removesuffix(".json") for each in list_folder(folder) if each.endswith(".json")]
-    old = [name for name in names if time.time() - os.path.getmtime(path_of(tree, name)) > KEPT_FOR]
+    old = [record for record, taken in last_taken(tree).items() if time.time() - taken > KEPT_FOR]
     if old:
-        places = (f"{REFS}/{name}" for name in old)
+        places = (f"{REFS}/{record}" for record in old)
         deletions = git(tree.top, "for-each-ref", "--format=delete %(refname)", *places)
         git(tree.top, "update-ref", "--stdin", given=deletions)
-        ledger.forget_old(CHECKPOINTS, KEPT_FOR)
+    for record in old:
+        remove(path_of(tree, record))
 
 
-def latest_sizes(file: str, record: Run | Workflow) -> dict[str, Size]:
+def latest_sizes(tree: WorkTree | None, record: RecordId) -> dict[str, Size]:
     """By execute task; a run's is under ""."""
-    return {each.task_id: each.size for each in read_checkpoints(file, record) if each.size}
+    return {each.task_id: each.size for each in read_checkpoints(tree, record) if each.size}

@@ -8,18 +8,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from spectask_core.code.checkpoints import Checkpoint, Moment, name_of, stored_since
+from spectask_core.code.checkpoints import Checkpoint, Moment, stored_since
 from spectask_core.code.diffs import FileChange, paths_between
+from spectask_core.code.records import id_of_record, store_of
 from spectask_core.code.stretches import Stretch, stretches_of
 from spectask_core.code.subject import PathSet, Subject
-from spectask_core.errors import Damaged
+from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.tasks.layout import target_of, task_folder
 from spectask_core.tasks.model import Run, RunStatus
-from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.model import TaskStatus, Workflow
-from spectask_core.workflows.store import WORKFLOW_STORE
 
 LONGEST_SILENCE = 86_400  # seconds without a checkpoint, after which a record is not at work
 
@@ -77,11 +76,10 @@ def by_time(
 
 def sharers(subject: Subject, home: WorkTree, tree_id: str, since: float) -> Iterator[Sharer]:
     """A run's subtasks are part of it, and a workflow's tasks know of each other."""
-    own_name = name_of(home, subject.file, subject.record)
     is_run = isinstance(subject.record, Run)
     for name, stored in stored_since(home, since - LONGEST_SILENCE):
         here = [each for each in stored.checkpoints if each.work_tree == tree_id]
-        if name == own_name or not here or has_ended_before(here, since):
+        if name == subject.id or not here or has_ended_before(here, since):
             continue
         if is_run and is_within(stored.file, home.relative(task_folder(subject.file))):
             continue
@@ -105,12 +103,11 @@ def has_ended_before(checkpoints: list[Checkpoint], since: float) -> bool:
 def find_record(
     home: WorkTree, tree_id: str, name: str, path: str
 ) -> tuple[str, Run | Workflow] | None:
-    store = WORKFLOW_STORE if path.endswith(".json") else RUN_STORE
     for tree in filter(None, (home.sibling(MAIN), home.sibling(tree_id), home)):
         file = tree.absolute(path)
-        with suppress(Damaged, OSError):
-            record = store.load(file)[1]
-            if name_of(tree, file, record) == name:
+        with suppress(Damaged, OSError, Refusal):
+            record = store_of(file).load(file)[1]
+            if id_of_record(file, record) == name:
                 return file, record
     return None
 

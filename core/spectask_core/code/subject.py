@@ -9,8 +9,10 @@ from functools import cached_property
 from msgspec import Struct
 
 from spectask_core.code.checkpoints import Checkpoint, Moment, end_among, read_checkpoints
+from spectask_core.code.records import id_of_record
 from spectask_core.storage.events import in_force
 from spectask_core.storage.files import beside, is_within
+from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.repository import WorkTree, same_place_in, work_tree_of
 from spectask_core.tasks.model import ENDED, Run
 from spectask_core.workflows.execute import lock_key
@@ -35,8 +37,12 @@ class Subject(Struct, frozen=True, dict=True):
         return work_tree_of(self.file)
 
     @cached_property
+    def id(self) -> RecordId:
+        return id_of_record(self.file, self.record)
+
+    @cached_property
     def all_checkpoints(self) -> list[Checkpoint]:
-        return read_checkpoints(self.file, self.record)
+        return read_checkpoints(self.home, self.id)
 
     @property
     def checkpoints(self) -> list[Checkpoint]:

@@ -64,7 +64,7 @@ def take_checkpoints(
                 )
                 new.append(checkpoint)
         if new:
-            add_checkpoints(whole.home, whole.file, whole.record, new)
+            add_checkpoints(whole.home, whole.id, whole.file, new)
 
 
 def printable(path: str) -> str:
@@ -105,4 +105,4 @@ def follow_agent(subject: Subject, places: Sequence[str]) -> None:
         fork = object_id(tree.top, "merge-base", "HEAD", "main-worktree/HEAD")
         base = object_id(tree.top, "rev-parse", f"{fork}^{{tree}}")
         moved = Checkpoint(Moment.START, base, tree.id, tree.branch(), time.time(), subject.task_id)
-        add_checkpoints(home, subject.file, subject.record, [moved])
+        add_checkpoints(home, subject.id, subject.file, [moved])

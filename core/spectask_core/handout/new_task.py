@@ -7,7 +7,8 @@ from spectask_core.handout.names import name_from, numbered
 from spectask_core.items.naming import workflow_name
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.config import load_config
-from spectask_core.sessions.migration import prepare_ledger
+from spectask_core.project.documents import documents_of
+from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import Actor
 from spectask_core.tasks import creation, layout
 
@@ -25,14 +26,16 @@ def new_task(
     if name:
         check_name(name)
     load_config(root)  # a broken config refuses before anything is created
-    prepare_ledger(root)
+    upgrade(root, is_writing=True)
     artifacts = {"brief": f"{brief.rstrip() or title}\n"}
     new = creation.NewRun(title, assigned_to="", artifacts=artifacts, is_new_task=True)
     taken = taken_names(snapshot)
     for candidate in [name] if name else free_names(taken, title):
         try:
             if candidate.casefold() not in taken:
-                return layout.task_folder(creation.create_task(root, candidate, new, person).path)
+                made = creation.create_task(root, candidate, new, person)
+                documents_of(root, made.path, made.current()).keep()
+                return layout.task_folder(made.path)
         except Refusal as refusal:
             if refusal.code != ErrorCode.STATE_ALREADY_EXISTS:  # made since the snapshot
                 raise

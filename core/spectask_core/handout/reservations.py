@@ -18,15 +18,13 @@ from spectask_core.items.base import Item, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.activity import AgentState
-from spectask_core.sessions.migration import prepare_ledger
 from spectask_core.sessions.processes import is_alive, runs_under
-from spectask_core.storage.files import digest
+from spectask_core.sessions.upgrade import upgrade
+from spectask_core.storage.files import checksum, digest
 from spectask_core.storage.locking import locked
 from spectask_core.supervision.actions.base import not_now
 
-RESERVATIONS = "reservations"
 UNCHECKED_FOR = 120  # seconds, where the process cannot be checked
-KEPT_FOR = 14 * 86_400
 
 
 class Taker(Struct, frozen=True):
@@ -41,14 +39,14 @@ class Reservation(Struct, frozen=True):
     basis: str
 
 
-def name_of(item: Work) -> str:
-    return f"{RESERVATIONS}/{digest(item.key)}"
+def reservation_name(item: Work) -> str:
+    return f"{item.record_id}/reservation.{digest(item.task_id)}"
 
 
 def basis_of(item: Work) -> str:
     """An execute task that was taken up and released looks as before, but for its events."""
     moves = [each.id for each in item.events if each.action == "task"]
-    return digest(repr((item.file, item.basis, moves)))
+    return checksum(repr((item.file, item.basis, moves)))
 
 
 def free_work(snapshot: Snapshot, item: Item) -> Work:
@@ -61,7 +59,7 @@ def free_work(snapshot: Snapshot, item: Item) -> Work:
 
 def reserved_refusal(snapshot: Snapshot, item: Work) -> Refusal | None:
     try:
-        found = msgspec.convert(ledger_of(item.root).read(name_of(item)), Reservation)
+        found = msgspec.convert(ledger_of(item.root).read(reservation_name(item)), Reservation)
     except msgspec.ValidationError:
         return None
     if found.basis != basis_of(item) or not is_awaited(snapshot, found):
@@ -90,15 +88,14 @@ def is_awaited(snapshot: Snapshot, reservation: Reservation) -> bool:
 @contextmanager
 def handing_out(snapshot: Snapshot, item: Work) -> Iterator[Callable[[Taker], None]]:
     """Refuses work that is not free. The block calls what it is given, once there is a taker."""
-    prepare_ledger(item.root)
+    upgrade(item.root, is_writing=True)
     ledger = ledger_of(item.root)
-    with locked(ledger.path_to_write(name_of(item))):
+    with locked(ledger.path_to_write(reservation_name(item))):
         free_work(snapshot, item)
         began = time.time()
 
         def reserve(taker: Taker) -> None:
             reservation = Reservation(taker, began, basis_of(item))
-            ledger.write(name_of(item), msgspec.to_builtins(reservation))
+            ledger.write(reservation_name(item), msgspec.to_builtins(reservation))
 
         yield reserve
-    ledger.forget_old(RESERVATIONS, KEPT_FOR)

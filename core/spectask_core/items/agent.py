@@ -10,6 +10,7 @@ from spectask_core.items.base import (
     InboxContext,
     InboxItem,
     InboxKind,
+    ItemKey,
     LogEntry,
     Supervised,
 )
@@ -21,6 +22,7 @@ from spectask_core.sessions.receipts import Delivery
 from spectask_core.sessions.reports import TARGET_PREFIX, Origin, Report, id_of
 from spectask_core.storage.events import Actor, Event
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.ledger import RecordId, id_of_session
 from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Edit
 from spectask_core.traits import Act
@@ -38,7 +40,7 @@ class AgentItem(Supervised, frozen=True):
     last_wake: Report  # its text says why it failed
     work_tree: str  # the folder
     branch: str
-    work: tuple[str, ...] = ()  # the keys of what it has, the one at hand first
+    work: tuple[ItemKey, ...] = ()  # the keys of what it has, the one at hand first
     work_target: str = ""  # of the one at hand, or of what it has merely looked at
     work_key: str = ""
     parent_key: str = ""
@@ -95,9 +97,20 @@ class AgentItem(Supervised, frozen=True):
 
     @property
     def delivered(self) -> dict[str, Delivery]:
+        """An answer to a host's prompt reaches the agent as it is given."""
         untold = self.record.untold
-        delivery = Delivery(f"agent {self.label}", self.record.receipt.time)
-        return {each.uid: delivery for each in self.events if each not in untold}
+        told = self.record.delivered
+        return {
+            each.uid: Delivery(
+                f"agent {self.label}", told[each.uid].time if each.uid in told else each.time
+            )
+            for each in self.events
+            if each not in untold
+        }
+
+    @property
+    def record_id(self) -> RecordId:
+        return id_of_session(self.origin.session)
 
     @property
     def basis(self) -> object:

@@ -14,11 +14,34 @@ from spectask_core.errors import Refusal
 from spectask_core.sessions.receipts import Delivery
 from spectask_core.storage.events import Actor, Event, LineComment, effects_of
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import digest
+from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.transaction import Edit
 
 if TYPE_CHECKING:
     from spectask_core.code.subject import Subject
     from spectask_core.items.workflow import WorkflowItem
+
+
+class ItemKey(str):
+    """Identifies an item in every snapshot: a path and, for an execute task, its id.
+
+    It is a string, so that a row of the console can have it for its key.
+    """
+
+    __slots__ = ()
+
+    def with_task(self, task_id: str) -> "ItemKey":
+        return ItemKey(f"{self.whole}\0{task_id}")
+
+    @property
+    def whole(self) -> "ItemKey":
+        """Returns the key of the workflow, or its own if it is part of none. It is a path."""
+        return ItemKey(self.partition("\0")[0])
+
+    @property
+    def task_id(self) -> str:
+        return self.partition("\0")[2]
 
 
 class InboxKind(StrEnum):
@@ -52,8 +75,11 @@ class InboxItem(Struct, frozen=True):
     @property
     def identity(self) -> str:
         """The same in every snapshot. An undelivered decision is news even in silent work."""
-        kind = "undelivered" if self.is_about_delivery else self.kind
-        return f"{kind} {self.item.key}"
+        return f"{self.topic} {self.item.key}"
+
+    @property
+    def topic(self) -> str:
+        return "undelivered" if self.is_about_delivery else self.kind
 
     @property
     def in_words(self) -> str:
@@ -70,7 +96,7 @@ class InboxContext(Struct, frozen=True):
 
 class LogEntry(Struct, frozen=True):
     time: float
-    key: str
+    key: ItemKey
     target: str
     actor: str
     text: str
@@ -100,7 +126,7 @@ class Check(Struct, frozen=True):
 
 
 class Item(Struct, frozen=True):
-    key: str  # outlasts changes, so that a selection does
+    key: ItemKey  # outlasts changes, so that a selection does
     root: str
     target: str  # what a person types
     file: str
@@ -134,6 +160,11 @@ class Item(Struct, frozen=True):
     @abstractmethod
     def add_to_status(self, report: dict[str, list[Doc]]) -> None:
         """Put it into what `status --json` prints."""
+
+    @property
+    def record_id(self) -> RecordId:
+        """An item that is no record, such as an unreadable file, goes by its key."""
+        return RecordId(digest(self.key))
 
     @property
     def name(self) -> str:

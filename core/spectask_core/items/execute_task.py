@@ -20,6 +20,7 @@ from spectask_core.sessions.receipts import Delivery
 from spectask_core.storage.events import Actor, Event, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
+from spectask_core.storage.ledger import RecordId
 from spectask_core.traits import Act
 from spectask_core.wording import abridged
 from spectask_core.workflows.assess import ExecuteTaskAssessment
@@ -44,6 +45,10 @@ class ExecuteTaskItem(Work, frozen=True):
     @property
     def workflow_item(self) -> "WorkflowItem":
         return self.owner
+
+    @property
+    def record_id(self) -> RecordId:
+        return self.owner.record_id
 
     @property
     def task_id(self) -> str:

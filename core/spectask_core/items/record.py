@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from msgspec.structs import replace
 
 from spectask_core.code.checkpoints import Size
+from spectask_core.code.records import AnyRecord
 from spectask_core.event_words import event_in_words
 from spectask_core.items.base import (
     InboxContext,
@@ -21,18 +22,16 @@ from spectask_core.items.reverted import Reversion
 from spectask_core.project.config import Config
 from spectask_core.sessions.receipts import NEVER, Delivery
 from spectask_core.storage.events import Event
+from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.transaction import Store
-from spectask_core.tasks.model import Run
 from spectask_core.traits import Act
-from spectask_core.workflows.model import Workflow
 
 if TYPE_CHECKING:
     from spectask_core.code.subject import Subject
 
-Record = Run | Workflow
-
 
 class RecordItem(Work, frozen=True):
+    record_id: RecordId
     mtime: float
     config: Config
     delivered: dict[str, Delivery]
@@ -51,7 +50,7 @@ class RecordItem(Work, frozen=True):
 
     @property
     @abstractmethod
-    def record(self) -> Record: ...
+    def record(self) -> AnyRecord: ...
 
     @property
     @abstractmethod
@@ -73,10 +72,9 @@ class RecordItem(Work, frozen=True):
 
     def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
         if self.reversion and self.is_live:
-            since = max(self.mtime, self.reversion.lost[-1].time)
-            yield InboxItem(
-                InboxKind.REVERTED, self, self.reversion.in_words, since, action=Act.ACCEPT
-            )
+            since = max(self.mtime, self.reversion.time)
+            action = Act.ACCEPT if self.reversion.has_lost_decision else Act.RESTORE
+            yield InboxItem(InboxKind.REVERTED, self, self.reversion.in_words, since, action=action)
         if self.is_unfinished:
             waits = list(self.waits(context))
             is_unread = any(each.is_about_delivery for each in waits)

@@ -18,6 +18,7 @@ from spectask_core.items.base import (
     checks_in,
 )
 from spectask_core.items.record import RecordItem
+from spectask_core.project.documents import TASK_DOCUMENTS
 from spectask_core.storage.events import Actor, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.tasks.advice import next_action
@@ -29,8 +30,6 @@ from spectask_core.tasks.model import ENDED, Revision, Run, RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.traits import Act
 from spectask_core.workflows.review import relative
-
-USUAL_DOCUMENTS = ("brief.md", "spec.md", "plan.md")
 
 
 class RunItem(RecordItem, frozen=True):
@@ -102,7 +101,7 @@ class RunItem(RecordItem, frozen=True):
                 is_current = True
             elif result.revision:
                 is_current = result.revision >= starts[-1].id
-            else:  # the first release stored no revision with a check
+            else:  # a status file need not give a check its revision
                 is_current = (
                     decision.time >= starts[-1].time or result.subject in self.run.failed_checks
                 )
@@ -118,7 +117,7 @@ class RunItem(RecordItem, frozen=True):
         return [os.path.basename(self.task_dir), f"{self.target}@{run_id}"]
 
     def documents(self) -> list[str]:
-        paths = [f"{self.task_dir}/{name}" for name in USUAL_DOCUMENTS]
+        paths = [f"{self.task_dir}/{name}" for name in TASK_DOCUMENTS]
         with suppress(OSError):
             for folder in (self.task_dir, self.folder):
                 paths += [f"{folder}/{name}" for name in task_names(folder) if name.endswith(".md")]

@@ -8,7 +8,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Item
+from spectask_core.items.base import Item, ItemKey
 from spectask_core.items.run import RunItem
 from spectask_core.items.task_folders import Task
 from spectask_core.items.unreadable import Unreadable
@@ -113,10 +113,10 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         return holders[-1] if holders else None
 
     def find(self, key: str) -> Item | None:
-        path, is_part, part_key = key.partition("\0")
-        if workflow := self.workflows.get(path):
-            return workflow.part(part_key) if is_part else workflow
-        task = self.task_holding(path)
+        key = ItemKey(key)
+        if workflow := self.workflows.get(key.whole):
+            return workflow.part(key.task_id) if key.task_id else workflow
+        task = self.task_holding(key.whole)
         candidates = (*task.runs, *self.others) if task else self.others
         return next((item for item in candidates if item.key == key), None)
 
@@ -132,9 +132,9 @@ class Snapshot(Struct, frozen=True, dict=True):
         return {agent.key: agent for agent in self.agents}
 
     @cached_property
-    def holders(self) -> dict[str, list[AgentItem]]:
+    def holders(self) -> dict[ItemKey, list[AgentItem]]:
         """By the key of the work, the agents that have it: live ones first, then the latest."""
-        holders: dict[str, list[AgentItem]] = {}
+        holders: dict[ItemKey, list[AgentItem]] = {}
         for agent in sorted(self.agents, key=lambda each: (each.is_live, each.activity.since))[
             ::-1
         ]:
@@ -151,7 +151,7 @@ class Snapshot(Struct, frozen=True, dict=True):
     @cached_property
     def shown_agents(self) -> list[AgentItem]:
         """Also one that has long gone, if it was the last to have work that is unfinished."""
-        keys = {agent.key for agent in self.agents if agent.is_shown}
+        keys: set[str] = {agent.key for agent in self.agents if agent.is_shown}
         keys.update(
             agents[0].key
             for key, agents in self.holders.items()

@@ -8,10 +8,12 @@ from typing import ClassVar
 import msgspec
 from msgspec import Struct
 
+from spectask_core.items.base import ItemKey
 from spectask_core.items.run import RunItem
 from spectask_core.items.unreadable import Unreadable
 from spectask_core.project.config import Config
 from spectask_core.sessions.receipts import Delivery
+from spectask_core.storage.ledger import RecordId
 from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run
 from spectask_core.tasks.family import NO_FAMILY
@@ -23,6 +25,7 @@ class Dormant(msgspec.Struct, frozen=True, gc=False, array_like=True):
 
     stamp: int
     run_id: str
+    record_id: RecordId
     mtime: float
     changed: float  # by the times in the record
     data: bytes
@@ -89,10 +92,11 @@ class DormantTask(Task, frozen=True):
             self.stored.data, type=tuple[Run, dict[str, Delivery]]
         )
         item = RunItem(
-            key=self.folder,
+            key=ItemKey(self.folder),
             root=self.root,
             target=self.folder.rpartition("/")[2],
             file=only_file(self.folder, self.stored.run_id),
+            record_id=self.stored.record_id,
             mtime=self.updated,
             config=self.config,
             delivered=delivered,

@@ -25,6 +25,10 @@ class Unreadable(Item, frozen=True):
     def is_live(self) -> bool:
         return True
 
+    @property
+    def fix(self) -> str:
+        return "Fix it in an editor, or restore it from git."
+
     def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
         yield InboxItem(InboxKind.UNREADABLE, self, self.cause, self.mtime)
 

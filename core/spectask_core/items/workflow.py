@@ -85,7 +85,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         return self.status, self.workflow.current_phase
 
     def task_item(self, task_id: str) -> ExecuteTaskItem:
-        key = f"{self.key}\0{task_id}"
+        key = self.key.with_task(task_id)
         target = f"{self.target}:{task_id}"
         return ExecuteTaskItem(
             key, self.root, target, self.file, self, self.workflow.tasks[task_id]

@@ -3,12 +3,10 @@
 import os
 from collections.abc import Collection
 
-from spectask_core.code.checkpoints import CHECKPOINTS
 from spectask_core.project import discovery
-from spectask_core.sessions.receipts import RECEIPTS
 from spectask_core.storage.files import is_within, list_folder
-from spectask_core.storage.ledger import Ledger, read_json
-from spectask_core.storage.register import RECORDS
+from spectask_core.storage.ledger import WORK, Ledger, read_json
+from spectask_core.storage.register import REGISTER
 from spectask_core.workflows.layout import state_file
 
 LOCK_ENDINGS = (".flock", ".lock", ".turn", ".held", ".tmp")
@@ -19,19 +17,16 @@ def is_lock_or_temporary(path: str) -> bool:
 
 
 def files_behind(ledger: Ledger, path: str) -> list[str]:
-    """The status files that a change to this path in the ledger concerns."""
+    """Returns the status files that a change to this path in the ledger concerns."""
     kind, _, name = path.removeprefix(f"{ledger.folder}/").partition("/")
     if kind == discovery.WORKFLOWS:
         return [state_file(each) for each in discovery.registered(ledger, kind)]
-    if kind == RECEIPTS and not name:
-        return [
-            file for each in list_folder(path) for file in files_behind(ledger, f"{path}/{each}")
-        ]
-    stored = (
-        read_json(path)
-        if kind in (RECEIPTS, RECORDS, CHECKPOINTS) and name.endswith(".json")
-        else None
-    )
+    if kind not in (WORK, REGISTER):
+        return []
+    if not name.endswith(".json"):  # a new folder may have been filled before its watch began
+        inner = list_folder(path) if "/" not in name else []
+        return [file for each in inner for file in files_behind(ledger, f"{path}/{each}")]
+    stored = read_json(path)
     named = stored.get("file") or stored.get("unit") if isinstance(stored, dict) else None
     return [ledger.absolute(str(named))] if named else []
 
@@ -43,7 +38,7 @@ def spread(paths: set[str], ledgers: Collection[Ledger]) -> set[str]:
     for path in paths:
         for folder, ledger in by_folder.items():
             if path == folder:
-                found.update(files_behind(ledger, f"{folder}/{RECEIPTS}"))
+                found.update(files_behind(ledger, f"{folder}/{WORK}"))
                 found.update(files_behind(ledger, f"{folder}/{discovery.WORKFLOWS}"))
             elif is_within(path, folder) and not is_lock_or_temporary(path):
                 found.update(files_behind(ledger, path))

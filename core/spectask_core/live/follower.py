@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from spectask_core.live.file_events import is_lock_or_temporary
 from spectask_core.loading.loader import Loader
@@ -13,8 +13,9 @@ from spectask_core.project.roots import (
     LOCAL_FOLDER,
     find_root,
     holds_tasks,
+    ledgers_for,
 )
-from spectask_core.sessions.receipts import ledgers_for
+from spectask_core.sessions.damage import checked_files
 from spectask_core.storage.files import is_within
 from spectask_core.tasks.layout import RUNS, SUBTASKS
 from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
@@ -104,6 +105,9 @@ class Follower:
                 folders_changed = True
             if not is_within(path, local):
                 workflow_files |= self.workflows_touched_by(path)
+        in_ledger = [path for path in paths if is_within(path, self.ledgers[0].folder)]
+        if in_ledger:
+            self.loader.load_ledger_faults(in_ledger)
         for name in task_names:
             self.loader.load_task(name, census)
         for file in workflow_files:
@@ -160,6 +164,12 @@ class Follower:
         The census ages during a round, so it only says what is worth reading afresh.
         """
         loader = self.loader
+        for path in chain(
+            list(loader.others), checked_files(self.ledgers[0]) if self.primary else ()
+        ):
+            if is_within(path, self.ledgers[0].folder):
+                loader.load_ledger_faults([path])
+            yield ""
         budget = float("inf") if self.primary else discovery.QUICK_LOOK
         for folder, has_state in discovery.survey(self.root, loader.config, budget):
             if has_state:

@@ -18,7 +18,6 @@ from spectask_core.project.census import Census
 from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
 from spectask_core.project.roots import holds_tasks
 from spectask_core.project.workspaces import is_linked, project_roots, roots_at
-from spectask_core.sessions.migration import take_over_old_state
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import work_tree_of
 
@@ -148,7 +147,6 @@ class Monitor:
                 and follower.primary == primary
                 and follower.loader.tree == work_tree_of(root)
             ):
-                take_over_old_state(root)
                 follower = Follower(root, primary=primary)
             self.followers[root] = follower
         if search_budget:

@@ -13,10 +13,11 @@ import msgspec
 import platformdirs
 
 from spectask_core.faults import logged
+from spectask_core.items import task_folders
 from spectask_core.items.task_folders import Dormant
 from spectask_core.storage import events
 from spectask_core.storage.files import digest, signature, write_disposable
-from spectask_core.storage.transaction import Store, V
+from spectask_core.storage.transaction import R, Store
 from spectask_core.tasks import model, store
 from spectask_core.tasks.model import Run
 from spectask_core.tasks.store import RUN_STORE
@@ -29,16 +30,16 @@ LONGEST_PART = 1 << 28  # bytes
 HEADER = struct.Struct("<II")  # a part's length and checksum
 
 
-class Memo(Generic[V]):
-    def __init__(self, store: Store[V]) -> None:
+class Memo(Generic[R]):
+    def __init__(self, store: Store[R]) -> None:
         self.store = store
-        self.entries: dict[str, tuple[Signature, V]] = {}
+        self.entries: dict[str, tuple[Signature, R]] = {}
         self.parsed = 0
 
-    def parse(self, path: str) -> V:
+    def parse(self, path: str) -> R:
         return self.store.load_file(path)[1]
 
-    def load(self, path: str) -> tuple[V, float]:
+    def load(self, path: str) -> tuple[R, float]:
         """The parsed file and its mtime. Raises Damaged or OSError."""
         now_ns = time.time_ns()
         current = signature(path)
@@ -75,7 +76,14 @@ class RunCache(Memo[Run]):
         self.file = f"{platformdirs.user_cache_dir('spectask')}/{digest(root)}.runs"
         # Entries depend on the code that parsed them, and on the zone for times that name none.
         code = [
-            signature(file) for file in (model.__file__, store.__file__, events.__file__, __file__)
+            signature(file)
+            for file in (
+                model.__file__,
+                store.__file__,
+                events.__file__,
+                task_folders.__file__,
+                __file__,
+            )
         ]
         self.origin = repr((root, code, time.tzname, time.timezone)).encode()
         with suppress(OSError, ValueError, struct.error), open(self.file, "rb") as file:

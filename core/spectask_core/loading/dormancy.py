@@ -46,5 +46,5 @@ def dormant_form(task: Task, read_at_ns: int) -> Dormant | None:
     with suppress(ValueError, OverflowError):  # half a character, or a huge number
         data = msgspec.msgpack.encode((item.run, item.delivered))
         changed = max([item.run.updated, *(each.time for each in item.run.revisions)])
-        return Dormant(hash(times), run_id, item.mtime, changed, data)
+        return Dormant(hash(times), run_id, item.record_id, item.mtime, changed, data)
     return None

@@ -1,17 +1,19 @@
-"""Reading a workspace into items, whole or one part at a time. It changes no record."""
+"""Reading a workspace into items, whole or one part at a time. It changes no status file."""
 
 import os
 import time
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from spectask_core.assessment import Reason
+from spectask_core.assessment import Party, Reason
 from spectask_core.code.checkpoints import Size, latest_sizes
+from spectask_core.code.records import AnyRecord, store_of
 from spectask_core.errors import Damaged, Refusal
-from spectask_core.items.base import Item
-from spectask_core.items.reverted import Reversion, reversion_of
+from spectask_core.items.base import Item, ItemKey
+from spectask_core.items.ledger_fault import LedgerFault, fault_at
+from spectask_core.items.reverted import Reversion, reversion_of, with_lost_documents
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.items.task_folders import DormantTask, LoadedTask, Task, only_file
@@ -22,16 +24,18 @@ from spectask_core.loading.cache import Memo, RunCache
 from spectask_core.project.census import Census
 from spectask_core.project.config import Config, load_config
 from spectask_core.project.discovery import find_workflows
-from spectask_core.project.roots import CONFIG_FILE, find_root, holds_tasks
-from spectask_core.sessions.locating import follow_move
-from spectask_core.sessions.receipts import Delivery, deliveries
-from spectask_core.storage import register
-from spectask_core.storage.events import Event
+from spectask_core.project.documents import KeptDocuments
+from spectask_core.project.roots import CONFIG_FILE, find_root, holds_tasks, ledger_of
+from spectask_core.project.workspaces import is_linked
+from spectask_core.sessions.damage import checked_files
+from spectask_core.sessions.receipts import NEVER, Delivery, receipts_of_work
+from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.files import cause_of, signature
+from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.limits import MAX_SUBTASK_DEPTH
+from spectask_core.storage.recording import foreign_decisions, id_in
 from spectask_core.storage.register import Entry
 from spectask_core.storage.repository import work_tree_of
-from spectask_core.storage.transaction import Store
 from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run
 from spectask_core.tasks.family import NO_FAMILY, Family, Subtask, passed_down
@@ -70,10 +74,19 @@ class RunFile(NamedTuple):
     reversion: Reversion | None = None
 
 
+class LedgerFacts(NamedTuple):
+    """What the ledger adds to a record."""
+
+    id: RecordId
+    delivered: dict[str, Delivery]
+    reversion: Reversion | None
+
+
 class Loader:
     """Each `load_` method says whether anything changed."""
 
     def __init__(self, root: str) -> None:
+        upgrade(root)
         self.root = root
         self.container = f"{root}/{layout.TASKS_FOLDER}"
         self.tree = work_tree_of(root)
@@ -136,6 +149,17 @@ class Loader:
                 self.load_task(os.path.basename(unit))
             elif os.path.basename(unit) in STATE_FILES and find_root(unit) == self.root:
                 self.load_workflow(unit)
+
+    def load_ledger_faults(self, paths: Iterable[str] | None = None) -> bool:
+        """Checks these files of the ledger, or all that bear on unfinished work."""
+        ledger = ledger_of(self.root)
+        if ledger.top != self.root or is_linked(self.root):  # its workspaces share it
+            return False
+        known = [key for key, item in self.others.items() if isinstance(item, LedgerFault)]
+        if paths is None:
+            paths = {*known, *checked_files(ledger)}
+        changes = [self.put(self.others, path, fault_at(self.root, ledger, path)) for path in paths]
+        return any(changes)
 
     def load_branch(self) -> None:
         branch = self.tree.branch() if self.tree else ""
@@ -303,32 +327,48 @@ class Loader:
             family = replace(family, later_run=os.path.dirname(latest.path))
         if file.run is None:
             return self.unreadable(key, target, file.path, file.problem)
-        delivered = NO_DELIVERIES
-        if file.run.has_decisions:
-            delivered = self.deliveries(RUN_STORE, file.path, file.run.events, entry)
         assessment = assess_run(file.run, family, self.config)
+        is_live = assessment.waits_for != Party.NOBODY
+        facts = self.in_ledger(file.path, file.run, entry, file.reversion, is_live=is_live)
         return RunItem(
-            key,
+            ItemKey(key),
             self.root,
             target,
             file.path,
+            facts.id,
             file.mtime,
             self.config,
-            delivered,
-            file.reversion,
-            latest_sizes(file.path, file.run) if assessment.reason in HANDED_OVER else NO_SIZES,
+            facts.delivered,
+            facts.reversion,
+            latest_sizes(self.tree, facts.id) if assessment.reason in HANDED_OVER else NO_SIZES,
             folder,
             assessment,
         )
 
-    def deliveries(
-        self, store: Store[Any], file: str, events: tuple[Event, ...], entry: Entry | None
-    ) -> dict[str, Delivery]:
-        if not events or not any(event.is_decision for event in events):
-            return {}
-        if self.tree and entry is None and follow_move(unit := store.unit_of(file)):
-            entry = register.entry_of(unit)
-        return deliveries(self.root, file, events, entry)
+    def in_ledger(
+        self,
+        file: str,
+        record: AnyRecord,
+        entry: Entry | None,
+        reversion: Reversion | None,
+        *,
+        is_live: bool,
+    ) -> LedgerFacts:
+        """It also brings the ledger's copies of documents up to date, as a person edits them."""
+        is_listed = entry is not None and entry.of_file(file).id
+        if self.tree and not is_listed and (is_live or record.has_decisions):
+            entry = store_of(file).entry_of(file)  # it may have been moved here
+        record_id = id_in(entry, self.tree, file, record.created)
+        delivered = NO_DELIVERIES
+        if record.has_decisions:
+            foreign = foreign_decisions(entry, self.tree, file, record.events)
+            receipts = receipts_of_work(self.root, file, record_id).read()
+            delivered = dict.fromkeys(foreign, NEVER) | receipts.delivered
+        if entry and entry.of_file(file).is_kept and (is_live or reversion):
+            documents = KeptDocuments(self.root, file, record, record_id)
+            documents.keep()
+            reversion = with_lost_documents(reversion, documents, record.updated)
+        return LedgerFacts(record_id, delivered, reversion)
 
     def read_workflow(self, file: str, entry: Entry | None) -> WorkflowItem | Unreadable | None:
         folder = os.path.dirname(file)
@@ -352,16 +392,18 @@ class Loader:
             for phase in workflow.phases
             for path in review.document_paths(workflow, phase, file, self.root)
         )
+        facts = self.in_ledger(file, workflow, entry, reversion, is_live=not workflow.ended)
         return WorkflowItem(
-            key=file,
+            key=ItemKey(file),
+            record_id=facts.id,
             root=self.root,
             target=self.targets.get(file) or workflow.name or os.path.basename(folder),
             file=file,
             mtime=mtime,
             config=self.config,
-            delivered=self.deliveries(WORKFLOW_STORE, file, workflow.events, entry),
-            reversion=reversion,
-            sizes=latest_sizes(file, workflow)
+            delivered=facts.delivered,
+            reversion=facts.reversion,
+            sizes=latest_sizes(self.tree, facts.id)
             if any(task.status in BROKEN for task in workflow.tasks.values())
             else NO_SIZES,
             assessment=assess_workflow_file(file, workflow, self.config.for_workflows(self.root)),
@@ -379,7 +421,7 @@ class Loader:
         return any(each.file == file for each in self.view().problems())
 
     def unreadable(self, key: str, target: str, file: str, cause: str) -> Unreadable:
-        return Unreadable(key, self.root, target, file, cause, signature(file)[0] / 1e9)
+        return Unreadable(ItemKey(key), self.root, target, file, cause, signature(file)[0] / 1e9)
 
 
 def latest_runs(subtasks: list[Task]) -> tuple[Subtask, ...]:

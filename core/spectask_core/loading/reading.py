@@ -11,20 +11,18 @@ from spectask_core.project.census import Census
 from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
 from spectask_core.project.roots import ledger_of
 from spectask_core.project.workspaces import is_linked, project_roots
-from spectask_core.sessions.migration import take_over_old_state
 
 
 def read_snapshot(named: list[str]) -> Snapshot:
     """Of the named workspaces and all that belong with them."""
     roots = project_roots(named, EVERYWHERE)
-    for root in roots:
-        take_over_old_state(root)
     census = Census(thorough=True)
     loaders = [Loader(root) for root in roots]
     for loader in loaders:
         is_searched = loader.root in named or not is_linked(loader.root)
         for _ in loader.load_all(EVERYWHERE if is_searched else QUICK_LOOK, census):
             pass
+        loader.load_ledger_faults()
     views = views_of(loaders, named)
     agents = Roster().agents([ledger_of(root) for root in roots], views, time.time())
     return Snapshot(views, "read", agents=agents)

@@ -3,16 +3,18 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Item
+from spectask_core.items.base import Item, ItemKey
 from spectask_core.items.ownership import Holding, Owners, holding_of
 from spectask_core.items.snapshot import WorkspaceView
-from spectask_core.project.roots import find_root, ledger_of
+from spectask_core.project.roots import find_root
 from spectask_core.sessions import bindings
 from spectask_core.sessions.activity import (
     GONE,
@@ -26,9 +28,8 @@ from spectask_core.sessions.activity import (
     time_of,
 )
 from spectask_core.sessions.decisions import AgentRecord, read_record
-from spectask_core.sessions.receipts import read_receipts, receipt_name
+from spectask_core.sessions.receipts import receipts_of_work
 from spectask_core.sessions.reports import (
-    AGENTS,
     DECISIONS,
     TARGET_PREFIX,
     Origin,
@@ -37,7 +38,7 @@ from spectask_core.sessions.reports import (
     id_of,
 )
 from spectask_core.storage.files import is_within, list_folder, signature
-from spectask_core.storage.ledger import SESSIONS, Ledger
+from spectask_core.storage.ledger import AGENTS, BINDINGS, Ledger
 from spectask_core.storage.repository import WorkTree, work_tree_of
 from spectask_core.workflows.layout import state_file
 
@@ -81,7 +82,7 @@ class Roster:
         return self.latest
 
     def read(self, ledger: Ledger, folder: str) -> Stored:
-        binding = f"{ledger.folder}/{SESSIONS}/{os.path.basename(folder)}"
+        binding = f"{ledger.folder}/{BINDINGS}/{os.path.basename(folder)}"
         version = version_of(folder, binding)
         known = self.stored.get(folder)
         if known and known.version == version:
@@ -90,16 +91,19 @@ class Roster:
         origin = origin_of(reports)
         work = tree = None
         if origin:
-            with logged("Finding an agent's work", OSError):
+            with logged("Finding an agent's work", OSError, LedgerDamage):
                 work = bindings.work_of(origin.session, ledger.top, origin.cwd)
             tree = work_tree_of(origin.cwd)
-        return Stored(version, ledger, reports, read_record(folder), origin, work, tree)
+        record = AgentRecord()
+        with suppress(LedgerDamage):  # it is an item of its own
+            record = read_record(folder)
+        return Stored(version, ledger, reports, record, origin, work, tree)
 
     def owners_of(self, item: Item) -> Owners:
-        ledger = ledger_of(item.root)
-        version = version_of(f"{ledger.folder}/{receipt_name(ledger, item.file)}", item.file)
+        receipts = receipts_of_work(item.root, item.file, item.record_id)
+        version = version_of(f"{receipts.ledgers[0].folder}/{receipts.name}", item.file)
         if item.file not in self.owners or self.owners[item.file][0] != version:
-            self.owners[item.file] = version, read_receipts(item.root, item.file).owners
+            self.owners[item.file] = version, receipts.read().owners
         return self.owners[item.file][1]
 
     def holding(self, session: str, stored: Stored, views: Sequence[WorkspaceView]) -> Holding:
@@ -123,7 +127,7 @@ class Roster:
         short_name = f"{origin.role or origin.host or 'agent'}-{id_of(folder)[:3]}"
         last_words = max(reports.get(each, NO_REPORT)[:2] for each in (Signal.STOP, Signal.END))
         return AgentItem(
-            key=folder,
+            key=ItemKey(folder),
             root=root_among(views, origin.cwd, stored.ledger),
             target=f"{TARGET_PREFIX}{id_of(folder)}",
             file=f"{folder}/{DECISIONS}",

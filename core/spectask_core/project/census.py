@@ -45,10 +45,7 @@ class Census:
         return [entry.seen_from(tree) for entry in self.register_of(tree).get(unit, ())]
 
     def entry_of(self, tree: WorkTree, unit: str) -> Entry | None:
-        """Only if a file of it holds a decision or a claim."""
-        entries = self.entries_at(tree, tree.relative(unit))
-        matters = any(f.decisions or f.guarded for entry in entries for f in entry.files.values())
-        return register.entry_among(entries) if matters else None
+        return register.entry_among(self.entries_at(tree, tree.relative(unit)))
 
     def lives_in(self, tree: WorkTree, unit: str, *, thorough: bool = False) -> bool:
         if len(self.trees_beside(tree)) == 1:

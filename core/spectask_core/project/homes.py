@@ -72,9 +72,7 @@ def found_elsewhere(unit: str, cwd: str) -> str | None:
 
 def only_record(tree: WorkTree, unit: str) -> str | None:
     entries = register.entries_at(tree, unit)
-    existing = {
-        each.name: each for each in entries if each.guarded_files() or not each.is_orphaned()
-    }
+    existing = {each.name: each for each in entries if each.kept_files() or not each.is_orphaned()}
     main = main_checkout(tree)
     if in_main := entry_for(main, main.absolute(unit), []):
         existing.setdefault(in_main.name, in_main)

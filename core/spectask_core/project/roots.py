@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.storage.files import digest
 from spectask_core.storage.ledger import Ledger, ledger_in
 from spectask_core.storage.repository import MAIN, work_tree_of
 from spectask_core.tasks.layout import TASKS_FOLDER, run_files_on_disk
@@ -70,7 +71,7 @@ def ledger_of(root: str) -> Ledger:
 
 
 def local_ledger(root: str) -> Ledger:
-    """It serves where there is no git. The first release kept everything there."""
+    """It serves where there is no git, and where a sandbox lets no other be written."""
     return Ledger(f"{root}/{LOCAL_FOLDER}", root)
 
 
@@ -93,3 +94,21 @@ def workspace_name(root: str) -> str:
     if tree is None or tree.id == MAIN:
         return os.path.basename(root)
     return tree.id if tree.top == root else f"{tree.id}-{os.path.basename(root)}"
+
+
+def ledgers_for(root: str) -> tuple[Ledger, ...]:
+    """The workspace's own folder stands in for a ledger that cannot be written, as in a sandbox."""
+    return tuple(dict.fromkeys([ledger_of(root), local_ledger(root)]))
+
+
+def place_of(root: str) -> str:
+    """Returns what a workspace has in common with itself in every other work tree."""
+    tree = work_tree_of(root)
+    return f"{tree.common_dir} {tree.relative(root)}" if tree else os.path.realpath(root)
+
+
+def seen_file(root: str) -> str:
+    """What the person has seen is theirs, so it lies in their own state folder."""
+    import platformdirs  # no hook needs it
+
+    return f"{platformdirs.user_state_dir('spectask')}/seen/{digest(place_of(root))}.json"

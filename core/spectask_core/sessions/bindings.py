@@ -4,18 +4,27 @@ A binding is kept in the ledger of the work and in those around the session's fo
 is found wherever the agent goes. The newest counts.
 """
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from spectask_core.errors import LedgerDamage
+from spectask_core.faults import logged
 from spectask_core.project.homes import home_of
-from spectask_core.project.roots import ledger_of, ledgers_around, local_ledger, roots_above
-from spectask_core.storage.files import digest, list_folder
-from spectask_core.storage.ledger import SESSIONS, Ledger, ledger_in
+from spectask_core.project.roots import ledgers_around, ledgers_for, local_ledger, roots_above
+from spectask_core.storage import register
+from spectask_core.storage.files import digest
+from spectask_core.storage.ledger import (
+    BINDINGS,
+    Ledger,
+    file_name,
+    id_of_session,
+    ledger_in,
+    read_whole,
+)
 from spectask_core.storage.repository import MAIN, main_checkout, same_place_in, work_tree_of
-from spectask_core.tasks.layout import latest_run_file, runs_above, top_folder
+from spectask_core.tasks.layout import latest_run_file, runs_above, task_names, top_folder
 from spectask_core.workflows.layout import exists, state_file
 
 PROCESSES = "processes"
@@ -66,12 +75,16 @@ def stored_form(ledger: Ledger, work: SessionWork) -> dict[str, Any]:
     }
 
 
+def binding_name(session: str) -> str:
+    return f"{BINDINGS}/{file_name(id_of_session(session))}"
+
+
 def read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None:
-    """With the time at which it was made."""
-    stored = ledger.read(f"{SESSIONS}/{name}")
-    with suppress(TypeError, KeyError, IndexError, ValueError):
-        if isinstance(stored, list):
-            stored = from_first_release(ledger, stored)
+    """Returns it with the time at which it was made. Raises LedgerDamage."""
+    path = f"{ledger.folder}/{name}"
+    if (stored := read_whole(path)) is None:
+        return None
+    try:
         if ledger.tree:  # when its work tree is removed, the work carries on in the main checkout
             ledger = ledger_in(ledger.tree.sibling(stored["tree"]) or main_checkout(ledger.tree))
         root = ledger.absolute(stored["root"])
@@ -79,40 +92,36 @@ def read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None:
         lists = (tuple(stored["task_ids"]), tuple(stored["released"]))
         work = SessionWork(root, folder, stored["is_workflow"], *lists, stored["heard"])
         return float(stored["time"]), work
-    return None
-
-
-def from_first_release(ledger: Ledger, stored: list[Any]) -> dict[str, Any]:
-    """It stored whole paths, which a move of the project has made wrong."""
-    work = SessionWork(*stored[0])
-    if not os.path.isdir(work.root):
-        work = work._replace(
-            root=ledger.top, folder=ledger.top + work.folder.removeprefix(work.root)
-        )
-    return stored_form(ledger, work) | {"time": 0}
+    except (TypeError, KeyError, ValueError):
+        raise LedgerDamage(path) from None
 
 
 def places_to_look(folders: tuple[str, ...]) -> Iterator[Ledger]:
-    """A workspace's own folder has what the first release bound, and what a sandbox has."""
+    """A workspace's own folder has what was bound in a sandbox."""
     roots = dict.fromkeys(root for folder in folders if folder for root in roots_above(folder))
-    ledgers = (ledger for root in roots for ledger in (ledger_of(root), local_ledger(root)))
+    ledgers = (ledger for root in roots for ledger in ledgers_for(root))
     return iter({ledger.folder: ledger for ledger in ledgers}.values())
 
 
 def work_of(session: str, *folders: str) -> SessionWork | None:
-    """As the ledgers around these folders know it."""
+    """Returns its work as the ledgers around these folders know it. Raises LedgerDamage."""
     ledgers = places_to_look(folders) if session else ()
-    bindings = [found for ledger in ledgers if (found := read_binding(ledger, digest(session)))]
+    bindings = [
+        found for ledger in ledgers if (found := read_binding(ledger, binding_name(session)))
+    ]
     work = max(bindings)[1].at_home() if bindings else None
-    return work if work and work.file() else None
+    if work and not work.file():
+        register.require_whole(work.unit())
+        return None
+    return work
 
 
 def bind(session: str, work: SessionWork, *folders: str) -> None:
-    name = f"{SESSIONS}/{digest(session)}"
+    name = binding_name(session)
     for ledger in ledgers_around(work.root, *folders):
         try:
             ledger.write(name, stored_form(ledger, work))
-            ledger.forget_old(SESSIONS, FORGOTTEN_AFTER)
+            ledger.forget_old(BINDINGS, FORGOTTEN_AFTER)
         except OSError:
             local = local_ledger(work.root)
             local.write(name, stored_form(local, work))
@@ -138,20 +147,18 @@ def swap_session_of_process(process: str, session: str, *folders: str) -> str:
         stored = ledger.read(name)
         earlier = earlier or str(stored or "")
         if stored != session:
-            with suppress(OSError):
+            with logged("Noting a process's session", OSError):
                 ledger.write(name, session)
                 ledger.forget_old(PROCESSES, FORGOTTEN_AFTER)
     return earlier
 
 
 def taken_folders(root: str) -> set[str]:
-    """Of the work that some session is bound to."""
-    bindings = (
-        read_binding(ledger, name)
-        for ledger in places_to_look((root,))
-        for name in list_folder(f"{ledger.folder}/{SESSIONS}")
-    )
-    places = {
-        work._replace(task_ids=(), released=(), heard="") for _, work in filter(None, bindings)
-    }
+    """Returns the folders of the work that some session is bound to."""
+    places = set()
+    for ledger in places_to_look((root,)):
+        for name in task_names(f"{ledger.folder}/{BINDINGS}"):
+            with suppress(LedgerDamage):  # the person sees it in their inbox
+                if found := read_binding(ledger, f"{BINDINGS}/{name}"):
+                    places.add(found[1]._replace(task_ids=(), released=(), heard=""))
     return {work.at_home().folder for work in places}

@@ -4,20 +4,19 @@ import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
-from spectask_core.project.roots import ledger_of, local_ledger
+from spectask_core.faults import logged
+from spectask_core.project.roots import ledgers_for
 from spectask_core.storage.events import Event
 from spectask_core.storage.files import write_disposable
-from spectask_core.storage.ledger import Ledger
+from spectask_core.storage.ledger import Ledger, RecordId
 from spectask_core.storage.locking import locked
-from spectask_core.storage.recording import foreign_decisions
-from spectask_core.storage.register import Entry
-from spectask_core.storage.repository import work_tree_of
 
-RECEIPTS = "receipts"
+RECEIPTS = "receipts.json"  # in a record's folder
 KEPT_READERS = 200
 KEPT_OWNERS = 40
 WHOLE = ""  # in place of an execute task's id
@@ -43,17 +42,18 @@ class StoredReceipts(Struct):
     owners: dict[str, list[str]] = {}
     handed: list[str] = []
     seen: dict[str, list[tuple[int, int]]] = {}  # as ranges of `handed`, which keeps the file small
-    readers: dict[str, list[str]] = {}  # how the first release stored `seen`
+    partly: dict[str, int] = {}
 
 
 class Receipts:
-    """Of one status file. Decisions are named by their uids."""
+    """The receipts of one record. Decisions are named by their uids."""
 
     def __init__(self) -> None:
         self.handed: dict[str, int] = {}  # to anybody, each with its place in that order
         self.seen: dict[str, list[tuple[int, int]]] = {}  # by reader, as ranges of those places
         self.delivered: dict[str, Delivery] = {}  # to the agent whose work it is
         self.owners: dict[str, list[str]] = {}  # the readers whose work it is, by execute task
+        self.partly: dict[str, int] = {}  # characters shown of a long one, by uid and reader
 
     def seen_by(self, reader: str) -> set[str]:
         """A new reader starts with what has not been delivered."""
@@ -97,15 +97,13 @@ class Receipts:
         if not self.seen:  # the usual case: there is nothing to merge with
             self.handed = {uid: place for place, uid in enumerate(stored.handed)}
             self.seen = stored.seen
-            to_merge = stored.readers
         else:
-            to_merge = stored.readers | {
-                reader: [uid for start, end in ranges for uid in stored.handed[start:end]]
-                for reader, ranges in stored.seen.items()
-            }
-        for reader, uids in to_merge.items():
-            earlier = self.seen_by(reader) if reader in self.seen else ()
-            self.set_seen(reader, [*uids, *earlier])
+            for reader, ranges in stored.seen.items():
+                uids = [uid for start, end in ranges for uid in stored.handed[start:end]]
+                self.set_seen(
+                    reader, [*uids, *(self.seen_by(reader) if reader in self.seen else ())]
+                )
+        self.partly = stored.partly | self.partly
         self.delivered = stored.delivered | self.delivered
         self.owners = stored.owners | self.owners
 
@@ -120,59 +118,58 @@ def as_ranges(places: list[int]) -> list[tuple[int, int]]:
     return ranges
 
 
-def receipt_name(ledger: Ledger, file: str) -> str:
-    import hashlib  # slow to import
+class ReceiptFile(NamedTuple):
+    """Where a record's receipts lie. Losing them only hands decisions over again."""
 
-    name = hashlib.sha256(os.fsencode(ledger.relative(file))).hexdigest()[:24]
-    return f"{RECEIPTS}/{name}.json"
+    ledgers: tuple[Ledger, ...]  # the first that can be written takes them
+    record: RecordId
+    file: str = ""  # the status file, which a console reloads when they change
+
+    @property
+    def name(self) -> str:
+        return f"{self.record}/{RECEIPTS}"
+
+    def read(self) -> Receipts:
+        receipts = Receipts()
+        for ledger in self.ledgers:
+            with (
+                logged("Reading receipts", OSError, ValueError),
+                suppress(FileNotFoundError, NotADirectoryError),
+                open(f"{ledger.folder}/{self.name}", "rb") as file,
+            ):
+                receipts.add(msgspec.json.decode(file.read(), type=StoredReceipts))
+        return receipts
+
+    def can_be_written_in(self, ledger: Ledger) -> bool:
+        with suppress(OSError):
+            return os.access(os.path.dirname(ledger.path_to_write(self.name)), os.W_OK)
+        return False
+
+    @contextmanager
+    def changing(self) -> Iterator[Receipts]:
+        ledger = next(filter(self.can_be_written_in, self.ledgers), self.ledgers[0])
+        path = ledger.path_to_write(self.name)
+        with locked(path):
+            receipts = self.read()
+            yield receipts
+            stored = StoredReceipts(
+                os.fsencode(self.file and ledger.relative(self.file)).decode(errors="replace"),
+                receipts.delivered,
+                receipts.owners,
+                list(receipts.handed),
+                dict(list(receipts.seen.items())[-KEPT_READERS:]),
+                receipts.partly,
+            )
+            write_disposable(path, msgspec.json.encode(stored))
 
 
-def read_stored(path: str) -> StoredReceipts | None:
-    """Losing receipts only hands decisions over again."""
-    with suppress(OSError, ValueError), open(path, "rb") as file:
-        return msgspec.json.decode(file.read(), type=StoredReceipts)
-    return None
+def receipts_of_work(root: str, file: str, record: RecordId) -> ReceiptFile:
+    return ReceiptFile(ledgers_for(root), record, file)
 
 
-def ledgers_for(root: str) -> list[Ledger]:
-    """The workspace's own folder stands in for a ledger that cannot be written, as in a sandbox."""
-    return list(dict.fromkeys([ledger_of(root), local_ledger(root)]))
-
-
-def read_receipts(root: str, file: str) -> Receipts:
-    receipts = Receipts()
-    for ledger in ledgers_for(root):
-        if stored := read_stored(f"{ledger.folder}/{receipt_name(ledger, file)}"):
-            receipts.add(stored)
-    return receipts
-
-
-def write_receipts(ledger: Ledger, file: str, receipts: Receipts) -> None:
-    stored = StoredReceipts(
-        file=os.fsencode(ledger.relative(file)).decode(errors="replace"),
-        delivered=receipts.delivered,
-        owners=receipts.owners,
-        handed=list(receipts.handed),
-        seen=dict(list(receipts.seen.items())[-KEPT_READERS:]),
-    )
-    write_disposable(ledger.path_to_write(receipt_name(ledger, file)), msgspec.json.encode(stored))
-
-
-@contextmanager
-def changing_receipts(root: str, file: str) -> Iterator[Receipts]:
-    ledger = ledger_of(root)
-    try:
-        path = ledger.path_to_write(receipt_name(ledger, file))
-        is_writable = os.access(os.path.dirname(path), os.W_OK)
-    except OSError:
-        is_writable = False
-    if not is_writable:
-        ledger = local_ledger(root)
-        path = ledger.path_to_write(receipt_name(ledger, file))
-    with locked(path):
-        receipts = read_receipts(root, file)
-        yield receipts
-        write_receipts(ledger, file, receipts)
+def receipts_of_agent(folder: str) -> ReceiptFile:
+    ledger = os.path.dirname(os.path.dirname(folder))
+    return ReceiptFile((Ledger(ledger, ledger),), RecordId(os.path.relpath(folder, ledger)))
 
 
 class Handover(Struct, frozen=True):
@@ -204,7 +201,7 @@ class Handover(Struct, frozen=True):
             )
         ]
 
-    def apply(self, receipts: Receipts, decisions: Sequence[Event]) -> list[Event]:
+    def apply(self, receipts: Receipts, decisions: Sequence[Event]) -> None:
         fresh = receipts.unseen(self.readers, decisions)
         for reader in self.readers:
             earlier = sorted(receipts.seen_by(reader))
@@ -215,26 +212,3 @@ class Handover(Struct, frozen=True):
             receipts.owners[each] = [*others, *self.readers][-KEPT_OWNERS:]
         for decision in self.delivers(receipts, decisions):
             receipts.delivered[decision.uid] = Delivery(self.readers[0], time.time())
-        return fresh
-
-
-def hand_over(root: str, file: str, decisions: Sequence[Event], handover: Handover) -> list[Event]:
-    """The decisions that the first reader has not seen, now receipted."""
-    if not handover.is_due(read_receipts(root, file), decisions):
-        return []
-    with changing_receipts(root, file) as receipts:
-        return handover.apply(receipts, decisions)
-
-
-def carry_over(root: str, old_file: str, new_file: str) -> None:
-    receipts = read_receipts(root, old_file)
-    if receipts.seen and not read_receipts(root, new_file).delivered:
-        write_receipts(ledger_of(root), new_file, receipts)
-
-
-def deliveries(
-    root: str, file: str, events: Sequence[Event], entry: Entry | None
-) -> dict[str, Delivery]:
-    """For a file that holds a decision."""
-    foreign = foreign_decisions(entry, work_tree_of(root), file, events)
-    return dict.fromkeys(foreign, NEVER) | read_receipts(root, file).delivered

@@ -9,11 +9,11 @@ import os
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from spectask_core.faults import logged
 from spectask_core.project.roots import holds_tasks, ledger_of, roots_above
-from spectask_core.storage.files import digest, write_disposable
-from spectask_core.storage.ledger import read_json
+from spectask_core.storage.files import make_private_folder, write_disposable
+from spectask_core.storage.ledger import file_name, id_of_session, read_json
 
-AGENTS = "agents"
 TARGET_PREFIX = "agent:"
 DECISIONS = "decisions.json"
 PARENT = "parent"  # a subagent's file that names that session
@@ -28,6 +28,7 @@ class Signal(StrEnum):
     TURN = auto()
     CALL = auto()
     STOP = auto()
+    PROMPTED = auto()  # by the person
     # A host does not wait for the following, so they can come late.
     RESULT = auto()
     END = auto()
@@ -66,21 +67,28 @@ def folder_of(session: str, *places: str) -> str:
     for place in filter(None, places if session else ()):
         for root in roots_above(place):
             ledger = ledger_of(root)
-            folder = f"{ledger.folder}/{AGENTS}/{digest(session)}"
+            folder = f"{ledger.folder}/{id_of_session(session)}"
             if os.path.isdir(folder):
                 return folder
             if not first and (holds_tasks(root) or os.path.isdir(ledger.folder)):
                 first = folder
-                ledger.ensure_ignored()
+                with logged("Making the ledger", OSError):
+                    ledger.create()
     return first
 
 
 def folder_beside(folder: str, session: str) -> str:
-    return f"{os.path.dirname(folder)}/{digest(session)}"
+    return f"{os.path.dirname(folder)}/{file_name(id_of_session(session))}"
 
 
 def id_of(folder: str) -> str:
     return os.path.basename(folder)[:6]
+
+
+def prompted_at(folder: str) -> float:
+    """Returns when the person last gave the agent a prompt, or 0."""
+    stored = read_json(f"{folder}/{Signal.PROMPTED}")
+    return float(Report(*stored).time) if isinstance(stored, list) else 0.0
 
 
 def lineage(folder: str, parent_session: str) -> list[str]:
@@ -94,10 +102,8 @@ def lineage(folder: str, parent_session: str) -> list[str]:
 
 def write_privately(folder: str, name: str, value: object) -> None:
     """Commands and messages can hold secrets, so only the user can read them."""
-    if not os.path.isdir(folder):
-        os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)
-        os.makedirs(folder, 0o700, exist_ok=True)
-    write_disposable(f"{folder}/{name}", json.dumps(value).encode(), mode=0o600)
+    make_private_folder(os.path.dirname(folder))
+    write_disposable(f"{folder}/{name}", json.dumps(value).encode())
 
 
 def write_report(folder: str, name: str, report: Report) -> None:

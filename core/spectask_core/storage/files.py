@@ -1,5 +1,6 @@
 """Reading a file within the limits, and replacing one so that it is never seen half-written."""
 
+import hashlib
 import os
 import stat
 import zlib
@@ -7,6 +8,8 @@ from collections.abc import Iterable
 
 from spectask_core.errors import Damaged
 from spectask_core.storage.limits import MAX_FILE_BYTES, TOO_LARGE
+
+PRIVATE = 0o600
 
 
 def read_bytes(path: str) -> bytes:
@@ -50,13 +53,13 @@ def beside(path: str, suffix: str) -> str:
     return os.path.join(folder, f".{name}.{suffix}")
 
 
-def write_durably(path: str, data: bytes) -> None:
+def write_durably(path: str, data: bytes, *, mode: int = 0o666) -> None:
     """Replace a file and keep its permissions. The temporary name is fixed, so hold a lock."""
     path = os.path.realpath(path)
     temporary = beside(path, "tmp")
     remove(temporary)
     try:
-        with open(temporary, "xb") as file:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             if os.path.exists(path):
                 os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
             file.write(data)
@@ -70,16 +73,20 @@ def write_durably(path: str, data: bytes) -> None:
     sync_folder(os.path.dirname(path))
 
 
-def write_disposable(path: str, data: bytes | Iterable[bytes], *, mode: int = 0o666) -> None:
-    """Replace a file whose loss in a power cut is harmless. Without a lock, the last write wins."""
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+def write_disposable(path: str, data: bytes | Iterable[bytes]) -> None:
+    """Replace a private file, without waiting for the disk. Without a lock, the last write wins."""
+    make_private_folder(os.path.dirname(path))
     temporary = beside(path, f"{os.urandom(4).hex()}.tmp")
     try:
-        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+        with open(os.open(temporary, os.O_WRONLY | os.O_CREAT, PRIVATE), "wb") as file:
             file.writelines([data] if isinstance(data, bytes) else data)
         os.replace(temporary, path)
     finally:
         remove(temporary)
+
+
+def make_private_folder(folder: str) -> None:
+    os.makedirs(folder, 0o700, exist_ok=True)
 
 
 def sync_folder(folder: str) -> None:
@@ -119,6 +126,10 @@ def content_of(path: str) -> bytes:
 
 
 def digest(text: str) -> str:
-    """A short file name for any text. hashlib would take a hook too long to import."""
-    data = text.encode(errors="replace")
-    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+    """Returns a short file name for any text."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def checksum(text: str) -> str:
+    """Returns a mark that tells whether a text has changed."""
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}"

@@ -1,4 +1,4 @@
-"""The ledger: what git must not copy, revert or clean.
+"""The ledger: what git must not copy, revert or clean. Only its user can read it.
 
 There is one for a repository, in git's common folder. Paths in it are relative to a work tree, so
 that it outlasts a move of the project. The tool hook imports this, so it stays light.
@@ -8,18 +8,47 @@ import json
 import os
 import time
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NewType
 
-from spectask_core.storage.files import list_folder, write_disposable
+from spectask_core.errors import LedgerDamage
+from spectask_core.storage.files import (
+    checksum,
+    digest,
+    list_folder,
+    make_private_folder,
+    write_disposable,
+)
 from spectask_core.storage.repository import WorkTree
 
 FOLDER = "spectask"
-SESSIONS = "sessions"
-READY = "ready"  # exists once what an earlier release stored has been taken over
+FORMAT = "format-3"  # an empty file, which says that the migration has run
+WORK = "work"
+AGENTS = "agents"
+BINDINGS = "bindings"
+DRAFTS = "drafts"
+
+# Identifies a run, a workflow or a session. It is also the path of its folder in the ledger.
+RecordId = NewType("RecordId", str)
+
+
+def id_of_work(place: str, created: float) -> RecordId:
+    """Copies of a record share its first place and its time of creation. See `Store.id_of`."""
+    return RecordId(f"{WORK}/{digest(f'{place} {created:.3f}')}")
+
+
+def id_of_session(session: str) -> RecordId:
+    """Its name starts with the six characters that a person types after `agent:`."""
+    return RecordId(f"{AGENTS}/{checksum(session)[:6]}-{digest(session)}")
+
+
+def file_name(record: RecordId, task_id: str = "") -> str:
+    """Returns a name for a file about a record, or about one of its execute tasks."""
+    name = os.path.basename(record)
+    return f"{name}.{digest(task_id)}" if task_id else name
 
 
 class Ledger(NamedTuple):
-    """As one work tree sees it. Without git, it lies in the workspace and has no tree."""
+    """The ledger as one work tree sees it. Without git, it lies in the workspace."""
 
     folder: str
     top: str
@@ -33,18 +62,19 @@ class Ledger(NamedTuple):
 
     def path_to_write(self, name: str) -> str:
         path = f"{self.folder}/{name}"
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        self.ensure_ignored()
+        self.create()
+        make_private_folder(os.path.dirname(path))
         return path
 
-    def ensure_ignored(self) -> None:
-        """For one that lies in a workspace, in case git comes later."""
+    def create(self) -> None:
+        """One that lies in a workspace has git ignore it, in case git comes later."""
+        make_private_folder(self.folder)
         ignore = f"{self.folder}/.gitignore"
-        if self.tree is None and not os.path.exists(ignore):
-            with suppress(OSError):
-                write_disposable(ignore, b"*\n")
+        if os.path.basename(self.folder) != FOLDER and not os.path.exists(ignore):
+            write_disposable(ignore, b"*\n")
 
     def read(self, name: str) -> Any:
+        """For what may be lost. It returns None where `read_whole` would raise."""
         return read_json(f"{self.folder}/{name}")
 
     def write(self, name: str, value: object) -> None:
@@ -53,13 +83,13 @@ class Ledger(NamedTuple):
     def forget_old(self, kind: str, seconds: float) -> None:
         for name in list_folder(f"{self.folder}/{kind}"):
             path = f"{self.folder}/{kind}/{name}"
-            with suppress(OSError):
+            with suppress(FileNotFoundError):  # another process was first
                 if time.time() - os.stat(path).st_mtime > seconds:
                     os.unlink(path)
 
     @property
-    def is_ready(self) -> bool:
-        return os.path.exists(f"{self.folder}/{READY}")
+    def is_current(self) -> bool:
+        return os.path.exists(f"{self.folder}/{FORMAT}")
 
 
 def ledger_in(tree: WorkTree) -> Ledger:
@@ -67,9 +97,23 @@ def ledger_in(tree: WorkTree) -> Ledger:
 
 
 def read_json(path: str) -> Any:
-    """None if it cannot be read."""
+    """Returns None if the file cannot be read."""
     try:
         with open(path, "rb") as file:
             return json.load(file)
     except (OSError, ValueError):
         return None
+
+
+def read_whole(path: str) -> dict[str, Any] | None:
+    """Returns None only if there is no such file. Raises LedgerDamage."""
+    try:
+        with open(path, "rb") as file:
+            stored = json.load(file)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError):
+        stored = None
+    if not isinstance(stored, dict):
+        raise LedgerDamage(path)
+    return stored

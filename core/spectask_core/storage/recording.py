@@ -2,92 +2,156 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from typing import NamedTuple, Protocol
 
 from spectask_core.errors import Refusal
+from spectask_core.faults import log_fault, logged
 from spectask_core.storage import register
 from spectask_core.storage.events import Event
-from spectask_core.storage.files import beside, content_of, remove, write_disposable, write_durably
-from spectask_core.storage.ledger import ledger_in
-from spectask_core.storage.register import CREATED, Entry, FileEntry, time_in
+from spectask_core.storage.files import (
+    PRIVATE,
+    beside,
+    content_of,
+    remove,
+    write_disposable,
+    write_durably,
+)
+from spectask_core.storage.ledger import RecordId, id_of_work, ledger_in
+from spectask_core.storage.register import COPY, CREATED, Entry, FileEntry, time_in
 from spectask_core.storage.repository import WorkTree, work_tree_of
+
+
+class Record(Protocol):
+    """What storage needs to know of a run or a workflow."""
+
+    @property
+    def created(self) -> float: ...
+
+    @property
+    def events(self) -> tuple[Event, ...]: ...
+
+    @property
+    def asks_person(self) -> bool:
+        """Whether an agent has put it before a person, who has yet to judge or answer."""
+
+    @property
+    def concerns_person(self) -> bool:
+        """Whether a person wrote it, or is asked about it."""
+
+
+class Written(NamedTuple):
+    """A status file's new content, with what the register needs to know of it."""
+
+    unit: str
+    first_file: str  # of the unit
+    path: str
+    data: bytes
+    record: Record
 
 
 class Recording:
     """One status file, as it is about to be written in a work tree."""
 
-    def __init__(self, entry: Entry, path: str, data: bytes, events: Sequence[Event]) -> None:
-        self.entry = entry
-        self.path = path
-        self.data = data
-        self.events = events
+    def __init__(self, tree: WorkTree, written: Written) -> None:
+        self.entry = entry_to_write(tree, written.unit, written.first_file, written.data)
+        self.written = written
+        self.id = id_in(self.entry, tree, written.path, written.record.created)
+
+    @property
+    def known(self) -> FileEntry:
+        return self.entry.of_file(self.written.path)
 
     def note_decisions(self, uids: list[str]) -> None:
-        """Before the write, or a reader could take a new decision for one that came by a pull."""
-        self.store(uids, self.entry.of_file(self.path).guarded)
+        """Call it before the write, or a new decision could look as if it had come by a pull."""
+        self.store(uids, self.known.guarded, is_kept=self.known.is_kept)
 
     def keep_copy(self, *, durably: bool) -> None:
-        """After the write, or a reader could take the file for one that has gone back."""
-        known = self.entry.of_file(self.path)
-        decisions = set(known.decisions)
-        guarded = [
-            event.uid
-            for event in self.events
-            if event.is_claim
-            or (event.is_decision and event.uid in decisions and not event.is_accept)
-        ]
-        if guarded:
-            copy = self.entry.copy_of(self.path)
-            os.makedirs(os.path.dirname(copy), exist_ok=True)
-            (write_durably if durably else write_disposable)(copy, self.data)
+        """Call it after the write, or the file could look as if it had gone back."""
+        known = self.known
         tree = self.entry.tree
-        if guarded != known.guarded or (self.entry.home != tree.id and tree.has_siblings()):
-            self.store([], guarded)
+        record = self.written.record
+        guarded = guarded_events(record, set(known.decisions))
+        is_kept = bool(guarded) or record.concerns_person
+        if is_kept:
+            copy = ledger_in(tree).path_to_write(f"{self.id}/{COPY}")
+            if durably:
+                write_durably(copy, self.written.data, mode=PRIVATE)
+            else:
+                write_disposable(copy, self.written.data)
+        is_as_known = (self.id, guarded, is_kept) == (known.id, list(known.guarded), known.is_kept)
+        if not is_as_known or self.entry.home != tree.id:
+            self.store([], guarded, is_kept=is_kept)
 
-    def store(self, new_decisions: list[str], guarded: list[str]) -> None:
+    def store(self, new_decisions: list[str], guarded: Sequence[str], *, is_kept: bool) -> None:
         entry = self.entry
         with entry.changing():
-            decisions = list(dict.fromkeys([*entry.of_file(self.path).decisions, *new_decisions]))
-            stored = FileEntry(time_in(self.data, CREATED), decisions, guarded)
-            entry.files[entry.tree.relative(self.path)] = stored
+            decisions = list(dict.fromkeys([*self.known.decisions, *new_decisions]))
+            created = time_in(self.written.data, CREATED)
+            stored = FileEntry(created, self.id, decisions, guarded, is_kept)
+            entry.files[entry.tree.relative(self.written.path)] = stored
             entry.home = entry.tree.id
+
+
+def guarded_events(record: Record, made_here: set[str]) -> list[str]:
+    """Returns the uids of its decisions and claims, and of the event that asks a person."""
+    asking = record.events[-1:] if record.asks_person else ()
+    return [
+        event.uid
+        for event in record.events
+        if (event.uid in made_here and not event.is_accept)
+        or event.is_claim
+        or (event in asking and not event.is_decision)
+    ]
+
+
+def id_in(entry: Entry | None, tree: WorkTree | None, path: str, created: float) -> RecordId:
+    """A record keeps the id that the register has for it, wherever it is moved."""
+    known = entry.of_file(path) if entry else None
+    if known and known.id:
+        return RecordId(known.id)
+    if tree:
+        return id_of_work(tree.relative(path), created)
+    # Without a register nothing follows a move, so a workflow, which tools move, goes by its age.
+    is_workflow = path.endswith(".json")
+    depth = (0 if created else 2) if is_workflow else 4
+    return id_of_work("/".join(path.split("/")[::-1][:depth]), created)
 
 
 def entry_to_write(tree: WorkTree, unit: str, first_file: str, data: bytes) -> Entry:
     """`data` stands in for the unit's first file, if that is the one being created."""
-    entries = register.entries_at(tree, tree.relative(unit))
-    if entry := register.entry_among(entries):
+    if entry := register.entry_after_move(unit, [first_file]):
         return entry
-    for other in entries:
-        if not other.guarded_files() and other.is_orphaned():
+    register.require_whole(unit)
+    for other in register.entries_at(tree, tree.relative(unit)):
+        if not other.kept_files() and other.is_orphaned():
             remove(other.path)
     return register.new_entry(tree, unit, first_file, content_of(first_file) or data)
 
 
 @contextmanager
-def recorded(
-    unit: str, first_file: str, path: str, data: bytes, events: Sequence[Event], *, decided: bool
-) -> Iterator[None]:
+def recorded(written: Written, *, decided: bool) -> Iterator[None]:
     """Around the write of a status file. If `decided`, its last event is a new decision.
 
     An agent's write does without a ledger that it cannot write, as in a sandbox. A decision does
     not, because nobody would be told of it.
     """
-    tree = work_tree_of(path)
+    tree = work_tree_of(written.path)
     if tree is None:
         yield
         return
     recording = None
     try:
-        recording = Recording(entry_to_write(tree, unit, first_file, data), path, data, events)
+        recording = Recording(tree, written)
         if decided:
-            recording.note_decisions([events[-1].uid])
-    except (OSError, Refusal):
-        if decided and ledger_in(tree).is_ready:
+            recording.note_decisions([written.record.events[-1].uid])
+    except (OSError, Refusal) as error:
+        if decided and ledger_in(tree).is_current:
             raise
+        log_fault("Writing the register", error)
     yield
     if recording:
-        with suppress(OSError, Refusal):  # the change is on disk, and that is the answer
+        with logged("Keeping a copy in the ledger", OSError, Refusal):  # the change itself is done
             recording.keep_copy(durably=decided)
 
 
@@ -105,4 +169,4 @@ def foreign_decisions(
         decisions.difference_update(entry.of_file(path).decisions)
     if not decisions or tree is None:
         return set()
-    return set() if not ledger_in(tree).is_ready and was_written_here(path) else decisions
+    return set() if not ledger_in(tree).is_current and was_written_here(path) else decisions

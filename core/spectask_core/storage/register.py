@@ -1,9 +1,8 @@
-"""The ledger's register of records: where each lives, and what git must not take from it.
+"""The ledger's register of records: the id of each, where it lives, and what it must hold.
 
-It has an entry for each *unit* that holds a decision or a claim, or was written while there were
-several work trees. A unit is a top-level task's folder, with its runs and subtasks, or a
-workflow's file. Two units are copies of one record if they have the same path in their work trees
-and the same time of creation.
+It has an entry for each *unit* that spectask has written. A unit is a top-level task's folder, with
+its runs and subtasks, or a workflow's file. Two units are copies of one record if they have the
+same path in their work trees and the same time of creation.
 
 The tool hook imports this, so it stays light.
 """
@@ -11,25 +10,37 @@ The tool hook imports this, so it stays light.
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from spectask_core.storage.files import content_of, digest, list_folder, remove, write_durably
-from spectask_core.storage.ledger import ledger_in, read_json
+from spectask_core.errors import Refusal
+from spectask_core.faults import logged
+from spectask_core.storage.files import (
+    PRIVATE,
+    content_of,
+    digest,
+    list_folder,
+    make_private_folder,
+    remove,
+    write_durably,
+)
+from spectask_core.storage.ledger import ledger_in, read_json, read_whole
 from spectask_core.storage.repository import WorkTree, main_checkout, work_tree_of
 
-RECORDS = "records"
+REGISTER = "register"
+COPY = "copy"  # in a record's folder
 CREATED = rb"""(?m)(?:^created|"created_at")\s*:\s*["']?([^"'\s,]*)"""
 UPDATED = rb"""(?m)(?:^updated|"updated_at")\s*:\s*["']?([^"'\s,]*)"""
 MAY_HOLD_A_DECISION = rb"channel\W+(?:console|cli)"
-MAY_BE_GUARDED = MAY_HOLD_A_DECISION + rb'|"result": *"running"'
 
 
 class FileEntry(NamedTuple):
     created: str
-    decisions: list[str]  # the uids of those that were made in this repository
-    guarded: list[str]  # the uids of the events that the file must have: decisions and claims
+    id: str = ""
+    decisions: Sequence[str] = ()  # the uids of those that were made in this repository
+    guarded: Sequence[str] = ()  # the uids of the events that the file must go on holding
+    is_kept: bool = False  # whether the ledger has a copy, which stands in if the file goes
 
 
 def time_in(data: bytes, pattern: bytes) -> str:
@@ -58,17 +69,17 @@ class Entry:
         return entry
 
     def of_file(self, path: str) -> FileEntry:
-        return self.files.get(self.tree.relative(path)) or FileEntry("", [], [])
+        return self.files.get(self.tree.relative(path)) or FileEntry("")
 
     def copy_of(self, path: str) -> str:
         """Where the file's content is kept, as spectask last wrote it."""
-        return f"{self.path.removesuffix('.json')}.{digest(self.tree.relative(path))}.copy"
+        return f"{ledger_in(self.tree).folder}/{self.of_file(path).id}/{COPY}"
 
-    def guarded_files(self) -> list[str]:
-        return [self.tree.absolute(file) for file, each in self.files.items() if each.guarded]
+    def kept_files(self) -> list[str]:
+        return [self.tree.absolute(file) for file, each in self.files.items() if each.is_kept]
 
     def missing_files(self) -> list[str]:
-        return [path for path in self.guarded_files() if not os.path.lexists(path)]
+        return [path for path in self.kept_files() if not os.path.lexists(path)]
 
     def has_copy_in(self, tree: WorkTree) -> bool:
         for file, each in self.files.items():
@@ -88,7 +99,7 @@ class Entry:
 
     def is_missing_here(self) -> bool:
         """Whether only the ledger has it, and this is the work tree in which it belongs."""
-        if not self.guarded_files():
+        if not self.kept_files():
             return False
         if any(os.path.lexists(self.tree.absolute(file)) for file in self.files):
             return False
@@ -108,36 +119,43 @@ class Entry:
         """Under a lock of its own, because a task shares its entry with its subtasks."""
         from spectask_core.storage.locking import locked
 
-        os.makedirs(os.path.dirname(self.path), exist_ok=True)
+        ledger_in(self.tree).create()
+        make_private_folder(os.path.dirname(self.path))
         with locked(self.path):
-            self.take(read_json(self.path))
+            self.take(read_whole(self.path))
             yield
             files = {file: each._asdict() for file, each in self.files.items()}
             stored = {"unit": self.unit, "home": self.home, "files": files}
-            write_durably(self.path, json.dumps(stored).encode())
+            write_durably(self.path, json.dumps(stored).encode(), mode=PRIVATE)
 
     def forget(self, path: str) -> None:
+        copy = self.copy_of(path)
         with self.changing():
             self.files.pop(self.tree.relative(path), None)
-        remove(self.copy_of(path))
+        remove(copy)
 
     def move_to(self, unit: str) -> "Entry":
-        """Follow a unit that was moved or renamed."""
+        """Follow a unit that was moved or renamed. Its records keep their ids."""
         moved = Entry(self.tree, self.tree.relative(unit), self.name)
         with moved.changing():
             moved.home = self.tree.id
             for file, each in self.files.items():
-                new_file = moved.unit + file.removeprefix(self.unit)
-                moved.files[new_file] = each
-                with suppress(FileNotFoundError):
-                    old_copy = self.copy_of(self.tree.absolute(file))
-                    os.rename(old_copy, moved.copy_of(self.tree.absolute(new_file)))
+                moved.files[moved.unit + file.removeprefix(self.unit)] = each
         remove(self.path)
         return moved
 
+    def follow_subtask(self, path: str) -> None:
+        """Take a file that it does not list for a renamed one, if one of its age has gone."""
+        created = time_in(content_of(path), CREATED)
+        for file, each in list(self.files.items()):
+            if each.created == created != "" and not os.path.lexists(self.tree.absolute(file)):
+                with self.changing():
+                    self.files[self.tree.relative(path)] = self.files.pop(file, each)
+                return
+
 
 def folder_of(tree: WorkTree, unit: str) -> str:
-    return f"{ledger_in(tree).folder}/{RECORDS}/{digest(unit)}"
+    return f"{ledger_in(tree).folder}/{REGISTER}/{digest(unit)}"
 
 
 def entries_at(tree: WorkTree, unit: str) -> list[Entry]:
@@ -146,7 +164,7 @@ def entries_at(tree: WorkTree, unit: str) -> list[Entry]:
 
 
 def all_entries(tree: WorkTree) -> Iterator[Entry]:
-    folder = f"{ledger_in(tree).folder}/{RECORDS}"
+    folder = f"{ledger_in(tree).folder}/{REGISTER}"
     for name in list_folder(folder):
         yield from entries_in(tree, f"{folder}/{name}")
 
@@ -175,17 +193,48 @@ def new_entry(tree: WorkTree, unit: str, first_file: str, data: bytes) -> Entry:
     """It is not stored yet."""
     created = time_in(data, CREATED)
     entry = Entry(tree, tree.relative(unit), digest(created))
-    entry.files[tree.relative(first_file)] = FileEntry(created, [], [])
+    entry.files[tree.relative(first_file)] = FileEntry(created)
     return entry
 
 
 def missing_files(unit: str) -> list[str]:
-    """The unit's status files that hold a decision or a claim, and that git has taken away."""
+    """Returns the unit's status files that have gone, and of which the ledger has a copy."""
     entry = entry_of(unit)
     return entry.missing_files() if entry else []
 
 
-def with_kept_copy(unit: str, path: str) -> bytes:
-    """The file's bytes and those of the ledger's copy, for a search that must miss nothing."""
+def entry_after_move(unit: str, files: Sequence[str]) -> Entry | None:
+    """Returns the unit's entry, also if it was moved here. `files` are its own, oldest first."""
+    tree = work_tree_of(unit)
+    if tree is None or (entry := entry_of(unit)):
+        return entry if tree else None
+    created = time_in(content_of(files[0]), CREATED) if files else ""
+    container = f"{ledger_in(tree).folder}/{REGISTER}"
+    for name in list_folder(container) if created else ():
+        if not os.access(f"{container}/{name}/{digest(created)}.json", os.F_OK):
+            continue
+        for entry in entries_in(tree, f"{container}/{name}"):
+            if entry.name == digest(created) and entry.is_orphaned():
+                with logged("Following a moved record", OSError, Refusal):
+                    return entry.move_to(unit)
+    return None
+
+
+def require_whole(unit: str) -> None:
+    """Raises LedgerDamage. Ask where a unit seems to have no entry."""
+    tree = work_tree_of(unit)
+    folder = folder_of(tree, tree.relative(unit)) if tree else ""
+    for name in list_folder(folder):
+        if name.endswith(".json"):
+            read_whole(f"{folder}/{name}")
+
+
+def content_in_force(unit: str, path: str) -> bytes | None:
+    """Returns the file's bytes for a quick search, or None if only `Store.load` can tell."""
     entry = entry_of(unit)
-    return content_of(path) + (content_of(entry.copy_of(path)) if entry else b"")
+    data = content_of(path)
+    if entry is None:
+        require_whole(unit)
+    elif entry.of_file(path).is_kept and data != content_of(entry.copy_of(path)):
+        return None
+    return data

@@ -4,6 +4,9 @@ Hooks ask this at every step of every agent, which leaves no time to start git.
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -77,14 +80,40 @@ def work_tree_at(folder: str) -> WorkTree | None:
     return WorkTree(folder, git_dir, common_dir)
 
 
+FOUND: ContextVar[dict[str, WorkTree | None] | None] = ContextVar("found", default=None)
+
+
+@contextmanager
+def trees_found_once() -> Iterator[None]:
+    """Within one call or hook, git's files are read once for each folder that is asked about."""
+    token = FOUND.set({})
+    try:
+        yield
+    finally:
+        FOUND.reset(token)
+
+
 def work_tree_of(path: str) -> WorkTree | None:
-    """The nearest one. The path need not exist."""
-    while not os.access(f"{path}/.git", os.F_OK):
-        parent = os.path.dirname(path)
-        if parent == path:
-            return None
-        path = parent
-    return work_tree_at(path)
+    """Returns the nearest one. The path need not exist."""
+    found = FOUND.get()
+    found = {} if found is None else found
+    passed = []
+    while path not in found:
+        passed.append(path)
+        if os.access(f"{path}/.git", os.F_OK):
+            found[path] = work_tree_at(path)
+        elif (parent := os.path.dirname(path)) == path:
+            found[path] = None
+        else:
+            path = parent
+    found.update(dict.fromkeys(passed, found[path]))
+    return found[path]
+
+
+def look_again() -> None:
+    """A call that has waited finds its work trees afresh, since they come and go."""
+    if found := FOUND.get():
+        found.clear()
 
 
 def main_tree(common_dir: str) -> WorkTree | None:

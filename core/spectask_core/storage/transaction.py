@@ -9,15 +9,17 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from msgspec import Struct
 
-from spectask_core.errors import Damaged, ErrorCode, Refusal, file_refusal, io_refusal
+from spectask_core.errors import Damaged, ErrorCode, LedgerDamage, Refusal, file_refusal, io_refusal
 from spectask_core.faults import logged
 from spectask_core.storage import register
 from spectask_core.storage.events import Actor, Event, read_event
 from spectask_core.storage.fields import Doc, count, list_at, records, sequence
 from spectask_core.storage.files import content_of, read_text, write_disposable, write_durably
+from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.limits import MAX_FILE_BYTES, TOO_LARGE
 from spectask_core.storage.locking import locked
-from spectask_core.storage.recording import recorded
+from spectask_core.storage.recording import Record, Written, id_in, recorded
+from spectask_core.storage.repository import work_tree_of
 from spectask_core.storage.times import format_time
 
 CONFLICT_MARKER = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
@@ -29,6 +31,7 @@ class HasEvents(Protocol):
 
 
 V = TypeVar("V", bound=HasEvents)
+R = TypeVar("R", bound=Record)
 
 
 class Edit(Generic[V]):
@@ -97,12 +100,12 @@ def event_fields(action: str, summary: str, facts: Doc) -> Doc:
     }
 
 
-class Store(Struct, Generic[V], frozen=True):
+class Store(Struct, Generic[R], frozen=True):
     """One kind of status file."""
 
     parse: Callable[[str], Any]
     dump: Callable[[Doc], str]
-    view: Callable[[Doc], V]
+    view: Callable[[Doc], R]
     updated_key: str
     missing_code: ErrorCode
     corrupt_code: ErrorCode
@@ -110,7 +113,7 @@ class Store(Struct, Generic[V], frozen=True):
     unit_of: Callable[[str], str]  # see `register`
     files_of: Callable[[str], list[str]]  # a unit's own status files on disk, oldest first
 
-    def load_file(self, path: str) -> tuple[Doc, V]:
+    def load_file(self, path: str) -> tuple[Doc, R]:
         """The file as it is. Raises Damaged or OSError."""
         source = read_text(path)
         if "<<<<<<<" in source and CONFLICT_MARKER.search(source):
@@ -120,30 +123,49 @@ class Store(Struct, Generic[V], frozen=True):
             raise Damaged("is empty" if doc is None else "should hold a map of keys and values")
         return doc, self.view(doc)
 
-    def load(self, path: str, *, even_if_damaged: bool = False) -> tuple[Doc, V]:
-        """The record in force. Raises Damaged or OSError.
+    def load(self, path: str, *, even_if_damaged: bool = False) -> tuple[Doc, R]:
+        """Returns the record in force. Raises Damaged, LedgerDamage or OSError.
 
-        That is the ledger's copy where the file has lost a decision or a claim.
+        That is the ledger's copy where the file has gone, or has lost a guarded event.
         """
         entry = register.entry_of(self.unit_of(path))  # first: a writer changes it last
-        if entry is None or not entry.of_file(path).guarded:
+        if entry is None:
+            register.require_whole(self.unit_of(path))
+        if entry is None or not entry.of_file(path).is_kept:
             return self.load_file(path)
         try:
             doc, view = self.load_file(path)
         except (Damaged, OSError):
-            if (even_if_damaged or not os.path.lexists(path)) and (kept := self.kept(entry, path)):
-                return kept
+            if even_if_damaged or not os.path.lexists(path):
+                return self.kept(entry, path)
             raise
-        if lost_uids(entry, path, view.events) and (kept := self.kept(entry, path)):
-            return self.with_decisions_of(doc, *kept)
+        if lost_uids(entry, path, view.events):
+            return self.with_decisions_of(doc, *self.kept(entry, path))
         return doc, view
 
-    def kept(self, entry: register.Entry, path: str) -> tuple[Doc, V] | None:
-        with logged("Reading the ledger's copy", Damaged, OSError):
-            return self.load_file(entry.copy_of(path))
-        return None
+    def entry_of(self, path: str) -> register.Entry | None:
+        """Returns the file's entry in the register, which follows a folder that was renamed."""
+        unit = self.unit_of(path)
+        entry = register.entry_after_move(unit, self.files_of(unit))
+        if entry and not entry.of_file(path).id:
+            with logged("Following a moved subtask", OSError, Refusal):
+                entry.follow_subtask(path)
+        return entry
 
-    def with_decisions_of(self, doc: Doc, kept_doc: Doc, kept: V) -> tuple[Doc, V]:
+    def id_of(self, path: str, record: R) -> RecordId:
+        return id_in(self.entry_of(path), work_tree_of(path), path, record.created)
+
+    def kept(self, entry: register.Entry, path: str) -> tuple[Doc, R]:
+        """Returns the ledger's copy. One that was cut short can still parse, but lacks events."""
+        try:
+            doc, view = self.load_file(entry.copy_of(path))
+        except (Damaged, OSError):
+            raise LedgerDamage(entry.copy_of(path)) from None
+        if lost_uids(entry, path, view.events):
+            raise LedgerDamage(entry.copy_of(path))
+        return doc, view
+
+    def with_decisions_of(self, doc: Doc, kept_doc: Doc, kept: R) -> tuple[Doc, R]:
         """What was decided elsewhere and is only in the file joins the history, at its start."""
         known = {event.uid for event in kept.events}
         pairs = zip(sequence(doc, "events"), records(doc, "events", read_event), strict=True)
@@ -157,12 +179,13 @@ class Store(Struct, Generic[V], frozen=True):
         self, path: str, doc: Doc, data: bytes, *, decided: bool = False
     ) -> AbstractContextManager[None]:
         """Whatever writes a status file does so inside this."""
-        unit = self.unit_of(path)
-        first_file = next(iter(self.files_of(unit)), path)
-        events = records(doc, "events", read_event)
-        return recorded(unit, first_file, path, data, events, decided=decided)
+        return recorded(self.written(path, data, self.view(doc)), decided=decided)
 
-    def read(self, path: str, *, even_if_damaged: bool = False) -> tuple[Doc, V]:
+    def written(self, path: str, data: bytes, record: R) -> Written:
+        unit = self.unit_of(path)
+        return Written(unit, next(iter(self.files_of(unit)), path), path, data, record)
+
+    def read(self, path: str, *, even_if_damaged: bool = False) -> tuple[Doc, R]:
         try:
             return self.load(path, even_if_damaged=even_if_damaged)
         except (FileNotFoundError, NotADirectoryError):
@@ -192,7 +215,7 @@ class Store(Struct, Generic[V], frozen=True):
         return data
 
     @contextmanager
-    def edit(self, path: str, actor: Actor) -> Iterator[Edit[V]]:
+    def edit(self, path: str, actor: Actor) -> Iterator[Edit[R]]:
         """The change is on disk when the block ends; an exception leaves the file untouched."""
         is_missing = not os.path.isfile(path)
         if is_missing:
@@ -210,7 +233,7 @@ class Store(Struct, Generic[V], frozen=True):
         except Damaged as error:  # in a field that only this change reads
             raise self.corrupt(path, error) from None
 
-    def commit(self, edit: Edit[V]) -> None:
+    def commit(self, edit: Edit[R]) -> None:
         edit.append_events()
         edit.doc[self.updated_key] = edit.now
         data = self.encode(edit.path, edit.doc)

@@ -1,37 +1,24 @@
-"""Comments on lines: quoting them, finding them again, and keeping drafts."""
+"""Comments on lines: quoting them, and finding them again."""
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.base import Work
-from spectask_core.project.roots import ledger_of
 from spectask_core.storage.documents import read_document
-from spectask_core.storage.events import Event, LineComment
-from spectask_core.storage.files import content_of, digest, remove, write_disposable
+from spectask_core.storage.events import LineComment
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.wording import counted
 
-DRAFTS = "drafts"
 LONGEST_QUOTE = 2_000
 
 
 class Anchored(Struct, frozen=True):
     comment: LineComment  # at the lines where its quote is now
     is_gone: bool  # its quote is no longer in the file
-
-
-class Draft(Struct, frozen=True):
-    """A review that has not been sent yet."""
-
-    comment: str = ""
-    comments: tuple[LineComment, ...] = ()
-    seen: dict[str, str] = {}  # by path, the version of each file that is marked as seen
 
 
 def split_lines(text: str) -> list[str]:
@@ -107,34 +94,3 @@ def anchor(comment: LineComment, lines: Sequence[str]) -> Anchored:
         return Anchored(comment, is_gone=True)
     line = min(starts, key=lambda start: abs(start - comment.line))
     return Anchored(replace(comment, line=line, end_line=line + length - 1), is_gone=False)
-
-
-def draft_name(item: Work) -> str:
-    identity = (ledger_of(item.root).relative(item.file), item.task_id, item.code.record.created)
-    return f"{DRAFTS}/{digest(str(identity))}.json"
-
-
-def load_draft(item: Work) -> Draft:
-    with suppress(ValueError):
-        data = content_of(f"{ledger_of(item.root).folder}/{draft_name(item)}")
-        return msgspec.json.decode(data, type=Draft)
-    return Draft()
-
-
-def save_draft(item: Work, draft: Draft) -> None:
-    """Raises OSError."""
-    ledger = ledger_of(item.root)
-    if draft == Draft():
-        remove(f"{ledger.folder}/{draft_name(item)}")
-    else:
-        write_disposable(ledger.path_to_write(draft_name(item)), msgspec.json.encode(draft))
-
-
-def return_to_draft(item: Work, decision: Event) -> None:
-    """After an undo, its comments on lines can go out with another decision."""
-    if decision.comments:
-        draft = load_draft(item)
-        comment = draft.comment or decision.comment
-        comments = tuple(dict.fromkeys((*decision.comments, *draft.comments)))
-        with suppress(OSError):  # the history has them too
-            save_draft(item, replace(draft, comment=comment, comments=comments))

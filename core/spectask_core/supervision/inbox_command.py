@@ -113,5 +113,5 @@ def claim(item: InboxItem, noticed: float) -> bool:
         if abs(noticed - claims.pop(name, 0.0)) < SAME_ARRIVAL:
             return False
         kept = [*claims.items(), (name, noticed)][-MOST_CLAIMS:]
-        write_disposable(path, msgspec.json.encode(dict(kept)), mode=0o600)
+        write_disposable(path, msgspec.json.encode(dict(kept)))
     return True

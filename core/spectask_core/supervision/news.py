@@ -12,7 +12,7 @@ from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage.events import PERSON_CHANNELS, effects_of
 from spectask_core.supervision.seen import WHOLE, Seen
 from spectask_core.tasks.changes import AUTO_ARCHIVE
-from spectask_core.tasks.layout import TASKS_FOLDER
+from spectask_core.tasks.layout import lineage
 from spectask_core.tasks.model import RunStatus
 from spectask_core.workflows.model import COMPLETED
 
@@ -22,20 +22,14 @@ FAR_AHEAD = 86_400  # to have seen a time that a wrong clock wrote would hide al
 
 class News(NamedTuple):
     item: Item
-    name: str  # of its record
     time: float  # of the latest
     entries: tuple[LogEntry, ...]  # the latest, oldest first
     total: int
     is_unreviewed: bool = False  # an agent has completed it by itself
 
 
-def name_of(item: RecordItem) -> str:
-    """The same in every work tree, so that merged work is not new again."""
-    return f"{item.work_folder.removeprefix(f'{item.root}/')}@{item.record.created}"
-
-
-def top_task_in(name: str) -> str:
-    return name.removeprefix(f"{TASKS_FOLDER}/").rpartition("@")[0].partition("/")[0]
+def top_task_of(item: Item) -> str:
+    return lineage(item.task_dir)[0] if isinstance(item, RunItem) else ""
 
 
 def completed_alone_at(item: Item) -> float:
@@ -57,8 +51,7 @@ def is_own(entry: LogEntry) -> bool:
 
 def news_of(item: RecordItem, seen: Seen, now: float) -> list[News]:
     """Its own, then that of each execute task. To decide about work is to have looked at it."""
-    name = name_of(item)
-    looked = seen.looked.get(name, {})
+    looked = seen.looked.get(item.record_id, {})
     whole = looked.get(WHOLE, seen.horizon)
     completed = completed_alone_at(item)
     if not item.is_unfinished and max(item.record.updated, completed) <= whole:
@@ -70,7 +63,7 @@ def news_of(item: RecordItem, seen: Seen, now: float) -> list[News]:
     unseen = []
     by_task: dict[str, list[LogEntry]] = {}
     for entry in entries:
-        task_id = entry.key.partition("\0")[2]
+        task_id = entry.key.task_id
         is_seen = entry.time <= max(whole, decided.get(entry.key, 0.0), looked.get(task_id, 0.0))
         if not is_seen and entry.actor != AUTO_ARCHIVE:
             unseen.append(entry)
@@ -79,7 +72,7 @@ def news_of(item: RecordItem, seen: Seen, now: float) -> list[News]:
     def news(about: Item, entries: list[LogEntry], completed: float = 0.0) -> News:
         time = max(completed, entries[-1].time if entries else 0.0)
         latest = tuple(entries[-KEPT_ENTRIES:])
-        return News(about, name, time, latest, len(entries), is_unreviewed=bool(completed))
+        return News(about, time, latest, len(entries), is_unreviewed=bool(completed))
 
     unreviewed = completed if whole < completed < now + FAR_AHEAD else 0.0
     if not (unseen or unreviewed):
@@ -92,7 +85,8 @@ def having_seen(seen: Seen, news: list[News]) -> Seen:
     """Only up to what was shown: whatever came later is still new."""
     looked = dict(seen.looked)
     for each in news:
-        times = {WHOLE: seen.horizon} | looked.get(each.name, {})
+        times = {WHOLE: seen.horizon} | looked.get(each.item.record_id, {})
         part = each.item.task_id
-        looked[each.name] = times | {part: max(each.time, times.get(part, 0.0))}
-    return replace(seen, looked=looked)
+        looked[each.item.record_id] = times | {part: max(each.time, times.get(part, 0.0))}
+    tasks: dict[str, str] = {each.item.record_id: top_task_of(each.item) for each in news}
+    return replace(seen, looked=looked, tasks=seen.tasks | tasks)

@@ -1,16 +1,14 @@
-"""What the person has seen and set aside. It is theirs, so it lies in their own state folder."""
+"""What the person has seen and set aside. It lies in their own state folder."""
 
-import os
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 
 import msgspec
-import platformdirs
 from msgspec import Struct
 
-from spectask_core.storage.files import content_of, digest, signature, write_disposable
-from spectask_core.storage.repository import work_tree_of
+from spectask_core.faults import logged
+from spectask_core.project.roots import seen_file
+from spectask_core.storage.files import content_of, signature, write_disposable
 
 WHOLE = ""  # in place of an execute task's id
 
@@ -29,14 +27,9 @@ class Seen(Struct, frozen=True):
     """
 
     horizon: float = 0.0  # 0 until a console has been opened
-    looked: dict[str, dict[str, float]] = {}  # up to when, by `news.name_of` and execute task
-    aside: dict[str, Aside] = {}  # by the identity of the inbox item
-
-
-def seen_file(root: str) -> str:
-    tree = work_tree_of(root)
-    place = f"{tree.common_dir} {tree.relative(root)}" if tree else os.path.realpath(root)
-    return f"{platformdirs.user_state_dir('spectask')}/seen/{digest(place)}.json"
+    looked: dict[str, dict[str, float]] = {}  # up to when, by record and execute task
+    aside: dict[str, Aside] = {}  # by `set_aside.aside_name`
+    tasks: dict[str, str] = {}  # where to find the records in `looked`: a top-level task's name
 
 
 class SeenFile:
@@ -57,8 +50,8 @@ class SeenFile:
         with self.lock:
             if self.is_outdated:
                 self.signature = signature(self.path)
-                with suppress(ValueError):
-                    self.seen = msgspec.json.decode(content_of(self.path), type=Seen)
+                with logged("Reading what was seen", ValueError):
+                    self.seen = msgspec.json.decode(content_of(self.path) or b"{}", type=Seen)
             return self.seen
 
     def update(self, change: Callable[[Seen], Seen]) -> None:
@@ -67,7 +60,7 @@ class SeenFile:
             before = self.read()
             self.seen = change(before)
             if self.seen != before:
-                write_disposable(self.path, msgspec.json.encode(self.seen), mode=0o600)
+                write_disposable(self.path, msgspec.json.encode(self.seen))
 
 
 class SeenFiles:

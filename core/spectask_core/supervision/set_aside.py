@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from spectask_core.items.base import InboxItem, InboxKind
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.storage.files import digest
+from spectask_core.storage.files import checksum
+from spectask_core.storage.ledger import file_name
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.seen import Aside, Seen, SeenFiles
 
@@ -26,8 +27,8 @@ class Sorted(NamedTuple):
     hidden: tuple[Hidden, ...]
 
 
-def name_of(waiting: InboxItem) -> str:
-    return digest(waiting.identity)
+def aside_name(waiting: InboxItem) -> str:
+    return f"{waiting.topic} {file_name(waiting.item.record_id, waiting.item.task_id)}"
 
 
 def version_of(waiting: InboxItem) -> str:
@@ -35,7 +36,7 @@ def version_of(waiting: InboxItem) -> str:
     gate = waiting.item.workflow_item
     is_gate = waiting.kind in (InboxKind.APPROVAL, InboxKind.CHANGED)
     edited = max(gate.document_times.values(), default=0.0) if gate and is_gate else 0.0
-    return digest(f"{waiting.reason} {waiting.options} {waiting.since} {edited}")
+    return checksum(f"{waiting.reason} {waiting.options} {waiting.since} {edited}")
 
 
 def sort_out(items: Iterable[InboxItem], seen: Mapping[str, Seen], now: float) -> Sorted:
@@ -44,7 +45,7 @@ def sort_out(items: Iterable[InboxItem], seen: Mapping[str, Seen], now: float) -
     hidden = []
     for waiting in items:
         own = seen.get(waiting.item.root)
-        aside = own.aside.get(name_of(waiting)) if own and own.aside else None
+        aside = own.aside.get(aside_name(waiting)) if own and own.aside else None
         if aside and aside.version == version_of(waiting) and not 0 < aside.until <= now:
             hidden.append(Hidden(waiting, aside.until))
         else:
@@ -60,7 +61,7 @@ def own_inbox(snapshot: Snapshot, now: float) -> Sorted:
 
 def set_aside(files: SeenFiles, waiting: InboxItem, until: float = 0.0) -> None:
     """Raises OSError."""
-    entry = {name_of(waiting): Aside(version_of(waiting), until)}
+    entry = {aside_name(waiting): Aside(version_of(waiting), until)}
     files.of(waiting.item.root).update(lambda seen: replace(seen, aside=seen.aside | entry))
 
 
@@ -68,7 +69,7 @@ def bring_back(files: SeenFiles, waiting: InboxItem) -> None:
     """Raises OSError."""
 
     def without(seen: Seen) -> Seen:
-        kept = {name: each for name, each in seen.aside.items() if name != name_of(waiting)}
+        kept = {name: each for name, each in seen.aside.items() if name != aside_name(waiting)}
         return replace(seen, aside=kept)
 
     files.of(waiting.item.root).update(without)

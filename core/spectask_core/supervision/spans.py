@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from spectask_core.assessment import Party
-from spectask_core.items.base import InboxItem, InboxKind, Item
+from spectask_core.items.base import InboxItem, InboxKind, Item, ItemKey
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
@@ -27,7 +27,7 @@ class Span(NamedTuple):
 
 
 class Lane(NamedTuple):
-    key: str
+    key: ItemKey
     name: str  # a task's target, a phase, or an execute task
     spans: list[Span]  # in order, and none overlaps another
 

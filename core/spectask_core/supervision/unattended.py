@@ -17,7 +17,7 @@ def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
         if agent.is_live and (agent.state != AgentState.IDLE or agent.key in with_busy_subagent):
             with_busy_subagent.add(agent.parent_key)
     # A workflow whose execute tasks are taken is spoken for by those.
-    spoken_for = {key.partition("\0")[0] for key in snapshot.holders if "\0" in key}
+    spoken_for = {key.whole for key in snapshot.holders if key.task_id}
     for key in snapshot.holders.keys() - spoken_for:
         item = snapshot.find(key)
         if not (isinstance(item, Work) and item.assessment.waits_for == Party.AGENT):

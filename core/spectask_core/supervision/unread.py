@@ -15,9 +15,8 @@ from spectask_core.supervision.news import (
     News,
     completed_alone_at,
     having_seen,
-    name_of,
     news_of,
-    top_task_in,
+    top_task_of,
 )
 from spectask_core.supervision.seen import WHOLE, Seen, SeenFile, SeenFiles
 
@@ -56,7 +55,7 @@ class UnreadNews:
                     file.update(partial(first_opened, workspaces, self.opened_at))
             seen = file.read()
             for item in (each for workspace in workspaces for each in candidates(workspace, seen)):
-                basis = (seen.horizon, seen.looked.get(name_of(item)))
+                basis = (seen.horizon, seen.looked.get(item.record_id))
                 last = before.get(item.key)
                 if last is None or last[0] is not item or last[1] != basis:
                     last = (item, basis, news_of(item, seen, now))
@@ -75,10 +74,10 @@ class UnreadNews:
     def settle(self, snapshot: Snapshot, news: dict[str, News], now: float) -> None:
         """Move the horizon up, so that neither the file nor a refresh grows with the years."""
         self.settled_at = now
-        unseen: dict[SeenFile, set[str]] = {file: set() for file in self.by_file(snapshot)}
+        unseen: dict[SeenFile, dict[str, str]] = {file: {} for file in self.by_file(snapshot)}
         for each in news.values():
-            unseen[self.files.of(each.item.root)].add(each.name)
-        waiting = {set_aside.name_of(each) for each in inbox(snapshot, now)}
+            unseen[self.files.of(each.item.root)][each.item.record_id] = top_task_of(each.item)
+        waiting = {set_aside.aside_name(each) for each in inbox(snapshot, now)}
         for file, names in unseen.items():
             with logged("Saving what was seen", OSError):
                 file.update(partial(settled, now - HOUR, names, waiting))
@@ -99,24 +98,28 @@ def records_in(workspace: WorkspaceView, tasks: list[Task]) -> Iterator[RecordIt
 def candidates(workspace: WorkspaceView, seen: Seen) -> Iterator[RecordItem]:
     written = workspace.written_since(seen.horizon - COARSE_MTIME)
     changed = (task for task in written if task.may_have_changed_since(seen.horizon))
-    named = filter(None, (workspace.tasks.get(top_task_in(name)) for name in seen.looked))
+    named = filter(None, (workspace.tasks.get(name) for name in seen.tasks.values()))
     return records_in(workspace, [*{task.folder: task for task in (*changed, *named)}.values()])
 
 
 def first_opened(workspaces: list[WorkspaceView], now: float, seen: Seen) -> Seen:
-    looked = {}
+    looked: dict[str, dict[str, float]] = {}
+    tasks: dict[str, str] = {}
     for workspace in workspaces:
         for item in records_in(workspace, workspace.tasks_by_age[-FIRST_NEWS_TASKS:]):
             if now - FIRST_NEWS_AGE < completed_alone_at(item) <= now:
-                looked[name_of(item)] = {WHOLE: now - FIRST_NEWS_AGE}
-    return replace(seen, horizon=now, looked=looked)
+                looked[item.record_id] = {WHOLE: now - FIRST_NEWS_AGE}
+                tasks[item.record_id] = top_task_of(item)
+    return replace(seen, horizon=now, looked=looked, tasks=tasks)
 
 
-def settled(horizon: float, unseen: set[str], waiting: set[str], seen: Seen) -> Seen:
+def settled(horizon: float, unseen: dict[str, str], waiting: set[str], seen: Seen) -> Seen:
     horizon = max(horizon, seen.horizon)
     looked = {
         name: {WHOLE: seen.horizon} | seen.looked.get(name, {})
-        for name in seen.looked.keys() | unseen
+        for name in seen.looked.keys() | unseen.keys()
         if name in unseen or max(seen.looked[name].values(), default=0.0) > horizon
     }
-    return Seen(horizon, looked, {name: seen.aside[name] for name in seen.aside.keys() & waiting})
+    aside = {name: seen.aside[name] for name in seen.aside.keys() & waiting}
+    tasks = {name: task for name, task in (seen.tasks | unseen).items() if name in looked}
+    return Seen(horizon, looked, aside, tasks)

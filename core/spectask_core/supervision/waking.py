@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from msgspec.structs import replace
 
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import LogEntry
+from spectask_core.items.base import ItemKey, LogEntry
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.sessions.activity import AgentState
 
@@ -23,16 +23,16 @@ def agents_for(snapshot: Snapshot, key: str) -> list[AgentItem]:
     if agent := snapshot.agents_by_key.get(key):
         return [agent]
     found = {}
-    for agent in snapshot.holders.get(key, ()):
+    for agent in snapshot.holders.get(ItemKey(key), ()):
         while not agent.is_live and agent.parent_key:
             agent = snapshot.agents_by_key[agent.parent_key]
         found[agent.key] = agent
     return sorted(found.values(), key=lambda each: not each.is_live)
 
 
-def wake_of(snapshot: Snapshot, key: str, decided_at: float, now: float, *, wakes: bool) -> str:
+def wake_of(snapshot: Snapshot, key: ItemKey, decided_at: float, now: float, *, wakes: bool) -> str:
     """Empty if no agent is known to have the item."""
-    agents = agents_for(snapshot, key) or agents_for(snapshot, key.partition("\0")[0])
+    agents = agents_for(snapshot, key) or agents_for(snapshot, key.whole)
     if not wakes:
         return Wake.QUEUED if any(each.is_live for each in agents) else ""
     if any(will_read(each, decided_at, now) for each in agents):

@@ -8,7 +8,8 @@ import msgspec
 from msgspec.structs import replace
 
 from spectask_core.assessment import Hold, HoldKind
-from spectask_core.storage.events import Event, View, effects_of, in_force
+from spectask_core.questions import open_questions
+from spectask_core.storage.events import PERSON_CHANNELS, Event, View, effects_of, in_force
 from spectask_core.storage.transaction import Edit
 
 
@@ -198,6 +199,19 @@ class Run(View, frozen=True):
     @property
     def steps_finished(self) -> bool:
         return bool(self.steps) and all(step.status in FINISHED_STEP for step in self.steps)
+
+    @property
+    def asks_person(self) -> bool:
+        if self.status in CLOSED:
+            return False
+        is_stuck = self.status in (RunStatus.BLOCKED, RunStatus.FAILED)
+        return is_stuck or self.steps_finished or bool(open_questions(self.events))
+
+    @property
+    def concerns_person(self) -> bool:
+        return self.asks_person or any(
+            each.channel in PERSON_CHANNELS for each in self.revisions[:1]
+        )
 
     @property
     def latest_revision(self) -> int:

@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from msgspec import Struct
 
 from spectask_core.assessment import Hold
+from spectask_core.questions import open_questions
 from spectask_core.storage.documents import Document
 from spectask_core.storage.events import PERSON_CHANNELS, Event, View, quoted
 from spectask_core.storage.fields import Doc, map_at
@@ -180,6 +181,18 @@ class Workflow(View, frozen=True):
     @property
     def cancelled(self) -> bool:
         return self.hold is not None and self.hold.is_cancel
+
+    @property
+    def asks_person(self) -> bool:
+        return not self.ended and (
+            any(phase.status == PhaseStatus.ASKING for phase in self.phases.values())
+            or any(task.status in BROKEN for task in self.tasks.values())
+            or bool(open_questions(self.events))
+        )
+
+    @property
+    def concerns_person(self) -> bool:
+        return self.asks_person
 
     @property
     def ended(self) -> bool:

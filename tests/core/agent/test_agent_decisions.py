@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from spectask_core import Refusal
 from spectask_core.agent.hooks.formats import WAKE_PROMPT
+from spectask_core.errors import Refusal
 from tests.project import until
 from tests.session import answer_of
 

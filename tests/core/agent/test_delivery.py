@@ -17,7 +17,7 @@ def heard(project, **params):
 
 
 def is_waiting(project):
-    return list(project.root.glob("spec-task/.local/receipts/*.json"))
+    return list(project.root.glob("spec-task/.local/work/*/receipts.json"))
 
 
 def test_a_decision_made_before_the_wait_is_not_lost_and_comes_once(project):

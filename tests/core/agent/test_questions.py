@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from spectask_core import Refusal
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
+from spectask_core.errors import Refusal
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.supervision.inbox import inbox
 from tests.project import until

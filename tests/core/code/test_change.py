@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from spectask_core import Refusal
 from spectask_core.code import capture
 from spectask_core.code.change import change_while_waiting, outdated_evidence, whole_change
+from spectask_core.errors import Refusal
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.catalog import ACTIONS

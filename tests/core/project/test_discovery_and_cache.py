@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from spectask_core import Workspace
+from spectask_core.api import Workspace
 from spectask_core.live.watching import file_system_of
 from spectask_core.loading.cache import RunCache
 from spectask_core.project.workspaces import roots_at

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pytest
 
-from spectask_core import Refusal
+from spectask_core.errors import Refusal
 from tests.project import GATES
 
 GATE = "docs/features/f"

@@ -5,7 +5,7 @@ import queue
 
 import pytest
 
-from spectask_core import Refusal
+from spectask_core.errors import Refusal
 from spectask_core.live.monitor import Monitor
 from tests.core.agent.test_hooks import call, context, edit
 from tests.core.agent.test_sessions import comments, take_up

@@ -1,6 +1,6 @@
 import pytest
 
-from spectask_core import Refusal
+from spectask_core.errors import Refusal
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from spectask_core import Refusal
 from spectask_core.assessment import PARTY_OF, Reason
+from spectask_core.errors import Refusal
 from spectask_core.items.base import InboxKind, Item
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request

@@ -5,7 +5,7 @@ import pytest
 from spectask_core.code.change import whole_change
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision import comments
-from spectask_core.supervision.comments import Draft
+from spectask_core.supervision.drafts import Draft
 from spectask_core.supervision.earlier_comments import earlier_comments
 
 

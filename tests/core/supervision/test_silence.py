@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from spectask_core import Refusal
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
+from spectask_core.errors import Refusal
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from spectask_core import Refusal
+from spectask_core.errors import Refusal
 from spectask_core.items.base import Work
 from spectask_core.loading.reading import read_snapshot
 from tests.core.supervision import agreement

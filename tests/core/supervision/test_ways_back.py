@@ -2,7 +2,7 @@
 
 import pytest
 
-from spectask_core import Refusal
+from spectask_core.errors import Refusal
 from spectask_core.supervision.actions.catalog import ACTIONS
 from tests.core.agent.test_hooks import edit
 from tests.core.agent.test_sessions import take_up, tool_hook

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spectask_core.supervision.comments import Draft, load_draft
+from spectask_core.supervision.drafts import Draft, load_draft
 from tests.tui.driver import console
 from tests.tui.review.shop import CHANGED_CART, RUN, comment, cursor_is_on, decisions, places
 

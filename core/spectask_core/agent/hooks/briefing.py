@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from spectask_core.agent.budget import size_in_bytes
 from spectask_core.errors import Refusal
 from spectask_core.faults import logged
 from spectask_core.items.record import RecordItem
@@ -42,18 +43,18 @@ def rules(config: Config) -> str:
     return "\n".join(lines)
 
 
-def standing(workspace: WorkspaceView, own: SessionWork | None, room: int) -> list[str]:
+def standing(workspace: WorkspaceView, own: SessionWork | None, bytes_left: int) -> list[str]:
     """The session's own work first, then the most recent, as far as there is room."""
     workflows = [item for item in workspace.readable_workflows() if item.is_unfinished]
     live: list[RecordItem] = [*workspace.active_runs, *workflows]
     own_file = own.file() if own else ""
     live.sort(key=lambda item: (item.file != own_file, -item.last_sign_of_life))
     lines: list[str] = []
-    room -= len(MORE) + 10
+    bytes_left -= len(MORE) + 10
     for number, line in lines_about(workspace, live):
         line = " ".join(line.split())
         line = line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…"
-        if (room := room - len(line) - 1) < 0:
+        if (bytes_left := bytes_left - size_in_bytes(line) - 1) < 0:
             return [*lines, MORE.format(len(live) - number)]
         lines.append(line)
     return lines

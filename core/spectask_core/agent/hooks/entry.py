@@ -4,6 +4,7 @@ The tool hook runs before every step of every agent, so each hook imports only w
 """
 
 import json
+from contextlib import nullcontext
 
 from spectask_core.agent.hooks import reporting
 from spectask_core.agent.hooks.formats import (
@@ -20,6 +21,9 @@ from spectask_core.agent.hooks.formats import (
 )
 from spectask_core.agent.hosts.registry import HOOK_FORMATS, HOSTS
 from spectask_core.faults import log_fault
+from spectask_core.project.roots import roots_above
+from spectask_core.sessions.upgrade import upgrade
+from spectask_core.storage.repository import trees_found_once
 
 OWN_FORMAT = HookFormat()
 # For agents that call the hooks without being one of the known hosts.
@@ -36,7 +40,9 @@ def run_hook(hook: str, host: str, source: bytes) -> tuple[Json | None, str]:
     hook_format = HOOK_FORMATS[host] if host else OWN_FORMAT
     try:
         given = parse_input(source, host)
-        return hook_format.output(hook, given.event, answer_to(hook, given, hook_format)), ""
+        with nullcontext() if hook in (WAKE_HOOK, PERMISSION_HOOK) else trees_found_once():
+            answer = answer_to(hook, given, hook_format)
+        return hook_format.output(hook, given.event, answer), ""
     except Exception as error:
         log_fault(f"The hook {hook}", error, is_bug=True)
         return hook_format.output(hook, "", {}), f"{type(error).__name__}: {error}"
@@ -53,6 +59,10 @@ def parse_input(source: bytes, host: str) -> HookInput:
 
 
 def answer_to(hook: str, given: HookInput, hook_format: HookFormat) -> Json:
+    for root in {
+        root for place in (given.cwd, given.project_dir) if place for root in roots_above(place)
+    }:
+        upgrade(root, given.session)
     folder = reporting.folder_of(given)
     if hook == TOOL_HOOK:
         from spectask_core.agent.hooks.tool_calls import before_tool_call

@@ -47,6 +47,8 @@ def report_turn(folder: str, given: HookInput) -> None:
     is_new = not os.path.exists(f"{folder}/{Signal.START}")
     if not given.is_start:
         report(folder, Signal.TURN, Report(started.time + 1e-3, origin=origin))
+    if given.is_persons_prompt:
+        report(folder, Signal.PROMPTED, Report(started.time))
     if given.is_start or is_new:
         report(folder, Signal.START, started)
     with logged("Reporting a turn", OSError):

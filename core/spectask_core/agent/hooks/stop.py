@@ -5,22 +5,22 @@ from contextlib import suppress
 
 from spectask_core.agent import announcements
 from spectask_core.agent.hooks.formats import HookInput, Json
-from spectask_core.errors import Refusal
+from spectask_core.errors import LedgerDamage
 from spectask_core.sessions import bindings
 from spectask_core.sessions.reports import DECISIONS
+
+OPENING = "Before you stop, a person has decided. Act on it:"
 
 
 def before_stop(given: HookInput, folder: str) -> Json:
     announcements.withdraw(given.session, given.cwd, given.project_dir)
-    work = bindings.work_of(given.session, given.cwd, given.project_dir)
-    if given.sent_back or not (work or (folder and os.path.exists(f"{folder}/{DECISIONS}"))):
-        return {}
-    from spectask_core.agent import messages
-    from spectask_core.agent.delivery import in_words
-    from spectask_core.agent.hooks.holds import SessionStanding
+    lines = []
+    with suppress(LedgerDamage):  # the agent is held, and may rest
+        work = bindings.work_of(given.session, given.cwd, given.project_dir)
+        has_decisions = folder and os.path.exists(f"{folder}/{DECISIONS}")
+        if (work or has_decisions) and not given.sent_back:
+            from spectask_core.agent.recipient import Recipient
+            from spectask_core.sessions.standing import standing_of
 
-    unseen = messages.take(folder)
-    with suppress(Refusal):  # the file is damaged, which the person sees in their inbox
-        unseen += SessionStanding(work, given.session).deliver() if work else []
-    lines = ["Before you stop, a person has decided. Act on it:", *map(in_words, unseen)]
-    return {"block": True, "reason": "\n".join(lines)} if unseen else {}
+            lines = Recipient(given.session, folder, standing_of(work)).told(OPENING)
+    return {"block": True, "reason": "\n".join([OPENING, *lines])} if lines else {}

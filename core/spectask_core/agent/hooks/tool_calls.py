@@ -5,15 +5,16 @@ The usual call reads one small binding and searches one file's bytes; only a hit
 
 import os
 import re
+import time
 
 from spectask_core.agent.hooks.effects import Effects, effects_of
 from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
-from spectask_core.errors import Refusal
+from spectask_core.errors import LedgerDamage
 from spectask_core.project.roots import absolute, find_root
 from spectask_core.sessions import bindings
 from spectask_core.sessions.bindings import SessionWork
 from spectask_core.sessions.reports import DECISIONS, lineage
-from spectask_core.storage.register import MAY_HOLD_A_DECISION, with_kept_copy
+from spectask_core.storage.register import MAY_HOLD_A_DECISION, content_in_force
 
 TAKE_PROJECT_ROOT = ("config_merge", "task_recall", "task_list", "task_create", "task_archive")
 OWN_TOOLS = {
@@ -35,22 +36,35 @@ MAY_BE_HELD = (
 )
 
 
+NEWS = "spectask: a person has decided. Act on it:"
+
+
 def before_tool_call(given: HookInput, folder: str) -> Json:
     """`folder` is the session's in the ledger, if it has one."""
-    agents = lineage(folder, given.parent_session) if folder else []
-    if not any(os.path.exists(f"{each}/{DECISIONS}") for each in agents):
-        return for_its_work(given)
-    from spectask_core.agent import delivery, messages
+    try:
+        return judged(given, folder)
+    except LedgerDamage as damage:
+        return blocked(damage.message) if changes_something(given) else {}
 
-    if (hold := messages.hold_on(agents)) and changes_something(given):
-        told = (each for each in messages.take(folder) if each["id"] != hold.decision_id)
-        return blocked(" ".join([messages.advice(hold), *map(delivery.in_words, told)]))
-    answer = for_its_work(given)
-    if "block" in answer or given.bare_tool in OWN_TOOLS:  # whose answers carry decisions
-        return answer
-    told_now = messages.take(folder, is_shown=given.shows_context)
-    lines = [answer.get("context") or delivery.NEWS, *map(delivery.in_words, told_now)]
-    return answer | {"context": "\n".join(lines)} if told_now else answer
+
+def judged(given: HookInput, folder: str) -> Json:
+    agents = lineage(folder, given.parent_session) if folder else []
+    has_decisions = any(os.path.exists(f"{each}/{DECISIONS}") for each in agents)
+    if has_decisions and (reason := why_agent_is_held(given, agents)):
+        return blocked(reason)
+    if given.bare_tool in OWN_TOOLS:  # whose answers carry decisions
+        return for_own_tool(given)
+    return for_other_tool(given, folder if has_decisions else "")
+
+
+def why_agent_is_held(given: HookInput, agents: list[str]) -> str:
+    from spectask_core.agent.hooks.holds import agent_advice, with_unseen
+    from spectask_core.agent.recipient import Recipient
+    from spectask_core.sessions.decisions import hold_on
+
+    if (hold := hold_on(agents)) and changes_something(given):
+        return with_unseen(agent_advice(hold), hold, Recipient(given.session, agents[0]))
+    return ""
 
 
 def changes_something(given: HookInput) -> bool:
@@ -70,10 +84,8 @@ def only_reads(tool: str, params: Json) -> bool:
     return bool(declared and declared.read_only) or str(params.get("action")).startswith("get_")
 
 
-def for_its_work(given: HookInput) -> Json:
+def for_own_tool(given: HookInput) -> Json:
     name = given.bare_tool
-    if name not in OWN_TOOLS:
-        return {} if given.tool_kind is ToolKind.OTHER else edit_or_command(given)
     if reason := own_call(given, name, given.params):
         return blocked(reason)
     if name in TAKE_PROJECT_ROOT and not given.params.get("project_root"):
@@ -107,42 +119,58 @@ def own_call(given: HookInput, name: str, params: Json) -> str:
     return ""
 
 
-def edit_or_command(given: HookInput) -> Json:
+def for_other_tool(given: HookInput, folder: str) -> Json:
+    """`folder` is given only if a person has decided something about the agent itself."""
+    if given.tool_kind is ToolKind.OTHER:
+        return supervise(given, folder, None, Effects(), is_own=False)
     effects = effects_of(given, thorough=False)
     if effects.refusal:
         return blocked(effects.refusal)
     folders = (given.cwd, given.project_dir, *map(os.path.dirname, effects.edited))
     own = bindings.work_of(given.session, *folders)
     work = own or bindings.work_of(given.parent_session or given.forked_from, *folders)
-    answer = supervise(given, work, effects, is_own=own is not None) if work else {}
+    answer = supervise(given, folder, work, effects, is_own=own is not None)
     for call in () if answer.get("block") else effects.own_calls:
         if reason := own_call(given._replace(cwd=call.cwd), call.tool, call.params):
             return blocked(reason)
     return answer
 
 
-def supervise(given: HookInput, work: SessionWork, effects: Effects, *, is_own: bool) -> Json:
-    """Stop the call if the work is held, and else pass on what a person has said."""
+def quick_look(work: SessionWork) -> tuple[bool, str]:
+    """Returns whether it may be held, and what stands for its decisions. It parses nothing."""
     unit = work.unit()
-    contents = [with_kept_copy(unit, file) for file in work.governing_files()]
-    may_be_held = any(re.search(MAY_BE_HELD, each) for each in contents)
-    counts = [len(re.findall(MAY_HOLD_A_DECISION, each)) for each in contents]
-    heard = str(counts) if any(counts) else ""
-    may_have_news = is_own and heard != work.heard and not effects.own_calls
-    if not (may_be_held or may_have_news):
-        return {}
-    from spectask_core.agent.hooks.holds import SessionStanding
+    contents = [content_in_force(unit, file) for file in work.governing_files()]
+    plain = [each for each in contents if each is not None]
+    if len(plain) < len(contents):
+        return True, str(time.time())
+    counts = [len(re.findall(MAY_HOLD_A_DECISION, each)) for each in plain]
+    return any(re.search(MAY_BE_HELD, each) for each in plain), str(counts) if any(counts) else ""
 
-    try:
-        standing = SessionStanding(work, given.session)
-    except Refusal:  # the file is damaged, which the person sees in their inbox
+
+def supervise(
+    given: HookInput, folder: str, work: SessionWork | None, effects: Effects, *, is_own: bool
+) -> Json:
+    """Stop the call if the work is held, and else pass on what a person has said."""
+    may_be_held, heard = quick_look(work) if work else (False, "")
+    has_news = work is not None and is_own and heard != work.heard and not effects.own_calls
+    if not (may_be_held or has_news or folder):
         return {}
-    if standing.may_stop_calls:
+
+    from spectask_core.agent.hooks.holds import stop_in_words
+    from spectask_core.agent.recipient import Recipient
+    from spectask_core.sessions.standing import standing_of
+
+    standing = standing_of(work) if may_be_held or has_news else None
+    recipient = Recipient(given.session, folder, standing)
+    if standing and standing.may_stop_calls:
         effects = effects_of(given, thorough=True)
-        if not effects.is_harmless and (reason := standing.why_held(effects.edited, given.cwd)):
-            return blocked(reason)
-    if not may_have_news:
-        return {}
-    news = standing.news(is_shown=given.shows_context)
-    bindings.bind(given.session, work._replace(heard=heard), given.cwd, given.project_dir)
-    return {"context": news} if news else {}
+        stop = (
+            None if effects.is_harmless else standing.stop_for(effects.edited, recipient.knows_of)
+        )
+        if stop:
+            return blocked(stop_in_words(stop, recipient, given.cwd))
+    recipient = recipient if has_news else Recipient(given.session, folder)
+    lines = recipient.told(NEWS, is_shown=given.shows_context)
+    if work and standing and has_news and not recipient.has_more:
+        bindings.bind(given.session, work._replace(heard=heard), given.cwd, given.project_dir)
+    return {"context": "\n".join([NEWS, *lines])} if lines else {}

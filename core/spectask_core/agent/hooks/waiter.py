@@ -10,8 +10,9 @@ from contextlib import suppress
 
 from spectask_core.agent.hooks import reporting
 from spectask_core.agent.hooks.formats import WAKE_PROMPT, HookFormat, HookInput, Json
-from spectask_core.errors import Refusal
-from spectask_core.sessions import bindings, decisions, processes
+from spectask_core.agent.recipient import Recipient
+from spectask_core.errors import LedgerDamage
+from spectask_core.sessions import bindings, processes
 from spectask_core.sessions.activity import (
     GONE,
     NO_REPORT,
@@ -20,9 +21,10 @@ from spectask_core.sessions.activity import (
     activity_of,
     read_reports,
 )
-from spectask_core.sessions.reports import Report, Signal
+from spectask_core.sessions.bindings import binding_name
+from spectask_core.sessions.reports import DECISIONS, Report, Signal
+from spectask_core.sessions.standing import standing_of
 from spectask_core.storage.files import digest, signature
-from spectask_core.storage.ledger import SESSIONS
 from spectask_core.tasks.layout import RUNS
 
 LOCK = ".waiter.flock"
@@ -62,7 +64,7 @@ class Waiter:
         self.folder = folder
         self.hook_format = hook_format
         ledger = os.path.dirname(os.path.dirname(folder))
-        self.always_watched = [folder, f"{ledger}/{SESSIONS}/{digest(given.session)}"]
+        self.always_watched = [folder, f"{ledger}/{binding_name(given.session)}"]
         self.work_files: list[str] = []
         self.process: str | None = None  # the one that this waiter is known to serve
         self.status: tuple[str, float] | None = None
@@ -123,23 +125,15 @@ class Waiter:
         self.report(Signal.STATUS, Report(since, call=self.process, kind=kind))
 
     def reasons_to_wake(self, activity: Activity) -> list[str]:
-        """The uids of the decisions."""
-        record = decisions.read_record(self.folder)
-        own = [each for each in record.untold if each.wakes and not record.is_history(each)]
-        return [*(each.uid for each in own), *([] if record.hold else self.news_of_work(activity))]
-
-    def news_of_work(self, activity: Activity) -> list[str]:
         given = self.given
-        work = bindings.work_of(given.session, activity.origin.cwd, given.project_dir)
-        self.work_files = [*work.governing_files(), f"{work.folder}/{RUNS}"] if work else []
-        if work is None:
-            return []
-        version = (work, activity.since, [*map(signature, self.work_files)])
-        if version != self.news_read_at:
-            from spectask_core.agent.hooks.holds import SessionStanding
-
-            self.news = []
-            with suppress(Refusal):  # it is read again when it has been mended
-                self.news = SessionStanding(work, given.session).reasons_to_wake()
-            self.news_read_at = version
-        return self.news
+        with suppress(LedgerDamage):  # it is read again when it has been mended
+            work = bindings.work_of(given.session, activity.origin.cwd, given.project_dir)
+            self.work_files = [*work.governing_files(), f"{work.folder}/{RUNS}"] if work else []
+            files = [*self.work_files, f"{self.folder}/{DECISIONS}"]
+            version = (work, activity.since, [*map(signature, files)])
+            if version != self.news_read_at:
+                recipient = Recipient(given.session, self.folder, standing_of(work))
+                self.news = recipient.reasons_to_wake()
+                self.news_read_at = version
+            return self.news
+        return []

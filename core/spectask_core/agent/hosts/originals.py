@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from spectask_core.faults import logged
 from spectask_core.project.roots import ledger_of
-from spectask_core.storage.files import content_of, digest, remove
+from spectask_core.storage.files import checksum, content_of, remove
+from spectask_core.storage.ledger import FORMAT
 
 ORIGINALS = "originals"
 
@@ -14,11 +15,11 @@ ORIGINALS = "originals"
 def name_of(root: str, path: str) -> str:
     ledger = ledger_of(root)
     place = (ledger.tree.id if ledger.tree else "", ledger.relative(f"{root}/{path}"))
-    return f"{ORIGINALS}/{digest(str(place))}"
+    return f"{ORIGINALS}/{checksum(str(place))}"
 
 
 def mark_of(data: bytes) -> str:
-    return digest(data.hex())
+    return checksum(data.hex())
 
 
 def remember(root: str, path: str, original: bytes | None) -> None:
@@ -50,5 +51,9 @@ def forget(root: str, path: str) -> None:
     with suppress(OSError):
         remove(f"{ledger.folder}/{name_of(root, path)}")
         os.rmdir(f"{ledger.folder}/{ORIGINALS}")
-        if set(os.listdir(ledger.folder)) <= {".gitignore"}:  # it was made for this alone
+        if set(os.listdir(ledger.folder)) <= {
+            ".gitignore",
+            FORMAT,
+            f".{FORMAT}.flock",
+        }:  # it was made for this alone
             shutil.rmtree(ledger.folder)

@@ -11,17 +11,22 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
-from spectask_core.agent import announcements, delivery
+from spectask_core.agent import announcements
 from spectask_core.agent.announcements import Announcement
+from spectask_core.agent.sources import Source, readers, sources_of_agent
 from spectask_core.agent.tools.params import Text, ToolParams, remark
 from spectask_core.assessment import Assessment
+from spectask_core.code.records import store_of
 from spectask_core.errors import Refusal
 from spectask_core.project.config import Config, load_config
-from spectask_core.project.roots import absolute, existing_folder, find_root, ledger_of, root_for
+from spectask_core.project.documents import documents_of
+from spectask_core.project.locating import locate_run, locate_workflow
+from spectask_core.project.roots import absolute, existing_folder, find_root, root_for
 from spectask_core.sessions import reports
-from spectask_core.sessions.locating import locate_run, locate_workflow
+from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import UNNAMED, Actor
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.register import missing_files
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.advice import next_action
@@ -97,13 +102,9 @@ class Call:
         """Its session's, in the ledger."""
         return reports.folder_of(self.session, self.announcement.project_dir, *self.places)
 
-    def take_messages(self) -> list[Doc]:
-        """The decisions about the agent itself."""
-        if not (self.session and os.path.exists(f"{self.agent_folder}/{reports.DECISIONS}")):
-            return []
-        from spectask_core.agent import messages
-
-        return messages.take(self.agent_folder)
+    @property
+    def sources_of_agent(self) -> list[Source]:
+        return sources_of_agent(self.agent_folder) if self.session else []
 
     @property
     def is_abandoned(self) -> bool:
@@ -112,7 +113,7 @@ class Call:
 
     @property
     def readers(self) -> list[str]:
-        return delivery.readers(self.agent, self.session, self.caller.connection)
+        return readers(self.agent, self.session, self.caller.connection)
 
     @cached_property
     def config(self) -> Config:
@@ -170,11 +171,7 @@ class Call:
 
     def enter(self, root: str) -> None:
         self.root = root
-        ledger = ledger_of(root)
-        if ledger.tree and not ledger.is_ready:
-            from spectask_core.sessions.migration import prepare_ledger
-
-            prepare_ledger(root)
+        upgrade(root, self.caller.session, is_writing=True)
 
     def in_project(self, project_root: str | None) -> str:
         cwd = self.caller.cwd
@@ -184,6 +181,9 @@ class Call:
     def on_file(self, file: str) -> None:
         self.file = file
         self.enter(root_for(self.folder, self.caller.cwd))
+        if not os.path.lexists(file) and file in missing_files(store_of(file).unit_of(file)):
+            # Only the ledger has it, and the agent needs its brief.
+            documents_of(self.root, file, store_of(file).read(file)[1]).put_back()
 
     def on_run(self, task_dir: str) -> None:
         self.named_folder = self.path(task_dir)

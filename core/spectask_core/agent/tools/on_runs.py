@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from spectask_core.agent.delivery import latest_decisions
+from spectask_core.agent.sources import latest_decisions
 from spectask_core.agent.tools.base import Call, OnRun, ProjectRoot, Tool
 from spectask_core.agent.tools.params import EMPTY_COUNTS, Id, Params, Text, remark
 from spectask_core.errors import ErrorCode, Refusal

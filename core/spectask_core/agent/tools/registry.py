@@ -5,18 +5,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from spectask_core.agent import delivery
+from spectask_core.agent.budget import Budget
 from spectask_core.agent.cutting import cut_text, fitted
-from spectask_core.agent.room import Room
+from spectask_core.agent.sources import SHARED_READER, Source, sources_of_work
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
 from spectask_core.errors import ErrorCode, Refusal, io_refusal
 from spectask_core.faults import logged
 from spectask_core.project.discovery import register_nested, register_workflow
+from spectask_core.project.documents import documents_of
 from spectask_core.project.roots import holds_tasks, ledger_of
 from spectask_core.sessions import bindings
 from spectask_core.sessions.receipts import WHOLE, Handover
 from spectask_core.sessions.reports import Report, Signal, write_report
 from spectask_core.storage.fields import Doc, plain
+from spectask_core.storage.repository import trees_found_once
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.wording import nearest
@@ -68,12 +71,16 @@ def refused(refusal: Refusal) -> Doc:
 
 def call_tool(name: str, given: object, caller: Caller) -> Doc:
     """A refusal is an answer too: this does not raise."""
-    call = Call(name, caller, given)
+    with trees_found_once():
+        return answer_to(Call(name, caller, given))
+
+
+def answer_to(call: Call) -> Doc:
     stored_in = ""
     try:
-        tool = find_tool(name)
+        tool = find_tool(call.tool)
         stored_in = tool.stored_in
-        params = decode(tool.params, given)
+        params = decode(tool.params, call.given)
         call.agent = params.agent or ""
         answer = {"success": True, **tool.handler(params, call)}
     except Refusal as refusal:
@@ -90,11 +97,12 @@ def call_tool(name: str, given: object, caller: Caller) -> Doc:
 def follow_up(call: Call, answer: Doc) -> None:
     if call.session:  # even a refused call uses up its announcement
         note_name(call)
+    if "decisions" not in answer and not call.is_abandoned:
+        budget = Budget.for_answer()
+        sources = [*call.sources_of_agent, *sources_of_call(call, succeeded=answer["success"])]
+        answer |= delivery.as_answer(delivery.deliver(sources, budget), budget)
     if call.file:
         follow_up_on_work(call, answer)
-    if not call.is_abandoned and (told := call.take_messages()):
-        for key, entries in delivery.as_answer(told, Room()).items():
-            answer[key] = [*entries, *answer.get(key, ())]
 
 
 def note_name(call: Call) -> None:
@@ -106,8 +114,6 @@ def note_name(call: Call) -> None:
 def follow_up_on_work(call: Call, answer: Doc) -> None:
     session = call.session
     is_workflow = not call.file.endswith(STATUS_FILE)
-    if call.record and "decisions" not in answer and not call.is_abandoned:
-        answer |= hand_over_decisions(call, call.record, succeeded=answer["success"])
     if session and answer["success"]:
         folder = call.folder if is_workflow else task_folder(call.file)
         work = bindings.SessionWork(call.root, folder, is_workflow, call.task_ids)
@@ -119,6 +125,8 @@ def follow_up_on_work(call: Call, answer: Doc) -> None:
     if call.edit and call.changed and (tree := ledger_of(call.root).tree):
         note_code(call, call.edit, may_have_moved=tree.has_siblings())
     if call.changed:
+        if record := call.edit.current() if call.edit else call.record:
+            documents_of(call.root, call.file, record).keep()
         register_nested(call.root)
         if is_workflow:
             register_workflow(call.root, call.file)
@@ -139,16 +147,16 @@ def note_code(call: Call, edit: Edit[Any], *, may_have_moved: bool) -> None:
         take_checkpoints(Subject(call.root, call.file, edit.current()), occasions, places)
 
 
-def hand_over_decisions(call: Call, record: delivery.Record, *, succeeded: bool) -> Doc:
+def sources_of_call(call: Call, *, succeeded: bool) -> list[Source]:
+    if not (call.file and call.record):
+        return []
     to = call.readers
-    is_known = succeeded and to != [delivery.SHARED_READER]
+    is_known = succeeded and to != [SHARED_READER]
     is_known = is_known and (holds_tasks(call.root) or ledger_of(call.root).tree is not None)
     is_named = bool(call.agent or call.session)
     owns = (WHOLE, *call.started) if is_known and is_named and call.changed else ()
-    sources = delivery.sources_for(call.root, call.file, record, own_tasks(call), to)
     handover = Handover(to, enrols=is_known, owns=owns)
-    room = Room()
-    return delivery.as_answer(delivery.deliver(sources, handover, call.file, room=room), room)
+    return sources_of_work(call.root, call.file, call.record, handover, own_tasks(call))
 
 
 def own_tasks(call: Call) -> set[str]:

@@ -8,8 +8,6 @@ from msgspec import Meta
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import EMPTY_COUNTS, TAG, Id, Params, Text, ToolParams, remark
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.sessions.locating import follow_move
-from spectask_core.sessions.receipts import carry_over
 from spectask_core.storage.events import line_comments_at, with_line_comments, without_repeat
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
 from spectask_core.wording import abridged
@@ -88,14 +86,12 @@ class UpdateInfo(StateAction, tag="update_info"):
 
     def run(self, call: Call) -> Doc:
         new = call.path(self.kb_dir_new) if self.kb_dir_new else None
-        old_file = call.file
-        if new and not os.path.lexists(old_file) and os.path.isfile(state_file(new)):
+        if new and not os.path.lexists(call.file) and os.path.isfile(state_file(new)):
             call.on_workflow(new)  # the caller has moved the folder already
         doc, call.file = creation.update_info(call.file, call.root, self.name, new, call.actor)
         call.changed = True
         if new:
-            carry_over(call.root, old_file, state_file(new))
-            follow_move(call.file)
+            call.on_workflow(new)  # so that the ledger follows
         return {
             "name": call.read_workflow()[1].name,
             "kb_dir": new or call.named_folder,

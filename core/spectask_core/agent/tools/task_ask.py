@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from spectask_core import questions
-from spectask_core.agent.room import Room
+from spectask_core.agent.budget import Budget
+from spectask_core.agent.sources import source_of
 from spectask_core.agent.tools import task_wait
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import Id, Text, ToolParams, remark
@@ -14,6 +15,7 @@ from spectask_core.agent.tools.task_wait import TaskWait, Timeout
 from spectask_core.assessment import Party
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.questions import Question
+from spectask_core.sessions.receipts import Handover
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Store
@@ -44,7 +46,9 @@ def task_ask(params: TaskAsk, call: Call) -> Doc:
     with store.edit(call.file, call.actor) as edit:
         call.record = edit.before
         require_unfinished(call)
-        questions.ask(edit, text, options, task_id)
+        source = source_of(call.root, call.file, edit.before, Handover(call.readers))
+        unseen = {each.uid for each in source.unseen()}
+        questions.ask(edit, text, options, task_id, unseen)
     call.changed = True
     call.record = store.read(call.file)[1]
     asked = questions.find_question(call.record.events, text, options, task_id)
@@ -62,9 +66,9 @@ def task_ask(params: TaskAsk, call: Call) -> Doc:
             return has_ended(call)
         return False
 
-    room = Room()
-    handed = task_wait.wait_for_decisions(wait, call, room, until=is_settled)
-    answer = {"answer": None} | task_wait.answer_to_wait(call, handed, room)
+    budget = Budget.for_answer()
+    handed = task_wait.wait_for_decisions(wait, call, budget, until=is_settled)
+    answer = {"answer": None} | task_wait.answer_to_wait(call, handed, budget)
     answer.pop("message", None)
     question = as_it_stands()
     if question and (decision := question.answer):

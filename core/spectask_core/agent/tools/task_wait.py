@@ -9,13 +9,15 @@ from typing import Annotated
 from msgspec import Meta
 
 from spectask_core.agent import delivery
-from spectask_core.agent.room import Room
+from spectask_core.agent.budget import Budget
+from spectask_core.agent.sources import sources_of_work
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import Id, ToolParams
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.sessions.receipts import WHOLE, Handover
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import signature
+from spectask_core.storage.repository import look_again
 from spectask_core.tasks import layout
 from spectask_core.tasks.model import Run
 from spectask_core.tasks.store import RUN_STORE
@@ -46,13 +48,13 @@ class TaskWait(ToolParams, kw_only=True):
 
 def task_wait(params: TaskWait, call: Call) -> Doc:
     locate(params, call)
-    room = Room()
-    return answer_to_wait(call, wait_for_decisions(params, call, room), room)
+    budget = Budget.for_answer()
+    return answer_to_wait(call, wait_for_decisions(params, call, budget), budget)
 
 
-def answer_to_wait(call: Call, handed: list[Doc], room: Room) -> Doc:
-    answer: Doc = {"decisions": []} | delivery.as_answer(handed, room)
-    answer["timed_out"] = not answer["decisions"] and not room.is_full
+def answer_to_wait(call: Call, handed: list[Doc], budget: Budget) -> Doc:
+    answer: Doc = {"decisions": []} | delivery.as_answer(handed, budget)
+    answer["timed_out"] = not answer["decisions"] and not budget.is_spent
     if answer["timed_out"]:
         answer["message"] = "No decision yet. Call again to go on waiting."
     if isinstance(call.record, Run):
@@ -61,7 +63,7 @@ def answer_to_wait(call: Call, handed: list[Doc], room: Room) -> Doc:
 
 
 def wait_for_decisions(
-    params: TaskWait, call: Call, room: Room, until: Callable[[], bool] = lambda: False
+    params: TaskWait, call: Call, budget: Budget, until: Callable[[], bool] = lambda: False
 ) -> list[Doc]:
     """`until` can end the wait too. It is asked whenever `call.record` has been read."""
     gave_up = call.caller.gave_up or threading.Event()
@@ -84,10 +86,10 @@ def wait_for_decisions(
             try:
                 handed |= {
                     (each["target"], each["at"], each["id"]): each
-                    for each in take_decisions(params, call, room)
+                    for each in take_decisions(params, call, budget)
                 }
                 if (
-                    room.is_full
+                    budget.is_spent
                     or any("history" not in each for each in handed.values())
                     or until()
                 ):
@@ -125,17 +127,20 @@ def locate(params: TaskWait, call: Call) -> None:
         call.task_ids = (find_execute_task(call.read_workflow()[1], params.task_id).id,)
 
 
-def take_decisions(params: TaskWait, call: Call, room: Room) -> list[Doc]:
+def take_decisions(params: TaskWait, call: Call, budget: Budget) -> list[Doc]:
+    look_again()
     if not os.path.lexists(call.file):  # its work tree may have been removed meanwhile
         locate(params, call)
     record = call.record = (RUN_STORE if params.task_dir else WORKFLOW_STORE).read(call.file)[1]
     if call.is_abandoned:
         return []
-    sources = delivery.sources_for(call.root, call.file, record, call.task_ids, call.readers)
     owns = (WHOLE,) if call.changed and (call.agent or call.session) else ()  # it has asked
     handover = Handover(call.readers, enrols=True, owns=owns)
-    about_work = delivery.deliver(sources, handover, call.file, params.after, room)
-    return [*call.take_messages(), *about_work]
+    about_work = sources_of_work(call.root, call.file, record, handover, call.task_ids)
+    sources = [*call.sources_of_agent, *about_work]
+    if params.after is None:
+        return delivery.deliver(sources, budget)
+    return delivery.deliver_after(sources, budget, call.file, params.after)
 
 
 TOOLS = (

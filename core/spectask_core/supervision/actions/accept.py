@@ -6,21 +6,33 @@ from typing import Any
 
 from spectask_core.errors import Refusal
 from spectask_core.event_words import event_in_words
+from spectask_core.items.ledger_fault import LedgerFault
 from spectask_core.items.record import RecordItem
 from spectask_core.items.reverted import Reversion
-from spectask_core.storage import register
+from spectask_core.project.documents import documents_of
+from spectask_core.project.roots import ledger_of
+from spectask_core.sessions.damage import give_up, is_damaged
 from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
-from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
+from spectask_core.supervision.actions.base import (
+    Action,
+    LedgerRule,
+    Outcome,
+    Preview,
+    Request,
+    Rule,
+    not_now,
+)
 from spectask_core.traits import Act
 from spectask_core.wording import abridged
+from spectask_core.workflows.review import relative
 
 
 class OnReversion(Rule[RecordItem]):
     kind = RecordItem
 
     def refusal(self, item: RecordItem) -> Refusal | None:
-        return None if item.reversion else not_now("Its file has lost no decision.")
+        return None if item.reversion else not_now("It has lost no file and no decision.")
 
     def basis(self, item: RecordItem) -> object:
         return item.basis, [event.uid for event in item.events if event.is_decision]
@@ -28,7 +40,16 @@ class OnReversion(Rule[RecordItem]):
     def preview(self, item: RecordItem) -> Preview:
         return Preview(
             details=tuple(f"Not in the file: {each}" for each in lost_in_words(item.reversion))
+            + tuple(f"Gone: {relative(each, item.root)}" for each in lost_documents(item))
         )
+
+
+def lost_documents(item: RecordItem) -> tuple[str, ...]:
+    return item.reversion.documents if item.reversion else ()
+
+
+def has_whole_file(item: RecordItem) -> bool:
+    return item.reversion is not None and not (item.reversion.lost or item.reversion.file_is_gone)
 
 
 def lost_in_words(reversion: Reversion | None) -> list[str]:
@@ -48,13 +69,19 @@ class AcceptFile(OnReversion):
     def change(
         self, item: RecordItem, actor: Actor, apply: Callable[[Edit[Any], RecordItem], str]
     ) -> str:
-        if not (item.reversion and item.reversion.file_is_gone):
-            return item.change(actor, apply)
-        if os.path.lexists(item.file):
+        documents = documents_of(item.root, item.file, item.record)
+        if has_whole_file(item):
+            done = "its lost documents are forgotten"
+        elif not (item.reversion and item.reversion.file_is_gone):
+            done = item.change(actor, apply)
+        elif os.path.lexists(item.file):
             raise not_now(f"The file of {item.target} is back, so nothing was done. Look again.")
-        if entry := register.entry_of(item.store.unit_of(item.file)):
-            entry.forget(item.file)
-        return "forgotten, as its file is gone"
+        else:
+            if entry := item.store.entry_of(item.file):
+                entry.forget(item.file)
+            done = "forgotten, as its file is gone"
+        documents.forget_lost()
+        return done
 
     def apply(self, edit: Edit[Any], item: RecordItem, request: Request) -> Outcome:
         doc, on_disk = item.store.load_file(edit.path)
@@ -65,11 +92,25 @@ class AcceptFile(OnReversion):
         return Outcome(f"no longer in force: {abridged(lost_in_words(item.reversion))}")
 
 
+class AcceptDamage(LedgerRule[LedgerFault]):
+    kind = LedgerFault
+    does = "Goes on without that file."
+
+    def effect(self, item: LedgerFault) -> str:
+        return f"spectask goes on without this file. {item.consequence}"
+
+    def carry_out(self, item: LedgerFault) -> str:
+        if not is_damaged(item.file):
+            raise not_now("The file is whole again, so nothing was done.")
+        give_up(ledger_of(item.root), item.file)
+        return f"set aside. {item.consequence}"
+
+
 ACCEPT = Action(
     name=Act.ACCEPT,
     key="X",
     label="Accept",
-    summary="let a file stand that git has taken back behind a decision",
-    rules=(AcceptFile(),),
+    summary="go by the files as they are, after git or a fault has taken something",
+    rules=(AcceptFile(), AcceptDamage()),
     can_be_undone=False,
 )

@@ -17,7 +17,7 @@ from spectask_core.tasks.model import Criterion
 from spectask_core.traits import traits_of
 from spectask_core.workflows.model import Reviewed
 
-W = TypeVar("W", bound=Supervised)
+W = TypeVar("W", bound=Item)
 
 
 class Form(Enum):
@@ -95,6 +95,7 @@ class Rule(ABC, Generic[W]):
 
     def basis(self, item: W) -> object:
         """What must still be as the person saw it."""
+        assert isinstance(item, Supervised)
         return item.basis
 
     def preview(self, item: W) -> Preview:
@@ -104,7 +105,22 @@ class Rule(ABC, Generic[W]):
     def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome: ...
 
     def change(self, item: W, actor: Actor, apply: Callable[[Edit[Any], W], str]) -> str:
+        assert isinstance(item, Supervised)
         return item.change(actor, apply)
+
+
+class LedgerRule(Rule[W]):
+    """A rule that changes the ledger alone, so it has no edit and leaves no decision."""
+
+    @abstractmethod
+    def carry_out(self, item: W) -> str:
+        """Returns what was done, in words."""
+
+    def change(self, item: W, actor: Actor, apply: Callable[[Edit[Any], W], str]) -> str:
+        return self.carry_out(item)
+
+    def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome:
+        raise AssertionError("`change` makes no edit")
 
 
 class Action(Struct, frozen=True):

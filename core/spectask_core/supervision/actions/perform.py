@@ -12,8 +12,9 @@ from spectask_core.code.subject import Subject
 from spectask_core.code.take_checkpoints import take_checkpoints
 from spectask_core.errors import ErrorCode, Refusal, io_refusal, refuse_if
 from spectask_core.event_words import event_in_words
-from spectask_core.items.base import Item, Supervised, Work
-from spectask_core.sessions.migration import prepare_ledger
+from spectask_core.items.base import Item, Work
+from spectask_core.project.documents import documents_of
+from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import Actor, read_event
 from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.transaction import Edit
@@ -44,13 +45,12 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
     if action.needs_comment and not (request.comment.strip() or request.comments):
         message = f"{action.label} needs a comment: it is what the agent will read."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    assert isinstance(seen, Supervised)
     is_work = isinstance(seen, Work)
     if action.accepts_code and request.code and isinstance(seen, Work):
         require_same_code(seen, request.code)
     edits: list[Edit[Any]] = []
 
-    def apply(edit: Edit[Any], now: Supervised) -> str:
+    def apply(edit: Edit[Any], now: Item) -> str:
         if rule.basis(now) != rule.basis(seen):
             raise stale_view(seen, now)
         refuse_if(rule.refusal(now))
@@ -70,7 +70,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
         edits.append(edit)
         return summary
 
-    prepare_ledger(seen.root)
+    upgrade(seen.root, is_writing=True)
     try:
         summary = rule.change(seen, actor, apply)
     except OSError as error:
@@ -81,6 +81,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
             raise Refusal(refusal.code, message) from None
         raise
     for edit in edits if is_work else ():
+        documents_of(seen.root, seen.file, edit.current()).keep()
         if occasions := occasions_of(edit):
             whole = Subject(seen.root, seen.file, edit.current())
             take_checkpoints(whole, occasions, reviewed=request.code)

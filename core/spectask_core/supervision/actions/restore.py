@@ -3,6 +3,7 @@
 from typing import Any
 
 from spectask_core.items.record import RecordItem
+from spectask_core.project.documents import documents_of
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.accept import OnReversion
 from spectask_core.supervision.actions.base import Action, Outcome, Request
@@ -10,13 +11,14 @@ from spectask_core.traits import Act
 
 
 class RestoreFile(OnReversion):
-    does = "Writes what is in force back into the file."
+    does = "Writes what is in force back into the file, and brings lost documents back."
 
     def effect(self, item: RecordItem) -> str:
-        return f"These are written back into the file of {item.name}:"
+        return f"{item.name} gets these back:"
 
     def apply(self, edit: Edit[Any], item: RecordItem, request: Request) -> Outcome:
-        """Any edit starts from what is in force, so the write alone does it."""
+        """Any edit starts from what is in force, so the write alone restores the file."""
+        documents_of(item.root, item.file, item.record).put_back()
         return Outcome("file restored", concerns_agent=bool(request.comment))
 
 
@@ -24,7 +26,7 @@ RESTORE = Action(
     name=Act.RESTORE,
     key="S",
     label="Restore",
-    summary="write your decisions back into a file that git has taken back",
+    summary="bring back the decisions, files and documents that git has taken",
     rules=(RestoreFile(),),
     can_be_undone=False,
 )

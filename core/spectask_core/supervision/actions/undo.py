@@ -29,7 +29,7 @@ from spectask_core.supervision.actions.reject import REJECT
 from spectask_core.supervision.actions.reopen import REOPEN
 from spectask_core.supervision.actions.retry import RETRY
 from spectask_core.supervision.actions.unblock import UNBLOCK
-from spectask_core.supervision.comments import return_to_draft
+from spectask_core.supervision.drafts import return_to_draft
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import Run, RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE

@@ -1,0 +1,74 @@
+"""A session as the reader of decisions, about itself and about its work."""
+
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from spectask_core.agent import delivery
+from spectask_core.agent.sources import Source, readers, sources_of_agent, sources_of_work
+from spectask_core.assessment import Hold
+from spectask_core.sessions.decisions import read_record
+from spectask_core.sessions.receipts import Handover
+from spectask_core.sessions.standing import Standing
+from spectask_core.storage.times import format_time
+from spectask_core.wording import shortened
+
+LONGEST_QUOTE = 500  # characters of a hold's comment, in the advice that names the hold
+
+
+class Recipient:
+    def __init__(self, session: str, folder: str, standing: Standing | None = None) -> None:
+        self.readers = readers(session=session)
+        self.folder = folder
+        self.standing = standing
+        self.has_more = False  # than it was told
+
+    @cached_property
+    def about_itself(self) -> list[Source]:
+        return sources_of_agent(self.folder)
+
+    @cached_property
+    def about_its_work(self) -> list[Source]:
+        if (standing := self.standing) is None:
+            return []
+        work = standing.work
+        handover = Handover(self.readers, enrols=True)
+        return sources_of_work(work.root, standing.file, standing.record, handover, work.task_ids)
+
+    def told(self, opening: str, *, is_shown: bool = True, quoted: Hold | None = None) -> list[str]:
+        """Returns a line for each unseen decision, but none for a hold that is `quoted` whole."""
+        budget = delivery.hook_budget(opening)
+        handed = delivery.deliver(
+            [*self.about_itself, *self.about_its_work], budget, is_shown=is_shown
+        )
+        self.has_more = budget.is_spent
+        if quoted and len(quoted.comment) <= LONGEST_QUOTE:
+            hold = (quoted.decision_id, format_time(quoted.time))
+            handed = [each for each in handed if (each["id"], each["at"]) != hold]
+        return delivery.as_lines(handed, budget)
+
+    def knows_of(self, hold: Hold) -> bool:
+        """It is also true of a hold that was made elsewhere, which nobody is ever handed."""
+        return all(
+            each.uid != hold.uid for source in self.about_its_work for each in source.unseen()
+        )
+
+    def reasons_to_wake(self) -> list[str]:
+        """Names what it has not seen, and no other agent is to act on. Each part counts anew."""
+        is_held = self.about_itself and read_record(self.folder).hold
+        found = []
+        for source in [*self.about_itself, *([] if is_held else self.about_its_work)]:
+            receipts = source.receipts.read()
+            handover = source.handover
+            found += [
+                f"{each.uid} {receipts.partly.get(f'{each.uid} {handover.readers[-1]}', '')}"
+                for each in receipts.unseen(
+                    handover.readers, handover.delivers(receipts, source.decisions)
+                )
+                if each.wakes and each.uid not in source.history
+            ]
+        return found
+
+
+def briefly(hold: Hold) -> Hold:
+    return replace(hold, comment=shortened(hold.comment, LONGEST_QUOTE))

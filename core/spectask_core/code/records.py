@@ -1,0 +1,30 @@
+"""What differs between runs and workflows for those who take either."""
+
+import os
+from typing import Any
+
+from spectask_core.storage.ledger import RecordId
+from spectask_core.storage.transaction import Store
+from spectask_core.tasks import layout
+from spectask_core.tasks.layout import STATUS_FILE
+from spectask_core.tasks.model import Run
+from spectask_core.tasks.store import RUN_STORE
+from spectask_core.workflows.model import Workflow
+from spectask_core.workflows.store import WORKFLOW_STORE
+
+AnyRecord = Run | Workflow
+
+
+def store_of(file: str) -> Store[Any]:
+    return RUN_STORE if file.endswith(STATUS_FILE) else WORKFLOW_STORE
+
+
+def id_of_record(file: str, record: AnyRecord) -> RecordId:
+    return store_of(file).id_of(file, record)
+
+
+def target_of(file: str, record: AnyRecord) -> str:
+    """Returns its name, without the workspace that a snapshot may put before it."""
+    if isinstance(record, Run):
+        return layout.target_of(file)
+    return record.name or os.path.basename(os.path.dirname(file))

@@ -1,0 +1,110 @@
+"""Where a session's work stands, and what of that stops the session."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from spectask_core.assessment import Hold
+from spectask_core.code.records import AnyRecord, store_of, target_of
+from spectask_core.errors import LedgerDamage, Refusal
+from spectask_core.project.config import Config, load_config
+from spectask_core.project.roots import absolute
+from spectask_core.sessions.bindings import SessionWork
+from spectask_core.storage.files import is_within
+from spectask_core.storage.repository import same_place_in, work_tree_of
+from spectask_core.tasks.assess import assess_run_file
+from spectask_core.tasks.model import Run
+from spectask_core.workflows.assess import assess_workflow_file
+from spectask_core.workflows.model import ExecuteTask, TaskStatus
+
+
+class Stop(NamedTuple):
+    """Why a session may not go on: a hold, or else a gate."""
+
+    target: str
+    hold: Hold | None = None
+    gate: str = ""
+
+
+class Standing:
+    """A session's work as it is now. Raises Refusal if its file cannot be read."""
+
+    def __init__(self, work: SessionWork) -> None:
+        self.work = work
+        self.file = work.file()
+        self.record: AnyRecord = store_of(self.file).read(self.file, even_if_damaged=True)[1]
+        self.target = target_of(self.file, self.record)
+        self.gate = ""
+        self.task_id = ""  # of the execute task at hand
+        config = Config()
+        with suppress(Refusal):  # a broken config lifts no hold
+            config = load_config(work.root)
+        if isinstance(self.record, Run):
+            self.hold = assess_run_file(self.file, self.record, config).hold
+            return
+        assessment = assess_workflow_file(self.file, self.record, config.for_workflows(work.root))
+        self.gate = assessment.gate_that_stops_edits
+        self.hold = assessment.hold
+        if not self.hold and work.task_ids and (task := self.record.tasks.get(work.task_ids[-1])):
+            self.task_id = task.id
+            self.hold = assessment.of_task(task).hold
+
+    @property
+    def own_tasks(self) -> list[ExecuteTask]:
+        tasks = {} if isinstance(self.record, Run) else self.record.tasks
+        return [tasks[each] for each in self.work.task_ids if each in tasks]
+
+    @property
+    def may_stop_calls(self) -> bool:
+        return bool(self.hold or self.gate or any(task.hold for task in self.own_tasks))
+
+    def stop_for(self, real_paths: Sequence[str], knows_of: Callable[[Hold], bool]) -> Stop | None:
+        """Returns what stops a call that is not harmless, and that edits these files."""
+        home = work_tree_of(os.path.realpath(self.work.root))
+        edited = [same_place_in(home, path) if home else path for path in real_paths]
+        hold, task_id = self.hold_on_edit(edited, knows_of)
+        if hold and hold.uid not in self.work.released:
+            return Stop(f"{self.target}:{task_id}" if task_id else self.target, hold)
+        folder = os.path.realpath(self.work.folder)
+        if self.gate and not all(is_within(path, folder) for path in edited):
+            return Stop(self.target, gate=self.gate)
+        return None
+
+    def hold_on_edit(
+        self, edited: list[str], knows_of: Callable[[Hold], bool]
+    ) -> tuple[Hold | None, str]:
+        """Returns the hold, and the execute task that it is on.
+
+        A session that has another task running is stopped once by the cancel of one, and after
+        that only from the cancelled task's files.
+        """
+        if isinstance(self.record, Run) or self.record.hold:
+            return self.hold, ""
+        running = [task for task in self.own_tasks if task.status == TaskStatus.RUNNING]
+        if self.hold and not running:
+            return self.hold, self.task_id
+        root = os.path.realpath(self.work.root)
+        still_due = {absolute(path, root) for task in running for path in task.files_write}
+        for task in self.own_tasks:
+            if task.hold:
+                files = {absolute(path, root) for path in task.files_write} - still_due
+                if not knows_of(task.hold) or (running and files.intersection(edited)):
+                    return task.hold, task.id
+        return None, ""
+
+    def after_prompt(self, knows_of: Callable[[Hold], bool]) -> SessionWork:
+        """A new prompt to a session that knows of a cancel is the person's word to work again."""
+        if self.hold and self.hold.is_cancel and knows_of(self.hold):
+            return self.work._replace(released=(self.hold.uid,))
+        return self.work
+
+
+def standing_of(work: SessionWork | None) -> Standing | None:
+    """Returns None also for a damaged status file, which the person sees. Raises LedgerDamage."""
+    try:
+        return Standing(work) if work else None
+    except LedgerDamage:
+        raise
+    except Refusal:
+        return None
