@@ -1,7 +1,6 @@
 """A scripted agent. It uses only the tools, so the console shows what a real agent would cause."""
 
 import os
-import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
 from spectask_core.sessions.reports import Signal
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.git import GitFailed, git
 from spectask_tui.demo.session import Session
 
 
@@ -34,20 +34,12 @@ class Demo:
 
     def git(self, *arguments: str) -> bool:
         """Returns whether it worked. None of the person's settings apply."""
-        environment = {
-            "PATH": os.environ.get("PATH", ""),
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_CONFIG_NOSYSTEM": "1",
-        }
         author = ("-c", "user.name=demo", "-c", "user.email=demo@example.invalid")
-        command = ["git", *author, *arguments]
         try:
-            done = subprocess.run(
-                command, cwd=self.root, env=environment, capture_output=True, check=False
-            )
-        except OSError:
+            git(self.root, *author, *arguments, isolated=True)
+        except GitFailed:
             return False
-        return done.returncode == 0
+        return True
 
 
 class Agent:

@@ -12,14 +12,25 @@ class GitFailed(Exception):
 
 
 def git(
-    folder: str, *arguments: str, given: bytes = b"", index: str = "", seconds: int = 0
+    folder: str,
+    *arguments: str,
+    given: bytes = b"",
+    index: str = "",
+    seconds: int = 0,
+    isolated: bool = False,
 ) -> bytes:
-    """Raises GitFailed."""
+    """Returns what git printed, or raises GitFailed. `isolated` leaves the user's settings out."""
     settings = [word for setting in QUIET for word in ("-c", setting)]
     command = ["git", "--literal-pathspecs", "--no-optional-locks", *settings, *arguments]
     # Inside one of git's own hooks, these would name another work tree or index.
     placing = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
     environment = {key: value for key, value in os.environ.items() if key not in placing}
+    if isolated:
+        environment = {
+            "PATH": os.environ.get("PATH", ""),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
     if index:
         environment["GIT_INDEX_FILE"] = index
     try:
