@@ -18,10 +18,10 @@ from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
 from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.keyboard import NOT_UTF8, NOT_UTF8_WORDS, give_text, text_of, unbound_words
+from spectask_tui.main_screen.screen import MainScreen
 from spectask_tui.preferences import DARK, LIGHT, load_preferences
 from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.confirm import Confirm
-from spectask_tui.screens.main import MainScreen
 from spectask_tui.text import clean
 from spectask_tui.textual_internals import (
     BaseApp,

@@ -1,14 +1,12 @@
 """Going to the terminal in which an agent runs."""
 
-import os
 import shlex
-import subprocess
 
+from spectask_core.errors import Refusal
+from spectask_core.handout import tmux
 from spectask_core.items.agent import AgentItem
 from spectask_core.sessions.processes import is_alive
 from spectask_tui.presenters.agent import where_it_runs
-
-TMUX_TIMEOUT = 5
 
 
 def jump_to(agent: AgentItem) -> str:
@@ -19,24 +17,11 @@ def jump_to(agent: AgentItem) -> str:
     words = f"{agent.name} runs {where_it_runs(agent)}."
     if not origin.tmux_pane or (origin.process and not is_alive(origin.process)):
         return words
-    tmux = ["tmux", "-S", origin.tmux_socket]
-    if os.environ.get("TMUX", "").rsplit(",", 2)[0] != origin.tmux_socket:
-        return f"{words} To get there: {shlex.join([*tmux, 'attach', '-t', origin.tmux_pane])}"
-    pane = ["-t", origin.tmux_pane]
-    command = [
-        *tmux,
-        "select-window",
-        *pane,
-        ";",
-        "select-pane",
-        *pane,
-        ";",
-        "switch-client",
-        *pane,
-    ]
+    if tmux.own_socket() != origin.tmux_socket:
+        attach = ["tmux", "-S", origin.tmux_socket, "attach", "-t", origin.tmux_pane]
+        return f"{words} To get there: {shlex.join(attach)}"
     try:
-        done = subprocess.run(command, capture_output=True, timeout=TMUX_TIMEOUT, check=False)
-    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-        return f"{words} tmux failed: {error}"
-    said = done.stderr.decode(errors="replace").strip()
-    return f"{words} tmux says: {said}" if done.returncode else ""
+        tmux.go_to_pane(origin.tmux_pane)
+    except Refusal as refusal:
+        return f"{words} {refusal.message}"
+    return ""

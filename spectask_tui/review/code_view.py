@@ -121,12 +121,12 @@ class CodeView(Lines):
             self.opened.add(index)
             self.lay_out()
             row = self.row_of(index)
-        if not 0 <= row - self.scroll_offset.y < self.room.height - MARGIN:
-            self.jump(y=max(0, row - self.room.height // 3))
+        if not 0 <= row - self.scroll_offset.y < self.visible_size.height - MARGIN:
+            self.jump(y=max(0, row - self.visible_size.height // 3))
         self.go_to(row)
 
     def keep_in_view(self) -> None:
-        if height := self.room.height:
+        if height := self.visible_size.height:
             margin = min(MARGIN, (height - 1) // 2)
             top = min(self.scroll_offset.y, self.cursor - margin)
             top = max(top, self.cursor + margin + 1 - height)
@@ -140,7 +140,7 @@ class CodeView(Lines):
         self.go_to(next((each for each in ahead if self.rows and not self.rows[each].goes_on), row))
 
     def move_pages(self, pages: int) -> None:
-        rows = pages * max(1, self.room.height - 1)
+        rows = pages * max(1, self.visible_size.height - 1)
         self.jump(y=self.scroll_offset.y + rows)
         self.move(rows)
 

@@ -77,9 +77,9 @@ class FileList(Rows[Entry]):
         if change and width >= COUNTS_FROM and not change.problem:
             right += [(f" +{change.added}", "good"), (f" −{change.removed}", "bad")]
         name = as_shown(file.path if change else os.path.basename(file.path))
-        room = width - width_of(left + right)
+        name_width = width - width_of(left + right)
         style = "muted" if change and change.by else ""
-        return spread([*left, (end_of(name, room), style)], right, width)
+        return spread([*left, (end_of(name, name_width), style)], right, width)
 
 
 def end_of(path: str, width: int) -> str:

@@ -94,7 +94,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         file = self.file
         listed = self.listed
         self.show_parts(has_page=not self.in_lines, has_lines=listed is not None)
-        self.make_room()
+        self.fit_to_width()
         if file is None:
             self.page.show(OVERVIEW, self.overview, version=self.overview_version)
         elif isinstance(document := file.source, Document) and not self.in_lines:
@@ -107,7 +107,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
             self.show_lines(listed)
             self.complete(self.shelf, listed)
 
-    def make_room(self) -> None:
+    def fit_to_width(self) -> None:
         """On a narrow screen the lines take the place of the list, and say where they are in it."""
         file = self.file
         is_hidden = self.app.size.width < LIST_FROM and self.in_lines
@@ -122,7 +122,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         set_border_title(self.reader, title(name))
 
     def on_resize(self) -> None:
-        self.make_room()
+        self.fit_to_width()
 
     def show_parts(self, *, has_page: bool, has_lines: bool) -> None:
         parts = ((self.page, has_page), (self.file_bar, has_lines), (self.code, has_lines))
@@ -223,7 +223,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         is_reading = self.code.listing is READING if self.in_lines else self.page.is_building
         has_more = part.scroll_y < part.max_scroll_y if pages > 0 else part.scroll_y > 0
         if self.files.is_in_focus:
-            self.action_next_file(pages * max(1, self.files.room.height - 1))
+            self.action_next_file(pages * max(1, self.files.visible_size.height - 1))
         elif has_more or is_reading:
             part.move_pages(pages)
         elif pages < 0:

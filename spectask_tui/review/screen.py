@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from textual import actions as action_syntax
@@ -30,6 +29,7 @@ from spectask_tui.review.overview import overview
 from spectask_tui.review.panes import ReviewPanes
 from spectask_tui.review.prompt import Prompt
 from spectask_tui.review.shelf import read_shelf
+from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Reader
 from spectask_tui.text import Line, clean
@@ -37,9 +37,6 @@ from spectask_tui.views.blocks import Block
 from spectask_tui.views.help_page import review_help
 from spectask_tui.views.preview import review_target
 from spectask_tui.widgets.base import Bar
-
-if TYPE_CHECKING:
-    from spectask_tui.screens.actions import Actions
 
 KEYS_WAIT = 1.0  # seconds at most, for the files, so that keys typed ahead act on them
 
@@ -62,7 +59,7 @@ class Review(Confirm):
     # Textual repaints the whole screen for a change of focus, and each widget repaints itself too.
     focused: Reactive[Widget | None] = Reactive(None, repaint=False)
 
-    def __init__(self, job: Job, actions: "Actions", *, to_read: bool, read_only: bool) -> None:
+    def __init__(self, job: Job, actions: Actions, *, to_read: bool, read_only: bool) -> None:
         super().__init__(job, self.overview, large=True)
         self.remove_class("-large")
         self.actions = actions
@@ -194,7 +191,7 @@ class Review(Confirm):
     def on_descendant_focus(self) -> None:
         self.close_prompt()
         self.panes.reader.set_class(self.focused in (self.panes.reader, self.prompt), "-active")
-        self.panes.make_room()
+        self.panes.fit_to_width()
         self.hints.redraw()
 
     def action_switch(self, steps: int) -> None:
@@ -209,7 +206,7 @@ class Review(Confirm):
 
     def action_page(self, pages: int) -> None:
         if self.focused is self.prompt:
-            self.action_scroll(pages * self.panes.code.room.height)
+            self.action_scroll(pages * self.panes.code.visible_size.height)
         else:
             self.panes.turn_pages(pages)
             self.warn("")

@@ -1,1 +1,1 @@
-"""The main screen and its dialogs."""
+"""The dialogs, and the actions that they carry out."""

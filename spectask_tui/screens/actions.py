@@ -7,14 +7,14 @@ from functools import partial
 from msgspec.structs import replace
 
 from spectask_core.errors import as_refusal
-from spectask_core.items.base import Item, Supervised, Work
+from spectask_core.items.base import Item, Work
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.sessions.activity import PromptKind
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.supervision.actions.base import Action, Form, Request
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.note import NOTE
-from spectask_core.supervision.actions.on_prompts import DENY, PROMPT_ACTIONS
+from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.actions.perform import perform, person_name
 from spectask_core.supervision.drafts import Draft
 from spectask_core.wording import counted, plain_names
@@ -25,7 +25,7 @@ from spectask_tui.screens.drafts import Drafts
 from spectask_tui.status_styles import DECISION_STYLES
 from spectask_tui.views.blocks import GAP, Block
 from spectask_tui.views.board import Board
-from spectask_tui.views.preview import Target, preview_page, review_target, target_of
+from spectask_tui.views.preview import Target, preview_page, target_of
 
 
 class Actions:
@@ -64,10 +64,6 @@ class Actions:
         from spectask_tui.screens.host_prompt import HostQuestions, Permission
         from spectask_tui.screens.verify import Verify
 
-        if isinstance(items[0], HostPromptItem) and items[0].request.kind == PromptKind.APPROVAL:
-            return self.review_of(items[0], action)
-        if len(items) == 1 and isinstance(items[0], Work) and self.needs_review(action, items[0]):
-            return self.review_of(items[0], None if action.form == Form.VERDICTS else action)
         now = self.clock()
         targets = [target_of(action, item) for item in items]
         name_of = self.board().name_of
@@ -96,23 +92,16 @@ class Actions:
             case Form.ANSWER:
                 return Answer(job)
 
-    def needs_review(self, action: Action, item: Work) -> bool:
+    def needs_review(self, action: Action, items: list[Item]) -> bool:
         """Comments on lines are sent only from where they can be seen."""
+        item = items[0]
+        if isinstance(item, HostPromptItem):
+            return item.request.kind == PromptKind.APPROVAL
+        if len(items) > 1 or not isinstance(item, Work):
+            return False
         if action.form == Form.JUDGEMENT:
             return True
         return action.takes_line_comments and bool(self.drafts.load(item).comments)
-
-    def review_of(
-        self, item: Supervised, action: Action | None = None, *, read_only: bool = False
-    ) -> Confirm:
-        """Without an action it opens to be read, and Enter in its comment sends a message."""
-        from spectask_tui.review.screen import Review  # slow to import
-
-        ending = action or (DENY if isinstance(item, HostPromptItem) else NOTE)
-        target = review_target(ending, item)
-        target = target if action else target._replace(effect="")
-        job = self.job_for(ending, [target], is_review=True)
-        return Review(job, self, to_read=action is None, read_only=read_only)
 
     def verdicts_in_review(
         self, action: Action, shown: Target, comments: Sequence[LineComment]

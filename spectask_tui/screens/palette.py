@@ -102,4 +102,4 @@ class Palette(Dialog[str]):
         self.choices.move(rows)
 
     def action_page(self, pages: int) -> None:
-        self.choices.move(pages * self.choices.room.height)
+        self.choices.move(pages * self.choices.visible_size.height)

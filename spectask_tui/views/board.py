@@ -110,12 +110,12 @@ def header(board: Board, width: int, name: str, read_only: bool) -> Line:
         place = f"{short_path(workspaces[0].root)} + {counted(len(workspaces) - 1, 'work tree')}"
     else:
         place = counted(len(workspaces), "workspace")
-    room = max(12, width - width_of([APP_NAME, *approver, *right]) - 1)
-    if width_of([(place, "")]) > room and "/" in place:
+    place_width = max(12, width - width_of([APP_NAME, *approver, *right]) - 1)
+    if width_of([(place, "")]) > place_width and "/" in place:
         place = "…/" + place.rpartition("/")[2]
-    elif width_of([(place, "")]) > room:
+    elif width_of([(place, "")]) > place_width:
         place = place.partition(" · ")[0]
-    place = fit(place, room).rstrip()  # who decides is not to be cut off
+    place = fit(place, place_width).rstrip()  # who decides is not to be cut off
     return spread([APP_NAME, (f" {place}", ""), *approver], right, width)
 
 

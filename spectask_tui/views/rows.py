@@ -39,11 +39,11 @@ def inbox_row(
     age_style = marker.style if waiting.kind in SILENT_KINDS else "muted"
     right = [(holds_up, "bold"), (f" {age(now - waiting.since):>3}", age_style)]
     reason = one_line(waiting.in_words)
-    room = width - width_of(glyph + right) - 1
-    if room - column < min(len(reason), LEAST_REASON):
+    free_width = width - width_of(glyph + right) - 1
+    if free_width - column < min(len(reason), LEAST_REASON):
         reason = marker.word
-    elif cell_len(reason) > room - column:  # it takes the name's padding before it is cut
-        column = min(column, max(width_of(name), room - cell_len(reason)))
+    elif cell_len(reason) > free_width - column:  # it takes the name's padding before it is cut
+        column = min(column, max(width_of(name), free_width - cell_len(reason)))
     return spread([*glyph, *fit_line(name, column), (f" {reason}", marker.style)], right, width)
 
 
@@ -71,8 +71,8 @@ def item_row(
 def marked(left: Line, right: Line, width: int, is_new: bool) -> Line:
     """The name is cut before the mark is."""
     if is_new:
-        room = max(0, width - width_of([NEW, *right]))
-        left = [*fit_line(left, min(room, width_of(left))), NEW]
+        free_width = max(0, width - width_of([NEW, *right]))
+        left = [*fit_line(left, min(free_width, width_of(left))), NEW]
     return spread(left, right, width)
 
 

@@ -174,9 +174,12 @@ def scale(axis: Axis, now: float) -> Line:
     first = f"├ {label(axis.start)} "
     last = f" {'now' if axis.end >= now else label(axis.end)} ┤"
     middle = f" {label((axis.start + axis.end) / 2)} "
-    room = max(0, axis.width - len(first) - len(last))
+    inner_width = max(0, axis.width - len(first) - len(last))
     before = axis.width // 2 - len(middle) // 2 - len(first)
-    has_room = before >= 3 and room - before - len(middle) >= 3
+    middle_fits = before >= 3 and inner_width - before - len(middle) >= 3
     return [
-        (first + (("─" * before + middle) if has_room else "").ljust(room, "─") + last, "muted")
+        (
+            first + (("─" * before + middle) if middle_fits else "").ljust(inner_width, "─") + last,
+            "muted",
+        )
     ]

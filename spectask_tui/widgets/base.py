@@ -57,7 +57,8 @@ class Lines(ScrollView, inherit_bindings=False):
             self.border_subtitle = title(words)
 
     @property
-    def room(self) -> Size:
+    def visible_size(self) -> Size:
+        """Returns the size of the part that shows content, without borders and scrollbars."""
         return self.scrollable_content_region.size
 
     def get_line_filters(self) -> list[LineFilter]:
@@ -71,12 +72,14 @@ class Lines(ScrollView, inherit_bindings=False):
 
     def render_line(self, y: int) -> Strip:
         self.painted[y] = strip = self.line_at(self.scroll_offset.y + y)
-        return strip.adjust_cell_length(self.room.width, painter_of(self.app).base)
+        return strip.adjust_cell_length(self.visible_size.width, painter_of(self.app).base)
 
     def redraw(self) -> None:
         top = self.scroll_offset.y
         changed = [
-            y for y in range(self.room.height) if self.painted.get(y) != self.line_at(top + y)
+            y
+            for y in range(self.visible_size.height)
+            if self.painted.get(y) != self.line_at(top + y)
         ]
         if changed:
             self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
@@ -99,7 +102,7 @@ class Lines(ScrollView, inherit_bindings=False):
         self.jump(y=self.scroll_offset.y + rows)
 
     def move_pages(self, pages: int) -> None:
-        self.move(pages * max(1, self.room.height - 1))
+        self.move(pages * max(1, self.visible_size.height - 1))
 
     def shift(self, steps: int) -> None:
         self.jump(x=self.scroll_offset.x + 8 * steps)

@@ -45,10 +45,10 @@ class KeyFooter(Bar):
             return WHILE_FILTERING
         left = [(f" {self.marked_count} marked:", "warn bold")] if self.marked_count else []
         right = [span for key in (*self.going_on, *ALWAYS_SHOWN) for span in hint(key)]
-        room = width - width_of(left + right)
+        free_width = width - width_of(left + right)
         for key in self.keys:
-            room -= width_of(hint(key))
-            if room < 0:
+            free_width -= width_of(hint(key))
+            if free_width < 0:
                 break
             left += hint(key)
         return spread(left, right, width)

@@ -115,7 +115,7 @@ class GraphView(Lines):
 
     def keep_in_view(self) -> None:
         box = self.box
-        width, height = self.room
+        width, height = self.visible_size
         if not (self.graph_layout and box and width):
             return
         layer = self.graph_layout.layers[box.layer]
@@ -129,7 +129,7 @@ class GraphView(Lines):
         if self.drawing is None:
             return painter.strip([(self.placeholder, "muted")] if row == 0 else [])
         left = self.scroll_offset.x
-        start, line = self.drawing.row(row, left, left + self.room.width)
+        start, line = self.drawing.row(row, left, left + self.visible_size.width)
         return painter.strip(line).crop(left - start)
 
     def go_to(self, task_id: str) -> None:

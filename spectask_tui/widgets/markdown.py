@@ -87,9 +87,9 @@ def rendered(source: str, console: Console) -> Iterator[list[Segment] | Para]:
         if number:
             yield GAP
         rendering.parsed = part.tokens
-        has_room = width_needed(part) <= console.width
-        lines = console.render_lines(rendering, pad=False) if has_room else []
-        if has_room and is_whole(part, lines):
+        fits = width_needed(part) <= console.width
+        lines = console.render_lines(rendering, pad=False) if fits else []
+        if fits and is_whole(part, lines):
             yield from trimmed(lines)
         else:
             yield text("Shown as written, because it cannot be laid out whole:", "muted")

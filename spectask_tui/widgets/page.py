@@ -89,7 +89,7 @@ class Page(Lines):
         height = len(lines)
         if self.is_height_fixed:
             # A new virtual size lays the whole screen out again, so all pages that fit share one.
-            height = max(height, self.room.height)
+            height = max(height, self.visible_size.height)
         self.virtual_size = Size(widest, height)
         self.redraw()
 

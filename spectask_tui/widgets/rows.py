@@ -72,7 +72,7 @@ class Rows(Lines, Generic[T]):
         self.virtual_size = Size(0, max(len(keys), self.least_height))
         if keys != old:
             places = dict(zip(keys, range(len(keys)), strict=True))
-            in_view = top <= self.place < top + self.room.height and self.cursor in places
+            in_view = top <= self.place < top + self.visible_size.height and self.cursor in places
             anchor = self.place if in_view and top else top
             neighbours = (
                 places[key]
@@ -87,7 +87,7 @@ class Rows(Lines, Generic[T]):
         self.redraw()
 
     def scroll_rows_to(self, top: int) -> None:
-        self.jump(y=max(0, min(top, len(self.keys) - self.room.height)))
+        self.jump(y=max(0, min(top, len(self.keys) - self.visible_size.height)))
 
     def point_at(self, key: str) -> None:
         self.cursor = key
@@ -96,9 +96,11 @@ class Rows(Lines, Generic[T]):
         self.redraw()
 
     def keep_in_view(self) -> None:
-        if self.has_cursor and self.room.height:
+        if self.has_cursor and self.visible_size.height:
             self.scroll_rows_to(
-                max(min(self.scroll_offset.y, self.place), self.place - self.room.height + 1)
+                max(
+                    min(self.scroll_offset.y, self.place), self.place - self.visible_size.height + 1
+                )
             )
 
     def on_resize(self) -> None:
@@ -135,7 +137,7 @@ class Rows(Lines, Generic[T]):
 
     def line_at(self, row: int) -> Strip:
         painter = painter_of(self.app)
-        width = self.room.width
+        width = self.visible_size.width
         if row >= len(self.rows):
             text = f" {self.when_empty}" if row == 0 else ""
             return painter.strip(fit_line([(text, "muted")], width))

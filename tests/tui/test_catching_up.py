@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from spectask_core.project.roots import seen_file
-from spectask_tui.screens.catching_up import DWELL
+from spectask_tui.main_screen.catching_up import DWELL
 from tests.tui.driver import console
 
 pytestmark = pytest.mark.anyio

@@ -33,7 +33,7 @@ async def test_moving_through_the_panes(project):
         ]:
             await ui.press(key)
             visited.append(int(ui.selected[1:]))
-        page = ui.main.panes.tasks.room.height - 1
+        page = ui.main.panes.tasks.visible_size.height - 1
         assert visited == [30, 5, 30, 30, 31, 32, 31, 30, 0, page, 0, 39, 0, 39]
         await ui.sees("t39", where="tasks")
         panes = []

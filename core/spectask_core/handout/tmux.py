@@ -1,4 +1,4 @@
-"""Opening a command in a new window of the tmux in which the person sits."""
+"""Working the tmux in which the person sits: opening a window, and going to a pane."""
 
 import os
 import subprocess
@@ -12,6 +12,16 @@ SECONDS = 10
 
 def is_in_tmux() -> bool:
     return bool(os.environ.get("TMUX"))
+
+
+def own_socket() -> str:
+    """Returns the socket of the server that this process runs in, or nothing outside tmux."""
+    return os.environ.get("TMUX", "").rsplit(",", 2)[0]
+
+
+def go_to_pane(pane: str) -> None:
+    for command in ("select-window", "select-pane", "switch-client"):
+        tmux(command, "-t", pane)
 
 
 def open_window(name: str, folder: str, command: Sequence[str]) -> str:
@@ -36,6 +46,7 @@ def as_format(text: str) -> str:
 
 
 def tmux(*arguments: str) -> str:
+    """Runs one command and returns what it printed. Raises Refusal if it fails."""
     # A semicolon at the end of a word would end tmux's command.
     words = [f"{each[:-1]}\\;" if each.endswith(";") else each for each in arguments]
     try:
@@ -50,5 +61,5 @@ def tmux(*arguments: str) -> str:
         raise Refusal(ErrorCode.IO_ERROR, f"tmux could not be run: {error}") from None
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()
-        raise Refusal(ErrorCode.IO_ERROR, f"tmux opened no window: {said}")
+        raise Refusal(ErrorCode.IO_ERROR, f"tmux says: {said}")
     return done.stdout.decode().strip()

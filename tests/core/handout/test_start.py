@@ -144,7 +144,7 @@ def test_a_work_tree_needs_git_and_a_commit_and_a_live_tmux(project, stand_in, m
     assert "Commit first" in refused(project, *PAINT, "--worktree")
     project.commit()
     monkeypatch.setenv("TMUX", f"{stand_in.folder}/gone,1,0")
-    assert "tmux opened no window" in refused(project, *PAINT, "--worktree")
+    assert "tmux says" in refused(project, *PAINT, "--worktree")
     assert len(project.git("worktree", "list").splitlines()) == 1
 
 

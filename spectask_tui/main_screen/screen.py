@@ -1,46 +1,39 @@
-"""The main screen. It lays the widgets out, and routes keys and messages between them."""
+"""The main screen routes keys and messages between its widgets, and opens the dialogs."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from textual.app import ComposeResult
 from textual.notifications import SeverityLevel
-from textual.screen import Screen
 
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item, Supervised, Work
 from spectask_core.sessions.activity import PromptKind
+from spectask_core.supervision.actions.base import Action, Form
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.waking import agents_for
 from spectask_core.wording import plain_names
 from spectask_tui import keys
-from spectask_tui.alerts import Alerts
 from spectask_tui.editor import edit_file
-from spectask_tui.feed import Feed
 from spectask_tui.graph.mermaid import mermaid
 from spectask_tui.jump import jump_to
+from spectask_tui.main_screen.board_screen import BoardScreen
+from spectask_tui.main_screen.catching_up import CatchingUp
+from spectask_tui.main_screen.usable_keys import keys_that_decide
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH
-from spectask_tui.screens.actions import Actions
-from spectask_tui.screens.catching_up import CatchingUp
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
 from spectask_tui.screens.help import Help
-from spectask_tui.screens.selection import Selection
-from spectask_tui.screens.usable_keys import keys_that_decide, keys_that_go_on, usable_keys
-from spectask_tui.text import clean, one_line
-from spectask_tui.views.board import Board, header
+from spectask_tui.text import one_line
+from spectask_tui.views.board import Board
 from spectask_tui.views.help_page import glance, help_for
 from spectask_tui.views.outline import Filter
-from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.filter_field import FilterField
-from spectask_tui.widgets.footer import KeyFooter
 from spectask_tui.widgets.messages import HintClicked, ItemClicked, TabClicked
-from spectask_tui.widgets.panes import Pane, Panes
+from spectask_tui.widgets.panes import Pane
 from spectask_tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
-    from spectask_tui.screens.handing_out import HandingOut
+    from spectask_tui.main_screen.handing_out import HandingOut
 
 PANE_NAMES = {
     "inbox": "Needs you",
@@ -53,59 +46,17 @@ ANSWER_IN_HOST = "This prompt can be answered only in its host. O goes there."
 NO_GRAPH = "Only a workflow with execute tasks has a graph."
 
 
-class MainScreen(Screen[None], inherit_bindings=False):
+class MainScreen(BoardScreen, inherit_bindings=False):
     AUTO_FOCUS = ""
     BINDINGS = [*keys.bindings()]
 
-    def __init__(
-        self,
-        feed: Feed,
-        actions: Actions,
-        alerts: Alerts,
-        name: str,
-        read_only: bool,
-        clock: Callable[[], float],
-    ) -> None:
-        super().__init__()
-        self.feed = feed
-        self.actions = actions
-        self.alerts = alerts
-        self.read_only = read_only
-        self.header = Bar(lambda width: header(self.board, width, name, read_only), id="header")
-        self.panes = Panes(clock)
-        self.filter_field = FilterField(self.panes.tasks)
-        self.footer = KeyFooter()
-        self.selection = Selection(self.panes)
-        self.catching_up = CatchingUp(self)
-
-    def compose(self) -> ComposeResult:
-        yield self.header
-        yield self.panes
-        yield self.filter_field
-        yield self.footer
-
-    def on_mount(self) -> None:
-        self.show(self.feed.take_first())
-
-    @property
-    def board(self) -> Board:
-        return self.selection.board
+    @cached_property
+    def catching_up(self) -> CatchingUp:
+        return CatchingUp(self)
 
     def show(self, board: Board, *, while_typing: bool = False) -> None:
-        self.selection.show(board, while_typing=while_typing)
+        super().show(board, while_typing=while_typing)
         self.catching_up.follow()
-        self.header.redraw()
-        self.update_footer()
-
-    def update_footer(self) -> None:
-        usable = usable_keys(self.panes, self.selection, self.actions.prompts, self.read_only)
-        going_on = keys_that_go_on(self.panes, self.selection, self.read_only)
-        self.footer.show(usable, going_on, len(self.selection.marked), self.filter_field.is_open)
-
-    def toast(self, text: str, severity: SeverityLevel = "information") -> None:
-        self.app.clear_notifications()
-        seconds = 3 if severity == "information" else 7
-        self.app.notify(clean(text)[:600], severity=severity, timeout=seconds, markup=False)
 
     # Routing
 
@@ -283,6 +234,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         elif all(refusals):
             whom = items[0].name if len(items) == 1 else f"any marked item. {items[0].target}"
             self.toast(f"Cannot {action.verb} {whom}: {plain_names(str(refusals[0]))}", "warning")
+        elif self.actions.needs_review(action, items):
+            # Verdicts have a dialog of their own, which the person opens after reading.
+            await self.open_review(items[0], None if action.form == Form.VERDICTS else action)
         else:
             dialog = self.actions.dialog_for(action, items)
             await self.app.push_screen(dialog, self.show_results)
@@ -291,11 +245,16 @@ class MainScreen(Screen[None], inherit_bindings=False):
         prompt = self.actions.prompts.item_for(self.selection.item)
         item = prompt or self.selection.item
         if isinstance(item, Work) or (prompt and prompt.request.kind == PromptKind.APPROVAL):
-            assert isinstance(item, Supervised)
-            review = self.actions.review_of(item, read_only=self.read_only)
-            await self.app.push_screen(review, self.show_results)
+            await self.open_review(item, None)
         else:
             self.toast("Select a task or a workflow first.", "warning")
+
+    async def open_review(self, item: Item | None, action: Action | None) -> None:
+        from spectask_tui.review.opening import review_of  # slow to import
+
+        assert isinstance(item, Supervised)
+        review = review_of(self.actions, item, action, read_only=self.read_only)
+        await self.app.push_screen(review, self.show_results)
 
     def show_results(self, results: list[Result] | None) -> None:
         if not results:
@@ -317,7 +276,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     @cached_property
     def handing_out(self) -> "HandingOut":
-        from spectask_tui.screens.handing_out import HandingOut  # slow to import
+        from spectask_tui.main_screen.handing_out import HandingOut  # slow to import
 
         return HandingOut(self)
 

@@ -73,7 +73,7 @@ class Selection:
         self.board = board
         self.set_marks(frozenset(filter(board.snapshot.find, self.marked)))
         # A shrinking inbox would shift the tree under the person's eyes and repaint the screen.
-        inbox.least_height = inbox.room.height if while_typing else 0
+        inbox.least_height = inbox.visible_size.height if while_typing else 0
         tree.filter.holder_names = board.snapshot.holder_names
         inbox.show(board, tree.filter)
         self.show_agents()

@@ -10,8 +10,8 @@ from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.waking import agents_for
 from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.keys import SOURCE
+from spectask_tui.main_screen.selection import Selection
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH
-from spectask_tui.screens.selection import Selection
 from spectask_tui.widgets.panes import Panes
 
 LEFT_TO_HELP = ("s", "A")  # they nearly always apply, and are seldom wanted

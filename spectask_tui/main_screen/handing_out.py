@@ -5,7 +5,6 @@ import os
 import shlex
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout import start
@@ -22,14 +21,12 @@ from spectask_core.project.workspaces import is_linked
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.supervision.actions.perform import person_name
+from spectask_tui.main_screen.board_screen import BoardScreen
 from spectask_tui.presenters.agent import place_of
 from spectask_tui.screens.hand_out import HandOut, Way
 from spectask_tui.screens.new_task import NewTask
 from spectask_tui.text import Line, short_path
 from spectask_tui.views.blocks import Block, fact, text
-
-if TYPE_CHECKING:
-    from spectask_tui.screens.main import MainScreen
 
 NOBODY = (
     "No agent is idle, and no host that can be started is connected. "
@@ -38,7 +35,7 @@ NOBODY = (
 
 
 class HandingOut:
-    def __init__(self, screen: "MainScreen") -> None:
+    def __init__(self, screen: BoardScreen) -> None:
         self.screen = screen
         self.actions = screen.actions
         self.draft = ""  # of a new task

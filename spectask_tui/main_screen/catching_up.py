@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.timer import Timer
 
@@ -13,11 +12,9 @@ from spectask_core.storage.files import cause_of
 from spectask_core.supervision.news import News
 from spectask_core.supervision.set_aside import bring_back, set_aside
 from spectask_core.wording import counted
+from spectask_tui.main_screen.board_screen import BoardScreen
 from spectask_tui.presenters.base import OVERVIEW
 from spectask_tui.text import until_words
-
-if TYPE_CHECKING:
-    from spectask_tui.screens.main import MainScreen
 
 DWELL = 1.0  # seconds; a row that the cursor only passes has not been seen
 NOT_IN_INBOX = "Only what needs you can be dismissed or snoozed."
@@ -26,7 +23,7 @@ NOT_IN_INBOX = "Only what needs you can be dismissed or snoozed."
 class CatchingUp:
     """A selection alone proves nothing, since the person may have left. A key or a click does."""
 
-    def __init__(self, screen: "MainScreen") -> None:
+    def __init__(self, screen: BoardScreen) -> None:
         self.screen = screen
         self.feed = screen.feed
         self.selection = screen.selection

@@ -1,0 +1,71 @@
+"""The widgets of the main screen, and the ways to update them that its parts share."""
+
+from collections.abc import Callable
+
+from textual.app import ComposeResult
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from spectask_tui.alerts import Alerts
+from spectask_tui.feed import Feed
+from spectask_tui.main_screen.selection import Selection
+from spectask_tui.main_screen.usable_keys import keys_that_go_on, usable_keys
+from spectask_tui.screens.actions import Actions
+from spectask_tui.text import clean
+from spectask_tui.views.board import Board, header
+from spectask_tui.widgets.base import Bar
+from spectask_tui.widgets.filter_field import FilterField
+from spectask_tui.widgets.footer import KeyFooter
+from spectask_tui.widgets.panes import Panes
+
+
+class BoardScreen(Screen[None], inherit_bindings=False):
+    """This screen shows a board and takes no keys. `MainScreen` adds those."""
+
+    def __init__(
+        self,
+        feed: Feed,
+        actions: Actions,
+        alerts: Alerts,
+        name: str,
+        read_only: bool,
+        clock: Callable[[], float],
+    ) -> None:
+        super().__init__()
+        self.feed = feed
+        self.actions = actions
+        self.alerts = alerts
+        self.read_only = read_only
+        self.header = Bar(lambda width: header(self.board, width, name, read_only), id="header")
+        self.panes = Panes(clock)
+        self.filter_field = FilterField(self.panes.tasks)
+        self.footer = KeyFooter()
+        self.selection = Selection(self.panes)
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        yield self.panes
+        yield self.filter_field
+        yield self.footer
+
+    def on_mount(self) -> None:
+        self.show(self.feed.take_first())
+
+    @property
+    def board(self) -> Board:
+        return self.selection.board
+
+    def show(self, board: Board, *, while_typing: bool = False) -> None:
+        self.selection.show(board, while_typing=while_typing)
+        self.header.redraw()
+        self.update_footer()
+
+    def update_footer(self) -> None:
+        usable = usable_keys(self.panes, self.selection, self.actions.prompts, self.read_only)
+        going_on = keys_that_go_on(self.panes, self.selection, self.read_only)
+        self.footer.show(usable, going_on, len(self.selection.marked), self.filter_field.is_open)
+
+    def toast(self, text: str, severity: SeverityLevel = "information") -> None:
+        self.app.clear_notifications()
+        seconds = 3 if severity == "information" else 7
+        self.app.notify(clean(text)[:600], severity=severity, timeout=seconds, markup=False)
