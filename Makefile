@@ -16,7 +16,7 @@ lint: .venv/.dev-installed
 	$(BIN)/lint-imports
 
 prove: .venv/.dev-installed
-	$(BIN)/pytest -v -s -m full
+	$(BIN)/pytest -v -rP -n auto --dist worksteal --durations 10 -m full
 
 hosts: .venv/.dev-installed
 	$(BIN)/python -m tests.hosts $(HOSTS)

@@ -82,9 +82,8 @@ class Project:
         before = self.files()
         answer = self.call(tool, **params)
         assert answer.get("error") == code, answer
-        assert {k: v for k, v in self.files().items() if ".local" not in k} == {
-            k: v for k, v in before.items() if ".local" not in k
-        }
+        changed = {path for path, _ in before.items() ^ self.files().items()}
+        assert not [path for path in changed if ".local" not in path], changed
         return answer["message"]
 
     def act(self, action, target, comment="", **more):

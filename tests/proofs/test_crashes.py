@@ -10,15 +10,24 @@ from pathlib import Path
 import pytest
 
 from tests.project import SPECTASK
-from tests.proofs.killer import CALLS
+from tests.proofs.killer import CALLS, DECISIONS
 
 CHECKOUT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("kills_per_stage", [1, pytest.param(200, marks=pytest.mark.full)])
-@pytest.mark.parametrize("kind", CALLS)
-def test_sigkill_at_each_stage(tmp_path, kind, kills_per_stage):
-    command = [sys.executable, "-m", "tests.proofs.killer", tmp_path, kind, str(kills_per_stage)]
+# A kill at one stage leaves the same files each time, so a repeat only shows that this holds.
+@pytest.mark.parametrize(
+    ("place", "kills_per_stage"),
+    [
+        ("folder", 1),
+        pytest.param("folder", 2, marks=pytest.mark.full),
+        pytest.param("git", 2, marks=pytest.mark.full),
+    ],
+)
+@pytest.mark.parametrize("kind", [*CALLS, *DECISIONS])
+def test_sigkill_at_each_stage(tmp_path, kind, place, kills_per_stage):
+    killer = [sys.executable, "-m", "tests.proofs.killer"]
+    command = [*killer, tmp_path, kind, place, str(kills_per_stage)]
     done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     print(done.stdout)

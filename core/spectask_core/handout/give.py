@@ -17,5 +17,5 @@ def give(snapshot: Snapshot, item: Work, agent: AgentItem, person: Actor) -> str
     with handing_out(snapshot, item) as reserve:
         refuse_if(agent_refusal(snapshot, agent, item))
         perform(NOTE, agent, Request(prompt_for(item)), person)
-        reserve(Taker(agent.name, agent_key=agent.key))
+        reserve(Taker(agent.name, agent_key=str(agent.key)))
     return f"given to {agent.name}, which is being woken"

@@ -7,7 +7,6 @@ from spectask_core.errors import Damaged
 from spectask_core.faults import logged
 from spectask_core.project.roots import ledger_of
 from spectask_core.storage.files import (
-    list_folder,
     read_bytes,
     remove,
     signature,
@@ -31,24 +30,23 @@ class KeptDocuments:
         self.ledger = ledger_of(root)
         self.folder = f"{record_id}/{DOCUMENTS}"
         self.is_wanted = record.concerns_person or record.has_decisions
-        paths = paths_of(root, file, record) if self.ledger.tree and self.is_wanted else []
-        self.paths = {os.path.basename(path): path for path in paths}
+        self.paths = paths_of(root, file, record) if self.ledger.tree and self.is_wanted else []
 
     def copy_of(self, path: str) -> str:
-        return f"{self.ledger.folder}/{self.folder}/{os.path.basename(path)}"
+        """Its suffix keeps it out of a search for the project's Markdown files."""
+        return f"{self.ledger.folder}/{self.folder}/{os.path.basename(path)}.copy"
 
     def keep(self) -> None:
-        for name, path in self.paths.items():
+        for path in self.paths:
             changed_at = signature(path)[1]
             if changed_at and changed_at >= signature(self.copy_of(path))[0]:
                 with logged("Keeping a document", Damaged, OSError):
-                    copy = self.ledger.path_to_write(f"{self.folder}/{name}")
-                    write_disposable(copy, read_bytes(path))
+                    self.ledger.path_to_write(f"{self.folder}/")
+                    write_disposable(self.copy_of(path), read_bytes(path))
 
     def lost(self) -> tuple[str, ...]:
-        kept = list_folder(f"{self.ledger.folder}/{self.folder}") if self.paths else []
-        paths = (path for name, path in self.paths.items() if name in kept)
-        return tuple(path for path in paths if not os.path.lexists(path))
+        gone = (path for path in self.paths if not os.path.lexists(path))
+        return tuple(path for path in gone if os.path.exists(self.copy_of(path)))
 
     def put_back(self) -> None:
         for path in self.lost():

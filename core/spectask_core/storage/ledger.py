@@ -68,9 +68,13 @@ class Ledger(NamedTuple):
 
     def create(self) -> None:
         """One that lies in a workspace has git ignore it, in case git comes later."""
+        is_new = not os.path.isdir(self.folder)
         make_private_folder(self.folder)
-        ignore = f"{self.folder}/.gitignore"
-        if os.path.basename(self.folder) != FOLDER and not os.path.exists(ignore):
+        if os.path.basename(self.folder) == FOLDER:
+            return
+        if is_new:  # there is nothing to migrate
+            write_disposable(f"{self.folder}/{FORMAT}", b"")
+        if not os.path.exists(ignore := f"{self.folder}/.gitignore"):
             write_disposable(ignore, b"*\n")
 
     def read(self, name: str) -> Any:

@@ -139,7 +139,7 @@ def test_a_damaged_report_is_left_out(repo, new_session, content):
     one = new_session()
     one.run()
     [folder] = (repo.root / AGENTS).iterdir()
-    for name in ("call", "stop", "receipt", "decisions.json", "prompt-1", "parent"):
+    for name in ("call", "stop", "prompt-1", "parent"):
         (folder / name).write_text(content)
     assert one.state == "working" and one.may_edit()
 

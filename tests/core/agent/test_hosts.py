@@ -69,7 +69,7 @@ def test_each_host_alone_is_set_up_found_healthy_and_removed(project, host):
     assert project.cli("init", "--host", host).returncode == 0
     doctor = project.cli("doctor")
     assert doctor.returncode == 0
-    assert doctor.stdout.split()[-2:] == ["hosts", host]
+    assert ["hosts", host] in [line.split()[-2:] for line in doctor.stdout.splitlines()]
     assert project.cli("init", "--remove").returncode == 0
     assert project.files() == before
 

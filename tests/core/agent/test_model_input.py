@@ -86,11 +86,13 @@ def test_decisions_that_do_not_fit_come_next(project):
     answer = printed(project, "steps_read", task_dir=run)
     handed = answer["decisions"]
     while "more_decisions" in answer:
-        assert len(project.item("t").undelivered()) == 9 - len(handed)
+        whole = [each for each in handed if "part" not in each]
+        assert len(project.item("t").undelivered()) == 9 - len(whole)
         answer = printed(project, "task_wait", task_dir=run, timeout_seconds=0)
         handed += answer["decisions"]
-    assert [each["comment"] for each in handed[:-1]] == comments
-    assert "status.yaml" in handed[-1]["cut"]
+    assert [each["comment"] for each in handed[:8]] == comments
+    assert "".join(each["comment"] for each in handed[8:]) == "z" * 90_000
+    assert project.item("t").undelivered() == []
     again = printed(project, "task_wait", task_dir=run, after=handed[2]["id"])
     assert again["decisions"] == handed[3:6]
 

@@ -57,9 +57,25 @@ def test_asked_again_it_is_one_question_and_gets_the_answer_given_meanwhile(proj
     ask(project, place, question=" which  GREEN? ", options=[])
     assert [each["reason"] for each in project.workspace.inbox()] == ["Which green?"]
     project.act("answer", target, "Lime")
-    assert project.ok("task_wait", **place)["decisions"][0]["comment"] == "Lime"
     assert ask(project, place, 30)["answer"] == "Lime"
     assert project.inbox() == []
+
+
+def test_an_answer_that_came_through_a_wait_does_not_answer_again(project, work):
+    target, place = work
+    ask(project, place)
+    project.act("answer", target, "Lime")
+    assert project.ok("task_wait", **place)["decisions"][0]["comment"] == "Lime"
+    assert ask(project, place)["answer"] is None
+    assert project.inbox() == [("question", target)]
+
+
+def test_the_hook_before_a_question_does_not_use_its_answer_up(repo, new_session):
+    one = new_session()
+    question = {"task_dir": one.task(), "timeout_seconds": 0, **GREEN}
+    one.call("task_ask", **question)
+    repo.act("answer", "job", "Lime")
+    assert one.call("task_ask", **question)["answer"] == "Lime"
 
 
 def test_a_collected_answer_settles_no_later_question(project, work):
@@ -104,8 +120,9 @@ def test_questions_are_answered_oldest_first_and_new_options_replace_the_old(pro
     assert (item["reason"], item["options"]) == ("Which green? (and 1 more)", ["Sage", "2"])
     for words in ("Sage", "Two"):
         project.act("answer", "t", words)
-    assert ask(project, place, question="How many coats?", options=[])["answer"] == "Two"
-    assert ask(project, place, options=[])["answer"] == "Sage"
+    answer = ask(project, place, question="How many coats?", options=[])
+    assert answer["answer"] == "Two"
+    assert [each["comment"] for each in answer["decisions"]] == ["Sage", "Two"]
 
 
 def test_an_answer_can_be_undone_until_it_is_collected(project, work):

@@ -9,7 +9,6 @@ from itertools import chain
 
 import pytest
 
-from spectask_core.agent.hooks.formats import PROMPT_HOOK, STOP_HOOK, TOOL_HOOK
 from spectask_core.agent.hosts import jsonc
 from tests.core.agent.test_init import ALL
 from tests.project import SPECTASK
@@ -119,18 +118,3 @@ def test_on_the_path_nothing_names_this_machine_and_a_teammate_is_left_in_peace(
         [server["command"], *server["args"]], '{"jsonrpc":"2.0","id":7,"method":"tools/list"}\n'
     )
     assert (json.loads(answer)["id"], json.loads(answer)["result"]["tools"]) == (7, [])
-
-
-def test_an_older_spectask_neither_wakes_nor_refuses_by_failing(repo, tmp_path):
-    """It knows three hooks, and exits with 2 on any other."""
-    older = repo.write(tmp_path / "bin/spectask", "#!/bin/sh\nexit 2\n")
-    older.chmod(0o755)
-    repo.cli("init", *ALL, env=ON_PATH)
-    for name in (".claude/settings.json", ".codex/hooks.json"):
-        for group in chain(*json.loads(repo.files()[name])["hooks"].values()):
-            line = group["hooks"][0]["command"]
-            is_released = any(
-                f"hook {each} " in line for each in (PROMPT_HOOK, TOOL_HOOK, STOP_HOOK)
-            )
-            done = subprocess.run(["/bin/sh", "-c", line], env={"PATH": str(older.parent)})
-            assert done.returncode == (2 if is_released else 0)

@@ -137,13 +137,14 @@ def test_a_broken_index_fails_no_call(repo):
 
 def test_old_checkpoints_are_pruned(repo):
     repo.task("old")
-    [stored] = (repo.root / ".git/spectask/checkpoints").glob("*.json")
+    [stored] = repo.root.glob(".git/spectask/work/*/checkpoints.json")
     long_ago = time.time() - 91 * 86_400
     os.utime(stored, (long_ago, long_ago))
     repo.task("new")
     assert not stored.exists()
     assert [
-        stored.stem in line for line in repo.git("for-each-ref", "refs/spectask").splitlines()
+        stored.parent.name in line
+        for line in repo.git("for-each-ref", "refs/spectask").splitlines()
     ] == [False]
 
 
@@ -247,7 +248,7 @@ def test_a_sign_off_is_refused_if_its_code_has_moved(to_sign_off):
     assert refused.value.code == "STALE_VIEW"
     shown = whole_change(item.code)
     to_sign_off.task("other")  # our own files are no code
-    assert sign_off(shown) == "running → completed"
+    assert sign_off(shown).summary == "running → completed"
 
 
 def test_a_workspace_in_a_subfolder(repo):

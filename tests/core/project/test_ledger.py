@@ -40,9 +40,8 @@ def test_a_pause_stays_in_force_and_in_the_log(paused, way):
     for command in TAKING_BACK[way]:
         paused.git(*command)
     assert "Hold on" in edit(paused)
-    assert "Hold on" in paused.refused(
-        "APPROVAL_REQUIRED", "task_transition", task_dir=RUN, status="pending"
-    )
+    refused = paused.call("task_transition", task_dir=RUN, status="pending")
+    assert refused["error"] == "APPROVAL_REQUIRED" and "Hold on" in refused["message"]
     assert [each["comment"] for each in logged(paused)] == ["Hold on"]
     assert ("reverted", "t") in paused.inbox()
     paused.act("unblock", "t")

@@ -171,8 +171,11 @@ def try_everything(project, run, kb_dir):
     )
 
 
-@pytest.mark.parametrize("share", [23, pytest.param(1, marks=pytest.mark.full)])
-def test_a_wrong_type_in_any_field_crashes_no_tool_or_hook(tmp_path, share):
+# The full proof comes in parts, which several cores can share.
+@pytest.mark.parametrize(
+    ("part", "parts"), [(0, 23), *(pytest.param(n, 4, marks=pytest.mark.full) for n in range(4))]
+)
+def test_a_wrong_type_in_any_field_crashes_no_tool_or_hook(tmp_path, part, parts):
     project, run, kb_dir = rich_project(tmp_path)
     docs = {
         f"{run}/status.yaml": project.stored(run),
@@ -184,7 +187,7 @@ def test_a_wrong_type_in_any_field_crashes_no_tool_or_hook(tmp_path, share):
         for place in places_in(doc)
         for value in WRONG
     ]
-    for damaged, place, value in cases[::share]:
+    for damaged, place, value in cases[part::parts]:
         for file, doc in docs.items():
             doc = with_value(doc, place, value) if file == damaged else doc
             project.write(file, json.dumps(doc) if file.endswith("json") else dump_yaml(doc))

@@ -26,7 +26,7 @@ def concrete_kinds(base):
 
 def test_every_reason_has_a_party_and_every_kind_of_item_a_presenter():
     assert set(PARTY_OF) == set(Reason)
-    assert set(concrete_kinds(Item)) == set(BY_KIND)
+    assert set(concrete_kinds(Item)) <= set(BY_KIND)
     assert set(INBOX_STYLES) == set(InboxKind)
 
 

@@ -4,8 +4,7 @@ import pytest
 
 from spectask_core.code.change import whole_change
 from spectask_core.storage.events import LineComment
-from spectask_core.supervision import comments
-from spectask_core.supervision.drafts import Draft
+from spectask_core.supervision.drafts import Draft, change_draft, load_draft
 from spectask_core.supervision.earlier_comments import earlier_comments
 
 
@@ -97,8 +96,8 @@ def test_earlier_comments_are_those_of_the_last_round(repo):
 def test_a_draft_is_kept_for_its_item_alone(project):
     project.workflow()
     draft = Draft("So far", (LineComment("a.py", 1, 1, "x", "Hm"),), {"a.py": "1"})
-    comments.save_draft(project.item("f:A"), draft)
-    assert [comments.load_draft(project.item(each)) for each in ("f:A", "f:B")] == [draft, Draft()]
+    change_draft(project.item("f:A"), Draft(), draft)
+    assert [load_draft(project.item(each)) for each in ("f:A", "f:B")] == [draft, Draft()]
 
 
 def test_a_blocked_run_can_be_sent_back(project):

@@ -16,6 +16,7 @@ from spectask_core.project.config import config_template, create_config, load_co
 from spectask_core.project.discovery import find_workflows
 from spectask_core.project.roots import CONFIG_FILE
 from spectask_core.project.sign_off import require_sign_off, with_sign_off
+from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.files import cause_of, read_bytes
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 
@@ -59,6 +60,7 @@ class Report(Struct):
 
 
 def set_up(root: str, hosts: list[str], command: list[str], *, sign_off: bool = False) -> Report:
+    upgrade(root)
     report = Report()
     report.attempt(CONFIG_FILE, partial(add_config, root, sign_off=sign_off))
     try:
@@ -86,6 +88,7 @@ def set_up(root: str, hosts: list[str], command: list[str], *, sign_off: bool = 
 
 def tear_down(root: str, hosts: list[str]) -> Report:
     """Remove these hosts, or all if none is named. Recorded work and its config are kept."""
+    upgrade(root)
     report = Report()
     leaving = hosts or list(HOSTS)
     present = hosts_in(root)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.items.base import Item, Supervised
 from spectask_core.questions import Question
-from spectask_core.storage.events import Actor, LineComment
+from spectask_core.storage.events import Actor, LineComment, with_line_comments
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.tasks.model import Criterion
@@ -63,6 +63,10 @@ class Request(Struct, frozen=True):
     answers: dict[str, str] = {}  # to a host, by the text of its question
     comments: tuple[LineComment, ...] = ()
     code: dict[str, str] = {}  # the `tips` of the change that the person was shown
+
+    @property
+    def full_comment(self) -> str:
+        return with_line_comments(self.comment, self.comments)
 
 
 class Outcome(Struct, frozen=True):

@@ -86,7 +86,9 @@ class Grant(OnPrompt):
             raise not_now(reason)
         prompt = self.reply(item, Reply(allows=True))
         # A host passes on no words with a grant, so a comment goes the way of a message.
-        return Outcome(f"yes to: {prompt.excerpt}", "" if request.comment else ANSWERED_IN_PLACE)
+        return Outcome(
+            f"yes to: {prompt.excerpt}", "" if request.full_comment else ANSWERED_IN_PLACE
+        )
 
 
 class Deny(OnPrompt):
@@ -94,7 +96,7 @@ class Deny(OnPrompt):
         return f"{item.name} is refused this, and reads your comment."
 
     def apply(self, edit: Edit[AgentRecord], item: HostPromptItem, request: Request) -> Outcome:
-        prompt = self.reply(item, Reply(allows=False, message=request.comment or DENIED))
+        prompt = self.reply(item, Reply(allows=False, message=request.full_comment or DENIED))
         return Outcome(f"no to: {prompt.excerpt}", ANSWERED_IN_PLACE)
 
 

@@ -19,6 +19,7 @@ from spectask_core.storage.events import Actor, read_event
 from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
+from spectask_core.traits import Act
 from spectask_core.wording import abridged
 
 
@@ -42,7 +43,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
     rule = action.rule_for(seen)
     if request.comments and not action.takes_line_comments:
         raise Refusal(ErrorCode.INVALID_PARAMS, f"{action.label} takes no comments on lines.")
-    if action.needs_comment and not (request.comment.strip() or request.comments):
+    if action.needs_comment and not request.full_comment.strip():
         message = f"{action.label} needs a comment: it is what the agent will read."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
     is_work = isinstance(seen, Work)
@@ -85,7 +86,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
         if occasions := occasions_of(edit):
             whole = Subject(seen.root, seen.file, edit.current())
             take_checkpoints(whole, occasions, reviewed=request.code)
-    if not (edits and edits[0].decision):
+    if not (edits and edits[0].decision) or action.name == Act.NOTE:
         return Done(summary, summary)
     decision = read_event(
         {**edits[0].decision, "effects": edits[0].effects, "channel": actor.channel}
