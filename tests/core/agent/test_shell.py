@@ -11,6 +11,8 @@ from spectask_core.agent.hooks.effects import effects_of
 from spectask_core.agent.hooks.entry import parse_input
 from spectask_core.agent.hooks.shell import relevance, writers
 from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.supervision.own_settings import settings_file
+from tests.project import Project
 
 STATUS = "spec-task/t/runs/001/status.yaml"
 DIFF = "--- a/{0}\n+++ b/{0}\n@@ -1 +1 @@\n-a\n+b\n"
@@ -28,7 +30,7 @@ def root(tmp_path_factory):
         "spec-task/config.yaml": "approvals: {require_human: true}\n",
         STATUS: "status: running\n",
         "spec-task/t/brief.md": "# Brief\n",
-        "docs/gate/state.json": '{"phases": {}}',
+        "docs/gate/state.json": '{"kb_dir": "docs/gate", "phases": {}}',
         "docs/gate/plan.md": "# Plan\n",
         "src/a.py": "a\n",
         "ui/state.json": "{}",
@@ -36,6 +38,7 @@ def root(tmp_path_factory):
         "settings.diff": DIFF.format("spec-task/config.yaml"),
         "../backup/spec-task/config.yaml": "{}",
         "../outside/notes": "",
+        "../.config/spectask/settings.toml": "",
     }
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -51,6 +54,7 @@ def root(tmp_path_factory):
 @pytest.fixture
 def read(root, monkeypatch):
     monkeypatch.setenv("HOME", str(root.parent))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(root.parent / ".config"))
     monkeypatch.setenv("SPECTASK_DEBUG", "1")
 
     def read(line, thorough=True, **more):
@@ -113,18 +117,18 @@ REFUSED = r"""
     rsync -a ../backup/ .
     touch .git/spectask/x spec-task/x
     echo x > spec-task/.local/x
-    rm -r "$(git rev-parse --git-common-dir)/spectask"
-    find . -name '*.yaml' -delete
-    find docs -type f -exec rm {} +
-    find . -name '*.json' -print0 | xargs -0 rm
-    grep -rl require_human . | xargs sed -i s/true/false/
-    rg -il 'RUNNING|other' | xargs sed -i s/a/b/
-    grep -l 'p.*s' docs/*/*.json | xargs rm
     git checkout HEAD~1 -- spec-task/config.yaml
     git checkout --theirs spec-task/config.yaml
     git restore docs/gate/state.json
-    git restore '*.yaml'
     git apply settings.diff
+    cd "$(git rev-parse --show-toplevel)" && rm spec-task/config.yaml
+    find . -name x -exec cp {} spec-task/config.yaml \;
+    find spec-task/config.yaml -delete
+    ls | xargs cat > spec-task/config.yaml
+    echo x >> ~/.config/spectask/settings.toml
+    sed -i s/a/b/ "$XDG_CONFIG_HOME/spectask/settings.toml"
+    cd ~/.config/spectask && tee settings.toml
+    rm -r ~/.config
     patch -p1 < settings.diff
 """
 
@@ -171,11 +175,9 @@ WRITING_THE_SOURCE = r"""
     git -C src checkout -- a.py
     if true; then :; elif x; then :; else rm src/a.py; fi
     for f in src/*.py; do sed -i s/a/b/ "$f"; done
-    for f in src/a.txt; do touch "${f%.txt}.py"; done
     for ((i = 0; i < 3; i++)); do rm src/a.py; done
     until false; do rm src/a.py; done
-    ls src/*.py | while IFS= read -r f; do rm "$f"; done
-    while read f; do rm "$f"; done < <(find src -type f)
+    ls | while read f; do rm src/a.py; done
     case $x in a) rm src/a.py;; esac
     wipe() { rm "$1"; }; wipe src/a.py
     trap 'rm src/a.py' EXIT
@@ -190,14 +192,6 @@ WRITING_THE_SOURCE = r"""
     touch "$PWD/src/a.py" ~/shop/src/a.py "${HOME}"/shop/src/a.py $(pwd)/src/a.py
     touch s"r"c/'a'.p\y
     rm \⏎ src/a.py
-    echo src/a.py | xargs rm
-    printf '%s\n' a | xargs -I{} touch src/{}.py
-    git ls-files '*.py' | xargs -n1 -P 4 rm
-    grep -rl a src | xargs sed -i s/a/b/
-    find src docs -type f | grep -v gate | head -3 | xargs rm
-    rm $(find src -name '*.py')
-    find . -path ./docs -prune -o -name '*.py' -exec sed -i s/a/b/ {} \;
-    find src -type f -execdir sh -c 'rm "$0"' {} \;
     sed -Ei.bak -e s/a/b/ -e s/c/d/ src/a.py
     sed -i '' s/a/b/ src/a.py
     sed s/a/b/ src/a.py --in-place
@@ -242,10 +236,19 @@ def test_a_write_is_found_beside_any_other_line(read, root, frame):
     assert missed == []
 
 
-@pytest.mark.parametrize(
-    "line",
-    ["find src -mtime +1 -delete", "grep -rlE '(a|b)+' src | xargs rm", "tar xzf x.tgz -C src"],
-)
+WRITING_SOME_SOURCE = r"""
+    find src -mtime +1 -delete
+    find src -name '*.py' -exec sed -i s/a/b/ {} +
+    find src -type f -execdir sh -c 'rm "$0"' {} \;
+    cd src && grep -rl a . | xargs sed -i s/a/b/
+    cd src && git ls-files '*.py' | xargs -n1 -P 4 rm
+    ls | xargs -I{} touch src/{}.py
+    git restore 'src/*.py'
+    tar xzf x.tgz -C src
+"""
+
+
+@pytest.mark.parametrize("line", lines(WRITING_SOME_SOURCE))
 def test_files_that_cannot_be_named_count_as_their_folder(read, root, line):
     assert read(line).edited == (f"{root}/src",)
 
@@ -260,7 +263,7 @@ PASSING_A_GATE = rf"""
     t=$(mktemp); echo x > $t
     cat > docs/gate/notes.md <<'END-OF-DOC'⏎> quote $(rm src/a.py)⏎END-OF-DOC
     sed -i s/a/b/ docs/gate/*.md
-    find docs/gate -name '*.md' | xargs sed -i s/a/b/
+    find docs/gate -name '*.md' -exec sed -i s/a/b/ {{}} +
     mkdir -p docs docs/gate/more
     cp src/a.py spec-task/config.yaml docs/gate
     cp -r spec-task ../outside
@@ -297,6 +300,10 @@ NOT_OURS = """
     find . -name '*.pyc' -delete
     find . -type d -empty -delete
     git checkout -- .
+    echo x > ui/settings.toml
+    echo '{"phases": {}}' > tests/state.json
+    echo x > spec-task/t/output/status.yaml
+    rm -r ../backup
     cp -r ../outside/. .
 """
 
@@ -311,6 +318,9 @@ HARMLESS = r"""
     rg -n 'a > b' src 2>/dev/null | sort | uniq -c || true
     find . -name '*.py' -not -path './.git/*' | xargs wc -l
     find src -type f -exec grep -l a {} +
+    find . -name '*.py' -print0 | xargs -0 grep -n a | cut -d: -f1
+    ls src | while read f; do wc -l "src/$f"; done
+    cat $(git ls-files '*.py')
     ls -la >/dev/null 2>&1; cat "$FILE" < src/a.py
     git --no-pager -C src log --oneline -5 && git diff HEAD~1 -- a.py; git status -sb
     GIT_PAGER=cat git show HEAD:src/a.py; git branch -a; git stash list
@@ -352,6 +362,11 @@ NOT_HARMLESS = r"""
     echo ${x:-$(make)}
     cat <<EOF⏎$(make)⏎EOF
     find . -name none -delete
+    find . -fprint list
+    find . $ACTION -exec cat {} +
+    cat list | xargs find
+    cat list | xargs -I{} sh -c 'echo {}'
+    cat list | xargs -I{} sed s/a/{}/ src/a.py
     find . -name none -exec make \;
     for f in $(echo); do make; done
     sed -n '1e make' src/a.py
@@ -474,3 +489,54 @@ def test_a_paused_agent_can_only_read(project):
     assert not is_blocked(project, command="grep -rn fence src | head")
     assert is_blocked(project, command="make")
     assert is_blocked(project, command="ls 'unclosed")
+
+
+FIXTURES = {
+    "tests/moon/state.json": '{"phases": ["new moon"]}',
+    "tests/game/state.json": '{"current_phase": "draw", "phases": {"draw": {}, "build": {}}}',
+    "tests/shop/spec-task/config.yaml": "{}",
+    "tests/shop/spec-task/t/runs/001/status.yaml": "status: running",
+    "tests/shop/spec-task/.local/x": "",
+    "tests/shop/docs/f/state.json": '{"kb_dir": "docs/f", "phases": {}}',
+}
+
+
+def test_files_that_only_look_like_ours_can_be_made_changed_and_removed(repo):
+    for path, content in FIXTURES.items():
+        assert not is_blocked(repo, "Write", file_path=path, content=content)
+        repo.write(path, content)
+    for path in FIXTURES:
+        assert not is_blocked(repo, "Edit", file_path=path)
+        assert not is_blocked(repo, command=f"sed -i s/a/b/ {path}")
+    assert not is_blocked(repo, command="rm -r tests")
+
+
+@pytest.mark.parametrize("use", ["init", "a task"])
+def test_a_nested_workspace_is_protected_once_it_is_in_use(repo, use):
+    inner = Project(repo.root / "packages/cart")
+    if use == "init":
+        inner.cli("init")
+    else:
+        inner.task()
+    for name in ("config.yaml", "t/runs/001/status.yaml"):
+        assert is_blocked(repo, "Write", file_path=f"packages/cart/spec-task/{name}")
+
+
+def test_a_workflow_is_protected_in_a_clone_and_after_git_has_taken_it(repo):
+    file = f"{repo.workflow()}/state.json"
+    repo.commit()
+    repo.git("clone", "-q", ".", "../clone")
+    clone = Project(repo.root.parent / "clone", as_it_is=True)
+    assert is_blocked(clone, "Edit", file_path="docs/features/f/state.json")
+    repo.git("rm", "-q", file)
+    assert is_blocked(repo, "Write", file_path=file)
+
+
+def test_another_programs_workflow_is_protected_once_a_tool_has_written_it(repo):
+    repo.write("kb/state.json", '{"name": "f", "phases": {"plan": {}}}')
+    repo.state("kb", "update_info", name="g")
+    assert is_blocked(repo, "Edit", file_path="kb/state.json")
+
+
+def test_an_agent_cannot_edit_the_persons_settings(project):
+    assert is_blocked(project, "Write", file_path=settings_file())

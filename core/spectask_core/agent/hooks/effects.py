@@ -1,25 +1,13 @@
 """What an edit or a shell command would do, as far as a hook can tell."""
 
 import os
-from typing import Any, NamedTuple
+from typing import Any
 
-from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
+from spectask_core.agent.hooks.findings import Effects
+from spectask_core.agent.hooks.formats import HookInput, ToolKind
 from spectask_core.project.roots import absolute, find_root
 
-
-class OwnCall(NamedTuple):
-    """`spectask tool …` in a shell line."""
-
-    tool: str
-    params: Json
-    cwd: str
-
-
-class Effects(NamedTuple):
-    refusal: str = ""  # why no agent may do this, whatever its work
-    edited: tuple[str, ...] = ()  # real paths inside workspaces
-    own_calls: tuple[OwnCall, ...] = ()
-    is_harmless: bool = False  # it only reads, or calls our tools, so no hold stops it
+__all__ = ["Effects", "effects_of"]
 
 
 def effects_of(given: HookInput, *, thorough: bool) -> Effects:
@@ -34,8 +22,7 @@ def edit(given: HookInput) -> Effects:
     named = given.named_paths or protected.files_in_agent_patch("\n".join(texts))
     paths = [absolute(each.strip(), given.cwd) for each in named]
     real_paths = [os.path.realpath(each) for each in paths]
-    writes_phases = any('"phases"' in each for each in texts)
-    refusal = protected.write_refusal(paths + real_paths, given.cwd, writes_phases)
+    refusal = protected.write_refusal(paths + real_paths, given.cwd)
     return Effects(refusal, tuple(filter(find_root, real_paths)))
 
 

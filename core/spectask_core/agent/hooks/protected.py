@@ -1,43 +1,52 @@
-"""The files that no agent writes itself: the config, status files and the ledger."""
+"""No agent writes the config, the status files, the ledger or the person's settings itself.
+
+A name alone proves nothing, because a project's tests may have files of the same names. Each
+check therefore starts with the name, which is cheap, and then asks whether the file is in use.
+"""
 
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.project.roots import CONFIG_FILE, LOCAL_FOLDER, find_root
+from spectask_core.project.roots import CONFIG_FILE, LOCAL_FOLDER, find_root, ledger_of
 from spectask_core.storage import ledger
-from spectask_core.storage.files import content_of
+from spectask_core.storage.files import content_of, is_within
 from spectask_core.storage.repository import is_git_dir
-from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER
-from spectask_core.workflows.layout import STATE_FILES
+from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER, top_folder
+from spectask_core.workflows import layout as workflows
+from spectask_core.workflows.layout import DRAFTS, STATE_FILES
 
-OUR_NAMES = (STATUS_FILE, *STATE_FILES, "config.yaml", ledger.FOLDER, ".local")
+SETTINGS_FILE = "settings.toml"
+OUR_NAMES = (STATUS_FILE, *STATE_FILES, "config.yaml", SETTINGS_FILE, ledger.FOLDER, ".local")
 FOREIGN_FOLDERS = ("node_modules", ".venv", "__pycache__")
 MAX_ENTRIES = 20_000
+# These are searched for and not parsed, so that a file with a merge conflict is still recognized.
+PHASES_MAP = rb'"phases"\s*:\s*\{'
+WORKFLOW_KEYS = rb'"(?:kb_dir|approval_history|dev_design)"\s*:'
 
 
-def write_refusal(paths: list[str], cwd: str, writes_phases: bool = False) -> str:
-    """`writes_phases` says that the new content looks like a workflow."""
+def write_refusal(paths: list[str], cwd: str) -> str:
+    """Returns why an agent that stands in `cwd` may not write one of the paths, or nothing."""
     for path in paths:
-        if is_config(path):
+        if is_config(path, cwd) or is_persons_settings(path):
             return f"{path} is the person's to change. Ask them for the setting that you need."
-        if is_in_ledger(path):
+        if is_in_ledger(path, cwd):
             return f"Do not write {path}. spectask keeps the person's decisions there."
-        if is_run_file(path):
+        if is_run_file(path, cwd):
             return (
                 f"Do not write {path} yourself. Use steps_update, task_transition, task_log or "
                 "task_verify."
             )
-        if is_workflow_file(path, writes_phases) and (find_root(path) or find_root(cwd)):
+        if is_workflow_file(path, cwd):
             return f"Do not write {path} yourself. Use the state tool."
     return ""
 
 
 def folder_refusal(folder: str, cwd: str, copied_from: str = "") -> str:
-    """For removing or moving a folder, or for copying another one over it."""
-    for path in paths_below(folder, lambda each: os.path.basename(each) not in FOREIGN_FOLDERS):
+    """Returns why an agent may not remove or move the folder, or copy another one over it."""
+    for path in paths_below(folder):
         if os.path.basename(path) not in OUR_NAMES:
             continue
         if copied_from and not os.path.lexists(copied_from + path.removeprefix(folder)):
@@ -47,41 +56,87 @@ def folder_refusal(folder: str, cwd: str, copied_from: str = "") -> str:
     return ""
 
 
-def is_config(path: str) -> bool:
-    """The skill has a folder of the same name, with the defaults."""
-    is_named_so = path.endswith(f"/{CONFIG_FILE}")
-    return is_named_so and not os.path.exists(f"{os.path.dirname(path)}/SKILL.md")
+def is_workspace_in_use(root: str, cwd: str) -> bool:
+    """Tells a real workspace from a folder that only has a `spec-task/`, such as a fixture."""
+    if os.path.lexists(f"{root}/.git") or is_within(os.path.realpath(cwd), os.path.realpath(root)):
+        return True
+    if b"# spectask:" in content_of(f"{root}/.gitignore"):  # `init` was run in it
+        return True
+    own_ledger = ledger_of(root)
+    if own_ledger.tree is None:
+        return os.path.isdir(own_ledger.folder)
+    from spectask_core.project.discovery import NESTED, registered
+
+    return root in registered(own_ledger, NESTED)
 
 
-def is_in_ledger(path: str) -> bool:
-    if f"/{LOCAL_FOLDER}/" in f"{path}/":
+def is_tasks_folder(folder: str, cwd: str) -> bool:
+    """The skill has a folder of the same name, which holds the default config."""
+    root, name = os.path.split(folder)
+    if name != TASKS_FOLDER or os.path.exists(f"{folder}/SKILL.md"):
+        return False
+    return is_workspace_in_use(root, cwd)
+
+
+def is_config(path: str, cwd: str) -> bool:
+    return path.endswith(f"/{CONFIG_FILE}") and is_tasks_folder(os.path.dirname(path), cwd)
+
+
+def is_persons_settings(path: str) -> bool:
+    if os.path.basename(path) != SETTINGS_FILE:
+        return False
+    import platformdirs  # which would slow every other call down
+
+    settings = f"{platformdirs.user_config_dir('spectask')}/{SETTINGS_FILE}"
+    return os.path.realpath(path) == os.path.realpath(settings)
+
+
+def is_in_ledger(path: str, cwd: str) -> bool:
+    root, is_local, _ = f"{path}/".partition(f"/{LOCAL_FOLDER}/")
+    if is_local and is_workspace_in_use(root, cwd):
         return True
     parts = path.split("/")
     parents = ("/".join(parts[:at]) for at, name in enumerate(parts) if name == ledger.FOLDER)
     return any(map(is_git_dir, parents))
 
 
-def is_status_file(path: str) -> bool:
-    return is_run_file(path) or is_workflow_file(path)
+def is_status_file(path: str, cwd: str) -> bool:
+    return is_run_file(path, cwd) or is_workflow_file(path, cwd)
 
 
-def is_run_file(path: str) -> bool:
-    return os.path.basename(path) == STATUS_FILE and f"/{TASKS_FOLDER}/" in path
+def is_run_file(path: str, cwd: str) -> bool:
+    if os.path.basename(path) != STATUS_FILE:
+        return False
+    return is_tasks_folder(os.path.dirname(top_folder(path)), cwd)
 
 
-def is_workflow_file(path: str, writes_phases: bool = False) -> bool:
-    return os.path.basename(path) in STATE_FILES and (
-        writes_phases or b'"phases"' in content_of(path)
-    )
+def is_workflow_file(path: str, cwd: str) -> bool:
+    """A workflow can lie anywhere, so only its content or the ledger can say that it is one."""
+    if os.path.basename(path) not in STATE_FILES:
+        return False
+    own_root = find_root(path)
+    root = own_root or find_root(cwd)
+    if root is None or not is_workspace_in_use(root, cwd):
+        return False
+    if not os.path.lexists(path):  # the ledger may still have it
+        return is_within(path, f"{root}/{DRAFTS}") or workflows.exists(path)
+    content = content_of(path)
+    if not re.search(PHASES_MAP, content):
+        return False
+    if own_root and re.search(WORKFLOW_KEYS, content):  # a clone has registered nothing yet
+        return True
+    from spectask_core.project.discovery import WORKFLOWS, registered
+
+    return os.path.dirname(path) in registered(ledger_of(root), WORKFLOWS)
 
 
-def paths_below(top: str, is_entered: Callable[[str], bool]) -> Iterator[str]:
-    """`top` and what it holds, nearest first and up to a limit. No link below it is followed."""
+def paths_below(top: str) -> Iterator[str]:
+    """Yields `top` and what it holds, nearest first and up to a limit. It follows no link."""
     yield top
     folders = deque([top])
     count = 0
     while folders and count < MAX_ENTRIES:
-        if not is_entered(folder := folders.popleft()):
+        if os.path.basename(folder := folders.popleft()) in FOREIGN_FOLDERS:
             continue
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:

@@ -14,6 +14,16 @@ def is_known(text: str) -> bool:
     return UNKNOWN not in text
 
 
+def is_exact(text: str) -> bool:
+    """Returns whether the text is known down to the name of each file in it."""
+    return is_known(text) and SOME_FILES not in text
+
+
+def could_be_any_option(word: str) -> bool:
+    name = word.partition("=")[0] if word.startswith("-") else word[:1]
+    return not is_exact(name)
+
+
 class Command(NamedTuple):
     words: Sequence[str]
     cwd: str

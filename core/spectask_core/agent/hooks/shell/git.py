@@ -4,9 +4,11 @@ Commands on the whole tree, such as reset, stash, clean and merge, count as no w
 """
 
 import os
+import re
 
-from spectask_core.agent.hooks.shell.command import SOME_FILES, UNKNOWN, Command, Options, is_known
+from spectask_core.agent.hooks.shell.command import SOME_FILES, Command, Options, is_known
 from spectask_core.agent.hooks.shell.writes import Reach, Write, files_in_diff, text_in, writes_to
+from spectask_core.storage.repository import work_tree_of
 
 GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 READING = frozenset(
@@ -26,7 +28,6 @@ READING_VERBS = {
 }
 LISTING_VALUED = "--contains --no-contains --merged --no-merged --points-at --sort --format"
 LISTING = f"{LISTING_VALUED} -l --list -r --remotes -a --all -v --verbose --show-current --color -n"
-PLACES = ("--show-toplevel", "--git-dir", "--git-common-dir", "--absolute-git-dir")
 
 
 def global_options(command: Command) -> Options:
@@ -38,33 +39,6 @@ def subcommand(command: Command) -> Command:
     return command.inside(options.values("-C"))._replace(words=options.operands or ["version"])
 
 
-def ask(cwd: str, *arguments: str) -> str:
-    """Only for questions that change nothing."""
-    import subprocess
-
-    try:
-        words = ["git", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *arguments]
-        done = subprocess.run(words, cwd=cwd, capture_output=True, timeout=2, check=True)
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return UNKNOWN
-    return os.fsdecode(done.stdout)
-
-
-def output_of(command: Command) -> str:
-    inner = subcommand(command)
-    options = Options(inner.arguments)
-    if inner.program == "rev-parse" and len(inner.words) == 2 and inner.words[1] in PLACES:
-        return ask(inner.cwd, "rev-parse", inner.words[1])
-    if inner.program in ("rev-parse", "merge-base") and not options.given:
-        return ask(inner.cwd, inner.program, *options.operands)
-    if inner.program == "ls-files" and options.has_only("-z"):
-        return ask(inner.cwd, "ls-files", "--", *options.operands)
-    if inner.program == "grep" and options.has("-l --name-only --files-with-matches"):
-        places = options.after_dashes or options.operands[1:] or ["."]
-        return "".join(f"{os.path.join(place, SOME_FILES)}\n" for place in places)
-    return UNKNOWN
-
-
 def writes_of(inner: Command) -> list[Write]:
     options = Options(inner.arguments, "-s --source -b -B --orphan --output")
     match inner.program:
@@ -73,7 +47,7 @@ def writes_of(inner: Command) -> list[Write]:
         case "restore" if options.has("-W --worktree") or not options.has("-S --staged"):
             return restored(options.operands, options, inner)
         case "rm" if not options.has("--cached -n --dry-run"):
-            return writes_to(matching(options.operands, inner), inner, Reach.TREE)
+            return writes_to(matching(options.operands), inner, Reach.TREE)
         case "apply":
             return applied(inner)
         case "diff" | "log" | "show":
@@ -89,14 +63,24 @@ def checked_out(options: Options, inner: Command) -> list[str]:
         return []
     first = options.operands[0]
     could_be_path = "*" in first or os.path.lexists(inner.path(first))
-    if could_be_path and not is_known(ask(inner.cwd, "rev-parse", "--verify", "-q", first)):
+    if could_be_path and not is_revision(first, inner.cwd):
         return options.operands
     return options.operands[1:]
 
 
+def is_revision(name: str, cwd: str) -> bool:
+    from spectask_core.storage.git import GitFailed, git  # few lines need a process
+
+    try:
+        git(cwd, "rev-parse", "--verify", "-q", name, seconds=2)
+    except GitFailed:
+        return False
+    return True
+
+
 def restored(pathspecs: list[str], options: Options, inner: Command) -> list[Write]:
     writes = []
-    for word in matching(pathspecs, inner):
+    for word in matching(pathspecs):
         path = inner.path(word)
         if options.has("--ours --theirs -2 -3"):
             writes.append(Write(path, Reach.CONFLICT))
@@ -107,11 +91,9 @@ def restored(pathspecs: list[str], options: Options, inner: Command) -> list[Wri
     return writes
 
 
-def matching(pathspecs: list[str], inner: Command) -> list[str]:
-    """git matches globs itself, in every folder."""
-    if any(each.startswith(":") or "*" in each or "?" in each for each in pathspecs):
-        return ask(inner.cwd, "ls-files", "--", *pathspecs).splitlines()
-    return pathspecs
+def matching(pathspecs: list[str]) -> list[str]:
+    """git matches a glob itself, so one stands for some files below the folder that it names."""
+    return [re.sub(r"(?s)^:.*|[^/]*[*?].*", SOME_FILES, each) for each in pathspecs]
 
 
 def applied(inner: Command) -> list[Write]:
@@ -120,9 +102,9 @@ def applied(inner: Command) -> list[Write]:
         return []
     diff = "\n".join(text_in(each, inner) for each in options.operands or ["-"])
     files = files_in_diff(diff, options.value("-p", "1"))
-    if "diff --git " in diff:  # whose names start at the top of the work tree
-        top = ask(inner.cwd, "rev-parse", "--show-toplevel").strip()
-        inner = inner._replace(cwd=top) if is_known(top) else inner
+    tree = work_tree_of(inner.cwd) if is_known(inner.cwd) else None
+    if tree and "diff --git " in diff:  # whose names start at the top of the work tree
+        inner = inner._replace(cwd=tree.top)
     return writes_to(files, inner.inside(options.values("--directory")))
 
 

@@ -4,7 +4,7 @@ import os
 import re
 
 from spectask_core.agent.hooks.shell import git, sed
-from spectask_core.agent.hooks.shell.command import SOME_FILES, UNKNOWN, Command, Options, is_known
+from spectask_core.agent.hooks.shell.command import Command, Options, could_be_any_option, is_exact
 from spectask_core.agent.hooks.shell.writers import AWK_VALUED, UNIQ_VALUED, YQ_VALUED
 
 SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
@@ -83,15 +83,11 @@ def only_reads(command: Command) -> bool:
     return False
 
 
-def could_be_any_option(word: str) -> bool:
-    return word.startswith(UNKNOWN) or (word.startswith("-") and UNKNOWN in word.partition("=")[0])
-
-
 def awk_only_reads(command: Command) -> bool:
     options = Options(command.arguments, AWK_VALUED, in_front=True)
     if not options.operands or not options.has_only("-F -v"):
         return False
     program = options.operands[0]
-    if not is_known(program) or SOME_FILES in program:
+    if not is_exact(program):
         return False
     return not re.search(r"(?s)system|getline|@|print.*[>|]", program)

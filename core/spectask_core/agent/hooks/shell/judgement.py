@@ -4,7 +4,7 @@ import os
 import re
 
 from spectask_core.agent.hooks import protected
-from spectask_core.agent.hooks.effects import Effects, OwnCall
+from spectask_core.agent.hooks.findings import Effects, OwnCall
 from spectask_core.agent.hooks.shell.command import SOME_FILES, is_known
 from spectask_core.agent.hooks.shell.harmless import only_reads
 from spectask_core.agent.hooks.shell.own_commands import OwnCommand, is_spectask
@@ -41,9 +41,9 @@ def effects_of_line(line: str, cwd: str) -> Effects:
         if not is_known(write.path) or re.fullmatch(NO_FILE, write.path):
             continue
         path = real_path(write)
-        if write.reach is Reach.CONFLICT and protected.is_status_file(path):
+        if write.reach is Reach.CONFLICT and protected.is_status_file(path, cwd):
             continue
-        if reason := refusal_of(write, path, cwd, '"phases"' in line.replace("\\", "")):
+        if reason := refusal_of(write, path, cwd):
             return Effects(reason)
         if find_root(path):
             edited.append(path.partition(SOME_FILES)[0].rstrip("/"))
@@ -57,8 +57,8 @@ def real_path(write: Write) -> str:
     return os.path.realpath(write.path)
 
 
-def refusal_of(write: Write, path: str, cwd: str, writes_phases: bool) -> str:
-    if reason := protected.write_refusal([os.path.normpath(write.path), path], cwd, writes_phases):
+def refusal_of(write: Write, path: str, cwd: str) -> str:
+    if reason := protected.write_refusal([os.path.normpath(write.path), path], cwd):
         return reason
     if os.path.islink(path) or not os.path.isdir(path):
         return ""

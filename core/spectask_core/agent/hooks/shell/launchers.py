@@ -1,12 +1,19 @@
 """Programs that run another command, or a script."""
 
+import os
 import re
 import shlex
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
-from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, Options
-from spectask_core.agent.hooks.shell.find import Find
+from spectask_core.agent.hooks.shell.command import (
+    SOME_FILES,
+    UNKNOWN,
+    Command,
+    Options,
+    could_be_any_option,
+)
 
 
 class Launcher(NamedTuple):
@@ -58,6 +65,8 @@ SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash")
 XARGS_VALUED = (
     "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s --max-chars -J"
 )
+FIND_RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
+FIND_PRINTING_TO_FILE = ("-fprint", "-fprint0", "-fprintf", "-fls")
 
 
 class Launch(NamedTuple):
@@ -94,7 +103,7 @@ def launched_by(command: Command) -> Launch | None:
         case "xargs":
             return xargs(command)
         case "find":
-            return find_actions(Find(command))
+            return find_actions(command)
         case "watch":
             words = Options(command.arguments, "-n --interval", in_front=True).operands
             return Launch([command._replace(words=["sh", "-c", " ".join(words)])])
@@ -105,10 +114,28 @@ def launched_by(command: Command) -> Launch | None:
     return through_launcher(command)
 
 
-def find_actions(find: Find) -> Launch | None:
-    if not (find.writes or find.runs_commands):
-        return None
-    return Launch(find.commands(), is_harmless=not find.writes)
+def find_actions(command: Command) -> Launch | None:
+    """Returns the commands that do what `find` does, to some files in the folders it searches."""
+    words = [word for word in command.arguments if word not in ("-H", "-L", "-P", "-E")]
+    starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
+    found = [
+        start if os.path.isfile(command.path(start)) else os.path.join(start, SOME_FILES)
+        for start in starts or ["."]
+    ]
+    runs = []
+    rest = iter(words)
+    for word in rest:
+        if word == "-delete":
+            runs.append(["rm", "--", *found])
+        elif word in FIND_PRINTING_TO_FILE:
+            runs.append(["tee", "--", next(rest, UNKNOWN)])
+        elif word in FIND_RUNNING:
+            action = list(takewhile(lambda each: each not in (";", "+"), rest)) or [UNKNOWN]
+            runs += ([each.replace("{}", path) for each in action] for path in found)
+    commands = [command._replace(words=each, stdin=UNKNOWN) for each in runs]
+    # An argument that cannot be told may be one more action.
+    is_harmless = not any(map(could_be_any_option, words))
+    return Launch(commands, is_harmless=is_harmless) if commands else None
 
 
 def flock(command: Command) -> Launch | None:
@@ -161,29 +188,12 @@ def python_module(command: Command) -> Launch | None:
 
 
 def xargs(command: Command) -> Launch:
+    """Whatever `xargs` is fed stands for some files in the current folder."""
     options = Options(command.arguments, XARGS_VALUED, attached="-i -e -l", in_front=True)
     words = options.operands or ["echo"]
-    text = UNKNOWN if options.has("-a --arg-file") else command.stdin
-    command = command._replace(stdin=UNKNOWN)
-    lines = [line for line in text.splitlines() if line]
     if options.has("-I -i -J --replace"):
         mark = options.value("-I -i -J --replace") or "{}"
-        runs = [[word.replace(mark, line) for word in words] for line in lines or [UNKNOWN]]
+        words = [word.replace(mark, SOME_FILES) for word in words]
     else:
-        items = items_in(text, lines, options)
-        given_size = options.value("-n --max-args")
-        size = max(1, int(given_size) if given_size.isdigit() else len(items))
-        runs = [words + items[at : at + size] for at in range(0, len(items), size)] or [words]
-    return Launch([command._replace(words=each) for each in runs])
-
-
-def items_in(text: str, lines: list[str], options: Options) -> list[str]:
-    delimiter = options.value("-d --delimiter")
-    if len(delimiter) == 1:
-        return text.rstrip("\n").split(delimiter)
-    if delimiter or options.has("-0 --null"):
-        return lines
-    try:
-        return shlex.split(text)
-    except ValueError:
-        return [UNKNOWN]
+        words = [*words, SOME_FILES]
+    return Launch([command._replace(words=words, stdin=UNKNOWN)])

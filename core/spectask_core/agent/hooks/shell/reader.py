@@ -7,7 +7,7 @@ from functools import partial
 
 from tree_sitter import Node
 
-from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, Options, is_known
+from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, is_exact
 from spectask_core.agent.hooks.shell.harmless import is_harmless_setting, is_installed
 from spectask_core.agent.hooks.shell.launchers import launched_by, script_of
 from spectask_core.agent.hooks.shell.output import output_of
@@ -34,7 +34,7 @@ class Reader:
 
     def script(self, source: str, scope: Scope, stdin: str) -> str:
         """Like a shell, this reads the lines before the first one with a syntax error."""
-        if not is_known(source):
+        if not is_exact(source):
             self.has_doubts = True
         root = parse(source.replace(UNKNOWN, "${__unknown}"))
         statements = root.named_children
@@ -143,21 +143,9 @@ class Reader:
         return "".join(printed)
 
     def while_loop(self, node: Node, scope: Scope, stdin: str) -> str:
-        """`while read name` takes each line of its input. Any other loop is read once."""
-        body = node.children_by_field_name("body")
-        before = len(self.commands)
+        """The body is read once, and what `read` puts into a variable is unknown."""
         self.sequence(node.children_by_field_name("condition"), scope, stdin)
-        names = []
-        for command in self.commands[before:]:
-            if command.program == "read":
-                names = Options(command.arguments, "-d -n -N -p -t -u").operands or ["REPLY"]
-        if not names:
-            return self.branches([[], body], scope, stdin)
-        for line in stdin.splitlines() or [UNKNOWN]:
-            for name, value in zip(names, line.split(None, len(names) - 1), strict=False):
-                scope.variables[name] = [value]
-            self.sequence(body, scope, UNKNOWN)
-        return UNKNOWN
+        return self.branches([[], node.children_by_field_name("body")], scope, UNKNOWN)
 
     def assign(self, node: Node, scope: Scope) -> None:
         name = text_of(node.children[0])
@@ -197,7 +185,7 @@ class Reader:
             return self.substitute(scope, target[0])
         for word in self.expander(scope).words(target):
             if operator == "<":
-                return output_of(Command(["cat", "--", word], scope.cwd))
+                return output_of(Command(["cat", word], scope.cwd))
             copies_descriptor = operator.endswith("&") and re.fullmatch(r"\d+-?|-", word)
             if not copies_descriptor:
                 self.redirected.append(Command([], scope.cwd).path(word))

@@ -3,9 +3,9 @@
 import os
 import re
 
-OUR_NAMES = ("spectask", "spec-task", "state.json", "status.yaml", "config.yaml")
+OUR_NAMES = ("spectask", "spec-task", "state.json", "status.yaml", "config.yaml", "settings.toml")
 # These reach files that the line does not name.
-INDIRECT = frozenset(("patch", "apply", "apply_patch", "xargs", "-delete", "-exec", "-execdir"))
+INDIRECT = frozenset(("patch", "apply", "apply_patch"))
 FOLDER_WRITERS = frozenset(("rm", "mv", "cp", "ln", "install", "rsync", "checkout", "restore"))
 FILE_WRITERS = frozenset(
     {"tee", "sponge", "touch", "truncate", "dd", "unlink", "shred", "rmdir", "mkdir", "chmod"}

@@ -12,6 +12,8 @@ class Scope:
         self.cwd = cwd
         # Every variable is a list, so that arrays and `$@` need nothing of their own.
         self.variables = {"HOME": [os.path.expanduser("~")]}
+        if config_home := os.environ.get("XDG_CONFIG_HOME"):  # it leads to the person's settings
+            self.variables["XDG_CONFIG_HOME"] = [config_home]
         self.functions: dict[str, Node] = {}
         self.pushed_folders: list[str] = []
 

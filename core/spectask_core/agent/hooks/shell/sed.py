@@ -2,7 +2,7 @@
 
 import re
 
-from spectask_core.agent.hooks.shell.command import Command, Options, is_known
+from spectask_core.agent.hooks.shell.command import Command, Options, is_exact
 from spectask_core.agent.hooks.shell.writes import Write, writes_to
 
 IN_PLACE = "-i -I --in-place"
@@ -25,7 +25,7 @@ class Sed:
         if self.files and not self.options.has("-e --expression -f --file"):
             scripts.append(self.files.pop(0))
         script = "\n".join(scripts)
-        self.is_understood = is_known(script) and not self.options.has("-f --file")
+        self.is_understood = is_exact(script) and not self.options.has("-f --file")
         self.written: list[str] = []
         while script and (found := re.match(INSTRUCTION, script)):
             if found["file"]:

@@ -4,7 +4,6 @@ A word is first made a *pattern*, in which a backslash marks each special charac
 """
 
 import codecs
-import fnmatch
 import glob
 import os
 import re
@@ -13,7 +12,7 @@ from itertools import islice
 
 from tree_sitter import Node
 
-from spectask_core.agent.hooks.shell.command import SOME_FILES, UNKNOWN, is_known
+from spectask_core.agent.hooks.shell.command import UNKNOWN, is_known
 from spectask_core.agent.hooks.shell.scope import Scope
 from spectask_core.agent.hooks.shell.syntax import text_of
 
@@ -108,11 +107,6 @@ class Expander:
         if found := re.fullmatch(r"\$(\w+)|\$\{(\w+)\}", source):
             return self.scope.value(found[1] or found[2])
         self.read_substitutions(node)
-        if found := re.fullmatch(r"""\$\{(\w+)(:?[-=?]|%%?|##?)([^$`'"\\]*)\}""", source):
-            return modified(self.scope.value(found[1]), found[2], found[3])
-        if found := re.fullmatch(r"\$\{(\w+)\[(\d+)\]\}", source):
-            items = self.scope.items(found[1])[int(found[2]) :]
-            return items[0] if items else UNKNOWN
         return UNKNOWN
 
     def read_substitutions(self, node: Node) -> None:
@@ -121,22 +115,6 @@ class Expander:
                 self.substitute(child)
             else:
                 self.read_substitutions(child)
-
-
-def modified(value: str, operator: str, operand: str) -> str:
-    """`${name:-default}`, `${name%suffix}`, `${name#prefix}` and their like."""
-    if not is_known(value) or SOME_FILES in value:
-        return value
-    if operator[0] not in "%#":
-        return operand if operator in (":-", ":=") and not value else value
-    lengths = range(len(value) + 1)
-    for length in reversed(lengths) if len(operator) == 2 else lengths:
-        cut = len(value) - length
-        if operator[0] == "#" and fnmatch.fnmatchcase(value[:length], operand):
-            return value[length:]
-        if operator[0] == "%" and fnmatch.fnmatchcase(value[cut:], operand):
-            return value[:cut]
-    return value
 
 
 def in_double_quotes(source: bytes) -> str:
@@ -156,7 +134,7 @@ def unquoted_part(pattern: str) -> str:
 
 
 def with_escapes_decoded(text: str) -> str:
-    """For `$'…'`, `printf` and `echo -e`. A NUL separates names, as a line break does."""
+    """Decodes the text of `$'…'`. A NUL must not get through, because it stands for unknown."""
 
     def decode(found: re.Match[str]) -> str:
         return codecs.decode(found[0], "unicode_escape").replace("\0", "\n")
