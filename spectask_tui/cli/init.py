@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING
 
 from spectask_core.agent.hosts.base import ON_PATH
@@ -20,6 +20,8 @@ SUMMARY = "create the workspace and connect agent hosts"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--host", action="append", default=[], choices=list(HOSTS))
+    words = "let git commit task records, which it ignores in a new project"
+    parser.add_argument("--commit-records", action=BooleanOptionalAction, help=words)
     either = parser.add_mutually_exclusive_group()
     words = "let only your sign-off complete a task (completion.requires_human)"
     either.add_argument("--sign-off", action="store_true", help=words)
@@ -38,7 +40,13 @@ def run(options: Namespace, cwd: str) -> int:
             say(f"Left to do: {step}")
     else:
         hosts = hosts or hosts_in(root)  # without --host, those already set up are refreshed
-        report = set_up(root, hosts, own_command(), sign_off=options.sign_off)
+        report = set_up(
+            root,
+            hosts,
+            own_command(),
+            sign_off=options.sign_off,
+            commit_records=options.commit_records,
+        )
         print_report(root, report)
         print_next_steps(report.steps if hosts else [how_to_connect()])
     return 1 if report.problems else 0

@@ -12,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-from spectask_core import Refusal
+from spectask_core.errors import Refusal
 from tests.project import Project
 
 OPERATIONS = (

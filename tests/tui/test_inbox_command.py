@@ -40,7 +40,21 @@ async def test_each_new_item_is_told_once_even_with_two_consoles_and_no_bell(rep
                 await each.sees(name, where="inbox")
             await ui.until(lambda count=count: len(told(output)) >= count)
     assert [each["target"] for each in told(output)] == ["$(一)", "two"]
-    assert all(each in repo.workspace.inbox() for each in told(output))
+    listed = [each | {"reason": "work has failed"} for each in repo.workspace.inbox()]
+    assert all(each in listed for each in told(output))
+
+
+async def test_it_is_told_no_command_and_no_last_message(repo, output, new_session):
+    use('cat >> "$0"', output)
+    stopping, asking = new_session("one"), new_session("two")
+    stopping.task()
+    async with console(repo) as ui:
+        stopping.stop("Connected with made-up-key")
+        asking.hook("permission-request", tool="Bash", params={"command": "login made-up-key"})
+        await ui.until(lambda: len(told(output)) == 2)
+    assert {each["kind"] for each in told(output)} == {"idle", "permission"}
+    assert "made-up-key" not in output.read_text()
+    assert repo.cli("inbox", "--json").stdout.count("made-up-key") == 2
 
 
 async def test_a_console_that_lags_does_not_repeat_one_that_has_closed(repo, output):

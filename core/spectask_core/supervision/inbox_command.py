@@ -15,7 +15,8 @@ import msgspec
 import platformdirs
 
 from spectask_core.errors import ErrorCode, Refusal, as_refusal
-from spectask_core.items.base import InboxItem
+from spectask_core.items.base import InboxItem, InboxKind
+from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import content_of, digest, write_disposable
 from spectask_core.storage.locking import locked
 from spectask_core.supervision.overview import inbox_data
@@ -26,6 +27,20 @@ MOST_WAITING = 200
 QUOTED_BYTES = 300
 SAME_ARRIVAL = 60  # seconds by which two consoles may differ in noticing an item
 MOST_CLAIMS = 1_000
+WHAT_WAITS = {
+    InboxKind.APPROVAL: "something waits for your approval",
+    InboxKind.CHANGED: "something has changed since your approval",
+    InboxKind.REVIEW: "work waits for your review",
+    InboxKind.BLOCKED: "work is blocked or paused",
+    InboxKind.FAILED: "work has failed",
+    InboxKind.VERIFY: "finished work waits for you",
+    InboxKind.STALE: "work is silent",
+    InboxKind.IDLE: "an agent has stopped",
+    InboxKind.LOST: "an agent is gone",
+    InboxKind.PERMISSION: "an agent asks for permission",
+    InboxKind.REVERTED: "a status file has gone back",
+    InboxKind.UNREADABLE: "a file cannot be read",
+}
 
 
 class InboxCommand:
@@ -73,7 +88,7 @@ class InboxCommand:
     def run_for(self, item: InboxItem, noticed: float) -> None:
         command = load_own_settings([item.item.root]).inbox_command
         if command and claim(item, noticed):
-            self.run(command, json.dumps(inbox_data(item), ensure_ascii=False) + "\n")
+            self.run(command, json.dumps(data_to_send(item), ensure_ascii=False) + "\n")
 
     def run(self, command: list[str], text: str) -> None:
         # Files and not pipes, so that nothing which the command leaves running is waited for.
@@ -99,6 +114,16 @@ class InboxCommand:
                 errors.seek(max(0, errors.seek(0, os.SEEK_END) - QUOTED_BYTES))
                 said = " ".join(errors.read().decode(errors="replace").split())
                 raise Refusal(ErrorCode.IO_ERROR, f"exit status {status}. {said}".strip())
+
+
+def data_to_send(item: InboxItem) -> Doc:
+    """Returns the item without its reason, unless that is a question.
+
+    The data may leave the machine, and a reason can quote a command, a last message or an error.
+    """
+    if item.kind == InboxKind.QUESTION:
+        return inbox_data(item)
+    return inbox_data(item) | {"reason": WHAT_WAITS.get(item.kind, "something needs you")}
 
 
 def claim(item: InboxItem, noticed: float) -> bool:

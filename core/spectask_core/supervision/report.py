@@ -217,5 +217,7 @@ def waits(item: Work, waiting: list[InboxItem]) -> list[str]:
     for each in waiting:
         if each.item.key in keys and each.kind != InboxKind.QUESTION:
             about = "" if each.item.key == item.key else f" {code(each.item.task_id)}"
-            lines.append(f"Needs a person{about}: {plain(each.in_words)}")
+            # That reason quotes the agent's last message, which was not written for others.
+            words = "its agent has stopped" if each.kind == InboxKind.IDLE else each.in_words
+            lines.append(f"Needs a person{about}: {plain(words)}")
     return lines

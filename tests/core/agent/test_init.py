@@ -1,11 +1,12 @@
 import hashlib
 import json
+import os
 import tomllib
 
 import pytest
 
 from spectask_core.agent.hosts.registry import HOSTS
-from tests.project import SPECTASK
+from tests.project import SPECTASK, Project
 
 ALL = [word for host in HOSTS for word in ("--host", host)]
 THEIRS = {
@@ -107,7 +108,7 @@ def test_an_existing_config_is_left_with_a_hint(project):
 
 def test_git_ignores_every_lock_file(bare):
     bare.git("init")
-    bare.cli("init")
+    bare.cli("init", "--commit-records")
     bare.task()
     bare.workflow()
     bare.act("archive", bare.task("done", "completed"))
@@ -183,3 +184,87 @@ def test_what_the_first_release_wrote_for_codex_is_named_by_doctor_and_upgraded(
     assert bare.cli("doctor").stdout.count("is from another version") == 2
     bare.cli("init")
     assert bare.files() == current
+
+
+CONFIG = "spec-task/config.yaml"
+
+
+def uncommitted(project):
+    return set(project.git("ls-files", "-o", "--exclude-standard").split())
+
+
+def records_in(paths):
+    marks = ("spec-task/t/", "memory/task-", "features/f/state.json")
+    return {mark for mark in marks for path in paths if mark in path}
+
+
+def work_in(project):
+    project.act("archive", project.task("t", "completed"))
+    project.workflow(at="architecture")
+
+
+def test_a_new_project_commits_its_config_and_documents_but_no_record(bare):
+    bare.git("init")
+    assert "--commit-records" in bare.cli("init").stdout
+    work_in(bare)
+    bare.task("part", parent=bare.task("whole"))
+    draft = bare.state(None, "init", name="sketch")["kb_dir"]
+    theirs = ["spec-task/schemas/mine/schema.yaml", "memory/notes.md", "ui/state.json"]
+    theirs += ["docs/features/f/example/state.json", os.path.relpath(f"{draft}/a.md", bare.root)]
+    for path in theirs:
+        bare.write(path, "{}")
+    assert "nothing to change" in bare.cli("init").stdout
+    assert uncommitted(bare) == {".gitignore", CONFIG, "docs/features/f/architecture.md", *theirs}
+    bare.state(draft, "update_info", kb_dir_new="docs/sketch")
+    assert {each for each in uncommitted(bare) if "sketch" in each} == {"docs/sketch/a.md"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--commit-records"]])
+def test_the_choice_outlasts_another_init_a_clone_and_a_lost_config(bare, flags):
+    bare.git("init")
+    bare.cli("init", *flags)
+    bare.commit()
+    bare.git("clone", "-q", ".", "../clone")
+    (bare.root / CONFIG).unlink()
+    for project in (bare, Project(bare.root.parent / "clone", as_it_is=True)):
+        project.cli("init")
+        work_in(project)
+        assert len(records_in(uncommitted(project))) == (3 if flags else 0)
+
+
+def test_a_project_with_a_config_commits_its_records_until_it_is_told_otherwise(project):
+    project.git("init")
+    work_in(project.configure(context="Ours"))
+    project.write("ui/state.json", '{"phases": {}}')
+    project.cli("init")
+    before = uncommitted(project)
+    assert len(records_in(before)) == 3
+    project.cli("init", "--no-commit-records")
+    assert not records_in(uncommitted(project)) and "ui/state.json" in uncommitted(project)
+    project.cli("init", "--commit-records")
+    assert uncommitted(project) == before
+
+
+def test_removing_gives_back_the_rules_in_the_folders_of_workflows(bare):
+    theirs = {".gitignore": b"*.pyc", "docs/features/f/.gitignore": b"*.png"}
+    for path, content in theirs.items():
+        bare.write(path, content)
+    bare.git("init")
+    bare.cli("init")
+    bare.workflow("f")
+    bare.workflow("g")
+    assert not [each for each in uncommitted(bare) if each.endswith("state.json")]
+    assert "docs/features/f/.gitignore" in uncommitted(bare)
+    bare.cli("init", "--remove")
+    files = bare.files()
+    assert {path: files[path] for path in files if path.endswith(".gitignore")} == theirs
+
+
+def test_an_ignored_task_has_its_change_and_is_found_from_another_work_tree(repo):
+    repo.cli("init", "--no-commit-records")
+    repo.commit()
+    task_dir = repo.task()
+    repo.write("fence.py", "green\n")
+    assert "fence.py" in repo.cli("diff", "t").stdout
+    side = repo.work_tree("side")
+    assert side.targets() == ["t"] and side.ok("task_resume", task_dir=task_dir)

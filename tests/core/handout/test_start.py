@@ -77,6 +77,34 @@ def test_a_new_work_tree_gets_the_settings_that_were_not_committed(shop, stand_i
     assert ".mcp.json" not in shop.cli("diff", "paint").stdout and shop.targets() == ["paint"]
 
 
+@pytest.mark.parametrize("kept_out_by", [".gitignore", "a folder's rule", "a link"])
+def test_settings_that_stay_out_of_commits_do_so_in_the_new_work_tree(shop, stand_in, kept_out_by):
+    path = ".claude/settings.json" if kept_out_by == "a folder's rule" else ".mcp.json"
+    file = shop.root / path
+    file.write_text(file.read_text().replace("{", '{"key": "made-up-key",', 1))
+    file.chmod(0o600)
+    if kept_out_by == "a link":
+        file.symlink_to(file.rename(shop.root.parent / "dotfile.json"))
+    else:
+        shop.write(".gitignore", f"{path.partition('/')[0]}\n")
+    start(shop, *PAINT, "--worktree")
+    side = Project(stand_in.started()["cwd"], as_it_is=True)
+    assert "made-up-key" in (side.root / path).read_text()
+    assert (side.root / path).stat().st_mode & 0o777 == 0o600
+    side.commit()
+    committed = side.git("show")
+    assert "made-up-key" not in committed and "spectask" in committed
+
+
+def test_ignored_settings_are_not_copied_over_a_file_that_the_commit_tracks(repo, stand_in):
+    repo.write(".mcp.json", "{}")
+    repo.commit()
+    repo.git("rm", "--cached", ".mcp.json")
+    repo.write(".gitignore", ".mcp.json\n")
+    assert "Commit its removal" in refused(connected(repo), *PAINT, "--worktree")
+    assert (repo.root.parent / "shop.worktrees/paint/.mcp.json").read_text() == "{}"
+
+
 def test_with_committed_settings_the_new_work_tree_is_clean(shop, stand_in):
     shop.commit()
     start(shop, *PAINT, "--worktree")

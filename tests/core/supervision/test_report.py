@@ -148,3 +148,14 @@ def test_the_archive_says_each_answer_and_commit_once(project, is_automatic, rew
         f"{second} Second coat",
     )
     assert {each: kept.count(each) for each in once} == dict.fromkeys(once, 1)
+
+
+def test_a_report_quotes_no_last_message_and_no_command_of_a_prompt(repo, new_session):
+    stopping, asking = new_session("one"), new_session("two")
+    stopping.task("paint")
+    stopping.stop("Connected with hunter2")
+    asking.task("sand")
+    asking.hook("permission-request", tool="Bash", params={"command": "login hunter2"})
+    assert repo.cli("inbox", "--json").stdout.count("hunter2") == 2
+    written = repo.cli("report").stdout
+    assert "its agent has stopped" in written and "hunter2" not in written

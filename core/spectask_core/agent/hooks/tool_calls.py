@@ -7,7 +7,8 @@ import os
 import re
 import time
 
-from spectask_core.agent.hooks.effects import Effects, effects_of
+from spectask_core.agent.hooks.effects import effects_of
+from spectask_core.agent.hooks.findings import Effects
 from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
 from spectask_core.errors import LedgerDamage
 from spectask_core.project.roots import absolute, find_root

@@ -7,7 +7,6 @@ from contextlib import suppress
 from enum import StrEnum
 
 from spectask_core.agent.hosts import originals
-from spectask_core.agent.hosts.base import SERVER_NAME
 from spectask_core.storage.files import read_bytes, remove, write_durably
 
 
@@ -64,7 +63,7 @@ class FilePart(Part):
     def is_present(self, root: str) -> bool:
         """A file that never names us is not parsed, so a fault in it is none of our business."""
         content = self.content(root)
-        return SERVER_NAME.encode() in content and self.without_ours(content) != content
+        return b"spectask" in content and self.without_ours(content) != content
 
     def install(self, root: str, command: list[str]) -> Outcome:
         content = self.content(root)

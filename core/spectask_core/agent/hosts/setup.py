@@ -8,16 +8,29 @@ from functools import partial
 
 from msgspec import Struct
 
+from spectask_core.agent.hooks.protected import is_workflow_file
 from spectask_core.agent.hosts.base import ON_PATH
-from spectask_core.agent.hosts.parts import IgnoreRules, Outcome, Part
+from spectask_core.agent.hosts.parts import FilePart, IgnoreRules, Outcome, Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.errors import Damaged, Refusal
-from spectask_core.project.config import config_template, create_config, load_config
+from spectask_core.project.config import (
+    Config,
+    config_template,
+    create_config,
+    load_config,
+    root_in_main_checkout,
+)
 from spectask_core.project.discovery import find_workflows
+from spectask_core.project.ignored_records import (
+    RECORD_RULES,
+    ignore_workflow,
+    ignores_records,
+    stop_ignoring_workflow,
+)
 from spectask_core.project.roots import CONFIG_FILE
 from spectask_core.project.sign_off import require_sign_off, with_sign_off
 from spectask_core.sessions.upgrade import upgrade
-from spectask_core.storage.files import cause_of, read_bytes
+from spectask_core.storage.files import cause_of, content_of, read_bytes
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 
 IGNORE_RULES = b"""# spectask: locks and half-written files
@@ -29,7 +42,30 @@ IGNORE_RULES = b"""# spectask: locks and half-written files
 status.yaml.lock
 .creating/
 """
-GITIGNORE = IgnoreRules(".gitignore", IGNORE_RULES)
+GITIGNORE = ".gitignore"
+LOCKS = IgnoreRules(GITIGNORE, IGNORE_RULES)
+RECORDS = IgnoreRules(GITIGNORE, RECORD_RULES)
+
+
+class ProjectRules(FilePart):
+    """Both blocks of the project's `.gitignore` are one part, because a file has one original."""
+
+    path = GITIGNORE
+
+    def __init__(self, commit_records: bool | None = None) -> None:
+        """None leaves the rules for records as they are."""
+        self.commit_records = commit_records
+
+    def with_ours(self, content: bytes, command: list[str]) -> bytes:
+        content = LOCKS.with_ours(content, command)
+        if self.commit_records is None:
+            return content
+        if self.commit_records:
+            return RECORDS.without_ours(content)
+        return RECORDS.with_ours(content, command)
+
+    def without_ours(self, content: bytes) -> bytes:
+        return LOCKS.without_ours(RECORDS.without_ours(content))
 
 
 class Report(Struct):
@@ -59,9 +95,19 @@ class Report(Struct):
                 self.hints.append(f"You have edited {path}, so it was kept as it is.")
 
 
-def set_up(root: str, hosts: list[str], command: list[str], *, sign_off: bool = False) -> Report:
+def set_up(
+    root: str,
+    hosts: list[str],
+    command: list[str],
+    *,
+    sign_off: bool = False,
+    commit_records: bool | None = None,
+) -> Report:
+    """Without `commit_records`, a new project ignores its records, and any other is left alone."""
     upgrade(root)
     report = Report()
+    if commit_records is None and starts_ignoring_records(root):
+        commit_records = False
     report.attempt(CONFIG_FILE, partial(add_config, root, sign_off=sign_off))
     try:
         if not load_config(root).approvals.require_human:
@@ -70,7 +116,10 @@ def set_up(root: str, hosts: list[str], command: list[str], *, sign_off: bool = 
             report.hints.append(f"{CONFIG_FILE} {kept}. {hint}")
     except Refusal as refusal:
         report.problems.append(refusal.message)
-    report.attempt(GITIGNORE.path, partial(GITIGNORE.install, root, command))
+    report.attempt(GITIGNORE, partial(ProjectRules(commit_records).install, root, command))
+    if commit_records is not None:
+        update_workflow_rules(root, report, are_ignored=not commit_records)
+        report.hints += hints_on_records(root, commit_records=commit_records)
     for part in parts_of(root, hosts).values():
         report.mention_edits(root, part)
         report.attempt(part.path, partial(part.install, root, command))
@@ -103,13 +152,65 @@ def tear_down(root: str, hosts: list[str]) -> Report:
             report.steps += HOSTS[name].steps_after_remove(root)
     if staying or report.problems:
         return report
-    report.attempt(GITIGNORE.path, partial(GITIGNORE.uninstall, root))
+    if ignores_records(root):
+        update_workflow_rules(root, report, are_ignored=False)
+    report.attempt(GITIGNORE, partial(ProjectRules().uninstall, root))
     if is_unused(root):
         shutil.rmtree(f"{root}/{TASKS_FOLDER}")
         report.changes[CONFIG_FILE] = Outcome.REMOVED
     elif os.path.isdir(f"{root}/{TASKS_FOLDER}"):
         report.hints.append(f"{TASKS_FOLDER}/ holds your work or settings, so it was kept.")
     return report
+
+
+def starts_ignoring_records(root: str) -> bool:
+    """A new project does. A work tree that lacks the config follows its main checkout."""
+    if is_set_up(root):
+        return False
+    main = root_in_main_checkout(root)
+    return ignores_records(main) or not is_set_up(main)
+
+
+def is_set_up(root: str) -> bool:
+    """Our lines in `.gitignore` count too, because git may have taken the config away."""
+    rules = content_of(f"{root}/{GITIGNORE}")
+    return os.path.lexists(f"{root}/{CONFIG_FILE}") or LOCKS.without_ours(rules) != rules
+
+
+def update_workflow_rules(root: str, report: Report, *, are_ignored: bool) -> None:
+    """Adds or removes the rule in the folder of each workflow that exists already."""
+
+    def update(file: str) -> Outcome:
+        rules = f"{os.path.dirname(file)}/{GITIGNORE}"
+        before = content_of(rules)
+        if not are_ignored:
+            stop_ignoring_workflow(file)
+        elif is_workflow_file(file, root):
+            ignore_workflow(root, file)
+        after = content_of(rules)
+        if after == before:
+            return Outcome.UNCHANGED
+        if not after:
+            return Outcome.REMOVED
+        return Outcome.UPDATED if before else Outcome.CREATED
+
+    config = Config()
+    with suppress(Refusal):  # a broken config only hides its `workflows.paths`
+        config = load_config(root)
+    for file in find_workflows(root, config):
+        path = os.path.relpath(f"{os.path.dirname(file)}/{GITIGNORE}", root)
+        report.attempt(path, partial(update, file))
+
+
+def hints_on_records(root: str, *, commit_records: bool) -> list[str]:
+    if not ignores_records(root):
+        return []
+    if commit_records:
+        return [f"You have edited the rules for task records in {GITIGNORE}. Delete them there."]
+    return [
+        "git ignores task records here, unless it tracks them already. "
+        "`spectask init --commit-records` lets them into commits."
+    ]
 
 
 def parts_of(root: str, hosts: Iterable[str]) -> dict[tuple[type[Part], str], Part]:

@@ -10,10 +10,11 @@ from spectask_core.agent.cutting import cut_text, fitted
 from spectask_core.agent.sources import SHARED_READER, Source, sources_of_work
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.params import decode
-from spectask_core.errors import ErrorCode, Refusal, io_refusal
+from spectask_core.errors import Damaged, ErrorCode, Refusal, io_refusal
 from spectask_core.faults import logged
 from spectask_core.project.discovery import register_nested, register_workflow
 from spectask_core.project.documents import documents_of
+from spectask_core.project.ignored_records import ignore_workflow
 from spectask_core.project.roots import holds_tasks, ledger_of
 from spectask_core.sessions import bindings
 from spectask_core.sessions.receipts import WHOLE, Handover
@@ -114,6 +115,9 @@ def note_name(call: Call) -> None:
 def follow_up_on_work(call: Call, answer: Doc) -> None:
     session = call.session
     is_workflow = not call.file.endswith(STATUS_FILE)
+    if is_workflow and call.changed:
+        with logged("Having git ignore a workflow", Damaged, Refusal, OSError):
+            ignore_workflow(call.root, call.file)
     if session and answer["success"]:
         folder = call.folder if is_workflow else task_folder(call.file)
         work = bindings.SessionWork(call.root, folder, is_workflow, call.task_ids)
