@@ -13,6 +13,8 @@ from textual.timer import Timer
 
 from spectask_core.errors import as_refusal
 from spectask_core.items.base import InboxItem
+from spectask_core.project.workspaces import roots_at
+from spectask_core.sessions.caller import is_called_by_agent
 from spectask_core.supervision.inbox_command import InboxCommand
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
@@ -65,6 +67,9 @@ class Console(BaseApp):
         patch_strip_divide()
         patch_frame_rate()
         patch_keyboard()
+        is_agents = any(is_called_by_agent(root) for place in places for root in roots_at(place))
+        if is_agents:
+            options = options._replace(read_only=True, quiet=True)
         self.options = options
         self.preferences = load_preferences()
         for theme in (DARK, LIGHT):
@@ -87,7 +92,13 @@ class Console(BaseApp):
             self.prompts,
         )
         self.main: MainScreen = MainScreen(
-            self.feed, actions, self.alerts, options.name, options.read_only, options.clock
+            self.feed,
+            actions,
+            self.alerts,
+            options.name,
+            options.read_only,
+            options.clock,
+            is_agents=is_agents,
         )
         self.shown_at = 0.0
         self.pressed_at = 0.0

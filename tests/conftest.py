@@ -4,6 +4,7 @@ import time
 import pytest
 from hypothesis import HealthCheck, settings
 
+from spectask_core.sessions.caller import SESSION_VARIABLES
 from tests.project import Project
 from tests.session import Session
 from tests.stand_in import StandIn
@@ -12,7 +13,7 @@ for name in (
     "NO_COLOR",
     "VISUAL",
     "EDITOR",
-    "SPECTASK_SESSION",
+    *SESSION_VARIABLES,
     "SPECTASK_DEBUG",
     "TMUX",
     "TMUX_PANE",

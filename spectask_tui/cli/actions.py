@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.base import Item, Work
+from spectask_core.sessions.caller import require_person
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.storage.fields import Doc
 from spectask_core.supervision.actions.catalog import ACTIONS
@@ -55,6 +56,7 @@ class ActionCommand:
     def act_on(self, typed: str, options: Namespace, cwd: str) -> Doc:
         try:
             item = resolve(snapshot_for(cwd, typed), typed, cwd)
+            require_person(item.root)  # `check` runs its commands before it is performed
             preview = self.action.rule_for(item).preview(item)
             request = self.flags.request(options, item, preview)
             lines = getattr(options, "lines", None) or ()

@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, cwd: str) -> int:
+    from spectask_core.sessions.caller import require_person
     from spectask_core.supervision.inbox import inbox
     from spectask_core.supervision.seen import SeenFiles
     from spectask_core.supervision.set_aside import bring_back, set_aside
@@ -29,6 +30,7 @@ def run(options: Namespace, cwd: str) -> int:
     until = 0.0 if options.length is None else now + parse_duration(options.length)
     snapshot = snapshot_for(cwd, options.target)
     item = resolve(snapshot, options.target, cwd)
+    require_person(item.root)
     rows = [each for each in inbox(snapshot, now) if each.item.key == item.key]
     if not rows:
         raise Refusal(ErrorCode.INVALID_TRANSITION, f"{item.target} does not need you.")

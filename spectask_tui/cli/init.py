@@ -30,10 +30,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, cwd: str) -> int:
     from spectask_core.agent.hosts.setup import hosts_in, set_up, tear_down
+    from spectask_core.sessions.caller import require_person
 
     root = root_for(cwd, cwd)
     hosts = list(dict.fromkeys(options.host))
     if options.remove:
+        require_person(root)
         report = tear_down(root, hosts)
         print_report(root, report)
         for step in report.steps:

@@ -50,7 +50,7 @@ def run(options: Namespace, cwd: str) -> int:
 
 def start_host(snapshot: Snapshot, work: Work, options: Namespace) -> str:
     from spectask_core.handout.start import plan_start, start_in_place, start_in_window
-    from spectask_core.handout.tmux import is_in_tmux
+    from spectask_core.sessions.tmux import is_in_tmux
 
     plan = plan_start(work, options.host, in_new_tree=options.worktree)
     if options.print:

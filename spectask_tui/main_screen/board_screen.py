@@ -18,6 +18,11 @@ from spectask_tui.widgets.filter_field import FilterField
 from spectask_tui.widgets.footer import KeyFooter
 from spectask_tui.widgets.panes import Panes
 
+OPENED_BY_AGENT = (
+    "The console is read-only, because it was opened from an agent's session. "
+    "The person decides in a terminal of their own."
+)
+
 
 class BoardScreen(Screen[None], inherit_bindings=False):
     """This screen shows a board and takes no keys. `MainScreen` adds those."""
@@ -30,12 +35,15 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         name: str,
         read_only: bool,
         clock: Callable[[], float],
+        *,
+        is_agents: bool,
     ) -> None:
         super().__init__()
         self.feed = feed
         self.actions = actions
         self.alerts = alerts
         self.read_only = read_only
+        self.is_agents = is_agents  # an agent has opened the console
         self.header = Bar(lambda width: header(self.board, width, name, read_only), id="header")
         self.panes = Panes(clock)
         self.filter_field = FilterField(self.panes.tasks)
@@ -50,6 +58,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.show(self.feed.take_first())
+        self.refuse_if_agents()
 
     @property
     def board(self) -> Board:
@@ -69,3 +78,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self.app.clear_notifications()
         seconds = 3 if severity == "information" else 7
         self.app.notify(clean(text)[:600], severity=severity, timeout=seconds, markup=False)
+
+    def refuse_if_agents(self) -> bool:
+        if self.is_agents:
+            self.toast(OPENED_BY_AGENT, "warning")
+        return self.is_agents

@@ -12,12 +12,12 @@ from spectask_core.handout.give import give
 from spectask_core.handout.new_task import name_for, new_task
 from spectask_core.handout.reservations import free_work
 from spectask_core.handout.rules import has_begun, idle_agents, prompt_for
-from spectask_core.handout.tmux import is_in_tmux
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.roots import workspace_name
 from spectask_core.project.workspaces import is_linked
+from spectask_core.sessions.tmux import is_in_tmux
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.supervision.actions.perform import person_name

@@ -180,13 +180,16 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         self.catching_up.go_to_next()
 
     async def action_see_all(self) -> None:
-        await self.catching_up.see_all()
+        if not self.refuse_if_agents():
+            await self.catching_up.see_all()
 
     async def action_dismiss_row(self) -> None:
-        await self.catching_up.dismiss()
+        if not self.refuse_if_agents():
+            await self.catching_up.dismiss()
 
     async def action_snooze(self) -> None:
-        await self.catching_up.snooze()
+        if not self.refuse_if_agents():
+            await self.catching_up.snooze()
 
     # Filtering
 
@@ -212,7 +215,7 @@ class MainScreen(BoardScreen, inherit_bindings=False):
     # Deciding
 
     def refuse_if_read_only(self) -> bool:
-        if self.read_only:
+        if self.read_only and not self.refuse_if_agents():
             self.toast("The console is read-only.", "warning")
         return self.read_only
 

@@ -8,6 +8,7 @@ from spectask_core.items.naming import workflow_name
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.config import load_config
 from spectask_core.project.documents import documents_of
+from spectask_core.sessions.caller import require_person
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import Actor
 from spectask_core.tasks import creation, layout
@@ -17,6 +18,7 @@ def new_task(
     snapshot: Snapshot, root: str, person: Actor, title: str, brief: str = "", name: str = ""
 ) -> str:
     """Returns its folder. Without a brief, the title is that."""
+    require_person(root)
     title = " ".join(title.split())
     if not title:
         raise Refusal(ErrorCode.INVALID_PARAMS, "A task needs a title.")

@@ -18,6 +18,7 @@ from spectask_core.items.base import Item, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.activity import AgentState
+from spectask_core.sessions.caller import require_person
 from spectask_core.sessions.processes import is_alive, runs_under
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.files import checksum, digest
@@ -88,6 +89,7 @@ def is_awaited(snapshot: Snapshot, reservation: Reservation) -> bool:
 @contextmanager
 def handing_out(snapshot: Snapshot, item: Work) -> Iterator[Callable[[Taker], None]]:
     """Refuses work that is not free. The block calls what it is given, once there is a taker."""
+    require_person(item.root)
     upgrade(item.root, is_writing=True)
     ledger = ledger_of(item.root)
     with locked(ledger.path_to_write(reservation_name(item))):

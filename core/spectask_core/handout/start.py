@@ -12,13 +12,13 @@ from msgspec import Struct
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.handout import tmux
 from spectask_core.handout.names import name_from
 from spectask_core.handout.reservations import Taker, handing_out
 from spectask_core.handout.rules import has_begun, prompt_for
 from spectask_core.handout.work_trees import NewTree, copy_host_settings, create_tree, plan_tree
 from spectask_core.items.base import Work
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.sessions import tmux
 from spectask_core.sessions.processes import identity_of
 from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
 from spectask_core.supervision.own_settings import load_own_settings, settings_file

@@ -132,5 +132,5 @@ def is_ignored(tree: WorkTree, file: str) -> bool:
 def copy_with_mode(original: str, copy: str) -> None:
     """At no moment can anyone read the copy who cannot read the original."""
     with open(original, "rb") as opened:
-        write_disposable(copy, opened, mode=0o600)
+        write_disposable(copy, opened)
     shutil.copymode(original, copy)

@@ -1,6 +1,7 @@
 """Telling later whether a process still lives. Hooks import this, so it stays light."""
 
 import os
+import time
 
 
 def identity_of(pid: str) -> str:
@@ -44,6 +45,22 @@ def runs_under(identity: str, ancestor: str) -> bool:
         fields = fields_after_name(pid)
         pid = fields[1] if fields else ""
     return pid.isdecimal()
+
+
+def start_under(ancestor: str) -> float | None:
+    """Returns when that process started the child from which this process descends.
+
+    Returns None if this process does not descend from it, and on a system without /proc.
+    """
+    if not is_alive(ancestor):
+        return None
+    fields = fields_after_name("self")
+    while fields and fields[1] != pid_of(ancestor):
+        fields = fields_after_name(fields[1])
+    if not fields:
+        return None
+    booted_at = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    return booted_at + int(fields[19]) / os.sysconf("SC_CLK_TCK")
 
 
 def fields_after_name(pid: str) -> list[str]:

@@ -91,6 +91,8 @@ export default definePluginEntry({
     api.on("subagent_spawned", ({ childSessionKey }, { requesterSessionKey }) => {
       parents.set(childSessionKey, requesterSessionKey);
     });
+    // By this, spectask tells the agent's commands from the person's.
+    api.on("resolve_exec_env", ({ sessionKey }) => (sessionKey ? { SPECTASK_SESSION: sessionKey } : {}));
     api.on("before_tool_call", beforeToolCall);
     api.registerAgentToolResultMiddleware(withNotes, { runtimes: ["openclaw", "codex"] });
   },

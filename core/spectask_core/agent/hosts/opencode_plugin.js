@@ -127,6 +127,11 @@ export const Spectask = async ({ client, directory }) => {
       if (isOurs) Object.assign(args, answer.params, { [CALL_ID]: callID });
     },
 
+    // By this, spectask tells the agent's commands from the person's.
+    async "shell.env"({ sessionID }, { env }) {
+      if (sessionID) env.SPECTASK_SESSION = sessionID;
+    },
+
     async "tool.execute.after"({ sessionID, callID, args }, result) {
       delete args?.[CALL_ID];
       const session = sessions.get(sessionID);

@@ -14,6 +14,7 @@ from spectask_core.errors import ErrorCode, Refusal, io_refusal, refuse_if
 from spectask_core.event_words import event_in_words
 from spectask_core.items.base import Item, Work
 from spectask_core.project.documents import documents_of
+from spectask_core.sessions.caller import require_person
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import Actor, read_event
 from spectask_core.storage.git import GitFailed, git
@@ -40,6 +41,7 @@ def person_name(folder: str) -> str:
 
 
 def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
+    require_person(seen.root)
     rule = action.rule_for(seen)
     if request.comments and not action.takes_line_comments:
         raise Refusal(ErrorCode.INVALID_PARAMS, f"{action.label} takes no comments on lines.")

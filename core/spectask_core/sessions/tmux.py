@@ -19,6 +19,16 @@ def own_socket() -> str:
     return os.environ.get("TMUX", "").rsplit(",", 2)[0]
 
 
+def is_attached() -> bool:
+    """Returns whether a terminal shows the tmux session in which this process runs."""
+    pane = os.environ.get("TMUX_PANE", "")
+    try:
+        clients = tmux("display-message", "-p", "-t", pane, "#{session_attached}") if pane else ""
+    except Refusal:  # a sandbox can keep us from the socket
+        return False
+    return clients not in ("", "0")
+
+
 def go_to_pane(pane: str) -> None:
     for command in ("select-window", "select-pane", "switch-client"):
         tmux(command, "-t", pane)
