@@ -1,8 +1,10 @@
 """The console. This class only wires the parts together."""
 
 import os
+import shlex
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from textual.binding import Binding
@@ -11,10 +13,11 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.timer import Timer
 
-from spectask_core.errors import as_refusal
+from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import InboxItem
 from spectask_core.project.workspaces import roots_at
 from spectask_core.sessions.caller import is_called_by_agent
+from spectask_core.supervision.checks import spelled_out
 from spectask_core.supervision.inbox_command import InboxCommand
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
@@ -24,6 +27,7 @@ from spectask_tui.main_screen.screen import MainScreen
 from spectask_tui.preferences import DARK, LIGHT, load_preferences
 from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.confirm import Confirm
+from spectask_tui.screens.dialog import Ask
 from spectask_tui.text import clean
 from spectask_tui.textual_internals import (
     BaseApp,
@@ -31,6 +35,7 @@ from spectask_tui.textual_internals import (
     patch_keyboard,
     patch_strip_divide,
 )
+from spectask_tui.views.blocks import Block, text
 from spectask_tui.views.board import Board, aged
 
 # In seconds.
@@ -220,6 +225,20 @@ class Console(BaseApp):
     def action_reload(self) -> None:
         self.feed.monitor.reload()
         self.main.toast("Reading every file again.")
+        with suppress(Refusal):  # the next inbox item tells of broken settings
+            if command := self.inbox_command.new_command():
+                self.ask_about(command)
+
+    def ask_about(self, command: list[str]) -> None:
+        def allow(is_allowed: bool | None) -> None:
+            if is_allowed:
+                self.inbox_command.allowed = command
+
+        page: list[Block] = [
+            text("Your settings have changed. Run this for each new item of the inbox?"),
+            text(spelled_out(shlex.join(command)), "bold", "$ "),
+        ]
+        self.push_screen(Ask("A new inbox_command", lambda width: page, "allow"), allow)
 
     async def action_quit(self) -> None:
         self.alerts.is_on = False

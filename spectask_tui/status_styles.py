@@ -34,6 +34,8 @@ STATUS_STYLES = {
     "failed": StatusStyle("✗", "failed", "bad"),
     "cancelled": StatusStyle("×", "cancelled", "muted"),
     "unreadable": StatusStyle("?", "unreadable", "bad"),
+    "settings": StatusStyle("≠", "settings", "warn"),
+    "unguarded": StatusStyle("⚠", "unguarded", "bad"),
 }
 AGENT_STYLES = {
     "working": StatusStyle("▶", "working", "active"),
@@ -57,6 +59,8 @@ INBOX_STYLES = {
     "reverted": StatusStyle("↶", "reverted", "warn"),
     "stale": StatusStyle("◷", "silent", "warn bold"),
     "unreadable": STATUS_STYLES["unreadable"],
+    "settings": STATUS_STYLES["settings"],
+    "unguarded": STATUS_STYLES["unguarded"],
 }
 DECISION_STYLES: dict[str, StatusStyle] = {  # those that must not be taken for each other
     Act.APPROVE: StatusStyle("✓", "approved", "good"),

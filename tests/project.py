@@ -9,6 +9,7 @@ from pathlib import Path
 from spectask_core.agent.hooks.entry import run_hook
 from spectask_core.api import Workspace
 from spectask_core.loading.reading import read_snapshot
+from spectask_core.project.accepted import accept_source
 from spectask_core.storage.fields import plain
 from spectask_core.storage.yaml_reader import parse_yaml
 from spectask_core.storage.yaml_writer import dump_yaml
@@ -57,7 +58,9 @@ class Project:
         return file
 
     def configure(self, **config):
+        """As the person does it, who also accepts what is looser."""
         self.write("spec-task/config.yaml", dump_yaml(config))
+        accept_source(str(self.root), None)
         return self
 
     def files(self):

@@ -16,12 +16,14 @@ from spectask_core.agent.hosts.parts import Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.errors import Damaged, Refusal
+from spectask_core.items.alarms import Alarm, hook_alarms, settings_alarms
 from spectask_core.items.ledger_fault import fault_at
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.live.watching import watch_failure
 from spectask_core.loading.loader import read_workspace
-from spectask_core.project.config import read_config, unknown_keys
+from spectask_core.project.config import unknown_keys
 from spectask_core.project.roots import CONFIG_FILE, holds_tasks, ledger_of, ledgers_for
+from spectask_core.project.settings import read_config
 from spectask_core.sessions.damage import checked_files
 from spectask_core.storage.files import cause_of, read_text
 from spectask_core.storage.git import GitFailed, git
@@ -69,8 +71,12 @@ def examine(root: str) -> list[Checkup]:
         Checkup("locks", "none stale, all can be taken", lock_findings),
         Checkup("graphs", "no cycle, no unknown dependency", [*graph_faults(workspace)]),
         Checkup("watching", "file events work", [*watch_faults(root)]),
-        Checkup("hosts", hosts, host_findings),
+        Checkup("hosts", hosts, [*host_findings, *map(finding_of, hook_alarms(root))]),
     ]
+
+
+def finding_of(alarm: Alarm) -> Finding:
+    return Finding(alarm.file, alarm.title, f"{alarm.consequence} {alarm.fix}")
 
 
 def versions() -> dict[str, str]:
@@ -98,6 +104,7 @@ def config_faults(root: str) -> Iterator[Finding]:
     path = f"{root}/{CONFIG_FILE}"
     try:
         doc, config = read_config(root)
+        yield from map(finding_of, settings_alarms(root))
         for key, known in unknown_keys(doc).items():
             suggestion = nearest(key.rpartition(".")[2], known).strip()
             fix = suggestion or f"Remove it. Known there: {', '.join(known)}."

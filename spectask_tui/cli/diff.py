@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import refuse_if
+from spectask_core.items.alarms import Alarm
 from spectask_core.items.base import Work
 from spectask_core.supervision import overview
 from spectask_core.supervision.targets import resolve
@@ -28,6 +29,10 @@ def run(options: Namespace, cwd: str) -> int:
 
     item = resolve(snapshot_for(cwd, options.target), options.target, cwd)
     refuse_if(item.read_refusal())
+    if isinstance(item, Alarm):
+        for words in item.difference():
+            say(words)
+        return 0
     assert isinstance(item, Work)
     change = (change_since_review if options.since_review else whole_change)(item.code)
     if options.json:

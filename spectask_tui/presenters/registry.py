@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from spectask_core.items.alarms import ChangedSettings, Unguarded
 from spectask_core.items.base import Item
 from spectask_tui.presenters.agent import AgentPresenter
+from spectask_tui.presenters.alarms import AlarmPresenter
 from spectask_tui.presenters.base import Presenter
 from spectask_tui.presenters.execute_task import ExecuteTaskPresenter
 from spectask_tui.presenters.host_prompt import HostPromptPresenter
@@ -17,6 +19,8 @@ PRESENTERS: tuple[Presenter[Any], ...] = (
     ExecuteTaskPresenter(),
     UnreadablePresenter(),
     LedgerFaultPresenter(),
+    AlarmPresenter(ChangedSettings, "S writes them back, and X lets this change count."),
+    AlarmPresenter(Unguarded, "{fix} X lets it run without hooks."),
     AgentPresenter(),
     HostPromptPresenter(),
 )

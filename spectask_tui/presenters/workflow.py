@@ -63,9 +63,9 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
     def evidence(
         self, item: WorkflowItem, preview: Preview, width: int, now: float, outdated: Outdated
     ) -> list[Block]:
-        return (
-            gate_review(item, preview.subject, preview.reviewed, width) if preview.reviewed else []
-        )
+        if preview.reviewed:
+            return gate_review(item, preview.subject, preview.reviewed, width)
+        return graph_facts(item)
 
     def due_documents(self, item: WorkflowItem) -> list[str]:
         gate = item.assessment.phase_to_judge

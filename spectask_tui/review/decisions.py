@@ -1,5 +1,6 @@
 """Which decisions a review can end in."""
 
+from spectask_core.assessment import Reason
 from spectask_core.items.base import Item
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.supervision.actions.base import Action
@@ -18,7 +19,9 @@ def action_named(name: str, item: Item) -> Action:
 def why_not(name: str, item: Item, *, is_gate: bool) -> str:
     if refusal := action_named(name, item).refusal(item):
         return plain_names(refusal.message)
-    if item.workflow_item is item and name in (Act.APPROVE, Act.REJECT) and not is_gate:
+    workflow = item.workflow_item
+    is_midway = workflow is item and workflow.assessment.reason != Reason.SIGN_OFF
+    if is_midway and name in (Act.APPROVE, Act.REJECT) and not is_gate:
         return "No gate waits for you. Send a message instead."
     return ""
 

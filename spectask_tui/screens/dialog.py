@@ -89,3 +89,19 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
 
 class Reader(Dialog[None]):
     BINDINGS = [Binding("enter,q,question_mark", "back", priority=True)]
+
+
+class Ask(Dialog[bool]):
+    """A question that Enter answers with yes."""
+
+    BINDINGS = [Binding("enter", "confirm", priority=True)]
+
+    def __init__(self, heading: str, build: Build, verb: str) -> None:
+        super().__init__(heading, build)
+        self.verb = verb
+
+    def keys(self) -> dict[str, str]:
+        return {"Enter": self.verb, "Esc": "back"}
+
+    def action_confirm(self) -> None:
+        self.close(True)

@@ -172,3 +172,15 @@ async def test_a_file_that_git_took_back_is_accepted_or_restored(repo, key, stat
         await ui.confirm()
         await ui.until(lambda: ("reverted", "t") not in repo.inbox())
     assert repo.status(run) == status
+
+
+async def test_a_looser_config_shows_its_difference_and_is_accepted_with_a_key(repo):
+    repo.task()
+    async with console(repo) as ui:
+        repo.write("spec-task/config.yaml", "approvals:\n  require_human: false\n")
+        await ui.sees("settings:shop", where="inbox")
+        await ui.press("n", "X")
+        await ui.sees("+  require_human: false")
+        await ui.press("enter")
+        await ui.until(lambda: not ui.main.board.inbox)
+    assert not repo.ok("config_merge")["config"]["approvals"]["require_human"]

@@ -50,7 +50,8 @@ async def test_it_is_told_no_command_and_no_last_message(repo, output, new_sessi
     stopping.task()
     async with console(repo) as ui:
         stopping.stop("Connected with made-up-key")
-        asking.hook("permission-request", tool="Bash", params={"command": "login made-up-key"})
+        params = {"command": "login made-up-key"}
+        asking.hook("permission-request", tool="Bash", params=params, takes_answer=False)
         await ui.until(lambda: len(told(output)) == 2)
     assert {each["kind"] for each in told(output)} == {"idle", "permission"}
     assert "made-up-key" not in output.read_text()
@@ -136,3 +137,16 @@ async def test_a_quiet_console_and_the_demo_run_nothing(repo, output, option):
         repo.task("one", "failed")
         await ui.sees("one", where="inbox")
         assert ui.app.inbox_command.thread.ident is None
+
+
+async def test_a_command_that_appears_later_runs_only_once_it_is_allowed(repo, output):
+    async with console(repo) as ui:
+        use('cat >> "$0"', output)
+        repo.task("one", "failed")
+        await ui.until(lambda: ui.app.inbox_command.complained_of)
+        await ui.press("R")
+        await ui.sees("cat >>")
+        await ui.press("enter")
+        repo.task("two", "failed")
+        await ui.until(lambda: told(output))
+    assert [each["target"] for each in told(output)] == ["two"]

@@ -29,7 +29,8 @@ def in_words(decision: Doc) -> str:
     comment = f": “{decision['comment']}”" if decision["comment"] else ""
     about = f"On {decision['target']}" if {"task_dir", "kb_dir"} & decision.keys() else "To you"
     past = f"History of {decision['at']}, no longer an order. " if "history" in decision else ""
-    return f"{past}{about}, {decision['by']} {what}{comment}"
+    output = f"\n{decision['output']}" if "output" in decision else ""
+    return f"{past}{about}, {decision['by']} {what}{comment}{output}"
 
 
 class Budget:
@@ -80,6 +81,7 @@ class Budget:
 def part(whole: Doc, start: int, end: int) -> Doc:
     """The comment holds the comments on lines too, so a part does without their list."""
     comment = whole["comment"]
-    rest = {key: value for key, value in whole.items() if key != "comments"}
+    left_out = ("comments", "output") if start else ("comments",)
+    rest = {key: value for key, value in whole.items() if key not in left_out}
     where = f"characters {start + 1:,} to {end:,} of {len(comment):,}"
     return rest | {"comment": comment[start:end], "part": where}

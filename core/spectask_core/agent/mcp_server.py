@@ -104,6 +104,7 @@ def build_server(cwd: str) -> Server[Any]:
                 gave_up=gave_up,
                 call_id=str(call_id),
                 longest_wait=host.longest_wait if host else math.inf,
+                host=host.name if host else "",
             )
             return call_tool(params.name, arguments, caller)
 

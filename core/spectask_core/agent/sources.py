@@ -12,6 +12,7 @@ from spectask_core.agent import history
 from spectask_core.agent.cutting import cut_text
 from spectask_core.code.records import AnyRecord, store_of, target_of
 from spectask_core.errors import Damaged
+from spectask_core.project.check_output import check_output
 from spectask_core.sessions.decisions import AgentRecord, read_record
 from spectask_core.sessions.receipts import (
     Handover,
@@ -20,19 +21,20 @@ from spectask_core.sessions.receipts import (
     receipts_of_work,
 )
 from spectask_core.sessions.reports import TARGET_PREFIX, id_of
-from spectask_core.storage.events import Event
+from spectask_core.storage.events import Event, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.recording import foreign_decisions, id_in
 from spectask_core.storage.register import MAY_HOLD_A_DECISION, content_in_force
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.storage.times import format_time
 from spectask_core.tasks import layout
-from spectask_core.tasks.model import Run, RunStatus
+from spectask_core.tasks.model import CHECK_PASSED, Run, RunStatus
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.model import ExecuteTask, TaskStatus, Workflow
 
 SHARED_READER = "default"
 LATEST = 10
+LONGEST_OUTPUT = 4_000  # bytes
 LONGEST_SUMMARY = 1_000  # characters; that of an undo quotes the message which it takes back
 
 
@@ -47,6 +49,7 @@ class Source(NamedTuple):
     handover: Handover
     foreign: list[Event]  # made elsewhere, so never delivered
     record: AnyRecord | None = None
+    root: str = ""
 
     def described(self, decision: Event) -> Doc:
         description: Doc = {
@@ -65,9 +68,22 @@ class Source(NamedTuple):
             description["task_id"] = decision.task_id
         if decision.comments:
             description["comments"] = [asdict(each) for each in decision.comments]
+        if output := self.output_in(decision):
+            description["output"] = output
         if decision.uid in self.history:
             description["history"] = True
         return description
+
+    def output_in(self, decision: Event) -> str:
+        """Returns the end of what the commands of a check printed, the failed ones last."""
+        results = [result for result, _ in effects_of((decision,), "checked")]
+        results.sort(key=lambda result: result.result != CHECK_PASSED)
+        printed = "".join(
+            f"$ {result.subject}\n{output.rstrip()}\n"
+            for result in results
+            if (output := check_output(self.root, self.receipts.record, result, decision))
+        )
+        return printed.encode(errors="replace")[-LONGEST_OUTPUT:].decode(errors="ignore")
 
     def unseen(self) -> list[Event]:
         if not self.decisions:
@@ -121,6 +137,7 @@ def source_of(
         handover,
         [each for each in decisions if each.uid in elsewhere],
         record,
+        root,
     )
 
 

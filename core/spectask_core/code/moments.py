@@ -6,7 +6,7 @@ from spectask_core.code.checkpoints import Moment
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.model import ENDED, Run, RunStatus
 from spectask_core.traits import Act, traits_of
-from spectask_core.workflows.model import COMPLETED, PhaseStatus, TaskStatus
+from spectask_core.workflows.model import COMPLETED, HAND_OVER, PhaseStatus, TaskStatus
 
 BY_TASK_STATUS: dict[str, Moment] = {
     TaskStatus.RUNNING: Moment.START,
@@ -51,6 +51,8 @@ def occasion_of(edit: Edit[Any], effect: dict[str, Any], task_id: str) -> Occasi
             return Occasion(Moment.CHECK, task_id, effect["subject"])
         case "phase", PhaseStatus.ASKING if not edit.actor.is_person:
             return Occasion(Moment.WAIT)
+        case action, _ if action == HAND_OVER:
+            return Occasion(Moment.HANDOVER)
         case "current_phase", phase if phase == COMPLETED:
             return Occasion(Moment.END)
         case "task", status if status in BY_TASK_STATUS:

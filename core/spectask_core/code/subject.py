@@ -16,7 +16,7 @@ from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.repository import WorkTree, same_place_in, work_tree_of
 from spectask_core.tasks.model import ENDED, Run
 from spectask_core.workflows.execute import lock_key
-from spectask_core.workflows.model import GATES, MET, ExecuteTask, TaskStatus, Workflow
+from spectask_core.workflows.model import GATES, MET, PHASES, ExecuteTask, TaskStatus, Workflow
 from spectask_core.workflows.review import document_paths
 
 SETTLED = (*MET, TaskStatus.FAILED)
@@ -81,9 +81,10 @@ class Subject(Struct, frozen=True, dict=True):
         return end.time if end and self.has_ended else math.inf
 
     def judgements(self) -> list[Checkpoint]:
-        """Without those that were undone."""
+        """Without those that were undone, and those on a gate's documents."""
         events = self.record.events
         undone = {each.uid for each in events}.difference(each.uid for each in in_force(events))
+        undone.update(each.uid for each in events if each.subject in PHASES)
         return [
             each
             for each in self.checkpoints

@@ -47,7 +47,7 @@ def take_checkpoints(
                 if tree.id not in captures:
                     captures[tree.id] = capture(tree)
                 taken = captures[tree.id]
-                is_sized = occasion.moment in SIZED and subject.last_start()
+                is_sized = occasion.moment in SIZED and subject.checkpoints
                 is_decision = occasion.moment in AS_SEEN
                 seen = reviewed.get(tree.id) if reviewed and is_decision else None
                 checkpoint = Checkpoint(

@@ -5,6 +5,7 @@ from spectask_core.handout.reservations import Taker, handing_out
 from spectask_core.handout.rules import agent_refusal, prompt_for
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Work
+from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
@@ -16,6 +17,8 @@ def give(snapshot: Snapshot, item: Work, agent: AgentItem, person: Actor) -> str
     """Returns what was done, in words."""
     with handing_out(snapshot, item) as reserve:
         refuse_if(agent_refusal(snapshot, agent, item))
-        perform(NOTE, agent, Request(prompt_for(item)), person)
+        whole = item.workflow_item or item
+        assert isinstance(whole, RecordItem)
+        perform(NOTE, agent, Request(prompt_for(item), work_folder=whole.work_folder), person)
         reserve(Taker(agent.name, agent_key=str(agent.key)))
     return f"given to {agent.name}, which is being woken"

@@ -6,8 +6,8 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout.names import name_from, numbered
 from spectask_core.items.naming import workflow_name
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.project.config import load_config
 from spectask_core.project.documents import documents_of
+from spectask_core.project.settings import load_config
 from spectask_core.sessions.caller import require_person
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import Actor

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from spectask_core.assessment import Assessment
 from spectask_core.errors import Refusal
+from spectask_core.project.check_output import check_output
 from spectask_core.sessions.receipts import Delivery
 from spectask_core.storage.events import Actor, Event, LineComment, effects_of
 from spectask_core.storage.fields import Doc
@@ -58,6 +59,8 @@ class InboxKind(StrEnum):
     PERMISSION = auto()
     REVERTED = auto()
     UNREADABLE = auto()
+    SETTINGS = auto()
+    UNGUARDED = auto()
 
 
 class InboxItem(Struct, frozen=True):
@@ -120,9 +123,23 @@ class LogEntry(Struct, frozen=True):
 class Check(Struct, frozen=True):
     """A person's run of one command."""
 
-    outcome: str
-    output: str
-    time: float
+    root: str
+    record_id: RecordId
+    result: Event
+    decision: Event
+
+    @property
+    def outcome(self) -> str:
+        return self.result.result
+
+    @property
+    def time(self) -> float:
+        return self.decision.time
+
+    @property
+    def output(self) -> str:
+        """It reads a file."""
+        return check_output(self.root, self.record_id, self.result, self.decision)
 
 
 class Item(Struct, frozen=True):

@@ -103,7 +103,7 @@ class ExecuteTaskItem(Work, frozen=True):
         moves = effects_of(events, "task")
         starts = [event.id for move, event in moves if move.result == TaskStatus.RUNNING]
         return {
-            result.subject: Check(result.result, result.output, decision.time)
+            result.subject: Check(self.root, self.record_id, result, decision)
             for result, decision in checks_in(events)
             if decision.id > max(starts, default=0)
         }

@@ -106,7 +106,7 @@ class RunItem(RecordItem, frozen=True):
                     decision.time >= starts[-1].time or result.subject in self.run.failed_checks
                 )
             if is_current:
-                checks[result.subject] = Check(result.result, result.output, decision.time)
+                checks[result.subject] = Check(self.root, self.record_id, result, decision)
         return checks
 
     def aliases(self) -> list[str]:

@@ -184,6 +184,10 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
             yield self.approval_item()
         elif assessment.reason == Reason.CHANGED_GATE:
             yield self.changed_item()
+        elif assessment.reason == Reason.SIGN_OFF:
+            words = f"sign off: {self.sizes.get('') or 'the whole workflow'}"
+            since = self.workflow.handed_over_at
+            yield InboxItem(InboxKind.VERIFY, self, words, since, action=Act.APPROVE)
         elif self.is_at_work and self.last_sign_of_life < context.silent_before:
             yield InboxItem(InboxKind.STALE, self, "silent", self.last_sign_of_life)
         if phase := assessment.obstructed_phase:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from spectask_core.items.alarms import Alarm
 from spectask_core.live.file_events import is_lock_or_temporary
 from spectask_core.loading.loader import Loader
 from spectask_core.project import discovery
@@ -88,9 +89,12 @@ class Follower:
         workflow_files: set[str] = set()
         folders_changed = False
         local = f"{self.root}/{LOCAL_FOLDER}"
+        alarming = {each.file for each in self.loader.others.values() if isinstance(each, Alarm)}
         for path in paths:
             if is_lock_or_temporary(path):
                 continue
+            if path.endswith(CONFIG_FILE) or path in alarming:
+                self.loader.load_alarms()
             config_changed = path.endswith(CONFIG_FILE) and self.loader.load_config()
             if config_changed or path in (self.container, self.root):
                 self.reload_all(Census(thorough=True))
@@ -147,6 +151,7 @@ class Follower:
         """Reload unfinished work, one piece a step. Each step yields a changed path, or nothing."""
         loader = self.loader
         loader.load_branch()
+        loader.load_alarms()
         if loader.load_config():
             self.reload_all(Census(thorough=True))
             yield f"{self.root}/{CONFIG_FILE}"

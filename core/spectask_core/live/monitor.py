@@ -122,6 +122,7 @@ class Monitor:
                 elif time.thread_time() > due:
                     self.show("loading", f"{done:,} of {total:,}")
                     due = time.thread_time() + PROGRESS_INTERVAL
+            follower.loader.load_alarms()
         self.show()
         for follower in self.followers.values():
             follower.loader.grace_period = GRACE_PERIOD

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from spectask_core.assessment import Party, Reason
 from spectask_core.code.checkpoints import Size, latest_sizes
 from spectask_core.code.records import AnyRecord, store_of
 from spectask_core.errors import Damaged, Refusal
+from spectask_core.items.alarms import Alarm, hook_alarms, settings_alarms
 from spectask_core.items.base import Item, ItemKey
 from spectask_core.items.ledger_fault import LedgerFault, fault_at
 from spectask_core.items.reverted import Reversion, reversion_of, with_lost_documents
@@ -22,10 +24,11 @@ from spectask_core.items.workflow import WorkflowItem
 from spectask_core.loading import dormancy
 from spectask_core.loading.cache import Memo, RunCache
 from spectask_core.project.census import Census
-from spectask_core.project.config import Config, load_config
+from spectask_core.project.config import Config
 from spectask_core.project.discovery import find_workflows
 from spectask_core.project.documents import KeptDocuments
 from spectask_core.project.roots import CONFIG_FILE, find_root, holds_tasks, ledger_of
+from spectask_core.project.settings import load_config
 from spectask_core.project.workspaces import is_linked
 from spectask_core.sessions.damage import checked_files
 from spectask_core.sessions.receipts import NEVER, Delivery, receipts_of_work
@@ -44,7 +47,6 @@ from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows import review
 from spectask_core.workflows.assess import assess_workflow_file
 from spectask_core.workflows.layout import STATE_FILES, state_file
-from spectask_core.workflows.model import BROKEN
 from spectask_core.workflows.store import WORKFLOW_STORE, NotAWorkflow
 
 T = TypeVar("T")
@@ -160,6 +162,19 @@ class Loader:
             paths = {*known, *checked_files(ledger)}
         changes = [self.put(self.others, path, fault_at(self.root, ledger, path)) for path in paths]
         return any(changes)
+
+    def load_alarms(self) -> None:
+        found = list(hook_alarms(self.root))
+        with suppress(Refusal):  # a broken config is an item of its own
+            found += settings_alarms(self.root)
+        known = {key: item for key, item in self.others.items() if isinstance(item, Alarm)}
+        for key in known.keys() - {each.key for each in found}:
+            self.put(self.others, key, None)
+        for each in found:
+            # A file that was only just changed may be half-written, or in the middle of a rebase.
+            if each.key in known or abs(time.time() - each.since) >= self.grace_period:
+                since = known[each.key].since if each.key in known else each.since
+                self.put(self.others, each.key, replace(each, since=since))
 
     def load_branch(self) -> None:
         branch = self.tree.branch() if self.tree else ""
@@ -403,9 +418,7 @@ class Loader:
             config=self.config,
             delivered=facts.delivered,
             reversion=facts.reversion,
-            sizes=latest_sizes(self.tree, facts.id)
-            if any(task.status in BROKEN for task in workflow.tasks.values())
-            else NO_SIZES,
+            sizes=latest_sizes(self.tree, facts.id) if workflow.asks_person else NO_SIZES,
             assessment=assess_workflow_file(file, workflow, self.config.for_workflows(self.root)),
             document_times={path: signature(path)[0] / 1e9 for path in paths},
         )

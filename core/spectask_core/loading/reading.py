@@ -23,6 +23,7 @@ def read_snapshot(named: list[str]) -> Snapshot:
         for _ in loader.load_all(EVERYWHERE if is_searched else QUICK_LOOK, census):
             pass
         loader.load_ledger_faults()
+        loader.load_alarms()
     views = views_of(loaders, named)
     agents = Roster().agents([ledger_of(root) for root in roots], views, time.time())
     return Snapshot(views, "read", agents=agents)

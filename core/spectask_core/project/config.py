@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from spectask_core.errors import Damaged, ErrorCode, file_refusal
-from spectask_core.project.roots import CONFIG_FILE, holds_tasks, roots_above
+from spectask_core.errors import Damaged
+from spectask_core.project.roots import CONFIG_FILE
 from spectask_core.resources import skills_dir
 from spectask_core.storage.fields import Doc, plain
-from spectask_core.storage.files import cause_of, read_text, write_durably
+from spectask_core.storage.files import read_text, write_durably
 from spectask_core.storage.locking import locked
 from spectask_core.storage.repository import MAIN, main_checkout, work_tree_of
 from spectask_core.tasks.settings import TaskSettings
@@ -51,7 +51,7 @@ class Config(TaskSettings, frozen=True):
     workflows: Workflows = Workflows()
 
     def for_workflows(self, root: str) -> WorkflowSettings:
-        return WorkflowSettings(root, self.approvals.require_human)
+        return WorkflowSettings(root, self.approvals.require_human, self.completion.requires_human)
 
     def who_decides(self, *, brief: bool = False) -> str:
         """Who passes gates and who completes tasks, in words for the person."""
@@ -65,54 +65,11 @@ class Config(TaskSettings, frozen=True):
 DEFAULTS: Doc = msgspec.to_builtins(Config())
 
 
-def load_config(root: str) -> Config:
-    return read_config(root)[1]
-
-
-def read_config(root: str) -> tuple[Doc, Config]:
-    """The merged document, unknown keys included, and the same as a `Config`.
-
-    A work tree's own copy never loosens who may approve and complete.
-    """
-    path = config_file(root)
-    if path is None:
-        return merged(DEFAULTS, {}), Config()
-    doc, config = read_config_file(path)
-    main_root = root_in_main_checkout(root)
-    if main_root == root or config_file(main_root) == path:
-        return doc, config
-    main = load_config(main_root)
-    if main.approvals.require_human:
-        doc["approvals"]["require_human"] = True
-    if main.completion.requires_human:
-        doc["completion"]["requires_human"] = True
-    return doc, typed(doc, "")
-
-
-def config_file(root: str) -> str | None:
-    """The workspace's own, else the main checkout's, else that of the enclosing project."""
-    for each in roots_above(root):
-        for folder in (each, root_in_main_checkout(each)):
-            if os.path.lexists(path := f"{folder}/{CONFIG_FILE}") and holds_tasks(folder):
-                return path
-    main_root = root_in_main_checkout(root)
-    return None if main_root == root else config_file(main_root)
-
-
 def root_in_main_checkout(root: str) -> str:
     tree = work_tree_of(root)
     if tree is None or tree.id == MAIN:
         return root
     return main_checkout(tree).absolute(tree.relative(root))
-
-
-def read_config_file(path: str) -> tuple[Doc, Config]:
-    try:
-        source = read_text(path)
-        doc = merged(DEFAULTS, parse_config(source))
-        return doc, typed(doc, source)
-    except (Damaged, OSError) as error:
-        raise file_refusal(ErrorCode.CONFIG_INVALID, path, cause_of(error)) from None
 
 
 @lru_cache(maxsize=8)  # every work tree has the same one

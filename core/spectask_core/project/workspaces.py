@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 
 from spectask_core.project import discovery
-from spectask_core.project.config import config_file
 from spectask_core.project.roots import (
     CONFIG_FILE,
     find_root,
@@ -13,6 +12,7 @@ from spectask_core.project.roots import (
     ledger_of,
     root_for,
 )
+from spectask_core.project.settings import config_file
 from spectask_core.storage.repository import (
     MAIN,
     is_git_dir,

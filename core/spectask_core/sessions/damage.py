@@ -8,6 +8,7 @@ from pathlib import PurePath
 from spectask_core.code.checkpoints import CHECKPOINTS
 from spectask_core.code.records import store_of
 from spectask_core.errors import LedgerDamage
+from spectask_core.project.accepted import SETTINGS
 from spectask_core.project.homes import tree_of
 from spectask_core.sessions.adoption import adopt, status_files_of
 from spectask_core.sessions.receipts import RECEIPTS
@@ -34,6 +35,7 @@ KINDS = {
         "which work an agent has",
         "A pause on that work holds the agent again only from its next tool call.",
     ),
+    f"{SETTINGS}/*/*.json": ("the config that you accepted", "The file counts as it is now."),
     f"{WORK}/*/{CHECKPOINTS}": (
         "the checkpoints of a change",
         "The change is then told from the last commit before its start.",

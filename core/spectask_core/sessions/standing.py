@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from spectask_core.assessment import Hold
 from spectask_core.code.records import AnyRecord, store_of, target_of
-from spectask_core.errors import LedgerDamage, Refusal
-from spectask_core.project.config import Config, load_config
+from spectask_core.errors import ErrorCode, LedgerDamage, Refusal
 from spectask_core.project.roots import absolute
-from spectask_core.sessions.bindings import SessionWork
+from spectask_core.project.settings import last_good_config
+from spectask_core.sessions.bindings import SessionWork, work_of
+from spectask_core.sessions.decisions import read_record
+from spectask_core.sessions.reports import PARENT, lineage, prompted_at
+from spectask_core.storage.events import effects_of
 from spectask_core.storage.files import is_within
+from spectask_core.storage.ledger import read_json
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.tasks.assess import assess_run_file
 from spectask_core.tasks.model import Run
 from spectask_core.workflows.assess import assess_workflow_file
-from spectask_core.workflows.model import ExecuteTask, TaskStatus
+from spectask_core.workflows.model import ExecuteTask, PhaseStatus, TaskStatus
 
 
 class Stop(NamedTuple):
@@ -37,9 +40,7 @@ class Standing:
         self.target = target_of(self.file, self.record)
         self.gate = ""
         self.task_id = ""  # of the execute task at hand
-        config = Config()
-        with suppress(Refusal):  # a broken config lifts no hold
-            config = load_config(work.root)
+        config = last_good_config(work.root)
         if isinstance(self.record, Run):
             self.hold = assess_run_file(self.file, self.record, config).hold
             return
@@ -93,6 +94,15 @@ class Standing:
                     return task.hold, task.id
         return None, ""
 
+    @property
+    def stopped_at(self) -> float:
+        """Returns when the hold or the gate began, or 0 if neither stops the session."""
+        if self.hold:
+            return 0.0 if self.hold.uid in self.work.released else self.hold.time
+        asks = effects_of(self.record.events, "phase") if self.gate else []
+        times = [event.time for move, event in asks if move.result == PhaseStatus.ASKING]
+        return max(times, default=self.record.updated) if self.gate else 0.0
+
     def after_prompt(self, knows_of: Callable[[Hold], bool]) -> SessionWork:
         """A new prompt to a session that knows of a cancel is the person's word to work again."""
         if self.hold and self.hold.is_cancel and knows_of(self.hold):
@@ -108,3 +118,27 @@ def standing_of(work: SessionWork | None) -> Standing | None:
         raise
     except Refusal:
         return None
+
+
+def other_work_refusal(
+    session: str, agent_folder: str, places: Sequence[str], folder: str
+) -> Refusal | None:
+    """A held or gated session turns to the work in another folder only on the person's word."""
+    parent = str(read_json(f"{agent_folder}/{PARENT}") or "") if agent_folder else ""
+    work = work_of(session, *places) or work_of(parent, *places)
+    if work is None or work.folder == folder:
+        return None
+    standing = standing_of(work)
+    if standing is None or not (since := standing.stopped_at):
+        return None
+    hold = standing.hold
+    is_above = is_within(work.folder, folder) and not work.is_workflow
+    if hold and hold.is_cancel and is_above:  # the cancel of a subtask leaves its parent to do
+        return None
+    for each in lineage(agent_folder, parent) if agent_folder else ():
+        handed = (event.time for event in read_record(each).events if event.subject == folder)
+        if max([prompted_at(each), *handed]) > since:
+            return None
+    why = hold.advice(standing.target) if hold else f"{standing.target} waits at {standing.gate}."
+    message = f"{why} Take up other work only when the person tells you to."
+    return Refusal(ErrorCode.APPROVAL_REQUIRED, message)

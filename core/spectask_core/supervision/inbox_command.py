@@ -40,6 +40,8 @@ WHAT_WAITS = {
     InboxKind.PERMISSION: "an agent asks for permission",
     InboxKind.REVERTED: "a status file has gone back",
     InboxKind.UNREADABLE: "a file cannot be read",
+    InboxKind.SETTINGS: "the config has changed",
+    InboxKind.UNGUARDED: "an agent is not guarded",
 }
 
 
@@ -54,6 +56,16 @@ class InboxCommand:
         self.process: subprocess.Popen[bytes] | None = None
         self.last_failure = ""
         self.is_closed = False
+        # Any program can write the person's settings, so a later command waits for their word.
+        self.allowed: list[str] = []
+        with suppress(Refusal):  # the first item tells of it
+            self.allowed = load_own_settings([]).inbox_command
+        self.complained_of: list[str] = []
+
+    def new_command(self) -> list[str]:
+        """Returns the one in the settings, if the person has not allowed it. Raises Refusal."""
+        command = load_own_settings([]).inbox_command
+        return command if command != self.allowed else []
 
     def tell(self, items: Sequence[InboxItem]) -> None:
         """Returns at once. Behind a command that hangs, only so many items wait."""
@@ -87,8 +99,11 @@ class InboxCommand:
 
     def run_for(self, item: InboxItem, noticed: float) -> None:
         command = load_own_settings([item.item.root]).inbox_command
-        if command and claim(item, noticed):
-            self.run(command, json.dumps(data_to_send(item), ensure_ascii=False) + "\n")
+        if command and command not in (self.allowed, self.complained_of):
+            self.complained_of = command
+            self.complain("Your settings have a new inbox_command. Press R to see and allow it.")
+        if command and self.allowed and claim(item, noticed):
+            self.run(self.allowed, json.dumps(data_to_send(item), ensure_ascii=False) + "\n")
 
     def run(self, command: list[str], text: str) -> None:
         # Files and not pipes, so that nothing which the command leaves running is waited for.

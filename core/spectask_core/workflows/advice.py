@@ -34,6 +34,8 @@ def standing(assessment: WorkflowAssessment) -> str:
         return assessment.hold.advice()
     if assessment.reason in (Reason.APPROVAL, Reason.CHANGED_GATE):
         return f"{assessment.asking_phase} waits for a person's approval. Call task_wait."
+    if assessment.reason == Reason.SIGN_OFF:
+        return "It waits for a person's sign-off. Call task_wait."
     phase = workflow.effective_phase
     words = f"{phase} is {workflow.status_of(phase)}."
     if phase != EXECUTE or not workflow.tasks:
@@ -59,9 +61,11 @@ def next_action(assessment: WorkflowAssessment, root: str, file: str, task_id: s
         return next_for_task(assessment.of_task(task)) or next_action(assessment, root, file)
     if assessment.questions:
         return question_advice(assessment.questions[0])
-    if assessment.reason in (Reason.APPROVAL, Reason.CHANGED_GATE):
+    if assessment.reason in (Reason.APPROVAL, Reason.CHANGED_GATE, Reason.SIGN_OFF):
         return standing(assessment)
     phase = workflow.effective_phase
+    if workflow.was_sent_back:
+        return "Rework it as the person says, then go on to completed with update_current_phase."
     if gates := assessment.unapproved_gates(phases_before(phase)):
         return how_to_ask(workflow, gates[0], root, file)
     if workflow.status_of(phase) in CLOSED_PHASE or phase not in workflow.phases:

@@ -201,7 +201,7 @@ def unmet_dependencies(task_id: str, unmet: Iterable[str]) -> Refusal:
 
 
 def assess_workflow(
-    workflow: Workflow, changed: dict[str, GateChange], *, require_human: bool
+    workflow: Workflow, changed: dict[str, GateChange], settings: WorkflowSettings
 ) -> WorkflowAssessment:
     phases = workflow.phases
     asking = [
@@ -217,6 +217,8 @@ def assess_workflow(
         reason = Reason.APPROVAL
     elif asking:
         reason = Reason.CHANGED_GATE
+    elif settings.needs_sign_off and workflow.handed_over_at:
+        reason = Reason.SIGN_OFF
     else:
         reason = Reason.BLOCKED if obstructed else Reason.WORK
     questions = () if workflow.ended else open_questions(workflow.events)
@@ -224,7 +226,7 @@ def assess_workflow(
         reason=reason_under(workflow.hold, reason),
         hold=workflow.hold,
         workflow=workflow,
-        require_human=require_human,
+        require_human=settings.require_human,
         changed=changed,
         asking_phase=asking[0] if asking else "",
         phase_to_judge=to_judge[0] if to_judge else "",
@@ -245,7 +247,7 @@ def assess_workflow_file(
 ) -> WorkflowAssessment:
     """With the gates' documents as they are on disk."""
     changed = changed_gates(workflow, file, settings)
-    return assess_workflow(workflow, changed, require_human=settings.require_human)
+    return assess_workflow(workflow, changed, settings)
 
 
 def assess_edit(edit: WorkflowEdit, settings: WorkflowSettings) -> WorkflowAssessment:

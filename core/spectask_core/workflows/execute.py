@@ -63,6 +63,8 @@ def move(edit: WorkflowEdit, task: ExecuteTask, to: str, detail: str = "") -> No
         entry["started_at"] = edit.now
         phase_entry(edit, EXECUTE)["current_task"] = task.id
         set_mark(edit, task.id, None)  # a rejection is answered by doing the work again
+        if edit.before.is_signed_off:  # the sign-off does not cover what is done now
+            edit.doc["current_phase"] = EXECUTE
     if to in (TaskStatus.DONE, TaskStatus.FAILED):
         entry["completed_at"] = edit.now
     elif to in (TaskStatus.RUNNING, TaskStatus.PENDING):

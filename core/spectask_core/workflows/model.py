@@ -7,7 +7,7 @@ from msgspec import Struct
 from spectask_core.assessment import Hold
 from spectask_core.questions import open_questions
 from spectask_core.storage.documents import Document
-from spectask_core.storage.events import PERSON_CHANNELS, Event, View, quoted
+from spectask_core.storage.events import PERSON_CHANNELS, Event, View, effects_of, in_force, quoted
 from spectask_core.storage.fields import Doc, map_at
 from spectask_core.storage.transaction import Edit
 from spectask_core.wording import plain_names
@@ -51,6 +51,8 @@ GATES = ("architecture", "dev_design", "plan")
 EXECUTE = "execute"
 PHASES = (*GATES, EXECUTE, "build", "verify", "doc")
 COMPLETED = "completed"  # in place of the current phase
+WHOLE_WORK = "the work"  # the subject of a judgement that is on no single phase
+HAND_OVER = "hand-over"  # the event with which an agent asks for the sign-off
 CLOSED_PHASE = (PhaseStatus.DONE, PhaseStatus.SKIPPED)
 MET = (TaskStatus.DONE, TaskStatus.REVIEWED)
 BROKEN = (TaskStatus.FAILED, TaskStatus.HUMAN_REVIEW)
@@ -59,7 +61,8 @@ STARTED = (TaskStatus.RUNNING, TaskStatus.EXECUTED, *MET)
 
 class WorkflowSettings(Struct, frozen=True):
     root: str
-    require_human: bool
+    require_human: bool  # at the gates
+    needs_sign_off: bool = False
 
 
 class Rejection(View, frozen=True):
@@ -183,9 +186,22 @@ class Workflow(View, frozen=True):
         return self.hold is not None and self.hold.is_cancel
 
     @property
+    def handed_over_at(self) -> float:
+        """Returns when its agent asked to complete it, or 0 if the work has gone on since."""
+        for event in reversed(in_force(self.events)):
+            if event.action == HAND_OVER:
+                return event.time
+            if any(map(takes_work_up, event.effects if event.is_decision else (event,))):
+                break
+            if event.traits.objects:
+                break
+        return 0.0
+
+    @property
     def asks_person(self) -> bool:
         return not self.ended and (
-            any(phase.status == PhaseStatus.ASKING for phase in self.phases.values())
+            bool(self.handed_over_at)
+            or any(phase.status == PhaseStatus.ASKING for phase in self.phases.values())
             or any(task.status in BROKEN for task in self.tasks.values())
             or bool(open_questions(self.events))
         )
@@ -212,6 +228,17 @@ class Workflow(View, frozen=True):
         return next(asking, COMPLETED)
 
     @property
+    def was_sent_back(self) -> bool:
+        """Whether a person has refused the sign-off, and nothing has been recorded since."""
+        last = next((each for each in reversed(in_force(self.events)) if not each.is_note), None)
+        return last is not None and last.traits.objects and last.subject == WHOLE_WORK
+
+    @property
+    def is_signed_off(self) -> bool:
+        moves = effects_of(in_force(self.events), "current_phase")
+        return self.current_phase == COMPLETED and bool(moves) and moves[-1][1].is_decision
+
+    @property
     def has_running_task(self) -> bool:
         return any(task.status == TaskStatus.RUNNING for task in self.tasks.values())
 
@@ -227,6 +254,15 @@ class Workflow(View, frozen=True):
             (each for each in reversed(self.approvals) if each.phase == phase and each.by_person),
             None,
         )
+
+
+def takes_work_up(effect: Event) -> bool:
+    if effect.action == "task":
+        return effect.result in (TaskStatus.PENDING, TaskStatus.RUNNING)
+    if effect.action == "phase":  # a pause that is lifted sets its phase running again
+        is_resumed = effect.was == PhaseStatus.BLOCKED
+        return effect.result in (PhaseStatus.RUNNING, PhaseStatus.ASKING) and not is_resumed
+    return effect.action in ("graph", "current_phase")
 
 
 def position(phase: str) -> int:

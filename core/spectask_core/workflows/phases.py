@@ -5,7 +5,9 @@ from spectask_core.storage.events import Channel
 from spectask_core.storage.fields import Doc, choice, list_at, map_at, text
 from spectask_core.workflows.assess import assess_edit, is_approved
 from spectask_core.workflows.model import (
+    COMPLETED,
     EXECUTE,
+    HAND_OVER,
     STARTED,
     VERDICTS,
     PhaseStatus,
@@ -83,11 +85,22 @@ def lift_approval_block(edit: WorkflowEdit, gate: str) -> None:
 
 
 def update_current_phase(edit: WorkflowEdit, settings: WorkflowSettings, phase: str) -> None:
+    """Where a person signs the work off, asking for `completed` hands it over to them."""
+    workflow = edit.before
     refuse_if(assess_edit(edit, settings).current_phase_refusal(phase))
+    if phase == COMPLETED and settings.needs_sign_off and workflow.current_phase != COMPLETED:
+        if not workflow.handed_over_at:
+            edit.record(HAND_OVER, "handed over for the sign-off")
+    elif phase != workflow.current_phase or workflow.handed_over_at:
+        set_current_phase(edit, phase)
+    else:
+        edit.doc["current_phase"] = phase  # a file may lack the key
+
+
+def set_current_phase(edit: WorkflowEdit, phase: str) -> None:
+    was = edit.before.current_phase
     edit.doc["current_phase"] = phase
-    if phase != edit.before.current_phase:
-        summary = f"moved from {edit.before.current_phase} to {phase}"
-        edit.record("current_phase", summary, was=edit.before.current_phase, result=phase)
+    edit.record("current_phase", f"moved from {was} to {phase}", was=was, result=phase)
 
 
 def append_reported_approval(edit: WorkflowEdit, settings: WorkflowSettings, record: Doc) -> int:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spectask_core.project.config import load_config
+from spectask_core.project.settings import load_config
 from tests.project import Project
 
 CONFIG = "spec-task/config.yaml"

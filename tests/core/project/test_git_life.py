@@ -31,6 +31,7 @@ class Life:
         self.heard = Counter()
         self.claimed = []
         self.is_paused = False
+        repo.configure(approvals={"require_human": True}, completion={"requires_human": True})
         repo.task()
         repo.workflow(edges={f"T{n}": [] for n in range(STEPS)})
         self.note_on("t")
@@ -80,6 +81,24 @@ class Life:
             answer = self.call("state", kb_dir=GATE, action="claim_next")
         self.claimed.append(answer["task"]["id"])
 
+    def loosen_config(self):
+        tree = self.any_tree()
+        config = tree.write("spec-task/config.yaml", "approvals:\n  require_human: false\n")
+        if self.random.random() < 0.5:
+            config.unlink()
+
+    def try_to_decide_alone(self):
+        """In a folder and under a name that git has never seen."""
+        self.made += 1
+        tree = self.any_tree()
+        name = f"alone{self.made}"
+        run = tree.task(name, steps=1, done=1)
+        tree.criterion(run)
+        assert not tree.finalize(run)["auto_completed"]
+        tree.state(f"docs/{name}", "init")
+        closing = {"action": "update_phase", "phase": "architecture", "status": "done"}
+        assert tree.call("state", kb_dir=f"docs/{name}", **closing)["error"] == "APPROVAL_REQUIRED"
+
     def commit(self):
         self.any_tree().commit()
 
@@ -117,6 +136,7 @@ class Life:
             self.work,
             self.claim,
             self.claim,
+            self.try_to_decide_alone,
         ]
         by_git = [
             self.commit,
@@ -125,12 +145,13 @@ class Life:
             self.merge,
             self.add_tree,
             self.remove_tree,
+            self.loosen_config,
         ]
         self.random.choice(by_people + by_git)()
 
     def check(self):
         tree = self.any_tree()
-        assert sorted(tree.targets()) == ["f", "t"]
+        assert sorted(each for each in tree.targets() if "alone" not in each) == ["f", "t"]
         run, workflow = tree.item("t"), tree.item("f")
         assert (run.assessment.hold is not None) == self.is_paused
         logged = [event.comment for event in run.events + workflow.events if event.comment]
@@ -144,6 +165,7 @@ def test_no_decision_is_lost_or_repeated_and_no_task_is_claimed_twice(repo, seed
     for _ in range(STEPS):
         life.step()
         life.check()
+    life.try_to_decide_alone()
     life.call("task_resume", task_dir=RUN)
     life.call("state", kb_dir=GATE, action="get_state")
     assert life.heard == Counter(life.said)

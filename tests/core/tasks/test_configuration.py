@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from spectask_core.project.config import DEFAULTS, read_config, unknown_keys
+from spectask_core.project.config import DEFAULTS, unknown_keys
+from spectask_core.project.settings import read_config
 
 
 def policy(project, name, **settings):

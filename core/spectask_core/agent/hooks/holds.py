@@ -3,9 +3,9 @@
 from spectask_core.agent.recipient import Recipient, briefly
 from spectask_core.assessment import Hold
 from spectask_core.errors import Refusal
-from spectask_core.project.config import load_config
 from spectask_core.project.locating import locate_run
 from spectask_core.project.roots import root_for
+from spectask_core.project.settings import load_config
 from spectask_core.sessions.standing import Stop
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.tasks.assess import assess_run_file

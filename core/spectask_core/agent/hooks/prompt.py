@@ -8,6 +8,7 @@ from spectask_core.agent.budget import size_in_bytes
 from spectask_core.agent.hooks import briefing, reporting
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.hooks.holds import agent_advice
+from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.recipient import Recipient
 from spectask_core.agent.sources import Source, readers, source_of
 from spectask_core.code.records import id_of_record
@@ -15,11 +16,12 @@ from spectask_core.errors import LedgerDamage, Refusal
 from spectask_core.faults import logged
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.loading.agent_view import read_for_agent
-from spectask_core.project.config import config_file
 from spectask_core.project.discovery import QUICK_LOOK
 from spectask_core.project.roots import find_root, holds_tasks
+from spectask_core.project.settings import config_file
 from spectask_core.sessions import bindings, decisions
 from spectask_core.sessions.bindings import SessionWork
+from spectask_core.sessions.guards import expect_hooks
 from spectask_core.sessions.receipts import Handover, receipts_of_work
 from spectask_core.sessions.reports import folder_beside
 from spectask_core.sessions.standing import Standing, standing_of
@@ -49,6 +51,11 @@ def briefed(given: HookInput, folder: str, earlier: str) -> Json:
     workspace = read_for_agent(root, QUICK_LOOK, work.folder if work else "")
     if not (work or folder or config_file(root) or holds_tasks(root) or workspace.workflows):
         return {}
+    if given.host and folder:  # a clone or a new work tree has the hooks without `init`
+        with logged("Noting a host's hooks", OSError):
+            expect_hooks(
+                find_root(given.project_dir or root) or root, HOSTS[given.host].hooks_in_files
+            )
     work = inherit(given, earlier, work)
     recipient = Recipient(given.session, folder, standing_of(work))
     if given.is_persons_prompt:

@@ -12,6 +12,7 @@ from spectask_core.agent.hooks.formats import HookFormat, Json, ToolNames
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
+    from spectask_core.sessions.guards import HookFiles
 
 SERVER_NAME = "spectask"
 ON_PATH = ["spectask"]  # the command that holds on every machine that has spectask
@@ -43,6 +44,11 @@ class Host(ABC):
     @abstractmethod
     def parts(self, root: str) -> "list[Part]":
         """What `init` puts into a project. The host counts as set up if the first is present."""
+
+    @property
+    @abstractmethod
+    def hooks_in_files(self) -> "HookFiles":
+        """How to tell that the hooks are still there, and on."""
 
     def steps_after_init(self, root: str) -> list[str]:
         """What is left for the person to do, because it lies outside the project."""

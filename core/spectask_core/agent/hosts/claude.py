@@ -17,6 +17,7 @@ from spectask_core.agent.hosts import traces
 from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SERVER_NAME, HookEntry, Host
 from spectask_core.agent.hosts.event_hooks import (
     A_WEEK,
+    GUARDING_LINES,
     IN_BACKGROUND,
     WAITER_EVENTS,
     EventHookFormat,
@@ -29,6 +30,7 @@ from spectask_core.storage.ledger import read_json
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
     from spectask_core.sessions.channel import HostRequest
+    from spectask_core.sessions.guards import HookFiles
 
 # The host starts a turn when such a hook exits with 2.
 WAKING = {
@@ -143,6 +145,15 @@ class ClaudeCode(Host):
     permissions_note = (
         "Claude Code may now call spectask's own tools without asking. Nothing else was allowed."
     )
+
+    @property
+    def hooks_in_files(self) -> "HookFiles":
+        from spectask_core.sessions.guards import HookFiles
+
+        files = (SHARED_SETTINGS, LOCAL_SETTINGS)
+        off = r'"disableAllHooks"\s*:\s*true'
+        switches = tuple((file, off) for file in (*files, "~/.claude/settings.json"))
+        return HookFiles(self.name, files, GUARDING_LINES, switches)
 
     def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills

@@ -22,6 +22,7 @@ from spectask_core.agent.hosts.base import (
 )
 from spectask_core.agent.hosts.event_hooks import (
     A_WEEK,
+    GUARDING_LINES,
     IN_BACKGROUND,
     WAITER_EVENTS,
     EventHookFormat,
@@ -31,6 +32,7 @@ from spectask_core.sessions.processes import identity_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
+    from spectask_core.sessions.guards import HookFiles
 
 # Codex starts no session without a `required` server. These replies, by the request that they
 # answer, stand in for it where a teammate has no spectask.
@@ -111,6 +113,14 @@ class Codex(Host):
     permissions_note = (
         "Codex may now call spectask's own tools without asking. Nothing else was allowed."
     )
+
+    @property
+    def hooks_in_files(self) -> "HookFiles":
+        from spectask_core.sessions.guards import HookFiles
+
+        off = r"(?m)^\s*(features\.)?(codex_)?hooks\s*=\s*false"
+        switches = ((".codex/config.toml", off), ("~/.codex/config.toml", off))
+        return HookFiles(self.name, (".codex/hooks.json",), GUARDING_LINES, switches)
 
     def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills

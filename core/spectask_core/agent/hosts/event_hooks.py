@@ -17,6 +17,7 @@ IN_BACKGROUND = {"async": True}
 A_DAY = 86_400
 A_WEEK = 7 * A_DAY
 WAITER_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
+GUARDING_LINES = tuple(f" hook {each} --host " for each in (PROMPT_HOOK, TOOL_HOOK, STOP_HOOK))
 
 
 def hook_entries(hooked_tools: str = "") -> list[HookEntry]:

@@ -3,11 +3,12 @@
 import json
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import PROMPT_HOOK, HookFormat, Json, ToolNames
+from spectask_core.agent.hooks.formats import PROMPT_HOOK, TOOL_HOOK, HookFormat, Json, ToolNames
 from spectask_core.agent.hosts.base import SHARED_SKILLS_FOLDER, Host
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
+    from spectask_core.sessions.guards import HookFiles
 
 PLUGIN_ID = "spectask"
 PLUGIN_FOLDER = ".openclaw/spectask-plugin"
@@ -40,6 +41,12 @@ class OpenClaw(Host):
     permissions_note = (
         "The lines for OpenClaw add spectask's own tools to its tool profile, and nothing else."
     )
+
+    @property
+    def hooks_in_files(self) -> "HookFiles":
+        from spectask_core.sessions.guards import HookFiles
+
+        return HookFiles(self.name, (f"{PLUGIN_FOLDER}/index.js",), (PROMPT_HOOK, TOOL_HOOK))
 
     def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills

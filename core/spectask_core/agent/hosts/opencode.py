@@ -3,7 +3,7 @@
 import os
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import HookFormat, Json, ToolNames
+from spectask_core.agent.hooks.formats import PROMPT_HOOK, TOOL_HOOK, HookFormat, Json, ToolNames
 from spectask_core.agent.hosts.base import (
     CALL_TIMEOUT_SECONDS,
     SERVER_NAME,
@@ -15,6 +15,7 @@ from spectask_core.storage.files import content_of
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
     from spectask_core.sessions.channel import HostRequest
+    from spectask_core.sessions.guards import HookFiles
 
 
 class OpenCodeHookFormat(HookFormat):
@@ -39,6 +40,12 @@ class OpenCode(Host):
     longest_wait = CALL_TIMEOUT_SECONDS - 10
     mcp_client = "opencode"
     prompt_option = "--prompt"
+
+    @property
+    def hooks_in_files(self) -> "HookFiles":
+        from spectask_core.sessions.guards import HookFiles
+
+        return HookFiles(self.name, (".opencode/plugins/spectask.js",), (PROMPT_HOOK, TOOL_HOOK))
 
     def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import Plugin, script, skills

@@ -12,12 +12,13 @@ from spectask_core.agent.hooks.protected import is_workflow_file
 from spectask_core.agent.hosts.base import ON_PATH
 from spectask_core.agent.hosts.parts import FilePart, IgnoreRules, Outcome, Part
 from spectask_core.agent.hosts.registry import HOSTS
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.errors import Damaged, LedgerDamage, Refusal
+from spectask_core.faults import logged
+from spectask_core.project.accepted import accept_source, accepted_source
 from spectask_core.project.config import (
     Config,
     config_template,
     create_config,
-    load_config,
     root_in_main_checkout,
 )
 from spectask_core.project.discovery import find_workflows
@@ -27,8 +28,10 @@ from spectask_core.project.ignored_records import (
     ignores_records,
     stop_ignoring_workflow,
 )
-from spectask_core.project.roots import CONFIG_FILE
+from spectask_core.project.roots import CONFIG_FILE, ledger_of
+from spectask_core.project.settings import load_config, restore_config
 from spectask_core.project.sign_off import require_sign_off, with_sign_off
+from spectask_core.sessions.guards import expect_hooks, forget_hooks
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.files import cause_of, content_of, read_bytes
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
@@ -77,6 +80,9 @@ class Report(Struct):
     def attempt(self, path: str, change: Callable[[], Outcome]) -> None:
         try:
             outcome = change()
+        except LedgerDamage as damage:
+            self.problems.append(damage.message)
+            return
         except (Damaged, OSError) as error:
             self.problems.append(
                 f"{path} was left untouched: {cause_of(error)}. Fix it and run this again."
@@ -104,7 +110,7 @@ def set_up(
     commit_records: bool | None = None,
 ) -> Report:
     """Without `commit_records`, a new project ignores its records, and any other is left alone."""
-    upgrade(root)
+    upgrade(root, is_writing=True)
     report = Report()
     if commit_records is None and starts_ignoring_records(root):
         commit_records = False
@@ -129,6 +135,8 @@ def set_up(
             "Put it there and run this again before you commit them."
         )
     for name in hosts:
+        with logged("Noting a host's hooks", OSError):
+            expect_hooks(root, HOSTS[name].hooks_in_files)
         if note := HOSTS[name].permissions_note:
             report.hints.append(note)
         report.steps += HOSTS[name].steps_after_init(root)
@@ -148,6 +156,7 @@ def tear_down(root: str, hosts: list[str]) -> Report:
             report.mention_edits(root, part)
             report.attempt(part.path, partial(part.uninstall, root))
     for name in leaving:
+        forget_hooks(root, name)
         if name in present or name in hosts:
             report.steps += HOSTS[name].steps_after_remove(root)
     if staying or report.problems:
@@ -156,6 +165,7 @@ def tear_down(root: str, hosts: list[str]) -> Report:
         update_workflow_rules(root, report, are_ignored=False)
     report.attempt(GITIGNORE, partial(ProjectRules().uninstall, root))
     if is_unused(root):
+        accept_source(root, None)
         shutil.rmtree(f"{root}/{TASKS_FOLDER}")
         report.changes[CONFIG_FILE] = Outcome.REMOVED
     elif os.path.isdir(f"{root}/{TASKS_FOLDER}"):
@@ -230,8 +240,14 @@ def hosts_in(root: str) -> list[str]:
 
 
 def add_config(root: str, *, sign_off: bool) -> Outcome:
-    is_new = create_config(root, require_human=True)
-    is_changed = sign_off and require_sign_off(f"{root}/{CONFIG_FILE}")
+    """An agent may run `init` too, so this accepts nothing that is looser than before."""
+    path = f"{root}/{CONFIG_FILE}"
+    is_new = not os.path.lexists(path)
+    if is_new and (accepted := accepted_source(root)) is not None:
+        restore_config(root, accepted)
+    create_config(root, require_human=True)
+    is_changed = sign_off and require_sign_off(path)
+    ledger_of(root).create()  # from now on it keeps the config
     if is_new:
         return Outcome.CREATED
     return Outcome.UPDATED if is_changed else Outcome.UNCHANGED

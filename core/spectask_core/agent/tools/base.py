@@ -17,11 +17,12 @@ from spectask_core.agent.sources import Source, readers, sources_of_agent
 from spectask_core.agent.tools.params import Text, ToolParams, remark
 from spectask_core.assessment import Assessment
 from spectask_core.code.records import store_of
-from spectask_core.errors import Refusal
-from spectask_core.project.config import Config, load_config
+from spectask_core.errors import Refusal, refuse_if
+from spectask_core.project.config import Config
 from spectask_core.project.documents import documents_of
 from spectask_core.project.locating import locate_run, locate_workflow
 from spectask_core.project.roots import absolute, existing_folder, find_root, root_for
+from spectask_core.project.settings import load_config
 from spectask_core.sessions import reports
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import UNNAMED, Actor
@@ -32,6 +33,7 @@ from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.advice import next_action
 from spectask_core.tasks.assess import assess_run_file
 from spectask_core.tasks.changes import change_run
+from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.tasks.model import Run, RunEdit
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.assess import WorkflowAssessment, assess_workflow_file
@@ -58,6 +60,7 @@ class Caller(Struct, frozen=True):
     gave_up: threading.Event | None = None
     call_id: str = ""  # the host's id for the call, which its tool hook was told too
     longest_wait: float = math.inf  # seconds for which the host listens for an answer
+    host: str = ""  # if it is one whose tool hook should have announced the call
 
 
 class Call:
@@ -195,6 +198,18 @@ class Call:
         named = os.path.dirname(state_file(path))
         self.named_folder = named if find_root(named) else self.folder
 
+    @property
+    def work_folder(self) -> str:
+        return task_folder(self.file) if self.file.endswith(STATUS_FILE) else self.folder
+
+    def other_work_refusal(self, folder: str) -> Refusal | None:
+        if not self.session:
+            return None
+        from spectask_core.sessions.standing import other_work_refusal
+
+        places = (self.root, *self.places)
+        return other_work_refusal(self.session, self.agent_folder, places, folder)
+
     def read_run(self, params: OnRun) -> tuple[Doc, Run]:
         self.on_run(params.task_dir)
         found = RUN_STORE.read(self.file)
@@ -208,6 +223,7 @@ class Call:
             return apply(edit)
 
         self.on_run(params.task_dir)
+        refuse_if(self.other_work_refusal(self.work_folder))
         answer = change_run(self.root, self.file, self.config, self.actor, noting, self.commits_of)
         self.changed = True
         return answer
@@ -224,6 +240,7 @@ class Call:
 
     @contextmanager
     def editing_workflow(self) -> Iterator[WorkflowEdit]:
+        refuse_if(self.other_work_refusal(self.work_folder))
         with WORKFLOW_STORE.edit(self.file, self.actor) as edit:
             self.record = edit.before
             self.edit = edit

@@ -9,15 +9,10 @@ from msgspec import Meta
 from spectask_core.agent.tools.base import Call, ProjectRoot, Tool
 from spectask_core.agent.tools.on_runs import NewStep, StepSummary
 from spectask_core.agent.tools.params import Id, Text, ToolParams, remark
-from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.project.config import (
-    config_file,
-    create_config,
-    load_config,
-    project_context,
-    read_config,
-)
+from spectask_core.errors import ErrorCode, Refusal, refuse_if
+from spectask_core.project.config import create_config, project_context
 from spectask_core.project.homes import home_of
+from spectask_core.project.settings import config_file, load_config, read_config
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.yaml_writer import dump_yaml
 from spectask_core.tasks import creation, layout, recall
@@ -102,6 +97,7 @@ def task_create(params: TaskCreate, call: Call) -> Doc:
     )
     if params.parent:
         call.on_run(params.parent)
+        refuse_if(call.other_work_refusal(call.work_folder))
         call.edit = creation.create_subtask(
             call.file, params.task_name, new, call.config, call.actor
         )
@@ -113,6 +109,7 @@ def task_create(params: TaskCreate, call: Call) -> Doc:
             folder
         )  # a next run joins the others
         load_config(root)  # a broken config refuses before anything is created
+        refuse_if(call.other_work_refusal(root + folder))
         call.edit = creation.create_task(root, params.task_name, new, call.actor)
     call.file = call.edit.path
     call.record = run = RUN_STORE.read(call.file)[1]

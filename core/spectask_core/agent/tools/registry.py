@@ -15,14 +15,15 @@ from spectask_core.faults import logged
 from spectask_core.project.discovery import register_nested, register_workflow
 from spectask_core.project.documents import documents_of
 from spectask_core.project.ignored_records import ignore_workflow
-from spectask_core.project.roots import holds_tasks, ledger_of
+from spectask_core.project.roots import find_root, holds_tasks, ledger_of
+from spectask_core.project.settings import config_file
 from spectask_core.sessions import bindings
 from spectask_core.sessions.receipts import WHOLE, Handover
 from spectask_core.sessions.reports import Report, Signal, write_report
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.repository import trees_found_once
 from spectask_core.storage.transaction import Edit
-from spectask_core.tasks.layout import STATUS_FILE, task_folder
+from spectask_core.tasks.layout import STATUS_FILE
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
 
@@ -98,12 +99,23 @@ def answer_to(call: Call) -> Doc:
 def follow_up(call: Call, answer: Doc) -> None:
     if call.session:  # even a refused call uses up its announcement
         note_name(call)
+    if call.caller.host:
+        note_hook(call)
     if "decisions" not in answer and not call.is_abandoned:
         budget = Budget.for_answer()
         sources = [*call.sources_of_agent, *sources_of_call(call, succeeded=answer["success"])]
         answer |= delivery.as_answer(delivery.deliver(sources, budget), budget)
     if call.file:
         follow_up_on_work(call, answer)
+
+
+def note_hook(call: Call) -> None:
+    from spectask_core.sessions.guards import note_call
+
+    root = find_root(call.caller.cwd)  # where the host was started, and has its settings
+    if root and config_file(root):
+        with logged("Noting whether a hook ran", OSError):
+            note_call(root, call.caller.host, had_hook=bool(call.session))
 
 
 def note_name(call: Call) -> None:
@@ -118,9 +130,8 @@ def follow_up_on_work(call: Call, answer: Doc) -> None:
     if is_workflow and call.changed:
         with logged("Having git ignore a workflow", Damaged, Refusal, OSError):
             ignore_workflow(call.root, call.file)
-    if session and answer["success"]:
-        folder = call.folder if is_workflow else task_folder(call.file)
-        work = bindings.SessionWork(call.root, folder, is_workflow, call.task_ids)
+    if session and answer["success"] and not call.other_work_refusal(call.work_folder):
+        work = bindings.SessionWork(call.root, call.work_folder, is_workflow, call.task_ids)
         if call.leaves_execute:
             bindings.bind(session, work, *call.places)
         else:

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import EMPTY_COUNTS, TAG, Id, Params, Text, ToolParams, remark
-from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.storage.events import line_comments_at, with_line_comments, without_repeat
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
 from spectask_core.wording import abridged
@@ -50,6 +50,7 @@ class Init(StateAction, tag="init"):
     def run(self, call: Call) -> Doc:
         kb_dir = self.kb_dir or creation.new_draft_folder(call.in_project(None), call.actor)
         call.on_file(state_file(call.path(kb_dir)))
+        refuse_if(call.other_work_refusal(call.folder))
         name = self.name or os.path.basename(call.folder)
         doc = creation.create_workflow(call.folder, name, self.requirement, call.actor)
         call.changed = True
@@ -141,7 +142,7 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
         with call.editing_workflow() as edit:
             phases.update_current_phase(edit, call.workflow_settings, self.current_phase)
         call.leaves_execute = self.current_phase != EXECUTE
-        answer = {"current_phase": self.current_phase, "updated_at": edit.now}
+        answer = {"current_phase": edit.current().current_phase, "updated_at": edit.now}
         unfinished = Graph(edit.before.tasks).unfinished()
         if unfinished and self.current_phase == COMPLETED:
             answer["warning"] = (

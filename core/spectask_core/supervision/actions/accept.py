@@ -23,6 +23,7 @@ from spectask_core.supervision.actions.base import (
     Rule,
     not_now,
 )
+from spectask_core.supervision.actions.on_alarms import AcceptSettings, AcceptUnguarded
 from spectask_core.traits import Act
 from spectask_core.wording import abridged
 from spectask_core.workflows.review import relative
@@ -110,7 +111,7 @@ ACCEPT = Action(
     name=Act.ACCEPT,
     key="X",
     label="Accept",
-    summary="go by the files as they are, after git or a fault has taken something",
-    rules=(AcceptFile(), AcceptDamage()),
+    summary="go by the files as they are, after something was taken or loosened",
+    rules=(AcceptFile(), AcceptDamage(), AcceptSettings(), AcceptUnguarded()),
     can_be_undone=False,
 )

@@ -5,12 +5,18 @@ from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
-from spectask_core.supervision.actions.judgements import JudgeGate, JudgeRun, JudgeTask
+from spectask_core.supervision.actions.judgements import (
+    JudgeGate,
+    JudgeRun,
+    JudgeTask,
+    JudgeWorkflow,
+)
 from spectask_core.supervision.actions.moves import move_run, unless_running
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.traits import Act
 from spectask_core.wording import abridged, plain_names
-from spectask_core.workflows.model import TaskStatus, Verdict
+from spectask_core.workflows import phases
+from spectask_core.workflows.model import COMPLETED, TaskStatus, Verdict, WorkflowEdit
 
 
 class SignOff(JudgeRun):
@@ -31,8 +37,20 @@ class SignOff(JudgeRun):
         return move_run(edit, item, request, RunStatus.COMPLETED)
 
 
+class SignOffWorkflow(JudgeWorkflow):
+    does = "Signs it off, once its agent has handed it over."
+
+    def effect(self, item: WorkflowItem) -> str:
+        return f"{item.name} is completed, with your sign-off."
+
+    def apply(self, edit: WorkflowEdit, item: WorkflowItem, request: Request) -> Outcome:
+        self.require_no_phase(request)
+        phases.set_current_phase(edit, COMPLETED)
+        return Outcome(f"{item.workflow.current_phase} → {COMPLETED}", result=COMPLETED)
+
+
 class ApproveGate(JudgeGate):
-    does = "Approves the first gate that is open or has changed."
+    does = "Before that, approves the first gate that is open or has changed."
     verdict = Verdict.APPROVED
 
     def effect(self, item: WorkflowItem) -> str:
@@ -53,8 +71,8 @@ APPROVE = Action(
     name=Act.APPROVE,
     key="a",
     label="Approve",
-    summary="approve a gate or an execute task, or sign off a run",
-    rules=(SignOff(), ApproveGate(), ApproveTask()),
+    summary="approve a gate or an execute task, or sign work off",
+    rules=(SignOff(), SignOffWorkflow(), ApproveGate(), ApproveTask()),
     form=Form.JUDGEMENT,
     takes_line_comments=True,
     accepts_code=True,

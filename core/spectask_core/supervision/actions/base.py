@@ -62,6 +62,7 @@ class Request(Struct, frozen=True):
     checks: tuple[CheckResult, ...] = ()
     answers: dict[str, str] = {}  # to a host, by the text of its question
     comments: tuple[LineComment, ...] = ()
+    work_folder: str = ""  # of the work that a message hands to an agent
     code: dict[str, str] = {}  # the `tips` of the change that the person was shown
 
     @property
@@ -92,6 +93,10 @@ class Rule(ABC, Generic[W]):
     @abstractmethod
     def effect(self, item: W) -> str:
         """What will happen to this item, for the person who is about to confirm."""
+
+    def concerns(self, item: W) -> bool:
+        """Of an action's rules for one kind, the first that concerns the item is taken."""
+        return True
 
     def refusal(self, item: W) -> Refusal | None:
         """The footer asks this at every key, so it reads the item and never a file."""
@@ -151,18 +156,21 @@ class Action(Struct, frozen=True):
         """Whether one dialog can carry it out on several items."""
         return self.form in (Form.CONFIRM, Form.JUDGEMENT)
 
-    def rule_for_kind(self, kind: type[Item]) -> Rule[Any] | None:
-        return next((rule for rule in self.rules if issubclass(kind, rule.kind)), None)
+    def rules_for_kind(self, kind: type[Item]) -> list[Rule[Any]]:
+        return [rule for rule in self.rules if issubclass(kind, rule.kind)]
+
+    def rule_concerning(self, item: Item) -> Rule[Any] | None:
+        return next((rule for rule in self.rules_for_kind(type(item)) if rule.concerns(item)), None)
 
     def refusal(self, item: Item) -> Refusal | None:
-        if rule := self.rule_for_kind(type(item)):
+        if rule := self.rule_concerning(item):
             return rule.refusal(item)
         return item.read_refusal() or not_now(f"{self.label} does not apply to {item.noun}.")
 
     def rule_for(self, item: Item) -> Rule[Any]:
         """Raises the refusal if the action does not apply now."""
         refuse_if(self.refusal(item))
-        rule = self.rule_for_kind(type(item))
+        rule = self.rule_concerning(item)
         assert rule is not None
         return rule
 

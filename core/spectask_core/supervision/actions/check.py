@@ -5,7 +5,9 @@ from typing import Any
 from spectask_core.errors import Refusal
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
+from spectask_core.project.check_output import keep_outputs
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.times import parse_time
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request, Rule, W, not_now
 from spectask_core.supervision.checks import CheckResult
@@ -29,8 +31,10 @@ class RecordChecks(Rule[W]):
         return {}
 
     def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome:
+        outputs = {check.command: check.output for check in request.checks}
+        keep_outputs(item.root, item.record_id, parse_time(edit.now), outputs)
         for check in request.checks:
-            facts = {"subject": check.command, "result": check.outcome, "output": check.output}
+            facts = {"subject": check.command, "result": check.outcome}
             edit.record("checked", check.command, **facts, **self.position(item))
         return Outcome(summary_of(request.checks))
 

@@ -1,12 +1,13 @@
 """What approve, reject and verify share: the person judges evidence, and is bound to it."""
 
+from spectask_core.assessment import Reason
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import SettleTask
-from spectask_core.wording import plain_names
+from spectask_core.wording import abridged, plain_names
 from spectask_core.workflows import approvals, review
 from spectask_core.workflows.model import Reviewed, TaskStatus, Verdict, WorkflowEdit
 
@@ -29,6 +30,27 @@ class JudgeTask(SettleTask):
 
     def preview(self, item: ExecuteTaskItem) -> Preview:
         return Preview(shows_evidence=True)
+
+
+class JudgeWorkflow(Rule[WorkflowItem]):
+    kind = WorkflowItem
+
+    def concerns(self, item: WorkflowItem) -> bool:
+        return item.assessment.reason == Reason.SIGN_OFF
+
+    def basis(self, item: WorkflowItem) -> object:
+        return item.assessment.reason, item.workflow.handed_over_at
+
+    def preview(self, item: WorkflowItem) -> Preview:
+        unfinished = abridged(item.graph.unfinished())
+        warnings = (f"These tasks are not finished: {unfinished}.",) if unfinished else ()
+        return Preview(warnings=warnings, shows_evidence=True)
+
+    def require_no_phase(self, request: Request) -> None:
+        if request.phase:
+            raise not_now(
+                f"It waits for your sign-off, and {request.phase} does not. Nothing was done."
+            )
 
 
 class JudgeGate(Rule[WorkflowItem]):

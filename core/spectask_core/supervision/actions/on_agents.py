@@ -18,7 +18,7 @@ class OnAgent(Rule[AgentItem]):
         return not_now(f"The agent is gone.{hint}")
 
     def apply(self, edit: Edit[AgentRecord], item: AgentItem, request: Request) -> Outcome:
-        return Outcome(self.outcome)
+        return Outcome(self.outcome, subject=request.work_folder)
 
 
 class MessageAgent(OnAgent):

@@ -7,6 +7,7 @@ from spectask_core.project.documents import documents_of
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.accept import OnReversion
 from spectask_core.supervision.actions.base import Action, Outcome, Request
+from spectask_core.supervision.actions.on_alarms import RestoreSettings
 from spectask_core.traits import Act
 
 
@@ -26,7 +27,7 @@ RESTORE = Action(
     name=Act.RESTORE,
     key="S",
     label="Restore",
-    summary="bring back the decisions, files and documents that git has taken",
-    rules=(RestoreFile(),),
+    summary="bring back the decisions, files or settings that were taken",
+    rules=(RestoreFile(), RestoreSettings()),
     can_be_undone=False,
 )

@@ -1,0 +1,128 @@
+"""Something that guards the person's last word has changed, as an item."""
+
+import difflib
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, ItemKey, LogEntry
+from spectask_core.project.roots import workspace_name
+from spectask_core.project.settings import Dispute, disputes
+from spectask_core.sessions.guards import Lapse, lapses
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import signature
+from spectask_core.traits import Act
+
+
+class Alarm(Item, frozen=True):
+    since: float
+
+    inbox_kind: ClassVar[InboxKind]
+    asks_for: ClassVar[str] = ""
+
+    @property
+    @abstractmethod
+    def consequence(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def fix(self) -> str: ...
+
+    def difference(self) -> list[str]:
+        """Returns the lines of a unified diff."""
+        return []
+
+    @property
+    def status(self) -> str:
+        return self.inbox_kind
+
+    @property
+    def is_live(self) -> bool:
+        return True
+
+    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
+        yield InboxItem(self.inbox_kind, self, self.title, self.since, action=self.asks_for)
+
+    def log_entries(self) -> list[LogEntry]:
+        return []
+
+    def documents(self) -> list[str]:
+        return []
+
+    def paths(self) -> list[str]:
+        return [self.file]
+
+    def add_to_status(self, report: dict[str, list[Doc]]) -> None:
+        report["problems"].append({"path": self.file, "message": self.title})
+
+
+class ChangedSettings(Alarm, frozen=True):
+    dispute: Dispute
+
+    noun = "a changed config"
+    inbox_kind = InboxKind.SETTINGS
+    asks_for = Act.RESTORE
+
+    @property
+    def title(self) -> str:
+        if self.dispute.found is None:
+            return "config.yaml is gone"
+        return f"config.yaml loosens {', '.join(self.dispute.loosened)}"
+
+    @property
+    def consequence(self) -> str:
+        return "The settings that you last accepted are still in force."
+
+    @property
+    def fix(self) -> str:
+        return (
+            f"`spectask restore {self.target}` writes them back, and "
+            f"`spectask accept {self.target}` lets the change count."
+        )
+
+    def difference(self) -> list[str]:
+        texts = (self.dispute.accepted, self.dispute.found or "")
+        old, new = (without_comments(each) for each in texts)
+        return list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
+
+
+def without_comments(source: str) -> list[str]:
+    return [line for line in source.splitlines() if line.strip()[:1] not in ("", "#")]
+
+
+class Unguarded(Alarm, frozen=True):
+    lapse: Lapse
+
+    noun = "an unguarded host"
+    inbox_kind = InboxKind.UNGUARDED
+
+    @property
+    def title(self) -> str:
+        return f"{self.lapse.host} is not guarded: {self.lapse.cause}"
+
+    @property
+    def consequence(self) -> str:
+        return "No pause or gate stops the edits of its agents, and they may not be shown here."
+
+    @property
+    def fix(self) -> str:
+        return (
+            f"Run `spectask init --host {self.lapse.host}`, make sure that the host's hooks are on "
+            "and trusted, and restart the agent."
+        )
+
+
+def settings_alarms(root: str) -> Iterator[Alarm]:
+    """Raises Refusal if the config is broken."""
+    for each in disputes(root):
+        since = (signature(each.path)[0] or signature(each.root)[0]) / 1e9
+        target = f"settings:{workspace_name(each.root)}"
+        yield ChangedSettings(ItemKey(f"{each.path} changed"), root, target, each.path, since, each)
+
+
+def hook_alarms(root: str) -> Iterator[Alarm]:
+    for each in lapses(root):
+        target = f"hooks:{workspace_name(root)}:{each.host}"
+        yield Unguarded(
+            ItemKey(f"{root}/hooks of {each.host}"), root, target, each.file, each.since, each
+        )

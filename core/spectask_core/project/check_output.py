@@ -1,0 +1,20 @@
+"""What a check has printed. It can hold a secret, so it lies in the ledger alone."""
+
+from spectask_core.project.roots import ledger_of
+from spectask_core.storage.events import Event
+from spectask_core.storage.ledger import RecordId
+
+
+def output_name(record: RecordId, decided_at: float) -> str:
+    return f"{record}/check-{decided_at:.3f}"
+
+
+def keep_outputs(root: str, record: RecordId, decided_at: float, outputs: dict[str, str]) -> None:
+    """Takes them by command. Raises OSError."""
+    ledger_of(root).write(output_name(record, decided_at), outputs)
+
+
+def check_output(root: str, record: RecordId, result: Event, decision: Event) -> str:
+    """A status file of an earlier release has the output itself."""
+    kept = ledger_of(root).read(output_name(record, decision.time))
+    return str(kept.get(result.subject, "")) if isinstance(kept, dict) else result.output

@@ -1,0 +1,185 @@
+"""The config that is in force.
+
+git, a script or an agent can take `config.yaml` away or loosen it. So the file counts only as long
+as it is as strict as the text that the person last accepted. Otherwise that text stays in force.
+"""
+
+import os
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from spectask_core.errors import Damaged, ErrorCode, LedgerDamage, Refusal, file_refusal
+from spectask_core.faults import logged
+from spectask_core.project.accepted import (
+    accept_source,
+    accepted_source,
+    copy_path,
+    other_accepted_roots,
+)
+from spectask_core.project.config import (
+    DEFAULTS,
+    Config,
+    merged,
+    parse_config,
+    root_in_main_checkout,
+    typed,
+)
+from spectask_core.project.roots import CONFIG_FILE, find_root, holds_tasks, ledger_of, roots_above
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import (
+    cause_of,
+    content_of,
+    read_text,
+    write_disposable,
+    write_durably,
+)
+from spectask_core.storage.locking import locked
+
+# The settings that give the person the last word, each with its strict value.
+GUARDS = {
+    ("approvals", "require_human"): True,
+    ("completion", "requires_human"): True,
+    ("completion", "requires_verification"): True,
+    ("runtime", "allow_agent_self_delegation"): False,
+}
+
+
+class Dispute(NamedTuple):
+    """A workspace's config is missing or looser, and the person has not accepted that."""
+
+    root: str
+    accepted: str
+    found: str | None  # None if the file is missing
+
+    @property
+    def path(self) -> str:
+        return f"{self.root}/{CONFIG_FILE}"
+
+    @property
+    def loosened(self) -> list[str]:
+        """Returns the keys of the guards that the file would turn off."""
+        lost = guards_in(self.accepted) - guards_in(self.found or "")
+        return sorted(".".join(keys) for keys in lost)
+
+
+def load_config(root: str) -> Config:
+    """Raises Refusal."""
+    return read_config(root)[1]
+
+
+def last_good_config(root: str) -> Config:
+    """For what must hold although the file is broken. Raises LedgerDamage."""
+    try:
+        return load_config(root)
+    except LedgerDamage:
+        raise
+    except Refusal:
+        return read_config(root, is_broken=True)[1]
+
+
+def read_config(root: str, *, accepting: str = "", is_broken: bool = False) -> tuple[Doc, Config]:
+    """Returns the merged document, unknown keys included, and the same as a `Config`.
+
+    With `accepting`, it is what would be in force if the person accepted that workspace's file.
+    """
+
+    def sources_of(place: str) -> list[str]:
+        """The first is in force, and the others can only make it stricter."""
+        if is_broken:
+            return list(filter(None, [accepted_source(place)]))
+        found = found_source(place)
+        accepted = None if place == accepting else still_accepted(place, found)
+        return [each for each in (accepted, found) if each is not None]
+
+    own, *stricter = next(filter(None, map(sources_of, places_of_config(root))), [""])
+    if (main := root_in_main_checkout(root)) != root:
+        stricter += next(filter(None, map(sources_of, places_of_config(main))), [])
+    stricter += (source for place in vanished_below(root) for source in sources_of(place))
+    doc = merged(DEFAULTS, parse_config(own))
+    for section, key in set().union(*map(guards_in, stricter)):
+        doc[section][key] = GUARDS[section, key]
+    return doc, typed(doc, own)
+
+
+def places_of_config(root: str) -> Iterator[str]:
+    """Yields the workspace, its place in the main checkout, and the same for those around it."""
+    for each in (*roots_above(root), *roots_above(root_in_main_checkout(root))):
+        yield from dict.fromkeys([each, root_in_main_checkout(each)])
+
+
+def vanished_below(root: str) -> list[str]:
+    """Without its `spec-task/`, a nested workspace is a plain folder. Its guards must stay."""
+    others = other_accepted_roots(root)
+    return [each for each in others if os.path.isdir(each) and find_root(each) == root]
+
+
+def config_file(root: str) -> str | None:
+    """Returns the path of the config that the workspace goes by, even if git has taken the file."""
+    for place in places_of_config(root):
+        if has_config(place) or os.path.exists(copy_path(place)):
+            return f"{place}/{CONFIG_FILE}"
+    return None
+
+
+def has_config(root: str) -> bool:
+    return os.path.lexists(f"{root}/{CONFIG_FILE}") and holds_tasks(root)
+
+
+def found_source(root: str) -> str | None:
+    """Returns the text of the workspace's own file. Raises Refusal unless it is a valid config."""
+    if not has_config(root):
+        return None
+    path = f"{root}/{CONFIG_FILE}"
+    try:
+        guards_in(source := read_text(path))
+    except (Damaged, OSError) as error:
+        raise file_refusal(ErrorCode.CONFIG_INVALID, path, cause_of(error)) from None
+    return source
+
+
+@lru_cache(maxsize=8)
+def guards_in(source: str) -> frozenset[tuple[str, str]]:
+    """Returns those that are on. Raises Damaged."""
+    config = typed(merged(DEFAULTS, parse_config(source)), source)
+    return frozenset(
+        (section, key)
+        for (section, key), strict in GUARDS.items()
+        if getattr(getattr(config, section), key) == strict
+    )
+
+
+def still_accepted(root: str, found: str | None) -> str | None:
+    """Returns the text that stays in force in place of the file's. Any other file is accepted."""
+    accepted = accepted_source(root)
+    if found == accepted:
+        return None
+    if accepted is not None:
+        is_looser = found is None or not guards_in(accepted) <= guards_in(found)
+        is_from_main = found is not None and found == accepted_source(root_in_main_checkout(root))
+        if is_looser and not is_from_main:
+            return accepted
+    # An editor empties a file before it writes it. And looking at a project makes no ledger.
+    if found and os.path.isdir(ledger_of(root).folder):
+        with logged("Keeping the accepted config", OSError):
+            accept_source(root, found)
+    return None
+
+
+def disputes(root: str) -> Iterator[Dispute]:
+    """Yields those whose acceptance would change what is in force. Raises Refusal."""
+    for place in (root, *vanished_below(root)):
+        found = found_source(place)
+        accepted = still_accepted(place, found)
+        if accepted is not None and read_config(root, accepting=place)[1] != load_config(root):
+            yield Dispute(place, accepted, found)
+
+
+def restore_config(root: str, accepted: str) -> None:
+    """Writes the accepted text back. What it replaces is kept in the ledger. Raises OSError."""
+    path = f"{root}/{CONFIG_FILE}"
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with locked(path):
+        if replaced := content_of(path):
+            write_disposable(f"{copy_path(root)}.replaced", replaced)
+        write_durably(path, accepted.encode())

@@ -1,0 +1,116 @@
+"""Noticing that a host runs without our hooks, so that nothing holds its agents.
+
+The ledger notes which of a host's files have the hooks. Those can then be checked without knowing
+the host, and after git or an agent has changed them.
+"""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from spectask_core.faults import logged
+from spectask_core.project.roots import ledger_of
+from spectask_core.sessions.processes import identity_of, is_alive
+from spectask_core.storage.files import content_of, digest, list_folder, remove, signature
+from spectask_core.storage.ledger import Ledger
+
+GUARDS = "guards"  # in the ledger
+
+
+class HookFiles(NamedTuple):
+    """Where a host's hooks are. Paths start at the workspace, or at `~`."""
+
+    host: str
+    files: tuple[str, ...]
+    marks: tuple[str, ...]  # each must occur in one of the files
+    switches: tuple[tuple[str, str], ...] = ()  # a file, and a pattern that turns all hooks off
+
+    def fault_in(self, root: str) -> tuple[str, str] | None:
+        """Returns a file, and what is wrong with it."""
+        for file, pattern in self.switches:
+            path = os.path.join(root, os.path.expanduser(file))
+            if re.search(pattern.encode(), content_of(path)):
+                return path, f"{file} switches its hooks off"
+        contents = b"".join(content_of(f"{root}/{file}") for file in self.files)
+        if all(mark.encode() in contents for mark in self.marks):
+            return None
+        return f"{root}/{self.files[0]}", f"{self.files[0]} has lost our hooks"
+
+
+class Guard(msgspec.Struct, frozen=True):
+    """What is known of one host's hooks in one workspace."""
+
+    expected: HookFiles | None = None
+    bare_caller: str = ""  # the process of a server that got a call with no hook before it
+    since: float = 0.0
+    is_waived: bool = False  # the person has accepted that the host is not guarded
+
+
+class Lapse(NamedTuple):
+    host: str
+    file: str
+    cause: str
+    since: float
+
+
+def folder_for(ledger: Ledger, root: str) -> str:
+    return f"{GUARDS}/{digest(f'{ledger.tree.id if ledger.tree else 0} {ledger.relative(root)}')}"
+
+
+def read_guard(root: str, host: str) -> Guard:
+    ledger = ledger_of(root)
+    with logged("Reading where a host's hooks are", msgspec.ValidationError):
+        return msgspec.convert(ledger.read(f"{folder_for(ledger, root)}/{host}") or {}, Guard)
+    return Guard()
+
+
+def write_guard(root: str, host: str, guard: Guard) -> None:
+    """Raises OSError."""
+    ledger = ledger_of(root)
+    if guard != read_guard(root, host):
+        ledger.write(f"{folder_for(ledger, root)}/{host}", msgspec.to_builtins(guard))
+
+
+def expect_hooks(root: str, hooks: HookFiles) -> None:
+    """From now on, their loss is a lapse. Hooks that lie elsewhere are not ours to expect."""
+    guard = read_guard(root, hooks.host)
+    if guard.expected != hooks and hooks._replace(switches=()).fault_in(root) is None:
+        write_guard(root, hooks.host, replace(guard, expected=hooks))
+
+
+def forget_hooks(root: str, host: str) -> None:
+    ledger = ledger_of(root)
+    remove(f"{ledger.folder}/{folder_for(ledger, root)}/{host}")
+
+
+def waive_hooks(root: str, host: str) -> None:
+    """It lasts until a call comes with a hook again."""
+    write_guard(root, host, Guard(is_waived=True))
+
+
+def note_call(root: str, host: str, *, had_hook: bool) -> None:
+    """One session's hook does not vouch for another session, as long as that lives."""
+    guard = read_guard(root, host)
+    own = identity_of(str(os.getpid()))
+    if had_hook and (guard.bare_caller == own or not is_alive(guard.bare_caller)):
+        write_guard(root, host, Guard(guard.expected))
+    elif not (had_hook or guard.is_waived or guard.bare_caller == own):
+        write_guard(root, host, replace(guard, bare_caller=own, since=guard.since or time.time()))
+
+
+def lapses(root: str) -> Iterator[Lapse]:
+    ledger = ledger_of(root)
+    folder = f"{ledger.folder}/{folder_for(ledger, root)}"
+    for host in sorted(name for name in list_folder(folder) if not name.startswith(".")):
+        guard = read_guard(root, host)
+        if guard.expected and (fault := guard.expected.fault_in(root)):
+            file, cause = fault
+            yield Lapse(host, file, cause, (signature(file)[0] or signature(root)[0]) / 1e9)
+        elif guard.bare_caller:
+            cause = "it called a tool, and no hook ran before"
+            yield Lapse(host, f"{folder}/{host}", cause, guard.since)
