@@ -89,6 +89,12 @@ IN_REVIEW = [  # see `Review.action_route`
     ),
     Key("z", "", "unfold all unchanged lines, or fold them again", {"z": "panes.unfold"}),
     WHOLE,
+    Key(
+        "< >",
+        "",
+        "go to the previous or next turn, with its prompt and closing message",
+        {"less_than_sign": "step_turn(-1)", "greater_than_sign": "step_turn(1)"},
+    ),
     Key(SOURCE.shown, "", "show a document's numbered source, or render it", {}),
     Key("v", "", "start or drop a selection of lines", {"v": "commenting.select"}),
     Key(

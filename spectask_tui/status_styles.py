@@ -59,6 +59,7 @@ INBOX_STYLES = {
     "reverted": StatusStyle("↶", "reverted", "warn"),
     "stale": StatusStyle("◷", "silent", "warn bold"),
     "unreadable": STATUS_STYLES["unreadable"],
+    "unreviewed": StatusStyle("◈", "review", "accent"),
     "settings": STATUS_STYLES["settings"],
     "unguarded": STATUS_STYLES["unguarded"],
 }

@@ -15,6 +15,8 @@ from spectask_core.agent.hosts.base import Host
 from spectask_core.agent.hosts.parts import Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
+from spectask_core.code.store import ContentStore
+from spectask_core.code.tidying import LARGEST_STORE, store_size
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.items.alarms import Alarm, hook_alarms, settings_alarms
 from spectask_core.items.ledger_fault import fault_at
@@ -27,6 +29,7 @@ from spectask_core.project.settings import read_config
 from spectask_core.sessions.damage import checked_files
 from spectask_core.storage.files import cause_of, read_text
 from spectask_core.storage.git import GitFailed, git
+from spectask_core.storage.ledger import Ledger
 from spectask_core.storage.locking import (
     PLUGIN_LOCK_STALE_AFTER,
     is_lock_name,
@@ -66,13 +69,24 @@ def examine(root: str) -> list[Checkup]:
     ]
     return [
         Checkup("files", found, [*damaged_files(workspace)]),
-        Checkup("ledger", "whole", [Finding(each.file, each.cause, each.fix) for each in faults]),
+        Checkup(
+            "ledger",
+            ledger_in_words(ledger),
+            [Finding(each.file, each.cause, each.fix) for each in faults],
+        ),
         Checkup("config", approver, [*config_faults(root)]),
         Checkup("locks", "none stale, all can be taken", lock_findings),
         Checkup("graphs", "no cycle, no unknown dependency", [*graph_faults(workspace)]),
         Checkup("watching", "file events work", [*watch_faults(root)]),
         Checkup("hosts", hosts, [*host_findings, *map(finding_of, hook_alarms(root))]),
     ]
+
+
+def ledger_in_words(ledger: Ledger) -> str:
+    if ledger.tree is None:
+        return "whole"
+    size = store_size(ContentStore(ledger.tree)) / 2**20
+    return f"whole; its copies of files take {size:,.1f} of at most {LARGEST_STORE // 2**20:,} MiB"
 
 
 def finding_of(alarm: Alarm) -> Finding:

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.items.base import Item, Work
+from spectask_core.items.base import Author, Item
 from spectask_core.sessions.caller import require_person
 from spectask_core.storage.events import Actor, Channel, LineComment
 from spectask_core.storage.fields import Doc
@@ -92,5 +92,5 @@ def line_comment(item: Item, place: str, text: str, *, cwd: str) -> LineComment:
     if parts is None:
         message = f"--line takes PATH:LINE or PATH:LINE-END, not {place}."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    assert isinstance(item, Work)
+    assert isinstance(item, Author)
     return comment_on(item, parts[1], int(parts[2]), int(parts[3] or parts[2]), text, cwd)

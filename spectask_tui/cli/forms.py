@@ -8,6 +8,7 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.base import Item
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import Form, Preview, Request
+from spectask_core.supervision.same_code import require_code_in_place
 from spectask_tui.cli.signals import unwind_on_signals
 from spectask_tui.text import clean
 
@@ -95,6 +96,7 @@ class CheckFlags(Flags):
         def show(text: str) -> None:
             print(clean(text), end="", file=sys.stderr if options.json else sys.stdout, flush=True)
 
+        require_code_in_place(item)
         if not options.yes:
             show(f"An agent wrote these commands. They would run in {item.command_folder()}:\n")
             show("".join(f"  $ {checks.spelled_out(command)}\n" for command in item.commands))

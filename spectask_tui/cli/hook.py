@@ -26,7 +26,7 @@ def run(options: "Namespace", cwd: str) -> int:
 
 
 def answer(name: str, host: str) -> int:
-    output, fault = run_hook(name, host, sys.stdin.buffer.read())
+    output, fault = run_hook(name, host, sys.stdin.buffer.read(), may_fork=True)
     if fault:
         print(f"spectask: the hook did nothing: {fault!r}", file=sys.stderr)
     if output is not None:

@@ -13,7 +13,9 @@ from spectask_core.project.roots import existing_folder
 from spectask_core.traits import Act
 from spectask_tui.cli.command import Command, add_folder_option, add_person_option
 
-MODULES = "console demo init status inbox dismiss agents log report diff graph doctor new start"
+MODULES = (
+    "console demo init status inbox dismiss agents log report diff graph doctor prune new start"
+)
 COMMANDS = (*MODULES.split(), *map(str, Act), "tool", "mcp", "hook")
 GLOBAL_OPTIONS_WITH_VALUE = ("-C", "--as")
 OVERVIEW = """\

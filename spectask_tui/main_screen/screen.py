@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from textual.notifications import SeverityLevel
 
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Item, Supervised, Work
+from spectask_core.items.base import Author, Item, Supervised
 from spectask_core.sessions.activity import PromptKind
 from spectask_core.supervision.actions.base import Action, Form
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
@@ -246,9 +246,10 @@ class MainScreen(BoardScreen, inherit_bindings=False):
 
     async def action_review(self) -> None:
         prompt = self.actions.prompts.item_for(self.selection.item)
-        item = prompt or self.selection.item
-        if isinstance(item, Work) or (prompt and prompt.request.kind == PromptKind.APPROVAL):
-            await self.open_review(item, None)
+        if prompt and prompt.request.kind == PromptKind.APPROVAL:
+            await self.open_review(prompt, None)
+        elif isinstance(self.selection.item, Author):
+            await self.open_review(self.selection.item, None)
         else:
             self.toast("Select a task or a workflow first.", "warning")
 

@@ -3,6 +3,7 @@
 import time
 
 from spectask_core.handout.rules import refusal_of
+from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item, Work
 from spectask_core.items.run import RunItem
 from spectask_core.supervision.actions.catalog import ACTIONS
@@ -28,7 +29,8 @@ def usable_keys(
     keys = [key for key in keys if key not in LEFT_TO_HELP]
     item = selection.item
     is_untouched = isinstance(item, RunItem) and item.is_unassigned
-    if isinstance(item, Work) and not is_untouched:
+    has_change = isinstance(item, AgentItem) and item.unreviewed is not None
+    if has_change or (isinstance(item, Work) and not is_untouched):
         keys.insert(2, "D")
     elif is_untouched:
         keys = [key for key in keys if key != "v"]

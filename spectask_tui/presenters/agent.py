@@ -5,7 +5,7 @@ import os
 from spectask_core.items.agent import AgentItem
 from spectask_core.sessions.activity import AgentState
 from spectask_core.sessions.processes import pid_of
-from spectask_tui.presenters.base import OVERVIEW, TIMELINE, Outdated, Presenter
+from spectask_tui.presenters.base import CHANGES, OVERVIEW, TIMELINE, Outdated, Presenter
 from spectask_tui.status_styles import AGENT_STYLES, StatusStyle, style_of_status
 from spectask_tui.text import Line, age, short_path
 from spectask_tui.views import blocks
@@ -23,7 +23,7 @@ class AgentPresenter(Presenter[AgentItem]):
     has_long_evidence = False
 
     def tabs(self, item: AgentItem) -> list[str]:
-        return [OVERVIEW, TIMELINE] if item.work_key else [OVERVIEW]
+        return [OVERVIEW, CHANGES, *([TIMELINE] if item.work_key else [])]
 
     def subtitle(self, item: AgentItem) -> str:
         return item.target

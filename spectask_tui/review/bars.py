@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from spectask_core.items.base import Item, Work
+from spectask_core.items.base import Author, Item
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.note import NOTE
@@ -27,15 +27,12 @@ DECISION_KEYS: dict[str, tuple[str, str]] = {
 
 
 def header(job: Job, item: Item, material: Material, comments: int, width: int) -> Line:
-    scope = ""
-    if material.was_reviewed:
-        scope = "since your last review" if material.is_since_review else "the whole change"
-    place = where(item) if isinstance(item, Work) else ""
+    place = where(item) if isinstance(item, Author) else ""
     look = DECISION_STYLES.get(job.action.name)
     heading = (
         (f" {job.heading} ", f"{look.style} reverse bold") if look else (f" {job.heading}", "bold")
     )
-    left = [heading, (dotted(scope), "accent"), (dotted(place), "muted")]
+    left = [heading, (dotted(material.span_in_words), "accent"), (dotted(place), "muted")]
     return spread(
         left, [(f" {counted(comments, 'comment')} ", "accent")] if comments else [], width
     )
@@ -104,8 +101,12 @@ def reading_keys(panes: ReviewPanes, decisions: Sequence[Action]) -> dict[str, s
     if code.pattern or any(each.has_changed for each in panes.material.files):
         keys["n"] = "next match" if code.pattern else "next change"
     keys |= dict(DECISION_KEYS[each.name] for each in decisions[:2])
-    if panes.material.was_reviewed:
-        keys[WHOLE.shown] = "whole" if panes.material.is_since_review else "since review"
+    material = panes.material
+    if material.was_reviewed or material.span.turn:
+        is_part = material.is_since_review or material.span.turn
+        keys[WHOLE.shown] = "whole" if is_part else "since review"
+    if material.turn_count:
+        keys["< >"] = "turns"
     keys |= source_key(panes) | {"[ ]": "files"}
     if decisions and row:
         keys["v"] = "select"

@@ -10,10 +10,9 @@ from spectask_core.code.diffs import DiffLine, LineKind
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision.comments import Anchored, anchor, quote_of
 from spectask_tui.text import Line, clean
-from spectask_tui.views.invisible import revealed
+from spectask_tui.views.invisible import with_breaks_shown
 
 CHANGED = (LineKind.ADDED, LineKind.REMOVED)
-OTHER_BREAKS = re.compile("[\r\u2028\u2029]")  # a terminal breaks the line there, and git does not
 
 
 class Place(NamedTuple):
@@ -118,4 +117,4 @@ class Listing:
 def as_shown(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text
-    return clean(OTHER_BREAKS.sub(lambda found: f"‹U+{ord(found[0]):04X}›", revealed(text)))
+    return clean(with_breaks_shown(text))

@@ -5,13 +5,21 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spectask_core.code.change import Change, change_since_review, moved_between, whole_change
-from spectask_core.code.diffs import DiffLine, FileChange, LineKind, content_in, spelled
-from spectask_core.items.base import Work
+from spectask_core.code.change import (
+    Change,
+    change_in_turn,
+    change_since_review,
+    moved_between,
+    whole_change,
+)
+from spectask_core.code.diffs import DiffLine, FileChange, LineKind, spelled, text_of_version
+from spectask_core.items.base import Author, Work
 from spectask_core.items.host_prompt import HostPromptItem
+from spectask_core.sessions.turn_texts import TurnText, read_turn
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.events import LineComment
 from spectask_core.storage.git import GitFailed
+from spectask_core.storage.ledger import AGENTS, ledger_in
 from spectask_core.supervision.comments import (
     Anchored,
     find_file,
@@ -52,40 +60,67 @@ class File(NamedTuple):
         return bool(self.change or (self.judged and self.judged.digest != self.version))
 
 
+class ShownSpan(NamedTuple):
+    """Which part of the change is shown."""
+
+    is_whole: bool = True  # else what is new since the last review
+    turn: int = 0  # counted from 1; it takes the place of either
+
+
 class Material(NamedTuple):
     files: Sequence[File] = ()
     change: Change = Change()
     facts: CodeFacts = CodeFacts()
     earlier: Sequence[Anchored] = ()
     was_reviewed: bool = False
-    is_since_review: bool = False
+    span: ShownSpan = ShownSpan()
     while_paused: Change = Change()
     moved: Sequence[str] = ()  # the files that have changed since the review last read them
+    said: TurnText = TurnText()  # in the turn that is shown, or else in the last
+
+    @property
+    def turn_count(self) -> int:
+        return len(self.change.story.turns) if self.change.story and self.facts.change else 0
+
+    @property
+    def is_since_review(self) -> bool:
+        return self.was_reviewed and not (self.span.is_whole or self.span.turn)
+
+    @property
+    def span_in_words(self) -> str:
+        if self.span.turn:
+            return f"turn {self.span.turn} of {self.turn_count}"
+        if self.is_since_review:
+            return "since your last review"
+        return "the whole change" if self.was_reviewed or self.facts.change else ""
 
 
-def read_material(target: Target, *, whole: bool, drafted: Sequence[LineComment]) -> Material:
+def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment]) -> Material:
     item = target.item
     if isinstance(item, HostPromptItem):
         return Material([File(item.plan.path, item.plan.path, item.plan)])
-    assert isinstance(item, Work)
+    assert isinstance(item, Author)
     code = item.code
     if target.preview.reviewed and item.workflow_item:
         judgement = item.workflow_item.workflow.last_judgement(target.preview.subject)
         was_reviewed = judgement is not None
         then = judgement.reviewed.documents if judgement and judgement.reviewed else ()
-        documents = gate_files(item, target.preview.reviewed.documents, () if whole else then)
+        documents = gate_files(
+            item, target.preview.reviewed.documents, () if span.is_whole else then
+        )
         change = while_waiting(item)
         facts = CodeFacts()  # a gate is bound to its documents, and not to code
         paths = {each.path for each in documents}.union(each.path for each in change.files)
-        earlier = [
-            each for each in earlier_comments(item, change.tips) if each.comment.path in paths
-        ]
+        earlier = [each for each in earlier_comments(item, change) if each.comment.path in paths]
     else:
         was_reviewed = bool(code.judgements())
         documents = [document_file(item, read_document(path)) for path in item.documents()]
-        change = change_since_review(code) if was_reviewed and not whole else whole_change(code)
+        if span.turn:
+            change = change_in_turn(code, span.turn)
+        else:
+            change = whole_change(code) if span.is_whole else change_since_review(code)
         facts = facts_about(item, change)
-        earlier = earlier_comments(item, change.tips)
+        earlier = earlier_comments(item, change)
     code_files = list(changed_files(change))
     changed = {file.path for file in code_files}
     files = [each for each in documents if each.path not in changed]
@@ -94,18 +129,26 @@ def read_material(target: Target, *, whole: bool, drafted: Sequence[LineComment]
     for path in dict.fromkeys(each.path for each in commented if each.path not in listed):
         files.append(File(path, path, read_document(find_file(item, path))))
     files += code_files
-    is_since_review = was_reviewed and not whole
-    paused = while_waiting(item) if item.assessment.hold else Change()
-    moved = moved_between(code, target.code.tips, facts.tips) if target.code else []
-    return Material(files, change, facts, earlier, was_reviewed, is_since_review, paused, moved)
+    paused = while_waiting(item) if isinstance(item, Work) and item.assessment.hold else Change()
+    shown = target.code.change if target.code else None
+    moved = moved_between(shown.versions, change.versions) if shown and facts.change else []
+    said = said_in(change, span.turn) if span.turn or not isinstance(item, Work) else TurnText()
+    return Material(files, change, facts, earlier, was_reviewed, span, paused, moved, said)
 
 
-def document_file(item: Work, document: Document, judged: Document | None = None) -> File:
+def said_in(change: Change, turn: int) -> TurnText:
+    if change.story is None or not change.story.turns:
+        return TurnText()
+    agents = f"{ledger_in(change.story.store.home).folder}/{AGENTS}"
+    return read_turn(agents, change.story.turns[turn - 1])
+
+
+def document_file(item: Author, document: Document, judged: Document | None = None) -> File:
     path = name_of(item, document.path)
     return File(path, path, document, judged)
 
 
-def gate_files(item: Work, now: Sequence[Document], then: Sequence[Document]) -> list[File]:
+def gate_files(item: Author, now: Sequence[Document], then: Sequence[Document]) -> list[File]:
     judged = {os.path.basename(each.path): each for each in then if not each.problem}
     return [document_file(item, each, judged.get(os.path.basename(each.path))) for each in now]
 
@@ -114,7 +157,7 @@ def changed_files(change: Change) -> Iterator[File]:
     taken = set()
     for file in change.files:
         path = spelled(file.path)
-        yield File(f"{path}\0{file.tip}" if path in taken else path, path, file)
+        yield File(f"{path}\0{file.work_tree}" if path in taken else path, path, file)
         taken.add(path)
 
 
@@ -126,8 +169,8 @@ def read_listing(change: Change, file: File) -> Listing:
         return document_listing(file, source)
     try:
         lines = [each for each in change.lines(source, WHOLE_FILE) if each.kind != LineKind.HUNK]
-        if not lines and source.status != "deleted":  # only its name or its mode has changed
-            lines = unchanged(split_lines(content_in(change.folder, source.tip, source.path)))
+        if not lines and change.story and source.new.mode:  # only its name or its mode has changed
+            lines = unchanged(split_lines(text_of_version(change.story.store, source.new)))
     except GitFailed as failure:
         return Listing(file.path, [], problem=str(failure))
     return Listing(file.path, lines, is_code=True)

@@ -46,11 +46,20 @@ def about_change(target: Target, material: Material) -> list[Block]:
     if target.preview.reviewed:
         return changes.waiting_summary(change, "the gate waited")
     page: list[Block] = []
-    if change.tips:
+    if change.story:
         line = changes.headline(change)
-        if material.is_since_review:
-            line.append((" since your last review", "muted"))
+        if material.is_since_review or material.span.turn:
+            line.append(
+                (f" {'in ' if material.span.turn else ''}{material.span_in_words}", "muted")
+            )
         page.append(Para(line))
     page += map(notice, change.notices)
     page += changes.waiting_summary(material.while_paused, "it was paused")
-    return page + changes.undeclared(change)
+    last = "" if material.span.turn else " last"
+    page += changes.undeclared(change)
+    page += section(f"You{last} wrote", whole_text(material.said.prompt))
+    return page + section(f"The agent{last} said", whole_text(material.said.message))
+
+
+def whole_text(words: str) -> list[Block]:
+    return [Para([(line, "")]) for line in words.strip().splitlines()]

@@ -14,7 +14,7 @@ from textual.reactive import Reactive
 from textual.widget import Widget
 
 from spectask_core.errors import ErrorCode, as_refusal
-from spectask_core.items.base import Supervised, Work
+from spectask_core.items.base import Author, Supervised
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.supervision.actions.base import Form, Request
 from spectask_core.supervision.drafts import Draft
@@ -25,6 +25,7 @@ from spectask_tui.review.code_view import CodeView
 from spectask_tui.review.commenting import READ_ONLY, Commenting
 from spectask_tui.review.drafting import Drafting
 from spectask_tui.review.jumps import Jumps
+from spectask_tui.review.material import ShownSpan
 from spectask_tui.review.overview import overview
 from spectask_tui.review.panes import ReviewPanes
 from spectask_tui.review.prompt import Prompt
@@ -73,7 +74,7 @@ class Review(Confirm):
         self.prompt = Prompt(self.comment, read_only=read_only)
         self.jumps = Jumps(self.panes, self.prompt, self.warn)
         self.commenting = Commenting(self.panes, self.prompt, self.warn, read_only=read_only)
-        self.wants_whole = isinstance(self.item, Work) and self.item.code.has_ended
+        self.span = ShownSpan(isinstance(self.item, Author) and self.item.code.has_ended)
         self.is_loaded = asyncio.Event()
 
     @property
@@ -110,7 +111,7 @@ class Review(Confirm):
     @work(group="material", exclusive=True)
     async def load(self) -> None:
         try:
-            shelf = await read_shelf(self.job.targets[0], self.drafting, whole=self.wants_whole)
+            shelf = await read_shelf(self.job.targets[0], self.drafting, self.span)
         except Exception as error:  # the decision can still be made, or left
             self.warn(as_refusal(error).message)
         else:
@@ -246,11 +247,20 @@ class Review(Confirm):
     # Reading
 
     def action_toggle_whole(self) -> None:
-        if self.panes.material.was_reviewed:
-            self.wants_whole = not self.wants_whole
+        if self.span.turn or self.panes.material.was_reviewed:
+            self.span = ShownSpan(bool(self.span.turn) or not self.span.is_whole)
             self.reload()
         else:
             self.warn("This is the whole change: you have not reviewed it before.")
+
+    def action_step_turn(self, steps: int) -> None:
+        """The way goes round: the change, its first turn to its last, and the change again."""
+        if count := self.panes.material.turn_count:
+            self.span = self.span._replace(turn=(self.span.turn + steps) % (count + 1))
+            self.panes.files.go_to(0)
+            self.reload()
+        else:
+            self.warn("No turns are known of this work.")
 
     def action_refresh(self) -> None:
         if not self.look_again():
@@ -259,7 +269,7 @@ class Review(Confirm):
     def look_again(self) -> bool:
         """Takes the item as it is now. Returns whether the action still applies to it."""
         item = self.actions.latest(self.item)
-        if not isinstance(item, Work) or self.job.action.refusal(item):
+        if not isinstance(item, Author) or self.job.action.refusal(item):
             return False
         shown = self.job.targets[0]  # a decision is bound to its code until the new code shows
         target = review_target(self.job.action, item)._replace(code=shown.code, effect=shown.effect)

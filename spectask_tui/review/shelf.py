@@ -5,7 +5,7 @@ import time
 
 from spectask_tui.review.drafting import Drafting
 from spectask_tui.review.listing import Listing
-from spectask_tui.review.material import File, Material, read_listing, read_material
+from spectask_tui.review.material import File, Material, ShownSpan, read_listing, read_material
 from spectask_tui.review.syntax import coloured_lines, lexer_of
 from spectask_tui.views.preview import Target
 
@@ -43,10 +43,10 @@ class Shelf:
         return listing
 
 
-async def read_shelf(target: Target, drafting: Drafting, *, whole: bool) -> Shelf:
+async def read_shelf(target: Target, drafting: Drafting, span: ShownSpan) -> Shelf:
     """The draft's comments move to where their lines are now."""
     drafted = drafting.comments
-    shelf = Shelf(await asyncio.to_thread(read_material, target, whole=whole, drafted=drafted))
+    shelf = Shelf(await asyncio.to_thread(read_material, target, span, drafted))
     paths = {each.path for each in drafted}
     files = [each for each in shelf.material.files if each.key in paths]
     drafting.follow({each.path: await shelf.listing(each) for each in files})

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from spectask_core.errors import as_refusal
-from spectask_core.items.base import Item, Work
+from spectask_core.items.base import Author, Item
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.sessions.activity import PromptKind
 from spectask_core.storage.events import Actor, Channel, LineComment
@@ -97,7 +97,7 @@ class Actions:
         item = items[0]
         if isinstance(item, HostPromptItem):
             return item.request.kind == PromptKind.APPROVAL
-        if len(items) > 1 or not isinstance(item, Work):
+        if len(items) > 1 or not isinstance(item, Author):
             return False
         if action.form == Form.JUDGEMENT:
             return True
@@ -163,7 +163,7 @@ class Actions:
 
     def attempt(self, action: Action, target: Target, request: Request) -> Result:
         item = target.item
-        code = target.code.tips if target.code else {}
+        code = target.code.change if target.code else None
         request = replace(request, reviewed=target.preview.reviewed, code=code)
         try:
             actor = Actor(self.person or person_name(item.root), Channel.CONSOLE, self.clock)

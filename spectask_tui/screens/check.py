@@ -3,9 +3,11 @@
 import asyncio
 import threading
 
+from spectask_core.errors import Refusal
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.checks import CheckResult
+from spectask_core.supervision.same_code import require_code_in_place
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.text import clean, short_path
 from spectask_tui.views.blocks import GAP, Block, Para, text
@@ -71,6 +73,11 @@ class Check(Confirm):
         self.stop.set()
 
     async def finish(self, request: Request) -> None:
+        try:
+            await asyncio.to_thread(require_code_in_place, self.item)
+        except Refusal as refusal:
+            self.close([Result(self.item, refusal.message, refusal.code)])
+            return
         timer = self.set_interval(REDRAW_EVERY, self.follow_output)
         for command in self.commands:
             if not self.stop.is_set():

@@ -1,7 +1,7 @@
 """What a person has written about an item, and not sent. Every dialog on that item shares it."""
 
 from spectask_core.errors import Refusal, as_refusal
-from spectask_core.items.base import Item, Work
+from spectask_core.items.base import Author, Item
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.supervision.drafts import Draft, change_draft, load_draft, merged_draft
 
@@ -13,12 +13,12 @@ class Drafts:
     def load(self, item: Item) -> Draft:
         if name_of(item) in self.unsaved:
             return self.unsaved[name_of(item)]
-        return load_draft(item) if isinstance(item, Work) else Draft()
+        return load_draft(item) if isinstance(item, Author) else Draft()
 
     def change(self, item: Item, before: Draft, after: Draft) -> str:
         """Returns what went wrong, if anything did."""
         whole = merged_draft(self.load(item), before, after)
-        if not isinstance(item, Work):
+        if not isinstance(item, Author):
             self.unsaved[name_of(item)] = whole
             return ""
         if item.key in self.unsaved:

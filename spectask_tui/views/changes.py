@@ -1,19 +1,20 @@
 """A change, as lines of text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
 from spectask_core.code.change import Change
-from spectask_core.code.diffs import FileChange, LineKind, spelled
-from spectask_core.items.base import Item, Work
+from spectask_core.code.diffs import FileChange, LineKind, lines_of, spelled
+from spectask_core.code.store import ContentStore
+from spectask_core.items.base import Author, Item
 from spectask_core.storage.git import GitFailed
 from spectask_core.storage.repository import MAIN
 from spectask_core.wording import abridged
 from spectask_tui.text import Line
 from spectask_tui.views import blocks
 from spectask_tui.views.blocks import Block, Para
-from spectask_tui.views.invisible import revealed
+from spectask_tui.views.invisible import revealed, with_breaks_shown
 
 LISTED_FILES = 200
 SIGNS = {
@@ -36,7 +37,10 @@ def headline(change: Change) -> Line:
 
 def file_heading(file: FileChange) -> Line:
     name = f"{file.old_path} → {file.path}" if file.old_path != file.path else file.path
-    line = [(spelled(name), "bold"), (f"  {file.status}, +{file.added} −{file.removed}", "muted")]
+    line = [
+        (with_breaks_shown(spelled(name)), "bold"),
+        (f"  {file.status}, +{file.added} −{file.removed}", "muted"),
+    ]
     if file.remark:
         line.append((f", {file.remark}", "muted"))
     if file.by:
@@ -47,34 +51,35 @@ def file_heading(file: FileChange) -> Line:
 
 
 def patch(change: Change) -> Iterator[Line]:
-    if change.tips:
+    if change.story:
         yield headline(change)
     for notice in change.notices:
         yield [(notice, "warn")]
-    yield from file_lines(change)
+    if change.story:
+        yield from file_lines(change.story.store, change.files)
 
 
-def file_lines(change: Change) -> Iterator[Line]:
-    for file in change.files:
+def file_lines(store: ContentStore, files: Sequence[FileChange]) -> Iterator[Line]:
+    for file in files:
         yield []
         yield file_heading(file)
         if file.problem:
             yield [(f"It {file.problem}.", "muted")]
         try:
-            for line in change.lines(file):
+            for line in lines_of(store, file):
                 sign, style = SIGNS[line.kind]
-                yield [(sign + line.text, style)]
+                yield [(sign + with_breaks_shown(line.text), style)]
         except GitFailed as failure:
             yield [(str(failure), "warn")]
 
 
 def first_lines(change: Change, most: int) -> list[Block]:
-    return list(patch_start(change.folder, change.files, most))
+    return list(patch_start(change.story.store, change.files, most)) if change.story else []
 
 
 @lru_cache(maxsize=8)  # the Changes tab asks again every few seconds
-def patch_start(folder: str, files: tuple[FileChange, ...], most: int) -> list[Block]:
-    lines = list(islice(file_lines(Change(files, folder=folder)), most + 1))
+def patch_start(store: ContentStore, files: tuple[FileChange, ...], most: int) -> list[Block]:
+    lines = list(islice(file_lines(store, files), most + 1))
     page: list[Block] = [
         Para([(revealed(blocks.shortened(words)), style) for words, style in line])
         for line in lines[:most]
@@ -103,7 +108,7 @@ def waiting_summary(change: Change, wait: str) -> list[Block]:
 
 def where(item: Item) -> str:
     """The branch and the work tree in which it is worked on. It asks the ledger, and not git."""
-    start = item.code.last_start() if isinstance(item, Work) else None
+    start = item.code.place() if isinstance(item, Author) else None
     if start is None:
         return ""
     if start.work_tree != MAIN and start.branch == start.work_tree:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spectask_core.assessment import Reason
 from spectask_core.code.change import Change, change_while_waiting, outdated_evidence, whole_change
-from spectask_core.items.base import Item, Work
+from spectask_core.items.base import Author, Item, Work
 from spectask_tui.views import changes
 from spectask_tui.views.blocks import GAP, Block, Para, notice, section, text
 
@@ -14,16 +14,16 @@ LINES_IN_THE_TAB = 1_000
 
 
 class CodeFacts(NamedTuple):
-    tips: dict[str, str] = {}  # the code that a sign-off is bound to
+    change: Change | None = None  # the code that a sign-off is bound to
     outdated: frozenset[str] = frozenset()  # criteria and commands
     page: Sequence[Block] = ()  # what a dialog shows of the code
 
 
-def facts_about(item: Work, change: Change) -> CodeFacts:
-    return CodeFacts(change.tips, frozenset(outdated_evidence(item.code, change)))
+def facts_about(item: Author, change: Change) -> CodeFacts:
+    return CodeFacts(change, frozenset(outdated_evidence(item.code, change)))
 
 
-def outdated_now(item: Work) -> frozenset[str]:
+def outdated_now(item: Author) -> frozenset[str]:
     code = item.code
     has_evidence = any(each.subject and each.task_id == item.task_id for each in code.checkpoints)
     return frozenset(outdated_evidence(code, whole_change(code)) if has_evidence else ())
@@ -38,17 +38,17 @@ def wait_of(item: Item) -> str:
     return "the gate waited" if item.assessment.reason == Reason.APPROVAL else ""
 
 
-def while_waiting(item: Work) -> Change:
+def while_waiting(item: Author) -> Change:
     return change_while_waiting(item.code) if wait_of(item) else Change()
 
 
-def waiting_page(item: Work, most_lines: int) -> list[Block]:
+def waiting_page(item: Author, most_lines: int) -> list[Block]:
     change = while_waiting(item)
     summary = changes.waiting_summary(change, wait_of(item))
     return summary + changes.first_lines(change, most_lines) if change.files else []
 
 
-def facts_for_dialog(item: Work, *, judges_code: bool) -> CodeFacts:
+def facts_for_dialog(item: Author, *, judges_code: bool) -> CodeFacts:
     waiting = waiting_page(item, LINES_IN_A_DIALOG)
     if not judges_code:
         return CodeFacts(page=waiting)
@@ -58,11 +58,11 @@ def facts_for_dialog(item: Work, *, judges_code: bool) -> CodeFacts:
 
 
 def summary(change: Change) -> list[Block]:
-    page: list[Block] = [Para(changes.headline(change))] if change.tips else []
+    page: list[Block] = [Para(changes.headline(change))] if change.story else []
     return [*page, *map(notice, change.notices)]
 
 
-def changes_page(item: Work) -> list[Block]:
+def changes_page(item: Author) -> list[Block]:
     change = whole_change(item.code)
     page = summary(change) + changes.file_list(change)
     if change.files:

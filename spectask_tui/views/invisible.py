@@ -10,6 +10,7 @@ INVISIBLE = re.compile(
 )
 # One of these only shapes the emoji or the letter before it, as in ⚠️ or in Persian.
 SHAPING = ("\ufe0f\u200d", "\ufe0f\u20e3", "\ufe0e", "\ufe0f", "\u200c", "\u200d")
+OTHER_BREAKS = re.compile("[\r\n\u2028\u2029]")
 RUN = re.compile(f"{INVISIBLE.pattern}+\u20e3?")
 
 
@@ -24,3 +25,8 @@ def spelled_out(run: re.Match[str]) -> str:
     if run[0] in SHAPING and (is_keycap or not before.isascii()):
         return run[0]
     return "".join(f"‹U+{ord(each):04X}›" for each in run[0])
+
+
+def with_breaks_shown(line: str) -> str:
+    """Also reveals what a terminal or a language takes for the end of a line, and git does not."""
+    return OTHER_BREAKS.sub(lambda found: f"‹U+{ord(found[0]):04X}›", revealed(line))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from spectask_core.assessment import Reason
 from spectask_core.errors import Refusal
-from spectask_core.items.base import Item, Supervised, Work
+from spectask_core.items.base import Author, Item, Supervised
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.base import Action, Form, Preview
@@ -65,7 +65,7 @@ def review_target(action: Action, item: Supervised) -> Target:
 def code_facts_for(action: Action, target: Target) -> CodeFacts | None:
     """Runs git. None where the dialog has nothing to say about code."""
     item = target.item
-    if target.code or target.refusal or not isinstance(item, Work):
+    if target.code or target.refusal or not isinstance(item, Author):
         return None
     judges = action.accepts_code or action.form == Form.JUDGEMENT
     if judges or action is UNBLOCK:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from spectask_core.items.base import Item, Work
+from spectask_core.items.base import Author, Item
 from spectask_core.storage.files import signature
 from spectask_core.supervision.news import News
 from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW, TIMELINE
@@ -183,7 +183,7 @@ class Detail(Vertical, inherit_bindings=False):
                 lambda width: blocks.documents_page(item, paths, current),
                 version=(paths, signature(current)),
             )
-        elif tab == CHANGES and isinstance(item, Work):
+        elif tab == CHANGES and isinstance(item, Author):
             version = (len(item.events), self.clock() // CHANGES_LAST)
             self.page.show((item.key, tab), lambda width: changes_page(item), version=version)
         elif tab == TIMELINE:

@@ -1,5 +1,6 @@
 """A writer process: makes mixed changes, and prints a token for each that was acknowledged."""
 
+import random
 import sys
 
 from spectask_core.api import Workspace
@@ -21,8 +22,8 @@ def on_run(shop, token, turn):
             task_dir="spec-task/t",
             action={"action": "add-criterion", "criterion": token, "result": "passed"},
         )
-    while True:  # which move is legal depends on the other writers
-        status = MOVES[shop.call("task_resume", task_dir="spec-task/t")["status"] == "revised"]
+    while True:  # which move is legal depends on the other writers, who are ahead in the queue
+        status = random.choice(MOVES)
         answer = shop.call("task_transition", task_dir="spec-task/t", status=status, summary=token)
         if answer.get("error") != "INVALID_TRANSITION" and answer.get("revision_id") != -1:
             return answer
@@ -42,6 +43,7 @@ def on_workflow(shop, token, turn):
 
 
 def main(kind, name, changes):
+    random.seed(name)
     shop = Workspace()
     sys.stdin.readline()
     for turn in range(int(changes)):

@@ -1,68 +1,198 @@
-"""Storing a work tree as it is now, as a git tree. The real index is only copied."""
+"""Taking a snapshot of a work tree. It touches no file, index or ref of the project."""
 
 import os
-import shutil
-import stat
-import tempfile
+import re
+import time
 from contextlib import suppress
-from typing import NamedTuple
 
-from spectask_core.storage.git import GitFailed, git, object_id
-from spectask_core.storage.repository import WorkTree
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-LARGEST_FILE = 5 * 2**20
-MOST_NEW_FILES = 5_000  # more is a dependency folder that nobody has had git ignore
+from spectask_core.code.hashing import Hasher, named_only, stamp_of, stats_of
+from spectask_core.code.reflog import last_move_in
+from spectask_core.code.snapshots import Dirty, Shot, TreeSnapshot, as_json
+from spectask_core.code.status import Status, passed_over, read_status
+from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import ABSENT, GITS_OWN, IGNORED, POINTER, Version
+from spectask_core.errors import io_refusal
+from spectask_core.faults import log_fault
+from spectask_core.storage.files import content_of, digest, list_folder, signature, write_disposable
+from spectask_core.storage.git import SECONDS, GitFailed, GitTooSlow
+from spectask_core.storage.ledger import read_json
+from spectask_core.storage.repository import WorkTree, work_tree_at
 
-
-class Capture(NamedTuple):
-    tree: str
-    left_out: tuple[str, ...]  # what is new or changed, but too large or unreadable
-
-
-def capture(work_tree: WorkTree) -> Capture:
-    """Raises GitFailed."""
-    try:
-        with tempfile.TemporaryDirectory(prefix="spectask-") as folder:
-            index = f"{folder}/index"
-            with suppress(FileNotFoundError):  # nothing was ever added
-                shutil.copy2(f"{work_tree.git_dir}/index", index)  # git needs its time too
-            kept, left_out = changed_paths(work_tree.top, index)
-            if kept:
-                listed = b"".join(os.fsencode(path) + b"\0" for path in kept)
-                update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-                git(work_tree.top, *update, given=listed, index=index)
-            return Capture(object_id(work_tree.top, "write-tree", index=index), tuple(left_out))
-    except OSError as error:
-        raise GitFailed(f"git's index could not be copied: {error.strerror}") from None
+MEMORIES = "trees"  # in the store
+CLOCK_TICK = 0.02  # seconds within which a second write may leave a file's time as it is
+OUR_FOLDERS = ("spec-task/", "memory/task-history/", "memory/task-lessons/")
+# What tools leave behind at every run. It is left out if git ignores it.
+LEFT_BY_TOOLS = re.compile(
+    r"(^|/)(__pycache__|\.[\w-]*cache|\.?venv|node_modules|\.tox|\.nox|\.hypothesis|\.gradle)/"
+    r"|\.(pyc|o|obj|class|log|swp|tsbuildinfo|flock)$|(^|/)\.(DS_Store|coverage|eslintcache)$"
+)
+BRANCH_SECTIONS = re.compile(rb'(?m)^\[branch ".*\n(?:[ \t].*\n)*')
 
 
-def changed_paths(top: str, index: str) -> tuple[list[str], list[str]]:
-    """Those that differ from the index: the ones to store, and the ones to leave out."""
-    options = (
-        "--porcelain",
-        "-z",
-        "--untracked-files=all",
-        "--no-renames",
-        "--ignore-submodules=dirty",
-    )
-    kept: list[str] = []
-    left_out: list[str] = []
-    new_files = 0
-    for entry in filter(None, git(top, "status", *options, index=index).split(b"\0")):
-        state = entry[:2]
-        path = os.fsdecode(entry[3:])
-        if state.endswith(b" ") or path.endswith("/"):  # as in the index, or a nested repository
-            continue
-        new_files += state == b"??"
-        is_one_too_many = state == b"??" and new_files > MOST_NEW_FILES
-        (kept if can_be_stored(f"{top}/{path}") and not is_one_too_many else left_out).append(path)
-    return kept, left_out
+class Memory(Struct):
+    """What the last snapshot of a tree found, so that the next need only run `git status`."""
+
+    time: float = 0.0
+    head: str = ""
+    index: tuple[int, ...] = ()
+    passed_over: dict[str, Version] = {}
+    versions: dict[str, Version] = {}
 
 
-def can_be_stored(path: str) -> bool:
-    try:
-        stats = os.lstat(path)
-    except OSError:  # it was deleted, and that is stored
-        return True
-    is_file = stat.S_ISREG(stats.st_mode)
-    return not is_file or (stats.st_size <= LARGEST_FILE and os.access(path, os.R_OK))
+class Camera:
+    """Takes each work tree once, so that all who ask see the same moment."""
+
+    def __init__(self, seconds: float = SECONDS) -> None:
+        self.seconds = seconds
+        self.shots: dict[str, Shot | GitFailed] = {}  # by the tree's top
+
+    def shot(self, store: ContentStore, tree: WorkTree) -> Shot:
+        """Raises GitFailed."""
+        if tree.top not in self.shots:
+            began = time.time()
+            try:
+                if not self.seconds:
+                    raise GitTooSlow("git is too slow here to wait for it at each turn")
+                store.create()
+                snapshot = Capture(store, tree, time.monotonic() + self.seconds).snapshot()
+                self.shots[tree.top] = Shot(snapshot, began)
+            except GitFailed as failure:
+                self.shots[tree.top] = failure
+            except OSError as error:
+                self.shots[tree.top] = GitFailed(io_refusal(error).message)
+        shot = self.shots[tree.top]
+        if isinstance(shot, GitFailed):
+            raise shot
+        return shot
+
+
+def birth_of(tree: WorkTree) -> int:
+    return signature(f"{tree.git_dir}/commondir")[0]
+
+
+class Capture:
+    def __init__(self, store: ContentStore, tree: WorkTree, deadline: float) -> None:
+        self.store = store
+        self.tree = tree
+        self.deadline = deadline
+        self.is_nested = tree.common_dir != store.home.common_dir
+        self.memory_file = f"{store.folder}/{MEMORIES}/{digest(tree.top)}"
+        self.memory = Memory()
+        with suppress(msgspec.ValidationError):
+            self.memory = msgspec.convert(read_json(self.memory_file), Memory)
+        self.new_memory = Memory(time.time())
+        self.has_hashed = False
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.01, self.deadline - time.monotonic())
+
+    def snapshot(self) -> TreeSnapshot:
+        tree = self.tree
+        last_move = last_move_in(tree)
+        index = signature(f"{tree.git_dir}/index")
+        status = read_status(tree, self.seconds_left)
+        is_known = index == self.memory.index
+        hidden = self.memory.passed_over if is_known else passed_over(tree, self.seconds_left)
+        committed = hidden | status.tracked
+        committed |= {path.rstrip("/"): committed.get(path, ABSENT) for path in status.untracked}
+        committed = {path: each for path, each in committed.items() if not self.is_ours(path)}
+
+        nested = self.nested(status, committed)
+        on_disk = self.versions(committed, status.deleted.difference(status.untracked))
+        for path, each in committed.items():
+            if path in nested:
+                on_disk[path] = Version(POINTER, nested[path].head or "none")
+            elif each.mode == POINTER and os.path.isdir(tree.absolute(path)):  # not checked out
+                on_disk[path] = each
+        on_disk |= self.ignored_files(status) | ({} if self.is_nested else gits_own_files(tree))
+
+        if status.head not in ("", self.memory.head):
+            self.store.keep_commit(tree, status.head)
+        self.remember(status.head, index, hidden)
+        folders = (each for each in status.ignored if each.endswith("/"))
+        excludes = os.fsdecode(content_of(f"{tree.common_dir}/info/exclude")).splitlines()
+        return TreeSnapshot(
+            status.head,
+            status.branch,
+            last_move,
+            os.path.exists(f"{tree.git_dir}/MERGE_HEAD"),
+            0 if self.is_nested else birth_of(tree),
+            {
+                path: Dirty(committed.get(path, ABSENT), on_disk.get(path, ABSENT))
+                for path in sorted({*committed, *on_disk})
+            },
+            tuple(each for each in folders if not self.is_ours(each)),
+            tuple(each for each in excludes if not each.startswith("#")),
+            nested,
+        )
+
+    def is_ours(self, path: str) -> bool:
+        return not self.is_nested and path.startswith(OUR_FOLDERS)
+
+    def nested(self, status: Status, committed: dict[str, Version]) -> dict[str, TreeSnapshot]:
+        """A work tree of the same repository that lies in this one is no part of it."""
+        paths = {path[:-1] for path in status.untracked if path.endswith("/")}
+        paths.update(path for path, each in committed.items() if each.mode == POINTER)
+        paths.update(path for path in status.tracked if os.path.isdir(self.tree.absolute(path)))
+        nested = {}
+        for path in sorted(paths.intersection(committed)):
+            inner = work_tree_at(self.tree.absolute(path))
+            if inner and inner.common_dir not in (self.tree.common_dir, self.store.home.common_dir):
+                try:
+                    nested[path] = Capture(self.store, inner, self.deadline).snapshot()
+                except GitTooSlow:
+                    raise
+                except GitFailed as failure:  # it is still named, by its pointer
+                    log_fault("Looking into a nested repository", failure)
+                    nested[path] = TreeSnapshot()
+        return nested
+
+    def versions(self, committed: dict[str, Version], deleted: set[str]) -> dict[str, Version]:
+        found = {}
+        changed = {}
+        for path in committed.keys() - deleted:
+            if stats := stats_of(self.tree.absolute(path)):
+                known = self.memory.versions.get(path)
+                if known and self.still_holds(known, stats):
+                    found[path] = known
+                else:
+                    changed[path] = stats
+        self.has_hashed = bool(changed)
+        found |= Hasher(self.store, self.tree, self.deadline).versions(changed, committed)
+        self.new_memory.versions = dict(found)
+        return found
+
+    def still_holds(self, known: Version, stats: os.stat_result) -> bool:
+        is_untouched = stats.st_ctime < self.memory.time - CLOCK_TICK
+        is_stored = not known.has_lines or self.store.has(known.blob)
+        return is_untouched and known.stamp == stamp_of(stats) and is_stored
+
+    def ignored_files(self, status: Status) -> dict[str, Version]:
+        paths = (each for each in status.ignored if not LEFT_BY_TOOLS.search(each))
+        found = ((path, stats_of(self.tree.absolute(path))) for path in paths)
+        return {
+            path: named_only(stats, IGNORED)
+            for path, stats in found
+            if stats and not self.is_ours(path)
+        }
+
+    def remember(self, head: str, index: tuple[int, ...], hidden: dict[str, Version]) -> None:
+        """An open console looks again at every write, so none is made without a reason."""
+        new = replace(self.new_memory, head=head, index=index, passed_over=hidden)
+        if self.has_hashed or replace(new, time=self.memory.time) != self.memory:
+            write_disposable(self.memory_file, as_json(new))
+
+
+def gits_own_files(tree: WorkTree) -> dict[str, Version]:
+    """Both can make git run a program. Every push of a new branch adds to the config."""
+    settings = BRANCH_SECTIONS.sub(b"", content_of(f"{tree.common_dir}/config"))
+    found = {".git/config": Version("100644", "", digest(os.fsdecode(settings)), GITS_OWN)}
+    for name in list_folder(f"{tree.common_dir}/hooks"):
+        if not name.endswith(".sample") and (stats := stats_of(f"{tree.common_dir}/hooks/{name}")):
+            found[f".git/hooks/{name}"] = named_only(stats, GITS_OWN)
+    return found

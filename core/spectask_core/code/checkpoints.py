@@ -1,72 +1,102 @@
-"""The checkpoints of one record, in the ledger. A ref keeps each tree from git's clean-up."""
+"""The checkpoints of a run, a workflow or a session, in its folder in the ledger."""
 
-import os
-import time
 from collections.abc import Iterator, Sequence
 from enum import StrEnum, auto
+from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
 
+from spectask_core.code.snapshots import as_json
+from spectask_core.code.versions import FileEdit
 from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
-from spectask_core.storage.files import list_folder, remove, signature, write_disposable
-from spectask_core.storage.git import git
+from spectask_core.storage.files import list_folder, signature, write_disposable
 from spectask_core.storage.ledger import WORK, RecordId, ledger_in, read_whole
-from spectask_core.storage.locking import locked
 from spectask_core.storage.repository import WorkTree
+from spectask_core.wording import counted
 
-CHECKPOINTS = "checkpoints.json"  # in a record's folder
-REFS = "refs/spectask"
-KEPT_FOR = 90 * 86_400  # after a record's last checkpoint
+CHECKPOINTS = "changes.json"  # in a record's folder
+UNHOOKED = "unhooked"  # stands for an agent whose turns are not reported
 
 
 class Moment(StrEnum):
     START = auto()
+    TURN = auto()  # a session begins to work in the tree
+    REST = auto()  # it stops
     WAIT = auto()  # a gate asks, or a person pauses
     HANDOVER = auto()  # the agent is done, as it sees it
     CLAIM = auto()
     CHECK = auto()
+    LOOK = auto()  # a person has had the change printed
     JUDGEMENT = auto()
     COMMENT = auto()  # a message with comments on lines
     END = auto()
+    NOW = auto()  # only brings the lane up to date
 
 
-class Size(Struct, frozen=True):
-    files: int
-    added: int
-    removed: int
+class Size(Struct, frozen=True, omit_defaults=True):
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+    named: int = 0  # files that are named beside the change, such as ignored ones
+    is_told: bool = True
+
+    @property
+    def is_nothing(self) -> bool:
+        return self == Size()
 
     def __str__(self) -> str:
+        if not self.is_told:
+            return "the change cannot be told"
         if not self.files:
-            return "no change"
-        return (
-            f"{self.files:,} file{'s' if self.files > 1 else ''}, +{self.added:,} −{self.removed:,}"
-        )
+            return f"{counted(self.named, 'file')} not shown" if self.named else "no change"
+        words = f"{counted(self.files, 'file')}, +{self.added:,} −{self.removed:,}"
+        return f"{words}, {self.named:,} not shown" if self.named else words
 
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):
+    """A moment in one work tree, with the step that has led there from the last checkpoint."""
+
     moment: Moment
-    tree: str
     work_tree: str  # its id
-    branch: str
     time: float
+    branch: str = ""
     task_id: str = ""
     subject: str = ""  # the criterion or the command
-    left_out: tuple[str, ...] = ()
-    size: Size | None = None  # of the work's change so far
-    decision: str = ""  # the uid of the judgement or the message
+    decision: str = ""  # the uid of the person's decision
+    session: str = ""  # the name of the agent's folder
+    turn: str = ""  # which the session begins; see `sessions.turn_texts`
+    is_visit: bool = False  # the session stands elsewhere, and only edits files here
+
+    snapshot: str = ""  # empty if the tree was not looked at
+    shot_at: float = 0.0
+    edits: tuple[FileEdit, ...] = ()
+    is_own: bool = False  # if not, the edits only say what became of the work's files
+    arrived: tuple[str, ...] = ()  # commits from elsewhere
+    ignore_rules: tuple[str, ...] = ()  # that the step has added
+    work: str = ""  # the task or workflow to which a session's step belongs
+    doubt: str = ""  # why the step may hold too much, or too little
+    has_failed: bool = False
+
+    size: Size | None = None  # of the change so far
+    owners: dict[str, str] | None = None  # at the end: the files of other tasks, and whose they are
+    unseen: tuple[FileEdit, ...] = ()  # what had changed since the person read what they judge
 
 
-class Stored(Struct):
+class Stored(Struct, frozen=True):
     file: str = ""
-    checkpoints: list[Checkpoint] = []
+    checkpoints: tuple[Checkpoint, ...] = ()
 
 
-def end_among(checkpoints: Sequence[Checkpoint]) -> Checkpoint | None:
-    """None if the work has started again since: a new end is archived before its checkpoint."""
-    turns = [each for each in checkpoints if each.moment in (Moment.START, Moment.END)]
-    return turns[-1] if turns and turns[-1].moment == Moment.END else None
+Lanes = dict[str, list[Checkpoint]]  # by the id of the work tree
+
+
+def lanes_of(checkpoints: Sequence[Checkpoint]) -> Lanes:
+    lanes: Lanes = {}
+    for each in checkpoints:
+        lanes.setdefault(each.work_tree, []).append(each)
+    return lanes
 
 
 def path_of(tree: WorkTree, record: RecordId) -> str:
@@ -75,57 +105,36 @@ def path_of(tree: WorkTree, record: RecordId) -> str:
 
 def read_stored(path: str) -> Stored:
     """Raises LedgerDamage."""
+    return read_version(path, signature(path))
+
+
+@lru_cache(maxsize=512)
+def read_version(path: str, version: object) -> Stored:
     try:
         return msgspec.convert(read_whole(path) or {}, Stored)
     except msgspec.ValidationError:
         raise LedgerDamage(path) from None
 
 
-def read_checkpoints(tree: WorkTree | None, record: RecordId) -> list[Checkpoint]:
+def write_stored(path: str, stored: Stored) -> None:
+    """The caller holds its lock."""
+    write_disposable(path, as_json(stored))
+
+
+def read_checkpoints(tree: WorkTree | None, record: RecordId) -> Sequence[Checkpoint]:
     """Returns them oldest first."""
     with logged("Reading checkpoints", LedgerDamage):
-        return read_stored(path_of(tree, record)).checkpoints if tree else []
-    return []
-
-
-def last_taken(tree: WorkTree) -> dict[RecordId, float]:
-    """Returns when each record that has checkpoints took its last."""
-    records = (
-        RecordId(f"{WORK}/{name}") for name in list_folder(f"{ledger_in(tree).folder}/{WORK}")
-    )
-    times = {record: signature(path_of(tree, record))[0] / 1e9 for record in records}
-    return {record: time for record, time in times.items() if time}
+        return read_stored(path_of(tree, record)).checkpoints if tree else ()
+    return ()
 
 
 def stored_since(tree: WorkTree, since: float) -> Iterator[tuple[RecordId, Stored]]:
-    """Yields each record that has taken a checkpoint since then."""
-    for record, taken in last_taken(tree).items():
-        if taken >= since:
+    """Yields each run and workflow that has taken a checkpoint since then."""
+    for name in list_folder(f"{ledger_in(tree).folder}/{WORK}"):
+        record = RecordId(f"{WORK}/{name}")
+        if signature(path_of(tree, record))[0] / 1e9 >= max(since, 1):
             with logged("Reading checkpoints", LedgerDamage):
                 yield record, read_stored(path_of(tree, record))
-
-
-def add_checkpoints(tree: WorkTree, record: RecordId, file: str, new: Sequence[Checkpoint]) -> None:
-    path = ledger_in(tree).path_to_write(f"{record}/{CHECKPOINTS}")
-    with locked(path):
-        known = read_stored(path).checkpoints
-        relative = os.fsencode(tree.relative(file)).decode(errors="replace")
-        write_disposable(path, msgspec.json.encode(Stored(relative, [*known, *new])))
-        if trees := {each.tree for each in new}.difference(each.tree for each in known):
-            updates = "".join(f"update {REFS}/{record}/{each} {each}\n" for each in trees)
-            git(tree.top, "update-ref", "--stdin", given=updates.encode())
-    if not known:
-        prune(tree)
-
-
-def prune(tree: WorkTree) -> None:
-    old = [record for record, taken in last_taken(tree).items() if time.time() - taken > KEPT_FOR]
-    if old:
-        places = (f"{REFS}/{record}" for record in old)
-        deletions = git(tree.top, "for-each-ref", "--format=delete %(refname)", *places)
-        git(tree.top, "update-ref", "--stdin", given=deletions)
-    for record in old:
-        remove(path_of(tree, record))
 
 
 def latest_sizes(tree: WorkTree | None, record: RecordId) -> dict[str, Size]:

@@ -1,18 +1,19 @@
 """The commits that hold a piece of work's change."""
 
 import os
+from functools import lru_cache
 from typing import NamedTuple
 
-from spectask_core.code.change import Change, whole_change
+from spectask_core.code.change import Change, Story, whole_change
 from spectask_core.code.checkpoints import Moment
-from spectask_core.code.diffs import files_between
-from spectask_core.code.subject import Subject
+from spectask_core.code.subject import WorkSubject
 from spectask_core.faults import logged
 from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.repository import MAIN, WorkTree
 from spectask_core.tasks.model import Run
 
 MOST_SEARCHED = 1_000
+A_DAY = 86_400
 
 
 class Commit(NamedTuple):
@@ -22,62 +23,80 @@ class Commit(NamedTuple):
     versions: dict[str, str]  # by path, as `FileChange.version` has them
 
 
-def commits_of(subject: Subject, change: Change) -> list[Commit]:
-    """Oldest first: those that changed its own files while it ran.
+def commits_of(subject: WorkSubject, change: Change) -> list[Commit]:
+    """Oldest first: those that changed its own files while it ran, and were not brought in.
 
     Work is often committed after it has ended, so a later one counts if it is the first to hold
     a file as the work left it.
     """
     own = change.own_files
-    if subject.home is None or not own:
+    if subject.home is None or change.story is None or not own:
         return []
     found = []
     with logged("Finding the commits", GitFailed):
         uncommitted = {(file.path, file.version) for file in own}
         # git keeps whole seconds, so a commit from just before the start can seem to be later.
-        at_start = {
-            (file.path, file.version)
-            for base, tip in {(file.base, file.tip) for file in own}
-            for file in files_between(change.folder, tip, base)
-        }
+        at_start = {(file.path, str(file.old)) for file in own}
         paths = {file.path for file in own}
+        arrived = arrived_in(change.story, subject.started)
         for commit in log_since(subject.home, tips_of(subject, subject.home), subject.started):
             held = {each for each in commit.versions.items() if each[0] in paths} - at_start
-            if held & uncommitted or (held and commit.time <= subject.ended_at()):
+            is_meanwhile = commit.time <= subject.ended_at() and commit.id not in arrived
+            if held & uncommitted or (held and is_meanwhile):
                 found.append(commit)
                 uncommitted -= held
     return found
 
 
+def arrived_in(story: Story, since: float) -> set[str]:
+    """Returns the short ids of the commits that merges, pulls and rebases have brought in."""
+    tips = {tip for lane in story.lanes.values() for each in lane for tip in each.arrived}
+    options = ("--ignore-missing", f"--since={int(since)} +0000")
+    listed = git(story.store.home.top, "rev-list", *options, *tips, "--") if tips else b""
+    return {name[:10] for name in listed.decode().split()}
+
+
 def commit_lines(root: str, file: str, run: Run) -> list[str]:
     """For the archive."""
-    subject = Subject(root, file, run)
+    subject = WorkSubject(root, file, run)
     return [f"{each.id} {each.title}" for each in commits_of(subject, whole_change(subject))]
 
 
-def branches_of(subject: Subject) -> list[str]:
-    starts = (each for each in subject.checkpoints if each.moment == Moment.START)
-    by_task = {each.task_id: each.branch for each in starts}
+def branches_of(subject: WorkSubject) -> list[str]:
+    marks = (each for each in subject.checkpoints if each.moment == Moment.START or each.edits)
+    by_task = {each.task_id: each.branch for each in marks if each.is_own or not each.edits}
     return list(dict.fromkeys(filter(None, by_task.values())))
 
 
-def tips_of(subject: Subject, home: WorkTree) -> list[str]:
+def tips_of(subject: WorkSubject, home: WorkTree) -> list[str]:
     """A branch that is gone has usually been merged into the record's own."""
     tips = []
     for tree_id in {each.work_tree for each in subject.checkpoints}:
         if home.sibling(tree_id):
             tips.append(f"worktrees/{tree_id}/HEAD" if tree_id != MAIN else "main-worktree/HEAD")
     tips += [f"refs/heads/{branch}" for branch in branches_of(subject)]
-    return tips if git(home.top, "rev-list", "-1", "--ignore-missing", *tips, "--") else ["HEAD"]
+    listing = ("rev-list", "--no-walk", "--ignore-missing")
+    return (
+        (git(home.top, *listing, *tips, "--") or git(home.top, *listing, "HEAD")).decode().split()
+    )
 
 
 def log_since(home: WorkTree, tips: list[str], since: float) -> list[Commit]:
+    """A report asks for many tasks, which then share the log of one day's start."""
+    day = int(since) // A_DAY * A_DAY
+    return (
+        [each for each in log_of(home, tuple(tips), day) if each.time >= int(since)] if tips else []
+    )
+
+
+@lru_cache(maxsize=32)
+def log_of(home: WorkTree, tips: tuple[str, ...], since: int) -> list[Commit]:
     output = git(
         home.top,
         "log",
         *("-z", "--raw", "--no-abbrev", "--no-renames", "--no-merges", "--root"),
         *("--no-show-signature", "--ignore-missing", "--format=%H %ct %s", "--topo-order"),
-        *("--reverse", f"--max-count={MOST_SEARCHED}", f"--since={int(since)} +0000"),
+        *("--reverse", f"--max-count={MOST_SEARCHED}", f"--since={since} +0000"),
         *tips,
         "--",
     )
@@ -86,7 +105,7 @@ def log_since(home: WorkTree, tips: list[str], since: float) -> list[Commit]:
     for word in filter(None, words):
         if word.lstrip("\n").startswith(":"):
             _, mode, _, blob, _ = word.split()
-            commits[-1].versions[next(words)] = f"{mode} {blob}"
+            commits[-1].versions[next(words)] = f"{mode} {blob}" if int(mode) else "deleted"
         else:
             name, time, title = word.split(" ", 2)
             commits.append(Commit(name[:10], float(time), title, {}))

@@ -1,14 +1,20 @@
-"""The difference between two git trees: its files, and their lines."""
+"""The difference between versions of files: how much has changed, and the lines."""
 
 import os
+from collections.abc import Mapping
 from enum import StrEnum, auto
 
 from msgspec import Struct
 
-from spectask_core.storage.git import git
+from spectask_core.code.composing import Pair
+from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import BINARY, LARGEST_FILE, POINTER, TOO_LARGE, Version
+from spectask_core.storage.git import git, joined, words_in
+from spectask_core.storage.repository import WorkTree
 
-STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
 MOST_LINES = 20_000  # changed, in one file
+NOT_KEPT = "has changed, but its content is no longer kept"
+FILTERED = {"lfs": "is kept in Git LFS", "git-crypt": "is encrypted by git-crypt"}
 
 
 class LineKind(StrEnum):
@@ -28,17 +34,32 @@ class DiffLine(Struct, frozen=True, gc=False):
 
 class FileChange(Struct, frozen=True):
     path: str  # from the top of the work tree
-    status: str  # added, deleted, renamed or modified
-    added: int
-    removed: int
     old_path: str
-    version: str  # changes whenever the new content or mode does
-    base: str  # the trees that are compared
-    tip: str
-    remark: str = ""  # what has changed beside lines
+    old: Version
+    new: Version
+    work_tree: str
+    added: int = 0
+    removed: int = 0
     problem: str = ""  # why its lines cannot be shown
     declared: bool | None = None  # None where the work declares no files
-    by: str | None = None  # the other task whose file it is
+    by: str | None = None  # the other task or agent whose file it is
+
+    @property
+    def status(self) -> str:
+        if self.old_path != self.path:
+            return "renamed"
+        return "added" if not self.old.mode else "deleted" if not self.new.mode else "modified"
+
+    @property
+    def version(self) -> str:
+        """It changes whenever the new content or mode does."""
+        return str(self.new) if self.new.mode else "deleted"
+
+    @property
+    def remark(self) -> str:
+        """Returns what has changed beside lines."""
+        has_new_mode = self.old.mode and self.new.mode not in ("", self.old.mode)
+        return f"mode {self.old.mode} → {self.new.mode}" if has_new_mode else ""
 
 
 def spelled(path: str) -> str:
@@ -46,65 +67,93 @@ def spelled(path: str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def files_between(folder: str, base: str, tip: str) -> list[FileChange]:
-    if base == tip:
+def file_changes(
+    store: ContentStore, work_tree: str, pairs: Mapping[str, Pair]
+) -> list[FileChange]:
+    """Raises GitFailed."""
+    if not pairs:
         return []
-    output = git(folder, "diff-tree", "-r", "-z", "-M", "--raw", "--numstat", base, tip)
-    words = iter(os.fsdecode(output).split("\0"))
-    raw = []
-    counts = []
-    for word in filter(None, words):
-        if word.startswith(":"):
-            old_mode, mode, _, blob, letter = word[1:].split()
-            old_path = next(words)
-            path = next(words) if letter[0] == "R" else old_path
-            raw.append((path, old_path, letter[0], old_mode, mode, blob))
-        else:
-            added, removed, path = word.split("\t", 2)
-            if not path:  # a rename: its two paths follow
-                next(words), next(words)
-            counts.append((added, removed))
+    sizes = store.sizes(each.blob for pair in pairs.values() for each in pair[:2] if each.has_lines)
+    filters = filters_of(store.home, [path for path in pairs if not path.startswith(".git/")])
     files = []
-    for (path, old_path, letter, old_mode, mode, blob), (added, removed) in zip(
-        raw, counts, strict=True
-    ):
+    with_lines = {}
+    for path, pair in pairs.items():
+        if problem := filters.get(path) or problem_of(pair, sizes):
+            files.append(FileChange(path, path, pair.old, pair.new, work_tree, problem=problem))
+        else:
+            with_lines[path] = pair
+    files += counted_files(store, work_tree, with_lines) if with_lines else ()
+    return sorted(files, key=lambda file: os.fsencode(file.path))
+
+
+def filters_of(tree: WorkTree, paths: list[str]) -> dict[str, str]:
+    asked = joined(f"./{path}" for path in paths)
+    words = words_in(
+        git(tree.top, "check-attr", "-z", "--stdin", "filter", given=asked, fine=(0, 128))
+    )
+    return {
+        path.removeprefix("./"): problem
+        for path, value in zip(words[::3], words[2::3], strict=False)
+        for name, problem in FILTERED.items()
+        if value.startswith(name)
+    }
+
+
+def problem_of(pair: Pair, sizes: Mapping[str, int]) -> str:
+    if POINTER in (pair.old.mode, pair.new.mode):
+        old, new = (each.blob[:10] or "none" for each in (pair.old, pair.new))
+        return f"is a repository of its own, whose commit went from {old} to {new}"
+    for version in (pair.new, pair.old):
+        if version.why_not_stored:
+            return version.why_not_stored
+        if version.mode and version.blob not in sizes:
+            return NOT_KEPT
+        if sizes.get(version.blob, 0) > LARGEST_FILE:
+            return TOO_LARGE
+    return ""
+
+
+def counted_files(
+    store: ContentStore, work_tree: str, pairs: Mapping[str, Pair]
+) -> list[FileChange]:
+    """git compares two flat trees in which each path is a number, so no odd path can spoil it."""
+    paths = list(pairs)
+
+    def tree_of(versions: list[Version]) -> str:
+        lines = (
+            f"{each.mode} blob {each.blob}\t{n}\n" for n, each in enumerate(versions) if each.mode
+        )
+        return store.git("mktree", given="".join(lines).encode()).decode().strip()
+
+    old_tree = tree_of([pair.old for pair in pairs.values()])
+    new_tree = tree_of([pair.new for pair in pairs.values()])
+    files = []
+    for line in store.git("diff-tree", "-M", "--numstat", old_tree, new_tree).decode().splitlines():
+        added, removed, names = line.split("\t")
+        numbers = names.split(" => ")
+        old_path, path = paths[int(numbers[0])], paths[int(numbers[-1])]
         lines = (0, 0) if added == "-" else (int(added), int(removed))
-        has_new_mode = old_mode != mode and letter not in "AD"
+        problem = BINARY if added == "-" else too_long(sum(lines))
         files.append(
             FileChange(
-                path,
-                STATUSES.get(letter, "modified"),
-                *lines,
-                old_path,
-                f"{mode} {blob}",
-                base,
-                tip,
-                remark=f"mode {old_mode} → {mode}" if has_new_mode else "",
-                problem="is a binary file" if added == "-" else too_long(sum(lines)),
+                path, old_path, pairs[old_path].old, pairs[path].new, work_tree, *lines, problem
             )
         )
     return files
-
-
-def paths_between(folder: str, base: str, tip: str) -> set[str]:
-    if base == tip:
-        return set()
-    output = git(folder, "diff-tree", "-r", "-z", "--name-only", base, tip)
-    return set(os.fsdecode(output).split("\0"))
 
 
 def too_long(lines: int) -> str:
     return f"has more than {MOST_LINES:,} changed lines" if lines > MOST_LINES else ""
 
 
-def lines_of(folder: str, file: FileChange, context: int = 3) -> list[DiffLine]:
+def lines_of(store: ContentStore, file: FileChange, context: int = 3) -> list[DiffLine]:
     """Nothing for a file with a `problem`. Raises GitFailed."""
     from unidiff.patch import PatchSet
 
     if file.problem:
         return []
-    options = ("-r", "-p", "-M", f"-U{context}", "--no-ext-diff", "--no-textconv")
-    patch = git(folder, "diff-tree", *options, file.base, file.tip, "--", file.old_path, file.path)
+    blobs = [each.blob or store.add(b"") for each in (file.old, file.new)]
+    patch = store.git("diff", f"-U{context}", *blobs)
     source = [f"{line}\n" for line in patch.decode(errors="replace").split("\n")[:-1]]
     kinds = {"+": LineKind.ADDED, "-": LineKind.REMOVED, " ": LineKind.SAME}
     lines = []
@@ -119,6 +168,6 @@ def lines_of(folder: str, file: FileChange, context: int = 3) -> list[DiffLine]:
     return lines
 
 
-def content_in(folder: str, tree: str, path: str) -> str:
+def text_of_version(store: ContentStore, version: Version) -> str:
     """Raises GitFailed."""
-    return git(folder, "cat-file", "blob", f"{tree}:{path}").decode("utf-8-sig", "replace")
+    return store.content(version).decode("utf-8-sig", "replace")

@@ -6,7 +6,7 @@ from spectask_core.code.checkpoints import Moment
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.model import ENDED, Run, RunStatus
 from spectask_core.traits import Act, traits_of
-from spectask_core.workflows.model import COMPLETED, HAND_OVER, PhaseStatus, TaskStatus
+from spectask_core.workflows.model import COMPLETED, HAND_OVER, PhaseStatus, TaskStatus, Workflow
 
 BY_TASK_STATUS: dict[str, Moment] = {
     TaskStatus.RUNNING: Moment.START,
@@ -25,20 +25,23 @@ class Occasion(NamedTuple):
 
 
 def occasions_of(edit: Edit[Any]) -> list[Occasion]:
-    if edit.discarded:
+    if edit.discarded or edit.decision.get("undoes") == Act.REOPEN:  # its earlier end counts again
         return []
     task_id = edit.decision.get("task_id", "")
     action = edit.decision.get("action", "")
     found = [each for effect in edit.effects if (each := occasion_of(edit, effect, task_id))]
-    if isinstance(edit.before, Run):
-        found += run_occasions(edit)
-    elif action == Act.CANCEL and not task_id:
-        found.append(Occasion(Moment.END))
+    if isinstance(edit.before, Workflow):
+        if action == Act.CANCEL and not task_id:
+            found.append(Occasion(Moment.END))
+        elif edit.before.ended and not edit.current().ended:
+            found.insert(0, Occasion(Moment.START))
+    elif isinstance(edit.before, Run):
+        found += [Occasion(Moment.START)] if action == Act.REOPEN else run_occasions(edit)
     if traits_of(action).judges:
         found.append(Occasion(Moment.JUDGEMENT, task_id))
     elif edit.decision.get("comments"):
         found.append(Occasion(Moment.COMMENT, task_id))
-    elif action == Act.PAUSE:
+    elif action == Act.PAUSE and isinstance(edit.before, Run | Workflow):
         found.append(Occasion(Moment.WAIT))
     return found
 
@@ -47,6 +50,8 @@ def occasion_of(edit: Edit[Any], effect: dict[str, Any], task_id: str) -> Occasi
     match effect["action"], effect.get("result", ""):
         case "criterion", _:
             return Occasion(Moment.CLAIM, subject=effect["subject"])
+        case "finalize", _ if not edit.actor.is_person:
+            return Occasion(Moment.HANDOVER)
         case "checked", _:
             return Occasion(Moment.CHECK, task_id, effect["subject"])
         case "phase", PhaseStatus.ASKING if not edit.actor.is_person:

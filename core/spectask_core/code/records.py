@@ -9,7 +9,7 @@ from spectask_core.tasks import layout
 from spectask_core.tasks.layout import STATUS_FILE
 from spectask_core.tasks.model import Run
 from spectask_core.tasks.store import RUN_STORE
-from spectask_core.workflows.model import Workflow
+from spectask_core.workflows.model import TaskStatus, Workflow
 from spectask_core.workflows.store import WORKFLOW_STORE
 
 AnyRecord = Run | Workflow
@@ -28,3 +28,8 @@ def target_of(file: str, record: AnyRecord) -> str:
     if isinstance(record, Run):
         return layout.target_of(file)
     return record.name or os.path.basename(os.path.dirname(file))
+
+
+def running_tasks(record: AnyRecord) -> set[str]:
+    tasks = () if isinstance(record, Run) else record.tasks.values()
+    return {task.id for task in tasks if task.status == TaskStatus.RUNNING}

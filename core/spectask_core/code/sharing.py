@@ -8,13 +8,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from spectask_core.code.checkpoints import Checkpoint, Moment, stored_since
-from spectask_core.code.diffs import FileChange, paths_between
+from spectask_core.code.capture import Camera
+from spectask_core.code.checkpoints import Checkpoint, Lanes, Moment, stored_since
 from spectask_core.code.records import id_of_record, store_of
 from spectask_core.code.stretches import Stretch, stretches_of
-from spectask_core.code.subject import PathSet, Subject
-from spectask_core.errors import Damaged, Refusal
+from spectask_core.code.subject import PathSet, WorkSubject
+from spectask_core.code.trail import trail_of
+from spectask_core.errors import Damaged, LedgerDamage, Refusal
+from spectask_core.faults import logged
 from spectask_core.storage.files import is_within
+from spectask_core.storage.git import GitFailed
 from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.tasks.layout import target_of, task_folder
 from spectask_core.tasks.model import Run, RunStatus
@@ -24,42 +27,72 @@ LONGEST_SILENCE = 86_400  # seconds without a checkpoint, after which a record i
 
 
 class Sharer(NamedTuple):
+    work: WorkSubject
     name: str
     listed: PathSet
     stretches: list[Stretch]
 
 
-def owners_of(subject: Subject, files: Sequence[FileChange]) -> dict[str, str]:
-    """By path, the target of the other run or execute task. Raises GitFailed."""
-    start = subject.last_start()
-    if not (files and start and subject.home):
+def owners_of(
+    subject: WorkSubject, lanes: Lanes, paths: Sequence[str], camera: Camera
+) -> dict[str, str]:
+    """Returns, by path, the target of the other run or execute task."""
+    owners: dict[str, str] = {}
+    with logged("Telling whose file is whose", GitFailed, LedgerDamage):
+        owners = in_other_records(subject, lanes, paths, camera)
+    return owners | within_workflow(subject, paths)
+
+
+def within_workflow(subject: WorkSubject, paths: Sequence[str]) -> dict[str, str]:
+    if subject.task is None:
         return {}
-    own = sharer_of(subject, subject.checkpoints, start.work_tree)
+    reported = subject.files_of(subject.task, as_planned=False)
+    others = {task.id: subject.files_of(task, as_planned=False) for task in subject.neighbours()}
+    return {
+        path: task_id
+        for task_id, listed in reversed(others.items())
+        for path in paths
+        if path in listed and path not in reported
+    }
+
+
+def in_other_records(
+    subject: WorkSubject, lanes: Lanes, paths: Sequence[str], camera: Camera
+) -> dict[str, str]:
+    starts = subject.marks(Moment.START)
+    if not (starts and subject.home):
+        return {}
+    tree_id = starts[-1].work_tree
+    own = sharer_of(subject, subject.checkpoints, tree_id)
     since = own.stretches[0].start.time
     until = subject.ended_at()
     others = [
         other
-        for other in sharers(subject, subject.home, start.work_tree, since)
+        for other in sharers(subject, subject.home, tree_id, since)
         if any(each.until > since and each.start.time < until for each in other.stretches)
     ]
     others.sort(key=lambda other: -other.stretches[-1].start.time)  # a subtask before its parent
-    paths = [file.path for file in files if file.path not in own.listed]
+    unlisted = [path for path in paths if path not in own.listed]
     owners = {}
     if others and isinstance(subject.record, Run):
-        owners = by_time(subject.home.top, own, others, paths, files[0].tip)
+        left = set(unlisted).difference(*(changed_in(lanes, each) for each in own.stretches))
+        owners = by_time(own, others, left, camera)
     for other in reversed(others):
-        owners |= {path: other.name for path in paths if path in other.listed}
+        owners |= {path: other.name for path in unlisted if path in other.listed}
     return owners
 
 
-def by_time(
-    folder: str, own: Sharer, others: list[Sharer], paths: list[str], tip: str
-) -> dict[str, str]:
-    def changed_in(stretch: Stretch) -> set[str]:
-        return paths_between(folder, stretch.start.tree, stretch.stop.tree if stretch.stop else tip)
+def changed_in(lanes: Lanes, stretch: Stretch) -> set[str]:
+    lane = lanes.get(stretch.start.work_tree, ())
+    steps = (
+        each for each in lane if each.is_own and stretch.start.time < each.time <= stretch.until
+    )
+    return {edit.path for each in steps for edit in each.edits}
 
+
+def by_time(own: Sharer, others: list[Sharer], left: set[str], camera: Camera) -> dict[str, str]:
+    """`left` has the files that changed only while the work itself was not at work."""
     since = own.stretches[0].start.time
-    left = set(paths).difference(*map(changed_in, own.stretches))
     owners: dict[str, str] = {}
     for other in others:
         for stretch in other.stretches:
@@ -68,13 +101,13 @@ def by_time(
                 each.start.time < stretch.start.time < each.until for each in own.stretches
             )
             if left and stretch.until > since and (stretch.stop or began_meanwhile):
-                found = left & changed_in(stretch)
+                found = left & changed_in(trail_of(other.work, camera), stretch)
                 owners |= dict.fromkeys(found, other.name)
                 left -= found
     return owners
 
 
-def sharers(subject: Subject, home: WorkTree, tree_id: str, since: float) -> Iterator[Sharer]:
+def sharers(subject: WorkSubject, home: WorkTree, tree_id: str, since: float) -> Iterator[Sharer]:
     """A run's subtasks are part of it, and a workflow's tasks know of each other."""
     is_run = isinstance(subject.record, Run)
     for name, stored in stored_since(home, since - LONGEST_SILENCE):
@@ -85,7 +118,7 @@ def sharers(subject: Subject, home: WorkTree, tree_id: str, since: float) -> Ite
             continue
         if found := find_record(home, tree_id, name, stored.file):
             for task_id in dict.fromkeys(each.task_id for each in here):
-                other = Subject(subject.root, *found, task_id)
+                other = WorkSubject(subject.root, *found, task_id)
                 if other.task or isinstance(other.record, Run):
                     yield sharer_of(other, here, tree_id)
 
@@ -112,7 +145,7 @@ def find_record(
     return None
 
 
-def sharer_of(work: Subject, checkpoints: Sequence[Checkpoint], tree_id: str) -> Sharer:
+def sharer_of(work: WorkSubject, checkpoints: Sequence[Checkpoint], tree_id: str) -> Sharer:
     record = work.record
     if isinstance(record, Run):
         name = target_of(work.file)
@@ -127,4 +160,4 @@ def sharer_of(work: Subject, checkpoints: Sequence[Checkpoint], tree_id: str) ->
     own = [
         each for each in checkpoints if (each.work_tree, each.task_id) == (tree_id, work.task_id)
     ]
-    return Sharer(name, listed, list(stretches_of(own, is_at_work=is_at_work)))
+    return Sharer(work, name, listed, list(stretches_of(own, is_at_work=is_at_work)))

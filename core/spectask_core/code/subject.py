@@ -1,102 +1,130 @@
-"""The piece of work whose code is asked about, and whose files are whose."""
+"""Whose change is asked about: a run, a workflow, an execute task or a session."""
 
 import math
 import os
 import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from msgspec import Struct
 
-from spectask_core.code.checkpoints import Checkpoint, Moment, end_among, read_checkpoints
+from spectask_core.code.capture import OUR_FOLDERS
+from spectask_core.code.checkpoints import Checkpoint, Moment, read_checkpoints
 from spectask_core.code.records import id_of_record
-from spectask_core.storage.events import in_force
-from spectask_core.storage.files import beside, is_within
+from spectask_core.errors import Damaged, Refusal
+from spectask_core.storage.events import Event, in_force
+from spectask_core.storage.files import beside, content_of, is_within
 from spectask_core.storage.ledger import RecordId
-from spectask_core.storage.repository import WorkTree, same_place_in, work_tree_of
-from spectask_core.tasks.model import ENDED, Run
+from spectask_core.storage.repository import MAIN, WorkTree, same_place_in, work_tree_of
+from spectask_core.tasks.layout import run_files, task_folder
+from spectask_core.tasks.model import ENDED, Run, RunStatus
+from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.execute import lock_key
 from spectask_core.workflows.model import GATES, MET, PHASES, ExecuteTask, TaskStatus, Workflow
 from spectask_core.workflows.review import document_paths
 
 SETTLED = (*MET, TaskStatus.FAILED)
 LOCK_FILE = r"(^|/)(\.[^/]*\.(flock|turn|held)|\.(status\.yaml|(feature-)?state\.json)\.tmp)$"
-OUR_FOLDERS = ("spec-task", "memory/task-history", "memory/task-lessons")
 
 
 class Subject(Struct, frozen=True, dict=True):
-    """A run, a whole workflow, or one of its execute tasks."""
-
     root: str
-    file: str
-    record: Run | Workflow
-    task_id: str = ""
-
-    @cached_property
-    def home(self) -> WorkTree | None:
-        return work_tree_of(self.file)
-
-    @cached_property
-    def id(self) -> RecordId:
-        return id_of_record(self.file, self.record)
-
-    @cached_property
-    def all_checkpoints(self) -> list[Checkpoint]:
-        return read_checkpoints(self.home, self.id)
 
     @property
-    def checkpoints(self) -> list[Checkpoint]:
-        return [each for each in self.all_checkpoints if self.task_id in ("", each.task_id)]
+    @abstractmethod
+    def home(self) -> WorkTree | None: ...
 
     @property
-    def task(self) -> ExecuteTask | None:
-        return self.record.tasks.get(self.task_id) if isinstance(self.record, Workflow) else None
+    @abstractmethod
+    def id(self) -> RecordId: ...
+
+    @property
+    @abstractmethod
+    def events(self) -> tuple[Event, ...]: ...
+
+    @property
+    def part(self) -> str:
+        """Returns the id of the execute task that it is, if any."""
+        return ""
 
     @property
     def has_ended(self) -> bool:
         """Until then, whatever changes in its work tree may still be its own."""
-        if isinstance(self.record, Run):
-            return self.record.status in ENDED
-        return self.task.status in SETTLED if self.task else self.record.ended
+        return False
+
+    @property
+    def is_handed_over(self) -> bool:
+        return False
 
     @property
     def started(self) -> float:
-        """By the record itself. 0 if it has not."""
-        if isinstance(self.record, Run):
-            return next(
-                (each.time for each in self.record.revisions if each.status_after == "running"), 0.0
-            )
-        if self.task and (self.task.started_at or self.task.status == TaskStatus.PENDING):
-            return self.task.started_at
-        return self.record.created  # also for a task that was handed over and never set running
+        """Returns when its own record says that it started, or 0."""
+        return 0.0
 
-    def last_start(self) -> Checkpoint | None:
-        """It says in which work tree, and on which branch, the work is done."""
-        own = (each for each in reversed(self.all_checkpoints) if each.task_id == self.task_id)
-        return next((each for each in own if each.moment == Moment.START), None)
+    def earlier_attempts(self) -> list["Subject"]:
+        """Returns the runs that left their code for this one, oldest first."""
+        return []
+
+    @cached_property
+    def all_checkpoints(self) -> Sequence[Checkpoint]:
+        return read_checkpoints(self.home, self.id)
+
+    @cached_property
+    def checkpoints(self) -> list[Checkpoint]:
+        return [each for each in self.all_checkpoints if self.part in ("", each.task_id)]
+
+    @cached_property
+    def undone(self) -> set[str]:
+        """Returns the uids of the decisions that were taken back."""
+        standing = {each.uid for each in in_force(self.events)}
+        return {each.uid for each in self.events} - standing
+
+    def marks(
+        self, *moments: Moment, among: Sequence[Checkpoint] | None = None
+    ) -> list[Checkpoint]:
+        """Returns its own checkpoints of these moments. A workflow's tasks have theirs."""
+        return [
+            each
+            for each in (self.all_checkpoints if among is None else among)
+            if each.moment in moments
+            and each.task_id == self.part
+            and each.decision not in self.undone
+        ]
+
+    def end_among(self, checkpoints: Sequence[Checkpoint] | None = None) -> Checkpoint | None:
+        """None if it has started again since: a new end is archived before its checkpoint."""
+        turns = self.marks(Moment.START, Moment.END, among=checkpoints) if self.has_ended else []
+        is_end = turns and turns[-1].moment == Moment.END and not turns[-1].has_failed
+        return turns[-1] if is_end else None
 
     def ended_at(self) -> float:
         """By its checkpoints. Infinite if it has not."""
-        end = end_among(self.checkpoints)
-        return end.time if end and self.has_ended else math.inf
+        return end.time if (end := self.end_among()) else math.inf
 
     def judgements(self) -> list[Checkpoint]:
-        """Without those that were undone, and those on a gate's documents."""
-        events = self.record.events
-        undone = {each.uid for each in events}.difference(each.uid for each in in_force(events))
-        undone.update(each.uid for each in events if each.subject in PHASES)
-        return [
-            each
-            for each in self.checkpoints
-            if each.moment == Moment.JUDGEMENT
-            and each.task_id == self.task_id
-            and each.decision not in undone
-        ]
+        """Without those on a gate's documents."""
+        on_gates = {each.uid for each in self.events if each.subject in PHASES}
+        return [each for each in self.marks(Moment.JUDGEMENT) if each.decision not in on_gates]
+
+    def place(self) -> Checkpoint | None:
+        """It says in which work tree, and on which branch, the work is done."""
+        place = None
+        for each in self.checkpoints:
+            is_start = each.moment == Moment.START and each.task_id == self.part
+            has_edits = each.is_own and each.edits and not each.task_id.removeprefix(self.part)
+            enters = each.moment == Moment.TURN and not each.is_visit and each.work_tree != MAIN
+            is_here = place and place.work_tree == each.work_tree and each.snapshot and each.is_own
+            if is_start or has_edits or is_here or (enters and each.task_id == self.part):
+                place = each
+        return place or next(iter(self.marks(Moment.TURN)), None)
 
     def work_tree(self) -> WorkTree | None:
         """The record's own, if no other is known or that has been removed."""
-        start = self.last_start()
-        return (self.home.sibling(start.work_tree) if self.home and start else None) or self.home
+        place = self.place()
+        return (self.home.sibling(place.work_tree) if self.home and place else None) or self.home
 
     def folder(self) -> str:
         """The workspace as it lies in that work tree. Commands run there."""
@@ -110,6 +138,102 @@ class Subject(Struct, frozen=True, dict=True):
 
     @cached_property
     def our_paths(self) -> list[str]:
+        return [self.in_tree(path) for path in OUR_FOLDERS]
+
+    def is_ours(self, path: str) -> bool:
+        """Whether it is one of spectask's files, and so no part of anybody's change."""
+        if any(is_within(path, each) for each in self.our_paths) or re.search(LOCK_FILE, path):
+            return True
+        if self.home and path.endswith("/.gitignore"):  # one that only hides a workflow's file
+            rules = content_of(self.home.absolute(path))
+            return rules.startswith(b"# spectask:") and rules.endswith(b"\n/.gitignore\n")
+        if self.home is None or not path.endswith("state.json"):
+            return False
+        return os.path.exists(beside(self.home.absolute(path), "flock"))  # another workflow's
+
+
+class SessionSubject(Subject, frozen=True, dict=True):
+    tree: WorkTree | None  # any of its repository's
+    record_id: RecordId
+    decisions: tuple[Event, ...] = ()
+
+    @property
+    def home(self) -> WorkTree | None:
+        return self.tree
+
+    @property
+    def id(self) -> RecordId:
+        return self.record_id
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self.decisions
+
+
+class WorkSubject(Subject, frozen=True, dict=True):
+    """A run, a whole workflow, or one of its execute tasks."""
+
+    file: str
+    record: Run | Workflow
+    task_id: str = ""
+
+    @cached_property
+    def home(self) -> WorkTree | None:
+        return work_tree_of(self.file)
+
+    @cached_property
+    def id(self) -> RecordId:
+        return id_of_record(self.file, self.record)
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return self.record.events
+
+    @property
+    def part(self) -> str:
+        return self.task_id
+
+    @property
+    def task(self) -> ExecuteTask | None:
+        return self.record.tasks.get(self.task_id) if isinstance(self.record, Workflow) else None
+
+    @property
+    def has_ended(self) -> bool:
+        if isinstance(self.record, Run):
+            return self.record.status in ENDED
+        return self.task.status in SETTLED if self.task else self.record.ended
+
+    @property
+    def is_handed_over(self) -> bool:
+        if isinstance(self.record, Run):
+            return self.record.steps_finished or self.record.status == RunStatus.BLOCKED
+        if self.task:
+            return self.task.status in (TaskStatus.EXECUTED, TaskStatus.HUMAN_REVIEW)
+        return bool(self.record.handed_over_at)
+
+    @property
+    def started(self) -> float:
+        if isinstance(self.record, Run):
+            return next(
+                (each.time for each in self.record.revisions if each.status_after == "running"), 0.0
+            )
+        if self.task and (self.task.started_at or self.task.status == TaskStatus.PENDING):
+            return self.task.started_at
+        return self.record.created  # also for a task that was handed over and never set running
+
+    def earlier_attempts(self) -> list[Subject]:
+        files = run_files(task_folder(self.file)) if isinstance(self.record, Run) else []
+        attempts: list[Subject] = []
+        for file in reversed(files[: files.index(self.file)] if self.file in files else []):
+            with suppress(Damaged, OSError, Refusal):  # the person sees it in their inbox
+                run = RUN_STORE.load(file)[1]
+                if run.status == RunStatus.COMPLETED:
+                    break
+                attempts.insert(0, WorkSubject(self.root, file, run))
+        return attempts
+
+    @cached_property
+    def our_paths(self) -> list[str]:
         paths = [*OUR_FOLDERS, self.file]
         if isinstance(self.record, Workflow):  # a gate's documents are reviewed at the gate
             gates = (gate for gate in GATES if gate in self.record.phases)
@@ -119,14 +243,6 @@ class Subject(Struct, frozen=True, dict=True):
                 for path in document_paths(self.record, gate, self.file, self.root)
             )
         return [self.in_tree(path) for path in paths]
-
-    def is_ours(self, path: str) -> bool:
-        """Whether it is one of spectask's files, and so no part of anybody's change."""
-        if any(is_within(path, each) for each in self.our_paths) or re.search(LOCK_FILE, path):
-            return True
-        if self.home is None or not path.endswith("state.json"):
-            return False
-        return os.path.exists(beside(self.home.absolute(path), "flock"))  # another workflow's
 
     def files_of(self, task: ExecuteTask, *, as_planned: bool) -> "PathSet":
         reported = () if as_planned else task.files_changed
@@ -138,7 +254,7 @@ class Subject(Struct, frozen=True, dict=True):
         if not (isinstance(self.record, Workflow) and self.task):
             return []
         since = start.time if start else self.task.started_at
-        where = self.last_start()
+        where = self.place()
         trees = {each.task_id: each.work_tree for each in self.all_checkpoints}
         ends = {
             each.task_id: each.time for each in self.all_checkpoints if each.moment == Moment.END

@@ -1,34 +1,40 @@
 """A host's session, as an item."""
 
+import os
 from collections.abc import Callable, Iterator
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
 from spectask_core.assessment import Hold, strongest
 from spectask_core.items.base import (
+    Author,
     InboxContext,
     InboxItem,
     InboxKind,
     ItemKey,
     LogEntry,
-    Supervised,
 )
 from spectask_core.items.record import with_decision
 from spectask_core.sessions import decisions
 from spectask_core.sessions.activity import GONE, Activity, AgentState, Prompt
 from spectask_core.sessions.decisions import AgentRecord
+from spectask_core.sessions.open_turns import tree_around
 from spectask_core.sessions.receipts import Delivery
 from spectask_core.sessions.reports import TARGET_PREFIX, Origin, Report, id_of
+from spectask_core.sessions.unreviewed import Unreviewed
 from spectask_core.storage.events import Actor, Event
 from spectask_core.storage.fields import Doc
-from spectask_core.storage.ledger import RecordId, id_of_session
+from spectask_core.storage.ledger import AGENTS, RecordId, id_of_session
 from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Edit
 from spectask_core.traits import Act
 
+if TYPE_CHECKING:
+    from spectask_core.code.subject import Subject
 
-class AgentItem(Supervised, frozen=True):
+
+class AgentItem(Author, frozen=True):
     """Its key is its folder in the ledger."""
 
     label: str
@@ -47,6 +53,8 @@ class AgentItem(Supervised, frozen=True):
     depth: int = 0
     inherited_hold: Hold | None = None
     is_shown: bool = True
+    unreviewed: Unreviewed | None = None
+    top_key: str = ""  # of the agent whose change a subagent's is part of
 
     noun = "an agent"
 
@@ -116,6 +124,18 @@ class AgentItem(Supervised, frozen=True):
     def basis(self) -> object:
         return self.record.hold
 
+    @property
+    def code(self) -> "Subject":
+        from spectask_core.code.subject import SessionSubject
+
+        tree = tree_around(self.root, self.key)
+        record = RecordId(f"{AGENTS}/{os.path.basename(self.top_key or self.key)}")
+        return SessionSubject(self.root, tree, record, self.events)
+
+    @property
+    def awaits_review(self) -> bool:
+        return self.unreviewed is not None and not self.unreviewed.is_judged(self.events)
+
     def aliases(self) -> list[str]:
         return [f"{TARGET_PREFIX}{self.label}"] if self.is_shown else []
 
@@ -126,6 +146,13 @@ class AgentItem(Supervised, frozen=True):
         return []
 
     def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
+        if self.unreviewed and self.awaits_review:
+            words = f"review: {self.unreviewed.size}"
+            yield InboxItem(
+                InboxKind.UNREVIEWED, self, words, self.unreviewed.since, action=Act.APPROVE
+            )
+        if not self.is_live:
+            return
         if prompt := self.prompt:
             yield InboxItem(InboxKind(prompt.kind), self, prompt.excerpt, prompt.time)
         elif (hold := self.record.hold) and not hold.is_cancel:

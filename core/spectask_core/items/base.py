@@ -20,7 +20,7 @@ from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.transaction import Edit
 
 if TYPE_CHECKING:
-    from spectask_core.code.subject import Subject
+    from spectask_core.code.subject import Subject, WorkSubject
     from spectask_core.items.workflow import WorkflowItem
 
 
@@ -61,6 +61,7 @@ class InboxKind(StrEnum):
     UNREADABLE = auto()
     SETTINGS = auto()
     UNGUARDED = auto()
+    UNREVIEWED = auto()
 
 
 class InboxItem(Struct, frozen=True):
@@ -271,7 +272,19 @@ class Supervised(Item, frozen=True):
         """Call `apply` under the file's lock, with the item as it is now. Returns what was done."""
 
 
-class Work(Supervised, frozen=True):
+class Author(Supervised, frozen=True):
+    """An item that has a change: a piece of work, or an agent."""
+
+    @property
+    @abstractmethod
+    def code(self) -> "Subject":
+        """For asking about the code that it has changed."""
+
+    def command_folder(self) -> str:
+        return self.code.folder()
+
+
+class Work(Author, frozen=True):
     """What an agent works on."""
 
     @property
@@ -280,16 +293,12 @@ class Work(Supervised, frozen=True):
 
     @property
     @abstractmethod
-    def code(self) -> "Subject":
-        """For asking about the code that it has changed."""
+    def code(self) -> "WorkSubject": ...
 
     @property
     @abstractmethod
     def resume_prompt(self) -> str:
         """For the person to give an agent that has to be woken by hand."""
-
-    def command_folder(self) -> str:
-        return self.code.folder()
 
 
 def checks_in(events: tuple[Event, ...]) -> Iterator[tuple[Event, Event]]:

@@ -28,7 +28,7 @@ from spectask_core.workflows.execute import find_execute_task, lock_key
 from spectask_core.workflows.model import ExecuteTask, TaskStatus, WorkflowEdit
 
 if TYPE_CHECKING:
-    from spectask_core.code.subject import Subject
+    from spectask_core.code.subject import WorkSubject
     from spectask_core.items.workflow import WorkflowItem
 
 
@@ -79,7 +79,7 @@ class ExecuteTaskItem(Work, frozen=True):
         return self.owner.delivered
 
     @property
-    def code(self) -> "Subject":
+    def code(self) -> "WorkSubject":
         return replace(self.owner.code, task_id=self.task.id)
 
     @property

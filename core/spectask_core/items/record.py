@@ -27,7 +27,7 @@ from spectask_core.storage.transaction import Store
 from spectask_core.traits import Act
 
 if TYPE_CHECKING:
-    from spectask_core.code.subject import Subject
+    from spectask_core.code.subject import WorkSubject
 
 
 class RecordItem(Work, frozen=True):
@@ -89,10 +89,10 @@ class RecordItem(Work, frozen=True):
         return ["What you see here is still in force. Restore writes it back; Accept drops it."]
 
     @property
-    def code(self) -> "Subject":
-        from spectask_core.code.subject import Subject
+    def code(self) -> "WorkSubject":
+        from spectask_core.code.subject import WorkSubject
 
-        return Subject(self.root, self.file, self.record)
+        return WorkSubject(self.root, self.file, self.record)
 
     @property
     def folder(self) -> str:

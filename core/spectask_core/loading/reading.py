@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from spectask_core.items.naming import distinct_targets
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
@@ -11,11 +12,15 @@ from spectask_core.project.census import Census
 from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
 from spectask_core.project.roots import ledger_of
 from spectask_core.project.workspaces import is_linked, project_roots
+from spectask_core.sessions.open_turns import wait_for_turn_ends
 
 
 def read_snapshot(named: list[str]) -> Snapshot:
     """Of the named workspaces and all that belong with them."""
     roots = project_roots(named, EVERYWHERE)
+    for ledger in {ledger_of(root).folder: ledger_of(root) for root in roots}.values():
+        with suppress(OSError):  # they are another user's
+            wait_for_turn_ends(ledger)
     census = Census(thorough=True)
     loaders = [Loader(root) for root in roots]
     for loader in loaders:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from spectask_core.errors import LedgerDamage
+from spectask_core.errors import LedgerDamage, Refusal
 from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item, ItemKey
@@ -28,6 +28,7 @@ from spectask_core.sessions.activity import (
     time_of,
 )
 from spectask_core.sessions.decisions import AgentRecord, read_record
+from spectask_core.sessions.open_turns import open_turns, turn_lock
 from spectask_core.sessions.receipts import receipts_of_work
 from spectask_core.sessions.reports import (
     DECISIONS,
@@ -37,6 +38,7 @@ from spectask_core.sessions.reports import (
     folder_beside,
     id_of,
 )
+from spectask_core.sessions.unreviewed import Unreviewed, read_unreviewed
 from spectask_core.storage.files import is_within, list_folder, signature
 from spectask_core.storage.ledger import AGENTS, BINDINGS, Ledger
 from spectask_core.storage.repository import WorkTree, work_tree_of
@@ -45,6 +47,7 @@ from spectask_core.workflows.layout import state_file
 # For how many seconds one stays in the list, unless it has left work unfinished.
 SHOWN_FOR = {AgentState.ENDED: 600, AgentState.LOST: 3_600, AgentState.UNKNOWN: 86_400}
 SUBAGENT_SHOWN_FOR = 60
+CUT_OFF = "Its agent went in the middle of a turn, so later edits may be shown too."
 SETTLES_IN = 0.05  # seconds; file times are too coarse to tell writes apart within this
 
 
@@ -58,6 +61,8 @@ class Stored(NamedTuple):
     origin: Origin | None
     work: bindings.SessionWork | None
     tree: WorkTree | None
+    unreviewed: Unreviewed | None
+    is_mid_turn: bool
 
 
 class Roster:
@@ -97,7 +102,17 @@ class Roster:
         record = AgentRecord()
         with suppress(LedgerDamage):  # it is an item of its own
             record = read_record(folder)
-        return Stored(version, ledger, reports, record, origin, work, tree)
+        return Stored(
+            version,
+            ledger,
+            reports,
+            record,
+            origin,
+            work,
+            tree,
+            read_unreviewed(folder),
+            bool(open_turns(folder)),
+        )
 
     def owners_of(self, item: Item) -> Owners:
         receipts = receipts_of_work(item.root, item.file, item.record_id)
@@ -123,8 +138,11 @@ class Roster:
         parent = self.stored.get(parent_key)
         activity = activity_of(reports, now, parent.reports if parent else None)
         assert activity is not None
+        if stored.is_mid_turn and activity.state in GONE:
+            stored = self.stored[folder] = end_cut_off_turn(folder, stored)
         at_hand, owned = self.holding(origin.session, stored, views)
         short_name = f"{origin.role or origin.host or 'agent'}-{id_of(folder)[:3]}"
+        unreviewed = stored.unreviewed
         last_words = max(reports.get(each, NO_REPORT)[:2] for each in (Signal.STOP, Signal.END))
         return AgentItem(
             key=ItemKey(folder),
@@ -145,8 +163,20 @@ class Roster:
             work_target=at_hand.target if at_hand else "",
             work_key=at_hand.key if at_hand else "",
             parent_key=parent_key if parent and parent.origin else "",
-            is_shown=is_recent(activity, now),
+            is_shown=is_recent(activity, now)
+            or bool(unreviewed and not unreviewed.is_judged(stored.record.events)),
+            unreviewed=unreviewed,
         )
+
+
+def end_cut_off_turn(folder: str, stored: Stored) -> Stored:
+    """A host that was killed has called no hook, so whoever notices that ends its turn."""
+    from spectask_core.sessions.turns import Turns
+
+    with logged("Ending a turn", OSError, Refusal), turn_lock(folder):
+        if tree := stored.ledger.tree:
+            Turns([folder], tree).end(CUT_OFF)
+    return stored._replace(unreviewed=read_unreviewed(folder), is_mid_turn=False)
 
 
 def folders_in(ledger: Ledger) -> list[str]:
@@ -193,7 +223,14 @@ def in_families(items: list[AgentItem], stored: dict[str, Stored]) -> Iterator[A
         yield item
         hold = item.hold.inherited(f"parent {item.label}") if item.hold else None
         for child in children.get(item.key, ()):
-            yield from family(replace(child, depth=item.depth + 1, inherited_hold=hold))
+            yield from family(
+                replace(
+                    child,
+                    depth=item.depth + 1,
+                    inherited_hold=hold,
+                    top_key=item.top_key or item.key,
+                )
+            )
 
     for item in children.get("", ()):
         yield from family(item)

@@ -36,7 +36,7 @@ KINDS = {
         "A pause on that work holds the agent again only from its next tool call.",
     ),
     f"{SETTINGS}/*/*.json": ("the config that you accepted", "The file counts as it is now."),
-    f"{WORK}/*/{CHECKPOINTS}": (
+    f"*/*/{CHECKPOINTS}": (
         "the checkpoints of a change",
         "The change is then told from the last commit before its start.",
     ),

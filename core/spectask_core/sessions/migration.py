@@ -1,6 +1,7 @@
 """Moving what earlier releases stored, or what was stored before git, into today's ledger.
 
-This is the one place that knows the earlier formats. No status file is touched. Each step only adds
+Only this module and `earlier_checkpoints` know the earlier formats.
+No status file is touched. Each step only adds
 what is not there yet, and the earlier files go after the mark of the new format is written. So a
 migration that was killed is simply run again.
 """
@@ -16,8 +17,10 @@ from typing import Any
 
 import msgspec
 
-from spectask_core.code.checkpoints import REFS, Checkpoint, add_checkpoints, read_checkpoints
+from spectask_core.code.capture import Camera
+from spectask_core.code.checkpoints import read_checkpoints
 from spectask_core.code.records import AnyRecord, id_of_record, store_of
+from spectask_core.code.subject import WorkSubject
 from spectask_core.errors import Damaged, LedgerDamage
 from spectask_core.faults import logged
 from spectask_core.project import discovery
@@ -28,6 +31,7 @@ from spectask_core.sessions.activity import origin_of, read_reports
 from spectask_core.sessions.adoption import StatusFile
 from spectask_core.sessions.bindings import PROCESSES, SessionWork, binding_name, stored_form
 from spectask_core.sessions.decisions import read_record
+from spectask_core.sessions.earlier_checkpoints import take_earlier_checkpoints
 from spectask_core.sessions.receipts import (
     RECEIPTS,
     Delivery,
@@ -54,7 +58,6 @@ from spectask_core.storage.ledger import (
     BINDINGS,
     DRAFTS,
     FORMAT,
-    WORK,
     Ledger,
     RecordId,
     file_name,
@@ -72,6 +75,7 @@ from spectask_core.tasks.layout import later_run_files, target_of, task_folder, 
 from spectask_core.tasks.model import Run
 
 EARLIER_FOLDERS = ("records", "receipts", "checkpoints", "sessions", "reservations")
+REFS = "refs/spectask"
 EARLIER_MARK = "ready"  # version 2 had taken over what was stored without a ledger
 INBOX_TOPICS = (
     "approval changed question review blocked failed verify stale idle lost permission reverted "
@@ -87,6 +91,7 @@ def migrate(ledger: Ledger, root: str) -> None:
         os.chmod(ledger.folder, 0o700)
         migration = Migration(ledger, root)
         migration.run()
+        migration.remove_refs()
         write_durably(mark, b"", mode=PRIVATE)
         migration.clean_up()
 
@@ -111,6 +116,7 @@ class Migration:
         )
         self.seen = {each: earlier_seen(each) for _, each in self.workspaces}
         self.left_over: list[str] = []
+        self.camera = Camera()
 
     def add(self, name: str, content: bytes | object) -> None:
         if not os.path.exists(f"{self.ledger.folder}/{name}"):
@@ -145,13 +151,13 @@ class Migration:
             remove(path)
         for name in EARLIER_FOLDERS:
             shutil.rmtree(f"{self.ledger.folder}/{name}", ignore_errors=True)
+
+    def remove_refs(self) -> None:
+        """They kept uncommitted files in the repository. The store has what is needed now."""
         if self.ledger.tree and self.had_register:
             with logged("Removing the earlier refs", GitFailed):
                 listing = git(self.ledger.top, "for-each-ref", "--format=delete %(refname)", REFS)
-                earlier = (
-                    each for each in listing.splitlines(True) if f"/{WORK}/".encode() not in each
-                )
-                git(self.ledger.top, "update-ref", "--stdin", given=b"".join(earlier))
+                git(self.ledger.top, "update-ref", "--stdin", given=listing)
 
     def take_register(self) -> None:
         tree = self.ledger.tree
@@ -206,8 +212,8 @@ class Migration:
             documents_of(root, file, record).keep()
         if ledger.tree and checkpoints and not read_checkpoints(ledger.tree, record_id):
             with logged("Migrating checkpoints", GitFailed, msgspec.ValidationError):
-                taken = msgspec.convert(checkpoints["checkpoints"], list[Checkpoint])
-                add_checkpoints(ledger.tree, record_id, file, taken)
+                subject = WorkSubject(root, file, record)
+                take_earlier_checkpoints(subject, checkpoints["checkpoints"], self.camera)
         before_git = id_in(None, None, file, record.created)
         for source in dict.fromkeys([ledger, local_ledger(root)]):
             self.take_receipts(source, file, record_id)

@@ -3,15 +3,20 @@
 import os
 import shutil
 import time
+from contextlib import suppress
 
+from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
 from spectask_core.sessions.activity import origin_of, read_reports
+from spectask_core.sessions.decisions import read_record
 from spectask_core.sessions.processes import is_alive
 from spectask_core.sessions.reports import DECISIONS, Signal
+from spectask_core.sessions.unreviewed import read_unreviewed
 from spectask_core.storage.files import list_folder
 
 HOUR = 3_600
 KEPT_FOR = 72 * HOUR
+KEPT_UNREVIEWED_FOR = 90 * 24 * HOUR
 KEPT_WITH_DECISIONS_FOR = 14 * 24 * HOUR  # as long as a session stays bound to its work
 
 
@@ -31,4 +36,8 @@ def is_forgotten(folder: str, age: float) -> bool:
         return True
     if Signal.END not in reports and not origin.parent and is_alive(origin.process):
         return False
+    unreviewed = read_unreviewed(folder)
+    with suppress(LedgerDamage):
+        if unreviewed and not unreviewed.is_approved(read_record(folder).events):
+            return age > KEPT_UNREVIEWED_FOR
     return age > (KEPT_WITH_DECISIONS_FOR if os.path.exists(f"{folder}/{DECISIONS}") else KEPT_FOR)

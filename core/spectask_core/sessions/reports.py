@@ -113,3 +113,7 @@ def write_report(folder: str, name: str, report: Report) -> None:
 def excerpt(text: str) -> str:
     line = " ".join(text[: 4 * LONGEST_EXCERPT].split()).encode(errors="replace").decode()
     return line if len(line) <= LONGEST_EXCERPT else f"{line[: LONGEST_EXCERPT - 1]}…"
+
+
+def lineage_of(folder: str) -> list[str]:
+    return lineage(folder, str(read_json(f"{folder}/{PARENT}") or ""))

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import NamedTuple
 
-from spectask_core.faults import log_fault
+from spectask_core.faults import log_fault, logged
 from spectask_core.storage.files import list_folder, signature
 
 MAIN = ""  # the id of the work tree that is no linked one
@@ -62,7 +62,20 @@ def first_line(file: str) -> str:
 
 
 def branch_of(git_dir: str) -> str:
-    return first_line(f"{git_dir}/HEAD").partition("ref: refs/heads/")[2]
+    branch = first_line(f"{git_dir}/HEAD").partition("ref: refs/heads/")[2]
+    if branch == ".invalid":  # under reftable, HEAD is a stub
+        return branch_in_reftable(git_dir, signature(f"{git_dir}/reftable/tables.list"))
+    return branch
+
+
+@lru_cache(maxsize=256)
+def branch_in_reftable(git_dir: str, tables_version: object) -> str:
+    from spectask_core.storage.git import GitFailed, git
+
+    with logged("Reading a branch's name", GitFailed):
+        ref = git(git_dir, "--git-dir=.", "symbolic-ref", "-q", "HEAD", fine=(0, 1))
+        return os.fsdecode(ref).strip().removeprefix("refs/heads/")
+    return ""
 
 
 def is_git_dir(folder: str) -> bool:

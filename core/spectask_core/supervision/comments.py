@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.items.base import Work
+from spectask_core.items.base import Author
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import LineComment
 from spectask_core.storage.repository import work_tree_of
@@ -26,7 +26,7 @@ def split_lines(text: str) -> list[str]:
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
 
-def name_of(item: Work, file: str) -> str:
+def name_of(item: Author, file: str) -> str:
     """How a comment names a file: from the top of whichever work tree has it."""
     tree = work_tree_of(file)
     own = item.code.home
@@ -35,7 +35,7 @@ def name_of(item: Work, file: str) -> str:
     return os.path.relpath(file, item.root)
 
 
-def find_file(item: Work, path: str, cwd: str = "") -> str:
+def find_file(item: Author, path: str, cwd: str = "") -> str:
     """One of its documents, or else that file in the tree in which the work is done."""
     code = item.code
     tree = code.work_tree()
@@ -55,7 +55,7 @@ def find_file(item: Work, path: str, cwd: str = "") -> str:
 
 
 def comment_on(
-    item: Work, path: str, line: int, end_line: int, text: str, cwd: str = ""
+    item: Author, path: str, line: int, end_line: int, text: str, cwd: str = ""
 ) -> LineComment:
     """With the quote as the file has it now."""
     file = find_file(item, path, cwd)

@@ -1,12 +1,15 @@
 """The comments of the last review, and what has become of their lines."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
-from spectask_core.code.diffs import content_in
-from spectask_core.items.base import Work
+from spectask_core.code.change import Change, Story
+from spectask_core.code.diffs import text_of_version
+from spectask_core.code.take_checkpoints import AS_SEEN
+from spectask_core.code.versions import Version
+from spectask_core.items.base import Author
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import Event, LineComment, in_force
 from spectask_core.storage.git import GitFailed
@@ -15,17 +18,17 @@ from spectask_core.supervision.comments import Anchored, anchor, find_file, spli
 LONGEST_COMPARED = 5_000  # lines; difflib is quadratic at worst
 
 
-def earlier_comments(item: Work, tips: Mapping[str, str]) -> list[Anchored]:
-    """One that `is_gone` has had its lines touched. `tips` are those of the item's change."""
+def earlier_comments(item: Author, change: Change) -> list[Anchored]:
+    """One that `is_gone` has had its lines touched."""
     found: list[Anchored] = []
     for decision in last_round(item):
         for path in dict.fromkeys(each.path for each in decision.comments):
             comments = [each for each in decision.comments if each.path == path]
-            found += followed(comments, *then_and_now(item, decision, path, tips))
+            found += followed(comments, *then_and_now(item, decision, path, change.story))
     return found
 
 
-def last_round(item: Work) -> list[Event]:
+def last_round(item: Author) -> list[Event]:
     """The last judgement, with the messages before and after it. Or the last that had comments."""
     decisions: list[Event] = []
     has_judgement = False
@@ -41,25 +44,22 @@ def last_round(item: Work) -> list[Event]:
 
 
 def then_and_now(
-    item: Work, decision: Event, path: str, tips: Mapping[str, str]
+    item: Author, decision: Event, path: str, story: Story | None
 ) -> tuple[list[str] | None, list[str]]:
-    """The file as the person saw it, if a checkpoint has that, and as it is now."""
-    code = item.code
+    """The file as the person saw it, if the change has that, and as it is now."""
     file = find_file(item, path)
-    if code.home and file not in item.documents():
-        seen = {each.work_tree: each for each in code.checkpoints if each.decision == decision.uid}
-        for tree_id, tip in tips.items():
-            now = lines_in(code.home.top, tip, path)
-            then = lines_in(code.home.top, seen[tree_id].tree, path) if tree_id in seen else None
-            if then or now:
-                return then, now
+    if story and file not in item.documents():
+        for mark in item.code.checkpoints:
+            pair = story.pairs.get((mark.work_tree, path))
+            if pair and mark.decision == decision.uid and mark.moment in AS_SEEN:
+                return lines_in(story, story.as_seen(mark, path)), lines_in(story, pair.new)
     return None, split_lines(read_document(file).text)
 
 
-def lines_in(folder: str, tree: str, path: str) -> list[str]:
+def lines_in(story: Story, version: Version) -> list[str]:
     try:
-        return split_lines(content_in(folder, tree, path))
-    except GitFailed:  # it is not in that tree
+        return split_lines(text_of_version(story.store, version)) if version.has_lines else []
+    except GitFailed:  # it is no longer kept
         return []
 
 

@@ -50,11 +50,10 @@ def with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> lis
     left = {each.item.key: each for each in unattended(snapshot, now)}
     left = {key: each for key, each in left.items() if key not in explained}
     context = InboxContext(silent_before=0.0, blocks_from=Counter())
-    agents = (agent for agent in snapshot.agents if agent.is_live)
     return [
         *(each for each in waiting if not (each.item.key in left or is_heard(each, snapshot, now))),
         *left.values(),
-        *(each for agent in agents for each in agent.inbox_items(context)),
+        *(each for agent in snapshot.agents for each in agent.inbox_items(context)),
     ]
 
 

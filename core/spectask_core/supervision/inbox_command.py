@@ -40,6 +40,7 @@ WHAT_WAITS = {
     InboxKind.PERMISSION: "an agent asks for permission",
     InboxKind.REVERTED: "a status file has gone back",
     InboxKind.UNREADABLE: "a file cannot be read",
+    InboxKind.UNREVIEWED: "a change waits for your review",
     InboxKind.SETTINGS: "the config has changed",
     InboxKind.UNGUARDED: "an agent is not guarded",
 }

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from spectask_core.items.base import InboxItem, Item, LogEntry, Work
+from spectask_core.items.base import Author, InboxItem, Item, LogEntry
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage.events import with_line_comments
@@ -61,9 +61,9 @@ def entry_data(entry: LogEntry) -> Doc:
     }
 
 
-def change_data(item: Work, change: "Change") -> Doc:
+def change_data(item: Author, change: "Change") -> Doc:
     keys = ("path", "status", "added", "removed", "declared", "by")
-    start = item.code.last_start()
+    start = item.code.place()
     return {
         "target": item.target,
         "folder": item.code.folder(),

@@ -1,13 +1,11 @@
 """The true change of a piece of work, and the checkpoints behind it."""
 
 import json
-import os
-import time
 
 import pytest
 
-from spectask_core.code import capture
 from spectask_core.code.change import change_while_waiting, outdated_evidence, whole_change
+from spectask_core.code.versions import LARGEST_FILE
 from spectask_core.errors import Refusal
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
@@ -78,7 +76,7 @@ def test_a_checkpoint_touches_nothing_of_gits_or_the_users(repo):
     before = state()
     repo.task(status="completed")
     assert state() == before
-    assert repo.git("for-each-ref", "refs/spectask")
+    assert not repo.git("for-each-ref", "refs/spectask")
     assert not (repo.root / "ran").exists()
 
 
@@ -104,10 +102,10 @@ def test_any_name_and_any_line(repo, name):
 def test_binary_and_huge_files_get_a_plain_message(repo):
     repo.task()
     repo.write("logo.png", b"\0\1\2")
-    repo.write("dump.sql", b"x" * (capture.LARGEST_FILE + 1))
+    repo.write("dump.sql", b"x" * (LARGEST_FILE + 1))
     shown = repo.cli("diff", "t").stdout
     assert "It is a binary file." in shown
-    assert "Left out, as over 5 MiB, unreadable, or too many: dump.sql." in shown
+    assert "It is over 5 MiB." in shown
 
 
 def test_without_git(project):
@@ -133,19 +131,6 @@ def test_a_broken_index_fails_no_call(repo):
     repo.write(".git/index", "nonsense")
     assert repo.status(repo.task(status="completed")) == "completed"
     assert "cannot be told" in notices(repo)
-
-
-def test_old_checkpoints_are_pruned(repo):
-    repo.task("old")
-    [stored] = repo.root.glob(".git/spectask/work/*/checkpoints.json")
-    long_ago = time.time() - 91 * 86_400
-    os.utime(stored, (long_ago, long_ago))
-    repo.task("new")
-    assert not stored.exists()
-    assert [
-        stored.parent.name in line
-        for line in repo.git("for-each-ref", "refs/spectask").splitlines()
-    ] == [False]
 
 
 def test_files_are_flagged_or_set_apart(repo):
@@ -238,7 +223,7 @@ def test_evidence_belongs_to_the_code_that_it_saw(to_sign_off):
 
 def test_a_sign_off_is_refused_if_its_code_has_moved(to_sign_off):
     def sign_off(change):
-        return perform(ACTIONS["approve"], item, Request(code=change.tips), Actor("me", "console"))
+        return perform(ACTIONS["approve"], item, Request(code=change), Actor("me", "console"))
 
     item = to_sign_off.item("t")
     shown = whole_change(item.code)

@@ -43,7 +43,10 @@ def test_what_the_next_run_writes_is_no_part_of_one_that_waits(repo, first):
     now = whole_change(code)
     assert owners(repo, "first") == {"a.py": None, "b.py": "second"}
     assert owners(repo, "second") == {"b.py": None}
-    assert (moved_between(code, shown.tips, now.tips), outdated_evidence(code, now)) == ([], set())
+    assert (moved_between(shown.versions, now.versions), outdated_evidence(code, now)) == (
+        [],
+        set(),
+    )
     hand_over(repo, second)
     repo.act("verify", "first", verdicts={"It works": True})
     assert repo.status(first) == "completed"
@@ -56,7 +59,7 @@ def test_a_file_that_both_have_changed_stays_in_both(repo, first):
     repo.task("second")
     repo.write("a.py", "y\n")
     assert owners(repo, "first") == owners(repo, "second") == {"a.py": None}
-    assert moved_between(code, shown.tips, whole_change(code).tips) == ["a.py"]
+    assert moved_between(shown.versions, whole_change(code).versions) == ["a.py"]
 
 
 def test_a_rework_is_told_from_the_run_that_came_between(repo, first):

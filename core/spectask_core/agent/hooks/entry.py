@@ -6,10 +6,12 @@ The tool hook runs before every step of every agent, so each hook imports only w
 import json
 from contextlib import nullcontext
 
-from spectask_core.agent.hooks import reporting
+from spectask_core.agent.hooks import edges, reporting
 from spectask_core.agent.hooks.formats import (
+    END_HOOK,
     PERMISSION_HOOK,
     PROMPT_HOOK,
+    STATUS_HOOK,
     STOP_HOOK,
     TOOL_HOOK,
     WAKE_HOOK,
@@ -35,13 +37,15 @@ COMMON_TOOL_NAMES = ToolNames(
 )
 
 
-def run_hook(hook: str, host: str, source: bytes) -> tuple[Json | None, str]:
+def run_hook(
+    hook: str, host: str, source: bytes, *, may_fork: bool = False
+) -> tuple[Json | None, str]:
     """What to print, and the fault if there was one. A fault of ours never blocks the agent."""
     hook_format = HOOK_FORMATS[host] if host else OWN_FORMAT
     try:
         given = parse_input(source, host)
         with nullcontext() if hook in (WAKE_HOOK, PERMISSION_HOOK) else trees_found_once():
-            answer = answer_to(hook, given, hook_format)
+            answer = answer_to(hook, given, hook_format, may_fork=may_fork)
         return hook_format.output(hook, given.event, answer), ""
     except Exception as error:
         log_fault(f"The hook {hook}", error, is_bug=True)
@@ -58,7 +62,7 @@ def parse_input(source: bytes, host: str) -> HookInput:
     return read_input(json.loads(source), formats, tools)._replace(host=host)
 
 
-def answer_to(hook: str, given: HookInput, hook_format: HookFormat) -> Json:
+def answer_to(hook: str, given: HookInput, hook_format: HookFormat, *, may_fork: bool) -> Json:
     for root in {
         root for place in (given.cwd, given.project_dir) if place for root in roots_above(place)
     }:
@@ -74,12 +78,15 @@ def answer_to(hook: str, given: HookInput, hook_format: HookFormat) -> Json:
         from spectask_core.agent.hooks.prompt import before_prompt_build
 
         reporting.report_turn(folder, given)
-        return before_prompt_build(given, folder)
+        answer = before_prompt_build(given, folder)
+        edges.begin_turn(given, folder)
+        return answer
     if hook == STOP_HOOK:
         from spectask_core.agent.hooks.stop import before_stop
 
         answer = before_stop(given, folder)
         if not answer:
+            edges.end_turn(given, folder, detached=may_fork)
             reporting.report_stop(folder, given)
         return answer
     if not folder:
@@ -92,5 +99,7 @@ def answer_to(hook: str, given: HookInput, hook_format: HookFormat) -> Json:
         from spectask_core.agent.hooks.waiter import wait_for_wake
 
         return wait_for_wake(given, folder, hook_format)
+    if hook == END_HOOK or (hook == STATUS_HOOK and given.status in ("idle", "interrupted")):
+        edges.end_turn(given, folder, detached=may_fork)
     reporting.LATE_REPORTS[hook](folder, given)
     return {}

@@ -65,6 +65,7 @@ class HookInput(NamedTuple):
     is_compaction: bool = False  # it looks like a start, but can come in the middle of a turn
     is_headless: bool = False  # the process ends with its turn
     reports_end: bool = False  # the host calls the end hook when it quits
+    prompt: str = ""
     message: str = ""  # the agent's last
     status: str = ""  # for the status hook
     has_background_work: bool = False
@@ -156,6 +157,7 @@ def read_input(given: Json, formats: list[HookFormat], tools: list[ToolNames]) -
         role=text("agent_type", "role") if parent_session else "",
         is_start=event == "SessionStart",
         is_compaction=given.get("source") == "compact",
+        prompt=text("prompt"),
         message=text("last_assistant_message"),
         status=text("status"),
         takes_answer=given.get("takes_answer") is not False,

@@ -7,6 +7,7 @@ import os
 import re
 import time
 
+from spectask_core.agent.hooks.edges import before_change
 from spectask_core.agent.hooks.effects import effects_of
 from spectask_core.agent.hooks.findings import Effects
 from spectask_core.agent.hooks.formats import HookInput, Json, ToolKind
@@ -55,7 +56,13 @@ def judged(given: HookInput, folder: str) -> Json:
         return blocked(reason)
     if given.bare_tool in OWN_TOOLS:  # whose answers carry decisions
         return for_own_tool(given)
-    return for_other_tool(given, folder if has_decisions else "")
+    if given.tool_kind is ToolKind.OTHER:
+        return supervise(given, folder if has_decisions else "", None, Effects(), is_own=False)
+    effects = effects_of(given, thorough=False)
+    answer = for_edit_or_command(given, folder if has_decisions else "", effects)
+    if folder and "block" not in answer:
+        before_change(given, folder, effects)
+    return answer
 
 
 def why_agent_is_held(given: HookInput, agents: list[str]) -> str:
@@ -120,11 +127,8 @@ def own_call(given: HookInput, name: str, params: Json) -> str:
     return ""
 
 
-def for_other_tool(given: HookInput, folder: str) -> Json:
+def for_edit_or_command(given: HookInput, folder: str, effects: Effects) -> Json:
     """`folder` is given only if a person has decided something about the agent itself."""
-    if given.tool_kind is ToolKind.OTHER:
-        return supervise(given, folder, None, Effects(), is_own=False)
-    effects = effects_of(given, thorough=False)
     if effects.refusal:
         return blocked(effects.refusal)
     folders = (given.cwd, given.project_dir, *map(os.path.dirname, effects.edited))

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 
 from spectask_core.agent.hooks import reporting
+from spectask_core.agent.hooks.edges import end_turn
 from spectask_core.agent.hooks.formats import WAKE_PROMPT, HookFormat, HookInput, Json
 from spectask_core.agent.recipient import Recipient
 from spectask_core.errors import LedgerDamage
@@ -20,6 +21,7 @@ from spectask_core.sessions.activity import (
     AgentState,
     activity_of,
     read_reports,
+    time_of,
 )
 from spectask_core.sessions.bindings import binding_name
 from spectask_core.sessions.reports import DECISIONS, Report, Signal
@@ -123,6 +125,14 @@ class Waiter:
             self.report(Signal.ANSWER, Report(since))
         self.status = status
         self.report(Signal.STATUS, Report(since, call=self.process, kind=kind))
+        reports = read_reports(self.folder)
+        if (
+            kind == AgentState.IDLE
+            and time_of(reports, Signal.STOP) < time_of(reports, Signal.TURN, Signal.CALL) < since
+        ):
+            end_turn(
+                self.given._replace(message="", has_background_work=False), self.folder
+            )  # Esc fires no hook
 
     def reasons_to_wake(self, activity: Activity) -> list[str]:
         given = self.given

@@ -77,9 +77,9 @@ export default definePluginEntry({
       api.registerTool((ctx) => toolFor(tool, ctx), { name: tool.name });
     }
     if (api.pluginConfig?.enforceOnSubAgents !== false) {
-      api.on("before_prompt_build", (_event, ctx) => {
+      api.on("before_prompt_build", (event, ctx) => {
         waitForWake(api.runtime.system, ctx).catch(() => {});
-        return hook("before-prompt-build", ctx, { is_persons_prompt: isPersonsPrompt(ctx) });
+        return hook("before-prompt-build", ctx, { is_persons_prompt: isPersonsPrompt(ctx), prompt: event?.prompt });
       });
     }
     api.on("agent_end", async ({ messages }, ctx) => {

@@ -89,7 +89,8 @@ export const Spectask = async ({ client, directory }) => {
       const session = await sessionOf(sessionID);
       const origin = session.lastMessage ? {} : await originOf(session);
       const isPersons = parts.some((part) => !part.synthetic);
-      const answer = await hook("before-prompt-build", session, { is_persons_prompt: isPersons, ...origin });
+      const prompt = parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+      const answer = await hook("before-prompt-build", session, { is_persons_prompt: isPersons, prompt, ...origin });
       session.lastMessage = message;
       session.rules = answer.system_context;
       session.failed = false;

@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from spectask_core.agent import delivery
 from spectask_core.agent.budget import Budget
 from spectask_core.agent.cutting import cut_text, fitted
 from spectask_core.agent.sources import SHARED_READER, Source, sources_of_work
 from spectask_core.agent.tools.base import Call, Caller, Tool
+from spectask_core.agent.tools.following import note_code
 from spectask_core.agent.tools.params import decode
 from spectask_core.errors import Damaged, ErrorCode, Refusal, io_refusal
 from spectask_core.faults import logged
@@ -21,8 +21,7 @@ from spectask_core.sessions import bindings
 from spectask_core.sessions.receipts import WHOLE, Handover
 from spectask_core.sessions.reports import Report, Signal, write_report
 from spectask_core.storage.fields import Doc, plain
-from spectask_core.storage.repository import trees_found_once
-from spectask_core.storage.transaction import Edit
+from spectask_core.storage.repository import trees_found_once, work_tree_of
 from spectask_core.tasks.layout import STATUS_FILE
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
@@ -137,29 +136,14 @@ def follow_up_on_work(call: Call, answer: Doc) -> None:
         else:
             is_its_own = call.announcement.is_certain or bool(call.started)
             bindings.take_up(session, work, call.places, insists=call.changed and is_its_own)
-    if call.edit and call.changed and (tree := ledger_of(call.root).tree):
-        note_code(call, call.edit, may_have_moved=tree.has_siblings())
+    if call.changed and (home := work_tree_of(call.file)):
+        note_code(call, home)
     if call.changed:
         if record := call.edit.current() if call.edit else call.record:
             documents_of(call.root, call.file, record).keep()
         register_nested(call.root)
         if is_workflow:
             register_workflow(call.root, call.file)
-
-
-def note_code(call: Call, edit: Edit[Any], *, may_have_moved: bool) -> None:
-    from spectask_core.code.moments import occasions_of
-
-    occasions = occasions_of(edit)
-    if not (occasions or may_have_moved):
-        return
-    from spectask_core.code.subject import Subject
-    from spectask_core.code.take_checkpoints import follow_agent, take_checkpoints
-
-    places = (call.announcement.cwd, call.named_folder)
-    follow_agent(Subject(call.root, call.file, edit.before, "".join(call.task_ids)), places)
-    if occasions:
-        take_checkpoints(Subject(call.root, call.file, edit.current()), occasions, places)
 
 
 def sources_of_call(call: Call, *, succeeded: bool) -> list[Source]:

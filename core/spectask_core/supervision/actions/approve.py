@@ -12,6 +12,7 @@ from spectask_core.supervision.actions.judgements import (
     JudgeWorkflow,
 )
 from spectask_core.supervision.actions.moves import move_run, unless_running
+from spectask_core.supervision.actions.on_agents import ApproveAgent
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.traits import Act
 from spectask_core.wording import abridged, plain_names
@@ -72,7 +73,7 @@ APPROVE = Action(
     key="a",
     label="Approve",
     summary="approve a gate or an execute task, or sign work off",
-    rules=(SignOff(), SignOffWorkflow(), ApproveGate(), ApproveTask()),
+    rules=(SignOff(), SignOffWorkflow(), ApproveGate(), ApproveTask(), ApproveAgent()),
     form=Form.JUDGEMENT,
     takes_line_comments=True,
     accepts_code=True,

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
+from spectask_core.code.change import Change
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.items.base import Item, Supervised
 from spectask_core.questions import Question
@@ -63,7 +64,7 @@ class Request(Struct, frozen=True):
     answers: dict[str, str] = {}  # to a host, by the text of its question
     comments: tuple[LineComment, ...] = ()
     work_folder: str = ""  # of the work that a message hands to an agent
-    code: dict[str, str] = {}  # the `tips` of the change that the person was shown
+    code: Change | None = None  # as the person was shown it
 
     @property
     def full_comment(self) -> str:

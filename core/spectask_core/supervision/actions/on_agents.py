@@ -3,6 +3,7 @@
 from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.sessions.decisions import AgentRecord
+from spectask_core.storage.events import ANSWERED_IN_PLACE
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
 
@@ -76,3 +77,38 @@ class UnblockAgent(OnAgent):
         if hold := item.inherited_hold:
             return not_now(f"Its {hold.inherited_from} is {hold.status}. Unblock that first.")
         return not_now("Nothing holds it.")
+
+
+class JudgeAgent(Rule[AgentItem]):
+    kind = AgentItem
+
+    def refusal(self, item: AgentItem) -> Refusal | None:
+        if item.unreviewed and not item.unreviewed.is_approved(item.events):
+            return None
+        return not_now("It has changed nothing that waits for your review.")
+
+    def basis(self, item: AgentItem) -> object:
+        return [each.uid for each in item.events if each.traits.judges]
+
+    def preview(self, item: AgentItem) -> Preview:
+        return Preview(shows_evidence=True)
+
+
+class ApproveAgent(JudgeAgent):
+    does = "Approves what it has changed outside any task."
+
+    def effect(self, item: AgentItem) -> str:
+        return f"The change of {item.name} is approved. Only a comment of yours wakes it."
+
+    def apply(self, edit: Edit[AgentRecord], item: AgentItem, request: Request) -> Outcome:
+        return Outcome("its change approved", "" if request.full_comment else ANSWERED_IN_PLACE)
+
+
+class RejectAgent(JudgeAgent):
+    does = "Sends that change back, and wakes it."
+
+    def effect(self, item: AgentItem) -> str:
+        return f"{item.name} is woken, and reworks its change."
+
+    def apply(self, edit: Edit[AgentRecord], item: AgentItem, request: Request) -> Outcome:
+        return Outcome("its change sent back to be reworked")

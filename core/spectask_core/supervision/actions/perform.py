@@ -4,15 +4,16 @@ import getpass
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from spectask_core.code.change import moved_between, whole_change
+from spectask_core.code.capture import Camera
+from spectask_core.code.change import Change
 from spectask_core.code.moments import occasions_of
-from spectask_core.code.subject import Subject
+from spectask_core.code.subject import Subject, WorkSubject
 from spectask_core.code.take_checkpoints import take_checkpoints
 from spectask_core.errors import ErrorCode, Refusal, io_refusal, refuse_if
 from spectask_core.event_words import event_in_words
-from spectask_core.items.base import Item, Work
+from spectask_core.items.base import Author, Item, Work
 from spectask_core.project.documents import documents_of
 from spectask_core.sessions.caller import require_person
 from spectask_core.sessions.upgrade import upgrade
@@ -20,8 +21,8 @@ from spectask_core.storage.events import Actor, read_event
 from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
+from spectask_core.supervision.same_code import require_code_as_seen
 from spectask_core.traits import Act
-from spectask_core.wording import abridged
 
 
 class Done(NamedTuple):
@@ -49,8 +50,10 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
         message = f"{action.label} needs a comment: it is what the agent will read."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
     is_work = isinstance(seen, Work)
-    if action.accepts_code and request.code and isinstance(seen, Work):
-        require_same_code(seen, request.code)
+    camera = Camera()
+    doubt = ""
+    if action.accepts_code and isinstance(seen, Author) and all(request.verdicts.values()):
+        doubt = require_code_as_seen(seen, request.code, camera)
     edits: list[Edit[Any]] = []
 
     def apply(edit: Edit[Any], now: Item) -> str:
@@ -60,6 +63,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
         if action.can_be_undone and is_work:
             edit.allow_undo()
         outcome = rule.apply(edit, now, request)
+        outcome = replace(outcome, remark=outcome.remark + doubt)
         summary = outcome.summary + outcome.remark
         if outcome.concerns_agent:
             edit.decide(
@@ -83,11 +87,8 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
             message = f"{seen.target} no longer exists. Nothing was changed."
             raise Refusal(refusal.code, message) from None
         raise
-    for edit in edits if is_work else ():
-        documents_of(seen.root, seen.file, edit.current()).keep()
-        if occasions := occasions_of(edit):
-            whole = Subject(seen.root, seen.file, edit.current())
-            take_checkpoints(whole, occasions, reviewed=request.code)
+    if edits and isinstance(seen, Author):
+        note_code(seen, edits[0], request.code, camera)
     if not (edits and edits[0].decision) or action.name == Act.NOTE:
         return Done(summary, summary)
     decision = read_event(
@@ -96,10 +97,24 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
     return Done(summary, event_in_words(decision) + summary.removeprefix(decision.summary))
 
 
-def require_same_code(item: Work, shown: dict[str, str]) -> None:
-    if paths := moved_between(item.code, shown, whole_change(item.code).tips):
-        message = f"{item.target} changed while you were reading ({abridged(paths)}). Look again."
-        raise Refusal(ErrorCode.STALE_VIEW, message)
+def note_code(seen: Author, edit: Edit[Any], shown: Change | None, camera: Camera) -> None:
+    record = edit.current()
+    before = None
+    if isinstance(seen, Work):
+        documents_of(seen.root, seen.file, record).keep()
+        subject: Subject = WorkSubject(seen.root, seen.file, record)
+        before = WorkSubject(seen.root, seen.file, edit.before)
+    else:
+        subject = seen.code
+    if occasions := occasions_of(edit):
+        take_checkpoints(
+            subject,
+            occasions,
+            before=before,
+            decision=next((each.uid for each in reversed(record.events) if each.is_decision), ""),
+            reviewed=shown.versions if shown else None,
+            camera=camera,
+        )
 
 
 def stale_view(seen: Item, now: Item) -> Refusal:

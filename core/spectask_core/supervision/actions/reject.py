@@ -12,6 +12,7 @@ from spectask_core.supervision.actions.judgements import (
     JudgeWorkflow,
 )
 from spectask_core.supervision.actions.moves import move_run, unless_running
+from spectask_core.supervision.actions.on_agents import RejectAgent
 from spectask_core.supervision.actions.unblock import UnblockRun
 from spectask_core.tasks import verification
 from spectask_core.tasks.model import RunEdit, RunStatus
@@ -74,7 +75,7 @@ REJECT = Action(
     key="r",
     label="Reject",
     summary="send a gate or the work back, with a comment",
-    rules=(RejectRun(), RejectWorkflow(), RejectGate(), RejectTask()),
+    rules=(RejectRun(), RejectWorkflow(), RejectGate(), RejectTask(), RejectAgent()),
     form=Form.JUDGEMENT,
     takes_line_comments=True,
     needs_comment=True,

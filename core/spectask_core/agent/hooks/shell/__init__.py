@@ -6,6 +6,7 @@ Nothing in a line is ever run. The usual tool hook imports only `relevance`.
 PERSON_ACTIONS = frozenset(
     (
         "answer",
+        "prune",
         "approve",
         "reject",
         "unblock",

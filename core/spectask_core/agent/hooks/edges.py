@@ -1,0 +1,120 @@
+"""What the hooks do at the edges of a turn, so that its change can be told."""
+
+import os
+from collections.abc import Callable
+
+from spectask_core.agent.hooks.effects import effects_of
+from spectask_core.agent.hooks.findings import Effects
+from spectask_core.agent.hooks.formats import HookInput, ToolKind
+from spectask_core.code.claims import note_edits
+from spectask_core.errors import Refusal
+from spectask_core.faults import log_fault, logged
+from spectask_core.project.roots import find_root
+from spectask_core.sessions.open_turns import is_open, open_turns, tree_around, turn_lock
+from spectask_core.sessions.reports import lineage
+from spectask_core.sessions.turn_texts import note_message, note_prompt
+from spectask_core.storage.files import list_folder
+from spectask_core.storage.repository import MAIN, WorkTree
+
+IN_BACKGROUND = "Its agent had work in the background, so edits between its turns are shown too."
+
+
+def enter(
+    given: HookInput, folder: str, tree: WorkTree, *, is_visit: bool = False, moves: bool = False
+) -> None:
+    from spectask_core.sessions.turns import Turns, works_of
+
+    with logged("Beginning a turn", OSError, Refusal):
+        sessions = (given.session, given.parent_session)
+        works = works_of(sessions, tree, given.cwd, given.project_dir)
+        turns = Turns(lineage(folder, given.parent_session), tree, find_root(given.cwd) or "")
+        turns.enter(tree, works, is_visit=is_visit, moves=moves)
+
+
+def begin_turn(given: HookInput, folder: str) -> None:
+    """A subagent's begins with its first edit or command."""
+    tree = tree_around(given.cwd, folder) if folder else None
+    if tree and not (given.is_start or given.is_compaction or given.parent_session):
+        with logged("Keeping a prompt", OSError):
+            note_prompt(folder, given.prompt)
+        enter(given, folder, tree, moves=True)
+
+
+def before_change(given: HookInput, folder: str, effects: Effects) -> None:
+    """Each tree that the call may change needs its snapshot first. Usually it has it."""
+    family = lineage(folder, given.parent_session)
+    own = tree_around(given.cwd, folder)
+    if own and not is_open(family, own, is_visit=False):
+        enter(given, folder, own, moves=True)
+    is_edit = given.tool_kind is ToolKind.EDIT
+    edited = (tree_around(path, folder) for path in effects.edited)
+    named = [] if is_edit or own is None else trees_named(given, own)
+    for tree in {each.id: each for each in (*edited, *named) if each}.values():
+        if not is_open(family, tree, is_visit=is_edit):
+            enter(given, folder, tree, is_visit=is_edit)
+    if is_edit and effects.edited and (own or open_turns(family[-1])):
+        with logged("Noting an edit", OSError):
+            note_edits(folder, effects.edited)
+
+
+def trees_named(given: HookInput, own: WorkTree) -> list[WorkTree]:
+    """Returns the other work trees that a shell line names, unless it only reads."""
+    line = str(given.command)
+    ids = [each for each in list_folder(f"{own.common_dir}/worktrees") if each in line]
+    trees = (
+        own.sibling(each) for each in ([*ids, MAIN] if own.id != MAIN else ids) if each != own.id
+    )
+    rest = line.replace(own.top, "")
+    named = [
+        tree
+        for tree in trees
+        if tree
+        and any(
+            path in rest
+            for path in (tree.top, os.path.relpath(tree.top, given.cwd))
+            if path.strip("./")
+        )
+    ]
+    return [] if not named or effects_of(given, thorough=True).is_harmless else named
+
+
+def end_turn(given: HookInput, folder: str, *, detached: bool = False) -> None:
+    """If `detached`, the snapshot is taken in a process of its own, for which no agent waits."""
+    family = lineage(folder, given.parent_session) if folder else []
+    if not (family and open_turns(family[-1])):
+        return
+    places = (given.cwd, given.project_dir, os.path.dirname(folder))
+    tree = next(filter(None, (tree_around(each, folder) for each in places if each)), None)
+    if tree is None:
+        return
+
+    def take_snapshots() -> None:
+        from spectask_core.sessions.turns import Turns
+
+        with logged("Ending a turn", OSError, Refusal):
+            turns = Turns(family, tree, find_root(given.cwd) or "")
+            stays_open = given.has_background_work
+            turns.end(IN_BACKGROUND if stays_open else "", stays_open=stays_open)
+
+    with logged("Ending a turn", OSError), turn_lock(family[-1]):
+        if given.message and len(family) == 1:
+            note_message(folder, given.message)
+        if detached:
+            in_own_process(take_snapshots)
+        else:
+            take_snapshots()
+
+
+def in_own_process(work: Callable[[], None]) -> None:
+    """A host waits until the hook's output is closed, and may kill its process group."""
+    if os.fork():
+        return
+    try:
+        os.setsid()
+        for descriptor in (0, 1, 2):
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        work()
+    except Exception as error:
+        log_fault("Ending a turn", error, is_bug=True)
+    finally:
+        os._exit(0)

@@ -1,0 +1,81 @@
+"""What a call that has changed a record means for the change of the code."""
+
+import os
+
+from spectask_core.agent.tools.base import Call
+from spectask_core.code.moments import Occasion, occasions_of
+from spectask_core.code.records import AnyRecord, running_tasks
+from spectask_core.errors import Refusal
+from spectask_core.faults import logged
+from spectask_core.sessions.bindings import SessionWork, work_of, works_in
+from spectask_core.sessions.open_turns import open_turns, tree_around
+from spectask_core.sessions.reports import lineage_of
+from spectask_core.storage.git import SECONDS
+from spectask_core.storage.repository import WorkTree
+from spectask_core.tasks.model import Run
+
+
+def note_code(call: Call, home: WorkTree) -> None:
+    """Most calls need no checkpoint, and then nothing that takes one is imported."""
+    record = call.edit.current() if call.edit else call.record
+    assert record is not None
+    occasions = occasions_of(call.edit) if call.edit else []
+    folder = call.agent_folder if call.session else ""
+    tree = tree_around(call.announcement.cwd, folder) if folder else None
+    if tree and tree.common_dir == home.common_dir:
+        in_a_turn(call, record, occasions, tree)
+    elif occasions or home.has_siblings():
+        without_hooks(call, record, occasions, home)
+
+
+def in_a_turn(call: Call, record: AnyRecord, occasions: list[Occasion], tree: WorkTree) -> None:
+    family = lineage_of(call.agent_folder)
+    name = os.path.basename(family[0])
+    work = work_of(call.session, call.root, *call.places)
+    if work is None or work.folder != call.work_folder:  # the call may be another session's
+        work = SessionWork(call.root, call.work_folder, not isinstance(record, Run), call.task_ids)
+    works = works_in(work, running_tasks(record))
+    marks = [each for each in open_turns(family[-1]) if each.session == name]
+    is_here = any(each.tree_id == tree.id for each in marks)
+    if is_here and not occasions and all(each.works == works for each in marks):
+        return
+    from spectask_core.code.subject import WorkSubject
+    from spectask_core.code.take_checkpoints import take_checkpoints
+    from spectask_core.sessions.turns import Turns
+
+    turns = Turns(family, tree, call.root)
+    turns.camera.seconds = SECONDS  # a task's moments are few, and worth the wait
+    before = WorkSubject(call.root, call.file, call.edit.before if call.edit else record)
+    with logged("Following a session to its work", OSError, Refusal):
+        turns.join(works, before)
+    now = WorkSubject(call.root, call.file, record)
+    if occasions:
+        take_checkpoints(now, occasions, agents_tree=tree, session=name, camera=turns.camera)
+
+
+def without_hooks(call: Call, record: AnyRecord, occasions: list[Occasion], home: WorkTree) -> None:
+    from spectask_core.code.capture import Camera
+    from spectask_core.code.checkpoints import UNHOOKED
+    from spectask_core.code.subject import WorkSubject
+    from spectask_core.code.take_checkpoints import (
+        find_agents_tree,
+        follow_unhooked_agent,
+        take_checkpoints,
+    )
+
+    camera = Camera()
+    tree = find_agents_tree(home, (call.announcement.cwd, call.named_folder))
+    earlier = call.edit.before if call.edit else record
+    if tree:
+        follow_unhooked_agent(
+            WorkSubject(call.root, call.file, earlier, "".join(call.task_ids)), tree, camera
+        )
+    if occasions:
+        take_checkpoints(
+            WorkSubject(call.root, call.file, record),
+            occasions,
+            before=WorkSubject(call.root, call.file, earlier),
+            agents_tree=tree,
+            session=UNHOOKED,
+            camera=camera,
+        )

@@ -1,0 +1,126 @@
+"""Turning files on disk into versions. Only small text, and what git tracks, is copied."""
+
+import os
+import stat
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import (
+    BINARY,
+    LARGEST_FILE,
+    ONE_TOO_MANY,
+    TOO_LARGE,
+    UNREADABLE,
+    Version,
+)
+from spectask_core.storage.git import GitFailed, GitTooSlow, joined, words_in
+from spectask_core.storage.repository import WorkTree
+
+# More new files than this at once are a dependency folder that nobody has had git ignore.
+MOST_NEW_FILES = 2_000
+MOST_NEW_BYTES = 32 * 2**20
+SNIFFED_BYTES = 8_000  # as git does it
+SETTINGS = ("-c", "core.safecrlf=false", "-c", "core.ignoreStat=false", "-c", "index.sparse=false")
+
+
+def stats_of(path: str) -> os.stat_result | None:
+    """Returns None unless it is a file or a link."""
+    try:
+        stats = os.lstat(path)
+    except OSError:
+        return None
+    return stats if stat.S_ISREG(stats.st_mode) or stat.S_ISLNK(stats.st_mode) else None
+
+
+def stamp_of(stats: os.stat_result) -> str:
+    return f"{stats.st_size} {stats.st_mtime_ns}"
+
+
+def time_in_stamp(version: Version) -> float:
+    return int(version.stamp.partition(" ")[2] or 0) / 1e9
+
+
+def named_only(stats: os.stat_result, why: str) -> Version:
+    return Version("100644", "", stamp_of(stats), why)
+
+
+def is_binary(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return not os.path.islink(path) and b"\0" in file.read(SNIFFED_BYTES)
+    return False
+
+
+class Hasher:
+    def __init__(self, store: ContentStore, tree: WorkTree, deadline: float) -> None:
+        self.store = store
+        self.tree = tree
+        self.deadline = deadline
+
+    def versions(
+        self, files: Mapping[str, os.stat_result], committed: Mapping[str, Version]
+    ) -> dict[str, Version]:
+        """The newest come first, so that the work's own are not the ones too many."""
+        found = {}
+        text: list[str] = []
+        binary: list[str] = []
+        new_files = new_bytes = 0
+        for path in sorted(files, key=lambda each: -files[each].st_ctime_ns):
+            stats = files[path]
+            is_new = path not in committed or not committed[path].mode
+            if stats.st_size > LARGEST_FILE:
+                found[path] = named_only(stats, TOO_LARGE)
+                continue
+            new_files += is_new
+            new_bytes += stats.st_size if is_new else 0
+            if is_new and (new_files > MOST_NEW_FILES or new_bytes > MOST_NEW_BYTES):
+                found[path] = named_only(stats, ONE_TOO_MANY)
+            else:
+                (binary if is_new and is_binary(self.tree.absolute(path)) else text).append(path)
+        for paths, why in ((text, ""), (binary, BINARY)):
+            entries = self.entries(paths, committed, stores=not why)
+            for path in paths:
+                stats = files[path]
+                found[path] = (
+                    Version(*entries[path], stamp_of(stats), why)
+                    if path in entries
+                    else named_only(stats, UNREADABLE)
+                )
+        self.store.keep(self.tree, (each.blob for each in found.values() if each.has_lines))
+        return found
+
+    def entries(
+        self, paths: list[str], committed: Mapping[str, Version], *, stores: bool
+    ) -> dict[str, tuple[str, str]]:
+        """Returns each file's mode and blob. A file that git refuses spoils no other."""
+        try:
+            return self.through_an_index(paths, committed, stores=stores) if paths else {}
+        except GitTooSlow:
+            raise
+        except GitFailed:
+            halves = (paths[::2], paths[1::2]) if len(paths) > 1 else ()
+            parts = (self.entries(half, committed, stores=stores) for half in halves)
+            return {path: entry for part in parts for path, entry in part.items()}
+
+    def through_an_index(
+        self, paths: list[str], committed: Mapping[str, Version], *, stores: bool
+    ) -> dict[str, tuple[str, str]]:
+        """An index of just these files makes git treat modes and line endings as `git add` does."""
+        with tempfile.TemporaryDirectory(dir=self.store.folder) as folder:
+
+            def run(*arguments: str, given: bytes = b"") -> bytes:
+                seconds = max(0.01, self.deadline - time.monotonic())
+                index = f"{folder}/index"
+                return self.store.git_in(
+                    self.tree, *SETTINGS, *arguments, given=given, index=index, seconds=seconds
+                )
+
+            known = ((path, committed[path]) for path in paths if path in committed)
+            if seeds := [f"{each}\t{path}" for path, each in known if each.has_lines]:
+                run("update-index", "-z", "--index-info", given=joined(seeds))
+            options = ("--add", "--replace", *(() if stores else ("--info-only",)))
+            run("update-index", *options, "-z", "--stdin", given=joined(paths))
+            listed = (each.split("\t", 1) for each in words_in(run("ls-files", "-s", "-z")))
+            return {path: (fields.split()[0], fields.split()[1]) for fields, path in listed}

@@ -1,0 +1,63 @@
+"""How HEAD moved between two snapshots, which tells the work's commits from those it fetched."""
+
+import os
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from spectask_core.storage.files import digest
+from spectask_core.storage.git import git, words_in
+from spectask_core.storage.repository import WorkTree
+
+MOST_MOVES = 2_000
+TAIL_BYTES = 8_192
+SWITCH = re.compile(r"checkout: |[^:]*\(abort\)")
+# HEAD went to a commit that existed before.
+ARRIVAL = re.compile(r"reset: |clone: |[^:]*\(start\)|(merge|pull)[^\n]*: Fast-forward$")
+
+
+class Move(NamedTuple):
+    commit: str
+    parents: tuple[str, ...]
+    time: int
+    message: str
+
+    @property
+    def mark(self) -> str:
+        return digest(f"{self.commit} {self.time} {self.message}")
+
+    @property
+    def is_switch(self) -> bool:
+        return SWITCH.match(self.message) is not None
+
+    @property
+    def arrivals(self) -> tuple[str, ...]:
+        """Returns the commits that it brought in from elsewhere."""
+        return (self.commit,) if ARRIVAL.match(self.message) else self.parents[1:]
+
+
+def last_move_in(tree: WorkTree) -> str:
+    """Returns the mark of the latest move. It is read from the file, to spare a start of git."""
+    with suppress(OSError, ValueError), open(f"{tree.git_dir}/logs/HEAD", "rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - TAIL_BYTES))
+        line = os.fsdecode(file.read()).rstrip("\n").rpartition("\n")[2]
+        fields, _, message = line.partition("\t")
+        _, commit, *_, time, _ = fields.split()
+        return Move(commit, (), int(time), message).mark
+    return ""
+
+
+def moves_since(tree: WorkTree, mark: str, since: float) -> list[Move]:
+    """Returns them oldest first. The reflog has whole seconds, so the mark is more exact."""
+    options = ("-g", "-z", f"-{MOST_MOVES}", "--date=unix", "--no-show-signature")
+    log = git(tree.top, "log", *options, "--format=%H %P%n%gd%n%gs", "HEAD", "--", fine=(0, 128))
+    moves = []
+    for entry in words_in(log):
+        commits, selector, message = entry.split("\n", 2)
+        commit, *parents = commits.split()
+        move = Move(commit, tuple(parents), int(selector.rpartition("{")[2][:-1]), message)
+        if move.mark == mark or move.time < int(since):
+            break
+        moves.append(move)
+    return moves[::-1]

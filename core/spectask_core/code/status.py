@@ -1,0 +1,100 @@
+"""What git says about a work tree: which files to look at, and what HEAD has of them."""
+
+import os
+import re
+from typing import NamedTuple
+
+from spectask_core.code.snapshots import TreeSnapshot
+from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import ABSENT, POINTER, Version, in_git
+from spectask_core.storage.git import git, words_in
+from spectask_core.storage.repository import WorkTree, work_tree_at
+
+OPTIONS = (
+    *("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
+    *("--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"),
+)
+PATHS_AT_ONCE = 500
+# A lower-case tag is assume-unchanged, and S is skip-worktree.
+FLAGGED_OR_POINTER = rb"\0(?:([a-zS]) (\d+)|. (%s)) (\w+) 0\t([^\0]+)" % POINTER.encode()
+
+
+class Status(NamedTuple):
+    head: str
+    branch: str
+    tracked: dict[str, Version]  # by path, what HEAD has
+    deleted: set[str]
+    untracked: list[str]  # a nested repository ends with a slash
+    ignored: list[str]  # so does a folder
+
+
+def read_status(tree: WorkTree, seconds: float) -> Status:
+    status = Status("", "", {}, set(), [], [])
+    for entry in words_in(git(tree.top, "status", *OPTIONS, seconds=seconds)):
+        kind, _, rest = entry.partition(" ")
+        if kind == "?":
+            status.untracked.append(rest)
+        elif kind == "!":
+            status.ignored.append(rest)
+        elif kind == "#":
+            name, _, value = rest.partition(" ")
+            if name == "branch.oid" and value != "(initial)":
+                status = status._replace(head=value)
+            elif name == "branch.head" and value != "(detached)":
+                status = status._replace(branch=value)
+        else:
+            if kind == "u":  # of an unmerged file, HEAD has the second stage
+                *_, mode, _, mode_on_disk, _, blob, _, path = rest.split(" ", 9)
+            else:
+                *_, mode, _, mode_on_disk, blob, _, path = rest.split(" ", 7)
+            status.tracked[path] = in_git(mode, blob)
+            if not int(mode_on_disk):
+                status.deleted.add(path)
+    return status
+
+
+def passed_over(tree: WorkTree, seconds: float) -> dict[str, Version]:
+    """Returns the entries of the index whose edits `git status` does not report."""
+    listing = git(tree.top, "ls-files", "-z", "-v", "-s", seconds=seconds)
+    # In a sparse checkout git clears the flag itself, for any file that is there.
+    is_sparse = os.path.exists(f"{tree.git_dir}/info/sparse-checkout")
+    return {
+        os.fsdecode(path): in_git((mode or pointer).decode(), blob.decode())
+        for tag, mode, pointer, blob, path in re.findall(FLAGGED_OR_POINTER, b"\0" + listing)
+        if not (is_sparse and tag == b"S")
+    }
+
+
+def changes_between(
+    store: ContentStore, tree: WorkTree, earlier: str, later: str
+) -> dict[str, tuple[Version, Version]]:
+    """Compares two commits, of which either can be none. Raises GitFailed."""
+    if earlier == later:
+        return {}
+    commits = [each or store.git("mktree").decode().strip() for each in (earlier, later)]
+    options = ("-r", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
+    words = words_in(store.git_in(tree, "diff-tree", *options, *commits))
+    changes = {}
+    for fields, path in zip(words[::2], words[1::2], strict=True):
+        old_mode, mode, old_blob, blob, _ = fields[1:].split()
+        changes[path] = (in_git(old_mode, old_blob), in_git(mode, blob))
+    return changes
+
+
+def versions_in(tree: WorkTree, snapshot: TreeSnapshot, paths: list[str]) -> dict[str, Version]:
+    found = {}
+    for start in range(0, len(paths) if snapshot.head else 0, PATHS_AT_ONCE):
+        listing = git(
+            tree.top, "ls-tree", "-z", snapshot.head, "--", *paths[start : start + PATHS_AT_ONCE]
+        )
+        for fields, path in (entry.split("\t", 1) for entry in words_in(listing)):
+            mode, kind, blob = fields.split()
+            found[path] = ABSENT if kind == "tree" else Version(mode, blob)
+    found |= {path: each.on_disk for path, each in snapshot.files.items()}
+    for folder, inner in snapshot.nested.items():
+        below = [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]
+        if below and (nested := work_tree_at(tree.absolute(folder))):
+            found |= {
+                f"{folder}/{path}": each for path, each in versions_in(nested, inner, below).items()
+            }
+    return found

@@ -1,0 +1,56 @@
+"""One file at one moment, and an edit from one such version to the next."""
+
+from msgspec import Struct
+
+LARGEST_FILE = 5 * 2**20
+POINTER = "160000"  # the mode of a submodule or a nested repository
+
+# Why a version has no content in the store. Each follows the word "It".
+TOO_LARGE = f"is over {LARGEST_FILE // 2**20} MiB"
+BINARY = "is a binary file"
+UNREADABLE = "cannot be read"
+ONE_TOO_MANY = "is one of too many new files"
+# These are no part of the code, so they are named beside the change.
+IGNORED = "Changed, but ignored by git"
+GITS_OWN = "Changed in git's own settings"
+OUTSIDE = "Edited outside this repository"
+ASIDE = (IGNORED, GITS_OWN, OUTSIDE)
+
+
+class Version(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    mode: str = ""  # empty if there is no such file
+    blob: str = ""
+    stamp: str = ""  # its size and time, which stand in where there is no blob
+    why_not_stored: str = ""
+
+    @property
+    def has_lines(self) -> bool:
+        return bool(self.blob) and not self.why_not_stored and self.mode != POINTER
+
+    def is_same(self, other: "Version") -> bool:
+        if (self.blob and other.blob) or not (self.mode and other.mode):
+            return (self.mode, self.blob) == (other.mode, other.blob)
+        return self.stamp == other.stamp
+
+    def __str__(self) -> str:
+        return f"{self.mode} {self.blob or self.stamp}"
+
+
+ABSENT = Version()
+
+
+def in_git(mode: str, blob: str) -> Version:
+    return Version(mode, blob) if int(mode) else ABSENT
+
+
+class FileEdit(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
+    path: str  # from the top of the work tree
+    before: Version
+    after: Version
+    # What merges, pulls and rebases did to the file in between. That is not the work's own.
+    incoming: tuple[tuple[Version, Version], ...] = ()
+    by: str = ""  # another agent, if it is known to have made the edit
+
+
+def is_aside(version: Version) -> bool:
+    return version.why_not_stored in ASIDE

@@ -1,0 +1,46 @@
+"""What a session has changed outside any task, as of the end of its last turn."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from spectask_core.code.checkpoints import Size
+from spectask_core.sessions.reports import write_privately
+from spectask_core.storage.events import Event
+from spectask_core.storage.files import remove
+from spectask_core.storage.ledger import read_json
+from spectask_core.traits import Act
+
+UNREVIEWED = "unreviewed"  # in a session's folder
+
+
+class Unreviewed(Struct, frozen=True):
+    size: Size  # of all since the person's last approval
+    since: float
+    time: float
+
+    def is_judged(self, decisions: Sequence[Event]) -> bool:
+        return any(each.traits.judges and each.time > self.time for each in decisions)
+
+    def is_approved(self, decisions: Sequence[Event]) -> bool:
+        return self.is_judged([each for each in decisions if each.action == Act.APPROVE])
+
+
+def read_unreviewed(folder: str) -> Unreviewed | None:
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(read_json(f"{folder}/{UNREVIEWED}"), Unreviewed)
+    return None
+
+
+def note_unreviewed(folder: str, size: Size, decisions: Sequence[Event]) -> None:
+    """Raises OSError."""
+    if size.is_nothing:
+        remove(f"{folder}/{UNREVIEWED}")
+        return
+    now = time.time()
+    last = read_unreviewed(folder)
+    since = last.since if last and not last.is_judged(decisions) else now
+    write_privately(folder, UNREVIEWED, msgspec.to_builtins(Unreviewed(size, since, now)))
