@@ -20,6 +20,7 @@ def at_size(folder, count, beside_sources=False):
     project = workspaces.with_tasks(folder, count)
     if beside_sources:
         workspaces.add_source_tree(project)
+        project.commit()
     yield from measures.console(project, count > 1_000)
     yield from measures.commands(project, count > 1_000)
     yield from measures.keys_under_load(project)
@@ -31,7 +32,7 @@ PARTS = {
     "sources": lambda folder: at_size(folder, 1_000, beside_sources=True),
     "trees": work_trees.twenty_trees,
     "graph": measures.large_graph,
-    "checkpoint": checkpoints.large_tree,
+    "checkpoint": checkpoints.small_and_large,
     "review": review.large_review,
     "agents": agents.at_work,
     "wake": agents.wake,

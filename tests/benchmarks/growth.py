@@ -16,7 +16,7 @@ def with_graph(folder, size, edges, window):
     for number in range(size):
         earlier = range(max(0, number - window), number)
         needs[f"N{number}"] = [f"N{n}" for n in pick.sample(earlier, min(edges, len(earlier)))]
-    project = Project(folder)
+    project = Project(folder).under_git()
     project.state("kb", "init", name="big")
     project.state("kb", "init_execute", tasks=graph_of(needs))
     return project
@@ -30,9 +30,20 @@ def command_time(project, *arguments, exits=0):
 
 
 def verifying(folder, steps):
-    project = Project(folder)
+    project = Project(folder).under_git()
     project.task(steps=steps, done=steps)
     return command_time(project, "verify", "t", "--all")
+
+
+def reporting(folder, tasks):
+    project = Project(folder).under_git()
+    for number in range(tasks):
+        run = project.task(f"t{number}", steps=1, done=1)
+        project.write(f"f{number}.py", f"number = {number}\n")
+        project.criterion(run)
+        project.finalize(run)
+        project.commit()
+    return command_time(project, "report")
 
 
 def drawing(folder, size):
@@ -41,7 +52,7 @@ def drawing(folder, size):
 
 def receipts(folder, count):
     """In kB, once each of a tenth as many readers has had every decision."""
-    project = Project(folder)
+    project = Project(folder).under_git()
     file = f"{project.task()}/status.yaml"
     decisions = [read_event({"id": number, "channel": "cli"}) for number in range(count)]
     stored = receipts_of_work(str(project.root), file, project.item("t").record_id)
@@ -55,6 +66,7 @@ def receipts(folder, count):
 def rows(folder):
     for what, measure, size, unit in (
         ("verify --all on 5,000 steps", verifying, 5_000, "ms"),
+        ("report on 300 tasks", reporting, 300, "ms"),
         ("graph of 2,000 nodes", drawing, 2_000, "ms"),
         ("Receipts of 200 readers, 2,000 decisions", receipts, 2_000, "kB"),
     ):

@@ -175,7 +175,7 @@ def keys_under_load(project):
 
 def large_graph(folder):
     tasks = graph_of(workspaces.random_graph(1_000))
-    project = Project(folder)
+    project = Project(folder).under_git()
     yield (
         "Laying out 1,000 nodes",
         timed(lambda: lay_out(Graph(read_execute_tasks({"tasks": tasks})), False)),
@@ -201,7 +201,7 @@ def large_graph(folder):
 
 def decision(folder):
     """From the start of a person's action until an MCP client's task_wait is answered."""
-    project = Project(folder)
+    project = Project(folder).under_git()
     run = project.task()
 
     async def rounds():

@@ -24,10 +24,7 @@ def in_turns(measure, ours, floor, runs):
 
 
 def twenty_trees(folder):
-    one, many = (
-        workspaces.with_tasks(f"{folder}/{name}/shop", 1_000).under_git()
-        for name in ("one", "many")
-    )
+    one, many = (workspaces.with_tasks(f"{folder}/{name}/shop", 1_000) for name in ("one", "many"))
     trees = [many.work_tree(f"tree{number}") for number in range(1, 20)]
     for project in (one, trees[-1]):
         bind_session(project)

@@ -43,7 +43,7 @@ def with_tasks(folder, count):
             "\nstatus: running", "\nstatus: blocked"
         ),
     )
-    return project
+    return project.under_git()
 
 
 def retitle_probe(project, title):
@@ -67,7 +67,7 @@ def random_graph(size):
 
 
 def with_revisions(folder, count):
-    project = Project(folder)
+    project = Project(folder).under_git()
     run = project.task()
     doc = project.stored(run)
     doc["revisions"] = [{**doc["revisions"][-1], "id": number} for number in range(1, count + 1)]
@@ -76,7 +76,7 @@ def with_revisions(folder, count):
 
 
 def with_memories(folder, count):
-    project = Project(folder)
+    project = Project(folder).under_git()
     project.ok("task_archive", task_dir=project.task(status="completed"))
     for file in list(project.root.glob("memory/**/t.md")):
         for number in range(1, count):

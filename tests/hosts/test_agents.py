@@ -236,3 +236,15 @@ def test_a_plan_is_sent_back_with_a_line_comment_and_then_approved(host):
     assert "approved" in agent.listen()
     agent.reply(host.shell("touch asked"))
     seen(host, "waiting", doing="allow touch asked?")  # it would pass where edits are accepted
+
+
+def test_a_plain_edit_gets_a_review_and_its_line_comment_is_heard(host):
+    agent = host.start()
+    agent.do(host.write(host.project.root / "plain.txt"))
+    agent.end_turn()
+    target = f"agent:{seen(host, 'idle')['id']}"
+    until(lambda: ("unreviewed", target) in host.project.inbox() and waiters(), PATIENCE)
+    change = json.loads(host.person("diff", target, "--json"))
+    assert ([each["path"] for each in change["files"]], change["notices"]) == (["plain.txt"], [])
+    host.person("reject", target, "--line", "plain.txt:1", "Say it kindly")
+    assert "Say it kindly" in agent.listen()

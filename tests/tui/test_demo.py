@@ -65,7 +65,7 @@ def test_what_is_sent_back_is_reworked():
         assert [(each.path, each.added, each.removed) for each in change.files] == [
             ("login.py", 3, 2)
         ]
-        assert [each.is_gone for each in earlier_comments(item, change.tips)] == [True, True, False]
+        assert [each.is_gone for each in earlier_comments(item, change)] == [True, True, False]
 
 
 def see_the_demo_through(command, folder, leave):

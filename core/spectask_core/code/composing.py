@@ -46,16 +46,21 @@ def carried(store: ContentStore, pair: Pair, current: Version) -> Version:
 
 
 def edited(store: ContentStore, pair: Pair | None, edit: FileEdit) -> Pair:
-    """A conflict stays marked in the old version, so that the difference is its resolution."""
     old = carried(store, pair, edit.before) if pair else edit.before
+    return Pair(with_incoming(store, old, edit), edit.after)
+
+
+def with_incoming(store: ContentStore, version: Version, edit: FileEdit) -> Version:
+    """A conflict stays marked, so that the difference from this version is its resolution."""
     for base, arrived in edit.incoming:
-        old = merged_version(store, base, old, arrived, marks_conflicts=True)
-    return Pair(old, edit.after)
+        version = merged_version(store, base, version, arrived, marks_conflicts=True)
+    return version
 
 
 def followed(store: ContentStore, pair: Pair, edit: FileEdit) -> Pair:
     """Returns the pair after an edit that is not the work's."""
-    old = edited(store, pair, edit).old if edit.incoming else carried(store, pair, edit.after)
+    old, new = (with_incoming(store, each, edit) for each in (pair.old, pair.new))
+    old = carried(store, Pair(old, new), edit.after)
     if not (pair.is_change and old.is_same(edit.after)):
         return Pair(old, edit.after)
     return pair._replace(is_undone=not edit.incoming)  # with a merge, the work itself came back

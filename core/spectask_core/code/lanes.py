@@ -22,7 +22,7 @@ from spectask_core.storage.repository import WorkTree, work_tree_of
 
 NO_START = "It has no checkpoint at its start, so this is all that differs from the commit before."
 LOST_START = "A snapshot is no longer kept, so this may hold edits from before it."
-REPLACED = "Its work tree was removed. This is its last checkpoint."
+REPLACED = "Its work tree {} was removed. This is its last checkpoint."
 BY_THE_AGENT = (Moment.START, Moment.TURN, Moment.HANDOVER, Moment.CLAIM)
 
 
@@ -91,7 +91,7 @@ def advance(
     (earlier, since), doubt = start_of_step(store, tree, lane)
     if earlier.birth != now.birth:
         is_taken_up = blank.moment in (Moment.START, Moment.TURN)
-        return (taken, now) if is_taken_up else (left_behind(blank, REPLACED), None)
+        return (taken, now) if is_taken_up else (left_behind(blank, REPLACED.format(tree.id)), None)
     if earlier.head not in ("", now.head) and not store.sizes([earlier.head], tree):
         earlier, doubt = replace(earlier, head=committed_before(tree, since).head), LOST_START
     if doubt:  # what is never committed has nothing to be compared with
@@ -106,15 +106,16 @@ def advance(
 
     workers = workers_in(lane)
     is_unhooked = blank.session.startswith(UNHOOKED) and blank.moment != Moment.START
-    if workers == [] and not is_unhooked:
+    is_own = workers != [] or is_unhooked
+    added = added_rules(store, step.edits, earlier, now) if is_own else set()
+    if rules := added.union(*(each.ignore_rules for each in lane)):
+        now = with_hidden_files(store, tree, earlier, now, rules)
+        step = step_between(store, tree, earlier, now, since)
+    if not is_own:
         known = set() if step.has_switched else own_paths(lane)
         edits = tuple(edit for edit in step.edits if edit.path in known)
         return replace(taken, edits=edits, arrived=tuple(step.arrived)), now
 
-    added = added_rules(store, step.edits, earlier, now)
-    if rules := added.union(*(each.ignore_rules for each in lane)):
-        now = with_hidden_files(store, tree, earlier, now, rules)
-        step = step_between(store, tree, earlier, now, since)
     edits = tuple(attributed(tree, lane, workers or [], step.edits, Shot(now, since)))
     fields = {"arrived": tuple(step.arrived), "ignore_rules": tuple(added)}
     return replace(taken, edits=edits, is_own=True, doubt=doubt or blank.doubt, **fields), now

@@ -45,6 +45,7 @@ class ContentStore(NamedTuple):
             hashing = object_id(self.home.top, "rev-parse", "--show-object-format")
             options = ("--bare", "--template=", f"--object-format={hashing}")
             git("/", "init", "-q", *options, new, isolated=True)
+            git(new, "--git-dir=.", "hash-object", "-w", "--stdin", isolated=True)  # an empty file
             os.rename(new, self.folder)
 
     def git(self, *arguments: str, given: bytes = b"", fine: Container[int] = (0,)) -> bytes:

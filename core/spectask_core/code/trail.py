@@ -74,7 +74,7 @@ def up_to_now(subject: Subject, camera: Camera, lane: Sequence[Checkpoint]) -> C
     blank = Checkpoint(Moment.NOW, lane[0].work_tree, time.time())
     tree = home.sibling(blank.work_tree)
     if tree is None:
-        return replace(blank, doubt=REPLACED)
+        return replace(blank, doubt=REPLACED.format(blank.work_tree))
     store = ContentStore(home)
     shot = camera.shot(store, tree)
     now, _ = advance(store, tree, lane, blank, shot, is_handed_over=subject.is_handed_over)

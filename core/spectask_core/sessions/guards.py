@@ -79,7 +79,12 @@ def write_guard(root: str, host: str, guard: Guard) -> None:
 def expect_hooks(root: str, hooks: HookFiles) -> None:
     """From now on, their loss is a lapse. Hooks that lie elsewhere are not ours to expect."""
     guard = read_guard(root, hooks.host)
-    if guard.expected != hooks and hooks._replace(switches=()).fault_in(root) is None:
+    has_ledger = os.path.isdir(ledger_of(root).folder)  # without git, the first hook makes it
+    if (
+        has_ledger
+        and guard.expected != hooks
+        and hooks._replace(switches=()).fault_in(root) is None
+    ):
         write_guard(root, hooks.host, replace(guard, expected=hooks))
 
 

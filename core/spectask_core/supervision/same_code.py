@@ -45,7 +45,9 @@ def require_unmoved(item: Author, story: Story) -> None:
     judged_at = max((each.time for each in subject.judgements()), default=0.0)
     looks = [each for each in subject.marks(Moment.LOOK) if each.time > judged_at]
     moments = (Moment.HANDOVER, Moment.CLAIM) if isinstance(item, Work) else (Moment.REST,)
-    marks = looks or [each for each in subject.marks(*moments) if not each.decision]
+    agents = [each for each in subject.marks(*moments) if not each.decision]
+    started_at = max((each.time for each in subject.marks(Moment.START)), default=0.0)
+    marks = looks or [each for each in agents if each.time > started_at]
     if marks and (paths := story.moved_since(marks[-1].time)):
         since = "your last diff" if looks else "it was handed over"
         message = (

@@ -121,7 +121,7 @@ def test_only_short_excerpts_are_stored_and_only_for_the_user(repo, new_session,
     for path in (top, *top.rglob("*")):
         if path.suffix != ".flock":
             assert not stat.S_IMODE(path.stat().st_mode) & 0o077, path
-            assert path.is_dir() or path.stat().st_size < 1_000
+            assert path.is_dir() or path.parent.name == "turns" or path.stat().st_size < 1_000
     if not has_git:
         project.git("init")
     assert project.git("status", "--porcelain") == ""

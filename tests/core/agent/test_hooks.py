@@ -119,7 +119,7 @@ def test_a_cancel_lasts_until_a_prompt_after_its_delivery(project, bound):
     assert not edit(project)
 
 
-def test_a_cancel_lasts_until_the_session_changes_other_work(project, bound):
+def test_no_call_on_other_work_lifts_a_cancel(project, bound):
     other = project.task("other")
     project.act("cancel", "t")
     call(project, "steps_read", task_dir=other)
@@ -129,8 +129,9 @@ def test_a_cancel_lasts_until_the_session_changes_other_work(project, bound):
     heartbeat = json.dumps({"task_dir": "spec-task/other", "status": "running"})
     before(project, "Bash", command=f"spectask tool task_transition '{heartbeat}'")
     assert edit(project), "a call that was only announced binds nothing"
-    project.move("spec-task/other", "running")
-    assert not edit(project)
+    refused = project.call("task_transition", task_dir="spec-task/other", status="running")
+    assert refused["error"] == "APPROVAL_REQUIRED"
+    assert edit(project)
 
 
 def test_a_retry_lifts_a_cancel_and_a_parents_pause_reaches_its_subtask(project, bound):

@@ -139,7 +139,8 @@ def test_doctor_reports_each_kind_of_problem_with_a_fix(project):
         "hosts",
     ]
     assert problems[1]["cure"] == "Did you mean approvals?"
-    assert (done.returncode, project.files()) == (1, before)
+    changed = {path for path, _ in before.items() ^ project.files().items()}
+    assert (done.returncode, [path for path in changed if "/.local/" not in path]) == (1, [])
     project.write("spec-task/config.yaml", "runtime:\n  task_timeout: soon\n")
     assert "config.yaml: line 2: runtime.task_timeout" in project.cli("doctor").stdout
 

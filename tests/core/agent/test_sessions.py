@@ -26,6 +26,7 @@ def test_a_refused_call_on_other_work_does_not_lift_a_pause(project, status):
     project.act("pause", "t", "Hold on")
     assert not call(project, "task_transition", task_dir=other, status=status)["success"]
     assert "Hold on" in edit(project)
+    project.hook("before-prompt-build", session="s")
     call(project, "task_transition", task_dir=other, status="running")
     assert not edit(project)
 

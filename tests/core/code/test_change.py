@@ -1,6 +1,9 @@
 """The true change of a piece of work, and the checkpoints behind it."""
 
 import json
+import os
+import subprocess
+import time
 
 import pytest
 
@@ -244,3 +247,127 @@ def test_a_workspace_in_a_subfolder(repo):
     assert {path: file.declared for path, file in changed(inner, "f:A").items()} == {
         "api/A.py": True
     }
+
+
+def test_the_files_of_a_submodule_and_of_a_new_repository_get_their_lines(repo, tmp_path):
+    library = Project(tmp_path / "library").under_git()
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.root), "lib")
+    repo.commit()
+    repo.task()
+    inner = Project(repo.root / "lib", as_it_is=True)
+    inner.write("README.md", "Changed\n")
+    inner.commit()
+    inner.write("loose.py", "x\n")
+    repo.git("init", "-q", "web")
+    repo.write("web/app.js", "x\n")
+    files = changed(repo)
+    assert {path: file.added for path, file in files.items()} == {
+        "lib": 0,
+        "lib/README.md": 1,
+        "lib/loose.py": 1,
+        "web": 0,
+        "web/app.js": 1,
+    }
+    assert "commit went from" in files["lib"].problem
+
+
+def test_no_attribute_or_line_ending_hides_a_line(repo):
+    repo.write("dos.txt", "one\r\ntwo\r\n")
+    repo.write("was-a-file", "x\n")
+    repo.commit()
+    repo.write(
+        ".gitattributes", "* text=auto\n*.lock -diff\n*.psd filter=lfs\n*.key filter=git-crypt\n"
+    )
+    repo.git("config", "core.safecrlf", "true")
+    repo.task()
+    (repo.root / "was-a-file").unlink()
+    for path in ("a.lock", "a.psd", "a.key", "was-a-file/inner"):
+        repo.write(path, f"{path}\r\n")
+    repo.write("dos.txt", "one\r\n2\r\n")
+    assert {
+        path: file.problem or (file.added, file.removed) for path, file in changed(repo).items()
+    } == {
+        "a.key": "is encrypted by git-crypt",
+        "a.lock": (1, 0),
+        "a.psd": "is kept in Git LFS",
+        "dos.txt": (1, 1),
+        "was-a-file": (0, 1),
+        "was-a-file/inner": (1, 0),
+    }
+
+
+def stored_contents(project):
+    command = ("--git-dir=.git/spectask/store", "cat-file", "--batch-all-objects", "--batch")
+    return subprocess.run(["git", *command], cwd=project.root, capture_output=True).stdout
+
+
+def test_what_git_ignores_is_named_and_never_stored(repo):
+    repo.write(".gitignore", ".env\nbuild/\n*.flock\n")
+    repo.write(".env", "KEY=one\n")
+    repo.task()
+    repo.write(".env", "KEY=made-up-key\n")
+    repo.write("build/out.js", "x\n")
+    repo.write("logo.png", b"\0made-up-key")
+    repo.git("config", "core.fsmonitor", "./run-me")
+    assert (
+        notices(repo)
+        == "Changed, but ignored by git: .env. Changed in git's own settings: .git/config."
+    )
+    assert b"made-up-key" not in stored_contents(repo)
+
+
+def test_a_rule_that_the_work_adds_hides_nothing(repo):
+    repo.write("notes/older.txt", "x\n")
+    repo.task()
+    repo.write(".gitignore", "*.flock\n*.turn\nconftest.py\nnotes/\n")
+    repo.write("conftest.py", "x\n")
+    repo.write("notes/new.txt", "x\n")
+    assert set(changed(repo)) == {".gitignore", "conftest.py", "notes/new.txt"}
+
+
+def test_a_change_that_cannot_be_told_says_so_in_the_row_and_the_approval(repo):
+    repo.configure(completion={"requires_human": True})
+    run = repo.task(done=2)
+    repo.write(".git/index", "nonsense")
+    repo.criterion(run)
+    repo.finalize(run)
+    assert repo.workspace.inbox()[0]["reason"] == "sign off: the change cannot be told"
+    assert "could not be told" in repo.act("approve", "t")
+
+
+def test_the_store_keeps_what_changes_need_and_can_be_emptied(repo):
+    run = repo.task()
+    repo.write("a.py", "a first try\n")
+    changed(repo)
+    repo.write("a.py", "the result\n")
+    repo.move(run, "failed")
+    repo.cli("prune")
+    assert (b"a first try" in stored_contents(repo), changed(repo)["a.py"].added) == (False, 1)
+    assert "copies of files take" in repo.cli("doctor").stdout
+    repo.cli("prune", "--all")
+    assert "no longer kept" in changed(repo)["a.py"].problem
+
+
+def test_old_checkpoints_are_pruned(repo):
+    repo.task("old")
+    [stored] = repo.root.glob(".git/spectask/work/*/changes.json")
+    long_ago = time.time() - 91 * 86_400
+    for path in (stored, repo.root / ".git/spectask/store/tidied"):
+        os.utime(path, (long_ago, long_ago))
+    repo.task("new")
+    assert not stored.exists()
+
+
+def test_a_branch_has_its_name_under_reftable(project):
+    try:
+        project.git("init", "-qb", "trunk", "--ref-format=reftable")
+    except subprocess.CalledProcessError:
+        pytest.skip("reftable needs git 2.45")
+    project.commit()
+    project.task()
+    project.write("a.py", "x\n")
+    project.commit()
+    assert set(changed(project)) == {"a.py"}
+    assert (
+        project.workspace.status()["tasks"][0]["branch"] == diff(project, "t")["branch"] == "trunk"
+    )

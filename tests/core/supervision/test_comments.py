@@ -57,7 +57,7 @@ def test_a_line_that_does_not_exist(project, place, message):
 
 def earlier(project):
     item = project.item("t")
-    return earlier_comments(item, whole_change(item.code).tips)
+    return earlier_comments(item, whole_change(item.code))
 
 
 def test_a_comment_follows_its_quote_and_says_when_that_has_gone(project):

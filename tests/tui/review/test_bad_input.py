@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from spectask_core.code import capture, diffs
+from spectask_core.code import diffs
+from spectask_core.code.versions import LARGEST_FILE
 from tests.tui.driver import console
 from tests.tui.review.shop import RUN, comment, cursor_is_on, decisions, places
 
@@ -75,11 +76,15 @@ async def test_binary_huge_and_empty_files(repo):
     repo.write("a.png", b"\0\1")
     repo.write("b.csv", "x\n" * (diffs.MOST_LINES + 1))
     repo.write("c.py", "")
-    repo.write("d.sql", b"x" * (capture.LARGEST_FILE + 1))
+    repo.write("d.sql", b"x" * (LARGEST_FILE + 1))
     async with console(repo) as ui:
         await ui.press("D")
-        await ui.sees("Left out, as over 5 MiB", "d.sql", where="body")
-        for message in ("is a binary file", "more than 20,000 changed lines", "It is empty"):
+        for message in (
+            "is a binary file",
+            "more than 20,000 changed lines",
+            "It is empty",
+            "is over 5 MiB",
+        ):
             await ui.press("n")
             await ui.sees(message, where="code")
             await ui.press("v", "j", "c")

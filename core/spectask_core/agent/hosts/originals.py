@@ -5,7 +5,9 @@ import shutil
 from contextlib import suppress
 
 from spectask_core.faults import logged
+from spectask_core.project.accepted import SETTINGS
 from spectask_core.project.roots import ledger_of
+from spectask_core.sessions.guards import GUARDS
 from spectask_core.storage.files import checksum, content_of, remove
 from spectask_core.storage.ledger import FORMAT
 
@@ -51,9 +53,6 @@ def forget(root: str, path: str) -> None:
     with suppress(OSError):
         remove(f"{ledger.folder}/{name_of(root, path)}")
         os.rmdir(f"{ledger.folder}/{ORIGINALS}")
-        if set(os.listdir(ledger.folder)) <= {
-            ".gitignore",
-            FORMAT,
-            f".{FORMAT}.flock",
-        }:  # it was made for this alone
+        left_by_init = {".gitignore", FORMAT, f".{FORMAT}.flock", SETTINGS, GUARDS}
+        if set(os.listdir(ledger.folder)) <= left_by_init:
             shutil.rmtree(ledger.folder)

@@ -28,7 +28,7 @@ from spectask_core.project.ignored_records import (
     ignores_records,
     stop_ignoring_workflow,
 )
-from spectask_core.project.roots import CONFIG_FILE, ledger_of
+from spectask_core.project.roots import CONFIG_FILE
 from spectask_core.project.settings import load_config, restore_config
 from spectask_core.project.sign_off import require_sign_off, with_sign_off
 from spectask_core.sessions.guards import expect_hooks, forget_hooks
@@ -247,7 +247,6 @@ def add_config(root: str, *, sign_off: bool) -> Outcome:
         restore_config(root, accepted)
     create_config(root, require_human=True)
     is_changed = sign_off and require_sign_off(path)
-    ledger_of(root).create()  # from now on it keeps the config
     if is_new:
         return Outcome.CREATED
     return Outcome.UPDATED if is_changed else Outcome.UNCHANGED
