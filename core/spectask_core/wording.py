@@ -1,6 +1,5 @@
 """Small pieces of the sentences that every layer writes."""
 
-import difflib
 from collections.abc import Iterable
 
 
@@ -10,6 +9,8 @@ def counted(number: int, noun: str) -> str:
 
 def nearest(typed: str, known: Iterable[str]) -> str:
     """A sentence that suggests the closest known word, with a space before it, or nothing."""
+    import difflib  # hooks import this module, and suggest nothing
+
     near = difflib.get_close_matches(typed, list(dict.fromkeys(known)), 1)
     return f" Did you mean {near[0]}?" if near else ""
 

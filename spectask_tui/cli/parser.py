@@ -74,8 +74,9 @@ def run(arguments: list[str]) -> int:
         raise Refusal(
             ErrorCode.IO_ERROR, "The current folder has been deleted. Change to another."
         ) from None
-    gc.freeze()
-    gc.enable()
+    if options.command != "tool":  # which an agent waits for, and which mostly imports
+        gc.freeze()
+        gc.enable()
     return load_command(options.command).run(options, os.getcwd())
 
 

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from spectask_core.code.hashing import Hasher, named_only, stamp_of, stats_of
 from spectask_core.code.reflog import last_move_in
-from spectask_core.code.snapshots import Dirty, Shot, TreeSnapshot, as_json
+from spectask_core.code.snapshots import Dirty, Shot, TreeSnapshot
 from spectask_core.code.status import Status, passed_over, read_status
 from spectask_core.code.store import ContentStore
-from spectask_core.code.versions import ABSENT, GITS_OWN, IGNORED, POINTER, Version
+from spectask_core.code.versions import ABSENT, GITS_OWN, IGNORED, POINTER, Version, as_json
 from spectask_core.errors import io_refusal
 from spectask_core.faults import log_fault
 from spectask_core.storage.files import content_of, digest, list_folder, signature, write_disposable

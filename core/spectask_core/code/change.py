@@ -10,9 +10,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.code.capture import Camera
-from spectask_core.code.checkpoints import Checkpoint, Lanes, Moment, Size
+from spectask_core.code.checkpoints import Checkpoint, Lanes, Size
 from spectask_core.code.composing import Pair, composed
 from spectask_core.code.diffs import DiffLine, FileChange, file_changes, lines_of, spelled
+from spectask_core.code.moments import Moment
 from spectask_core.code.sharing import owners_of
 from spectask_core.code.store import ContentStore
 from spectask_core.code.subject import PathSet, Subject, WorkSubject

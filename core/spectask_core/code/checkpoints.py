@@ -1,14 +1,13 @@
 """The checkpoints of a run, a workflow or a session, in its folder in the ledger."""
 
 from collections.abc import Iterator, Sequence
-from enum import StrEnum, auto
 from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
 
-from spectask_core.code.snapshots import as_json
-from spectask_core.code.versions import FileEdit
+from spectask_core.code.moments import Moment
+from spectask_core.code.versions import FileEdit, as_json
 from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
 from spectask_core.storage.files import list_folder, signature, write_disposable
@@ -18,21 +17,6 @@ from spectask_core.wording import counted
 
 CHECKPOINTS = "changes.json"  # in a record's folder
 UNHOOKED = "unhooked"  # stands for an agent whose turns are not reported
-
-
-class Moment(StrEnum):
-    START = auto()
-    TURN = auto()  # a session begins to work in the tree
-    REST = auto()  # it stops
-    WAIT = auto()  # a gate asks, or a person pauses
-    HANDOVER = auto()  # the agent is done, as it sees it
-    CLAIM = auto()
-    CHECK = auto()
-    LOOK = auto()  # a person has had the change printed
-    JUDGEMENT = auto()
-    COMMENT = auto()  # a message with comments on lines
-    END = auto()
-    NOW = auto()  # only brings the lane up to date
 
 
 class Size(Struct, frozen=True, omit_defaults=True):

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from spectask_core.code.change import Change, Story, whole_change
-from spectask_core.code.checkpoints import Moment
+from spectask_core.code.moments import Moment
 from spectask_core.code.subject import WorkSubject
 from spectask_core.faults import logged
 from spectask_core.storage.git import GitFailed, git

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from spectask_core.code.capture import CLOCK_TICK, birth_of
-from spectask_core.code.checkpoints import UNHOOKED, Checkpoint, Moment
+from spectask_core.code.checkpoints import UNHOOKED, Checkpoint
 from spectask_core.code.claims import editors_since
 from spectask_core.code.hashing import named_only, stats_of
 from spectask_core.code.ignoring import added_rules, with_hidden_files
+from spectask_core.code.moments import Moment
 from spectask_core.code.reflog import last_move_in
 from spectask_core.code.snapshots import Shot, TreeSnapshot, aside_in, load_snapshot
 from spectask_core.code.steps import Step, step_between

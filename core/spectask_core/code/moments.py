@@ -1,12 +1,28 @@
 """Which writes to a record call for a checkpoint. Every tool call asks, so it stays light."""
 
+from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
-from spectask_core.code.checkpoints import Moment
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.model import ENDED, Run, RunStatus
 from spectask_core.traits import Act, traits_of
 from spectask_core.workflows.model import COMPLETED, HAND_OVER, PhaseStatus, TaskStatus, Workflow
+
+
+class Moment(StrEnum):
+    START = auto()
+    TURN = auto()  # a session begins to work in the tree
+    REST = auto()  # it stops
+    WAIT = auto()  # a gate asks, or a person pauses
+    HANDOVER = auto()  # the agent is done, as it sees it
+    CLAIM = auto()
+    CHECK = auto()
+    LOOK = auto()  # a person has had the change printed
+    JUDGEMENT = auto()
+    COMMENT = auto()  # a message with comments on lines
+    END = auto()
+    NOW = auto()  # only brings the lane up to date
+
 
 BY_TASK_STATUS: dict[str, Moment] = {
     TaskStatus.RUNNING: Moment.START,

@@ -9,7 +9,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spectask_core.code.capture import Camera
-from spectask_core.code.checkpoints import Checkpoint, Lanes, Moment, stored_since
+from spectask_core.code.checkpoints import Checkpoint, Lanes, stored_since
+from spectask_core.code.moments import Moment
 from spectask_core.code.records import id_of_record, store_of
 from spectask_core.code.stretches import Stretch, stretches_of
 from spectask_core.code.subject import PathSet, WorkSubject

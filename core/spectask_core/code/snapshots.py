@@ -1,6 +1,6 @@
 """A work tree at one moment: its commit, and the files that differ from that."""
 
-import json
+import os
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from spectask_core.code.store import ContentStore
-from spectask_core.code.versions import Version, is_aside
+from spectask_core.code.versions import Version, as_json, is_aside
 from spectask_core.storage.files import digest, write_disposable
 from spectask_core.storage.ledger import read_json
 
@@ -39,16 +39,12 @@ class Shot(NamedTuple):
     time: float
 
 
-def as_json(value: object) -> bytes:
-    """The standard library's writer takes a file name that is not UTF-8, and msgspec's does not."""
-    return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
-
-
 def save_snapshot(store: ContentStore, snapshot: TreeSnapshot) -> str:
     """Returns its name."""
     data = as_json(snapshot)
     name = digest(data.decode())
-    write_disposable(f"{store.folder}/{SNAPSHOTS}/{name}", data)
+    if not os.path.exists(path := f"{store.folder}/{SNAPSHOTS}/{name}"):
+        write_disposable(path, data)
     return name
 
 

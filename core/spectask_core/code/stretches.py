@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spectask_core.code.checkpoints import Checkpoint, Moment
+from spectask_core.code.checkpoints import Checkpoint
+from spectask_core.code.moments import Moment
 
 STOPS = (Moment.HANDOVER, Moment.WAIT)
 

@@ -12,7 +12,8 @@ from functools import cached_property
 from msgspec import Struct
 
 from spectask_core.code.capture import OUR_FOLDERS
-from spectask_core.code.checkpoints import Checkpoint, Moment, read_checkpoints
+from spectask_core.code.checkpoints import Checkpoint, read_checkpoints
+from spectask_core.code.moments import Moment
 from spectask_core.code.records import id_of_record
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.storage.events import Event, in_force

@@ -12,24 +12,24 @@ from spectask_core.code.checkpoints import (
     CHECKPOINTS,
     UNHOOKED,
     Checkpoint,
-    Moment,
     Stored,
     lanes_of,
     read_stored,
     write_stored,
 )
 from spectask_core.code.lanes import advance, last_shot_in
-from spectask_core.code.moments import Occasion
+from spectask_core.code.moments import Moment, Occasion
 from spectask_core.code.snapshots import Shot, TreeSnapshot, aside_in, load_snapshot, save_snapshot
 from spectask_core.code.store import ContentStore
 from spectask_core.code.subject import Subject, WorkSubject
 from spectask_core.code.tidying import tidy_if_due
 from spectask_core.code.versions import FileEdit
-from spectask_core.errors import Refusal
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.faults import log_fault, logged
-from spectask_core.storage.git import GitFailed, object_id
+from spectask_core.storage.files import beside
+from spectask_core.storage.flock import flocked
+from spectask_core.storage.git import SECONDS, GitFailed, object_id
 from spectask_core.storage.ledger import ledger_in
-from spectask_core.storage.locking import locked
 from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.tasks.model import Run
 
@@ -123,7 +123,9 @@ def batch_for(subject: Subject, camera: Camera) -> Iterator[Batch]:
     home = subject.home
     assert home is not None
     path = ledger_in(home).path_to_write(f"{subject.id}/{CHECKPOINTS}")
-    with locked(path):
+    with flocked(beside(path, "flock"), SECONDS) as is_taken:
+        if not is_taken:
+            raise Refusal(ErrorCode.LOCK_TIMEOUT, f"Another process has held {path} for too long.")
         batch = Batch(subject, camera, read_stored(path).checkpoints)
         yield batch
         file = home.relative(subject.file) if isinstance(subject, WorkSubject) else ""

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from spectask_core.code.capture import Camera
-from spectask_core.code.checkpoints import Checkpoint, Lanes, Moment, lanes_of, path_of, read_stored
+from spectask_core.code.checkpoints import Checkpoint, Lanes, lanes_of, path_of, read_stored
 from spectask_core.code.lanes import REPLACED, advance
+from spectask_core.code.moments import Moment
 from spectask_core.code.store import ContentStore
 from spectask_core.code.subject import Subject
 

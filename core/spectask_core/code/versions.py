@@ -1,5 +1,8 @@
 """One file at one moment, and an edit from one such version to the next."""
 
+import json
+
+import msgspec
 from msgspec import Struct
 
 LARGEST_FILE = 5 * 2**20
@@ -54,3 +57,8 @@ class FileEdit(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fals
 
 def is_aside(version: Version) -> bool:
     return version.why_not_stored in ASIDE
+
+
+def as_json(value: object) -> bytes:
+    """The standard library's writer takes a file name that is not UTF-8, and msgspec's does not."""
+    return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()

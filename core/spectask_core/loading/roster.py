@@ -28,7 +28,7 @@ from spectask_core.sessions.activity import (
     time_of,
 )
 from spectask_core.sessions.decisions import AgentRecord, read_record
-from spectask_core.sessions.open_turns import open_turns, turn_lock
+from spectask_core.sessions.open_turns import has_open_turn, turn_lock
 from spectask_core.sessions.receipts import receipts_of_work
 from spectask_core.sessions.reports import (
     DECISIONS,
@@ -111,7 +111,7 @@ class Roster:
             work,
             tree,
             read_unreviewed(folder),
-            bool(open_turns(folder)),
+            has_open_turn(folder),
         )
 
     def owners_of(self, item: Item) -> Owners:

@@ -5,7 +5,7 @@ is found wherever the agent goes. The newest counts.
 """
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
 from spectask_core.project.homes import home_of
 from spectask_core.project.roots import ledgers_around, ledgers_for, local_ledger, roots_above
-from spectask_core.sessions.open_turns import JoinedWork
 from spectask_core.storage import register
 from spectask_core.storage.files import digest
 from spectask_core.storage.ledger import (
@@ -163,10 +162,3 @@ def taken_folders(root: str) -> set[str]:
                 if found := read_binding(ledger, f"{BINDINGS}/{name}"):
                     places.add(found[1]._replace(task_ids=(), released=(), heard=""))
     return {work.at_home().folder for work in places}
-
-
-def works_in(work: SessionWork, running: Collection[str]) -> list[JoinedWork]:
-    """Takes the ids of the running execute tasks. A subtask's code is part of the tasks above."""
-    task_id = next((each for each in reversed(work.task_ids) if each in running), "")
-    own, *above = work.governing_files()
-    return [JoinedWork(work.root, own, task_id), *(JoinedWork(work.root, each) for each in above)]

@@ -5,7 +5,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.code.capture import OUR_FOLDERS, Camera
-from spectask_core.code.checkpoints import UNHOOKED, Checkpoint, Moment, Size
+from spectask_core.code.checkpoints import UNHOOKED, Checkpoint, Size
+from spectask_core.code.moments import Moment
 from spectask_core.code.snapshots import Dirty, TreeSnapshot, save_snapshot
 from spectask_core.code.status import changes_between
 from spectask_core.code.store import ContentStore

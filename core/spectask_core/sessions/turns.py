@@ -9,18 +9,20 @@ from msgspec.structs import replace
 
 from spectask_core.code.capture import Camera
 from spectask_core.code.change import change_of
-from spectask_core.code.checkpoints import Checkpoint, Moment, lanes_of, read_checkpoints
+from spectask_core.code.checkpoints import Checkpoint, lanes_of, read_checkpoints
+from spectask_core.code.moments import Moment
 from spectask_core.code.records import running_tasks, store_of, target_of
 from spectask_core.code.store import ContentStore
 from spectask_core.code.subject import SessionSubject, WorkSubject
 from spectask_core.code.take_checkpoints import batch_for, note_missing_start, stored_shot
 from spectask_core.code.tidying import tidy_if_due
 from spectask_core.errors import Damaged, Refusal
-from spectask_core.sessions.bindings import work_of, works_in
+from spectask_core.sessions.bindings import work_of
 from spectask_core.sessions.decisions import read_record
-from spectask_core.sessions.open_turns import JoinedWork, OpenTurn, open_turns, turn_lock
+from spectask_core.sessions.open_turns import turn_lock
 from spectask_core.sessions.receipts import WHOLE, receipts_of_work
 from spectask_core.sessions.reports import write_privately
+from spectask_core.sessions.turn_marks import JoinedWork, OpenTurn, open_turns, works_in
 from spectask_core.sessions.turn_texts import current_turn
 from spectask_core.sessions.unreviewed import note_unreviewed
 from spectask_core.storage.files import is_within, remove

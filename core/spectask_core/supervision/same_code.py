@@ -2,9 +2,8 @@
 
 from spectask_core.code.capture import Camera
 from spectask_core.code.change import Change, Story, moved_between, whole_change
-from spectask_core.code.checkpoints import Moment
 from spectask_core.code.diffs import spelled
-from spectask_core.code.moments import Occasion
+from spectask_core.code.moments import Moment, Occasion
 from spectask_core.code.status import versions_in
 from spectask_core.code.take_checkpoints import take_checkpoints
 from spectask_core.code.versions import ABSENT

@@ -73,6 +73,7 @@ class History:
         way = self.random.choice([("rebase",), ("merge", "--no-edit")])
         self.clear_flags()
         self.git(*way, "--autostash", "main")
+        self.git(way[0], "--abort")  # it stops if an untracked file is in the way
 
     def stash_and_pop(self):
         self.clear_flags()

@@ -10,9 +10,8 @@ from spectask_core.code.claims import note_edits
 from spectask_core.errors import Refusal
 from spectask_core.faults import log_fault, logged
 from spectask_core.project.roots import find_root
-from spectask_core.sessions.open_turns import is_open, open_turns, tree_around, turn_lock
+from spectask_core.sessions.open_turns import has_open_turn, is_open, tree_around, turn_lock
 from spectask_core.sessions.reports import lineage
-from spectask_core.sessions.turn_texts import note_message, note_prompt
 from spectask_core.storage.files import list_folder
 from spectask_core.storage.repository import MAIN, WorkTree
 
@@ -33,6 +32,8 @@ def enter(
 
 def begin_turn(given: HookInput, folder: str) -> None:
     """A subagent's begins with its first edit or command."""
+    from spectask_core.sessions.turn_texts import note_prompt
+
     tree = tree_around(given.cwd, folder) if folder else None
     if tree and not (given.is_start or given.is_compaction or given.parent_session):
         with logged("Keeping a prompt", OSError):
@@ -52,7 +53,7 @@ def before_change(given: HookInput, folder: str, effects: Effects) -> None:
     for tree in {each.id: each for each in (*edited, *named) if each}.values():
         if not is_open(family, tree, is_visit=is_edit):
             enter(given, folder, tree, is_visit=is_edit)
-    if is_edit and effects.edited and (own or open_turns(family[-1])):
+    if is_edit and effects.edited and (own or has_open_turn(family[-1])):
         with logged("Noting an edit", OSError):
             note_edits(folder, effects.edited)
 
@@ -80,8 +81,10 @@ def trees_named(given: HookInput, own: WorkTree) -> list[WorkTree]:
 
 def end_turn(given: HookInput, folder: str, *, detached: bool = False) -> None:
     """If `detached`, the snapshot is taken in a process of its own, for which no agent waits."""
+    from spectask_core.sessions.turn_texts import note_message
+
     family = lineage(folder, given.parent_session) if folder else []
-    if not (family and open_turns(family[-1])):
+    if not (family and has_open_turn(family[-1])):
         return
     places = (given.cwd, given.project_dir, os.path.dirname(folder))
     tree = next(filter(None, (tree_around(each, folder) for each in places if each)), None)

@@ -34,7 +34,7 @@ OWN_TOOLS = {
 }
 PLACE_KEYS = ("task_dir", "kb_dir", "parent", "project_root")
 MAY_BE_HELD = (
-    rb"(?i)\bstatus\W{1,8}(?:cancelled|blocked|pending_user_confirmation)|person_hold|person_marks"
+    rb"\bstatus\W{1,8}(?:cancelled|blocked|pending_user_confirmation)|person_hold|person_marks"
 )
 
 
@@ -149,7 +149,9 @@ def quick_look(work: SessionWork) -> tuple[bool, str]:
     if len(plain) < len(contents):
         return True, str(time.time())
     counts = [len(re.findall(MAY_HOLD_A_DECISION, each)) for each in plain]
-    return any(re.search(MAY_BE_HELD, each) for each in plain), str(counts) if any(counts) else ""
+    return any(re.search(MAY_BE_HELD, each.lower()) for each in plain), str(counts) if any(
+        counts
+    ) else ""
 
 
 def supervise(

@@ -3,7 +3,6 @@
 It also passes on the host's own status, where the host keeps that in a file.
 """
 
-import fcntl
 import os
 import time
 from contextlib import suppress
@@ -27,6 +26,7 @@ from spectask_core.sessions.bindings import binding_name
 from spectask_core.sessions.reports import DECISIONS, Report, Signal
 from spectask_core.sessions.standing import standing_of
 from spectask_core.storage.files import digest, signature
+from spectask_core.storage.flock import flocked
 from spectask_core.tasks.layout import RUNS
 
 LOCK = ".waiter.flock"
@@ -47,12 +47,8 @@ def wait_for_wake(given: HookInput, folder: str, hook_format: HookFormat) -> Jso
         if time.monotonic() - started > FIRST_REPORT_WITHIN:
             return {}
         time.sleep(POLL_EVERY)
-    with open(os.open(f"{folder}/{LOCK}", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:  # the session has its waiter
-            return {}
-        return Waiter(given, folder, hook_format).wait()
+    with flocked(f"{folder}/{LOCK}", 0) as is_first:  # a session has one waiter
+        return Waiter(given, folder, hook_format).wait() if is_first else {}
 
 
 def is_running(folder: str) -> bool:

@@ -4,7 +4,6 @@ Every hook call imports every host's module. Those modules therefore import `par
 else that only the set-up needs, inside the method that uses it.
 """
 
-import math
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -34,7 +33,9 @@ class Host(ABC):
     name: str  # the value of --host
     tools: ToolNames
     hook_format: HookFormat
-    longest_wait = math.inf  # seconds; a wait ends before the host stops listening for its answer
+    longest_wait = float(
+        "inf"
+    )  # seconds; a wait ends before the host stops listening for its answer
     mcp_client = ""  # the name under which it connects to `spectask mcp`
     call_id_meta_key = ""  # where an MCP call's `_meta` has the id that the tool hook was told
     prompt_option = ""  # what comes before a first prompt on its command line, if it takes one

@@ -7,11 +7,11 @@ from spectask_core.code.moments import Occasion, occasions_of
 from spectask_core.code.records import AnyRecord, running_tasks
 from spectask_core.errors import Refusal
 from spectask_core.faults import logged
-from spectask_core.sessions.bindings import SessionWork, work_of, works_in
-from spectask_core.sessions.open_turns import open_turns, tree_around
+from spectask_core.sessions.bindings import SessionWork, work_of
+from spectask_core.sessions.open_turns import tree_around
 from spectask_core.sessions.reports import lineage_of
-from spectask_core.storage.git import SECONDS
-from spectask_core.storage.repository import WorkTree
+from spectask_core.sessions.turn_marks import open_turns, works_in
+from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.tasks.model import Run
 
 
@@ -24,8 +24,13 @@ def note_code(call: Call, home: WorkTree) -> None:
     tree = tree_around(call.announcement.cwd, folder) if folder else None
     if tree and tree.common_dir == home.common_dir:
         in_a_turn(call, record, occasions, tree)
-    elif occasions or home.has_siblings():
+    elif occasions or any(map(is_linked_place, (call.announcement.cwd, call.named_folder))):
         without_hooks(call, record, occasions, home)
+
+
+def is_linked_place(path: str) -> bool:
+    tree = work_tree_of(path) if path else None
+    return tree is not None and tree.id != MAIN
 
 
 def in_a_turn(call: Call, record: AnyRecord, occasions: list[Occasion], tree: WorkTree) -> None:
@@ -39,12 +44,13 @@ def in_a_turn(call: Call, record: AnyRecord, occasions: list[Occasion], tree: Wo
     is_here = any(each.tree_id == tree.id for each in marks)
     if is_here and not occasions and all(each.works == works for each in marks):
         return
+    from spectask_core.code.capture import Camera
     from spectask_core.code.subject import WorkSubject
     from spectask_core.code.take_checkpoints import take_checkpoints
     from spectask_core.sessions.turns import Turns
 
     turns = Turns(family, tree, call.root)
-    turns.camera.seconds = SECONDS  # a task's moments are few, and worth the wait
+    turns.camera = Camera()  # a task's moments are few, and worth a longer wait
     before = WorkSubject(call.root, call.file, call.edit.before if call.edit else record)
     with logged("Following a session to its work", OSError, Refusal):
         turns.join(works, before)

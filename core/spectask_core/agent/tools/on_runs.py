@@ -12,7 +12,7 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.project.config import project_context
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.fields import Doc, plain, sequence, text
-from spectask_core.tasks import archive, artifacts, layout, machine, steps
+from spectask_core.tasks import layout, machine, steps
 from spectask_core.tasks.layout import task_folder
 from spectask_core.tasks.model import STATUSES, STEP_STATUSES, RunEdit
 
@@ -26,6 +26,8 @@ class TaskInstructions(OnRun, kw_only=True):
 
 
 def task_instructions(params: TaskInstructions, call: Call) -> Doc:
+    from spectask_core.tasks import artifacts
+
     call.read_run(params)
     found = artifacts.instructions(
         call.root, layout.task_folder(call.file), params.artifact_id, call.config
@@ -161,6 +163,8 @@ class TaskArchive(OnRun, kw_only=True):
 
 
 def task_archive(params: TaskArchive, call: Call) -> Doc:
+    from spectask_core.tasks import archive
+
     def apply(edit: RunEdit) -> Doc:
         memory_root = call.path(params.agent_workspace or params.project_root or call.root)
         agent = params.agent_name or call.actor.name

@@ -14,7 +14,6 @@ from spectask_core.errors import Damaged, ErrorCode, Refusal, io_refusal
 from spectask_core.faults import logged
 from spectask_core.project.discovery import register_nested, register_workflow
 from spectask_core.project.documents import documents_of
-from spectask_core.project.ignored_records import ignore_workflow
 from spectask_core.project.roots import find_root, holds_tasks, ledger_of
 from spectask_core.project.settings import config_file
 from spectask_core.sessions import bindings
@@ -127,6 +126,8 @@ def follow_up_on_work(call: Call, answer: Doc) -> None:
     session = call.session
     is_workflow = not call.file.endswith(STATUS_FILE)
     if is_workflow and call.changed:
+        from spectask_core.project.ignored_records import ignore_workflow
+
         with logged("Having git ignore a workflow", Damaged, Refusal, OSError):
             ignore_workflow(call.root, call.file)
     if session and answer["success"] and not call.other_work_refusal(call.work_folder):

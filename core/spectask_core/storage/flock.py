@@ -1,0 +1,31 @@
+"""The system's own lock, for the ledger's files that a hook writes. It is quick to import."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from spectask_core.storage.files import PRIVATE
+
+POLL_EVERY = 0.005
+
+
+@contextmanager
+def flocked(lock_file: str, seconds: float) -> Iterator[bool]:
+    """Yields whether it was taken in time. A process that is forked inside goes on holding it."""
+    descriptor = os.open(lock_file, os.O_RDWR | os.O_CREAT, PRIVATE)
+    deadline = time.monotonic() + seconds
+    try:
+        while not (is_taken := try_to_take(descriptor)) and time.monotonic() < deadline:
+            time.sleep(POLL_EVERY)
+        yield is_taken
+    finally:
+        os.close(descriptor)
+
+
+def try_to_take(descriptor: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
