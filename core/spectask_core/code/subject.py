@@ -115,7 +115,8 @@ class Subject(Struct, frozen=True, dict=True):
         place = None
         for each in self.checkpoints:
             is_start = each.moment == Moment.START and each.task_id == self.part
-            has_edits = each.is_own and each.edits and not each.task_id.removeprefix(self.part)
+            is_its = each.is_own and not each.task_id.removeprefix(self.part)
+            has_edits = is_its and not all(self.is_ours(edit.path) for edit in each.edits)
             enters = each.moment == Moment.TURN and not each.is_visit and each.work_tree != MAIN
             is_here = place and place.work_tree == each.work_tree and each.snapshot and each.is_own
             if is_start or has_edits or is_here or (enters and each.task_id == self.part):

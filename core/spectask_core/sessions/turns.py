@@ -88,7 +88,7 @@ class Turns:
     def join(self, works: list[JoinedWork], before: WorkSubject) -> None:
         """A call has changed this work. It takes over what the turn has done for no other."""
         if not any(each.tree_id == self.tree.id and not each.is_visit for each in self.own_marks):
-            self.enter(self.tree, [])
+            self.enter(self.tree, [], moves=True)
         for mark in self.own_marks:
             if mark.works == works:
                 continue
