@@ -173,6 +173,13 @@ def test_a_folder_may_be_moved_before_update_info(project):
     assert project.inbox() == []
 
 
+def test_a_folder_may_be_moved_after_update_info(project):
+    kb_dir = project.workflow()
+    project.state(kb_dir, "update_info", kb_dir_new="moved")
+    shutil.move(kb_dir, project.root / "moved")
+    assert project.state("moved", "get_state")["current_phase"] == "execute"
+
+
 def test_the_earlier_shape_opens_and_is_written_in_place(project):
     file = project.write(".opencode/kb/features/old/feature-state.json", json.dumps(EARLIER_SHAPE))
     project.write("app/state.json", '{"not": "ours"}')

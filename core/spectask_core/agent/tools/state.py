@@ -91,7 +91,7 @@ class UpdateInfo(StateAction, tag="update_info"):
             call.on_workflow(new)  # the caller has moved the folder already
         doc, call.file = creation.update_info(call.file, call.root, self.name, new, call.actor)
         call.changed = True
-        if new:
+        if new and call.folder == new:
             call.on_workflow(new)  # so that the ledger follows
         return {
             "name": call.read_workflow()[1].name,
