@@ -1,11 +1,13 @@
 """The console. This class only wires the parts together."""
 
+import asyncio
 import os
 import shlex
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
 from textual.binding import Binding
 from textual.events import Event, InputEvent, Key, Paste
@@ -17,8 +19,8 @@ from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import InboxItem
 from spectask_core.project.workspaces import roots_at
 from spectask_core.sessions.caller import is_called_by_agent
-from spectask_core.supervision.checks import spelled_out
 from spectask_core.supervision.inbox_command import InboxCommand
+from spectask_core.wording import spelled_out
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
 from spectask_tui.host_prompts import HostPrompts
@@ -38,10 +40,14 @@ from spectask_tui.textual_internals import (
 from spectask_tui.views.blocks import Block, text
 from spectask_tui.views.board import Board, aged
 
+if TYPE_CHECKING:
+    from spectask_tui.background import Background
+
 # In seconds.
 REDRAW_INTERVAL = 0.15  # at least, so that busy agents leave time for keys
 TYPING_PAUSE = 0.1  # an update waits until no key has come for this long
 MAX_UPDATE_DELAY = 0.6  # but no longer than this
+BACKGROUND_AFTER = 0.5  # so that the first keys come first
 TICK_INTERVAL = 2.0  # work turns stale with no file event
 
 
@@ -83,6 +89,8 @@ class Console(BaseApp):
             self.preferences.theme if self.preferences.theme in self.available_themes else DARK.name
         )
         self.feed = Feed(places, options.poll, options.clock, self.announce_board)
+        self.feed.maker.runs_checks = not options.read_only
+        self.background: Background | None = None
         self.inbox_command = InboxCommand(self.complain)
         self.alerts = Alerts(
             self.write_to_terminal, self.preferences.alerts and not options.quiet, self.pass_on
@@ -125,9 +133,19 @@ class Console(BaseApp):
 
     def on_ready(self) -> None:
         self.feed.is_drawn.set()
+        self.set_timer(BACKGROUND_AFTER, self.start_background)
+
+    async def start_background(self) -> None:
+        await asyncio.to_thread(import_module, "spectask_tui.background")  # which is slow
+        from spectask_tui.background import Background
+
+        self.background = Background(self.feed, self.complain)
+        self.background.start(runs_checks=not self.options.read_only)
 
     def on_unmount(self) -> None:
         self.feed.is_drawn.set()
+        if self.background:
+            self.background.stop()
         self.prompts.close()
         self.inbox_command.close()
         self.feed.monitor.stop()

@@ -1,14 +1,19 @@
-"""Hands the terminal over to the person's editor."""
+"""Hands the terminal over to the person's editor, or to their shell."""
 
 import os
 import shlex
 import signal
 import subprocess
 import tempfile
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from textual.app import App
+
+from spectask_core.errors import Refusal, as_refusal
+from spectask_core.sessions.tmux import as_format, is_in_tmux, tmux
+from spectask_tui.text import clean
 
 
 class EditorFailed(Exception):
@@ -38,15 +43,37 @@ def edit_file(app: App[None], path: str) -> str | None:
     return None
 
 
-def run_editor(editor: str, path: str) -> str | None:
-    # Ctrl+C is meant for the editor. SIG_IGN would not do, because the editor would inherit it.
+def open_shell(app: App[None], folder: str) -> str | None:
+    """In tmux it gets a window, so that the console goes on. Returns a message if it failed."""
+    shell = os.environ.get("SHELL") or "/bin/sh"
+    try:
+        if is_in_tmux():
+            tmux("new-window", "-c", as_format(folder))
+            return None
+        with nullcontext() if app.is_headless else app.suspend(), leaving_ctrl_c_to_child():
+            print(clean(f"A shell in {folder}. Leave it to return to spectask."))
+            subprocess.call([shell], cwd=folder, env=os.environ | {"PWD": folder})
+    except (OSError, Refusal) as error:
+        return f"No shell could be opened: {as_refusal(error).message}"
+    return None
+
+
+@contextmanager
+def leaving_ctrl_c_to_child() -> Iterator[None]:
+    """SIG_IGN would not do, because the child would inherit it."""
     previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        exit_status = subprocess.call([*shlex.split(editor), path])
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous_handler)
+
+
+def run_editor(editor: str, path: str) -> str | None:
+    try:
+        with leaving_ctrl_c_to_child():
+            exit_status = subprocess.call([*shlex.split(editor), path])
     except OSError as error:
         return error.strerror or str(error)
     except ValueError as error:
         return str(error)
-    finally:
-        signal.signal(signal.SIGINT, previous_handler)
     return "it ended with an error" if exit_status else None

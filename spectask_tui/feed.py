@@ -23,12 +23,15 @@ class Feed:
         self.has_update = False
         self.has_board = threading.Event()
         self.is_drawn = threading.Event()
+        self.has_work_to_check = threading.Event()
         self.monitor = Monitor(places, self.publish, poll=poll, clock=clock)
 
     def publish(self, snapshot: Snapshot) -> None:
         with self.making:
             self.board = self.maker.make(snapshot, self.clock())
         self.has_board.set()
+        if self.board.checking:
+            self.has_work_to_check.set()
         if not self.has_update:
             self.has_update = True
             self.wake()

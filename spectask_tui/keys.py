@@ -105,6 +105,7 @@ IN_REVIEW = [  # see `Review.action_route`
     ),
     Key("x", "", "delete the comment", {"x,delete": "commenting.delete"}),
     Key("a", "", "approve, with Enter; verify a run that needs it", {"a": "decide('approve')"}),
+    Key("L", "", "approve and land, with Enter", {"L": "approve_and_land"}),
     Key("r", "", "send back, with Enter; reopen completed work", {"r,o": "decide('reject')"}),
     Key("m", "", "send the comments as a message, with Enter", {"m": "decide('note')"}),
     Key("R", "", "read the work and its change again", {"R": "refresh"}),
@@ -232,6 +233,13 @@ GROUPS: dict[str, list[Key]] = {
             {"D": "review"},
         ),
         SOURCE,
+        Key(
+            "!",
+            "shell",
+            "open a shell in the work's tree",
+            {"exclamation_mark": "shell"},
+            writes=True,
+        ),
         Key("e", "edit", "open the document in $VISUAL or $EDITOR", {"e": "edit"}, writes=True),
         Key(
             "g", "graph", "enter the graph; there, switch between boxes and compact", {"g": "graph"}

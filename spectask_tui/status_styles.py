@@ -60,6 +60,7 @@ INBOX_STYLES = {
     "stale": StatusStyle("◷", "silent", "warn bold"),
     "unreadable": STATUS_STYLES["unreadable"],
     "unreviewed": StatusStyle("◈", "review", "accent"),
+    "land": StatusStyle("⇥", "land", "accent"),
     "settings": STATUS_STYLES["settings"],
     "unguarded": STATUS_STYLES["unguarded"],
 }
@@ -69,6 +70,7 @@ DECISION_STYLES: dict[str, StatusStyle] = {  # those that must not be taken for 
     Act.REOPEN: StatusStyle("↺", "reopened", "bad"),
     Act.CANCEL: StatusStyle("×", "cancelled", "bad"),
 }
+CHECKING = StatusStyle("◐", "checking", "active")
 UNREVIEWED = StatusStyle("✓", "unreviewed", "accent")
 UNDELIVERED_STYLES = {  # by what has become of the wake
     "": StatusStyle("○", "not delivered yet", "warn"),

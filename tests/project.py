@@ -61,6 +61,8 @@ class Project:
         """As the person does it, who also accepts what is looser."""
         self.write("spec-task/config.yaml", dump_yaml(config))
         accept_source(str(self.root), None)
+        if {"checks", "worktrees"} & config.keys():
+            self.act("accept", f"settings:{self.root.name}")
         return self
 
     def files(self):

@@ -8,6 +8,7 @@ from typing import Any
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.landing.conflicts import Foresight
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.project.roots import existing_folder, root_for
 from spectask_core.storage.events import Actor, Channel
@@ -39,7 +40,8 @@ class Workspace:
 
     def status(self) -> dict[str, Any]:
         """What `spectask status --json` prints."""
-        return overview.status_data(read_snapshot([self.root]))
+        snapshot = read_snapshot([self.root])
+        return overview.status_data(snapshot, Foresight().conflicts(snapshot))
 
     def inbox(self) -> list[dict[str, Any]]:
         """The items that `spectask inbox --json` prints."""
@@ -63,7 +65,9 @@ class Workspace:
         criterion, for verify. Raises Refusal.
         """
         # Before an agent's commands run, a person must be asked.
-        offered = [name for name, each in ACTIONS.items() if each.form != Form.CHECKS]
+        offered = [
+            name for name, each in ACTIONS.items() if each.form not in (Form.CHECKS, Form.LANDING)
+        ]
         if action not in offered:
             raise Refusal(ErrorCode.INVALID_PARAMS, f"{action} is not one of {', '.join(offered)}.")
         item = resolve(read_snapshot([self.root]), target, self._folder)

@@ -19,6 +19,7 @@ class Act(StrEnum):
     TRANSITION = auto()
     UNDO = auto()
     REOPEN = auto()
+    LAND = auto()
     ARCHIVE = auto()
     ACCEPT = auto()
     RESTORE = auto()
@@ -52,6 +53,7 @@ TRAITS: dict[str, Traits] = {
     Act.TRANSITION: Traits("change of status", verb="set the status of", ends_wait=True),
     Act.UNDO: Traits(ends_wait=True),
     Act.REOPEN: Traits(done="reopened", judges=True, objects=True),
+    Act.LAND: Traits("landing", "landed"),
     Act.ARCHIVE: Traits(),
     Act.ACCEPT: Traits(done="accepted"),
     Act.RESTORE: Traits(),

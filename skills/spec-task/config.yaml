@@ -39,4 +39,11 @@ archive:
 workflows:
   paths: []                 # more places in which to look for state.json
 
+# Commands count once you have accepted them in your inbox.
+# checks:
+#   commands: [pytest -q]   # run by `c`, and on the merged code before it lands
+#   automatic: false        # true: an open console runs them when work is handed over
+# worktrees:
+#   setup: [npm ci]         # run in each new work tree, before its agent or a check starts
+
 rules: {}                   # by artifact, such as {plan: [Name the rollback step]}

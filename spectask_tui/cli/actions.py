@@ -17,7 +17,7 @@ from spectask_core.supervision.targets import resolve
 from spectask_tui.cli.command import add_json_option, add_person_option
 from spectask_tui.cli.forms import flags_for
 from spectask_tui.cli.json_output import print_json
-from spectask_tui.cli.output import complain, say
+from spectask_tui.cli.output import refused, say
 from spectask_tui.cli.snapshots import snapshot_for
 
 
@@ -66,14 +66,7 @@ class ActionCommand:
             person = Actor(options.person or person_name(item.root), Channel.CLI)
             done = perform(self.action, item, request, person)
         except Refusal as refusal:
-            if not options.json:
-                complain(refusal, typed)
-            return {
-                "target": typed,
-                "success": False,
-                "error": refusal.code,
-                "message": refusal.message,
-            }
+            return refused(typed, refusal, is_json=options.json)
         passed = all(check.passed for check in request.checks)
         if not options.json:
             glyph = ("✓ ", "good") if passed else ("✗ ", "bad")

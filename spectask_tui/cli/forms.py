@@ -1,7 +1,5 @@
 """The flags that stand for each form of an action, and the request that they make."""
 
-import sys
-import threading
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import ErrorCode, Refusal
@@ -9,8 +7,8 @@ from spectask_core.items.base import Item
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import Form, Preview, Request
 from spectask_core.supervision.same_code import require_code_in_place
+from spectask_tui.cli.asking import printing_progress, require_yes, show_commands
 from spectask_tui.cli.signals import unwind_on_signals
-from spectask_tui.text import clean
 
 
 class Flags:
@@ -93,29 +91,22 @@ class CheckFlags(Flags):
         options.timeout = checks.time_limit(options.timeout)
 
     def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
-        def show(text: str) -> None:
-            print(clean(text), end="", file=sys.stderr if options.json else sys.stdout, flush=True)
-
-        require_code_in_place(item)
-        if not options.yes:
-            show(f"An agent wrote these commands. They would run in {item.command_folder()}:\n")
-            show("".join(f"  $ {checks.spelled_out(command)}\n" for command in item.commands))
-            if not sys.stdin.isatty():
-                message = "Nothing was run. Read them, and pass --yes."
-                raise Refusal(ErrorCode.APPROVAL_REQUIRED, message)
-            show("Run them? [y/N] ")
-            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                raise Refusal(ErrorCode.APPROVAL_REQUIRED, "Nothing was run.")
-        unwind_on_signals()  # the command has a session of its own, so no signal reaches it
-        results = []
-        for command in item.commands:
-            show(f"$ {checks.spelled_out(command)}\n")
-            result = checks.run_command(
-                command, item.command_folder(), show, threading.Event(), options.timeout
+        progress = printing_progress(is_json=options.json, limit=options.timeout)
+        if not (commands := checks.commands_for(item)):
+            message = (
+                "There is nothing to run. List your checks under checks.commands in the config."
             )
-            show(f"[{checks.outcome_in_words(result.outcome)}]\n")
-            results.append(result)
-        return Request(options.comment, checks=tuple(results))
+            raise Refusal(ErrorCode.INVALID_TRANSITION, message)
+        require_code_in_place(item)
+        folder = item.command_folder()
+        if item.commands and not options.yes:
+            heading = f"An agent wrote these commands. They would run in {folder}:"
+            show_commands(progress, heading, item.commands)
+            require_yes(progress, "Run them?", "Nothing was run.")
+        unwind_on_signals()  # the command has a session of its own, so no signal reaches it
+        return Request(
+            options.comment, checks=tuple(progress.run(each, folder) for each in commands)
+        )
 
 
 class AnswerFlags(Flags):
@@ -137,7 +128,7 @@ class AnswerFlags(Flags):
 
 def flags_for(form: Form) -> Flags:
     match form:
-        case Form.CONFIRM:
+        case Form.CONFIRM | Form.LANDING:  # `land` is a command of its own
             return Flags()
         case Form.JUDGEMENT:
             return JudgementFlags()

@@ -53,3 +53,10 @@ def complain(refusal: Refusal, about: str = "") -> None:
     sys.stdout.flush()
     subject = f"{about}: " if about else ""
     print(clean(f"spectask: {subject}{refusal.message} [{refusal.code}]"), file=sys.stderr)
+
+
+def refused(target: str, refusal: Refusal, *, is_json: bool) -> dict[str, object]:
+    """Returns the result of one of several targets. Without `--json` it is printed at once."""
+    if not is_json:
+        complain(refusal, target)
+    return {"target": target, "success": False, "error": refusal.code, "message": refusal.message}

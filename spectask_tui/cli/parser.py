@@ -25,7 +25,7 @@ A TARGET is task, task/subtask, task@002, workflow, workflow:T004, agent:ID or a
 
 
 def load_command(name: str) -> Command:
-    if name in tuple(Act):
+    if name in tuple(Act) and name != Act.LAND:
         from spectask_tui.cli.actions import ActionCommand
 
         return ActionCommand(name)

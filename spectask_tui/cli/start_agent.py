@@ -8,6 +8,7 @@ from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Work
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.sessions.reports import TARGET_PREFIX
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.supervision.actions.perform import person_name
@@ -16,7 +17,7 @@ from spectask_tui.cli.command import add_person_option
 from spectask_tui.cli.output import complain, say
 from spectask_tui.cli.snapshots import snapshot_for
 
-SUMMARY = "start an agent on a task or an execute task, or give that to an idle agent"
+SUMMARY = "start an agent on a task, or one on each ready task of a workflow; or wake an idle one"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,11 +36,12 @@ def run(options: Namespace, cwd: str) -> int:
     snapshot = snapshot_for(cwd, options.target)
     item = resolve(snapshot, options.target, cwd)
     try:
-        work = free_work(snapshot, item)
-        if options.host:
-            done = start_host(snapshot, work, options)
+        if isinstance(item, WorkflowItem) and options.host:
+            done = start_ready_tasks(snapshot, item, options)
+        elif options.host:
+            done = start_host(snapshot, free_work(snapshot, item), options)
         else:
-            done = wake_agent(snapshot, work, options, cwd)
+            done = wake_agent(snapshot, free_work(snapshot, item), options, cwd)
     except Refusal as refusal:
         complain(refusal, item.target)
         return 1
@@ -51,6 +53,7 @@ def run(options: Namespace, cwd: str) -> int:
 def start_host(snapshot: Snapshot, work: Work, options: Namespace) -> str:
     from spectask_core.handout.start import plan_start, start_in_place, start_in_window
     from spectask_core.sessions.tmux import is_in_tmux
+    from spectask_tui.cli.asking import printing_progress
 
     plan = plan_start(work, options.host, in_new_tree=options.worktree)
     if options.print:
@@ -59,8 +62,19 @@ def start_host(snapshot: Snapshot, work: Work, options: Namespace) -> str:
         say(f"cd {shlex.quote(plan.folder)} && {plan.shell_line}")
         return ""
     if is_in_tmux():
-        return start_in_window(snapshot, work, plan)
-    return start_in_place(snapshot, work, plan)
+        return start_in_window(snapshot, work, plan, printing_progress())
+    return start_in_place(snapshot, work, plan, printing_progress())
+
+
+def start_ready_tasks(snapshot: Snapshot, workflow: WorkflowItem, options: Namespace) -> str:
+    from spectask_core.handout.start import ready_tasks, start_each
+    from spectask_tui.cli.asking import printing_progress
+
+    ready = ready_tasks(snapshot, workflow)
+    if not options.print:
+        return start_each(snapshot, ready, options.host, printing_progress())
+    options.worktree = True
+    return "".join(start_host(snapshot, each, options) for each in ready)
 
 
 def wake_agent(snapshot: Snapshot, work: Work, options: Namespace, cwd: str) -> str:

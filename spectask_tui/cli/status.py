@@ -2,13 +2,14 @@
 
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Mapping
 
 from spectask_core.items.base import Item
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.supervision import overview
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.targets import resolve
-from spectask_core.wording import counted
+from spectask_core.wording import abridged, counted
 from spectask_tui.cli.command import add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table
@@ -33,7 +34,7 @@ def run(options: Namespace, cwd: str) -> int:
     snapshot = snapshot_for(cwd, options.target)
     only = resolve(snapshot, options.target, cwd) if options.target else None
     if options.json:
-        print_json(overview.status_data(snapshot, only), indent=2)
+        print_json(overview.status_data(snapshot, conflicts_in(snapshot), only), indent=2)
     else:
         print_status(snapshot, only)
     return 0
@@ -41,7 +42,8 @@ def run(options: Namespace, cwd: str) -> int:
 
 def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
     items = overview.listed_items(snapshot, only)
-    problems = overview.status_data(snapshot, only)["problems"]
+    problems = overview.status_data(snapshot, {}, only)["problems"]
+    conflicts = conflicts_in(snapshot)
     if only:
         items += only.parts()
     else:
@@ -57,7 +59,7 @@ def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
         )
         own = [item for item in items if item.root == workspace.root]
         readable = [item for item in own if not item.read_refusal()]
-        table([status_row(item) for item in readable], "  ")
+        table([status_row(item, conflicts.get(item.key, {})) for item in readable], "  ")
         if not items and only is None:
             say(f"  {EMPTY_HINT}")
     for problem in problems:
@@ -66,7 +68,13 @@ def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
         say([(f"{counted(len(inbox_items), 'item')} in your inbox: spectask inbox", "warn")])
 
 
-def status_row(item: Item) -> list[Line]:
+def conflicts_in(snapshot: Snapshot) -> Mapping[str, Iterable[str]]:
+    from spectask_core.landing.conflicts import Foresight  # slow to import
+
+    return Foresight().conflicts(snapshot)
+
+
+def status_row(item: Item, conflicts: Iterable[str]) -> list[Line]:
     presenter = presenter_of(item)
     progress = []
     if stage := presenter.stage(item):
@@ -78,5 +86,8 @@ def status_row(item: Item) -> list[Line]:
         badge(item.status),
         [(item.target, "bold")],
         [(" ".join(progress), "muted")],
-        [(item.title, "")],
+        [
+            (item.title, ""),
+            (f"  ⚠ conflicts with {abridged(conflicts)}" if conflicts else "", "warn"),
+        ],
     ]

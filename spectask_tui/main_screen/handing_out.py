@@ -3,8 +3,6 @@
 import asyncio
 import os
 import shlex
-from collections.abc import Callable
-from functools import partial
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout import start
@@ -15,12 +13,13 @@ from spectask_core.handout.rules import has_begun, idle_agents, prompt_for
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Work
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.project.roots import workspace_name
 from spectask_core.project.workspaces import is_linked
 from spectask_core.sessions.tmux import is_in_tmux
-from spectask_core.storage.events import Actor, Channel
 from spectask_core.storage.repository import work_tree_of
-from spectask_core.supervision.actions.perform import person_name
+from spectask_core.supervision.checks import Progress
+from spectask_core.wording import counted
 from spectask_tui.main_screen.board_screen import BoardScreen
 from spectask_tui.presenters.agent import place_of
 from spectask_tui.screens.hand_out import HandOut, Way
@@ -45,9 +44,6 @@ class HandingOut:
         """The latest, which the screen may not show yet. Safe in any thread."""
         return self.screen.feed.board.snapshot
 
-    def person(self, root: str) -> Actor:
-        return Actor(self.actions.person or person_name(root), Channel.CONSOLE, self.actions.clock)
-
     # A new task
 
     async def ask_for_task(self) -> None:
@@ -61,7 +57,7 @@ class HandingOut:
         root = selected.root if selected and selected.root in roots else roots[0]
 
         def create(title: str, brief: str) -> str:
-            folder = new_task(self.snapshot, root, self.person(root), title, brief)
+            folder = new_task(self.snapshot, root, self.actions.actor(root), title, brief)
             self.actions.catch_up(folder)
             return folder
 
@@ -98,11 +94,16 @@ class HandingOut:
             return
         name = screen.board.name_of(item)
         try:
-            work = free_work(screen.board.snapshot, item)
+            if isinstance(item, WorkflowItem):
+                ready = await asyncio.to_thread(start.ready_tasks, screen.board.snapshot, item)
+                ways = [self.starting_each(ready, host) for host in start.startable_hosts(item)]
+            else:
+                ways = await asyncio.to_thread(
+                    self.ways_for, free_work(screen.board.snapshot, item)
+                )
         except Refusal as refusal:
             screen.toast(f"Cannot hand out {name}: {refusal}", "warning")
             return
-        ways = await asyncio.to_thread(self.ways_for, work)
         if not ways:
             screen.toast(NOBODY, "warning")
             return
@@ -122,23 +123,28 @@ class HandingOut:
                 ways.append(self.starting(work, host, in_new_tree=True))
         return ways
 
-    async def on_latest(self, seen: Work, do: Callable[[Snapshot, Work], str]) -> str:
-        """An agent may have taken the work while the dialog was open."""
+    def latest(self, seen: Work) -> Work:
+        """An agent may have taken the work while the dialog was open. Call it in a thread."""
+        self.actions.catch_up(seen.file)
+        now = self.snapshot.find(seen.key)
+        if now is None:
+            raise Refusal(ErrorCode.TASK_NOT_FOUND, f"{seen.target} no longer exists.")
+        return free_work(self.snapshot, now)
 
-        def run() -> str:
-            self.actions.catch_up(seen.file)
-            snapshot = self.snapshot
-            now = snapshot.find(seen.key)
-            if now is None:
-                raise Refusal(ErrorCode.TASK_NOT_FOUND, f"{seen.target} no longer exists.")
-            return do(snapshot, free_work(snapshot, now))
+    def starting_each(self, ready: list[Work], host: str) -> Way:
+        def do(progress: Progress) -> str:
+            now = [self.latest(each) for each in ready]
+            return start.start_each(self.snapshot, now, host, progress)
 
-        return await asyncio.to_thread(run)
+        row = [("Start ", ""), (host, "bold"), (" on each, in a new work tree", "")]
+        page: list[Block] = [text(f"{each.task_id}  {each.title}") for each in ready]
+        return Way(row, page, f"start {counted(len(ready), 'agent')}", do)
 
     def giving(self, work: Work, agent: AgentItem) -> Way:
-        def do(snapshot: Snapshot, now: Work) -> str:
-            latest = snapshot.agents_by_key.get(agent.key, agent)
-            return give(snapshot, now, latest, self.person(now.root))
+        def do(progress: Progress) -> str:
+            now = self.latest(work)
+            latest = self.snapshot.agents_by_key.get(agent.key, agent)
+            return give(self.snapshot, now, latest, self.actions.actor(now.root))
 
         row = [("Give it to ", ""), (agent.name, "bold"), (f"  idle · {place_of(agent)}", "muted")]
         page = [
@@ -146,7 +152,7 @@ class HandingOut:
             *fact("Last said", agent.last_message),
             *fact("Is told", prompt_for(work)),
         ]
-        return Way(row, page, "give it and wake the agent", partial(self.on_latest, work, do))
+        return Way(row, page, "give it and wake the agent", do)
 
     def starting(self, work: Work, host: str, *, in_new_tree: bool) -> Way:
         row: Line = [("Start ", ""), (host, "bold")]
@@ -160,17 +166,21 @@ class HandingOut:
             return Way(faint, [text(refusal.message, "warn")], "", None)
         if is_in_tmux():
 
-            def do(snapshot: Snapshot, now: Work) -> str:
-                return start.start_in_window(snapshot, now, plan)
+            def do(progress: Progress) -> str:
+                now = self.latest(work)
+                # After a failed set-up, the tree is there already.
+                again = start.plan_start(now, host, in_new_tree=in_new_tree)
+                return start.start_in_window(self.snapshot, now, again, progress)
 
             verb = "start it in a new tmux window"
-            return Way(row, plan_page(plan), verb, partial(self.on_latest, work, do))
+            return Way(row, plan_page(plan), verb, do)
         words = ["spectask", "-C", work.root, "start", "--host", host]
         words += ["--worktree"] if in_new_tree else []
         line = shlex.join([*words, *(["--"] if work.target.startswith("-") else []), work.target])
 
-        async def copy() -> str:
-            self.screen.app.copy_to_clipboard(line)
+        def copy(progress: Progress) -> str:
+            app = self.screen.app
+            app.call_from_thread(app.copy_to_clipboard, line)
             return "copied the line. Run it in another terminal."
 
         page = [text("Outside tmux, run this line in another terminal:"), text(line, "accent")]

@@ -5,21 +5,25 @@ from typing import TYPE_CHECKING
 
 from textual.notifications import SeverityLevel
 
+from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, Item, Supervised
 from spectask_core.sessions.activity import PromptKind
+from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.base import Action, Form
+from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.waking import agents_for
 from spectask_core.wording import plain_names
 from spectask_tui import keys
-from spectask_tui.editor import edit_file
+from spectask_tui.editor import edit_file, open_shell
 from spectask_tui.graph.mermaid import mermaid
 from spectask_tui.jump import jump_to
 from spectask_tui.main_screen.board_screen import BoardScreen
 from spectask_tui.main_screen.catching_up import CatchingUp
 from spectask_tui.main_screen.usable_keys import keys_that_decide
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH
+from spectask_tui.review.decisions import can_be_approved_to_land
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
 from spectask_tui.screens.help import Help
@@ -230,6 +234,10 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         refusals = [action.refusal(item) for item in items]
         if not items:
             self.toast("Select a task or a workflow first.", "warning")
+        elif action is LAND and len(items) == 1 and can_be_approved_to_land(items[0]):
+            await self.open_review(items[0], APPROVE, then_lands=True)
+        elif action is LAND and not all(refusals):
+            await self.open_landing(items)
         elif len(items) > 1 and not action.in_bulk:
             self.toast(f"{action.label} takes one item at a time. Esc clears the marks.", "warning")
         elif all(refusals) and name in PROMPT_ACTIONS and is_asked_by_host(items[0]):
@@ -241,8 +249,34 @@ class MainScreen(BoardScreen, inherit_bindings=False):
             # Verdicts have a dialog of their own, which the person opens after reading.
             await self.open_review(items[0], None if action.form == Form.VERDICTS else action)
         else:
-            dialog = self.actions.dialog_for(action, items)
-            await self.app.push_screen(dialog, self.show_results)
+            try:
+                dialog = self.actions.dialog_for(action, items)
+            except Refusal as refusal:
+                self.toast(refusal.message, "error")
+            else:
+                await self.app.push_screen(dialog, self.show_results)
+
+    async def open_landing(self, items: list[Item]) -> None:
+        from spectask_tui.screens.land import Land, Landed  # slow to import
+
+        async def closed(outcome: Landed | None) -> None:
+            if outcome is None:
+                return
+            self.actions.show_news()
+            if outcome.needs_review:
+                await self.open_review(
+                    self.actions.latest(outcome.needs_review), APPROVE, then_lands=True
+                )
+                self.toast(
+                    "The code has changed since you approved it. This is the difference.", "warning"
+                )
+            elif outcome.needs_agent:
+                self.selection.select(outcome.needs_agent.key)
+                await self.handing_out.ask_who()
+            else:
+                await self.show_results(outcome.results)
+
+        await self.app.push_screen(Land(items, self.actions), closed)
 
     async def action_review(self) -> None:
         prompt = self.actions.prompts.item_for(self.selection.item)
@@ -253,15 +287,22 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         else:
             self.toast("Select a task or a workflow first.", "warning")
 
-    async def open_review(self, item: Item | None, action: Action | None) -> None:
+    async def open_review(
+        self, item: Item | None, action: Action | None, *, then_lands: bool = False
+    ) -> None:
         from spectask_tui.review.opening import review_of  # slow to import
 
         assert isinstance(item, Supervised)
         review = review_of(self.actions, item, action, read_only=self.read_only)
+        review.then_lands = then_lands
         await self.app.push_screen(review, self.show_results)
 
-    def show_results(self, results: list[Result] | None) -> None:
+    async def show_results(self, results: list[Result] | None) -> None:
         if not results:
+            return
+        item = self.actions.latest(results[0].item) if results[0].is_to_land else None
+        if isinstance(item, Author) and item.waits_to_land:
+            await self.open_landing([item])
             return
         done = {each.item.key for each in results if not each.refused}
         self.selection.set_marks(self.selection.marked - done)
@@ -304,6 +345,14 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         failure = edit_file(self.app, path)
         self.feed.monitor.catch_up(path)
         if failure:
+            self.toast(failure, "error")
+
+    def action_shell(self) -> None:
+        if self.refuse_if_read_only():
+            return
+        if not isinstance(item := self.selection.item, Author):
+            self.toast("Select a task, a workflow or an agent first.", "warning")
+        elif failure := open_shell(self.app, item.command_folder()):
             self.toast(failure, "error")
 
     def action_jump(self) -> None:

@@ -4,8 +4,9 @@ import time
 
 from spectask_core.handout.rules import refusal_of
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Item, Work
+from spectask_core.items.base import Author, Item, Work
 from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.waking import agents_for
@@ -26,8 +27,13 @@ def usable_keys(
     if panes.active is panes.events:
         return ["f", "w", "/", "z"]
     keys = [] if read_only else keys_that_decide(selection, prompts)
-    keys = [key for key in keys if key not in LEFT_TO_HELP]
     item = selection.item
+    has_nothing_to_land = not (
+        selection.marked or (isinstance(item, Author) and item.waits_to_land)
+    )
+    keys = [
+        key for key in keys if key not in LEFT_TO_HELP and not (key == "L" and has_nothing_to_land)
+    ]
     is_untouched = isinstance(item, RunItem) and item.is_unassigned
     has_change = isinstance(item, AgentItem) and item.unreviewed is not None
     if has_change or (isinstance(item, Work) and not is_untouched):
@@ -59,7 +65,8 @@ def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
     first = [key for key in asked if key in keys]
     if prompt := prompts.item_for(item):
         first = [each.key for each in PROMPT_ACTIONS.values() if not each.refusal(prompt)]
-    if not refusal_of(selection.board.snapshot, item, time.time()):
+    has_ready_tasks = isinstance(item, WorkflowItem) and item.is_unfinished and item.graph.ready()
+    if has_ready_tasks or not refusal_of(selection.board.snapshot, item, time.time()):
         first.append("H")
     if not any(key in JUDGING for key in first):  # the work is not up for judgement yet
         keys.sort(key=lambda key: key in JUDGING)

@@ -66,8 +66,8 @@ def prompt_keys(commented: LineComment | None) -> dict[str, str]:
     return {"Enter": "search", "Esc": "back"}
 
 
-def comment_keys(action: Action, panes: ReviewPanes, comments: int) -> dict[str, str]:
-    does = action.confirm_label or DECISION_KEYS[action.name][1]
+def comment_keys(action: Action, panes: ReviewPanes, comments: int, does: str) -> dict[str, str]:
+    does = does or action.confirm_label or DECISION_KEYS[action.name][1]
     keys = {
         "Enter": f"{does} with {counted(comments, 'comment')}" if comments else does,
         "Esc": "later",
@@ -85,7 +85,9 @@ def source_key(panes: ReviewPanes) -> dict[str, str]:
     return {SOURCE.shown: SOURCE.label} if has_document and is_gate_overview else {}
 
 
-def reading_keys(panes: ReviewPanes, decisions: Sequence[Action]) -> dict[str, str]:
+def reading_keys(
+    panes: ReviewPanes, decisions: Sequence[Action], *, can_land: bool
+) -> dict[str, str]:
     """Without `decisions`, the console is read-only."""
     code = panes.code
     row = code.row if panes.in_lines else None
@@ -101,6 +103,7 @@ def reading_keys(panes: ReviewPanes, decisions: Sequence[Action]) -> dict[str, s
     if code.pattern or any(each.has_changed for each in panes.material.files):
         keys["n"] = "next match" if code.pattern else "next change"
     keys |= dict(DECISION_KEYS[each.name] for each in decisions[:2])
+    keys |= {"L": "land"} if can_land else {}
     material = panes.material
     if material.was_reviewed or material.span.turn:
         is_part = material.is_since_review or material.span.turn

@@ -1,8 +1,10 @@
 """Which decisions a review can end in."""
 
 from spectask_core.assessment import Reason
-from spectask_core.items.base import Item
+from spectask_core.items.base import Author, Item
 from spectask_core.items.host_prompt import HostPromptItem
+from spectask_core.items.workflow import WorkflowItem
+from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
@@ -36,3 +38,12 @@ def nearest(name: str, item: Item, *, is_gate: bool) -> Action | None:
 def offered(item: Item, *, is_gate: bool) -> list[Action]:
     found = (nearest(name, item, is_gate=is_gate) for name in (Act.APPROVE, Act.REJECT, Act.NOTE))
     return [each for each in found if each]
+
+
+def can_be_approved_to_land(item: Item) -> bool:
+    """Whether an approval would be of its code, and leave that waiting to land."""
+    if not isinstance(item, Author) or APPROVE.refusal(item):
+        return False
+    if isinstance(item, WorkflowItem) and item.is_unfinished:
+        return item.assessment.reason == Reason.SIGN_OFF
+    return True

@@ -18,6 +18,7 @@ from spectask_core.items.base import Author, Supervised
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.supervision.actions.base import Form, Request
 from spectask_core.supervision.drafts import Draft
+from spectask_core.traits import Act
 from spectask_core.wording import abridged, counted
 from spectask_tui.keys import IN_REVIEW
 from spectask_tui.review import bars, decisions
@@ -65,6 +66,7 @@ class Review(Confirm):
         self.remove_class("-large")
         self.actions = actions
         self.to_read = to_read
+        self.then_lands = False
         self.is_armed = not isinstance(self.item, HostPromptItem)  # a key here can turn to a grant
         self.read_only = read_only
         self.drafting = Drafting(actions.drafts.load(self.item), self.save)
@@ -74,7 +76,9 @@ class Review(Confirm):
         self.prompt = Prompt(self.comment, read_only=read_only)
         self.jumps = Jumps(self.panes, self.prompt, self.warn)
         self.commenting = Commenting(self.panes, self.prompt, self.warn, read_only=read_only)
-        self.span = ShownSpan(isinstance(self.item, Author) and self.item.code.has_ended)
+        item = self.item
+        has_moved = isinstance(item, Author) and item.landing and item.landing.has_moved
+        self.span = ShownSpan(isinstance(item, Author) and item.code.has_ended and not has_moved)
         self.is_loaded = asyncio.Event()
 
     @property
@@ -158,9 +162,11 @@ class Review(Confirm):
         if self.focused is self.prompt:
             return bars.prompt_keys(self.prompt.lines)
         if self.focused is self.comment:
-            return bars.comment_keys(self.job.action, self.panes, len(self.drafting.comments))
+            does = "approve, then land" if self.then_lands else ""
+            return bars.comment_keys(self.job.action, self.panes, len(self.drafting.comments), does)
         offered = [] if self.read_only else decisions.offered(self.item, is_gate=self.is_gate)
-        return bars.reading_keys(self.panes, offered)
+        can_land = bool(offered) and decisions.can_be_approved_to_land(self.item)
+        return bars.reading_keys(self.panes, offered, can_land=can_land)
 
     # Routing
 
@@ -307,6 +313,7 @@ class Review(Confirm):
 
     async def action_decide(self, name: str) -> None:
         """Says what Enter will do."""
+        self.then_lands = False
         action = decisions.nearest(name, self.item, is_gate=self.is_gate)
         if self.read_only:
             self.warn(READ_ONLY)
@@ -325,6 +332,15 @@ class Review(Confirm):
             self.job = self.actions.job_for(action, [target], is_review=True)
             self.focus_on(self.comment)
             self.redraw()
+
+    async def action_approve_and_land(self) -> None:
+        if decisions.can_be_approved_to_land(self.item):
+            await self.action_decide(Act.APPROVE)
+            self.then_lands = True
+        elif isinstance(self.item, Author) and self.item.waits_to_land and not self.read_only:
+            self.close([Result(self.item, "approved already", is_to_land=True)])
+        else:
+            self.warn("Only work that waits for your sign-off can be approved and landed.")
 
     def after_dialog(self, results: list[Result] | None) -> None:
         if results is None or results[0].refused:  # it shares the comment
@@ -370,4 +386,4 @@ class Review(Confirm):
         if not result.refused and self.drafting.comments:
             sent = counted(len(self.drafting.comments), "comment")
             results = [result._replace(message=f"{result.message}, with {sent}")]
-        self.close(results)
+        self.close([results[0]._replace(is_to_land=self.then_lands and not result.refused)])

@@ -46,6 +46,10 @@ class Actions:
         self.board = board
         self.drafts = Drafts()
 
+    def actor(self, root: str) -> Actor:
+        """It runs git."""
+        return Actor(self.person or person_name(root), Channel.CONSOLE, self.clock)
+
     def latest(self, item: Item) -> Item | None:
         return self.board().snapshot.find(item.key)
 
@@ -91,6 +95,8 @@ class Actions:
                 return Check(job)
             case Form.ANSWER:
                 return Answer(job)
+            case Form.LANDING:
+                raise AssertionError("a landing has a dialog with a result of its own")
 
     def needs_review(self, action: Action, items: list[Item]) -> bool:
         """Comments on lines are sent only from where they can be seen."""
@@ -166,8 +172,7 @@ class Actions:
         code = target.code.change if target.code else None
         request = replace(request, reviewed=target.preview.reviewed, code=code)
         try:
-            actor = Actor(self.person or person_name(item.root), Channel.CONSOLE, self.clock)
-            return Result(item, perform(action, item, request, actor).in_words)
+            return Result(item, perform(action, item, request, self.actor(item.root)).in_words)
         except Exception as error:
             refusal = as_refusal(error)
             return Result(item, plain_names(refusal.message), refusal.code)

@@ -29,6 +29,7 @@ class Result(NamedTuple):
     item: Item
     message: str
     refused: str = ""  # the code
+    is_to_land: bool = False  # the person has asked for that with their approval
 
     def in_words(self, name_of: Callable[[Item], str]) -> str:
         rest = self.message.removeprefix(f"{self.item.target} ")

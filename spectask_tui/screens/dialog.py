@@ -65,6 +65,11 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
             for span in ((key, "accent bold"), (f" {does}  ", ""))
         ]
 
+    def show_end(self) -> None:
+        self.body.rebuild()
+        self.body.move(len(self.body.lines))
+        self.hints.redraw()
+
     def warn(self, words: str) -> None:
         self.warning = words
         self.hints.redraw()

@@ -3,8 +3,9 @@
 from textual.binding import Binding
 from textual.widget import Widget
 
+from spectask_core.storage.events import CHECK_PASSED
 from spectask_core.supervision.actions.base import Request
-from spectask_core.tasks.model import CHECK_PASSED, Criterion, Result
+from spectask_core.tasks.model import Criterion, Result
 from spectask_tui.screens.choose import Choose
 from spectask_tui.screens.confirm import Job
 from spectask_tui.status_styles import style_of_status

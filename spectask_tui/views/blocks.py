@@ -8,12 +8,11 @@ from spectask_core.event_words import event_in_words
 from spectask_core.items.base import Check, InboxItem, InboxKind, Item, Supervised, Work
 from spectask_core.sessions.receipts import NEVER
 from spectask_core.storage.documents import Document, read_document
-from spectask_core.storage.events import LineComment, line_comments_at
+from spectask_core.storage.events import CHECK_PASSED, LineComment, line_comments_at
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.waking import wake_of
-from spectask_core.tasks.model import CHECK_PASSED
-from spectask_core.wording import abridged, counted
+from spectask_core.wording import abridged, counted, spelled_out
 from spectask_core.workflows.review import relative
 from spectask_tui.status_styles import INBOX_STYLES, UNDELIVERED_STYLES, style_of_status
 from spectask_tui.text import Line, Span, age, ago, clean
@@ -181,7 +180,7 @@ def command_with_check(
     command: str, check: Check | None, now: float, outdated: Collection[str], *, with_output: bool
 ) -> list[Block]:
     indent = [("  ", "")]
-    shown = (f"$ {checks.spelled_out(shortened(command))}  ", "")
+    shown = (f"$ {spelled_out(shortened(command))}  ", "")
     if check is None:
         return [Para([shown, ("not checked", "muted")], indent)]
     passed = check.outcome == CHECK_PASSED

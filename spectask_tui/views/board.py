@@ -1,6 +1,6 @@
 """All that the panes show of one snapshot, worked out away from the thread that answers keys."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spectask_core.items.base import InboxItem, Item, LogEntry
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
@@ -12,10 +12,14 @@ from spectask_core.supervision.timeline import Timeline
 from spectask_core.supervision.unread import UnreadNews
 from spectask_core.supervision.waking import with_wakes
 from spectask_core.tasks.model import RunStatus
+from spectask_core.traits import Act
 from spectask_core.wording import counted
 from spectask_core.workflows.model import PhaseStatus, TaskStatus
 from spectask_tui.text import Line, fit, short_path, spread, width_of
 from spectask_tui.views.names import qualified
+
+if TYPE_CHECKING:
+    from spectask_core.landing.conflicts import Conflicts
 
 KEPT_EVENTS = 400
 WIDE = 100  # cells
@@ -39,6 +43,8 @@ class Board(NamedTuple):
     hidden: tuple[Hidden, ...] = ()  # what is dismissed or snoozed, and so not in `inbox`
     seen: dict[str, Seen] = {}  # by workspace
     news: dict[str, News] = {}  # by item
+    conflicts: "Conflicts" = {}
+    checking: frozenset[str] = frozenset()  # its checks run before it comes into the inbox
 
     @property
     def all_waiting(self) -> list[InboxItem]:
@@ -57,12 +63,27 @@ class BoardMaker:
         self.timeline = Timeline(KEPT_EVENTS)
         self.quiet = Quiet()
         self.unread_news = UnreadNews(opened_at)
+        self.conflicts: Conflicts = {}
+        self.runs_checks = False
+        self.unchecked: set[tuple[str, int]] = set()  # keys, with how many events they had then
+
+    def is_due(self, waiting: InboxItem) -> bool:
+        item = waiting.item
+        if waiting.action != Act.APPROVE or (item.key, len(item.events)) in self.unchecked:
+            return False
+        from spectask_core.supervision.automatic_checks import awaits_checks
+
+        return awaits_checks(item)
 
     def make(self, snapshot: Snapshot, now: float) -> Board:
         entries = self.timeline.of_all(snapshot) if snapshot.mode != "loading" else []
         news = self.unread_news.news_in(snapshot, now)
         seen = self.unread_news.seen_in(snapshot)
-        shown, hidden = sort_out(inbox(snapshot, now, self.quiet), seen, now)
+        waiting = inbox(snapshot, now, self.quiet)
+        checking = frozenset(
+            each.item.key for each in waiting if self.runs_checks and self.is_due(each)
+        )
+        shown, hidden = sort_out(without(checking, waiting), seen, now)
         return Board(
             snapshot,
             shown,
@@ -72,7 +93,13 @@ class BoardMaker:
             hidden=hidden,
             seen=seen,
             news=news,
+            conflicts=self.conflicts,
+            checking=checking,
         )
+
+
+def without(checking: frozenset[str], rows: list[InboxItem]) -> list[InboxItem]:
+    return [each for each in rows if not (each.item.key in checking and each.action == Act.APPROVE)]
 
 
 def count_running(workspace: WorkspaceView) -> int:
@@ -92,7 +119,7 @@ def count_ended(workspace: WorkspaceView) -> int:
 
 def aged(board: Board, now: float) -> Board:
     entries = with_wakes(board.entries, board.snapshot, now)
-    shown, hidden = sort_out(inbox(board.snapshot, now), board.seen, now)
+    shown, hidden = sort_out(without(board.checking, inbox(board.snapshot, now)), board.seen, now)
     return board._replace(inbox=shown, hidden=hidden, entries=tuple(entries))
 
 

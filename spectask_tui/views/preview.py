@@ -18,6 +18,7 @@ from spectask_tui.status_styles import badge
 from spectask_tui.views.blocks import GAP, Block, Para, shortened, text
 from spectask_tui.views.code_facts import CodeFacts, facts_for_dialog
 from spectask_tui.views.invisible import revealed
+from spectask_tui.views.standing import account, own_checks
 
 AT_A_GATE = (Reason.APPROVAL, Reason.CHANGED_GATE)
 
@@ -87,6 +88,12 @@ def preview_page(
         page.append(text(target.effect))
     page += [text(warning, "warn") for warning in preview.warnings]
     page += [text(detail, lead="■ ", lead_style="warn") for detail in preview.details]
+    if preview.shows_evidence and not preview.reviewed:
+        page += [
+            *([GAP] if account(item) else []),
+            *account(item),
+            *own_checks(item, now, target.outdated),
+        ]
     page += above_evidence
     if preview.shows_evidence:
         evidence = presenter_of(item).evidence(item, preview, width, now, target.outdated)

@@ -1,9 +1,12 @@
 """One line each for an inbox item, a tree item and an event."""
 
+from collections.abc import Collection
+
 from rich.cells import cell_len
 
 from spectask_core.items.base import InboxItem, InboxKind, Item, LogEntry
 from spectask_core.project.roots import workspace_name
+from spectask_core.wording import abridged
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import (
     DECISION_STYLES,
@@ -48,12 +51,20 @@ def inbox_row(
 
 
 def item_row(
-    item: Item, lead: str, width: int, holder: str, instead: StatusStyle | None, *, is_new: bool
+    item: Item,
+    lead: str,
+    width: int,
+    holder: str,
+    instead: StatusStyle | None,
+    *,
+    is_new: bool,
+    conflicts: Collection[str] = (),
 ) -> Line:
     """`instead` is shown in place of its status, which may hide that it needs a person."""
     presenter = presenter_of(item)
     marker = instead or style_of_status(item.status)._replace(word=presenter.row_word(item))
     left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), *presenter.row_name(item)]
+    left += [(f" ⚠ {abridged(conflicts, most=2)}", "warn")] if conflicts else []
     word = marker.word
     if width < ROOMY:
         return marked(left, [(f" {word[:10]}", marker.style)], width, is_new)

@@ -18,6 +18,7 @@ from spectask_tui.views.board import Board
 from spectask_tui.views.code_facts import changes_page
 from spectask_tui.views.empty_page import page_without_item
 from spectask_tui.views.news import with_news
+from spectask_tui.views.standing import standing
 from spectask_tui.widgets.base import Bar, Lines
 from spectask_tui.widgets.evidence_watch import EvidenceWatch
 from spectask_tui.widgets.graph_view import GraphView
@@ -200,6 +201,7 @@ class Detail(Vertical, inherit_bindings=False):
             def build(width: int) -> list[blocks.Block]:
                 page = presenter_of(item).page(item, tab, board, self.clock(), outdated)
                 if tab in (OVERVIEW, GRAPH):
+                    page = standing(item, board, self.clock(), outdated) + page
                     page = with_news(page, item, self.news, board, self.clock())
                 return self.full_title(item, width) + page
 

@@ -1,9 +1,11 @@
 """The pane "Tasks"."""
 
+from collections.abc import Collection, Mapping
+
 from spectask_core.items.base import InboxKind
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.tasks.model import RunStatus
-from spectask_tui.status_styles import UNREVIEWED, StatusStyle, style_of_inbox_item
+from spectask_tui.status_styles import CHECKING, UNREVIEWED, StatusStyle, style_of_inbox_item
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.board import Board
 from spectask_tui.views.news import TreeNews, tree_news
@@ -30,6 +32,7 @@ class TaskTree(ItemRows[Row]):
         self.news = TreeNews()
         self.news_source: object = None
         self.stalled: dict[str, StatusStyle] = {}
+        self.conflicts: Mapping[str, Collection[str]] = {}
 
     @property
     def filter(self) -> Filter:
@@ -62,13 +65,15 @@ class TaskTree(ItemRows[Row]):
 
     def take_inbox(self, board: Board) -> bool:
         """Returns whether any row differs for it."""
-        before = self.stalled
+        before = self.stalled, self.conflicts
+        self.conflicts = board.conflicts
         self.stalled = {
             each.item.key: style_of_inbox_item(each)
             for each in reversed(board.all_waiting)
-            if each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING
-        }
-        return self.stalled != before
+            if each.kind == InboxKind.LAND
+            or (each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING)
+        } | dict.fromkeys(board.checking, CHECKING)
+        return (self.stalled, self.conflicts) != before
 
     def show(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -128,7 +133,15 @@ class TaskTree(ItemRows[Row]):
         if row.item:
             holder = self.snapshot.holder_names.get(row.key, "")
             instead = UNREVIEWED if row.key in news.unreviewed else self.stalled.get(row.key)
-            return item_row(row.item, lead, width, holder, instead, is_new=is_new)
+            return item_row(
+                row.item,
+                lead,
+                width,
+                holder,
+                instead,
+                is_new=is_new,
+                conflicts=self.conflicts.get(row.key, ()),
+            )
         label = [(lead, "muted"), (row.label, "accent bold" if row.note else "muted")]
         label += [NEW] if is_new else []
         note = [(f" {row.note}", "muted")]

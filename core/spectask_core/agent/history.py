@@ -23,6 +23,7 @@ def lifted(record: Run | Workflow, decisions: Sequence[Event]) -> set[str]:
             stopped.add(decision.task_id)
         elif (
             decision.traits.holds
+            or decision.asks_nothing
             or (decision.traits.lifts and decision.task_id in stopped)
             or (decision.traits.opposite, about) in judged
         ):

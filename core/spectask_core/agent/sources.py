@@ -21,14 +21,14 @@ from spectask_core.sessions.receipts import (
     receipts_of_work,
 )
 from spectask_core.sessions.reports import TARGET_PREFIX, id_of
-from spectask_core.storage.events import Event, effects_of
+from spectask_core.storage.events import CHECK_PASSED, Event, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.recording import foreign_decisions, id_in
 from spectask_core.storage.register import MAY_HOLD_A_DECISION, content_in_force
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.storage.times import format_time
 from spectask_core.tasks import layout
-from spectask_core.tasks.model import CHECK_PASSED, Run, RunStatus
+from spectask_core.tasks.model import Run, RunStatus
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.model import ExecuteTask, TaskStatus, Workflow
 
@@ -49,7 +49,6 @@ class Source(NamedTuple):
     handover: Handover
     foreign: list[Event]  # made elsewhere, so never delivered
     record: AnyRecord | None = None
-    root: str = ""
 
     def described(self, decision: Event) -> Doc:
         description: Doc = {
@@ -81,7 +80,11 @@ class Source(NamedTuple):
         printed = "".join(
             f"$ {result.subject}\n{output.rstrip()}\n"
             for result in results
-            if (output := check_output(self.root, self.receipts.record, result, decision))
+            if (
+                output := check_output(
+                    self.receipts.ledgers[0], self.receipts.record, result, decision
+                )
+            )
         )
         return printed.encode(errors="replace")[-LONGEST_OUTPUT:].decode(errors="ignore")
 
@@ -137,7 +140,6 @@ def source_of(
         handover,
         [each for each in decisions if each.uid in elsewhere],
         record,
-        root,
     )
 
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from spectask_core.code.arrivals import journal_length
 from spectask_core.code.hashing import Hasher, named_only, stamp_of, stats_of
 from spectask_core.code.reflog import last_move_in
 from spectask_core.code.snapshots import Dirty, Shot, TreeSnapshot
@@ -94,6 +95,7 @@ class Capture:
     def snapshot(self) -> TreeSnapshot:
         tree = self.tree
         last_move = last_move_in(tree)
+        arrivals = journal_length(tree)
         index = signature(f"{tree.git_dir}/index")
         status = read_status(tree, self.seconds_left)
         is_known = index == self.memory.index
@@ -128,7 +130,8 @@ class Capture:
             },
             tuple(each for each in folders if not self.is_ours(each)),
             tuple(each for each in excludes if not each.startswith("#")),
-            nested,
+            arrivals=arrivals,
+            nested=nested,
         )
 
     def is_ours(self, path: str) -> bool:

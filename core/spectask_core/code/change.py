@@ -62,7 +62,11 @@ class Story:
     """A subject's steps up to one moment, from which any span of them can be told."""
 
     def __init__(
-        self, subject: Subject, camera: Camera, checkpoints: Sequence[Checkpoint] | None = None
+        self,
+        subject: Subject,
+        camera: Camera,
+        checkpoints: Sequence[Checkpoint] | None = None,
+        until: float = 0.0,
     ) -> None:
         """Raises GitFailed, LedgerDamage or OSError."""
         assert subject.home
@@ -70,7 +74,7 @@ class Story:
         self.camera = camera
         self.store = ContentStore(subject.home)
         self.store.create()
-        self.lanes = trail_of(subject, camera, checkpoints)
+        self.lanes = trail_of(subject, camera, checkpoints, until)
         self.pairs = self.pairs_in(self.lanes)
         end = subject.end_among(checkpoints)
         self.owners = end.owners if end and end.owners is not None else self.find_owners()

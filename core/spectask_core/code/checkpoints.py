@@ -55,6 +55,9 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
 
     snapshot: str = ""  # empty if the tree was not looked at
     shot_at: float = 0.0
+    head: str = ""  # these three are the snapshot's, which is not kept for as long
+    hidden: tuple[str, ...] = ()
+    nested: tuple[str, ...] = ()
     edits: tuple[FileEdit, ...] = ()
     is_own: bool = False  # if not, the edits only say what became of the work's files
     arrived: tuple[str, ...] = ()  # commits from elsewhere

@@ -67,7 +67,9 @@ def with_hidden_files(
         for path, each in versions.items()
     }
     folders = tuple(each for each in snapshot.ignored_folders if each not in opened)
-    return replace(snapshot, files=snapshot.files | files, ignored_folders=folders)
+    return replace(
+        snapshot, files=snapshot.files | files, ignored_folders=folders, hidden=tuple(on_disk)
+    )
 
 
 def ignored_in(snapshot: TreeSnapshot) -> list[str]:

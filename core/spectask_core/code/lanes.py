@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from spectask_core.code.arrivals import journal_length
 from spectask_core.code.capture import CLOCK_TICK, birth_of
 from spectask_core.code.checkpoints import UNHOOKED, Checkpoint
 from spectask_core.code.claims import editors_since
@@ -68,7 +69,9 @@ def start_of_step(
 def committed_before(tree: WorkTree, time: float) -> TreeSnapshot:
     before = f"--before={int(time)} +0000"
     commit = object_id(tree.top, "rev-list", "-1", "--ignore-missing", before, "HEAD")
-    return TreeSnapshot(commit, birth=birth_of(tree), last_move=last_move_in(tree))
+    return TreeSnapshot(
+        commit, birth=birth_of(tree), last_move=last_move_in(tree), arrivals=journal_length(tree)
+    )
 
 
 def advance(
@@ -83,7 +86,9 @@ def advance(
     """Returns `blank` with its step, and the snapshot for the next one. Raises GitFailed."""
     now = shot.snapshot
     last = last_shot_in(lane)
-    taken = replace(blank, branch=now.branch, shot_at=shot.time)
+    taken = replace(
+        blank, branch=now.branch, shot_at=shot.time, head=now.head, nested=tuple(now.nested)
+    )
     if not lane:
         return taken, now
     if last and shot.time <= last.shot_at:
@@ -112,6 +117,7 @@ def advance(
     if rules := added.union(*(each.ignore_rules for each in lane)):
         now = with_hidden_files(store, tree, earlier, now, rules)
         step = step_between(store, tree, earlier, now, since)
+        taken = replace(taken, hidden=now.hidden)
     if not is_own:
         known = set() if step.has_switched else own_paths(lane)
         edits = tuple(edit for edit in step.edits if edit.path in known)

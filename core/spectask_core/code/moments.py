@@ -8,6 +8,8 @@ from spectask_core.tasks.model import ENDED, Run, RunStatus
 from spectask_core.traits import Act, traits_of
 from spectask_core.workflows.model import COMPLETED, HAND_OVER, PhaseStatus, TaskStatus, Workflow
 
+APPROVED_AGAIN = "approved-again"  # the effect that takes later edits into work that has ended
+
 
 class Moment(StrEnum):
     START = auto()
@@ -68,6 +70,8 @@ def occasion_of(edit: Edit[Any], effect: dict[str, Any], task_id: str) -> Occasi
             return Occasion(Moment.CLAIM, subject=effect["subject"])
         case "finalize", _ if not edit.actor.is_person:
             return Occasion(Moment.HANDOVER)
+        case action, _ if action == APPROVED_AGAIN:
+            return Occasion(Moment.END, task_id)
         case "checked", _:
             return Occasion(Moment.CHECK, task_id, effect["subject"])
         case "phase", PhaseStatus.ASKING if not edit.actor.is_person:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from spectask_core.code.snapshots import TreeSnapshot
@@ -81,15 +83,19 @@ def changes_between(
     return changes
 
 
-def versions_in(tree: WorkTree, snapshot: TreeSnapshot, paths: list[str]) -> dict[str, Version]:
+def listed_versions(run: Callable[..., bytes], tree: str, paths: list[str]) -> dict[str, Version]:
+    """Returns what a commit or a tree has at these paths. `run` runs git."""
     found = {}
-    for start in range(0, len(paths) if snapshot.head else 0, PATHS_AT_ONCE):
-        listing = git(
-            tree.top, "ls-tree", "-z", snapshot.head, "--", *paths[start : start + PATHS_AT_ONCE]
-        )
+    for start in range(0, len(paths) if tree else 0, PATHS_AT_ONCE):
+        listing = run("ls-tree", "-z", tree, "--", *paths[start : start + PATHS_AT_ONCE])
         for fields, path in (entry.split("\t", 1) for entry in words_in(listing)):
             mode, kind, blob = fields.split()
             found[path] = ABSENT if kind == "tree" else Version(mode, blob)
+    return found
+
+
+def versions_in(tree: WorkTree, snapshot: TreeSnapshot, paths: list[str]) -> dict[str, Version]:
+    found = listed_versions(partial(git, tree.top), snapshot.head, paths)
     found |= {path: each.on_disk for path, each in snapshot.files.items()}
     for folder, inner in snapshot.nested.items():
         below = [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from spectask_core.code.arrivals import arrivals_between
 from spectask_core.code.hashing import time_in_stamp
 from spectask_core.code.reflog import moves_since
 from spectask_core.code.snapshots import Dirty, TreeSnapshot
@@ -104,6 +105,9 @@ class Comparing(NamedTuple):
     ) -> list[FileEdit]:
         committed = self.changes(earlier.head, later.head)
         incoming = self.incoming(arrivals, later.head)
+        for written in arrivals_between(self.tree, earlier.arrivals, later.arrivals):
+            for path, change in written.items():
+                incoming.setdefault(path, []).append(change)
         edits = []
         for path in sorted({*committed, *earlier.files, *later.files}):
             first, last = earlier.files.get(path), later.files.get(path)

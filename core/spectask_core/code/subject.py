@@ -4,7 +4,7 @@ import math
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -16,9 +16,10 @@ from spectask_core.code.checkpoints import Checkpoint, read_checkpoints
 from spectask_core.code.moments import Moment
 from spectask_core.code.records import id_of_record
 from spectask_core.errors import Damaged, Refusal
-from spectask_core.storage.events import Event, in_force
+from spectask_core.storage.events import AUTOMATIC, Event, in_force
 from spectask_core.storage.files import beside, content_of, is_within
-from spectask_core.storage.ledger import RecordId
+from spectask_core.storage.landings import Landing, change_landing, read_landings
+from spectask_core.storage.ledger import RecordId, ledger_in
 from spectask_core.storage.repository import MAIN, WorkTree, same_place_in, work_tree_of
 from spectask_core.tasks.layout import run_files, task_folder
 from spectask_core.tasks.model import ENDED, Run, RunStatus
@@ -65,6 +66,23 @@ class Subject(Struct, frozen=True, dict=True):
         """Returns when its own record says that it started, or 0."""
         return 0.0
 
+    @property
+    def landing(self) -> Landing:
+        """It reads a file."""
+        folder = f"{ledger_in(self.home).folder}/{self.id}" if self.home else ""
+        return (read_landings(folder) if folder else {}).get(self.part, Landing())
+
+    @property
+    def stored_name(self) -> str:
+        """Returns the path by which a file in the ledger names the record's status file."""
+        return ""
+
+    def change_landing(self, change: Callable[[Landing], Landing]) -> Landing:
+        """Raises OSError."""
+        assert self.home
+        folder = f"{ledger_in(self.home).folder}/{self.id}"
+        return change_landing(folder, self.stored_name, self.part, change)
+
     def earlier_attempts(self) -> list["Subject"]:
         """Returns the runs that left their code for this one, oldest first."""
         return []
@@ -106,9 +124,11 @@ class Subject(Struct, frozen=True, dict=True):
         return end.time if (end := self.end_among()) else math.inf
 
     def judgements(self) -> list[Checkpoint]:
-        """Without those on a gate's documents."""
-        on_gates = {each.uid for each in self.events if each.subject in PHASES}
-        return [each for each in self.marks(Moment.JUDGEMENT) if each.decision not in on_gates]
+        """Returns those for which a person has read the code."""
+        others = {
+            each.uid for each in self.events if each.subject in PHASES or each.actor == AUTOMATIC
+        }
+        return [each for each in self.marks(Moment.JUDGEMENT) if each.decision not in others]
 
     def place(self) -> Checkpoint | None:
         """It says in which work tree, and on which branch, the work is done."""
@@ -196,6 +216,10 @@ class WorkSubject(Subject, frozen=True, dict=True):
         return self.task_id
 
     @property
+    def stored_name(self) -> str:
+        return self.home.relative(self.file) if self.home else ""
+
+    @property
     def task(self) -> ExecuteTask | None:
         return self.record.tasks.get(self.task_id) if isinstance(self.record, Workflow) else None
 
@@ -204,6 +228,16 @@ class WorkSubject(Subject, frozen=True, dict=True):
         if isinstance(self.record, Run):
             return self.record.status in ENDED
         return self.task.status in SETTLED if self.task else self.record.ended
+
+    @property
+    def is_completed(self) -> bool:
+        if isinstance(self.record, Run):
+            return self.record.status == RunStatus.COMPLETED
+        return (
+            self.task.status in MET
+            if self.task
+            else self.record.ended and not self.record.cancelled
+        )
 
     @property
     def is_handed_over(self) -> bool:

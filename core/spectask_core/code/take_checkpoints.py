@@ -32,6 +32,7 @@ from spectask_core.storage.git import SECONDS, GitFailed, object_id
 from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.tasks.model import Run
+from spectask_core.traits import Act
 
 SIZED = (Moment.HANDOVER, Moment.CLAIM, Moment.CHECK, Moment.LOOK, Moment.END)
 AS_SEEN = (Moment.JUDGEMENT, Moment.COMMENT)
@@ -128,9 +129,8 @@ def batch_for(subject: Subject, camera: Camera) -> Iterator[Batch]:
             raise Refusal(ErrorCode.LOCK_TIMEOUT, f"Another process has held {path} for too long.")
         batch = Batch(subject, camera, read_stored(path).checkpoints)
         yield batch
-        file = home.relative(subject.file) if isinstance(subject, WorkSubject) else ""
         if len(batch.checkpoints) > batch.first_new:
-            write_stored(path, Stored(file, tuple(batch.checkpoints)))
+            write_stored(path, Stored(subject.stored_name, tuple(batch.checkpoints)))
 
 
 def note_missing_start(batch: Batch, before: WorkSubject) -> None:
@@ -160,9 +160,11 @@ def take_checkpoints(
     """`session` is the agent's that has caused them. `reviewed` is what a person has judged."""
     if whole.home is None:
         return
+    camera = camera or Camera()
+    approved: list[Subject] = []
     with (
         logged("Taking a checkpoint", OSError, Refusal),
-        batch_for(whole, camera or Camera()) as batch,
+        batch_for(whole, camera) as batch,
     ):
         if before:
             note_missing_start(batch, before)
@@ -184,7 +186,25 @@ def take_checkpoints(
             task_id for (task_id, moment), ids in trees.items() if ids and moment in summed
         }:
             batch.sum_up(subjects[task_id], reviewed)
+        approved = [each for each in subjects.values() if is_to_land(each, batch, decision)]
+    for each in approved:
+        from spectask_core.code.landed import note_approval  # which an agent's call seldom needs
+
+        with logged("Noting that work waits to land", OSError):
+            note_approval(replace(each), batch.time, camera)  # a copy has no old checkpoints cached
     tidy_if_due(ContentStore(whole.home))
+
+
+def is_to_land(subject: Subject, batch: Batch, decision: str) -> bool:
+    """Whether the batch signs it off, or finishes an execute task outside its workflow's tree."""
+    new = subject.marks(Moment.END, Moment.JUDGEMENT, among=batch.checkpoints[batch.first_new :])
+    if not isinstance(subject, WorkSubject):
+        return bool(new) and any(
+            each.uid == decision and each.action == Act.APPROVE for each in subject.events
+        )
+    trees = {each.work_tree for each in new if each.moment == Moment.END}
+    is_due = trees - {batch.store.home.id} if subject.part else trees and decision
+    return bool(is_due) and subject.is_completed
 
 
 def has_turns(batch: Batch) -> bool:

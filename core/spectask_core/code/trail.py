@@ -17,32 +17,40 @@ NO_END = "Its end has no checkpoint, so later edits are shown too."
 
 
 def trail_of(
-    subject: Subject, camera: Camera, checkpoints: Sequence[Checkpoint] | None = None
+    subject: Subject,
+    camera: Camera,
+    checkpoints: Sequence[Checkpoint] | None = None,
+    until: float = 0.0,
 ) -> Lanes:
-    """`checkpoints` stand in for the stored ones. Raises GitFailed, LedgerDamage or OSError."""
+    """`checkpoints` stand in for the stored ones. Raises GitFailed, LedgerDamage or OSError.
+
+    It goes up to the time `until`, or else to the subject's end, or else to now.
+    """
     home = subject.home
     assert home is not None
     if checkpoints is None:
         checkpoints = read_stored(path_of(home, subject.id)).checkpoints
     end = subject.end_among(checkpoints)
+    if end and not (until or subject.landing.has_moved):
+        until = end.time
     lanes: Lanes = {}
     for attempt in subject.earlier_attempts():
         for tree_id, lane in lanes_of(attempt.all_checkpoints).items():
-            until = attempt.ended_at()
-            lanes.setdefault(tree_id, []).extend(each for each in lane if each.time <= until)
+            ended_at = attempt.ended_at()
+            lanes.setdefault(tree_id, []).extend(each for each in lane if each.time <= ended_at)
 
     whole = lanes_of(checkpoints)
     starts = {tree_id: first_of(subject, lane) for tree_id, lane in whole.items()}
     if subject.started and all(start is None for start in starts.values()):
         whole = {home.id: [Checkpoint(Moment.START, home.id, subject.started)]}
-        starts, end = {home.id: 0}, None
+        starts, until = {home.id: 0}, 0.0
     for tree_id, start in starts.items():
         if start is None:
             continue
         lane = whole[tree_id]
         own = [replace(lane[start], edits=(), doubt=""), *lane[start + 1 :]] if start else lane
-        if end:
-            own = [each for each in own if each.time <= end.time]
+        if until:
+            own = [each for each in own if each.time <= until]
         else:
             own = [*own, up_to_now(subject, camera, lane)]
         lanes.setdefault(tree_id, []).extend(own)
@@ -79,5 +87,5 @@ def up_to_now(subject: Subject, camera: Camera, lane: Sequence[Checkpoint]) -> C
     store = ContentStore(home)
     shot = camera.shot(store, tree)
     now, _ = advance(store, tree, lane, blank, shot, is_handed_over=subject.is_handed_over)
-    doubt = now.doubt or (NO_END if subject.has_ended else "")
+    doubt = now.doubt or (NO_END if subject.has_ended and not subject.end_among() else "")
     return replace(now, doubt=doubt or (MERGING if now.is_own and shot.snapshot.is_merging else ""))

@@ -71,8 +71,10 @@ def execute_task_refusal(item: ExecuteTaskItem) -> Refusal | None:
 
 
 def has_begun(item: Work) -> bool:
-    """Such a run has code in one work tree, and goes on there."""
-    return isinstance(item, RunItem) and bool(item.code.started)
+    """Such work has code in one work tree, and goes on there."""
+    if isinstance(item, RunItem):
+        return bool(item.code.started)
+    return item.code.work_tree() != item.code.home
 
 
 def agent_refusal(snapshot: Snapshot, agent: AgentItem, item: Work) -> Refusal | None:
@@ -94,7 +96,12 @@ def why_not_free(snapshot: Snapshot, agent: AgentItem, item: Work) -> str:
         return "is being woken for something else"
     own_workflow = item.workflow_item.key if item.workflow_item else ""
     for key in agent.work:
-        if key != own_workflow and (work := snapshot.find(key)) and work.is_live:
+        work = snapshot.find(key)
+        if (
+            key != own_workflow
+            and isinstance(work, Work)
+            and work.assessment.waits_for != Party.NOBODY
+        ):
             return f"still has {work.target}"
     if ledger_of(agent.work_tree).folder != ledger_of(item.root).folder:
         return "works in another repository"

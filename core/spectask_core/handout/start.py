@@ -5,23 +5,41 @@ import shlex
 import shutil
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
+from spectask_core.code.made_trees import Window, made_tree, note_made_tree
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.handout.dependencies import bring_dependencies
+from spectask_core.handout.local_files import copy_host_settings
 from spectask_core.handout.names import name_from
-from spectask_core.handout.reservations import Taker, handing_out
+from spectask_core.handout.reservations import Taker, free_work, handing_out
 from spectask_core.handout.rules import has_begun, prompt_for
-from spectask_core.handout.work_trees import NewTree, copy_host_settings, create_tree, plan_tree
+from spectask_core.handout.work_trees import (
+    NewTree,
+    create_tree,
+    note_ready,
+    plan_tree,
+    prepare_tree,
+)
 from spectask_core.items.base import Work
+from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.sessions import tmux
 from spectask_core.sessions.processes import identity_of
+from spectask_core.storage.git import as_refusals
 from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
+from spectask_core.supervision.actions.base import not_now
+from spectask_core.supervision.checks import Progress
 from spectask_core.supervision.own_settings import load_own_settings, settings_file
+from spectask_core.wording import abridged
+from spectask_core.workflows.execute import contested_files, lock_key
 
 
 class Plan(Struct, frozen=True):
@@ -75,7 +93,7 @@ def plan_start(item: Work, host: str, *, in_new_tree: bool) -> Plan:
     if has_begun(item):
         message = f"The work has begun in {folder}. A new work tree would lack its code."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    tree = plan_tree(folder, item.target)
+    tree = plan_tree(folder, item)
     return Plan(host, command, tree.top + folder.removeprefix(tree.source), settings_from, tree)
 
 
@@ -98,36 +116,86 @@ def find_program(plan: Plan) -> str:
     raise Refusal(ErrorCode.IO_ERROR, message)
 
 
-def start(snapshot: Snapshot, item: Work, plan: Plan, launch: Callable[[str], str]) -> str:
+def start(
+    snapshot: Snapshot, item: Work, plan: Plan, launch: Callable[[str], str], progress: Progress
+) -> str:
     """`launch` is given the program, and returns the pid. Returns the program too."""
-    with handing_out(snapshot, item) as reserve:
+    with handing_out(snapshot, item) as reserve, as_refusals():
         program = find_program(plan)
         if plan.new_tree:
-            create_tree(plan.new_tree)
-            os.makedirs(plan.folder, exist_ok=True)
-        if plan.settings_from != plan.folder:
+            make_ready(item, plan, plan.new_tree, progress)
+        elif plan.settings_from != plan.folder:
             copy_host_settings(HOSTS[plan.host], plan.settings_from, plan.folder)
         if pid := launch(program):
             reserve(Taker(f"a new {plan.host} (pid {pid})", process=identity_of(pid)))
     return program
 
 
-def start_in_window(snapshot: Snapshot, item: Work, plan: Plan) -> str:
+def make_ready(item: Work, plan: Plan, new: NewTree, progress: Progress) -> None:
+    progress.say(f"{'Setting up' if new.is_made else 'Making'} {new.top}…")
+    tree = create_tree(new, item)
+    if (made := made_tree(tree)) and made.is_ready:
+        return
+    os.makedirs(plan.folder, exist_ok=True)
+    copy_host_settings(HOSTS[plan.host], plan.settings_from, plan.folder)
+    if isinstance(item, ExecuteTaskItem):
+        bring_dependencies(item, tree, progress)
+    prepare_tree(tree, main_checkout(tree), item.root, progress)
+    note_ready(tree)
+
+
+def start_in_window(snapshot: Snapshot, item: Work, plan: Plan, progress: Progress) -> str:
     """Returns what was done, in words."""
-    window = name_from(item.target)
+    name = name_from(item.target)
 
     def launch(program: str) -> str:
-        return tmux.open_window(window, plan.folder, [program, *plan.command[1:]])
+        pane, pid = tmux.open_window(name, plan.folder, [program, *plan.command[1:]])
+        tree = work_tree_of(plan.folder)
+        if tree and (made := made_tree(tree)):
+            window = Window(tmux.own_socket(), pane, identity_of(pid))
+            note_made_tree(tree, replace(made, window=window))
+        return pid
 
     tmux.tmux("has-session")  # a tmux that is gone refuses before a work tree is made
-    start(snapshot, item, plan, launch)
+    start(snapshot, item, plan, launch, progress)
     where = f", on the new branch {plan.new_tree.branch}" if plan.new_tree else ""
-    return f"{plan.host} started in the tmux window {window}{where}"
+    return f"{plan.host} started in the tmux window {name}{where}"
 
 
-def start_in_place(snapshot: Snapshot, item: Work, plan: Plan) -> NoReturn:
+def ready_tasks(snapshot: Snapshot, workflow: WorkflowItem) -> list[Work]:
+    """Returns those that can be handed out together, or raises Refusal if there is none."""
+    ready: list[Work] = []
+    holders: dict[str, str] = {}
+    for item in workflow.parts():
+        files = item.task.files_write
+        with suppress(Refusal):
+            if not contested_files(holders, item.root, item.task.id, files):
+                ready.append(free_work(snapshot, item))
+                holders |= {lock_key(file, item.root): item.task.id for file in files}
+    if not ready:
+        raise not_now("None of its tasks is ready to be handed out.")
+    return ready
+
+
+def start_each(snapshot: Snapshot, items: list[Work], host: str, progress: Progress) -> str:
+    """Each gets a work tree and a window of its own. Returns what was done, in words."""
+    if not tmux.is_in_tmux():
+        raise not_now("Several agents need a window each, so run this inside tmux.")
+    for number, item in enumerate(items):
+        try:
+            progress.require_going_on()
+            start_in_window(snapshot, item, plan_start(item, host, in_new_tree=True), progress)
+        except Refusal as refusal:
+            started = abridged(each.task_id for each in items[:number]) or "none"
+            raise Refusal(
+                refusal.code, f"{item.task_id}: {refusal} Started before it: {started}."
+            ) from None
+    return f"{host} started on {abridged(each.task_id for each in items)}, each in a new work tree"
+
+
+def start_in_place(snapshot: Snapshot, item: Work, plan: Plan, progress: Progress) -> NoReturn:
     """The host takes the place of this process."""
-    program = start(snapshot, item, plan, lambda _: str(os.getpid()))
+    program = start(snapshot, item, plan, lambda _: str(os.getpid()), progress)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, which is inherited
         signal.signal(number, signal.SIG_DFL)
     os.chdir(plan.folder)

@@ -1,21 +1,34 @@
-"""A new work tree and branch for one piece of work. Nothing here removes one."""
+"""A new work tree and branch for one piece of work, made ready to work in."""
 
 import os
-import re
 import shutil
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from spectask_core.agent.hosts.base import Host
-from spectask_core.errors import Damaged, ErrorCode, Refusal
+from spectask_core.code.branches import tip_of
+from spectask_core.code.capture import Camera, birth_of
+from spectask_core.code.made_trees import MadeTree, made_tree, note_made_tree
+from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import is_aside
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.faults import logged
+from spectask_core.handout.local_files import copy_included
 from spectask_core.handout.names import name_from, numbered
-from spectask_core.storage.files import content_of, is_within, write_disposable
-from spectask_core.storage.git import GitFailed, git
-from spectask_core.storage.repository import WorkTree, main_checkout, work_tree_of
-
-CHECKOUT_SECONDS = 600
+from spectask_core.items.base import Work
+from spectask_core.project.settings import commands_in_force
+from spectask_core.storage.git import LONG_SECONDS, GitFailed, git
+from spectask_core.storage.ledger import file_name
+from spectask_core.storage.repository import (
+    WorkTree,
+    main_checkout,
+    same_place_in,
+    work_tree_at,
+    work_tree_of,
+)
+from spectask_core.supervision.checks import Progress, outcome_in_words
+from spectask_core.wording import spelled_out
 
 
 class NewTree(Struct, frozen=True):
@@ -23,114 +36,121 @@ class NewTree(Struct, frozen=True):
     branch: str
     source: str  # the top of the tree from whose last commit it starts
     source_branch: str
+    is_made: bool = False  # by an earlier try, whose set-up failed or whose agent never began
 
 
-def plan_tree(root: str, words: str) -> NewTree:
+def plan_tree(root: str, item: Work) -> NewTree:
     """Beside the main checkout, so that no search or commit in that meets it."""
     source = work_tree_of(root)
     if source is None:
         raise Refusal(ErrorCode.INVALID_PARAMS, f"A work tree needs git, and {root} has none.")
+    if tree := tree_made_for(source, item):
+        return NewTree(tree.top, tree.branch(), source.top, source.branch(), is_made=True)
     try:
-        refs = git(source.top, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+        taken = taken_names(source)
         has_commit = git(source.top, "rev-list", "-1", "--ignore-missing", "HEAD", "--")
     except GitFailed as error:
         raise Refusal(ErrorCode.IO_ERROR, str(error)) from None
     if not has_commit:
         message = "A work tree starts from a commit, and there is none yet. Commit first."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    # A branch `a/b` keeps git from making `a`.
-    taken = {ref.partition("/")[0].casefold() for ref in os.fsdecode(refs).splitlines()}
     container = f"{main_checkout(source).top}.worktrees"
     name = next(
         each
-        for each in numbered(name_from(words))
+        for each in numbered(name_from(item.target))
         if each.casefold() not in taken and not os.path.lexists(f"{container}/{each}")
     )
     return NewTree(f"{container}/{name}", name, source.top, source.branch())
 
 
-def create_tree(tree: NewTree) -> None:
-    arguments = ("worktree", "add", "--quiet", "-b", tree.branch, tree.top, "HEAD")
+def tree_made_for(source: WorkTree, item: Work) -> WorkTree | None:
+    for tree in source.all_trees():
+        made = made_tree(tree)
+        if made and made.work == file_name(item.record_id, item.task_id):
+            return tree
+    return None
+
+
+def taken_names(source: WorkTree) -> set[str]:
+    """A tag would hide the branch, a push would meet a remote's, and `a/b` rules `a` out."""
+    refs = os.fsdecode(git(source.top, "for-each-ref", "--format=%(refname)")).splitlines()
+    parts = [ref.casefold().split("/") for ref in refs]
+    names = {each[2] for each in parts if len(each) > 2}
+    return {"head", *names, *(each[3] for each in parts if each[1] == "remotes" and len(each) > 3)}
+
+
+def add_tree(
+    source: WorkTree, top: str, options: list[str], commit: str, files_of: str = "HEAD"
+) -> WorkTree:
+    """Raises GitFailed or OSError."""
+    git(source.top, "worktree", "add", "--quiet", "--no-checkout", *options, top, commit)
+    tree = work_tree_at(top)
+    assert tree is not None
+    if os.path.isdir(keys := f"{tree.common_dir}/git-crypt"):  # its filter looks in each tree's own
+        os.symlink(keys, f"{tree.git_dir}/git-crypt")
+    checkout = ("read-tree", "-u", "--reset", "--no-recurse-submodules", files_of)
+    git(top, *checkout, seconds=LONG_SECONDS)
+    return tree
+
+
+def create_tree(new: NewTree, item: Work) -> WorkTree:
+    """If it fails, neither a folder nor a branch is left. Raises Refusal."""
+    source = work_tree_at(new.source)
+    if new.is_made and (tree := work_tree_at(new.top)):
+        return tree
+    if source is None or os.path.lexists(new.top):
+        raise Refusal(ErrorCode.STALE_VIEW, f"{new.top} is no longer free. Try again.")
+    commit = ""
     try:
-        os.makedirs(os.path.dirname(tree.top), exist_ok=True)  # or git would leave the branch
-        git(tree.source, *arguments, seconds=CHECKOUT_SECONDS)
-    except GitFailed as error:
+        os.makedirs(os.path.dirname(new.top), exist_ok=True)
+        git(source.top, "branch", "--no-track", new.branch, "HEAD")
+        commit = tip_of(source, f"refs/heads/{new.branch}")
+        tree = add_tree(source, new.top, [], new.branch)
+        work = file_name(item.record_id, item.task_id)
+        note_made_tree(tree, MadeTree(birth_of(tree), new.branch, new.source_branch, work))
+    except (GitFailed, OSError) as error:
+        if commit:
+            discard_half_made(source, new, commit)
         raise Refusal(ErrorCode.IO_ERROR, f"The work tree was not made: {error}") from None
+    return tree
 
 
-def copy_host_settings(host: Host, source: str, root: str) -> None:
-    """Copies the settings that were not committed, or the agent would have no tools and no hooks.
-
-    They can hold the user's keys, so what git would not commit in the source is ignored here too.
-    """
-    copies = {}  # from the real path of each copy to that of its original
-    for path in missing_files(host, source, root):
-        copy = os.path.realpath(f"{root}/{path}")
-        if is_within(copy, os.path.realpath(root)):  # a committed link may lead out of the tree
-            copies[copy] = os.path.realpath(f"{source}/{path}")
-    try:
-        private = not_committable(source, set(copies.values()))
-        # The private files come last, because one of the others may be the `.gitignore` for them.
-        for copy in sorted(copies, key=lambda each: copies[each] in private):
-            if copies[copy] in private:
-                ensure_ignored(copy)
-            copy_with_mode(copies[copy], copy)
-    except GitFailed as error:
-        raise Refusal(ErrorCode.IO_ERROR, f"The settings were not copied: {error}") from None
+def discard_half_made(source: WorkTree, new: NewTree, commit: str) -> None:
+    with logged("Removing a work tree that was not made", GitFailed, OSError):
+        if tree := work_tree_at(new.top):
+            for folder in (tree.top, tree.git_dir):
+                shutil.rmtree(folder)
+        git(source.top, "update-ref", "-d", f"refs/heads/{new.branch}", commit)
 
 
-def missing_files(host: Host, source: str, root: str) -> Iterator[str]:
-    """Yields the files of each part that only the source has, as relative paths."""
-    for part in host.parts(source):
-        with suppress(Damaged):  # the host will say what is wrong with the file
-            if not part.is_present(source) or part.is_present(root):
-                continue
-            if not os.path.isdir(f"{source}/{part.path}"):
-                yield part.path
-            for folder, _, names in os.walk(f"{source}/{part.path}"):
-                yield from (os.path.relpath(f"{folder}/{name}", source) for name in names)
+def prepare_tree(tree: WorkTree, source: WorkTree, root: str, progress: Progress) -> None:
+    """Every step can be run again. Raises GitFailed, OSError or Refusal."""
+    submodules = (
+        ["git submodule -q update --init --recursive"]
+        if os.path.isfile(tree.absolute(".gitmodules"))
+        else []
+    )
+    set_up(submodules, tree.top, progress)
+    copy_included(source, tree)
+    os.makedirs(folder := same_place_in(tree, root), exist_ok=True)
+    set_up(commands_in_force(root).worktrees.setup, folder, progress)
 
 
-def not_committable(source: str, files: set[str]) -> set[str]:
-    """Returns those of these real paths that are ignored, or lie outside the source's work tree."""
-    tree = work_tree_of(os.path.realpath(source))
-    inside = [tree.relative(each) for each in files if tree and is_within(each, tree.top)]
-    if not (tree and inside):
-        return files
-    listed = git(tree.top, "ls-files", "-z", "-c", "-o", "--exclude-standard", "--", *inside)
-    return files - {tree.absolute(each) for each in os.fsdecode(listed).split("\0")}
+def set_up(commands: Iterable[str], folder: str, progress: Progress) -> None:
+    for command in commands:
+        result = progress.run(command, folder)
+        progress.require_going_on()
+        if not result.passed:
+            message = (
+                f"The set-up of the work tree failed at `{spelled_out(command)}` "
+                f"({outcome_in_words(result.outcome)}). Mend that, and try again."
+            )
+            raise Refusal(ErrorCode.IO_ERROR, message)
 
 
-def ensure_ignored(file: str) -> None:
-    """A new rule goes into `info/exclude`, because a changed `.gitignore` would be committed."""
-    tree = work_tree_of(os.path.dirname(file))
-    if tree is None or is_ignored(tree, file):
-        return
-    pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", tree.relative(file))
-    rule = b"# spectask: copied to a new work tree\n/%s\n" % os.fsencode(pattern)
-    exclude = f"{tree.common_dir}/info/exclude"
-    if rule not in content_of(exclude):
-        os.makedirs(os.path.dirname(exclude), exist_ok=True)
-        with open(exclude, "ab") as opened:
-            opened.write(b"\n" + rule)
-    if not is_ignored(tree, file):  # the commit tracks it, or has a rule with `!` for it
-        message = (
-            f"{tree.relative(file)} stays out of your commits, but git would commit a copy in "
-            f"{tree.top}, so none was made. Commit its removal and the rule that ignores it."
-        )
-        raise Refusal(ErrorCode.IO_ERROR, message)
-
-
-def is_ignored(tree: WorkTree, file: str) -> bool:
-    try:
-        git(tree.top, "--no-literal-pathspecs", "check-ignore", "-q", "--", file)
-    except GitFailed:  # which is also how git says no
-        return False
-    return True
-
-
-def copy_with_mode(original: str, copy: str) -> None:
-    """At no moment can anyone read the copy who cannot read the original."""
-    with open(original, "rb") as opened:
-        write_disposable(copy, opened)
-    shutil.copymode(original, copy)
+def note_ready(tree: WorkTree) -> None:
+    """Raises GitFailed or OSError."""
+    if made := made_tree(tree):
+        files = Camera(LONG_SECONDS).shot(ContentStore(tree), tree).snapshot.files
+        seeded = {path: each.on_disk for path, each in files.items() if not is_aside(each.on_disk)}
+        note_made_tree(tree, replace(made, is_ready=True, seeded=seeded))

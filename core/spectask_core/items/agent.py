@@ -25,6 +25,7 @@ from spectask_core.sessions.reports import TARGET_PREFIX, Origin, Report, id_of
 from spectask_core.sessions.unreviewed import Unreviewed
 from spectask_core.storage.events import Actor, Event
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import AGENTS, RecordId, id_of_session
 from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Edit
@@ -54,6 +55,7 @@ class AgentItem(Author, frozen=True):
     inherited_hold: Hold | None = None
     is_shown: bool = True
     unreviewed: Unreviewed | None = None
+    last_landing: Landing | None = None
     top_key: str = ""  # of the agent whose change a subagent's is part of
 
     noun = "an agent"
@@ -136,6 +138,11 @@ class AgentItem(Author, frozen=True):
     def awaits_review(self) -> bool:
         return self.unreviewed is not None and not self.unreviewed.is_judged(self.events)
 
+    @property
+    def landing(self) -> Landing | None:
+        verdicts = [each for each in self.events if each.traits.judges]
+        return None if verdicts and verdicts[-1].traits.objects else self.last_landing
+
     def aliases(self) -> list[str]:
         return [f"{TARGET_PREFIX}{self.label}"] if self.is_shown else []
 
@@ -151,6 +158,8 @@ class AgentItem(Author, frozen=True):
             yield InboxItem(
                 InboxKind.UNREVIEWED, self, words, self.unreviewed.since, action=Act.APPROVE
             )
+        else:
+            yield from self.landing_items()
         if not self.is_live:
             return
         if prompt := self.prompt:
@@ -182,6 +191,7 @@ class AgentItem(Author, frozen=True):
             "last_message": self.last_message,
             "parent": id_of(self.parent_key) or None,
             "hold": hold.status if hold else None,
+            "landed": self.landed,
         }
 
     def add_to_status(self, report: dict[str, list[Doc]]) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, ItemKey, LogEntry
+from spectask_core.project.commands import commands_as_lines
+from spectask_core.project.config import commands_in
 from spectask_core.project.roots import workspace_name
 from spectask_core.project.settings import Dispute, disputes
 from spectask_core.sessions.guards import Lapse, lapses
@@ -18,7 +20,10 @@ class Alarm(Item, frozen=True):
     since: float
 
     inbox_kind: ClassVar[InboxKind]
-    asks_for: ClassVar[str] = ""
+
+    @property
+    def asks_for(self) -> str:
+        return ""
 
     @property
     @abstractmethod
@@ -61,13 +66,20 @@ class ChangedSettings(Alarm, frozen=True):
 
     noun = "a changed config"
     inbox_kind = InboxKind.SETTINGS
-    asks_for = Act.RESTORE
 
     @property
     def title(self) -> str:
         if self.dispute.found is None:
             return "config.yaml is gone"
-        return f"config.yaml loosens {', '.join(self.dispute.loosened)}"
+        loosened = ", ".join(self.dispute.loosened)
+        changes = [f"loosens {loosened}"] if loosened else []
+        changes += ["changes the commands to run"] if self.dispute.commands else []
+        return f"config.yaml {' and '.join(changes)}"
+
+    @property
+    def asks_for(self) -> str:
+        """New commands are usually the person's own."""
+        return Act.RESTORE if self.dispute.loosened or self.dispute.found is None else Act.ACCEPT
 
     @property
     def consequence(self) -> str:
@@ -83,7 +95,11 @@ class ChangedSettings(Alarm, frozen=True):
     def difference(self) -> list[str]:
         texts = (self.dispute.accepted, self.dispute.found or "")
         old, new = (without_comments(each) for each in texts)
-        return list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
+        lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
+        if accepted := self.dispute.commands:  # as they would run, however the file spells them
+            before, after = map(commands_as_lines, (accepted, commands_in(texts[1])))
+            lines += list(difflib.unified_diff(before, after, lineterm="", n=1_000))[3:]
+        return lines
 
 
 def without_comments(source: str) -> list[str]:

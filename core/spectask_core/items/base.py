@@ -12,16 +12,23 @@ from msgspec import Struct
 from spectask_core.assessment import Assessment
 from spectask_core.errors import Refusal
 from spectask_core.project.check_output import check_output
+from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.receipts import Delivery
 from spectask_core.storage.events import Actor, Event, LineComment, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import digest
+from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.transaction import Edit
+from spectask_core.traits import Act
+from spectask_core.workflows.model import HAND_OVER
 
 if TYPE_CHECKING:
     from spectask_core.code.subject import Subject, WorkSubject
     from spectask_core.items.workflow import WorkflowItem
+
+
+HANDING_OVER = ("finalize", "current_phase", HAND_OVER)  # the actions of an agent's events
 
 
 class ItemKey(str):
@@ -62,6 +69,7 @@ class InboxKind(StrEnum):
     SETTINGS = auto()
     UNGUARDED = auto()
     UNREVIEWED = auto()
+    LAND = auto()
 
 
 class InboxItem(Struct, frozen=True):
@@ -140,7 +148,7 @@ class Check(Struct, frozen=True):
     @property
     def output(self) -> str:
         """It reads a file."""
-        return check_output(self.root, self.record_id, self.result, self.decision)
+        return check_output(ledger_of(self.root), self.record_id, self.result, self.decision)
 
 
 class Item(Struct, frozen=True):
@@ -280,8 +288,46 @@ class Author(Supervised, frozen=True):
     def code(self) -> "Subject":
         """For asking about the code that it has changed."""
 
+    @property
+    @abstractmethod
+    def landing(self) -> Landing | None:
+        """None unless its approval stands."""
+
+    @property
+    def account(self) -> str:
+        """Returns the summary with which its agent last handed it over, if that gave one."""
+        given = (each for each in reversed(self.events) if each.action in HANDING_OVER)
+        return next((each.comment.strip() for each in given if each.comment.strip()), "")
+
+    @property
+    def waits_to_land(self) -> bool:
+        return self.landing is not None and self.landing.is_waiting
+
+    @property
+    def landed(self) -> str | None:
+        """Returns the commit."""
+        return (self.landing.commit or None) if self.landing else None
+
+    def landing_items(self, holds_up: int = 0) -> Iterator[InboxItem]:
+        if not ((landing := self.landing) and landing.is_waiting):
+            return
+        words, action = f"land on {landing.target or 'a branch'}: {landing.size}", Act.LAND
+        if landing.has_moved:
+            words, action = "changed since you approved it: review", Act.APPROVE
+        elif landing.pull_request:
+            words = f"its pull request is open: {landing.pull_request}"
+        yield InboxItem(InboxKind.LAND, self, words, landing.approved_at, holds_up, action)
+
     def command_folder(self) -> str:
         return self.code.folder()
+
+    def latest_checks(self) -> dict[str, Check]:
+        """A later hand-over or change shows them as outdated."""
+        return {
+            result.subject: Check(self.root, self.record_id, result, decision)
+            for result, decision in checks_in(self.events)
+            if not decision.task_id
+        }
 
 
 class Work(Author, frozen=True):

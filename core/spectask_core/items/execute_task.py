@@ -20,12 +20,13 @@ from spectask_core.sessions.receipts import Delivery
 from spectask_core.storage.events import Actor, Event, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
+from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import RecordId
 from spectask_core.traits import Act
 from spectask_core.wording import abridged
 from spectask_core.workflows.assess import ExecuteTaskAssessment
 from spectask_core.workflows.execute import find_execute_task, lock_key
-from spectask_core.workflows.model import ExecuteTask, TaskStatus, WorkflowEdit
+from spectask_core.workflows.model import MET, ExecuteTask, TaskStatus, WorkflowEdit
 
 if TYPE_CHECKING:
     from spectask_core.code.subject import WorkSubject
@@ -64,7 +65,12 @@ class ExecuteTaskItem(Work, frozen=True):
 
     @property
     def is_live(self) -> bool:
-        return self.assessment.waits_for != Party.NOBODY
+        return self.assessment.waits_for != Party.NOBODY or self.waits_to_land
+
+    @property
+    def landing(self) -> Landing | None:
+        is_met = self.task.status in MET and not self.owner.workflow.cancelled
+        return self.owner.landings.get(self.task.id) if is_met else None
 
     @property
     def is_listed(self) -> bool:
@@ -146,6 +152,7 @@ class ExecuteTaskItem(Work, frozen=True):
         since = self.owner.last_move(task_id=task.id, otherwise=task.completed_at)
         error = f": {task.last_error}" if task.last_error else ""
         yield from question_items(self, holds_up)
+        yield from self.landing_items(holds_up)
         match self.assessment.reason:
             case Reason.WORK if self.is_silent(context):
                 words = f"{task.claimed_by} is silent" if task.claimed_by else "silent"

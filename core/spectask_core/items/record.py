@@ -22,6 +22,7 @@ from spectask_core.items.reverted import Reversion
 from spectask_core.project.config import Config
 from spectask_core.sessions.receipts import NEVER, Delivery
 from spectask_core.storage.events import Event
+from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.transaction import Store
 from spectask_core.traits import Act
@@ -37,6 +38,8 @@ class RecordItem(Work, frozen=True):
     delivered: dict[str, Delivery]
     reversion: Reversion | None
     sizes: dict[str, Size]  # of the changes that wait for a person, as of their last checkpoints
+
+    landings: dict[str, Landing]  # see `storage.landings`
 
     store: ClassVar[Store[Any]]
 
@@ -68,13 +71,16 @@ class RecordItem(Work, frozen=True):
 
     @property
     def is_live(self) -> bool:
-        return self.is_unfinished or (self.reversion is not None and self.reversion.is_news)
+        if self.is_unfinished or (self.landings and self.waits_to_land):
+            return True
+        return self.reversion is not None and self.reversion.is_news
 
     def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
         if self.reversion and self.is_live:
             since = max(self.mtime, self.reversion.time)
             action = Act.ACCEPT if self.reversion.has_lost_decision else Act.RESTORE
             yield InboxItem(InboxKind.REVERTED, self, self.reversion.in_words, since, action=action)
+        yield from self.landing_items()
         if self.is_unfinished:
             waits = list(self.waits(context))
             is_unread = any(each.is_about_delivery for each in waits)

@@ -21,6 +21,7 @@ from spectask_core.items.record import RecordItem
 from spectask_core.project.documents import TASK_DOCUMENTS
 from spectask_core.storage.events import Actor, effects_of
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.landings import Landing
 from spectask_core.tasks.advice import next_action
 from spectask_core.tasks.assess import RunAssessment, assess_run
 from spectask_core.tasks.changes import change_run
@@ -85,6 +86,10 @@ class RunItem(RecordItem, frozen=True):
         return self.assessment.waits_for != Party.NOBODY
 
     @property
+    def landing(self) -> Landing | None:
+        return self.landings.get("") if self.status == RunStatus.COMPLETED else None
+
+    @property
     def basis(self) -> object:
         return self.run.status, self.run.latest_revision
 
@@ -146,6 +151,7 @@ class RunItem(RecordItem, frozen=True):
             "run_id": self.run.run_id or None,
             "progress": asdict(self.run.progress),
             "dir": self.folder,
+            "landed": self.landed,
         }
 
     def add_to_status(self, report: dict[str, list[Doc]]) -> None:

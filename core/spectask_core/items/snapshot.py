@@ -8,7 +8,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Item, ItemKey
+from spectask_core.items.base import Author, Item, ItemKey
 from spectask_core.items.run import RunItem
 from spectask_core.items.task_folders import Task
 from spectask_core.items.unreadable import Unreadable
@@ -161,6 +161,17 @@ class Snapshot(Struct, frozen=True, dict=True):
             if agent.key in keys:
                 keys.add(agent.parent_key)
         return [agent for agent in self.agents if agent.key in keys]
+
+    @cached_property
+    def live_authors(self) -> list[Author]:
+        """Returns the live work with its parts, and every agent."""
+        whole = [item for workspace in self.workspaces for item in workspace.live_items]
+        items = (*whole, *(part for item in whole for part in item.parts()), *self.agents)
+        return [item for item in items if isinstance(item, Author)]
+
+    @property
+    def waiting_to_land(self) -> list[Author]:
+        return [item for item in self.live_authors if item.waits_to_land]
 
     def find(self, key: str) -> Item | None:
         found = (each.find(key) for each in self.workspaces)

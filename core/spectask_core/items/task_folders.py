@@ -13,6 +13,7 @@ from spectask_core.items.run import RunItem
 from spectask_core.items.unreadable import Unreadable
 from spectask_core.project.config import Config
 from spectask_core.sessions.receipts import Delivery
+from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import RecordId
 from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run
@@ -88,8 +89,8 @@ class DormantTask(Task, frozen=True):
 
     @cached_property
     def runs(self) -> tuple[RunItem]:
-        run, delivered = msgspec.msgpack.decode(
-            self.stored.data, type=tuple[Run, dict[str, Delivery]]
+        run, delivered, landings = msgspec.msgpack.decode(
+            self.stored.data, type=tuple[Run, dict[str, Delivery], dict[str, Landing]]
         )
         item = RunItem(
             key=ItemKey(self.folder),
@@ -102,6 +103,7 @@ class DormantTask(Task, frozen=True):
             delivered=delivered,
             reversion=None,
             sizes={},
+            landings=landings,
             task_dir=self.folder,
             assessment=assess_run(run, NO_FAMILY, self.config),
         )

@@ -14,6 +14,7 @@ from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import RecordItem
 from spectask_core.storage.events import Actor, effects_of
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.landings import Landing
 from spectask_core.traits import Act
 from spectask_core.wording import plain_names
 from spectask_core.workflows import review
@@ -81,6 +82,10 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         return self.assessment.reason not in (Reason.FINISHED, Reason.CANCELLED)
 
     @property
+    def landing(self) -> Landing | None:
+        return self.landings.get("") if self.assessment.reason == Reason.FINISHED else None
+
+    @property
     def basis(self) -> object:
         return self.status, self.workflow.current_phase
 
@@ -130,6 +135,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
             "current_phase": self.workflow.current_phase,
             "status": self.status,
             "dir": self.folder,
+            "landed": self.landed,
         }
 
     def add_to_status(self, report: dict[str, list[Doc]]) -> None:
@@ -170,7 +176,8 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         for task in self.workflow.tasks.values():
             is_running = task.status == TaskStatus.RUNNING
             is_silent = is_running and self.task_item(task.id).is_silent(context)
-            if is_silent or task.status in BROKEN or task.id in asking:
+            is_due = task.id in asking or task.id in self.assessment.stranded
+            if is_silent or task.status in BROKEN or is_due:
                 yield from self.task_item(task.id).inbox_items(context)
         yield from self.overdue_decision(context)
 

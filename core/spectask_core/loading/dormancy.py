@@ -9,7 +9,9 @@ from spectask_core.items.run import RunItem
 from spectask_core.items.task_folders import Dormant, Task, only_file
 from spectask_core.loading.cache import clock_tick_ns
 from spectask_core.tasks import layout
-from spectask_core.tasks.model import CLOSED
+from spectask_core.tasks.model import CLOSED, RunStatus
+
+LANDING_NOTED_WITHIN = 120  # seconds; the ledger learns of a sign-off after the status file does
 
 
 def change_times(task_dir: str, run_id: str) -> tuple[int, ...]:
@@ -34,6 +36,14 @@ def dormant_form(task: Task, read_at_ns: int) -> Dormant | None:
         return None
     if item.run.has_decisions and item.undelivered():
         return None
+    is_fresh = read_at_ns / 1e9 - item.mtime < LANDING_NOTED_WITHIN
+    if (
+        is_fresh
+        and item.status == RunStatus.COMPLETED
+        and item.run.has_decisions
+        and not item.landings
+    ):
+        return None
     run_id = os.path.basename(item.folder)
     times = change_times(task.folder, run_id)
     if not times or read_at_ns - max(times) <= clock_tick_ns(max(times)):
@@ -44,7 +54,7 @@ def dormant_form(task: Task, read_at_ns: int) -> Dormant | None:
     ):
         return None
     with suppress(ValueError, OverflowError):  # half a character, or a huge number
-        data = msgspec.msgpack.encode((item.run, item.delivered))
+        data = msgspec.msgpack.encode((item.run, item.delivered, item.landings))
         changed = max([item.run.updated, *(each.time for each in item.run.revisions)])
         return Dormant(hash(times), run_id, item.record_id, item.mtime, changed, data)
     return None

@@ -34,7 +34,8 @@ from spectask_core.sessions.damage import checked_files
 from spectask_core.sessions.receipts import NEVER, Delivery, receipts_of_work
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.files import cause_of, signature
-from spectask_core.storage.ledger import RecordId
+from spectask_core.storage.landings import NO_LANDINGS, Landing, read_landings
+from spectask_core.storage.ledger import RecordId, ledger_in
 from spectask_core.storage.limits import MAX_SUBTASK_DEPTH
 from spectask_core.storage.recording import foreign_decisions, id_in
 from spectask_core.storage.register import Entry
@@ -47,6 +48,7 @@ from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows import review
 from spectask_core.workflows.assess import assess_workflow_file
 from spectask_core.workflows.layout import STATE_FILES, state_file
+from spectask_core.workflows.model import Workflow
 from spectask_core.workflows.store import WORKFLOW_STORE, NotAWorkflow
 
 T = TypeVar("T")
@@ -82,6 +84,7 @@ class LedgerFacts(NamedTuple):
     id: RecordId
     delivered: dict[str, Delivery]
     reversion: Reversion | None
+    landings: dict[str, Landing]
 
 
 class Loader:
@@ -356,6 +359,7 @@ class Loader:
             facts.delivered,
             facts.reversion,
             latest_sizes(self.tree, facts.id) if assessment.reason in HANDED_OVER else NO_SIZES,
+            facts.landings,
             folder,
             assessment,
         )
@@ -383,7 +387,10 @@ class Loader:
             documents = KeptDocuments(self.root, file, record, record_id)
             documents.keep()
             reversion = with_lost_documents(reversion, documents, record.updated)
-        return LedgerFacts(record_id, delivered, reversion)
+        landings = NO_LANDINGS
+        if self.tree and (record.has_decisions or isinstance(record, Workflow)):
+            landings = read_landings(f"{ledger_in(self.tree).folder}/{record_id}")
+        return LedgerFacts(record_id, delivered, reversion, landings)
 
     def read_workflow(self, file: str, entry: Entry | None) -> WorkflowItem | Unreadable | None:
         folder = os.path.dirname(file)
@@ -419,6 +426,7 @@ class Loader:
             delivered=facts.delivered,
             reversion=facts.reversion,
             sizes=latest_sizes(self.tree, facts.id) if workflow.asks_person else NO_SIZES,
+            landings=facts.landings,
             assessment=assess_workflow_file(file, workflow, self.config.for_workflows(self.root)),
             document_times={path: signature(path)[0] / 1e9 for path in paths},
         )

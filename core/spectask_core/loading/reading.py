@@ -15,8 +15,7 @@ from spectask_core.project.workspaces import is_linked, project_roots
 from spectask_core.sessions.open_turns import wait_for_turn_ends
 
 
-def read_snapshot(named: list[str]) -> Snapshot:
-    """Of the named workspaces and all that belong with them."""
+def read_as_stored(named: list[str]) -> Snapshot:
     roots = project_roots(named, EVERYWHERE)
     for ledger in {ledger_of(root).folder: ledger_of(root) for root in roots}.values():
         with suppress(OSError):  # they are another user's
@@ -32,6 +31,19 @@ def read_snapshot(named: list[str]) -> Snapshot:
     views = views_of(loaders, named)
     agents = Roster().agents([ledger_of(root) for root in roots], views, time.time())
     return Snapshot(views, "read", agents=agents)
+
+
+def read_snapshot(named: list[str]) -> Snapshot:
+    """Of the named workspaces and all that belong with them."""
+    snapshot = read_as_stored(named)
+    if waiting := snapshot.waiting_to_land:
+        from spectask_core.code.capture import Camera  # slow to import
+        from spectask_core.code.landed import look_for_landing
+
+        camera = Camera()
+        if sum(look_for_landing(item.code, camera) for item in waiting):
+            return read_as_stored(named)
+    return snapshot
 
 
 def views_of(loaders: Sequence[Loader], named: Collection[str]) -> tuple[WorkspaceView, ...]:

@@ -40,6 +40,7 @@ from spectask_core.sessions.reports import (
 )
 from spectask_core.sessions.unreviewed import Unreviewed, read_unreviewed
 from spectask_core.storage.files import is_within, list_folder, signature
+from spectask_core.storage.landings import Landing, read_landings
 from spectask_core.storage.ledger import AGENTS, BINDINGS, Ledger
 from spectask_core.storage.repository import WorkTree, work_tree_of
 from spectask_core.workflows.layout import state_file
@@ -63,6 +64,7 @@ class Stored(NamedTuple):
     tree: WorkTree | None
     unreviewed: Unreviewed | None
     is_mid_turn: bool
+    landing: Landing | None
 
 
 class Roster:
@@ -112,6 +114,7 @@ class Roster:
             tree,
             read_unreviewed(folder),
             has_open_turn(folder),
+            read_landings(folder).get(""),
         )
 
     def owners_of(self, item: Item) -> Owners:
@@ -164,7 +167,9 @@ class Roster:
             work_key=at_hand.key if at_hand else "",
             parent_key=parent_key if parent and parent.origin else "",
             is_shown=is_recent(activity, now)
-            or bool(unreviewed and not unreviewed.is_judged(stored.record.events)),
+            or bool(unreviewed and not unreviewed.is_judged(stored.record.events))
+            or bool(stored.landing and stored.landing.is_waiting),
+            last_landing=stored.landing,
             unreviewed=unreviewed,
         )
 

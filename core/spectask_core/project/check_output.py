@@ -2,7 +2,7 @@
 
 from spectask_core.project.roots import ledger_of
 from spectask_core.storage.events import Event
-from spectask_core.storage.ledger import RecordId
+from spectask_core.storage.ledger import Ledger, RecordId
 
 
 def output_name(record: RecordId, decided_at: float) -> str:
@@ -14,7 +14,7 @@ def keep_outputs(root: str, record: RecordId, decided_at: float, outputs: dict[s
     ledger_of(root).write(output_name(record, decided_at), outputs)
 
 
-def check_output(root: str, record: RecordId, result: Event, decision: Event) -> str:
+def check_output(ledger: Ledger, record: RecordId, result: Event, decision: Event) -> str:
     """A status file of an earlier release has the output itself."""
-    kept = ledger_of(root).read(output_name(record, decision.time))
+    kept = ledger.read(output_name(record, decision.time))
     return str(kept.get(result.subject, "")) if isinstance(kept, dict) else result.output

@@ -4,10 +4,10 @@ import os
 import re
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from spectask_core.errors import Damaged
 from spectask_core.project.roots import CONFIG_FILE
@@ -18,6 +18,8 @@ from spectask_core.storage.locking import locked
 from spectask_core.storage.repository import MAIN, main_checkout, work_tree_of
 from spectask_core.tasks.settings import TaskSettings
 from spectask_core.workflows.model import WorkflowSettings
+
+T = TypeVar("T")
 
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 CONTEXT_SOURCES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "README.md", "CLAUDE.md")
@@ -46,6 +48,25 @@ class Workflows(Struct, frozen=True):
     paths: tuple[str, ...] = ()
 
 
+Command = Annotated[str, Meta(pattern=r"^[^\0]*\S[^\0]*$")]
+
+
+class Checks(Struct, frozen=True):
+    commands: tuple[Command, ...] = ()
+    automatic: bool = False
+
+
+class Worktrees(Struct, frozen=True):
+    setup: tuple[Command, ...] = ()
+
+
+class Commands(Struct, frozen=True):
+    """The part of the config that has spectask run something. See `project.commands`."""
+
+    checks: Checks = Checks()
+    worktrees: Worktrees = Worktrees()
+
+
 class Config(TaskSettings, frozen=True):
     approvals: Approvals = Approvals()
     workflows: Workflows = Workflows()
@@ -63,6 +84,7 @@ class Config(TaskSettings, frozen=True):
 
 
 DEFAULTS: Doc = msgspec.to_builtins(Config())
+NO_COMMANDS: Doc = msgspec.to_builtins(Commands())
 
 
 def root_in_main_checkout(root: str) -> str:
@@ -92,6 +114,8 @@ def merged(default: Any, given: Any, key: str = "") -> Any:
             }
         known = {name: merged(value, given.get(name), name) for name, value in default.items()}
         return known | {name: value for name, value in given.items() if name not in known}
+    if isinstance(given, str) and key in ("commands", "setup"):
+        return [given]
     if isinstance(given, str) and isinstance(default, bool):
         return BOOLEANS.get(given.strip().lower(), given)
     if isinstance(given, str) and isinstance(default, int) and re.fullmatch("[0-9]{1,9}", given):
@@ -102,14 +126,25 @@ def merged(default: Any, given: Any, key: str = "") -> Any:
 
 
 def typed(doc: Doc, source: str) -> Config:
+    return checked(doc, source, Config)
+
+
+def commands_in(source: str) -> Commands:
+    """Raises Damaged."""
+    return checked(merged(NO_COMMANDS, parse_config(source)), source, Commands)
+
+
+def checked(doc: Doc, source: str, kind: type[T]) -> T:
     try:
-        return msgspec.convert(doc, Config, strict=False)
+        return msgspec.convert(doc, kind, strict=False)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
         keys = re.findall(r"[a-z_]+", place)
         wanted = re.match(r"Expected `(\w+)[^`]*`, got", cause)
         if wanted and wanted[1] in TYPE_WORDS:
             cause = f"should be {TYPE_WORDS[wanted[1]]}"
+        elif "regex" in cause:
+            cause = "should be a command, and is empty"
         elif "enum" in cause:
             cause += f"; accepted are {', '.join(choices(keys))}"
         raise Damaged(f"line {line_of(keys, source)}: {'.'.join(keys)}: {cause}") from None
@@ -130,11 +165,13 @@ def line_of(keys: list[str], source: str) -> int:
     return source.count("\n", 0, at) + 1
 
 
-def unknown_keys(doc: Doc, known: Doc = DEFAULTS, prefix: str = "") -> dict[str, list[str]]:
+def unknown_keys(
+    doc: Doc, known: Doc = DEFAULTS | NO_COMMANDS, prefix: str = ""
+) -> dict[str, list[str]]:
     """Each key that has no effect, with the keys that would have one in its place."""
     found = {prefix + key: list(known) for key in doc if key not in known}
     for key, inner in known.items():
-        if isinstance(inner, dict) and key != "rules":
+        if isinstance(inner, dict) and key != "rules" and isinstance(doc.get(key), dict):
             found |= unknown_keys(doc[key], inner, f"{prefix}{key}.")
     return found
 

@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from spectask_core.errors import Damaged, ErrorCode, LedgerDamage, Refusal, file_refusal
+from msgspec.structs import replace
+
+from spectask_core.errors import Damaged, ErrorCode, LedgerDamage, Refusal, file_refusal, io_refusal
 from spectask_core.faults import logged
 from spectask_core.project.accepted import (
     accept_source,
@@ -17,9 +19,12 @@ from spectask_core.project.accepted import (
     copy_path,
     other_accepted_roots,
 )
+from spectask_core.project.commands import accept_commands, accepted_commands, with_commands
 from spectask_core.project.config import (
     DEFAULTS,
+    Commands,
     Config,
+    commands_in,
     merged,
     parse_config,
     root_in_main_checkout,
@@ -46,11 +51,12 @@ GUARDS = {
 
 
 class Dispute(NamedTuple):
-    """A workspace's config is missing or looser, and the person has not accepted that."""
+    """A workspace's config is missing or looser, or has other commands than the person accepted."""
 
     root: str
     accepted: str
     found: str | None  # None if the file is missing
+    commands: Commands | None = None  # the accepted ones, if the file has others
 
     @property
     def path(self) -> str:
@@ -141,6 +147,7 @@ def found_source(root: str) -> str | None:
 @lru_cache(maxsize=8)
 def guards_in(source: str) -> frozenset[tuple[str, str]]:
     """Returns those that are on. Raises Damaged."""
+    commands_in(source)
     config = typed(merged(DEFAULTS, parse_config(source)), source)
     return frozenset(
         (section, key)
@@ -171,8 +178,45 @@ def disputes(root: str) -> Iterator[Dispute]:
     for place in (root, *vanished_below(root)):
         found = found_source(place)
         accepted = still_accepted(place, found)
-        if accepted is not None and read_config(root, accepting=place)[1] != load_config(root):
-            yield Dispute(place, accepted, found)
+        commands = disputed_commands(place, found)
+        if commands or (
+            accepted is not None and read_config(root, accepting=place)[1] != load_config(root)
+        ):
+            yield Dispute(place, accepted or found or "", found, commands)
+
+
+def disputed_commands(root: str, found: str | None) -> Commands | None:
+    """Those of a linked work tree never count, since its agent can write them."""
+    accepted = accepted_commands(root)
+    is_same = root_in_main_checkout(root) != root or accepted == commands_in(found or "")
+    return None if is_same else accepted
+
+
+def place_of_commands(root: str) -> str:
+    main = root_in_main_checkout(root)
+    file = config_file(main)
+    return file.removesuffix(f"/{CONFIG_FILE}") if file else main
+
+
+def commands_in_force(root: str) -> Commands:
+    """Raises LedgerDamage."""
+    return accepted_commands(place_of_commands(root))
+
+
+def keep_check(root: str, command: str) -> None:
+    """Adds a check that the person has typed to the config, as accepted. Raises Refusal."""
+    place = place_of_commands(root)
+    if any(disputes(place)):
+        message = "The config has a change that waits in your inbox. Accept or restore that first."
+        raise Refusal(ErrorCode.CONFIG_INVALID, message)
+    known = accepted_commands(place)
+    checks = replace(known.checks, commands=(*known.checks.commands, command))
+    commands = replace(known, checks=checks)
+    try:
+        restore_config(place, with_commands(found_source(place) or "", commands))
+        accept_commands(place, commands)
+    except OSError as error:
+        raise io_refusal(error) from None
 
 
 def restore_config(root: str, accepted: str) -> None:

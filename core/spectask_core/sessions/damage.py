@@ -9,11 +9,13 @@ from spectask_core.code.checkpoints import CHECKPOINTS
 from spectask_core.code.records import store_of
 from spectask_core.errors import LedgerDamage
 from spectask_core.project.accepted import SETTINGS
+from spectask_core.project.commands import COMMANDS
 from spectask_core.project.homes import tree_of
 from spectask_core.sessions.adoption import adopt, status_files_of
 from spectask_core.sessions.receipts import RECEIPTS
 from spectask_core.sessions.reports import DECISIONS
 from spectask_core.storage.files import beside, content_of, digest, is_within
+from spectask_core.storage.landings import LANDINGS
 from spectask_core.storage.ledger import AGENTS, BINDINGS, DRAFTS, WORK, Ledger, read_whole
 from spectask_core.storage.register import COPY, REGISTER, Entry, all_entries
 
@@ -39,6 +41,14 @@ KINDS = {
     f"*/*/{CHECKPOINTS}": (
         "the checkpoints of a change",
         "The change is then told from the last commit before its start.",
+    ),
+    f"*/*/{LANDINGS}": (
+        "whether approved work has landed",
+        "That work is no longer listed as waiting to land. You can still land it.",
+    ),
+    f"{SETTINGS}/*/*{COMMANDS}": (
+        "the commands that you accepted",
+        "You are asked about them again.",
     ),
     f"*/*/{RECEIPTS}": ("who has read your decisions", "They are delivered once more."),
     f"{DRAFTS}/*.json": ("a review that you have not sent", "That review starts empty."),

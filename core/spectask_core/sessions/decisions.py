@@ -52,8 +52,8 @@ class AgentRecord(Struct, frozen=True):
 
     @property
     def history(self) -> set[str]:
-        """Returns the uids of the moves that a later one has replaced."""
-        return {each.uid for each in self.moves[:-1]}
+        """Returns the uids of those that order nothing, such as moves that a later one replaced."""
+        return {each.uid for each in self.events if each.asks_nothing or each in self.moves[:-1]}
 
 
 def record_in(doc: Doc, folder: str) -> AgentRecord:

@@ -13,6 +13,7 @@ from spectask_core.sessions.processes import is_alive
 from spectask_core.sessions.reports import DECISIONS, Signal
 from spectask_core.sessions.unreviewed import read_unreviewed
 from spectask_core.storage.files import list_folder
+from spectask_core.storage.landings import read_landings
 
 HOUR = 3_600
 KEPT_FOR = 72 * HOUR
@@ -36,6 +37,8 @@ def is_forgotten(folder: str, age: float) -> bool:
         return True
     if Signal.END not in reports and not origin.parent and is_alive(origin.process):
         return False
+    if any(each.is_waiting for each in read_landings(folder).values()):
+        return age > KEPT_UNREVIEWED_FOR
     unreviewed = read_unreviewed(folder)
     with suppress(LedgerDamage):
         if unreviewed and not unreviewed.is_approved(read_record(folder).events):

@@ -34,8 +34,14 @@ def go_to_pane(pane: str) -> None:
         tmux(command, "-t", pane)
 
 
-def open_window(name: str, folder: str, command: Sequence[str]) -> str:
-    """Returns the pid. With several words, tmux runs a command without a shell."""
+def close_pane(socket: str, pane: str, pid: str) -> None:
+    """Only if it still runs that process, since a new server numbers its panes afresh."""
+    if tmux("-S", socket, "display-message", "-p", "-t", pane, "#{pane_pid}") == pid:
+        tmux("-S", socket, "kill-pane", "-t", pane)
+
+
+def open_window(name: str, folder: str, command: Sequence[str]) -> tuple[str, str]:
+    """Returns the pane and the pid. With several words, tmux runs a command without a shell."""
     # The window comes first, so that it stays to show why even a command that fails at once did.
     pane = tmux("new-window", "-P", "-F", "#{pane_id}", "-n", as_format(name), "--", "cat", "-")
     with suppress(Refusal):  # tmux knows this since 3.2
@@ -46,8 +52,8 @@ def open_window(name: str, folder: str, command: Sequence[str]) -> str:
         tmux("kill-pane", "-t", pane)
         raise
     with suppress(Refusal):  # it has ended already
-        return tmux("display-message", "-p", "-t", pane, "#{pane_pid}")
-    return ""
+        return pane, tmux("display-message", "-p", "-t", pane, "#{pane_pid}")
+    return pane, ""
 
 
 def as_format(text: str) -> str:

@@ -19,6 +19,9 @@ class Channel(StrEnum):
 
 PERSON_CHANNELS = (Channel.CONSOLE, Channel.CLI)
 UNNAMED = "agent"
+AUTOMATIC = "automatic check"  # acts for the person, in an open console
+STOPPED = "stopped"  # the outcome of a check that the person broke off
+CHECK_PASSED = "0"
 ANSWERED_IN_PLACE = "answered"  # the result of a decision on a host's prompt
 
 
@@ -98,7 +101,17 @@ class Event(View, frozen=True):
     def wakes(self) -> bool:
         """A decision that only stops the work can wait until the agent stirs."""
         stops = self.traits.stops or self.result in ("blocked", "cancelled")
-        return self.is_decision and not stops
+        return self.is_decision and not (stops or self.asks_nothing)
+
+    @property
+    def asks_nothing(self) -> bool:
+        """Whether it gives the agent nothing to do."""
+        if self.comment or self.action not in (Act.CHECK, Act.LAND):
+            return False
+        if self.action == Act.LAND:
+            return not self.task_id  # a workflow goes on with the code of its task
+        is_for_person = self.actor == AUTOMATIC  # or it would have sent the work back
+        return is_for_person or all(each.result in (CHECK_PASSED, STOPPED) for each in self.effects)
 
     @property
     def is_claim(self) -> bool:

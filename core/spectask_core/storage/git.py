@@ -2,9 +2,13 @@
 
 import os
 import subprocess
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from spectask_core.errors import ErrorCode, Refusal, io_refusal
 
 SECONDS = 30
+LONG_SECONDS = 600  # for a checkout, or the contents of large files
 QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0")
 
 
@@ -23,17 +27,18 @@ def git(
     variables: Mapping[str, str] | None = None,
     seconds: float = SECONDS,
     isolated: bool = False,
+    as_person: bool = False,
     fine: Container[int] = (0,),
 ) -> bytes:
     """Returns what git printed, or raises GitFailed if its exit status is not `fine`.
 
-    `isolated` leaves the user's settings out.
+    `isolated` leaves the user's settings out. `as_person` lets their hooks run, and keeps git from
+    the terminal's signals, so that it never stops half-way through their checkout.
     """
-    settings = [word for setting in QUIET for word in ("-c", setting)]
-    command = ["git", "--literal-pathspecs", "--no-optional-locks", *settings, *arguments]
-    # Inside one of git's own hooks, these would name another work tree or index.
-    placing = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-    environment = {key: value for key, value in os.environ.items() if key not in placing}
+    settings = [word for setting in (() if as_person else QUIET) for word in ("-c", setting)]
+    options = () if as_person else ("--literal-pathspecs", "--no-optional-locks")
+    command = ["git", *options, *settings, *arguments]
+    environment = environment_without_place()
     if isolated:
         environment = {
             "PATH": os.environ.get("PATH", ""),
@@ -50,6 +55,7 @@ def git(
             capture_output=True,
             timeout=seconds,
             check=False,
+            start_new_session=as_person,
         )
     except subprocess.TimeoutExpired:
         raise GitTooSlow(f"git took more than {seconds:.0f} s") from None
@@ -58,6 +64,12 @@ def git(
     if done.returncode not in fine:
         raise GitFailed(f"git failed: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
+
+
+def environment_without_place() -> dict[str, str]:
+    """Inside one of git's own hooks, these would name another work tree or index."""
+    placing = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+    return {key: value for key, value in os.environ.items() if key not in placing}
 
 
 def object_id(folder: str, *arguments: str) -> str:
@@ -72,3 +84,13 @@ def joined(words: Iterable[str]) -> bytes:
 def words_in(output: bytes) -> list[str]:
     """Splits what git has printed with `-z`."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+@contextmanager
+def as_refusals() -> Iterator[None]:
+    try:
+        yield
+    except GitFailed as failure:
+        raise Refusal(ErrorCode.IO_ERROR, str(failure)) from None
+    except OSError as error:
+        raise io_refusal(error) from None

@@ -1,21 +1,29 @@
-"""Rerunning the commands that an agent recorded, to tell what is checked from what is claimed."""
+"""Running the person's checks and the agent's, to tell what is checked from what is claimed."""
 
 import codecs
 import os
 import select
-import signal
 import subprocess
+import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
 
 from msgspec import Struct
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.tasks.model import CHECK_PASSED, STOPPED
+from spectask_core.items.base import Item
+from spectask_core.project.settings import commands_in_force
+from spectask_core.storage.events import CHECK_PASSED, STOPPED
+from spectask_core.storage.flock import flocked
+from spectask_core.storage.git import environment_without_place
+from spectask_core.supervision import watchdog
+from spectask_core.wording import spelled_out
 
 TIME_LIMIT = 300.0
+NOT_FOUND = ("126", "127", "not started")  # the outcomes of a command that a shell cannot run
 KEPT_OUTPUT = 2_000  # characters
 
 
@@ -27,11 +35,6 @@ class CheckResult(Struct, frozen=True):
     @property
     def passed(self) -> bool:
         return self.outcome == CHECK_PASSED
-
-
-def spelled_out(command: str) -> str:
-    """With every hidden character shown, so that what the person reads is what would run."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in command)
 
 
 def outcome_in_words(outcome: str) -> str:
@@ -46,6 +49,53 @@ def time_limit(seconds: float | None) -> float:
     return seconds or TIME_LIMIT
 
 
+class Progress:
+    """Something slow that the person watches, and can stop from another thread."""
+
+    def __init__(
+        self, show: Callable[[str], None] = lambda _: None, limit: float = TIME_LIMIT
+    ) -> None:
+        self.show = show
+        self.limit = limit  # seconds, for each command
+        self.stop = threading.Event()
+
+    def say(self, words: str) -> None:
+        self.show(f"{words}\n")
+
+    def require_going_on(self) -> None:
+        if self.stop.is_set():
+            raise Refusal(ErrorCode.INVALID_TRANSITION, "It was stopped, and nothing has moved.")
+
+    def run(self, command: str, folder: str) -> CheckResult:
+        self.say(f"$ {spelled_out(command)}")
+        result = self.run_quietly(command, folder)
+        line_break = "\n" if result.output[-1:] not in ("", "\n") else ""
+        self.say(f"{line_break}[{outcome_in_words(result.outcome)}]")
+        return result
+
+    def run_quietly(self, command: str, folder: str) -> CheckResult:
+        """Only what the command prints is shown."""
+        return run_command(command, folder, self.show, self.stop, self.limit)
+
+
+@contextmanager
+def held_when_free(lock_file: str, progress: Progress) -> Iterator[None]:
+    """Waits for the lock as long as it takes, or until the person stops it."""
+    for attempt in count():
+        progress.require_going_on()
+        with flocked(lock_file, 0.1) as is_taken:
+            if is_taken:
+                yield
+                return
+        if not attempt:
+            progress.say("Waiting for another one to end…")
+
+
+def commands_for(item: Item) -> list[str]:
+    """Returns the person's checks, and then those that the agent has recorded. Raises Refusal."""
+    return list(dict.fromkeys([*commands_in_force(item.root).checks.commands, *item.commands]))
+
+
 def run_command(
     command: str,
     folder: str,
@@ -53,26 +103,34 @@ def run_command(
     stop: threading.Event,
     limit: float,
 ) -> CheckResult:
-    try:
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-    except (OSError, ValueError) as error:
-        return CheckResult(command, "not started", str(error))
-    with process:
+    mark = os.urandom(8).hex()
+    watching = [sys.executable, "-P", watchdog.__file__, mark]
+    with ExitStack() as started:
         try:
-            return CheckResult(command, *follow(process, show, stop, time.monotonic() + limit))
-        finally:
-            with suppress(
-                ProcessLookupError, PermissionError
-            ):  # whatever it left running goes with it
-                os.killpg(process.pid, signal.SIGKILL)
+            guard = started.enter_context(
+                subprocess.Popen(watching, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+            )
+            process = started.enter_context(
+                subprocess.Popen(
+                    command,
+                    shell=True,
+                    cwd=folder,
+                    env=environment_without_place() | {watchdog.MARK: mark},
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            )
+        except (OSError, ValueError) as error:
+            return CheckResult(command, "not started", str(error))
+        assert guard.stdin
+        with guard.stdin as told:
+            told.write(f"{process.pid}\n".encode())
+            result = CheckResult(command, *follow(process, show, stop, time.monotonic() + limit))
+            if process.poll() is not None:
+                told.write(watchdog.ENDED.encode())
+        return result
 
 
 def follow(

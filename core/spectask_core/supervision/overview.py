@@ -1,11 +1,13 @@
 """The plain data that `status`, `inbox`, `log` and `graph` print. Its keys are a promise."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from spectask_core.items.base import Author, InboxItem, Item, LogEntry
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
+from spectask_core.sessions.reports import TARGET_PREFIX
 from spectask_core.storage.events import with_line_comments
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
@@ -20,7 +22,10 @@ def listed_items(snapshot: Snapshot, only: Item | None = None) -> list[Item]:
     return [item for item in items if item.is_listed or item is only]
 
 
-def status_data(snapshot: Snapshot, only: Item | None = None) -> Doc:
+def status_data(
+    snapshot: Snapshot, conflicts: Mapping[str, Iterable[str]], only: Item | None = None
+) -> Doc:
+    """`conflicts` has, by the key of an item, the names of what it would conflict with."""
     items = listed_items(snapshot, only)
     report = defaultdict[str, list[Doc]](list, tasks=[], workflows=[], problems=[])
     for workspace in snapshot.workspaces:
@@ -31,6 +36,13 @@ def status_data(snapshot: Snapshot, only: Item | None = None) -> Doc:
         place = {"workspace": workspace.root, "branch": workspace.branch or None}
         for kind, rows in own.items():
             report[kind] += [row | place for row in rows]
+    names = {each.target: [*conflicts[key]] for key in conflicts if (each := snapshot.find(key))}
+    for row in (*report["tasks"], *report["workflows"]):
+        row["conflicts_with"] = names.get(row["target"], [])
+        for task in row.get("execute_tasks", ()):
+            task["conflicts_with"] = names.get(f"{row['target']}:{task['id']}", [])
+    for row in report.get("agents", ()):
+        row["conflicts_with"] = names.get(TARGET_PREFIX + row["id"], [])
     return dict(report)
 
 

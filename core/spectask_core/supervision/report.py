@@ -14,12 +14,12 @@ from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.questions import answered
-from spectask_core.storage.events import effects_of, in_force
+from spectask_core.storage.events import CHECK_PASSED, effects_of, in_force
 from spectask_core.supervision.checks import outcome_in_words
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.markdown import code, plain, section
 from spectask_core.supervision.news import completed_alone_at
-from spectask_core.tasks.model import CHECK_PASSED, FINISHED_STEP, StepStatus
+from spectask_core.tasks.model import FINISHED_STEP, StepStatus
 from spectask_core.tasks.verification import criteria_without_result
 from spectask_core.traits import Act
 from spectask_core.wording import plain_names
@@ -85,6 +85,7 @@ def told(item: Work, waiting: list[InboxItem], level: str, camera: Camera) -> li
     return [
         f"{level} {plain(item.title or item.target)}",
         " · ".join(facts),
+        *(plain(each) for each in item.account.split("\n\n") if each.strip()),
         *section(f"{level}# Done", parts.done),
         *section(f"{level}# Commits", commits),
         *section(f"{level}# Files", files),

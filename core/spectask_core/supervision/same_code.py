@@ -17,14 +17,15 @@ from spectask_core.wording import abridged
 
 def note_look(item: Author, camera: Camera) -> None:
     """The person has had the change printed, so an approval by command is bound to that."""
-    if not (item.code.has_ended or is_called_by_agent(item.root)):
+    is_settled = item.code.has_ended and not item.code.landing.has_moved
+    if not (is_settled or is_called_by_agent(item.root)):
         take_checkpoints(item.code, [Occasion(Moment.LOOK, item.task_id)], camera=camera)
 
 
 def require_code_as_seen(item: Author, shown: Change | None, camera: Camera) -> str:
     """Returns a remark for the decision if the change cannot be told. Raises Refusal."""
     subject = item.code
-    is_waiting = subject.is_handed_over or not isinstance(item, Work)
+    is_waiting = subject.is_handed_over or item.waits_to_land or not isinstance(item, Work)
     if subject.home is None or not (shown or is_waiting):
         return ""
     now = whole_change(subject, camera)
@@ -43,8 +44,13 @@ def require_unmoved(item: Author, story: Story) -> None:
     subject = story.subject
     judged_at = max((each.time for each in subject.judgements()), default=0.0)
     looks = [each for each in subject.marks(Moment.LOOK) if each.time > judged_at]
-    moments = (Moment.HANDOVER, Moment.CLAIM) if isinstance(item, Work) else (Moment.REST,)
-    agents = [each for each in subject.marks(*moments) if not each.decision]
+    moments: tuple[Moment, ...] = (
+        (Moment.HANDOVER, Moment.CLAIM) if isinstance(item, Work) else (Moment.REST,)
+    )
+    moments += (Moment.END,) if subject.has_ended else ()
+    agents = [
+        each for each in subject.marks(*moments) if each.moment == Moment.END or not each.decision
+    ]
     started_at = max((each.time for each in subject.marks(Moment.START)), default=0.0)
     marks = looks or [each for each in agents if each.time > started_at]
     if marks and (paths := story.moved_since(marks[-1].time)):

@@ -9,7 +9,15 @@ from msgspec.structs import replace
 
 from spectask_core.assessment import Hold, HoldKind
 from spectask_core.questions import open_questions
-from spectask_core.storage.events import PERSON_CHANNELS, Event, View, effects_of, in_force
+from spectask_core.storage.events import (
+    CHECK_PASSED,
+    PERSON_CHANNELS,
+    STOPPED,
+    Event,
+    View,
+    effects_of,
+    in_force,
+)
 from spectask_core.storage.transaction import Edit
 
 
@@ -62,8 +70,6 @@ CLOSED = (RunStatus.COMPLETED, RunStatus.CANCELLED)
 ENDED = (*CLOSED, RunStatus.FAILED)
 FINISHED_STEP = (StepStatus.COMPLETED, StepStatus.SKIPPED)
 SUPERVISOR = "supervisor"  # the source of a block that only a person can lift
-STOPPED = "stopped"  # the outcome of a check that the person broke off
-CHECK_PASSED = "0"
 KEPT_UNPACKED = 128
 
 

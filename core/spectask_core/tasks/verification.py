@@ -60,7 +60,11 @@ def reopen(edit: RunEdit) -> None:
 
 
 def finalize(
-    edit: RunEdit, settings: TaskSettings, verified_by: str | None, trigger: str | None
+    edit: RunEdit,
+    settings: TaskSettings,
+    verified_by: str | None,
+    trigger: str | None,
+    account: str = "",
 ) -> Finalized:
     """Without a `trigger`, the revision that completes the run names the verification."""
     require_open(edit.before)
@@ -78,7 +82,7 @@ def finalize(
     )
     if lacking := criteria_without_result(task_folder(edit.path), edit.current()):
         summary += f"; no result for the brief's: {abridged(lacking)}"
-    edit.record("finalize", summary, result=status, subject="\n".join(failed))
+    edit.record("finalize", summary, result=status, subject="\n".join(failed), comment=account)
     if failed:
         return Finalized(status, policy=policies.after_failed_verification(edit, settings, failed))
     assessment = assess_current(edit, settings)

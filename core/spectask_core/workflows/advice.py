@@ -52,18 +52,24 @@ def standing(assessment: WorkflowAssessment) -> str:
 
 def next_action(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
     """For the agent that works on this execute task, or else on the workflow."""
+    return f"{assessment.where_code_lies} {next_step(assessment, root, file, task_id)}".lstrip()
+
+
+def next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
     workflow = assessment.workflow
     if assessment.hold:
         return assessment.hold.advice(THIS_WORKFLOW)
     if assessment.reason == Reason.FINISHED:
         return "Nothing is left to do."
     if task := workflow.tasks.get(task_id):
-        return next_for_task(assessment.of_task(task)) or next_action(assessment, root, file)
+        return next_for_task(assessment.of_task(task)) or next_step(assessment, root, file)
     if assessment.questions:
         return question_advice(assessment.questions[0])
     if assessment.reason in (Reason.APPROVAL, Reason.CHANGED_GATE, Reason.SIGN_OFF):
         return standing(assessment)
     phase = workflow.effective_phase
+    if assessment.stranded and not Graph(workflow.tasks).unfinished():
+        return "Call task_wait."
     if workflow.was_sent_back:
         return "Rework it as the person says, then go on to completed with update_current_phase."
     if gates := assessment.unapproved_gates(phases_before(phase)):
@@ -151,4 +157,6 @@ def why_nothing_to_claim(assessment: WorkflowAssessment, root: str) -> str:
         )
     if unfinished:
         return f"Failed, or held up: {abridged(unfinished)}. Call task_wait for the person."
+    if refusal := assessment.stranded_refusal():
+        return refusal.message
     return "Every task is finished. Set execute to done, and go on to the next phase."

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from spectask_core.assessment import Assessment, Reason, reason_under, strongest
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.questions import Question, open_questions
+from spectask_core.storage.landings import read_landings
+from spectask_core.storage.ledger import ledger_in
+from spectask_core.storage.repository import work_tree_of
 from spectask_core.wording import abridged
 from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.model import (
@@ -25,6 +28,7 @@ from spectask_core.workflows.model import (
     position,
 )
 from spectask_core.workflows.review import GateChange, changed_gates
+from spectask_core.workflows.store import WORKFLOW_STORE
 
 THIS_WORKFLOW = "This workflow"
 REASON_BY_TASK_STATUS: dict[str, Reason] = {
@@ -46,6 +50,7 @@ class WorkflowAssessment(Assessment, frozen=True):
     obstructed_phase: str  # the first that is blocked by more than a missing approval
     questions: tuple[Question, ...]  # about the workflow as a whole
     task_questions: tuple[Question, ...]
+    stranded: dict[str, str]  # by finished task, the other work tree in which its code still lies
 
     def unapproved_gates(self, phases: Iterable[str] = GATES) -> list[str]:
         """Those that only a person can open. In any workspace, a rejected phase is one."""
@@ -117,7 +122,20 @@ class WorkflowAssessment(Assessment, frozen=True):
     def current_phase_refusal(self, phase: str) -> Refusal | None:
         if refusal := self.hold_refusal() or self.gate_refusal(phases_before(phase)):
             return refusal
-        return self.change_refusal() if phase == COMPLETED else None
+        return self.change_refusal() or self.stranded_refusal() if phase == COMPLETED else None
+
+    @property
+    def where_code_lies(self) -> str:
+        places = abridged(
+            (f"{task}'s in {folder}" for task, folder in self.stranded.items()), most=5
+        )
+        return places and (
+            f"Finished code is not in the workflow's work tree until the person lands it: {places}."
+        )
+
+    def stranded_refusal(self) -> Refusal | None:
+        message = f"{self.where_code_lies} Call task_wait."
+        return Refusal(ErrorCode.APPROVAL_REQUIRED, message) if self.stranded else None
 
     def person_phase_refusal(self, phase: str, to: str) -> Refusal | None:
         if self.hold:
@@ -201,7 +219,10 @@ def unmet_dependencies(task_id: str, unmet: Iterable[str]) -> Refusal:
 
 
 def assess_workflow(
-    workflow: Workflow, changed: dict[str, GateChange], settings: WorkflowSettings
+    workflow: Workflow,
+    changed: dict[str, GateChange],
+    stranded: dict[str, str],
+    settings: WorkflowSettings,
 ) -> WorkflowAssessment:
     phases = workflow.phases
     asking = [
@@ -233,6 +254,7 @@ def assess_workflow(
         obstructed_phase=obstructed[0] if obstructed else "",
         questions=tuple(each for each in questions if not each.task_id),
         task_questions=tuple(each for each in questions if is_about_open_task(workflow, each)),
+        stranded=stranded,
     )
 
 
@@ -247,7 +269,17 @@ def assess_workflow_file(
 ) -> WorkflowAssessment:
     """With the gates' documents as they are on disk."""
     changed = changed_gates(workflow, file, settings)
-    return assess_workflow(workflow, changed, settings)
+    return assess_workflow(workflow, changed, stranded_tasks(file, workflow), settings)
+
+
+def stranded_tasks(file: str, workflow: Workflow) -> dict[str, str]:
+    finished = {task.id for task in workflow.tasks.values() if task.status in MET}
+    if not finished or workflow.ended or (tree := work_tree_of(file)) is None:
+        return {}
+    landings = read_landings(f"{ledger_in(tree).folder}/{WORKFLOW_STORE.id_of(file, workflow)}")
+    return {
+        key: each.folder for key, each in landings.items() if key in finished and each.is_waiting
+    }
 
 
 def assess_edit(edit: WorkflowEdit, settings: WorkflowSettings) -> WorkflowAssessment:

@@ -84,23 +84,27 @@ def lift_approval_block(edit: WorkflowEdit, gate: str) -> None:
             set_status(edit, EXECUTE, unblocked_status(edit.before, EXECUTE))
 
 
-def update_current_phase(edit: WorkflowEdit, settings: WorkflowSettings, phase: str) -> None:
+def update_current_phase(
+    edit: WorkflowEdit, settings: WorkflowSettings, phase: str, account: str = ""
+) -> None:
     """Where a person signs the work off, asking for `completed` hands it over to them."""
     workflow = edit.before
     refuse_if(assess_edit(edit, settings).current_phase_refusal(phase))
     if phase == COMPLETED and settings.needs_sign_off and workflow.current_phase != COMPLETED:
-        if not workflow.handed_over_at:
-            edit.record(HAND_OVER, "handed over for the sign-off")
+        if account or not workflow.handed_over_at:
+            edit.record(HAND_OVER, "handed over for the sign-off", comment=account)
     elif phase != workflow.current_phase or workflow.handed_over_at:
-        set_current_phase(edit, phase)
+        set_current_phase(edit, phase, account)
     else:
         edit.doc["current_phase"] = phase  # a file may lack the key
 
 
-def set_current_phase(edit: WorkflowEdit, phase: str) -> None:
+def set_current_phase(edit: WorkflowEdit, phase: str, account: str = "") -> None:
     was = edit.before.current_phase
     edit.doc["current_phase"] = phase
-    edit.record("current_phase", f"moved from {was} to {phase}", was=was, result=phase)
+    edit.record(
+        "current_phase", f"moved from {was} to {phase}", was=was, result=phase, comment=account
+    )
 
 
 def append_reported_approval(edit: WorkflowEdit, settings: WorkflowSettings, record: Doc) -> int:

@@ -22,6 +22,7 @@ from spectask_core.project.settings import config_file
 from spectask_core.sessions import bindings, decisions
 from spectask_core.sessions.bindings import SessionWork
 from spectask_core.sessions.guards import expect_hooks
+from spectask_core.sessions.notices import take_notices
 from spectask_core.sessions.receipts import Handover, receipts_of_work
 from spectask_core.sessions.reports import folder_beside
 from spectask_core.sessions.standing import Standing, standing_of
@@ -74,6 +75,7 @@ def briefed(given: HookInput, folder: str, earlier: str) -> Json:
     rules = briefing.rules(workspace.config)
     hold = decisions.hold_on([folder]) if folder else None
     advice = [agent_advice(hold)] if hold else []
+    advice += take_notices(folder) if folder and not given.is_start else []
     budget = delivery.hook_budget(rules, HEADING, *advice, " " * LEAST_STANDING_BYTES)
     told = delivery.as_lines(delivery.deliver(sources, budget), budget)
     space = min(BRIEFING_BYTES - size_in_bytes(rules), budget.left + LEAST_STANDING_BYTES)

@@ -15,6 +15,7 @@ from spectask_core.errors import LedgerDamage
 from spectask_core.project.roots import absolute, find_root
 from spectask_core.sessions import bindings
 from spectask_core.sessions.bindings import SessionWork
+from spectask_core.sessions.notices import take_notices
 from spectask_core.sessions.reports import DECISIONS, lineage
 from spectask_core.storage.register import MAY_HOLD_A_DECISION, content_in_force
 
@@ -62,6 +63,8 @@ def judged(given: HookInput, folder: str) -> Json:
     answer = for_edit_or_command(given, folder if has_decisions else "", effects)
     if folder and "block" not in answer:
         before_change(given, folder, effects)
+        if given.shows_context and not answer and (notices := take_notices(folder)):
+            return {"context": "\n".join(notices)}
     return answer
 
 

@@ -143,7 +143,13 @@ class Call:
         return next_action(assess_run_file(self.file, run, self.config))
 
     def assess(self, workflow: Workflow) -> WorkflowAssessment:
-        return assess_workflow_file(self.file, workflow, self.workflow_settings)
+        assessment = assess_workflow_file(self.file, workflow, self.workflow_settings)
+        if assessment.stranded:
+            from spectask_core.agent.tools.following import look_for_stranded_code
+
+            if look_for_stranded_code(self, assessment):
+                return assess_workflow_file(self.file, workflow, self.workflow_settings)
+        return assessment
 
     def assess_record(self) -> Assessment:
         """Of the run, workflow or execute task that the call is about, as it was last read."""

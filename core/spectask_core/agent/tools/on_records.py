@@ -6,7 +6,7 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from spectask_core.agent.tools.base import Call, OnRun, Tool
-from spectask_core.agent.tools.params import TAG, Id, Params, Text, remark
+from spectask_core.agent.tools.params import SUMMARY, TAG, Id, Params, Text, remark
 from spectask_core.storage.fields import Doc, mapping, plain
 from spectask_core.tasks import journal, verification
 from spectask_core.tasks.layout import task_folder
@@ -93,6 +93,7 @@ class CheckedCriterion(Params):
 
 class Finalize(NamedAction, tag="finalize"):
     criteria: Annotated[list[CheckedCriterion], remark("Recorded first, as by add-criterion")] = []
+    summary: Annotated[str, Meta(description=SUMMARY)] = ""
     verified_by: str | None = None
 
 
@@ -142,7 +143,9 @@ def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
     if given.criteria:
         verification.set_criteria(edit, [Criterion(**each.given()) for each in given.criteria])
     verified_by = given.verified_by or call.agent or None
-    verdict = verification.finalize(edit, call.config, verified_by, trigger=given.verified_by)
+    verdict = verification.finalize(
+        edit, call.config, verified_by, trigger=given.verified_by, account=given.summary
+    )
     run = edit.current()
     answer: Doc = {
         "verification_status": verdict.status,

@@ -6,7 +6,16 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, Tool
-from spectask_core.agent.tools.params import EMPTY_COUNTS, TAG, Id, Params, Text, ToolParams, remark
+from spectask_core.agent.tools.params import (
+    EMPTY_COUNTS,
+    SUMMARY,
+    TAG,
+    Id,
+    Params,
+    Text,
+    ToolParams,
+    remark,
+)
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.storage.events import line_comments_at, with_line_comments, without_repeat
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
@@ -137,10 +146,15 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
     """Move on to a phase, or back."""
 
     current_phase: Literal[(*PHASES, COMPLETED)]  # type: ignore[valid-type]
+    summary: Annotated[str, Meta(description=f"With completed: {SUMMARY.lower()}")] = ""
 
     def run(self, call: Call) -> Doc:
+        if self.current_phase == COMPLETED:
+            call.assess(call.read_workflow()[1])  # which finds code that was merged by hand
         with call.editing_workflow() as edit:
-            phases.update_current_phase(edit, call.workflow_settings, self.current_phase)
+            phases.update_current_phase(
+                edit, call.workflow_settings, self.current_phase, self.summary
+            )
         call.leaves_execute = self.current_phase != EXECUTE
         answer = {"current_phase": edit.current().current_phase, "updated_at": edit.now}
         unfinished = Graph(edit.before.tasks).unfinished()

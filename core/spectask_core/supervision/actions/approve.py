@@ -1,10 +1,15 @@
 """Approve a gate or an execute task, or sign off a run."""
 
+from typing import Any
+
+from spectask_core.code.moments import APPROVED_AGAIN
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.base import Work
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
+from spectask_core.storage.transaction import Edit
+from spectask_core.supervision.actions.base import Action, Form, Outcome, Preview, Request, Rule
 from spectask_core.supervision.actions.judgements import (
     JudgeGate,
     JudgeRun,
@@ -18,6 +23,24 @@ from spectask_core.traits import Act
 from spectask_core.wording import abridged, plain_names
 from spectask_core.workflows import phases
 from spectask_core.workflows.model import COMPLETED, TaskStatus, Verdict, WorkflowEdit
+
+
+class ApproveAgain(Rule[Work]):
+    kind = Work
+    does = "If its code has changed since you approved it, approves it as it is now."
+
+    def concerns(self, item: Work) -> bool:
+        return item.landing is not None and item.landing.has_moved
+
+    def effect(self, item: Work) -> str:
+        return f"{item.name} will land as it is now."
+
+    def preview(self, item: Work) -> Preview:
+        return Preview(shows_evidence=True)
+
+    def apply(self, edit: Edit[Any], item: Work, request: Request) -> Outcome:
+        edit.record(APPROVED_AGAIN, "approved as it is now")
+        return Outcome("approved again, as it is now")
 
 
 class SignOff(JudgeRun):
@@ -73,7 +96,14 @@ APPROVE = Action(
     key="a",
     label="Approve",
     summary="approve a gate or an execute task, or sign work off",
-    rules=(SignOff(), SignOffWorkflow(), ApproveGate(), ApproveTask(), ApproveAgent()),
+    rules=(
+        ApproveAgain(),
+        SignOff(),
+        SignOffWorkflow(),
+        ApproveGate(),
+        ApproveTask(),
+        ApproveAgent(),
+    ),
     form=Form.JUDGEMENT,
     takes_line_comments=True,
     accepts_code=True,

@@ -30,6 +30,7 @@ class Form(Enum):
     VERDICTS = auto()
     CHECKS = auto()
     ANSWER = auto()  # the comment is the answer
+    LANDING = auto()  # the comment is the commit's message
 
 
 class Move(Struct, frozen=True):
@@ -64,6 +65,7 @@ class Request(Struct, frozen=True):
     answers: dict[str, str] = {}  # to a host, by the text of its question
     comments: tuple[LineComment, ...] = ()
     work_folder: str = ""  # of the work that a message hands to an agent
+    landed: str = ""  # what a landing has done, in words
     code: Change | None = None  # as the person was shown it
 
     @property
@@ -155,7 +157,7 @@ class Action(Struct, frozen=True):
     @property
     def in_bulk(self) -> bool:
         """Whether one dialog can carry it out on several items."""
-        return self.form in (Form.CONFIRM, Form.JUDGEMENT)
+        return self.form in (Form.CONFIRM, Form.JUDGEMENT, Form.LANDING)
 
     def rules_for_kind(self, kind: type[Item]) -> list[Rule[Any]]:
         return [rule for rule in self.rules if issubclass(kind, rule.kind)]

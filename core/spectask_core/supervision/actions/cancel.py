@@ -89,7 +89,7 @@ class CancelWorkflow(Rule[WorkflowItem]):
         return f"{item.name} ends, and its agents are told to stop. The code stays as it is."
 
     def refusal(self, item: WorkflowItem) -> Refusal | None:
-        return None if item.is_live else not_now(f"It is {item.status} already.")
+        return None if item.is_unfinished else not_now(f"It is {item.status} already.")
 
     def apply(self, edit: WorkflowEdit, item: WorkflowItem, request: Request) -> Outcome:
         approvals.hold(edit, HoldKind.CANCEL, request.comment)

@@ -6,6 +6,7 @@ from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.archive import ARCHIVE
 from spectask_core.supervision.actions.cancel import CANCEL
 from spectask_core.supervision.actions.check import CHECK
+from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.pause import PAUSE
 from spectask_core.supervision.actions.reject import REJECT
@@ -22,6 +23,7 @@ IN_ORDER = (
     ANSWER,
     APPROVE,
     REJECT,
+    LAND,
     UNBLOCK,
     RETRY,
     VERIFY,

@@ -1,55 +1,73 @@
-"""Put on record how the agent's commands fared when the person ran them."""
+"""Put on record how the checks fared when the person ran them."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from spectask_core.errors import Refusal
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Author, Item
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import WorkflowItem
 from spectask_core.project.check_output import keep_outputs
-from spectask_core.storage.fields import Doc
+from spectask_core.storage.events import STOPPED
 from spectask_core.storage.times import parse_time
 from spectask_core.storage.transaction import Edit
-from spectask_core.supervision.actions.base import Action, Form, Outcome, Request, Rule, W, not_now
+from spectask_core.supervision.actions.base import Action, Form, Outcome, Request, Rule, not_now
 from spectask_core.supervision.checks import CheckResult
-from spectask_core.tasks.model import STOPPED
 from spectask_core.traits import Act
 from spectask_core.wording import counted
 
+W = TypeVar("W", bound=Author)
+
 
 class RecordChecks(Rule[W]):
+    """`perform` keeps the results, as it does with any decision that rests on some."""
+
     def effect(self, item: W) -> str:
         return f"The results are kept with {item.name}, and its agent is told."
-
-    def refusal(self, item: W) -> Refusal | None:
-        return None if item.commands else not_now("No command is recorded for it.")
 
     def basis(self, item: W) -> object:
         return item.commands
 
-    def position(self, item: W) -> Doc:
-        """What orders a check among the item's moves, beside the id of its event."""
-        return {}
-
     def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome:
-        outputs = {check.command: check.output for check in request.checks}
-        keep_outputs(item.root, item.record_id, parse_time(edit.now), outputs)
-        for check in request.checks:
-            facts = {"subject": check.command, "result": check.outcome}
-            edit.record("checked", check.command, **facts, **self.position(item))
         return Outcome(summary_of(request.checks))
 
 
 class CheckRun(RecordChecks[RunItem]):
     kind = RunItem
-    does = "Runs the commands of its criteria."
+    does = "Runs your checks, and then the commands of its criteria."
 
-    def position(self, item: RunItem) -> Doc:
-        return {"revision": item.run.latest_revision}
+    def refusal(self, item: RunItem) -> Refusal | None:
+        return not_now("No agent has started on it.") if item.is_unassigned else None
+
+
+class CheckWorkflow(RecordChecks[WorkflowItem]):
+    kind = WorkflowItem
+    does = "Runs your checks."
 
 
 class CheckTask(RecordChecks[ExecuteTaskItem]):
     kind = ExecuteTaskItem
-    does = "Runs its test commands."
+    does = "Runs your checks, and then its test commands."
+
+
+class CheckAgent(RecordChecks[AgentItem]):
+    kind = AgentItem
+    does = "Runs your checks on what it has changed outside any task."
+
+    def refusal(self, item: AgentItem) -> Refusal | None:
+        return None if item.unreviewed else not_now("It has changed nothing outside a task.")
+
+
+def keep_checks(edit: Edit[Any], item: Item, checks: tuple[CheckResult, ...]) -> None:
+    outputs = {check.command: check.output for check in checks}
+    keep_outputs(item.root, item.record_id, parse_time(edit.now), outputs)
+    # A run's moves are no events, so its revision orders a check among them.
+    position = {"revision": item.run.latest_revision} if isinstance(item, RunItem) else {}
+    for check in checks:
+        edit.record(
+            "checked", check.command, subject=check.command, result=check.outcome, **position
+        )
 
 
 def summary_of(checks: tuple[CheckResult, ...]) -> str:
@@ -69,8 +87,8 @@ CHECK = Action(
     name=Act.CHECK,
     key="c",
     label="Check",
-    summary="rerun the commands that the agent recorded",
-    rules=(CheckRun(), CheckTask()),
+    summary="run your checks, and the commands that the agent recorded",
+    rules=(CheckRun(), CheckWorkflow(), CheckTask(), CheckAgent()),
     form=Form.CHECKS,
     can_be_undone=False,
 )

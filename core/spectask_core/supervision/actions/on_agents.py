@@ -107,6 +107,9 @@ class ApproveAgent(JudgeAgent):
 class RejectAgent(JudgeAgent):
     does = "Sends that change back, and wakes it."
 
+    def refusal(self, item: AgentItem) -> Refusal | None:
+        return None if item.waits_to_land else super().refusal(item)
+
     def effect(self, item: AgentItem) -> str:
         return f"{item.name} is woken, and reworks its change."
 

@@ -3,6 +3,8 @@
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.alarms import ChangedSettings, Unguarded
 from spectask_core.project.accepted import accept_source
+from spectask_core.project.commands import accept_commands, accepted_commands, with_commands
+from spectask_core.project.config import commands_in
 from spectask_core.project.settings import found_source, restore_config
 from spectask_core.sessions.guards import waive_hooks
 from spectask_core.supervision.actions.base import LedgerRule, Preview
@@ -29,6 +31,7 @@ class AcceptSettings(OnSettings):
     def carry_out(self, item: ChangedSettings) -> str:
         self.require_as_shown(item)
         accept_source(item.dispute.root, item.dispute.found)
+        accept_commands(item.dispute.root, commands_in(item.dispute.found or ""))
         return f"accepted that {item.title}"
 
 
@@ -40,7 +43,8 @@ class RestoreSettings(OnSettings):
 
     def carry_out(self, item: ChangedSettings) -> str:
         self.require_as_shown(item)
-        restore_config(item.dispute.root, item.dispute.accepted)
+        root, accepted = item.dispute.root, item.dispute.accepted
+        restore_config(root, with_commands(accepted, accepted_commands(root)))
         return "config.yaml restored"
 
 

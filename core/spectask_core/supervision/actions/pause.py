@@ -59,7 +59,7 @@ class PauseWorkflow(Rule[WorkflowItem]):
         return f"The agents stop work on {item.name}, until you unblock it."
 
     def refusal(self, item: WorkflowItem) -> Refusal | None:
-        if not item.is_live or item.assessment.hold:
+        if not item.is_unfinished or item.assessment.hold:
             return not_now(f"It is {item.status} already.")
         return None
 

@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from spectask_core.code.capture import Camera
 from spectask_core.code.change import Change
 from spectask_core.code.moments import occasions_of
-from spectask_core.code.subject import Subject, WorkSubject
+from spectask_core.code.subject import SessionSubject, Subject, WorkSubject
 from spectask_core.code.take_checkpoints import take_checkpoints
 from spectask_core.errors import ErrorCode, Refusal, io_refusal, refuse_if
 from spectask_core.event_words import event_in_words
@@ -21,6 +21,7 @@ from spectask_core.storage.events import Actor, read_event
 from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
+from spectask_core.supervision.actions.check import keep_checks
 from spectask_core.supervision.same_code import require_code_as_seen
 from spectask_core.traits import Act
 
@@ -62,6 +63,8 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
         refuse_if(rule.refusal(now))
         if action.can_be_undone and is_work:
             edit.allow_undo()
+        if request.checks:
+            keep_checks(edit, now, request.checks)
         outcome = rule.apply(edit, now, request)
         outcome = replace(outcome, remark=outcome.remark + doubt)
         summary = outcome.summary + outcome.remark
@@ -105,7 +108,8 @@ def note_code(seen: Author, edit: Edit[Any], shown: Change | None, camera: Camer
         subject: Subject = WorkSubject(seen.root, seen.file, record)
         before = WorkSubject(seen.root, seen.file, edit.before)
     else:
-        subject = seen.code
+        assert isinstance(seen.code, SessionSubject)
+        subject = replace(seen.code, decisions=record.events)
     if occasions := occasions_of(edit):
         take_checkpoints(
             subject,

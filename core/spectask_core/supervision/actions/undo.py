@@ -47,6 +47,7 @@ NEXT_BEST: dict[str, tuple[Action, ...]] = {
     Act.CANCEL: (RETRY,),
     Act.PAUSE: (UNBLOCK,),
     Act.CHECK: (CHECK,),
+    Act.LAND: (REOPEN,),
 }
 
 W = TypeVar("W", bound=Work)
@@ -82,7 +83,9 @@ class Undo(Rule[W]):
         decision = last_decision(item.events, item.task_id)
         if decision is None:
             return not_now("You have decided nothing on it that could be undone.")
-        if decision.restores is None:
+        if item.landed and not decision.is_note:
+            cause = "the work has landed"
+        elif decision.restores is None:
             cause = "it keeps no record of what came before"
         else:
             cause = "" if decision.is_note else self.what_rests_on(item, decision)

@@ -19,6 +19,7 @@ PERSON_ACTIONS = frozenset(
         "transition",
         "undo",
         "reopen",
+        "land",
         "archive",
         "accept",
         "restore",

@@ -1,0 +1,73 @@
+"""Writing merged files into a work tree, as edits that are not committed."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from functools import partial
+from pathlib import PurePath
+
+from spectask_core.code.arrivals import Arrivals, note_arrivals
+from spectask_core.code.diffs import spelled
+from spectask_core.code.hashing import stats_of
+from spectask_core.code.merging import Ground
+from spectask_core.code.status import changes_between
+from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import POINTER
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.storage.files import beside, remove
+from spectask_core.storage.git import LONG_SECONDS, joined
+from spectask_core.storage.repository import WorkTree
+from spectask_core.wording import abridged
+
+
+def bring_into(
+    store: ContentStore,
+    tree: WorkTree,
+    ground: Ground,
+    result: str,
+    arrived: Arrivals | None = None,
+) -> None:
+    """Takes the tree's files from the ground to the result. Raises GitFailed, OSError or Refusal.
+
+    Each file is replaced in one step, so a second try finishes what a first has left. `arrived` is
+    what came from elsewhere, where the result also holds conflicts with that.
+    """
+    changes = changes_between(store, store.home, ground.tree, result)
+    deleted = {path for path, (_, new) in changes.items() if not new.mode}
+    written = {path: new for path, (_, new) in changes.items() if new.mode}
+    if blocked := [path for path in changes if is_blocked(tree, path, changes, deleted)]:
+        message = f"These are in the way in {tree.top}: {abridged(map(spelled, blocked))}."
+        raise Refusal(ErrorCode.FILE_LOCKED, f"{message} Nothing has moved.")
+    with tempfile.TemporaryDirectory(dir=store.folder) as folder:
+        run = partial(store.git_in, tree, index=f"{folder}/index", seconds=LONG_SECONDS)
+        entries = joined(f"{each}\t{path}" for path, each in written.items())
+        run("update-index", "-z", "--index-info", given=entries)
+        run("checkout-index", "--all", f"--prefix={folder}/new/")
+        for path in deleted:
+            remove(tree.absolute(path))
+            with suppress(OSError):  # the folder has other files
+                os.removedirs(os.path.dirname(tree.absolute(path)))
+        for path in written:
+            os.makedirs(os.path.dirname(tree.absolute(path)), exist_ok=True)
+            shutil.move(f"{folder}/new/{path}", beside(tree.absolute(path), "new"))
+            os.replace(beside(tree.absolute(path), "new"), tree.absolute(path))
+    note_arrivals(tree, arrived or changes)
+
+
+def is_blocked(tree: WorkTree, path: str, changes: Arrivals, deleted: set[str]) -> bool:
+    """Whether writing it would take a file that the merge has not seen, or follow a link."""
+    old, new = changes[path]
+    if POINTER in (old.mode, new.mode):
+        return True
+    if old.mode:
+        return False
+    above = (str(each) for each in PurePath(path).parents[:-1])
+    if any(stats_of(tree.absolute(each)) and each not in deleted for each in above):
+        return True
+    inside = (
+        f"{folder}/{name}" for folder, _, names in os.walk(tree.absolute(path)) for name in names
+    )
+    return bool(stats_of(tree.absolute(path))) or any(
+        tree.relative(each) not in deleted for each in inside
+    )

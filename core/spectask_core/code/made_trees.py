@@ -1,0 +1,56 @@
+"""What the ledger knows of each work tree that spectask has made. No other is ever removed."""
+
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from spectask_core.code.arrivals import journal_of
+from spectask_core.code.capture import birth_of
+from spectask_core.code.versions import Version
+from spectask_core.storage.files import digest, remove
+from spectask_core.storage.ledger import ledger_in
+from spectask_core.storage.repository import WorkTree
+
+MADE = "made"  # in the ledger
+
+
+class Window(Struct, frozen=True):
+    """The tmux pane in which its agent was started."""
+
+    socket: str
+    pane: str
+    process: str
+
+
+class MadeTree(Struct, frozen=True, omit_defaults=True):
+    birth: int
+    branch: str
+    source_branch: str
+    work: str  # for which it was made; see `ledger.file_name`
+    is_ready: bool = False
+    # What differed from its commit before the agent started, such as the code of other tasks.
+    seeded: dict[str, Version] = {}
+    window: Window | None = None
+
+
+def made_name(tree: WorkTree) -> str:
+    return f"{MADE}/{digest(tree.id)}"
+
+
+def made_tree(tree: WorkTree) -> MadeTree | None:
+    """None also for a tree that somebody has made in the place of ours."""
+    with suppress(msgspec.ValidationError):
+        made = msgspec.convert(ledger_in(tree).read(made_name(tree)), MadeTree)
+        return made if made.birth == birth_of(tree) else None
+    return None
+
+
+def note_made_tree(tree: WorkTree, made: MadeTree) -> None:
+    """Raises OSError."""
+    ledger_in(tree).write(made_name(tree), msgspec.to_builtins(made))
+
+
+def forget_made_tree(tree: WorkTree) -> None:
+    remove(f"{ledger_in(tree).folder}/{made_name(tree)}")
+    remove(journal_of(tree))

@@ -1,0 +1,95 @@
+"""Returning work that cannot land to its agent, with what that has to do."""
+
+import shlex
+from collections.abc import Sequence
+
+from spectask_core.code.bringing import bring_into
+from spectask_core.code.capture import Camera
+from spectask_core.code.composing import Pair
+from spectask_core.code.diffs import spelled
+from spectask_core.code.merging import ground_in, merged
+from spectask_core.code.parcel import Parcel
+from spectask_core.code.status import versions_in
+from spectask_core.code.versions import ABSENT
+from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Author
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.run import RunItem
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.landing.plan import Plan
+from spectask_core.storage.events import Actor
+from spectask_core.supervision.actions.base import Request
+from spectask_core.supervision.actions.perform import perform
+from spectask_core.supervision.actions.reject import REJECT
+from spectask_core.supervision.actions.reopen import REOPEN
+from spectask_core.supervision.checks import CheckResult
+from spectask_core.supervision.waking import agents_for
+from spectask_core.wording import abridged, spelled_out
+
+
+class SentBack(Refusal):
+    """Nothing has landed, and the work is its agent's again."""
+
+    needs_agent = False  # none is there to be woken, and one can be started on it
+
+
+def after_conflict(snapshot: Snapshot, plan: Plan, paths: Sequence[str], person: Actor) -> SentBack:
+    names = abridged(map(spelled, paths), most=50)
+    cause = f"It conflicts with {plan.target} in {names}"
+    if plan.branch:
+        into = f"{plan.remote.name}/{plan.remote.branch}" if plan.remote else plan.branch.name
+        what_to_do = (
+            f"In your work tree, commit your work, run `git merge {shlex.quote(into)}`, "
+            "resolve the conflicts and commit."
+        )
+    else:
+        mark_conflicts(plan, paths)
+        what_to_do = (
+            "Both versions are now in those files in your work tree. Resolve the conflict markers."
+        )
+    comment = f"{cause}. {what_to_do} Change nothing else, and hand it over again."
+    return send_back(snapshot, plan.item, Request(comment), cause, person)
+
+
+def mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
+    """The workflow's code is not committed, so the agent could not merge it itself."""
+    store = plan.parcel.store
+    camera = Camera()
+    theirs = versions_in(plan.home, camera.shot(store, plan.home).snapshot, list(paths))
+    for part in plan.parcel.parts:
+        if tree := plan.home.sibling(part.work_tree):
+            pairs = {
+                path: Pair(part.pairs[path].old, theirs.get(path, ABSENT))
+                for path in paths
+                if path in part.pairs
+            }
+            parcel = Parcel(store, (part._replace(pairs=pairs, start=part.head),))
+            ground = ground_in(parcel, tree, camera.shot(store, tree).snapshot)
+            arrived = {path: (pair.old, pair.new) for path, pair in pairs.items()}
+            bring_into(store, tree, ground, merged(parcel, ground).tree, arrived)
+
+
+def after_failed_check(
+    snapshot: Snapshot, plan: Plan, results: tuple[CheckResult, ...], person: Actor
+) -> SentBack:
+    cause = f"Merged with {plan.target}, it fails `{spelled_out(results[-1].command)}`"
+    merging = f"Commit your work, merge {plan.branch.name} into it, fix" if plan.branch else "Fix"
+    comment = f"{cause}. {merging} what the output shows, and hand it over again."
+    return send_back(snapshot, plan.item, Request(comment, checks=results), cause, person)
+
+
+def send_back(
+    snapshot: Snapshot, item: Author, request: Request, cause: str, person: Actor
+) -> SentBack:
+    action = REJECT if isinstance(item, AgentItem) else REOPEN
+    try:
+        perform(action, item, request, person)
+    except Refusal as refusal:
+        message = f"{cause}. Nothing has moved, and it was not sent back: {refusal}"
+        raise Refusal(refusal.code, message) from None
+    agents = [each for each in agents_for(snapshot, item.key) if each.is_live]
+    whom = agents[0].name if agents else "be reworked, but its agent is gone"
+    sent = SentBack(ErrorCode.NOT_LANDED, f"{cause}. Nothing has moved. It went back to {whom}.")
+    sent.needs_agent = not agents and isinstance(item, RunItem | ExecuteTaskItem)
+    return sent

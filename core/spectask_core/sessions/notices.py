@@ -1,0 +1,41 @@
+"""What an agent is told once, by its next hook, although no person has decided it.
+
+The tool hook imports this, so it stays light.
+"""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+
+from spectask_core.storage.files import (
+    content_of,
+    digest,
+    list_folder,
+    make_private_folder,
+    remove,
+    write_disposable,
+)
+
+NOTICES = "notices"  # in a session's folder
+TOLD = "told"
+
+
+def set_notices(folder: str, notices: Mapping[str, str]) -> None:
+    """Takes them by what they are about, and withdraws any other. Raises OSError."""
+    wanted = {digest(about): text for about, text in notices.items()}
+    waiting = list_folder(f"{folder}/{NOTICES}")
+    for name in set(waiting).difference(wanted):
+        remove(f"{folder}/{NOTICES}/{name}")
+    for name in set(wanted).difference(waiting, list_folder(f"{folder}/{TOLD}")):
+        write_disposable(f"{folder}/{NOTICES}/{name}", wanted[name].encode(errors="replace"))
+
+
+def take_notices(folder: str, most: int = 3) -> list[str]:
+    told = []
+    names = [name for name in list_folder(f"{folder}/{NOTICES}") if not name.startswith(".")]
+    for name in names[:most]:
+        with suppress(OSError):  # another hook was first
+            make_private_folder(f"{folder}/{TOLD}")
+            os.rename(f"{folder}/{NOTICES}/{name}", f"{folder}/{TOLD}/{name}")
+            told.append(content_of(f"{folder}/{TOLD}/{name}").decode())
+    return told

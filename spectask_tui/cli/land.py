@@ -1,0 +1,88 @@
+"""`spectask land`."""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from spectask_core.errors import Refusal
+from spectask_core.storage.events import Actor, Channel
+from spectask_core.storage.fields import Doc
+from spectask_core.supervision.targets import resolve
+from spectask_tui.cli.command import add_json_option, add_person_option
+from spectask_tui.cli.json_output import print_json
+from spectask_tui.cli.output import refused, say
+from spectask_tui.cli.snapshots import snapshot_for
+
+if TYPE_CHECKING:
+    from spectask_core.supervision.checks import Progress
+
+SUMMARY = "put approved changes on their branch, checked"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_person_option(parser)
+    add_json_option(parser)
+    parser.add_argument("targets", nargs="+", metavar="TARGET")
+    parser.add_argument(
+        "--into",
+        default="",
+        metavar="BRANCH",
+        help="another branch than the one that it started from",
+    )
+    parser.add_argument("-m", "--message", default="", help="the commit's message")
+    parser.add_argument("--keep", action="store_true", help="leave its window, tree and branch")
+    parser.add_argument("--pr", action="store_true", help="push it, and open a pull request")
+    parser.add_argument(
+        "--own-checks", action="store_true", help="leave out the commands that the agent recorded"
+    )
+    parser.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="for each command (default: 300)"
+    )
+    parser.add_argument("--yes", action="store_true", help="do not ask first")
+
+
+def run(options: Namespace, cwd: str) -> int:
+    """Each target has its own result; one refusal does not stop the others."""
+    from spectask_core.supervision.checks import time_limit
+    from spectask_tui.cli.asking import printing_progress
+
+    progress = printing_progress(is_json=options.json, limit=time_limit(options.timeout))
+    results: list[Doc] = []
+    for typed in options.targets:
+        try:
+            progress.require_going_on()
+            results.append(land_one(typed, options, cwd, progress))
+        except Refusal as refusal:
+            results.append(refused(typed, refusal, is_json=options.json))
+    if options.json:
+        print_json({"results": results}, indent=2)
+    return 0 if all(each["success"] for each in results) else 1
+
+
+def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> Doc:
+    from spectask_core.code.capture import Camera
+    from spectask_core.landing.land import land
+    from spectask_core.landing.plan import Choices, in_words, plan_landing
+    from spectask_core.landing.sending_back import SentBack
+    from spectask_core.supervision.actions.perform import person_name
+    from spectask_tui.cli.asking import require_yes, show_commands, until_safe_to_stop
+
+    snapshot = snapshot_for(cwd, typed)
+    item = resolve(snapshot, typed, cwd)
+    choices = Choices(options.into, options.message, options.keep, options.pr, options.own_checks)
+    plan = plan_landing(snapshot, item, choices, Camera())
+    progress.say("\n".join(in_words(plan)))
+    if not options.yes:
+        show_commands(progress, "Your checks run on the merged code:", plan.own_checks)
+        show_commands(progress, "So do these, which an agent wrote:", plan.agents_checks)
+        require_yes(progress, f"Land {item.target}?", "Nothing has moved.")
+    person = Actor(options.person or person_name(item.root), Channel.CLI)
+    try:
+        done = until_safe_to_stop(progress, lambda: land(plan, person, progress))
+    except SentBack as sent:
+        line = shlex.join(["spectask", "start", item.target, "--host", "NAME"])
+        offer = f" `{line}` starts another." if sent.needs_agent else ""
+        raise Refusal(sent.code, sent.message + offer) from None
+    if not options.json:
+        say([("✓ ", "good"), (item.target, "bold"), (f": {done}", "")])
+    return {"target": item.target, "success": True, "message": done}

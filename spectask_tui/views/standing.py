@@ -1,0 +1,39 @@
+"""What heads the page of anything that has a change: its summary, its checks and its landing."""
+
+from collections.abc import Collection
+
+from spectask_core.code.diffs import spelled
+from spectask_core.items.base import Author, Item
+from spectask_core.wording import abridged, shortened
+from spectask_tui.views.blocks import GAP, Block, command_with_check, notice, text
+from spectask_tui.views.board import Board
+
+LONGEST_ACCOUNT = 2_000
+
+
+def account(item: Item) -> list[Block]:
+    words = item.account if isinstance(item, Author) else ""
+    return [text(shortened(words, LONGEST_ACCOUNT)), GAP] if words else []
+
+
+def own_checks(item: Item, now: float, outdated: Collection[str]) -> list[Block]:
+    """Those of the agent's commands stand with their criteria."""
+    lines: list[Block] = []
+    for command, check in item.latest_checks().items():
+        if command not in item.commands:
+            lines += command_with_check(command, check, now, outdated, with_output=False)
+    return lines
+
+
+def standing(item: Item, board: Board, now: float, outdated: Collection[str]) -> list[Block]:
+    if not isinstance(item, Author):
+        return []
+    page = account(item)
+    if item.key in board.checking:
+        page.append(text("Your checks are running.", "active", "◐ ", "active"))
+    if item.landing and item.landed:
+        words = f"Landed on {item.landing.target} as {item.landed[:10]}."
+        page.append(text(words, "good", "⇥ ", "good"))
+    for name, paths in board.conflicts.get(item.key, {}).items():
+        page.append(notice(f"Conflicts with {name}, in {abridged(map(spelled, paths), most=5)}."))
+    return page + own_checks(item, now, outdated)
