@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from spectask_core.sessions.caller import SESSION_VARIABLES
 from tests.project import Project
 from tests.session import Session
+from tests.shop import Shop
 from tests.stand_in import StandIn
 
 for name in (
@@ -77,6 +78,13 @@ def new_session(repo):
     yield start
     for each in sessions:
         each.kill()
+
+
+@pytest.fixture
+def shop(tmp_path):
+    made = Shop(tmp_path.resolve() / "shop")
+    yield made
+    made.close()
 
 
 @pytest.fixture

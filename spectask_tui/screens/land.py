@@ -90,7 +90,7 @@ class Land(Dialog[Landed], TakesText):
         if len(self.ways) == 1:
             self.ways = ways_for(self.plans)
             if self.message.display and not self.message.text:
-                self.message.load_text(message_for(self.plans[0], is_read=True))
+                self.message.take_text(message_for(self.plans[0], is_read=True))
         self.show_page()
 
     def planned(self, choices: Choices) -> tuple[list[Plan], list[tuple[Item, Refusal]]]:

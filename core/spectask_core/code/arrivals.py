@@ -18,7 +18,9 @@ from spectask_core.storage.repository import WorkTree
 
 ARRIVALS = "arrivals"  # in the ledger
 
-Arrivals = Mapping[str, tuple[Version, Version]]  # by path: what the other side had, and has now
+# By path: what the other side had, and has now. The same version twice says that a fast-forward
+# has only committed what the tree had already, so that nothing arrived with it.
+Arrivals = Mapping[str, tuple[Version, Version]]
 
 
 def journal_of(tree: WorkTree) -> str:

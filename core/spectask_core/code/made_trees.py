@@ -5,10 +5,9 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from spectask_core.code.arrivals import journal_of
 from spectask_core.code.capture import birth_of
 from spectask_core.code.versions import Version
-from spectask_core.storage.files import digest, remove
+from spectask_core.storage.files import digest
 from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.repository import WorkTree
 
@@ -32,6 +31,7 @@ class MadeTree(Struct, frozen=True, omit_defaults=True):
     # What differed from its commit before the agent started, such as the code of other tasks.
     seeded: dict[str, Version] = {}
     window: Window | None = None
+    removed_at: str = ""  # the branch's commit, from just before the tree is removed
 
 
 def made_name(tree: WorkTree) -> str:
@@ -49,8 +49,3 @@ def made_tree(tree: WorkTree) -> MadeTree | None:
 def note_made_tree(tree: WorkTree, made: MadeTree) -> None:
     """Raises OSError."""
     ledger_in(tree).write(made_name(tree), msgspec.to_builtins(made))
-
-
-def forget_made_tree(tree: WorkTree) -> None:
-    remove(f"{ledger_in(tree).folder}/{made_name(tree)}")
-    remove(journal_of(tree))

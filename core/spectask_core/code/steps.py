@@ -106,8 +106,9 @@ class Comparing(NamedTuple):
         committed = self.changes(earlier.head, later.head)
         incoming = self.incoming(arrivals, later.head)
         for written in arrivals_between(self.tree, earlier.arrivals, later.arrivals):
-            for path, change in written.items():
-                incoming.setdefault(path, []).append(change)
+            for path, (base, arrived) in written.items():
+                others = [each for each in incoming.get(path, ()) if each[1] != arrived]
+                incoming[path] = others if base == arrived else [*others, (base, arrived)]
         edits = []
         for path in sorted({*committed, *earlier.files, *later.files}):
             first, last = earlier.files.get(path), later.files.get(path)

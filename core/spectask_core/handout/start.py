@@ -186,10 +186,9 @@ def start_each(snapshot: Snapshot, items: list[Work], host: str, progress: Progr
             progress.require_going_on()
             start_in_window(snapshot, item, plan_start(item, host, in_new_tree=True), progress)
         except Refusal as refusal:
-            started = abridged(each.task_id for each in items[:number]) or "none"
-            raise Refusal(
-                refusal.code, f"{item.task_id}: {refusal} Started before it: {started}."
-            ) from None
+            started = abridged(each.task_id for each in items[:number])
+            others = started and f" Started before it: {started}."
+            raise Refusal(refusal.code, f"{item.task_id}: {refusal}{others}") from None
     return f"{host} started on {abridged(each.task_id for each in items)}, each in a new work tree"
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from spectask_core.code.arrivals import note_arrivals
 from spectask_core.code.branches import Branch, tip_of
 from spectask_core.code.capture import Camera
 from spectask_core.code.diffs import spelled
@@ -93,6 +94,8 @@ def move_branch(plan: Plan, commit: str) -> None:
     require_unmoved(plan.home, branch)
     no_blob = "0" * len(commit)
     stage(tree, {path: new for path, (_, new) in in_place.items()}, no_blob)
+    if in_place:
+        note_arrivals(tree, {path: (new, new) for path, (_, new) in in_place.items()})
     settings = ("-c", f"branch.{branch.name}.mergeOptions=", "-c", "submodule.recurse=false")
     options = (
         "-q",

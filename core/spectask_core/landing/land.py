@@ -15,7 +15,7 @@ from spectask_core.faults import logged
 from spectask_core.items.base import Author, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.checkout import files_in_place, move_branch
-from spectask_core.landing.leftovers import clear_away
+from spectask_core.landing.leftovers import clear_away, finish_removals
 from spectask_core.landing.plan import Plan, landing_of, message_for, plan_landing
 from spectask_core.landing.pull_request import Remote, open_pull_request, push
 from spectask_core.landing.sending_back import after_conflict, after_failed_check
@@ -44,6 +44,7 @@ def land(shown: Plan, person: Actor, progress: Progress) -> str:
     """Returns what was done, in words. Raises Refusal."""
     with as_refusals(), held_when_free(ledger_in(shown.home).path_to_write(LOCK), progress):
         remove_trial_trees(shown.home)
+        finish_removals(shown.home)
         snapshot, plan = planned_again(shown)
         try:
             done = carry_out(snapshot, plan, person, progress)

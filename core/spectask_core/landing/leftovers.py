@@ -8,11 +8,14 @@ from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
-from spectask_core.code.branches import Branch
+from msgspec.structs import replace
+
+from spectask_core.code.arrivals import ARRIVALS
+from spectask_core.code.branches import Branch, tip_of
 from spectask_core.code.capture import LEFT_BY_TOOLS, Camera
 from spectask_core.code.diffs import spelled
 from spectask_core.code.ignoring import ignored_in
-from spectask_core.code.made_trees import MadeTree, Window, forget_made_tree, made_tree
+from spectask_core.code.made_trees import MADE, MadeTree, Window, made_tree, note_made_tree
 from spectask_core.code.merging import merge_base, versions_at
 from spectask_core.code.parcel import Parcel
 from spectask_core.code.snapshots import Dirty, TreeSnapshot
@@ -25,7 +28,7 @@ from spectask_core.loading.roster import Roster
 from spectask_core.sessions import tmux
 from spectask_core.sessions.activity import AgentState
 from spectask_core.sessions.processes import is_alive, pid_of, runs_under
-from spectask_core.storage.files import is_within, remove
+from spectask_core.storage.files import digest, is_within, list_folder, remove
 from spectask_core.storage.git import LONG_SECONDS, GitFailed, git, joined, object_id
 from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.repository import WorkTree, main_checkout
@@ -185,6 +188,9 @@ def remove_tree(home: WorkTree, tree: WorkTree, made: MadeTree, shot: TreeSnapsh
     git(tree.top, "update-index", "--force-remove", "-z", "--stdin", given=joined(new))
     for path in new:
         remove(tree.absolute(path))
+    if any(os.path.basename(path) == ".gitignore" for path in edited):  # its rules go back too
+        for path in map(tree.absolute, ignored_in(shot)):
+            (shutil.rmtree if path.endswith("/") else remove)(path.rstrip("/"))
     for folder in shot.nested:  # git removes no tree with a submodule that is checked out
         shutil.rmtree(tree.absolute(folder))
         os.mkdir(tree.absolute(folder))
@@ -192,9 +198,23 @@ def remove_tree(home: WorkTree, tree: WorkTree, made: MadeTree, shot: TreeSnapsh
     if tracked := edited.keys() - new:
         options = ("--source=HEAD", "-SW", "--pathspec-from-file=-", "--pathspec-file-nul")
         git(tree.top, "restore", *options, given=joined(tracked), seconds=LONG_SECONDS)
+    note_made_tree(tree, replace(made, removed_at=shot.head))
     shown = ("-c", "status.showUntrackedFiles=all")  # or git would not see what it is to refuse
     git(main_checkout(home).top, *shown, "worktree", "remove", tree.top, seconds=LONG_SECONDS)
-    git(main_checkout(home).top, "update-ref", "-d", f"refs/heads/{made.branch}", shot.head)
-    forget_made_tree(tree)
+    finish_removals(main_checkout(home))
     with suppress(OSError):  # other trees lie there
         os.rmdir(os.path.dirname(tree.top))
+
+
+def finish_removals(home: WorkTree) -> None:
+    """Deletes the branch of each tree that we have removed, also if we were killed in between."""
+    ledger = ledger_in(home)
+    trees = {digest(each.id): each.branch() for each in home.all_trees()}
+    for name in set(list_folder(f"{ledger.folder}/{MADE}")).difference(trees):
+        match ledger.read(f"{MADE}/{name}"):
+            case {"branch": str(branch), "removed_at": str(commit)}:
+                ref = f"refs/heads/{branch}"
+                if branch not in trees.values() and tip_of(home, ref) == commit:
+                    git(home.top, "update-ref", "-d", ref, commit)
+                for kind in (ARRIVALS, MADE):
+                    remove(f"{ledger.folder}/{kind}/{name}")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from spectask_core.assessment import Party
 from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, Work
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.sessions.activity import AgentState
@@ -58,11 +59,14 @@ def with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> lis
 
 
 def is_heard(waiting: InboxItem, snapshot: Snapshot, now: float) -> bool:
-    """Work is not silent while its agent edits and runs commands."""
-    if waiting.kind != InboxKind.STALE or waiting.is_about_delivery:
+    """While its agent is busy, work is not silent, and not yet the person's to verify."""
+    is_silence = waiting.kind == InboxKind.STALE and not waiting.is_about_delivery
+    item = waiting.item
+    is_agents_turn = isinstance(item, Work) and item.assessment.waits_for == Party.AGENT
+    if not (is_silence or (waiting.kind == InboxKind.VERIFY and is_agents_turn)):
         return False
-    since = silent_before(snapshot.workspace_of(waiting.item), now)
-    agents = snapshot.holders.get(waiting.item.key, ())
+    since = silent_before(snapshot.workspace_of(item), now)
+    agents = snapshot.holders.get(item.key, ())
     return any(each.state == AgentState.WORKING and each.heard_at > since for each in agents)
 
 

@@ -1,0 +1,142 @@
+"""`L`, `c` and the checks that the console runs by itself."""
+
+import pytest
+
+from spectask_core.project.settings import commands_in_force
+from tests.shop import numbered
+from tests.tui.driver import console
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_the_review_approves_and_lands_with_an_edited_message(shop):
+    shop.with_commands(checks={"commands": ["test -f b.txt"]})
+    job = shop.begun("job", {"b.txt": "b\n"})
+    job.hand_over(summary="It is [still] wet.")
+    job.agent.hook("session-end")
+    async with console(shop, size=(80, 24)) as ui:
+        await ui.press("D", "L")
+        await ui.sees("approve, then land")
+        await ui.press("enter")
+        await ui.sees("one commit on main", "test -f b.txt", "Then removes", "It is [still] wet.")
+        await ui.type(" Sorry.")
+        await ui.confirm()
+        await ui.told("landed on main")
+        await ui.sees("Nothing needs you", "Landed on main")
+    assert shop.git("log", "-1", "--format=%b").strip() == "It is [still] wet. Sorry."
+    assert not job.tree.root.exists()
+
+
+async def test_marked_work_lands_in_turn_and_a_conflict_offers_an_agent(shop, stand_in):
+    for name in ("left", "right"):
+        shop.signed_off(name, {"a.txt": numbered(l1=name)})
+    async with console(shop) as ui:
+        await ui.sees("⚠ right", "⚠ left", where="tasks")
+        await ui.sees("Conflicts with right, in a.txt")
+        await ui.press("space", "n", "space", "L")
+        await ui.sees("Tab land and keep the tree")
+        await ui.press("tab")
+        await ui.sees("Enter land and keep the tree")
+        await ui.press("enter")
+        await ui.sees("left: landed on main", "conflicts with main in a.txt", "start an agent")
+        await ui.press("enter")
+        await ui.sees("Hand out right")
+    assert (shop.root.parent / "shop.worktrees/left").exists()
+
+
+async def test_esc_stops_a_landing_while_its_check_prints(shop):
+    shop.with_commands(checks={"commands": ["echo so fa''r; sleep 99"]})
+    shop.signed_off("job", {"b.txt": "b\n"})
+    async with console(shop) as ui:
+        await ui.press("L")
+        await ui.sees("Enter land")
+        await ui.press("enter")
+        await ui.sees("so far", "Esc stop")
+        await ui.press("escape")
+        await ui.sees("nothing has moved")
+    assert shop.inbox() == [("land", "job")]
+
+
+async def test_code_that_has_moved_opens_the_review_of_the_difference(shop):
+    job = shop.signed_off("job", {"b.txt": "b\n", "untouched.txt": "u\n"})
+    job.write({"b.txt": "edited later\n"})
+    async with console(shop) as ui:
+        await ui.press("L")
+        await ui.sees("edited later", "approve, then land")
+        assert "untouched.txt" not in ui.text()
+        await ui.press("enter")
+        await ui.sees("Enter land")
+        await ui.confirm()
+    assert shop.on("b.txt") == "edited later\n"
+
+
+async def test_the_row_goes_when_the_person_merges_by_hand(shop):
+    shop.signed_off("job", {"b.txt": "b\n"}).tree.commit()
+    async with console(shop) as ui:
+        await ui.sees("land on main", where="inbox")
+        shop.git("merge", "-q", "job")
+        await ui.sees("Nothing needs you")
+
+
+async def test_without_any_check_the_person_types_one_and_it_is_kept(shop):
+    shop.begun("job", {"b.txt": "b\n"}).hand_over()
+    async with console(shop) as ui:
+        await ui.press("c", *"cat b.txt", "enter")
+        await ui.sees("✓ exit 0", "Enter close")
+        await ui.confirm()
+        await ui.sees("$ cat b.txt", "checked", where="detail")
+    assert commands_in_force(str(shop.root)).checks.commands == ("cat b.txt",)
+    assert shop.inbox() == [("verify", "job")]
+
+
+async def test_automatic_checks_send_work_back_until_the_limit_and_ring_only_then(shop):
+    shop.with_commands(checks={"commands": ["grep good b.txt"], "automatic": True})
+    job = shop.begun("job", {"b.txt": "bad\n", "c.txt": "c\n"})
+    async with console(shop) as ui:
+        rung = []
+        ui.app.alerts.pass_on = rung.extend
+        for _ in range(2):
+            job.hand_over()
+            await ui.until(lambda: shop.status(job.task_dir) == "revised")
+            assert "grep good b.txt" in job.take_up_again()
+        assert "verify" not in [each.kind for each in rung]
+        job.hand_over()
+        await ui.sees("sign off", where="inbox")
+        assert shop.status(job.task_dir) == "running"
+        await ui.sees("exit 1", where="detail")
+    assert "c.txt" in shop.cli("diff", "job", "--since-review").stdout  # nobody has read it yet
+
+
+async def test_work_that_passes_its_automatic_checks_comes_to_the_person_checked(shop):
+    shop.with_commands(checks={"commands": ["test -f b.txt"], "automatic": True})
+    job = shop.begun("job", {"b.txt": "b\n"})
+    job.hand_over()
+    async with console(shop) as ui, console(shop) as other:
+        for each in (ui, other):
+            await each.sees("sign off", where="inbox")
+    assert [each.action for each in shop.item("job").events if each.is_decision] == ["check"]
+    assert job.agent.call("task_wait", task_dir=job.task_dir, timeout_seconds=0)["timed_out"]
+
+
+async def test_a_key_opens_a_shell_in_the_works_tree(shop, tmp_path, monkeypatch):
+    job = shop.signed_off("job", {"b.txt": "b\n"})
+    shop.install_hook("shell", f"pwd > {tmp_path}/where", tmp_path)
+    monkeypatch.setenv("SHELL", str(tmp_path / "shell"))
+    async with console(shop) as ui:
+        await ui.press("exclamation_mark")
+    assert (tmp_path / "where").read_text().strip() == str(job.tree.root)
+
+
+async def test_one_key_hands_out_all_ready_tasks_and_a_failed_set_up_is_tried_again(
+    shop, stand_in, tmp_path
+):
+    stand_in.enter_tmux()
+    shop.with_commands(worktrees={"setup": [f"cat {tmp_path}/needed"]})
+    shop.workflow(edges={"A": [], "B": []})
+    async with console(shop) as ui:
+        await ui.go_to("f")
+        await ui.press("H", "enter")
+        await ui.sees("[exit 1]", "try again")
+        (tmp_path / "needed").touch()
+        await ui.confirm()
+    assert stand_in.started(2)
