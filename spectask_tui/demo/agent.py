@@ -8,9 +8,12 @@ from typing import Any
 
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
+from spectask_core.code.capture import birth_of
+from spectask_core.code.made_trees import MadeTree, note_made_tree
 from spectask_core.sessions.reports import Signal
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.git import GitFailed, git
+from spectask_core.storage.repository import work_tree_at
 from spectask_tui.demo.session import Session
 
 
@@ -34,9 +37,8 @@ class Demo:
 
     def git(self, *arguments: str) -> bool:
         """Returns whether it worked. None of the person's settings apply."""
-        author = ("-c", "user.name=demo", "-c", "user.email=demo@example.invalid")
         try:
-            git(self.root, *author, *arguments, isolated=True)
+            git(self.root, *arguments, isolated=True)
         except GitFailed:
             return False
         return True
@@ -108,8 +110,11 @@ class Agent:
     def enter_work_tree(self, branch: str) -> None:
         """So that its change is its own. Without git it stays where it is."""
         folder = f"{os.path.dirname(self.demo.root)}/{branch}"
-        if self.demo.git("worktree", "add", "-b", branch, folder):
+        if self.demo.git("worktree", "add", "-b", branch, folder) and (
+            tree := work_tree_at(folder)
+        ):
             self.session.cwd = folder
+            note_made_tree(tree, MadeTree(birth_of(tree), branch, "main", "", is_ready=True))
 
     def write(self, path: str, text: str, mode: str = "w") -> None:
         os.makedirs(os.path.dirname(file := os.path.join(self.folder, path)), exist_ok=True)

@@ -15,6 +15,13 @@ from spectask_tui.demo.agent import Agent, Demo
 from spectask_tui.demo.task_script import run_task
 from spectask_tui.demo.workflow_script import run_workflow, start_workflow
 
+# A landing here must need no identity, key or hook of the person's.
+GIT_SETTINGS = {
+    "user.name": "you",
+    "user.email": "you@example.invalid",
+    "commit.gpgSign": "false",
+    "core.hooksPath": os.devnull,
+}
 PACE = 1.2  # seconds for one minute of work
 
 
@@ -65,5 +72,7 @@ def create_project(demo: Demo) -> None:
         Agent(demo, "", 0).write(path, text)
     # Without git there is no change to review, and all else works.
     demo.git("init", "-b", "main")
+    for name, value in GIT_SETTINGS.items():
+        demo.git("config", name, value)
     demo.git("add", ".")
     demo.git("commit", "-m", "Start the shop")

@@ -20,6 +20,9 @@ PROJECT = {
 }
 
 
+EXPORTER = "import csv\n\n\ndef export(orders, file):\n    csv.writer(file).writerows(orders)\n"
+
+
 def task(name: str, file: str, *depends: str, criterion: str = "") -> Doc:
     return {
         "name": name,
@@ -108,7 +111,10 @@ TASKS = (
         "bot-export",
         minutes_ago=95,
         steps=("Write the exporter", "Add the button"),
-        criteria=(Criterion("The file opens in a spreadsheet", "Opened a sample"),),
+        criteria=(Criterion("It writes CSV", "Opened a sample", "grep -n csv.writer export.py"),),
+        is_signed_off=True,
+        summary="Orders can be exported as CSV. Refunds are not in the file yet.",
+        files={"export.py": EXPORTER},
     ),
     TaskScript(
         "migrate-orders",
@@ -163,6 +169,7 @@ TASKS = (
             ),
         ),
         asks_to_verify=True,
+        summary="After the login, people return to the page that they asked for.",
         files={"login.py": login_code.FIRST_TRY, "tests/test_login.py": login_code.TESTS},
         reworked_files={"login.py": login_code.REWORKED},
     ),

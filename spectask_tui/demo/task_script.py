@@ -2,7 +2,13 @@
 
 from typing import NamedTuple
 
+from spectask_core.loading.reading import read_snapshot
 from spectask_core.sessions.reports import WAITS_FOR_PERSON, Signal
+from spectask_core.storage.events import Actor, Channel
+from spectask_core.supervision.actions.approve import APPROVE
+from spectask_core.supervision.actions.base import Request
+from spectask_core.supervision.actions.perform import perform
+from spectask_core.supervision.targets import resolve
 from spectask_core.traits import Act
 from spectask_tui.demo.agent import Agent
 
@@ -43,6 +49,8 @@ class TaskScript(NamedTuple):
     criteria: tuple[Criterion, ...] = ()
     problems: dict[str, Problem] = {}  # by step id; each happens once
     asks_to_verify: bool = False
+    is_signed_off: bool = False  # by the person, before the demo began
+    summary: str = ""
     minutes_each: float = 1  # for a step
     files: dict[str, str] = {}
     reworked_files: dict[str, str] = {}  # once it has been sent back
@@ -64,10 +72,10 @@ def run_task(agent: Agent, script: TaskScript) -> None:
         assigned_to=agent.name,
         brief=script.brief(),
         steps=list(script.steps),
+        sign_off=script.is_signed_off,
     )
     agent.target = {"task_dir": f"{agent.demo.root}/spec-task/{script.name}"}
-    if script.files:
-        agent.enter_work_tree(script.name)
+    agent.enter_work_tree(script.name)
     files = script.files
     problems = dict(script.problems)
     last_comment = ""
@@ -167,4 +175,7 @@ def verify(agent: Agent, script: TaskScript, failed: bool) -> None:
     if script.asks_to_verify and not judged:
         agent.wait("Ready for your review.")
     else:
-        agent.call("task_verify", action={"action": "finalize"})
+        agent.call("task_verify", action={"action": "finalize", "summary": script.summary})
+        if script.is_signed_off and not decisions:
+            item = resolve(read_snapshot([agent.demo.root]), script.name, agent.demo.root)
+            perform(APPROVE, item, Request(), Actor("you", Channel.CONSOLE, agent.now))

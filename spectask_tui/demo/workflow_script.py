@@ -36,7 +36,6 @@ class WorkflowScript(NamedTuple):
 def start_workflow(agent: Agent, script: WorkflowScript) -> None:
     agent.target = {"kb_dir": f"{agent.demo.root}/{script.kb_dir}"}
     agent.call("state", action="init", name=script.name, requirement=script.requirement)
-    agent.enter_work_tree(script.name)
     for gate in script.approved_earlier:
         draft(agent, script, gate)
         record = {

@@ -59,6 +59,7 @@ class Agent:
 class ScriptedModel:
     def __init__(self):
         self.agents = {}
+        self.roles = ROLE  # finds the role in the opening of a conversation
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Endpoint)
         self.server.model = self
         self.url = f"http://127.0.0.1:{self.server.server_port}"
@@ -71,7 +72,7 @@ class ScriptedModel:
         if apis.is_errand(body):
             return apis.Reply(text="Untitled")
         opening, news = apis.opening_and_news(body)
-        role = ROLE.search(opening)
+        role = self.roles.search(opening)
         request = Request(body, news, queue.Queue())
         self.agent(role[1] if role else LEAD).requests.put(request)
         return request.replies.get()

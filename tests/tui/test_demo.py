@@ -15,6 +15,7 @@ FIRST_INBOX = [
     ("approval", "gift-cards"),
     ("question", "split-payment"),
     ("review", "checkout-v2:T004"),
+    ("land", "csv-export"),
     ("blocked", "migrate-orders"),
     ("idle", "order-mail"),
     ("failed", "image-resize"),
@@ -43,9 +44,10 @@ def test_the_scripted_agents_go_on_only_when_the_person_acts():
             verdicts={"Refuse other sites as a destination": False},
         )
         until(lambda: inbox() == FIRST_INBOX and "sign off" in shop.inbox()[-1]["reason"])
+        assert "1 check passed" in Project(root).cli("land", "csv-export", "--yes").stdout
         for action, (_, target) in zip(
             ["approve", "answer", "retry", "unblock", "note", "retry", "approve"],
-            FIRST_INBOX,
+            [each for each in FIRST_INBOX if each[0] != "land"],
             strict=True,
         ):
             shop.act(action, target, comment="Go on")

@@ -1,0 +1,118 @@
+"""Three agents in new work trees reach main by the console's keys alone."""
+
+import json
+import re
+
+import pytest
+
+from tests.hosts.model import PATIENCE
+from tests.project import SPECTASK, until
+
+pytestmark = pytest.mark.hosts
+CHANGES = {"left": "src/app.py", "right": "src/app.py", "apart": "src/apart.py"}
+
+
+class Console:
+    """In the first window of the host's tmux, wherever the focus is."""
+
+    def __init__(self, host):
+        self.host = host
+        host.run_in_terminal(host.project.root, SPECTASK)
+        self.sees("● live")
+
+    def text(self):
+        return self.host.tmux("capture-pane", "-p", "-t", ":0")
+
+    def sees(self, words):
+        try:
+            until(lambda: words in self.text(), PATIENCE, every=0.1)
+        except AssertionError:
+            raise AssertionError(f"{words!r} never showed:\n{self.text()}") from None
+
+    def press(self, *keys, then=""):
+        self.host.tmux("send-keys", "-t", ":0", *keys)
+        self.sees(then)
+
+    def select(self, name):
+        self.press("Escape", then="? help")
+        self.press("2", "/", name, "Enter", then=f"─ {name} ")
+
+
+def hand_over(host, agent, task_dir):
+    criteria = [{"criterion": "It is written", "result": "passed"}]
+    action = {"action": "finalize", "criteria": criteria, "summary": "Written."}
+    agent.do(host.ours("task_verify", task_dir=task_dir, action=action))
+    agent.end_turn()
+
+
+def start_and_finish(host, console, name):
+    console.press("+", name, "C-j", "Write it.", "Enter", then=f"Created {name}")
+    console.press("H", then="in a new work tree")
+    while not re.search("▌Start claude in a new", console.text()):
+        console.press("j", then="Branch")
+    console.press("Enter", then="started in the tmux window")
+    agent = host.model.agent(name)
+    agent.listen()
+    while not host.offers_our_tools(agent):
+        agent.do(host.shell("sleep 1"))
+    task_dir = str(host.project.root / "spec-task" / name)
+    for status in ("assigned", "running"):
+        agent.do(host.ours("task_transition", task_dir=task_dir, status=status))
+    agent.do(host.shell(f"echo '# {name}' > {CHANGES[name]}"))
+    step = {"id": "1", "summary": {"title": "Write"}, "status": "completed"}
+    agent.do(host.ours("steps_update", task_dir=task_dir, steps=[step]))
+    hand_over(host, agent, task_dir)
+    return agent, task_dir
+
+
+def approve(console, name, agent):
+    """The approval wakes its agent, which has nothing to add."""
+    console.select(name)
+    console.sees("sign off")
+    console.press("L", then="approve, then land")
+    console.press("Enter", then="Enter land")
+    agent.listen()
+    agent.end_turn()
+
+
+@pytest.mark.only_in("claude")
+def test_three_agents_reach_main_with_green_checks_and_no_tree_left(host):
+    project = host.project
+    project.git("branch", "-M", "main")
+    host.model.roles = re.compile(r"task_resume with task_dir \S*spec-task/(\w+)")
+    for name, value in {"user.name": "owner", "user.email": "owner@example.invalid"}.items():
+        project.git("config", name, value)
+    host.person("init", "--sign-off")
+    config = project.root / "spec-task/config.yaml"
+    config.write_text(config.read_text() + "checks:\n  commands: [sh src/app.py]\n")
+    project.commit()
+    host.configure(project.root)
+    command = json.dumps([host.executable, *host.own_options])
+    host.write_at_home(".config/spectask/settings.toml", f"start_commands.claude = {command}")
+    console = Console(host)
+    console.press("X", then="checks.commands: sh src/app.py")
+    console.press("Enter", then="Nothing needs you")
+    agents = {name: start_and_finish(host, console, name) for name in CHANGES}
+    console.sees("⚠ left")
+
+    for name in ("left", "apart"):
+        approve(console, name, agents[name][0])
+        console.press("Enter", then="1 check passed")
+    agent, task_dir = agents["right"]
+    approve(console, "right", agent)
+    console.press("Enter", then="conflicts with main")
+    assert "git merge main" in agent.listen()
+    console.press("Enter", then="? help")
+    agent.do(host.ours("task_transition", task_dir=task_dir, status="running"))
+    agent.do(host.shell("git commit -qam right; git merge main"))
+    agent.do(host.shell("echo '# both' > src/app.py; git commit -qam resolved"))
+    hand_over(host, agent, task_dir)
+    approve(console, "right", agent)
+    console.press("Enter", then="right: landed on main")
+
+    assert project.git("log", "-3", "--format=%s").split() == ["right", "apart", "left"]
+    assert (project.root / "src/app.py").read_text() == "# both\n"
+    assert project.git("status", "-s") == ""
+    assert len(project.git("worktree", "list").splitlines()) == 1
+    assert len(project.git("branch").splitlines()) == 1
+    assert len(host.tmux("list-windows").splitlines()) == 1
