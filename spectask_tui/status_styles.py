@@ -48,6 +48,7 @@ AGENT_STYLES = {
 INBOX_STYLES = {
     "idle": AGENT_STYLES["idle"],
     "lost": AGENT_STYLES["lost"],
+    "error": StatusStyle("✗", "error", "bad"),
     "permission": StatusStyle("▲", "allow?", "warn"),
     "approval": StatusStyle("◆", "approve", "warn"),
     "changed": StatusStyle("◇", "changed", "warn"),

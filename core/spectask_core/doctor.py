@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,6 +19,7 @@ from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.code.store import ContentStore
 from spectask_core.code.tidying import LARGEST_STORE, store_size
 from spectask_core.errors import Damaged, Refusal
+from spectask_core.faults import logged
 from spectask_core.items.alarms import Alarm, hook_alarms, settings_alarms
 from spectask_core.items.ledger_fault import fault_at
 from spectask_core.items.snapshot import WorkspaceView
@@ -38,7 +40,7 @@ from spectask_core.storage.locking import (
 )
 from spectask_core.tasks.artifacts import load_schema, template_of
 from spectask_core.tasks.layout import SUBTASKS, TASKS_FOLDER
-from spectask_core.wording import counted, nearest
+from spectask_core.wording import counted, nearest, version_in
 
 
 class Finding(Struct, frozen=True):
@@ -237,10 +239,24 @@ def host_faults(root: str, host: Host) -> Iterator[Finding]:
             if part.is_outdated(root):
                 problem = "is from another version of spectask"
                 yield Finding(f"{root}/{part.path}", problem, init_again)
+    yield from version_faults(host)
     if parts[0].command_file:
         file = f"{root}/{parts[0].command_file}"
         for program in missing_programs(file):
             yield Finding(file, f"names {program}, which cannot be found", init_again)
+
+
+def version_faults(host: Host) -> Iterator[Finding]:
+    if (program := shutil.which(host.name)) is None:
+        return
+    with logged("Asking a host for its version", OSError, subprocess.SubprocessError):
+        printed = subprocess.run(
+            [program, "--version"], input=b"", capture_output=True, timeout=20, check=True
+        ).stdout.decode(errors="replace")
+        if version_in(printed) and version_in(printed) < version_in(host.oldest_version):
+            found = ".".join(map(str, version_in(printed)))
+            problem = f"is version {found}, and spectask needs {host.oldest_version} or later"
+            yield Finding(program, problem, f"Upgrade {host.name}.")
 
 
 def missing_programs(file: str) -> list[str]:

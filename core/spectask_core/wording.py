@@ -43,3 +43,11 @@ def shortened(text: str, most: int) -> str:
 def spelled_out(command: str) -> str:
     """With every hidden character shown, so that what the person reads is what would run."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in command)
+
+
+def version_in(text: str) -> tuple[int, ...]:
+    """Returns the first dotted number in what a program prints, or nothing."""
+    import re
+
+    found = re.search(r"\d+(\.\d+)+", text)
+    return tuple(map(int, found[0].split("."))) if found else ()

@@ -5,11 +5,10 @@ import re
 
 import pytest
 
-from tests.hosts.model import PATIENCE
 from tests.project import SPECTASK, until
 
 pytestmark = pytest.mark.hosts
-CHANGES = {"left": "src/app.py", "right": "src/app.py", "apart": "src/apart.py"}
+CHANGES = {"first": "src/app.py", "second": "src/app.py", "apart": "src/apart.py"}
 
 
 class Console:
@@ -25,7 +24,7 @@ class Console:
 
     def sees(self, words):
         try:
-            until(lambda: words in self.text(), PATIENCE, every=0.1)
+            until(lambda: words in self.text(), 30, every=0.1)
         except AssertionError:
             raise AssertionError(f"{words!r} never showed:\n{self.text()}") from None
 
@@ -93,24 +92,24 @@ def test_three_agents_reach_main_with_green_checks_and_no_tree_left(host):
     console.press("X", then="checks.commands: sh src/app.py")
     console.press("Enter", then="Nothing needs you")
     agents = {name: start_and_finish(host, console, name) for name in CHANGES}
-    console.sees("⚠ left")
+    console.sees("⚠ first")
 
-    for name in ("left", "apart"):
+    for name in ("first", "apart"):
         approve(console, name, agents[name][0])
         console.press("Enter", then="1 check passed")
-    agent, task_dir = agents["right"]
-    approve(console, "right", agent)
+    agent, task_dir = agents["second"]
+    approve(console, "second", agent)
     console.press("Enter", then="conflicts with main")
     assert "git merge main" in agent.listen()
     console.press("Enter", then="? help")
     agent.do(host.ours("task_transition", task_dir=task_dir, status="running"))
-    agent.do(host.shell("git commit -qam right; git merge main"))
+    agent.do(host.shell("git commit -qam second; git merge main"))
     agent.do(host.shell("echo '# both' > src/app.py; git commit -qam resolved"))
     hand_over(host, agent, task_dir)
-    approve(console, "right", agent)
-    console.press("Enter", then="right: landed on main")
+    approve(console, "second", agent)
+    console.press("Enter", then="second: landed on main")
 
-    assert project.git("log", "-3", "--format=%s").split() == ["right", "apart", "left"]
+    assert project.git("log", "-3", "--format=%s").split() == ["second", "apart", "first"]
     assert (project.root / "src/app.py").read_text() == "# both\n"
     assert project.git("status", "-s") == ""
     assert len(project.git("worktree", "list").splitlines()) == 1

@@ -1,7 +1,6 @@
 """Putting a parcel onto other code. It happens in the store, and touches no work tree."""
 
 import os
-import re
 from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from spectask_core.code.versions import ABSENT, POINTER, Version, is_aside
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.git import GitFailed, git, object_id, words_in
 from spectask_core.storage.repository import WorkTree
+from spectask_core.wording import version_in
 
 OLDEST_GIT = (2, 38)  # which has `merge-tree --write-tree`
 SCRATCH = b"refs/scratch"  # fast-import wants a name, and never writes this one
@@ -178,7 +178,7 @@ def require_modern_git() -> None:
         words = git("/", "--version").decode().strip()
     except GitFailed as failure:
         raise Refusal(ErrorCode.IO_ERROR, f"This needs git, and {failure}.") from None
-    if tuple(map(int, re.findall(r"\d+", words)[:2])) < OLDEST_GIT:
+    if version_in(words) < OLDEST_GIT:
         oldest = ".".join(map(str, OLDEST_GIT))
         raise Refusal(
             ErrorCode.IO_ERROR, f"This needs git {oldest} or later, and you have {words}."

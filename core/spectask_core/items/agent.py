@@ -164,6 +164,9 @@ class AgentItem(Author, frozen=True):
             return
         if prompt := self.prompt:
             yield InboxItem(InboxKind(prompt.kind), self, prompt.excerpt, prompt.time)
+        elif self.activity.error and not self.record.untold:
+            words = f"broke off: {self.activity.error}"
+            yield InboxItem(InboxKind.ERROR, self, words, self.activity.since, action=Act.NOTE)
         elif (hold := self.record.hold) and not hold.is_cancel:
             words = f"paused by {hold.quote}"
             yield InboxItem(InboxKind.BLOCKED, self, words, hold.time, action=Act.UNBLOCK)

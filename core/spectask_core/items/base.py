@@ -63,6 +63,7 @@ class InboxKind(StrEnum):
     STALE = auto()
     IDLE = auto()
     LOST = auto()
+    ERROR = auto()
     PERMISSION = auto()
     REVERTED = auto()
     UNREADABLE = auto()

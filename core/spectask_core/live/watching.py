@@ -51,9 +51,11 @@ class Watch:
 
         if not self.folders:
             return
+        # A Mac reports real paths, whatever it is asked to watch.
+        as_given = {os.path.realpath(folder): folder for folder in self.folders}
         try:
             for changes in watchfiles.watch(
-                *self.folders,
+                *as_given,
                 watch_filter=None,
                 debounce=2 * STEP_MS,
                 step=STEP_MS if self.is_urgent else SLOW_STEP_MS,
@@ -67,7 +69,7 @@ class Watch:
                 just_started = not self.is_up
                 self.is_up = True
                 if changes or just_started:
-                    report({path for _, path in changes})
+                    report({mapped_back(path, as_given) for _, path in changes})
         except Exception as error:  # the watch limit, a vanished folder, a name that is not UTF-8
             log_fault("Watching", error)
             self.failure = error
@@ -76,6 +78,13 @@ class Watch:
     def stop(self) -> None:
         self.stopping.set()
         self.thread.join()
+
+
+def mapped_back(real_path: str, as_given: dict[str, str]) -> str:
+    folder = real_path
+    while folder not in as_given and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    return as_given[folder] + real_path.removeprefix(folder) if folder in as_given else real_path
 
 
 def is_on_network(path: str) -> bool:

@@ -23,6 +23,7 @@ from spectask_core.sessions.activity import (
     AgentState,
     Reports,
     activity_of,
+    last_message_in,
     origin_of,
     read_reports,
     time_of,
@@ -146,7 +147,6 @@ class Roster:
         at_hand, owned = self.holding(origin.session, stored, views)
         short_name = f"{origin.role or origin.host or 'agent'}-{id_of(folder)[:3]}"
         unreviewed = stored.unreviewed
-        last_words = max(reports.get(each, NO_REPORT)[:2] for each in (Signal.STOP, Signal.END))
         return AgentItem(
             key=ItemKey(folder),
             root=root_among(views, origin.cwd, stored.ledger),
@@ -156,7 +156,7 @@ class Roster:
             activity=activity,
             record=stored.record,
             heard_at=time_of(reports, Signal.TURN, Signal.CALL, Signal.RESULT),
-            last_message=last_words[1] or reports.get(Signal.STOP, NO_REPORT).text,
+            last_message=last_message_in(reports, activity.state),
             has_waiter=reports.get(Signal.WAITER, NO_REPORT).call == origin.process
             and Signal.WAITER in reports,
             last_wake=reports.get(Signal.WAKE, NO_REPORT),

@@ -112,3 +112,10 @@ def seen_file(root: str) -> str:
     import platformdirs  # no hook needs it
 
     return f"{platformdirs.user_state_dir('spectask')}/seen/{digest(place_of(root))}.json"
+
+
+def own_config_folder() -> str:
+    """It is in the same place on every system, where the manual says."""
+    from platformdirs.unix import Unix  # few hooks need it
+
+    return Unix("spectask").user_config_dir

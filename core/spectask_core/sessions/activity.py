@@ -10,6 +10,7 @@ from msgspec import Struct
 from spectask_core.faults import logged
 from spectask_core.sessions.processes import is_alive
 from spectask_core.sessions.reports import (
+    BROKE_OFF,
     HAS_BACKGROUND_WORK,
     PROMPT_PREFIX,
     WAITS_FOR_PERSON,
@@ -63,6 +64,7 @@ class Activity(Struct, frozen=True):
     since: float
     doing: str = ""
     prompts: tuple[Prompt, ...] = ()  # the oldest first
+    error: str = ""  # that has ended its turn
 
 
 def read_reports(folder: str) -> Reports:
@@ -115,6 +117,15 @@ def current_activity(folder: str) -> Activity | None:
     return activity_of(reports, time.time(), read_reports(parent) if parent else None)
 
 
+def last_message_in(reports: Reports, state: AgentState) -> str:
+    """A turn that was broken off has none, and an earlier turn's would mislead."""
+    stop, end = (reports.get(each, NO_REPORT) for each in (Signal.STOP, Signal.END))
+    if end.text and end.time >= stop.time:
+        return end.text
+    is_earlier = stop.time < time_of(reports, Signal.TURN) and state not in AT_WORK
+    return "" if is_earlier or stop.kind == BROKE_OFF else stop.text
+
+
 def prompt_id(report: Report) -> str:
     return f"{report.call}@{report.time}"
 
@@ -139,7 +150,9 @@ def as_reported(origin: Origin, reports: Reports, of_parent: Reports) -> Activit
         is_regular = stopped_at > worked_at
         has_more = is_regular and stop.kind == HAS_BACKGROUND_WORK
         doing = "has work in the background" if has_more else ""
-        return Activity(origin, AgentState.IDLE, stopped_at if is_regular else status.time, doing)
+        error = stop.text if stop.time > worked_at and stop.kind == BROKE_OFF else ""
+        since = stopped_at if is_regular else status.time
+        return Activity(origin, AgentState.IDLE, since, doing, error=error)
     turn_at = time_of(reports, Signal.TURN)
     since = turn_at if turn_at > stopped_at else max(worked_at, status.time)
     call = reports.get(Signal.CALL, NO_REPORT)

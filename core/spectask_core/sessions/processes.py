@@ -1,7 +1,27 @@
-"""Telling later whether a process still lives. Hooks import this, so it stays light."""
+"""Telling later whether a process still lives.
+
+psutil is slow to import, so each function imports it, and the tool hook usually calls none.
+"""
 
 import os
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from psutil import Process
+
+T = TypeVar("T")
+
+
+def asked(pid: str, question: Callable[["Process"], T]) -> T | None:
+    """Returns None if the process has ended, or the system does not tell."""
+    import psutil
+
+    with suppress(psutil.Error, OSError, OverflowError, ValueError):
+        return question(psutil.Process(int(pid)))
+    return None
 
 
 def identity_of(pid: str) -> str:
@@ -21,60 +41,67 @@ def is_alive(identity: str) -> bool | None:
     start, _, where = rest.partition("@")
     if not pid.isdecimal() or where != place():
         return None
-    if start:
-        return start_of(pid) == start
     try:
         os.kill(int(pid), 0)
     except PermissionError:
-        return True
+        pass
     except (OSError, OverflowError):
         return False
-    return True
+    return not start or start_of(pid) == start
 
 
 def start_of(pid: str) -> str:
-    """Empty if it has ended, and on a system without /proc."""
-    fields = fields_after_name(pid)
-    return fields[19] if fields and fields[0] not in "ZX" else ""
+    """Empty if it has ended."""
+
+    def start(process: "Process") -> str:
+        import psutil
+
+        # Linux counts from the boot, whose time moves when the clock is set.
+        booted_at = psutil.boot_time() if psutil.LINUX else 0.0
+        has_ended = process.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+        return "" if has_ended else f"{100 * (process.create_time() - booted_at):.0f}"
+
+    return asked(pid, start) or ""
+
+
+def arguments_of(pid: str) -> list[str]:
+    return asked(pid, lambda process: process.cmdline()) or []
+
+
+def program_of(pid: str) -> str:
+    return asked(pid, lambda process: process.exe()) or ""
 
 
 def runs_under(identity: str, ancestor: str) -> bool:
     """Whether it is that process, or one that descends from it, as a host behind a script does."""
     pid = pid_of(identity)
-    while pid.isdecimal() and pid != pid_of(ancestor):
-        fields = fields_after_name(pid)
-        pid = fields[1] if fields else ""
-    return pid.isdecimal()
+    above = asked(pid, lambda process: [str(each.pid) for each in process.parents()]) or []
+    return pid.isdecimal() and pid_of(ancestor) in (pid, *above)
 
 
 def start_under(ancestor: str) -> float | None:
-    """Returns when that process started the child from which this process descends.
+    """Returns when that process started the child from which this process descends, if it does."""
 
-    Returns None if this process does not descend from it, and on a system without /proc.
-    """
-    if not is_alive(ancestor):
-        return None
-    fields = fields_after_name("self")
-    while fields and fields[1] != pid_of(ancestor):
-        fields = fields_after_name(fields[1])
-    if not fields:
-        return None
-    booted_at = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
-    return booted_at + int(fields[19]) / os.sysconf("SC_CLK_TCK")
+    def start(own: "Process") -> float | None:
+        line = (each for each in (own, *own.parents()) if str(each.ppid()) == pid_of(ancestor))
+        return next(map(started_at, line), None)
+
+    return asked(str(os.getpid()), start) if is_alive(ancestor) else None
 
 
-def fields_after_name(pid: str) -> list[str]:
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            return file.read().rpartition(b")")[2].decode().split()
-    except OSError:
-        return []
+def started_at(process: "Process") -> float:
+    import psutil
+
+    if not psutil.LINUX:
+        return process.create_time()
+    booted_at = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)  # psutil has whole seconds
+    return booted_at - psutil.boot_time() + process.create_time()
 
 
 def place() -> str:
     """Where a pid means the same process."""
     try:
         namespace = os.readlink("/proc/self/ns/pid")
-    except OSError:  # a Mac changes its host name with the network
+    except OSError:  # only Linux has several, and a Mac changes its host name with the network
         return ""
     return f"{os.uname().nodename} {namespace}"

@@ -21,6 +21,7 @@ PROMPT_PREFIX = "prompt-"  # then the prompt's `call`, since several can be open
 LONGEST_EXCERPT = 300  # characters
 WAITS_FOR_PERSON = "wait"  # the kind of a call that returns when a person decides
 HAS_BACKGROUND_WORK = "background"  # the kind of a stop
+BROKE_OFF = "error"  # the same, for a turn that an error of the host or the model has ended
 
 
 class Signal(StrEnum):

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import stat
+import sys
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 
 from spectask_core.errors import Damaged
 from spectask_core.storage.limits import MAX_FILE_BYTES, TOO_LARGE
@@ -64,7 +66,7 @@ def write_durably(path: str, data: bytes, *, mode: int = 0o666) -> None:
                 os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         os.replace(temporary, path)
     except OSError as error:
         remove(temporary)
@@ -89,10 +91,20 @@ def make_private_folder(folder: str) -> None:
     os.makedirs(folder, 0o700, exist_ok=True)
 
 
+def sync(descriptor: int) -> None:
+    """On a Mac, fsync leaves the data in the drive's cache."""
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # not every file system can
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
 def sync_folder(folder: str) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync(descriptor)
     finally:
         os.close(descriptor)
 

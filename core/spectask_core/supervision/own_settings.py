@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable
 
 import msgspec
-import platformdirs
 from msgspec import Struct
 
 from spectask_core.errors import Damaged, ErrorCode, file_refusal
+from spectask_core.project.roots import own_config_folder
 from spectask_core.storage.files import cause_of, is_within, read_text
 from spectask_core.storage.repository import work_tree_of
 
@@ -34,7 +34,7 @@ def complete_command(setting: str, command: list[str]) -> None:
 
 
 def settings_file() -> str:
-    return f"{platformdirs.user_config_dir('spectask')}/settings.toml"
+    return f"{own_config_folder()}/settings.toml"
 
 
 def load_own_settings(roots: Iterable[str]) -> OwnSettings:

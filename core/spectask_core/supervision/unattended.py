@@ -29,8 +29,11 @@ def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
 
 
 def is_at_it(agent: AgentItem) -> bool:
-    """One that the person has paused is in the inbox for that."""
-    is_resting = agent.state == AgentState.IDLE and not agent.activity.doing
+    """One that the person has paused, or that has met an error, is in the inbox for that.
+
+    A command in the background may be a server, so it does not keep an agent from resting.
+    """
+    is_resting = agent.state == AgentState.IDLE and not agent.activity.error
     is_paused = agent.hold is not None and not agent.hold.is_cancel
     return agent.is_live and (is_paused or not is_resting)
 

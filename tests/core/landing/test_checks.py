@@ -105,7 +105,7 @@ def test_what_happens_while_the_checks_run_is_not_lost(shop, meanwhile):
     )
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_killed_check_leaves_nothing_running(shop, tmp_path, number):
     pids = tmp_path / "pids"
     line = f"sleep 99 & echo $! >> {pids}; setsid sleep 99 & echo $! >> {pids}; wait"

@@ -44,6 +44,8 @@ def run_hook(
     hook_format = HOOK_FORMATS[host] if host else OWN_FORMAT
     try:
         given = parse_input(source, host)
+        if given.is_foreign:
+            return hook_format.output(hook, "", {}), ""
         with nullcontext() if hook in (WAKE_HOOK, PERMISSION_HOOK) else trees_found_once():
             answer = answer_to(hook, given, hook_format, may_fork=may_fork)
         return hook_format.output(hook, given.event, answer), ""
@@ -99,7 +101,7 @@ def answer_to(hook: str, given: HookInput, hook_format: HookFormat, *, may_fork:
         from spectask_core.agent.hooks.waiter import wait_for_wake
 
         return wait_for_wake(given, folder, hook_format)
-    if hook == END_HOOK or (hook == STATUS_HOOK and given.status in ("idle", "interrupted")):
+    if hook == END_HOOK or (hook == STATUS_HOOK and given.status in reporting.TURN_ENDINGS):
         edges.end_turn(given, folder, detached=may_fork)
     reporting.LATE_REPORTS[hook](folder, given)
     return {}

@@ -29,6 +29,7 @@ HOOKS = (
 # It holds no decision: the prompt hook adds those, once the host has really started a turn.
 WAKE_PROMPT = "spectask has news from the person who supervises you."
 START_EVENTS = ("SessionStart", "SubagentStart")
+PROMPT_EVENTS = ("SessionStart", "UserPromptSubmit", "")  # only these need `HookInput.process`
 
 Json = dict[str, Any]
 
@@ -68,6 +69,8 @@ class HookInput(NamedTuple):
     prompt: str = ""
     message: str = ""  # the agent's last
     status: str = ""  # for the status hook
+    error: str = ""  # with the status `failed`: why the turn broke off
+    is_foreign: bool = False  # another program runs the hooks that were written for this host
     has_background_work: bool = False
     status_file: str = ""  # where the host keeps its own status
     takes_answer: bool = True  # the host acts on what the permission hook answers
@@ -160,6 +163,7 @@ def read_input(given: Json, formats: list[HookFormat], tools: list[ToolNames]) -
         prompt=text("prompt"),
         message=text("last_assistant_message"),
         status=text("status"),
+        error=text("error"),
         takes_answer=given.get("takes_answer") is not False,
         has_background_work=bool(given.get("background_tasks")),
     )

@@ -6,17 +6,21 @@ from msgspec.structs import replace
 
 from spectask_core.agent.hooks import reporting
 from spectask_core.agent.hooks.formats import HookFormat, HookInput, Json
-from spectask_core.sessions.activity import PromptKind, current_activity, prompt_id
+from spectask_core.sessions.activity import AgentState, PromptKind, current_activity, prompt_id
 from spectask_core.sessions.channel import HostRequest, ask_consoles
 from spectask_core.sessions.reports import PROMPT_PREFIX, Report
 from spectask_core.storage.files import digest
 
+DIALOG_SHOWS_WITHIN = 10.0  # seconds
+POLL_EVERY = 0.02
 LONGEST_HIDING = 60.0  # seconds for which the host's own dialog is kept from the person
 
 
 def permission_request(given: HookInput, folder: str, hook_format: HookFormat) -> Json:
     """Empty unless a person has answered in a console."""
     if given.is_headless:  # the host refuses by itself, and asks nobody
+        return {}
+    if not (given.hides_dialog or shows_dialog(given, hook_format)):
         return {}
     plain = HostRequest(PromptKind.PERMISSION, given.tool, given.params, given.cwd)
     request = hook_format.request_in(plain)
@@ -41,6 +45,18 @@ def permission_request(given: HookInput, folder: str, hook_format: HookFormat) -
     answers = {"answers": reply.answers} if reply.answers else {}
     is_plain = request.kind == PromptKind.PERMISSION
     return {"allow": True} if is_plain else {"allow": True, "params": given.params | answers}
+
+
+def shows_dialog(given: HookInput, hook_format: HookFormat) -> bool:
+    """Another hook may answer first, which only a host that tells its status lets us see."""
+    deadline = time.monotonic() + DIALOG_SHOWS_WITHIN
+    while status := hook_format.status_in(given.status_file, given.session):
+        if status[0] == AgentState.WAITING:
+            break
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(POLL_EVERY)
+    return True
 
 
 def in_brief(request: HostRequest, given: HookInput) -> str:

@@ -10,7 +10,13 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.project.roots import CONFIG_FILE, LOCAL_FOLDER, find_root, ledger_of
+from spectask_core.project.roots import (
+    CONFIG_FILE,
+    LOCAL_FOLDER,
+    find_root,
+    ledger_of,
+    own_config_folder,
+)
 from spectask_core.storage import ledger
 from spectask_core.storage.files import content_of, is_within
 from spectask_core.storage.repository import is_git_dir
@@ -20,6 +26,7 @@ from spectask_core.workflows.layout import DRAFTS, STATE_FILES
 
 SETTINGS_FILE = "settings.toml"
 OUR_NAMES = (STATUS_FILE, *STATE_FILES, "config.yaml", SETTINGS_FILE, ledger.FOLDER, ".local")
+FOLDERS_OF_OURS = (TASKS_FOLDER, "runs", "subtasks")
 FOREIGN_FOLDERS = ("node_modules", ".venv", "__pycache__")
 MAX_ENTRIES = 20_000
 # These are searched for and not parsed, so that a file with a merge conflict is still recognized.
@@ -29,7 +36,7 @@ WORKFLOW_KEYS = rb'"(?:kb_dir|approval_history|dev_design)"\s*:'
 
 def write_refusal(paths: list[str], cwd: str) -> str:
     """Returns why an agent that stands in `cwd` may not write one of the paths, or nothing."""
-    for path in paths:
+    for path in map(as_spelled_on_disk, paths):
         if is_config(path, cwd) or is_persons_settings(path):
             return f"{path} is the person's to change. Ask them for the setting that you need."
         if is_in_ledger(path, cwd):
@@ -42,6 +49,19 @@ def write_refusal(paths: list[str], cwd: str) -> str:
         if is_workflow_file(path, cwd):
             return f"Do not write {path} yourself. Use the state tool."
     return ""
+
+
+def as_spelled_on_disk(path: str) -> str:
+    """On a Mac, `Spec-Task/Config.yaml` is our file. The file system says whether it is."""
+    parts = path.split("/")
+    for at, name in enumerate(parts):
+        if name != name.casefold() and name.casefold() in (*OUR_NAMES, *FOLDERS_OF_OURS):
+            with suppress(OSError):
+                if os.path.samefile(
+                    "/".join(parts[: at + 1]), "/".join([*parts[:at], name.casefold()])
+                ):
+                    parts[at] = name.casefold()
+    return "/".join(parts)
 
 
 def folder_refusal(folder: str, cwd: str, copied_from: str = "") -> str:
@@ -85,9 +105,7 @@ def is_config(path: str, cwd: str) -> bool:
 def is_persons_settings(path: str) -> bool:
     if os.path.basename(path) != SETTINGS_FILE:
         return False
-    import platformdirs  # which would slow every other call down
-
-    settings = f"{platformdirs.user_config_dir('spectask')}/{SETTINGS_FILE}"
+    settings = f"{own_config_folder()}/{SETTINGS_FILE}"
     return os.path.realpath(path) == os.path.realpath(settings)
 
 

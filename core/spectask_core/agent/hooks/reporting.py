@@ -9,10 +9,12 @@ from spectask_core.faults import logged
 from spectask_core.sessions import processes, reports
 from spectask_core.sessions.reports import PROMPT_PREFIX, Origin, Report, Signal
 from spectask_core.storage.files import digest, is_within, list_folder, remove
+from spectask_core.storage.ledger import read_json
 
 WAITING_TOOLS = ("task_wait", "task_ask")
 SUBJECT_KEYS = ("description", "file_path", "filePath", "path", "pattern", "url", "query")
-STATUSES = ("working", "waiting", "idle", "interrupted")
+TURN_ENDINGS = ("idle", "interrupted", "failed")
+STATUSES = ("working", "waiting", *TURN_ENDINGS)
 
 
 def folder_of(given: HookInput) -> str:
@@ -25,13 +27,21 @@ def report(folder: str, name: str, made: Report) -> None:
             reports.write_report(folder, name, made)
 
 
-def origin_of(given: HookInput) -> Origin:
+def known_process(folder: str, pid: str) -> str:
+    """Returns the identity that the turn's start has found, which spares a call the look-up."""
+    match read_json(f"{folder}/{Signal.TURN}"):
+        case [*_, list(origin)] if processes.pid_of(known := Origin(*origin).process) == pid:
+            return known
+    return ""
+
+
+def origin_of(given: HookInput, folder: str = "") -> Origin:
     return Origin(
         session=given.session,
         host=given.host,
         parent=given.parent_session,
         role=given.role,
-        process=processes.identity_of(given.pid),
+        process=(folder and known_process(folder, given.pid)) or processes.identity_of(given.pid),
         cwd=given.cwd,
         tmux_socket=os.environ.get("TMUX", "").rsplit(",", 2)[0],
         tmux_pane=os.environ.get("TMUX_PANE", ""),
@@ -69,7 +79,11 @@ def report_call(folder: str, given: HookInput, *, is_blocked: bool) -> None:
     waits = given.bare_tool in WAITING_TOOLS and not is_blocked
     words = f"was stopped from: {call_in_words(given)}" if is_blocked else call_in_words(given)
     kind = reports.WAITS_FOR_PERSON if waits else ""
-    report(folder, Signal.CALL, Report(time.time(), words, given.call_id, kind, origin_of(given)))
+    report(
+        folder,
+        Signal.CALL,
+        Report(time.time(), words, given.call_id, kind, origin_of(given, folder)),
+    )
 
 
 def call_in_words(given: HookInput) -> str:
@@ -84,7 +98,9 @@ def call_in_words(given: HookInput) -> str:
 
 def report_stop(folder: str, given: HookInput) -> None:
     kind = reports.HAS_BACKGROUND_WORK if given.has_background_work else ""
-    report(folder, Signal.STOP, Report(time.time(), given.message, "", kind, origin_of(given)))
+    report(
+        folder, Signal.STOP, Report(time.time(), given.message, "", kind, origin_of(given, folder))
+    )
 
 
 def fingerprint(given: HookInput) -> str:
@@ -109,6 +125,10 @@ def report_status(folder: str, given: HookInput) -> None:
         raise ValueError(f"status must be one of {', '.join(STATUSES)}")
     if given.status == "interrupted":  # from a host that tells of no other change of status
         report(folder, Signal.STOP, Report(time.time()))
+        return
+    if given.status == "failed":
+        words = given.error or "its host reports an error"
+        report(folder, Signal.STOP, Report(time.time(), words, kind=reports.BROKE_OFF))
         return
     if given.status == "idle" and given.message:
         report_stop(folder, given)

@@ -31,6 +31,7 @@ class HookEntry(NamedTuple):
 
 class Host(ABC):
     name: str  # the value of --host
+    oldest_version: str  # that is known to have what the hooks need
     tools: ToolNames
     hook_format: HookFormat
     longest_wait = float(

@@ -6,7 +6,9 @@ import re
 from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.formats import (
+    PROMPT_EVENTS,
     RESULT_HOOK,
+    STATUS_HOOK,
     WAKE_HOOK,
     WAKE_PROMPT,
     HookInput,
@@ -24,7 +26,7 @@ from spectask_core.agent.hosts.event_hooks import (
     event_output,
     hook_entries,
 )
-from spectask_core.sessions.processes import identity_of
+from spectask_core.sessions.processes import arguments_of, identity_of
 from spectask_core.storage.ledger import read_json
 
 if TYPE_CHECKING:
@@ -40,7 +42,10 @@ WAKING = {
     "rewakeMessage": "spectask:",
 }
 WAKING_LINE = f'[ -n "$({{}})" ] || exit 0; echo {WAKE_PROMPT} >&2; exit 2'
-STATUS_NAMES = {"busy": "working", "waiting": "waiting", "idle": "idle"}
+# With `shell`, no turn runs, and a command goes on in the background.
+STATUS_NAMES = {"busy": "working", "waiting": "waiting", "idle": "idle", "shell": "idle"}
+# Cursor and Copilot CLI run the hooks in these settings too. Claude Code sends neither key.
+FOREIGN_KEYS = ("cursor_version", "timestamp")
 SCHEDULING_CALLS = (b'"name":"ScheduleWakeup"', b'"name":"CronCreate"')
 SHARED_SETTINGS = ".claude/settings.json"
 LOCAL_SETTINGS = ".claude/settings.local.json"
@@ -55,14 +60,17 @@ class ClaudeHookFormat(EventHookFormat):
         pid = os.environ.get("CLAUDE_PID", "")
         own_folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
         return read._replace(
-            process=identity_of(pid),
+            process=identity_of(pid) if read.event in PROMPT_EVENTS else "",
             continues_process=source == "clear",
             is_persons_prompt=read.is_persons_prompt and not is_scheduled(given),
             forked_from=parent_of_fork(given, pid) if source == "fork" else "",
             project_dir=os.environ.get("CLAUDE_PROJECT_DIR", read.project_dir),
             shows_context=True,
             pid=pid,
-            is_headless=os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"),
+            is_headless=os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "cli",
+            is_foreign=any(key in given for key in FOREIGN_KEYS),
+            status="failed" if read.event == "StopFailure" else read.status,
+            error=read.message or str(given.get("error_details") or read.error),
             reports_end=True,
             status_file=f"{own_folder}/sessions/{pid}.json",
             hides_dialog=bool(read.parent_session),
@@ -111,7 +119,7 @@ def parent_of_fork(given: Json, pid: str) -> str:
     transcript = given.get("transcript_path") or ""
     if named := traces.found_in_transcript(transcript, r'"forkedFrom":\{"sessionId":"([^"]+)"'):
         return named
-    arguments = traces.process_arguments(pid)
+    arguments = arguments_of(pid)
     if resumed := re.search(r" (?:-r|--resume)[ =]([0-9a-f-]{36})", " ".join(arguments)):
         return resumed[1]
     if "--continue" in arguments or "-c" in arguments:
@@ -129,6 +137,7 @@ def latest_other_session(transcript: str) -> str:
 
 class ClaudeCode(Host):
     name = "claude"
+    oldest_version = "2.1.214"  # the first to give a hook CLAUDE_PID
     tools = ToolNames(
         edit=("Write", "Edit", "MultiEdit", "NotebookEdit"),
         shell=("Bash", "PowerShell"),
@@ -176,6 +185,7 @@ class ClaudeCode(Host):
         hooked_tools = "|".join([*self.tools.edit, *self.tools.shell, f"{self.tools.our_prefix}.*"])
         hooks = [
             *hook_entries(hooked_tools),
+            HookEntry("StopFailure", STATUS_HOOK),
             HookEntry("PostToolUseFailure", RESULT_HOOK, "", IN_BACKGROUND),
             *(HookEntry(event, WAKE_HOOK, "", WAKING, WAKING_LINE) for event in WAITER_EVENTS),
         ]

@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.formats import (
+    PROMPT_EVENTS,
     STATUS_HOOK,
     WAKE_HOOK,
     WAKE_PROMPT,
@@ -28,7 +29,7 @@ from spectask_core.agent.hosts.event_hooks import (
     EventHookFormat,
     hook_entries,
 )
-from spectask_core.sessions.processes import identity_of
+from spectask_core.sessions.processes import arguments_of, identity_of, program_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -56,7 +57,7 @@ class CodexHookFormat(EventHookFormat):
     def completed(self, read: HookInput, given: Json) -> HookInput:
         source = given.get("source")
         return read._replace(
-            process=own_process(),
+            process=own_process() if read.event in PROMPT_EVENTS else "",
             continues_process=source == "clear",
             forked_from=parent_of_fork(given) if source == "fork" else "",
             project_dir=os.getcwd(),  # the input's `cwd` follows a command's `workdir`
@@ -70,7 +71,7 @@ class CodexHookFormat(EventHookFormat):
     def wake(self, session: str, pid: str) -> bool:
         import subprocess
 
-        program = os.path.realpath(f"/proc/{pid}/exe")
+        program = program_of(pid)
         command = [program if os.path.isfile(program) else "codex", "queue", "--thread", session]
         try:
             subprocess.run(
@@ -88,7 +89,7 @@ class CodexHookFormat(EventHookFormat):
 def own_process() -> str:
     """Codex is the hook's parent. Its app server holds many conversations, so it names none."""
     pid = str(os.getppid())
-    arguments = traces.process_arguments(pid)
+    arguments = arguments_of(pid)
     return identity_of(pid) if arguments and "app-server" not in arguments else ""
 
 
@@ -99,6 +100,7 @@ def parent_of_fork(given: Json) -> str:
 
 class Codex(Host):
     name = "codex"
+    oldest_version = "0.177.3"
     tools = ToolNames(
         edit=("apply_patch",),
         shell=("Bash", "exec_command", "shell_command", "local_shell"),

@@ -29,6 +29,7 @@ class OpenClawHookFormat(HookFormat):
 
 class OpenClaw(Host):
     name = "openclaw"
+    oldest_version = "2026.9.6"
     # The plugin's tools have no prefix. This one appears when `spectask mcp` is used instead.
     tools = ToolNames(
         edit=("write", "edit", "apply_patch"),

@@ -29,6 +29,7 @@ class OpenCodeHookFormat(HookFormat):
 
 class OpenCode(Host):
     name = "opencode"
+    oldest_version = "1.19.5"
     tools = ToolNames(
         edit=("write", "edit", "apply_patch", "patch"),
         shell=("bash",),

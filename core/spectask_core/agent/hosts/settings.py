@@ -98,12 +98,20 @@ class HookEntries(SettingsPart):
         for entry in self.entries:
             line = self.line_of(entry, command)
             groups = doc.setdefault("hooks", {}).setdefault(entry.event, [])
-            ours = hooks_named(entry.hook, groups)
-            for hook in ours:
-                hook["command"] = line
-            if not ours:
-                new = {"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}
-                matcher = {"matcher": entry.matcher} if entry.matcher else {}
+            new = {"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}
+            matcher = {"matcher": entry.matcher} if entry.matcher else {}
+            for group in groups:
+                ours = hooks_named(entry.hook, [group])
+                for hook in ours:  # a time-out that the user has tuned is kept
+                    hook.update(new | entry.options | hook | {"command": line})
+                if not ours or group.get("matcher", "") == entry.matcher:
+                    continue
+                if group["hooks"] == ours:
+                    group.pop("matcher", None)
+                    group.update(matcher)
+                else:  # the user's own hooks keep their matcher
+                    group["hooks"] = [hook for hook in group["hooks"] if hook not in ours]
+            if not hooks_named(entry.hook, groups):
                 groups.append({**matcher, "hooks": [new | entry.options]})
 
     def line_of(self, entry: HookEntry, command: list[str]) -> str:
@@ -120,8 +128,9 @@ class HookEntries(SettingsPart):
     def has_entry(self, doc: Doc, entry: HookEntry) -> bool:
         """The line must end as `init` writes it now. Its start names this machine's program."""
         ending = self.line_of(entry, ON_PATH).rpartition(" hook ")[2]
-        hooks = hooks_named(entry.hook, doc["hooks"].get(entry.event, []))
-        return any(hook["command"].endswith(ending) for hook in hooks)
+        groups = doc["hooks"].get(entry.event, [])
+        matching = [group for group in groups if group.get("matcher", "") == entry.matcher]
+        return any(hook["command"].endswith(ending) for hook in hooks_named(entry.hook, matching))
 
     def remove_entries(self, doc: Doc) -> None:
         """A group, an event or the whole section goes too if our hooks were all that it held."""

@@ -1,4 +1,4 @@
-"""What a host's process and its transcript tell a hook, beyond the hook's input."""
+"""What a host's transcript tells a hook, beyond the hook's input."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ TRANSCRIPT_HEAD = 1 << 18  # bytes
 
 
 def head_of(path: str, size: int) -> str:
-    """Empty if it cannot be read, as on a system without /proc."""
+    """Empty if it cannot be read."""
     try:
         with open(path, "rb") as file:
             return file.read(size).decode(errors="replace")
@@ -19,10 +19,6 @@ def head_of(path: str, size: int) -> str:
 def lines_of(path: str) -> Iterator[bytes]:
     with suppress(OSError, ValueError), open(path, "rb") as file:
         yield from file
-
-
-def process_arguments(pid: str) -> list[str]:
-    return head_of(f"/proc/{pid}/cmdline", 1 << 16).split("\0")[:-1]
 
 
 def found_in_transcript(path: str, pattern: str) -> str:
