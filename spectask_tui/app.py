@@ -17,6 +17,7 @@ from textual.timer import Timer
 
 from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import InboxItem
+from spectask_core.project.known_projects import known_projects
 from spectask_core.project.workspaces import roots_at
 from spectask_core.sessions.caller import is_called_by_agent
 from spectask_core.supervision.inbox_command import InboxCommand
@@ -73,12 +74,18 @@ class Console(BaseApp):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
 
-    def __init__(self, places: list[str], options: Options) -> None:
+    def __init__(self, places: list[str] | None, options: Options) -> None:
+        """Without `places`, it covers every project that is known."""
         super().__init__()
         patch_strip_divide()
         patch_frame_rate()
         patch_keyboard()
-        is_agents = any(is_called_by_agent(root) for place in places for root in roots_at(place))
+        roots = (
+            known_projects()
+            if places is None
+            else [root for each in places for root in roots_at(each)]
+        )
+        is_agents = any(map(is_called_by_agent, roots))
         if is_agents:
             options = options._replace(read_only=True, quiet=True)
         self.options = options

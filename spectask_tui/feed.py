@@ -13,7 +13,11 @@ FIRST_FRAME_TIMEOUT = 1.0
 
 class Feed:
     def __init__(
-        self, places: list[str], poll: bool, clock: Callable[[], float], wake: Callable[[], object]
+        self,
+        places: list[str] | None,
+        poll: bool,
+        clock: Callable[[], float],
+        wake: Callable[[], object],
     ) -> None:
         self.clock = clock
         self.wake = wake

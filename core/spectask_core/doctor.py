@@ -16,6 +16,7 @@ from spectask_core.agent.hosts.base import Host
 from spectask_core.agent.hosts.parts import Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
+from spectask_core.agent.hosts.user_setup import user_parts
 from spectask_core.code.store import ContentStore
 from spectask_core.code.tidying import LARGEST_STORE, store_size
 from spectask_core.errors import Damaged, Refusal
@@ -28,6 +29,7 @@ from spectask_core.loading.loader import read_workspace
 from spectask_core.project.config import unknown_keys
 from spectask_core.project.roots import CONFIG_FILE, holds_tasks, ledger_of, ledgers_for
 from spectask_core.project.settings import read_config
+from spectask_core.project.user_install import connected_hosts, own_ledger
 from spectask_core.sessions.damage import checked_files
 from spectask_core.storage.files import cause_of, read_text
 from spectask_core.storage.git import GitFailed, git
@@ -61,9 +63,14 @@ def examine(root: str) -> list[Checkup]:
     faults = filter(None, (fault_at(root, ledger, path) for path in checked_files(ledger)))
     runs = [run.file for task in workspace.all_tasks() for run in task.runs]
     approver = workspace.who_decides()
-    hosts = ", ".join(hosts_in(root)) or "none set up; `spectask init --host NAME` connects one"
+    own = [f"{name} (in your own settings)" for name in connected_hosts()]
+    hosts = (
+        ", ".join([*hosts_in(root), *own])
+        or "none set up; `spectask init --host NAME` connects one"
+    )
     found = f"{counted(len(runs), 'run')}, {counted(len(workspace.workflows), 'workflow')}"
     host_findings = [finding for host in HOSTS.values() for finding in host_faults(root, host)]
+    host_findings += (finding for name in connected_hosts() for finding in user_faults(name))
     lock_findings = [
         *stale_locks(runs),
         *unusable_locks(workspace, runs),
@@ -244,6 +251,19 @@ def host_faults(root: str, host: Host) -> Iterator[Finding]:
         file = f"{root}/{parts[0].command_file}"
         for program in missing_programs(file):
             yield Finding(file, f"names {program}, which cannot be found", init_again)
+
+
+def user_faults(name: str) -> Iterator[Finding]:
+    home = own_ledger().top
+    fix = f"Run `spectask init --user --host {name}` again."
+    for part in user_parts(name):
+        path = f"{home}/{part.path}"
+        try:
+            if part.is_outdated(home) if part.is_present(home) else not part.is_shared:
+                yield Finding(path, "lacks spectask's part, or has an earlier one", fix)
+        except (Damaged, OSError) as error:
+            yield Finding(path, cause_of(error), f"Fix it. {fix}")
+    yield from version_faults(HOSTS[name])
 
 
 def version_faults(host: Host) -> Iterator[Finding]:

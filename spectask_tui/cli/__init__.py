@@ -56,8 +56,10 @@ def dispatch(arguments: list[str]) -> int:
         match arguments[1:]:
             case [name] if name in hook.NAMES:
                 return hook.answer(name, "")
-            case [name, "--host", host] if name in hook.NAMES and host in hook.HOST_NAMES:
-                return hook.answer(name, host)
+            case [name, "--host", host, *rest] if (
+                name in hook.NAMES and host in hook.HOST_NAMES and rest in ([], ["--user"])
+            ):
+                return hook.answer(name, host, is_users=bool(rest))
     from spectask_tui.cli.parser import run
 
     return run(arguments)

@@ -4,10 +4,10 @@ import time
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.items.agent import AgentItem
-from spectask_tui.cli.command import add_json_option
+from spectask_tui.cli.command import add_everywhere_option, add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table
-from spectask_tui.cli.snapshots import snapshot_for
+from spectask_tui.cli.snapshots import chosen_snapshot
 from spectask_tui.presenters.agent import badge_of, place_of, words_of
 from spectask_tui.text import Line, age
 
@@ -17,10 +17,11 @@ EMPTY_HINT = "No agent is at work here. `spectask init --host NAME` connects a h
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_json_option(parser)
+    add_everywhere_option(parser)
 
 
 def run(options: Namespace, cwd: str) -> int:
-    agents = snapshot_for(cwd).shown_agents
+    agents = chosen_snapshot(options, cwd).shown_agents
     if options.json:
         print_json({"agents": [each.summary() for each in agents]}, indent=2)
     elif agents:

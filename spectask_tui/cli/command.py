@@ -43,3 +43,8 @@ def add_since_option(parser: ArgumentParser, what: str) -> None:
     parser.add_argument(
         "--since", metavar="WHEN", help=f"{what} since then: 30m, 2h, 1d, or a date and time"
     )
+
+
+def add_everywhere_option(parser: ArgumentParser) -> None:
+    words = "every project that is connected, or has had an agent lately"
+    parser.add_argument("--everywhere", action="store_true", default=SUPPRESS, help=words)

@@ -7,9 +7,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.loading.reading import read_everywhere
 from spectask_core.project.roots import absolute
 from spectask_core.wording import nearest
-from spectask_tui.cli.command import add_person_option
+from spectask_tui.cli.command import add_everywhere_option, add_person_option
 from spectask_tui.cli.snapshots import snapshot_of
 from spectask_tui.cli.status import print_status
 
@@ -24,6 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--read-only", action="store_true", help="offer no action")
     parser.add_argument("--poll", action="store_true", help="poll for changes instead of watching")
     add_quiet_option(parser)
+    add_everywhere_option(parser)
 
 
 def add_quiet_option(parser: ArgumentParser) -> None:
@@ -40,10 +42,14 @@ def run(options: Namespace, cwd: str) -> int:
                 ErrorCode.INVALID_PARAMS,
                 f"{path} is neither a command nor a folder.{suggestion} See spectask --help.",
             )
-    places = [absolute(path, cwd) for path in options.paths] or [cwd]
+    if options.everywhere and options.paths:
+        raise Refusal(ErrorCode.INVALID_PARAMS, "Give --everywhere or a PATH, not both.")
+    places = (
+        None if options.everywhere else [absolute(path, cwd) for path in options.paths] or [cwd]
+    )
     if has_terminal():
         return open_console(places, options, read_only=options.read_only, poll=options.poll)
-    print_status(snapshot_of(places))
+    print_status(snapshot_of(places) if places else read_everywhere())
     return 0
 
 
@@ -52,7 +58,7 @@ def has_terminal() -> bool:
 
 
 def open_console(
-    places: list[str],
+    places: list[str] | None,
     options: Namespace,
     *,
     read_only: bool = False,

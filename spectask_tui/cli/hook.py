@@ -19,14 +19,15 @@ HOST_NAMES = sorted(HOOK_FORMATS)
 def add_arguments(parser: "ArgumentParser") -> None:
     parser.add_argument("name", choices=NAMES)
     parser.add_argument("--host", choices=HOST_NAMES, default="", help="speak this host's format")
+    parser.add_argument("--user", action="store_true", help="it is in the person's own settings")
 
 
 def run(options: "Namespace", cwd: str) -> int:
-    return answer(options.name, options.host)
+    return answer(options.name, options.host, is_users=options.user)
 
 
-def answer(name: str, host: str) -> int:
-    output, fault = run_hook(name, host, sys.stdin.buffer.read(), may_fork=True)
+def answer(name: str, host: str, *, is_users: bool = False) -> int:
+    output, fault = run_hook(name, host, sys.stdin.buffer.read(), may_fork=True, is_users=is_users)
     if fault:
         print(f"spectask: the hook did nothing: {fault!r}", file=sys.stderr)
     if output is not None:

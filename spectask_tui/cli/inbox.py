@@ -5,10 +5,10 @@ from argparse import ArgumentParser, Namespace
 
 from spectask_core.items.base import InboxItem
 from spectask_core.supervision import overview
-from spectask_tui.cli.command import add_json_option
+from spectask_tui.cli.command import add_everywhere_option, add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table
-from spectask_tui.cli.snapshots import snapshot_for
+from spectask_tui.cli.snapshots import chosen_snapshot
 from spectask_tui.status_styles import INBOX_STYLES
 from spectask_tui.text import Line, age
 from spectask_tui.views.names import qualified
@@ -18,6 +18,7 @@ SUMMARY = "list what needs you"
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_json_option(parser)
+    add_everywhere_option(parser)
     parser.add_argument(
         "--all", action="store_true", help="also what you have dismissed or snoozed"
     )
@@ -26,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace, cwd: str) -> int:
     from spectask_core.supervision.set_aside import own_inbox
 
-    snapshot = snapshot_for(cwd)
+    snapshot = chosen_snapshot(options, cwd)
     now = time.time()
     shown, hidden = own_inbox(snapshot, now)
     inbox_items = [*shown, *(each.waiting for each in hidden if options.all)]

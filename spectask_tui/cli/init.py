@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from spectask_core.agent.hosts.base import ON_PATH
 from spectask_core.agent.hosts.registry import HOSTS
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.project.roots import root_for
 from spectask_tui.cli.output import say
 from spectask_tui.text import short_path
@@ -22,10 +23,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--host", action="append", default=[], choices=list(HOSTS))
     words = "let git commit task records, which it ignores in a new project"
     parser.add_argument("--commit-records", action=BooleanOptionalAction, help=words)
+    words = "connect the host in your own settings, for every git repository"
+    parser.add_argument("--user", action="store_true", help=words)
     either = parser.add_mutually_exclusive_group()
     words = "let only your sign-off complete a task (completion.requires_human)"
     either.add_argument("--sign-off", action="store_true", help=words)
     either.add_argument("--remove", action="store_true", help="undo it; recorded work is kept")
+    words = "keep a host that is connected with --user from supervising this repository"
+    either.add_argument("--leave-out", action="store_true", help=words)
 
 
 def run(options: Namespace, cwd: str) -> int:
@@ -34,6 +39,9 @@ def run(options: Namespace, cwd: str) -> int:
 
     root = root_for(cwd, cwd)
     hosts = list(dict.fromkeys(options.host))
+    if options.user or options.leave_out:
+        require_person(root)
+        return for_user(root, hosts, options)
     if options.remove:
         require_person(root)
         report = tear_down(root, hosts)
@@ -51,6 +59,25 @@ def run(options: Namespace, cwd: str) -> int:
         )
         print_report(root, report)
         print_next_steps(report.steps if hosts else [how_to_connect()])
+    return 1 if report.problems else 0
+
+
+def for_user(root: str, hosts: list[str], options: Namespace) -> int:
+    from spectask_core.agent.hosts.user_setup import leave_out, set_up_for_user, tear_down_for_user
+    from spectask_core.project.user_install import connected_hosts, own_ledger
+
+    if options.leave_out:
+        leave_out(root)
+        say(f"The hooks now do nothing in {short_path(root)}. `spectask init` there ends that.")
+        return 0
+    if not (hosts := hosts or connected_hosts()):
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS, "No host is connected for you. Name one with --host."
+        )
+    report = tear_down_for_user(hosts) if options.remove else set_up_for_user(hosts, own_command())
+    print_report(own_ledger().top, report)
+    if not options.remove:
+        print_next_steps(report.steps, "in any git repository, or `spectask --everywhere`,")
     return 1 if report.problems else 0
 
 
@@ -83,9 +110,9 @@ def print_report(root: str, report: "Report") -> None:
         say([("✗ ", "bad"), (problem, "")])
 
 
-def print_next_steps(steps: list[str]) -> None:
+def print_next_steps(steps: list[str], where: str = "here") -> None:
     say("Left to do:")
-    for step in [*steps, "Run `spectask` here to watch and decide."]:
+    for step in [*steps, f"Run `spectask` {where} to watch and decide."]:
         first_line, *more_lines = step.splitlines()
         say(f"  - {first_line}")
         for line in more_lines:

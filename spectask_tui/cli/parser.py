@@ -11,7 +11,12 @@ from typing import cast
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.project.roots import existing_folder
 from spectask_core.traits import Act
-from spectask_tui.cli.command import Command, add_folder_option, add_person_option
+from spectask_tui.cli.command import (
+    Command,
+    add_everywhere_option,
+    add_folder_option,
+    add_person_option,
+)
 
 MODULES = (
     "console demo init status inbox dismiss agents log report diff graph doctor prune new start"
@@ -37,13 +42,15 @@ def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
     """Only the named commands are imported."""
     parser = argparse.ArgumentParser(
         "spectask",
-        usage="spectask [PATH ...] [--read-only] [--poll] [--quiet]\n       spectask COMMAND ...",
+        usage="spectask [PATH ... | --everywhere] [--read-only] [--poll] [--quiet]\n"
+        "       spectask COMMAND ...",
         description="A terminal console for people who supervise AI agents.",
         epilog=OVERVIEW,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add_folder_option(parser)
     add_person_option(parser)
+    add_everywhere_option(parser)
     parser.add_argument("--version", action="store_true", help="print the version")
     subparsers = parser.add_subparsers(
         dest="command", title="commands", metavar="COMMAND", prog="spectask"
@@ -83,7 +90,9 @@ def run(arguments: list[str]) -> int:
 def parse(arguments: list[str]) -> argparse.Namespace:
     arguments = with_default_command(arguments)
     parser = build_parser(arguments[:1] if arguments[0] in COMMANDS else COMMANDS)
-    defaults = argparse.Namespace(folder=".", person="", command_names=list(COMMANDS))
+    defaults = argparse.Namespace(
+        folder=".", person="", everywhere=False, command_names=list(COMMANDS)
+    )
     options, rest = parser.parse_known_args(arguments, defaults)
     # argparse ends a list of positional arguments at the first option among them.
     positionals = vars(options).get("targets", vars(options).get("paths"))

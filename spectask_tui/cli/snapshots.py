@@ -1,9 +1,10 @@
 """Reading the workspaces that a command is about."""
 
 import os
+from argparse import Namespace
 
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.loading.reading import read_snapshot
+from spectask_core.loading.reading import read_everywhere, read_snapshot
 from spectask_core.project.workspaces import roots_at
 
 
@@ -18,3 +19,7 @@ def snapshot_for(cwd: str, target: str | None = None) -> Snapshot:
     if target and os.sep in target and os.path.exists(path := os.path.abspath(target)):
         folders.append(path if os.path.isdir(path) else os.path.dirname(path))
     return snapshot_of(folders)
+
+
+def chosen_snapshot(options: Namespace, cwd: str, target: str | None = None) -> Snapshot:
+    return read_everywhere() if options.everywhere else snapshot_for(cwd, target)

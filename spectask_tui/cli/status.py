@@ -10,10 +10,10 @@ from spectask_core.supervision import overview
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.targets import resolve
 from spectask_core.wording import abridged, counted
-from spectask_tui.cli.command import add_json_option
+from spectask_tui.cli.command import add_everywhere_option, add_json_option
 from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table
-from spectask_tui.cli.snapshots import snapshot_for
+from spectask_tui.cli.snapshots import chosen_snapshot
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import badge
 from spectask_tui.text import Line, short_path
@@ -27,11 +27,12 @@ EMPTY_HINT = (
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_json_option(parser)
+    add_everywhere_option(parser)
     parser.add_argument("target", nargs="?", metavar="TARGET")
 
 
 def run(options: Namespace, cwd: str) -> int:
-    snapshot = snapshot_for(cwd, options.target)
+    snapshot = chosen_snapshot(options, cwd, options.target)
     only = resolve(snapshot, options.target, cwd) if options.target else None
     if options.json:
         print_json(overview.status_data(snapshot, conflicts_in(snapshot), only), indent=2)

@@ -103,8 +103,8 @@ class Agent:
         """Its session ends. It comes back if a person reopens its work."""
         self.session.report(Signal.END, "All done.")
         self.catch_up()
-        if not self.call("task_wait", timeout_seconds=3_600)["success"]:
-            self.demo.is_stopped.wait(self.demo.pace)
+        while not self.call("task_wait", timeout_seconds=0).get("decisions"):
+            self.demo.is_stopped.wait(max(self.demo.pace, 0.1))
         self.session.report(Signal.TURN)
 
     def enter_work_tree(self, branch: str) -> None:

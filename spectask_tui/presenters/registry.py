@@ -10,7 +10,11 @@ from spectask_tui.presenters.base import Presenter
 from spectask_tui.presenters.execute_task import ExecuteTaskPresenter
 from spectask_tui.presenters.host_prompt import HostPromptPresenter
 from spectask_tui.presenters.run import RunPresenter
-from spectask_tui.presenters.unreadable import LedgerFaultPresenter, UnreadablePresenter
+from spectask_tui.presenters.unreadable import (
+    BrokenProjectPresenter,
+    LedgerFaultPresenter,
+    UnreadablePresenter,
+)
 from spectask_tui.presenters.workflow import WorkflowPresenter
 
 PRESENTERS: tuple[Presenter[Any], ...] = (
@@ -19,6 +23,7 @@ PRESENTERS: tuple[Presenter[Any], ...] = (
     ExecuteTaskPresenter(),
     UnreadablePresenter(),
     LedgerFaultPresenter(),
+    BrokenProjectPresenter(),
     AlarmPresenter(ChangedSettings, "S writes them back, and X lets this change count."),
     AlarmPresenter(Unguarded, "{fix} X lets it run without hooks."),
     AgentPresenter(),

@@ -1,7 +1,7 @@
 """How a file that cannot be read is shown."""
 
 from spectask_core.items.ledger_fault import LedgerFault
-from spectask_core.items.unreadable import Unreadable
+from spectask_core.items.unreadable import BrokenProject, Unreadable
 from spectask_core.workflows.review import relative
 from spectask_tui.presenters.base import OVERVIEW, Outdated, Presenter
 from spectask_tui.status_styles import badge
@@ -49,3 +49,11 @@ class LedgerFaultPresenter(UnreadablePresenter):
             "Where it may have held a pause, the agent stays held. "
             f"Press X to go on without the file. {item.consequence}"
         )
+
+
+class BrokenProjectPresenter(UnreadablePresenter):
+    kind = BrokenProject
+    is_fixed_by_editing = False
+
+    def advice(self, item: Unreadable) -> str:
+        return item.fix

@@ -23,7 +23,10 @@ def overview(
     drafted = [
         blocks.line_comment(each, (GONE if each in gone else "", "warn")) for each in comments
     ]
-    earlier = [blocks.line_comment(each.comment, fate(each)) for each in material.earlier]
+    earlier: list[Block] = []
+    for each in material.earlier:
+        earlier.append(blocks.line_comment(each.comment, fate(each)))
+        earlier += [blocks.text(each.reply, "", "  ↳ ", "accent")] if each.reply else []
     comment_lists = [
         *section("Your comments", drafted, "sent with your decision"),
         *section("Earlier comments", earlier),

@@ -94,13 +94,13 @@ class Driver:
 
 @asynccontextmanager
 async def console(*projects, size=(140, 45), caught_up=True, **options):
-    """If `caught_up`, the person has seen all that happened before."""
+    """If `caught_up`, the person has seen all that happened before. No project means all."""
     places = [str(each.root if isinstance(each, Project) else each) for each in projects]
     for place in places if caught_up else ():
         for root in roots_at(place):
             now = options.get("clock", time.time)()
             SeenFiles().of(root).update(lambda seen, now=now: Seen(now, {}, seen.aside))
-    app = Console(places, Options(person="tester", **options))
+    app = Console(places or None, Options(person="tester", **options))
     async with app.run_test(size=size) as pilot:
         ui = Driver(pilot)
         await ui.until(lambda: ui.main.board.snapshot.mode in ("live", "polling"))

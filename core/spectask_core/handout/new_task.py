@@ -7,7 +7,8 @@ from spectask_core.handout.names import name_from, numbered
 from spectask_core.items.naming import workflow_name
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.documents import documents_of
-from spectask_core.project.settings import load_config
+from spectask_core.project.settings import config_file, load_config
+from spectask_core.project.user_install import adopt_if_due
 from spectask_core.sessions.caller import require_person
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import Actor
@@ -27,6 +28,8 @@ def new_task(
             raise Refusal(ErrorCode.INVALID_PARAMS, f"The {what} is not valid UTF-8.")
     if name:
         check_name(name)
+    if not config_file(root):
+        adopt_if_due(root)
     load_config(root)  # a broken config refuses before anything is created
     upgrade(root, is_writing=True)
     artifacts = {"brief": f"{brief.rstrip() or title}\n"}

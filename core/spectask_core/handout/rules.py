@@ -121,15 +121,16 @@ def prompt_for(item: Work) -> str:
     if isinstance(item, ExecuteTaskItem):
         return (
             f"Do the execute task {quoted(item.task.id)} of the workflow with kb_dir "
-            f"{quoted(item.owner.folder)}, and no other. Read it with get_ready_tasks of the "
-            "spectask tool state. Start it with update_task: status running, and its files_write "
-            "as files_locked. Change code in your own working folder."
+            f"{quoted(item.owner.folder)}, and no other. Start it with claim_next of the spectask "
+            "tool state, giving that task_id; the answer has its details and its plan. "
+            "Change code in your own working folder."
         )
     assert isinstance(item, RunItem)
     opening = "Take over a task that another agent has begun" if has_begun(item) else "Do a task"
     return (
-        f"{opening}: call the spectask tool task_resume with task_dir {quoted(item.task_dir)}, "
-        "then follow its brief and next_action. Change code in your own working folder."
+        f"{opening}: call the spectask tool task_resume with task_dir {quoted(item.task_dir)} "
+        "and start true, then follow its brief and next_action. "
+        "Change code in your own working folder."
     )
 
 

@@ -31,6 +31,7 @@ from spectask_core.items.base import Work
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
+from spectask_core.project.user_install import connected_hosts, is_left_out
 from spectask_core.sessions import tmux
 from spectask_core.sessions.processes import identity_of
 from spectask_core.storage.git import as_refusals
@@ -65,7 +66,8 @@ def set_up_hosts(item: Work) -> dict[str, str]:
     folder = folder_for(item)
     tree = work_tree_of(folder)
     main = same_place_in(main_checkout(tree), folder) if tree else folder
-    return {name: root for root in dict.fromkeys([main, folder]) for name in hosts_in(root)}
+    own = {} if tree is None or is_left_out(folder) else dict.fromkeys(connected_hosts(), folder)
+    return own | {name: root for root in dict.fromkeys([main, folder]) for name in hosts_in(root)}
 
 
 def startable_hosts(item: Work) -> list[str]:

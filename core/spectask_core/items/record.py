@@ -66,7 +66,7 @@ class RecordItem(Work, frozen=True):
         """The tool call, up to its folder, with which an agent takes the work up again."""
 
     @abstractmethod
-    def briefing(self) -> str:
+    def briefing(self, *, is_own: bool) -> str:
         """One line for an agent's prompt."""
 
     @property

@@ -157,15 +157,17 @@ class RunItem(RecordItem, frozen=True):
     def add_to_status(self, report: dict[str, list[Doc]]) -> None:
         report["tasks"].append(self.summary())
 
-    def briefing(self) -> str:
+    def briefing(self, *, is_own: bool) -> str:
         progress = self.run.progress
         task = f"Task {self.target} “{self.title[:80]}” (task_dir {self.folder})"
         if self.is_unassigned:
             return f"{task}: unassigned. Take it only if you are asked to, with task_resume."
-        return (
-            f"{task}: {self.status}, "
-            f"{progress.completed}/{progress.total} steps. {next_action(self.assessment)}"
+        advice = (
+            next_action(self.assessment)
+            if is_own
+            else "Leave it unless you are asked to resume it."
         )
+        return f"{task}: {self.status}, {progress.completed}/{progress.total} steps. {advice}"
 
     def waits(self, context: InboxContext) -> Iterator[InboxItem]:
         for waiting in filter(None, [*question_items(self), self.waiting_item(context)]):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, LogEntry
 from spectask_core.storage.fields import Doc
+from spectask_core.traits import Act
 
 
 class Unreadable(Item, frozen=True):
@@ -47,3 +48,17 @@ class Unreadable(Item, frozen=True):
     def read_refusal(self) -> Refusal:
         message = f"{self.file} cannot be read: {self.cause}"
         return Refusal(ErrorCode.STATUS_CORRUPT, message, path=self.file, cause=self.cause)
+
+
+class BrokenProject(Unreadable, frozen=True):
+    noun = "a project that cannot be read"
+
+    @property
+    def fix(self) -> str:
+        return "It is tried again each minute. X takes it off the list, until an agent works there."
+
+    def documents(self) -> list[str]:
+        return []
+
+    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
+        yield InboxItem(InboxKind.UNREADABLE, self, self.cause, self.mtime, action=Act.ACCEPT)

@@ -125,6 +125,10 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
     def under_review(self, phase: str) -> Reviewed:
         return review.under_review(self.workflow, phase, self.file, self.root)
 
+    def to_judge(self) -> dict[str, Reviewed]:
+        """Returns, by gate, all that the next decision on a gate is about."""
+        return {gate: self.under_review(gate) for gate in self.assessment.gates_to_judge}
+
     def warnings(self) -> list[str]:
         return [*super().warnings(), *(f"Graph: {problem}." for problem in self.graph.problems)]
 
@@ -148,8 +152,12 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         report["workflows"].append({**self.summary(), "phases": phases, "execute_tasks": tasks})
         report["problems"] += [{"path": self.file, "message": each} for each in self.graph.problems]
 
-    def briefing(self) -> str:
-        return f"Workflow {self.target} (kb_dir {self.folder}): {standing(self.assessment)}"
+    def briefing(self, *, is_own: bool) -> str:
+        other = (
+            f"{self.workflow.effective_phase} is {self.status}. Join it only if you are asked to."
+        )
+        words = standing(self.assessment) if is_own else other
+        return f"Workflow {self.target} (kb_dir {self.folder}): {words}"
 
     @cached_property
     def last_moves(self) -> dict[tuple[str, str], float]:
@@ -230,7 +238,8 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
     def approval_item(self) -> InboxItem:
         asking = self.assessment.asking_phase
         first = self.assessment.phase_to_judge
-        words = f"approve {first}" if first == asking else f"approve {first}, then {asking}"
+        gates = ", ".join(self.assessment.gates_to_judge)
+        words = f"approve {gates}" if first == asking else f"approve {gates}, then {asking}"
         since = self.last_move(phase=asking)
         return InboxItem(
             InboxKind.APPROVAL, self, words, since, action=Act.APPROVE, words=plain_names(words)

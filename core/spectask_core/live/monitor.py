@@ -12,10 +12,11 @@ from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.live.file_events import spread
 from spectask_core.live.follower import Follower
 from spectask_core.live.watching import Watch, is_on_network
-from spectask_core.loading.reading import views_of
+from spectask_core.loading.reading import GONE, broken_among, broken_views, views_of
 from spectask_core.loading.roster import Roster
 from spectask_core.project.census import Census
 from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
+from spectask_core.project.known_projects import known_projects
 from spectask_core.project.roots import holds_tasks
 from spectask_core.project.workspaces import is_linked, project_roots, roots_at
 from spectask_core.storage.files import is_within
@@ -30,6 +31,7 @@ AUDIT_INTERVAL = 0.5
 AUDIT_SECONDS = {"live": 0.0005, "starting": 0.0005, "polling": 0.05}  # per round and kind of check
 EVENT_OVERDUE = 1.5  # a change that has had no event for this long shows that a watch is silent
 SEARCH_INTERVAL = 5.0  # for nested repositories in which no tool has been called
+BROKEN_TRIED_EVERY = 60.0
 FAULTS_BEFORE_POLLING = 3
 FAULT_WINDOW = 60.0  # older faults do not count
 
@@ -38,11 +40,14 @@ Request = set[str] | threading.Event | None
 
 
 class Monitor:
-    """Calls `publish` from its own thread with each new snapshot."""
+    """Calls `publish` from its own thread with each new snapshot.
+
+    Without `places`, it follows every project that is known.
+    """
 
     def __init__(
         self,
-        places: list[str],
+        places: list[str] | None,
         publish: Callable[[Snapshot], None],
         *,
         poll: bool = False,
@@ -51,6 +56,10 @@ class Monitor:
         self.clock = clock
         self.roster = Roster()
         self.places = places
+        self.broken: dict[str, str] = {}  # why each of these workspaces cannot be followed
+        self.broken_at = 0.0
+        self.gone: dict[str, str] = {}
+        self.shown_broken: dict[str, str] = {}
         self.publish = publish
         self.polls_because = "asked to" if poll else ""
         self.snapshot = Snapshot()
@@ -90,18 +99,12 @@ class Monitor:
 
     def run(self) -> None:
         try:
-            self.load()
-            next_audit = time.monotonic()
             while True:
-                self.maintain_watches()
-                self.show()
-                paths = self.collect(min([next_audit, *self.recheck_at.values()]))
-                if paths is None:
-                    return
-                self.reload_batch(paths)
-                if time.monotonic() >= next_audit:
-                    self.audit()
-                    next_audit = time.monotonic() + AUDIT_INTERVAL
+                try:
+                    return self.follow()
+                except Exception:
+                    if not self.set_broken_aside():
+                        raise
         except Exception as error:  # the header must never go on saying "live"
             log_fault("Following the files", error, is_bug=True)
             self.publish(
@@ -110,6 +113,41 @@ class Monitor:
         finally:
             for watch in self.watches.values():
                 watch.stop()
+
+    def follow(self) -> None:
+        self.load()
+        next_audit = time.monotonic()
+        while True:
+            self.maintain_watches()
+            self.show()
+            paths = self.collect(min([next_audit, *self.recheck_at.values()]))
+            if paths is None:
+                return
+            self.reload_batch(paths)
+            if time.monotonic() >= next_audit:
+                self.audit()
+                next_audit = time.monotonic() + AUDIT_INTERVAL
+
+    def set_broken_aside(self) -> bool:
+        """Returns whether one of several projects is to blame, so that the others can go on."""
+        found = broken_among(self.named) if self.places is None or len(self.named) > 1 else {}
+        self.broken |= found
+        self.broken_at = time.monotonic()
+        self.followers = {}
+        self.live_audit = self.repeated(Follower.recheck_live)
+        self.rest_audit = self.repeated(Follower.recheck_rest)
+        return bool(found)
+
+    def find_named(self) -> list[str]:
+        if time.monotonic() - self.broken_at > BROKEN_TRIED_EVERY:
+            self.broken = {}
+        if self.places is None:
+            roots = known_projects()
+            self.gone = {root: GONE for root in roots if not os.path.isdir(root)}
+        else:
+            roots = [root for place in self.places for root in roots_at(place)]
+        self.broken = {root: cause for root, cause in self.broken.items() if root in roots}
+        return [root for root in dict.fromkeys(roots) if root not in self.broken | self.gone]
 
     def load(self) -> None:
         self.find_workspaces(QUICK_LOOK)
@@ -136,7 +174,7 @@ class Monitor:
 
     def find_workspaces(self, search_budget: float) -> bool:
         """Follow the workspaces that exist now. Returns whether they are other ones than before."""
-        self.named = list(dict.fromkeys(root for place in self.places for root in roots_at(place)))
+        self.named = self.find_named()
         known = self.followers
         nested = [root for root in known if os.path.isdir(f"{root}/.git")]
         self.followers = {}
@@ -171,8 +209,12 @@ class Monitor:
     def show(self, mode: str = "", note: str = "", *, always: bool = False) -> None:
         loaders = [follower.loader for follower in self.followers.values()]
         views = self.snapshot.workspaces
-        if not are_same([loader.view() for loader in loaders], self.loaded):
-            views = views_of(loaders, self.named)
+        broken = self.broken | self.gone
+        if broken != self.shown_broken or not are_same(
+            [each.view() for each in loaders], self.loaded
+        ):
+            views = (*views_of(loaders, self.named), *broken_views(broken))
+            self.shown_broken = broken
             self.loaded = [loader.view() for loader in loaders]
         ledgers = [follower.ledgers[0] for follower in self.followers.values()]
         agents = self.roster.agents(ledgers, views, self.clock())

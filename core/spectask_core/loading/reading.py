@@ -1,18 +1,29 @@
 """Reading a whole project once, for a person's command."""
 
+import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from msgspec.structs import replace
+
+from spectask_core.errors import as_refusal
+from spectask_core.items.base import ItemKey
 from spectask_core.items.naming import distinct_targets
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
+from spectask_core.items.unreadable import BrokenProject
 from spectask_core.loading.loader import Loader
 from spectask_core.loading.roster import Roster
 from spectask_core.project.census import Census
+from spectask_core.project.config import Config
 from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
-from spectask_core.project.roots import ledger_of
+from spectask_core.project.known_projects import known_projects
+from spectask_core.project.roots import ledger_of, workspace_name
 from spectask_core.project.workspaces import is_linked, project_roots
 from spectask_core.sessions.open_turns import wait_for_turn_ends
+from spectask_core.storage.files import signature
+
+GONE = "its folder has been moved or deleted"
 
 
 def read_as_stored(named: list[str]) -> Snapshot:
@@ -58,3 +69,38 @@ def views_of(loaders: Sequence[Loader], named: Collection[str]) -> tuple[Workspa
         if not view.is_empty or (view.root in named and not is_linked(view.root))
     ]
     return tuple(shown or views[:1])
+
+
+def read_everywhere() -> Snapshot:
+    """One project that is broken or gone is one row, and stops no other."""
+    roots = known_projects()
+    broken = {root: GONE for root in roots if not os.path.isdir(root)}
+    try:
+        snapshot = read_snapshot([root for root in roots if root not in broken])
+    except Exception:
+        broken = broken_among(roots)
+        snapshot = read_snapshot([root for root in roots if root not in broken])
+    return replace(snapshot, workspaces=(*snapshot.workspaces, *broken_views(broken)))
+
+
+def broken_among(roots: Iterable[str]) -> dict[str, str]:
+    """Returns why each cannot be read by itself."""
+    broken = {}
+    for root in roots:
+        try:
+            if os.path.isdir(root):
+                read_as_stored([root])
+            else:
+                broken[root] = GONE
+        except Exception as error:
+            broken[root] = as_refusal(error).message
+    return broken
+
+
+def broken_views(broken: dict[str, str]) -> Iterator[WorkspaceView]:
+    for root, cause in broken.items():
+        since = signature(os.path.dirname(root))[0] / 1e9
+        item = BrokenProject(
+            ItemKey(f"{root} broken"), root, workspace_name(root), root, cause, since
+        )
+        yield WorkspaceView(root, Config(), {}, {}, (item,), "", "", config_is_broken=True)

@@ -11,6 +11,7 @@ import re
 
 from spectask_core.project.config import root_in_main_checkout
 from spectask_core.project.roots import CONFIG_FILE
+from spectask_core.project.user_install import is_adopted
 from spectask_core.storage.files import content_of, is_within, read_bytes, remove, write_durably
 from spectask_core.storage.locking import locked
 from spectask_core.workflows.layout import DRAFTS
@@ -33,7 +34,7 @@ WORKFLOW_RULES = WORKFLOW_HEADING + rb"\r?\n/[\w-]*state\.json\r?\n(?:/\.gitigno
 
 def ignores_records(root: str) -> bool:
     """A work tree whose commit has no config goes by the main checkout, as its settings do."""
-    if HEADING in content_of(f"{root}/.gitignore"):
+    if HEADING in content_of(f"{root}/.gitignore") or is_adopted(root):
         return True
     if os.path.lexists(f"{root}/{CONFIG_FILE}"):
         return False

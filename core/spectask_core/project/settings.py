@@ -31,6 +31,7 @@ from spectask_core.project.config import (
     typed,
 )
 from spectask_core.project.roots import CONFIG_FILE, find_root, holds_tasks, ledger_of, roots_above
+from spectask_core.project.user_install import SAFE_SETTINGS, is_adopted
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import (
     cause_of,
@@ -102,6 +103,7 @@ def read_config(root: str, *, accepting: str = "", is_broken: bool = False) -> t
     if (main := root_in_main_checkout(root)) != root:
         stricter += next(filter(None, map(sources_of, places_of_config(main))), [])
     stricter += (source for place in vanished_below(root) for source in sources_of(place))
+    stricter += [SAFE_SETTINGS] if is_adopted(root) else []
     doc = merged(DEFAULTS, parse_config(own))
     for section, key in set().union(*map(guards_in, stricter)):
         doc[section][key] = GUARDS[section, key]

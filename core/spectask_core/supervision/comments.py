@@ -19,6 +19,7 @@ LONGEST_QUOTE = 2_000
 class Anchored(Struct, frozen=True):
     comment: LineComment  # at the lines where its quote is now
     is_gone: bool  # its quote is no longer in the file
+    reply: str = ""  # the agent's
 
 
 def split_lines(text: str) -> list[str]:

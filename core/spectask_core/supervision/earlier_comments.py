@@ -10,6 +10,7 @@ from spectask_core.code.diffs import text_of_version
 from spectask_core.code.take_checkpoints import AS_SEEN
 from spectask_core.code.versions import Version
 from spectask_core.items.base import Author
+from spectask_core.replies import reply_to
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import Event, LineComment, in_force
 from spectask_core.storage.git import GitFailed
@@ -24,7 +25,9 @@ def earlier_comments(item: Author, change: Change) -> list[Anchored]:
     for decision in last_round(item):
         for path in dict.fromkeys(each.path for each in decision.comments):
             comments = [each for each in decision.comments if each.path == path]
-            found += followed(comments, *then_and_now(item, decision, path, change.story))
+            now = followed(comments, *then_and_now(item, decision, path, change.story))
+            replies = (reply_to(each, decision, item.events) for each in comments)
+            found += (replace(each, reply=reply) for each, reply in zip(now, replies, strict=True))
     return found
 
 

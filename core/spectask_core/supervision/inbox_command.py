@@ -37,6 +37,8 @@ WHAT_WAITS = {
     InboxKind.STALE: "work is silent",
     InboxKind.IDLE: "an agent has stopped",
     InboxKind.LOST: "an agent is gone",
+    InboxKind.ERROR: "an agent has met an error",
+    InboxKind.LAND: "approved work waits to land",
     InboxKind.PERMISSION: "an agent asks for permission",
     InboxKind.REVERTED: "a status file has gone back",
     InboxKind.UNREADABLE: "a file cannot be read",

@@ -20,6 +20,7 @@ from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.markdown import code, plain, section
 from spectask_core.supervision.news import completed_alone_at
 from spectask_core.tasks.model import FINISHED_STEP, StepStatus
+from spectask_core.tasks.steps import DROPPED_STEP
 from spectask_core.tasks.verification import criteria_without_result
 from spectask_core.traits import Act
 from spectask_core.wording import plain_names
@@ -113,7 +114,9 @@ def parts_of(item: Work, outdated: Collection[str]) -> Parts:
 
 
 def run_parts(item: RunItem, outdated: Collection[str]) -> Parts:
-    parts = Parts([], [], [])
+    parts = Parts(
+        [plain(each.subject) for each, _ in effects_of(item.events, DROPPED_STEP)], [], []
+    )
     for step in item.run.steps:
         title = plain(step.title or step.id)
         if step.status == StepStatus.SKIPPED:

@@ -1,17 +1,12 @@
 """A run's assessment, in words for its agent."""
 
 from spectask_core.assessment import Reason, question_advice
+from spectask_core.storage.events import in_force
 from spectask_core.tasks.assess import RunAssessment
 from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus
 from spectask_core.wording import abridged
 
-HOW_TO_START: dict[str, str] = {
-    RunStatus.PENDING: "Move it to assigned and then to running with task_transition.",
-    RunStatus.ASSIGNED: "Move it to running with task_transition.",
-    RunStatus.REVISED: (
-        "Rework the plan and the steps, then move it to running with task_transition."
-    ),
-}
+HOW_TO_START = "Start it with task_resume and start: true."
 NO_STEPS = "It has no steps: plan them with steps_update."
 NAMED_STEPS = 3
 
@@ -26,12 +21,12 @@ def next_action(assessment: RunAssessment) -> str:
         return question_advice(assessment.questions[0])
     match assessment.reason:
         case Reason.START:
-            how = HOW_TO_START[RunStatus.ASSIGNED if run.can_resume else run.status]
-            return how if run.steps else f"{NO_STEPS} {how}"
+            reworks = " Then rework it as you were told." if run.status == RunStatus.REVISED else ""
+            return HOW_TO_START + reworks
         case Reason.WORK:
             return next_steps(run) if run.steps else NO_STEPS
         case Reason.VERIFICATION:
-            return "Verification is due: check the criteria, and finalize with them in task_verify."
+            return how_to_finalize(run)
         case Reason.SUBTASKS:
             return f"End its subtasks first: {abridged(assessment.active_subtasks)}."
         case Reason.SIGN_OFF:
@@ -51,6 +46,19 @@ def next_action(assessment: RunAssessment) -> str:
             lessons = "" if run.archived else " If it taught you something, call task_archive."
             return f"Nothing is left to do.{lessons}"
     return f"Its status, {run.status}, is unknown. Ask the person."
+
+
+def how_to_finalize(run: Run) -> str:
+    verdicts = [
+        each for each in in_force(run.events) if each.traits.objects or each.action == "finalize"
+    ]
+    is_rework = bool(verdicts) and verdicts[-1].traits.objects
+    first = "Once it is reworked as the person says," if is_rework else "Verification is due:"
+    replies = (
+        " Answer each comment on a line in replies." if is_rework and verdicts[-1].comments else ""
+    )
+    then = "check the criteria, and finalize in task_verify with them and your summary."
+    return f"{first} {then}{replies}"
 
 
 def next_steps(run: Run) -> str:

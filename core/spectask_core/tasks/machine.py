@@ -1,7 +1,7 @@
 """Moving a run through its state machine, and the blocks on it."""
 
 from spectask_core.storage.events import UNNAMED
-from spectask_core.storage.fields import list_at, text
+from spectask_core.storage.fields import Doc, list_at, text
 from spectask_core.tasks.assess import RunAssessment, assess_run_file, ended_refusal
 from spectask_core.tasks.model import CLOSED, SUPERVISOR, Run, RunEdit, RunStatus
 from spectask_core.tasks.settings import TaskSettings
@@ -45,6 +45,22 @@ def resume(edit: RunEdit, settings: TaskSettings, to: str) -> None:
     """Lets a run that is pending again reach running in one call, by the moves that there are."""
     if to == RunStatus.RUNNING and edit.before.can_resume:
         transition(edit, settings, RunStatus.ASSIGNED)
+
+
+def start(edit: RunEdit, settings: TaskSettings) -> Doc:
+    """Takes a run that waits for its agent to running. Any other stays as it is."""
+    if edit.before.status == RunStatus.PENDING:
+        transition(edit, settings, RunStatus.ASSIGNED)
+    if edit.before.status in (
+        RunStatus.PENDING,
+        RunStatus.ASSIGNED,
+        RunStatus.REVISED,
+        RunStatus.RUNNING,
+    ):
+        transition(edit, settings, RunStatus.RUNNING)
+    else:
+        edit.discard()
+    return {}
 
 
 def set_status(

@@ -12,9 +12,14 @@ from spectask_core.tasks.model import FINISHED_STEP, RunEdit, StepStatus, progre
 from spectask_core.tasks.store import read_step
 from spectask_core.wording import counted
 
+DROPPED_STEP = "dropped-step"  # the action of an event
 
-def replace_steps(edit: RunEdit, steps: list[Doc]) -> None:
-    """Keys that other programs put on a step stay with the step of that id."""
+
+def replace_steps(edit: RunEdit, steps: list[Doc]) -> list[str]:
+    """Returns the titles of the completed steps that are gone, which stay on record as events.
+
+    Keys that other programs put on a step stay with the step of that id.
+    """
     require_open(edit.before)
     if repeated := [
         step_id for step_id, times in Counter(step["id"] for step in steps).items() if times > 1
@@ -36,6 +41,18 @@ def replace_steps(edit: RunEdit, steps: list[Doc]) -> None:
     if list(stored) != [step["id"] for step in steps]:
         edit.record("steps", f"planned {counted(len(steps), 'step')}")
     store_progress(edit)
+    titles = {text(step["summary"], "title") for step in steps}
+    finished = {step["id"] for step in steps if step["status"] in FINISHED_STEP}
+    dropped = [
+        step.title
+        for step in edit.before.steps
+        if step.status == StepStatus.COMPLETED
+        and step.title not in titles
+        and step.id not in finished
+    ]
+    for title in dropped:
+        edit.record(DROPPED_STEP, f"took a completed step off the list: {title}", subject=title)
+    return dropped
 
 
 class StepChange(NamedTuple):

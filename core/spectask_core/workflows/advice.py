@@ -52,7 +52,9 @@ def standing(assessment: WorkflowAssessment) -> str:
 
 def next_action(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
     """For the agent that works on this execute task, or else on the workflow."""
-    return f"{assessment.where_code_lies} {next_step(assessment, root, file, task_id)}".lstrip()
+    task = assessment.workflow.tasks.get(task_id)
+    stranded = "" if task and task.is_only_task else assessment.where_code_lies
+    return f"{stranded} {next_step(assessment, root, file, task_id)}".lstrip()
 
 
 def next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
@@ -71,13 +73,17 @@ def next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str
     if assessment.stranded and not Graph(workflow.tasks).unfinished():
         return "Call task_wait."
     if workflow.was_sent_back:
-        return "Rework it as the person says, then go on to completed with update_current_phase."
+        return (
+            "Once it is reworked as the person says, go on to completed with "
+            "update_current_phase, and give it your summary and replies."
+        )
     if gates := assessment.unapproved_gates(phases_before(phase)):
         return how_to_ask(workflow, gates[0], root, file)
     if workflow.status_of(phase) in CLOSED_PHASE or phase not in workflow.phases:
         later = (each for each in workflow.phases.values() if position(each.name) > position(phase))
         to = next((each.name for each in later if each.status not in CLOSED_PHASE), COMPLETED)
-        return f"Go on to {to} with update_current_phase."
+        summary = " Give it your summary and caveats." if to == COMPLETED else ""
+        return f"Go on to {to} with update_current_phase.{summary}"
     if workflow.phases[phase].is_obstructed:
         return f"{phase} is blocked. Call task_wait, or once the cause is gone, set it to running."
     if phase in GATES:
@@ -99,19 +105,31 @@ def next_for_task(assessment: ExecuteTaskAssessment) -> str:
             work = "Do" if task.status == TaskStatus.RUNNING else "Review"
             return f"{work} {task.id}, then set it to done with update_task and files_locked: []."
         case Reason.REVIEW | Reason.FAILED:
-            return f"{task.id} is with the person. Call task_wait, or claim_next for other work."
+            other = "" if task.is_only_task else ", or claim_next for other work"
+            return f"{task.id} is with the person. Call task_wait{other}."
+        case Reason.START if task.is_only_task:
+            return f"Start {task.id} again with claim_next and its task_id."
+        case Reason.FINISHED if task.is_only_task:
+            return f"{task.id} is finished, and it was your only task. End your turn."
     return ""
 
 
 def how_to_ask(workflow: Workflow, phase: str, root: str, file: str) -> str:
+    """It is worded as a condition, because the agent may have written the document already."""
+    together = workflow.phases[phase].asked_with if phase in workflow.phases else ""
+    phase = together or phase
     paths = document_paths(workflow, phase, file, root)
     documents = abridged(relative(path, root) for path in paths) or phase
-    words = f"Write {documents}"
+    words = f"Once you have written {documents}"
     if is_rejected(workflow, phase):
-        words = f"Rework {documents} as the person's comment says"
+        words = f"Once {documents} meets the person's comment"
     if phase == "plan" and not workflow.tasks:
         words += ", load the graph with init_execute"
-    return f"{words}, set {phase} to {PhaseStatus.ASKING} with update_phase, and call task_wait."
+    how = "update_phase and with_earlier" if together else "update_phase"
+    words += f", set {phase} to {PhaseStatus.ASKING} with {how}, and call task_wait."
+    if phase == GATES[0] and not workflow.approvals:
+        words += " For a small feature, load the graph and ask for plan with with_earlier instead."
+    return words
 
 
 def how_to_execute(assessment: WorkflowAssessment, root: str) -> str:
@@ -136,6 +154,18 @@ def why_none_may_start(assessment: WorkflowAssessment) -> str:
     return f"{words} Call task_wait."
 
 
+def how_to_free(workflow: Workflow, task_id: str) -> str:
+    """The caller may be the task's agent, or another that waits for it."""
+    task = workflow.tasks.get(task_id)
+    if task is None or task.status in BROKEN:
+        return "That is with the person. Call task_wait."
+    status = task.status if task.status == TaskStatus.PENDING else TaskStatus.DONE
+    return (
+        f"If {task_id} is yours and {status}, say so with update_task and files_locked: []; "
+        "else try again later."
+    )
+
+
 def why_nothing_to_claim(assessment: WorkflowAssessment, root: str) -> str:
     workflow = assessment.workflow
     if not workflow.tasks:
@@ -144,17 +174,12 @@ def why_nothing_to_claim(assessment: WorkflowAssessment, root: str) -> str:
     for task_id in assessment.ready_tasks():
         files = workflow.tasks[task_id].files_write
         for file, holder in contested_files(holders, root, task_id, files).items():
-            return (
-                f"{task_id} is ready, but {holder} holds {file}. If {holder} is yours and "
-                "finished, free its locks with files_locked: []; else try again later."
-            )
+            return f"{task_id} is ready, but {holder} holds {file}. {how_to_free(workflow, holder)}"
     unfinished = Graph(workflow.tasks).unfinished()
     idle = (TaskStatus.PENDING, *BROKEN)
     if busy := [each for each in unfinished if workflow.tasks[each].status not in idle]:
-        return (
-            f"The graph is not finished. Under way: {abridged(busy)}. "
-            "Finish what is yours, and try again later."
-        )
+        way_out = how_to_free(workflow, busy[0])
+        return f"The graph is not finished. Under way: {abridged(busy)}. {way_out}"
     if unfinished:
         return f"Failed, or held up: {abridged(unfinished)}. Call task_wait for the person."
     if refusal := assessment.stranded_refusal():

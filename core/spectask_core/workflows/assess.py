@@ -52,6 +52,13 @@ class WorkflowAssessment(Assessment, frozen=True):
     task_questions: tuple[Question, ...]
     stranded: dict[str, str]  # by finished task, the other work tree in which its code still lies
 
+    @property
+    def gates_to_judge(self) -> list[str]:
+        """Returns `phase_to_judge`, after the gates that were asked for together with it."""
+        return gates_asked_with(self.workflow, self.changed, self.phase_to_judge) or [
+            self.phase_to_judge
+        ]
+
     def unapproved_gates(self, phases: Iterable[str] = GATES) -> list[str]:
         """Those that only a person can open. In any workspace, a rejected phase is one."""
         needs_person = lacks_approval if self.require_human else is_rejected
@@ -231,6 +238,8 @@ def assess_workflow(
         if phase.status == PhaseStatus.ASKING or name in changed
     ]
     to_judge = [name for name in phases if name in asking or lacks_approval(workflow, name)]
+    for names in (asking, to_judge):  # the last gate stands for all that are judged with it
+        names[:1] = gates_asked_with(workflow, changed, names[0])[-1:] or names[:1] if names else []
     obstructed = [name for name, phase in phases.items() if phase.is_obstructed]
     if workflow.ended:
         reason = Reason.FINISHED
@@ -256,6 +265,19 @@ def assess_workflow(
         task_questions=tuple(each for each in questions if is_about_open_task(workflow, each)),
         stranded=stranded,
     )
+
+
+def gates_asked_with(workflow: Workflow, changed: dict[str, GateChange], gate: str) -> list[str]:
+    """Returns those of its group that wait for a person, if this gate does."""
+    group = workflow.phases[gate].asked_with if gate in workflow.phases else ""
+    waiting = [
+        name
+        for name, phase in workflow.phases.items()
+        if group
+        and phase.asked_with == group
+        and (phase.status == PhaseStatus.ASKING or name in changed)
+    ]
+    return waiting if gate in waiting else []
 
 
 def is_about_open_task(workflow: Workflow, question: Question) -> bool:

@@ -143,12 +143,25 @@ def claimable_tasks(assessment: WorkflowAssessment, root: str) -> list[ExecuteTa
 
 
 def claim_next(
-    edit: WorkflowEdit, assessment: WorkflowAssessment, root: str, agent: str | None
+    edit: WorkflowEdit,
+    assessment: WorkflowAssessment,
+    root: str,
+    agent: str | None,
+    only: str | None = None,
 ) -> Doc | None:
-    """Start the ready task that most others wait on. Returns its entry, or None."""
+    """Start the ready task that most others wait on, or the `only` one. Returns its entry."""
     refuse_if(assessment.start_refusal())
     workflow = edit.before
     free = claimable_tasks(assessment, root)
+    if only:
+        free = [find_execute_task(workflow, only)]
+        own = assessment.of_task(free[0])
+        if free[0].status != TaskStatus.PENDING:
+            message = f"{only} is {free[0].status}. If it is yours, go on with update_task."
+            raise Refusal(ErrorCode.INVALID_TRANSITION, message)
+        refuse_if(
+            own.agent_refusal(TaskStatus.RUNNING) or own.dependency_refusal(TaskStatus.RUNNING)
+        )
     if not free:
         edit.discard()
         return None
@@ -158,4 +171,8 @@ def claim_next(
     lock_files(edit, root, task.id, task.files_write)
     entry = task_entry(edit, task.id)
     entry["claimed_by"] = agent
+    if only:
+        entry["only_task"] = True
+    else:
+        entry.pop("only_task", None)
     return {**entry, "id": task.id}

@@ -84,6 +84,7 @@ class Phase(View, frozen=True):
     approval: str | None  # None where the file has no approval field
     blocked_by: tuple[str, ...]
     work_tree: str | None  # the id of the one that has its documents, if the file's own does not
+    asked_with: str = ""  # the gate in whose review it is judged, if the agent asked for several
 
     @property
     def obstacles(self) -> tuple[str, ...]:
@@ -149,6 +150,7 @@ class ExecuteTask(View, frozen=True):
     hold: Hold | None  # its own, which is always a cancel
     rejection: Rejection | None
     updated: float = 0.0  # when an agent last reported on it, even with no change
+    is_only_task: bool = False  # of its agent, which was started on it
 
     @property
     def cancelled(self) -> bool:

@@ -1,12 +1,15 @@
 """An agent's changes to the phases, and the approvals that it reports."""
 
-from spectask_core.errors import refuse_if
+import os
+
+from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.storage.events import Channel
 from spectask_core.storage.fields import Doc, choice, list_at, map_at, text
-from spectask_core.workflows.assess import assess_edit, is_approved
+from spectask_core.workflows.assess import assess_edit, is_approved, lacks_approval, phases_before
 from spectask_core.workflows.model import (
     COMPLETED,
     EXECUTE,
+    GATES,
     HAND_OVER,
     STARTED,
     VERDICTS,
@@ -18,7 +21,7 @@ from spectask_core.workflows.model import (
     approval_block,
     phase_entry,
 )
-from spectask_core.workflows.review import tree_with_documents
+from spectask_core.workflows.review import document_paths, tree_with_documents, usual_outputs
 
 EXECUTE_WAITS_FOR = ("dev_design", "plan")
 
@@ -44,9 +47,40 @@ def update_phase(
             stored["approved_at"] = approval.get("approved_at") or edit.now
         summary = f"{phase} {stored.get('status')}, reported by the agent"
         edit.record("approval", summary, subject=phase, result=text(stored, "status"))
+    if status == PhaseStatus.ASKING:
+        entry.pop("asked_with", None)
     set_status(edit, phase, status)
     if approving or status == PhaseStatus.SKIPPED:
         lift_approval_block(edit, phase)
+
+
+def ask_together(
+    edit: WorkflowEdit, settings: WorkflowSettings, last: str, given: Doc
+) -> list[str]:
+    """Asks for this gate and the open ones before it in one review. Returns them."""
+    if last not in GATES:
+        raise Refusal(
+            ErrorCode.INVALID_PARAMS, f"with_earlier goes with a gate: {', '.join(GATES)}."
+        )
+    workflow = edit.before
+    assessment = assess_edit(edit, settings)
+    refuse_if(assessment.hold_refusal())
+    earlier = (gate for gate in phases_before(last) if gate in workflow.phases)
+    gates = [
+        *(gate for gate in earlier if lacks_approval(workflow, gate) or gate in assessment.changed),
+        last,
+    ]
+    outputs = (
+        given.get("outputs") or workflow.phases[last].outputs or usual_outputs(last, edit.path)
+    )
+    for gate in gates:
+        entry = phase_entry(edit, gate)
+        has_own = all(map(os.path.exists, document_paths(workflow, gate, edit.path, settings.root)))
+        if not has_own or (gate == last and given.get("outputs")):
+            entry["outputs"] = list(outputs)
+        entry["asked_with"] = last
+        set_status(edit, gate, PhaseStatus.ASKING)
+    return gates
 
 
 def note_work_tree(edit: WorkflowEdit, root: str, phase: str, named: str, agent_cwd: str) -> None:
@@ -76,7 +110,7 @@ def unblocked_status(workflow: Workflow, phase: str) -> PhaseStatus:
 
 
 def lift_approval_block(edit: WorkflowEdit, gate: str) -> None:
-    execute = edit.before.phases.get(EXECUTE)
+    execute = edit.current().phases.get(EXECUTE)
     if execute and approval_block(gate) in execute.blocked_by:
         remaining = [each for each in execute.blocked_by if each != approval_block(gate)]
         phase_entry(edit, EXECUTE)["blocked_by"] = remaining

@@ -1,6 +1,8 @@
 """The documents behind a gate, and whether they are still what a person approved."""
 
 import os
+import re
+from collections.abc import Mapping
 from enum import StrEnum, auto
 
 from msgspec.structs import asdict, replace
@@ -9,6 +11,7 @@ from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within, signature
 from spectask_core.storage.repository import WorkTree, same_place_in, work_tree_of
+from spectask_core.wording import shortened
 from spectask_core.workflows.model import (
     EXECUTE,
     GATES,
@@ -28,6 +31,7 @@ USUAL_DOCUMENTS = {
 OLDER_PREFIX = "feature-"
 # Every later write carries the copy, so of a longer document only the digest is kept.
 LONGEST_COPY = 256 * 1024
+LONGEST_PLAN = 8_000  # characters that an agent is handed with its task
 
 
 class GateChange(StrEnum):
@@ -115,6 +119,12 @@ def under_review(workflow: Workflow, phase: str, file: str, root: str) -> Review
     return Reviewed(documents, graph)
 
 
+def as_one(parts: Mapping[str, Reviewed]) -> Reviewed:
+    """A document that several gates share comes once."""
+    documents = {each.path: each for part in parts.values() for each in part.documents}
+    return Reviewed(tuple(documents.values()), [*parts.values()][-1].graph)
+
+
 def same_documents(one: Reviewed, other: Reviewed) -> bool:
     """By content alone: moving the folder changes nothing that was read."""
     return sorted(each.digest for each in one.documents) == sorted(
@@ -160,3 +170,17 @@ def stored_form(reviewed: Reviewed, root: str) -> Doc:
 
 def relative(path: str, root: str) -> str:
     return os.path.relpath(path, root) if is_within(path, root) else path
+
+
+def plan_for(workflow: Workflow, task_id: str, file: str, root: str) -> str:
+    """Returns the plan, or of a long one the sections that name this task."""
+    paths = document_paths(workflow, "plan", file, root) if "plan" in workflow.phases else []
+    whole = "\n\n".join(filter(None, (read_document(path).text for path in paths)))
+    if len(whole) <= LONGEST_PLAN:
+        return whole
+    names = filter(None, (task_id, workflow.tasks[task_id].name))
+    naming = re.compile("|".join(rf"(?<!\w){re.escape(each)}(?!\w)" for each in names))
+    parts = [each for each in re.split(r"(?m)^(?=#+ )", whole) if naming.search(each)]
+    if sum(map(len, parts)) > LONGEST_PLAN:  # one long list of all tasks
+        parts = [each for each in re.split(r"(?m)^(?=\S)", "".join(parts)) if naming.search(each)]
+    return shortened("".join(parts) or whole, LONGEST_PLAN)

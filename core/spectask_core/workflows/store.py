@@ -110,6 +110,7 @@ def read_phase(name: str, entry: Doc) -> Phase:
             choice(approval, "status", VERDICTS, "pending") if approval else None,
             texts(entry, "blocked_by"),
             text(entry, "work_tree") if "work_tree" in entry else None,
+            text(entry, "asked_with"),
         )
 
 
@@ -158,6 +159,7 @@ def read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Doc, stop_id: in
         hold=hold,
         rejection=rejection,
         updated=parse_time(entry.get("updated_at")),
+        is_only_task=entry.get("only_task") is True,
     )
 
 

@@ -9,6 +9,8 @@ from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.supervision.actions.check import CHECK
+from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.actions.perform import perform
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.supervision.inbox import inbox
@@ -34,7 +36,7 @@ def accepts(project, action, item):
         phase=moves[0].phase if moves else "",
         verdicts={each.criterion: True for each in preview.criteria},
         reviewed=preview.reviewed,
-        checks=tuple(CheckResult(command, "0", "") for command in item.commands),
+        checks=(CheckResult("true", "0", ""),) if action is CHECK else (),
     )
     with taken_back(project):
         assert perform(action, item, request, Actor("tester", "console"))
@@ -48,7 +50,7 @@ def try_the_inbox(project):
 
 def try_the_footer(project, item):
     for action in ACTIONS.values():
-        if not action.refusal(item):
+        if action is not LAND and not action.refusal(item):  # which needs git
             accepts(project, action, item)
 
 
@@ -67,6 +69,8 @@ def try_the_advice_on_a_run(project, task_dir):
         if "remove the block" in advice:
             for block in answer["blocked_by"]:
                 project.log(task_dir, "remove-block", task=block["task"])
+        if "task_resume" in advice:
+            assert project.ok("task_resume", task_dir=task_dir, start=True)["status"] == "running"
         project.move(task_dir, *re.findall(r"(?:[Mm]ove it|and then) to (\w+)", advice))
 
 

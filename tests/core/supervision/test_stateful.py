@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from spectask_core.errors import Refusal
 from spectask_core.items.base import Work
 from spectask_core.loading.reading import read_snapshot
-from tests.core.supervision import agreement
+from tests.core.supervision import agreement, follower
 from tests.core.tasks.test_state_machine import LEGAL
 from tests.project import GATES, WAITING, Project, graph_of
 
@@ -256,6 +256,12 @@ class AnySequence(RuleBasedStateMachine):
         agreement.try_the_ready_tasks(self.project, self.kb_dir)
         for task_dir in ("spec-task/t", CHILD):
             agreement.try_the_advice_on_a_run(self.project, task_dir)
+
+    @rule()
+    def an_agent_that_follows_the_advice_reaches_the_end(self):
+        with agreement.taken_back(self.project):
+            follower.follow_on_run(self.project, "spec-task/t")
+            follower.follow_on_workflow(self.project, self.kb_dir)
 
     @rule()
     def the_hook_and_the_tools_agree_on_every_hold(self):

@@ -14,7 +14,7 @@ from spectask_core.tasks.artifacts import Requirements
 
 FIRMNESS = {
     "low": "You may track longer work with the spectask tools; small jobs need no task.",
-    "medium": "Track work of more than a few steps with the spectask tools.",
+    "medium": "Track work of more than a few steps with the spectask tools; less needs no task.",
     "high": (
         "You MUST track all work with the spectask tools. "
         "Change no file before its task is running."
@@ -30,7 +30,8 @@ def rules(config: Config) -> str:
     lines = [
         f"spectask: a person supervises this workspace live. {FIRMNESS[config.tracking.level]}",
         f"A task: task_create (with {required}, steps and start), tick each step with "
-        "steps_update, then task_verify to finalize with criteria. A question: task_ask. "
+        "steps_update, then task_verify to finalize with criteria and a summary. "
+        "A question: task_ask. "
         "A feature with approvals: the state tool.",
         "Never edit status.yaml, state.json or spec-task/config.yaml. At a gate, when blocked or "
         "before a sign-off, call task_wait. Obey the `decisions` in any answer; after a cancel, "
@@ -43,7 +44,9 @@ def rules(config: Config) -> str:
     return "\n".join(lines)
 
 
-def standing(workspace: WorkspaceView, own: SessionWork | None, bytes_left: int) -> list[str]:
+def standing(
+    workspace: WorkspaceView, own: SessionWork | None, bytes_left: int, *, is_known: bool
+) -> list[str]:
     """The session's own work first, then the most recent, as far as there is room."""
     workflows = [item for item in workspace.readable_workflows() if item.is_unfinished]
     live: list[RecordItem] = [*workspace.active_runs, *workflows]
@@ -51,7 +54,7 @@ def standing(workspace: WorkspaceView, own: SessionWork | None, bytes_left: int)
     live.sort(key=lambda item: (item.file != own_file, -item.last_sign_of_life))
     lines: list[str] = []
     bytes_left -= len(MORE) + 10
-    for number, line in lines_about(workspace, live):
+    for number, line in lines_about(workspace, live, own_file if is_known else None):
         line = " ".join(line.split())
         line = line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…"
         if (bytes_left := bytes_left - size_in_bytes(line) - 1) < 0:
@@ -60,18 +63,25 @@ def standing(workspace: WorkspaceView, own: SessionWork | None, bytes_left: int)
     return lines
 
 
-def lines_about(workspace: WorkspaceView, live: list[RecordItem]) -> Iterator[tuple[int, str]]:
-    """Each line, with the number of items that came before it."""
+def lines_about(
+    workspace: WorkspaceView, live: list[RecordItem], own_file: str | None
+) -> Iterator[tuple[int, str]]:
+    """Each line, with the number of items that came before it.
+
+    Only the session's own work has its next step. Without a session, any work may be its own.
+    """
     for problem in workspace.problems()[:2]:
         yield 0, f"{problem.file} cannot be read ({problem.cause}). Tell the person."
     if not live and all(problem.file.endswith(CONFIG_FILE) for problem in workspace.problems()):
-        so_far = "Every task has ended" if workspace.tasks else "There is no task yet"
-        yield 0, f"{so_far}. For new work, call task_create."
+        yield 0, "Every task has ended." if workspace.tasks else "There is no task yet."
     required = Requirements(workspace.root, workspace.config.tracking.required)
     task_dirs = {item.task_dir for item in workspace.active_runs}
     instructed = False
     for number, item in enumerate(live):
-        yield number, item.briefing()
+        is_own = own_file in (None, item.file)
+        yield number, item.briefing(is_own=is_own)
+        if not is_own:
+            continue
         missing = []
         with logged(
             "Reading the schema", Refusal

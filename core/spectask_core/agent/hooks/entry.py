@@ -4,6 +4,7 @@ The tool hook runs before every step of every agent, so each hook imports only w
 """
 
 import json
+from collections.abc import Callable
 from contextlib import nullcontext
 
 from spectask_core.agent.hooks import edges, reporting
@@ -21,9 +22,11 @@ from spectask_core.agent.hooks.formats import (
     ToolNames,
     read_input,
 )
+from spectask_core.agent.hooks.once import RUN_EACH_COPY, is_second_run
 from spectask_core.agent.hosts.registry import HOOK_FORMATS, HOSTS
 from spectask_core.faults import log_fault
-from spectask_core.project.roots import roots_above
+from spectask_core.project.roots import find_root, roots_above
+from spectask_core.project.user_install import is_left_out
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.repository import trees_found_once
 
@@ -38,16 +41,22 @@ COMMON_TOOL_NAMES = ToolNames(
 
 
 def run_hook(
-    hook: str, host: str, source: bytes, *, may_fork: bool = False
+    hook: str, host: str, source: bytes, *, may_fork: bool = False, is_users: bool = False
 ) -> tuple[Json | None, str]:
     """What to print, and the fault if there was one. A fault of ours never blocks the agent."""
     hook_format = HOOK_FORMATS[host] if host else OWN_FORMAT
+
+    def is_second(folder: str) -> bool:
+        return host in RUN_EACH_COPY and is_second_run(
+            folder, hook.encode() + source, is_users=is_users
+        )
+
     try:
         given = parse_input(source, host)
         if given.is_foreign:
             return hook_format.output(hook, "", {}), ""
         with nullcontext() if hook in (WAKE_HOOK, PERMISSION_HOOK) else trees_found_once():
-            answer = answer_to(hook, given, hook_format, may_fork=may_fork)
+            answer = answer_to(hook, given, hook_format, is_second, may_fork=may_fork)
         return hook_format.output(hook, given.event, answer), ""
     except Exception as error:
         log_fault(f"The hook {hook}", error, is_bug=True)
@@ -64,12 +73,29 @@ def parse_input(source: bytes, host: str) -> HookInput:
     return read_input(json.loads(source), formats, tools)._replace(host=host)
 
 
-def answer_to(hook: str, given: HookInput, hook_format: HookFormat, *, may_fork: bool) -> Json:
+def answer_to(
+    hook: str,
+    given: HookInput,
+    hook_format: HookFormat,
+    is_second: Callable[[str], bool],
+    *,
+    may_fork: bool,
+) -> Json:
+    # An agent that was started in a supervised project stays held, wherever it goes.
+    started_in = find_root(given.project_dir or given.cwd)
+    if started_in and is_left_out(started_in):
+        return {}
+    if started_in and hook == PROMPT_HOOK and given.session:
+        from spectask_core.agent.hooks.prompt import supervise_if_due
+
+        supervise_if_due(started_in)
     for root in {
         root for place in (given.cwd, given.project_dir) if place for root in roots_above(place)
     }:
         upgrade(root, given.session)
     folder = reporting.folder_of(given)
+    if folder and is_second(folder):
+        return {}
     if hook == TOOL_HOOK:
         from spectask_core.agent.hooks.tool_calls import before_tool_call
 

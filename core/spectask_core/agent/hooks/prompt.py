@@ -17,8 +17,10 @@ from spectask_core.faults import logged
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.loading.agent_view import read_for_agent
 from spectask_core.project.discovery import QUICK_LOOK
+from spectask_core.project.known_projects import note_project
 from spectask_core.project.roots import find_root, holds_tasks
 from spectask_core.project.settings import config_file
+from spectask_core.project.user_install import adopt_if_due
 from spectask_core.sessions import bindings, decisions
 from spectask_core.sessions.bindings import SessionWork
 from spectask_core.sessions.guards import expect_hooks
@@ -31,6 +33,12 @@ HEADING = "A person has decided. Act on this first:"
 BRIEFING_BYTES = 3_900  # the rules and where the work stands, together
 LEAST_STANDING_BYTES = 1_000  # of those, however many decisions there are
 NEWS_OF_ENDED_WORK_FOR = 86_400
+
+
+def supervise_if_due(root: str) -> None:
+    if not config_file(root):
+        with logged("Taking a repository under supervision", OSError):
+            adopt_if_due(root)
 
 
 def before_prompt_build(given: HookInput, folder: str) -> Json:
@@ -52,6 +60,8 @@ def briefed(given: HookInput, folder: str, earlier: str) -> Json:
     workspace = read_for_agent(root, QUICK_LOOK, work.folder if work else "")
     if not (work or folder or config_file(root) or holds_tasks(root) or workspace.workflows):
         return {}
+    if folder:
+        note_project(root)
     if given.host and folder:  # a clone or a new work tree has the hooks without `init`
         with logged("Noting a host's hooks", OSError):
             expect_hooks(
@@ -79,11 +89,16 @@ def briefed(given: HookInput, folder: str, earlier: str) -> Json:
     budget = delivery.hook_budget(rules, HEADING, *advice, " " * LEAST_STANDING_BYTES)
     told = delivery.as_lines(delivery.deliver(sources, budget), budget)
     space = min(BRIEFING_BYTES - size_in_bytes(rules), budget.left + LEAST_STANDING_BYTES)
+    has_turn = not given.is_start or given.is_compaction  # else the first prompt's hook says it
     lines = [
         *([HEADING] if told else []),
         *told,
         *advice,
-        *briefing.standing(workspace, work, space),
+        *(
+            briefing.standing(workspace, work, space, is_known=bool(given.session))
+            if has_turn
+            else ()
+        ),
     ]
     return {"context": "\n".join(lines), "system_context": rules}
 

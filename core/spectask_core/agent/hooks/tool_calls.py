@@ -92,6 +92,8 @@ def only_reads(tool: str, params: Json) -> bool:
     from spectask_core.agent.tools.registry import all_tools
 
     declared = all_tools().get(tool)
+    if declared and declared.reads_unless:
+        return not params.get(declared.reads_unless)
     return bool(declared and declared.read_only) or str(params.get("action")).startswith("get_")
 
 

@@ -6,16 +6,14 @@ from contextlib import suppress
 
 from spectask_core.faults import logged
 from spectask_core.project.accepted import SETTINGS
-from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.guards import GUARDS
 from spectask_core.storage.files import checksum, content_of, remove
-from spectask_core.storage.ledger import FORMAT
+from spectask_core.storage.ledger import FORMAT, Ledger
 
 ORIGINALS = "originals"
 
 
-def name_of(root: str, path: str) -> str:
-    ledger = ledger_of(root)
+def name_of(ledger: Ledger, root: str, path: str) -> str:
     place = (ledger.tree.id if ledger.tree else "", ledger.relative(f"{root}/{path}"))
     return f"{ORIGINALS}/{checksum(str(place))}"
 
@@ -24,7 +22,7 @@ def mark_of(data: bytes) -> str:
     return checksum(data.hex())
 
 
-def remember(root: str, path: str, original: bytes | None) -> None:
+def remember(ledger: Ledger, root: str, path: str, original: bytes | None) -> None:
     """Call it after the write. None stands for a file that was not there."""
     stored = {
         "original": None if original is None else original.hex(),
@@ -33,25 +31,24 @@ def remember(root: str, path: str, original: bytes | None) -> None:
     with logged(
         "Keeping a settings file as it was", OSError
     ):  # without it, our entries are taken out one by one
-        ledger_of(root).write(name_of(root, path), stored)
+        ledger.write(name_of(ledger, root, path), stored)
 
 
-def is_as_written(root: str, path: str) -> bool:
-    stored = ledger_of(root).read(name_of(root, path))
+def is_as_written(ledger: Ledger, root: str, path: str) -> bool:
+    stored = ledger.read(name_of(ledger, root, path))
     written = stored.get("written") if isinstance(stored, dict) else None
     return written == mark_of(content_of(f"{root}/{path}"))
 
 
-def original_of(root: str, path: str) -> bytes | None:
+def original_of(ledger: Ledger, root: str, path: str) -> bytes | None:
     """Only for a file that `is_as_written`."""
-    original = ledger_of(root).read(name_of(root, path)).get("original")
+    original = ledger.read(name_of(ledger, root, path)).get("original")
     return None if original is None else bytes.fromhex(original)
 
 
-def forget(root: str, path: str) -> None:
-    ledger = ledger_of(root)
+def forget(ledger: Ledger, root: str, path: str) -> None:
     with suppress(OSError):
-        remove(f"{ledger.folder}/{name_of(root, path)}")
+        remove(f"{ledger.folder}/{name_of(ledger, root, path)}")
         os.rmdir(f"{ledger.folder}/{ORIGINALS}")
         left_by_init = {".gitignore", FORMAT, f".{FORMAT}.flock", SETTINGS, GUARDS}
         if set(os.listdir(ledger.folder)) <= left_by_init:

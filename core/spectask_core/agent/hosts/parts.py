@@ -7,7 +7,10 @@ from contextlib import suppress
 from enum import StrEnum
 
 from spectask_core.agent.hosts import originals
+from spectask_core.project.roots import ledger_of
+from spectask_core.project.user_install import own_ledger
 from spectask_core.storage.files import read_bytes, remove, write_durably
+from spectask_core.storage.ledger import Ledger
 
 
 class Outcome(StrEnum):
@@ -28,6 +31,7 @@ class Part(ABC):
     path: str  # from the project's root
     command_file: str | None = None  # the file that records `command`, from the project's root
     is_shared = False  # other hosts, or the user, may have put it there
+    is_users = False  # it lies in the person's own settings, and its root is their home
 
     @abstractmethod
     def is_present(self, root: str) -> bool: ...
@@ -56,6 +60,9 @@ class FilePart(Part):
     @abstractmethod
     def without_ours(self, content: bytes) -> bytes: ...
 
+    def ledger(self, root: str) -> Ledger:
+        return own_ledger() if self.is_users else ledger_of(root)
+
     def content(self, root: str) -> bytes:
         file = f"{root}/{self.path}"
         return read_bytes(file) if os.path.exists(file) else b""
@@ -72,7 +79,7 @@ class FilePart(Part):
             return Outcome.UNCHANGED
         original = self.original(root)
         outcome = write_or_remove(root, self.path, wanted)
-        originals.remember(root, self.path, original)
+        originals.remember(self.ledger(root), root, self.path, original)
         return outcome
 
     def uninstall(self, root: str) -> Outcome:
@@ -84,15 +91,15 @@ class FilePart(Part):
         else:
             write_durably(f"{root}/{self.path}", original)
             outcome = Outcome.UPDATED
-        originals.forget(root, self.path)
+        originals.forget(self.ledger(root), root, self.path)
         return outcome
 
     def original(self, root: str) -> bytes | None:
         """The file without our part. None if there would be no file."""
         if not self.is_present(root):
             return self.content(root) if os.path.exists(f"{root}/{self.path}") else None
-        if originals.is_as_written(root, self.path):
-            return originals.original_of(root, self.path)
+        if originals.is_as_written(self.ledger(root), root, self.path):
+            return originals.original_of(self.ledger(root), root, self.path)
         return self.without_ours(self.content(root)) or None
 
 

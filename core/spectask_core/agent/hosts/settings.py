@@ -93,6 +93,7 @@ class HookEntries(SettingsPart):
         super().__init__(path)
         self.host = host
         self.entries = entries
+        self.flags: list[str] = []
 
     def add_entries(self, doc: Doc, command: list[str]) -> None:
         for entry in self.entries:
@@ -115,7 +116,7 @@ class HookEntries(SettingsPart):
                 groups.append({**matcher, "hooks": [new | entry.options]})
 
     def line_of(self, entry: HookEntry, command: list[str]) -> str:
-        line = shlex.join([*command, "hook", entry.hook, "--host", self.host])
+        line = shlex.join([*command, "hook", entry.hook, "--host", self.host, *self.flags])
         if entry.shell_line:
             line = entry.shell_line.replace("{}", line)
         elif command == ON_PATH:  # `exec` keeps the host as the hook's parent

@@ -28,12 +28,14 @@ from spectask_core.project.ignored_records import (
     ignores_records,
     stop_ignoring_workflow,
 )
-from spectask_core.project.roots import CONFIG_FILE
+from spectask_core.project.known_projects import forget_project, note_project
+from spectask_core.project.roots import CONFIG_FILE, ledger_of
 from spectask_core.project.settings import load_config, restore_config
 from spectask_core.project.sign_off import require_sign_off, with_sign_off
+from spectask_core.project.user_install import LEFT_OUT, end_adoption, is_adopted
 from spectask_core.sessions.guards import expect_hooks, forget_hooks
 from spectask_core.sessions.upgrade import upgrade
-from spectask_core.storage.files import cause_of, content_of, read_bytes
+from spectask_core.storage.files import cause_of, content_of, read_bytes, remove
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 
 IGNORE_RULES = b"""# spectask: locks and half-written files
@@ -114,7 +116,12 @@ def set_up(
     report = Report()
     if commit_records is None and starts_ignoring_records(root):
         commit_records = False
-    report.attempt(CONFIG_FILE, partial(add_config, root, sign_off=sign_off))
+    # An agent may run this too, so a repository keeps the sign-off that it has had.
+    report.attempt(CONFIG_FILE, partial(add_config, root, sign_off=sign_off or is_adopted(root)))
+    if not report.problems:
+        end_adoption(root)
+    remove(f"{ledger_of(root).folder}/{LEFT_OUT}")
+    note_project(root, is_connected=True)
     try:
         if not load_config(root).approvals.require_human:
             hint = "To let only a person approve, set approvals.require_human: true in it."
@@ -161,6 +168,7 @@ def tear_down(root: str, hosts: list[str]) -> Report:
             report.steps += HOSTS[name].steps_after_remove(root)
     if staying or report.problems:
         return report
+    forget_project(root)
     if ignores_records(root):
         update_workflow_rules(root, report, are_ignored=False)
     report.attempt(GITIGNORE, partial(ProjectRules().uninstall, root))

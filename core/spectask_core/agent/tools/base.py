@@ -23,7 +23,7 @@ from spectask_core.project.documents import documents_of
 from spectask_core.project.locating import locate_run, locate_workflow
 from spectask_core.project.roots import absolute, existing_folder, find_root, root_for
 from spectask_core.project.settings import load_config
-from spectask_core.sessions import reports
+from spectask_core.sessions import bindings, reports
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import UNNAMED, Actor
 from spectask_core.storage.fields import Doc
@@ -169,11 +169,20 @@ class Call:
                 return {"next_action": self.next_action(record)}
             from spectask_core.workflows import advice
 
-            task_id = "".join(self.task_ids)
+            task_id = "".join(self.task_ids) or self.only_task(record)
             words = advice.next_action(self.assess(record), self.root, self.file, task_id)
         except Refusal as refusal:
             words = f"Tell the person: {refusal.message}"
         return {"next_action": words}
+
+    def only_task(self, workflow: Workflow) -> str:
+        """Returns the execute task on which the caller was started, if it was."""
+        work = bindings.work_of(self.session, self.root, *self.places)
+        own = work.task_ids[-1:] if work and work.folder == self.folder else ()
+        return next(
+            (each for each in own if each in workflow.tasks and workflow.tasks[each].is_only_task),
+            "",
+        )
 
     def path(self, given: str) -> str:
         return absolute(given, self.caller.cwd)
@@ -260,6 +269,7 @@ class Tool(Struct, frozen=True):
     params: Any  # a Params class, or a union of them told apart by `action`
     handler: Callable[[Any, Call], Doc]
     read_only: bool = False
+    reads_unless: str = ""  # the parameter without which it changes nothing
     idempotent: bool = False
     destructive: bool = False  # whether it can replace or end what is recorded
     stored_in: str = ""  # where a cut answer is whole, if not in the call's status file

@@ -13,6 +13,7 @@ from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.project.config import create_config, project_context
 from spectask_core.project.homes import home_of
 from spectask_core.project.settings import config_file, load_config, read_config
+from spectask_core.project.user_install import is_adopted
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.yaml_writer import dump_yaml
 from spectask_core.tasks import creation, layout, recall
@@ -32,7 +33,8 @@ class ConfigMerge(ToolParams):
 
 def config_merge(params: ConfigMerge, call: Call) -> Doc:
     root = call.in_project(params.project_root)
-    created = config_file(root) is None and create_config(root)  # never over an inherited one
+    inherits = config_file(root) is not None or is_adopted(root)
+    created = not inherits and create_config(root)
     doc, config = read_config(root)
     doc["context"] = project_context(root, config)
     as_yaml = {"config_yaml": dump_yaml(plain(doc))} if params.format == "yaml" else {}

@@ -6,7 +6,8 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from spectask_core.agent.tools.base import Call, OnRun, Tool
-from spectask_core.agent.tools.params import SUMMARY, TAG, Id, Params, Text, remark
+from spectask_core.agent.tools.params import SUMMARY, TAG, Id, Params, Replies, Text, remark
+from spectask_core.replies import record_replies
 from spectask_core.storage.fields import Doc, mapping, plain
 from spectask_core.tasks import journal, verification
 from spectask_core.tasks.layout import task_folder
@@ -94,6 +95,7 @@ class CheckedCriterion(Params):
 class Finalize(NamedAction, tag="finalize"):
     criteria: Annotated[list[CheckedCriterion], remark("Recorded first, as by add-criterion")] = []
     summary: Annotated[str, Meta(description=SUMMARY)] = ""
+    replies: Replies = {}
     verified_by: str | None = None
 
 
@@ -142,6 +144,7 @@ def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
 def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
     if given.criteria:
         verification.set_criteria(edit, [Criterion(**each.given()) for each in given.criteria])
+    record_replies(edit, given.replies)
     verified_by = given.verified_by or call.agent or None
     verdict = verification.finalize(
         edit, call.config, verified_by, trigger=given.verified_by, account=given.summary

@@ -77,8 +77,9 @@ def steps_update(params: StepsUpdate, call: Call) -> Doc:
         )
 
     def apply(edit: RunEdit) -> Doc:
+        dropped = []
         if params.steps is not None:
-            steps.replace_steps(edit, [each.entry() for each in params.steps])
+            dropped = steps.replace_steps(edit, [each.entry() for each in params.steps])
         else:
             steps.tick_steps(
                 edit,
@@ -94,6 +95,7 @@ def steps_update(params: StepsUpdate, call: Call) -> Doc:
             "all_steps_completed": run.steps_finished,
         }
         suggested = {"suggested_action": "task_verify"} if run.steps_finished else {}
+        answer |= {"dropped_finished_steps": dropped} if dropped else {}
         return {**answer, **suggested, "next_action_hint": call.next_action(run)}
 
     return call.change_run(params, apply)
@@ -129,7 +131,13 @@ def task_transition(params: TaskTransition, call: Call) -> Doc:
     return call.change_run(params, apply) | call.whats_next()
 
 
-def task_resume(params: OnRun, call: Call) -> Doc:
+class TaskResume(OnRun, kw_only=True):
+    start: Annotated[bool, remark("Also make it running")] = False
+
+
+def task_resume(params: TaskResume, call: Call) -> Doc:
+    if params.start:
+        call.change_run(params, lambda edit: machine.start(edit, call.config))
     doc, run = call.read_run(params)
     details = {key: text(doc, key) for key in ("task_id", "title", "assigned_to")}
     times = {
@@ -190,8 +198,8 @@ TOOLS = (
     ),
     Tool(
         "steps_update",
-        "Plan a run's steps (`steps` replaces them all), or tick some (`changes`). Give one of "
-        "the two.",
+        "Plan a run's steps (`steps` replaces them all, finished ones too), or tick some "
+        "(`changes`). Give one of the two.",
         StepsUpdate,
         steps_update,
         idempotent=True,
@@ -211,11 +219,11 @@ TOOLS = (
     ),
     Tool(
         "task_resume",
-        "Where a run stands, what to do next, and a person's latest decisions. Call it after an "
-        "interruption.",
-        OnRun,
+        "A run's brief, where it stands, what to do next, and a person's latest decisions.",
+        TaskResume,
         task_resume,
-        read_only=True,
+        reads_unless="start",
+        idempotent=True,
     ),
     Tool(
         "task_archive",

@@ -215,3 +215,6 @@ def signature(info: inspect.Type, *, nested: bool = False) -> str:
         case inspect.LiteralType(values=values):
             return " | ".join(map(str, values))
     return TYPE_WORDS.get(type(kinds[0]), "any")
+
+
+Replies = Annotated[dict[str, str], Meta(description="By path:line, your answers to comments")]

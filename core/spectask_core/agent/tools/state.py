@@ -12,11 +12,13 @@ from spectask_core.agent.tools.params import (
     TAG,
     Id,
     Params,
+    Replies,
     Text,
     ToolParams,
     remark,
 )
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
+from spectask_core.replies import record_replies
 from spectask_core.storage.events import line_comments_at, with_line_comments, without_repeat
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
 from spectask_core.wording import abridged
@@ -35,6 +37,7 @@ from spectask_core.workflows.model import (
     TaskStatus,
     Workflow,
 )
+from spectask_core.workflows.review import plan_for
 
 KbDir = Annotated[
     str | None,
@@ -124,6 +127,9 @@ class UpdatePhase(StateAction, tag="update_phase"):
     status: Literal[PHASE_STATUSES]  # type: ignore[valid-type]
     approval: ReportedApproval | None = None
     outputs: list[str] | None = None
+    with_earlier: Annotated[
+        bool, Meta(description="Ask for the earlier gates in the same review")
+    ] = False
     user_interactions_done: bool | None = None
     skipped: bool | None = None
     skip_reason: str | None = None
@@ -133,11 +139,16 @@ class UpdatePhase(StateAction, tag="update_phase"):
             "approval", "outputs", "user_interactions_done", "skipped", "skip_reason"
         )
         with call.editing_workflow() as edit:
-            phases.update_phase(edit, call.workflow_settings, self.phase, self.status, given)
+            moved = [self.phase]
+            if self.with_earlier and self.status == PhaseStatus.ASKING:
+                moved = phases.ask_together(edit, call.workflow_settings, self.phase, given)
+            else:
+                phases.update_phase(edit, call.workflow_settings, self.phase, self.status, given)
             if self.status == PhaseStatus.ASKING or not edit.before.last_judgement(self.phase):
-                phases.note_work_tree(
-                    edit, call.root, self.phase, call.named_folder, call.announcement.cwd
-                )
+                for phase in moved:
+                    phases.note_work_tree(
+                        edit, call.root, phase, call.named_folder, call.announcement.cwd
+                    )
         call.leaves_execute = self.phase != EXECUTE or self.status == PhaseStatus.DONE
         return {"phase": self.phase, "status": self.status, "updated_at": edit.now}
 
@@ -147,11 +158,13 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
 
     current_phase: Literal[(*PHASES, COMPLETED)]  # type: ignore[valid-type]
     summary: Annotated[str, Meta(description=f"With completed: {SUMMARY.lower()}")] = ""
+    replies: Replies = {}
 
     def run(self, call: Call) -> Doc:
         if self.current_phase == COMPLETED:
             call.assess(call.read_workflow()[1])  # which finds code that was merged by hand
         with call.editing_workflow() as edit:
+            record_replies(edit, self.replies)
             phases.update_current_phase(
                 edit, call.workflow_settings, self.current_phase, self.summary
             )
@@ -267,15 +280,17 @@ class UpdateTask(StateAction, tag="update_task"):
     files_changed: list[Text] | None = None
     retry_count: Annotated[int, Meta(ge=0)] | None = None
     last_error: str | None = None
+    replies: Replies = {}
 
     def run(self, call: Call) -> Doc:
         call.task_ids = (self.task_id,)
         call.started = call.task_ids if self.status == TaskStatus.RUNNING else ()
         given = self.given()
-        for own in ("kb_dir", "agent", "task_id", "status"):
+        for own in ("kb_dir", "agent", "task_id", "status", "replies"):
             given.pop(own, None)
         with call.editing_workflow() as edit:
             execute.update_task(edit, call.workflow_settings, self.task_id, self.status, given)
+            record_replies(edit, self.replies, self.task_id)
             ready = ready_tasks(call.assess(edit.current()))
         answer = {
             "task_id": self.task_id,
@@ -283,23 +298,34 @@ class UpdateTask(StateAction, tag="update_task"):
             **ready,
             "updated_at": edit.now,
         }
+        if call.started and edit.before.tasks[self.task_id].status != TaskStatus.RUNNING:
+            task = plain(edit.doc["phases"][EXECUTE]["tasks"][self.task_id]) | {"id": self.task_id}
+            return answer | {"task": task} | instructions_for(call, edit.before, self.task_id)
         return answer | rejection_of(edit.before, self.task_id)
 
 
 class ClaimNext(StateAction, tag="claim_next"):
-    """Start the ready task that most others wait on, and lock its files."""
+    """Start the ready task that most others wait on, or the one you were given; locks its files."""
+
+    task_id: Id | None = None
 
     def run(self, call: Call) -> Doc:
         with call.editing_workflow() as edit:
             assessment = call.assess(edit.before)
-            task = execute.claim_next(edit, assessment, call.root, self.agent)
+            task = execute.claim_next(edit, assessment, call.root, self.agent, self.task_id)
         if task is None:
             return {
                 "task": None,
                 "next_action": advice.why_nothing_to_claim(assessment, call.root),
             }
         call.task_ids = call.started = (task["id"],)
-        return {"task": plain(task), **rejection_of(edit.before, task["id"])}
+        return {"task": plain(task), **instructions_for(call, edit.before, task["id"])}
+
+
+def instructions_for(call: Call, workflow: Workflow, task_id: str) -> Doc:
+    """An agent in another work tree would need a permission to read the plan itself."""
+    plan = plan_for(workflow, task_id, call.file, call.root)
+    return ({"plan": plan} if plan else {}) | rejection_of(workflow, task_id)
 
 
 def rejection_of(workflow: Workflow, task_id: str) -> Doc:

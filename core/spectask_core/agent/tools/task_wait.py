@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated
 
 from msgspec import Meta
@@ -13,6 +14,7 @@ from spectask_core.agent.budget import Budget
 from spectask_core.agent.sources import sources_of_work
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import Id, ToolParams
+from spectask_core.assessment import Reason
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.sessions.receipts import WHOLE, Handover
 from spectask_core.storage.fields import Doc
@@ -49,12 +51,20 @@ class TaskWait(ToolParams, kw_only=True):
 def task_wait(params: TaskWait, call: Call) -> Doc:
     locate(params, call)
     budget = Budget.for_answer()
-    return answer_to_wait(call, wait_for_decisions(params, call, budget), budget)
+    handed = wait_for_decisions(params, call, budget, lambda: is_completed(call))
+    return answer_to_wait(call, handed, budget)
+
+
+def is_completed(call: Call) -> bool:
+    """Then nothing is left to wait for. Whoever reopens the work wakes its agent."""
+    with suppress(Refusal):  # a broken config ends no wait
+        return call.record is not None and call.assess_record().reason == Reason.FINISHED
+    return False
 
 
 def answer_to_wait(call: Call, handed: list[Doc], budget: Budget) -> Doc:
     answer: Doc = {"decisions": []} | delivery.as_answer(handed, budget)
-    answer["timed_out"] = not answer["decisions"] and not budget.is_spent
+    answer["timed_out"] = not (answer["decisions"] or budget.is_spent or is_completed(call))
     if answer["timed_out"]:
         answer["message"] = "No decision yet. Call again to go on waiting."
     if isinstance(call.record, Run):

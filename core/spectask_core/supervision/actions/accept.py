@@ -9,7 +9,9 @@ from spectask_core.event_words import event_in_words
 from spectask_core.items.ledger_fault import LedgerFault
 from spectask_core.items.record import RecordItem
 from spectask_core.items.reverted import Reversion
+from spectask_core.items.unreadable import BrokenProject
 from spectask_core.project.documents import documents_of
+from spectask_core.project.known_projects import forget_project
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.damage import give_up, is_damaged
 from spectask_core.storage.events import Actor
@@ -107,11 +109,23 @@ class AcceptDamage(LedgerRule[LedgerFault]):
         return f"set aside. {item.consequence}"
 
 
+class ForgetProject(LedgerRule[BrokenProject]):
+    kind = BrokenProject
+    does = "Takes it off the list of `--everywhere`."
+
+    def effect(self, item: BrokenProject) -> str:
+        return f"{item.root} is no longer listed, until an agent works there again."
+
+    def carry_out(self, item: BrokenProject) -> str:
+        forget_project(item.root)
+        return "taken off the list"
+
+
 ACCEPT = Action(
     name=Act.ACCEPT,
     key="X",
     label="Accept",
     summary="go by the files as they are, after something was taken or loosened",
-    rules=(AcceptFile(), AcceptDamage(), AcceptSettings(), AcceptUnguarded()),
+    rules=(AcceptFile(), AcceptDamage(), AcceptSettings(), AcceptUnguarded(), ForgetProject()),
     can_be_undone=False,
 )

@@ -78,7 +78,8 @@ class ApproveGate(JudgeGate):
     verdict = Verdict.APPROVED
 
     def effect(self, item: WorkflowItem) -> str:
-        return f"The agent may go on past the {plain_names(item.assessment.phase_to_judge)}."
+        gates = plain_names(", ".join(item.assessment.gates_to_judge))
+        return f"The agent may go on past the {gates}."
 
 
 class ApproveTask(JudgeTask):

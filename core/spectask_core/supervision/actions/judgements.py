@@ -74,18 +74,22 @@ class JudgeGate(Rule[WorkflowItem]):
             warnings.append(
                 plain_names(f"The agent has not asked for this yet: {gate} is {status}.")
             )
-        reviewed = item.under_review(gate)
+        reviewed = review.as_one(item.to_judge())
         return Preview(gate, warnings=tuple(warnings), shows_evidence=True, reviewed=reviewed)
 
     def apply(self, edit: WorkflowEdit, item: WorkflowItem, request: Request) -> Outcome:
         gate = item.assessment.phase_to_judge
-        if request.phase not in ("", gate):
+        gates = item.assessment.gates_to_judge
+        if request.phase not in ("", *gates):
             raise not_now(f"The phase to judge is {gate}, not {request.phase}. Nothing was done.")
-        now = item.under_review(gate)
+        parts = item.to_judge()
+        now = review.as_one(parts)
         require_unchanged(gate, request.reviewed or now, now)
-        approvals.judge(edit, item.root, gate, self.verdict, request.comment, now)
+        for each, reviewed in parts.items():
+            approvals.judge(edit, item.root, each, self.verdict, request.comment, reviewed)
         doubts = doubts_about(item, now) if self.verdict == Verdict.APPROVED else []
         remark = f" (warning: {'; '.join(doubts)})" if doubts else ""
+        remark += f", with {plain_names(' and '.join(gates[:-1]))}" if gates[:-1] else ""
         return Outcome(f"{gate} {self.verdict}", subject=gate, remark=remark)
 
 

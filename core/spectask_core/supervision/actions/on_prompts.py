@@ -22,7 +22,7 @@ from spectask_core.supervision.own_settings import load_own_settings, settings_f
 from spectask_core.traits import Act
 from spectask_core.workflows.model import Reviewed
 
-DENIED = "The person has refused this."
+DENIED = "{} has refused this in the spectask console, so it was not carried out."
 
 
 def prompt_item(
@@ -96,7 +96,9 @@ class Deny(OnPrompt):
         return f"{item.name} is refused this, and reads your comment."
 
     def apply(self, edit: Edit[AgentRecord], item: HostPromptItem, request: Request) -> Outcome:
-        prompt = self.reply(item, Reply(allows=False, message=request.full_comment or DENIED))
+        comment = request.full_comment and f" Their comment:\n{request.full_comment}"
+        message = DENIED.format(f"The person who supervises you, {edit.actor.name},") + comment
+        prompt = self.reply(item, Reply(allows=False, message=message))
         return Outcome(f"no to: {prompt.excerpt}", ANSWERED_IN_PLACE)
 
 

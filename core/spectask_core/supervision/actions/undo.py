@@ -197,9 +197,11 @@ class UndoOnWorkflow(Undo[WorkflowItem]):
         )
 
     def after_restoring(self, edit: WorkflowEdit, item: WorkflowItem, decision: Event) -> str:
-        if decision.action in (Act.APPROVE, Act.REJECT):  # for other programs that read the history
-            record = {
-                "phase": decision.subject,
+        judged = [each.phase for each in item.workflow.approvals if each.time == decision.time]
+        is_verdict = decision.action in (Act.APPROVE, Act.REJECT)
+        for phase in judged or [decision.subject] if is_verdict else ():
+            record = {  # for other programs that read the history
+                "phase": phase,
                 "decision": Verdict.REVISED,
                 "approved_by": edit.actor.name,
                 "approved_at": edit.now,

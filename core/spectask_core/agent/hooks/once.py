@@ -1,0 +1,28 @@
+"""Running a hook once, where a host runs both the person's copy of it and the project's."""
+
+import os
+import time
+from contextlib import suppress
+
+from spectask_core.storage.files import digest, make_private_folder
+
+RUN_EACH_COPY = ("codex",)  # the others run an equal hook once, or our plugin sees to it
+RUNS = "runs"  # in a session's folder
+SAME_EVENT_WITHIN = 10.0  # seconds
+
+
+def is_second_run(folder: str, source: bytes, *, is_users: bool) -> bool:
+    """The copies get the same input, so the first to leave its mark for that is the one."""
+    own = "user" if is_users else "project"
+    with suppress(OSError):  # a hook that runs twice beats one that does not run
+        make_private_folder(runs := f"{folder}/{RUNS}")
+        for name in os.listdir(runs):
+            with suppress(FileNotFoundError):
+                if time.time() - os.lstat(f"{runs}/{name}").st_mtime > SAME_EVENT_WITHIN:
+                    os.unlink(f"{runs}/{name}")
+        mark = f"{runs}/{digest(os.fsdecode(source))}"
+        try:
+            os.symlink(own, mark)
+        except FileExistsError:
+            return os.readlink(mark) != own
+    return False
