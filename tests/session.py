@@ -26,7 +26,10 @@ class Session:
 
     def in_background(self, name, /, *options, **given):
         """A hook that waits. `answer_of` reads what it prints."""
-        environment = os.environ | {"CLAUDE_PID": str(self.process.pid)}
+        environment = os.environ | {
+            "CLAUDE_PID": str(self.process.pid),
+            "CLAUDE_CODE_ENTRYPOINT": "cli",
+        }
         command = [sys.executable, SPECTASK, "hook", name, *options]
         child = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=environment)
         child.stdin.write(json.dumps({"cwd": str(self.project.root), **self.given, **given}))

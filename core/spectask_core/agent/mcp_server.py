@@ -72,10 +72,11 @@ class StartFolder:
 
 
 def listing(tool: Tool) -> types.Tool:
-    hints = types.ToolAnnotations(read_only_hint=tool.read_only, open_world_hint=False)
+    # A hint that is false by default is left out, since hosts put the list into every prompt.
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only or None, open_world_hint=False)
     if not tool.read_only:
         hints.destructive_hint = tool.destructive
-        hints.idempotent_hint = tool.idempotent
+        hints.idempotent_hint = tool.idempotent or None
     schema = input_schema(tool.params)
     return types.Tool(
         name=tool.name, description=tool.description, input_schema=schema, annotations=hints

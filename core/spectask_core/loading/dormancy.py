@@ -10,6 +10,7 @@ from spectask_core.items.task_folders import Dormant, Task, only_file
 from spectask_core.loading.cache import clock_tick_ns
 from spectask_core.tasks import layout
 from spectask_core.tasks.model import CLOSED, RunStatus
+from spectask_core.traits import Act
 
 LANDING_NOTED_WITHIN = 120  # seconds; the ledger learns of a sign-off after the status file does
 
@@ -40,8 +41,8 @@ def dormant_form(task: Task, read_at_ns: int) -> Dormant | None:
     if (
         is_fresh
         and item.status == RunStatus.COMPLETED
-        and item.run.has_decisions
         and not item.landings
+        and any(each.traits.judges or each.action == Act.TRANSITION for each in item.events)
     ):
         return None
     run_id = os.path.basename(item.folder)

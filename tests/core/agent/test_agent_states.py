@@ -38,6 +38,7 @@ def test_a_session_is_seen_through_a_turn_without_any_task(repo, new_session):
         "doing": "",
         "last_message": "",
         "parent": None,
+        "landed": None,
         "hold": None,
     }
     one.run("make paint", call_id="1")

@@ -60,10 +60,10 @@ def test_the_row_grows_with_the_turns_and_goes_with_the_approval(repo, new_sessi
     assert first["since"] == second["since"]
     assert lines(change_in_turn(repo.item(agent.target).code, 2)) == ["+b"]
     repo.act("approve", agent.target)
-    assert repo.inbox() == []
+    assert repo.inbox() == [("land", agent.target)]
     assert "approve" not in agent.prompt()
     agent.stop()
-    assert repo.inbox() == []
+    assert repo.inbox() == [("land", agent.target)]
 
 
 def test_the_persons_lines_in_the_agents_file_are_not_counted(repo, new_session):

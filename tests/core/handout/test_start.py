@@ -122,8 +122,8 @@ def test_of_several_quick_starts_one_opens_a_window(shop, stand_in):
     os.kill(pid, signal.SIGKILL)
     until(lambda: not start_of(str(pid)))
     start(shop, *PAINT, "--worktree")
-    assert stand_in.started(2)["cwd"].endswith("paint-2")
-    assert len(shop.git("worktree", "list").splitlines()) == 3
+    assert stand_in.started(2)["cwd"].endswith("paint")  # the tree that was made for it
+    assert len(shop.git("worktree", "list").splitlines()) == 2
 
 
 def test_neither_a_shell_nor_tmux_reads_a_name(tmp_path, stand_in):
@@ -191,7 +191,7 @@ def test_only_work_that_waits_for_an_agent_and_has_none_is_started(shop, new_ses
         "completed": "It is completed",
         "failed": "waits for you",
         "unheard": "may still be at work",
-        "f": "this is a workflow",
+        "early": "None of its tasks is ready",
         "f:A": "release it first",
         "f:B": "until these are done: A",
         "f:C": "C.py (held by A)",

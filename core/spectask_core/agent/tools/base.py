@@ -42,7 +42,7 @@ from spectask_core.workflows.layout import state_file
 from spectask_core.workflows.model import Workflow, WorkflowEdit, WorkflowSettings
 from spectask_core.workflows.store import WORKFLOW_STORE
 
-TaskDir = Annotated[Text, remark("A run's folder, or a task's for its latest run")]
+TaskDir = Annotated[Text, remark("A run's folder, or its task's")]
 ProjectRoot = Annotated[str | None, remark("The workspace; default: the current one")]
 
 

@@ -176,8 +176,8 @@ TOOLS = (
     ),
     Tool(
         "task_verify",
-        "Finalize a run's verification with its criteria; passing completes the run, unless a "
-        "person has to sign it off. add-criterion records one ahead; get reads them.",
+        "Finalize a run with its criteria: passing completes it, or asks for the sign-off. "
+        "add-criterion records one ahead; get reads them.",
         TaskVerify,
         task_verify,
     ),

@@ -128,7 +128,7 @@ class UpdatePhase(StateAction, tag="update_phase"):
     approval: ReportedApproval | None = None
     outputs: list[str] | None = None
     with_earlier: Annotated[
-        bool, Meta(description="Ask for the earlier gates in the same review")
+        bool, Meta(description="Ask for the earlier gates too")
     ] = False
     user_interactions_done: bool | None = None
     skipped: bool | None = None
@@ -305,7 +305,7 @@ class UpdateTask(StateAction, tag="update_task"):
 
 
 class ClaimNext(StateAction, tag="claim_next"):
-    """Start the ready task that most others wait on, or the one you were given; locks its files."""
+    """Start the next ready task, or the one you were given, and lock its files."""
 
     task_id: Id | None = None
 

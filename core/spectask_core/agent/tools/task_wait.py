@@ -157,8 +157,7 @@ TOOLS = (
     Tool(
         "task_wait",
         "Wait for a person's decision on a task (task_dir) or a workflow (kb_dir): at a gate, "
-        "when blocked, for a sign-off. Returns at once if one is unseen. On timed_out, call it "
-        "again.",
+        "when blocked, for a sign-off. On timed_out, call it again.",
         TaskWait,
         task_wait,
         read_only=True,
