@@ -165,6 +165,9 @@ def decisions(item: Supervised, board: Board, now: float) -> list[Block]:
         elif delivery:
             glyph = "✓ "
             state = (f"delivered to {delivery.agent_name or 'the agent'}", "good")
+        elif decision.asks_nothing:
+            glyph = "· "
+            state = ("nothing for the agent to do", "muted")
         else:
             wake = wake_of(board.snapshot, item.key, decision.time, now, wakes=decision.wakes)
             marker = UNDELIVERED_STYLES[wake]

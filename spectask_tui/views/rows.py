@@ -114,6 +114,8 @@ def delivery(entry: LogEntry) -> Span:
         return ("· history", "muted")
     if entry.delivered:
         return ("✓ delivered", "good")
+    if entry.asks_nothing:
+        return ("", "")
     glyph, word, style = UNDELIVERED_STYLES[entry.wake]
     return (f"{glyph} {word}", style)
 

@@ -32,6 +32,7 @@ PARTS = {
     "10k": lambda folder: at_size(folder, 10_000),
     "sources": lambda folder: at_size(folder, 1_000, beside_sources=True),
     "trees": work_trees.twenty_trees,
+    "everywhere": work_trees.twenty_repositories,
     "graph": measures.large_graph,
     "checkpoint": checkpoints.small_and_large,
     "landing": landing.rows,

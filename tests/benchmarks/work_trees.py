@@ -1,9 +1,11 @@
 """1,000 tasks committed into 20 work trees. The floor is the same repository with one."""
 
+from functools import partial
 from statistics import median
 
 from tests.benchmarks import workspaces
 from tests.benchmarks.measures import bind_session, first_frame, whole_process
+from tests.benchmarks.terminal import Terminal
 from tests.project import SPECTASK
 
 
@@ -30,3 +32,19 @@ def twenty_trees(folder):
         bind_session(project)
     yield "First frame", *in_turns(lambda each: first_frame([SPECTASK], each), many, one, 7), 1.5
     yield "Tool hook", *in_turns(tool_hook, trees[-1], one, 41), 1.1
+
+
+def twenty_repositories(folder):
+    """Each has 100 tasks. The floor is the console in one of them."""
+    projects = [workspaces.with_tasks(f"{folder}/shop{number}", 100) for number in range(20)]
+    for project in projects:
+        project.commit()
+        project.cli("init")
+    commands = ([SPECTASK, "--everywhere"], [SPECTASK])
+    yield "First frame", *in_turns(partial(first_frame, project=projects[0]), *commands, 7), 1.5
+    yield "All are read", *in_turns(partial(all_read, project=projects[0]), *commands, 7), None
+
+
+def all_read(command, project):
+    with Terminal(command, project.root) as terminal:
+        return 1000 * (terminal.drawn("● live") - terminal.began)

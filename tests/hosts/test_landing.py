@@ -33,7 +33,8 @@ class Console:
         self.sees(then)
 
     def select(self, name):
-        self.press("Escape", then="? help")
+        self.press("Escape")
+        until(lambda: not re.search(r"━ /\w+ ━", self.text()), 30, every=0.1)  # the last filter
         self.press("2", "/", name, "Enter", then=f"─ {name} ")
 
 
@@ -67,7 +68,7 @@ def start_and_finish(host, console, name):
 def approve(console, name, agent):
     """The approval wakes its agent, which has nothing to add."""
     console.select(name)
-    console.sees("sign off")
+    console.sees("│ ◈ sign off: ")
     console.press("L", then="approve, then land")
     console.press("Enter", then="Enter land")
     agent.listen()
@@ -96,7 +97,7 @@ def test_three_agents_reach_main_with_green_checks_and_no_tree_left(host):
 
     for name in ("first", "apart"):
         approve(console, name, agents[name][0])
-        console.press("Enter", then="1 check passed")
+        console.press("Enter", then=f"{name}: landed on main")
     agent, task_dir = agents["second"]
     approve(console, "second", agent)
     console.press("Enter", then="conflicts with main")

@@ -117,6 +117,7 @@ class LogEntry(Struct, frozen=True):
     channel: str = "agent"
     comment: str = ""
     delivered: bool | None = None  # None unless it is a person's decision
+    asks_nothing: bool = False  # a decision that no agent has to hear of
     is_history: bool = False  # a decision that came by a clone or a pull, and is never delivered
     comments: tuple[LineComment, ...] = ()
     wakes: bool = False  # a decision for which an idle agent is woken

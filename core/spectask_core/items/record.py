@@ -113,7 +113,8 @@ class RecordItem(Work, frozen=True):
         return max(self.record.updated, self.mtime)  # the plugin does not move `updated`
 
     def undelivered(self) -> list[Event]:
-        decisions = (event for event in self.events if event.is_decision)
+        """Returns the decisions that an agent has yet to hear of."""
+        decisions = (each for each in self.events if each.is_decision and not each.asks_nothing)
         return [decision for decision in decisions if decision.uid not in self.delivered]
 
     @property
@@ -159,6 +160,7 @@ def with_decision(entry: LogEntry, decision: Event, delivered: dict[str, Deliver
         comments=decision.comments,
         delivered=delivery not in (None, NEVER),
         is_history=delivery == NEVER,
+        asks_nothing=decision.asks_nothing,
         wakes=decision.wakes,
         action=decision.action,
         words=event_in_words(decision),

@@ -127,9 +127,7 @@ class UpdatePhase(StateAction, tag="update_phase"):
     status: Literal[PHASE_STATUSES]  # type: ignore[valid-type]
     approval: ReportedApproval | None = None
     outputs: list[str] | None = None
-    with_earlier: Annotated[
-        bool, Meta(description="Ask for the earlier gates too")
-    ] = False
+    with_earlier: Annotated[bool, Meta(description="Ask for the earlier gates too")] = False
     user_interactions_done: bool | None = None
     skipped: bool | None = None
     skip_reason: str | None = None
