@@ -26,6 +26,11 @@ class Request(NamedTuple):
     replies: queue.Queue
 
 
+class Failure(NamedTuple):
+    status: int
+    error: dict
+
+
 class Agent:
     """The model's part in one conversation."""
 
@@ -50,6 +55,9 @@ class Agent:
 
     def end_turn(self, text="That is all."):
         self.request.replies.put(apis.Reply(text=text))
+
+    def fail(self, status, kind, message):
+        self.request.replies.put(Failure(status, {"type": kind, "message": message}))
 
     def knows(self, text):
         """Whether the text is anywhere in the latest request."""
@@ -89,12 +97,18 @@ class Endpoint(BaseHTTPRequestHandler):
         if stream is None:
             self.send_error(404)
             return
-        events = "".join(stream(self.server.model.reply_to(body)))
+        reply = self.server.model.reply_to(body)
+        if isinstance(reply, Failure):
+            self.answer(reply.status, "application/json", json.dumps({"error": reply.error}))
+        else:
+            self.answer(200, "text/event-stream", "".join(stream(reply)))
+
+    def answer(self, status, content_type, text):
         with suppress(ConnectionError):  # the turn was interrupted
-            self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
+            self.send_response(status)
+            self.send_header("Content-Type", content_type)
             self.end_headers()
-            self.wfile.write(events.encode())
+            self.wfile.write(text.encode())
 
     def log_message(self, *_):
         """Keeps the tests' output clean."""

@@ -15,6 +15,10 @@ from tests.hosts.steps import IN_A_TERMINAL, can_write, start_subagent, take_up_
 from tests.project import until
 
 pytestmark = pytest.mark.hosts
+FAILURES = {  # by the words that the person is to read
+    "refused": (400, "invalid_request_error", "The request is refused"),
+    "usage limit": (429, "usage_limit_reached", "You have reached your usage limit"),
+}
 
 
 def seen(host, state, number=0, **more):
@@ -66,6 +70,20 @@ def test_an_interrupted_turn_is_seen_to_be_over(host):
     seen(host, "working")
     host.interrupt()
     seen(host, "idle")
+    assert host.project.inbox() == []
+
+
+@pytest.mark.only_in("codex", "openclaw")
+@pytest.mark.parametrize("cause", FAILURES)
+def test_a_turn_that_the_provider_breaks_off_is_in_the_inbox(host, cause):
+    agent = host.start()
+    agent.fail(*FAILURES[cause])
+    target = f"agent:{seen(host, 'idle')['id']}"
+    assert host.project.inbox() == [("error", target)]
+    assert cause in host.person("inbox")
+    host.submit("Carry on.")
+    agent.listen()
+    assert host.project.inbox() == []
 
 
 @pytest.mark.only_in(*IN_A_TERMINAL)

@@ -169,6 +169,27 @@ def test_in_code_mode_a_wait_ends_before_the_model_goes_on(host):
     assert "No decision yet" in agent.do(wait)
 
 
+@pytest.mark.only_in("openclaw")
+def test_in_code_mode_a_paused_agent_can_only_read_and_wait(host):
+    host.is_in_code_mode = True
+    host.project.write("notes.txt", "Buy paint")
+    agent = host.start()
+    task_dir = take_up_task(host, agent)
+    host.person("note", "job", "-m", "Mind the step")
+    assert "Mind the step" in agent.do(host.shell("true"))
+    host.person("pause", "job", "-m", "One moment")
+    assert not can_write(host, agent)
+    assert "One moment" in agent.request.news
+    assert "paused" in agent.do(host.shell("touch by_shell"))
+    assert not (host.project.root / "by_shell").exists()
+    assert "Buy paint" in agent.do(host.call("read", {"path": "notes.txt"}))
+    assert "Buy paint" in agent.do(host.shell("cat notes.txt"))
+    start_waiting(host, agent, task_dir=task_dir)
+    host.person("unblock", "job", "-m", "Go on now")
+    assert "Go on now" in agent.listen()
+    assert can_write(host, agent)
+
+
 @pytest.mark.only_in(*IN_A_TERMINAL)
 def test_an_agent_is_sent_back_to_read_a_decision_and_no_fault_is_shown(host):
     agent = host.start()

@@ -20,6 +20,7 @@ class OpenClaw(Driver):
     package = "openclaw@2026.9.6"
     program = ".bin/openclaw"
     subagent_prompts_parent = True
+    is_in_code_mode = False  # set it before the start
 
     def __init__(self, folder):
         super().__init__(folder)
@@ -53,6 +54,8 @@ class OpenClaw(Driver):
             "apiKey": MADE_UP_KEY,
             "models": [{"id": "scripted", "name": "scripted", "contextWindow": 500_000}],
         }
+        if self.is_in_code_mode:  # as OpenClaw's catalog marks current models
+            provider["models"][0]["compat"] = {"codeMode": "preferred"}
         auth = {"mode": "token", "token": MADE_UP_KEY}
         return settings | {
             "models": {"providers": {"scripted": provider}, "catalogRefresh": {"enabled": False}},
@@ -98,14 +101,21 @@ class OpenClaw(Driver):
                 end_with_children(process)
         super().close()
 
+    def call(self, tool, params):
+        if self.is_in_code_mode:
+            return Call("exec", {"code": f"return await {tool}({json.dumps(params)});"})
+        return Call(tool, params)
+
     def ours(self, tool, /, **params):
+        if self.is_in_code_mode:
+            return self.call(tool, params)
         return Call("tool_call", {"id": tool, "args": params})
 
     def write(self, path):
-        return Call("write", {"path": str(path), "content": "text\n"})
+        return self.call("write", {"path": str(path), "content": "text\n"})
 
     def shell(self, line, **workdir):
-        return Call("exec", {"command": line, **workdir})
+        return self.call("exec", {"command": line, **workdir})
 
     def subagent(self, prompt):
         return Call("tool_call", {"id": "sessions_spawn", "args": {"task": prompt}})

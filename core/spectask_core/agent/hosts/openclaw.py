@@ -3,7 +3,15 @@
 import json
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import PROMPT_HOOK, TOOL_HOOK, HookFormat, Json, ToolNames
+from spectask_core.agent.hooks.formats import (
+    PROMPT_HOOK,
+    TOOL_HOOK,
+    HookFormat,
+    HookInput,
+    Json,
+    ToolKind,
+    ToolNames,
+)
 from spectask_core.agent.hosts.base import SHARED_SKILLS_FOLDER, Host
 
 if TYPE_CHECKING:
@@ -21,6 +29,12 @@ class OpenClawHookFormat(HookFormat):
     cwd_key = "workspaceDir"
     session_key = "sessionKey"
     tool_key = "toolName"
+
+    def completed(self, read: HookInput, given: Json) -> HookInput:
+        if given.get("toolKind") != "code_mode_exec":
+            return read
+        # This `exec` runs JavaScript, and each call that the script makes has a hook of its own.
+        return read._replace(tool_kind=ToolKind.OTHER, command="")
 
     def output(self, hook: str, event: str, answer: Json) -> Json:
         keys = PROMPT_KEYS if hook == PROMPT_HOOK else BLOCK_KEYS

@@ -50,13 +50,19 @@ async function waitForWake(system, ctx) {
   system.requestHeartbeat({ source: "hook", intent: "immediate", reason: "hook:spectask", sessionKey, agentId });
 }
 
-function lastMessage(messages = []) {
-  const content = messages.findLast((each) => each?.role === "assistant")?.content ?? "";
+function textOf(content) {
   return typeof content === "string" ? content : content.map((part) => part.text ?? "").join(" ");
 }
 
-async function beforeToolCall({ toolName, params, toolCallId }, ctx) {
-  const call = { toolName, params, call_id: toolCallId, shows_context: true };
+// A provider's error counts as a success, and is in the message. An interruption has no `error`.
+function endOfTurn({ messages = [], success, error }) {
+  const last = messages.findLast((each) => each?.role === "assistant");
+  if (error || (success && last?.stopReason === "error")) return { status: "failed", error: error ?? last.errorMessage };
+  return { status: "idle", last_assistant_message: textOf(last?.content ?? "") };
+}
+
+async function beforeToolCall({ toolName, toolKind, params, toolCallId }, ctx) {
+  const call = { toolName, toolKind, params, call_id: toolCallId, shows_context: true };
   const { context, ...answer } = await hook("before-tool-call", ctx, call);
   if (context) notes.set(ctx?.sessionKey, [...(notes.get(ctx?.sessionKey) ?? []), context]);
   return Object.keys(answer).length ? answer : undefined;
@@ -82,8 +88,8 @@ export default definePluginEntry({
         return hook("before-prompt-build", ctx, { is_persons_prompt: isPersonsPrompt(ctx), prompt: event?.prompt });
       });
     }
-    api.on("agent_end", async ({ messages }, ctx) => {
-      await hook("status", ctx, { status: "idle", last_assistant_message: lastMessage(messages) });
+    api.on("agent_end", async (event, ctx) => {
+      await hook("status", ctx, endOfTurn(event));
     });
     api.on("after_tool_call", ({ toolCallId }, ctx) => {
       hook("after-tool-call", ctx, { call_id: toolCallId });
