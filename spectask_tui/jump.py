@@ -15,7 +15,7 @@ def jump_to(agent: AgentItem) -> str:
     if not agent.is_live:
         return f"{agent.name} is gone. It ran {where_it_runs(agent)}."
     words = f"{agent.name} runs {where_it_runs(agent)}."
-    if not origin.tmux_pane or (origin.process and not is_alive(origin.process)):
+    if not origin.tmux_pane or (origin.shown_by and not is_alive(origin.shown_by)):
         return words
     if tmux.own_socket() != origin.tmux_socket:
         attach = ["tmux", "-S", origin.tmux_socket, "attach", "-t", origin.tmux_pane]

@@ -82,7 +82,7 @@ def is_awaited(snapshot: Snapshot, reservation: Reservation) -> bool:
     if lives is None:
         return time.time() - reservation.time < UNCHECKED_FOR
     tops = (each for each in snapshot.agents if each.is_live and not each.parent_key)
-    own = (each for each in tops if runs_under(each.origin.process, taker.process))
+    own = (each for each in tops if runs_under(each.origin.shown_by, taker.process))
     return lives and all(map(may_take_it, own))
 
 

@@ -82,7 +82,7 @@ def why_in_use(snapshot: Snapshot, tree: WorkTree, made: MadeTree, branch: Branc
         if is_within(workspace.root, tree.top) and (workspace.tasks or workspace.workflows):
             return "it holds the record of a task or a workflow"
     for agent in agents_in(snapshot.agents, tree):
-        if not (made.window and runs_under(agent.origin.process, made.window.process)):
+        if not (made.window and runs_under(agent.origin.shown_by, made.window.process)):
             return f"{agent.name} still runs in it"
     return ""
 

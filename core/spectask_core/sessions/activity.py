@@ -100,6 +100,8 @@ def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) 
     is_idle = activity.state == AgentState.IDLE
     if is_idle and (origin.parent or (lives is False and not origin.reports_end)):
         return Activity(origin, AgentState.ENDED, activity.since)
+    if is_idle and is_alive(origin.terminal or "") is False:  # a server tells of that much later
+        return Activity(origin, AgentState.ENDED, activity.since)
     last_heard = max(last_heard, time_of(reports, Signal.RESULT, Signal.STATUS))
     if lives is False:
         return Activity(origin, AgentState.LOST, last_heard)

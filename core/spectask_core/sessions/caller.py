@@ -75,7 +75,8 @@ def is_in_watched_tmux(origin: Origin) -> bool:
 
     A session of that server is the person's while they are attached to it.
     """
-    return tmux.own_socket() not in ("", origin.tmux_socket) and tmux.is_attached()
+    hosts_own = ("", origin.tmux_socket, origin.server_socket)
+    return tmux.own_socket() not in hosts_own and tmux.is_attached()
 
 
 def is_terminal_that_outlived(origin: Origin) -> bool:

@@ -18,6 +18,7 @@ from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.processes import identity_of, is_alive
 from spectask_core.storage.files import content_of, digest, list_folder, remove, signature
 from spectask_core.storage.ledger import Ledger
+from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
 
 GUARDS = "guards"  # in the ledger
 
@@ -29,6 +30,7 @@ class HookFiles(NamedTuple):
     files: tuple[str, ...]
     marks: tuple[str, ...]  # each must occur in one of the files
     switches: tuple[tuple[str, str], ...] = ()  # a file, and a pattern that turns all hooks off
+    is_in_main: bool = False  # also in a linked work tree, the host reads the main checkout's
 
     def fault_in(self, root: str) -> tuple[str, str] | None:
         """Returns a file, and what is wrong with it."""
@@ -78,6 +80,8 @@ def write_guard(root: str, host: str, guard: Guard) -> None:
 
 def expect_hooks(root: str, hooks: HookFiles) -> None:
     """From now on, their loss is a lapse. Hooks that lie elsewhere are not ours to expect."""
+    if hooks.is_in_main and (tree := work_tree_of(root)):
+        root = same_place_in(main_checkout(tree), root)
     guard = read_guard(root, hooks.host)
     has_ledger = os.path.isdir(ledger_of(root).folder)  # without git, the first hook makes it
     if (

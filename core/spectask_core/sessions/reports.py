@@ -52,6 +52,13 @@ class Origin(NamedTuple):
     tmux_socket: str = ""
     tmux_pane: str = ""
     reports_end: bool = False  # if not, a process that goes between turns has simply ended
+    # Where `process` is a server: the process that shows this session, or "" if that is not known.
+    terminal: str | None = None
+    server_socket: str = ""  # of the tmux that such a server names to the agent's commands
+
+    @property
+    def shown_by(self) -> str:
+        return self.process if self.terminal is None else self.terminal
 
 
 class Report(NamedTuple):

@@ -23,7 +23,7 @@ from spectask_core.sessions.activity import (
     time_of,
 )
 from spectask_core.sessions.bindings import binding_name
-from spectask_core.sessions.reports import DECISIONS, Report, Signal
+from spectask_core.sessions.reports import BROKE_OFF, DECISIONS, Report, Signal
 from spectask_core.sessions.standing import standing_of
 from spectask_core.storage.files import digest, signature
 from spectask_core.storage.flock import flocked
@@ -86,6 +86,7 @@ class Waiter:
     def look(self) -> Json | None:
         """None while there is nothing to answer."""
         self.pass_on_status()
+        self.pass_on_error()
         reports = read_reports(self.folder)
         activity = activity_of(reports, time.time())
         if activity is None or activity.state in GONE:
@@ -94,6 +95,7 @@ class Waiter:
             self.process = activity.origin.process
             self.report(Signal.WAITER, Report(time.time(), call=self.process))
             self.pass_on_status()
+        self.close_granted_prompts(activity, reports.get(Signal.CALL, NO_REPORT))
         if activity.state not in RESTING or not (news := self.reasons_to_wake(activity)):
             return None
         about = digest(" ".join(news))
@@ -129,6 +131,20 @@ class Waiter:
             end_turn(
                 self.given._replace(message="", has_background_work=False), self.folder
             )  # Esc fires no hook
+
+    def pass_on_error(self) -> None:
+        if error := self.hook_format.error_in(self.given.status_file):
+            words, at = error
+            if at > time_of(read_reports(self.folder), Signal.START, Signal.TURN, Signal.STOP):
+                end_turn(self.given._replace(message=""), self.folder)
+                self.report(Signal.STOP, Report(at, words, kind=BROKE_OFF))
+
+    def close_granted_prompts(self, activity: Activity, call: Report) -> None:
+        """A command that runs was allowed, be it in the host's dialog or by another hook."""
+        pid = processes.pid_of(activity.origin.process)
+        for each in activity.prompts:
+            if call.text in each.excerpt and self.hook_format.runs_call(pid, call.call, each.time):
+                reporting.close_prompt(self.folder, each.id.rpartition("@")[0])
 
     def reasons_to_wake(self, activity: Activity) -> list[str]:
         given = self.given
