@@ -51,6 +51,7 @@ def test_a_host_is_started_on_a_new_task_in_a_new_work_tree(host, settings):
     assert (change["branch"], len(change["files"])) == (TASK, 1)
     host.person("pause", TASK)
     assert not can_write(host, agent, tree)
+    assert "unguarded" not in dict(host.project.inbox())
 
 
 def test_an_idle_agent_is_given_a_task_and_woken(host):

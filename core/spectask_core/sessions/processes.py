@@ -5,14 +5,21 @@ psutil is slow to import, so each function imports it, and the tool hook usually
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from psutil import Process
 
 T = TypeVar("T")
+
+
+class Running(NamedTuple):
+    pid: str
+    arguments: list[str]
+    cwd: str
+    environment: dict[str, str]
 
 
 def asked(pid: str, question: Callable[["Process"], T]) -> T | None:
@@ -70,6 +77,27 @@ def arguments_of(pid: str) -> list[str]:
 
 def program_of(pid: str) -> str:
     return asked(pid, lambda process: process.exe()) or ""
+
+
+def in_terminals(name: str) -> Iterator[Running]:
+    """Yields the processes of that name that have a terminal, as far as the system tells."""
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        for each in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if each.name() == name and each.terminal():
+                    yield Running(str(each.pid), each.cmdline(), each.cwd(), each.environ())
+
+
+def has_started(pid: str, variable: str, value: str, since: float) -> bool:
+    """Whether a process below that one has this in its environment, and began after that time."""
+
+    def is_it(process: "Process") -> bool:
+        return started_at(process) > since and process.environ().get(variable) == value
+
+    below = asked(pid, lambda process: process.children(recursive=True)) or []
+    return any(asked(str(each.pid), is_it) for each in below)
 
 
 def runs_under(identity: str, ancestor: str) -> bool:

@@ -1,11 +1,14 @@
 import json
+import shutil
 import subprocess
+from contextlib import suppress
 
+import psutil
 import tomlkit
 
 from tests.hosts.apis import Call
-from tests.hosts.drivers.base import MADE_UP_KEY, TerminalDriver
-from tests.hosts.model import PATIENCE
+from tests.hosts.drivers.base import MADE_UP_KEY, TerminalDriver, end_with_children
+from tests.hosts.model import PATIENCE, prompt_for
 from tests.project import until
 
 WORK_TREE_CHOICE = "Use current Git worktree"
@@ -18,7 +21,6 @@ class Codex(TerminalDriver):
     busy_sign = "esc to interrupt"
     permission_sign = "Would you like to run"
     headless_option = "exec"
-    own_options = ("--no-daemon",)
     model_name = "gpt-5.5"
 
     def configure(self, folder):
@@ -28,9 +30,38 @@ class Codex(TerminalDriver):
         settings["hooks"] = {"state": self.trust_in_hooks(folder)}
         self.write_at_home(".codex/config.toml", tomlkit.dumps(settings))
 
-    def launch(self, folder, mode="--no-daemon"):
+    def launch(self, folder, *options):
         self.configure(folder)
-        self.open_terminal(folder, mode, "Begin.")
+        self.open_terminal(folder, *options, "Begin.")
+
+    def start_beside(self, folder, role, *options):
+        """In a new window, which becomes the current one. Returns its agent."""
+        self.tmux("new-window", "-c", folder, self.executable, *options, prompt_for(role))
+        agent = self.model.agent(role)
+        agent.listen()
+        return agent
+
+    def servers(self):
+        """The daemon and its updater, which outlive the terminal that started them."""
+        return [
+            each
+            for each in psutil.process_iter(["exe"])
+            if (each.info["exe"] or "").startswith(f"{self.home}/")
+        ]
+
+    def kill(self):
+        """The agent runs in the daemon, if there is one."""
+        if not (servers := self.servers()):
+            super().kill()
+        for each in servers:
+            each.kill()
+
+    def close(self):
+        super().close()
+        for each in self.servers():
+            with suppress(psutil.NoSuchProcess):
+                end_with_children(each)
+        shutil.rmtree(self.home / ".codex/packages", ignore_errors=True)  # 400 MB, for the daemon
 
     def fork(self):
         self.submit("/fork")

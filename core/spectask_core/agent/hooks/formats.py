@@ -1,7 +1,7 @@
 """A hook's input and output in spectask's own terms, and the means to translate a host's."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -40,6 +40,19 @@ class ToolKind(StrEnum):
     OTHER = "other"
 
 
+class Terminal(NamedTuple):
+    """Where the person sees a session. What is not known is empty."""
+
+    process: str = ""
+    tmux_socket: str = ""
+    tmux_pane: str = ""
+
+    @classmethod
+    def of(cls, process: str, environment: Mapping[str, str]) -> "Terminal":
+        socket = environment.get("TMUX", "").rsplit(",", 2)[0]
+        return cls(process, socket, environment.get("TMUX_PANE", ""))
+
+
 class HookInput(NamedTuple):
     cwd: str
     session: str
@@ -61,6 +74,7 @@ class HookInput(NamedTuple):
     command: str | list[Any] = ""  # a shell tool's line, or its words
     host: str = ""
     pid: str = ""  # of the host's process, even where that has many conversations
+    terminal: Terminal | None = None  # only if that process is a server, apart from the terminal
     role: str = ""  # a subagent's kind
     is_start: bool = False  # a session begins, and has no prompt yet
     is_compaction: bool = False  # it looks like a start, but can come in the middle of a turn
@@ -116,6 +130,14 @@ class HookFormat:
     def status_in(self, file: str, session: str) -> tuple[str, float] | None:
         """`working`, `waiting` or `idle`, and since when."""
         return None
+
+    def error_in(self, file: str) -> tuple[str, float] | None:
+        """What has ended the last turn, and when, for a host that tells no hook of it."""
+        return None
+
+    def runs_call(self, pid: str, call_id: str, since: float) -> bool:
+        """Whether the host is seen to have begun that call after that time."""
+        return False
 
     def wake(self, session: str, pid: str) -> bool:
         """Start a turn, or return False if the waiter's output does that. Raises OSError."""

@@ -4,7 +4,13 @@ import json
 import os
 import time
 
-from spectask_core.agent.hooks.formats import END_HOOK, RESULT_HOOK, STATUS_HOOK, HookInput
+from spectask_core.agent.hooks.formats import (
+    END_HOOK,
+    RESULT_HOOK,
+    STATUS_HOOK,
+    HookInput,
+    Terminal,
+)
 from spectask_core.faults import logged
 from spectask_core.sessions import processes, reports
 from spectask_core.sessions.reports import PROMPT_PREFIX, Origin, Report, Signal
@@ -27,32 +33,59 @@ def report(folder: str, name: str, made: Report) -> None:
             reports.write_report(folder, name, made)
 
 
-def known_process(folder: str, pid: str) -> str:
-    """Returns the identity that the turn's start has found, which spares a call the look-up."""
+def known_origin(folder: str, pid: str) -> Origin | None:
+    """Returns what the turn's start has found, which spares a call the look-up."""
     match read_json(f"{folder}/{Signal.TURN}"):
-        case [*_, list(origin)] if processes.pid_of(known := Origin(*origin).process) == pid:
+        case [*_, list(origin)] if processes.pid_of((known := Origin(*origin)).process) == pid:
             return known
-    return ""
+    return None
 
 
-def origin_of(given: HookInput, folder: str = "") -> Origin:
+def origin_of(given: HookInput, folder: str) -> Origin:
+    known = known_origin(folder, given.pid)
+    if known and known.process:
+        return origin_in(given, known.process, terminal_in(known))
+    return origin_in(given, processes.identity_of(given.pid), given.terminal)
+
+
+def origin_of_turn(given: HookInput, folder: str) -> Origin:
+    """A terminal that cannot be told from others now may have been alone at an earlier turn."""
+    terminal = given.terminal
+    if given.parent_session:
+        folder = reports.folder_beside(folder, given.parent_session)
+    if not (terminal and terminal.process) and (known := known_origin(folder, given.pid)):
+        is_still_there = not given.is_persons_prompt or processes.is_alive(known.terminal or "")
+        terminal = terminal_in(known) if is_still_there else terminal
+    return origin_in(given, processes.identity_of(given.pid), terminal)
+
+
+def terminal_in(origin: Origin) -> Terminal | None:
+    if origin.terminal is None:
+        return None
+    return Terminal(origin.terminal, origin.tmux_socket, origin.tmux_pane)
+
+
+def origin_in(given: HookInput, process: str, terminal: Terminal | None) -> Origin:
+    inherited = Terminal.of(process, os.environ)
     return Origin(
         session=given.session,
         host=given.host,
         parent=given.parent_session,
         role=given.role,
-        process=(folder and known_process(folder, given.pid)) or processes.identity_of(given.pid),
+        process=process,
         cwd=given.cwd,
-        tmux_socket=os.environ.get("TMUX", "").rsplit(",", 2)[0],
-        tmux_pane=os.environ.get("TMUX_PANE", ""),
+        tmux_socket=(terminal or inherited).tmux_socket,
+        tmux_pane=(terminal or inherited).tmux_pane,
         reports_end=given.reports_end,
+        terminal=terminal.process if terminal else None,
+        server_socket=inherited.tmux_socket if terminal else "",
     )
 
 
 def report_turn(folder: str, given: HookInput) -> None:
     if not folder or given.is_compaction:
         return
-    origin = origin_of(given)
+    origin = origin_of_turn(given, folder)
     started = Report(time.time(), origin=origin)
     is_new = not os.path.exists(f"{folder}/{Signal.START}")
     if not given.is_start:

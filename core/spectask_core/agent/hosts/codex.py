@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.formats import (
@@ -11,9 +13,10 @@ from spectask_core.agent.hooks.formats import (
     WAKE_PROMPT,
     HookInput,
     Json,
+    Terminal,
     ToolNames,
 )
-from spectask_core.agent.hosts import traces
+from spectask_core.agent.hosts import codex_daemon, traces
 from spectask_core.agent.hosts.base import (
     CALL_TIMEOUT_SECONDS,
     ON_PATH,
@@ -29,7 +32,7 @@ from spectask_core.agent.hosts.event_hooks import (
     EventHookFormat,
     hook_entries,
 )
-from spectask_core.sessions.processes import arguments_of, identity_of, program_of
+from spectask_core.sessions.processes import arguments_of, has_started, identity_of, program_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -51,22 +54,47 @@ SERVER_WITHOUT_TOOLS = "sed -un" + "".join(
 
 
 QUEUE_TIMEOUT = 30
+EDGE_OF_TURN = rb'"payload":\{"type":"(task_started|task_complete|turn_aborted)"'
 
 
 class CodexHookFormat(EventHookFormat):
     def completed(self, read: HookInput, given: Json) -> HookInput:
         source = given.get("source")
+        pid = str(os.getppid())
+        transcript = str(given.get("transcript_path") or "")
+        if read.event in PROMPT_EVENTS:
+            process, terminal = process_and_terminal(pid, transcript)
+        else:
+            process, terminal = "", Terminal() if codex_daemon.is_daemon(pid) else None
+        if terminal and not (read.is_persons_prompt or read.is_start):
+            process, terminal = "", Terminal()  # a wake also reaches a session that none shows
         return read._replace(
-            process=own_process() if read.event in PROMPT_EVENTS else "",
+            process=process,
+            terminal=terminal,
             continues_process=source == "clear",
-            forked_from=parent_of_fork(given) if source == "fork" else "",
+            forked_from=parent_of_fork(transcript) if source == "fork" else "",
             project_dir=os.getcwd(),  # the input's `cwd` follows a command's `workdir`
             shows_context=True,
-            pid=str(os.getppid()),
+            pid=pid,
+            status_file=transcript,
             reports_end=True,
             status="interrupted" if read.event == "Interrupt" else "",
             hides_dialog=True,
         )
+
+    def error_in(self, file: str) -> tuple[str, float] | None:
+        from datetime import datetime
+
+        lines = reversed(traces.last_lines_of(file))
+        edge = next((each for each in lines if re.search(EDGE_OF_TURN, each)), b"")
+        with suppress(ValueError):  # there is none, or it is still being written
+            match json.loads(edge):
+                case {"timestamp": str(moment), "payload": {"error": {"message": str(message)}}}:
+                    return in_plain_words(message), datetime.fromisoformat(moment).timestamp()
+        return None
+
+    def runs_call(self, pid: str, call_id: str, since: float) -> bool:
+        return has_started(pid, "CODEX_TOOL_CALL_ID", call_id, since)
 
     def wake(self, session: str, pid: str) -> bool:
         import subprocess
@@ -86,15 +114,28 @@ class CodexHookFormat(EventHookFormat):
         return True
 
 
-def own_process() -> str:
-    """Codex is the hook's parent. Its app server holds many conversations, so it names none."""
-    pid = str(os.getppid())
+def process_and_terminal(pid: str, transcript: str) -> tuple[str, Terminal | None]:
+    """The first stays the same through `/clear`. An app server holds many conversations."""
     arguments = arguments_of(pid)
-    return identity_of(pid) if arguments and "app-server" not in arguments else ""
+    if "app-server" in arguments:
+        terminal = codex_daemon.terminal_of(transcript, os.getcwd())
+        return terminal.process, terminal
+    if not arguments and codex_daemon.is_daemon(pid):
+        # No terminal can be seen either, so the folder has to stand for it.
+        return f"{identity_of(pid)} {os.getcwd()}", Terminal()
+    return identity_of(pid), None
 
 
-def parent_of_fork(given: Json) -> str:
-    transcript = given.get("transcript_path") or ""
+def in_plain_words(error: str) -> str:
+    """Codex passes on the provider's JSON where it has no words of its own."""
+    with suppress(ValueError):
+        match json.loads(error):
+            case {"error": {"message": str(message)}}:
+                return message
+    return error
+
+
+def parent_of_fork(transcript: str) -> str:
     return traces.found_in_transcript(transcript, r'"forked_from_id":"([^"]+)"')
 
 
@@ -122,7 +163,9 @@ class Codex(Host):
 
         off = r"(?m)^\s*(features\.)?(codex_)?hooks\s*=\s*false"
         switches = ((".codex/config.toml", off), ("~/.codex/config.toml", off))
-        return HookFiles(self.name, (".codex/hooks.json",), GUARDING_LINES, switches)
+        return HookFiles(
+            self.name, (".codex/hooks.json",), GUARDING_LINES, switches, is_in_main=True
+        )
 
     def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills

@@ -1,10 +1,12 @@
 """What a host's transcript tells a hook, beyond the hook's input."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 
 TRANSCRIPT_HEAD = 1 << 18  # bytes
+TRANSCRIPT_TAIL = 1 << 16
 
 
 def head_of(path: str, size: int) -> str:
@@ -14,6 +16,14 @@ def head_of(path: str, size: int) -> str:
             return file.read(size).decode(errors="replace")
     except (OSError, ValueError):
         return ""
+
+
+def last_lines_of(path: str) -> list[bytes]:
+    """The first of them may be cut."""
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - TRANSCRIPT_TAIL))
+        return file.read().splitlines()
+    return []
 
 
 def lines_of(path: str) -> Iterator[bytes]:
