@@ -14,8 +14,13 @@ from spectask_core.sessions.reports import PARENT, Origin, Signal, folder_of
 from spectask_core.storage.files import list_folder
 from spectask_core.storage.ledger import read_json
 
-# OpenCode and OpenClaw name no session, so our plugins set the first of these.
-SESSION_VARIABLES = ("SPECTASK_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID")
+# OpenCode 1 and OpenClaw name no session, so our plugins set the first of these.
+SESSION_VARIABLES = (
+    "SPECTASK_SESSION",
+    "CLAUDE_CODE_SESSION_ID",
+    "CODEX_SESSION_ID",
+    "OPENCODE_SESSION_ID",
+)
 ASK_THE_PERSON = (
     "Only the person may do this, and the call comes from an agent's session. Nothing was changed. "
     "Ask the person to do it, in the console or in a terminal of their own."
