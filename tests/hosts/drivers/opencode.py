@@ -9,6 +9,7 @@ class OpenCode(TerminalDriver):
     busy_sign = "interrupt  "
     permission_sign = "Permission required"
     headless_option = "run"
+    refusal_ends_turn = True
 
     def configure(self, folder):
         for feature in ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH"):

@@ -1,4 +1,7 @@
-"""OpenCode: an MCP server, skills, and a plugin for the hooks (`opencode_plugin.js`)."""
+"""OpenCode: an MCP server, skills, and a plugin for the hooks (`opencode_plugin.js`).
+
+The same files serve versions 1 and 2, whose plugins have nothing in common but their folder.
+"""
 
 import os
 from typing import TYPE_CHECKING
@@ -17,6 +20,13 @@ if TYPE_CHECKING:
     from spectask_core.sessions.channel import HostRequest
     from spectask_core.sessions.guards import HookFiles
 
+# OpenCode takes every `.js` file in the folder for a plugin, so the modules are `.mjs` there.
+PLUGIN_SOURCES = {
+    "spectask.js": "opencode_plugin.js",
+    "spectask_v2.mjs": "opencode_v2.js",
+    "spectask_terminals.mjs": "opencode_terminals.js",
+}
+
 
 class OpenCodeHookFormat(HookFormat):
     """The plugin speaks spectask's own format."""
@@ -32,9 +42,9 @@ class OpenCode(Host):
     oldest_version = "1.19.5"
     tools = ToolNames(
         edit=("write", "edit", "apply_patch", "patch"),
-        shell=("bash",),
+        shell=("bash", "shell"),
         our_prefix="spectask_",
-        path_keys=("filePath",),
+        path_keys=("filePath", "path"),
         workdir_keys=("workdir",),
     )
     hook_format = OpenCodeHookFormat()
@@ -52,9 +62,10 @@ class OpenCode(Host):
         from spectask_core.agent.hosts.bundles import Plugin, script, skills
         from spectask_core.agent.hosts.settings import ServerEntry
 
+        plugin = {name: script(source) for name, source in PLUGIN_SOURCES.items()}
         return [
             ServerEntry(settings_file(root), "mcp", server_entry),
-            Plugin(".opencode/plugins", {"spectask.js": script("opencode_plugin.js")}),
+            Plugin(".opencode/plugins", plugin),
             *skills(SHARED_SKILLS_FOLDER),
         ]
 
@@ -74,5 +85,6 @@ def server_entry(command: list[str]) -> Json:
         "type": "local",
         "command": command,
         "enabled": True,
+        "codemode": False,  # or a script in version 2 could drop the decisions in an answer
         "timeout": 1000 * CALL_TIMEOUT_SECONDS,
     }

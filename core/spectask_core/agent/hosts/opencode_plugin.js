@@ -1,13 +1,45 @@
-// spectask's hooks for OpenCode. It holds no rule: every hook runs the spectask command.
+// spectask's plugin for OpenCode, with the hooks for version 1.
+// It holds no rule: every hook runs the spectask command.
+import { createHash } from "node:crypto";
 import { runHook } from "./run_spectask.mjs";
+import { setUp } from "./spectask_v2.mjs";
 
 const OUR_PREFIX = "spectask_";
 const CALL_ID = "spectask_call_id"; // OpenCode sends an MCP server no id of its own
+const INTERRUPTION = "MessageAbortedError"; // by the person, so no error of the turn
 // `opencode run` ends with its turn, and a server has many people's sessions at once.
 const inTerminal = /\btui\b/.test(process.argv[1] ?? "");
 const endsWithTurn = !inTerminal && process.argv.includes("run");
 
-export const Spectask = async ({ client, directory }) => {
+// OpenCode loads both the user's copy of this plugin and the project's, and only one may act.
+const loaded = (globalThis[Symbol.for("spectask.opencode")] ??= { clients: new WeakSet(), copies: new Set() });
+
+export default {
+  // Version 2 shows a second plugin of the same id as a fault.
+  id: `spectask-${createHash("sha256").update(new URL(".", import.meta.url).href).digest("hex").slice(0, 8)}`,
+
+  // Version 1 calls this. The plugins of a directory share a client, and are loaded anew together.
+  async server({ client, directory }) {
+    if (loaded.clients.has(client)) return {};
+    loaded.clients.add(client);
+    return hooksFor(client, directory);
+  },
+
+  // Version 2 calls this. It can unload one copy alone, and the other then takes over.
+  async setup(host) {
+    if (!host.tool?.hook) return undefined;
+    const own = { directory: host.location.directory };
+    const isInCharge = () => [...loaded.copies].find((each) => each.directory === own.directory) === own;
+    const cleanUp = await setUp(host, isInCharge);
+    loaded.copies.add(own);
+    return () => {
+      loaded.copies.delete(own);
+      cleanUp();
+    };
+  },
+};
+
+function hooksFor(client, directory) {
   const sessions = new Map();
   const busy = new Set();
 
@@ -45,9 +77,12 @@ export const Spectask = async ({ client, directory }) => {
     await client.session.promptAsync({ path: { id: session.id }, body: { agent, model, parts } });
   }
 
-  async function endTurn(session, isFinished) {
+  async function endTurn(session, error) {
+    if (error && error.name !== INTERRUPTION) {
+      return hook("status", session, { status: "failed", error: error.data?.message ?? error.name });
+    }
     const said = { last_assistant_message: session.said };
-    const maySendBack = isFinished && inTerminal && session.lastMessage && !session.parent;
+    const maySendBack = !error && inTerminal && session.lastMessage && !session.parent;
     const answer = maySendBack && (await hook("stop", session, { stop_hook_active: session.sentBack, ...said }));
     if (!answer?.block) return hook("status", session, { status: "idle", ...said });
     session.sentBack = true;
@@ -58,9 +93,12 @@ export const Spectask = async ({ client, directory }) => {
   function followStatus(session, status) {
     const inTurn = (step) => (session.turns = session.turns.then(step).catch(() => {}));
     if (status === "idle") {
-      const isFinished = !session.failed;
-      if (busy.delete(session.id)) return inTurn(() => endTurn(session, isFinished));
-    } else if (!busy.has(session.id)) {
+      const { error } = session;
+      if (busy.delete(session.id)) return inTurn(() => endTurn(session, error));
+      return;
+    }
+    session.error = undefined; // it goes on, as after compacting a context that overflowed
+    if (!busy.has(session.id)) {
       busy.add(session.id);
       return inTurn(() => hook("status", session, { status: "working" }));
     }
@@ -93,7 +131,7 @@ export const Spectask = async ({ client, directory }) => {
       const answer = await hook("before-prompt-build", session, { is_persons_prompt: isPersons, prompt, ...origin });
       session.lastMessage = message;
       session.rules = answer.system_context;
-      session.failed = false;
+      session.error = undefined;
       session.said = "";
       session.lastCalls = new Map();
       waitForWake(session).catch(() => {});
@@ -148,8 +186,8 @@ export const Spectask = async ({ client, directory }) => {
       const session = sessions.get(properties?.sessionID ?? properties?.part?.sessionID);
       if (!session) return;
       switch (type) {
-        case "session.error": // also when the person interrupts
-          return void (session.failed = true);
+        case "session.error":
+          return void (session.error = properties.error ?? { name: "UnknownError" });
         case "session.status":
           return followStatus(session, properties.status.type);
         case "session.deleted":
@@ -173,4 +211,4 @@ export const Spectask = async ({ client, directory }) => {
       }
     },
   };
-};
+}

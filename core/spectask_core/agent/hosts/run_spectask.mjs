@@ -24,8 +24,8 @@ export function spectask(args, input, { isDetached, ...options } = {}) {
 }
 
 // A fault of ours gives an empty answer, because a throw would block the agent.
-export function runHook(host, name, input) {
+export function runHook(host, name, input, processOptions = {}) {
   const options = WAITING_HOOKS.includes(name) ? { isDetached: true } : { timeout: HOOK_MS };
   const command = ["hook", name, "--host", host];
-  return spectask(command, { pid: process.pid, ...input }, options).catch(() => ({}));
+  return spectask(command, { pid: process.pid, ...input }, { ...options, ...processOptions }).catch(() => ({}));
 }
