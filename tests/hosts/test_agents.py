@@ -175,7 +175,7 @@ def test_a_permission_is_granted_or_refused_in_the_console(host, key):
     press(host, "n", then="a approve")
     press(host, key, then="│ touch asked && true")
     host.tmux("send-keys", "Mind the step", "Enter")
-    if key == "r" and host.name == "opencode":  # it ends the turn
+    if key == "r" and host.name == "opencode" and host.refusal_ends_turn:
         seen(host, "idle")
         press(host, "O", then="Begin.")
         host.submit("Carry on.")
