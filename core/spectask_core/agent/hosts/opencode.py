@@ -26,6 +26,8 @@ PLUGIN_SOURCES = {
     "spectask_v2.mjs": "opencode_v2.js",
     "spectask_terminals.mjs": "opencode_terminals.js",
 }
+# Of version 2. They count as edits, or a held agent could move to where no plugin holds it.
+FOLDER_TOOLS = ("opencode_session_move", "opencode_worktree_create", "opencode_worktree_remove")
 
 
 class OpenCodeHookFormat(HookFormat):
@@ -41,7 +43,7 @@ class OpenCode(Host):
     name = "opencode"
     oldest_version = "1.19.5"
     tools = ToolNames(
-        edit=("write", "edit", "apply_patch", "patch"),
+        edit=("write", "edit", "apply_patch", "patch", *FOLDER_TOOLS),
         shell=("bash", "shell"),
         our_prefix="spectask_",
         path_keys=("filePath", "path"),

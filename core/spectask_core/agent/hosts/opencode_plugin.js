@@ -2,7 +2,7 @@
 // It holds no rule: every hook runs the spectask command.
 import { createHash } from "node:crypto";
 import { runHook } from "./run_spectask.mjs";
-import { setUp } from "./spectask_v2.mjs";
+import { isFarOff, setUp } from "./spectask_v2.mjs";
 
 const OUR_PREFIX = "spectask_";
 const CALL_ID = "spectask_call_id"; // OpenCode sends an MCP server no id of its own
@@ -90,12 +90,16 @@ function hooksFor(client, directory) {
   }
 
   // Reports of status are made one after another, or the earlier could arrive last.
-  function followStatus(session, status) {
+  function followStatus(session, { type, message, next }) {
     const inTurn = (step) => (session.turns = session.turns.then(step).catch(() => {}));
-    if (status === "idle") {
+    if (type === "idle") {
       const { error } = session;
       if (busy.delete(session.id)) return inTurn(() => endTurn(session, error));
       return;
+    }
+    if (type === "retry" && isFarOff(next)) {
+      busy.delete(session.id);
+      return inTurn(() => hook("status", session, { status: "failed", error: message }));
     }
     session.error = undefined; // it goes on, as after compacting a context that overflowed
     if (!busy.has(session.id)) {
@@ -189,7 +193,7 @@ function hooksFor(client, directory) {
         case "session.error":
           return void (session.error = properties.error ?? { name: "UnknownError" });
         case "session.status":
-          return followStatus(session, properties.status.type);
+          return followStatus(session, properties.status);
         case "session.deleted":
           return hook("session-end", session, {});
         case "message.part.updated": {

@@ -13,6 +13,9 @@ const NO_PANE = { TMUX: "", TMUX_PANE: "" };
 // By default one background service runs the sessions of every terminal, and outlives them.
 const isService = process.argv.includes("--service");
 
+// At a usage limit, OpenCode keeps the turn open and tries again much later.
+export const isFarOff = (retryAt) => retryAt - Date.now() > 60_000;
+
 // `isInCharge` tells whether this copy of the plugin is the one that acts. Returns the clean-up.
 export async function setUp(host, isInCharge) {
   const { directory } = host.location;
@@ -24,7 +27,7 @@ export async function setUp(host, isInCharge) {
       const { parentID, fork, agent, outcome } = await host.session.get({ sessionID: id });
       const session = {
         id,
-        parent: fork ? undefined : parentID,
+        parent: parentID,
         forkedFrom: fork?.sessionID,
         role: agent,
         isNew: !outcome,
@@ -151,17 +154,24 @@ export async function setUp(host, isInCharge) {
   async function beforeCall(event) {
     const { tool, sessionID, id, input } = event;
     const session = await sessionOf(sessionID);
-    const isOurs = tool.startsWith(OUR_PREFIX);
-    const params = { ...input };
-    if (isOurs) delete params[CALL_ID];
-    const call = { tool, params, call_id: id, shows_context: true };
+    const call = { tool, params: input, call_id: id, shows_context: true };
     const answer = await hook("before-tool-call", session, call);
     if (answer.block && session.scripts.has(id)) session.notes.push(answer.reason); // it may be caught
     if (answer.block) throw new Error(answer.reason);
     session.calls.set(id, call);
     if (tool === SCRIPT_TOOL) session.scripts.add(id);
     if (answer.context) session.notes.push(answer.context);
-    if (isOurs) event.input = { ...params, ...answer.params, [CALL_ID]: id };
+    if (answer.params) event.input = answer.params;
+  }
+
+  // The tool hook cannot add the id: OpenCode then drops what the tool's schema does not name.
+  function addCallIds(tools) {
+    for (const { id, execute } of tools.list()) {
+      if (!id.startsWith(OUR_PREFIX)) continue;
+      tools.update(id, (tool) => {
+        tool.execute = (input, call) => execute({ ...input, [CALL_ID]: call.id }, call);
+      });
+    }
   }
 
   function afterCall(event) {
@@ -169,7 +179,12 @@ export async function setUp(host, isInCharge) {
     const session = sessions.get(sessionID);
     if (!session) return;
     hook("after-tool-call", session, { call_id: id });
-    if (tool !== SCRIPT_TOOL && session.scripts.has(id)) return; // the model may never see this result
+    if (tool !== SCRIPT_TOOL && session.scripts.has(id)) {
+      // The model sees only what its script returns, and a decision is given only once.
+      const decisions = tool.startsWith(OUR_PREFIX) && result?.output?.decisions;
+      if (decisions?.length) session.notes.push(JSON.stringify({ decisions }));
+      return;
+    }
     session.calls.delete(id);
     session.scripts.delete(id);
     if (status !== "completed" || !session.notes.length) return;
@@ -207,6 +222,14 @@ export async function setUp(host, isInCharge) {
       }
       case "session.execution.failed":
         return endTurn(session, { status: "failed", error: data.error.message });
+      case "session.retry.scheduled":
+        if (!isFarOff(data.at)) return;
+        session.isStalled = true;
+        return report("status", session, { status: "failed", error: data.error.message });
+      case "session.step.started":
+        if (!session.isStalled) return;
+        session.isStalled = false;
+        return report("status", session, { status: "working" });
       case "session.text.ended":
         return void (session.said = data.text);
       case "session.moved": // the plugin of its new folder takes it over
@@ -236,6 +259,7 @@ export async function setUp(host, isInCharge) {
   await host.session.hook("experimental.idle", ifInCharge(beforeIdle));
   await host.tool.hook("execute.before", ifInCharge(beforeCall));
   await host.tool.hook("execute.after", ifInCharge(afterCall));
+  await host.tool.transform(addCallIds);
   followEvents().catch(() => {});
   const watch = setInterval(endAbandoned, TERMINALS_EVERY_MS).unref();
 
