@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import psutil
 import pytest
 
 from tests.hosts.apis import Call
@@ -148,3 +149,23 @@ def test_a_private_server_is_guarded_too(host):
     host.submit("/exit")
     seen(host, "ended")
     until(lambda: not waiters(), PATIENCE)
+
+
+@pytest.mark.only_in("opencode2")
+def test_an_agent_is_woken_and_held_after_the_service_has_unloaded_its_folder(host):
+    def serves_our_tools():
+        lines = (each.info["cmdline"] or [] for each in psutil.process_iter(["cmdline"]))
+        return any(line[-1:] == ["mcp"] for line in lines)
+
+    settings = host.project.root / "opencode.json"
+    soon = {"experimental": {"location_idle_timeout": "1 second"}}
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | soon))
+    agent = host.start()
+    take_up_task(host, agent)
+    agent.end_turn()
+    until(lambda: not serves_our_tools(), 60 + PATIENCE, every=0.1)  # it looks once a minute
+    host.person("note", "job", "-m", "Mind the step")
+    assert "Mind the step" in agent.listen()
+    assert host.offers_our_tools(agent)
+    host.person("pause", "job")
+    assert not can_write(host, agent)

@@ -12,6 +12,8 @@ const TERMINALS_EVERY_MS = 500;
 const NO_PANE = { TMUX: "", TMUX_PANE: "" };
 // By default one background service runs the sessions of every terminal, and outlives them.
 const isService = process.argv.includes("--service");
+// OpenCode unloads a folder's plugins after an idle hour, but its sessions must still be woken.
+const sessionsByDirectory = (globalThis[Symbol.for("spectask.opencode.sessions")] ??= new Map());
 
 // At a usage limit, OpenCode keeps the turn open and tries again much later.
 export const isFarOff = (retryAt) => retryAt - Date.now() > 60_000;
@@ -19,7 +21,8 @@ export const isFarOff = (retryAt) => retryAt - Date.now() > 60_000;
 // `isInCharge` tells whether this copy of the plugin is the one that acts. Returns the clean-up.
 export async function setUp(host, isInCharge) {
   const { directory } = host.location;
-  const sessions = new Map();
+  if (!sessionsByDirectory.has(directory)) sessionsByDirectory.set(directory, new Map());
+  const sessions = sessionsByDirectory.get(directory);
   const unloading = new AbortController();
 
   async function sessionOf(id) {
@@ -122,6 +125,7 @@ export async function setUp(host, isInCharge) {
       const { isInTurn, terminals } = session;
       if (!isInTurn && terminals.length && !terminals.some(isOpen)) end(session);
     }
+    if (unloading.signal.aborted && !sessions.size) clearInterval(watch);
   }
 
   async function onPrompt({ sessionID, prompt }) {
@@ -262,10 +266,5 @@ export async function setUp(host, isInCharge) {
   await host.tool.transform(addCallIds);
   followEvents().catch(() => {});
   const watch = setInterval(endAbandoned, TERMINALS_EVERY_MS).unref();
-
-  return () => {
-    clearInterval(watch);
-    unloading.abort();
-    for (const session of sessions.values()) forget(session);
-  };
+  return () => unloading.abort();
 }
