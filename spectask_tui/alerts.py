@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from spectask_core.assessment import HoldKind
 from spectask_core.items.base import InboxItem, InboxKind
+from spectask_core.sessions.tmux import passed_through
 from spectask_tui.text import one_line
 from spectask_tui.views.board import Board
 
@@ -46,11 +47,12 @@ class Alerts:
         self.pass_on(new)
         if not self.is_on:
             return
-        text = one_line(f"{new[0].item.name}: {new[0].in_words}", 120).replace(";", ",")
+        text = one_line(f"{new[0].item.heading}: {new[0].in_words}", 120).replace(";", ",")
         if len(new) > 1:
             text += f" (and {len(new) - 1} more)"
         # Terminals know one of these two forms, and ignore the other.
-        self.write(f"\a\x1b]9;spectask: {text}\x1b\\\x1b]777;notify;spectask;{text}\x1b\\")
+        forms = f"\x1b]9;spectask: {text}\x1b\\\x1b]777;notify;spectask;{text}\x1b\\"
+        self.write(f"\a{passed_through(forms)}")
 
     def set_title(self, title: str) -> None:
         """An empty title gives the window its own back."""

@@ -19,6 +19,7 @@ from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import InboxItem
 from spectask_core.project.known_projects import known_projects
 from spectask_core.project.workspaces import roots_at
+from spectask_core.sessions import tmux
 from spectask_core.sessions.caller import is_called_by_agent
 from spectask_core.supervision.inbox_command import InboxCommand
 from spectask_core.wording import spelled_out
@@ -146,13 +147,21 @@ class Console(BaseApp):
         await asyncio.to_thread(import_module, "spectask_tui.background")  # which is slow
         from spectask_tui.background import Background
 
+        if self.is_in_a_pane:
+            await asyncio.to_thread(tmux.let_notifications_through)
         self.background = Background(self.feed, self.complain)
         self.background.start(runs_checks=not self.options.read_only)
+
+    @property
+    def is_in_a_pane(self) -> bool:
+        return tmux.is_in_tmux() and not self.is_headless
 
     def on_unmount(self) -> None:
         self.feed.is_drawn.set()
         if self.background:
             self.background.stop()
+            if self.is_in_a_pane:
+                tmux.reset_notifications()
         self.prompts.close()
         self.inbox_command.close()
         self.feed.monitor.stop()

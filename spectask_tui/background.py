@@ -11,6 +11,7 @@ from spectask_core.errors import as_refusal
 from spectask_core.faults import logged
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.conflicts import Foresight
+from spectask_core.landing.sizes import Sizes
 from spectask_core.supervision.automatic_checks import check_automatically
 from spectask_core.supervision.checks import Progress
 from spectask_tui.feed import Feed
@@ -36,15 +37,19 @@ class Background:
         self.feed.has_work_to_check.set()
 
     def watch_changes(self) -> None:
-        foresight = None
-        while not self.progress.stop.wait(REST if foresight else BREATH):
-            foresight = foresight or Foresight(lambda: time.sleep(BREATH))
+        foresight = Foresight(lambda: time.sleep(BREATH))
+        measure = Sizes(lambda: time.sleep(BREATH))
+        maker = self.feed.maker
+        rest = BREATH
+        while not self.progress.stop.wait(rest):
+            rest = REST
             snapshot = self.feed.board.snapshot
             with logged("Watching the changes", Exception):
                 self.look_for_landings(snapshot)
-                conflicts = foresight.conflicts(snapshot)
-                if conflicts != self.feed.maker.conflicts:
-                    self.feed.maker.conflicts = conflicts
+                camera = Camera()
+                found = foresight.conflicts(snapshot, camera), measure.of(snapshot, camera)
+                if found != (maker.conflicts, maker.sizes):
+                    maker.conflicts, maker.sizes = found
                     self.feed.publish_again()
 
     def look_for_landings(self, snapshot: Snapshot) -> None:

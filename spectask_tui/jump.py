@@ -20,8 +20,14 @@ def jump_to(agent: AgentItem) -> str:
     if tmux.own_socket() != origin.tmux_socket:
         attach = ["tmux", "-S", origin.tmux_socket, "attach", "-t", origin.tmux_pane]
         return f"{words} To get there: {shlex.join(attach)}"
+    failure = jump_to_pane(origin.tmux_pane)
+    return failure and f"{words} {failure}"
+
+
+def jump_to_pane(pane: str) -> str:
+    """Returns why it could not."""
     try:
-        tmux.go_to_pane(origin.tmux_pane)
+        tmux.go_to_pane(pane)
     except Refusal as refusal:
-        return f"{words} {refusal.message}"
+        return refusal.message
     return ""

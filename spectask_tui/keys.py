@@ -145,7 +145,7 @@ GROUPS: dict[str, list[Key]] = {
         Key(
             "H",
             "hand out",
-            "give the work to an idle agent, or start a new one on it",
+            "start an agent on the work, or give it to an idle one; take that back",
             {"H": "hand_out"},
             writes=True,
         ),
@@ -194,10 +194,10 @@ GROUPS: dict[str, list[Key]] = {
             {"tab": "panes.cycle(1)", "shift+tab": "panes.cycle(-1)"},
         ),
         Key(
-            "1 2 3 4 5",
+            "1 2 3 4",
             "",
-            "go to Needs you, Tasks, the details, Events or Agents",
-            {str(n + 1): f"panes.enter({n})" for n in range(5)},
+            "go to Needs you, Tasks, the details or Events",
+            {str(n + 1): f"panes.enter({n})" for n in range(4)},
         ),
         Key(
             "Enter",
@@ -262,6 +262,12 @@ GROUPS: dict[str, list[Key]] = {
             "whose",
             "show the events of the selection, or of everything",
             {"w": "events.toggle_scope"},
+        ),
+        Key(
+            "E",
+            "every event",
+            "show the bookkeeping among the events too, or hide it",
+            {"E": "events.toggle_routine"},
         ),
         Key("y", "copy", "copy the target, or the prompt that resumes an agent", {"y": "copy"}),
         Key("M", "mermaid", "copy the graph as Mermaid", {"M": "copy_mermaid"}),

@@ -71,6 +71,7 @@ DECISION_STYLES: dict[str, StatusStyle] = {  # those that must not be taken for 
     Act.REOPEN: StatusStyle("↺", "reopened", "bad"),
     Act.CANCEL: StatusStyle("×", "cancelled", "bad"),
 }
+STARTING = StatusStyle("◐", "starting", "active")
 CHECKING = StatusStyle("◐", "checking", "active")
 UNREVIEWED = StatusStyle("✓", "unreviewed", "accent")
 UNDELIVERED_STYLES = {  # by what has become of the wake

@@ -30,6 +30,7 @@ from spectask_core.project.config import unknown_keys
 from spectask_core.project.roots import CONFIG_FILE, holds_tasks, ledger_of, ledgers_for
 from spectask_core.project.settings import read_config
 from spectask_core.project.user_install import connected_hosts, own_ledger
+from spectask_core.sessions import tmux
 from spectask_core.sessions.damage import checked_files
 from spectask_core.storage.files import cause_of, read_text
 from spectask_core.storage.git import GitFailed, git
@@ -88,7 +89,19 @@ def examine(root: str) -> list[Checkup]:
         Checkup("graphs", "no cycle, no unknown dependency", [*graph_faults(workspace)]),
         Checkup("watching", "file events work", [*watch_faults(root)]),
         Checkup("hosts", hosts, [*host_findings, *map(finding_of, hook_alarms(root))]),
+        *tmux_checkup(),
     ]
+
+
+def tmux_checkup() -> Iterator[Checkup]:
+    """An old tmux is no fault of the project's, so this has no finding."""
+    with suppress(Refusal):
+        if tmux.is_in_tmux():
+            version = version_in(tmux.tmux("display-message", "-p", "#{version}"))
+            words = "lets notifications through"
+            if version and version < (3, 4):
+                words += " only while the console's window is in view; 3.4 always does"
+            yield Checkup("tmux", words, [])
 
 
 def ledger_in_words(ledger: Ledger) -> str:

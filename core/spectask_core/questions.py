@@ -60,7 +60,7 @@ def questions_in(events: tuple[Event, ...]) -> list[Question]:
             asked[topic(event.subject, event.task_id)] = event
         elif event.action == Act.ANSWER and event.is_decision:
             answers[event.subject] = event
-        elif event.action == COLLECT:
+        elif event.action == COLLECT and event.subject in answers:  # else it was taken back
             collected.add(event.subject)
         elif ends_all_questions(event):
             asked = {}

@@ -62,7 +62,7 @@ def start_host(snapshot: Snapshot, work: Work, options: Namespace) -> str:
         say(f"cd {shlex.quote(plan.folder)} && {plan.shell_line}")
         return ""
     if is_in_tmux():
-        return start_in_window(snapshot, work, plan, printing_progress())
+        return start_in_window(snapshot, work, plan, printing_progress(), goes_there=True)
     return start_in_place(snapshot, work, plan, printing_progress())
 
 

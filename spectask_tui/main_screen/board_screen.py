@@ -1,11 +1,14 @@
 """The widgets of the main screen, and the ways to update them that its parts share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from textual.app import ComposeResult
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from spectask_core.errors import Refusal
+from spectask_core.sessions import tmux
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
 from spectask_tui.main_screen.selection import Selection
@@ -74,10 +77,20 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         going_on = keys_that_go_on(self.panes, self.selection, self.read_only)
         self.footer.show(usable, going_on, len(self.selection.marked), self.filter_field.is_open)
 
-    def toast(self, text: str, severity: SeverityLevel = "information") -> None:
+    def toast(self, text: str, severity: SeverityLevel = "information", seconds: int = 0) -> None:
         self.app.clear_notifications()
-        seconds = 3 if severity == "information" else 7
+        seconds = seconds or (3 if severity == "information" else 7)
         self.app.notify(clean(text)[:600], severity=severity, timeout=seconds, markup=False)
+
+    def offer_to_copy(self, text: str, shown: str = "") -> None:
+        """No terminal tells whether it has taken the text, so the text is shown as well."""
+        self.app.copy_to_clipboard(text)
+        done = "Sent to the clipboard, if your terminal allows that"
+        if tmux.is_in_tmux():
+            with suppress(Refusal):
+                tmux.tmux("set-buffer", "-w", "--", text)
+                done = "Copied to tmux's buffer"
+        self.toast(f"{done}:\n{shown or text}", seconds=15)
 
     def refuse_if_agents(self) -> bool:
         if self.is_agents:

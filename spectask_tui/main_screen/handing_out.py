@@ -8,7 +8,7 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout import start
 from spectask_core.handout.give import give
 from spectask_core.handout.new_task import name_for, new_task
-from spectask_core.handout.reservations import free_work
+from spectask_core.handout.reservations import free_work, take_back
 from spectask_core.handout.rules import has_begun, idle_agents, prompt_for
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Work
@@ -19,6 +19,7 @@ from spectask_core.project.workspaces import is_linked
 from spectask_core.sessions.tmux import is_in_tmux
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.supervision.checks import Progress
+from spectask_core.supervision.reservations import Taker
 from spectask_core.wording import counted
 from spectask_tui.main_screen.board_screen import BoardScreen
 from spectask_tui.presenters.agent import place_of
@@ -94,7 +95,9 @@ class HandingOut:
             return
         name = screen.board.name_of(item)
         try:
-            if isinstance(item, WorkflowItem):
+            if isinstance(item, Work) and (reserved := screen.board.handed_out.get(item.key)):
+                ways = [self.taking_back(item, reserved.taker)]
+            elif isinstance(item, WorkflowItem):
                 ready = await asyncio.to_thread(start.ready_tasks, screen.board.snapshot, item)
                 ways = [self.starting_each(ready, host) for host in start.startable_hosts(item)]
             else:
@@ -108,20 +111,34 @@ class HandingOut:
             screen.toast(NOBODY, "warning")
             return
 
-        def closed(done: str | None) -> None:
+        async def closed(done: str | None) -> None:
             if done:
+                await asyncio.to_thread(screen.feed.publish_again)  # no watched file has changed
                 self.actions.show_news()
-                screen.toast(f"{name}: {done}")
+                screen.toast(f"{name}: {done}", seconds=15 if "\n" in done else 0)
 
         await screen.app.push_screen(HandOut(f"Hand out {name}", ways), closed)
 
     def ways_for(self, work: Work) -> list[Way]:
-        ways = [self.giving(work, agent) for agent in idle_agents(self.snapshot, work)]
-        for host in start.startable_hosts(work):
-            ways.append(self.starting(work, host, in_new_tree=False))
-            if work_tree_of(work.root) and not has_begun(work):
-                ways.append(self.starting(work, host, in_new_tree=True))
-        return ways
+        """Idle agents come last, since they come and go, and would shift the others."""
+        hosts = start.startable_hosts(work)
+        can_have_tree = work_tree_of(work.root) and not has_begun(work)
+        return [
+            *(self.starting(work, host, in_new_tree=True) for host in hosts if can_have_tree),
+            *(self.starting(work, host, in_new_tree=False) for host in hosts),
+            *(self.giving(work, agent) for agent in idle_agents(self.snapshot, work)),
+        ]
+
+    def taking_back(self, work: Work, taker: Taker) -> Way:
+        def do(progress: Progress) -> str:
+            self.actions.catch_up(work.file)
+            now = self.snapshot.find(work.key)
+            now = now if isinstance(now, Work) else work
+            return take_back(self.snapshot, now, self.actions.actor(work.root))
+
+        then = "is told to leave it" if taker.agent_key else "is ended, and its work tree stays"
+        page: list[Block] = [text(f"It was handed to {taker.name}, which {then}.")]
+        return Way([("Take it back", "")], page, "take it back", do)
 
     def latest(self, seen: Work) -> Work:
         """An agent may have taken the work while the dialog was open. Call it in a thread."""
@@ -181,7 +198,7 @@ class HandingOut:
         def copy(progress: Progress) -> str:
             app = self.screen.app
             app.call_from_thread(app.copy_to_clipboard, line)
-            return "copied the line. Run it in another terminal."
+            return f"run this in another terminal; it was sent to the clipboard too:\n{line}"
 
         page = [text("Outside tmux, run this line in another terminal:"), text(line, "accent")]
         return Way(row, [*page, *plan_page(plan)], "copy the line", copy)

@@ -7,18 +7,20 @@ from textual.notifications import SeverityLevel
 
 from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Author, Item, Supervised
+from spectask_core.items.base import Author, Item, ItemKey, Supervised
 from spectask_core.sessions.activity import PromptKind
 from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.base import Action, Form
 from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
+from spectask_core.supervision.actions.undo import last_decided
 from spectask_core.supervision.waking import agents_for
+from spectask_core.traits import Act
 from spectask_core.wording import plain_names
 from spectask_tui import keys
 from spectask_tui.editor import edit_file, open_shell
 from spectask_tui.graph.mermaid import mermaid
-from spectask_tui.jump import jump_to
+from spectask_tui.jump import jump_to, jump_to_pane
 from spectask_tui.main_screen.board_screen import BoardScreen
 from spectask_tui.main_screen.catching_up import CatchingUp
 from spectask_tui.main_screen.usable_keys import keys_that_decide
@@ -41,7 +43,6 @@ if TYPE_CHECKING:
 
 PANE_NAMES = {
     "inbox": "Needs you",
-    "agents": "Agents",
     "tasks": "Tasks",
     "detail": "Details",
     "events": "Events",
@@ -230,6 +231,11 @@ class MainScreen(BoardScreen, inherit_bindings=False):
     async def action_act(self, name: str) -> None:
         if self.refuse_if_read_only():
             return
+        if name == Act.UNDO and not self.selection.marked:
+            self.actions.show_news()
+            self.selection.select(
+                last_decided(self.board.snapshot, self.board.entries) or self.selection.key
+            )
         action, items = self.actions.meaning_of(name, self.selection.targets())
         refusals = [action.refusal(item) for item in items]
         if not items:
@@ -357,6 +363,11 @@ class MainScreen(BoardScreen, inherit_bindings=False):
 
     def action_jump(self) -> None:
         agents = agents_for(self.board.snapshot, self.selection.key)
+        reservation = self.board.handed_out.get(ItemKey(self.selection.key))
+        if reservation and reservation.taker.tmux_pane and not agents:
+            if failure := jump_to_pane(reservation.taker.tmux_pane):
+                self.toast(failure, "warning")
+            return
         if not agents:
             self.toast("No agent is known to have this.", "warning")
             return
@@ -369,19 +380,14 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         if item is None:
             return
         prompts = [each.prompt for each in self.board.inbox_of(item.key) if each.prompt]
-        if prompts:
-            self.app.copy_to_clipboard(one_line(prompts[0]))
-            self.toast("Copied the prompt. Paste it to the agent.")
-        else:
-            self.app.copy_to_clipboard(one_line(item.target))
-            self.toast(f"Copied {item.target}")
+        self.offer_to_copy(one_line(prompts[0] if prompts else item.target))
 
     def action_copy_mermaid(self) -> None:
         item = self.selection.item
         owner = item.workflow_item if item else None
         if owner and owner.workflow.tasks:
-            self.app.copy_to_clipboard(mermaid(owner.graph))
-            self.toast(f"Copied. `spectask graph {owner.target} --format mermaid` prints the same.")
+            command = f"`spectask graph {owner.target} --format mermaid` prints the same."
+            self.offer_to_copy(mermaid(owner.graph), command)
         else:
             self.toast(NO_GRAPH, "warning")
 

@@ -35,7 +35,6 @@ class Selection:
         if keys != self.marked:
             self.marked = keys
             self.panes.inbox.show_marks(keys)
-            self.panes.agents.show_marks(keys)
             self.panes.tasks.show_marks(keys)
 
     def toggle_mark(self) -> None:
@@ -50,13 +49,11 @@ class Selection:
         self.show_item()
         self.panes.tasks.keep_in_view()
         self.panes.inbox.keep_in_view()
-        self.panes.agents.keep_in_view()
         if has_moved and self.panes.events.of_selection:
             self.panes.events.show(self.board, self.item, reset=True)
 
     def show_item(self) -> None:
         self.panes.inbox.follow(self.key)
-        self.panes.agents.follow(self.key)
         item = self.board.snapshot.find(self.key)
         self.panes.details.show(item, self.board, bool(self.panes.tasks.filter))
 
@@ -76,9 +73,9 @@ class Selection:
         inbox.least_height = inbox.visible_size.height if while_typing else 0
         tree.filter.holder_names = board.snapshot.holder_names
         inbox.show(board, tree.filter)
-        self.show_agents()
         if is_tree_outdated:
             tree.show(board.snapshot)
+        tree.take_activity(board)
         if self.is_provisional or not self.key:
             self.select_first()
         elif tree.has_cursor or board.snapshot.find(self.key):
@@ -86,15 +83,6 @@ class Selection:
         else:
             self.select_neighbour()
         self.panes.events.show(board, self.item)
-
-    def show_agents(self) -> None:
-        panes = self.panes
-        panes.agents.show(self.board, panes.tasks.filter)
-        panes.note_crowding()
-        if not panes.agents.rows and panes.last_list is panes.agents:
-            panes.last_list = panes.tasks
-            if panes.screen.focused in (panes.agents, None):
-                panes.enter(panes.tasks)
 
     def select_first(self) -> None:
         inbox = self.panes.inbox
@@ -121,9 +109,8 @@ class Selection:
         wanted.holder_names = self.board.snapshot.holder_names
         inbox.show(self.board, wanted)
         tree.set_filter(wanted)
-        self.show_agents()
         matches = [row.key for row in tree.rows if row.item and wanted.accepts(row.item)]
-        matches += [*(row.item.key for row in inbox.rows), *self.panes.agents.keys]
+        matches += (row.item.key for row in inbox.rows)
         if self.key in matches or (self.key and not wanted):
             self.select(self.key)
         else:

@@ -9,6 +9,7 @@ from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
+from spectask_core.supervision.actions.undo import last_decided
 from spectask_core.supervision.waking import agents_for
 from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.keys import SOURCE
@@ -25,7 +26,7 @@ def usable_keys(
 ) -> list[str]:
     """About the selection and the pane."""
     if panes.active is panes.events:
-        return ["f", "w", "/", "z"]
+        return ["f", "w", "E", "/", "z"]
     keys = [] if read_only else keys_that_decide(selection, prompts)
     item = selection.item
     has_nothing_to_land = not (
@@ -34,14 +35,20 @@ def usable_keys(
     keys = [
         key for key in keys if key not in LEFT_TO_HELP and not (key == "L" and has_nothing_to_land)
     ]
+    if selection.key != last_decided(selection.board.snapshot, selection.board.entries):
+        keys = [key for key in keys if key != "U"]
     is_untouched = isinstance(item, RunItem) and item.is_unassigned
     has_change = isinstance(item, AgentItem) and item.unreviewed is not None
     if has_change or (isinstance(item, Work) and not is_untouched):
         keys.insert(2, "D")
     elif is_untouched:
         keys = [key for key in keys if key != "v"]
-    if any(each.is_live for each in agents_for(selection.board.snapshot, selection.key)):
-        keys.append("O")
+    board = selection.board
+    if selection.key in board.handed_out or any(
+        each.is_live for each in agents_for(board.snapshot, selection.key)
+    ):
+        is_for_host = any(not each.action for each in board.inbox_of(selection.key))
+        keys.insert(0 if is_for_host and not prompts.item_for(item) else len(keys), "O")
     details = panes.details
     reading = ["e"] if details.invites_editing and not read_only else []
     reading += [SOURCE.shown] if details.tab == DOCUMENTS else []

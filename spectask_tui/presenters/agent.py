@@ -52,11 +52,24 @@ class AgentPresenter(Presenter[AgentItem]):
         page += fact("Last wake", item.last_wake.text, "bad")
         return page + blocks.decisions(item, board, now)
 
+    def row_name(self, item: AgentItem) -> Line:
+        return [(item.heading, "")]
+
+    def row_style(self, item: AgentItem) -> StatusStyle:
+        return style_of(item)
+
     def status_names(self, item: AgentItem) -> list[str]:
         return [item.status, style_of(item).word]
 
     def search_texts(self, item: AgentItem) -> list[str]:
-        return [item.target, item.name, item.origin.host, item.work_target, place_of(item)]
+        return [
+            item.target,
+            item.name,
+            item.topic,
+            item.origin.host,
+            item.work_target,
+            place_of(item),
+        ]
 
 
 def style_of(agent: AgentItem) -> StatusStyle:

@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from spectask_core.items.base import Item
 from spectask_core.supervision.actions.base import Preview
-from spectask_tui.status_styles import style_of_status
+from spectask_tui.status_styles import StatusStyle, style_of_status
 from spectask_tui.text import Line
 from spectask_tui.views.blocks import Block
 from spectask_tui.views.board import Board
@@ -64,6 +64,9 @@ class Presenter(ABC, Generic[ItemT]):
 
     def row_word(self, item: ItemT) -> str:
         return style_of_status(item.status).word
+
+    def row_style(self, item: ItemT) -> StatusStyle:
+        return style_of_status(item.status)._replace(word=self.row_word(item))
 
     def stage(self, item: ItemT) -> str:
         """What its progress is counted within."""

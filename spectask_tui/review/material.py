@@ -13,6 +13,7 @@ from spectask_core.code.change import (
     whole_change,
 )
 from spectask_core.code.diffs import DiffLine, FileChange, LineKind, spelled, text_of_version
+from spectask_core.code.first_look import first_look
 from spectask_core.items.base import Author, Work
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.sessions.turn_texts import TurnText, read_turn
@@ -77,6 +78,7 @@ class Material(NamedTuple):
     while_paused: Change = Change()
     moved: Sequence[str] = ()  # the files that have changed since the review last read them
     said: TurnText = TurnText()  # in the turn that is shown, or else in the last
+    first_look: Sequence[str] = ()
 
     @property
     def turn_count(self) -> int:
@@ -133,7 +135,8 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
     shown = target.code.change if target.code else None
     moved = moved_between(shown.versions, change.versions) if shown and facts.change else []
     said = said_in(change, span.turn) if span.turn or not isinstance(item, Work) else TurnText()
-    return Material(files, change, facts, earlier, was_reviewed, span, paused, moved, said)
+    flagged = first_look(change)
+    return Material(files, change, facts, earlier, was_reviewed, span, paused, moved, said, flagged)
 
 
 def said_in(change: Change, turn: int) -> TurnText:

@@ -56,7 +56,7 @@ def about_change(target: Target, material: Material) -> list[Block]:
                 (f" {'in ' if material.span.turn else ''}{material.span_in_words}", "muted")
             )
         page.append(Para(line))
-    page += map(notice, change.notices)
+    page += map(notice, [*material.first_look, *change.notices])
     page += changes.waiting_summary(material.while_paused, "it was paused")
     last = "" if material.span.turn else " last"
     page += changes.undeclared(change)

@@ -43,7 +43,8 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         yield box
 
     def on_mount(self) -> None:
-        self.watch(self.body, "show_vertical_scrollbar", self.hints.redraw, init=False)
+        for name in ("show_vertical_scrollbar", "scroll_y"):
+            self.watch(self.body, name, self.hints.redraw, init=False)
 
     def fields(self) -> list[Widget]:
         return [self.body]
@@ -58,7 +59,8 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         if self.has_class("-large"):
             scrolls = {"↑↓ PgDn": "scroll"}
         elif self.body.show_vertical_scrollbar:
-            scrolls = {"PgDn": "more"}
+            is_at_end = self.body.scroll_offset.y >= self.body.max_scroll_y
+            scrolls = {"PgUp": "back to the start"} if is_at_end else {"PgDn": "more"}
         return [
             span
             for key, does in (self.keys() | scrolls).items()

@@ -1,11 +1,14 @@
 """All that the panes show of one snapshot, worked out away from the thread that answers keys."""
 
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from spectask_core.items.base import InboxItem, Item, LogEntry
+from spectask_core.code.checkpoints import Size
+from spectask_core.items.base import InboxItem, Item, ItemKey, LogEntry
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.supervision.inbox import Quiet, inbox
 from spectask_core.supervision.news import News
+from spectask_core.supervision.reservations import Reservation, reservations
 from spectask_core.supervision.seen import Seen
 from spectask_core.supervision.set_aside import Hidden, sort_out
 from spectask_core.supervision.timeline import Timeline
@@ -44,6 +47,8 @@ class Board(NamedTuple):
     seen: dict[str, Seen] = {}  # by workspace
     news: dict[str, News] = {}  # by item
     conflicts: "Conflicts" = {}
+    sizes: Mapping[str, Size] = {}  # of the changes that agents are making
+    handed_out: Mapping[ItemKey, Reservation] = {}
     checking: frozenset[str] = frozenset()  # its checks run before it comes into the inbox
 
     @property
@@ -64,6 +69,8 @@ class BoardMaker:
         self.quiet = Quiet()
         self.unread_news = UnreadNews(opened_at)
         self.conflicts: Conflicts = {}
+        self.sizes: Mapping[str, Size] = {}
+        self.hand_outs: dict[str, LogEntry] = {}  # no file keeps them, once they are taken up
         self.runs_checks = False
         self.unchecked: set[tuple[str, int]] = set()  # keys, with how many events they had then
 
@@ -77,6 +84,10 @@ class BoardMaker:
 
     def make(self, snapshot: Snapshot, now: float) -> Board:
         entries = self.timeline.of_all(snapshot) if snapshot.mode != "loading" else []
+        handed_out = reservations(snapshot)
+        self.hand_outs |= {each.identity: each for each in entries_of(snapshot, handed_out)}
+        if self.hand_outs:
+            entries = sorted([*entries, *self.hand_outs.values()], key=lambda each: each.time)
         news = self.unread_news.news_in(snapshot, now)
         seen = self.unread_news.seen_in(snapshot)
         waiting = inbox(snapshot, now, self.quiet)
@@ -94,8 +105,17 @@ class BoardMaker:
             seen=seen,
             news=news,
             conflicts=self.conflicts,
+            sizes=self.sizes,
+            handed_out=handed_out,
             checking=checking,
         )
+
+
+def entries_of(snapshot: Snapshot, handed_out: Mapping[ItemKey, Reservation]) -> Iterator[LogEntry]:
+    for key, each in handed_out.items():
+        if item := snapshot.find(key):
+            words = f"handed to {each.taker.name}"
+            yield LogEntry(each.time, key, item.target, each.by, words, f"{key} {each.time}")
 
 
 def without(checking: frozenset[str], rows: list[InboxItem]) -> list[InboxItem]:
@@ -120,7 +140,8 @@ def count_ended(workspace: WorkspaceView) -> int:
 def aged(board: Board, now: float) -> Board:
     entries = with_wakes(board.entries, board.snapshot, now)
     shown, hidden = sort_out(without(board.checking, inbox(board.snapshot, now)), board.seen, now)
-    return board._replace(inbox=shown, hidden=hidden, entries=tuple(entries))
+    handed_out = reservations(board.snapshot) if board.handed_out else {}
+    return board._replace(inbox=shown, hidden=hidden, entries=tuple(entries), handed_out=handed_out)
 
 
 def header(board: Board, width: int, name: str, read_only: bool) -> Line:

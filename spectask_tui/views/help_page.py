@@ -15,8 +15,10 @@ PANES = {
         "what waits for you, gates first. "
         "+N is how many tasks it holds up; then how long it has waited."
     ),
-    "Agents": "each session of a host, its work, and what it is doing. O goes to its terminal.",
-    "Tasks": "every workflow and task. ← and → fold and unfold. • has changed since you looked.",
+    "Tasks": (
+        "every piece of work, with what its agent is doing. "
+        "← and → fold and unfold. • has changed since you looked."
+    ),
     "Details": (
         "the selection. In the graph, ← and → follow edges, "
         "and the keys below act on the selected box."

@@ -54,6 +54,10 @@ class Row(NamedTuple):
 Branch = Task | Item
 
 
+def key_of(branch: Branch) -> str:
+    return branch.folder if isinstance(branch, Task) else branch.key
+
+
 def ended_key(root: str) -> str:
     return ItemKey(root).with_task("\0ended")
 
@@ -66,17 +70,51 @@ class Outline:
         self.selected = ""
         self.pinned = ""  # work that ends while it is selected stays where it is
         self.unreviewed: frozenset[str] = frozenset()  # top-level work that stays in view
+        self.attended: set[str] = set()  # top-level work that has a live agent
 
     def rows(self, snapshot: Snapshot) -> list[Row]:
+        """What agents are working on comes first, so that a short screen shows it."""
+        self.attended = {
+            top_key(snapshot.workspace_of(item), key)
+            for key in snapshot.holder_names
+            if (item := snapshot.find(key))
+        }
+        return self.with_agents(snapshot, self.rows_of_work(snapshot))
+
+    def rows_of_work(self, snapshot: Snapshot) -> list[Row]:
         if len(snapshot.workspaces) == 1:
             return list(self.rows_of(snapshot.workspaces[0], 0))
-        rows = []
+        alone, groups = [], []
         for workspace in snapshot.workspaces:
             is_open = self.folds.get(workspace.root, True) or bool(self.filter)
             inner = list(self.rows_of(workspace, 1)) if is_open else []
-            if inner or not self.filter:
+            if workspace.work_tree and len(inner) == 1 and inner[0].key in self.attended:
+                alone.append(inner[0]._replace(depth=0))  # a heading would only repeat it
+            elif inner or not self.filter:
                 note = note_on(workspace, snapshot.workspaces)
-                rows += [Row(workspace.root, 0, None, is_open, workspace.name, note), *inner]
+                groups += [Row(workspace.root, 0, None, is_open, workspace.name, note), *inner]
+        return alone + groups
+
+    def with_agents(self, snapshot: Snapshot, work: list[Row]) -> list[Row]:
+        """A subagent sits under the row that stands for its parent, and the others at the top."""
+        rows = list(work)
+        at_top = 0
+        for agent in snapshot.agents_without_work:
+            if self.filter and not (agent.key == self.selected or self.filter.accepts(agent)):
+                continue
+            parent = snapshot.agents_by_key.get(agent.parent_key)
+            keys = (parent.key, *parent.work) if parent else ()
+            above = (
+                next((at for at, row in enumerate(rows) if row.key in keys), None) if keys else None
+            )
+            if above is None:
+                place, depth = at_top, 0
+            else:
+                place, depth = above + 1, rows[above].depth + 1
+                while place < len(rows) and rows[place].depth >= depth:
+                    place += 1
+            rows.insert(place, Row(agent.key, depth, agent))
+            at_top += above is None or above < at_top
         return rows
 
     def rows_of(self, workspace: WorkspaceView, depth: int) -> Iterator[Row]:
@@ -96,6 +134,8 @@ class Outline:
             key: task for key in (*kept, self.pinned) if (task := workspace.task_holding(key))
         }
         live += (tasks[folder] for folder in sorted(tasks))
+        if self.attended:
+            live.sort(key=lambda branch: key_of(branch) not in self.attended)
         for branch in live:
             yield from self.unfold(branch, depth, nested)
         key = ended_key(workspace.root)

@@ -1,11 +1,16 @@
 """One line each for an inbox item, a tree item and an event."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from spectask_core.code.checkpoints import Size
+from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import InboxItem, InboxKind, Item, LogEntry
 from spectask_core.project.roots import workspace_name
+from spectask_core.sessions.activity import AT_WORK
+from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import abridged
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import (
@@ -14,7 +19,6 @@ from spectask_tui.status_styles import (
     StatusStyle,
     bar,
     style_of_inbox_item,
-    style_of_status,
 )
 from spectask_tui.text import Line, Span, age, clock_time, fit, fit_line, one_line, spread, width_of
 from spectask_tui.views.names import qualified
@@ -22,9 +26,18 @@ from spectask_tui.views.names import qualified
 ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
 WIDE = 110
 GAUGE_WIDTH = 12
+SIZE_WIDTH = 10
+WIDEST_DOING = 48
 NEW = (" •", "accent bold")
 SILENT_KINDS = (InboxKind.STALE, InboxKind.LOST)
 LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of a sentence
+
+
+class AtWork(NamedTuple):
+    """The live agent of a row, and its change so far."""
+
+    agent: AgentItem
+    size: Size
 
 
 def inbox_row(
@@ -32,7 +45,7 @@ def inbox_row(
 ) -> Line:
     marker = style_of_inbox_item(waiting)
     item = waiting.item
-    name = qualified(item.name, item.root, among_many)
+    name = qualified(item.heading, item.root, among_many)
     column = min(name_width, width * 3 // 5 + 1 if among_many else width * 2 // 5 + 3)
     if width_of(name) > column and among_many:  # the target matters more than its workspace
         spare = max(3, column - cell_len(one_line(name[1][0])) - 3)
@@ -54,7 +67,7 @@ def item_row(
     item: Item,
     lead: str,
     width: int,
-    holder: str,
+    at_work: AtWork | None,
     instead: StatusStyle | None,
     *,
     is_new: bool,
@@ -62,21 +75,41 @@ def item_row(
 ) -> Line:
     """`instead` is shown in place of its status, which may hide that it needs a person."""
     presenter = presenter_of(item)
-    marker = instead or style_of_status(item.status)._replace(word=presenter.row_word(item))
+    marker = instead or presenter.row_style(item)
     left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), *presenter.row_name(item)]
     left += [(f" ⚠ {abridged(conflicts, most=2)}", "warn")] if conflicts else []
     word = marker.word
     if width < ROOMY:
         return marked(left, [(f" {word[:10]}", marker.style)], width, is_new)
     done, total = presenter.progress(item)
+    if at_work:
+        doing = doing_of(at_work.agent)
+        if instead or marker.word not in (RunStatus.RUNNING, *AT_WORK):
+            doing = (word, marker.style)
+        doing_width = min(WIDEST_DOING, (width - GAUGE_WIDTH - SIZE_WIDTH) // 2 - 3)
+        right = [(f" {fit(doing[0], doing_width)}", doing[1]), *size_of(at_work.size)]
+        return marked(left, right + gauge(done, total), width, is_new)
     right = [(f" {fit(word, 10)}", marker.style), *gauge(done, total)]
-    holder = holder or presenter.named_agent(item)
+    holder = presenter.named_agent(item)
     if holder and item.is_live:
         if not total:  # in the gauge's place
             right[1:] = [(f" {fit(holder, GAUGE_WIDTH - 1)}", "muted")]
         elif width_of([*left, *([NEW] if is_new else []), (holder, ""), *right]) < width:
             right.insert(0, (f" {holder}", "muted"))
     return marked(left, right, width, is_new)
+
+
+def doing_of(agent: AgentItem) -> Span:
+    look = presenter_of(agent).row_style(agent)
+    is_busy = look.word in AT_WORK and agent.activity.doing
+    return (agent.activity.doing, "muted") if is_busy else (look.word, look.style)
+
+
+def size_of(size: Size) -> Line:
+    if not size.files:
+        return [(" " * SIZE_WIDTH, "")]
+    added, removed = (str(n) if n < 1_000 else f"{n // 1_000}k" for n in (size.added, size.removed))
+    return [(f"{f'+{added}':>5}", "good"), (fit(f" −{removed}", SIZE_WIDTH - 5), "bad")]
 
 
 def marked(left: Line, right: Line, width: int, is_new: bool) -> Line:

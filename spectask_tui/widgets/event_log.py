@@ -26,6 +26,7 @@ class EventLog(Rows[LogEntry]):
         self.item_timeline = Timeline(KEPT_EVENTS)
         self.following = True
         self.of_selection = False
+        self.shows_routine = False
         self.filter = Filter()
 
     def show(self, board: Board, item: Item | None, *, reset: bool = False) -> None:
@@ -39,7 +40,7 @@ class EventLog(Rows[LogEntry]):
             history = self.board.snapshot.family_of(self.item) if self.item else []
             entries = with_wakes(self.item_timeline.of(history), self.board.snapshot, self.clock())
         if not self.filter:
-            return entries
+            return [each for each in entries if self.shows_routine or not each.is_routine]
         return [
             each
             for each in entries
@@ -54,6 +55,7 @@ class EventLog(Rows[LogEntry]):
             self.go_to_end()
         parts = [f"/{self.filter.text}"] if self.filter else []
         parts.append("selection" if self.of_selection else "all")
+        parts += ["every detail"] if self.shows_routine else []
         if self.following:
             parts.append("following")
         else:
@@ -91,6 +93,10 @@ class EventLog(Rows[LogEntry]):
         self.of_selection = not self.of_selection
         self.update_rows(reset=True)
 
+    def action_toggle_routine(self) -> None:
+        self.shows_routine = not self.shows_routine
+        self.update_rows(reset=True)
+
     def on_mouse_scroll_up(self) -> None:
         self.set_following(False)
 
@@ -105,7 +111,7 @@ class EventLog(Rows[LogEntry]):
 
     def draw(self, row: LogEntry, width: int) -> Line:
         if agent := self.board.snapshot.agents_by_key.get(row.key):
-            return entry_row(replace(row, target=agent.name), width, self.clock(), "")
+            return entry_row(replace(row, target=agent.heading), width, self.clock(), "")
         return entry_row(row, width, self.clock(), self.root_of(row))
 
     def root_of(self, row: LogEntry) -> str:

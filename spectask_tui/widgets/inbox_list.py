@@ -65,5 +65,5 @@ class InboxList(ItemRows[InboxItem]):
 
 
 def widest_name(rows: list[InboxItem], with_workspace: bool) -> int:
-    names = (qualified(row.item.name, row.item.root, with_workspace) for row in rows)
+    names = (qualified(row.item.heading, row.item.root, with_workspace) for row in rows)
     return max(map(width_of, names), default=0)

@@ -5,33 +5,24 @@ from collections.abc import Callable
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from spectask_tui.widgets.agent_list import AgentList
 from spectask_tui.widgets.detail import Detail
 from spectask_tui.widgets.event_log import EventLog
 from spectask_tui.widgets.inbox_list import InboxList
 from spectask_tui.widgets.task_tree import TaskTree
 
-ItemList = InboxList | AgentList | TaskTree
+ItemList = InboxList | TaskTree
 Pane = ItemList | Detail | EventLog
-CROWDED_ABOVE = 7  # rows
 
 
 class Panes(Horizontal):
     def __init__(self, clock: Callable[[], float]) -> None:
         super().__init__(id="panes")
         self.inbox = InboxList(clock)
-        self.agents = AgentList(clock)
         self.tasks = TaskTree()
         self.details = Detail(clock)
         self.events = EventLog(clock)
-        self.left_column = Vertical(self.inbox, self.agents, self.tasks, id="left")
-        self.by_number: list[Pane] = [
-            self.inbox,
-            self.tasks,
-            self.details,
-            self.events,
-            self.agents,
-        ]
+        self.left_column = Vertical(self.inbox, self.tasks, id="left")
+        self.by_number: list[Pane] = [self.inbox, self.tasks, self.details, self.events]
         self.last_list: ItemList = self.tasks  # where Esc goes back to
 
     def compose(self) -> ComposeResult:
@@ -63,10 +54,6 @@ class Panes(Horizontal):
         if isinstance(self.screen.focused, ItemList):
             self.last_list = self.screen.focused
 
-    def note_crowding(self) -> None:
-        """On a short screen the agents then fold to their count, which leaves the tasks room."""
-        self.set_class(len(self.inbox.rows) + len(self.agents.rows) > CROWDED_ABOVE, "-crowded")
-
     def zoom(self, pane: Pane | None) -> None:
         self.set_class(pane is not None, "-zoomed")
         for each in self.by_number:
@@ -77,14 +64,8 @@ class Panes(Horizontal):
         self.zoom(None if self.is_zoomed else self.active)
 
     def action_enter(self, number: int) -> None:
-        pane = self.by_number[number]
-        if pane is self.agents and not self.agents.rows:
-            self.notify("No agent is at work here.")
-        else:
-            self.enter(pane)
+        self.enter(self.by_number[number])
 
     def action_cycle(self, steps: int) -> None:
-        agents = [self.agents] if self.agents.rows else []
-        in_order: list[Pane] = [self.inbox, *agents, self.tasks, self.details, self.events]
-        place = in_order.index(self.active) if self.active in in_order else 0
-        self.enter(in_order[(place + steps) % len(in_order)])
+        place = self.by_number.index(self.active)
+        self.enter(self.by_number[(place + steps) % len(self.by_number)])

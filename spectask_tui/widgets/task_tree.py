@@ -2,15 +2,24 @@
 
 from collections.abc import Collection, Mapping
 
-from spectask_core.items.base import InboxKind
+from spectask_core.code.checkpoints import Size
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import InboxKind, Item
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.supervision.waking import agents_for
 from spectask_core.tasks.model import RunStatus
-from spectask_tui.status_styles import CHECKING, UNREVIEWED, StatusStyle, style_of_inbox_item
+from spectask_tui.status_styles import (
+    CHECKING,
+    STARTING,
+    UNREVIEWED,
+    StatusStyle,
+    style_of_inbox_item,
+)
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.board import Board
 from spectask_tui.views.news import TreeNews, tree_news
 from spectask_tui.views.outline import Filter, Outline, Row
-from spectask_tui.views.rows import NEW, item_row
+from spectask_tui.views.rows import NEW, AtWork, item_row
 from spectask_tui.widgets.rows import ItemRows
 
 FOLD_MARKERS = {None: "  ", True: "▾ ", False: "▸ "}  # by `Row.is_open`
@@ -33,6 +42,7 @@ class TaskTree(ItemRows[Row]):
         self.news_source: object = None
         self.stalled: dict[str, StatusStyle] = {}
         self.conflicts: Mapping[str, Collection[str]] = {}
+        self.sizes: Mapping[str, Size] = {}
 
     @property
     def filter(self) -> Filter:
@@ -51,7 +61,14 @@ class TaskTree(ItemRows[Row]):
         """Most reports of an agent change nothing here."""
         shown = self.snapshot
         has_same_work = snapshot.workspaces is shown.workspaces and snapshot.mode == shown.mode
-        return has_same_work and snapshot.holder_names == shown.holder_names
+        return has_same_work and places_of_agents(snapshot) == places_of_agents(shown)
+
+    def take_activity(self, board: Board) -> None:
+        """What agents are doing changes what the rows say, and not which there are."""
+        if board.snapshot.agents is not self.snapshot.agents or board.sizes != self.sizes:
+            self.snapshot = board.snapshot
+            self.sizes = board.sizes
+            self.set_rows(self.rows, self.keys)
 
     def take_news(self, board: Board) -> bool:
         """Returns whether any row differs for it."""
@@ -67,10 +84,11 @@ class TaskTree(ItemRows[Row]):
         """Returns whether any row differs for it."""
         before = self.stalled, self.conflicts
         self.conflicts = board.conflicts
-        self.stalled = {
+        self.stalled = dict.fromkeys(board.handed_out, STARTING)
+        self.stalled |= {
             each.item.key: style_of_inbox_item(each)
             for each in reversed(board.all_waiting)
-            if each.kind == InboxKind.LAND
+            if each.kind in (InboxKind.LAND, InboxKind.UNREVIEWED)
             or (each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING)
         } | dict.fromkeys(board.checking, CHECKING)
         return (self.stalled, self.conflicts) != before
@@ -126,18 +144,27 @@ class TaskTree(ItemRows[Row]):
         if is_on_marker and clicks == 1:
             self.toggle_fold(row)
 
+    def activity_on(self, item: Item) -> AtWork | None:
+        agents = agents_for(self.snapshot, item.key) if item.is_live else []
+        if not (agents and agents[0].is_live):
+            return None
+        size = self.sizes.get(item.key)
+        if isinstance(item, AgentItem) and item.unreviewed and item.awaits_review:
+            size = size or item.unreviewed.size
+        return AtWork(agents[0], size or Size())
+
     def draw(self, row: Row, width: int) -> Line:
         lead = "  " * row.depth + FOLD_MARKERS[row.is_open]
         news = self.news
         is_new = row.key in news.changed or (row.is_open is False and row.key in news.above)
         if row.item:
-            holder = self.snapshot.holder_names.get(row.key, "")
+            item = self.snapshot.agents_by_key.get(row.key, row.item)
             instead = UNREVIEWED if row.key in news.unreviewed else self.stalled.get(row.key)
             return item_row(
-                row.item,
+                item,
                 lead,
                 width,
-                holder,
+                self.activity_on(item),
                 instead,
                 is_new=is_new,
                 conflicts=self.conflicts.get(row.key, ()),
@@ -146,3 +173,7 @@ class TaskTree(ItemRows[Row]):
         label += [NEW] if is_new else []
         note = [(f" {row.note}", "muted")]
         return spread(label, note, width) if width_of(label + note) <= width else label + note
+
+
+def places_of_agents(snapshot: Snapshot) -> object:
+    return snapshot.holder_names, [each.key for each in snapshot.agents_without_work]

@@ -11,6 +11,7 @@ from spectask_core.sessions.decisions import read_record
 from spectask_core.sessions.receipts import Handover
 from spectask_core.sessions.standing import Standing
 from spectask_core.storage.times import format_time
+from spectask_core.traits import Act
 from spectask_core.wording import shortened
 
 LONGEST_QUOTE = 500  # characters of a hold's comment, in the advice that names the hold
@@ -34,6 +35,16 @@ class Recipient:
         work = standing.work
         handover = Handover(self.readers, enrols=True)
         return sources_of_work(work.root, standing.file, standing.record, handover, work.task_ids)
+
+    @property
+    def has_correction(self) -> bool:
+        """Whether the person has taken back an answer, and it has yet to read that or the next."""
+        for source in self.about_its_work:
+            undone = [each.id for each in source.decisions if each.undoes == Act.ANSWER]
+            about_answers = (e for e in source.unseen() if Act.ANSWER in (e.action, e.undoes))
+            if undone and any(each.id >= undone[0] for each in about_answers):
+                return True
+        return False
 
     def told(self, opening: str, *, is_shown: bool = True, quoted: Hold | None = None) -> list[str]:
         """Returns a line for each unseen decision, but none for a hold that is `quoted` whole."""

@@ -1,7 +1,7 @@
 """Giving work to an idle agent. It is a message, which wakes the agent like any other."""
 
 from spectask_core.errors import refuse_if
-from spectask_core.handout.reservations import Taker, handing_out
+from spectask_core.handout.reservations import handing_out
 from spectask_core.handout.rules import agent_refusal, prompt_for
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Work
@@ -11,6 +11,7 @@ from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.perform import perform
+from spectask_core.supervision.reservations import Taker
 
 
 def give(snapshot: Snapshot, item: Work, agent: AgentItem, person: Actor) -> str:

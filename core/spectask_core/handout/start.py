@@ -18,7 +18,7 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout.dependencies import bring_dependencies
 from spectask_core.handout.local_files import copy_host_settings
 from spectask_core.handout.names import name_from
-from spectask_core.handout.reservations import Taker, free_work, handing_out
+from spectask_core.handout.reservations import free_work, handing_out
 from spectask_core.handout.rules import has_begun, prompt_for
 from spectask_core.handout.work_trees import (
     NewTree,
@@ -39,6 +39,7 @@ from spectask_core.storage.repository import main_checkout, same_place_in, work_
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.checks import Progress
 from spectask_core.supervision.own_settings import load_own_settings, settings_file
+from spectask_core.supervision.reservations import Taker
 from spectask_core.wording import abridged
 from spectask_core.workflows.execute import contested_files, lock_key
 
@@ -119,17 +120,23 @@ def find_program(plan: Plan) -> str:
 
 
 def start(
-    snapshot: Snapshot, item: Work, plan: Plan, launch: Callable[[str], str], progress: Progress
+    snapshot: Snapshot,
+    item: Work,
+    plan: Plan,
+    launch: Callable[[str], tuple[str, str]],
+    progress: Progress,
 ) -> str:
-    """`launch` is given the program, and returns the pid. Returns the program too."""
+    """Returns the program. `launch` is given that, and returns the pid and the tmux pane."""
     with handing_out(snapshot, item) as reserve, as_refusals():
         program = find_program(plan)
         if plan.new_tree:
             make_ready(item, plan, plan.new_tree, progress)
         elif plan.settings_from != plan.folder:
             copy_host_settings(HOSTS[plan.host], plan.settings_from, plan.folder)
-        if pid := launch(program):
-            reserve(Taker(f"a new {plan.host} (pid {pid})", process=identity_of(pid)))
+        pid, pane = launch(program)
+        if pid:
+            name = f"a new {plan.host} (pid {pid})"
+            reserve(Taker(name, process=identity_of(pid), tmux_pane=pane))
     return program
 
 
@@ -146,17 +153,22 @@ def make_ready(item: Work, plan: Plan, new: NewTree, progress: Progress) -> None
     note_ready(tree)
 
 
-def start_in_window(snapshot: Snapshot, item: Work, plan: Plan, progress: Progress) -> str:
+def start_in_window(
+    snapshot: Snapshot, item: Work, plan: Plan, progress: Progress, *, goes_there: bool = False
+) -> str:
     """Returns what was done, in words."""
     name = name_from(item.target)
 
-    def launch(program: str) -> str:
+    def launch(program: str) -> tuple[str, str]:
         pane, pid = tmux.open_window(name, plan.folder, [program, *plan.command[1:]])
+        if goes_there:
+            with suppress(Refusal):  # it has ended already
+                tmux.tmux("select-window", "-t", pane)
         tree = work_tree_of(plan.folder)
         if tree and (made := made_tree(tree)):
             window = Window(tmux.own_socket(), pane, identity_of(pid))
             note_made_tree(tree, replace(made, window=window))
-        return pid
+        return pid, pane
 
     tmux.tmux("has-session")  # a tmux that is gone refuses before a work tree is made
     start(snapshot, item, plan, launch, progress)
@@ -196,7 +208,7 @@ def start_each(snapshot: Snapshot, items: list[Work], host: str, progress: Progr
 
 def start_in_place(snapshot: Snapshot, item: Work, plan: Plan, progress: Progress) -> NoReturn:
     """The host takes the place of this process."""
-    program = start(snapshot, item, plan, lambda _: str(os.getpid()), progress)
+    program = start(snapshot, item, plan, lambda _: (str(os.getpid()), ""), progress)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, which is inherited
         signal.signal(number, signal.SIG_DFL)
     os.chdir(plan.folder)

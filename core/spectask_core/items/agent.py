@@ -50,6 +50,7 @@ class AgentItem(Author, frozen=True):
     work: tuple[ItemKey, ...] = ()  # the keys of what it has, the one at hand first
     work_target: str = ""  # of the one at hand, or of what it has merely looked at
     work_key: str = ""
+    topic: str = ""  # how the prompt that began its latest change opens
     parent_key: str = ""
     depth: int = 0
     inherited_hold: Hold | None = None
@@ -67,6 +68,13 @@ class AgentItem(Author, frozen=True):
     @property
     def name(self) -> str:
         return self.label
+
+    @property
+    def heading(self) -> str:
+        """A row names the work, since the person thinks of that and not of a session."""
+        if self.work_target:
+            return self.work_target if self.work else self.label
+        return f"“{self.topic}”" if self.topic else self.label
 
     @property
     def origin(self) -> Origin:

@@ -117,6 +117,7 @@ class LogEntry(Struct, frozen=True):
     channel: str = "agent"
     comment: str = ""
     delivered: bool | None = None  # None unless it is a person's decision
+    is_routine: bool = False  # bookkeeping, which nobody would tell a colleague
     asks_nothing: bool = False  # a decision that no agent has to hear of
     is_history: bool = False  # a decision that came by a clone or a pull, and is never delivered
     comments: tuple[LineComment, ...] = ()
@@ -196,8 +197,13 @@ class Item(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        """What a row calls it."""
+        """What a message calls it."""
         return self.target
+
+    @property
+    def heading(self) -> str:
+        """What a row calls it."""
+        return self.name
 
     @property
     def is_listed(self) -> bool:

@@ -20,6 +20,7 @@ from spectask_core.items.base import (
 )
 from spectask_core.items.reverted import Reversion
 from spectask_core.project.config import Config
+from spectask_core.questions import COLLECT
 from spectask_core.sessions.receipts import NEVER, Delivery
 from spectask_core.storage.events import Event
 from spectask_core.storage.landings import Landing
@@ -29,6 +30,9 @@ from spectask_core.traits import Act
 
 if TYPE_CHECKING:
     from spectask_core.code.subject import WorkSubject
+
+# The verdict sums the criteria up, and an answer is marked as delivered.
+ROUTINE = ("criterion", COLLECT)
 
 
 class RecordItem(Work, frozen=True):
@@ -147,7 +151,8 @@ class RecordItem(Work, frozen=True):
         entry = self.log_entry(f"event {event.id}", event.time, event.actor, event.summary, about)
         if event.is_decision:
             return with_decision(entry, event, self.delivered)
-        return replace(entry, words=event_in_words(event))
+        is_routine = event.action in ROUTINE and event.result != "failed"
+        return replace(entry, words=event_in_words(event), is_routine=is_routine)
 
 
 def with_decision(entry: LogEntry, decision: Event, delivered: dict[str, Delivery]) -> LogEntry:

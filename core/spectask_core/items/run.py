@@ -99,7 +99,12 @@ class RunItem(RecordItem, frozen=True):
         return list(dict.fromkeys(each.command for each in criteria if each.command))
 
     def latest_checks(self) -> dict[str, Check]:
-        starts = [each for each in self.run.revisions if each.status_after == RunStatus.RUNNING]
+        undone_at = {each.time for each in self.events if each.action == Act.UNDO}
+        starts = [
+            each
+            for each in self.run.revisions
+            if each.status_after == RunStatus.RUNNING and each.time not in undone_at
+        ]
         checks = {}
         for result, decision in checks_in(self.events):
             if not starts:
@@ -252,7 +257,13 @@ class RunItem(RecordItem, frozen=True):
     def revision_entry(self, revision: Revision) -> LogEntry:
         actor = revision.agent or revision.trigger
         entry = self.log_entry(f"revision {revision.id}", revision.time, actor, revision.summary)
-        return replace(entry, channel=revision.channel or entry.channel)
+        entry = replace(entry, channel=revision.channel or entry.channel)
+        if revision.status_after == RunStatus.RUNNING:
+            return replace(entry, words="started work")
+        if revision.channel:
+            return replace(entry, words="wrote the task")
+        is_routine = revision.status_after in ("", RunStatus.PENDING, RunStatus.ASSIGNED)
+        return replace(entry, is_routine=is_routine)
 
     def commits_of(self, run: Run) -> list[str]:
         from spectask_core.code.commits import commit_lines

@@ -163,6 +163,20 @@ class Snapshot(Struct, frozen=True, dict=True):
         return [agent for agent in self.agents if agent.key in keys]
 
     @cached_property
+    def agents_without_work(self) -> list[AgentItem]:
+        """Those that are there or have left a change, and for which no task's row can stand."""
+        return [
+            agent
+            for agent in self.agents
+            if (
+                agent.is_live
+                and not any((work := self.find(key)) and work.is_live for key in agent.work)
+            )
+            or agent.awaits_review
+            or agent.waits_to_land
+        ]
+
+    @cached_property
     def live_authors(self) -> list[Author]:
         """Returns the live work with its parts, and every agent."""
         whole = [item for workspace in self.workspaces for item in workspace.live_items]

@@ -56,9 +56,9 @@ class Foresight:
         self.contenders: dict[str, tuple[object, Contender | None]] = {}
         self.pairs: dict[tuple[str, ...], tuple[str, ...]] = {}
 
-    def conflicts(self, snapshot: Snapshot) -> Conflicts:
+    def conflicts(self, snapshot: Snapshot, camera: Camera | None = None) -> Conflicts:
         """It also leaves word for each agent that has not been told."""
-        camera = Camera()
+        camera = camera or Camera()
         contenders: list[Contender] = []
         items = with_changes(snapshot)
         for item in items:

@@ -13,6 +13,7 @@ from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item, ItemKey
 from spectask_core.items.ownership import Holding, Owners, holding_of
+from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.project.roots import find_root
 from spectask_core.sessions import bindings
@@ -145,6 +146,9 @@ class Roster:
         if stored.is_mid_turn and activity.state in GONE:
             stored = self.stored[folder] = end_cut_off_turn(folder, stored)
         at_hand, owned = self.holding(origin.session, stored, views)
+        prompted_at = time_of(reports, Signal.PROMPTED)
+        if isinstance(at_hand, RecordItem) and not at_hand.is_live and prompted_at > at_hand.mtime:
+            at_hand = None  # it has moved on
         short_name = f"{origin.role or origin.host or 'agent'}-{id_of(folder)[:3]}"
         unreviewed = stored.unreviewed
         return AgentItem(
@@ -165,6 +169,7 @@ class Roster:
             work=tuple(each.key for each in owned),
             work_target=at_hand.target if at_hand else "",
             work_key=at_hand.key if at_hand else "",
+            topic=reports.get(Signal.TOPIC, NO_REPORT).text,
             parent_key=parent_key if parent and parent.origin else "",
             is_shown=is_recent(activity, now)
             or bool(unreviewed and not unreviewed.is_judged(stored.record.events))

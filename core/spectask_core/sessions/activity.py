@@ -26,6 +26,7 @@ from spectask_core.storage.ledger import read_json
 SILENT_TURN = 120.0
 SILENT_IDLENESS = 3_600.0  # where the process cannot be checked
 NO_REPORT = Report(0.0)
+SHOWS_A_DIALOG = "shows a dialog"
 
 Reports = dict[str, Report]  # by signal, and each prompt by its file's name
 
@@ -146,7 +147,7 @@ def as_reported(origin: Origin, reports: Reports, of_parent: Reports) -> Activit
     worked_at = time_of(reports, Signal.TURN, Signal.CALL)
     host_says = status.kind if status.time > max(stopped_at, worked_at) else ""
     if host_says == AgentState.WAITING:
-        return Activity(origin, AgentState.WAITING, status.time, "shows a dialog")
+        return Activity(origin, AgentState.WAITING, status.time, SHOWS_A_DIALOG)
     if host_says == AgentState.IDLE or (stopped_at > worked_at and not host_says):
         stop = reports.get(Signal.STOP, NO_REPORT)
         is_regular = stopped_at > worked_at

@@ -16,6 +16,7 @@ from spectask_core.storage.ledger import file_name, id_of_session, read_json
 
 TARGET_PREFIX = "agent:"
 DECISIONS = "decisions.json"
+UNREVIEWED = "unreviewed"
 PARENT = "parent"  # a subagent's file that names that session
 PROMPT_PREFIX = "prompt-"  # then the prompt's `call`, since several can be open
 LONGEST_EXCERPT = 300  # characters
@@ -30,6 +31,7 @@ class Signal(StrEnum):
     CALL = auto()
     STOP = auto()
     PROMPTED = auto()  # by the person
+    TOPIC = auto()  # the prompt by which a row names work that has no task
     # A host does not wait for the following, so they can come late.
     RESULT = auto()
     END = auto()

@@ -43,7 +43,9 @@ def close_pane(socket: str, pane: str, pid: str) -> None:
 def open_window(name: str, folder: str, command: Sequence[str]) -> tuple[str, str]:
     """Returns the pane and the pid. With several words, tmux runs a command without a shell."""
     # The window comes first, so that it stays to show why even a command that fails at once did.
-    pane = tmux("new-window", "-P", "-F", "#{pane_id}", "-n", as_format(name), "--", "cat", "-")
+    pane = tmux(
+        "new-window", "-d", "-P", "-F", "#{pane_id}", "-n", as_format(name), "--", "cat", "-"
+    )
     with suppress(Refusal):  # tmux knows this since 3.2
         tmux("set-option", "-p", "-t", pane, "remain-on-exit", "failed")
     try:
@@ -79,3 +81,24 @@ def tmux(*arguments: str) -> str:
         said = done.stderr.decode(errors="replace").strip()
         raise Refusal(ErrorCode.IO_ERROR, f"tmux says: {said}")
     return done.stdout.decode().strip()
+
+
+def let_notifications_through() -> None:
+    """Sets an option of our own pane alone."""
+    own_pane = ("set-option", "-p", "-t", os.environ.get("TMUX_PANE", ""), "allow-passthrough")
+    for value in ("all", "on"):  # tmux 3.4 has both, 3.3 the second, and 3.2 needs neither
+        with suppress(Refusal):
+            tmux(*own_pane, value)
+            return
+
+
+def reset_notifications() -> None:
+    with suppress(Refusal):
+        tmux("set-option", "-p", "-u", "-t", os.environ.get("TMUX_PANE", ""), "allow-passthrough")
+
+
+def passed_through(sequence: str) -> str:
+    """tmux keeps an escape sequence that it does not know from the terminal, unless so wrapped."""
+    escape = "\x1b"
+    wrapped = f"{escape}Ptmux;{sequence.replace(escape, 2 * escape)}{escape}\\"
+    return wrapped if is_in_tmux() else sequence

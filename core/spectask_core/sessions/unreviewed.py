@@ -8,13 +8,11 @@ import msgspec
 from msgspec import Struct
 
 from spectask_core.code.checkpoints import Size
-from spectask_core.sessions.reports import write_privately
+from spectask_core.sessions.reports import UNREVIEWED, write_privately
 from spectask_core.storage.events import Event
 from spectask_core.storage.files import remove
 from spectask_core.storage.ledger import read_json
 from spectask_core.traits import Act
-
-UNREVIEWED = "unreviewed"  # in a session's folder
 
 
 class Unreviewed(Struct, frozen=True):

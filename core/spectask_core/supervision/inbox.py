@@ -9,7 +9,7 @@ from spectask_core.assessment import Party
 from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, Work
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.sessions.activity import AgentState
-from spectask_core.supervision.unattended import unattended
+from spectask_core.supervision.unattended import stuck, unattended
 
 FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
 LOOK_AHEAD = 60.0  # seconds
@@ -42,7 +42,7 @@ def inbox(snapshot: Snapshot, now: float, quiet: Quiet | None = None) -> list[In
     ]
     if snapshot.agents:
         waiting = with_agents(waiting, snapshot, now)
-    return sorted(waiting, key=rank)
+    return sorted([*waiting, *stuck(snapshot, now)], key=rank)
 
 
 def with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> list[InboxItem]:

@@ -6,9 +6,13 @@ from spectask_core.assessment import Party
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import InboxItem, InboxKind, Work
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.sessions.activity import AgentState
+from spectask_core.sessions.activity import SHOWS_A_DIALOG, AgentState
+from spectask_core.supervision.reservations import reservations
 from spectask_core.supervision.waking import Wake, agents_for, wake_of
 from spectask_core.traits import Act
+
+DIALOG_ANSWERED_WITHIN = 30.0  # seconds, if the person has opened it themselves
+TAKEN_UP_WITHIN = 60.0
 
 
 def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
@@ -50,7 +54,19 @@ def inbox_item(item: Work, agent: AgentItem) -> InboxItem:
     if not agent.is_live:
         action = Act.RELEASE if item.task_id else ""
         return InboxItem(InboxKind.LOST, item, "its agent is gone", since, 0, action, prompt)
-    words = f"{agent.label} stopped"
+    words = "stopped"
     if agent.last_message:
         words += f": “{agent.last_message}”"
     return InboxItem(InboxKind.IDLE, item, words, since, 0, Act.NOTE, prompt)
+
+
+def stuck(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
+    """No hook tells of a host's own dialogs, such as the one that asks to trust a folder."""
+    for agent in snapshot.agents:
+        since = agent.activity.since
+        if agent.activity.doing == SHOWS_A_DIALOG and now - since > DIALOG_ANSWERED_WITHIN:
+            yield InboxItem(InboxKind.IDLE, agent, "waits at a dialog of its host", since)
+    for key, reservation in reservations(snapshot).items():
+        if now - reservation.time > TAKEN_UP_WITHIN and (item := snapshot.find(key)):
+            words = "its new agent has not begun; its host may be asking something"
+            yield InboxItem(InboxKind.IDLE, item, words, reservation.time)

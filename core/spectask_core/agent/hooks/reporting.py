@@ -13,8 +13,15 @@ from spectask_core.agent.hooks.formats import (
 )
 from spectask_core.faults import logged
 from spectask_core.sessions import processes, reports
-from spectask_core.sessions.reports import PROMPT_PREFIX, Origin, Report, Signal
-from spectask_core.storage.files import digest, is_within, list_folder, remove
+from spectask_core.sessions.reports import (
+    DECISIONS,
+    PROMPT_PREFIX,
+    UNREVIEWED,
+    Origin,
+    Report,
+    Signal,
+)
+from spectask_core.storage.files import digest, is_within, list_folder, remove, signature
 from spectask_core.storage.ledger import read_json
 
 WAITING_TOOLS = ("task_wait", "task_ask")
@@ -92,6 +99,11 @@ def report_turn(folder: str, given: HookInput) -> None:
         report(folder, Signal.TURN, Report(started.time + 1e-3, origin=origin))
     if given.is_persons_prompt:
         report(folder, Signal.PROMPTED, Report(started.time))
+        # While a change waits for its review, a further prompt only adds to it.
+        if given.prompt and signature(f"{folder}/{UNREVIEWED}") <= signature(
+            f"{folder}/{DECISIONS}"
+        ):
+            report(folder, Signal.TOPIC, Report(started.time, given.prompt))
     if given.is_start or is_new:
         report(folder, Signal.START, started)
     with logged("Reporting a turn", OSError):

@@ -39,6 +39,7 @@ MAY_BE_HELD = (
 )
 
 
+READ_FIRST = "This call did not run. Make it again if it still fits."
 NEWS = "spectask: a person has decided. Act on it:"
 
 
@@ -182,7 +183,10 @@ def supervise(
         if stop:
             return blocked(stop_in_words(stop, recipient, given.cwd))
     recipient = recipient if has_news else Recipient(given.session, folder)
-    lines = recipient.told(NEWS, is_shown=given.shows_context)
+    must_read_first = recipient.has_correction and not effects_of(given, thorough=True).is_harmless
+    lines = recipient.told(NEWS, is_shown=given.shows_context or must_read_first)
     if work and standing and has_news and not recipient.has_more:
         bindings.bind(given.session, work._replace(heard=heard), given.cwd, given.project_dir)
+    if must_read_first:
+        return blocked("\n".join([NEWS, *lines, READ_FIRST]))
     return {"context": "\n".join([NEWS, *lines])} if lines else {}

@@ -1,5 +1,6 @@
 """Every tool, and the one way in which any of them is called."""
 
+import os
 import time
 from collections.abc import Iterator
 
@@ -117,7 +118,12 @@ def note_hook(call: Call) -> None:
 
 
 def note_name(call: Call) -> None:
-    if call.agent and call.agent_folder:
+    """An agent keeps the first name that it gives, whatever role it plays later."""
+    if (
+        call.agent
+        and call.agent_folder
+        and not os.path.exists(f"{call.agent_folder}/{Signal.NAME}")
+    ):
         with logged("Noting an agent's name", OSError):
             write_report(call.agent_folder, Signal.NAME, Report(time.time(), call.agent))
 

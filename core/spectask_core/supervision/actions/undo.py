@@ -1,18 +1,20 @@
 """Take back the person's last decision on an item. History is added to, and no code is touched."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from spectask_core.errors import Refusal
 from spectask_core.event_words import event_in_words
 from spectask_core.faults import logged
-from spectask_core.items.base import Work
+from spectask_core.items.base import LogEntry, Work
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import decision_in_brief
 from spectask_core.items.run import RunItem
+from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage import patches
-from spectask_core.storage.events import Event, effects_of, in_force
+from spectask_core.storage.events import AUTOMATIC, Event, effects_of, in_force
 from spectask_core.storage.fields import list_at, records, sequence, texts
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import (
@@ -63,6 +65,17 @@ def last_decision(events: tuple[Event, ...], task_id: str = "") -> Event | None:
     return next((each for each in standing if each.is_decision and each.task_id == task_id), None)
 
 
+def last_decided(snapshot: Snapshot, entries: Sequence[LogEntry]) -> str:
+    """Returns the key of the item with the person's latest decision that still stands, if any."""
+    for entry in reversed(entries):
+        if entry.action in ("", Act.UNDO) or entry.is_history or entry.actor == AUTOMATIC:
+            continue
+        item = snapshot.find(entry.key)
+        if item and any(each.time == entry.time for each in in_force(item.events)):
+            return entry.key
+    return ""
+
+
 def events_after(events: tuple[Event, ...], decision: Event) -> tuple[Event, ...]:
     standing = in_force(events)
     return standing[standing.index(decision) + 1 :]
@@ -88,7 +101,9 @@ class Undo(Rule[W]):
         elif decision.restores is None:
             cause = "it keeps no record of what came before"
         else:
-            cause = "" if decision.is_note else self.what_rests_on(item, decision)
+            # Words change no status, so nothing can rest on them.
+            is_words = decision.is_note or decision.action == Act.ANSWER
+            cause = "" if is_words else self.what_rests_on(item, decision)
         if not cause:
             return None
         instead = next_best_step(item, decision)
@@ -251,7 +266,7 @@ UNDO = Action(
     name=Act.UNDO,
     key="U",
     label="Undo",
-    summary="take back your last decision on it",
+    summary="take back your last decision",
     rules=(UndoOnRun(), UndoOnWorkflow(), UndoOnTask()),
     can_be_undone=False,
 )

@@ -1,0 +1,35 @@
+"""How large the changes are that agents are making, for the rows of the tree."""
+
+from collections.abc import Callable
+
+from spectask_core.code.capture import Camera
+from spectask_core.code.change import whole_change
+from spectask_core.code.checkpoints import Size
+from spectask_core.errors import Refusal
+from spectask_core.faults import logged
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.landing.conflicts import may_have_change, version_of
+from spectask_core.storage.git import GitFailed
+from spectask_core.supervision.waking import agents_for
+
+
+class Sizes:
+    """Runs git only for work whose agent has done something since it was last asked."""
+
+    def __init__(self, pause: Callable[[], None]) -> None:
+        self.pause = pause  # is called between two runs of git
+        self.known: dict[str, tuple[object, Size]] = {}
+
+    def of(self, snapshot: Snapshot, camera: Camera) -> dict[str, Size]:
+        earlier, self.known = self.known, {}
+        for item in snapshot.live_authors:
+            if any(each.is_live for each in agents_for(snapshot, item.key)) and may_have_change(
+                item
+            ):
+                version = version_of(snapshot, item)
+                self.known[item.key] = earlier.get(item.key, (None, Size()))
+                if self.known[item.key][0] != version:
+                    with logged("Measuring a change", GitFailed, OSError, Refusal):
+                        self.known[item.key] = version, whole_change(item.code, camera).size
+                    self.pause()
+        return {key: size for key, (_, size) in self.known.items()}

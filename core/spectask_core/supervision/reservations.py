@@ -1,0 +1,82 @@
+"""Work that has been handed out, and that its agent has yet to take up.
+
+A reservation lapses when the work moves, or when its agent is gone or has ended a turn without
+taking the work up.
+"""
+
+import time
+
+import msgspec
+from msgspec import Struct
+
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import ItemKey, Work
+from spectask_core.items.snapshot import Snapshot
+from spectask_core.project.roots import ledger_of
+from spectask_core.sessions.activity import AgentState
+from spectask_core.sessions.processes import is_alive, runs_under
+from spectask_core.storage.files import checksum, digest
+from spectask_core.tasks.model import RunStatus
+from spectask_core.workflows.graph import TaskState
+
+UNCHECKED_FOR = 120  # seconds, where the process cannot be checked
+
+
+class Taker(Struct, frozen=True):
+    name: str
+    agent_key: str = ""  # of an idle agent
+    process: str = ""  # of a host that was started
+    tmux_pane: str = ""  # in which it was started
+
+
+class Reservation(Struct, frozen=True):
+    taker: Taker
+    time: float
+    basis: str
+    by: str = ""
+
+
+def reservation_name(item: Work) -> str:
+    return f"{item.record_id}/reservation.{digest(item.task_id)}"
+
+
+def basis_of(item: Work) -> str:
+    """An execute task that was taken up and released looks as before, but for its events."""
+    moves = [each.id for each in item.events if each.action == "task"]
+    return checksum(repr((item.file, item.basis, moves)))
+
+
+def is_awaited(snapshot: Snapshot, reservation: Reservation) -> bool:
+    def may_take_it(agent: AgentItem) -> bool:
+        has_had_its_turn = agent.state == AgentState.IDLE and agent.heard_at > reservation.time
+        is_cancelled = agent.hold is not None and agent.hold.is_cancel
+        return agent.is_live and not (has_had_its_turn or is_cancelled)
+
+    taker = reservation.taker
+    if taker.agent_key:
+        agent = snapshot.agents_by_key.get(taker.agent_key)
+        return agent is not None and may_take_it(agent)
+    lives = is_alive(taker.process)
+    if lives is None:
+        return time.time() - reservation.time < UNCHECKED_FOR
+    tops = (each for each in snapshot.agents if each.is_live and not each.parent_key)
+    own = (each for each in tops if runs_under(each.origin.shown_by, taker.process))
+    return lives and all(map(may_take_it, own))
+
+
+def reservation_of(snapshot: Snapshot, item: Work) -> Reservation | None:
+    try:
+        found = msgspec.convert(ledger_of(item.root).read(reservation_name(item)), Reservation)
+    except msgspec.ValidationError:
+        return None
+    return found if found.basis == basis_of(item) and is_awaited(snapshot, found) else None
+
+
+def reservations(snapshot: Snapshot) -> dict[ItemKey, Reservation]:
+    """Looks only at work that waits to be started, since each look reads a file."""
+    waiting = (
+        item
+        for item in snapshot.live_authors
+        if isinstance(item, Work) and item.status in (RunStatus.PENDING, TaskState.READY)
+    )
+    return {item.key: found for item in waiting if (found := reservation_of(snapshot, item))}
