@@ -35,7 +35,7 @@ LINE_COMMENTS = [
 ]
 SCREENSHOTS = {
     "inbox": (WIDE, "n n"),
-    "agents": (WIDE, "5 end"),
+    "agents": (WIDE, "2 end k k"),
     "graph": (WIDE, "n n g z"),
     "approval": (WIDE, "a"),
     "review": (WIDE, COMMENTED),
@@ -79,7 +79,9 @@ def reworked_demo():
 def is_busy(app):
     is_building = any(page.is_building for page in app.screen.query(Page))
     is_reading = any(not worker.is_finished for worker in app.workers)
-    return app.main.board.snapshot.mode != "live" or is_building or is_reading
+    has_measured = app.background and app.background.last_seen.mode != "loading"
+    is_behind = app.main.board.snapshot.mode != "live" or app.feed.has_update or not has_measured
+    return is_behind or is_building or is_reading
 
 
 async def press_keys(pilot, keys):

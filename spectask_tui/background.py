@@ -27,6 +27,7 @@ class Background:
         self.complain = complain
         self.progress = Progress()
         self.looked_at: dict[str, object] = {}
+        self.last_seen = Snapshot()
 
     def start(self, *, runs_checks: bool) -> None:
         for work in (self.watch_changes, *([self.run_checks] if runs_checks else [])):
@@ -51,6 +52,7 @@ class Background:
                 if found != (maker.conflicts, maker.sizes):
                     maker.conflicts, maker.sizes = found
                     self.feed.publish_again()
+            self.last_seen = snapshot
 
     def look_for_landings(self, snapshot: Snapshot) -> None:
         """What it finds goes into the ledger, where the monitor sees it."""

@@ -27,7 +27,6 @@ ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
 WIDE = 110
 GAUGE_WIDTH = 12
 SIZE_WIDTH = 10
-WIDEST_DOING = 48
 NEW = (" •", "accent bold")
 SILENT_KINDS = (InboxKind.STALE, InboxKind.LOST)
 LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of a sentence
@@ -71,6 +70,7 @@ def item_row(
     instead: StatusStyle | None,
     *,
     is_new: bool,
+    among_agents: bool,
     conflicts: Collection[str] = (),
 ) -> Line:
     """`instead` is shown in place of its status, which may hide that it needs a person."""
@@ -78,18 +78,16 @@ def item_row(
     marker = instead or presenter.row_style(item)
     left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), *presenter.row_name(item)]
     left += [(f" ⚠ {abridged(conflicts, most=2)}", "warn")] if conflicts else []
-    word = marker.word
     if width < ROOMY:
-        return marked(left, [(f" {word[:10]}", marker.style)], width, is_new)
+        return marked(left, [(f" {marker.word[:10]}", marker.style)], width, is_new)
+    words, style = marker.word, marker.style
+    if at_work and not instead and (item is at_work.agent or item.status == RunStatus.RUNNING):
+        words, style = doing_of(at_work.agent)
+    words_width = max(10, (width - GAUGE_WIDTH - SIZE_WIDTH) // 2 - 5) if among_agents else 10
     done, total = presenter.progress(item)
+    right = [(f" {fit(words, words_width)}", style), *gauge(done, total)]
     if at_work:
-        doing = doing_of(at_work.agent)
-        if instead or marker.word not in (RunStatus.RUNNING, *AT_WORK):
-            doing = (word, marker.style)
-        doing_width = min(WIDEST_DOING, (width - GAUGE_WIDTH - SIZE_WIDTH) // 2 - 3)
-        right = [(f" {fit(doing[0], doing_width)}", doing[1]), *size_of(at_work.size)]
-        return marked(left, right + gauge(done, total), width, is_new)
-    right = [(f" {fit(word, 10)}", marker.style), *gauge(done, total)]
+        return marked(left, size_of(at_work.size) + right, width, is_new)
     holder = presenter.named_agent(item)
     if holder and item.is_live:
         if not total:  # in the gauge's place
@@ -107,7 +105,7 @@ def doing_of(agent: AgentItem) -> Span:
 
 def size_of(size: Size) -> Line:
     if not size.files:
-        return [(" " * SIZE_WIDTH, "")]
+        return []
     added, removed = (str(n) if n < 1_000 else f"{n // 1_000}k" for n in (size.added, size.removed))
     return [(f"{f'+{added}':>5}", "good"), (fit(f" −{removed}", SIZE_WIDTH - 5), "bad")]
 

@@ -167,6 +167,7 @@ class TaskTree(ItemRows[Row]):
                 self.activity_on(item),
                 instead,
                 is_new=is_new,
+                among_agents=bool(self.snapshot.holder_names or self.snapshot.agents_without_work),
                 conflicts=self.conflicts.get(row.key, ()),
             )
         label = [(lead, "muted"), (row.label, "accent bold" if row.note else "muted")]

@@ -48,8 +48,6 @@ def hand_over(host, agent, task_dir):
 def start_and_finish(host, console, name):
     console.press("+", name, "C-j", "Write it.", "Enter", then=f"Created {name}")
     console.press("H", then="in a new work tree")
-    while not re.search("▌Start claude in a new", console.text()):
-        console.press("j", then="Branch")
     console.press("Enter", then="started in the tmux window")
     agent = host.model.agent(name)
     agent.listen()

@@ -184,3 +184,18 @@ async def test_a_looser_config_shows_its_difference_and_is_accepted_with_a_key(r
         await ui.press("enter")
         await ui.until(lambda: not ui.main.board.inbox)
     assert not repo.ok("config_merge")["config"]["approvals"]["require_human"]
+
+
+async def test_undo_takes_the_last_decision_back_whatever_is_selected(project):
+    for name in ("first", "second"):
+        project.task(name)
+    async with console(project) as ui:
+        for name in ("first", "second"):
+            await ui.go_to(name)
+            await ui.decide("p", "Wait")
+        for name, other in (("second", "first"), ("first", "second")):
+            await ui.go_to(other)
+            await ui.press("U")
+            await ui.sees(f"Undo {name}", "Takes back your pause")
+            await ui.confirm()
+            assert project.item(name).status == "running"

@@ -1,8 +1,10 @@
-"""The pane of agents, and answering a host's prompt from the console."""
+"""Agents in the tree, and answering a host's prompt from the console."""
 
 import asyncio
 import os
+import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -38,24 +40,59 @@ async def look(ui):
     await asyncio.sleep(TIME_TO_SEE + 0.1)
 
 
-async def test_the_pane_comes_with_the_first_agent_and_follows_it(repo, new_session):
+async def test_one_row_has_the_work_its_size_and_what_its_agent_does(repo, new_session):
     async with console(repo) as ui:
-        assert "Agents" not in ui.text()
         one = new_session()
+        one.prompt(prompt="Paint the fence")
+        await ui.sees("“Paint the fence”", where="tasks")
         one.task(agent="painter")
-        one.run("make [bold]paint\x1b[31m")
-        await ui.sees("painter", "job", "make [bold]paint", where="agents")
-        await ui.sees("painter", where="tasks")
+        repo.write("fence.py", "a\nb\n")
+        one.run("make [bold]x\x1b[31m")
+        await ui.until(lambda: re.search(r"job.* \+2 −0 +make \[bold]x", ui.pane("tasks")))
+        assert len(ui.main.panes.tasks.rows) == 1
         one.stop("Half done.")
-        await ui.sees("idle “Half done.”", where="agents")
-        await ui.sees("painter stopped", where="inbox")
-        await ui.press("5", "home")
-        assert ui.selected == one.target
-        await ui.decide("p", "Wait")
-        await ui.sees("paused", where="agents")
-        assert not one.may_edit()
+        await ui.sees("job stopped: “Half done.”", where="inbox")
         one.kill()
         await ui.sees("its agent is gone", where="inbox")
+        assert len(ui.main.panes.tasks.rows) == 1
+
+
+async def test_a_session_without_a_task_is_a_row_that_its_first_prompt_names(repo, new_session):
+    one = new_session()
+    one.prompt(prompt="Fix the typo")
+    repo.write("a.py", "a\n")
+    one.stop()
+    one.prompt(prompt="Yes")
+    helper = new_session("helper", one)
+    async with console(repo) as ui:
+        await ui.sees("“Fix the typo” review", where="inbox")
+        rows = ui.main.panes.tasks.rows
+        assert [(row.item.target, row.depth) for row in rows] == [
+            (one.target, 0),
+            (helper.target, 1),
+        ]
+        await ui.go_to(one.target)
+        await ui.decide("p", "Wait")
+        assert not one.may_edit()
+
+
+@pytest.mark.parametrize(("size", "in_view"), [((140, 45), 20), ((80, 24), 13)])
+async def test_agents_at_work_come_first_and_twenty_fit(repo, new_session, size, in_view):
+    for number in range(30):
+        repo.task(f"a-waiting-{number}", status="pending")
+    for number in range(20):
+        brief = {"task_name": f"busy{number}", "brief": "Do it.", "start": True}
+        new_session(f"agent {number}").call("task_create", **brief)
+    async with console(repo, size=size) as ui:
+        await ui.until(lambda: ui.pane("tasks").count("busy") == in_view)
+
+
+async def test_an_agent_that_is_stuck_at_a_dialog_needs_the_person(repo, new_session):
+    new_session().hook("status", status="waiting")
+    assert repo.inbox() == []  # the person may have opened it
+    async with console(repo, clock=lambda: time.time() + 31) as ui:
+        await ui.sees("waits at a dialog", where="inbox")
+        assert ui.pane("footer").strip().startswith("O ")
 
 
 async def test_the_filter_and_the_graph_know_who_has_a_task(repo, new_session):
@@ -70,7 +107,6 @@ async def test_the_filter_and_the_graph_know_who_has_a_task(repo, new_session):
         await ui.press("/", *name, "enter")
         await ui.misses("Task A", where="tasks")
         await ui.sees("Task B", where="tasks")
-        assert one.shown["name"] not in ui.pane("agents")
 
 
 async def test_a_key_goes_to_the_agents_pane_or_says_where_it_runs(
@@ -105,7 +141,9 @@ async def test_granting_is_off_until_the_persons_own_settings_allow_it(repo, new
         await ui.press("a")
         await ui.told("grant_permissions = true")
         await ui.decide("r", "Keep it")
-        assert await decision_of(hook) == {"behavior": "deny", "message": "Keep it"}
+        decision = await decision_of(hook)
+        assert decision["behavior"] == "deny"
+        assert re.search(r"tester, has refused.*not carried out.*\nKeep it$", decision["message"])
         await ui.sees("Nothing needs you")
     assert "Keep it" not in one.prompt()  # the host has passed it on
 
@@ -124,7 +162,7 @@ async def test_settings_inside_a_work_tree_allow_nothing(repo, new_session, monk
 async def test_a_grant_shows_all_ignores_keys_typed_ahead_and_allows_once(repo, new_session):
     allow_grants()
     one = new_session()
-    command = "echo start\n" + "true\n" * 30 + "rm -r \u202ebuild"
+    command = "echo start\n" + "true\n" * 60 + "rm -r \u202ebuild"
     async with console(repo) as ui:
         hook = one.asks_in_claude("Bash", command=command, dangerouslyDisableSandbox=True)
         await at_prompt(ui, "a approve")
@@ -226,7 +264,8 @@ async def test_a_hosts_plan_is_sent_back_with_comments_on_lines(repo, new_sessio
         await ui.press("c", "end", "c", *"Green", "enter", "r")
         await ui.confirm()
         decision = await decision_of(hook)
-        assert decision == {"behavior": "deny", "message": "paint.md:4\n> Paint it red.\nGreen"}
+        assert decision["behavior"] == "deny"
+        assert decision["message"].endswith("paint.md:4\n> Paint it red.\nGreen")
 
 
 async def test_approving_a_plan_is_a_grant_and_its_comment_follows(repo, new_session):

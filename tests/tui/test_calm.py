@@ -123,16 +123,6 @@ async def test_the_footer_and_the_help_are_taken_in_at_a_glance(size):
                 await press_keys(pilot, "escape")
 
 
-async def test_on_a_small_screen_the_agents_give_way_until_they_are_asked_for():
-    with frozen_demo() as app:
-        async with app.run_test(size=SMALL) as pilot:
-            ui = Driver(pilot)
-            await ui.sees("1 of 8 working")
-            await ui.misses("bot-", where="agents")
-            await ui.press("5")
-            await ui.sees("bot-", where="agents")
-
-
 async def test_the_footer_offers_judgements_first_only_for_work_that_awaits_one(project):
     project.configure(completion={"requires_human": True})
     project.task("busy")

@@ -40,3 +40,12 @@ async def test_a_scrollbar_appears_where_its_pane_is_scrolled_to(project):
         aside.rename(folder)
         await ui.until(lambda: events.show_vertical_scrollbar)
         assert events.vertical_scrollbar.position == events.scroll_y > 0
+
+
+async def test_bookkeeping_is_behind_a_key(project):
+    project.task("job")
+    async with console(project) as ui:
+        await ui.sees("started work", where="events")
+        assert "assigned" not in ui.pane("events") and "created" not in ui.pane("events")
+        await ui.press("E")
+        await ui.sees("pending → assigned", "run 001 created", where="events")

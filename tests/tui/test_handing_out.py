@@ -2,9 +2,12 @@
 
 import shlex
 import subprocess
+import time
 
 import pytest
 
+from spectask_core.sessions.processes import start_of
+from spectask_core.supervision.inbox import inbox
 from tests.project import SPECTASK
 from tests.stand_in import write_own_settings
 from tests.tui.driver import console
@@ -58,20 +61,29 @@ async def test_a_refusal_keeps_what_was_written(repo):
 async def test_in_tmux_the_command_is_shown_and_then_started_once(shop, stand_in):
     stand_in.enter_tmux()
     async with console(shop) as ui:
-        await ui.press("H", "down")
+        await ui.press("H")
         await ui.sees("claude -- 'Do a task", "from the last commit of main")
         assert not stand_in.starts()
         ui.burst("enter", "enter")
         await ui.told("started in the tmux window paint, on the new branch paint")
+        await ui.sees("starting", where="tasks")
+        await ui.sees("handed to a new claude", where="events")
+        assert stand_in.tmux("display-message", "-p", "#W") != "paint\n"  # the focus stays
+        started = stand_in.started()
+        later = inbox(ui.main.board.snapshot, time.time() + 61)
+        assert "has not begun" in later[0].reason
         await ui.press("H")
-        await ui.told("not taken it up yet")
-    assert stand_in.started()["cwd"] == str(shop.root.parent / "shop.worktrees/paint")
+        await ui.sees("Take it back")
+        await ui.confirm()
+        await ui.until(lambda: not start_of(str(started["pid"])))
+        await ui.misses("starting", where="tasks")
+    assert started["cwd"] == str(shop.root.parent / "shop.worktrees/paint")
     assert len(stand_in.starts()) == 1
 
 
 async def test_outside_tmux_the_line_that_is_copied_starts_it(shop, stand_in):
     async with console(shop) as ui:
-        await ui.press("H", "down")
+        await ui.press("H")
         await ui.confirm()
         _, *arguments = shlex.split(ui.app.clipboard)
     assert not stand_in.starts()
@@ -79,7 +91,7 @@ async def test_outside_tmux_the_line_that_is_copied_starts_it(shop, stand_in):
     assert stand_in.started()["cwd"].endswith("shop.worktrees/paint")
 
 
-async def test_an_idle_agent_comes_first_and_is_told(shop, new_session):
+async def test_an_idle_agent_shifts_no_choice_and_is_told(shop, new_session):
     one = new_session()
     one.rest()
     busy = new_session("busy")
@@ -88,6 +100,8 @@ async def test_an_idle_agent_comes_first_and_is_told(shop, new_session):
         await ui.press("H")
         await ui.sees(f"Give it to {one.shown['name']}", where="choices")
         assert busy.shown["name"] not in ui.pane("choices")
+        assert "in a new work tree" in ui.pane("choices").splitlines()[0]
+        await ui.press("down", "down")
         await ui.confirm()
     assert "tester wrote: “Do a task" in one.prompt()
 

@@ -9,7 +9,6 @@ from spectask_tui.app import Console, Options
 
 SCREENS = {
     "start": "",
-    "agents": "5 end",
     "graph": "n n g z",
     "run_light": "T N",
     "review": "a",

@@ -60,12 +60,13 @@ def within_workflow(subject: WorkSubject, paths: Sequence[str]) -> dict[str, str
 def in_other_records(
     subject: WorkSubject, lanes: Lanes, paths: Sequence[str], camera: Camera
 ) -> dict[str, str]:
-    starts = subject.marks(Moment.START)
+    is_whole_workflow = not (subject.task or isinstance(subject.record, Run))
+    starts = subject.checkpoints[:1] if is_whole_workflow else subject.marks(Moment.START)
     if not (starts and subject.home):
         return {}
     tree_id = starts[-1].work_tree
     own = sharer_of(subject, subject.checkpoints, tree_id)
-    since = own.stretches[0].start.time
+    since = starts[0].time if is_whole_workflow else own.stretches[0].start.time
     until = subject.ended_at()
     others = [
         other
@@ -153,6 +154,11 @@ def sharer_of(work: WorkSubject, checkpoints: Sequence[Checkpoint], tree_id: str
         trees = ((work_tree_of(path), path) for path in record.outputs if os.path.isabs(path))
         listed = PathSet([tree.relative(path) for tree, path in trees if tree])
         is_at_work = record.status == RunStatus.RUNNING and not record.steps_finished
+    elif work.task is None:
+        of_tasks = (work.files_of(task, as_planned=False) for task in record.tasks.values())
+        return Sharer(
+            work, record.name, PathSet([p for each in of_tasks for p in each.entries]), []
+        )
     else:
         task = record.tasks[work.task_id]
         name = f"{record.name or os.path.basename(os.path.dirname(work.file))}:{task.id}"

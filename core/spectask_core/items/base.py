@@ -324,7 +324,8 @@ class Author(Supervised, frozen=True):
             words, action = "changed since you approved it: review", Act.APPROVE
         elif landing.pull_request:
             words = f"its pull request is open: {landing.pull_request}"
-        yield InboxItem(InboxKind.LAND, self, words, landing.approved_at, holds_up, action)
+        since = max((each.time for each in self.events if each.traits.judges), default=0.0)
+        yield InboxItem(InboxKind.LAND, self, words, since or landing.approved_at, holds_up, action)
 
     def command_folder(self) -> str:
         return self.code.folder()

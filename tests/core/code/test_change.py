@@ -371,3 +371,14 @@ def test_a_branch_has_its_name_under_reftable(project):
     assert (
         project.workspace.status()["tasks"][0]["branch"] == diff(project, "t")["branch"] == "trunk"
     )
+
+
+def test_a_workflow_is_not_charged_with_the_files_of_anothers_tasks(repo):
+    repo.workflow("early", at="plan")
+    busy = repo.workflow("busy")
+    repo.execute_task(busy, "A", "running")
+    repo.write("A.py", "a\n")
+    assert [(each.path, each.by) for each in whole_change(repo.item("early").code).files] == [
+        ("A.py", "busy:A")
+    ]
+    assert whole_change(repo.item("busy").code).size.files == 1
