@@ -121,7 +121,7 @@ async def test_work_that_was_taken_while_the_dialog_was_open_is_refused(
         await ui.misses("hand out", where="footer")
         one.kill()
         await ui.sees("H hand out", where="footer")
-        await ui.press("H")
+        await ui.press("H", "down")
         await ui.confirm()
     assert stand_in.started()["cwd"] == str(shop.root)
 

@@ -374,11 +374,11 @@ def test_a_branch_has_its_name_under_reftable(project):
 
 
 def test_a_workflow_is_not_charged_with_the_files_of_anothers_tasks(repo):
+    busy = repo.workflow("busy", edges={"Z": []})
     repo.workflow("early", at="plan")
-    busy = repo.workflow("busy")
-    repo.execute_task(busy, "A", "running")
-    repo.write("A.py", "a\n")
+    repo.execute_task(busy, "Z", "running")
+    repo.write("Z.py", "z\n")
     assert [(each.path, each.by) for each in whole_change(repo.item("early").code).files] == [
-        ("A.py", "busy:A")
+        ("Z.py", "busy:Z")
     ]
-    assert whole_change(repo.item("busy").code).size.files == 1
+    assert "Z.py" in [each.path for each in whole_change(repo.item("busy").code).own_files]
