@@ -8,6 +8,7 @@ import re
 
 import pytest
 
+from tests.hosts.apis import Call
 from tests.hosts.model import prompt_for
 from tests.hosts.steps import IN_A_TERMINAL, can_write, start_subagent, start_waiting, take_up_task
 from tests.project import WAITING
@@ -176,7 +177,8 @@ def test_in_code_mode_a_paused_agent_can_only_read_and_wait(host):
     agent = host.start()
     task_dir = take_up_task(host, agent)
     host.person("note", "job", "-m", "Mind the step")
-    assert "Mind the step" in agent.do(host.shell("true"))
+    drops_the_result = Call("exec", {"code": "await exec({command: 'true'}); return 1;"})
+    assert "Mind the step" in agent.do(drops_the_result)
     host.person("pause", "job", "-m", "One moment")
     assert not can_write(host, agent)
     assert "One moment" in agent.request.news

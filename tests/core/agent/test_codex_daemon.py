@@ -12,6 +12,7 @@ import pytest
 from spectask_core.agent.hosts.codex import CodexHookFormat
 from spectask_core.agent.hosts.codex_daemon import folder_option
 from spectask_core.sessions import caller, tmux
+from tests.project import Project
 
 EDIT = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "touch x"}}
 
@@ -75,6 +76,15 @@ def test_the_tool_hook_needs_no_psutil(project, codex):
 
     assert run("before-prompt-build", {"hook_event_name": "UserPromptSubmit"}) == " True\n"
     assert run("before-tool-call", EDIT) == " False\n"
+
+
+def test_init_in_a_linked_work_tree_points_to_the_main_checkout(project, tmp_path):
+    project.git("init")
+    project.git("commit", "--allow-empty", "-m", "Begin")
+    project.git("worktree", "add", tmp_path / "side")
+    advice = f"Run this init in {project.root} too"
+    assert advice in Project(tmp_path / "side").cli("init", "--host", "codex").stdout
+    assert advice not in project.cli("init", "--host", "codex").stdout
 
 
 @pytest.mark.parametrize("option", ["-C side", "-Cside", "--cd side", "--cd=side"])

@@ -33,6 +33,7 @@ from spectask_core.agent.hosts.event_hooks import (
     hook_entries,
 )
 from spectask_core.sessions.processes import arguments_of, has_started, identity_of, program_of
+from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -181,11 +182,17 @@ class Codex(Host):
         ]
 
     def steps_after_init(self, root: str) -> list[str]:
-        return [
+        steps = [
             "Trust this project when Codex asks, or add to ~/.codex/config.toml:\n"
             f'[projects.{json.dumps(root, ensure_ascii=False)}]\ntrust_level = "trusted"',
             "Trust spectask's hooks in Codex: it runs no hook until you do.",
         ]
+        if (tree := work_tree_of(root)) and (main := main_checkout(tree)).top != tree.top:
+            steps.append(
+                f"Run this init in {same_place_in(main, root)} too, if you have not: "
+                "Codex reads hooks only from the main checkout."
+            )
+        return steps
 
 
 def server_entry(command: list[str]) -> Json:
