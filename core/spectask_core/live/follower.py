@@ -72,6 +72,8 @@ class Follower:
         folders = {os.path.dirname(file) for file in (*files, *view.workflows)}
         if self.primary:
             folders = {folder for folder in folders if not is_within(folder, self.container)}
+            if tree := self.loader.tree:
+                folders.add(f"{tree.common_dir}/worktrees")
         else:
             folders |= {self.root, self.container}
             for task in view.all_tasks():

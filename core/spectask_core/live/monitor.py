@@ -28,6 +28,8 @@ FIRST_PROGRESS = 0.025  # of this thread's own time, so that a busy machine chan
 PROGRESS_INTERVAL = 0.15
 PUBLISH_INTERVAL = 0.1  # a lone change shows at once; a stream of them is taken in batches
 AUDIT_INTERVAL = 0.5
+LONGEST_AUDIT_INTERVAL = 8.0
+AUDIT_SHARE = 0.004  # of a core
 AUDIT_SECONDS = {"live": 0.0005, "starting": 0.0005, "polling": 0.05}  # per round and kind of check
 EVENT_OVERDUE = 1.5  # a change that has had no event for this long shows that a watch is silent
 SEARCH_INTERVAL = 5.0  # for nested repositories in which no tool has been called
@@ -123,10 +125,19 @@ class Monitor:
             paths = self.collect(min([next_audit, *self.recheck_at.values()]))
             if paths is None:
                 return
+            began = time.thread_time()
             self.reload_batch(paths)
+            if any(os.path.dirname(path).endswith("/worktrees") for path in paths):
+                next_audit = min(next_audit, time.monotonic() + AUDIT_INTERVAL)
             if time.monotonic() >= next_audit:
                 self.audit()
-                next_audit = time.monotonic() + AUDIT_INTERVAL
+                next_audit = time.monotonic() + self.rest_after(time.thread_time() - began)
+
+    def rest_after(self, cost: float) -> float:
+        """While events tell of the changes, a large project is audited less often."""
+        if self.mode != "live":
+            return AUDIT_INTERVAL
+        return min(max(AUDIT_INTERVAL, cost / AUDIT_SHARE), LONGEST_AUDIT_INTERVAL)
 
     def set_broken_aside(self) -> bool:
         """Returns whether one of several projects is to blame, so that the others can go on."""
