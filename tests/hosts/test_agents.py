@@ -73,7 +73,7 @@ def test_an_interrupted_turn_is_seen_to_be_over(host):
     assert host.project.inbox() == []
 
 
-@pytest.mark.only_in("codex", "openclaw")
+@pytest.mark.only_in("claude", "codex", "openclaw")
 @pytest.mark.parametrize("cause", FAILURES)
 def test_a_turn_that_the_provider_breaks_off_is_in_the_inbox(host, cause):
     agent = host.start()
