@@ -107,6 +107,7 @@ class Endpoint(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # the turn was interrupted
             self.send_response(status)
             self.send_header("Content-Type", content_type)
+            self.send_header("x-should-retry", "false")  # or Claude Code tries again for minutes
             self.end_headers()
             self.wfile.write(text.encode())
 
