@@ -78,11 +78,19 @@ class Selection:
         tree.take_activity(board)
         if self.is_provisional or not self.key:
             self.select_first()
+        elif work := self.work_that_stands_for_agent():
+            self.select(work)
         elif tree.has_cursor or board.snapshot.find(self.key):
             self.show_item()
         else:
             self.select_neighbour()
         self.panes.events.show(board, self.item)
+
+    def work_that_stands_for_agent(self) -> str:
+        """A session loses its own row when it takes up a task, and the selection goes along."""
+        agent = self.board.snapshot.agents_by_key.get(self.key)
+        has_row = self.panes.tasks.has_cursor or self.board.inbox_of(self.key)
+        return agent.work[0] if agent and agent.work and not has_row else ""
 
     def select_first(self) -> None:
         inbox = self.panes.inbox

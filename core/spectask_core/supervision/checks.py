@@ -52,9 +52,7 @@ def time_limit(seconds: float | None) -> float:
 class Progress:
     """Something slow that the person watches, and can stop from another thread."""
 
-    def __init__(
-        self, show: Callable[[str], None] = lambda _: None, limit: float = TIME_LIMIT
-    ) -> None:
+    def __init__(self, show: Callable[[str], None] = lambda _: None, limit: float = 0) -> None:
         self.show = show
         self.limit = limit  # seconds, for each command
         self.stop = threading.Event()

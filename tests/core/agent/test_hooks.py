@@ -163,7 +163,7 @@ def test_at_a_gate_only_the_workflows_folder_may_be_edited(strict):
 
 def test_the_prompt_puts_decisions_first_and_keeps_its_system_part_stable(project):
     empty = project.configure(tracking={"level": "high"}).hook("before-prompt-build")
-    assert "task_create" in empty["context"]
+    assert "no task yet" in empty["context"] and "task_create" in empty["system_context"]
     project.task("bare", steps=0)
     project.task("finished", done=2, plan="p")
     project.task("busy", done=1, plan="p")
@@ -172,7 +172,7 @@ def test_the_prompt_puts_decisions_first_and_keeps_its_system_part_stable(projec
     assert answer["system_context"] == empty["system_context"]
     assert "Use Redis" in answer["context"].splitlines()[1]
     assert all(
-        each in answer["context"]
+        each in context(project, "") and each not in answer["context"]  # none of them is its own
         for each in ("Next: 2 Step 2", "no steps", "Verification is due", "State the strategy")
     )
     assert "Use Redis" not in context(project)

@@ -99,7 +99,7 @@ def test_a_workflow_waits_for_the_sign_off_of_its_code(repo, handed_over):
 def test_a_rejected_workflow_is_handed_over_again(repo, handed_over):
     repo.act("reject", "f", "Name it better")
     assert repo.inbox() == []
-    assert "Rework" in repo.state(handed_over, "get_state")["next_action"]
+    assert "reworked" in repo.state(handed_over, "get_state")["next_action"]
     repo.state(handed_over, "update_current_phase", current_phase="completed")
     assert repo.inbox() == [("verify", "f")]
 

@@ -125,7 +125,7 @@ def test_questions_are_answered_oldest_first_and_new_options_replace_the_old(pro
     assert [each["comment"] for each in answer["decisions"]] == ["Sage", "Two"]
 
 
-def test_an_answer_can_be_undone_until_it_is_collected(project, work):
+def test_an_answer_can_be_undone_before_and_after_it_is_collected(project, work):
     target, place = work
     ask(project, place)
     project.act("answer", target, "Moss")
@@ -133,8 +133,8 @@ def test_an_answer_can_be_undone_until_it_is_collected(project, work):
     assert ask(project, place)["answer"] is None
     project.act("answer", target, "Lime")
     assert ask(project, place)["answer"] == "Lime"
-    with pytest.raises(Refusal, match="got the answer"):
-        project.act("undo", target)
+    project.act("undo", target)
+    assert project.inbox() == [("question", target)]
 
 
 def test_finished_work_has_no_question_even_once_reopened(project):

@@ -81,7 +81,9 @@ def test_one_call_resumes_after_an_unblock(project):
     project.act("pause", "t")
     project.refused("INVALID_TRANSITION", "task_transition", task_dir=run, status="running")
     project.act("unblock", "t")
-    assert project.ok("task_wait", task_dir=run)["next_action"].startswith("Move it to running")
+    assert project.ok("task_wait", task_dir=run)["next_action"].startswith(
+        "Start it with task_resume"
+    )
     answer = project.ok("task_transition", task_dir=run, status="running")
     assert answer["next_action"].startswith("Next: 1")
     assert moves(project, run)[-4:] == ["blocked", "pending", "assigned", "running"]
@@ -110,7 +112,8 @@ def test_next_action_alone_leads_through_a_workflow(strict):
     advice = strict.state("kb", "init", name="f")["next_action"]
     rejected, written = set(), []
     for _ in range(40):
-        if found := re.match(r"(?:Write|Rework) (\S+?),? ", advice):
+        advice = advice.partition(" For a small feature")[0]
+        if found := re.match(r"Once (?:you have written )?(\S+\.md)", advice):
             written.append(found[1])
             strict.write(found[1], advice)
         if "init_execute" in advice:
