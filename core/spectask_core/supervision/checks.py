@@ -54,7 +54,7 @@ class Progress:
 
     def __init__(self, show: Callable[[str], None] = lambda _: None, limit: float = 0) -> None:
         self.show = show
-        self.limit = limit  # seconds, for each command
+        self.limit = limit or TIME_LIMIT  # seconds, for each command
         self.stop = threading.Event()
 
     def say(self, words: str) -> None:
