@@ -78,6 +78,14 @@ def test_an_interrupted_turn_is_seen_to_be_over(host):
 def test_a_turn_that_the_provider_breaks_off_is_in_the_inbox(host, cause):
     agent = host.start()
     agent.fail(*FAILURES[cause])
+
+    def has_given_up():
+        if not agent.requests.empty():  # Claude Code tries a refused request again, in plainer form
+            agent.listen()
+            agent.fail(*FAILURES[cause])
+        return any(each["state"] == "idle" for each in host.project.agents())
+
+    until(has_given_up, PATIENCE, every=0.25)
     target = f"agent:{seen(host, 'idle')['id']}"
     assert host.project.inbox() == [("error", target)]
     assert cause in host.person("inbox")

@@ -49,8 +49,8 @@ def test_a_prompt_that_another_hook_allows_needs_nobody(host):
     agent = host.start()
     agent.reply(host.shell("touch begun; until [ -e go ]; do sleep 0.1; done"))
     until((host.project.root / "begun").exists, PATIENCE)
+    seen(host, "working")  # the host shows its dialog until the other hook has answered
     assert all("Nothing needs you" in host.person("inbox") for _ in range(5))
-    seen(host, "working")
 
 
 @pytest.mark.only_in("claude")

@@ -140,10 +140,17 @@ class Waiter:
                 self.report(Signal.STOP, Report(at, words, kind=BROKE_OFF))
 
     def close_granted_prompts(self, activity: Activity, call: Report) -> None:
-        """A command that runs was allowed, be it in the host's dialog or by another hook."""
+        """Closes those that were allowed, be it in the host's dialog or by another hook.
+
+        A prompt is reported only after the host has said that it waits. So any other status that
+        is read now is the later one, whatever its time says.
+        """
         pid = processes.pid_of(activity.origin.process)
         for each in activity.prompts:
-            if call.text in each.excerpt and self.hook_format.runs_call(pid, call.call, each.time):
+            status = self.hook_format.status_in(self.given.status_file, self.given.session)
+            if (status and status[0] != AgentState.WAITING) or (
+                call.text in each.excerpt and self.hook_format.runs_call(pid, call.call, each.time)
+            ):
                 reporting.close_prompt(self.folder, each.id.rpartition("@")[0])
 
     def reasons_to_wake(self, activity: Activity) -> list[str]:
