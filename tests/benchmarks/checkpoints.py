@@ -4,12 +4,17 @@ import json
 import time
 from statistics import median
 
-from spectask_core.agent.hooks.edges import begin_turn
+from spectask_core.agent.hooks.edges import beginning_turn
 from spectask_core.agent.hooks.entry import parse_input
 from spectask_core.agent.hooks.reporting import folder_of
 from tests.benchmarks import workspaces
 from tests.benchmarks.measures import timed
 from tests.project import Project
+
+
+def begin_turn(given, folder):
+    with beginning_turn(given, folder):
+        return
 
 
 def turns(folder, files):

@@ -23,7 +23,7 @@ NETWORK_FILE_SYSTEMS = (
     "lustre",
 )
 # Each step wakes the thread, so its length trades idle cost against delay.
-STEP_MS = 6
+STEP_MS = 8
 SLOW_STEP_MS = 100  # for folders without a status file, where delay matters little
 HEARTBEAT_MS = 250
 

@@ -43,9 +43,11 @@ def is_left_out(root: str) -> bool:
 
 
 def adopt_if_due(root: str) -> None:
-    """Call it for a workspace that has no config. It writes only into git's own folder."""
+    """For a workspace that has no config. It writes only into git's own folder."""
+    from spectask_core.project.settings import config_file  # which the tool hook does not need
+
     ledger = ledger_of(root)
-    if ledger.tree is None or is_adopted(root) or not connected_hosts():
+    if ledger.tree is None or is_adopted(root) or not connected_hosts() or config_file(root):
         return
     # A home folder under git holds every other folder, and is no project.
     if os.path.realpath(ledger.top) == os.path.realpath(own_ledger().top):

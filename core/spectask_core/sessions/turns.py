@@ -59,6 +59,13 @@ class Turns:
         fields = {"session": mark.session, "turn": turn, "is_visit": mark.is_visit}
         return replace(Checkpoint(moment, mark.tree_id, 0.0, task_id=task_id), **fields)
 
+    def look_ahead(self) -> None:
+        """Takes the snapshot that `enter` will need, unless the last turn's is still being taken."""
+        # `enter` meets the same failure, and tells of it.
+        with suppress(OSError, Refusal, GitFailed), turn_lock(self.top_folder, 0) as is_free:
+            if is_free:
+                self.camera.shot(ContentStore(self.subject.home or self.tree), self.tree)
+
     def enter(
         self,
         tree: WorkTree,

@@ -1,7 +1,8 @@
 """What the hooks do at the edges of a turn, so that its change can be told."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from spectask_core.agent.hooks.effects import effects_of
 from spectask_core.agent.hooks.findings import Effects
@@ -30,15 +31,31 @@ def enter(
         turns.enter(tree, works, is_visit=is_visit, moves=moves)
 
 
-def begin_turn(given: HookInput, folder: str) -> None:
-    """A subagent's begins with its first edit or command."""
-    from spectask_core.sessions.turn_texts import note_prompt
+@contextmanager
+def beginning_turn(given: HookInput, folder: str) -> Iterator[None]:
+    """The turn begins after the block, and git runs meanwhile.
 
+    A subagent's begins with its first edit or command.
+    """
     tree = tree_around(given.cwd, folder) if folder else None
-    if tree and not (given.is_start or given.is_compaction or given.parent_session):
-        with logged("Keeping a prompt", OSError):
-            note_prompt(folder, given.prompt)
-        enter(given, folder, tree, moves=True)
+    if not tree or given.is_start or given.is_compaction or given.parent_session:
+        yield
+        return
+    from threading import Thread
+
+    from spectask_core.sessions.turn_texts import note_prompt
+    from spectask_core.sessions.turns import Turns, works_of
+
+    turns = Turns([folder], tree, find_root(given.cwd) or "")
+    looking = Thread(target=turns.look_ahead)
+    looking.start()
+    yield
+    looking.join()
+    with logged("Keeping a prompt", OSError):
+        note_prompt(folder, given.prompt)
+    with logged("Beginning a turn", OSError, Refusal):
+        works = works_of((given.session, ""), tree, given.cwd, given.project_dir)
+        turns.enter(tree, works, moves=True)
 
 
 def before_change(given: HookInput, folder: str, effects: Effects) -> None:

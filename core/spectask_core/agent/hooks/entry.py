@@ -24,9 +24,9 @@ from spectask_core.agent.hooks.formats import (
 )
 from spectask_core.agent.hooks.once import RUN_EACH_COPY, is_second_run
 from spectask_core.agent.hosts.registry import HOOK_FORMATS, HOSTS
-from spectask_core.faults import log_fault
+from spectask_core.faults import log_fault, logged
 from spectask_core.project.roots import find_root, roots_above
-from spectask_core.project.user_install import is_left_out
+from spectask_core.project.user_install import adopt_if_due, is_left_out
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.repository import trees_found_once
 
@@ -86,9 +86,8 @@ def answer_to(
     if started_in and is_left_out(started_in):
         return {}
     if started_in and hook == PROMPT_HOOK and given.session:
-        from spectask_core.agent.hooks.prompt import supervise_if_due
-
-        supervise_if_due(started_in)
+        with logged("Taking a repository under supervision", OSError):
+            adopt_if_due(started_in)
     for root in {
         root for place in (given.cwd, given.project_dir) if place for root in roots_above(place)
     }:
@@ -103,12 +102,11 @@ def answer_to(
         reporting.report_call(folder, given, is_blocked="block" in answer)
         return answer
     if hook == PROMPT_HOOK:
-        from spectask_core.agent.hooks.prompt import before_prompt_build
-
         reporting.report_turn(folder, given)
-        answer = before_prompt_build(given, folder)
-        edges.begin_turn(given, folder)
-        return answer
+        with edges.beginning_turn(given, folder):
+            from spectask_core.agent.hooks.prompt import before_prompt_build
+
+            return before_prompt_build(given, folder)
     if hook == STOP_HOOK:
         from spectask_core.agent.hooks.stop import before_stop
 

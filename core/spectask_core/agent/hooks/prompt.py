@@ -20,7 +20,6 @@ from spectask_core.project.discovery import QUICK_LOOK
 from spectask_core.project.known_projects import note_project
 from spectask_core.project.roots import find_root, holds_tasks
 from spectask_core.project.settings import config_file
-from spectask_core.project.user_install import adopt_if_due
 from spectask_core.sessions import bindings, decisions
 from spectask_core.sessions.bindings import SessionWork
 from spectask_core.sessions.guards import expect_hooks
@@ -33,12 +32,6 @@ HEADING = "A person has decided. Act on this first:"
 BRIEFING_BYTES = 3_900  # the rules and where the work stands, together
 LEAST_STANDING_BYTES = 1_000  # of those, however many decisions there are
 NEWS_OF_ENDED_WORK_FOR = 86_400
-
-
-def supervise_if_due(root: str) -> None:
-    if not config_file(root):
-        with logged("Taking a repository under supervision", OSError):
-            adopt_if_due(root)
 
 
 def before_prompt_build(given: HookInput, folder: str) -> Json:
