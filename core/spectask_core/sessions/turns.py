@@ -60,7 +60,7 @@ class Turns:
         return replace(Checkpoint(moment, mark.tree_id, 0.0, task_id=task_id), **fields)
 
     def look_ahead(self) -> None:
-        """Takes the snapshot that `enter` will need, unless the last turn's is still being taken."""
+        """Takes the snapshot that `enter` will need, unless the last turn's is under way."""
         # `enter` meets the same failure, and tells of it.
         with suppress(OSError, Refusal, GitFailed), turn_lock(self.top_folder, 0) as is_free:
             if is_free:
