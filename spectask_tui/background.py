@@ -12,6 +12,7 @@ from spectask_core.faults import logged
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.conflicts import Foresight
 from spectask_core.landing.sizes import Sizes
+from spectask_core.storage.git import GIVES_WAY
 from spectask_core.supervision.automatic_checks import check_automatically
 from spectask_core.supervision.checks import Progress
 from spectask_tui.feed import Feed
@@ -38,6 +39,7 @@ class Background:
         self.feed.has_work_to_check.set()
 
     def watch_changes(self) -> None:
+        GIVES_WAY.set(True)
         foresight = Foresight(lambda: time.sleep(BREATH))
         measure = Sizes(lambda: time.sleep(BREATH))
         maker = self.feed.maker

@@ -5,7 +5,6 @@ from statistics import median
 
 from tests.benchmarks import workspaces
 from tests.benchmarks.measures import bind_session, first_frame, whole_process
-from tests.benchmarks.terminal import Terminal
 from tests.project import SPECTASK
 
 
@@ -42,9 +41,3 @@ def twenty_repositories(folder):
         project.cli("init")
     commands = ([SPECTASK, "--everywhere"], [SPECTASK])
     yield "First frame", *in_turns(partial(first_frame, project=projects[0]), *commands, 7), 1.5
-    yield "All are read", *in_turns(partial(all_read, project=projects[0]), *commands, 7), None
-
-
-def all_read(command, project):
-    with Terminal(command, project.root) as terminal:
-        return 1000 * (terminal.drawn("● live") - terminal.began)

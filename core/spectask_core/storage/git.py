@@ -4,12 +4,15 @@ import os
 import subprocess
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from spectask_core.errors import ErrorCode, Refusal, io_refusal
 
 SECONDS = 30
 LONG_SECONDS = 600  # for a checkout, or the contents of large files
 QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0")
+# Set where nobody waits for git. In a large tree it takes every core, and keys would lag.
+GIVES_WAY = ContextVar("gives_way", default=False)
 
 
 class GitFailed(Exception):
@@ -38,6 +41,8 @@ def git(
     settings = [word for setting in (() if as_person else QUIET) for word in ("-c", setting)]
     options = () if as_person else ("--literal-pathspecs", "--no-optional-locks")
     command = ["git", *options, *settings, *arguments]
+    if GIVES_WAY.get() and not as_person:
+        command = ["nice", "-n", "19", *command]
     environment = environment_without_place()
     if isolated:
         environment = {
