@@ -12,6 +12,8 @@ from spectask_core.storage.repository import WorkTree
 MOST_MOVES = 2_000
 TAIL_BYTES = 8_192
 SWITCH = re.compile(r"checkout: |[^:]*\(abort\)")
+START = re.compile(r"[^:]*\(start\)")
+ABORT = re.compile(r"[^:]*\(abort\)")
 # HEAD went to a commit that existed before.
 ARRIVAL = re.compile(r"reset: |clone: |[^:]*\(start\)|(merge|pull)[^\n]*: Fast-forward$")
 
@@ -60,4 +62,16 @@ def moves_since(tree: WorkTree, mark: str, since: float) -> list[Move]:
         if move.mark == mark or move.time < int(since):
             break
         moves.append(move)
-    return moves[::-1]
+    return without_aborted(moves[::-1])
+
+
+def without_aborted(moves: list[Move]) -> list[Move]:
+    """A rebase that was started and aborted has left everything as it was."""
+    kept: list[Move] = []
+    for move in moves:
+        starts = [at for at, each in enumerate(kept) if START.match(each.message)]
+        if starts and ABORT.match(move.message):
+            del kept[starts[-1] :]
+        else:
+            kept.append(move)
+    return kept

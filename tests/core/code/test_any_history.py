@@ -12,6 +12,7 @@ import pytest
 from spectask_core.code.change import whole_change
 
 TURNS = 6
+QUICK_SEEDS = (*range(5), 14)  # the last aborts a rebase
 LINES = {"agent": 2, "person": 12, "main": 22}  # where each writes in the file that all share
 
 
@@ -113,7 +114,11 @@ class History:
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(6, 60))]
+    "seed",
+    [
+        pytest.param(seed, marks=() if seed in QUICK_SEEDS else pytest.mark.full)
+        for seed in range(60)
+    ],
 )
 def test_all_of_the_agents_edits_are_shown_and_no_others(repo, new_session, seed):
     history = History(repo, new_session, seed)
