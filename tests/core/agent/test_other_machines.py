@@ -82,7 +82,8 @@ def test_a_project_behind_a_symlink_is_followed_live(repo, tmp_path):
         until(lambda: monitor.snapshot.mode == "live")
         repo.task("late")
         until(lambda: any("late" in each.tasks for each in monitor.snapshot.workspaces))
-        assert monitor.snapshot.mode == "live" and not monitor.fault_times
+        until(lambda: monitor.snapshot.mode == "live")  # the new folders get a watch first
+        assert not monitor.fault_times
     finally:
         monitor.stop()
 
