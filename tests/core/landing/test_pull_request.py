@@ -59,6 +59,8 @@ def github(shop, tmp_path, monkeypatch):
     shop.git("init", "-q", "--bare", "../remote.git")
     shop.git("remote", "add", "origin", tmp_path / "remote.git")
     shop.git("push", "-qu", "origin", "main")
+    # Older releases of gh want a remote on its host, also when GH_REPO names the repository.
+    shop.git("remote", "add", "github", "http://github.localhost/owner/shop.git")
     yield server
     server.shutdown()
     server.server_close()
