@@ -17,7 +17,7 @@ from spectask_core.supervision.automatic_checks import check_automatically
 from spectask_core.supervision.checks import Progress
 from spectask_tui.feed import Feed
 
-REST = 2.0  # seconds between two rounds, so that git leaves the machine to the agents
+REST = 2.0  # seconds between two rounds at least, so that git leaves the machine to the agents
 BREATH = 0.02  # between two runs of git, so that keys come first
 TASKS_LOOKED_AT_EVERY = 10  # seconds; no ref tells that a workflow's tree has changed
 
@@ -45,7 +45,7 @@ class Background:
         maker = self.feed.maker
         rest = BREATH
         while not self.progress.stop.wait(rest):
-            rest = REST
+            began = time.monotonic()
             snapshot = self.feed.board.snapshot
             with logged("Watching the changes", Exception):
                 self.look_for_landings(snapshot)
@@ -55,6 +55,7 @@ class Background:
                     maker.conflicts, maker.sizes = found
                     self.feed.publish_again()
             self.last_seen = snapshot
+            rest = max(REST, time.monotonic() - began)
 
     def look_for_landings(self, snapshot: Snapshot) -> None:
         """What it finds goes into the ledger, where the monitor sees it."""

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from spectask_core.code.checkpoints import Size
-from spectask_core.items.base import InboxItem, Item, ItemKey, LogEntry
+from spectask_core.items.base import InboxItem, Item, LogEntry
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.supervision.inbox import Quiet, inbox
 from spectask_core.supervision.news import News
-from spectask_core.supervision.reservations import Reservation, reservations
+from spectask_core.supervision.reservations import HandedOut, reservations
 from spectask_core.supervision.seen import Seen
 from spectask_core.supervision.set_aside import Hidden, sort_out
 from spectask_core.supervision.timeline import Timeline
@@ -48,7 +48,7 @@ class Board(NamedTuple):
     news: dict[str, News] = {}  # by item
     conflicts: "Conflicts" = {}
     sizes: Mapping[str, Size] = {}  # of the changes that agents are making
-    handed_out: Mapping[ItemKey, Reservation] = {}
+    handed_out: HandedOut = {}
     checking: frozenset[str] = frozenset()  # its checks run before it comes into the inbox
 
     @property
@@ -87,10 +87,12 @@ class BoardMaker:
         handed_out = reservations(snapshot)
         self.hand_outs |= {each.identity: each for each in entries_of(snapshot, handed_out)}
         if self.hand_outs:
-            entries = sorted([*entries, *self.hand_outs.values()], key=lambda each: each.time)
+            entries = self.timeline.latest([*entries, *self.hand_outs.values()])
+            in_log = {each.identity for each in entries}
+            self.hand_outs = {key: each for key, each in self.hand_outs.items() if key in in_log}
         news = self.unread_news.news_in(snapshot, now)
         seen = self.unread_news.seen_in(snapshot)
-        waiting = inbox(snapshot, now, self.quiet)
+        waiting = inbox(snapshot, now, self.quiet, handed_out)
         checking = frozenset(
             each.item.key for each in waiting if self.runs_checks and self.is_due(each)
         )
@@ -111,7 +113,7 @@ class BoardMaker:
         )
 
 
-def entries_of(snapshot: Snapshot, handed_out: Mapping[ItemKey, Reservation]) -> Iterator[LogEntry]:
+def entries_of(snapshot: Snapshot, handed_out: HandedOut) -> Iterator[LogEntry]:
     for key, each in handed_out.items():
         if item := snapshot.find(key):
             words = f"handed to {each.taker.name}"
@@ -139,8 +141,9 @@ def count_ended(workspace: WorkspaceView) -> int:
 
 def aged(board: Board, now: float) -> Board:
     entries = with_wakes(board.entries, board.snapshot, now)
-    shown, hidden = sort_out(without(board.checking, inbox(board.snapshot, now)), board.seen, now)
     handed_out = reservations(board.snapshot) if board.handed_out else {}
+    waiting = inbox(board.snapshot, now, handed_out=handed_out)
+    shown, hidden = sort_out(without(board.checking, waiting), board.seen, now)
     return board._replace(inbox=shown, hidden=hidden, entries=tuple(entries), handed_out=handed_out)
 
 

@@ -103,6 +103,15 @@ def test_a_host_that_quits_has_ended(host):
     until(lambda: not waiters(), PATIENCE)
 
 
+@pytest.mark.only_in(*IN_A_TERMINAL)
+def test_an_idle_host_whose_window_is_closed_has_ended(host):
+    host.start().end_turn()
+    seen(host, "idle")
+    host.tmux("new-window", "-d", "cat")  # or the server would end too
+    host.tmux("kill-pane")
+    seen(host, "ended")
+
+
 def test_a_subagent_sits_under_its_parent(host):
     agent = host.start()
     helper = start_subagent(host, agent, "helper")

@@ -196,6 +196,6 @@ async def test_undo_takes_the_last_decision_back_whatever_is_selected(project):
         for name, other in (("second", "first"), ("first", "second")):
             await ui.go_to(other)
             await ui.press("U")
-            await ui.sees(f"Undo {name}", "Takes back your pause")
+            await ui.sees(f"Undo {name}", "will take back your pause")
             await ui.confirm()
             assert project.item(name).status == "running"

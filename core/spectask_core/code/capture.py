@@ -25,6 +25,7 @@ from spectask_core.storage.repository import WorkTree, work_tree_at
 
 MEMORIES = "trees"  # in the store
 CLOCK_TICK = 0.02  # seconds within which a second write may leave a file's time as it is
+REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 OUR_FOLDERS = ("spec-task/", "memory/task-history/", "memory/task-lessons/")
 # What tools leave behind at every run. It is left out if git ignores it.
 LEFT_BY_TOOLS = re.compile(
@@ -130,6 +131,7 @@ class Capture:
             },
             tuple(each for each in folders if not self.is_ours(each)),
             tuple(each for each in excludes if not each.startswith("#")),
+            is_rebasing=any(os.path.isdir(f"{tree.git_dir}/{each}") for each in REBASE_FOLDERS),
             arrivals=arrivals,
             nested=nested,
         )

@@ -24,6 +24,7 @@ from spectask_core.storage.repository import WorkTree, work_tree_of
 
 NO_START = "It has no checkpoint at its start, so this is all that differs from the commit before."
 LOST_START = "A snapshot is no longer kept, so this may hold edits from before it."
+MID_REBASE = "Its agent stopped in the middle of a rebase, so edits after that are shown too."
 REPLACED = "Its work tree {} was removed. This is its last checkpoint."
 BY_THE_AGENT = (Moment.START, Moment.TURN, Moment.HANDOVER, Moment.CLAIM)
 
@@ -113,6 +114,10 @@ def advance(
     workers = workers_in(lane)
     is_unhooked = blank.session.startswith(UNHOOKED) and blank.moment != Moment.START
     is_own = workers != [] or is_unhooked
+    if not is_own and earlier.is_rebasing and last and last.is_own:
+        # Half of a rebase lacks some of the work, and whoever ends it brings that back.
+        is_own = True
+        doubt = doubt or (MID_REBASE if step.edits else "")
     added = added_rules(store, step.edits, earlier, now) if is_own else set()
     if rules := added.union(*(each.ignore_rules for each in lane)):
         now = with_hidden_files(store, tree, earlier, now, rules)

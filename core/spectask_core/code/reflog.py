@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
 from spectask_core.storage.files import digest
@@ -11,7 +12,6 @@ from spectask_core.storage.repository import WorkTree
 
 MOST_MOVES = 2_000
 TAIL_BYTES = 8_192
-SWITCH = re.compile(r"checkout: |[^:]*\(abort\)")
 START = re.compile(r"[^:]*\(start\)")
 ABORT = re.compile(r"[^:]*\(abort\)")
 # HEAD went to a commit that existed before.
@@ -23,6 +23,7 @@ class Move(NamedTuple):
     parents: tuple[str, ...]
     time: int
     message: str
+    takes_back: str = ""  # for the abort of a rebase, the commit that it had brought in
 
     @property
     def mark(self) -> str:
@@ -30,7 +31,7 @@ class Move(NamedTuple):
 
     @property
     def is_switch(self) -> bool:
-        return SWITCH.match(self.message) is not None
+        return self.message.startswith("checkout: ")
 
     @property
     def arrivals(self) -> tuple[str, ...]:
@@ -58,20 +59,24 @@ def moves_since(tree: WorkTree, mark: str, since: float) -> list[Move]:
     for entry in words_in(log):
         commits, selector, message = entry.split("\n", 2)
         commit, *parents = commits.split()
-        move = Move(commit, tuple(parents), int(selector.rpartition("{")[2][:-1]), message)
-        if move.mark == mark or move.time < int(since):
-            break
-        moves.append(move)
-    return without_aborted(moves[::-1])
+        moves.append(Move(commit, tuple(parents), int(selector.rpartition("{")[2][:-1]), message))
+    recent = list(takewhile(lambda move: move.mark != mark and move.time >= int(since), moves))
+    earlier_starts = (each.commit for each in moves[len(recent) :] if START.match(each.message))
+    return without_aborted(recent[::-1], next(earlier_starts, ""))
 
 
-def without_aborted(moves: list[Move]) -> list[Move]:
-    """A rebase that was started and aborted has left everything as it was."""
+def without_aborted(moves: list[Move], earlier_start: str) -> list[Move]:
+    """A rebase that was started and aborted has left everything as it was.
+
+    One that was started before these moves, onto `earlier_start`, takes that commit out again.
+    """
     kept: list[Move] = []
     for move in moves:
         starts = [at for at, each in enumerate(kept) if START.match(each.message)]
-        if starts and ABORT.match(move.message):
+        if not ABORT.match(move.message):
+            kept.append(move)
+        elif starts:
             del kept[starts[-1] :]
         else:
-            kept.append(move)
+            kept.append(move._replace(takes_back=earlier_start))
     return kept

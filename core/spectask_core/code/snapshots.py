@@ -30,6 +30,7 @@ class TreeSnapshot(Struct, frozen=True, omit_defaults=True):
     ignored_folders: tuple[str, ...] = ()  # each ends with a slash
     excludes: tuple[str, ...] = ()  # the rules in `info/exclude`
     hidden: tuple[str, ...] = ()  # of the files, those that the work's own ignore rules hide
+    is_rebasing: bool = False
     arrivals: int = 0  # the length of the tree's journal; see `arrivals`
     nested: "dict[str, TreeSnapshot]" = {}  # submodules and nested repositories, by path
 

@@ -13,7 +13,11 @@ from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import ABSENT, FileEdit, Version
 from spectask_core.storage.repository import WorkTree, work_tree_at
 
-Arrival = tuple[str, str]  # HEAD at the time, and the commit that was brought in
+
+class Arrival(NamedTuple):
+    head: str  # at the time
+    commit: str  # that was brought in
+    is_undone: bool = False  # it had come before this step, and an abort has taken it out again
 
 
 class Step(NamedTuple):
@@ -33,14 +37,16 @@ def step_between(
     head = earlier.head
     arrivals: list[Arrival] = []
     for move in moves_since(tree, earlier.last_move, since) if has_moved else ():
-        if move.is_switch and move.commit != head:
+        if move.takes_back:
+            arrivals.append(Arrival(move.commit, move.takes_back, is_undone=True))
+        elif move.is_switch and move.commit != head:
             stop = comparing.moved_to(start, head)
             step.edits.extend(comparing.edits(start, stop, arrivals))
             step.arrived.append(move.commit)
             step = step._replace(has_switched=True)
             start, arrivals = comparing.moved_to(stop, move.commit), []
         elif move.commit != head:
-            arrivals += ((head, commit) for commit in move.arrivals)
+            arrivals += (Arrival(head, commit) for commit in move.arrivals)
             step.arrived.extend(move.arrivals)
         head = move.commit
     step.edits.extend(comparing.edits(start, later, arrivals))
@@ -94,9 +100,11 @@ class Comparing(NamedTuple):
     ) -> dict[str, list[tuple[Version, Version]]]:
         """An arrival that is no ancestor of `head` was taken back."""
         found: dict[str, list[tuple[Version, Version]]] = {}
-        for before, commit in arrivals:
-            if self.merge_base(head, commit) == commit:
-                for path, change in self.changes(self.merge_base(before, commit), commit).items():
+        for before, commit, is_undone in arrivals:
+            if is_undone or self.merge_base(head, commit) == commit:
+                base = self.merge_base(before, commit)
+                changes = self.changes(commit, base) if is_undone else self.changes(base, commit)
+                for path, change in changes.items():
                     found.setdefault(path, []).append(change)
         return found
 

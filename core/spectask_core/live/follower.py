@@ -112,7 +112,7 @@ class Follower:
             if not is_within(path, local):
                 workflow_files |= self.workflows_touched_by(path)
         in_ledger = [path for path in paths if is_within(path, self.ledgers[0].folder)]
-        if in_ledger:
+        if in_ledger and self.primary:
             self.loader.load_ledger_faults(in_ledger)
         for name in task_names:
             self.loader.load_task(name, census)

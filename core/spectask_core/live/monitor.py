@@ -20,7 +20,7 @@ from spectask_core.project.known_projects import known_projects
 from spectask_core.project.roots import holds_tasks
 from spectask_core.project.workspaces import is_linked, project_roots, roots_at
 from spectask_core.storage.files import is_within
-from spectask_core.storage.repository import work_tree_of
+from spectask_core.storage.repository import trees_found_once, work_tree_of
 
 GRACE_PERIOD = 1.0  # for a file that may be half-written
 RECHECK_DELAY = 0.3  # a new folder may be filled before its watch begins
@@ -120,17 +120,20 @@ class Monitor:
         self.load()
         next_audit = time.monotonic()
         while True:
-            self.maintain_watches()
-            self.show()
+            if self.maintain_watches():
+                self.show()
             paths = self.collect(min([next_audit, *self.recheck_at.values()]))
             if paths is None:
                 return
             began = time.thread_time()
-            self.reload_batch(paths)
+            with trees_found_once():
+                self.reload_batch(paths)
             if any(os.path.dirname(path).endswith("/worktrees") for path in paths):
                 next_audit = min(next_audit, time.monotonic() + AUDIT_INTERVAL)
             if time.monotonic() >= next_audit:
-                self.audit()
+                with trees_found_once():
+                    self.audit()
+                    self.show()
                 next_audit = time.monotonic() + self.rest_after(time.thread_time() - began)
 
     def rest_after(self, cost: float) -> float:
@@ -272,7 +275,8 @@ class Monitor:
         while self.waiters:
             self.waiters.pop().set()
 
-    def maintain_watches(self) -> None:
+    def maintain_watches(self) -> bool:
+        """Returns whether there may be something new to show."""
         for recursive in (True, False):
             watch = self.watches.get(recursive)
             if watch and watch.failure:
@@ -290,6 +294,8 @@ class Monitor:
                     follower.reload_surroundings(census)
             self.starting_watches.clear()
             self.unexplained.clear()
+            return True
+        return self.mode != self.snapshot.mode
 
     def update_watch(self, recursive: bool) -> None:
         """Start a new watch unless the present one covers the right folders."""

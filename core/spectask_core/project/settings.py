@@ -104,7 +104,7 @@ def read_config(root: str, *, accepting: str = "", is_broken: bool = False) -> t
         stricter += next(filter(None, map(sources_of, places_of_config(main))), [])
     stricter += (source for place in vanished_below(root) for source in sources_of(place))
     stricter += [SAFE_SETTINGS] if is_adopted(root) else []
-    doc = merged(DEFAULTS, parse_config(own))
+    doc = merged(DEFAULTS, parse_config(own) if own else {})
     for section, key in set().union(*map(guards_in, stricter)):
         doc[section][key] = GUARDS[section, key]
     return doc, typed(doc, own)

@@ -2,9 +2,11 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Container, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from subprocess import PIPE
 
 from spectask_core.errors import ErrorCode, Refusal, io_refusal
 
@@ -13,6 +15,7 @@ LONG_SECONDS = 600  # for a checkout, or the contents of large files
 QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0")
 # Set where nobody waits for git. In a large tree it takes every core, and keys would lag.
 GIVES_WAY = ContextVar("gives_way", default=False)
+ONE_THREAD = ("-c", "core.preloadIndex=false", "-c", "index.threads=1")
 
 
 class GitFailed(Exception):
@@ -40,9 +43,8 @@ def git(
     """
     settings = [word for setting in (() if as_person else QUIET) for word in ("-c", setting)]
     options = () if as_person else ("--literal-pathspecs", "--no-optional-locks")
-    command = ["git", *options, *settings, *arguments]
-    if GIVES_WAY.get() and not as_person:
-        command = ["nice", "-n", "19", *command]
+    gives_way = GIVES_WAY.get() and not as_person
+    command = ["git", *options, *settings, *(ONE_THREAD if gives_way else ()), *arguments]
     environment = environment_without_place()
     if isolated:
         environment = {
@@ -52,23 +54,37 @@ def git(
         }
     environment.update(variables or {})
     try:
-        done = subprocess.run(
+        with subprocess.Popen(
             command,
             cwd=folder,
             env=environment,
-            input=given,
-            capture_output=True,
-            timeout=seconds,
-            check=False,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
             start_new_session=as_person,
-        )
+        ) as process:
+            if gives_way:
+                lower_priority(process.pid)
+            try:
+                output, complaint = process.communicate(given, seconds)
+            except BaseException:
+                process.kill()
+                raise
     except subprocess.TimeoutExpired:
         raise GitTooSlow(f"git took more than {seconds:.0f} s") from None
     except (OSError, ValueError) as error:
         raise GitFailed(f"git could not be run: {error}") from None
-    if done.returncode not in fine:
-        raise GitFailed(f"git failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+    if process.returncode not in fine:
+        raise GitFailed(f"git failed: {complaint.decode(errors='replace').strip()}")
+    return output
+
+
+def lower_priority(pid: int) -> None:
+    """On Linux, a process that is merely nice still keeps a key waiting for a core."""
+    with suppress(OSError):  # it has ended, or a sandbox forbids this
+        os.setpriority(os.PRIO_PROCESS, pid, 19)
+        if sys.platform == "linux":
+            os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))
 
 
 def environment_without_place() -> dict[str, str]:

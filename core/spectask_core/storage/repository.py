@@ -99,7 +99,7 @@ FOUND: ContextVar[dict[str, WorkTree | None] | None] = ContextVar("found", defau
 
 @contextmanager
 def trees_found_once() -> Iterator[None]:
-    """Within one call or hook, git's files are read once for each folder that is asked about."""
+    """Within one call, hook or reload, git's files are read only once for each folder."""
     token = FOUND.set({})
     try:
         yield

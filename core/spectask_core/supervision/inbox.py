@@ -9,6 +9,7 @@ from spectask_core.assessment import Party
 from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, Work
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.sessions.activity import AgentState
+from spectask_core.supervision.reservations import HandedOut, reservations
 from spectask_core.supervision.unattended import stuck, unattended
 
 FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
@@ -35,14 +36,18 @@ class Quiet:
                     self.items[item.key] = item
 
 
-def inbox(snapshot: Snapshot, now: float, quiet: Quiet | None = None) -> list[InboxItem]:
+def inbox(
+    snapshot: Snapshot, now: float, quiet: Quiet | None = None, handed_out: HandedOut | None = None
+) -> list[InboxItem]:
     """A caller that asks often keeps a `quiet`, which spares it the items that need nobody."""
     waiting = [
         each for workspace in snapshot.workspaces for each in inbox_of(workspace, now, quiet)
     ]
     if snapshot.agents:
         waiting = with_agents(waiting, snapshot, now)
-    return sorted([*waiting, *stuck(snapshot, now)], key=rank)
+    if handed_out is None:
+        handed_out = reservations(snapshot)
+    return sorted([*waiting, *stuck(snapshot, now, handed_out)], key=rank)
 
 
 def with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> list[InboxItem]:

@@ -5,6 +5,7 @@ taking the work up.
 """
 
 import time
+from collections.abc import Mapping
 
 import msgspec
 from msgspec import Struct
@@ -34,6 +35,9 @@ class Reservation(Struct, frozen=True):
     time: float
     basis: str
     by: str = ""
+
+
+HandedOut = Mapping[ItemKey, Reservation]
 
 
 def reservation_name(item: Work) -> str:
@@ -72,7 +76,7 @@ def reservation_of(snapshot: Snapshot, item: Work) -> Reservation | None:
     return found if found.basis == basis_of(item) and is_awaited(snapshot, found) else None
 
 
-def reservations(snapshot: Snapshot) -> dict[ItemKey, Reservation]:
+def reservations(snapshot: Snapshot) -> HandedOut:
     """Looks only at work that waits to be started, since each look reads a file."""
     waiting = (
         item

@@ -7,7 +7,7 @@ from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import InboxItem, InboxKind, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.sessions.activity import SHOWS_A_DIALOG, AgentState
-from spectask_core.supervision.reservations import reservations
+from spectask_core.supervision.reservations import HandedOut
 from spectask_core.supervision.waking import Wake, agents_for, wake_of
 from spectask_core.traits import Act
 
@@ -60,13 +60,13 @@ def inbox_item(item: Work, agent: AgentItem) -> InboxItem:
     return InboxItem(InboxKind.IDLE, item, words, since, 0, Act.NOTE, prompt)
 
 
-def stuck(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
+def stuck(snapshot: Snapshot, now: float, handed_out: HandedOut) -> Iterator[InboxItem]:
     """No hook tells of a host's own dialogs, such as the one that asks to trust a folder."""
     for agent in snapshot.agents:
         since = agent.activity.since
         if agent.activity.doing == SHOWS_A_DIALOG and now - since > DIALOG_ANSWERED_WITHIN:
             yield InboxItem(InboxKind.IDLE, agent, "waits at a dialog of its host", since)
-    for key, reservation in reservations(snapshot).items():
+    for key, reservation in handed_out.items():
         if now - reservation.time > TAKEN_UP_WITHIN and (item := snapshot.find(key)):
             words = "its new agent has not begun; its host may be asking something"
             yield InboxItem(InboxKind.IDLE, item, words, reservation.time)

@@ -249,3 +249,32 @@ def test_the_stop_hook_leaves_its_snapshot_to_another_process(repo, new_session)
     given = json.dumps({"cwd": str(repo.root), **agent.given})
     assert repo.cli("hook", "stop", stdin=given).stdout == "{}\n"
     assert repo.inbox() == [("unreviewed", agent.target)]
+
+
+@pytest.mark.parametrize("ender", ["agent", "person"])
+@pytest.mark.parametrize("ending", ["--abort", "--continue"])
+def test_a_rebase_that_outlasts_its_turn_hides_no_work(repo, new_session, ender, ending):
+    repo.write("a.txt", numbered())
+    repo.commit()
+    tree = repo.work_tree("side")
+    agent = new_session(project=tree)
+    for path, text in (("a.txt", numbered(l1="ours")), ("later.txt", "later\n")):
+        edit(agent, path, text)
+        tree.commit()
+    repo.write("a.txt", numbered(l1="theirs"))
+    repo.write("of_main.txt", "main\n")
+    repo.commit()
+    with pytest.raises(subprocess.CalledProcessError):
+        tree.git("rebase", "main")
+    agent.stop()
+    if ender == "agent":
+        agent.prompt()
+    if ending == "--continue":
+        tree.write("a.txt", numbered(l1="ours"))
+        tree.git("add", "a.txt")
+    tree.git("-c", "core.editor=true", "rebase", ending)
+    told = change(repo, agent.target)
+    assert [file.path for file in told.own_files] == ["a.txt", "later.txt"]
+    assert "+later" in lines(told)
+    if ending == "--abort":
+        assert lines(told) == ["-1", "+ours", "+later"]

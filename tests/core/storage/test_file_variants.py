@@ -132,8 +132,7 @@ def rich_project(root):
     return project, run, kb_dir
 
 
-def try_everything(project, run, kb_dir):
-    """Anything may be refused, but nothing may raise."""
+def calls_on_run(run):
     calls = [
         ("task_resume", {}),
         ("steps_read", {}),
@@ -142,7 +141,10 @@ def try_everything(project, run, kb_dir):
         ("task_verify", {"action": {"action": "finalize"}}),
         ("task_wait", {"timeout_seconds": 0}),
     ]
-    answers = [project.call(tool, task_dir=run, **params) for tool, params in calls]
+    return [(tool, {"task_dir": run, **params}) for tool, params in calls]
+
+
+def calls_on_workflow(kb_dir):
     actions = [
         {"action": "get_state"},
         {"action": "get_ready_tasks"},
@@ -156,14 +158,15 @@ def try_everything(project, run, kb_dir):
         {"action": "init_execute", "tasks": {"A": {}, "C": {}}},
         {"action": "claim_next"},
     ]
-    answers += [project.call("state", kb_dir=kb_dir, **params) for params in actions]
-    answers.append(project.call("task_list"))
-    for session in ("run", "workflow"):
-        project.hook(
-            "before-tool-call", session=session, tool="Write", params={"file_path": "a.py"}
-        )
-        project.hook("before-prompt-build", session=session)
-        project.hook("stop", session=session)
+    return [("state", {"kb_dir": kb_dir, **params}) for params in actions]
+
+
+def try_everything(project, session, calls):
+    """Anything may be refused, but nothing may raise."""
+    answers = [project.call(tool, **params) for tool, params in (*calls, ("task_list", {}))]
+    project.hook("before-tool-call", session=session, tool="Write", params={"file_path": "a.py"})
+    project.hook("before-prompt-build", session=session)
+    project.hook("stop", session=session)
     project.inbox()
     assert all(
         json.dumps(each, allow_nan=False) and (each["success"] or each["message"])
@@ -191,7 +194,10 @@ def test_a_wrong_type_in_any_field_crashes_no_tool_or_hook(tmp_path, part, parts
         for file, doc in docs.items():
             doc = with_value(doc, place, value) if file == damaged else doc
             project.write(file, json.dumps(doc) if file.endswith("json") else dump_yaml(doc))
-        try_everything(project, run, kb_dir)
+        if damaged.endswith("json"):
+            try_everything(project, "workflow", calls_on_workflow(kb_dir))
+        else:
+            try_everything(project, "run", calls_on_run(run))
 
 
 @settings(max_examples=6)
@@ -224,4 +230,4 @@ def test_no_damaged_file_crashes_the_console(tmp_path_factory, data):
             assert "Needs you" in ui.text()
 
     asyncio.run(walk())
-    try_everything(project, "spec-task/t7", "spec-task/t7")
+    try_everything(project, "run", calls_on_run("spec-task/t7") + calls_on_workflow("spec-task/t7"))

@@ -28,7 +28,9 @@ def taken_back(project):
 
 def accepts(project, action, item):
     """Raises unless the action goes through with what its dialog offers first."""
-    preview = action.rule_for(item).preview(item)
+    rule = action.rule_for(item)
+    assert " will " in rule.effect(item), "A dialog must not say that it has happened."
+    preview = rule.preview(item)
     moves = [move for move in preview.moves if not move.refusal]
     request = Request(
         "Because",

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import time
 from contextlib import suppress
 
 from hypothesis import settings
@@ -12,7 +13,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from spectask_core.errors import Refusal
 from spectask_core.items.base import Work
 from spectask_core.loading.reading import read_snapshot
+from spectask_core.supervision.actions.catalog import ACTIONS
+from spectask_core.supervision.inbox import inbox
 from tests.core.supervision import agreement, follower
+from tests.core.supervision.test_true_inbox import A_MINUTE
 from tests.core.tasks.test_state_machine import LEGAL
 from tests.project import GATES, WAITING, Project, graph_of
 
@@ -50,6 +54,7 @@ class AnySequence(RuleBasedStateMachine):
         self.folder = tempfile.mkdtemp()
         self.project = Project(f"{self.folder}/shop").configure(approvals={"require_human": True})
         self.histories = {}
+        self.resting = set()  # the sessions whose turn has ended
 
     def teardown(self):
         shutil.rmtree(self.folder)
@@ -61,7 +66,7 @@ class AnySequence(RuleBasedStateMachine):
         if at in ("architecture", "dev_design"):
             self.project.state(self.kb_dir, "init_execute", tasks=graph_of(EDGES))
         for task_dir in ("spec-task/t", CHILD):
-            self.as_session(task_dir, "task_resume", task_dir=task_dir)
+            self.as_session(task_dir, "task_transition", task_dir=task_dir, status="running")
         self.as_session("on A", "state", action="check_dependency", kb_dir=self.kb_dir, task_id="A")
 
     def as_session(self, session, tool, **params):
@@ -198,6 +203,14 @@ class AnySequence(RuleBasedStateMachine):
     def load_graph(self, tasks):
         self.on_workflow(action="init_execute", tasks=tasks)
 
+    @rule(session=runs)
+    def turn_ends_or_begins(self, session):
+        if session in self.resting:
+            self.project.hook("before-prompt-build", session=session, is_persons_prompt=False)
+            self.resting.remove(session)
+        elif not self.project.hook("stop", session=session).get("block"):
+            self.resting.add(session)
+
     @rule(action=actions, on=targets)
     def person_acts(self, action, on):
         with suppress(Refusal):
@@ -267,6 +280,8 @@ class AnySequence(RuleBasedStateMachine):
     def the_hook_and_the_tools_agree_on_every_hold(self):
         project = self.project
         inside = f"{self.kb_dir}/notes.md"  # which no gate protects
+        for session in sorted(self.resting):  # only an agent in a turn calls the tool hook
+            self.turn_ends_or_begins(session)
         for task_dir in ("spec-task/t", CHILD):
             by_tools = agreement.is_held_by_the_tools(
                 project, "task_transition", task_dir=task_dir, status="running"
@@ -304,6 +319,19 @@ class AnySequence(RuleBasedStateMachine):
                     "passed",
                     100,
                 )
+
+    @invariant()
+    def an_empty_inbox_and_each_of_its_rows_can_be_believed(self):
+        """test_true_inbox.py adds what needs git or a process: changes, landings and kills."""
+        snapshot = read_snapshot([str(self.project.root)])
+        rows = inbox(snapshot, time.time() + A_MINUTE)
+        for row in rows:
+            assert not ACTIONS[row.action].refusal(row.item), row
+        for item in () if rows else snapshot.live_authors:
+            if isinstance(item, Work):
+                holders = {each.origin.session for each in snapshot.holders.get(item.key, ())}
+                is_left = item.assessment.waits_for == "agent" and holders & self.resting
+                assert item.assessment.waits_for != "person" and not is_left, item.target
 
     @invariant()
     def approvals_stay_and_no_file_has_two_holders(self):

@@ -158,7 +158,7 @@ async def test_undo_says_what_it_restores_and_brings_the_review_back(shop):
         await ui.confirm()
         await ui.go_to("t")
         await ui.press("U")
-        await ui.sees("Takes back your approval", "running again", where="body")
+        await ui.sees("will take back your approval", "running again", where="body")
         await ui.confirm()
         await ui.sees("sign off", where="inbox")
         await ui.press("D")

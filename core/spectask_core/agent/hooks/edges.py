@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.effects import effects_of
 from spectask_core.agent.hooks.findings import Effects
@@ -16,18 +17,26 @@ from spectask_core.sessions.reports import lineage
 from spectask_core.storage.files import list_folder
 from spectask_core.storage.repository import MAIN, WorkTree
 
+if TYPE_CHECKING:
+    from spectask_core.sessions.turns import Turns
+
 IN_BACKGROUND = "Its agent had work in the background, so edits between its turns are shown too."
 
 
+def turns_of(given: HookInput, folder: str, tree: WorkTree) -> "Turns":
+    from spectask_core.sessions.turns import Turns
+
+    return Turns(lineage(folder, given.parent_session), tree, find_root(given.cwd) or "")
+
+
 def enter(
-    given: HookInput, folder: str, tree: WorkTree, *, is_visit: bool = False, moves: bool = False
+    given: HookInput, turns: "Turns", tree: WorkTree, *, is_visit: bool = False, moves: bool = False
 ) -> None:
-    from spectask_core.sessions.turns import Turns, works_of
+    from spectask_core.sessions.turns import works_of
 
     with logged("Beginning a turn", OSError, Refusal):
         sessions = (given.session, given.parent_session)
         works = works_of(sessions, tree, given.cwd, given.project_dir)
-        turns = Turns(lineage(folder, given.parent_session), tree, find_root(given.cwd) or "")
         turns.enter(tree, works, is_visit=is_visit, moves=moves)
 
 
@@ -44,18 +53,15 @@ def beginning_turn(given: HookInput, folder: str) -> Iterator[None]:
     from threading import Thread
 
     from spectask_core.sessions.turn_texts import note_prompt
-    from spectask_core.sessions.turns import Turns, works_of
 
-    turns = Turns([folder], tree, find_root(given.cwd) or "")
+    turns = turns_of(given, folder, tree)
     looking = Thread(target=turns.look_ahead)
     looking.start()
     yield
     looking.join()
     with logged("Keeping a prompt", OSError):
         note_prompt(folder, given.prompt)
-    with logged("Beginning a turn", OSError, Refusal):
-        works = works_of((given.session, ""), tree, given.cwd, given.project_dir)
-        turns.enter(tree, works, moves=True)
+    enter(given, turns, tree, moves=True)
 
 
 def before_change(given: HookInput, folder: str, effects: Effects) -> None:
@@ -63,13 +69,13 @@ def before_change(given: HookInput, folder: str, effects: Effects) -> None:
     family = lineage(folder, given.parent_session)
     own = tree_around(given.cwd, folder)
     if own and not is_open(family, own, is_visit=False):
-        enter(given, folder, own, moves=True)
+        enter(given, turns_of(given, folder, own), own, moves=True)
     is_edit = given.tool_kind is ToolKind.EDIT
     edited = (tree_around(path, folder) for path in effects.edited)
     named = [] if is_edit or own is None else trees_named(given, own)
     for tree in {each.id: each for each in (*edited, *named) if each}.values():
         if not is_open(family, tree, is_visit=is_edit):
-            enter(given, folder, tree, is_visit=is_edit)
+            enter(given, turns_of(given, folder, tree), tree, is_visit=is_edit)
     if is_edit and effects.edited and (own or has_open_turn(family[-1])):
         with logged("Noting an edit", OSError):
             note_edits(folder, effects.edited)
@@ -109,10 +115,8 @@ def end_turn(given: HookInput, folder: str, *, detached: bool = False) -> None:
         return
 
     def take_snapshots() -> None:
-        from spectask_core.sessions.turns import Turns
-
         with logged("Ending a turn", OSError, Refusal):
-            turns = Turns(family, tree, find_root(given.cwd) or "")
+            turns = turns_of(given, folder, tree)
             stays_open = given.has_background_work
             turns.end(IN_BACKGROUND if stays_open else "", stays_open=stays_open)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from functools import cache
 from typing import Annotated, Any
 
 import msgspec
@@ -61,6 +62,12 @@ def parse_params(source: str) -> Any:
         ) from None
 
 
+@cache
+def type_info(kind: Any) -> inspect.Type:
+    """A server answers many calls, and working this out takes longer than most of them."""
+    return inspect.type_info(kind)
+
+
 def decode(kind: Any, given: object) -> Any:
     """Raises Refusal, naming the field and what is accepted."""
     try:
@@ -70,7 +77,7 @@ def decode(kind: Any, given: object) -> Any:
         raise Refusal(
             ErrorCode.INVALID_PARAMS, f"The parameters are not plain JSON: {error}."
         ) from None
-    info = inspect.type_info(kind)
+    info = type_info(kind)
     loosened = loosen(given, info, "")
     try:
         return msgspec.convert(loosened, kind)

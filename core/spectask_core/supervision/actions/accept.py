@@ -67,7 +67,7 @@ class AcceptFile(OnReversion):
     does = "Goes by the file as it is now. What it has lost is no longer in force."
 
     def effect(self, item: RecordItem) -> str:
-        return f"{item.name} goes back to what its file says, and these no longer count:"
+        return f"{item.name} will go back to what its file says, and these will no longer count:"
 
     def change(
         self, item: RecordItem, actor: Actor, apply: Callable[[Edit[Any], RecordItem], str]
@@ -100,7 +100,7 @@ class AcceptDamage(LedgerRule[LedgerFault]):
     does = "Goes on without that file."
 
     def effect(self, item: LedgerFault) -> str:
-        return f"spectask goes on without this file. {item.consequence}"
+        return f"spectask will go on without this file. {item.consequence}"
 
     def carry_out(self, item: LedgerFault) -> str:
         if not is_damaged(item.file):
@@ -114,7 +114,7 @@ class ForgetProject(LedgerRule[BrokenProject]):
     does = "Takes it off the list of `--everywhere`."
 
     def effect(self, item: BrokenProject) -> str:
-        return f"{item.root} is no longer listed, until an agent works there again."
+        return f"{item.root} will no longer be listed, until an agent works there again."
 
     def carry_out(self, item: BrokenProject) -> str:
         forget_project(item.root)

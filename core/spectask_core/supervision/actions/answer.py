@@ -25,7 +25,7 @@ class AnswerQuestion(Rule[Work]):
     does = "Answers its oldest open question. Its status stays as it is."
 
     def effect(self, item: Work) -> str:
-        return f"The agent of {item.name} goes on with your answer."
+        return f"The agent of {item.name} will go on with your answer."
 
     def refusal(self, item: Work) -> Refusal | None:
         if item.assessment.questions:

@@ -47,7 +47,7 @@ class SignOff(JudgeRun):
     does = "Signs off its passed verification: completed."
 
     def effect(self, item: RunItem) -> str:
-        return f"{item.name} is completed, with your sign-off."
+        return f"{item.name} will be completed, with your sign-off."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         if refusal := unless_running(item):
@@ -65,7 +65,7 @@ class SignOffWorkflow(JudgeWorkflow):
     does = "Signs it off, once its agent has handed it over."
 
     def effect(self, item: WorkflowItem) -> str:
-        return f"{item.name} is completed, with your sign-off."
+        return f"{item.name} will be completed, with your sign-off."
 
     def apply(self, edit: WorkflowEdit, item: WorkflowItem, request: Request) -> Outcome:
         self.require_no_phase(request)
@@ -79,7 +79,7 @@ class ApproveGate(JudgeGate):
 
     def effect(self, item: WorkflowItem) -> str:
         gates = plain_names(", ".join(item.assessment.gates_to_judge))
-        return f"The agent may go on past the {gates}."
+        return f"The agent will be free to go on past the {gates}."
 
 
 class ApproveTask(JudgeTask):
@@ -88,8 +88,8 @@ class ApproveTask(JudgeTask):
 
     def effect(self, item: ExecuteTaskItem) -> str:
         waiting = abridged(item.owner.graph.children[item.task.id])
-        follows = f", and no longer holds up {waiting}" if waiting else ""
-        return f"{item.task.id} counts as done{follows}."
+        follows = f", and will no longer hold up {waiting}" if waiting else ""
+        return f"{item.task.id} will count as done{follows}."
 
 
 APPROVE = Action(

@@ -14,7 +14,7 @@ class ArchiveRun(Rule[RunItem]):
     does = "Writes its history, lessons and spec."
 
     def effect(self, item: RunItem) -> str:
-        return f"What was done and learned in {item.name} is written down for later tasks."
+        return f"What was done and learned in {item.name} will be written down for later tasks."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.run.archived:

@@ -38,7 +38,7 @@ class CancelRun(Rule[RunItem]):
     does = "Cancels it and its active subtasks."
 
     def effect(self, item: RunItem) -> str:
-        return f"{item.name} ends, and its agent is told to stop. The code stays as it is."
+        return f"{item.name} will end, and its agent will be told to stop. The code stays as it is."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.status in ENDED:
@@ -86,7 +86,9 @@ class CancelWorkflow(Rule[WorkflowItem]):
     does = "Cancels it: agents can no longer change it."
 
     def effect(self, item: WorkflowItem) -> str:
-        return f"{item.name} ends, and its agents are told to stop. The code stays as it is."
+        return (
+            f"{item.name} will end, and its agents will be told to stop. The code stays as it is."
+        )
 
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         return None if item.is_unfinished else not_now(f"It is {item.status} already.")

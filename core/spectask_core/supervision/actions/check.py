@@ -24,7 +24,7 @@ class RecordChecks(Rule[W]):
     """`perform` keeps the results, as it does with any decision that rests on some."""
 
     def effect(self, item: W) -> str:
-        return f"The results are kept with {item.name}, and its agent is told."
+        return f"The results will be kept with {item.name}, and its agent will be told."
 
     def basis(self, item: W) -> object:
         return item.commands

@@ -15,7 +15,7 @@ class RecordLanding(Rule[Author]):
     does = "Commits the approved change to its branch, once the merged code has passed the checks."
 
     def effect(self, item: Author) -> str:
-        return f"The approved change of {item.name} lands."
+        return f"The approved change of {item.name} will land."
 
     def refusal(self, item: Author) -> Refusal | None:
         if item.landing or (isinstance(item, Work) and item.assessment.reason == Reason.FINISHED):

@@ -14,7 +14,7 @@ class LeaveNote(Rule[Work]):
     does = "Sends the agent a message."
 
     def effect(self, item: Work) -> str:
-        return f"The agent of {item.name} reads this, and is woken for it if it is idle."
+        return f"The agent of {item.name} will read this. If it is idle, it will be woken."
 
     def apply(self, edit: Edit[Any], item: Work, request: Request) -> Outcome:
         return Outcome("message left")

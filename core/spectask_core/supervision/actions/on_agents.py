@@ -27,7 +27,7 @@ class MessageAgent(OnAgent):
     outcome = "message left"
 
     def effect(self, item: AgentItem) -> str:
-        return f"{item.name} reads this, and is woken for it if it is idle."
+        return f"{item.name} will read this. If it is idle, it will be woken."
 
     def basis(self, item: AgentItem) -> object:
         return None
@@ -38,7 +38,9 @@ class PauseAgent(OnAgent):
     outcome = "paused"
 
     def effect(self, item: AgentItem) -> str:
-        return f"{item.name} can edit and run nothing until you unblock it."
+        return (
+            f"{item.name} will be stopped from editing and running anything until you unblock it."
+        )
 
     def refusal(self, item: AgentItem) -> Refusal | None:
         if hold := item.record.hold:
@@ -51,7 +53,7 @@ class CancelAgent(OnAgent):
     outcome = "cancelled"
 
     def effect(self, item: AgentItem) -> str:
-        return f"{item.name} is told to stop, and is held until you prompt or unblock it."
+        return f"{item.name} will be told to stop, and held until you prompt or unblock it."
 
     def refusal(self, item: AgentItem) -> Refusal | None:
         if (hold := item.record.hold) and hold.is_cancel:
@@ -68,7 +70,7 @@ class UnblockAgent(OnAgent):
     outcome = "may go on"
 
     def effect(self, item: AgentItem) -> str:
-        return f"{item.name} may go on, and is woken if it is idle."
+        return f"{item.name} will be free to go on. If it is idle, it will be woken."
 
     def refusal(self, item: AgentItem) -> Refusal | None:
         """One that is gone can be resumed, and would still be held."""
@@ -98,7 +100,7 @@ class ApproveAgent(JudgeAgent):
     does = "Approves what it has changed outside any task."
 
     def effect(self, item: AgentItem) -> str:
-        return f"The change of {item.name} is approved. Only a comment of yours wakes it."
+        return f"The change of {item.name} will count as approved. Only a comment will wake it."
 
     def apply(self, edit: Edit[AgentRecord], item: AgentItem, request: Request) -> Outcome:
         return Outcome("its change approved", "" if request.full_comment else ANSWERED_IN_PLACE)
@@ -111,7 +113,7 @@ class RejectAgent(JudgeAgent):
         return None if item.waits_to_land else super().refusal(item)
 
     def effect(self, item: AgentItem) -> str:
-        return f"{item.name} is woken, and reworks its change."
+        return f"{item.name} will be woken to rework its change."
 
     def apply(self, edit: Edit[AgentRecord], item: AgentItem, request: Request) -> Outcome:
         return Outcome("its change sent back to be reworked")

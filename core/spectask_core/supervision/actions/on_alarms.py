@@ -26,7 +26,7 @@ class AcceptSettings(OnSettings):
     does = "Lets the config count as it is now."
 
     def effect(self, item: ChangedSettings) -> str:
-        return "This change to the config counts from now on:"
+        return "This change to the config will count from now on:"
 
     def carry_out(self, item: ChangedSettings) -> str:
         self.require_as_shown(item)
@@ -39,7 +39,7 @@ class RestoreSettings(OnSettings):
     does = "Writes the config back as you last accepted it."
 
     def effect(self, item: ChangedSettings) -> str:
-        return "This change to the config is taken back:"
+        return "This change to the config will be taken back:"
 
     def carry_out(self, item: ChangedSettings) -> str:
         self.require_as_shown(item)
@@ -53,7 +53,7 @@ class AcceptUnguarded(LedgerRule[Unguarded]):
     does = "Lets the host run without hooks, and stops telling you."
 
     def effect(self, item: Unguarded) -> str:
-        return f"You are no longer told that {item.lapse.host} has no hooks. {item.consequence}"
+        return f"You will no longer be told that {item.lapse.host} has no hooks. {item.consequence}"
 
     def carry_out(self, item: Unguarded) -> str:
         waive_hooks(item.root, item.lapse.host)

@@ -74,7 +74,7 @@ ASKS_FOR = {
 
 class Grant(OnPrompt):
     def effect(self, item: HostPromptItem) -> str:
-        return "Allows this one request. The host's rules and permission mode stay as they are."
+        return "Only this request will be allowed. The host's rules and permission mode stay."
 
     def refusal(self, item: HostPromptItem) -> Refusal | None:
         if refusal := super().refusal(item):
@@ -93,7 +93,7 @@ class Grant(OnPrompt):
 
 class Deny(OnPrompt):
     def effect(self, item: HostPromptItem) -> str:
-        return f"{item.name} is refused this, and reads your comment."
+        return f"{item.name} will be refused this, and will read your comment."
 
     def apply(self, edit: Edit[AgentRecord], item: HostPromptItem, request: Request) -> Outcome:
         comment = request.full_comment and f" Their comment:\n{request.full_comment}"
@@ -106,7 +106,7 @@ class AnswerQuestions(OnPrompt):
     prompt_kinds = (PromptKind.QUESTION,)
 
     def effect(self, item: HostPromptItem) -> str:
-        return f"{item.name} goes on with your answers."
+        return f"{item.name} will go on with your answers."
 
     def apply(self, edit: Edit[AgentRecord], item: HostPromptItem, request: Request) -> Outcome:
         if not all(request.answers.get(each.text, "").strip() for each in item.request.questions):

@@ -34,7 +34,7 @@ class PauseRun(Rule[RunItem]):
     does = "Blocks it, and holds its subtasks, until you unblock it."
 
     def effect(self, item: RunItem) -> str:
-        return f"The agent stops work on {item.name}, until you unblock it."
+        return f"The agent will stop work on {item.name}, until you unblock it."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         return unless_running(item)
@@ -56,7 +56,7 @@ class PauseWorkflow(Rule[WorkflowItem]):
     does = "Blocks its current phase until you unblock it."
 
     def effect(self, item: WorkflowItem) -> str:
-        return f"The agents stop work on {item.name}, until you unblock it."
+        return f"The agents will stop work on {item.name}, until you unblock it."
 
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         if not item.is_unfinished or item.assessment.hold:

@@ -26,7 +26,7 @@ class RejectRun(JudgeRun):
 
     def effect(self, item: RunItem) -> str:
         when = "Once you unblock it, the" if item.run.hold else "The"
-        return f"{when} agent reworks {item.name}, and then needs your sign-off."
+        return f"{when} agent will rework {item.name}, and then need your sign-off."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         return None if item.status == RunStatus.BLOCKED else unless_running(item)
@@ -44,7 +44,7 @@ class RejectWorkflow(JudgeWorkflow):
     does = "Sends it back, once its agent has handed it over."
 
     def effect(self, item: WorkflowItem) -> str:
-        return f"The agent reworks {item.name}, and asks for your sign-off again."
+        return f"The agent will rework {item.name}, and ask for your sign-off again."
 
     def apply(self, edit: WorkflowEdit, item: WorkflowItem, request: Request) -> Outcome:
         self.require_no_phase(request)
@@ -56,9 +56,8 @@ class RejectGate(JudgeGate):
     verdict = Verdict.REJECTED
 
     def effect(self, item: WorkflowItem) -> str:
-        return (
-            f"The agent reworks the {plain_names(item.assessment.phase_to_judge)}, and asks again."
-        )
+        phase = plain_names(item.assessment.phase_to_judge)
+        return f"The agent will rework the {phase}, and ask again."
 
 
 class RejectTask(JudgeTask):
@@ -67,7 +66,7 @@ class RejectTask(JudgeTask):
     mark = Act.REJECT
 
     def effect(self, item: ExecuteTaskItem) -> str:
-        return f"{item.task.id} is to be done again. The agent that takes it reads your comment."
+        return f"{item.task.id} will be done again, by an agent that reads your comment first."
 
 
 REJECT = Action(

@@ -16,7 +16,9 @@ class ReleaseTask(SettleTask):
 
     def effect(self, item: ExecuteTaskItem) -> str:
         holder = item.task.claimed_by or "its agent"
-        return f"{item.task.id} is taken from {holder}, and any agent may claim it. Its code stays."
+        return (
+            f"{item.task.id} will be taken from {holder}, for any agent to claim. Its code stays."
+        )
 
     def preview(self, item: ExecuteTaskItem) -> Preview:
         files = abridged(item.locked_files)

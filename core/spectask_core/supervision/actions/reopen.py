@@ -27,7 +27,7 @@ class ReopenRun(Rule[RunItem]):
     does = "Makes it revised, with its steps and criteria. Completing it will need your sign-off."
 
     def effect(self, item: RunItem) -> str:
-        return f"The agent reworks {item.name}, and then needs your sign-off."
+        return f"The agent will rework {item.name}, and then need your sign-off."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.status != RunStatus.COMPLETED:
@@ -52,7 +52,7 @@ class ReopenWorkflow(Rule[WorkflowItem]):
     does = "Takes it back to its execute phase."
 
     def effect(self, item: WorkflowItem) -> str:
-        return f"{item.name} goes back to its tasks, and the agent reads your comment."
+        return f"{item.name} will go back to its tasks, and the agent will read your comment."
 
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         if item.status == COMPLETED:
@@ -71,7 +71,7 @@ class ReopenTask(SettleTask):
     mark = Act.REJECT
 
     def effect(self, item: ExecuteTaskItem) -> str:
-        return f"{item.task.id} is to be done again. The agent that takes it reads your comment."
+        return f"{item.task.id} will be done again, by an agent that reads your comment first."
 
     def preview(self, item: ExecuteTaskItem) -> Preview:
         tasks = item.owner.workflow.tasks.values()

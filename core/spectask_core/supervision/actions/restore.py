@@ -15,7 +15,7 @@ class RestoreFile(OnReversion):
     does = "Writes what is in force back into the file, and brings lost documents back."
 
     def effect(self, item: RecordItem) -> str:
-        return f"{item.name} gets these back:"
+        return f"{item.name} will get these back:"
 
     def apply(self, edit: Edit[Any], item: RecordItem, request: Request) -> Outcome:
         """Any edit starts from what is in force, so the write alone restores the file."""

@@ -24,8 +24,8 @@ class RetryRun(Rule[RunItem]):
 
     def effect(self, item: RunItem) -> str:
         if item.status == RunStatus.FAILED:
-            return f"The agent goes on with {item.name}, from where it failed."
-        return f"{item.name} starts afresh, in a new run."
+            return f"The agent will go on with {item.name}, from where it failed."
+        return f"{item.name} will start afresh, in a new run."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.status not in (RunStatus.FAILED, RunStatus.CANCELLED):
@@ -56,7 +56,7 @@ class RetryWorkflow(Rule[WorkflowItem]):
     does = "Lifts the cancel."
 
     def effect(self, item: WorkflowItem) -> str:
-        return f"Your cancel is lifted, and the agents may go on with {item.name}."
+        return f"Your cancel will be lifted, so that the agents can go on with {item.name}."
 
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         return None if item.workflow.cancelled else not_now("It is not cancelled.")
@@ -72,7 +72,7 @@ class RetryTask(SettleTask):
     to = TaskStatus.PENDING
 
     def effect(self, item: ExecuteTaskItem) -> str:
-        return f"An agent may take {item.task.id} and try again."
+        return f"{item.task.id} will be free for an agent to try again."
 
     def preview(self, item: ExecuteTaskItem) -> Preview:
         error = item.task.last_error

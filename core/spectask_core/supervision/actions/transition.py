@@ -36,7 +36,7 @@ class MakeMove(Rule[W]):
         """Every move out of its status, with the refusal of those that are barred now."""
 
     def effect(self, item: W) -> str:
-        return f"The agent of {item.name} is told of the status that you choose."
+        return f"The agent of {item.name} will be told of the status that you choose."
 
     def refusal(self, item: W) -> Refusal | None:
         first_refusal = None

@@ -22,7 +22,7 @@ class UnblockRun(Rule[RunItem]):
     does = "Clears its blocks; a blocked run becomes pending."
 
     def effect(self, item: RunItem) -> str:
-        return f"The agent may go on with {item.name}."
+        return f"The agent will be free to go on with {item.name}."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.status == RunStatus.BLOCKED or item.run.blocks:
@@ -52,7 +52,7 @@ class UnblockWorkflow(Rule[WorkflowItem]):
 
     def effect(self, item: WorkflowItem) -> str:
         lifted = "Your pause" if item.assessment.hold else "The block"
-        return f"{lifted} is lifted, and the agents may go on with {item.name}."
+        return f"{lifted} will be lifted, so that the agents can go on with {item.name}."
 
     def refusal(self, item: WorkflowItem) -> Refusal | None:
         if hold := item.assessment.hold:
@@ -76,7 +76,7 @@ class FreeLocks(Rule[ExecuteTaskItem]):
     does = "Frees its file locks."
 
     def effect(self, item: ExecuteTaskItem) -> str:
-        return f"Other tasks may change {abridged(item.locked_files)} again."
+        return f"Other tasks will be free to change {abridged(item.locked_files)} again."
 
     def refusal(self, item: ExecuteTaskItem) -> Refusal | None:
         return None if item.locked_files else not_now("It holds no file lock.")

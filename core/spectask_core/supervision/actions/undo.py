@@ -116,9 +116,10 @@ class Undo(Rule[W]):
         decision = last_decision(item.events, item.task_id)
         assert decision is not None
         what = f"message “{decision.comment}”" if decision.is_note else decision.traits.noun
-        restored = "".join(f"; {each}" for each in decision.restores or () if each)
-        told = "The agent is told, and the code stays as it is."
-        return f"Takes back your {what}{plain_names(restored)}. {told}"
+        restored = "; ".join(filter(None, decision.restores or ()))
+        told = "The agent will be told, and the code stays as it is."
+        then = f" After that, {plain_names(restored)}." if restored else ""
+        return f"This will take back your {what}.{then} {told}"
 
     def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome:
         decision = last_decision(item.events, item.task_id)

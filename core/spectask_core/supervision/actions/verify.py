@@ -16,7 +16,7 @@ class VerifyRun(JudgeRun):
     does = "Pass or fail each criterion, then finalize."
 
     def effect(self, item: RunItem) -> str:
-        return f"{item.name} is completed if every criterion passes."
+        return f"{item.name} will be completed if every criterion passes."
 
     def refusal(self, item: RunItem) -> Refusal | None:
         return unless_open(item)
