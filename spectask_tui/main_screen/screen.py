@@ -3,31 +3,17 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from textual.notifications import SeverityLevel
-
-from spectask_core.errors import Refusal
-from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Author, Item, ItemKey, Supervised
-from spectask_core.sessions.activity import PromptKind
-from spectask_core.supervision.actions.approve import APPROVE
-from spectask_core.supervision.actions.base import Action, Form
-from spectask_core.supervision.actions.land import LAND
-from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
-from spectask_core.supervision.actions.undo import last_decided
+from spectask_core.items.base import Author, ItemKey
 from spectask_core.supervision.waking import agents_for
-from spectask_core.traits import Act
-from spectask_core.wording import plain_names
 from spectask_tui import keys
 from spectask_tui.editor import edit_file, open_shell
 from spectask_tui.graph.mermaid import mermaid
 from spectask_tui.jump import jump_to, jump_to_pane
 from spectask_tui.main_screen.board_screen import BoardScreen
 from spectask_tui.main_screen.catching_up import CatchingUp
+from spectask_tui.main_screen.deciding import Deciding
 from spectask_tui.main_screen.usable_keys import keys_that_decide
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH
-from spectask_tui.review.decisions import can_be_approved_to_land
-from spectask_tui.screens.confirm import Result, results_page
-from spectask_tui.screens.dialog import Reader
 from spectask_tui.screens.help import Help
 from spectask_tui.text import one_line
 from spectask_tui.views.board import Board
@@ -47,7 +33,6 @@ PANE_NAMES = {
     "detail": "Details",
     "events": "Events",
 }
-ANSWER_IN_HOST = "This prompt can be answered only in its host. O goes there."
 NO_GRAPH = "Only a workflow with execute tasks has a graph."
 
 
@@ -219,6 +204,10 @@ class MainScreen(BoardScreen, inherit_bindings=False):
 
     # Deciding
 
+    @cached_property
+    def deciding(self) -> Deciding:
+        return Deciding(self, lambda: self.handing_out.ask_who())
+
     def refuse_if_read_only(self) -> bool:
         if self.read_only and not self.refuse_if_agents():
             self.toast("The console is read-only.", "warning")
@@ -229,99 +218,11 @@ class MainScreen(BoardScreen, inherit_bindings=False):
             self.selection.toggle_mark()
 
     async def action_act(self, name: str) -> None:
-        if self.refuse_if_read_only():
-            return
-        if name == Act.UNDO and not self.selection.marked:
-            self.actions.show_news()
-            self.selection.select(
-                last_decided(self.board.snapshot, self.board.entries) or self.selection.key
-            )
-        action, items = self.actions.meaning_of(name, self.selection.targets())
-        refusals = [action.refusal(item) for item in items]
-        if not items:
-            self.toast("Select a task or a workflow first.", "warning")
-        elif action is LAND and len(items) == 1 and can_be_approved_to_land(items[0]):
-            await self.open_review(items[0], APPROVE, then_lands=True)
-        elif action is LAND and not all(refusals):
-            await self.open_landing(items)
-        elif len(items) > 1 and not action.in_bulk:
-            self.toast(f"{action.label} takes one item at a time. Esc clears the marks.", "warning")
-        elif all(refusals) and name in PROMPT_ACTIONS and is_asked_by_host(items[0]):
-            self.toast(ANSWER_IN_HOST, "warning")
-        elif all(refusals):
-            whom = items[0].name if len(items) == 1 else f"any marked item. {items[0].target}"
-            self.toast(f"Cannot {action.verb} {whom}: {plain_names(str(refusals[0]))}", "warning")
-        elif self.actions.needs_review(action, items):
-            # Verdicts have a dialog of their own, which the person opens after reading.
-            await self.open_review(items[0], None if action.form == Form.VERDICTS else action)
-        else:
-            try:
-                dialog = self.actions.dialog_for(action, items)
-            except Refusal as refusal:
-                self.toast(refusal.message, "error")
-            else:
-                await self.app.push_screen(dialog, self.show_results)
-
-    async def open_landing(self, items: list[Item]) -> None:
-        from spectask_tui.screens.land import Land, Landed  # slow to import
-
-        async def closed(outcome: Landed | None) -> None:
-            if outcome is None:
-                return
-            self.actions.show_news()
-            if outcome.needs_review:
-                await self.open_review(
-                    self.actions.latest(outcome.needs_review), APPROVE, then_lands=True
-                )
-                self.toast(
-                    "The code has changed since you approved it. This is the difference.", "warning"
-                )
-            elif outcome.needs_agent:
-                self.selection.select(outcome.needs_agent.key)
-                await self.handing_out.ask_who()
-            else:
-                await self.show_results(outcome.results)
-
-        await self.app.push_screen(Land(items, self.actions), closed)
+        if not self.refuse_if_read_only():
+            await self.deciding.act(name)
 
     async def action_review(self) -> None:
-        prompt = self.actions.prompts.item_for(self.selection.item)
-        if prompt and prompt.request.kind == PromptKind.APPROVAL:
-            await self.open_review(prompt, None)
-        elif isinstance(self.selection.item, Author):
-            await self.open_review(self.selection.item, None)
-        else:
-            self.toast("Select a task or a workflow first.", "warning")
-
-    async def open_review(
-        self, item: Item | None, action: Action | None, *, then_lands: bool = False
-    ) -> None:
-        from spectask_tui.review.opening import review_of  # slow to import
-
-        assert isinstance(item, Supervised)
-        review = review_of(self.actions, item, action, read_only=self.read_only)
-        review.then_lands = then_lands
-        await self.app.push_screen(review, self.show_results)
-
-    async def show_results(self, results: list[Result] | None) -> None:
-        if not results:
-            return
-        item = self.actions.latest(results[0].item) if results[0].is_to_land else None
-        if isinstance(item, Author) and item.waits_to_land:
-            await self.open_landing([item])
-            return
-        done = {each.item.key for each in results if not each.refused}
-        self.selection.set_marks(self.selection.marked - done)
-        inbox = self.panes.inbox
-        if self.panes.active is inbox and inbox.rows and not inbox.has_cursor:
-            self.selection.select_in_inbox(inbox.place)  # the item has left the inbox
-        self.show(self.board)
-        name_of = self.board.name_of
-        if len(results) > 1:
-            self.app.push_screen(Reader("Results", lambda width: results_page(results, name_of)))
-        else:
-            severity: SeverityLevel = "error" if results[0].refused else "information"
-            self.toast(results[0].in_words(name_of), severity)
+        await self.deciding.review()
 
     # Handing out
 
@@ -410,7 +311,3 @@ class MainScreen(BoardScreen, inherit_bindings=False):
     async def run_command(self, action: str | None) -> None:
         if action:
             await self.action_route(action)
-
-
-def is_asked_by_host(item: Item) -> bool:
-    return isinstance(item, AgentItem) and item.prompt is not None

@@ -15,6 +15,8 @@ from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.keys import SOURCE
 from spectask_tui.main_screen.selection import Selection
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH
+from spectask_tui.review.decisions import can_be_approved_to_land
+from spectask_tui.views.board import Board
 from spectask_tui.widgets.panes import Panes
 
 LEFT_TO_HELP = ("s", "A")  # they nearly always apply, and are seldom wanted
@@ -44,10 +46,14 @@ def usable_keys(
     elif is_untouched:
         keys = [key for key in keys if key != "v"]
     board = selection.board
+    if keys[:1] == ["a"] and item and not selection.marked and lands_when_approved(item, board):
+        keys = list(dict.fromkeys(["a", "L", *keys]))
     if selection.key in board.handed_out or any(
         each.is_live for each in agents_for(board.snapshot, selection.key)
     ):
-        is_for_host = any(not each.action for each in board.inbox_of(selection.key))
+        is_for_host = selection.key in board.handed_out or any(
+            not each.action for each in board.inbox_of(selection.key)
+        )
         keys.insert(0 if is_for_host and not prompts.item_for(item) else len(keys), "O")
     details = panes.details
     reading = ["e"] if details.invites_editing and not read_only else []
@@ -56,6 +62,11 @@ def usable_keys(
         graph = ["g"] if GRAPH in details.tabs else []
         return [*keys[:2], *reading, "[ ]", *graph, "z", *keys[2:]]
     return [*keys[:3], *reading, *keys[3:]]
+
+
+def lands_when_approved(item: Item, board: Board) -> bool:
+    is_under_git = any(each.branch for each in board.snapshot.workspaces if each.root == item.root)
+    return is_under_git and not item.task_id and can_be_approved_to_land(item)
 
 
 def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:

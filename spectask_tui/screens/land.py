@@ -209,5 +209,5 @@ def plan_page(plan: Plan) -> list[Block]:
         whose = "  an agent wrote this" if command in plan.agents_checks else ""
         page.append(Para([(spelled_out(command), ""), (whose, "warn")], [("  $ ", "accent")]))
     if not (plan.checks or plan.landed):
-        page.append(text("No checks are set, so none run. c lets you type one.", "muted"))
+        page.append(text("You have set no checks. On the main screen, c asks for one.", "muted"))
     return [*page, *map(text, rest)]

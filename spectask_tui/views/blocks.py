@@ -163,7 +163,7 @@ def decisions(item: Supervised, board: Board, now: float) -> list[Block]:
             glyph = "· "
             state = ("history from another clone", "muted")
         elif delivery:
-            glyph = "✓ "
+            glyph = "· "  # a tick would read as the decision's result
             state = (f"delivered to {delivery.agent_name or 'the agent'}", "good")
         elif decision.asks_nothing:
             glyph = "· "

@@ -1,5 +1,6 @@
 """What the detail pane says while nothing is selected."""
 
+from spectask_core.project.user_install import connected_hosts
 from spectask_tui.views.blocks import Block, Para, section, text
 from spectask_tui.views.board import Board
 
@@ -18,13 +19,12 @@ def page_without_item(board: Board, is_filtered: bool) -> list[Block]:
     from spectask_core.agent.hosts.registry import HOSTS
     from spectask_core.agent.hosts.setup import hosts_in  # slow to import
 
-    if hosts := sorted(
-        {name for each in board.snapshot.workspaces for name in hosts_in(each.root)}
-    ):
-        job = command(
-            "Fix the login redirect, and track it with spec-task.",
-            "It appears here at once. Or write the task yourself with +.",
-        )
+    in_projects = (name for each in board.snapshot.workspaces for name in hosts_in(each.root))
+    if hosts := sorted({*connected_hosts(), *in_projects}):
+        job: list[Block] = [
+            text("Start it in this folder, and ask in your own words. Its work appears here."),
+            text("Or press + to write a task, and H to start an agent on it."),
+        ]
         return [
             text(f"No tasks or workflows here yet. Connected: {', '.join(hosts)}."),
             *section("Give your agent a job", job),
@@ -34,7 +34,7 @@ def page_without_item(board: Board, is_filtered: bool) -> list[Block]:
         f"spectask init --host {first}", f"or {', '.join(others)}. Then give the agent a job."
     )
     return [
-        text("No tasks or workflows here yet. They appear as soon as an agent records one."),
+        text("No tasks or workflows here yet. They appear as soon as an agent is at work."),
         *section("Connect your agent", connect),
         *section(
             "Or see it at work first",

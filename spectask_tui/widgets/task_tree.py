@@ -28,7 +28,6 @@ HIDDEN_BY_STATUS = (
     InboxKind.LOST,
     InboxKind.IDLE,
     InboxKind.QUESTION,
-    InboxKind.VERIFY,
 )
 
 
@@ -88,7 +87,7 @@ class TaskTree(ItemRows[Row]):
         self.stalled |= {
             each.item.key: style_of_inbox_item(each)
             for each in reversed(board.all_waiting)
-            if each.kind in (InboxKind.LAND, InboxKind.UNREVIEWED)
+            if each.kind in (InboxKind.LAND, InboxKind.UNREVIEWED, InboxKind.VERIFY)
             or (each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING)
         } | dict.fromkeys(board.checking, CHECKING)
         return (self.stalled, self.conflicts) != before

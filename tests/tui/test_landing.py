@@ -140,3 +140,19 @@ async def test_one_key_hands_out_all_ready_tasks_and_a_failed_set_up_is_tried_ag
         (tmp_path / "needed").touch()
         await ui.confirm()
     assert stand_in.started(2)
+
+
+async def test_three_keys_land_a_task_and_select_the_one_that_has_waited_longest(shop):
+    for name in ("one", "two", "three"):
+        job = shop.begun(name, {f"{name}.txt": "new\n"})
+        job.hand_over()
+        job.agent.hook("session-end")
+    async with console(shop) as ui:
+        for name in ("one", "two"):
+            await ui.sees("a approve  L land")
+            await ui.press("L")
+            await ui.sees(f"Approve {name}", "approve, then land")
+            await ui.press("enter")
+            await ui.sees("Enter land")
+            await ui.press("enter")
+            await ui.told(f"{name}: landed on main")

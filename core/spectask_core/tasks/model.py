@@ -215,9 +215,11 @@ class Run(View, frozen=True):
 
     @property
     def concerns_person(self) -> bool:
-        return self.asks_person or any(
-            each.channel in PERSON_CHANNELS for each in self.revisions[:1]
-        )
+        return self.asks_person or self.is_written_by_person
+
+    @property
+    def is_written_by_person(self) -> bool:
+        return any(each.channel in PERSON_CHANNELS for each in self.revisions[:1])
 
     @property
     def latest_revision(self) -> int:

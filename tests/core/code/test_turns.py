@@ -278,3 +278,25 @@ def test_a_rebase_that_outlasts_its_turn_hides_no_work(repo, new_session, ender,
     assert "+later" in lines(told)
     if ending == "--abort":
         assert lines(told) == ["-1", "+ours", "+later"]
+
+
+@pytest.mark.parametrize("has_edited", [False, True])
+def test_a_workflow_takes_the_place_of_the_task_that_asked_for_it(repo, new_session, has_edited):
+    repo.cli("new", "Cards", "-m", "Build it as a workflow.")
+    tree = repo.work_tree("side")
+    reader, agent = new_session("reader"), new_session(project=tree)
+    task_dir = str(repo.root / "spec-task/cards")
+    agent.call("task_resume", task_dir=task_dir, start=True)
+    reader.call("task_resume", task_dir=task_dir)
+    assert "note" not in reader.call("state", action="init", kb_dir="other")
+    edit(agent, "docs/gifts/architecture.md", "Written before the workflow began.\n")
+    if has_edited:
+        edit(agent, "early.py", "early\n")
+    note = agent.call("state", action="init", kb_dir="docs/gifts")["note"]
+    edit(agent, "late.py", "late\n")
+    if has_edited:
+        assert ("finish it too" in note, repo.item("cards").status) == (True, "running")
+    else:
+        assert ("takes the place" in note, repo.item("cards").status) == (True, "cancelled")
+    assert ("early.py" in own(repo, "cards")) == has_edited
+    assert own(repo, "gifts") == ["late.py"]

@@ -18,6 +18,7 @@ from spectask_core.agent.tools.params import (
     remark,
 )
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
+from spectask_core.faults import logged
 from spectask_core.replies import record_replies
 from spectask_core.storage.events import line_comments_at, with_line_comments, without_repeat
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
@@ -67,7 +68,13 @@ class Init(StateAction, tag="init"):
         doc = creation.create_workflow(call.folder, name, self.requirement, call.actor)
         call.changed = True
         call.read_workflow()
-        return {"kb_dir": call.folder, "name": name, "created_at": doc["created_at"]}
+        answer = {"kb_dir": call.folder, "name": name, "created_at": doc["created_at"]}
+        if call.session:
+            from spectask_core.agent.tools.succession import replace_task  # which loads git
+
+            with logged("Replacing a task by a workflow", OSError, Refusal):
+                answer |= replace_task(call, name)
+        return answer
 
 
 class GetState(StateAction, tag="get_state"):

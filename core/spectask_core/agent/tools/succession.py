@@ -1,0 +1,59 @@
+"""A person writes a task, and its agent makes a workflow of it, which takes the task's place."""
+
+import os
+
+from spectask_core.agent.tools.base import Call, OnRun
+from spectask_core.agent.tools.following import note_code
+from spectask_core.code.change import whole_change
+from spectask_core.code.subject import WorkSubject
+from spectask_core.sessions import bindings
+from spectask_core.sessions.receipts import WHOLE, receipts_of_work
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.repository import work_tree_of
+from spectask_core.tasks import machine
+from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.tasks.store import RUN_STORE
+
+
+def written_task_of(call: Call) -> WorkSubject | None:
+    """Returns the caller's running task, if a person wrote it and it has no plan of its own."""
+    work = bindings.work_of(call.session, call.root, *call.places)
+    if work is None or work.is_workflow:
+        return None
+    run = RUN_STORE.read(work.file())[1]
+    if not run.is_written_by_person or run.status != RunStatus.RUNNING or run.steps:
+        return None
+    subject = WorkSubject(work.root, work.file(), run)
+    owners = receipts_of_work(work.root, subject.file, subject.id).read().owners
+    return subject if f"session {call.session}" in owners.get(WHOLE, ()) else None
+
+
+def is_of_workflow(call: Call, path: str) -> bool:
+    """Whether that changed file is the new workflow's record, or one of its documents."""
+    tree = work_tree_of(call.folder)
+    folder, name = os.path.split(path)
+    is_beside_record = tree is not None and folder == tree.relative(call.folder)
+    return is_beside_record and (name == os.path.basename(call.file) or name.endswith(".md"))
+
+
+def replace_task(call: Call, workflow_name: str) -> Doc:
+    """Ends that task, which would otherwise run for ever. Returns what the agent is to know."""
+    if (task := written_task_of(call)) is None:
+        return {}
+    task_dir = os.path.dirname(task.file)
+    # The change of a cancelled task would come before nobody.
+    if any(not is_of_workflow(call, file.path) for file in whole_change(task).files):
+        return {"note": f"The task in {task_dir} has a change of its own, so finish it too."}
+
+    def end(edit: RunEdit) -> Doc:
+        summary = f"It goes on as the workflow {workflow_name}."
+        machine.transition(edit, on_task.config, RunStatus.CANCELLED, summary=summary)
+        return {}
+
+    on_task = Call(call.tool, call.caller, call.given)
+    on_task.agent = call.agent
+    on_task.announcement = call.announcement
+    on_task.change_run(OnRun(task_dir=task_dir), end)
+    if task.home:
+        note_code(on_task, task.home)
+    return {"note": f"This workflow takes the place of the task in {task_dir}, which has ended."}

@@ -1,0 +1,144 @@
+"""What the keys that decide do: which dialog or review opens, and what follows its result."""
+
+from collections.abc import Awaitable, Callable
+
+from textual.notifications import SeverityLevel
+
+from spectask_core.errors import Refusal
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Author, Item, Supervised
+from spectask_core.sessions.activity import PromptKind
+from spectask_core.supervision.actions.approve import APPROVE
+from spectask_core.supervision.actions.base import Action, Form
+from spectask_core.supervision.actions.land import LAND
+from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
+from spectask_core.supervision.actions.undo import last_decided
+from spectask_core.traits import Act
+from spectask_core.wording import plain_names
+from spectask_tui.main_screen.board_screen import BoardScreen
+from spectask_tui.review.decisions import can_be_approved_to_land
+from spectask_tui.screens.confirm import Result, results_page
+from spectask_tui.screens.dialog import Reader
+
+ANSWER_IN_HOST = "This prompt can be answered only in its host. O goes there."
+
+
+class Deciding:
+    def __init__(self, screen: BoardScreen, hand_out: Callable[[], Awaitable[None]]) -> None:
+        self.screen = screen
+        self.actions = screen.actions
+        self.selection = screen.selection
+        self.hand_out = hand_out  # asks who gets the selected work
+
+    async def act(self, name: str) -> None:
+        if name == Act.UNDO and not self.selection.marked:
+            self.actions.show_news()
+            self.selection.select(
+                last_decided(self.screen.board.snapshot, self.screen.board.entries)
+                or self.selection.key
+            )
+        action, items = self.actions.meaning_of(name, self.selection.targets())
+        refusals = [action.refusal(item) for item in items]
+        if not items:
+            self.screen.toast("Select a task or a workflow first.", "warning")
+        elif action is LAND and len(items) == 1 and can_be_approved_to_land(items[0]):
+            await self.open_review(items[0], APPROVE, then_lands=True)
+        elif action is LAND and not all(refusals):
+            await self.open_landing(items)
+        elif len(items) > 1 and not action.in_bulk:
+            self.screen.toast(
+                f"{action.label} takes one item at a time. Esc clears the marks.", "warning"
+            )
+        elif all(refusals) and name in PROMPT_ACTIONS and is_asked_by_host(items[0]):
+            self.screen.toast(ANSWER_IN_HOST, "warning")
+        elif all(refusals):
+            whom = items[0].name if len(items) == 1 else f"any marked item. {items[0].target}"
+            self.screen.toast(
+                f"Cannot {action.verb} {whom}: {plain_names(str(refusals[0]))}", "warning"
+            )
+        elif self.actions.needs_review(action, items):
+            # Verdicts have a dialog of their own, which the person opens after reading.
+            await self.open_review(items[0], None if action.form == Form.VERDICTS else action)
+        else:
+            try:
+                dialog = self.actions.dialog_for(action, items)
+            except Refusal as refusal:
+                self.screen.toast(refusal.message, "error")
+            else:
+                await self.screen.app.push_screen(dialog, self.show_results)
+
+    async def open_landing(self, items: list[Item]) -> None:
+        from spectask_tui.screens.land import Land, Landed  # slow to import
+
+        async def closed(outcome: Landed | None) -> None:
+            if outcome is None:
+                return
+            self.actions.show_news()
+            if outcome.needs_review:
+                await self.open_review(
+                    self.actions.latest(outcome.needs_review), APPROVE, then_lands=True
+                )
+                self.screen.toast(
+                    "The code has changed since you approved it. This is the difference.", "warning"
+                )
+            elif outcome.needs_agent:
+                self.selection.select(outcome.needs_agent.key)
+                await self.hand_out()
+            else:
+                await self.show_results(outcome.results)
+                self.select_most_pressing(items)
+
+        await self.screen.app.push_screen(Land(items, self.actions), closed)
+
+    def select_most_pressing(self, landed: list[Item]) -> None:
+        """An approval has sent the row to the inbox's end, so its neighbour is not the next."""
+        panes = self.screen.panes
+        has_left = not any(self.screen.board.inbox_of(each.key) for each in landed)
+        if has_left and panes.active is panes.inbox and panes.inbox.rows:
+            self.selection.select_in_inbox(0)
+            self.screen.update_footer()
+
+    async def review(self) -> None:
+        prompt = self.actions.prompts.item_for(self.selection.item)
+        if prompt and prompt.request.kind == PromptKind.APPROVAL:
+            await self.open_review(prompt, None)
+        elif isinstance(self.selection.item, Author):
+            await self.open_review(self.selection.item, None)
+        else:
+            self.screen.toast("Select a task or a workflow first.", "warning")
+
+    async def open_review(
+        self, item: Item | None, action: Action | None, *, then_lands: bool = False
+    ) -> None:
+        from spectask_tui.review.opening import review_of  # slow to import
+
+        assert isinstance(item, Supervised)
+        review = review_of(self.actions, item, action, read_only=self.screen.read_only)
+        review.then_lands = then_lands
+        await self.screen.app.push_screen(review, self.show_results)
+
+    async def show_results(self, results: list[Result] | None) -> None:
+        if not results:
+            return
+        item = self.actions.latest(results[0].item) if results[0].is_to_land else None
+        if isinstance(item, Author) and item.waits_to_land:
+            await self.open_landing([item])
+            return
+        done = {each.item.key for each in results if not each.refused}
+        self.selection.set_marks(self.selection.marked - done)
+        inbox = self.screen.panes.inbox
+        if self.screen.panes.active is inbox and inbox.rows and not inbox.has_cursor:
+            self.selection.select_in_inbox(inbox.place)  # the item has left the inbox
+        self.screen.show(self.screen.board)
+        name_of = self.screen.board.name_of
+        if len(results) > 1:
+            self.screen.app.push_screen(
+                Reader("Results", lambda width: results_page(results, name_of))
+            )
+        else:
+            severity: SeverityLevel = "error" if results[0].refused else "information"
+            self.screen.toast(results[0].in_words(name_of), severity)
+
+
+def is_asked_by_host(item: Item) -> bool:
+    return isinstance(item, AgentItem) and item.prompt is not None
