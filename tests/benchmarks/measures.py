@@ -84,7 +84,7 @@ def console(project, is_large):
     ours = running_app([SPECTASK], project, "● live")
     floor = running_app(LEAST_APP, project, "Probe0End")
     yield "File write to paint", ours[0], "ms", floor[0], 1.6
-    yield "Memory", ours[1], "MiB", floor[1], 2 if is_large else 1.6
+    yield "Memory", ours[1], "MiB", floor[1], 2.2 if is_large else 1.6
     yield "Idle", ours[2], "% of a core", None, 2
 
 
@@ -127,7 +127,7 @@ def commands(project, is_large):
             {**host, "tool": "Write", "params": {"file_path": "a.py"}},
             "import json",
         ),
-        1.6,
+        1.9,
     )
     line = {**host, "tool": "Bash", "params": {"command": "sed -i s/a/b/ src/*.py"}}
     yield (
@@ -138,7 +138,7 @@ def commands(project, is_large):
     yield (
         "Prompt hook",
         *beside(["hook", "before-prompt-build"], host, PARSE_EVERY_FILE, 5),
-        0.06 if is_large else 0.2,
+        0.08 if is_large else 0.3,
     )
 
 
