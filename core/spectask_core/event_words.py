@@ -18,9 +18,9 @@ def move_in_words(event: Event) -> str:
         case "current_phase" if event.was:
             return f"moved from {event.was} to {event.result}"
         case "phase" if event.was:
-            return f"{event.subject}: {event.was} → {event.result}"
+            return f"{event.subject} is now {event.result}"
         case "task" if event.was:
-            return f"{event.was} → {event.result}"
+            return f"is now {event.result}"
     return ""
 
 

@@ -28,7 +28,7 @@ def test_only_our_part_of_an_agents_event_is_reworded(project):
     project.state(kb_dir, "update_phase", phase="dev_design", status=WAITING)
     project.state(kb_dir, "update_phase", phase="dev_design", status="done", approval=approval)
     words = words_of(project, "f")
-    assert "design: pending → waiting for approval" in words
+    assert "design is now waiting for approval" in words
     assert "says that design is approved" in words
     run = project.task()
     project.log(run, "alert", type="x", message="Rename human_review → dev_design")

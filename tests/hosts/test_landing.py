@@ -1,4 +1,4 @@
-"""Three agents in new work trees reach main by the console's keys alone."""
+"""Tasks and a workflow in new work trees reach main by the console's keys alone."""
 
 import json
 import re
@@ -45,8 +45,27 @@ def hand_over(host, agent, task_dir):
     agent.end_turn()
 
 
-def start_and_finish(host, console, name):
-    console.press("+", name, "C-j", "Write it.", "Enter", then=f"Created {name}")
+def set_up(host):
+    project = host.project
+    project.git("branch", "-M", "main")
+    host.model.roles = re.compile(r"task_resume with task_dir \S*spec-task/(\w+)")
+    for name, value in {"user.name": "owner", "user.email": "owner@example.invalid"}.items():
+        project.git("config", name, value)
+    host.person("init", "--sign-off")
+    config = project.root / "spec-task/config.yaml"
+    config.write_text(config.read_text() + "checks:\n  commands: [sh src/app.py]\n")
+    project.commit()
+    host.configure(project.root)
+    command = json.dumps([host.executable, *host.own_options])
+    host.write_at_home(".config/spectask/settings.toml", f"start_commands.claude = {command}")
+    console = Console(host)
+    console.press("X", then="checks.commands: sh src/app.py")
+    console.press("Enter", then="Nothing needs you")
+    return console
+
+
+def start(host, console, name, brief):
+    console.press("+", name, "C-j", brief, "Enter", then=f"Created {name}")
     console.press("H", then="in a new work tree")
     console.press("Enter", then="started in the tmux window")
     agent = host.model.agent(name)
@@ -56,6 +75,11 @@ def start_and_finish(host, console, name):
     task_dir = str(host.project.root / "spec-task" / name)
     for status in ("assigned", "running"):
         agent.do(host.ours("task_transition", task_dir=task_dir, status=status))
+    return agent, task_dir
+
+
+def start_and_finish(host, console, name):
+    agent, task_dir = start(host, console, name, "Write it.")
     agent.do(host.shell(f"echo '# {name}' > {CHANGES[name]}"))
     step = {"id": "1", "summary": {"title": "Write"}, "status": "completed"}
     agent.do(host.ours("steps_update", task_dir=task_dir, steps=[step]))
@@ -76,20 +100,7 @@ def approve(console, name, agent):
 @pytest.mark.only_in("claude")
 def test_three_agents_reach_main_with_green_checks_and_no_tree_left(host):
     project = host.project
-    project.git("branch", "-M", "main")
-    host.model.roles = re.compile(r"task_resume with task_dir \S*spec-task/(\w+)")
-    for name, value in {"user.name": "owner", "user.email": "owner@example.invalid"}.items():
-        project.git("config", name, value)
-    host.person("init", "--sign-off")
-    config = project.root / "spec-task/config.yaml"
-    config.write_text(config.read_text() + "checks:\n  commands: [sh src/app.py]\n")
-    project.commit()
-    host.configure(project.root)
-    command = json.dumps([host.executable, *host.own_options])
-    host.write_at_home(".config/spectask/settings.toml", f"start_commands.claude = {command}")
-    console = Console(host)
-    console.press("X", then="checks.commands: sh src/app.py")
-    console.press("Enter", then="Nothing needs you")
+    console = set_up(host)
     agents = {name: start_and_finish(host, console, name) for name in CHANGES}
     console.sees("⚠ first")
 
@@ -114,3 +125,39 @@ def test_three_agents_reach_main_with_green_checks_and_no_tree_left(host):
     assert len(project.git("worktree", "list").splitlines()) == 1
     assert len(project.git("branch").splitlines()) == 1
     assert len(host.tmux("list-windows").splitlines()) == 1
+
+
+@pytest.mark.only_in("claude")
+def test_a_task_that_asks_for_a_workflow_reaches_main(host):
+    console = set_up(host)
+    agent, _ = start(host, console, "cards", "Build it as a workflow.")
+
+    def state(action, **params):
+        return agent.do(host.ours("state", kb_dir="docs/gifts", action=action, **params))
+
+    assert "takes the place" in state("init", requirement="Sell gift cards")
+    agent.do(host.shell("cd docs/gifts; echo Small. | tee architecture.md dev-design.md plan.md"))
+    state("init_execute", tasks={"T1": {"name": "Sell", "files_write": ["src/gifts.py"]}})
+    state("update_phase", phase="plan", status="pending_user_confirmation", with_earlier=True)
+    agent.end_turn()
+    console.sees("approve architecture, design, plan")
+    console.press("n", then="a approve")
+    console.press("a", then="Enter approve")
+    console.press("Enter")
+
+    agent.listen()
+    state("update_current_phase", current_phase="execute")
+    state("claim_next")
+    agent.do(host.shell("cd $(git rev-parse --show-toplevel); echo '# gifts' > src/gifts.py"))
+    state("update_task", task_id="T1", status="done", files_changed=["src/gifts.py"])
+    state("update_current_phase", current_phase="completed")
+    agent.end_turn()
+    console.sees("L land")
+    console.press("L", then="approve, then land")
+    console.press("Enter", then="Enter land")
+    agent.listen()
+    agent.end_turn()
+    console.press("Enter", then="gifts: landed on main")
+
+    console.sees("Nothing needs you")
+    assert host.project.git("show", "--name-only", "--format=").split() == ["src/gifts.py"]

@@ -68,7 +68,7 @@ def test_inbox_and_graph(busy):
 
 
 def test_log_follows(busy):
-    assert "pending → waiting for review" in busy.cli("log", "f:A").stdout
+    assert "is now waiting for review" in busy.cli("log", "f:A").stdout
     command = [SPECTASK, "-C", busy.root, "log", "f:B", "--follow", "--json"]
     busy.act("note", "f:B", "Before")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as following:

@@ -72,7 +72,7 @@ def test_an_approval_is_undone_until_work_rests_on_it(strict):
     strict.refused("APPROVAL_REQUIRED", "state", kb_dir=kb_dir, action="claim_next")
     strict.act("approve", "f")
     strict.state(kb_dir, "claim_next")
-    with pytest.raises(Refusal, match=r"gone on since \(A pending → running\)\. Pause it"):
+    with pytest.raises(Refusal, match=r"gone on since \(A is now running\)\. Pause it"):
         strict.act("undo", "f")
 
 
