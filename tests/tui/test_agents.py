@@ -57,6 +57,18 @@ async def test_one_row_has_the_work_its_size_and_what_its_agent_does(repo, new_s
         assert len(ui.main.panes.tasks.rows) == 1
 
 
+async def test_an_agent_whose_work_has_ended_does_not_pass_for_that_work(repo, new_session):
+    one = new_session()
+    one.prompt(prompt="Paint the fence")
+    one.task()
+    repo.act("cancel", "job")
+    one.stop("Stopped.")
+    async with console(repo) as ui:
+        await ui.sees("done with job", where="tasks")
+        one.prompt(prompt="Oil the gate")
+        await ui.until(lambda: "done with job" not in ui.pane("tasks"))
+
+
 async def test_a_session_without_a_task_is_a_row_that_its_first_prompt_names(repo, new_session):
     one = new_session()
     one.prompt(prompt="Fix the typo")

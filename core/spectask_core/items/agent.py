@@ -50,6 +50,7 @@ class AgentItem(Author, frozen=True):
     work: tuple[ItemKey, ...] = ()  # the keys of what it has, the one at hand first
     work_target: str = ""  # of the one at hand, or of what it has merely looked at
     work_key: str = ""
+    has_work_ended: bool = False
     topic: str = ""  # how the prompt that began its latest change opens
     parent_key: str = ""
     depth: int = 0
@@ -72,8 +73,10 @@ class AgentItem(Author, frozen=True):
     @property
     def heading(self) -> str:
         """A row names the work, since the person thinks of that and not of a session."""
+        if self.work_target and not self.work:
+            return self.label
         if self.work_target:
-            return self.work_target if self.work else self.label
+            return f"done with {self.work_target}" if self.has_work_ended else self.work_target
         return f"“{self.topic}”" if self.topic else self.label
 
     @property

@@ -169,6 +169,7 @@ class Roster:
             work=tuple(each.key for each in owned),
             work_target=at_hand.target if at_hand else "",
             work_key=at_hand.key if at_hand else "",
+            has_work_ended=at_hand is not None and not at_hand.is_live,
             topic=reports.get(Signal.TOPIC, NO_REPORT).text,
             parent_key=parent_key if parent and parent.origin else "",
             is_shown=is_recent(activity, now)
