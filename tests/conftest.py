@@ -41,6 +41,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The proof with many writers takes longest and cannot be split, so it starts first."""
+    items.sort(key=lambda item: item.path.name != "test_writers.py")
+
+
 @pytest.fixture(autouse=True)
 def private_user_folders(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("u")  # short, since a socket's path is limited

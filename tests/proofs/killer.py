@@ -130,7 +130,7 @@ def prepare(folder, kind, in_git):
     return project
 
 
-def main(folder, kind, place, kills_per_stage):
+def main(folder, kind, place):
     original = prepare(Path(folder, "original"), kind, in_git=place == "git")
 
     def fresh():
@@ -144,10 +144,9 @@ def main(folder, kind, place, kills_per_stage):
     whole_reports = reports(project)
     names = set(files_of(project))
     assert old != new
-    kills = 0
+    stage = 0
     slowest = 0.0
-    while change_and_die(project := fresh(), kind, stage := kills // int(kills_per_stage)):
-        kills += 1
+    while change_and_die(project := fresh(), kind, stage):
         left = state_of(project)
         assert left in (old, new), (stage, left)
         began = time.monotonic()
@@ -160,7 +159,8 @@ def main(folder, kind, place, kills_per_stage):
         assert reports(project) == whole_reports, stage
         assert set(files_of(project)) == names, (stage, set(files_of(project)) ^ names)
         assert not list(project.root.rglob("*.lock")), stage
-    figures = {"stages": stage, "kills": kills, "slowest next call": slowest}
+        stage += 1
+    figures = {"stages": stage, "slowest next call": slowest}
     print(json.dumps({"kind": kind, "place": place, **figures}))
 
 

@@ -15,19 +15,12 @@ from tests.proofs.killer import CALLS, DECISIONS
 CHECKOUT = Path(__file__).parents[2]
 
 
-# A kill at one stage leaves the same files each time, so a repeat only shows that this holds.
-@pytest.mark.parametrize(
-    ("place", "kills_per_stage"),
-    [
-        ("folder", 1),
-        pytest.param("folder", 2, marks=pytest.mark.full),
-        pytest.param("git", 2, marks=pytest.mark.full),
-    ],
-)
+# A kill at one stage leaves the same files each time, so each stage gets one.
+@pytest.mark.parametrize("place", ["folder", pytest.param("git", marks=pytest.mark.full)])
 @pytest.mark.parametrize("kind", [*CALLS, *DECISIONS])
-def test_sigkill_at_each_stage(tmp_path, kind, place, kills_per_stage):
+def test_sigkill_at_each_stage(tmp_path, kind, place):
     killer = [sys.executable, "-m", "tests.proofs.killer"]
-    command = [*killer, tmp_path, kind, place, str(kills_per_stage)]
+    command = [*killer, tmp_path, kind, place]
     done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     print(done.stdout)

@@ -69,6 +69,21 @@ async def test_an_agent_whose_work_has_ended_does_not_pass_for_that_work(repo, n
         await ui.until(lambda: "done with job" not in ui.pane("tasks"))
 
 
+async def test_the_approval_of_an_agents_change_is_taken_back(repo, new_session):
+    one = new_session()
+    one.prompt(prompt="Paint the fence")
+    repo.write("fence.py", "a\n")
+    one.stop()
+    repo.act("approve", one.target)
+    async with console(repo) as ui:
+        await ui.sees("land on", where="inbox")
+        await ui.press("U")
+        await ui.sees("This will take back your approval")
+        await ui.confirm()
+        await ui.sees("review: 1 file", where="inbox")
+        await ui.sees("took back your approval", where="events")
+
+
 async def test_a_session_without_a_task_is_a_row_that_its_first_prompt_names(repo, new_session):
     one = new_session()
     one.prompt(prompt="Fix the typo")

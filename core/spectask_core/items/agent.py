@@ -22,8 +22,8 @@ from spectask_core.sessions.decisions import AgentRecord
 from spectask_core.sessions.open_turns import tree_around
 from spectask_core.sessions.receipts import Delivery
 from spectask_core.sessions.reports import TARGET_PREFIX, Origin, Report, id_of
-from spectask_core.sessions.unreviewed import Unreviewed
-from spectask_core.storage.events import Actor, Event
+from spectask_core.sessions.unreviewed import Unreviewed, read_unreviewed
+from spectask_core.storage.events import Actor, Event, in_force
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import AGENTS, RecordId, id_of_session
@@ -151,8 +151,10 @@ class AgentItem(Author, frozen=True):
 
     @property
     def landing(self) -> Landing | None:
-        verdicts = [each for each in self.events if each.traits.judges]
-        return None if verdicts and verdicts[-1].traits.objects else self.last_landing
+        """The ledger knows only the latest approval, so an earlier one cannot stand in for it."""
+        approvals = [each for each in self.events if each.action == Act.APPROVE]
+        verdicts = [each for each in in_force(self.events) if each.traits.judges]
+        return self.last_landing if verdicts[-1:] == approvals[-1:] else None
 
     def aliases(self) -> list[str]:
         return [f"{TARGET_PREFIX}{self.label}"] if self.is_shown else []
@@ -213,4 +215,5 @@ class AgentItem(Author, frozen=True):
 
     def change(self, actor: Actor, apply: Callable[[Edit[AgentRecord], Self], str]) -> str:
         with decisions.editing(self.key, actor) as edit:
-            return apply(edit, replace(self, record=edit.before))
+            now = replace(self, record=edit.before, unreviewed=read_unreviewed(self.key))
+            return apply(edit, now)

@@ -1,7 +1,6 @@
 """What a session has changed outside any task, as of the end of its last turn."""
 
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
@@ -9,7 +8,7 @@ from msgspec import Struct
 
 from spectask_core.code.checkpoints import Size
 from spectask_core.sessions.reports import UNREVIEWED, write_privately
-from spectask_core.storage.events import Event
+from spectask_core.storage.events import Event, in_force
 from spectask_core.storage.files import remove
 from spectask_core.storage.ledger import read_json
 from spectask_core.traits import Act
@@ -20,11 +19,16 @@ class Unreviewed(Struct, frozen=True):
     since: float
     time: float
 
-    def is_judged(self, decisions: Sequence[Event]) -> bool:
-        return any(each.traits.judges and each.time > self.time for each in decisions)
+    def is_judged(self, decisions: tuple[Event, ...]) -> bool:
+        return bool(self.verdicts_among(decisions))
 
-    def is_approved(self, decisions: Sequence[Event]) -> bool:
-        return self.is_judged([each for each in decisions if each.action == Act.APPROVE])
+    def is_approved(self, decisions: tuple[Event, ...]) -> bool:
+        return any(each.action == Act.APPROVE for each in self.verdicts_among(decisions))
+
+    def verdicts_among(self, decisions: tuple[Event, ...]) -> list[Event]:
+        return [
+            each for each in in_force(decisions) if each.traits.judges and each.time > self.time
+        ]
 
 
 def read_unreviewed(folder: str) -> Unreviewed | None:
@@ -33,7 +37,7 @@ def read_unreviewed(folder: str) -> Unreviewed | None:
     return None
 
 
-def note_unreviewed(folder: str, size: Size, decisions: Sequence[Event]) -> None:
+def note_unreviewed(folder: str, size: Size, decisions: tuple[Event, ...]) -> None:
     """Raises OSError."""
     if size.is_nothing:
         remove(f"{folder}/{UNREVIEWED}")

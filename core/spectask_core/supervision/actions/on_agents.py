@@ -3,7 +3,7 @@
 from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.sessions.decisions import AgentRecord
-from spectask_core.storage.events import ANSWERED_IN_PLACE
+from spectask_core.storage.events import ANSWERED_IN_PLACE, in_force
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
 
@@ -90,7 +90,7 @@ class JudgeAgent(Rule[AgentItem]):
         return not_now("It has changed nothing that waits for your review.")
 
     def basis(self, item: AgentItem) -> object:
-        return [each.uid for each in item.events if each.traits.judges]
+        return [each.uid for each in in_force(item.events) if each.traits.judges]
 
     def preview(self, item: AgentItem) -> Preview:
         return Preview(shows_evidence=True)

@@ -50,7 +50,6 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
     if action.needs_comment and not request.full_comment.strip():
         message = f"{action.label} needs a comment: it is what the agent will read."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    is_work = isinstance(seen, Work)
     camera = Camera()
     doubt = ""
     if action.accepts_code and isinstance(seen, Author) and all(request.verdicts.values()):
@@ -61,7 +60,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
         if rule.basis(now) != rule.basis(seen):
             raise stale_view(seen, now)
         refuse_if(rule.refusal(now))
-        if action.can_be_undone and is_work:
+        if action.can_be_undone and isinstance(seen, Author):
             edit.allow_undo()
         if request.checks:
             keep_checks(edit, now, request.checks)

@@ -7,14 +7,15 @@ from typing import Any, TypeVar
 from spectask_core.errors import Refusal
 from spectask_core.event_words import event_in_words
 from spectask_core.faults import logged
-from spectask_core.items.base import LogEntry, Work
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Author, LogEntry
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import decision_in_brief
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage import patches
-from spectask_core.storage.events import AUTOMATIC, Event, effects_of, in_force
+from spectask_core.storage.events import ANSWERED_IN_PLACE, AUTOMATIC, Event, effects_of, in_force
 from spectask_core.storage.fields import list_at, records, sequence, texts
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import (
@@ -52,10 +53,10 @@ NEXT_BEST: dict[str, tuple[Action, ...]] = {
     Act.LAND: (REOPEN,),
 }
 
-W = TypeVar("W", bound=Work)
+W = TypeVar("W", bound=Author)
 
 
-def next_best_step(item: Work, decision: Event) -> str:
+def next_best_step(item: Author, decision: Event) -> str:
     usable = (action for action in NEXT_BEST.get(decision.action, ()) if not action.refusal(item))
     return next((f"{action.label} it" for action in usable), "Send the agent a message")
 
@@ -89,14 +90,17 @@ class Undo(Rule[W]):
         """Why it is too late, if it is."""
 
     def after_restoring(self, edit: Edit[Any], item: W, decision: Event) -> str:
-        """Returns the status that a run was moved to."""
+        """Returns the result of the undo, such as the status that a run was moved to."""
         return ""
+
+    def has_landed(self, item: W, decision: Event) -> bool:
+        return bool(item.landed) and not decision.is_note
 
     def refusal(self, item: W) -> Refusal | None:
         decision = last_decision(item.events, item.task_id)
         if decision is None:
             return not_now("You have decided nothing on it that could be undone.")
-        if item.landed and not decision.is_note:
+        if self.has_landed(item, decision):
             cause = "the work has landed"
         elif decision.restores is None:
             cause = "it keeps no record of what came before"
@@ -118,6 +122,8 @@ class Undo(Rule[W]):
         what = f"message “{decision.comment}”" if decision.is_note else decision.traits.noun
         restored = "; ".join(filter(None, decision.restores or ()))
         told = "The agent will be told, and the code stays as it is."
+        if decision.result == ANSWERED_IN_PLACE:
+            told = "The code stays as it is."
         then = f" After that, {plain_names(restored)}." if restored else ""
         return f"This will take back your {what}.{then} {told}"
 
@@ -263,11 +269,35 @@ class UndoOnTask(Undo[ExecuteTaskItem]):
         return execute.contested_files(holders, item.root, item.task.id, item.task.files_write)
 
 
+class UndoOnAgent(Undo[AgentItem]):
+    kind = AgentItem
+
+    def refusal(self, item: AgentItem) -> Refusal | None:
+        decision = last_decision(item.events)
+        if decision and decision.is_note and decision.subject:
+            return not_now("That message handed work out. H on that work takes it back.")
+        return super().refusal(item)
+
+    def has_landed(self, item: AgentItem, decision: Event) -> bool:
+        """An agent outlasts its landings, which have no bearing on a later pause."""
+        return bool(item.landed) and decision.action in (Act.APPROVE, Act.LAND)
+
+    def what_rests_on(self, item: AgentItem, decision: Event) -> str:
+        is_as_judged = item.unreviewed is not None and item.unreviewed.time < decision.time
+        return (
+            "the agent has worked on since" if decision.traits.judges and not is_as_judged else ""
+        )
+
+    def after_restoring(self, edit: Edit[Any], item: AgentItem, decision: Event) -> str:
+        """An agent that was not to hear of the decision is not woken for its undo."""
+        return ANSWERED_IN_PLACE if decision.result == ANSWERED_IN_PLACE else ""
+
+
 UNDO = Action(
     name=Act.UNDO,
     key="U",
     label="Undo",
     summary="take back your last decision",
-    rules=(UndoOnRun(), UndoOnWorkflow(), UndoOnTask()),
+    rules=(UndoOnRun(), UndoOnWorkflow(), UndoOnTask(), UndoOnAgent()),
     can_be_undone=False,
 )
