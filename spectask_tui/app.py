@@ -21,6 +21,7 @@ from spectask_core.project.known_projects import known_projects
 from spectask_core.project.workspaces import roots_at
 from spectask_core.sessions import tmux
 from spectask_core.sessions.caller import is_called_by_agent
+from spectask_core.supervision.inbox import Quiet
 from spectask_core.supervision.inbox_command import InboxCommand
 from spectask_core.wording import spelled_out
 from spectask_tui.alerts import Alerts
@@ -121,6 +122,7 @@ class Console(BaseApp):
             options.clock,
             is_agents=is_agents,
         )
+        self.quiet_items = Quiet()  # the feed's belongs to another thread
         self.shown_at = 0.0
         self.pressed_at = 0.0
         self.update_timer: Timer | None = None
@@ -229,7 +231,8 @@ class Console(BaseApp):
         self.run_worker(self.feed.notice_other_consoles, thread=True)
         if not self.feed.has_update:
             is_typing = time.monotonic() - self.pressed_at < TYPING_PAUSE
-            self.show(aged(self.main.board, self.options.clock()), while_typing=is_typing)
+            board = aged(self.main.board, self.options.clock(), self.quiet_items)
+            self.show(board, while_typing=is_typing)
 
     def show(self, board: Board, *, while_typing: bool) -> None:
         if self.is_running and self.main.is_attached:  # not while it is being taken down

@@ -139,10 +139,10 @@ def count_ended(workspace: WorkspaceView) -> int:
     return workflows + len(workspace.tasks) - len(workspace.live_tasks)
 
 
-def aged(board: Board, now: float) -> Board:
+def aged(board: Board, now: float, quiet: Quiet) -> Board:
     entries = with_wakes(board.entries, board.snapshot, now)
     handed_out = reservations(board.snapshot) if board.handed_out else {}
-    waiting = inbox(board.snapshot, now, handed_out=handed_out)
+    waiting = inbox(board.snapshot, now, quiet, handed_out)
     shown, hidden = sort_out(without(board.checking, waiting), board.seen, now)
     return board._replace(inbox=shown, hidden=hidden, entries=tuple(entries), handed_out=handed_out)
 

@@ -1,12 +1,13 @@
 """How large the changes are that agents are making, for the rows of the tree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from spectask_core.code.capture import Camera
 from spectask_core.code.change import whole_change
 from spectask_core.code.checkpoints import Size
 from spectask_core.errors import Refusal
 from spectask_core.faults import logged
+from spectask_core.items.base import Author
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.conflicts import may_have_change, version_of
 from spectask_core.storage.git import GitFailed
@@ -22,10 +23,8 @@ class Sizes:
 
     def of(self, snapshot: Snapshot, camera: Camera) -> dict[str, Size]:
         earlier, self.known = self.known, {}
-        for item in snapshot.live_authors:
-            if any(each.is_live for each in agents_for(snapshot, item.key)) and may_have_change(
-                item
-            ):
+        for item in attended(snapshot):
+            if may_have_change(item):
                 version = version_of(snapshot, item)
                 self.known[item.key] = earlier.get(item.key, (None, Size()))
                 if self.known[item.key][0] != version:
@@ -33,3 +32,12 @@ class Sizes:
                         self.known[item.key] = version, whole_change(item.code, camera).size
                     self.pause()
         return {key: size for key, (_, size) in self.known.items()}
+
+
+def attended(snapshot: Snapshot) -> Iterator[Author]:
+    """Yields the live agents, and the live work that has one."""
+    for key in (*snapshot.holders, *snapshot.agents_by_key):
+        item = snapshot.find(key)
+        has_live_agent = any(each.is_live for each in agents_for(snapshot, key))
+        if isinstance(item, Author) and item.is_live and has_live_agent:
+            yield item

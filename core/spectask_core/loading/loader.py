@@ -242,7 +242,7 @@ class Loader:
         if stored is None or not dormancy.is_unchanged(folder, stored):
             began = time.time_ns()
             entry = census.entry_of(self.tree, folder) if self.tree else None
-            task = self.read_task(folder, self.targets.get(name, name), entry)
+            task = self.read_task(folder, self.targets.get(name, name), entry, census)
             # One that is in view stays as it is, or it would count as changed.
             known = self.tasks.get(name)
             may_sleep = name not in self.targets and (known is None or known.is_dormant)
@@ -259,7 +259,7 @@ class Loader:
         if self.tree and not census.lives_in(self.tree, file, thorough=True):
             return self.put(self.workflows, file, None)
         entry = census.entry_of(self.tree, file) if self.tree else None
-        return self.put(self.workflows, file, self.read_workflow(file, entry))
+        return self.put(self.workflows, file, self.read_workflow(file, entry, census))
 
     def put(self, table: dict[str, T], key: str, value: T | None) -> bool:
         if table.get(key) == value:
@@ -272,7 +272,12 @@ class Loader:
         return True
 
     def read_task(
-        self, folder: str, target: str, entry: Entry | None, above: Family = NO_FAMILY
+        self,
+        folder: str,
+        target: str,
+        entry: Entry | None,
+        census: Census,
+        above: Family = NO_FAMILY,
     ) -> Task | None:
         missing = entry.missing_files() if entry else []
         try:
@@ -289,13 +294,15 @@ class Loader:
             inherited = passed_down(folder, files[-1].run if files else None, above)
             for each in subtask_folders:
                 if subtask := self.read_task(
-                    each, f"{target}/{os.path.basename(each)}", entry, inherited
+                    each, f"{target}/{os.path.basename(each)}", entry, census, inherited
                 ):
                     subtasks.append(subtask)
         if not files and not subtasks:
             return None
         family = replace(above, subtasks=latest_runs(subtasks)) if subtasks else above
-        runs = [self.run_item(file, files[-1], folder, target, family, entry) for file in files]
+        runs = [
+            self.run_item(file, files[-1], folder, target, family, entry, census) for file in files
+        ]
         is_live = False
         updated = 0.0
         for run in runs:  # plain loops, because a start spends its time here
@@ -337,6 +344,7 @@ class Loader:
         target: str,
         family: Family,
         entry: Entry | None,
+        census: Census,
     ) -> RunItem | Unreadable:
         key = folder
         if file is not latest:
@@ -347,7 +355,7 @@ class Loader:
             return self.unreadable(key, target, file.path, file.problem)
         assessment = assess_run(file.run, family, self.config)
         is_live = assessment.waits_for != Party.NOBODY
-        facts = self.in_ledger(file.path, file.run, entry, file.reversion, is_live=is_live)
+        facts = self.in_ledger(file.path, file.run, entry, census, file.reversion, is_live=is_live)
         return RunItem(
             ItemKey(key),
             self.root,
@@ -369,14 +377,16 @@ class Loader:
         file: str,
         record: AnyRecord,
         entry: Entry | None,
+        census: Census,
         reversion: Reversion | None,
         *,
         is_live: bool,
     ) -> LedgerFacts:
         """It also brings the ledger's copies of documents up to date, as a person edits them."""
         is_listed = entry is not None and entry.of_file(file).id
-        if self.tree and not is_listed and (is_live or record.has_decisions):
-            entry = store_of(file).entry_of(file)  # it may have been moved here
+        is_wanted = not is_listed and (is_live or record.has_decisions)
+        if is_wanted and self.tree and census.may_have_moved(self.tree, record.created):
+            entry = store_of(file).entry_of(file)
         record_id = id_in(entry, self.tree, file, record.created)
         delivered = NO_DELIVERIES
         if record.has_decisions:
@@ -392,7 +402,9 @@ class Loader:
             landings = read_landings(f"{ledger_in(self.tree).folder}/{record_id}")
         return LedgerFacts(record_id, delivered, reversion, landings)
 
-    def read_workflow(self, file: str, entry: Entry | None) -> WorkflowItem | Unreadable | None:
+    def read_workflow(
+        self, file: str, entry: Entry | None, census: Census
+    ) -> WorkflowItem | Unreadable | None:
         folder = os.path.dirname(file)
         if file != state_file(folder):
             return None
@@ -414,7 +426,7 @@ class Loader:
             for phase in workflow.phases
             for path in review.document_paths(workflow, phase, file, self.root)
         )
-        facts = self.in_ledger(file, workflow, entry, reversion, is_live=not workflow.ended)
+        facts = self.in_ledger(file, workflow, entry, census, reversion, is_live=not workflow.ended)
         return WorkflowItem(
             key=ItemKey(file),
             record_id=facts.id,

@@ -10,6 +10,7 @@ from spectask_core.storage import register
 from spectask_core.storage.files import content_of
 from spectask_core.storage.register import Entry
 from spectask_core.storage.repository import WorkTree
+from spectask_core.storage.times import parse_time
 
 
 class Census:
@@ -24,6 +25,7 @@ class Census:
         self.whole = whole  # whether it is worth reading the whole register at once
         self.trees: dict[str, list[WorkTree]] = {}  # these are all by the common folder
         self.registers: dict[str, dict[str, list[Entry]]] = {}
+        self.creation_times: dict[str, set[float]] = {}
         self.presumed: dict[str, dict[str, str | None]] = defaultdict(dict)
         self.homes: dict[str, str] = {}  # by the path of the entry
 
@@ -46,6 +48,17 @@ class Census:
 
     def entry_of(self, tree: WorkTree, unit: str) -> Entry | None:
         return register.entry_among(self.entries_at(tree, tree.relative(unit)))
+
+    def may_have_moved(self, tree: WorkTree, created: float) -> bool:
+        """Whether the register may know a record of this age by another path."""
+        if not self.whole:
+            return True
+        if tree.common_dir not in self.creation_times:
+            entries = (entry for each in self.register_of(tree).values() for entry in each)
+            self.creation_times[tree.common_dir] = {
+                parse_time(file.created) for entry in entries for file in entry.files.values()
+            }
+        return created in self.creation_times[tree.common_dir]
 
     def lives_in(self, tree: WorkTree, unit: str, *, thorough: bool = False) -> bool:
         if len(self.trees_beside(tree)) == 1:

@@ -8,6 +8,7 @@ import pytest
 
 from spectask_core.loading.loader import Loader, read_workspace
 from spectask_core.loading.reading import read_snapshot
+from spectask_core.project.census import Census
 from spectask_core.supervision.inbox import Quiet, inbox
 from tests.project import until
 
@@ -35,7 +36,8 @@ def test_it_is_the_item_that_a_reading_gives(repo, run):
     loader = Loader(str(repo.root))
     loader.load_config()
     assert task_in(repo).is_dormant
-    assert task_in(repo).runs == loader.read_task(str(run.parents[1]), "t", None).runs
+    read_again = loader.read_task(str(run.parents[1]), "t", None, Census(thorough=True))
+    assert task_in(repo).runs == read_again.runs
 
 
 def test_the_order_of_tasks_does_not_depend_on_the_cache(repo, run):
