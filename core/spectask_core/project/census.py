@@ -3,7 +3,9 @@
 Twenty work trees hold twenty copies of every committed task, so the answers are shared.
 """
 
+import os
 from collections import defaultdict
+from itertools import chain
 
 from spectask_core.project.homes import entry_for, status_files, tree_of
 from spectask_core.storage import register
@@ -25,7 +27,8 @@ class Census:
         self.whole = whole  # whether it is worth reading the whole register at once
         self.trees: dict[str, list[WorkTree]] = {}  # these are all by the common folder
         self.registers: dict[str, dict[str, list[Entry]]] = {}
-        self.creation_times: dict[str, set[float]] = {}
+        self.files_by_age: dict[str, dict[float, list[tuple[Entry, str]]]] = {}
+        self.moved: dict[tuple[str, float], bool] = {}  # by the top of a tree, and an age
         self.presumed: dict[str, dict[str, str | None]] = defaultdict(dict)
         self.homes: dict[str, str] = {}  # by the path of the entry
 
@@ -50,15 +53,24 @@ class Census:
         return register.entry_among(self.entries_at(tree, tree.relative(unit)))
 
     def may_have_moved(self, tree: WorkTree, created: float) -> bool:
-        """Whether the register may know a record of this age by another path."""
+        """Whether the register knows a file of this age that has left its place in the tree."""
         if not self.whole:
             return True
-        if tree.common_dir not in self.creation_times:
-            entries = (entry for each in self.register_of(tree).values() for entry in each)
-            self.creation_times[tree.common_dir] = {
-                parse_time(file.created) for entry in entries for file in entry.files.values()
-            }
-        return created in self.creation_times[tree.common_dir]
+        if (tree.top, created) not in self.moved:
+            self.moved[tree.top, created] = not all(
+                os.path.lexists(tree.absolute(file)) and entry.has_copy_in(tree)
+                for entry, file in self.registered_files(tree).get(created, ())
+            )
+        return self.moved[tree.top, created]
+
+    def registered_files(self, tree: WorkTree) -> dict[float, list[tuple[Entry, str]]]:
+        """Returns each with its entry, by the time of its creation."""
+        if tree.common_dir not in self.files_by_age:
+            by_age = self.files_by_age[tree.common_dir] = {}
+            for entry in chain.from_iterable(self.register_of(tree).values()):
+                for file, facts in entry.files.items():
+                    by_age.setdefault(parse_time(facts.created), []).append((entry, file))
+        return self.files_by_age[tree.common_dir]
 
     def lives_in(self, tree: WorkTree, unit: str, *, thorough: bool = False) -> bool:
         if len(self.trees_beside(tree)) == 1:
