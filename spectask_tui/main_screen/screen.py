@@ -19,7 +19,6 @@ from spectask_tui.text import one_line
 from spectask_tui.views.board import Board
 from spectask_tui.views.help_page import glance, help_for
 from spectask_tui.views.outline import Filter
-from spectask_tui.widgets.filter_field import FilterField
 from spectask_tui.widgets.messages import HintClicked, ItemClicked, TabClicked
 from spectask_tui.widgets.panes import Pane
 from spectask_tui.widgets.rows import Rows
@@ -52,7 +51,11 @@ class MainScreen(BoardScreen, inherit_bindings=False):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """While a filter is typed, every key but Esc is the field's."""
-        return not self.filter_field.is_open or "back" in (action, *parameters)
+        return (
+            not self.filter_field.is_open
+            or action == "keep_filter"
+            or "back" in (action, *parameters)
+        )
 
     async def action_route(self, action: str) -> None:
         """Runs an action of `keys.py`. Its prefix names the widget that has it, else the screen."""
@@ -81,11 +84,9 @@ class MainScreen(BoardScreen, inherit_bindings=False):
     def on_descendant_focus(self) -> None:
         self.update_footer()
 
-    def on_filter_field_edited(self, message: FilterField.Edited) -> None:
-        if self.filter_field.display:  # Esc may have overtaken the message
-            self.apply_filter(message.pane, message.wanted)
-            if message.is_final:
-                self.close_filter()
+    def on_input_changed(self) -> None:
+        if self.filter_field.display:  # Esc or Enter may have overtaken the message
+            self.apply_filter(self.filter_field.pane, Filter(self.filter_field.value))
             self.update_footer()
 
     # Moving
@@ -187,6 +188,11 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         panes = self.panes
         current = panes.events.filter if panes.active is panes.events else panes.tasks.filter
         self.filter_field.open(panes.active, current)
+
+    def action_keep_filter(self) -> None:
+        self.apply_filter(self.filter_field.pane, Filter(self.filter_field.value))
+        self.close_filter()
+        self.update_footer()
 
     def apply_filter(self, pane: Pane, wanted: Filter) -> None:
         if pane is self.panes.events:

@@ -1,19 +1,25 @@
 """The line in which a filter is typed."""
 
-from textual.message import Message
+from dataclasses import replace
+
+from textual.binding import Binding
 from textual.widgets import Input
 
+from spectask_tui.keyboard import TakesText
 from spectask_tui.views.outline import Filter
 from spectask_tui.widgets.panes import Pane
 
 
-class FilterField(Input):
-    class Edited(Message):
-        def __init__(self, pane: Pane, wanted: Filter, *, is_final: bool) -> None:
-            super().__init__()
-            self.pane = pane
-            self.wanted = wanted
-            self.is_final = is_final
+class FilterField(Input, TakesText):
+    # With priority, a key is done before the next is read, so none is lost behind Enter.
+    BINDINGS = [
+        *(
+            replace(each, priority=True)
+            for each in Binding.make_bindings(Input.BINDINGS)
+            if each.key != "enter"
+        ),
+        Binding("enter", "screen.keep_filter", priority=True),
+    ]
 
     def __init__(self, pane: Pane) -> None:
         super().__init__(
@@ -32,13 +38,8 @@ class FilterField(Input):
         self.cursor_position = len(current.text)
         self.screen.set_focus(self, scroll_visible=False)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        event.stop()
-        self.post_message(self.Edited(self.pane, Filter(event.value), is_final=False))
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        event.stop()
-        self.post_message(self.Edited(self.pane, Filter(event.value), is_final=True))
+    def take_text(self, text: str) -> None:
+        self.replace(" ".join(text.splitlines()), *self.selection)
 
     def on_input_blurred(self) -> None:
         if not self.is_open and self.app.app_focus:

@@ -53,3 +53,12 @@ async def test_a_filter_that_is_left_at_once_does_not_come_back(project):
         await ui.until(lambda: ui.main.filter_field.value == "b")
         await ui.pilot.pause()
         assert (ui.selected, ui.main.panes.tasks.filter.text) == ("a", "")
+
+
+async def test_a_key_right_behind_a_filter_acts_on_what_that_has_found(project):
+    for name in ("paint", "sand"):
+        project.task(name)
+    async with console(project) as ui:
+        ui.burst("slash", *"sanx", "backspace", "d", "enter", "x", "enter")
+        await ui.until(lambda: project.item("sand").status == "cancelled")
+    assert project.item("paint").status == "running"
