@@ -30,6 +30,11 @@ class Deciding:
         self.selection = screen.selection
         self.hand_out = hand_out  # asks who gets the selected work
 
+    @property
+    def is_quitting(self) -> bool:
+        """A dialog's result can arrive after the panes have been taken down."""
+        return not self.screen.panes.is_attached
+
     async def act(self, name: str) -> None:
         if name == Act.UNDO and not self.selection.marked:
             self.actions.show_news()
@@ -71,7 +76,7 @@ class Deciding:
         from spectask_tui.screens.land import Land, Landed  # slow to import
 
         async def closed(outcome: Landed | None) -> None:
-            if outcome is None:
+            if outcome is None or self.is_quitting:
                 return
             self.actions.show_news()
             if outcome.needs_review:
@@ -118,7 +123,7 @@ class Deciding:
         await self.screen.app.push_screen(review, self.show_results)
 
     async def show_results(self, results: list[Result] | None) -> None:
-        if not results:
+        if not results or self.is_quitting:
             return
         item = self.actions.latest(results[0].item) if results[0].is_to_land else None
         if isinstance(item, Author) and item.waits_to_land:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from spectask_tui.screens.confirm import Result
 from tests.tui.driver import console
 
 pytestmark = pytest.mark.anyio
@@ -62,3 +63,11 @@ async def test_a_key_right_behind_a_filter_acts_on_what_that_has_found(project):
         ui.burst("slash", *"sanx", "backspace", "d", "enter", "x", "enter")
         await ui.until(lambda: project.item("sand").status == "cancelled")
     assert project.item("paint").status == "running"
+
+
+async def test_a_result_that_arrives_after_the_quit_is_not_shown(project):
+    project.task()
+    async with console(project) as ui:
+        deciding = ui.main.deciding
+    assert deciding.is_quitting
+    await deciding.show_results([Result(project.item("t"), "cancelled")])
