@@ -24,8 +24,8 @@ def at_size(folder, count, beside_sources=False):
         workspaces.add_source_tree(project)
         project.commit()
     yield from measures.console(project, count > 1_000)
+    yield from measures.keys_under_load(project)  # before the hooks add an agent's row
     yield from measures.commands(project, count > 1_000)
-    yield from measures.keys_under_load(project)
 
 
 PARTS = {
