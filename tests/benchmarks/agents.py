@@ -54,9 +54,9 @@ def at_work(folder):
             while sum(bool(each["target"]) for each in project.agents()) < AGENTS:
                 terminal.rest(1)
             terminal.rest(5)
-            down = [("j", f"Named{n:04}0") for n in range(2, 52)]
-            up = [("k", f"Named{n:04}0") for n in range(50, 0, -1)]
-            slowest = slowest_percent(terminal, (down + up) * 5)
+            down = [("j", f"Named{n:04}0") for n in range(2, AGENTS + 1)]
+            up = [("k", f"Named{n:04}0") for n in range(AGENTS - 1, 0, -1)]
+            slowest = slowest_percent(terminal, (down + up) * 13)
         finally:
             for each in agents:
                 each.kill()
