@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from spectask_core.storage.events import Event
+from spectask_core.storage.events import Event, undone_uids
 from spectask_core.tasks.model import Run
-from spectask_core.traits import Act
 from spectask_core.workflows.model import Workflow
 
 
@@ -12,7 +11,7 @@ def lifted(record: Run | Workflow, decisions: Sequence[Event]) -> set[str]:
     """The uids of those that a later decision has undone."""
     tasks = record.tasks.values() if isinstance(record, Workflow) else ()
     holds = {each.hold.uid for each in (record, *tasks) if each.hold}
-    found = {each.subject for each in decisions if each.action == Act.UNDO}
+    found = undone_uids(decisions)
     stopped = set()  # what a later decision holds, by task id
     judged = set()
     for decision in reversed(decisions):

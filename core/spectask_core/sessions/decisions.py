@@ -11,7 +11,14 @@ from spectask_core.assessment import Hold, HoldKind, strongest
 from spectask_core.errors import Damaged, LedgerDamage
 from spectask_core.sessions.receipts import RECEIPTS, Delivery, receipts_of_agent
 from spectask_core.sessions.reports import DECISIONS, prompted_at
-from spectask_core.storage.events import ANSWERED_IN_PLACE, Actor, Event, in_force, read_event
+from spectask_core.storage.events import (
+    ANSWERED_IN_PLACE,
+    Actor,
+    Event,
+    in_force,
+    read_event,
+    undone_uids,
+)
 from spectask_core.storage.fields import Doc, records
 from spectask_core.storage.files import PRIVATE, read_bytes, write_disposable, write_durably
 from spectask_core.storage.ledger import read_whole
@@ -53,7 +60,7 @@ class AgentRecord(Struct, frozen=True):
     @property
     def history(self) -> set[str]:
         """Returns the uids of those that order nothing, such as moves that a later one replaced."""
-        undone = {each.subject for each in self.events if each.action == Act.UNDO}
+        undone = undone_uids(self.events)
         replaced = {each.uid for each in self.moves[:-1]}
         return undone | replaced | {each.uid for each in self.events if each.asks_nothing}
 

@@ -195,9 +195,14 @@ def status_in_words(earlier: Doc) -> str:
     return f"{owners[-1] if owners else 'it'} is {text(earlier, 'was')} again"
 
 
+def undone_uids(events: Sequence[Event]) -> set[str]:
+    """Returns the uids of the decisions that a person has taken back."""
+    return {event.subject for event in events if event.action == Act.UNDO and event.is_decision}
+
+
 def in_force(events: tuple[Event, ...]) -> tuple[Event, ...]:
     """Without the decisions that were undone, and without the undos."""
-    undone = {event.subject for event in events if event.action == Act.UNDO and event.is_decision}
+    undone = undone_uids(events)
     if not undone:
         return events
     return tuple(event for event in events if event.action != Act.UNDO and event.uid not in undone)
