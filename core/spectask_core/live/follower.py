@@ -7,6 +7,7 @@ from itertools import chain, islice
 from spectask_core.items.alarms import Alarm
 from spectask_core.live.file_events import is_lock_or_temporary
 from spectask_core.loading.loader import Loader
+from spectask_core.loading.safeguards import load_alarms, load_ledger_faults
 from spectask_core.project import discovery
 from spectask_core.project.census import Census
 from spectask_core.project.roots import (
@@ -96,7 +97,7 @@ class Follower:
             if is_lock_or_temporary(path):
                 continue
             if path.endswith(CONFIG_FILE) or path in alarming:
-                self.loader.load_alarms()
+                load_alarms(self.loader)
             config_changed = path.endswith(CONFIG_FILE) and self.loader.load_config()
             if config_changed or path in (self.container, self.root):
                 self.reload_all(Census(thorough=True))
@@ -113,7 +114,7 @@ class Follower:
                 workflow_files |= self.workflows_touched_by(path)
         in_ledger = [path for path in paths if is_within(path, self.ledgers[0].folder)]
         if in_ledger and self.primary:
-            self.loader.load_ledger_faults(in_ledger)
+            load_ledger_faults(self.loader, in_ledger)
         for name in task_names:
             self.loader.load_task(name, census)
         for file in workflow_files:
@@ -153,7 +154,7 @@ class Follower:
         """Reload unfinished work, one piece a step. Each step yields a changed path, or nothing."""
         loader = self.loader
         loader.load_branch()
-        loader.load_alarms()
+        load_alarms(loader)
         if loader.load_config():
             self.reload_all(Census(thorough=True))
             yield f"{self.root}/{CONFIG_FILE}"
@@ -175,7 +176,7 @@ class Follower:
             list(loader.others), checked_files(self.ledgers[0]) if self.primary else ()
         ):
             if is_within(path, self.ledgers[0].folder):
-                loader.load_ledger_faults([path])
+                load_ledger_faults(loader, [path])
             yield ""
         budget = float("inf") if self.primary else discovery.QUICK_LOOK
         for folder, has_state in discovery.survey(self.root, loader.config, budget):

@@ -14,6 +14,7 @@ from spectask_core.live.follower import Follower
 from spectask_core.live.watching import Watch, is_on_network
 from spectask_core.loading.reading import GONE, broken_among, broken_views, views_of
 from spectask_core.loading.roster import Roster
+from spectask_core.loading.safeguards import load_alarms
 from spectask_core.project.census import Census
 from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
 from spectask_core.project.known_projects import known_projects
@@ -174,10 +175,10 @@ class Monitor:
                 elif time.thread_time() > due:
                     self.show("loading", f"{done:,} of {total:,}")
                     due = time.thread_time() + PROGRESS_INTERVAL
-            follower.loader.load_alarms()
+            load_alarms(follower.loader)
         self.show()
         for follower in self.followers.values():
-            follower.loader.grace_period = GRACE_PERIOD
+            follower.loader.doubts.grace_period = GRACE_PERIOD
             follower.find_nearby_folders()
             if not self.polls_because and is_on_network(follower.root):
                 self.polls_because = "network mount"
@@ -212,7 +213,7 @@ class Monitor:
             census = Census(thorough=False)
             for follower in self.followers.values():
                 follower.reload_all(census)
-                follower.loader.grace_period = GRACE_PERIOD
+                follower.loader.doubts.grace_period = GRACE_PERIOD
 
     @property
     def mode(self) -> str:
@@ -269,8 +270,10 @@ class Monitor:
                 self.drop_watch(recursive=True)
             if follower.reload(concerned, census) and paths:
                 touched = True
-            self.recheck_at |= dict.fromkeys(follower.loader.doubtful, now + RECHECK_DELAY / 3)
-            follower.loader.doubtful.clear()
+            self.recheck_at |= dict.fromkeys(
+                follower.loader.doubts.to_recheck, now + RECHECK_DELAY / 3
+            )
+            follower.loader.doubts.to_recheck.clear()
         self.show(always=touched)
         while self.waiters:
             self.waiters.pop().set()

@@ -1,61 +1,34 @@
-"""Reading a workspace into items, whole or one part at a time. It changes no status file."""
+"""Keeping a workspace's items current, whole or one part at a time. It changes no status file."""
 
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import TypeVar
 
-from msgspec.structs import replace
-
-from spectask_core.assessment import Party, Reason
-from spectask_core.code.checkpoints import Size, latest_sizes
-from spectask_core.code.records import AnyRecord, store_of
-from spectask_core.errors import Damaged, Refusal
-from spectask_core.items.alarms import Alarm, hook_alarms, settings_alarms
-from spectask_core.items.base import Item, ItemKey
-from spectask_core.items.ledger_fault import LedgerFault, fault_at
-from spectask_core.items.reverted import Reversion, reversion_of, with_lost_documents
-from spectask_core.items.run import RunItem
+from spectask_core.errors import Refusal
+from spectask_core.items.base import Item
 from spectask_core.items.snapshot import WorkspaceView
-from spectask_core.items.task_folders import DormantTask, LoadedTask, Task, only_file
+from spectask_core.items.task_folders import DormantTask, Task, only_file
 from spectask_core.items.unreadable import Unreadable
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.loading import dormancy
 from spectask_core.loading.cache import Memo, RunCache
+from spectask_core.loading.doubts import Doubts
+from spectask_core.loading.reader import Reader, unreadable
 from spectask_core.project.census import Census
 from spectask_core.project.config import Config
 from spectask_core.project.discovery import find_workflows
-from spectask_core.project.documents import KeptDocuments
-from spectask_core.project.roots import CONFIG_FILE, find_root, holds_tasks, ledger_of
+from spectask_core.project.roots import CONFIG_FILE, find_root, holds_tasks
 from spectask_core.project.settings import load_config
-from spectask_core.project.workspaces import is_linked
-from spectask_core.sessions.damage import checked_files
-from spectask_core.sessions.receipts import NEVER, Delivery, receipts_of_work
 from spectask_core.sessions.upgrade import upgrade
-from spectask_core.storage.files import cause_of, signature
-from spectask_core.storage.landings import NO_LANDINGS, Landing, read_landings
-from spectask_core.storage.ledger import RecordId, ledger_in
-from spectask_core.storage.limits import MAX_SUBTASK_DEPTH
-from spectask_core.storage.recording import foreign_decisions, id_in
-from spectask_core.storage.register import Entry
+from spectask_core.storage.files import cause_of
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks import layout
-from spectask_core.tasks.assess import assess_run
-from spectask_core.tasks.family import NO_FAMILY, Family, Subtask, passed_down
-from spectask_core.tasks.model import Run
-from spectask_core.tasks.store import RUN_STORE
-from spectask_core.workflows import review
-from spectask_core.workflows.assess import assess_workflow_file
-from spectask_core.workflows.layout import STATE_FILES, state_file
-from spectask_core.workflows.model import Workflow
-from spectask_core.workflows.store import WORKFLOW_STORE, NotAWorkflow
+from spectask_core.workflows.layout import STATE_FILES
+from spectask_core.workflows.store import WORKFLOW_STORE
 
 T = TypeVar("T")
-HANDED_OVER = (Reason.VERIFICATION, Reason.SIGN_OFF, Reason.COMPLETION)
 SAVE_INTERVAL = 2.0  # seconds; a long first reading may be cut short, as by a hook's time-out
-NO_SIZES: dict[str, Size] = {}
-NO_DELIVERIES: dict[str, Delivery] = {}
 
 
 def read_workspace(
@@ -66,25 +39,6 @@ def read_workspace(
     for _ in loader.load_all(budget, census or Census(thorough=True)):
         pass
     return loader.view()
-
-
-class RunFile(NamedTuple):
-    """A status file as it was read, before its family is known."""
-
-    path: str
-    mtime: float
-    run: Run | None
-    problem: str = ""
-    reversion: Reversion | None = None
-
-
-class LedgerFacts(NamedTuple):
-    """What the ledger adds to a record."""
-
-    id: RecordId
-    delivered: dict[str, Delivery]
-    reversion: Reversion | None
-    landings: dict[str, Landing]
 
 
 class Loader:
@@ -105,9 +59,7 @@ class Loader:
         self.others: dict[str, Item] = {}
         self.runs = RunCache(root)
         self.states = Memo(WORKFLOW_STORE)
-        self.grace_period = 0.0  # how long a file may look half-written before it is reported
-        self.damaged_since: dict[str, float] = {}
-        self.doubtful: set[str] = set()
+        self.doubts = Doubts(self.view)
         self.shown: WorkspaceView | None = None
 
     def view(self) -> WorkspaceView:
@@ -155,30 +107,6 @@ class Loader:
             elif os.path.basename(unit) in STATE_FILES and find_root(unit) == self.root:
                 self.load_workflow(unit)
 
-    def load_ledger_faults(self, paths: Iterable[str] | None = None) -> bool:
-        """Checks these files of the ledger, or all that bear on unfinished work."""
-        ledger = ledger_of(self.root)
-        if ledger.top != self.root or is_linked(self.root):  # its workspaces share it
-            return False
-        known = [key for key, item in self.others.items() if isinstance(item, LedgerFault)]
-        if paths is None:
-            paths = {*known, *checked_files(ledger)}
-        changes = [self.put(self.others, path, fault_at(self.root, ledger, path)) for path in paths]
-        return any(changes)
-
-    def load_alarms(self) -> None:
-        found = list(hook_alarms(self.root))
-        with suppress(Refusal):  # a broken config is an item of its own
-            found += settings_alarms(self.root)
-        known = {key: item for key, item in self.others.items() if isinstance(item, Alarm)}
-        for key in known.keys() - {each.key for each in found}:
-            self.put(self.others, key, None)
-        for each in found:
-            # A file that was only just changed may be half-written, or in the middle of a rebase.
-            if each.key in known or abs(time.time() - each.since) >= self.grace_period:
-                since = known[each.key].since if each.key in known else each.since
-                self.put(self.others, each.key, replace(each, since=since))
-
     def load_branch(self) -> None:
         branch = self.tree.branch() if self.tree else ""
         if branch != self.branch:
@@ -203,7 +131,7 @@ class Loader:
                 names = layout.task_names(self.container)
         except OSError as error:
             folder = self.container
-            fault = self.unreadable(folder, layout.TASKS_FOLDER, folder, cause_of(error))
+            fault = unreadable(self.root, folder, layout.TASKS_FOLDER, folder, cause_of(error))
         self.put(self.others, self.container, fault)
         return [*names, *(self.tasks.keys() - names)]
 
@@ -214,11 +142,11 @@ class Loader:
         fault = None
         try:
             config = load_config(self.root)
-            self.damaged_since.pop(path, None)
+            self.doubts.clear(path)
         except Refusal as refusal:
-            is_broken = not self.is_in_doubt(path)
+            is_broken = not self.doubts.is_in_doubt(path)
             if is_broken and refusal.path == path:  # an inherited one is shown where it lies
-                fault = self.unreadable(path, "config.yaml", path, refusal.cause)
+                fault = unreadable(self.root, path, "config.yaml", path, refusal.cause)
         has_changed = self.put(self.others, path, fault)
         if config == self.config and is_broken == self.config_is_broken:
             return has_changed
@@ -241,8 +169,7 @@ class Loader:
         stored = None if name in self.targets else self.runs.dormant.get(name)
         if stored is None or not dormancy.is_unchanged(folder, stored):
             began = time.time_ns()
-            entry = census.entry_of(self.tree, folder) if self.tree else None
-            task = self.read_task(folder, self.targets.get(name, name), entry, census)
+            task = self.reader(census).task(folder, self.targets.get(name, name))
             # One that is in view stays as it is, or it would count as changed.
             known = self.tasks.get(name)
             may_sleep = name not in self.targets and (known is None or known.is_dormant)
@@ -258,8 +185,8 @@ class Loader:
         census = census or Census(thorough=True, whole=False)
         if self.tree and not census.lives_in(self.tree, file, thorough=True):
             return self.put(self.workflows, file, None)
-        entry = census.entry_of(self.tree, file) if self.tree else None
-        return self.put(self.workflows, file, self.read_workflow(file, entry, census))
+        item = self.reader(census).workflow(file, self.targets.get(file, ""))
+        return self.put(self.workflows, file, item)
 
     def put(self, table: dict[str, T], key: str, value: T | None) -> bool:
         if table.get(key) == value:
@@ -271,194 +198,7 @@ class Loader:
         self.shown = None
         return True
 
-    def read_task(
-        self,
-        folder: str,
-        target: str,
-        entry: Entry | None,
-        census: Census,
-        above: Family = NO_FAMILY,
-    ) -> Task | None:
-        missing = entry.missing_files() if entry else []
-        try:
-            if target.count("/") > MAX_SUBTASK_DEPTH:
-                raise Damaged(f"is nested deeper than the limit of {MAX_SUBTASK_DEPTH} subtasks")
-            paths = layout.with_missing_runs(folder, missing)
-            subtask_folders = layout.with_missing_subtasks(folder, missing)
-        except (Damaged, OSError) as error:
-            fault = self.unreadable(folder, target, folder, cause_of(error))
-            return LoadedTask(folder, (), is_live=True, updated=fault.mtime, runs=(fault,))
-        files = [file for path in paths if (file := self.read_run_file(path, entry))]
-        subtasks: list[Task] = []
-        if subtask_folders:
-            inherited = passed_down(folder, files[-1].run if files else None, above)
-            for each in subtask_folders:
-                if subtask := self.read_task(
-                    each, f"{target}/{os.path.basename(each)}", entry, census, inherited
-                ):
-                    subtasks.append(subtask)
-        if not files and not subtasks:
-            return None
-        family = replace(above, subtasks=latest_runs(subtasks)) if subtasks else above
-        runs = [
-            self.run_item(file, files[-1], folder, target, family, entry, census) for file in files
-        ]
-        is_live = False
-        updated = 0.0
-        for run in runs:  # plain loops, because a start spends its time here
-            is_live = is_live or run.is_live
-            updated = max(updated, run.mtime)
-        for subtask in subtasks:
-            is_live = is_live or subtask.is_live
-            updated = max(updated, subtask.updated)
-        return LoadedTask(folder, tuple(subtasks), is_live, updated, tuple(runs))
-
-    def read_run_file(self, path: str, entry: Entry | None) -> RunFile | None:
-        try:
-            run, mtime = self.runs.load(path)
-        except (Damaged, OSError) as error:
-            if self.is_in_doubt(path):
-                return self.last_good_run_file(path)
-            if os.path.lexists(path):
-                return RunFile(path, 0.0, None, cause_of(error))
-            kept = reversion_of(RUN_STORE, entry, path, None)
-            return RunFile(path, 0.0, kept[0], "", kept[1]) if kept else None
-        if self.damaged_since:
-            self.damaged_since.pop(path, None)
-        if entry and (kept := reversion_of(RUN_STORE, entry, path, run)):
-            return RunFile(path, mtime, kept[0], "", kept[1])
-        return RunFile(path, mtime, run)
-
-    def last_good_run_file(self, path: str) -> RunFile | None:
-        task = self.view().task_holding(path)
-        for item in task.runs if task else ():
-            if item.file == path and isinstance(item, RunItem):
-                return RunFile(path, item.mtime, item.run, "", item.reversion)
-        return None
-
-    def run_item(
-        self,
-        file: RunFile,
-        latest: RunFile,
-        folder: str,
-        target: str,
-        family: Family,
-        entry: Entry | None,
-        census: Census,
-    ) -> RunItem | Unreadable:
-        key = folder
-        if file is not latest:
-            key = file.path
-            target = f"{target}@{os.path.basename(os.path.dirname(file.path))}"
-            family = replace(family, later_run=os.path.dirname(latest.path))
-        if file.run is None:
-            return self.unreadable(key, target, file.path, file.problem)
-        assessment = assess_run(file.run, family, self.config)
-        is_live = assessment.waits_for != Party.NOBODY
-        facts = self.in_ledger(file.path, file.run, entry, census, file.reversion, is_live=is_live)
-        return RunItem(
-            ItemKey(key),
-            self.root,
-            target,
-            file.path,
-            facts.id,
-            file.mtime,
-            self.config,
-            facts.delivered,
-            facts.reversion,
-            latest_sizes(self.tree, facts.id) if assessment.reason in HANDED_OVER else NO_SIZES,
-            facts.landings,
-            folder,
-            assessment,
+    def reader(self, census: Census) -> Reader:
+        return Reader(
+            self.root, self.tree, self.config, self.runs, self.states, self.doubts, census
         )
-
-    def in_ledger(
-        self,
-        file: str,
-        record: AnyRecord,
-        entry: Entry | None,
-        census: Census,
-        reversion: Reversion | None,
-        *,
-        is_live: bool,
-    ) -> LedgerFacts:
-        """It also brings the ledger's copies of documents up to date, as a person edits them."""
-        is_listed = entry is not None and entry.of_file(file).id
-        is_wanted = not is_listed and (is_live or record.has_decisions)
-        if is_wanted and self.tree and census.may_have_moved(self.tree, record.created):
-            entry = store_of(file).entry_of(file)
-        record_id = id_in(entry, self.tree, file, record.created)
-        delivered = NO_DELIVERIES
-        if record.has_decisions:
-            foreign = foreign_decisions(entry, self.tree, file, record.events)
-            receipts = receipts_of_work(self.root, file, record_id).read()
-            delivered = dict.fromkeys(foreign, NEVER) | receipts.delivered
-        if entry and entry.of_file(file).is_kept and (is_live or reversion):
-            documents = KeptDocuments(self.root, file, record, record_id)
-            documents.keep()
-            reversion = with_lost_documents(reversion, documents, record.updated)
-        landings = NO_LANDINGS
-        if self.tree and (record.has_decisions or isinstance(record, Workflow)):
-            landings = read_landings(f"{ledger_in(self.tree).folder}/{record_id}")
-        return LedgerFacts(record_id, delivered, reversion, landings)
-
-    def read_workflow(
-        self, file: str, entry: Entry | None, census: Census
-    ) -> WorkflowItem | Unreadable | None:
-        folder = os.path.dirname(file)
-        if file != state_file(folder):
-            return None
-        try:
-            on_disk, mtime = self.states.load(file) if os.path.lexists(file) else (None, 0.0)
-        except NotAWorkflow:
-            return None
-        except (Damaged, OSError) as error:
-            if self.is_in_doubt(file):
-                return self.workflows.get(file)
-            target = self.targets.get(file) or os.path.basename(folder)
-            return self.unreadable(file, target, file, cause_of(error))
-        self.damaged_since.pop(file, None)
-        workflow, reversion = reversion_of(WORKFLOW_STORE, entry, file, on_disk) or (on_disk, None)
-        if workflow is None:
-            return None
-        paths = (
-            path
-            for phase in workflow.phases
-            for path in review.document_paths(workflow, phase, file, self.root)
-        )
-        facts = self.in_ledger(file, workflow, entry, census, reversion, is_live=not workflow.ended)
-        return WorkflowItem(
-            key=ItemKey(file),
-            record_id=facts.id,
-            root=self.root,
-            target=self.targets.get(file) or workflow.name or os.path.basename(folder),
-            file=file,
-            mtime=mtime,
-            config=self.config,
-            delivered=facts.delivered,
-            reversion=facts.reversion,
-            sizes=latest_sizes(self.tree, facts.id) if workflow.asks_person else NO_SIZES,
-            landings=facts.landings,
-            assessment=assess_workflow_file(file, workflow, self.config.for_workflows(self.root)),
-            document_times={path: signature(path)[0] / 1e9 for path in paths},
-        )
-
-    def is_in_doubt(self, file: str) -> bool:
-        """Other programs write in place, so what looks damaged may be half-written."""
-        now = time.monotonic()
-        if in_doubt := now - self.damaged_since.setdefault(file, now) < self.grace_period:
-            self.doubtful.add(file)
-        return in_doubt and not self.was_unreadable(file)
-
-    def was_unreadable(self, file: str) -> bool:
-        return any(each.file == file for each in self.view().problems())
-
-    def unreadable(self, key: str, target: str, file: str, cause: str) -> Unreadable:
-        return Unreadable(ItemKey(key), self.root, target, file, cause, signature(file)[0] / 1e9)
-
-
-def latest_runs(subtasks: list[Task]) -> tuple[Subtask, ...]:
-    latest = (task.runs[-1] for subtask in subtasks for task in subtask.family() if task.runs)
-    return tuple(
-        Subtask(each.file, each.run if isinstance(each, RunItem) else None) for each in latest
-    )

@@ -14,6 +14,7 @@ from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.items.unreadable import BrokenProject
 from spectask_core.loading.loader import Loader
 from spectask_core.loading.roster import Roster
+from spectask_core.loading.safeguards import load_alarms, load_ledger_faults
 from spectask_core.project.census import Census
 from spectask_core.project.config import Config
 from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
@@ -37,8 +38,8 @@ def read_as_stored(named: list[str]) -> Snapshot:
         is_searched = loader.root in named or not is_linked(loader.root)
         for _ in loader.load_all(EVERYWHERE if is_searched else QUICK_LOOK, census):
             pass
-        loader.load_ledger_faults()
-        loader.load_alarms()
+        load_ledger_faults(loader)
+        load_alarms(loader)
     views = views_of(loaders, named)
     agents = Roster().agents([ledger_of(root) for root in roots], views, time.time())
     return Snapshot(views, "read", agents=agents)

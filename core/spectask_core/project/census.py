@@ -27,8 +27,8 @@ class Census:
         self.whole = whole  # whether it is worth reading the whole register at once
         self.trees: dict[str, list[WorkTree]] = {}  # these are all by the common folder
         self.registers: dict[str, dict[str, list[Entry]]] = {}
-        self.files_by_age: dict[str, dict[float, list[tuple[Entry, str]]]] = {}
-        self.moved: dict[tuple[str, float], bool] = {}  # by the top of a tree, and an age
+        self.files_by_creation: dict[str, dict[float, list[tuple[Entry, str]]]] = {}
+        self.moved: dict[tuple[str, float], bool] = {}  # by a tree's top and a time of creation
         self.presumed: dict[str, dict[str, str | None]] = defaultdict(dict)
         self.homes: dict[str, str] = {}  # by the path of the entry
 
@@ -53,7 +53,7 @@ class Census:
         return register.entry_among(self.entries_at(tree, tree.relative(unit)))
 
     def may_have_moved(self, tree: WorkTree, created: float) -> bool:
-        """Whether the register knows a file of this age that has left its place in the tree."""
+        """Whether the register knows a file that was created then, and is not in its place."""
         if not self.whole:
             return True
         if (tree.top, created) not in self.moved:
@@ -65,12 +65,12 @@ class Census:
 
     def registered_files(self, tree: WorkTree) -> dict[float, list[tuple[Entry, str]]]:
         """Returns each with its entry, by the time of its creation."""
-        if tree.common_dir not in self.files_by_age:
-            by_age = self.files_by_age[tree.common_dir] = {}
+        if tree.common_dir not in self.files_by_creation:
+            files = self.files_by_creation[tree.common_dir] = {}
             for entry in chain.from_iterable(self.register_of(tree).values()):
                 for file, facts in entry.files.items():
-                    by_age.setdefault(parse_time(facts.created), []).append((entry, file))
-        return self.files_by_age[tree.common_dir]
+                    files.setdefault(parse_time(facts.created), []).append((entry, file))
+        return self.files_by_creation[tree.common_dir]
 
     def lives_in(self, tree: WorkTree, unit: str, *, thorough: bool = False) -> bool:
         if len(self.trees_beside(tree)) == 1:

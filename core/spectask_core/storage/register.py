@@ -145,7 +145,7 @@ class Entry:
         return moved
 
     def follow_subtask(self, path: str) -> None:
-        """Take a file that it does not list for a renamed one, if one of its age has gone."""
+        """Take a file that it does not list for a renamed one, if one created with it has gone."""
         created = time_in(content_of(path), CREATED)
         for file, each in list(self.files.items()):
             if each.created == created != "" and not os.path.lexists(self.tree.absolute(file)):

@@ -36,7 +36,7 @@ def test_it_is_the_item_that_a_reading_gives(repo, run):
     loader = Loader(str(repo.root))
     loader.load_config()
     assert task_in(repo).is_dormant
-    read_again = loader.read_task(str(run.parents[1]), "t", None, Census(thorough=True))
+    read_again = loader.reader(Census(thorough=True)).task(str(run.parents[1]), "t")
     assert task_in(repo).runs == read_again.runs
 
 
