@@ -79,6 +79,7 @@ class DormantTask(Task, frozen=True):
 
     stored: Dormant
     root: str
+    target: str
     config: Config
 
     is_dormant = True
@@ -95,7 +96,7 @@ class DormantTask(Task, frozen=True):
         item = RunItem(
             key=ItemKey(self.folder),
             root=self.root,
-            target=self.folder.rpartition("/")[2],
+            target=self.target,
             file=only_file(self.folder, self.stored.run_id),
             record_id=self.stored.record_id,
             mtime=self.updated,

@@ -166,19 +166,20 @@ class Loader:
         if name in self.copies and not census.thorough:
             return self.load_task(name)
         self.copies.discard(name)
-        stored = None if name in self.targets else self.runs.dormant.get(name)
+        target = self.targets.get(name, name)
+        stored = self.runs.dormant.get(name)
         if stored is None or not dormancy.is_unchanged(folder, stored):
             began = time.time_ns()
-            task = self.reader(census).task(folder, self.targets.get(name, name))
+            task = self.reader(census).task(folder, target)
             # One that is in view stays as it is, or it would count as changed.
             known = self.tasks.get(name)
-            may_sleep = name not in self.targets and (known is None or known.is_dormant)
+            may_sleep = known is None or known.is_dormant
             stored = dormancy.dormant_form(task, began) if task and may_sleep else None
             if stored is None:
                 self.runs.dormant.pop(name, None)
                 return self.put(self.tasks, name, task)
             self.runs.add_dormant(name, stored, only_file(folder, stored.run_id))
-        task = DormantTask(folder, (), False, stored.mtime, stored, self.root, self.config)
+        task = DormantTask(folder, (), False, stored.mtime, stored, self.root, target, self.config)
         return self.put(self.tasks, name, task)
 
     def load_workflow(self, file: str, census: Census | None = None) -> bool:

@@ -10,7 +10,7 @@ from spectask_core.loading.loader import Loader, read_workspace
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.project.census import Census
 from spectask_core.supervision.inbox import Quiet, inbox
-from tests.project import until
+from tests.project import Project, until
 
 
 def task_in(project, name="t"):
@@ -38,6 +38,14 @@ def test_it_is_the_item_that_a_reading_gives(repo, run):
     assert task_in(repo).is_dormant
     read_again = loader.reader(Census(thorough=True)).task(str(run.parents[1]), "t")
     assert task_in(repo).runs == read_again.runs
+
+
+def test_it_sleeps_on_where_another_project_has_a_task_of_its_name(repo, run, tmp_path):
+    other = Project(tmp_path / "other").under_git()
+    other.task()
+    own, _ = read_snapshot([str(repo.root), str(other.root)]).workspaces
+    assert own.tasks["t"].is_dormant
+    assert [each.target for each in own.tasks["t"].runs] == [f"{repo.root.name}:t"]
 
 
 def test_the_order_of_tasks_does_not_depend_on_the_cache(repo, run):
