@@ -13,12 +13,11 @@ from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.app import App
 from textual.content import Content
 from textual.drivers import linux_driver
-from textual.events import Blur, DescendantBlur, DescendantFocus, Focus, Paste
+from textual.events import Blur, DescendantBlur, DescendantFocus, Focus
 from textual.geometry import Region, Size
 from textual.keys import Keys
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Input
 
 original_divide = Strip.divide
 # Alt+Enter, and Shift+Enter from the terminals that tell it from Enter unasked.
@@ -43,15 +42,6 @@ class BaseApp(App[None]):
         super()._handle_exception(error)
         if message := self.crash_message(error):
             self._exit_renderables[:] = [Text(message)]
-
-
-class BaseInput(Input):
-    def text_to_paste(self, pasted: str) -> str:
-        return pasted
-
-    def _on_paste(self, event: Paste) -> None:
-        """Textual calls this first, and then Input's own handler with the same event."""
-        event.text = self.text_to_paste(event.text)
 
 
 class UnchangedByFocus(Widget):

@@ -312,8 +312,4 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         from spectask_tui.screens.palette import Palette, all_commands
 
         commands = all_commands(self.app.available_themes, self.read_only)
-        await self.app.push_screen(Palette(commands), self.run_command)
-
-    async def run_command(self, action: str | None) -> None:
-        if action:
-            await self.action_route(action)
+        await self.app.push_screen(Palette(commands, self.action_route))

@@ -4,7 +4,7 @@ Textual's own ends the app on ordinary keys: PgDn or PgUp before its list is fil
 and Enter twice in one burst raises ScreenStackError.
 """
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import NamedTuple
 
 from textual.binding import Binding
@@ -44,16 +44,18 @@ def matching(commands: list[Command], typed: str) -> list[Command]:
     return sorted(found, key=lambda each: not all(word in each.name.casefold() for word in words))
 
 
-class Palette(Dialog[str]):
-    """Its result is the action to run."""
+class Palette(Dialog[None]):
+    """It runs the command itself, because the keys behind Enter would overtake a result."""
 
-    BINDINGS = [Binding("enter", "choose")]
+    BINDINGS = [Binding("enter", "choose", priority=True)]
 
-    def __init__(self, commands: list[Command]) -> None:
+    def __init__(self, commands: list[Command], run: Callable[[str], Awaitable[None]]) -> None:
         super().__init__("Commands", lambda width: [])
         self.add_class("-palette")
         self.commands = self.shown = commands
-        self.search_field = Field("", "Type to search", "search")
+        self.run = run
+        self.searched: str | None = None
+        self.search_field = Field("Type to search", "search")
         self.choices = Choices("choices")
         self.choices.can_focus = False
         self.choices.when_empty = "No match"
@@ -66,10 +68,13 @@ class Palette(Dialog[str]):
 
     def on_mount(self) -> None:
         self.set_focus(self.search_field)
-        self.search("")
+        self.search()
 
-    def search(self, typed: str) -> None:
-        self.shown = matching(self.commands, typed)
+    def search(self) -> None:
+        if self.searched == self.search_field.value:
+            return
+        self.searched = self.search_field.value
+        self.shown = matching(self.commands, self.searched)
         self.choices.fill(
             [
                 (
@@ -83,20 +88,16 @@ class Palette(Dialog[str]):
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
-        self.search(event.value)
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        event.stop()
-        if matching(self.commands, event.value) != self.shown:
-            self.search(event.value)
-        self.action_choose()
+        self.search()
 
     def on_rows_double_clicked(self) -> None:
-        self.action_choose()
+        self.app.call_later(self.action_choose)  # in turn with the keys
 
-    def action_choose(self) -> None:
-        if self.choices.has_cursor:
-            self.close(self.shown[self.choices.place].action)
+    async def action_choose(self) -> None:
+        self.search()
+        if self.choices.has_cursor and not self.is_closing:
+            self.close(None)
+            await self.run(self.shown[self.choices.place].action)
 
     def action_move(self, rows: int) -> None:
         self.choices.move(rows)

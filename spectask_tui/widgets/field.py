@@ -1,22 +1,25 @@
-"""A line to type in."""
+"""A line to type in. Whoever uses it binds Enter, with priority."""
 
-from textual.events import Key
+from dataclasses import replace
 
-from spectask_tui.text import clean
-from spectask_tui.textual_internals import BaseInput
+from textual.binding import Binding
+from textual.widgets import Input
+
+from spectask_tui.keyboard import TakesText
+from spectask_tui.text import without_controls
 
 
-class Field(BaseInput):
-    def __init__(self, value: str, placeholder: str, id: str) -> None:
-        super().__init__(value, placeholder, id=id, select_on_focus=False)
+class Field(Input, TakesText, inherit_bindings=False):
+    # With priority, a key is done before the next is read, so none is lost behind Enter.
+    BINDINGS = [
+        replace(each, priority=True)
+        for each in Binding.make_bindings(Input.BINDINGS)
+        if each.key != "enter"
+    ]
+
+    def __init__(self, placeholder: str, id: str) -> None:
+        super().__init__(placeholder=placeholder, id=id, select_on_focus=False)
         self.cursor_blink = False
 
-    def on_key(self, event: Key) -> None:
-        """Input submits by a binding, which would run after the keys typed behind Enter."""
-        if event.key == "enter":
-            event.stop()
-            self.post_message(self.Submitted(self, self.value))
-
-    def text_to_paste(self, pasted: str) -> str:
-        """Input would keep only the first line."""
-        return " ".join(clean(pasted).split())
+    def take_text(self, text: str) -> None:
+        self.replace(without_controls(" ".join(text.splitlines())), *self.selection)

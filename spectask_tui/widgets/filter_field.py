@@ -1,30 +1,17 @@
 """The line in which a filter is typed."""
 
-from dataclasses import replace
-
 from textual.binding import Binding
-from textual.widgets import Input
 
-from spectask_tui.keyboard import TakesText
 from spectask_tui.views.outline import Filter
+from spectask_tui.widgets.field import Field
 from spectask_tui.widgets.panes import Pane
 
 
-class FilterField(Input, TakesText):
-    # With priority, a key is done before the next is read, so none is lost behind Enter.
-    BINDINGS = [
-        *(
-            replace(each, priority=True)
-            for each in Binding.make_bindings(Input.BINDINGS)
-            if each.key != "enter"
-        ),
-        Binding("enter", "screen.keep_filter", priority=True),
-    ]
+class FilterField(Field):
+    BINDINGS = [Binding("enter", "screen.keep_filter", priority=True)]
 
     def __init__(self, pane: Pane) -> None:
-        super().__init__(
-            placeholder="Filter by text, or status:blocked", id="filter", select_on_focus=False
-        )
+        super().__init__("Filter by text, or status:blocked", "filter")
         self.pane = pane  # from which it was opened
 
     @property
@@ -37,9 +24,6 @@ class FilterField(Input, TakesText):
         self.value = current.text
         self.cursor_position = len(current.text)
         self.screen.set_focus(self, scroll_visible=False)
-
-    def take_text(self, text: str) -> None:
-        self.replace(" ".join(text.splitlines()), *self.selection)
 
     def on_input_blurred(self) -> None:
         if not self.is_open and self.app.app_focus:

@@ -65,6 +65,14 @@ async def test_a_key_right_behind_a_filter_acts_on_what_that_has_found(project):
     assert project.item("paint").status == "running"
 
 
+async def test_keys_right_behind_a_command_of_the_palette_go_to_its_dialog(project):
+    run = project.task()
+    async with console(project) as ui:
+        ui.burst("colon", *"messagx", "backspace", "e", "enter", *"xyz", "enter")
+        await ui.told("message left")
+    assert (project.stored(run)["events"][-1]["comment"], project.status(run)) == ("xyz", "running")
+
+
 async def test_a_result_that_arrives_after_the_quit_is_not_shown(project):
     project.task()
     async with console(project) as ui:
