@@ -72,6 +72,11 @@ class Camera:
         return shot
 
 
+def is_in_our_folders(store: ContentStore, tree: WorkTree, path: str) -> bool:
+    """In a nested repository, folders of those names are that one's content like any other."""
+    return tree.common_dir == store.home.common_dir and path.startswith(OUR_FOLDERS)
+
+
 def birth_of(tree: WorkTree) -> int:
     return signature(f"{tree.git_dir}/commondir")[0]
 
@@ -137,7 +142,7 @@ class Capture:
         )
 
     def is_ours(self, path: str) -> bool:
-        return not self.is_nested and path.startswith(OUR_FOLDERS)
+        return is_in_our_folders(self.store, self.tree, path)
 
     def nested(self, status: Status, committed: dict[str, Version]) -> dict[str, TreeSnapshot]:
         """A work tree of the same repository that lies in this one is no part of it."""

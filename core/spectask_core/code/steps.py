@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from spectask_core.code.arrivals import arrivals_between
+from spectask_core.code.capture import is_in_our_folders
 from spectask_core.code.hashing import time_in_stamp
 from spectask_core.code.reflog import moves_since
 from spectask_core.code.snapshots import Dirty, TreeSnapshot
@@ -83,7 +84,12 @@ class Comparing(NamedTuple):
     since: float
 
     def changes(self, earlier: str, later: str) -> dict[str, tuple[Version, Version]]:
-        return changes_between(self.store, self.tree, earlier, later)
+        changes = changes_between(self.store, self.tree, earlier, later).items()
+        return {
+            path: each
+            for path, each in changes
+            if not is_in_our_folders(self.store, self.tree, path)
+        }
 
     def moved_to(self, snapshot: TreeSnapshot, commit: str) -> TreeSnapshot:
         """Returns the tree as it must have been at that commit."""

@@ -33,6 +33,16 @@ def notices(project, target="t"):
     return " ".join(whole_change(project.item(target).code).notices)
 
 
+def test_records_that_are_committed_meanwhile_take_no_room_in_its_checkpoints(repo):
+    run = repo.task()
+    repo.task("other")
+    repo.write("new.py", "a\n")
+    repo.commit()
+    repo.criterion(run)
+    steps = repo.item("t").code.checkpoints
+    assert [edit.path for each in steps for edit in each.edits] == ["new.py"]
+
+
 def test_it_is_all_that_differs_and_nothing_older(repo):
     repo.write("gone.py", "x\n")
     repo.write("moved.py", "one\ntwo\nthree\n")
