@@ -1,6 +1,6 @@
 """An event in the words that a person reads. Files, agents and JSON keep its stored summary."""
 
-from spectask_core.storage.events import ANSWERED_IN_PLACE, Event, effects_of
+from spectask_core.storage.events import NOTHING_TO_TELL, Event, effects_of
 from spectask_core.traits import Act, traits_of
 from spectask_core.wording import plain_names
 
@@ -41,10 +41,10 @@ def decision_in_words(decision: Event) -> str:
             return f"set {decision.subject} to {status}" if decision.subject else f"set to {status}"
         case Act.VERIFY if status and (verdicts := effects_of((decision,), "finalize")):
             return f"verification {verdicts[-1][0].result}; now {status}"
-    return traits.done if status and status != ANSWERED_IN_PLACE else ""
+    return traits.done if status and status != NOTHING_TO_TELL else ""
 
 
 def summary_in_words(event: Event) -> str:
-    is_about_prompt = event.action == Act.ANSWER and event.result == ANSWERED_IN_PLACE
+    is_about_prompt = event.action == Act.ANSWER and event.result == NOTHING_TO_TELL
     needs_verb = event.is_decision and (event.action in (Act.CHECK, Act.ACCEPT) or is_about_prompt)
     return f"{event.traits.done}: {event.summary}" if needs_verb else event.summary

@@ -12,7 +12,7 @@ from spectask_core.errors import Damaged, LedgerDamage
 from spectask_core.sessions.receipts import RECEIPTS, Delivery, receipts_of_agent
 from spectask_core.sessions.reports import DECISIONS, prompted_at
 from spectask_core.storage.events import (
-    ANSWERED_IN_PLACE,
+    NOTHING_TO_TELL,
     Actor,
     Event,
     in_force,
@@ -51,7 +51,7 @@ class AgentRecord(Struct, frozen=True):
     @property
     def to_tell(self) -> list[Event]:
         """An answer to a host's prompt is for the host, which passes it on."""
-        return [each for each in self.events if each.result != ANSWERED_IN_PLACE]
+        return [each for each in self.events if each.result != NOTHING_TO_TELL]
 
     @property
     def untold(self) -> list[Event]:

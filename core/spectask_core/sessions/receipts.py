@@ -86,6 +86,10 @@ class Receipts:
         # A subagent's work is its parent's too.
         return any(f"{owner}/".startswith(f"{reader}/") for owner in owners for reader in readers)
 
+    def is_owned_by(self, session: str) -> bool:
+        """Whether that very session has changed the work. Having read it is not enough."""
+        return f"session {session}" in self.owners.get(WHOLE, ())
+
     def succeed(self, earlier: str, reader: str) -> None:
         """The reader has seen what the earlier one has, and shares its work."""
         self.set_seen(reader, self.seen_by(earlier))

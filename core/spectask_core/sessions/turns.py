@@ -20,7 +20,7 @@ from spectask_core.errors import Damaged, Refusal
 from spectask_core.sessions.bindings import work_of
 from spectask_core.sessions.decisions import read_record
 from spectask_core.sessions.open_turns import turn_lock
-from spectask_core.sessions.receipts import WHOLE, receipts_of_work
+from spectask_core.sessions.receipts import receipts_of_work
 from spectask_core.sessions.reports import write_privately
 from spectask_core.sessions.turn_marks import JoinedWork, OpenTurn, open_turns, works_in
 from spectask_core.sessions.turn_texts import current_turn
@@ -181,11 +181,8 @@ def works_of(sessions: Sequence[str], tree: WorkTree, *places: str) -> list[Join
         work = work_of(session, *places)
         for subject in loaded([JoinedWork(work.root, work.file())] if work else []):
             assert work and subject.home
-            owners = receipts_of_work(work.root, subject.file, subject.id).read().owners
-            if (
-                f"session {session}" in owners.get(WHOLE, ())
-                and subject.home.common_dir == tree.common_dir
-            ):
+            receipts = receipts_of_work(work.root, subject.file, subject.id).read()
+            if receipts.is_owned_by(session) and subject.home.common_dir == tree.common_dir:
                 works = works_in(work, running_tasks(subject.record))
                 return [
                     JoinedWork(each.root, each.file, each.task_id)

@@ -22,7 +22,9 @@ UNNAMED = "agent"
 AUTOMATIC = "automatic check"  # acts for the person, in an open console
 STOPPED = "stopped"  # the outcome of a check that the person broke off
 CHECK_PASSED = "0"
-ANSWERED_IN_PLACE = "answered"  # the result of a decision on a host's prompt
+# The result of a decision that is not delivered: one that the agent gets from its host's own
+# prompt, or an approval without words.
+NOTHING_TO_TELL = "answered"
 
 
 class View(Struct, frozen=True, gc=False, array_like=True):

@@ -7,7 +7,7 @@ from spectask_core.agent.tools.following import note_code
 from spectask_core.code.change import whole_change
 from spectask_core.code.subject import WorkSubject
 from spectask_core.sessions import bindings
-from spectask_core.sessions.receipts import WHOLE, receipts_of_work
+from spectask_core.sessions.receipts import receipts_of_work
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks import machine
@@ -24,8 +24,8 @@ def written_task_of(call: Call) -> WorkSubject | None:
     if not run.is_written_by_person or run.status != RunStatus.RUNNING or run.steps:
         return None
     subject = WorkSubject(work.root, work.file(), run)
-    owners = receipts_of_work(work.root, subject.file, subject.id).read().owners
-    return subject if f"session {call.session}" in owners.get(WHOLE, ()) else None
+    receipts = receipts_of_work(work.root, subject.file, subject.id).read()
+    return subject if receipts.is_owned_by(call.session) else None
 
 
 def is_of_workflow(call: Call, path: str) -> bool:

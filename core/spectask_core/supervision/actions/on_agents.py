@@ -3,7 +3,7 @@
 from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.sessions.decisions import AgentRecord
-from spectask_core.storage.events import ANSWERED_IN_PLACE, in_force
+from spectask_core.storage.events import NOTHING_TO_TELL, in_force
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
 
@@ -103,7 +103,7 @@ class ApproveAgent(JudgeAgent):
         return f"The change of {item.name} will count as approved. Only a comment will wake it."
 
     def apply(self, edit: Edit[AgentRecord], item: AgentItem, request: Request) -> Outcome:
-        return Outcome("its change approved", "" if request.full_comment else ANSWERED_IN_PLACE)
+        return Outcome("its change approved", "" if request.full_comment else NOTHING_TO_TELL)
 
 
 class RejectAgent(JudgeAgent):

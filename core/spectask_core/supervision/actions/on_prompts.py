@@ -8,7 +8,7 @@ from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.sessions.activity import Prompt, PromptKind, current_activity
 from spectask_core.sessions.channel import HostRequest, Reply
 from spectask_core.sessions.decisions import AgentRecord
-from spectask_core.storage.events import ANSWERED_IN_PLACE
+from spectask_core.storage.events import NOTHING_TO_TELL
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import (
     Action,
@@ -86,9 +86,7 @@ class Grant(OnPrompt):
             raise not_now(reason)
         prompt = self.reply(item, Reply(allows=True))
         # A host passes on no words with a grant, so a comment goes the way of a message.
-        return Outcome(
-            f"yes to: {prompt.excerpt}", "" if request.full_comment else ANSWERED_IN_PLACE
-        )
+        return Outcome(f"yes to: {prompt.excerpt}", "" if request.full_comment else NOTHING_TO_TELL)
 
 
 class Deny(OnPrompt):
@@ -99,7 +97,7 @@ class Deny(OnPrompt):
         comment = request.full_comment and f" Their comment:\n{request.full_comment}"
         message = DENIED.format(f"The person who supervises you, {edit.actor.name},") + comment
         prompt = self.reply(item, Reply(allows=False, message=message))
-        return Outcome(f"no to: {prompt.excerpt}", ANSWERED_IN_PLACE)
+        return Outcome(f"no to: {prompt.excerpt}", NOTHING_TO_TELL)
 
 
 class AnswerQuestions(OnPrompt):
@@ -112,7 +110,7 @@ class AnswerQuestions(OnPrompt):
         if not all(request.answers.get(each.text, "").strip() for each in item.request.questions):
             raise Refusal(ErrorCode.INVALID_PARAMS, "Each question needs an answer.")
         prompt = self.reply(item, Reply(allows=True, answers=request.answers))
-        return Outcome(prompt.excerpt, ANSWERED_IN_PLACE)
+        return Outcome(prompt.excerpt, NOTHING_TO_TELL)
 
 
 GRANT = Action(

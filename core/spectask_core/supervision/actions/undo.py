@@ -15,7 +15,7 @@ from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage import patches
-from spectask_core.storage.events import ANSWERED_IN_PLACE, AUTOMATIC, Event, effects_of, in_force
+from spectask_core.storage.events import AUTOMATIC, NOTHING_TO_TELL, Event, effects_of, in_force
 from spectask_core.storage.fields import list_at, records, sequence, texts
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import (
@@ -122,7 +122,7 @@ class Undo(Rule[W]):
         what = f"message “{decision.comment}”" if decision.is_note else decision.traits.noun
         restored = "; ".join(filter(None, decision.restores or ()))
         told = "The agent will be told, and the code stays as it is."
-        if decision.result == ANSWERED_IN_PLACE:
+        if decision.result == NOTHING_TO_TELL:
             told = "The code stays as it is."
         then = f" After that, {plain_names(restored)}." if restored else ""
         return f"This will take back your {what}.{then} {told}"
@@ -290,7 +290,7 @@ class UndoOnAgent(Undo[AgentItem]):
 
     def after_restoring(self, edit: Edit[Any], item: AgentItem, decision: Event) -> str:
         """An agent that was not to hear of the decision is not woken for its undo."""
-        return ANSWERED_IN_PLACE if decision.result == ANSWERED_IN_PLACE else ""
+        return NOTHING_TO_TELL if decision.result == NOTHING_TO_TELL else ""
 
 
 UNDO = Action(
