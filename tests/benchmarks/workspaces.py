@@ -85,12 +85,15 @@ def with_memories(folder, count):
 
 
 def keep_writing(folder, per_second):
-    """Twenty agents update their own tasks' steps through the tools. Prints the rate reached."""
+    """Twenty agents update their own tasks' steps through the tools. Prints the rate reached.
+
+    The last step stays open: at a hand-over this one process would wait for `git status`.
+    """
     project = Project(folder)
     began = time.perf_counter()
     done = 0
     while not (project.root / "stop").exists():
-        change = {"id": done // 20 % 4, "status": ("completed", "pending")[done // 80 % 2]}
+        change = {"id": done // 20 % 3, "status": ("completed", "pending")[done // 60 % 2]}
         project.ok(
             "steps_update", task_dir=f"spec-task/t{(done % 20 + 1) * 10:05}", changes=[change]
         )
