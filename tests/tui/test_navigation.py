@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.project import Project
 from tests.tui.driver import console
 
 pytestmark = pytest.mark.anyio
@@ -107,3 +108,12 @@ async def test_each_pane_can_fill_the_screen(project):
             await ui.until(lambda pane=pane: pane.region == (0, 1, 140, 43))
         await ui.press("escape")
         await ui.sees("Needs you", "Tasks", "Overview", "Events")
+
+
+async def test_a_row_does_not_repeat_the_workspace_that_heads_it(project, tmp_path):
+    blog = Project(tmp_path / "blog")
+    for each in (project, blog):
+        each.task("paint")
+    async with console(project, blog) as ui:
+        await ui.go_to("blog:paint")
+        assert ui.pane("tasks").count("▶ paint") == 2
