@@ -193,7 +193,7 @@ class Console(BaseApp):
             self.show_latest()
 
     async def on_event(self, event: Event) -> None:
-        if isinstance(event, InputEvent | Paste) and not self.screen_stack:
+        if isinstance(event, InputEvent | Paste) and not (self.is_running and self.screen_stack):
             return  # typed after the key that quit
         if isinstance(event, Key | Paste) and not event.is_forwarded and self.is_ignored(event):
             return

@@ -1,5 +1,7 @@
 """Keys that arrive in one burst act as if they had been typed slowly."""
 
+import asyncio
+
 import pytest
 
 from spectask_tui.screens.confirm import Result
@@ -71,6 +73,19 @@ async def test_keys_right_behind_a_command_of_the_palette_go_to_its_dialog(proje
         ui.burst("colon", *"messagx", "backspace", "e", "enter", *"xyz", "enter")
         await ui.told("message left")
     assert (project.stored(run)["events"][-1]["comment"], project.status(run)) == ("xyz", "running")
+
+
+async def test_keys_that_come_while_the_console_is_taken_down_are_dropped(project):
+    async def type_late():
+        while ui.main.filter_field.is_attached:
+            await asyncio.sleep(0)
+        ui.burst("enter")
+
+    project.task()
+    async with console(project) as ui:
+        typing = asyncio.create_task(type_late())
+    await typing
+    assert not ui.app.return_code
 
 
 async def test_a_result_that_arrives_after_the_quit_is_not_shown(project):
