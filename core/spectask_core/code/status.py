@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -30,9 +30,10 @@ class Status(NamedTuple):
     ignored: list[str]  # so does a folder
 
 
-def read_status(tree: WorkTree, seconds: float) -> Status:
+def read_status(tree: WorkTree, seconds: float, paths: Iterable[str] = ()) -> Status:
+    """Without `paths`, it is that of the whole tree."""
     status = Status("", "", {}, set(), [], [])
-    for entry in words_in(git(tree.top, "status", *OPTIONS, seconds=seconds)):
+    for entry in words_in(git(tree.top, "status", *OPTIONS, "--", *paths, seconds=seconds)):
         kind, _, rest = entry.partition(" ")
         if kind == "?":
             status.untracked.append(rest)
@@ -53,6 +54,12 @@ def read_status(tree: WorkTree, seconds: float) -> Status:
             if not int(mode_on_disk):
                 status.deleted.add(path)
     return status
+
+
+def top_level_names(tree: WorkTree, seconds: float) -> set[str]:
+    """Returns those on disk and those in HEAD. Before the first commit, git lists none."""
+    listing = git(tree.top, "ls-tree", "-z", "--name-only", "HEAD", seconds=seconds, fine=(0, 128))
+    return {*words_in(listing), *os.listdir(tree.top)} - {".git"}
 
 
 def passed_over(tree: WorkTree, seconds: float) -> dict[str, Version]:
