@@ -29,7 +29,9 @@ CLOCK_TICK = 0.02  # seconds within which a second write may leave a file's time
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 OUR_FOLDERS = ("spec-task/", "memory/task-history/", "memory/task-lessons/")
 MANY_TASKS = 200  # from here on, git spends more time in their folders than it takes to avoid them
-MOST_NAMES = 100  # git compares every file with every path that it is given
+MOST_NAMES = 100  # on one command line
+COMPARISONS_PER_TASK = 1_000  # git makes that many in less time than it walks one task's folders
+INDEX_BYTES_PER_FILE = 80
 # What tools leave behind at every run. It is left out if git ignores it.
 LEFT_BY_TOOLS = re.compile(
     r"(^|/)(__pycache__|\.[\w-]*cache|\.?venv|node_modules|\.tox|\.nox|\.hypothesis|\.gradle)/"
@@ -147,12 +149,17 @@ class Capture:
     def paths_to_ask_about(self) -> set[str]:
         """Returns the paths around the tasks' folder, or none to ask about the whole tree.
 
-        git walks a folder even if it is told to exclude it.
+        git walks a folder even if it is told to exclude it. But it compares every file with every
+        path that it is given, which in a large tree can take longer than that walk.
         """
-        if self.is_nested or len(list_folder(self.tree.absolute(TASKS_FOLDER))) < MANY_TASKS:
+        tasks = 0 if self.is_nested else len(list_folder(self.tree.absolute(TASKS_FOLDER)))
+        if tasks < MANY_TASKS:
             return set()
         names = top_level_names(self.tree, self.seconds_left) - {TASKS_FOLDER}
-        return names if len(names) <= MOST_NAMES else set()
+        _, _, index_size, _ = signature(f"{self.tree.git_dir}/index")
+        comparisons = len(names) * index_size // INDEX_BYTES_PER_FILE
+        is_quicker = len(names) <= MOST_NAMES and comparisons < tasks * COMPARISONS_PER_TASK
+        return names if is_quicker else set()
 
     def is_ours(self, path: str) -> bool:
         return is_in_our_folders(self.store, self.tree, path)
