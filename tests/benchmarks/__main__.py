@@ -19,7 +19,10 @@ from tests.benchmarks import (
 
 
 def at_size(folder, count, beside_sources=False):
-    project = workspaces.with_tasks(folder, count, beside_sources)
+    project = workspaces.with_tasks(folder, count)
+    if beside_sources:
+        workspaces.add_source_tree(project)
+        project.commit()
     yield from measures.console(project, count > 1_000)
     yield from measures.keys_under_load(project)  # before the hooks add an agent's row
     yield from measures.commands(project, count > 1_000)

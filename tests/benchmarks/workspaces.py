@@ -13,7 +13,7 @@ from tests.project import Project
 PROBE = "spec-task/probe/runs/001/status.yaml"
 
 
-def with_tasks(folder, count, beside_sources=False):
+def with_tasks(folder, count):
     """A config and tasks: one blocked, which opens selected, a tenth running, the rest done."""
     project = Project(folder)
     project.ok("config_merge")
@@ -43,8 +43,6 @@ def with_tasks(folder, count, beside_sources=False):
             "\nstatus: running", "\nstatus: blocked"
         ),
     )
-    if beside_sources:  # in a later commit, they would be the running tasks' change
-        add_source_tree(project)
     return project.under_git()
 
 
