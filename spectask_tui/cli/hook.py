@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.entry import run_hook
 from spectask_core.agent.hooks.formats import HOOKS
-from spectask_core.agent.hosts.registry import HOOK_FORMATS
+from spectask_core.agent.hosts.vocabulary import VOCABULARIES
 
 if TYPE_CHECKING:  # the usual call does not load argparse
     from argparse import ArgumentParser, Namespace
 
 SUMMARY = "run a host's hook on the JSON in standard input"
 NAMES = HOOKS
-HOST_NAMES = sorted(HOOK_FORMATS)
+HOST_NAMES = sorted(VOCABULARIES)
 
 
 def add_arguments(parser: "ArgumentParser") -> None:

@@ -5,7 +5,7 @@ import time
 from statistics import median
 
 from spectask_core.agent.hooks.edges import beginning_turn
-from spectask_core.agent.hooks.entry import parse_input
+from spectask_core.agent.hooks.reading import parse_input
 from spectask_core.agent.hooks.reporting import folder_of
 from tests.benchmarks import workspaces
 from tests.benchmarks.measures import timed

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from spectask_core.agent.hooks.entry import parse_input
 from spectask_core.agent.hooks.formats import ToolKind
-from spectask_core.agent.hosts.registry import HOOK_FORMATS, HOSTS
+from spectask_core.agent.hooks.reading import parse_input
+from spectask_core.agent.hosts.registry import HOSTS
 
 EDIT_TOOLS = "Write edit MultiEdit NotebookEdit apply_patch patch write_file editFile"
 SHELL_TOOLS = "Bash shell exec exec_command shell_command local_shell PowerShell"
@@ -26,7 +26,7 @@ def parsed(host, **given):
     return parse_input(json.dumps(given).encode(), host)
 
 
-@pytest.mark.parametrize("host", ["", *HOOK_FORMATS])
+@pytest.mark.parametrize("host", ["", *HOSTS])
 def test_a_hook_knows_every_hosts_tool_names(host):
     for name in EDIT_TOOLS.split():
         assert parsed(host, tool=name).tool_kind is ToolKind.EDIT, name
@@ -38,7 +38,7 @@ def test_a_hook_knows_every_hosts_tool_names(host):
         assert parsed(host, tool=f"{prefix}task_wait").bare_tool == "task_wait", prefix
 
 
-@pytest.mark.parametrize("host", ["", *HOOK_FORMATS])
+@pytest.mark.parametrize("host", ["", *HOSTS])
 def test_a_hook_knows_every_hosts_keys(host):
     params = {"path": "a.py"}
     own = parsed(host, cwd="/p", session="s", tool="write", params=params)
@@ -47,8 +47,8 @@ def test_a_hook_knows_every_hosts_keys(host):
     assert own == parsed(host, workspaceDir="/p", sessionKey="s", toolName="write", params=params)
 
 
-@pytest.mark.parametrize("host", HOOK_FORMATS)
-def test_the_tool_hook_loads_nothing_of_a_hosts_set_up(project, host):
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_tool_hook_loads_no_other_host_and_nothing_of_the_set_up(project, host):
     probe = "import sys; from spectask_tui.cli import main; main(); print(*sys.modules)"
     given = {"cwd": str(project.root), "tool": "Write", "params": {"file_path": "a.py"}}
     done = subprocess.run(
@@ -61,6 +61,7 @@ def test_the_tool_hook_loads_nothing_of_a_hosts_set_up(project, host):
     assert done.stderr == ""
     assert "spectask_core.agent.hooks.tool_calls" in loaded
     assert loaded & SLOW_IMPORTS == set()
+    assert [each for each in HOSTS if f"spectask_core.agent.hosts.{each}" in loaded] == [host]
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -74,7 +75,7 @@ def test_each_host_alone_is_set_up_found_healthy_and_removed(project, host):
     assert project.files() == before
 
 
-@pytest.mark.parametrize("host", ["", *HOOK_FORMATS])
+@pytest.mark.parametrize("host", ["", *HOSTS])
 @pytest.mark.parametrize(
     ("given", "is_persons"),
     [
@@ -92,7 +93,7 @@ def test_whose_prompt_it_is(host, given, is_persons):
 
 
 def test_context_counts_as_shown_only_where_the_host_or_its_plugin_says_so():
-    showing = {host for host in ["", *HOOK_FORMATS] if parsed(host, tool="bash").shows_context}
+    showing = {host for host in ["", *HOSTS] if parsed(host, tool="bash").shows_context}
     assert showing == {"claude", "codex"}
     assert parsed("openclaw", tool="exec", shows_context=True).shows_context
 

@@ -8,7 +8,7 @@ import pytest
 
 from spectask_core.agent.hooks import shell
 from spectask_core.agent.hooks.effects import effects_of
-from spectask_core.agent.hooks.entry import parse_input
+from spectask_core.agent.hooks.reading import parse_input
 from spectask_core.agent.hooks.shell import relevance, writers
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.own_settings import settings_file
@@ -442,7 +442,7 @@ def in_new_process(root, line, preparation=""):
 import sys
 {preparation}
 from spectask_core.agent.hooks.effects import effects_of
-from spectask_core.agent.hooks.entry import parse_input
+from spectask_core.agent.hooks.reading import parse_input
 print(bool(effects_of(parse_input(sys.stdin.buffer.read(), ""), thorough=False).refusal))
 print(sys.modules.get("tree_sitter") is not None)
 """

@@ -3,7 +3,6 @@
 The tool hook runs before every step of every agent, so each hook imports only what it needs.
 """
 
-import json
 from collections.abc import Callable
 from contextlib import nullcontext
 
@@ -19,32 +18,21 @@ from spectask_core.agent.hooks.formats import (
     HookFormat,
     HookInput,
     Json,
-    ToolNames,
-    read_input,
 )
 from spectask_core.agent.hooks.once import RUN_EACH_COPY, is_second_run
-from spectask_core.agent.hosts.registry import HOOK_FORMATS, HOSTS
+from spectask_core.agent.hooks.reading import format_of, parse_input
 from spectask_core.faults import log_fault, logged
 from spectask_core.project.roots import find_root, roots_above
 from spectask_core.project.user_install import adopt_if_due, is_left_out
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.repository import trees_found_once
 
-OWN_FORMAT = HookFormat()
-# For agents that call the hooks without being one of the known hosts.
-COMMON_TOOL_NAMES = ToolNames(
-    edit=("write_file", "edit_file"),
-    shell=("shell",),
-    our_prefix="mcp__spectask_",
-    path_keys=("path", "file"),
-)
-
 
 def run_hook(
     hook: str, host: str, source: bytes, *, may_fork: bool = False, is_users: bool = False
 ) -> tuple[Json | None, str]:
     """What to print, and the fault if there was one. A fault of ours never blocks the agent."""
-    hook_format = HOOK_FORMATS[host] if host else OWN_FORMAT
+    hook_format = format_of(host)
 
     def is_second(folder: str) -> bool:
         return host in RUN_EACH_COPY and is_second_run(
@@ -61,16 +49,6 @@ def run_hook(
     except Exception as error:
         log_fault(f"The hook {hook}", error, is_bug=True)
         return hook_format.output(hook, "", {}), f"{type(error).__name__}: {error}"
-
-
-def parse_input(source: bytes, host: str) -> HookInput:
-    """Every host's keys and tool names are understood, with those of the named host first."""
-    formats = [OWN_FORMAT, *HOOK_FORMATS.values()]
-    tools = [COMMON_TOOL_NAMES, *(each.tools for each in HOSTS.values())]
-    if host:
-        formats.insert(0, HOOK_FORMATS[host])
-        tools.insert(0, HOSTS[host].tools)
-    return read_input(json.loads(source), formats, tools)._replace(host=host)
 
 
 def answer_to(

@@ -1,7 +1,6 @@
 """A hook's input and output in spectask's own terms, and the means to translate a host's."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -28,7 +27,6 @@ HOOKS = (
 )
 # It holds no decision: the prompt hook adds those, once the host has really started a turn.
 WAKE_PROMPT = "spectask has news from the person who supervises you."
-START_EVENTS = ("SessionStart", "SubagentStart")
 PROMPT_EVENTS = ("SessionStart", "UserPromptSubmit", "")  # only these need `HookInput.process`
 
 Json = dict[str, Any]
@@ -91,29 +89,8 @@ class HookInput(NamedTuple):
     hides_dialog: bool = False  # the host shows no dialog while the permission hook runs
 
 
-class ToolNames(NamedTuple):
-    """What a host calls its tools that edit files or run commands, and their parameters."""
-
-    edit: tuple[str, ...]
-    shell: tuple[str, ...]
-    our_prefix: str  # before the names of spectask's tools
-    path_keys: tuple[str, ...] = ()
-    command_keys: tuple[str, ...] = ("command",)
-    workdir_keys: tuple[str, ...] = ()
-
-
 class HookFormat:
-    """spectask's own format. A host's subclass overrides what it spells differently."""
-
-    cwd_key = "cwd"
-    session_key = "session"
-    subagent_key = "agent_id"
-    tool_key = "tool"
-    params_key = "params"
-    call_id_key = "call_id"
-    event_key = "hook_event_name"
-    sent_back_key = "stop_hook_active"
-    own_prompt_openings: tuple[str, ...] = (WAKE_PROMPT,)  # of the prompts that are no person's
+    """spectask's own format. A host's subclass overrides what the host does differently."""
 
     def completed(self, read: HookInput, given: Json) -> HookInput:
         """Add what this host tells in other ways than by a key of the input."""
@@ -142,93 +119,3 @@ class HookFormat:
     def wake(self, session: str, pid: str) -> bool:
         """Start a turn, or return False if the waiter's output does that. Raises OSError."""
         return False
-
-
-def read_input(given: Json, formats: list[HookFormat], tools: list[ToolNames]) -> HookInput:
-    """Where several formats or sets of tool names apply, the first one wins."""
-
-    def text(*keys: str) -> str:
-        return next((str(given[key]) for key in keys if given.get(key) not in (None, "")), "")
-
-    session = text(*(each.session_key for each in formats))
-    subagent = text(*(each.subagent_key for each in formats))
-    parent_session = session if subagent else text("parent_session")
-    tool = text(*(each.tool_key for each in formats))
-    params = next((given[each.params_key] for each in formats if each.params_key in given), None)
-    event = text(*(each.event_key for each in formats))
-    is_hosts_prompt = (
-        event in START_EVENTS
-        or given.get("is_persons_prompt") is False
-        or any(text("prompt").lstrip().startswith(each.own_prompt_openings) for each in formats)
-    )
-    read = HookInput(
-        cwd=os.path.abspath(text(*(each.cwd_key for each in formats))),
-        session=f"{session}/{subagent}" if subagent else session,
-        parent_session=parent_session,
-        tool=tool,
-        params=params if isinstance(params, dict) else {"command": params},
-        event=event,
-        sent_back=any(given.get(each.sent_back_key) is True for each in formats),
-        tool_kind=kind_of(tool, tools),
-        bare_tool=without_our_prefix(tool, tools),
-        is_persons_prompt=not (is_hosts_prompt or parent_session),
-        call_id=text(*(each.call_id_key for each in formats)),
-        process=text("process"),
-        continues_process=given.get("continues_process") is True,
-        forked_from=text("forked_from"),
-        project_dir=text("project_dir"),
-        shows_context=given.get("shows_context") is True,
-        pid=text("pid"),
-        role=text("agent_type", "role") if parent_session else "",
-        is_start=event == "SessionStart",
-        is_compaction=given.get("source") == "compact",
-        prompt=text("prompt"),
-        message=text("last_assistant_message"),
-        status=text("status"),
-        error=text("error"),
-        takes_answer=given.get("takes_answer") is not False,
-        has_background_work=bool(given.get("background_tasks")),
-    )
-    return formats[0].completed(with_parameters_read(read, tools), given)
-
-
-def with_parameters_read(read: HookInput, known: list[ToolNames]) -> HookInput:
-    def values(keys: Iterable[str]) -> list[Any]:
-        return [read.params[key] for key in dict.fromkeys(keys) if read.params.get(key)]
-
-    if read.tool_kind is ToolKind.EDIT:
-        paths = values(key for names in known for key in names.path_keys)
-        return read._replace(named_paths=tuple(each for each in paths if isinstance(each, str)))
-    if read.tool_kind is not ToolKind.SHELL:
-        return read
-    if commands := values(key for names in known for key in names.command_keys):
-        command = commands[0]
-        read = read._replace(command=command if isinstance(command, list) else str(command))
-    workdir_keys = [key for names in known for key in names.workdir_keys]
-    if not (workdirs := values(workdir_keys)):
-        return read
-    return read._replace(
-        cwd=os.path.normpath(os.path.join(read.cwd, os.path.expanduser(str(workdirs[0])))),
-        params={key: value for key, value in read.params.items() if key not in workdir_keys},
-        project_dir=read.project_dir or read.cwd,
-    )
-
-
-def kind_of(tool: str, known: list[ToolNames]) -> ToolKind:
-    name = normalized(tool)
-    for names in known:
-        if name in map(normalized, names.edit):
-            return ToolKind.EDIT
-        if name in map(normalized, names.shell):
-            return ToolKind.SHELL
-    return ToolKind.OTHER
-
-
-def normalized(tool: str) -> str:
-    """`apply_patch` and `ApplyPatch` are the same tool."""
-    return tool.lower().replace("_", "")
-
-
-def without_our_prefix(tool: str, known: list[ToolNames]) -> str:
-    """One host's prefix can begin another's, so the longest is removed."""
-    return min((tool.removeprefix(names.our_prefix) for names in known), key=len)

@@ -8,7 +8,7 @@ from spectask_core.agent.budget import size_in_bytes
 from spectask_core.agent.hooks import briefing, reporting
 from spectask_core.agent.hooks.formats import HookInput, Json
 from spectask_core.agent.hooks.holds import agent_advice
-from spectask_core.agent.hosts.registry import HOSTS
+from spectask_core.agent.hosts.base import host_named
 from spectask_core.agent.recipient import Recipient
 from spectask_core.agent.sources import Source, readers, source_of
 from spectask_core.code.records import id_of_record
@@ -58,7 +58,7 @@ def briefed(given: HookInput, folder: str, earlier: str) -> Json:
     if given.host and folder:  # a clone or a new work tree has the hooks without `init`
         with logged("Noting a host's hooks", OSError):
             expect_hooks(
-                find_root(given.project_dir or root) or root, HOSTS[given.host].hooks_in_files
+                find_root(given.project_dir or root) or root, host_named(given.host).hooks_in_files
             )
     work = inherit(given, earlier, work)
     recipient = Recipient(given.session, folder, standing_of(work))

@@ -1,13 +1,14 @@
 """What spectask knows about an agent host.
 
-Every hook call imports every host's module. Those modules therefore import `parts`, and anything
+Every hook call imports its host's module. That module therefore imports `parts`, and anything
 else that only the set-up needs, inside the method that uses it.
 """
 
 from abc import ABC, abstractmethod
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
-from spectask_core.agent.hooks.formats import HookFormat, Json, ToolNames
+from spectask_core.agent.hooks.formats import HookFormat, Json
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -32,7 +33,6 @@ class HookEntry(NamedTuple):
 class Host(ABC):
     name: str  # the value of --host
     oldest_version: str  # that is known to have what the hooks need
-    tools: ToolNames
     hook_format: HookFormat
     longest_wait = float(
         "inf"
@@ -59,3 +59,9 @@ class Host(ABC):
     def steps_after_remove(self, root: str) -> list[str]:
         """The same after `init --remove`. Each step continues "Left to do: "."""
         return []
+
+
+def host_named(name: str) -> Host:
+    """Imports that host's module alone."""
+    host: Host = import_module(f"{__package__}.{name}").HOST
+    return host

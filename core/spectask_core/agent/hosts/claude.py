@@ -13,7 +13,6 @@ from spectask_core.agent.hooks.formats import (
     WAKE_PROMPT,
     HookInput,
     Json,
-    ToolNames,
 )
 from spectask_core.agent.hosts import traces
 from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SERVER_NAME, HookEntry, Host
@@ -26,6 +25,7 @@ from spectask_core.agent.hosts.event_hooks import (
     event_output,
     hook_entries,
 )
+from spectask_core.agent.hosts.vocabulary import CLAUDE
 from spectask_core.sessions.processes import arguments_of, identity_of
 from spectask_core.storage.ledger import read_json
 
@@ -53,8 +53,6 @@ IGNORE_RULES = b"# spectask: this machine's settings\n/settings.local.json\n"
 
 
 class ClaudeHookFormat(EventHookFormat):
-    own_prompt_openings = ("<task-notification>", "<cross-session-message", "<teammate-message")
-
     def completed(self, read: HookInput, given: Json) -> HookInput:
         source = given.get("source")
         pid = os.environ.get("CLAUDE_PID", "")
@@ -138,12 +136,6 @@ def latest_other_session(transcript: str) -> str:
 class ClaudeCode(Host):
     name = "claude"
     oldest_version = "2.1.214"  # the first to give a hook CLAUDE_PID
-    tools = ToolNames(
-        edit=("Write", "Edit", "MultiEdit", "NotebookEdit"),
-        shell=("Bash", "PowerShell"),
-        our_prefix="mcp__spectask__",
-        path_keys=("file_path", "notebook_path"),
-    )
     hook_format = ClaudeHookFormat()
     longest_wait = 110  # after 120 s the call is moved to the background
     mcp_client = "claude-code"
@@ -182,7 +174,7 @@ class ClaudeCode(Host):
     def settings(self, path: str) -> "Part":
         from spectask_core.agent.hosts.settings import Entries, HookEntries, ListEntry
 
-        hooked_tools = "|".join([*self.tools.edit, *self.tools.shell, f"{self.tools.our_prefix}.*"])
+        hooked_tools = "|".join([*CLAUDE.edit_tools, *CLAUDE.shell_tools, f"{CLAUDE.our_prefix}.*"])
         hooks = [
             *hook_entries(hooked_tools),
             HookEntry("StopFailure", STATUS_HOOK),
@@ -207,3 +199,6 @@ def server_entry(command: list[str]) -> Json:
         "timeout": 1000 * CALL_TIMEOUT_SECONDS,
         "alwaysLoad": True,  # or the tools would be behind the host's tool search
     }
+
+
+HOST = ClaudeCode()

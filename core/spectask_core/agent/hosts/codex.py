@@ -14,7 +14,6 @@ from spectask_core.agent.hooks.formats import (
     HookInput,
     Json,
     Terminal,
-    ToolNames,
 )
 from spectask_core.agent.hosts import codex_daemon, traces
 from spectask_core.agent.hosts.base import (
@@ -143,12 +142,6 @@ def parent_of_fork(transcript: str) -> str:
 class Codex(Host):
     name = "codex"
     oldest_version = "0.177.3"
-    tools = ToolNames(
-        edit=("apply_patch",),
-        shell=("Bash", "exec_command", "shell_command", "local_shell"),
-        our_prefix="mcp__spectask__",
-        command_keys=("command", "cmd"),
-    )
     hook_format = CodexHookFormat()
     longest_wait = 25  # in code mode the model goes on after 30 s, and may never read the answer
     mcp_client = "codex-mcp-client"
@@ -208,3 +201,6 @@ def server_entry(command: list[str]) -> Json:
         "omit_tools_from": ["deferred"],  # or they would be behind the host's tool search
         "default_tools_approval_mode": "approve",
     }
+
+
+HOST = Codex()

@@ -36,11 +36,6 @@ def hook_entries(hooked_tools: str = "") -> list[HookEntry]:
 
 
 class EventHookFormat(HookFormat):
-    session_key = "session_id"
-    tool_key = "tool_name"
-    params_key = "tool_input"
-    call_id_key = "tool_use_id"
-
     def output(self, hook: str, event: str, answer: Json) -> Json | None:
         if not answer:
             return None

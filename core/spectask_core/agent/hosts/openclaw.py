@@ -10,7 +10,6 @@ from spectask_core.agent.hooks.formats import (
     HookInput,
     Json,
     ToolKind,
-    ToolNames,
 )
 from spectask_core.agent.hosts.base import SHARED_SKILLS_FOLDER, Host
 
@@ -26,10 +25,6 @@ BLOCK_KEYS = {"reason": "blockReason"}
 
 
 class OpenClawHookFormat(HookFormat):
-    cwd_key = "workspaceDir"
-    session_key = "sessionKey"
-    tool_key = "toolName"
-
     def completed(self, read: HookInput, given: Json) -> HookInput:
         if given.get("toolKind") != "code_mode_exec":
             return read
@@ -44,14 +39,6 @@ class OpenClawHookFormat(HookFormat):
 class OpenClaw(Host):
     name = "openclaw"
     oldest_version = "2026.9.6"
-    # The plugin's tools have no prefix. This one appears when `spectask mcp` is used instead.
-    tools = ToolNames(
-        edit=("write", "edit", "apply_patch"),
-        shell=("exec",),
-        our_prefix="spectask__",
-        path_keys=("path",),
-        workdir_keys=("workdir",),
-    )
     hook_format = OpenClawHookFormat()
     permissions_note = (
         "The lines for OpenClaw add spectask's own tools to its tool profile, and nothing else."
@@ -126,3 +113,6 @@ def plugin() -> "Part":
         "index.js": script("openclaw_plugin.js"),
     }
     return Plugin(PLUGIN_FOLDER, files, {"tools": tools})
+
+
+HOST = OpenClaw()

@@ -6,7 +6,7 @@ The same files serve versions 1 and 2, whose plugins have nothing in common but 
 import os
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import PROMPT_HOOK, TOOL_HOOK, HookFormat, Json, ToolNames
+from spectask_core.agent.hooks.formats import PROMPT_HOOK, TOOL_HOOK, HookFormat, Json
 from spectask_core.agent.hosts.base import (
     CALL_TIMEOUT_SECONDS,
     SERVER_NAME,
@@ -26,8 +26,6 @@ PLUGIN_SOURCES = {
     "spectask_v2.mjs": "opencode_v2.js",
     "spectask_terminals.mjs": "opencode_terminals.js",
 }
-# Of version 2. They count as edits, or a held agent could move to where no plugin holds it.
-FOLDER_TOOLS = ("opencode_session_move", "opencode_worktree_create", "opencode_worktree_remove")
 
 
 class OpenCodeHookFormat(HookFormat):
@@ -42,13 +40,6 @@ class OpenCodeHookFormat(HookFormat):
 class OpenCode(Host):
     name = "opencode"
     oldest_version = "1.19.5"
-    tools = ToolNames(
-        edit=("write", "edit", "apply_patch", "patch", *FOLDER_TOOLS),
-        shell=("bash", "shell"),
-        our_prefix="spectask_",
-        path_keys=("filePath", "path"),
-        workdir_keys=("workdir",),
-    )
     hook_format = OpenCodeHookFormat()
     longest_wait = CALL_TIMEOUT_SECONDS - 10
     mcp_client = "opencode"
@@ -90,3 +81,6 @@ def server_entry(command: list[str]) -> Json:
         "codemode": False,  # or a script in version 2 could drop the decisions in an answer
         "timeout": 1000 * CALL_TIMEOUT_SECONDS,
     }
+
+
+HOST = OpenCode()

@@ -1,15 +1,6 @@
-"""The known hosts. The command line, `init`, `doctor`, the console and the hooks read this list."""
+"""The known hosts. The command line, `init`, `doctor` and the console read this list."""
 
-from spectask_core.agent.hosts import claude, codex, openclaw, opencode
-from spectask_core.agent.hosts.base import Host
+from spectask_core.agent.hosts.base import host_named
+from spectask_core.agent.hosts.vocabulary import VOCABULARIES
 
-HOSTS: dict[str, Host] = {
-    host.name: host
-    for host in (
-        claude.ClaudeCode(),
-        openclaw.OpenClaw(),
-        opencode.OpenCode(),
-        codex.Codex(),
-    )
-}
-HOOK_FORMATS = {name: host.hook_format for name, host in HOSTS.items()}
+HOSTS = {name: host_named(name) for name in VOCABULARIES}
