@@ -13,7 +13,7 @@ from spectask_core.code.arrivals import journal_length
 from spectask_core.code.hashing import Hasher, named_only, stamp_of, stats_of
 from spectask_core.code.reflog import last_move_in
 from spectask_core.code.snapshots import Dirty, Shot, TreeSnapshot
-from spectask_core.code.status import Status, passed_over, read_status, top_level_names
+from spectask_core.code.status import Status, passed_over, paths_around_tasks, read_status
 from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import ABSENT, GITS_OWN, IGNORED, POINTER, Version, as_json
 from spectask_core.errors import io_refusal
@@ -22,16 +22,11 @@ from spectask_core.storage.files import content_of, digest, list_folder, signatu
 from spectask_core.storage.git import SECONDS, GitFailed, GitTooSlow
 from spectask_core.storage.ledger import read_json
 from spectask_core.storage.repository import WorkTree, work_tree_at
-from spectask_core.tasks.layout import TASKS_FOLDER
 
 MEMORIES = "trees"  # in the store
 CLOCK_TICK = 0.02  # seconds within which a second write may leave a file's time as it is
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 OUR_FOLDERS = ("spec-task/", "memory/task-history/", "memory/task-lessons/")
-MANY_TASKS = 200  # from here on, git spends more time in their folders than it takes to avoid them
-MOST_NAMES = 100  # on one command line
-COMPARISONS_PER_TASK = 1_000  # git makes that many in less time than it walks one task's folders
-INDEX_BYTES_PER_FILE = 80
 # What tools leave behind at every run. It is left out if git ignores it.
 LEFT_BY_TOOLS = re.compile(
     r"(^|/)(__pycache__|\.[\w-]*cache|\.?venv|node_modules|\.tox|\.nox|\.hypothesis|\.gradle)/"
@@ -108,7 +103,9 @@ class Capture:
         last_move = last_move_in(tree)
         arrivals = journal_length(tree)
         index = signature(f"{tree.git_dir}/index")
-        status = read_status(tree, self.seconds_left, self.paths_to_ask_about())
+        _, _, index_size, _ = index
+        paths = () if self.is_nested else paths_around_tasks(tree, index_size, self.seconds_left)
+        status = read_status(tree, self.seconds_left, paths)
         is_known = index == self.memory.index
         hidden = self.memory.passed_over if is_known else passed_over(tree, self.seconds_left)
         committed = hidden | status.tracked
@@ -145,21 +142,6 @@ class Capture:
             arrivals=arrivals,
             nested=nested,
         )
-
-    def paths_to_ask_about(self) -> set[str]:
-        """Returns the paths around the tasks' folder, or none to ask about the whole tree.
-
-        git walks a folder even if it is told to exclude it. But it compares every file with every
-        path that it is given, which in a large tree can take longer than that walk.
-        """
-        tasks = 0 if self.is_nested else len(list_folder(self.tree.absolute(TASKS_FOLDER)))
-        if tasks < MANY_TASKS:
-            return set()
-        names = top_level_names(self.tree, self.seconds_left) - {TASKS_FOLDER}
-        _, _, index_size, _ = signature(f"{self.tree.git_dir}/index")
-        comparisons = len(names) * index_size // INDEX_BYTES_PER_FILE
-        is_quicker = len(names) <= MOST_NAMES and comparisons < tasks * COMPARISONS_PER_TASK
-        return names if is_quicker else set()
 
     def is_ours(self, path: str) -> bool:
         return is_in_our_folders(self.store, self.tree, path)

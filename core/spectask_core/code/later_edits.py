@@ -4,6 +4,7 @@ from collections.abc import Container
 
 from msgspec.structs import replace
 
+from spectask_core.code.batches import batch_for
 from spectask_core.code.capture import Camera
 from spectask_core.code.change import Place
 from spectask_core.code.checkpoints import Checkpoint, lanes_of
@@ -11,7 +12,6 @@ from spectask_core.code.composing import composed
 from spectask_core.code.moments import Moment
 from spectask_core.code.parcel import Parcel
 from spectask_core.code.subject import Subject
-from spectask_core.code.take_checkpoints import batch_for
 from spectask_core.code.trail import up_to_now
 from spectask_core.code.versions import Version
 

@@ -9,14 +9,20 @@ from typing import NamedTuple
 from spectask_core.code.snapshots import TreeSnapshot
 from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import ABSENT, POINTER, Version, in_git
+from spectask_core.storage.files import list_folder
 from spectask_core.storage.git import git, words_in
 from spectask_core.storage.repository import WorkTree, work_tree_at
+from spectask_core.tasks.layout import TASKS_FOLDER
 
 OPTIONS = (
     *("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
     *("--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"),
 )
 PATHS_AT_ONCE = 500
+MANY_TASKS = 200  # from here on, git spends more time in their folders than it takes to avoid them
+MOST_NAMES = 100  # on one command line
+COMPARISONS_PER_TASK = 1_000  # git makes that many in less time than it walks one task's folders
+INDEX_BYTES_PER_FILE = 80
 # A lower-case tag is assume-unchanged, and S is skip-worktree.
 FLAGGED_OR_POINTER = rb"\0(?:([a-zS]) (\d+)|. (%s)) (\w+) 0\t([^\0]+)" % POINTER.encode()
 
@@ -54,6 +60,21 @@ def read_status(tree: WorkTree, seconds: float, paths: Iterable[str] = ()) -> St
             if not int(mode_on_disk):
                 status.deleted.add(path)
     return status
+
+
+def paths_around_tasks(tree: WorkTree, index_size: int, seconds: float) -> set[str]:
+    """Returns the paths around the tasks' folder, or none if the whole tree is quicker to ask for.
+
+    git walks a folder even if it is told to exclude it. But it compares every file with every
+    path that it is given, which in a large tree can take longer than that walk.
+    """
+    tasks = len(list_folder(tree.absolute(TASKS_FOLDER)))
+    if tasks < MANY_TASKS:
+        return set()
+    names = top_level_names(tree, seconds) - {TASKS_FOLDER}
+    comparisons = len(names) * index_size // INDEX_BYTES_PER_FILE
+    is_quicker = len(names) <= MOST_NAMES and comparisons < tasks * COMPARISONS_PER_TASK
+    return names if is_quicker else set()
 
 
 def top_level_names(tree: WorkTree, seconds: float) -> set[str]:

@@ -22,6 +22,7 @@ from spectask_core.landing.leftovers import Leftover, leftovers_of
 from spectask_core.landing.pull_request import Remote, find_remote
 from spectask_core.project.settings import commands_in_force
 from spectask_core.sessions.caller import require_person
+from spectask_core.sessions.turn_ends import sum_up_session
 from spectask_core.sessions.turn_texts import TurnText, read_turn
 from spectask_core.sessions.turns import Turns
 from spectask_core.storage.files import content_of
@@ -190,7 +191,7 @@ def require_as_approved(
 def offer_for_review(item: Author, parcel: Parcel, landing: Landing, camera: Camera) -> None:
     take_in_later_edits(item.code, parcel, landing.approved_at, camera)
     if isinstance(item, AgentItem):
-        Turns([item.key], parcel.store.home, item.root).sum_up()
+        sum_up_session(Turns([item.key], parcel.store.home, item.root))
     else:
         item.code.change_landing(lambda _: replace(landing, is_waiting=True, has_moved=True))
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 
-from spectask_core.project import discovery
+from spectask_core.project import registered_folders
 from spectask_core.storage.files import is_within, list_folder
 from spectask_core.storage.ledger import WORK, Ledger, read_json
 from spectask_core.storage.register import REGISTER
@@ -19,8 +19,8 @@ def is_lock_or_temporary(path: str) -> bool:
 def files_behind(ledger: Ledger, path: str) -> list[str]:
     """Returns the status files that a change to this path in the ledger concerns."""
     kind, _, name = path.removeprefix(f"{ledger.folder}/").partition("/")
-    if kind == discovery.WORKFLOWS:
-        return [state_file(each) for each in discovery.registered(ledger, kind)]
+    if kind == registered_folders.WORKFLOWS:
+        return [state_file(each) for each in registered_folders.registered(ledger, kind)]
     if kind not in (WORK, REGISTER):
         return []
     if not name.endswith(".json"):  # a new folder may have been filled before its watch began
@@ -39,7 +39,7 @@ def spread(paths: set[str], ledgers: Collection[Ledger]) -> set[str]:
         for folder, ledger in by_folder.items():
             if path == folder:
                 found.update(files_behind(ledger, f"{folder}/{WORK}"))
-                found.update(files_behind(ledger, f"{folder}/{discovery.WORKFLOWS}"))
+                found.update(files_behind(ledger, f"{folder}/{registered_folders.WORKFLOWS}"))
             elif is_within(path, folder) and not is_lock_or_temporary(path):
                 found.update(files_behind(ledger, path))
     trees = {ledger.tree for ledger in ledgers if ledger.tree}

@@ -182,11 +182,12 @@ class Roster:
 
 def end_cut_off_turn(folder: str, stored: Stored) -> Stored:
     """A host that was killed has called no hook, so whoever notices that ends its turn."""
+    from spectask_core.sessions.turn_ends import end_turns
     from spectask_core.sessions.turns import Turns
 
     with logged("Ending a turn", OSError, Refusal), turn_lock(folder):
         if tree := stored.ledger.tree:
-            Turns([folder], tree).end(CUT_OFF)
+            end_turns(Turns([folder], tree), CUT_OFF)
     return stored._replace(unreviewed=read_unreviewed(folder), is_mid_turn=False)
 
 

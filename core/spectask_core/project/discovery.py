@@ -2,24 +2,19 @@
 
 import heapq
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from glob import escape, glob
 from typing import NamedTuple
 
-from spectask_core.faults import logged
 from spectask_core.project.config import Config
+from spectask_core.project.registered_folders import WORKFLOWS, registered
 from spectask_core.project.roots import (
     find_root,
     holds_tasks,
     ledger_of,
-    ledgers_around,
     local_ledger,
 )
-from spectask_core.storage.files import content_of, write_disposable
-from spectask_core.storage.ledger import Ledger
-from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
 
@@ -28,8 +23,6 @@ QUICK_LOOK = 2_000  # directory entries; a few milliseconds
 EVERYWHERE = float("inf")
 TASK_FOLDER_COST = 10  # entries; there can be thousands, and a workflow is seldom among them
 MARKS = frozenset((".git", TASKS_FOLDER, *STATE_FILES))
-WORKFLOWS = "workflows"
-NESTED = "nested"
 LIKELY = ("docs", "doc", "kb", "features", "specs", ".opencode")
 RANKS = dict.fromkeys(LIKELY, 0) | {TASKS_FOLDER: 2}
 NOT_SOURCE = (
@@ -118,37 +111,3 @@ def known_folders(root: str) -> list[str]:
         folders += registered(ledger, WORKFLOWS)
     existing = [folder for folder in folders if os.path.isfile(state_file(folder))]
     return [folder for folder in existing if find_root(folder) in (root, None)]
-
-
-def registered(ledger: Ledger, kind: str) -> list[str]:
-    """Folders that a search might miss, as they would lie in the ledger's work tree."""
-    paths = (
-        content_of(f"{ledger.folder}/{kind}/{name}")
-        for name in task_names(f"{ledger.folder}/{kind}")
-    )
-    return [ledger.absolute(os.fsdecode(path)) for path in paths if path]
-
-
-def register_folder(ledger: Ledger, kind: str, folder: str) -> None:
-    path = os.fsencode(ledger.relative(folder))
-    name = f"{kind}/{zlib.crc32(path):08x}"
-    if not os.path.exists(f"{ledger.folder}/{name}"):
-        with logged("Registering a folder", OSError):
-            write_disposable(ledger.path_to_write(name), path)
-
-
-def register_workflow(root: str, file: str) -> None:
-    """So that hooks and open consoles find it at once, wherever it lies."""
-    ledger = ledger_of(root)
-    if ledger.tree or holds_tasks(root):
-        register_folder(ledger, WORKFLOWS, os.path.dirname(file))
-
-
-def register_nested(root: str) -> None:
-    """So that the project around it finds a nested repository or workspace, wherever it lies."""
-    if tree := work_tree_of(root):
-        own, *enclosing = ledgers_around(root)
-        if root != tree.top:
-            register_folder(own, NESTED, root)
-        for ledger in enclosing:
-            register_folder(ledger, NESTED, tree.top)

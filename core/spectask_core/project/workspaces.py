@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from spectask_core.project import discovery
+from spectask_core.project import discovery, registered_folders
 from spectask_core.project.roots import (
     CONFIG_FILE,
     find_root,
@@ -96,7 +96,7 @@ def with_work_trees(root: str) -> Iterator[str]:
 def nested_in(root: str, budget: float) -> list[str]:
     if not (holds_tasks(root) or work_tree_of(root)):
         return []
-    known = discovery.registered(ledger_of(root), discovery.NESTED)
+    known = registered_folders.registered(ledger_of(root), registered_folders.NESTED)
     # A folder that merely has a `spec-task/`, such as a test's fixture, is no part of the project.
     found = [
         each for each in discovery.nested_roots(root, budget) if os.path.lexists(f"{each}/.git")

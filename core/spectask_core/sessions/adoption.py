@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spectask_core.code.records import store_of
 from spectask_core.errors import Damaged
-from spectask_core.project import discovery
+from spectask_core.project import discovery, registered_folders
 from spectask_core.project.config import Config
 from spectask_core.project.homes import home_of
 from spectask_core.project.roots import holds_tasks
@@ -29,7 +29,7 @@ def workspaces_of(ledger: Ledger, known: str = "") -> Iterator[tuple[Ledger, str
     for seen in map(ledger_in, ledger.tree.all_trees()) if ledger.tree else [ledger]:
         nested = [
             *discovery.nested_roots(seen.top),
-            *discovery.registered(seen, discovery.NESTED),
+            *registered_folders.registered(seen, registered_folders.NESTED),
             seen.absolute(ledger.relative(known or ledger.top)),
         ]
         own = (each for each in nested if holds_tasks(each) and not os.path.lexists(f"{each}/.git"))

@@ -4,6 +4,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from spectask_core.code.batches import batch_for
 from spectask_core.code.capture import OUR_FOLDERS, Camera
 from spectask_core.code.checkpoints import UNHOOKED, Checkpoint, Size
 from spectask_core.code.moments import Moment
@@ -11,7 +12,6 @@ from spectask_core.code.snapshots import Dirty, TreeSnapshot, save_snapshot
 from spectask_core.code.status import changes_between
 from spectask_core.code.store import ContentStore
 from spectask_core.code.subject import WorkSubject
-from spectask_core.code.take_checkpoints import batch_for
 from spectask_core.code.versions import FileEdit, Version
 from spectask_core.tasks.model import Run
 

@@ -23,7 +23,7 @@ from spectask_core.code.records import AnyRecord, id_of_record, store_of
 from spectask_core.code.subject import WorkSubject
 from spectask_core.errors import Damaged, LedgerDamage
 from spectask_core.faults import logged
-from spectask_core.project import discovery
+from spectask_core.project import registered_folders
 from spectask_core.project.documents import documents_of
 from spectask_core.project.roots import local_ledger, place_of, root_for, seen_file
 from spectask_core.sessions import adoption
@@ -206,7 +206,7 @@ class Migration:
         ):
             adoption.adopt(file, with_decisions=is_new_here)
             if not isinstance(record, Run):
-                discovery.register_workflow(root, file)
+                registered_folders.register_workflow(root, file)
         record_id = id_of_record(file, record)
         if record.has_decisions or record.concerns_person:
             documents_of(root, file, record).keep()

@@ -1,38 +1,31 @@
-"""Following a session at both ends of each turn, for its own change and that of its work."""
+"""Following a session into and out of work trees, for its own change and that of its work."""
 
 import os
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
+from spectask_core.code.batches import batch_for, note_missing_start, stored_shot
 from spectask_core.code.capture import Camera
-from spectask_core.code.change import change_of
 from spectask_core.code.checkpoints import Checkpoint, lanes_of, read_checkpoints
 from spectask_core.code.moments import Moment
 from spectask_core.code.records import running_tasks, store_of, target_of
 from spectask_core.code.store import ContentStore
 from spectask_core.code.subject import SessionSubject, WorkSubject
-from spectask_core.code.take_checkpoints import batch_for, note_missing_start, stored_shot
-from spectask_core.code.tidying import tidy_if_due
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.sessions.bindings import work_of
-from spectask_core.sessions.decisions import read_record
 from spectask_core.sessions.open_turns import turn_lock
 from spectask_core.sessions.receipts import receipts_of_work
 from spectask_core.sessions.reports import write_privately
 from spectask_core.sessions.turn_marks import JoinedWork, OpenTurn, open_turns, works_in
 from spectask_core.sessions.turn_texts import current_turn
-from spectask_core.sessions.unreviewed import note_unreviewed
 from spectask_core.storage.files import is_within, remove
 from spectask_core.storage.git import GitFailed, GitTooSlow
 from spectask_core.storage.ledger import AGENTS, RecordId, ledger_in
 from spectask_core.storage.repository import WorkTree
-from spectask_core.traits import Act
 
 LONGEST_START = 3.0  # seconds for which an agent waits for git
-LONGEST_END = 120.0
 SLOW = "slow"  # in the ledger; an empty file that says that starts do not wait for git
 
 
@@ -121,7 +114,10 @@ class Turns:
             with batch_for(work, self.camera) as batch:
                 batch.add(replace(blank, turn="", doubt=doubt))
                 if work.is_handed_over and not work.has_ended:
-                    batch.sum_up(work)
+                    # A prompt seldom gets here, and need not load what tells a change.
+                    from spectask_core.code.take_checkpoints import sum_up
+
+                    sum_up(batch, work)
             whole = replace(work, task_id="")
             until = whole.ended_at()
             lane = [each for each in batch.lanes[mark.tree_id] if each.time <= until]
@@ -137,33 +133,6 @@ class Turns:
             batch.add(replace(blank, doubt=doubt))
         if not stays_open:
             remove(f"{self.top_folder}/{mark.name}")
-
-    def end(self, doubt: str = "", *, stays_open: bool = False) -> None:
-        """The caller holds the turn's lock. The top session ends its subagents' turns too."""
-        is_top = self.name == os.path.basename(self.top_folder)
-        marks = open_turns(self.top_folder) if is_top else self.own_marks
-        self.camera = Camera(LONGEST_END)
-        began = time.monotonic()
-        for mark in marks:
-            if tree := self.tree.sibling(mark.tree_id):
-                with suppress(GitFailed):  # the checkpoint puts it on record
-                    self.camera.shot(ContentStore(self.tree), tree)
-        is_quick = time.monotonic() - began < LONGEST_START / 2
-        if self.is_slow and is_quick and marks:
-            remove(f"{self.ledger.folder}/{SLOW}")
-        for mark in marks:
-            self.leave(mark, doubt, stays_open=stays_open or (self.is_slow and not is_quick))
-        if marks and (is_top or not open_turns(self.top_folder)):
-            self.sum_up()
-        tidy_if_due(ContentStore(self.tree))
-
-    def sum_up(self) -> None:
-        decisions = read_record(self.top_folder).events
-        subject = replace(self.subject, decisions=decisions)
-        approved = {each.uid for each in decisions if each.action == Act.APPROVE}
-        approvals = [each for each in subject.judgements() if each.decision in approved]
-        change = change_of(subject, lambda story: story.since(approvals), self.camera)
-        note_unreviewed(self.top_folder, change.size, decisions)
 
 
 def loaded(works: Sequence[JoinedWork]) -> list[WorkSubject]:

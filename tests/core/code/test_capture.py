@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from spectask_core.code.capture import MANY_TASKS, MOST_NAMES, Camera
+from spectask_core.code.capture import Camera
+from spectask_core.code.status import MANY_TASKS, MOST_NAMES, paths_around_tasks
 from spectask_core.code.store import ContentStore
 from spectask_core.storage.repository import work_tree_at
 
@@ -52,3 +53,20 @@ def test_many_tasks_before_the_first_commit(project):
     add_many_tasks(project)
     project.write("a.py", "new\n")
     assert snapshot(project).files.keys() == {".git/config", "a.py"}
+
+
+@pytest.mark.parametrize(
+    ("has_many_tasks", "more_names", "is_narrowed"),
+    [(False, 0, False), (True, 0, True), (True, MOST_NAMES, False)],
+)
+def test_git_is_kept_out_of_the_tasks_folder_only_where_that_pays(
+    repo, has_many_tasks, more_names, is_narrowed
+):
+    if has_many_tasks:
+        add_many_tasks(repo)
+    for number in range(more_names):
+        repo.write(f"{number}.py", "x\n")
+    tree = work_tree_at(str(repo.root))
+    paths = paths_around_tasks(tree, (repo.root / ".git/index").stat().st_size, seconds=30)
+    assert bool(paths) is is_narrowed
+    assert "spec-task" not in paths

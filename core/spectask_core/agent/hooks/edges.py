@@ -115,10 +115,12 @@ def end_turn(given: HookInput, folder: str, *, detached: bool = False) -> None:
         return
 
     def take_snapshots() -> None:
+        from spectask_core.sessions.turn_ends import end_turns
+
         with logged("Ending a turn", OSError, Refusal):
             turns = turns_of(given, folder, tree)
             stays_open = given.has_background_work
-            turns.end(IN_BACKGROUND if stays_open else "", stays_open=stays_open)
+            end_turns(turns, IN_BACKGROUND if stays_open else "", stays_open=stays_open)
 
     with logged("Ending a turn", OSError), turn_lock(family[-1]):
         if given.message and len(family) == 1:

@@ -85,7 +85,7 @@ def is_workspace_in_use(root: str, cwd: str) -> bool:
     own_ledger = ledger_of(root)
     if own_ledger.tree is None:
         return os.path.isdir(own_ledger.folder)
-    from spectask_core.project.discovery import NESTED, registered
+    from spectask_core.project.registered_folders import NESTED, registered
 
     return root in registered(own_ledger, NESTED)
 
@@ -143,7 +143,7 @@ def is_workflow_file(path: str, cwd: str) -> bool:
         return False
     if own_root and re.search(WORKFLOW_KEYS, content):  # a clone has registered nothing yet
         return True
-    from spectask_core.project.discovery import WORKFLOWS, registered
+    from spectask_core.project.registered_folders import WORKFLOWS, registered
 
     return os.path.dirname(path) in registered(ledger_of(root), WORKFLOWS)
 

@@ -4,8 +4,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -15,15 +14,14 @@ from spectask_core.agent import announcements
 from spectask_core.agent.announcements import Announcement
 from spectask_core.agent.sources import Source, readers, sources_of_agent
 from spectask_core.agent.tools.params import Text, ToolParams, remark
-from spectask_core.assessment import Assessment
 from spectask_core.code.records import store_of
 from spectask_core.errors import Refusal, refuse_if
 from spectask_core.project.config import Config
 from spectask_core.project.documents import documents_of
-from spectask_core.project.locating import locate_run, locate_workflow
-from spectask_core.project.roots import absolute, existing_folder, find_root, root_for
+from spectask_core.project.locating import locate_run
+from spectask_core.project.roots import absolute, existing_folder, root_for
 from spectask_core.project.settings import load_config
-from spectask_core.sessions import bindings, reports
+from spectask_core.sessions import reports
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import UNNAMED, Actor
 from spectask_core.storage.fields import Doc
@@ -36,11 +34,7 @@ from spectask_core.tasks.changes import change_run
 from spectask_core.tasks.layout import STATUS_FILE, task_folder
 from spectask_core.tasks.model import Run, RunEdit
 from spectask_core.tasks.store import RUN_STORE
-from spectask_core.workflows.assess import WorkflowAssessment, assess_workflow_file
-from spectask_core.workflows.creation import only_draft
-from spectask_core.workflows.layout import state_file
-from spectask_core.workflows.model import Workflow, WorkflowEdit, WorkflowSettings
-from spectask_core.workflows.store import WORKFLOW_STORE
+from spectask_core.workflows.model import Workflow, WorkflowSettings
 
 TaskDir = Annotated[Text, remark("A run's folder, or its task's")]
 ProjectRoot = Annotated[str | None, remark("The workspace; default: the current one")]
@@ -142,24 +136,6 @@ class Call:
     def next_action(self, run: Run) -> str:
         return next_action(assess_run_file(self.file, run, self.config))
 
-    def assess(self, workflow: Workflow) -> WorkflowAssessment:
-        assessment = assess_workflow_file(self.file, workflow, self.workflow_settings)
-        if assessment.stranded:
-            from spectask_core.agent.tools.following import look_for_stranded_code
-
-            if look_for_stranded_code(self, assessment):
-                return assess_workflow_file(self.file, workflow, self.workflow_settings)
-        return assessment
-
-    def assess_record(self) -> Assessment:
-        """Of the run, workflow or execute task that the call is about, as it was last read."""
-        assert self.record is not None
-        if isinstance(self.record, Run):
-            return assess_run_file(self.file, self.record, self.config)
-        assessment = self.assess(self.record)
-        task = self.record.tasks.get("".join(self.task_ids))
-        return assessment.of_task(task) if task else assessment
-
     def whats_next(self) -> Doc:
         """The `next_action` of an answer. A broken config must not swallow what the call did."""
         record = self.edit.current() if self.edit else self.record
@@ -167,22 +143,12 @@ class Call:
         try:
             if isinstance(record, Run):
                 return {"next_action": self.next_action(record)}
-            from spectask_core.workflows import advice
+            from spectask_core.agent.tools.workflow_calls import next_action_in
 
-            task_id = "".join(self.task_ids) or self.only_task(record)
-            words = advice.next_action(self.assess(record), self.root, self.file, task_id)
+            words = next_action_in(self, record)
         except Refusal as refusal:
             words = f"Tell the person: {refusal.message}"
         return {"next_action": words}
-
-    def only_task(self, workflow: Workflow) -> str:
-        """Returns the execute task on which the caller was started, if it was."""
-        work = bindings.work_of(self.session, self.root, *self.places)
-        own = work.task_ids[-1:] if work and work.folder == self.folder else ()
-        return next(
-            (each for each in own if each in workflow.tasks and workflow.tasks[each].is_only_task),
-            "",
-        )
 
     def path(self, given: str) -> str:
         return absolute(given, self.caller.cwd)
@@ -206,12 +172,6 @@ class Call:
     def on_run(self, task_dir: str) -> None:
         self.named_folder = self.path(task_dir)
         self.on_file(locate_run(self.path(task_dir), self.caller.cwd))
-
-    def on_workflow(self, kb_dir: str | None) -> None:
-        path = self.path(kb_dir) if kb_dir else only_draft(self.in_project(None))
-        self.on_file(locate_workflow(path, self.caller.cwd))
-        named = os.path.dirname(state_file(path))
-        self.named_folder = named if find_root(named) else self.folder
 
     @property
     def work_folder(self) -> str:
@@ -247,20 +207,6 @@ class Call:
         from spectask_core.code.commits import commit_lines
 
         return commit_lines(self.root, self.file, run)
-
-    def read_workflow(self) -> tuple[Doc, Workflow]:
-        found = WORKFLOW_STORE.read(self.file)
-        self.record = found[1]
-        return found
-
-    @contextmanager
-    def editing_workflow(self) -> Iterator[WorkflowEdit]:
-        refuse_if(self.other_work_refusal(self.work_folder))
-        with WORKFLOW_STORE.edit(self.file, self.actor) as edit:
-            self.record = edit.before
-            self.edit = edit
-            yield edit
-        self.changed = True
 
 
 class Tool(Struct, frozen=True):

@@ -1,7 +1,6 @@
 """What a call that has changed a record means for the change of the code."""
 
 import os
-from typing import TYPE_CHECKING
 
 from spectask_core.agent.tools.base import Call
 from spectask_core.code.moments import Occasion, occasions_of
@@ -14,9 +13,6 @@ from spectask_core.sessions.reports import lineage_of
 from spectask_core.sessions.turn_marks import open_turns, works_in
 from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.tasks.model import Run
-
-if TYPE_CHECKING:
-    from spectask_core.workflows.assess import WorkflowAssessment
 
 
 def note_code(call: Call, home: WorkTree) -> None:
@@ -89,16 +85,3 @@ def without_hooks(call: Call, record: AnyRecord, occasions: list[Occasion], home
             session=UNHOOKED,
             camera=camera,
         )
-
-
-def look_for_stranded_code(call: Call, assessment: "WorkflowAssessment") -> bool:
-    """An agent may have merged it itself. Returns whether anything new was found."""
-    from spectask_core.code.capture import Camera
-    from spectask_core.code.landed import look_for_landing
-    from spectask_core.code.subject import WorkSubject
-
-    camera = Camera()
-    tasks = (
-        WorkSubject(call.root, call.file, assessment.workflow, each) for each in assessment.stranded
-    )
-    return sum(look_for_landing(each, camera) for each in tasks) > 0

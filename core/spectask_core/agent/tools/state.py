@@ -17,6 +17,12 @@ from spectask_core.agent.tools.params import (
     ToolParams,
     remark,
 )
+from spectask_core.agent.tools.workflow_calls import (
+    assess,
+    editing_workflow,
+    on_workflow,
+    read_workflow,
+)
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.faults import logged
 from spectask_core.replies import record_replies
@@ -67,7 +73,7 @@ class Init(StateAction, tag="init"):
         name = self.name or os.path.basename(call.folder)
         doc = creation.create_workflow(call.folder, name, self.requirement, call.actor)
         call.changed = True
-        call.read_workflow()
+        read_workflow(call)
         answer = {"kb_dir": call.folder, "name": name, "created_at": doc["created_at"]}
         if call.session:
             from spectask_core.agent.tools.succession import replace_task  # which loads git
@@ -81,7 +87,7 @@ class GetState(StateAction, tag="get_state"):
     """Its phases."""
 
     def run(self, call: Call) -> Doc:
-        doc, workflow = call.read_workflow()
+        doc, workflow = read_workflow(call)
         shown = {}
         for name, phase in workflow.phases.items():
             stored = mapping(doc["phases"], name)
@@ -107,13 +113,13 @@ class UpdateInfo(StateAction, tag="update_info"):
     def run(self, call: Call) -> Doc:
         new = call.path(self.kb_dir_new) if self.kb_dir_new else None
         if new and not os.path.lexists(call.file) and os.path.isfile(state_file(new)):
-            call.on_workflow(new)  # the caller has moved the folder already
+            on_workflow(call, new)  # the caller has moved the folder already
         doc, call.file = creation.update_info(call.file, call.root, self.name, new, call.actor)
         call.changed = True
         if new and call.folder == new:
-            call.on_workflow(new)  # so that the ledger follows
+            on_workflow(call, new)  # so that the ledger follows
         return {
-            "name": call.read_workflow()[1].name,
+            "name": read_workflow(call)[1].name,
             "kb_dir": new or call.named_folder,
             "updated_at": doc["updated_at"],
         }
@@ -143,7 +149,7 @@ class UpdatePhase(StateAction, tag="update_phase"):
         given = self.given(
             "approval", "outputs", "user_interactions_done", "skipped", "skip_reason"
         )
-        with call.editing_workflow() as edit:
+        with editing_workflow(call) as edit:
             moved = [self.phase]
             if self.with_earlier and self.status == PhaseStatus.ASKING:
                 moved = phases.ask_together(edit, call.workflow_settings, self.phase, given)
@@ -167,8 +173,8 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
 
     def run(self, call: Call) -> Doc:
         if self.current_phase == COMPLETED:
-            call.assess(call.read_workflow()[1])  # which finds code that was merged by hand
-        with call.editing_workflow() as edit:
+            assess(call, read_workflow(call)[1])  # which finds code that was merged by hand
+        with editing_workflow(call) as edit:
             record_replies(edit, self.replies)
             phases.update_current_phase(
                 edit, call.workflow_settings, self.current_phase, self.summary
@@ -199,7 +205,7 @@ class AppendApproval(StateAction, tag="append_approval"):
     approval_record: ApprovalRecord
 
     def run(self, call: Call) -> Doc:
-        with call.editing_workflow() as edit:
+        with editing_workflow(call) as edit:
             count = phases.append_reported_approval(
                 edit, call.workflow_settings, self.approval_record.given()
             )
@@ -219,7 +225,7 @@ class InitExecute(StateAction, tag="init_execute"):
     dag: Annotated[dict[str, Any], Meta(description="By id: the ids that it depends on")] = {}
 
     def run(self, call: Call) -> Doc:
-        with call.editing_workflow() as edit:
+        with editing_workflow(call) as edit:
             assessment = planning.init_execute(edit, call.workflow_settings, self.dag, self.tasks)
         return {
             "execute_status": edit.doc["phases"][EXECUTE]["status"],
@@ -233,9 +239,9 @@ class GetReadyTasks(StateAction, tag="get_ready_tasks"):
     """Tasks by readiness, and the file locks."""
 
     def run(self, call: Call) -> Doc:
-        doc, workflow = call.read_workflow()
+        doc, workflow = read_workflow(call)
         graph = Graph(workflow.tasks)
-        assessment = call.assess(workflow)
+        assessment = assess(call, workflow)
         kept_back = graph.ready() if assessment.start_refusal() else []
         return {
             **ready_tasks(assessment),
@@ -259,7 +265,7 @@ class CheckDependency(StateAction, tag="check_dependency"):
     task_id: Id
 
     def run(self, call: Call) -> Doc:
-        workflow = call.read_workflow()[1]
+        workflow = read_workflow(call)[1]
         call.task_ids = (self.task_id,)
         task = execute.find_execute_task(workflow, self.task_id)
         unmet = Graph(workflow.tasks).unmet(task.id)
@@ -293,10 +299,10 @@ class UpdateTask(StateAction, tag="update_task"):
         given = self.given()
         for own in ("kb_dir", "agent", "task_id", "status", "replies"):
             given.pop(own, None)
-        with call.editing_workflow() as edit:
+        with editing_workflow(call) as edit:
             execute.update_task(edit, call.workflow_settings, self.task_id, self.status, given)
             record_replies(edit, self.replies, self.task_id)
-            ready = ready_tasks(call.assess(edit.current()))
+            ready = ready_tasks(assess(call, edit.current()))
         answer = {
             "task_id": self.task_id,
             "status": self.status,
@@ -315,8 +321,8 @@ class ClaimNext(StateAction, tag="claim_next"):
     task_id: Id | None = None
 
     def run(self, call: Call) -> Doc:
-        with call.editing_workflow() as edit:
-            assessment = call.assess(edit.before)
+        with editing_workflow(call) as edit:
+            assessment = assess(call, edit.before)
             task = execute.claim_next(edit, assessment, call.root, self.agent, self.task_id)
         if task is None:
             return {
@@ -360,7 +366,7 @@ AnyAction = (
 
 def state(params: StateAction, call: Call) -> Doc:
     if not isinstance(params, Init):
-        call.on_workflow(params.kb_dir)
+        on_workflow(call, params.kb_dir)
     elif params.kb_dir and os.path.isfile(call.path(params.kb_dir)):
         raise Refusal(
             ErrorCode.INVALID_PARAMS,

@@ -12,6 +12,9 @@ from spectask_core.agent.tools import task_wait
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import Id, Text, ToolParams, remark
 from spectask_core.agent.tools.task_wait import TaskWait, Timeout
+from spectask_core.agent.tools.workflow_calls import (
+    assess_record,
+)
 from spectask_core.assessment import Party
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.questions import Question
@@ -84,12 +87,12 @@ def task_ask(params: TaskAsk, call: Call) -> Doc:
 
 
 def has_ended(call: Call) -> bool:
-    return call.assess_record().waits_for == Party.NOBODY
+    return assess_record(call).waits_for == Party.NOBODY
 
 
 def require_unfinished(call: Call) -> None:
     if has_ended(call):
-        hold = call.assess_record().hold
+        hold = assess_record(call).hold
         words = hold.advice() if hold else "This work has ended, so it takes no question."
         raise Refusal(ErrorCode.TASK_ENDED, words)
 

@@ -14,6 +14,11 @@ from spectask_core.agent.budget import Budget
 from spectask_core.agent.sources import sources_of_work
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import Id, ToolParams
+from spectask_core.agent.tools.workflow_calls import (
+    assess_record,
+    on_workflow,
+    read_workflow,
+)
 from spectask_core.assessment import Reason
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.sessions.receipts import WHOLE, Handover
@@ -58,7 +63,7 @@ def task_wait(params: TaskWait, call: Call) -> Doc:
 def is_completed(call: Call) -> bool:
     """Then nothing is left to wait for. Whoever reopens the work wakes its agent."""
     with suppress(Refusal):  # a broken config ends no wait
-        return call.record is not None and call.assess_record().reason == Reason.FINISHED
+        return call.record is not None and assess_record(call).reason == Reason.FINISHED
     return False
 
 
@@ -128,13 +133,13 @@ def locate(params: TaskWait, call: Call) -> None:
         call.on_run(params.task_dir)
         return
     try:
-        call.on_workflow(params.kb_dir)
+        on_workflow(call, params.kb_dir)
     except Refusal:
         raise Refusal(
             ErrorCode.INVALID_PARAMS, "Give task_dir or kb_dir: which work is this about?"
         ) from None
     if params.task_id:
-        call.task_ids = (find_execute_task(call.read_workflow()[1], params.task_id).id,)
+        call.task_ids = (find_execute_task(read_workflow(call)[1], params.task_id).id,)
 
 
 def take_decisions(params: TaskWait, call: Call, budget: Budget) -> list[Doc]:

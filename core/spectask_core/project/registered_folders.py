@@ -1,0 +1,48 @@
+"""The ledger's lists of workflows and nested workspaces, which a quick search could miss."""
+
+import os
+import zlib
+
+from spectask_core.faults import logged
+from spectask_core.project.roots import holds_tasks, ledger_of, ledgers_around
+from spectask_core.storage.files import content_of, write_disposable
+from spectask_core.storage.ledger import Ledger
+from spectask_core.storage.repository import work_tree_of
+from spectask_core.tasks.layout import task_names
+
+WORKFLOWS = "workflows"
+NESTED = "nested"
+
+
+def registered(ledger: Ledger, kind: str) -> list[str]:
+    """Returns the folders as they would lie in the ledger's work tree."""
+    paths = (
+        content_of(f"{ledger.folder}/{kind}/{name}")
+        for name in task_names(f"{ledger.folder}/{kind}")
+    )
+    return [ledger.absolute(os.fsdecode(path)) for path in paths if path]
+
+
+def register_folder(ledger: Ledger, kind: str, folder: str) -> None:
+    path = os.fsencode(ledger.relative(folder))
+    name = f"{kind}/{zlib.crc32(path):08x}"
+    if not os.path.exists(f"{ledger.folder}/{name}"):
+        with logged("Registering a folder", OSError):
+            write_disposable(ledger.path_to_write(name), path)
+
+
+def register_workflow(root: str, file: str) -> None:
+    """So that hooks and open consoles find it at once, wherever it lies."""
+    ledger = ledger_of(root)
+    if ledger.tree or holds_tasks(root):
+        register_folder(ledger, WORKFLOWS, os.path.dirname(file))
+
+
+def register_nested(root: str) -> None:
+    """So that the project around it finds a nested repository or workspace, wherever it lies."""
+    if tree := work_tree_of(root):
+        own, *enclosing = ledgers_around(root)
+        if root != tree.top:
+            register_folder(own, NESTED, root)
+        for ledger in enclosing:
+            register_folder(ledger, NESTED, tree.top)
