@@ -71,8 +71,8 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
         gate = item.assessment.phase_to_judge
         return item.documents_of(gate) if gate else []
 
-    def row_name(self, item: WorkflowItem) -> Line:
-        return [(item.target.rpartition("/")[2], "bold")]
+    def row_name(self, item: WorkflowItem, *, with_workspace: bool) -> Line:
+        return [(name, "bold") for name, _ in super().row_name(item, with_workspace=with_workspace)]
 
     def row_word(self, item: WorkflowItem) -> str:
         if item.status in (PhaseStatus.PENDING, PhaseStatus.RUNNING, PhaseStatus.DONE):

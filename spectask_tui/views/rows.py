@@ -71,16 +71,14 @@ def item_row(
     *,
     is_new: bool,
     among_agents: bool,
-    is_indented: bool,
+    with_workspace: bool,
     conflicts: Collection[str] = (),
 ) -> Line:
     """`instead` is shown in place of its status, which may hide that it needs a person."""
     presenter = presenter_of(item)
     marker = instead or presenter.row_style(item)
-    (name, name_style), *more = presenter.row_name(item)
-    if is_indented:  # the heading above names its workspace
-        name = name.removeprefix(f"{workspace_name(item.root)}:")
-    left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), (name, name_style), *more]
+    name = presenter.row_name(item, with_workspace=with_workspace)
+    left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), *name]
     left += [(f" ⚠ {abridged(conflicts, most=2)}", "warn")] if conflicts else []
     if width < ROOMY:
         return marked(left, [(f" {marker.word[:10]}", marker.style)], width, is_new)

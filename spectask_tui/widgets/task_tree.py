@@ -167,7 +167,7 @@ class TaskTree(ItemRows[Row]):
                 instead,
                 is_new=is_new,
                 among_agents=bool(self.snapshot.holder_names or self.snapshot.agents_without_work),
-                is_indented=row.depth > 0,
+                with_workspace=row.depth == 0,  # or a heading above names it
                 conflicts=self.conflicts.get(row.key, ()),
             )
         label = [(lead, "muted"), (row.label, "accent bold" if row.note else "muted")]
