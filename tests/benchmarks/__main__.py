@@ -18,11 +18,8 @@ from tests.benchmarks import (
 )
 
 
-def at_size(folder, count, beside_sources=False):
-    project = workspaces.with_tasks(folder, count)
-    if beside_sources:
-        workspaces.add_source_tree(project)
-        project.commit()
+def at_size(folder, count, source_files=0):
+    project = workspaces.with_tasks(folder, count, source_files)
     yield from measures.console(project, count > 1_000)
     yield from measures.keys_under_load(project)  # before the hooks add an agent's row
     yield from measures.commands(project, count > 1_000)
@@ -31,7 +28,7 @@ def at_size(folder, count, beside_sources=False):
 PARTS = {
     "1k": lambda folder: at_size(folder, 1_000),
     "10k": lambda folder: at_size(folder, 10_000),
-    "sources": lambda folder: at_size(folder, 1_000, beside_sources=True),
+    "sources": lambda folder: at_size(folder, 1_000, source_files=100_000),
     "trees": work_trees.twenty_trees,
     "everywhere": work_trees.twenty_repositories,
     "idle": idle.rows,

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -13,10 +14,9 @@ from tests.project import Project
 PROBE = "spec-task/probe/runs/001/status.yaml"
 
 
-def with_tasks(folder, count):
-    """A config and tasks: one blocked, which opens selected, a tenth running, the rest done."""
+def model_status(folder):
+    """Returns the text of a running task's status file."""
     project = Project(folder)
-    project.ok("config_merge")
     run = Path(project.task("model", steps=0))
     summary = {
         "title": "A step",
@@ -28,8 +28,19 @@ def with_tasks(folder, count):
         task_dir=run,
         steps=[{"id": n, "summary": summary, "tags": ["core"]} for n in range(4)],
     )
-    model = (run / "status.yaml").read_text()
-    shutil.rmtree(run.parents[1])
+    return (run / "status.yaml").read_text()
+
+
+def with_tasks(folder, count, source_files=0):
+    """A config and tasks: one blocked, which opens selected, a tenth running, the rest done.
+
+    The code is committed before the tasks begin, or all of it would count as their change.
+    """
+    project = Project(folder)
+    add_source_tree(project, source_files)
+    project.under_git().ok("config_merge")
+    with tempfile.TemporaryDirectory() as scratch:
+        model = model_status(scratch)
     for number in range(1, count):
         status = "completed" if number % 10 else "running"
         text = model.replace("Title of model", f"Named{number:05}").replace(
@@ -43,7 +54,8 @@ def with_tasks(folder, count):
             "\nstatus: running", "\nstatus: blocked"
         ),
     )
-    return project.under_git()
+    project.commit()
+    return project
 
 
 def retitle_probe(project, title):
@@ -51,7 +63,7 @@ def retitle_probe(project, title):
     os.replace(project.write("next", dump_yaml(doc)), project.root / PROBE)
 
 
-def add_source_tree(project, files=100_000):
+def add_source_tree(project, files):
     for number in range(files):
         project.write(f"src/p{number // 2_000}/m{number // 20 % 100}/f{number % 20}.py", "")
 
