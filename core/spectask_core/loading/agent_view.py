@@ -4,16 +4,51 @@ import os
 
 from msgspec.structs import replace
 
+from spectask_core.assessment import Party
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.items.task_folders import Task
-from spectask_core.loading.loader import read_workspace
+from spectask_core.loading.loader import Loader, read_workspace
 from spectask_core.project.census import Census
 from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
 from spectask_core.project.workspaces import is_linked
+from spectask_core.sessions.bindings import SessionWork
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
+
+
+def read_for_session(root: str, own: SessionWork | None) -> WorkspaceView:
+    """Other work does not concern a session that has its own to get on with, so it is not read."""
+    if own and is_under_way(own, home := read_work_alone(own)):
+        here = read_config_alone(root)
+        return replace(here, tasks=home.tasks, workflows=home.workflows)
+    return read_for_agent(root, QUICK_LOOK, own.folder if own else "")
+
+
+def read_work_alone(work: SessionWork) -> WorkspaceView:
+    """A task comes with its whole family."""
+    loader = Loader(work.root, with_cache=False)
+    loader.load_config()
+    if work.is_workflow:
+        loader.load_workflow(work.unit())
+    else:
+        loader.load_task(os.path.basename(work.unit()))
+    return loader.view()
+
+
+def read_config_alone(root: str) -> WorkspaceView:
+    loader = Loader(root, with_cache=False)
+    loader.load_config()
+    return loader.view()
+
+
+def is_under_way(work: SessionWork, home: WorkspaceView) -> bool:
+    return any(
+        item.work_folder == work.folder
+        and item.assessment.waits_for in (Party.AGENT, Party.OTHER_WORK)
+        for item in (*home.active_runs, *home.readable_workflows())
+    )
 
 
 def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceView:

@@ -86,6 +86,8 @@ class RunCache(Memo[Run]):
             )
         ]
         self.origin = repr((root, code, time.tzname, time.timezone)).encode()
+
+    def restore(self) -> None:
         with suppress(OSError, ValueError, struct.error), open(self.file, "rb") as file:
             while header := file.read(HEADER.size):
                 length, checksum = HEADER.unpack(header)

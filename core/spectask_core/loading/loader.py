@@ -44,7 +44,8 @@ def read_workspace(
 class Loader:
     """Each `load_` method says whether anything changed."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, *, with_cache: bool = True) -> None:
+        """The cache holds every task, so it does not pay for reading one of them."""
         upgrade(root)
         self.root = root
         self.container = f"{root}/{layout.TASKS_FOLDER}"
@@ -58,6 +59,8 @@ class Loader:
         self.workflows: dict[str, WorkflowItem | Unreadable] = {}
         self.others: dict[str, Item] = {}
         self.runs = RunCache(root)
+        if with_cache:
+            self.runs.restore()
         self.states = Memo(WORKFLOW_STORE)
         self.doubts = Doubts(self.view)
         self.shown: WorkspaceView | None = None

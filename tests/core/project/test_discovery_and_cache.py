@@ -7,6 +7,7 @@ import pytest
 from spectask_core.api import Workspace
 from spectask_core.live.watching import file_system_of
 from spectask_core.loading.cache import RunCache
+from spectask_core.loading.loader import Loader
 from spectask_core.project.workspaces import roots_at
 from tests.project import Project, until
 
@@ -69,7 +70,7 @@ def cached(project):
         saving.
         """
         cache.unlink(missing_ok=True)
-        return project.workspace.status() and len(RunCache(str(project.root)).entries) == 12
+        return project.workspace.status() and len(Loader(str(project.root)).runs.entries) == 12
 
     until(holds_them_all)
     return cache

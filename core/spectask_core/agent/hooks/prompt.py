@@ -15,8 +15,7 @@ from spectask_core.code.records import id_of_record
 from spectask_core.errors import LedgerDamage, Refusal
 from spectask_core.faults import logged
 from spectask_core.items.snapshot import WorkspaceView
-from spectask_core.loading.agent_view import read_for_agent
-from spectask_core.project.discovery import QUICK_LOOK
+from spectask_core.loading.agent_view import read_for_session
 from spectask_core.project.known_projects import note_project
 from spectask_core.project.roots import find_root, holds_tasks
 from spectask_core.project.settings import config_file
@@ -49,8 +48,8 @@ def briefed(given: HookInput, folder: str, earlier: str) -> Json:
     root = find_root(given.cwd) or find_root(given.project_dir or given.cwd)
     if root is None:
         return {}
-    work = bindings.work_of(given.session, given.cwd, given.project_dir)
-    workspace = read_for_agent(root, QUICK_LOOK, work.folder if work else "")
+    work = inherit(given, earlier, bindings.work_of(given.session, given.cwd, given.project_dir))
+    workspace = read_for_session(root, work)
     if not (work or folder or config_file(root) or holds_tasks(root) or workspace.workflows):
         return {}
     if folder:
@@ -60,7 +59,6 @@ def briefed(given: HookInput, folder: str, earlier: str) -> Json:
             expect_hooks(
                 find_root(given.project_dir or root) or root, host_named(given.host).hooks_in_files
             )
-    work = inherit(given, earlier, work)
     recipient = Recipient(given.session, folder, standing_of(work))
     if given.is_persons_prompt:
         announcements.withdraw(given.session, given.cwd, given.project_dir)
