@@ -14,6 +14,7 @@ from spectask_core.sessions.activity import AgentState
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.inbox import silent_before
+from spectask_core.supervision.unattended import left_behind
 from spectask_core.supervision.waking import agents_for
 from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import abridged
@@ -42,7 +43,7 @@ def refusal_of(snapshot: Snapshot, item: Item, now: float) -> Refusal | None:
     if item.assessment.waits_for != Party.AGENT:
         return not_now(f"It is {item.status}, and {waits_in_words(item)}.")
     is_silent = item.last_sign_of_life < silent_before(snapshot.workspace_of(item), now)
-    if item.status == RunStatus.PENDING or agents or is_silent:
+    if item.status == RunStatus.PENDING or agents or is_silent or item.key in left_behind(snapshot):
         return None
     return not_now(f"It is {item.status}, and its agent may still be at work.")
 

@@ -48,6 +48,7 @@ class AgentItem(Author, frozen=True):
     work_tree: str  # the folder
     branch: str
     work: tuple[ItemKey, ...] = ()  # the keys of what it has, the one at hand first
+    left_work: tuple[ItemKey, ...] = ()  # of what it began, and turned from before it was finished
     work_target: str = ""  # of the one at hand, or of what it has merely looked at
     work_key: str = ""
     has_work_ended: bool = False

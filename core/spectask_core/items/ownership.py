@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from spectask_core.items.base import Item
+from spectask_core.assessment import Party, Reason
+from spectask_core.items.base import Item, Work
 from spectask_core.sessions.bindings import SessionWork
 from spectask_core.sessions.receipts import WHOLE
 from spectask_core.workflows.graph import TaskState
@@ -27,6 +28,13 @@ def holding_of(
     parts = [part for each in own_ids if (part := whole.part(each)) and is_taken(part)]
     owned = [*parts, whole] if reader in owners.get(WHOLE, ()) else parts
     return Holding(parts[0] if parts else whole, owned)
+
+
+def is_left_by(session: str, item: Work, owners_of: Callable[[Item], Owners]) -> bool:
+    """For work that the session has turned from. One that it has only written down is not left."""
+    assessment = item.assessment
+    is_under_way = assessment.waits_for == Party.AGENT and assessment.reason != Reason.START
+    return is_under_way and f"session {session}" in owners_of(item).get(WHOLE, ())
 
 
 def is_taken(part: Item) -> bool:

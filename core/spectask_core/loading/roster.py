@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from spectask_core.errors import LedgerDamage, Refusal
 from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Item, ItemKey
-from spectask_core.items.ownership import Holding, Owners, holding_of
+from spectask_core.items.base import Item, ItemKey, Work
+from spectask_core.items.ownership import Holding, Owners, holding_of, is_left_by
 from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.project.roots import find_root
@@ -45,7 +45,6 @@ from spectask_core.storage.files import is_within, list_folder, signature
 from spectask_core.storage.landings import Landing, read_landings
 from spectask_core.storage.ledger import AGENTS, BINDINGS, Ledger
 from spectask_core.storage.repository import WorkTree, work_tree_of
-from spectask_core.workflows.layout import state_file
 
 # For how many seconds one stays in the list, unless it has left work unfinished.
 SHOWN_FOR = {AgentState.ENDED: 600, AgentState.LOST: 3_600, AgentState.UNKNOWN: 86_400}
@@ -127,11 +126,14 @@ class Roster:
         return self.owners[item.file][1]
 
     def holding(self, session: str, stored: Stored, views: Sequence[WorkspaceView]) -> Holding:
-        if work := stored.work:
-            key = state_file(work.folder) if work.is_workflow else work.folder
-            if whole := next(filter(None, (view.find(key) for view in views)), None):
-                return holding_of(session, work, whole, self.owners_of)
+        if stored.work and (whole := find_in(views, stored.work.key())):
+            return holding_of(session, stored.work, whole, self.owners_of)
         return Holding()
+
+    def left_work(self, session: str, stored: Stored, views: Sequence[WorkspaceView]) -> list[Work]:
+        found = (find_in(views, key) for key in (stored.work.earlier if stored.work else ()))
+        works = (each for each in found if isinstance(each, Work))
+        return [each for each in works if is_left_by(session, each, self.owners_of)]
 
     def item(self, folder: str, views: Sequence[WorkspaceView], now: float) -> AgentItem | None:
         stored = self.stored[folder]
@@ -167,6 +169,7 @@ class Roster:
             work_tree=stored.tree.top if stored.tree else find_root(origin.cwd) or origin.cwd,
             branch=stored.tree.branch() if stored.tree else "",
             work=tuple(each.key for each in owned),
+            left_work=tuple(each.key for each in self.left_work(origin.session, stored, views)),
             work_target=at_hand.target if at_hand else "",
             work_key=at_hand.key if at_hand else "",
             has_work_ended=at_hand is not None and not at_hand.is_live,
@@ -178,6 +181,10 @@ class Roster:
             last_landing=stored.landing,
             unreviewed=unreviewed,
         )
+
+
+def find_in(views: Sequence[WorkspaceView], key: str) -> Item | None:
+    return next(filter(None, (view.find(key) for view in views)), None)
 
 
 def end_cut_off_turn(folder: str, stored: Stored) -> Stored:

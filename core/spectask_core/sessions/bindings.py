@@ -30,6 +30,7 @@ from spectask_core.workflows.layout import exists, state_file
 PROCESSES = "processes"
 FORGOTTEN_AFTER = 14 * 86_400
 KEPT_TASK_IDS = 100
+KEPT_EARLIER_WORK = 20
 
 
 class SessionWork(NamedTuple):
@@ -39,6 +40,11 @@ class SessionWork(NamedTuple):
     task_ids: tuple[str, ...] = ()  # the execute tasks that it has worked on, the one at hand last
     released: tuple[str, ...] = ()  # the cancels that a new prompt has put behind the session
     heard: str = ""  # stands for the decisions that there were when the tool hook last looked
+    earlier: tuple[str, ...] = ()  # the keys of the work that the session has turned from
+
+    def key(self) -> str:
+        """Returns that of its item."""
+        return state_file(self.folder) if self.is_workflow else self.folder
 
     def file(self) -> str:
         """Its status file of the moment, or nothing."""
@@ -70,6 +76,7 @@ def stored_form(ledger: Ledger, work: SessionWork) -> dict[str, Any]:
     relative = work._replace(root=ledger.relative(work.root), folder=ledger.relative(work.folder))
     return {
         **relative._asdict(),
+        "earlier": [ledger.relative(each) for each in work.earlier],
         "tree": ledger.tree.id if ledger.tree else MAIN,
         "time": time.time(),
     }
@@ -90,7 +97,8 @@ def read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None:
         root = ledger.absolute(stored["root"])
         folder = ledger.absolute(stored["folder"])
         lists = (tuple(stored["task_ids"]), tuple(stored["released"]))
-        work = SessionWork(root, folder, stored["is_workflow"], *lists, stored["heard"])
+        earlier = tuple(map(ledger.absolute, stored.get("earlier", ())))
+        work = SessionWork(root, folder, stored["is_workflow"], *lists, stored["heard"], earlier)
         return float(stored["time"]), work
     except (TypeError, KeyError, ValueError):
         raise LedgerDamage(path) from None
@@ -133,10 +141,21 @@ def take_up(session: str, work: SessionWork, folders: tuple[str, ...], *, insist
     if before and before.folder == work.folder:
         if work.task_ids in ((), before.task_ids[-1:]):
             return
-        earlier = [each for each in before.task_ids[-KEPT_TASK_IDS:] if each not in work.task_ids]
-        work = work._replace(task_ids=(*earlier, *work.task_ids))
+        others = [each for each in before.task_ids[-KEPT_TASK_IDS:] if each not in work.task_ids]
+        work = work._replace(task_ids=(*others, *work.task_ids))
     if before is None or insists:
-        bind(session, work, *folders)
+        bind(session, following(before, work), *folders)
+
+
+def start_afresh(session: str, work: SessionWork, folders: tuple[str, ...]) -> None:
+    """Unlike `take_up`, this forgets the execute tasks that the session has had."""
+    bind(session, following(work_of(session, work.root, *folders), work), *folders)
+
+
+def following(before: SessionWork | None, work: SessionWork) -> SessionWork:
+    keys = (*before.earlier, before.key()) if before else ()
+    earlier = tuple(key for key in keys if key != work.key())
+    return work._replace(earlier=earlier[-KEPT_EARLIER_WORK:])
 
 
 def swap_session_of_process(process: str, session: str, *folders: str) -> str:
@@ -160,5 +179,5 @@ def taken_folders(root: str) -> set[str]:
         for name in task_names(f"{ledger.folder}/{BINDINGS}"):
             with suppress(LedgerDamage):  # the person sees it in their inbox
                 if found := read_binding(ledger, f"{BINDINGS}/{name}"):
-                    places.add(found[1]._replace(task_ids=(), released=(), heard=""))
+                    places.add(found[1]._replace(task_ids=(), released=(), heard="", earlier=()))
     return {work.at_home().folder for work in places}

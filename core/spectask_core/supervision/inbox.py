@@ -10,7 +10,7 @@ from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, W
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.sessions.activity import AgentState
 from spectask_core.supervision.reservations import HandedOut, reservations
-from spectask_core.supervision.unattended import stuck, unattended
+from spectask_core.supervision.unattended import stuck, unattended, unwoken
 
 FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
 LOOK_AHEAD = 60.0  # seconds
@@ -47,7 +47,9 @@ def inbox(
         waiting = with_agents(waiting, snapshot, now)
     if handed_out is None:
         handed_out = reservations(snapshot)
-    return sorted([*waiting, *stuck(snapshot, now, handed_out)], key=rank)
+    waiting += stuck(snapshot, now, handed_out)
+    waiting += unwoken(snapshot, now, {each.item.key for each in waiting})
+    return sorted(waiting, key=rank)
 
 
 def with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> list[InboxItem]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from spectask_core.assessment import Party
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import InboxItem, InboxKind, Work
+from spectask_core.items.base import InboxItem, InboxKind, ItemKey, Work
+from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.sessions.activity import SHOWS_A_DIALOG, AgentState
 from spectask_core.supervision.reservations import HandedOut
@@ -16,10 +17,7 @@ TAKEN_UP_WITHIN = 60.0
 
 
 def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
-    with_busy_subagent = set()
-    for agent in reversed(snapshot.agents):
-        if agent.is_live and (agent.state != AgentState.IDLE or agent.key in with_busy_subagent):
-            with_busy_subagent.add(agent.parent_key)
+    with_busy_subagent = keys_with_busy_subagent(snapshot)
     # A workflow whose execute tasks are taken is spoken for by those.
     spoken_for = {key.whole for key in snapshot.holders if key.task_id}
     for key in snapshot.holders.keys() - spoken_for:
@@ -30,6 +28,42 @@ def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
         is_attended = any(is_at_it(each) or each.key in with_busy_subagent for each in agents)
         if not (is_attended or is_being_woken(snapshot, item, now)):
             yield inbox_item(item, agents[0])
+    for key, agent in left_behind(snapshot).items():
+        if isinstance(item := snapshot.find(key), RecordItem):
+            words = f"left unfinished by {agent.name}"
+            yield InboxItem(
+                InboxKind.STALE, item, words, item.last_sign_of_life, prompt=item.resume_prompt
+            )
+
+
+def keys_with_busy_subagent(snapshot: Snapshot) -> set[str]:
+    keys = set()
+    for agent in reversed(snapshot.agents):
+        if agent.is_live and (agent.state != AgentState.IDLE or agent.key in keys):
+            keys.add(agent.parent_key)
+    return keys
+
+
+def left_behind(snapshot: Snapshot) -> dict[ItemKey, AgentItem]:
+    """Returns the work that nobody has, each with the agent that turned from it to other work.
+
+    An agent may come back to it for as long as it is busy, or has that other work to finish.
+    """
+    with_busy_subagent = keys_with_busy_subagent(snapshot)
+
+    def may_come_back(agent: AgentItem) -> bool:
+        while not agent.is_live and agent.parent_key:  # which answers for a subagent's work
+            agent = snapshot.agents_by_key[agent.parent_key]
+        work = (each for key in agent.work if isinstance(each := snapshot.find(key), Work))
+        has_work = agent.is_live and any(each.assessment.waits_for != Party.NOBODY for each in work)
+        return has_work or is_at_it(agent) or agent.key in with_busy_subagent
+
+    left = {key: agent for agent in snapshot.agents for key in agent.left_work}
+    attended = {key.whole for key in snapshot.holders}
+    for agent in snapshot.agents:
+        if agent.left_work and may_come_back(agent):
+            attended.update(agent.left_work)
+    return {key: agent for key, agent in left.items() if key not in attended}
 
 
 def is_at_it(agent: AgentItem) -> bool:
@@ -70,3 +104,14 @@ def stuck(snapshot: Snapshot, now: float, handed_out: HandedOut) -> Iterator[Inb
         if now - reservation.time > TAKEN_UP_WITHIN and (item := snapshot.find(key)):
             words = "its new agent has not begun; its host may be asking something"
             yield InboxItem(InboxKind.IDLE, item, words, reservation.time)
+
+
+def unwoken(snapshot: Snapshot, now: float, listed: set[ItemKey]) -> Iterator[InboxItem]:
+    """Idle agents that a decision should have woken. `listed` has what is in the inbox already."""
+    for agent in snapshot.agents:
+        if agent.state != AgentState.IDLE or not listed.isdisjoint((agent.key, *agent.work)):
+            continue
+        decision = next((each for each in agent.record.untold if each.wakes), None)
+        if decision and now - max(decision.time, agent.activity.since) > TAKEN_UP_WITHIN:
+            words = f"has not woken for your {decision.traits.noun}"
+            yield InboxItem(InboxKind.IDLE, agent, words, decision.time)

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from spectask_core.handout.rules import refusal_of
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.loading.roster import Roster
 from spectask_core.project.roots import ledger_of
@@ -176,6 +177,80 @@ def test_unfinished_work_is_in_the_inbox_while_its_agent_is_idle_or_gone(repo, n
     assert repo.inbox() == [("lost", "job")]
     repo.act("cancel", "job")
     assert repo.inbox() == []
+
+
+def finish(session, task_dir):
+    session.call("steps_update", task_dir=task_dir, changes=[{"id": 1, "status": "completed"}])
+    criteria = [{"criterion": "It works", "result": "passed"}]
+    session.call(
+        "task_verify", task_dir=task_dir, action={"action": "finalize", "criteria": criteria}
+    )
+
+
+def may_be_handed_out(repo, target):
+    snapshot = read_snapshot([str(repo.root)])
+    return refusal_of(snapshot, repo.item(target), time.time()) is None
+
+
+@pytest.mark.parametrize("stopping", ["stop", "kill"])
+def test_work_that_an_agent_has_turned_from_is_in_the_inbox_once_it_stops(
+    repo, new_session, stopping
+):
+    one = new_session()
+    first = one.task("first")
+    one.call("task_create", task_name="for-later", brief="Do.")
+    finish(one, one.task("second"))
+    assert repo.inbox() == []
+    assert not may_be_handed_out(repo, "first")
+
+    getattr(one, stopping)()
+    assert repo.inbox() == [("stale", "first")]
+    assert repo.workspace.inbox()[0]["reason"] == f"left unfinished by agent-{one.id[:3]}"
+    assert may_be_handed_out(repo, "first")
+
+    new_session("two").call("task_transition", task_dir=first, status="running")
+    assert repo.inbox() == []
+
+
+def test_a_task_is_not_left_while_its_agent_has_a_subtask_to_finish(repo, new_session):
+    one = new_session()
+    part = one.task("part", parent=one.task("job"))
+    one.stop()
+    assert repo.inbox() == [("idle", "job/part")]
+    one.prompt()
+    finish(one, part)
+    one.stop()
+    assert repo.inbox() == [("stale", "job")]
+
+
+def test_work_that_a_subagent_has_turned_from_is_left_only_when_its_parent_stops(repo, new_session):
+    one = new_session()
+    helper = new_session("helper", parent=one)
+    helper.task("first")
+    finish(helper, helper.task("second"))
+    helper.hook("session-end")
+    assert repo.inbox() == []
+    one.stop()
+    assert repo.inbox() == [("stale", "first")]
+
+
+@pytest.mark.parametrize("has_broken_off", [False, True])
+def test_an_agent_that_a_message_has_not_woken_is_in_the_inbox(repo, new_session, has_broken_off):
+    def rows_after(seconds):
+        rows = inbox(read_snapshot([str(repo.root)]), time.time() + seconds)
+        return [(row.kind, row.item.target, row.in_words) for row in rows]
+
+    one = new_session()
+    if has_broken_off:
+        one.task()
+        one.hook("status", status="failed", error="Overloaded")
+    else:
+        one.stop()
+    repo.act("note", one.target, "Go on")
+    assert rows_after(0) == []
+    assert rows_after(61) == [("idle", one.target, "has not woken for your message")]
+    one.prompt()
+    assert rows_after(61) == []
 
 
 def test_work_that_waits_for_the_person_is_not_also_idle(repo, new_session):

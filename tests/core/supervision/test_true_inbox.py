@@ -20,12 +20,16 @@ class Player:
     def __init__(self, repo, session, name):
         self.repo, self.session, self.name = repo, session, name
         self.state = "working"
-        self.task_dir = f"spec-task/{name}"
+        self.tasks = [name]  # the one at hand comes last
+
+    @property
+    def task_dir(self):
+        return f"spec-task/{self.tasks[-1]}"
 
     def moves(self):
         at_work = [self.edit, self.create, self.tick, self.finalize, self.stop, self.stop]
         return {
-            "working": [*at_work, self.break_off, self.show_dialog],
+            "working": [*at_work, self.break_off, self.show_dialog, self.turn_to_another],
             "idle": [self.prompt, self.prompt, self.prompt, self.die],
             "dialog": [self.go_on],
             "gone": [],
@@ -39,7 +43,13 @@ class Player:
             path.write_text(f"{time.time()}\n")
 
     def create(self):
-        self.call("task_create", task_name=self.name, brief="Do it.", steps=["One"], start=True)
+        self.call(
+            "task_create", task_name=self.tasks[-1], brief="Do it.", steps=["One"], start=True
+        )
+
+    def turn_to_another(self):
+        self.tasks.append(f"{self.name}-{len(self.tasks)}")
+        self.create()
 
     def tick(self):
         self.call(
@@ -83,12 +93,16 @@ def check(repo, players):
     listed = {row.item.target for row in rows}
     work = {item.target: item for item in snapshot.items() if isinstance(item, Work)}
     for player in players:
-        own = work.get(player.name)
-        has_row = bool({player.name, player.session.target} & listed)
-        if player.state == "dialog" or (player.state != "working" and own and own.is_unfinished):
+        own = [work[name] for name in player.tasks if name in work]
+        has_row = bool({*player.tasks, player.session.target} & listed)
+        has_more_to_do = any(each.is_unfinished for each in own)
+        if player.state == "dialog" or (player.state != "working" and has_more_to_do):
             assert has_row, player.name
-        if player.state == "working" and own and own.assessment.waits_for == "agent":
-            assert player.name not in listed
+        agent = repo.item(player.session.target) if player.state == "idle" else None
+        assert has_row or not (agent and any(each.wakes for each in agent.record.untold))
+        if player.state == "working" and own:
+            assert own[-1].assessment.waits_for != "agent" or own[-1].target not in listed
+            assert not [row for row in rows if row.item in own and row.kind == "stale"]
     for item in snapshot.live_authors:
         if item.waits_to_land or getattr(item, "awaits_review", False):
             assert item.target in listed

@@ -139,7 +139,7 @@ def follow_up_on_work(call: Call, answer: Doc) -> None:
     if session and answer["success"] and not call.other_work_refusal(call.work_folder):
         work = bindings.SessionWork(call.root, call.work_folder, is_workflow, call.task_ids)
         if call.leaves_execute:
-            bindings.bind(session, work, *call.places)
+            bindings.start_afresh(session, work, call.places)
         else:
             is_its_own = call.announcement.is_certain or bool(call.started)
             bindings.take_up(session, work, call.places, insists=call.changed and is_its_own)
