@@ -32,9 +32,10 @@ def holding_of(
 
 def is_left_by(session: str, item: Work, owners_of: Callable[[Item], Owners]) -> bool:
     """For work that the session has turned from. One that it has only written down is not left."""
-    assessment = item.assessment
-    is_under_way = assessment.waits_for == Party.AGENT and assessment.reason != Reason.START
-    return is_under_way and f"session {session}" in owners_of(item).get(WHOLE, ())
+    if item.assessment.waits_for != Party.AGENT:
+        return False
+    has_begun = item.assessment.reason != Reason.START or bool(item.code.started)
+    return has_begun and f"session {session}" in owners_of(item).get(WHOLE, ())
 
 
 def is_taken(part: Item) -> bool:

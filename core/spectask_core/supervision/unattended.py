@@ -71,8 +71,9 @@ def is_at_it(agent: AgentItem) -> bool:
 
     A command in the background may be a server, so it does not keep an agent from resting.
     """
-    is_resting = agent.state == AgentState.IDLE and not agent.activity.error
-    is_paused = agent.hold is not None and not agent.hold.is_cancel
+    is_cancelled = agent.hold is not None and agent.hold.is_cancel
+    is_paused = agent.hold is not None and not is_cancelled
+    is_resting = agent.state == AgentState.IDLE and (is_cancelled or not agent.activity.error)
     return agent.is_live and (is_paused or not is_resting)
 
 

@@ -253,6 +253,24 @@ def test_an_agent_that_a_message_has_not_woken_is_in_the_inbox(repo, new_session
     assert rows_after(61) == []
 
 
+def test_a_cancelled_agent_that_breaks_off_leaves_its_work_in_the_inbox(repo, new_session):
+    one = new_session()
+    one.task()
+    repo.act("cancel", one.target)
+    one.hook("status", status="failed", error="Overloaded")
+    assert repo.inbox() == [("idle", "job")]
+
+
+def test_work_that_was_left_is_in_the_inbox_again_after_a_pause(repo, new_session):
+    one = new_session()
+    one.task("first")
+    finish(one, one.task("second"))
+    one.stop()
+    repo.act("pause", "first")
+    repo.act("unblock", "first")
+    assert repo.inbox() == [("stale", "first")]
+
+
 def test_work_that_waits_for_the_person_is_not_also_idle(repo, new_session):
     one = new_session()
     one.call("task_ask", task_dir=one.task(), question="Which?", timeout_seconds=0)

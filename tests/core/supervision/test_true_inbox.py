@@ -111,6 +111,18 @@ def check(repo, players):
     return rows
 
 
+def step_in(repo, chance):
+    """The person does something that the inbox has not asked for."""
+    offered = [
+        (action, item.target)
+        for item in read_snapshot([str(repo.root)]).live_authors
+        for action in ("note", "pause", "unblock", "cancel", "retry", "undo")
+        if not ACTIONS[action].refusal(item)
+    ]
+    if offered:
+        repo.act(*chance.choice(offered), "Because")
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_what_is_not_at_work_has_a_row_and_each_row_can_be_acted_on(repo, new_session, seed):
     chance = random.Random(seed)
@@ -127,5 +139,7 @@ def test_what_is_not_at_work_has_a_row_and_each_row_can_be_acted_on(repo, new_se
             )
             repo.cli("diff", row.item.target)
             repo.act(action, row.item.target, "Because")
+        elif chance.random() < 0.2:
+            step_in(repo, chance)
         elif moves:
             chance.choice(moves)()
