@@ -66,6 +66,11 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         ]
 
     @cached_property
+    def live_items_by_key(self) -> dict[str, Item]:
+        """Unlike `find`, this loads no dormant task."""
+        return {item.key: item for item in self.live_items}
+
+    @cached_property
     def active_runs(self) -> list[RunItem]:
         return [run for task in self.live_tasks for run in task.active_runs]
 

@@ -131,7 +131,8 @@ class Roster:
         return Holding()
 
     def left_work(self, session: str, stored: Stored, views: Sequence[WorkspaceView]) -> list[Work]:
-        found = (find_in(views, key) for key in (stored.work.earlier if stored.work else ()))
+        keys = stored.work.earlier if stored.work else ()
+        found = (view.live_items_by_key.get(key) for key in keys for view in views)
         works = (each for each in found if isinstance(each, Work))
         return [each for each in works if is_left_by(session, each, self.owners_of)]
 
