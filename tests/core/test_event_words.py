@@ -33,3 +33,9 @@ def test_only_our_part_of_an_agents_event_is_reworded(project):
     run = project.task()
     project.log(run, "alert", type="x", message="Rename human_review → dev_design")
     assert words_of(project, "t")[-1] == "alert (x): Rename human_review → dev_design"
+
+
+def test_steps_are_planned_before_one_of_them_is_completed(project):
+    step = {"id": "new", "summary": {"title": "Write"}, "status": "completed"}
+    project.ok("steps_update", task_dir=project.task(), steps=[step])
+    assert words_of(project, "t")[-2:] == ["planned 1 step", "step new completed: Write"]

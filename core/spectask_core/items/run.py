@@ -27,7 +27,7 @@ from spectask_core.tasks.assess import RunAssessment, assess_run
 from spectask_core.tasks.changes import change_run
 from spectask_core.tasks.family import read_family
 from spectask_core.tasks.layout import task_names
-from spectask_core.tasks.model import ENDED, Revision, Run, RunEdit, RunStatus
+from spectask_core.tasks.model import ENDED, PLANNED_STEPS, Revision, Run, RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.traits import Act
 from spectask_core.workflows.review import relative
@@ -229,7 +229,8 @@ class RunItem(RecordItem, frozen=True):
     def log_entries(self) -> list[LogEntry]:
         """From whatever the file records, so that it works for the plugin's files too."""
         run = self.run
-        entries = []
+        # One call can plan steps and complete them, and entries of the same time keep this order.
+        entries = [self.event_entry(each) for each in run.events if each.action == PLANNED_STEPS]
         for step in run.steps:
             if step.completed_at:
                 text = f"step {step.id} {step.status}: {step.title}"
@@ -245,7 +246,7 @@ class RunItem(RecordItem, frozen=True):
             entries.append(
                 self.log_entry("verdict", verdict.verified_at, verdict.verified_by, text)
             )
-        entries += map(self.event_entry, run.events)
+        entries += [self.event_entry(each) for each in run.events if each.action != PLANNED_STEPS]
         decided = {event.time for event in run.events if event.is_decision}
         entries += [
             self.revision_entry(each)

@@ -19,8 +19,7 @@ from spectask_core.supervision.checks import outcome_in_words
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.markdown import code, plain, section
 from spectask_core.supervision.news import completed_alone_at
-from spectask_core.tasks.model import FINISHED_STEP, StepStatus
-from spectask_core.tasks.steps import DROPPED_STEP
+from spectask_core.tasks.model import DROPPED_STEP, FINISHED_STEP, StepStatus
 from spectask_core.tasks.verification import criteria_without_result
 from spectask_core.traits import Act
 from spectask_core.wording import plain_names

@@ -69,6 +69,9 @@ MOVES: dict[str, tuple[RunStatus, ...]] = {
 CLOSED = (RunStatus.COMPLETED, RunStatus.CANCELLED)
 ENDED = (*CLOSED, RunStatus.FAILED)
 FINISHED_STEP = (StepStatus.COMPLETED, StepStatus.SKIPPED)
+# The actions of the events about a list of steps.
+PLANNED_STEPS = "steps"
+DROPPED_STEP = "dropped-step"
 SUPERVISOR = "supervisor"  # the source of a block that only a person can lift
 KEPT_UNPACKED = 128
 

@@ -8,11 +8,16 @@ from msgspec.structs import asdict
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.fields import Doc, list_at, map_at, records, text
 from spectask_core.tasks.machine import require_open
-from spectask_core.tasks.model import FINISHED_STEP, RunEdit, StepStatus, progress_of
+from spectask_core.tasks.model import (
+    DROPPED_STEP,
+    FINISHED_STEP,
+    PLANNED_STEPS,
+    RunEdit,
+    StepStatus,
+    progress_of,
+)
 from spectask_core.tasks.store import read_step
 from spectask_core.wording import counted
-
-DROPPED_STEP = "dropped-step"  # the action of an event
 
 
 def replace_steps(edit: RunEdit, steps: list[Doc]) -> list[str]:
@@ -39,7 +44,7 @@ def replace_steps(edit: RunEdit, steps: list[Doc]) -> list[str]:
         merged.append(entry)
     edit.doc["steps"] = merged
     if list(stored) != [step["id"] for step in steps]:
-        edit.record("steps", f"planned {counted(len(steps), 'step')}")
+        edit.record(PLANNED_STEPS, f"planned {counted(len(steps), 'step')}")
     store_progress(edit)
     titles = {text(step["summary"], "title") for step in steps}
     finished = {step["id"] for step in steps if step["status"] in FINISHED_STEP}
