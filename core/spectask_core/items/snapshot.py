@@ -67,7 +67,6 @@ class WorkspaceView(Struct, frozen=True, dict=True):
 
     @cached_property
     def live_items_by_key(self) -> dict[str, Item]:
-        """Unlike `find`, this loads no dormant task."""
         return {item.key: item for item in self.live_items}
 
     @cached_property
@@ -79,10 +78,8 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         for name in sorted(self.tasks):
             yield from self.tasks[name].family()
 
-    def latest_runs(self, *, with_dormant: bool = True) -> list[RunItem]:
-        names = [name for name, top in self.tasks.items() if with_dormant or not top.is_dormant]
-        tops = (self.tasks[name] for name in sorted(names))
-        latest = (task.runs[-1] for top in tops for task in top.family() if task.runs)
+    def latest_runs(self) -> list[RunItem]:
+        latest = (task.runs[-1] for task in self.all_tasks() if task.runs)
         return [item for item in latest if isinstance(item, RunItem)]
 
     def readable_workflows(self) -> list[WorkflowItem]:

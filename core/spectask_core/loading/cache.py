@@ -4,7 +4,7 @@ import os
 import struct
 import time
 import zlib
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Generic
@@ -13,13 +13,11 @@ import msgspec
 import platformdirs
 
 from spectask_core.faults import logged
-from spectask_core.items import task_folders
-from spectask_core.items.task_folders import Dormant
 from spectask_core.storage import events
 from spectask_core.storage.files import digest, signature, write_disposable
 from spectask_core.storage.transaction import R, Store
 from spectask_core.tasks import model, store
-from spectask_core.tasks.model import Run
+from spectask_core.tasks.model import CLOSED, Run
 from spectask_core.tasks.store import RUN_STORE
 
 Signature = tuple[int, int, int, int]
@@ -27,6 +25,8 @@ WORTH_SAVING = 10  # files parsed
 KEPT_CACHES = 50
 IN_A_PART = 100
 LONGEST_PART = 1 << 28  # bytes
+# The file comes in parts, because the memory of one large buffer would not be given back.
+Part = dict[str, tuple[Signature, Run]]
 HEADER = struct.Struct("<II")  # a part's length and checksum
 
 
@@ -60,30 +60,15 @@ def clock_tick_ns(timestamp_ns: int) -> int:
     return 20_000_000 if timestamp_ns % 10**9 else 2 * 10**9
 
 
-class Part(msgspec.Struct, array_like=True):
-    """The file comes in parts, because the memory of one large buffer would not be given back."""
-
-    runs: dict[str, tuple[Signature, Run]] = {}
-    dormant: dict[str, Dormant] = {}  # by the task's name
-
-
 class RunCache(Memo[Run]):
     """Kept in the user's cache folder between processes."""
 
     def __init__(self, root: str) -> None:
         super().__init__(RUN_STORE)
-        self.dormant: dict[str, Dormant] = {}
         self.file = f"{platformdirs.user_cache_dir('spectask')}/{digest(root)}.runs"
         # Entries depend on the code that parsed them, and on the zone for times that name none.
         code = [
-            signature(file)
-            for file in (
-                model.__file__,
-                store.__file__,
-                events.__file__,
-                task_folders.__file__,
-                __file__,
-            )
+            signature(file) for file in (model.__file__, store.__file__, events.__file__, __file__)
         ]
         self.origin = repr((root, code, time.tzname, time.timezone)).encode()
 
@@ -93,34 +78,31 @@ class RunCache(Memo[Run]):
                 length, checksum = HEADER.unpack(header)
                 if self.checksum(body := file.read(min(length, LONGEST_PART))) != checksum:
                     break
-                part = msgspec.msgpack.decode(body, type=Part)
-                self.entries.update(part.runs)
-                self.dormant.update(part.dormant)
+                self.entries.update(msgspec.msgpack.decode(body, type=Part))
 
     def parse(self, path: str) -> Run:
         return super().parse(path).packed()
 
-    def add_dormant(self, name: str, stored: Dormant, file: str) -> None:
-        self.entries.pop(file, None)
-        self.dormant[name] = stored
-        self.parsed += 1
+    def closed_tasks(self, container: str) -> set[str]:
+        """Returns the names of the tasks that had only closed runs when they were last read."""
+        names: dict[bool, set[str]] = {True: set(), False: set()}
+        for path, (_, run) in self.entries.items():
+            names[run.status in CLOSED].add(path[len(container) + 1 :].partition("/")[0])
+        return names[True] - names[False]
 
     def checksum(self, body: bytes) -> int:
         return zlib.crc32(body, zlib.crc32(self.origin))
 
     def parts(self) -> Iterator[Part]:
         runs = iter(self.entries.items())
-        dormant = iter(self.dormant.items())
-        for _ in range(0, max(len(self.entries), len(self.dormant)), IN_A_PART):
-            yield Part(dict(islice(runs, IN_A_PART)), dict(islice(dormant, IN_A_PART)))
+        while part := dict(islice(runs, IN_A_PART)):
+            yield part
 
     def encoded(self, part: Part) -> bytes:
         body = msgspec.msgpack.encode(part)
         return HEADER.pack(len(body), self.checksum(body)) + body
 
-    def keep_only(self, files: set[str], task_names: Container[str]) -> None:
-        for name in [name for name in self.dormant if name not in task_names]:
-            del self.dormant[name]
+    def keep_only(self, files: set[str]) -> None:
         self.entries = {path: entry for path, entry in self.entries.items() if path in files}
 
     def save(self) -> None:

@@ -8,10 +8,9 @@ from typing import TypeVar
 from spectask_core.errors import Refusal
 from spectask_core.items.base import Item
 from spectask_core.items.snapshot import WorkspaceView
-from spectask_core.items.task_folders import DormantTask, Task, only_file
+from spectask_core.items.task_folders import Task
 from spectask_core.items.unreadable import Unreadable
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.loading import dormancy
 from spectask_core.loading.cache import Memo, RunCache
 from spectask_core.loading.doubts import Doubts
 from spectask_core.loading.reader import Reader, unreadable
@@ -84,7 +83,8 @@ class Loader:
         self.load_config()
         self.load_branch()
         self.load_workflows(budget, census)
-        names = sorted(self.task_names(), key=self.runs.dormant.__contains__)  # live work first
+        closed = self.runs.closed_tasks(self.container)
+        names = sorted(self.task_names(), key=closed.__contains__)  # live work first
         saved_at = time.monotonic()
         for done, name in enumerate(names):
             self.load_task(name, census)
@@ -93,8 +93,7 @@ class Loader:
                 self.runs.save()
                 saved_at = time.monotonic()
         self.load_missing(census)
-        loaded = (task for task in self.tasks.values() if not task.is_dormant)
-        self.runs.keep_only({run.file for task in loaded for run in task.all_runs()}, self.tasks)
+        self.runs.keep_only({run.file for task in self.tasks.values() for run in task.all_runs()})
         self.runs.save()
 
     def load_workflows(self, budget: float, census: Census) -> None:
@@ -169,20 +168,7 @@ class Loader:
         if name in self.copies and not census.thorough:
             return self.load_task(name)
         self.copies.discard(name)
-        target = self.targets.get(name, name)
-        stored = self.runs.dormant.get(name)
-        if stored is None or not dormancy.is_unchanged(folder, stored):
-            began = time.time_ns()
-            task = self.reader(census).task(folder, target)
-            # One that is in view stays as it is, or it would count as changed.
-            known = self.tasks.get(name)
-            may_sleep = known is None or known.is_dormant
-            stored = dormancy.dormant_form(task, began) if task and may_sleep else None
-            if stored is None:
-                self.runs.dormant.pop(name, None)
-                return self.put(self.tasks, name, task)
-            self.runs.add_dormant(name, stored, only_file(folder, stored.run_id))
-        task = DormantTask(folder, (), False, stored.mtime, stored, self.root, target, self.config)
+        task = self.reader(census).task(folder, self.targets.get(name, name))
         return self.put(self.tasks, name, task)
 
     def load_workflow(self, file: str, census: Census | None = None) -> bool:

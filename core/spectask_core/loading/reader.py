@@ -12,7 +12,7 @@ from spectask_core.errors import Damaged
 from spectask_core.items.base import ItemKey
 from spectask_core.items.reverted import Reversion, reversion_of, with_lost_documents
 from spectask_core.items.run import RunItem
-from spectask_core.items.task_folders import LoadedTask, Task
+from spectask_core.items.task_folders import Task
 from spectask_core.items.unreadable import Unreadable
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.loading.cache import Memo, RunCache
@@ -95,7 +95,7 @@ class Reader(NamedTuple):
             subtask_folders = layout.with_missing_subtasks(folder, missing)
         except (Damaged, OSError) as error:
             fault = unreadable(self.root, folder, target, folder, cause_of(error))
-            return LoadedTask(folder, (), is_live=True, updated=fault.mtime, runs=(fault,))
+            return Task(folder, (), is_live=True, updated=fault.mtime, runs=(fault,))
         files = [file for path in paths if (file := self.run_file(path, entry))]
         subtasks: list[Task] = []
         if subtask_folders:
@@ -117,7 +117,7 @@ class Reader(NamedTuple):
         for subtask in subtasks:
             is_live = is_live or subtask.is_live
             updated = max(updated, subtask.updated)
-        return LoadedTask(folder, tuple(subtasks), is_live, updated, tuple(runs))
+        return Task(folder, tuple(subtasks), is_live, updated, tuple(runs))
 
     def run_file(self, path: str, entry: Entry | None) -> RunFile | None:
         try:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from spectask_core.faults import logged
 from spectask_core.items.record import RecordItem
+from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.items.task_folders import Task
 from spectask_core.supervision import set_aside
@@ -95,9 +96,17 @@ def records_in(workspace: WorkspaceView, tasks: list[Task]) -> Iterator[RecordIt
     yield from (item for item in latest if isinstance(item, RecordItem))
 
 
+def may_have_news(task: Task, since: float) -> bool:
+    """Whether the task may have changed since then. A checkout gives old work a new file time."""
+    runs = (each.run for each in task.all_runs() if isinstance(each, RunItem))
+    return task.is_live or any(
+        max([run.updated, *(each.time for each in run.revisions)]) > since for run in runs
+    )
+
+
 def candidates(workspace: WorkspaceView, seen: Seen) -> Iterator[RecordItem]:
     written = workspace.written_since(seen.horizon - COARSE_MTIME)
-    changed = (task for task in written if task.may_have_changed_since(seen.horizon))
+    changed = (task for task in written if may_have_news(task, seen.horizon))
     named = filter(None, (workspace.tasks.get(name) for name in seen.tasks.values()))
     return records_in(workspace, [*{task.folder: task for task in (*changed, *named)}.values()])
 

@@ -3,11 +3,9 @@ import time
 from pathlib import Path
 
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.loading.loader import read_workspace
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.supervision.seen import SeenFiles
 from spectask_core.supervision.unread import UnreadNews
-from tests.project import until
 
 DAY = 86_400
 
@@ -40,11 +38,6 @@ def test_closed_work_is_read_only_if_its_record_is_newer_than_the_last_look(proj
     unread_news.mark_seen([news["old"]])
     shutil.copytree(old.parents[1], old.parents[2] / "checked-out", copy_function=shutil.copy)
     project.task("new", status="completed")
-
-    def all_are_dormant():
-        return all(task.is_dormant for task in read_workspace(str(project.root)).tasks.values())
-
-    until(all_are_dormant)
     unread_news, news = look(project)
     assert list(news) == ["new"]
     assert "checked-out" not in [item.target for item, _, _ in unread_news.known.values()]

@@ -124,7 +124,7 @@ def unclaimed(
     workspace: WorkspaceView, own: SessionWork | None, handover: Handover
 ) -> Iterator[Source]:
     """Work of this workspace with undelivered decisions that belongs to no session."""
-    items = [*workspace.latest_runs(with_dormant=False), *workspace.readable_workflows()]
+    items = [*workspace.latest_runs(), *workspace.readable_workflows()]
     if own and any(item.work_folder == own.folder and item.is_unfinished for item in items):
         return  # a session with live work is not distracted
     recently = time.time() - NEWS_OF_ENDED_WORK_FOR

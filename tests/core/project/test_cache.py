@@ -1,4 +1,4 @@
-"""A closed task that is not read again must still show every change to it."""
+"""The cache holds parsed files and nothing else, so deleting it changes no answer."""
 
 import os
 import shutil
@@ -8,13 +8,8 @@ import pytest
 
 from spectask_core.loading.loader import Loader, read_workspace
 from spectask_core.loading.reading import read_snapshot
-from spectask_core.project.census import Census
 from spectask_core.supervision.inbox import Quiet, inbox
-from tests.project import Project, until
-
-
-def task_in(project, name="t"):
-    return read_workspace(str(project.root)).tasks[name]
+from tests.project import until
 
 
 def without_cache(project):
@@ -24,28 +19,17 @@ def without_cache(project):
 
 @pytest.fixture
 def run(repo):
-    """Of a task that is dormant in the cache on disk."""
+    """Of a closed task that is in the cache on disk."""
     run = Path(repo.task(status="completed"))
     for number in range(12):
         shutil.copytree(run.parents[1], run.parents[2] / f"copy{number}")
-    until(lambda: read_workspace(str(repo.root)) and "t" in Loader(str(repo.root)).runs.dormant)
+    until(
+        lambda: (
+            read_workspace(str(repo.root))
+            and f"{run}/status.yaml" in Loader(str(repo.root)).runs.entries
+        )
+    )
     return run
-
-
-def test_it_is_the_item_that_a_reading_gives(repo, run):
-    loader = Loader(str(repo.root))
-    loader.load_config()
-    assert task_in(repo).is_dormant
-    read_again = loader.reader(Census(thorough=True)).task(str(run.parents[1]), "t")
-    assert task_in(repo).runs == read_again.runs
-
-
-def test_it_sleeps_on_where_another_project_has_a_task_of_its_name(repo, run, tmp_path):
-    other = Project(tmp_path / "other").under_git()
-    other.task()
-    own, _ = read_snapshot([str(repo.root), str(other.root)]).workspaces
-    assert own.tasks["t"].is_dormant
-    assert [each.target for each in own.tasks["t"].runs] == [f"{repo.root.name}:t"]
 
 
 def test_the_order_of_tasks_does_not_depend_on_the_cache(repo, run):
@@ -79,18 +63,13 @@ def test_every_change_to_it_shows(repo, run, change):
     assert before != after == without_cache(repo)
 
 
-def test_it_stays_awake_while_a_decision_is_undelivered(repo, run):
+def test_what_the_ledger_knows_of_a_closed_task_is_not_cached(repo, run):
     repo.act("note", "t", "Thanks")
-    until(lambda: read_workspace(str(repo.root)) and f"{run}/status.yaml" in kept_files(repo))
-    assert not task_in(repo).is_dormant and "Thanks" in repo.hook("before-prompt-build")["context"]
-    until(lambda: task_in(repo).is_dormant)
-    assert len(task_in(repo).runs[0].delivered) == 1
-
-
-def kept_files(project):
-    loader = Loader(str(project.root))
-    loader.load_task("t")
-    return loader.runs.entries
+    assert "Thanks" in repo.hook("before-prompt-build")["context"]
+    assert repo.item("t").undelivered() == []
+    (receipts,) = repo.root.glob(f".git/spectask/{repo.item('t').record_id}/receipts*")
+    receipts.unlink()
+    assert len(repo.item("t").undelivered()) == 1
 
 
 def test_work_that_was_quiet_turns_silent_on_time(project):
