@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from spectask_core.code.branches import refs_version, target_name
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.landed import look_for_landing
 from spectask_core.errors import as_refusal
 from spectask_core.faults import logged
@@ -49,8 +49,8 @@ class Background:
             snapshot = self.feed.board.snapshot
             with logged("Watching the changes", Exception):
                 self.look_for_landings(snapshot)
-                camera = Camera()
-                found = foresight.conflicts(snapshot, camera), measure.of(snapshot, camera)
+                snapshots = SnapshotCache()
+                found = foresight.conflicts(snapshot, snapshots), measure.of(snapshot, snapshots)
                 if found != (maker.conflicts, maker.sizes):
                     maker.conflicts, maker.sizes = found
                     self.feed.publish_again()
@@ -59,7 +59,7 @@ class Background:
 
     def look_for_landings(self, snapshot: Snapshot) -> None:
         """What it finds goes into the ledger, where the monitor sees it."""
-        camera = Camera()
+        snapshots = SnapshotCache()
         known, self.looked_at = self.looked_at, {}
         for item in snapshot.waiting_to_land:
             subject = item.code
@@ -68,7 +68,7 @@ class Background:
             turn = time.time() // TASKS_LOOKED_AT_EVERY if item.task_id else 0
             self.looked_at[item.key] = (item.landing, refs, turn)
             if known.get(item.key) != self.looked_at[item.key]:
-                look_for_landing(subject, camera)
+                look_for_landing(subject, snapshots)
 
     def run_checks(self) -> None:
         while self.feed.has_work_to_check.wait() and not self.progress.stop.is_set():

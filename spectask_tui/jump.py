@@ -5,7 +5,7 @@ import shlex
 from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.sessions import tmux
-from spectask_core.sessions.processes import is_alive
+from spectask_core.storage.processes import is_alive
 from spectask_tui.presenters.agent import where_it_runs
 
 

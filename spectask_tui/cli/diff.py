@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, cwd: str) -> int:
-    from spectask_core.code.capture import Camera
+    from spectask_core.code.capture import SnapshotCache
     from spectask_core.code.change import change_in_turn, change_since_review, whole_change
     from spectask_core.supervision.same_code import note_look
     from spectask_tui.views.changes import patch
@@ -37,12 +37,14 @@ def run(options: Namespace, cwd: str) -> int:
         for words in item.difference() if isinstance(item, Alarm) else ():
             say(words)
         return 0
-    camera = Camera()
+    snapshots = SnapshotCache()
     if options.turn is None:
-        change = (change_since_review if options.since_review else whole_change)(item.code, camera)
-        note_look(item, camera)
+        change = (change_since_review if options.since_review else whole_change)(
+            item.code, snapshots
+        )
+        note_look(item, snapshots)
     else:
-        change = change_in_turn(item.code, options.turn, camera)
+        change = change_in_turn(item.code, options.turn, snapshots)
     if options.json:
         print_json(overview.change_data(item, change), indent=2)
     else:

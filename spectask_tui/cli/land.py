@@ -60,7 +60,7 @@ def run(options: Namespace, cwd: str) -> int:
 
 
 def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> Doc:
-    from spectask_core.code.capture import Camera
+    from spectask_core.code.capture import SnapshotCache
     from spectask_core.landing.land import land
     from spectask_core.landing.plan import Choices, in_words, plan_landing
     from spectask_core.landing.sending_back import SentBack
@@ -70,7 +70,7 @@ def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> 
     snapshot = snapshot_for(cwd, typed)
     item = resolve(snapshot, typed, cwd)
     choices = Choices(options.into, options.message, options.keep, options.pr, options.own_checks)
-    plan = plan_landing(snapshot, item, choices, Camera())
+    plan = plan_landing(snapshot, item, choices, SnapshotCache())
     progress.say("\n".join(in_words(plan)))
     if not options.yes:
         show_commands(progress, "Your checks run on the merged code:", plan.own_checks)

@@ -8,8 +8,8 @@ from spectask_core.agent.hooks.formats import HookFormat, HookInput
 from spectask_core.agent.hooks.waiter import POLL_EVERY, Waiter
 from spectask_core.sessions import reports
 from spectask_core.sessions.decisions import hold_on
-from spectask_core.sessions.processes import identity_of
 from spectask_core.sessions.reports import Origin, Report, Signal
+from spectask_core.storage.processes import identity_of
 
 HOST = "scripted"
 

@@ -4,7 +4,7 @@ import os
 
 from spectask_core.items.agent import AgentItem
 from spectask_core.sessions.activity import AgentState
-from spectask_core.sessions.processes import pid_of
+from spectask_core.storage.processes import pid_of
 from spectask_tui.presenters.base import CHANGES, OVERVIEW, TIMELINE, Outdated, Presenter
 from spectask_tui.status_styles import AGENT_STYLES, StatusStyle, style_of_status
 from spectask_tui.text import Line, age, short_path

@@ -12,7 +12,7 @@ from spectask_core.code.change import (
     moved_between,
     whole_change,
 )
-from spectask_core.code.diffs import DiffLine, FileChange, LineKind, spelled, text_of_version
+from spectask_core.code.diffs import DiffLine, FileChange, LineKind, printable_path, text_of_version
 from spectask_core.code.first_look import first_look
 from spectask_core.items.base import Author, Work
 from spectask_core.items.host_prompt import HostPromptItem
@@ -159,7 +159,7 @@ def gate_files(item: Author, now: Sequence[Document], then: Sequence[Document]) 
 def changed_files(change: Change) -> Iterator[File]:
     taken = set()
     for file in change.files:
-        path = spelled(file.path)
+        path = printable_path(file.path)
         yield File(f"{path}\0{file.work_tree}" if path in taken else path, path, file)
         taken.add(path)
 

@@ -9,7 +9,7 @@ from textual import work
 from textual.binding import Binding
 from textual.widget import Widget
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import Item
 from spectask_core.landing.land import land
@@ -94,12 +94,12 @@ class Land(Dialog[Landed], TakesText):
         self.show_page()
 
     def planned(self, choices: Choices) -> tuple[list[Plan], list[tuple[Item, Refusal]]]:
-        camera = Camera()
+        snapshots = SnapshotCache()
         plans = []
         refused = []
         for item in self.items:
             try:
-                plans.append(plan_landing(self.actions.board().snapshot, item, choices, camera))
+                plans.append(plan_landing(self.actions.board().snapshot, item, choices, snapshots))
             except Exception as error:
                 refused.append((item, as_refusal(error)))
         self.actions.catch_up(*(item.file for item, _ in refused), self.items[0].file)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 from spectask_core.code.change import Change
-from spectask_core.code.diffs import FileChange, LineKind, lines_of, spelled
+from spectask_core.code.diffs import FileChange, LineKind, lines_of, printable_path
 from spectask_core.code.store import ContentStore
 from spectask_core.items.base import Author, Item
 from spectask_core.storage.git import GitFailed
@@ -38,7 +38,7 @@ def headline(change: Change) -> Line:
 def file_heading(file: FileChange) -> Line:
     name = f"{file.old_path} → {file.path}" if file.old_path != file.path else file.path
     line = [
-        (with_breaks_shown(spelled(name)), "bold"),
+        (with_breaks_shown(printable_path(name)), "bold"),
         (f"  {file.status}, +{file.added} −{file.removed}", "muted"),
     ]
     if file.remark:

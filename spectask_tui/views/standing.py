@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from spectask_core.code.diffs import spelled
+from spectask_core.code.diffs import printable_path
 from spectask_core.items.base import Author, Item
 from spectask_core.wording import abridged, shortened
 from spectask_tui.views.blocks import GAP, Block, command_with_check, notice, text
@@ -35,5 +35,7 @@ def standing(item: Item, board: Board, now: float, outdated: Collection[str]) ->
         words = f"Landed on {item.landing.target} as {item.landed[:10]}."
         page.append(text(words, "good", "⇥ ", "good"))
     for name, paths in board.conflicts.get(item.key, {}).items():
-        page.append(notice(f"Conflicts with {name}, in {abridged(map(spelled, paths), most=5)}."))
+        page.append(
+            notice(f"Conflicts with {name}, in {abridged(map(printable_path, paths), most=5)}.")
+        )
     return page + own_checks(item, now, outdated)

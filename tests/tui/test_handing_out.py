@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from spectask_core.sessions.processes import start_of
+from spectask_core.storage.processes import start_of
 from spectask_core.supervision.inbox import inbox
 from tests.project import SPECTASK
 from tests.stand_in import write_own_settings

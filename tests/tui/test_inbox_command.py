@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from spectask_core.sessions.processes import start_of
+from spectask_core.storage.processes import start_of
 from spectask_core.supervision.inbox_command import claim
 from tests.project import until
 from tests.stand_in import write_own_settings

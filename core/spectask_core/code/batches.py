@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.checkpoints import (
     CHECKPOINTS,
     UNHOOKED,
@@ -18,7 +18,7 @@ from spectask_core.code.checkpoints import (
 )
 from spectask_core.code.lanes import advance, last_shot_in
 from spectask_core.code.moments import Moment
-from spectask_core.code.snapshots import Shot, load_snapshot, save_snapshot
+from spectask_core.code.snapshots import TimedSnapshot, load_snapshot, save_snapshot
 from spectask_core.code.store import ContentStore
 from spectask_core.code.subject import Subject, WorkSubject
 from spectask_core.errors import ErrorCode, Refusal
@@ -33,22 +33,24 @@ from spectask_core.tasks.model import Run
 class Batch:
     """The checkpoints that one moment adds to a record, under that record's lock."""
 
-    def __init__(self, subject: Subject, camera: Camera, known: Sequence[Checkpoint]) -> None:
+    def __init__(
+        self, subject: Subject, snapshots: SnapshotCache, known: Sequence[Checkpoint]
+    ) -> None:
         assert subject.home
         self.subject = subject
-        self.camera = camera
+        self.snapshots = snapshots
         self.store = ContentStore(subject.home)
         self.checkpoints = list(known)
         self.lanes = lanes_of(known)
         self.first_new = len(known)
         self.time = max([time.time(), *(each.time + 1e-6 for each in known[-1:])])
-        self.looked_at: dict[str, Shot | None] = {}
+        self.looked_at: dict[str, TimedSnapshot | None] = {}
 
     def append(self, checkpoint: Checkpoint) -> None:
         self.checkpoints.append(checkpoint)
         self.lanes.setdefault(checkpoint.work_tree, []).append(checkpoint)
 
-    def add(self, blank: Checkpoint, shot: Shot | None = None) -> None:
+    def add(self, blank: Checkpoint, shot: TimedSnapshot | None = None) -> None:
         """Adds it with the step up to this shot, or else up to now."""
         tree = self.store.home.sibling(blank.work_tree)
         blank = replace(blank, time=self.time)
@@ -61,7 +63,7 @@ class Batch:
             return
         self.looked_at[tree.id] = shot
         try:
-            shot = shot or self.camera.shot(self.store, tree)
+            shot = shot or self.snapshots.shot(self.store, tree)
             is_handed_over = self.subject.is_handed_over
             taken, snapshot = advance(
                 self.store, tree, lane, blank, shot, is_handed_over=is_handed_over
@@ -78,18 +80,18 @@ class Batch:
                 )
             )
 
-    def last_shot(self, tree_id: str) -> Shot | None:
+    def last_shot(self, tree_id: str) -> TimedSnapshot | None:
         return stored_shot(self.store, self.lanes.get(tree_id, ()))
 
 
-def stored_shot(store: ContentStore, lane: Sequence[Checkpoint]) -> Shot | None:
+def stored_shot(store: ContentStore, lane: Sequence[Checkpoint]) -> TimedSnapshot | None:
     last = last_shot_in(lane)
     snapshot = load_snapshot(store, last.snapshot) if last else None
-    return Shot(snapshot, last.shot_at) if last and snapshot else None
+    return TimedSnapshot(snapshot, last.shot_at) if last and snapshot else None
 
 
 @contextmanager
-def batch_for(subject: Subject, camera: Camera) -> Iterator[Batch]:
+def batch_for(subject: Subject, snapshots: SnapshotCache) -> Iterator[Batch]:
     """Raises OSError or Refusal."""
     home = subject.home
     assert home is not None
@@ -97,7 +99,7 @@ def batch_for(subject: Subject, camera: Camera) -> Iterator[Batch]:
     with flocked(beside(path, "flock"), SECONDS) as is_taken:
         if not is_taken:
             raise Refusal(ErrorCode.LOCK_TIMEOUT, f"Another process has held {path} for too long.")
-        batch = Batch(subject, camera, read_stored(path).checkpoints)
+        batch = Batch(subject, snapshots, read_stored(path).checkpoints)
         yield batch
         if len(batch.checkpoints) > batch.first_new:
             write_stored(path, Stored(subject.stored_name, tuple(batch.checkpoints)))

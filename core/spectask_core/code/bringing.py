@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import PurePath
 
 from spectask_core.code.arrivals import Arrivals, note_arrivals
-from spectask_core.code.diffs import spelled
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.hashing import stats_of
 from spectask_core.code.merging import Ground
 from spectask_core.code.status import changes_between
@@ -37,7 +37,7 @@ def bring_into(
     deleted = {path for path, (_, new) in changes.items() if not new.mode}
     written = {path: new for path, (_, new) in changes.items() if new.mode}
     if blocked := [path for path in changes if is_blocked(tree, path, changes, deleted)]:
-        message = f"These are in the way in {tree.top}: {abridged(map(spelled, blocked))}."
+        message = f"These are in the way in {tree.top}: {abridged(map(printable_path, blocked))}."
         raise Refusal(ErrorCode.FILE_LOCKED, f"{message} Nothing has moved.")
     with tempfile.TemporaryDirectory(dir=store.folder) as folder:
         run = partial(store.git_in, tree, index=f"{folder}/index", seconds=LONG_SECONDS)

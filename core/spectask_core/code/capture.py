@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from spectask_core.code.arrivals import journal_length
 from spectask_core.code.hashing import Hasher, named_only, stamp_of, stats_of
 from spectask_core.code.reflog import last_move_in
-from spectask_core.code.snapshots import Dirty, Shot, TreeSnapshot
+from spectask_core.code.snapshots import Dirty, TimedSnapshot, TreeSnapshot
 from spectask_core.code.status import Status, passed_over, paths_around_tasks, read_status
 from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import ABSENT, GITS_OWN, IGNORED, POINTER, Version, as_json
@@ -45,14 +45,14 @@ class Memory(Struct):
     versions: dict[str, Version] = {}
 
 
-class Camera:
+class SnapshotCache:
     """Takes each work tree once, so that all who ask see the same moment."""
 
     def __init__(self, seconds: float = SECONDS) -> None:
         self.seconds = seconds
-        self.shots: dict[str, Shot | GitFailed] = {}  # by the tree's top
+        self.shots: dict[str, TimedSnapshot | GitFailed] = {}  # by the tree's top
 
-    def shot(self, store: ContentStore, tree: WorkTree) -> Shot:
+    def shot(self, store: ContentStore, tree: WorkTree) -> TimedSnapshot:
         """Raises GitFailed."""
         if tree.top not in self.shots:
             began = time.time()
@@ -61,7 +61,7 @@ class Camera:
                     raise GitTooSlow("git is too slow here to wait for it at each turn")
                 store.create()
                 snapshot = Capture(store, tree, time.monotonic() + self.seconds).snapshot()
-                self.shots[tree.top] = Shot(snapshot, began)
+                self.shots[tree.top] = TimedSnapshot(snapshot, began)
             except GitFailed as failure:
                 self.shots[tree.top] = failure
             except OSError as error:

@@ -9,10 +9,10 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.checkpoints import Checkpoint, Lanes, Size
 from spectask_core.code.composing import Pair, composed
-from spectask_core.code.diffs import DiffLine, FileChange, file_changes, lines_of, spelled
+from spectask_core.code.diffs import DiffLine, FileChange, file_changes, lines_of, printable_path
 from spectask_core.code.moments import Moment
 from spectask_core.code.sharing import owners_of
 from spectask_core.code.store import ContentStore
@@ -64,17 +64,17 @@ class Story:
     def __init__(
         self,
         subject: Subject,
-        camera: Camera,
+        snapshots: SnapshotCache,
         checkpoints: Sequence[Checkpoint] | None = None,
         until: float = 0.0,
     ) -> None:
         """Raises GitFailed, LedgerDamage or OSError."""
         assert subject.home
         self.subject = subject
-        self.camera = camera
+        self.snapshots = snapshots
         self.store = ContentStore(subject.home)
         self.store.create()
-        self.lanes = trail_of(subject, camera, checkpoints, until)
+        self.lanes = trail_of(subject, snapshots, checkpoints, until)
         self.pairs = self.pairs_in(self.lanes)
         end = subject.end_among(checkpoints)
         self.owners = end.owners if end and end.owners is not None else self.find_owners()
@@ -90,7 +90,7 @@ class Story:
     def find_owners(self) -> dict[str, str]:
         paths = [path for (_, path), pair in self.pairs.items() if pair.is_change]
         if paths and isinstance(self.subject, WorkSubject):
-            return owners_of(self.subject, self.lanes, paths, self.camera)
+            return owners_of(self.subject, self.lanes, paths, self.snapshots)
         return {}
 
     def owner_of(self, path: str, pair: Pair) -> str | None:
@@ -146,7 +146,7 @@ class Story:
             if not (why := why_aside(pair)):
                 shown.setdefault(tree_id, {})[path] = pair
             elif not self.owner_of(path, pair):
-                named.setdefault(why, {})[spelled(path)] = None
+                named.setdefault(why, {})[printable_path(path)] = None
         files = {
             (file.path, file.version): replace(file, by=self.owner_of(file.path, own[file.path]))
             for tree_id, own in shown.items()
@@ -166,7 +166,7 @@ class Story:
             first = {edit.path: edit.before for edit in reversed(later)}
             last = {edit.path: edit.after for edit in later}
             changed = (path for path in last if not first[path].is_same(last[path]))
-            moved += (spelled(path) for path in changed if (tree_id, path) in self.own_code)
+            moved += (printable_path(path) for path in changed if (tree_id, path) in self.own_code)
         return moved
 
     def as_seen(self, mark: Checkpoint, path: str) -> Version:
@@ -206,13 +206,13 @@ def with_declared(subject: Subject, files: list[FileChange]) -> list[FileChange]
 def change_of(
     subject: Subject,
     span: Callable[[Story], Change],
-    camera: Camera | None = None,
+    snapshots: SnapshotCache | None = None,
     checkpoints: Sequence[Checkpoint] | None = None,
 ) -> Change:
     if subject.home is None:
         return Change(notices=(NO_GIT,))
     try:
-        story = Story(subject, camera or Camera(), checkpoints)
+        story = Story(subject, snapshots or SnapshotCache(), checkpoints)
         if story.lanes or not isinstance(subject, WorkSubject):
             return span(story)
         return Change(notices=("It has not started yet.",), story=story)
@@ -221,16 +221,16 @@ def change_of(
         return Change(notices=(f"The change cannot be told: {cause}",))
 
 
-def whole_change(subject: Subject, camera: Camera | None = None) -> Change:
-    return change_of(subject, Story.whole, camera)
+def whole_change(subject: Subject, snapshots: SnapshotCache | None = None) -> Change:
+    return change_of(subject, Story.whole, snapshots)
 
 
-def change_since_review(subject: Subject, camera: Camera | None = None) -> Change:
+def change_since_review(subject: Subject, snapshots: SnapshotCache | None = None) -> Change:
     """All of it, if nobody has judged it yet."""
-    return change_of(subject, lambda story: story.since(subject.judgements()), camera)
+    return change_of(subject, lambda story: story.since(subject.judgements()), snapshots)
 
 
-def change_in_turn(subject: Subject, number: int, camera: Camera | None = None) -> Change:
+def change_in_turn(subject: Subject, number: int, snapshots: SnapshotCache | None = None) -> Change:
     """Turns are counted from 1. Raises Refusal if there is no such turn."""
 
     def of_turn(story: Story) -> Change:
@@ -239,7 +239,7 @@ def change_in_turn(subject: Subject, number: int, camera: Camera | None = None) 
             raise Refusal(ErrorCode.INVALID_PARAMS, message)
         return story.of_turn(story.turns[number - 1])
 
-    return change_of(subject, of_turn, camera)
+    return change_of(subject, of_turn, snapshots)
 
 
 def change_while_waiting(subject: Subject) -> Change:
@@ -259,7 +259,7 @@ def moved_between(earlier: Versions | None, later: Versions | None) -> list[str]
     """Takes the `versions` of two changes. If one of them could not be told, any file may."""
     if earlier is None or later is None:
         return [] if earlier is later else ["git cannot tell which files"]
-    return [spelled(path) for _, path in moved_places(earlier, later)]
+    return [printable_path(path) for _, path in moved_places(earlier, later)]
 
 
 def outdated_evidence(subject: Subject, change: Change) -> set[str]:

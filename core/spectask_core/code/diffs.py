@@ -62,7 +62,7 @@ class FileChange(Struct, frozen=True):
         return f"mode {self.old.mode} → {self.new.mode}" if has_new_mode else ""
 
 
-def spelled(path: str) -> str:
+def printable_path(path: str) -> str:
     """With the bytes that are not UTF-8 written out, so that it can be shown and stored."""
     return os.fsencode(path).decode(errors="backslashreplace")
 

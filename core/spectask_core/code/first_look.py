@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spectask_core.code.change import Change
-from spectask_core.code.diffs import FileChange, LineKind, spelled
+from spectask_core.code.diffs import FileChange, LineKind, printable_path
 from spectask_core.storage.git import GitFailed
 from spectask_core.wording import abridged
 
@@ -42,7 +42,7 @@ def first_look(change: Change) -> list[str]:
     for words, pattern in BY_PATH.items():
         found[words] = [file.path for file in change.own_files if pattern.search(file.path)]
     return [
-        f"{words}: {abridged(map(spelled, paths), most=4)}"
+        f"{words}: {abridged(map(printable_path, paths), most=4)}"
         for words, paths in found.items()
         if paths
     ]

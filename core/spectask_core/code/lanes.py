@@ -13,7 +13,7 @@ from spectask_core.code.hashing import named_only, stats_of
 from spectask_core.code.ignoring import added_rules, with_hidden_files
 from spectask_core.code.moments import Moment
 from spectask_core.code.reflog import last_move_in
-from spectask_core.code.snapshots import Shot, TreeSnapshot, aside_in, load_snapshot
+from spectask_core.code.snapshots import TimedSnapshot, TreeSnapshot, aside_in, load_snapshot
 from spectask_core.code.steps import Step, step_between
 from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import ABSENT, IGNORED, OUTSIDE, FileEdit
@@ -58,13 +58,13 @@ def last_shot_in(lane: Sequence[Checkpoint]) -> Checkpoint | None:
 
 def start_of_step(
     store: ContentStore, tree: WorkTree, lane: Sequence[Checkpoint]
-) -> tuple[Shot, str]:
+) -> tuple[TimedSnapshot, str]:
     """Returns where the next step starts, and a doubt if that is only a guess."""
     last = last_shot_in(lane)
     if last and (snapshot := load_snapshot(store, last.snapshot)):
-        return Shot(snapshot, last.shot_at), ""
+        return TimedSnapshot(snapshot, last.shot_at), ""
     since = last.shot_at if last else lane[0].time
-    return Shot(committed_before(tree, since), since), LOST_START if last else NO_START
+    return TimedSnapshot(committed_before(tree, since), since), LOST_START if last else NO_START
 
 
 def committed_before(tree: WorkTree, time: float) -> TreeSnapshot:
@@ -80,7 +80,7 @@ def advance(
     tree: WorkTree,
     lane: Sequence[Checkpoint],
     blank: Checkpoint,
-    shot: Shot,
+    shot: TimedSnapshot,
     *,
     is_handed_over: bool,
 ) -> tuple[Checkpoint, TreeSnapshot | None]:
@@ -128,7 +128,7 @@ def advance(
         edits = tuple(edit for edit in step.edits if edit.path in known)
         return replace(taken, edits=edits, arrived=tuple(step.arrived)), now
 
-    edits = tuple(attributed(tree, lane, workers or [], step.edits, Shot(now, since)))
+    edits = tuple(attributed(tree, lane, workers or [], step.edits, TimedSnapshot(now, since)))
     fields = {"arrived": tuple(step.arrived), "ignore_rules": tuple(added)}
     return replace(taken, edits=edits, is_own=True, doubt=doubt or blank.doubt, **fields), now
 
@@ -157,7 +157,7 @@ def attributed(
     lane: Sequence[Checkpoint],
     workers: list[Checkpoint],
     edits: list[FileEdit],
-    now: Shot,
+    now: TimedSnapshot,
 ) -> list[FileEdit]:
     """The hosts' edit tools name their files, which tells sessions in one tree apart."""
     if not workers or any(each.session.startswith(UNHOOKED) for each in workers):
@@ -179,7 +179,7 @@ def attributed(
     return found + [unseen for path in own if (unseen := unseen_by_git(tree, path, now))]
 
 
-def unseen_by_git(tree: WorkTree, real_path: str, since: Shot) -> FileEdit | None:
+def unseen_by_git(tree: WorkTree, real_path: str, since: TimedSnapshot) -> FileEdit | None:
     """Returns an edit of a file in an ignored folder, or in another repository."""
     stats = stats_of(real_path)
     if stats is None or stats.st_mtime < since.time - CLOCK_TICK:

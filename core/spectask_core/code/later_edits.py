@@ -5,7 +5,7 @@ from collections.abc import Container
 from msgspec.structs import replace
 
 from spectask_core.code.batches import batch_for
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import Place
 from spectask_core.code.checkpoints import Checkpoint, lanes_of
 from spectask_core.code.composing import composed
@@ -17,7 +17,7 @@ from spectask_core.code.versions import Version
 
 
 def later_versions(
-    subject: Subject, parcel: Parcel, since: float, camera: Camera
+    subject: Subject, parcel: Parcel, since: float, snapshots: SnapshotCache
 ) -> dict[Place, Version]:
     """Returns the parcel's files that were edited after that time, as they are now.
 
@@ -29,7 +29,7 @@ def later_versions(
         if lane := lanes.get(part.work_tree):
             steps = [
                 *(each for each in lane if each.time > since),
-                up_to_now(subject, camera, lane),
+                up_to_now(subject, snapshots, lane),
             ]
             pairs = composed(parcel.store, (as_own(each, part.pairs) for each in steps))
             later |= {
@@ -43,10 +43,12 @@ def as_own(step: Checkpoint, paths: Container[str]) -> Checkpoint:
     return replace(step, edits=edits, is_own=True, work="")
 
 
-def take_in_later_edits(subject: Subject, parcel: Parcel, since: float, camera: Camera) -> None:
+def take_in_later_edits(
+    subject: Subject, parcel: Parcel, since: float, snapshots: SnapshotCache
+) -> None:
     """Makes them part of the change, so that a review shows them. Raises OSError or Refusal."""
     paths = parcel.paths
-    with batch_for(subject, camera) as batch:
+    with batch_for(subject, snapshots) as batch:
         for tree_id in parcel.trees:
             batch.add(Checkpoint(Moment.NOW, tree_id, 0.0, task_id=subject.part))
         for at, each in enumerate(batch.checkpoints):

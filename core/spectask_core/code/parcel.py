@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import Change, Story, why_aside
 from spectask_core.code.checkpoints import Checkpoint
 from spectask_core.code.composing import Pair
@@ -91,12 +91,14 @@ def first_edit_in(lane: Sequence[Checkpoint]) -> float:
     return next((each.time for each in lane if each.is_own and each.edits), 0.0)
 
 
-def approved_parcel(subject: Subject, landing: Landing, camera: Camera) -> tuple[Parcel, Change]:
+def approved_parcel(
+    subject: Subject, landing: Landing, snapshots: SnapshotCache
+) -> tuple[Parcel, Change]:
     """That of an execute task has only what lies outside its workflow's tree.
 
     Raises GitFailed, LedgerDamage or OSError.
     """
-    story = Story(subject, camera, until=landing.approved_at)
+    story = Story(subject, snapshots, until=landing.approved_at)
     parcel, change = parcel_of(story, landing.since)
     return parcel.within(parcel.trees - {story.store.home.id}) if subject.part else parcel, change
 

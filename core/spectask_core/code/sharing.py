@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.checkpoints import Checkpoint, Lanes, stored_since
 from spectask_core.code.moments import Moment
 from spectask_core.code.records import id_of_record, store_of
@@ -35,12 +35,12 @@ class Sharer(NamedTuple):
 
 
 def owners_of(
-    subject: WorkSubject, lanes: Lanes, paths: Sequence[str], camera: Camera
+    subject: WorkSubject, lanes: Lanes, paths: Sequence[str], snapshots: SnapshotCache
 ) -> dict[str, str]:
     """Returns, by path, the target of the other run or execute task."""
     owners: dict[str, str] = {}
     with logged("Telling whose file is whose", GitFailed, LedgerDamage):
-        owners = in_other_records(subject, lanes, paths, camera)
+        owners = in_other_records(subject, lanes, paths, snapshots)
     return owners | within_workflow(subject, paths)
 
 
@@ -58,7 +58,7 @@ def within_workflow(subject: WorkSubject, paths: Sequence[str]) -> dict[str, str
 
 
 def in_other_records(
-    subject: WorkSubject, lanes: Lanes, paths: Sequence[str], camera: Camera
+    subject: WorkSubject, lanes: Lanes, paths: Sequence[str], snapshots: SnapshotCache
 ) -> dict[str, str]:
     is_whole_workflow = not (subject.task or isinstance(subject.record, Run))
     starts = subject.checkpoints[:1] if is_whole_workflow else subject.marks(Moment.START)
@@ -78,7 +78,7 @@ def in_other_records(
     owners = {}
     if others and isinstance(subject.record, Run):
         left = set(unlisted).difference(*(changed_in(lanes, each) for each in own.stretches))
-        owners = by_time(own, others, left, camera)
+        owners = by_time(own, others, left, snapshots)
     for other in reversed(others):
         owners |= {path: other.name for path in unlisted if path in other.listed}
     return owners
@@ -92,7 +92,9 @@ def changed_in(lanes: Lanes, stretch: Stretch) -> set[str]:
     return {edit.path for each in steps for edit in each.edits}
 
 
-def by_time(own: Sharer, others: list[Sharer], left: set[str], camera: Camera) -> dict[str, str]:
+def by_time(
+    own: Sharer, others: list[Sharer], left: set[str], snapshots: SnapshotCache
+) -> dict[str, str]:
     """`left` has the files that changed only while the work itself was not at work."""
     since = own.stretches[0].start.time
     owners: dict[str, str] = {}
@@ -103,7 +105,7 @@ def by_time(own: Sharer, others: list[Sharer], left: set[str], camera: Camera) -
                 each.start.time < stretch.start.time < each.until for each in own.stretches
             )
             if left and stretch.until > since and (stretch.stop or began_meanwhile):
-                found = left & changed_in(trail_of(other.work, camera), stretch)
+                found = left & changed_in(trail_of(other.work, snapshots), stretch)
                 owners |= dict.fromkeys(found, other.name)
                 left -= found
     return owners

@@ -35,7 +35,7 @@ class TreeSnapshot(Struct, frozen=True, omit_defaults=True):
     nested: "dict[str, TreeSnapshot]" = {}  # submodules and nested repositories, by path
 
 
-class Shot(NamedTuple):
+class TimedSnapshot(NamedTuple):
     """A snapshot, with the time at which taking it began."""
 
     snapshot: TreeSnapshot

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from spectask_core.code.batches import Batch, batch_for, note_missing_start
-from spectask_core.code.capture import Camera, birth_of
+from spectask_core.code.capture import SnapshotCache, birth_of
 from spectask_core.code.change import Story, Versions, change_of, moved_places
 from spectask_core.code.checkpoints import (
     UNHOOKED,
     Checkpoint,
 )
 from spectask_core.code.moments import Moment, Occasion
-from spectask_core.code.snapshots import Shot, TreeSnapshot, aside_in
+from spectask_core.code.snapshots import TimedSnapshot, TreeSnapshot, aside_in
 from spectask_core.code.store import ContentStore
 from spectask_core.code.subject import Subject, WorkSubject
 from spectask_core.code.tidying import tidy_if_due
@@ -31,7 +31,7 @@ def sum_up(batch: Batch, subject: Subject, reviewed: Versions | None = None) -> 
     """Notes in the subject's new checkpoints what would take git to find out later."""
     new = range(batch.first_new, len(batch.checkpoints))
     own = [at for at in new if batch.checkpoints[at].task_id == subject.part]
-    change = change_of(subject, Story.whole, batch.camera, batch.checkpoints)
+    change = change_of(subject, Story.whole, batch.snapshots, batch.checkpoints)
     batch.checkpoints[own[-1]] = replace(batch.checkpoints[own[-1]], size=change.size)
     if (story := change.story) is None:
         return
@@ -58,16 +58,16 @@ def take_checkpoints(
     session: str = "",
     decision: str = "",
     reviewed: Versions | None = None,
-    camera: Camera | None = None,
+    snapshots: SnapshotCache | None = None,
 ) -> None:
     """`session` is the agent's that has caused them. `reviewed` is what a person has judged."""
     if whole.home is None:
         return
-    camera = camera or Camera()
+    snapshots = snapshots or SnapshotCache()
     approved: list[Subject] = []
     with (
         logged("Taking a checkpoint", OSError, Refusal),
-        batch_for(whole, camera) as batch,
+        batch_for(whole, snapshots) as batch,
     ):
         if before:
             note_missing_start(batch, before)
@@ -94,7 +94,9 @@ def take_checkpoints(
         from spectask_core.code.landed import note_approval  # which an agent's call seldom needs
 
         with logged("Noting that work waits to land", OSError):
-            note_approval(replace(each), batch.time, camera)  # a copy has no old checkpoints cached
+            note_approval(
+                replace(each), batch.time, snapshots
+            )  # a copy has no old checkpoints cached
     tidy_if_due(ContentStore(whole.home))
 
 
@@ -140,7 +142,7 @@ def find_agents_tree(home: WorkTree, places: Sequence[str]) -> WorkTree | None:
     return next((tree for tree in related if tree.id != MAIN), related[0] if related else None)
 
 
-def follow_unhooked_agent(subject: WorkSubject, tree: WorkTree, camera: Camera) -> None:
+def follow_unhooked_agent(subject: WorkSubject, tree: WorkTree, snapshots: SnapshotCache) -> None:
     """An agent may start its work in the main checkout, and only then enter a new work tree.
 
     Without hooks that shows only afterwards, so its change there starts where the branch forked.
@@ -151,15 +153,15 @@ def follow_unhooked_agent(subject: WorkSubject, tree: WorkTree, camera: Camera) 
     who = UNHOOKED + subject.task_id
     with (
         logged("Following an agent into its work tree", GitFailed, OSError, Refusal),
-        batch_for(subject, camera) as batch,
+        batch_for(subject, snapshots) as batch,
     ):
         fork = object_id(tree.top, "merge-base", "HEAD", "main-worktree/HEAD")
         forked = TreeSnapshot(
             fork,
             tree.branch(),
             birth=birth_of(tree),
-            files=aside_in(camera.shot(batch.store, tree).snapshot),
+            files=aside_in(snapshots.shot(batch.store, tree).snapshot),
         )
         batch.add(Checkpoint(Moment.REST, MAIN, 0.0, task_id=subject.task_id, session=who))
         start = Checkpoint(Moment.START, tree.id, 0.0, task_id=subject.task_id, session=who)
-        batch.add(start, Shot(forked, place.time))
+        batch.add(start, TimedSnapshot(forked, place.time))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.checkpoints import Checkpoint, Lanes, lanes_of, path_of, read_stored
 from spectask_core.code.lanes import REPLACED, advance
 from spectask_core.code.moments import Moment
@@ -18,7 +18,7 @@ NO_END = "Its end has no checkpoint, so later edits are shown too."
 
 def trail_of(
     subject: Subject,
-    camera: Camera,
+    snapshots: SnapshotCache,
     checkpoints: Sequence[Checkpoint] | None = None,
     until: float = 0.0,
 ) -> Lanes:
@@ -52,7 +52,7 @@ def trail_of(
         if until:
             own = [each for each in own if each.time <= until]
         else:
-            own = [*own, up_to_now(subject, camera, lane)]
+            own = [*own, up_to_now(subject, snapshots, lane)]
         lanes.setdefault(tree_id, []).extend(own)
     return lanes
 
@@ -77,7 +77,7 @@ def first_of(subject: Subject, lane: Sequence[Checkpoint]) -> int | None:
     return next(its, None)
 
 
-def up_to_now(subject: Subject, camera: Camera, lane: Sequence[Checkpoint]) -> Checkpoint:
+def up_to_now(subject: Subject, snapshots: SnapshotCache, lane: Sequence[Checkpoint]) -> Checkpoint:
     home = subject.home
     assert home is not None
     blank = Checkpoint(Moment.NOW, lane[0].work_tree, time.time())
@@ -85,7 +85,7 @@ def up_to_now(subject: Subject, camera: Camera, lane: Sequence[Checkpoint]) -> C
     if tree is None:
         return replace(blank, doubt=REPLACED.format(blank.work_tree))
     store = ContentStore(home)
-    shot = camera.shot(store, tree)
+    shot = snapshots.shot(store, tree)
     now, _ = advance(store, tree, lane, blank, shot, is_handed_over=subject.is_handed_over)
     doubt = now.doubt or (NO_END if subject.has_ended and not subject.end_among() else "")
     return replace(now, doubt=doubt or (MERGING if now.is_own and shot.snapshot.is_merging else ""))

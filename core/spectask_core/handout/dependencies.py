@@ -1,10 +1,10 @@
 """Giving an execute task's new work tree the code of the tasks that it depends on."""
 
 from spectask_core.code.bringing import bring_into
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import Story
 from spectask_core.code.composing import Pair
-from spectask_core.code.diffs import spelled
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.landed import commit_holding
 from spectask_core.code.merging import Ground, Merged, ground_in, merged, versions_at
 from spectask_core.code.parcel import Parcel, Part, parcel_of, read_again, with_contents
@@ -20,9 +20,9 @@ from spectask_core.wording import abridged
 def bring_dependencies(item: ExecuteTaskItem, tree: WorkTree, progress: Progress) -> None:
     """Raises GitFailed, OSError or Refusal."""
     for task_id in ancestors_of(item):
-        story = Story(item.owner.task_item(task_id).code, Camera())
+        story = Story(item.owner.task_item(task_id).code, SnapshotCache())
         parcel = with_contents(parcel_of(story)[0], copies=True)
-        snapshot = Camera().shot(parcel.store, tree).snapshot
+        snapshot = SnapshotCache().shot(parcel.store, tree).snapshot
         if not parcel.parts or commit_holding(parcel, snapshot.head):
             continue
         progress.say(f"Bringing in the code of {task_id}…")
@@ -40,11 +40,11 @@ def as_in_workflows_tree(
     paths = [*result.conflicts, *result.unfounded, *result.lacking]
     store = parcel.store
     if task_id in item.owner.assessment.stranded:
-        names = abridged(map(spelled, paths))
+        names = abridged(map(printable_path, paths))
         raise not_now(
             f"The code of {task_id} does not fit into a new work tree ({names}). Land it first."
         )
-    theirs = versions_in(store.home, Camera().shot(store, store.home).snapshot, paths)
+    theirs = versions_in(store.home, SnapshotCache().shot(store, store.home).snapshot, paths)
     theirs |= read_again(store, store.home, theirs, copies=True)
     ours = versions_at(store, ground.tree, paths)
     whole = {path: Pair(ours.get(path, ABSENT), theirs.get(path, ABSENT)) for path in paths}

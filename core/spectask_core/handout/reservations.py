@@ -14,11 +14,11 @@ from spectask_core.items.base import Item, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.caller import require_person
-from spectask_core.sessions.processes import is_alive, pid_of
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import Actor
 from spectask_core.storage.files import remove
 from spectask_core.storage.locking import locked
+from spectask_core.storage.processes import is_alive, pid_of
 from spectask_core.supervision.actions.base import Request, not_now
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.perform import perform, person_name

@@ -33,8 +33,8 @@ from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.project.user_install import connected_hosts, is_left_out
 from spectask_core.sessions import tmux
-from spectask_core.sessions.processes import identity_of
 from spectask_core.storage.git import as_refusals
+from spectask_core.storage.processes import identity_of
 from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.checks import Progress

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.code.branches import tip_of
-from spectask_core.code.capture import Camera, birth_of
+from spectask_core.code.capture import SnapshotCache, birth_of
 from spectask_core.code.made_trees import MadeTree, made_tree, note_made_tree
 from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import is_aside
@@ -151,6 +151,6 @@ def set_up(commands: Iterable[str], folder: str, progress: Progress) -> None:
 def note_ready(tree: WorkTree) -> None:
     """Raises GitFailed or OSError."""
     if made := made_tree(tree):
-        files = Camera(LONG_SECONDS).shot(ContentStore(tree), tree).snapshot.files
+        files = SnapshotCache(LONG_SECONDS).shot(ContentStore(tree), tree).snapshot.files
         seeded = {path: each.on_disk for path, each in files.items() if not is_aside(each.on_disk)}
         note_made_tree(tree, replace(made, is_ready=True, seeded=seeded))

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from spectask_core.code.arrivals import note_arrivals
 from spectask_core.code.branches import Branch, tip_of
-from spectask_core.code.capture import Camera
-from spectask_core.code.diffs import spelled
+from spectask_core.code.capture import SnapshotCache
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.parcel import read_again
 from spectask_core.code.status import PATHS_AT_ONCE, changes_between
 from spectask_core.code.versions import ABSENT, Version
@@ -32,7 +32,7 @@ def files_in_place(plan: Plan, result: str) -> dict[str, tuple[Version, Version]
     if (tree := checkout_of(plan.home, plan.branch)) is None:
         return {}
     changes = changes_between(store, plan.home, plan.branch.tip, result)
-    snapshot = Camera().shot(store, tree).snapshot
+    snapshot = SnapshotCache().shot(store, tree).snapshot
     dirty = {path: each.on_disk for path, each in snapshot.files.items() if path in changes}
     dirty |= read_again(store, tree, dirty, copies=False)
     staged = staged_versions(tree, list(dirty))
@@ -52,7 +52,7 @@ def files_in_place(plan: Plan, result: str) -> dict[str, tuple[Version, Version]
         if is_known and (path in own or on_disk.is_same(new)):
             in_place[path] = (in_index, new)
         else:
-            in_the_way.append(spelled(path))
+            in_the_way.append(printable_path(path))
     if in_the_way:
         message = (
             f"Your edits in {tree.top} are in the way: {abridged(in_the_way)}. "

@@ -7,9 +7,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from spectask_core.code.branches import Branch, refs_version, target_name, tip_of
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import Story
-from spectask_core.code.diffs import spelled
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.merging import Ground, Merged, ground_at, merged
 from spectask_core.code.parcel import Parcel, approved_parcel, parcel_of
 from spectask_core.errors import Refusal
@@ -56,14 +56,14 @@ class Foresight:
         self.contenders: dict[str, tuple[object, Contender | None]] = {}
         self.pairs: dict[tuple[str, ...], tuple[str, ...]] = {}
 
-    def conflicts(self, snapshot: Snapshot, camera: Camera | None = None) -> Conflicts:
+    def conflicts(self, snapshot: Snapshot, snapshots: SnapshotCache | None = None) -> Conflicts:
         """It also leaves word for each agent that has not been told."""
-        camera = camera or Camera()
+        snapshots = snapshots or SnapshotCache()
         contenders: list[Contender] = []
         items = with_changes(snapshot)
         for item in items:
             with logged("Foreseeing conflicts", GitFailed, OSError, Refusal):
-                contenders += filter(None, [self.contender(snapshot, item, camera)])
+                contenders += filter(None, [self.contender(snapshot, item, snapshots)])
         for gone in self.parcels.keys() - {item.key for item in items}:
             del self.parcels[gone]
             self.contenders.pop(gone, None)
@@ -81,10 +81,12 @@ class Foresight:
             tell_agents(snapshot, found)
         return found
 
-    def contender(self, snapshot: Snapshot, item: Author, camera: Camera) -> Contender | None:
+    def contender(
+        self, snapshot: Snapshot, item: Author, snapshots: SnapshotCache
+    ) -> Contender | None:
         version = version_of(snapshot, item)
         if item.key not in self.parcels or self.parcels[item.key][0] != version:
-            self.parcels[item.key] = version, parcel_now(item, camera)
+            self.parcels[item.key] = version, parcel_now(item, snapshots)
             self.pause()
         parcel = self.parcels[item.key][1]
         if not parcel.parts:
@@ -160,13 +162,13 @@ def version_of(snapshot: Snapshot, item: Author) -> object:
     return len(item.events), item.status, signs or time.time() // UNHOOKED_EVERY
 
 
-def parcel_now(item: Author, camera: Camera) -> Parcel:
+def parcel_now(item: Author, snapshots: SnapshotCache) -> Parcel:
     subject = item.code
     landing = subject.landing
     if item.waits_to_land:
-        return approved_parcel(subject, landing, camera)[0]
+        return approved_parcel(subject, landing, snapshots)[0]
     since = landing.approved_again(0.0).since
-    parcel = parcel_of(Story(subject, camera), since)[0]
+    parcel = parcel_of(Story(subject, snapshots), since)[0]
     home = {parcel.store.home.id}
     if isinstance(item, WorkflowItem):  # its tasks in other trees stand for themselves
         return parcel.within(home if home <= parcel.trees else ())
@@ -178,7 +180,7 @@ def tell_agents(snapshot: Snapshot, conflicts: Conflicts) -> None:
         notices = {
             f"{key} {name}": (
                 f"spectask: your change would conflict with {name}, in "
-                f"{abridged(map(spelled, paths), most=5)}. Keep your edits there small, and go on. "
+                f"{abridged(map(printable_path, paths), most=5)}. Keep your edits there small, and go on. "
                 "If it still conflicts when it lands, you will be asked to merge."
             )
             for key in (agent.key, *agent.work)

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from spectask_core.code.branches import find_branch
 from spectask_core.code.bringing import bring_into
-from spectask_core.code.capture import Camera
-from spectask_core.code.diffs import spelled
+from spectask_core.code.capture import SnapshotCache
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.merging import Ground, ground_at, ground_in, merged
 from spectask_core.code.parcel import Parcel, with_contents
 from spectask_core.errors import ErrorCode, Refusal
@@ -78,7 +78,9 @@ def planned_again(shown: Plan) -> tuple[Snapshot, Plan]:
     """An earlier landing may have moved the target since."""
     snapshot, item = current(shown)
     into = shown.branch.name if shown.branch else ""
-    plan = plan_landing(snapshot, item, replace(shown.choices, into=into, keep=True), Camera())
+    plan = plan_landing(
+        snapshot, item, replace(shown.choices, into=into, keep=True), SnapshotCache()
+    )
     if plan.checks != shown.checks and not plan.landed:
         message = "The checks have changed since you looked, so nothing has landed. Look again."
         raise Refusal(ErrorCode.STALE_VIEW, message)
@@ -121,10 +123,10 @@ def merged_tree(
 ) -> str:
     result = merged(parcel, ground)
     if result.lacking:
-        names = abridged(map(spelled, result.lacking))
+        names = abridged(map(printable_path, result.lacking))
         raise not_now(f"The approved content of {names} is no longer there, so nothing has landed.")
     if result.unfounded:
-        names = abridged(map(spelled, result.unfounded))
+        names = abridged(map(printable_path, result.unfounded))
         message = f"It builds on other edits of {names}, which {plan.target} does not have."
         raise Refusal(ErrorCode.NOT_LANDED, f"{message} Land or commit those first.")
     if result.conflicts:
@@ -157,7 +159,7 @@ def join_workflow(snapshot: Snapshot, plan: Plan, person: Actor, progress: Progr
     parcel = with_contents(plan.parcel, copies=True)
 
     def ground_now() -> Ground:
-        shot = Camera().shot(parcel.store, plan.home).snapshot
+        shot = SnapshotCache().shot(parcel.store, plan.home).snapshot
         return ground_in(parcel, plan.home, shot, whole=bool(plan.checks), copies=True)
 
     progress.say("Merging with its workflow's tree…")

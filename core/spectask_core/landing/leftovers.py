@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from spectask_core.code.arrivals import ARRIVALS
 from spectask_core.code.branches import Branch, tip_of
-from spectask_core.code.capture import LEFT_BY_TOOLS, Camera
-from spectask_core.code.diffs import spelled
+from spectask_core.code.capture import LEFT_BY_TOOLS, SnapshotCache
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.ignoring import ignored_in
 from spectask_core.code.made_trees import MADE, MadeTree, Window, made_tree, note_made_tree
 from spectask_core.code.merging import merge_base, versions_at
@@ -27,10 +27,10 @@ from spectask_core.items.snapshot import Snapshot
 from spectask_core.loading.roster import Roster
 from spectask_core.sessions import tmux
 from spectask_core.sessions.activity import AgentState
-from spectask_core.sessions.processes import is_alive, pid_of, runs_under
 from spectask_core.storage.files import digest, is_within, list_folder, remove
 from spectask_core.storage.git import LONG_SECONDS, GitFailed, git, joined, object_id
 from spectask_core.storage.ledger import ledger_in
+from spectask_core.storage.processes import is_alive, pid_of, runs_under
 from spectask_core.storage.repository import WorkTree, main_checkout
 from spectask_core.supervision.checks import Progress
 from spectask_core.wording import abridged
@@ -50,18 +50,18 @@ class Leftover(NamedTuple):
             return f"Keeps {self.tree.top}, because {self.stays_because}."
         window = ", closes its agent's window" if self.made.window else ""
         words = f"Then removes {self.tree.top}{window} and deletes the branch {self.made.branch}."
-        ignored = abridged(map(spelled, self.ignored), most=100)
+        ignored = abridged(map(printable_path, self.ignored), most=100)
         return f"{words} These ignored files go with it: {ignored}." if ignored else words
 
 
 def leftovers_of(
-    snapshot: Snapshot, parcel: Parcel, branch: Branch | None, camera: Camera
+    snapshot: Snapshot, parcel: Parcel, branch: Branch | None, snapshots: SnapshotCache
 ) -> tuple[Leftover, ...]:
     """Raises GitFailed."""
     found = []
     for tree in filter(None, map(parcel.store.home.sibling, sorted(parcel.trees))):
         if made := made_tree(tree):
-            shot = camera.shot(parcel.store, tree).snapshot
+            shot = snapshots.shot(parcel.store, tree).snapshot
             why = why_in_use(snapshot, tree, made, branch) or why_unlanded(
                 parcel, tree, made, branch, shot
             )
@@ -119,7 +119,11 @@ def why_unlanded(
 
     unlanded = [path for path, each in files.items() if not is_accounted_for(path, *each)]
     unlanded += (folder for folder in shot.nested if has_own_work(tree.absolute(folder)))
-    return f"these have not landed: {abridged(map(spelled, unlanded), most=5)}" if unlanded else ""
+    return (
+        f"these have not landed: {abridged(map(printable_path, unlanded), most=5)}"
+        if unlanded
+        else ""
+    )
 
 
 def has_own_work(top: str) -> bool:
@@ -139,9 +143,11 @@ def clear_away(
         why = told.stays_because or why_at_work(snapshot, tree, progress)
         if not why:
             close_window(made.window)
-            shot = Camera().shot(parcel.store, tree).snapshot
+            shot = SnapshotCache().shot(parcel.store, tree).snapshot
             unnamed = (each for each in ignored_in(shot) if each not in told.ignored)
-            new = abridged(spelled(each) for each in unnamed if not LEFT_BY_TOOLS.search(each))
+            new = abridged(
+                printable_path(each) for each in unnamed if not LEFT_BY_TOOLS.search(each)
+            )
             why = why_in_use(snapshot, tree, made, branch) or why_unlanded(
                 parcel, tree, made, branch, shot
             )

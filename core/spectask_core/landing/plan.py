@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.code.branches import Branch, find_branch, target_name
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import Change
-from spectask_core.code.diffs import spelled
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.landed import commit_holding, tree_holds
 from spectask_core.code.later_edits import later_versions, take_in_later_edits
 from spectask_core.code.merging import merge_base, require_modern_git
@@ -83,7 +83,9 @@ class CodeHasMoved(Refusal):
     """The difference now waits for a review."""
 
 
-def plan_landing(snapshot: Snapshot, item: Item, choices: Choices, camera: Camera) -> Plan:
+def plan_landing(
+    snapshot: Snapshot, item: Item, choices: Choices, snapshots: SnapshotCache
+) -> Plan:
     """Raises Refusal."""
     LAND.rule_for(item)
     assert isinstance(item, Author)
@@ -92,22 +94,22 @@ def plan_landing(snapshot: Snapshot, item: Item, choices: Choices, camera: Camer
         raise Refusal(ErrorCode.INVALID_PARAMS, f"Landing needs git, and {item.root} has none.")
     require_modern_git()
     with as_refusals():
-        return planned(snapshot, item, choices, camera)
+        return planned(snapshot, item, choices, snapshots)
 
 
-def planned(snapshot: Snapshot, item: Author, choices: Choices, camera: Camera) -> Plan:
+def planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: SnapshotCache) -> Plan:
     subject = item.code
     home = subject.home
     assert home is not None
     landing = landing_of(item)
-    parcel, change = approved_parcel(subject, landing, camera)
+    parcel, change = approved_parcel(subject, landing, snapshots)
     if parcel.is_empty:
         where = " outside its workflow's work tree" if item.task_id else ""
         raise not_now(f"It has changed no file{where} that git would commit.")
     branch = remote = None
     if item.task_id:
         require_task_may_land(item, choices)
-        is_there = (item.landing and not landing.is_waiting) or tree_holds(home, parcel, camera)
+        is_there = (item.landing and not landing.is_waiting) or tree_holds(home, parcel, snapshots)
         landed = "its code is in its workflow's tree already" if is_there else ""
     else:
         branch = find_branch(home, choices.into or target_name(subject, landing.since))
@@ -117,11 +119,11 @@ def planned(snapshot: Snapshot, item: Author, choices: Choices, camera: Camera) 
         landing = replace(landing, commit=commit)
     if not landed:
         require_no_operation(home, parcel, None if remote else branch)
-        require_as_approved(snapshot, item, parcel, landing, camera)
+        require_as_approved(snapshot, item, parcel, landing, snapshots)
     own = () if landed else commands_in_force(item.root).checks.commands
     recorded = () if landed or choices.own_checks_only else item.commands
     agents = tuple(each for each in recorded if each not in own)
-    leftovers = () if choices.keep or remote else leftovers_of(snapshot, parcel, branch, camera)
+    leftovers = () if choices.keep or remote else leftovers_of(snapshot, parcel, branch, snapshots)
     return Plan(
         item, choices, landing, parcel, change, branch, remote, landed, own, agents, leftovers
     )
@@ -167,20 +169,20 @@ def require_no_operation(home: WorkTree, parcel: Parcel, branch: Branch | None) 
 
 
 def require_as_approved(
-    snapshot: Snapshot, item: Author, parcel: Parcel, landing: Landing, camera: Camera
+    snapshot: Snapshot, item: Author, parcel: Parcel, landing: Landing, snapshots: SnapshotCache
 ) -> None:
-    require_nested_are_committed(parcel, camera)
-    later = later_versions(item.code, parcel, landing.approved_at, camera)
+    require_nested_are_committed(parcel, snapshots)
+    later = later_versions(item.code, parcel, landing.approved_at, snapshots)
     for other in snapshot.waiting_to_land if later else ():
         # Work that followed in the same tree has an approval of its own.
         if other.landing and other.key != item.key and other.code.home:
-            for part in approved_parcel(other.code, other.landing, camera)[0].parts:
+            for part in approved_parcel(other.code, other.landing, snapshots)[0].parts:
                 for path, pair in part.pairs.items():
                     if pair.new.is_same(later.get((part.work_tree, path), pair.old)):
                         later.pop((part.work_tree, path), None)
     if later:
-        offer_for_review(item, parcel, landing, camera)
-        paths = abridged(spelled(path) for _, path in later)
+        offer_for_review(item, parcel, landing, snapshots)
+        paths = abridged(printable_path(path) for _, path in later)
         message = (
             f"The code has changed since you approved it ({paths}), so nothing has landed. "
             f"Read that with `spectask diff {item.target} --since-review`, and approve it again."
@@ -188,20 +190,22 @@ def require_as_approved(
         raise CodeHasMoved(ErrorCode.STALE_VIEW, message)
 
 
-def offer_for_review(item: Author, parcel: Parcel, landing: Landing, camera: Camera) -> None:
-    take_in_later_edits(item.code, parcel, landing.approved_at, camera)
+def offer_for_review(
+    item: Author, parcel: Parcel, landing: Landing, snapshots: SnapshotCache
+) -> None:
+    take_in_later_edits(item.code, parcel, landing.approved_at, snapshots)
     if isinstance(item, AgentItem):
         sum_up_session(Turns([item.key], parcel.store.home, item.root))
     else:
         item.code.change_landing(lambda _: replace(landing, is_waiting=True, has_moved=True))
 
 
-def require_nested_are_committed(parcel: Parcel, camera: Camera) -> None:
+def require_nested_are_committed(parcel: Parcel, snapshots: SnapshotCache) -> None:
     """A commit holds no more of a submodule than the name of one of its commits."""
     stuck = parcel.stuck
     for part in parcel.parts if parcel.nested else ():
         if tree := parcel.store.home.sibling(part.work_tree):
-            for folder, inner in camera.shot(parcel.store, tree).snapshot.nested.items():
+            for folder, inner in snapshots.shot(parcel.store, tree).snapshot.nested.items():
                 is_registered = os.fsencode(folder) in content_of(tree.absolute(".gitmodules"))
                 inside = [path for path in parcel.nested if path.startswith(f"{folder}/")]
                 stuck += (
@@ -209,7 +213,7 @@ def require_nested_are_committed(parcel: Parcel, camera: Camera) -> None:
                     for path in inside
                     if not is_registered or path[len(folder) + 1 :] in inner.files
                 )
-    if names := abridged(map(spelled, dict.fromkeys(stuck))):
+    if names := abridged(map(printable_path, dict.fromkeys(stuck))):
         raise not_now(
             f"These lie in a repository of their own: {names}. "
             "They land only as a commit of a submodule, so have the agent commit them there."
@@ -225,7 +229,7 @@ def message_for(plan: Plan, *, is_read: bool) -> str:
         turns = (each for lane in plan.change.story.lanes.values() for each in lane if each.turn)
         own = [each.turn for each in turns if each.time > plan.landing.since] if is_read else []
         texts = [read_turn(os.path.dirname(item.key), each) for each in own] or [TurnText()]
-        names = abridged(sorted(map(spelled, plan.parcel.paths)), most=3)
+        names = abridged(sorted(map(printable_path, plan.parcel.paths)), most=3)
         title, body = texts[0].prompt.strip() or f"Change {names}", texts[-1].message
     opening = title.strip().splitlines()[0]
     return f"{shortened(opening, LONGEST_TITLE)}\n\n{body}".strip()
@@ -243,5 +247,7 @@ def in_words(plan: Plan) -> list[str]:
     else:
         lines = [f"Brings its code into {plan.target}, uncommitted: {size}."]
     if plan.parcel.ignored and not plan.landed:
-        lines.append(f"Leaves out what git ignores: {abridged(map(spelled, plan.parcel.ignored))}.")
+        lines.append(
+            f"Leaves out what git ignores: {abridged(map(printable_path, plan.parcel.ignored))}."
+        )
     return lines + [each.in_words for each in plan.leftovers]

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Sequence
 
 from spectask_core.code.bringing import bring_into
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.composing import Pair
-from spectask_core.code.diffs import spelled
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.merging import ground_in, merged
 from spectask_core.code.parcel import Parcel
 from spectask_core.code.status import versions_in
@@ -35,7 +35,7 @@ class SentBack(Refusal):
 
 
 def after_conflict(snapshot: Snapshot, plan: Plan, paths: Sequence[str], person: Actor) -> SentBack:
-    names = abridged(map(spelled, paths), most=50)
+    names = abridged(map(printable_path, paths), most=50)
     cause = f"It conflicts with {plan.target} in {names}"
     if plan.branch:
         into = f"{plan.remote.name}/{plan.remote.branch}" if plan.remote else plan.branch.name
@@ -55,8 +55,8 @@ def after_conflict(snapshot: Snapshot, plan: Plan, paths: Sequence[str], person:
 def mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
     """The workflow's code is not committed, so the agent could not merge it itself."""
     store = plan.parcel.store
-    camera = Camera()
-    theirs = versions_in(plan.home, camera.shot(store, plan.home).snapshot, list(paths))
+    snapshots = SnapshotCache()
+    theirs = versions_in(plan.home, snapshots.shot(store, plan.home).snapshot, list(paths))
     for part in plan.parcel.parts:
         if tree := plan.home.sibling(part.work_tree):
             pairs = {
@@ -65,7 +65,7 @@ def mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
                 if path in part.pairs
             }
             parcel = Parcel(store, (part._replace(pairs=pairs, start=part.head),))
-            ground = ground_in(parcel, tree, camera.shot(store, tree).snapshot)
+            ground = ground_in(parcel, tree, snapshots.shot(store, tree).snapshot)
             arrived = {path: (pair.old, pair.new) for path, pair in pairs.items()}
             bring_into(store, tree, ground, merged(parcel, ground).tree, arrived)
 

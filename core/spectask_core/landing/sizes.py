@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import whole_change
 from spectask_core.code.checkpoints import Size
 from spectask_core.errors import Refusal
@@ -21,7 +21,7 @@ class Sizes:
         self.pause = pause  # is called between two runs of git
         self.known: dict[str, tuple[object, Size]] = {}
 
-    def of(self, snapshot: Snapshot, camera: Camera) -> dict[str, Size]:
+    def of(self, snapshot: Snapshot, snapshots: SnapshotCache) -> dict[str, Size]:
         earlier, self.known = self.known, {}
         for item in attended(snapshot):
             if may_have_change(item):
@@ -29,7 +29,7 @@ class Sizes:
                 self.known[item.key] = earlier.get(item.key, (None, Size()))
                 if self.known[item.key][0] != version:
                     with logged("Measuring a change", GitFailed, OSError, Refusal):
-                        self.known[item.key] = version, whole_change(item.code, camera).size
+                        self.known[item.key] = version, whole_change(item.code, snapshots).size
                     self.pause()
         return {key: size for key, (_, size) in self.known.items()}
 

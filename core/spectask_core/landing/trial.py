@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from spectask_core.code.diffs import spelled
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.status import changes_between
 from spectask_core.code.store import ContentStore
 from spectask_core.errors import ErrorCode, Refusal
@@ -64,7 +64,7 @@ def checked_commit(plan: Plan, parent: str, tree: str, message: str, progress: P
         commit = commit_with_hooks(trial, hooks, message, progress)
         changed = changes_between(plan.parcel.store, home, tree, commit)
         if changed or object_id(trial.top, "rev-parse", f"{commit}^") != parent:
-            what = abridged(map(spelled, changed)) or "the history"
+            what = abridged(map(printable_path, changed)) or "the history"
             raise not_now(f"A commit hook has changed {what}, so nothing has landed.")
         run_checks(plan, trial, progress)
     return commit

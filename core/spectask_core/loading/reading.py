@@ -49,11 +49,11 @@ def read_snapshot(named: list[str]) -> Snapshot:
     """Of the named workspaces and all that belong with them."""
     snapshot = read_as_stored(named)
     if waiting := snapshot.waiting_to_land:
-        from spectask_core.code.capture import Camera  # slow to import
+        from spectask_core.code.capture import SnapshotCache  # slow to import
         from spectask_core.code.landed import look_for_landing
 
-        camera = Camera()
-        if sum(look_for_landing(item.code, camera) for item in waiting):
+        snapshots = SnapshotCache()
+        if sum(look_for_landing(item.code, snapshots) for item in waiting):
             return read_as_stored(named)
     return snapshot
 

@@ -8,7 +8,6 @@ import msgspec
 from msgspec import Struct
 
 from spectask_core.faults import logged
-from spectask_core.sessions.processes import is_alive
 from spectask_core.sessions.reports import (
     BROKE_OFF,
     HAS_BACKGROUND_WORK,
@@ -21,6 +20,7 @@ from spectask_core.sessions.reports import (
 )
 from spectask_core.storage.files import list_folder
 from spectask_core.storage.ledger import read_json
+from spectask_core.storage.processes import is_alive
 
 # Esc fires no hook. Unless the host reports its own status, a silent turn may therefore be over.
 SILENT_TURN = 120.0

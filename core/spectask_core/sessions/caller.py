@@ -8,9 +8,10 @@ an agent is free to act on any other workspace, such as one that its tests make.
 import os
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.sessions import processes, tmux
+from spectask_core.sessions import tmux
 from spectask_core.sessions.activity import Reports, origin_of, read_reports, time_of
 from spectask_core.sessions.reports import PARENT, Origin, Signal, folder_of
+from spectask_core.storage import processes
 from spectask_core.storage.files import list_folder
 from spectask_core.storage.ledger import read_json
 

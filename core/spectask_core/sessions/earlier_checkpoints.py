@@ -5,7 +5,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.code.batches import batch_for
-from spectask_core.code.capture import OUR_FOLDERS, Camera
+from spectask_core.code.capture import OUR_FOLDERS, SnapshotCache
 from spectask_core.code.checkpoints import UNHOOKED, Checkpoint, Size
 from spectask_core.code.moments import Moment
 from spectask_core.code.snapshots import Dirty, TreeSnapshot, save_snapshot
@@ -28,13 +28,15 @@ class EarlierCheckpoint(Struct):
     decision: str = ""
 
 
-def take_earlier_checkpoints(subject: WorkSubject, stored: object, camera: Camera) -> None:
+def take_earlier_checkpoints(
+    subject: WorkSubject, stored: object, snapshots: SnapshotCache
+) -> None:
     """Raises GitFailed or ValidationError."""
     earlier = msgspec.convert(stored, list[EarlierCheckpoint])
     starts = [each for each in earlier if each.moment == Moment.START]
     if starts and isinstance(subject.record, Run):  # only that tree was part of its change
         earlier = [each for each in earlier if each.work_tree == starts[-1].work_tree]
-    with batch_for(subject, camera) as batch:
+    with batch_for(subject, snapshots) as batch:
         batch.store.create()
         lasts: dict[str, EarlierCheckpoint] = {}
         for each in earlier:
@@ -43,7 +45,7 @@ def take_earlier_checkpoints(subject: WorkSubject, stored: object, camera: Camer
             lasts[each.work_tree] = each
         for last in lasts.values():
             if tree := batch.store.home.sibling(last.work_tree):
-                now = camera.shot(batch.store, tree).snapshot
+                now = snapshots.shot(batch.store, tree).snapshot
                 then = now if subject.has_ended else as_snapshot(batch.store, last.tree, now)
                 name = save_snapshot(batch.store, then)
                 look = Checkpoint(Moment.NOW, tree.id, last.time, last.branch)

@@ -15,9 +15,9 @@ from msgspec.structs import replace
 
 from spectask_core.faults import logged
 from spectask_core.project.roots import ledger_of
-from spectask_core.sessions.processes import identity_of, is_alive
 from spectask_core.storage.files import content_of, digest, list_folder, remove, signature
 from spectask_core.storage.ledger import Ledger
+from spectask_core.storage.processes import identity_of, is_alive
 from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
 
 GUARDS = "guards"  # in the ledger

@@ -17,7 +17,7 @@ from typing import Any
 
 import msgspec
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.checkpoints import read_checkpoints
 from spectask_core.code.records import AnyRecord, id_of_record, store_of
 from spectask_core.code.subject import WorkSubject
@@ -116,7 +116,7 @@ class Migration:
         )
         self.seen = {each: earlier_seen(each) for _, each in self.workspaces}
         self.left_over: list[str] = []
-        self.camera = Camera()
+        self.snapshots = SnapshotCache()
 
     def add(self, name: str, content: bytes | object) -> None:
         if not os.path.exists(f"{self.ledger.folder}/{name}"):
@@ -213,7 +213,7 @@ class Migration:
         if ledger.tree and checkpoints and not read_checkpoints(ledger.tree, record_id):
             with logged("Migrating checkpoints", GitFailed, msgspec.ValidationError):
                 subject = WorkSubject(root, file, record)
-                take_earlier_checkpoints(subject, checkpoints["checkpoints"], self.camera)
+                take_earlier_checkpoints(subject, checkpoints["checkpoints"], self.snapshots)
         before_git = id_in(None, None, file, record.created)
         for source in dict.fromkeys([ledger, local_ledger(root)]):
             self.take_receipts(source, file, record_id)

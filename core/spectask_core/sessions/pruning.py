@@ -9,11 +9,11 @@ from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
 from spectask_core.sessions.activity import origin_of, read_reports
 from spectask_core.sessions.decisions import read_record
-from spectask_core.sessions.processes import is_alive
 from spectask_core.sessions.reports import DECISIONS, Signal
 from spectask_core.sessions.unreviewed import read_unreviewed
 from spectask_core.storage.files import list_folder
 from spectask_core.storage.landings import read_landings
+from spectask_core.storage.processes import is_alive
 
 HOUR = 3_600
 KEPT_FOR = 72 * HOUR

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import change_of
 from spectask_core.code.store import ContentStore
 from spectask_core.code.tidying import tidy_if_due
@@ -25,12 +25,12 @@ def end_turns(turns: Turns, doubt: str = "", *, stays_open: bool = False) -> Non
     """The caller holds the turn's lock. The top session ends its subagents' turns too."""
     is_top = turns.name == os.path.basename(turns.top_folder)
     marks = open_turns(turns.top_folder) if is_top else turns.own_marks
-    turns.camera = Camera(LONGEST_END)
+    turns.snapshots = SnapshotCache(LONGEST_END)
     began = time.monotonic()
     for mark in marks:
         if tree := turns.tree.sibling(mark.tree_id):
             with suppress(GitFailed):  # the checkpoint puts it on record
-                turns.camera.shot(ContentStore(turns.tree), tree)
+                turns.snapshots.shot(ContentStore(turns.tree), tree)
     is_quick = time.monotonic() - began < LONGEST_START / 2
     if turns.is_slow and is_quick and marks:
         remove(f"{turns.ledger.folder}/{SLOW}")
@@ -46,5 +46,5 @@ def sum_up_session(turns: Turns) -> None:
     subject = replace(turns.subject, decisions=decisions)
     approved = {each.uid for each in decisions if each.action == Act.APPROVE}
     approvals = [each for each in subject.judgements() if each.decision in approved]
-    change = change_of(subject, lambda story: story.since(approvals), turns.camera)
+    change = change_of(subject, lambda story: story.since(approvals), turns.snapshots)
     note_unreviewed(turns.top_folder, change.size, decisions)

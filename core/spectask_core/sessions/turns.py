@@ -7,7 +7,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from spectask_core.code.batches import batch_for, note_missing_start, stored_shot
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.checkpoints import Checkpoint, lanes_of, read_checkpoints
 from spectask_core.code.moments import Moment
 from spectask_core.code.records import running_tasks, store_of, target_of
@@ -41,7 +41,7 @@ class Turns:
         record = RecordId(f"{AGENTS}/{os.path.basename(self.top_folder)}")
         self.subject = SessionSubject(root if is_within(root, tree.top) else tree.top, tree, record)
         self.is_slow = os.path.exists(f"{self.ledger.folder}/{SLOW}")
-        self.camera = Camera(0 if self.is_slow else LONGEST_START)
+        self.snapshots = SnapshotCache(0 if self.is_slow else LONGEST_START)
 
     @property
     def own_marks(self) -> list[OpenTurn]:
@@ -57,7 +57,7 @@ class Turns:
         # `enter` meets the same failure, and tells of it.
         with suppress(OSError, Refusal, GitFailed), turn_lock(self.top_folder, 0) as is_free:
             if is_free:
-                self.camera.shot(ContentStore(self.subject.home or self.tree), self.tree)
+                self.snapshots.shot(ContentStore(self.subject.home or self.tree), self.tree)
 
     def enter(
         self,
@@ -75,14 +75,14 @@ class Turns:
                 elif moves and not mark.is_visit:
                     self.leave(mark)
             mark = OpenTurn(self.name, tree.id, is_visit, works)
-            with batch_for(self.subject, self.camera) as batch:
+            with batch_for(self.subject, self.snapshots) as batch:
                 batch.add(self.blank(Moment.TURN, mark))
             for work in loaded(works):
-                with batch_for(work, self.camera) as batch:
+                with batch_for(work, self.snapshots) as batch:
                     note_missing_start(batch, work)
                     batch.add(self.blank(Moment.TURN, mark, work.task_id))
             write_privately(self.top_folder, mark.name, mark)
-        if any(isinstance(each, GitTooSlow) for each in self.camera.shots.values()):
+        if any(isinstance(each, GitTooSlow) for each in self.snapshots.shots.values()):
             self.ledger.write(SLOW, "")
 
     def join(self, works: list[JoinedWork], before: WorkSubject) -> None:
@@ -98,7 +98,7 @@ class Turns:
                 shot = stored_shot(ContentStore(self.tree), lane)
                 for work in loaded([each for each in works if each not in mark.works]):
                     blank = self.blank(Moment.TURN, mark, work.task_id)
-                    with batch_for(work, self.camera) as batch:
+                    with batch_for(work, self.snapshots) as batch:
                         note_missing_start(batch, before if before.file == work.file else work)
                         if shot or not lane:
                             batch.add(blank, shot)
@@ -111,7 +111,7 @@ class Turns:
         for work in loaded(mark.works):
             stays = JoinedWork(work.root, work.file, work.task_id) in staying and not work.has_ended
             blank = self.blank(Moment.TURN if stays else Moment.REST, mark, work.task_id)
-            with batch_for(work, self.camera) as batch:
+            with batch_for(work, self.snapshots) as batch:
                 batch.add(replace(blank, turn="", doubt=doubt))
                 if work.is_handed_over and not work.has_ended:
                     # A prompt seldom gets here, and need not load what tells a change.
@@ -123,13 +123,13 @@ class Turns:
             lane = [each for each in batch.lanes[mark.tree_id] if each.time <= until]
             if whole.started and (shot := stored_shot(batch.store, lane)):
                 name = target_of(work.file, work.record)
-                with batch_for(self.subject, self.camera) as own:
+                with batch_for(self.subject, self.snapshots) as own:
                     own.add(Checkpoint(Moment.HANDOVER, mark.tree_id, 0.0, work=name), shot)
 
     def leave(self, mark: OpenTurn, doubt: str = "", *, stays_open: bool = False) -> None:
         self.leave_works(mark, mark.works if stays_open else [], doubt)
         blank = self.blank(Moment.TURN if stays_open else Moment.REST, mark)
-        with batch_for(self.subject, self.camera) as batch:
+        with batch_for(self.subject, self.snapshots) as batch:
             batch.add(replace(blank, doubt=doubt))
         if not stays_open:
             remove(f"{self.top_folder}/{mark.name}")

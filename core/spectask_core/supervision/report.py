@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from typing import NamedTuple
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import Change, outdated_evidence, whole_change
 from spectask_core.code.commits import branches_of, commits_of
 from spectask_core.code.diffs import FileChange
@@ -42,13 +42,13 @@ def report(snapshot: Snapshot, only: Item | None, since: float, now: float) -> s
     listed = [item for item in items if item.is_listed or item is only]
     chosen = [item for item in listed if isinstance(item, Work) and has_news(item, since)]
     waiting = inbox(snapshot, now)
-    camera = Camera()
+    snapshots = SnapshotCache()
     period = f" since {moment(since)}" if since else ""
     if only and chosen == [only]:
-        blocks = told(chosen[0], waiting, "#", camera)
+        blocks = told(chosen[0], waiting, "#", snapshots)
     else:
         blocks = [f"# Work{period}"]
-        blocks += [block for item in chosen for block in told(item, waiting, "##", camera)]
+        blocks += [block for item in chosen for block in told(item, waiting, "##", snapshots)]
         if not chosen:
             blocks.append("Nothing has happened.")
         unread = [each.read_refusal() for each in listed]
@@ -70,9 +70,9 @@ def in_words(status: str) -> str:
     return plain(plain_names(status))
 
 
-def told(item: Work, waiting: list[InboxItem], level: str, camera: Camera) -> list[str]:
+def told(item: Work, waiting: list[InboxItem], level: str, snapshots: SnapshotCache) -> list[str]:
     subject = item.code
-    change = whole_change(subject, camera) if subject.started else Change()
+    change = whole_change(subject, snapshots) if subject.started else Change()
     parts = parts_of(item, outdated_evidence(subject, change))
     facts = [code(item.target), in_words(item.status)]
     if completed_alone_at(item):

@@ -15,8 +15,8 @@ from spectask_core.items.base import ItemKey, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.activity import AgentState
-from spectask_core.sessions.processes import is_alive, runs_under
 from spectask_core.storage.files import checksum, digest
+from spectask_core.storage.processes import is_alive, runs_under
 from spectask_core.tasks.model import RunStatus
 from spectask_core.workflows.graph import TaskState
 

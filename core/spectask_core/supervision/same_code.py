@@ -1,8 +1,8 @@
 """An approval and a check are about one state of the code, and are refused on any other."""
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import Change, Story, moved_between, whole_change
-from spectask_core.code.diffs import spelled
+from spectask_core.code.diffs import printable_path
 from spectask_core.code.moments import Moment, Occasion
 from spectask_core.code.status import versions_in
 from spectask_core.code.take_checkpoints import take_checkpoints
@@ -15,20 +15,20 @@ from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import abridged
 
 
-def note_look(item: Author, camera: Camera) -> None:
+def note_look(item: Author, snapshots: SnapshotCache) -> None:
     """The person has had the change printed, so an approval by command is bound to that."""
     is_settled = item.code.has_ended and not item.code.landing.has_moved
     if not (is_settled or is_called_by_agent(item.root)):
-        take_checkpoints(item.code, [Occasion(Moment.LOOK, item.task_id)], camera=camera)
+        take_checkpoints(item.code, [Occasion(Moment.LOOK, item.task_id)], snapshots=snapshots)
 
 
-def require_code_as_seen(item: Author, shown: Change | None, camera: Camera) -> str:
+def require_code_as_seen(item: Author, shown: Change | None, snapshots: SnapshotCache) -> str:
     """Returns a remark for the decision if the change cannot be told. Raises Refusal."""
     subject = item.code
     is_waiting = subject.is_handed_over or item.waits_to_land or not isinstance(item, Work)
     if subject.home is None or not (shown or is_waiting):
         return ""
-    now = whole_change(subject, camera)
+    now = whole_change(subject, snapshots)
     if shown and (paths := moved_between(shown.versions, now.versions)):
         message = f"{item.target} changed while you were reading ({abridged(paths)}). Look again."
         raise Refusal(ErrorCode.STALE_VIEW, message)
@@ -83,7 +83,7 @@ def require_code_in_place(item: Item) -> None:
 
 def not_in_tree(story: Story, tree: WorkTree) -> list[str]:
     try:
-        snapshot = story.camera.shot(story.store, tree).snapshot
+        snapshot = story.snapshots.shot(story.store, tree).snapshot
         own = {
             path: pair.new
             for (tree_id, path), pair in story.own_code.items()
@@ -98,4 +98,4 @@ def not_in_tree(story: Story, tree: WorkTree) -> list[str]:
         if not found.get(path, ABSENT).mode and path.startswith(snapshot.ignored_folders)
     )
     differing = {path for path, new in own.items() if not new.is_same(found.get(path, ABSENT))}
-    return sorted(map(spelled, differing.difference(hidden)))
+    return sorted(map(printable_path, differing.difference(hidden)))

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.status import MANY_TASKS, MOST_NAMES, paths_around_tasks
 from spectask_core.code.store import ContentStore
 from spectask_core.storage.repository import work_tree_at
@@ -14,7 +14,7 @@ ODD_NAMES = ["-x", ":(glob)*", "a b", "é.py", "spec-task.md", "spec-task2/a.py"
 
 def snapshot(project):
     tree = work_tree_at(str(project.root))
-    return Camera().shot(ContentStore(tree), tree).snapshot
+    return SnapshotCache().shot(ContentStore(tree), tree).snapshot
 
 
 def add_many_tasks(project):

@@ -11,7 +11,7 @@ import pytest
 
 from spectask_core.agent.hooks.formats import WAKE_PROMPT
 from spectask_core.agent.hosts.setup import hosts_in
-from spectask_core.sessions.processes import start_of
+from spectask_core.storage.processes import start_of
 from tests.project import SPECTASK, Project, until
 from tests.session import answer_of
 from tests.stand_in import write_own_settings

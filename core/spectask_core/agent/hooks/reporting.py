@@ -12,7 +12,7 @@ from spectask_core.agent.hooks.formats import (
     Terminal,
 )
 from spectask_core.faults import logged
-from spectask_core.sessions import processes, reports
+from spectask_core.sessions import reports
 from spectask_core.sessions.reports import (
     DECISIONS,
     PROMPT_PREFIX,
@@ -21,6 +21,7 @@ from spectask_core.sessions.reports import (
     Report,
     Signal,
 )
+from spectask_core.storage import processes
 from spectask_core.storage.files import digest, is_within, list_folder, remove, signature
 from spectask_core.storage.ledger import read_json
 

@@ -12,7 +12,7 @@ from spectask_core.agent.hooks.edges import end_turn
 from spectask_core.agent.hooks.formats import WAKE_PROMPT, HookFormat, HookInput, Json
 from spectask_core.agent.recipient import Recipient
 from spectask_core.errors import LedgerDamage
-from spectask_core.sessions import bindings, processes
+from spectask_core.sessions import bindings
 from spectask_core.sessions.activity import (
     GONE,
     NO_REPORT,
@@ -25,6 +25,7 @@ from spectask_core.sessions.activity import (
 from spectask_core.sessions.bindings import binding_name
 from spectask_core.sessions.reports import BROKE_OFF, DECISIONS, Report, Signal
 from spectask_core.sessions.standing import standing_of
+from spectask_core.storage import processes
 from spectask_core.storage.files import digest, signature
 from spectask_core.storage.flock import flocked
 from spectask_core.tasks.layout import RUNS

@@ -26,8 +26,8 @@ from spectask_core.agent.hosts.event_hooks import (
     hook_entries,
 )
 from spectask_core.agent.hosts.vocabulary import CLAUDE
-from spectask_core.sessions.processes import arguments_of, identity_of
 from spectask_core.storage.ledger import read_json
+from spectask_core.storage.processes import arguments_of, identity_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part

@@ -31,7 +31,7 @@ from spectask_core.agent.hosts.event_hooks import (
     EventHookFormat,
     hook_entries,
 )
-from spectask_core.sessions.processes import arguments_of, has_started, identity_of, program_of
+from spectask_core.storage.processes import arguments_of, has_started, identity_of, program_of
 from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
 
 if TYPE_CHECKING:

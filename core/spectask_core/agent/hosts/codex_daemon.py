@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from spectask_core.agent.hooks.formats import Terminal
 from spectask_core.agent.hosts import traces
-from spectask_core.sessions import processes
+from spectask_core.storage import processes
 from spectask_core.storage.ledger import read_json
 
 RUNS_NO_CLIENT = {"--no-daemon", "app-server", "exec", "e", "review", "queue", "login", "sandbox"}

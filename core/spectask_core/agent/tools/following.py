@@ -44,23 +44,23 @@ def in_a_turn(call: Call, record: AnyRecord, occasions: list[Occasion], tree: Wo
     is_here = any(each.tree_id == tree.id for each in marks)
     if is_here and not occasions and all(each.works == works for each in marks):
         return
-    from spectask_core.code.capture import Camera
+    from spectask_core.code.capture import SnapshotCache
     from spectask_core.code.subject import WorkSubject
     from spectask_core.code.take_checkpoints import take_checkpoints
     from spectask_core.sessions.turns import Turns
 
     turns = Turns(family, tree, call.root)
-    turns.camera = Camera()  # a task's moments are few, and worth a longer wait
+    turns.snapshots = SnapshotCache()  # a task's moments are few, and worth a longer wait
     before = WorkSubject(call.root, call.file, call.edit.before if call.edit else record)
     with logged("Following a session to its work", OSError, Refusal):
         turns.join(works, before)
     now = WorkSubject(call.root, call.file, record)
     if occasions:
-        take_checkpoints(now, occasions, agents_tree=tree, session=name, camera=turns.camera)
+        take_checkpoints(now, occasions, agents_tree=tree, session=name, snapshots=turns.snapshots)
 
 
 def without_hooks(call: Call, record: AnyRecord, occasions: list[Occasion], home: WorkTree) -> None:
-    from spectask_core.code.capture import Camera
+    from spectask_core.code.capture import SnapshotCache
     from spectask_core.code.checkpoints import UNHOOKED
     from spectask_core.code.subject import WorkSubject
     from spectask_core.code.take_checkpoints import (
@@ -69,12 +69,12 @@ def without_hooks(call: Call, record: AnyRecord, occasions: list[Occasion], home
         take_checkpoints,
     )
 
-    camera = Camera()
+    snapshots = SnapshotCache()
     tree = find_agents_tree(home, (call.announcement.cwd, call.named_folder))
     earlier = call.edit.before if call.edit else record
     if tree:
         follow_unhooked_agent(
-            WorkSubject(call.root, call.file, earlier, "".join(call.task_ids)), tree, camera
+            WorkSubject(call.root, call.file, earlier, "".join(call.task_ids)), tree, snapshots
         )
     if occasions:
         take_checkpoints(
@@ -83,5 +83,5 @@ def without_hooks(call: Call, record: AnyRecord, occasions: list[Occasion], home
             before=WorkSubject(call.root, call.file, earlier),
             agents_tree=tree,
             session=UNHOOKED,
-            camera=camera,
+            snapshots=snapshots,
         )

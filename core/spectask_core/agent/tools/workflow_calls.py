@@ -77,12 +77,12 @@ def only_task(call: Call, workflow: Workflow) -> str:
 
 def look_for_stranded_code(call: Call, assessment: WorkflowAssessment) -> bool:
     """An agent may have merged it itself. Returns whether anything new was found."""
-    from spectask_core.code.capture import Camera
+    from spectask_core.code.capture import SnapshotCache
     from spectask_core.code.landed import look_for_landing
     from spectask_core.code.subject import WorkSubject
 
-    camera = Camera()
+    snapshots = SnapshotCache()
     tasks = (
         WorkSubject(call.root, call.file, assessment.workflow, each) for each in assessment.stranded
     )
-    return sum(look_for_landing(each, camera) for each in tasks) > 0
+    return sum(look_for_landing(each, snapshots) for each in tasks) > 0

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from spectask_core.code.capture import Camera
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import Change
 from spectask_core.code.moments import occasions_of
 from spectask_core.code.subject import SessionSubject, Subject, WorkSubject
@@ -50,10 +50,10 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
     if action.needs_comment and not request.full_comment.strip():
         message = f"{action.label} needs a comment: it is what the agent will read."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    camera = Camera()
+    snapshots = SnapshotCache()
     doubt = ""
     if action.accepts_code and isinstance(seen, Author) and all(request.verdicts.values()):
-        doubt = require_code_as_seen(seen, request.code, camera)
+        doubt = require_code_as_seen(seen, request.code, snapshots)
     edits: list[Edit[Any]] = []
 
     def apply(edit: Edit[Any], now: Item) -> str:
@@ -90,7 +90,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
             raise Refusal(refusal.code, message) from None
         raise
     if edits and isinstance(seen, Author):
-        note_code(seen, edits[0], request.code, camera)
+        note_code(seen, edits[0], request.code, snapshots)
     if not (edits and edits[0].decision) or action.name == Act.NOTE:
         return Done(summary, summary)
     decision = read_event(
@@ -99,7 +99,9 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
     return Done(summary, event_in_words(decision) + summary.removeprefix(decision.summary))
 
 
-def note_code(seen: Author, edit: Edit[Any], shown: Change | None, camera: Camera) -> None:
+def note_code(
+    seen: Author, edit: Edit[Any], shown: Change | None, snapshots: SnapshotCache
+) -> None:
     record = edit.current()
     before = None
     if isinstance(seen, Work):
@@ -116,7 +118,7 @@ def note_code(seen: Author, edit: Edit[Any], shown: Change | None, camera: Camer
             before=before,
             decision=next((each.uid for each in reversed(record.events) if each.is_decision), ""),
             reviewed=shown.versions if shown else None,
-            camera=camera,
+            snapshots=snapshots,
         )
 
 
