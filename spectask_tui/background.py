@@ -4,9 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from spectask_core.code.branches import refs_version, target_name
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.landed import look_for_landing
 from spectask_core.errors import as_refusal
 from spectask_core.faults import logged
 from spectask_core.items.snapshot import Snapshot
@@ -15,11 +13,11 @@ from spectask_core.landing.sizes import Sizes
 from spectask_core.storage.git import GIVES_WAY
 from spectask_core.supervision.automatic_checks import check_automatically
 from spectask_core.supervision.checks import Progress
+from spectask_core.supervision.same_code import end_turn_if_cut_off
 from spectask_tui.feed import Feed
 
 REST = 2.0  # seconds between two rounds at least, so that git leaves the machine to the agents
 BREATH = 0.02  # between two runs of git, so that keys come first
-TASKS_LOOKED_AT_EVERY = 10  # seconds; no ref tells that a workflow's tree has changed
 
 
 class Background:
@@ -27,10 +25,11 @@ class Background:
         self.feed = feed
         self.complain = complain
         self.progress = Progress()
-        self.looked_at: dict[str, object] = {}
+        self.may_write = False
         self.last_seen = Snapshot()
 
     def start(self, *, runs_checks: bool) -> None:
+        self.may_write = runs_checks
         for work in (self.watch_changes, *([self.run_checks] if runs_checks else [])):
             threading.Thread(target=work, daemon=True).start()
 
@@ -48,7 +47,8 @@ class Background:
             began = time.monotonic()
             snapshot = self.feed.board.snapshot
             with logged("Watching the changes", Exception):
-                self.look_for_landings(snapshot)
+                for agent in snapshot.agents if self.may_write else ():
+                    end_turn_if_cut_off(agent)
                 snapshots = SnapshotCache()
                 found = foresight.conflicts(snapshot, snapshots), measure.of(snapshot, snapshots)
                 if found != (maker.conflicts, maker.sizes):
@@ -56,19 +56,6 @@ class Background:
                     self.feed.publish_again()
             self.last_seen = snapshot
             rest = max(REST, time.monotonic() - began)
-
-    def look_for_landings(self, snapshot: Snapshot) -> None:
-        """What it finds goes into the ledger, where the monitor sees it."""
-        snapshots = SnapshotCache()
-        known, self.looked_at = self.looked_at, {}
-        for item in snapshot.waiting_to_land:
-            subject = item.code
-            assert subject.home
-            refs = refs_version(subject.home, target_name(subject))
-            turn = time.time() // TASKS_LOOKED_AT_EVERY if item.task_id else 0
-            self.looked_at[item.key] = (item.landing, refs, turn)
-            if known.get(item.key) != self.looked_at[item.key]:
-                look_for_landing(subject, snapshots)
 
     def run_checks(self) -> None:
         while self.feed.has_work_to_check.wait() and not self.progress.stop.is_set():

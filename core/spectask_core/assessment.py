@@ -81,6 +81,7 @@ class Party(StrEnum):
 class Reason(StrEnum):
     START = auto()
     WORK = auto()
+    REWORK = auto()  # its steps are finished, but a person has sent it back
     VERIFICATION = auto()
     COMPLETION = auto()  # every guard passes, so the agent may complete it
     APPROVAL = auto()
@@ -99,7 +100,7 @@ class Reason(StrEnum):
 
 
 REASONS_BY_PARTY = {
-    Party.AGENT: (Reason.START, Reason.WORK, Reason.VERIFICATION, Reason.COMPLETION),
+    Party.AGENT: (Reason.START, Reason.WORK, Reason.REWORK, Reason.VERIFICATION, Reason.COMPLETION),
     Party.PERSON: (
         Reason.APPROVAL,
         Reason.CHANGED_GATE,
@@ -149,3 +150,8 @@ class Assessment(Struct, frozen=True, gc=False):
     def waits_for(self) -> Party:
         party = PARTY_OF[self.reason]
         return Party.PERSON if party != Party.NOBODY and self.questions else party
+
+    @property
+    def asks_for_verdict(self) -> bool:
+        """Whether it is handed over, and only a person can take it further."""
+        return self.reason in (Reason.SIGN_OFF, Reason.REVIEW)

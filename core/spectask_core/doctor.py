@@ -17,6 +17,7 @@ from spectask_core.agent.hosts.parts import Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.agent.hosts.user_setup import user_parts
+from spectask_core.code.ours import CONFIG_FILE, holds_tasks
 from spectask_core.code.store import ContentStore
 from spectask_core.code.tidying import LARGEST_STORE, store_size
 from spectask_core.errors import Damaged, Refusal
@@ -27,7 +28,7 @@ from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.live.watching import watch_failure
 from spectask_core.loading.loader import read_workspace
 from spectask_core.project.config import unknown_keys
-from spectask_core.project.roots import CONFIG_FILE, holds_tasks, ledger_of, ledgers_for
+from spectask_core.project.roots import ledger_of, ledgers_for
 from spectask_core.project.settings import read_config
 from spectask_core.project.user_install import connected_hosts, own_ledger
 from spectask_core.sessions import tmux

@@ -42,7 +42,7 @@ def run(options: Namespace, cwd: str) -> int:
         change = (change_since_review if options.since_review else whole_change)(
             item.code, snapshots
         )
-        note_look(item, snapshots)
+        note_look(item, change, snapshots)
     else:
         change = change_in_turn(item.code, options.turn, snapshots)
     if options.json:

@@ -8,8 +8,8 @@ from typing import Any
 
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
-from spectask_core.code.capture import birth_of
 from spectask_core.code.made_trees import MadeTree, note_made_tree
+from spectask_core.code.snapshots import birth_of
 from spectask_core.sessions.reports import Signal
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.git import GitFailed, git

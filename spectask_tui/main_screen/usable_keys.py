@@ -40,7 +40,7 @@ def usable_keys(
     if selection.key != last_decided(selection.board.snapshot, selection.board.entries):
         keys = [key for key in keys if key != "U"]
     is_untouched = isinstance(item, RunItem) and item.is_unassigned
-    has_change = isinstance(item, AgentItem) and item.unreviewed is not None
+    has_change = isinstance(item, AgentItem) and item.has_open_change
     if has_change or (isinstance(item, Work) and not is_untouched):
         keys.insert(2, "D")
     elif is_untouched:

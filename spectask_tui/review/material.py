@@ -12,8 +12,9 @@ from spectask_core.code.change import (
     moved_between,
     whole_change,
 )
-from spectask_core.code.diffs import DiffLine, FileChange, LineKind, printable_path, text_of_version
+from spectask_core.code.diffs import DiffLine, FileChange, LineKind, text_of_version
 from spectask_core.code.first_look import first_look
+from spectask_core.code.versions import printable_path
 from spectask_core.items.base import Author, Work
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.sessions.turn_texts import TurnText, read_turn
@@ -82,7 +83,7 @@ class Material(NamedTuple):
 
     @property
     def turn_count(self) -> int:
-        return len(self.change.story.turns) if self.change.story and self.facts.change else 0
+        return len(self.change.history.turns) if self.change.history and self.facts.change else 0
 
     @property
     def is_since_review(self) -> bool:
@@ -133,17 +134,17 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
     files += code_files
     paused = while_waiting(item) if isinstance(item, Work) and item.assessment.hold else Change()
     shown = target.code.change if target.code else None
-    moved = moved_between(shown.versions, change.versions) if shown and facts.change else []
+    moved = moved_between(shown, change) if shown and facts.change else []
     said = said_in(change, span.turn) if span.turn or not isinstance(item, Work) else TurnText()
     flagged = first_look(change)
     return Material(files, change, facts, earlier, was_reviewed, span, paused, moved, said, flagged)
 
 
 def said_in(change: Change, turn: int) -> TurnText:
-    if change.story is None or not change.story.turns:
+    if change.history is None or not change.history.turns:
         return TurnText()
-    agents = f"{ledger_in(change.story.store.home).folder}/{AGENTS}"
-    return read_turn(agents, change.story.turns[turn - 1])
+    agents = f"{ledger_in(change.history.store.home).folder}/{AGENTS}"
+    return read_turn(agents, change.history.turns[turn - 1])
 
 
 def document_file(item: Author, document: Document, judged: Document | None = None) -> File:
@@ -172,8 +173,10 @@ def read_listing(change: Change, file: File) -> Listing:
         return document_listing(file, source)
     try:
         lines = [each for each in change.lines(source, WHOLE_FILE) if each.kind != LineKind.HUNK]
-        if not lines and change.story and source.new.mode:  # only its name or its mode has changed
-            lines = unchanged(split_lines(text_of_version(change.story.store, source.new)))
+        if (
+            not lines and change.history and source.new.mode
+        ):  # only its name or its mode has changed
+            lines = unchanged(split_lines(text_of_version(change.history.store, source.new)))
     except GitFailed as failure:
         return Listing(file.path, [], problem=str(failure))
     return Listing(file.path, lines, is_code=True)

@@ -49,7 +49,7 @@ def about_change(target: Target, material: Material) -> list[Block]:
     if target.preview.reviewed:
         return changes.waiting_summary(change, "the gate waited")
     page: list[Block] = []
-    if change.story:
+    if change.history:
         line = changes.headline(change)
         if material.is_since_review or material.span.turn:
             line.append(

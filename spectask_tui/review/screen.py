@@ -77,7 +77,7 @@ class Review(Confirm):
         self.jumps = Jumps(self.panes, self.prompt, self.warn)
         self.commenting = Commenting(self.panes, self.prompt, self.warn, read_only=read_only)
         item = self.item
-        has_moved = isinstance(item, Author) and item.landing and item.landing.has_moved
+        has_moved = isinstance(item, Author) and item.needs_new_approval
         self.span = ShownSpan(isinstance(item, Author) and item.code.has_ended and not has_moved)
         self.is_loaded = asyncio.Event()
 

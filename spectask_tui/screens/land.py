@@ -12,10 +12,10 @@ from textual.widget import Widget
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import Item
+from spectask_core.landing.approved import NeedsReview
 from spectask_core.landing.land import land
 from spectask_core.landing.plan import (
     Choices,
-    CodeHasMoved,
     Plan,
     in_words,
     message_for,
@@ -80,7 +80,7 @@ class Land(Dialog[Landed], TakesText):
         self.plans = None
         self.show_page()
         self.plans, self.refused = await asyncio.to_thread(self.planned, self.ways[self.way])
-        moved = [item for item, refusal in self.refused if isinstance(refusal, CodeHasMoved)]
+        moved = [item for item, refusal in self.refused if isinstance(refusal, NeedsReview)]
         if not self.plans and len(self.ways) == 1:
             results = [Result(item, each.message, each.code) for item, each in self.refused]
             self.close(

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from spectask_core.code.checkpoints import Size
 from spectask_core.items.base import InboxItem, Item, LogEntry
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
+from spectask_core.storage.checkpoints import Size
 from spectask_core.supervision.inbox import Quiet, inbox
 from spectask_core.supervision.news import News
 from spectask_core.supervision.reservations import HandedOut, reservations

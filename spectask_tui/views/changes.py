@@ -5,8 +5,9 @@ from functools import lru_cache
 from itertools import islice
 
 from spectask_core.code.change import Change
-from spectask_core.code.diffs import FileChange, LineKind, lines_of, printable_path
+from spectask_core.code.diffs import FileChange, LineKind, lines_of
 from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import printable_path
 from spectask_core.items.base import Author, Item
 from spectask_core.storage.git import GitFailed
 from spectask_core.storage.repository import MAIN
@@ -31,7 +32,7 @@ def headline(change: Change) -> Line:
     if undeclared := sum(file.declared is False for file in change.own_files):
         line.append((f" · {undeclared} not declared", "warn"))
     if others := len(change.files) - len(change.own_files):
-        line.append((f" · {others} of other tasks", "muted"))
+        line.append((f" · {others} of others", "muted"))
     return line
 
 
@@ -43,6 +44,8 @@ def file_heading(file: FileChange) -> Line:
     ]
     if file.remark:
         line.append((f", {file.remark}", "muted"))
+    if file.shared_with:
+        line.append((f"  ⚠ shared with {abridged(file.shared_with)}", "warn"))
     if file.by:
         line.append((f"  belongs to {file.by}", "accent"))
     elif file.declared is False:
@@ -51,12 +54,12 @@ def file_heading(file: FileChange) -> Line:
 
 
 def patch(change: Change) -> Iterator[Line]:
-    if change.story:
+    if change.history:
         yield headline(change)
     for notice in change.notices:
         yield [(notice, "warn")]
-    if change.story:
-        yield from file_lines(change.story.store, change.files)
+    if change.history:
+        yield from file_lines(change.history.store, change.files)
 
 
 def file_lines(store: ContentStore, files: Sequence[FileChange]) -> Iterator[Line]:
@@ -68,13 +71,13 @@ def file_lines(store: ContentStore, files: Sequence[FileChange]) -> Iterator[Lin
         try:
             for line in lines_of(store, file):
                 sign, style = SIGNS[line.kind]
-                yield [(sign + with_breaks_shown(line.text), style)]
+                yield [(sign + with_breaks_shown(line.text), style), (line.ending, "warn")]
         except GitFailed as failure:
             yield [(str(failure), "warn")]
 
 
 def first_lines(change: Change, most: int) -> list[Block]:
-    return list(patch_start(change.story.store, change.files, most)) if change.story else []
+    return list(patch_start(change.history.store, change.files, most)) if change.history else []
 
 
 @lru_cache(maxsize=8)  # the Changes tab asks again every few seconds
@@ -109,7 +112,7 @@ def waiting_summary(change: Change, wait: str) -> list[Block]:
 def where(item: Item) -> str:
     """The branch and the work tree in which it is worked on. It asks the ledger, and not git."""
     start = item.code.place() if isinstance(item, Author) else None
-    if start is None:
+    if start is None or start.work_tree is None:
         return ""
     if start.work_tree != MAIN and start.branch == start.work_tree:
         return f"work tree {start.work_tree}"

@@ -58,7 +58,7 @@ def facts_for_dialog(item: Author, *, judges_code: bool) -> CodeFacts:
 
 
 def summary(change: Change) -> list[Block]:
-    page: list[Block] = [Para(changes.headline(change))] if change.story else []
+    page: list[Block] = [Para(changes.headline(change))] if change.history else []
     return [*page, *map(notice, change.notices)]
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from spectask_core.code.checkpoints import Size
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import InboxItem, InboxKind, Item, LogEntry
 from spectask_core.project.roots import workspace_name
 from spectask_core.sessions.activity import AT_WORK
+from spectask_core.storage.checkpoints import Size
 from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import abridged
 from spectask_tui.presenters.registry import presenter_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from spectask_core.code.diffs import printable_path
+from spectask_core.code.versions import printable_path
 from spectask_core.items.base import Author, Item
 from spectask_core.wording import abridged, shortened
 from spectask_tui.views.blocks import GAP, Block, command_with_check, notice, text
@@ -32,7 +32,7 @@ def standing(item: Item, board: Board, now: float, outdated: Collection[str]) ->
     if item.key in board.checking:
         page.append(text("Your checks are running.", "active", "◐ ", "active"))
     if item.landing and item.landed:
-        words = f"Landed on {item.landing.target} as {item.landed[:10]}."
+        words = f"Landed on {item.landing.approval.target} as {item.landed[:10]}."
         page.append(text(words, "good", "⇥ ", "good"))
     for name, paths in board.conflicts.get(item.key, {}).items():
         page.append(

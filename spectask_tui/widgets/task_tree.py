@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
-from spectask_core.code.checkpoints import Size
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import InboxKind, Item
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.storage.checkpoints import Size
 from spectask_core.supervision.waking import agents_for
 from spectask_core.tasks.model import RunStatus
 from spectask_tui.status_styles import (

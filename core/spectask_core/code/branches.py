@@ -1,23 +1,24 @@
-"""The branch on which a piece of work is to land."""
+"""Asking the repository about its branches and commits. These functions raise GitFailed."""
 
 import os
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
-from spectask_core.code.made_trees import made_tree
-from spectask_core.code.parcel import first_edit_in
-from spectask_core.code.subject import Subject
-from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.storage.files import content_of, signature
-from spectask_core.storage.git import git
-from spectask_core.storage.repository import WorkTree, main_checkout
+from spectask_core.code.cache import recall, remember
+from spectask_core.code.snapshots import birth_of
+from spectask_core.code.store import ContentStore
+from spectask_core.storage.files import signature
+from spectask_core.storage.git import git, object_id
+from spectask_core.storage.repository import WorkTree, first_line, main_checkout
 
-CREATED_FROM = re.compile(rb"\tbranch: Created from (?:refs/heads/)?(.+)")
+_LISTED_COMMITS = (1_000, 100_000)
+_MOST_SWITCHES = 200
 
 
 class Branch(NamedTuple):
     name: str
-    tip: str
+    tip: str  # empty before its first commit
 
     @property
     def ref(self) -> str:
@@ -25,50 +26,92 @@ class Branch(NamedTuple):
         return f"refs/heads/{self.name}"
 
 
-def target_name(subject: Subject, since: float = 0.0) -> str:
-    """Returns the branch that the work started from, else the main checkout's. It starts no git."""
-    home = subject.home
-    assert home is not None
-    main = main_checkout(home)
-    place = subject.place()
-    if place is None:
-        return main.branch()
-    tree = home.sibling(place.work_tree)
-    lane = [each for each in subject.checkpoints if each.work_tree == place.work_tree]
-    if place.work_tree == main.id:
-        first_edit = first_edit_in([each for each in lane if each.time > since])
-        before = [each for each in lane if each.time < first_edit] or lane[:1]
-        return before[-1].branch or main.branch()
-    made = made_tree(tree) if tree else None
-    return (made.source_branch if made else created_from(home, place.branch)) or main.branch()
-
-
-def created_from(home: WorkTree, branch: str) -> str:
-    """git notes the start of a branch by name only if the person gave one."""
-    found = CREATED_FROM.search(content_of(f"{home.common_dir}/logs/refs/heads/{branch}"))
-    name = os.fsdecode(found[1]) if found else ""
-    return name if os.path.isfile(f"{home.common_dir}/logs/refs/heads/{name}") else ""
-
-
 def tip_of(home: WorkTree, ref: str) -> str:
-    """Empty if there is no such ref. Raises GitFailed."""
-    listed = git(home.top, "show-ref", "--verify", "--hash", "--", ref, fine=(0, 1, 128))
-    return listed.decode().strip()
+    """Returns the ref's commit, or an empty string if there is no such ref."""
+    if re.fullmatch("[0-9a-f]{40,64}", loose := first_line(f"{home.common_dir}/{ref}")):
+        return loose
+    tables = (f"{home.common_dir}/{name}" for name in ("packed-refs", "reftable/tables.list"))
+    return _packed_tip(home.common_dir, ref, (loose, *map(signature, tables)))
 
 
-def find_branch(home: WorkTree, name: str) -> Branch:
-    """Raises GitFailed or Refusal."""
-    if not name:
-        message = "The main checkout is on no branch. Switch it to one, or name one with --into."
-        raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    name = name.removeprefix("refs/heads/")
-    if not (tip := tip_of(home, f"refs/heads/{name}")):
-        message = f"There is no branch {name} with a commit. Name another with --into."
-        raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    return Branch(name, tip)
+@lru_cache(maxsize=256)
+def _packed_tip(common_dir: str, ref: str, version: object) -> str:
+    asking = ("--git-dir=.", "show-ref", "--verify", "--hash", "--", ref)
+    return git(common_dir, *asking, fine=(0, 1, 128)).decode().strip()
 
 
-def refs_version(home: WorkTree, name: str) -> object:
-    """It changes whenever the branch moves."""
-    files = (f"refs/heads/{name}", "packed-refs", "reftable/tables.list")
-    return name, *(signature(f"{home.common_dir}/{each}") for each in files)
+def branch_named(home: WorkTree, name: str) -> Branch | None:
+    """Returns None unless it has a commit, or is checked out and waits for its first."""
+    tip = tip_of(home, f"refs/heads/{name}") if name else ""
+    is_there = tip or (name and any(tree.branch() == name for tree in home.all_trees()))
+    return Branch(name, tip) if is_there else None
+
+
+def upstream_tip(home: WorkTree, name: str) -> str:
+    """Returns the commit of the remote branch that this one follows, if there is one."""
+    ref = _upstream(home.common_dir, name, signature(f"{home.common_dir}/config"))
+    return ref and tip_of(home, ref)
+
+
+@lru_cache(maxsize=64)
+def _upstream(common_dir: str, name: str, config_version: object) -> str:
+    asking = ("--git-dir=.", "for-each-ref", "--format=%(upstream)", f"refs/heads/{name}")
+    return os.fsdecode(git(common_dir, *asking)).strip()
+
+
+def merge_base(store: ContentStore, one: str, *others: str, tree: WorkTree | None = None) -> str:
+    """Returns the last commit that `one` shares with any of the others, or an empty string."""
+    others = tuple(filter(None, others))
+    if not (one and others) or one in others:
+        return one if others else ""
+    asking = ("merge-base", one, *others)
+    if isinstance(known := recall(*asking), str):
+        return known
+    if found := store.git_in(tree or store.home, *asking, fine=(0, 1, 128)).decode().strip():
+        remember(found, *asking)  # none may only mean that a commit is no longer kept
+    return found
+
+
+def is_ancestor(store: ContentStore, commit: str, tip: str) -> bool:
+    return bool(commit) and merge_base(store, commit, tip) == commit
+
+
+def is_on_branch(store: ContentStore, commit: str, tip: str, earlier_tip: str) -> bool:
+    """Like `is_ancestor`, for when thousands ask. The commit is no older than `earlier_tip`."""
+    for count in _LISTED_COMMITS if commit and tip else ():
+        listed = _last_commits(store.home.common_dir, tip, count)
+        if commit in listed:
+            return True
+        if earlier_tip in listed or len(listed) < count:
+            break
+    return is_ancestor(store, commit, tip)
+
+
+@lru_cache(maxsize=8)
+def _last_commits(common_dir: str, tip: str, count: int) -> frozenset[str]:
+    return frozenset(git(common_dir, "--git-dir=.", "rev-list", f"-{count}", tip).decode().split())
+
+
+def commit_before(tree: WorkTree, time: float) -> str:
+    """Returns the last commit of the tree's HEAD from before that time."""
+    before = f"--before={int(time)} +0000"
+    return object_id(tree.top, "rev-list", "-1", "--ignore-missing", before, "HEAD")
+
+
+def source_branch(tree: WorkTree) -> str:
+    """Returns the branch from which a linked tree was started."""
+    reflog = ("log", "-g", "--date=unix", "--no-show-signature", "--format=%gd %gs")
+    ref = f"refs/heads/{tree.branch()}"
+    own = os.fsdecode(git(tree.top, *reflog, ref, "--", fine=(0, 128)))
+    named = re.search(r"\} branch: Created from (?:refs/heads/)?(.+)", own)
+    if named and branch_named(tree, named[1]):
+        return named[1]
+    # git names the start only if the person did. Otherwise it was the main checkout's branch.
+    main = main_checkout(tree)
+    moves = git(main.top, *reflog, f"-{_MOST_SWITCHES}", "HEAD", "--", fine=(0, 128))
+    switches = re.findall(r"\{(\d+)\} checkout: moving from (\S+) to ", os.fsdecode(moves))
+    born = birth_of(tree)
+    later = [name for time, name in switches if int(time) > born // 10**9]
+    if not later and signature(f"{main.git_dir}/HEAD")[0] > born:  # within the same second
+        later = [name for _, name in switches[:1]]
+    return later[-1] if later and branch_named(tree, later[-1]) else main.branch()

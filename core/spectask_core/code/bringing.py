@@ -3,17 +3,18 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
 
-from spectask_core.code.arrivals import Arrivals, note_arrivals
-from spectask_core.code.diffs import printable_path
+from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.hashing import stats_of
-from spectask_core.code.merging import Ground
-from spectask_core.code.status import changes_between
+from spectask_core.code.journal import writing_journal
+from spectask_core.code.merging import MergeTarget
+from spectask_core.code.status import Changes, changes_between
 from spectask_core.code.store import ContentStore
-from spectask_core.code.versions import POINTER
+from spectask_core.code.versions import POINTER, Version, printable_path
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.files import beside, remove
 from spectask_core.storage.git import LONG_SECONDS, joined
@@ -21,19 +22,13 @@ from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import abridged
 
 
-def bring_into(
-    store: ContentStore,
-    tree: WorkTree,
-    ground: Ground,
-    result: str,
-    arrived: Arrivals | None = None,
-) -> None:
-    """Takes the tree's files from the ground to the result. Raises GitFailed, OSError or Refusal.
+def bring_into(tree: WorkTree, target: MergeTarget, result: str) -> None:
+    """Takes the tree's files from the target to the result. Raises GitFailed, OSError or Refusal.
 
-    Each file is replaced in one step, so a second try finishes what a first has left. `arrived` is
-    what came from elsewhere, where the result also holds conflicts with that.
+    Each file is replaced in one step, so a second try finishes what a first has left.
     """
-    changes = changes_between(store, store.home, ground.tree, result)
+    store = ContentStore(tree)
+    changes = changes_between(store, tree, target.tree, result)
     deleted = {path for path, (_, new) in changes.items() if not new.mode}
     written = {path: new for path, (_, new) in changes.items() if new.mode}
     if blocked := [path for path in changes if is_blocked(tree, path, changes, deleted)]:
@@ -52,10 +47,9 @@ def bring_into(
             os.makedirs(os.path.dirname(tree.absolute(path)), exist_ok=True)
             shutil.move(f"{folder}/new/{path}", beside(tree.absolute(path), "new"))
             os.replace(beside(tree.absolute(path), "new"), tree.absolute(path))
-    note_arrivals(tree, arrived or changes)
 
 
-def is_blocked(tree: WorkTree, path: str, changes: Arrivals, deleted: set[str]) -> bool:
+def is_blocked(tree: WorkTree, path: str, changes: Changes, deleted: set[str]) -> bool:
     """Whether writing it would take a file that the merge has not seen, or follow a link."""
     old, new = changes[path]
     if POINTER in (old.mode, new.mode):
@@ -71,3 +65,9 @@ def is_blocked(tree: WorkTree, path: str, changes: Arrivals, deleted: set[str]) 
     return bool(stats_of(tree.absolute(path))) or any(
         tree.relative(each) not in deleted for each in inside
     )
+
+
+def note_bases(tree: WorkTree, versions: Mapping[str, Version]) -> None:
+    """The work in this tree builds on these versions, which its workflow has not committed."""
+    with writing_journal(tree, SnapshotCache()) as journal:
+        journal.state.bases |= versions

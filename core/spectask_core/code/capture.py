@@ -9,13 +9,22 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from spectask_core.code.arrivals import journal_length
 from spectask_core.code.hashing import Hasher, named_only, stamp_of, stats_of
+from spectask_core.code.ours import is_ours
 from spectask_core.code.reflog import last_move_in
 from spectask_core.code.snapshots import Dirty, TimedSnapshot, TreeSnapshot
 from spectask_core.code.status import Status, passed_over, paths_around_tasks, read_status
 from spectask_core.code.store import ContentStore
-from spectask_core.code.versions import ABSENT, GITS_OWN, IGNORED, POINTER, Version, as_json
+from spectask_core.code.versions import (
+    ABSENT,
+    GITS_OWN,
+    IGNORED,
+    POINTER,
+    UNTRACKED,
+    Version,
+    as_json,
+    is_aside,
+)
 from spectask_core.errors import io_refusal
 from spectask_core.faults import log_fault
 from spectask_core.storage.files import content_of, digest, list_folder, signature, write_disposable
@@ -26,7 +35,6 @@ from spectask_core.storage.repository import WorkTree, work_tree_at
 MEMORIES = "trees"  # in the store
 CLOCK_TICK = 0.02  # seconds within which a second write may leave a file's time as it is
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
-OUR_FOLDERS = ("spec-task/", "memory/task-history/", "memory/task-lessons/")
 # What tools leave behind at every run. It is left out if git ignores it.
 LEFT_BY_TOOLS = re.compile(
     r"(^|/)(__pycache__|\.[\w-]*cache|\.?venv|node_modules|\.tox|\.nox|\.hypothesis|\.gradle)/"
@@ -50,35 +58,30 @@ class SnapshotCache:
 
     def __init__(self, seconds: float = SECONDS) -> None:
         self.seconds = seconds
-        self.shots: dict[str, TimedSnapshot | GitFailed] = {}  # by the tree's top
+        self.taken: dict[str, TimedSnapshot | GitFailed] = {}  # by the tree's top
 
-    def shot(self, store: ContentStore, tree: WorkTree) -> TimedSnapshot:
+    def of(self, tree: WorkTree) -> TreeSnapshot:
         """Raises GitFailed."""
-        if tree.top not in self.shots:
+        return self.timed(tree).snapshot
+
+    def timed(self, tree: WorkTree) -> TimedSnapshot:
+        """Raises GitFailed."""
+        if tree.top not in self.taken:
             began = time.time()
             try:
                 if not self.seconds:
                     raise GitTooSlow("git is too slow here to wait for it at each turn")
-                store.create()
+                (store := ContentStore(tree)).create()
                 snapshot = Capture(store, tree, time.monotonic() + self.seconds).snapshot()
-                self.shots[tree.top] = TimedSnapshot(snapshot, began)
+                self.taken[tree.top] = TimedSnapshot(snapshot, began)
             except GitFailed as failure:
-                self.shots[tree.top] = failure
+                self.taken[tree.top] = failure
             except OSError as error:
-                self.shots[tree.top] = GitFailed(io_refusal(error).message)
-        shot = self.shots[tree.top]
-        if isinstance(shot, GitFailed):
-            raise shot
-        return shot
-
-
-def is_in_our_folders(store: ContentStore, tree: WorkTree, path: str) -> bool:
-    """In a nested repository, folders of those names are that one's content like any other."""
-    return tree.common_dir == store.home.common_dir and path.startswith(OUR_FOLDERS)
-
-
-def birth_of(tree: WorkTree) -> int:
-    return signature(f"{tree.git_dir}/commondir")[0]
+                self.taken[tree.top] = GitFailed(io_refusal(error).message)
+        taken = self.taken[tree.top]
+        if isinstance(taken, GitFailed):
+            raise taken
+        return taken
 
 
 class Capture:
@@ -101,7 +104,6 @@ class Capture:
     def snapshot(self) -> TreeSnapshot:
         tree = self.tree
         last_move = last_move_in(tree)
-        arrivals = journal_length(tree)
         index = signature(f"{tree.git_dir}/index")
         _, _, index_size, _ = index
         paths = () if self.is_nested else paths_around_tasks(tree, index_size, self.seconds_left)
@@ -120,6 +122,9 @@ class Capture:
             elif each.mode == POINTER and os.path.isdir(tree.absolute(path)):  # not checked out
                 on_disk[path] = each
         on_disk |= self.ignored_files(status) | ({} if self.is_nested else gits_own_files(tree))
+        for path in status.deleted.intersection(on_disk, committed):  # `git rm --cached`
+            if on_disk[path].is_same(committed[path]) or is_aside(on_disk[path]):
+                on_disk[path] = replace(on_disk[path], why_not_stored=UNTRACKED)
 
         if status.head not in ("", self.memory.head):
             self.store.keep_commit(tree, status.head)
@@ -131,7 +136,6 @@ class Capture:
             status.branch,
             last_move,
             os.path.exists(f"{tree.git_dir}/MERGE_HEAD"),
-            0 if self.is_nested else birth_of(tree),
             {
                 path: Dirty(committed.get(path, ABSENT), on_disk.get(path, ABSENT))
                 for path in sorted({*committed, *on_disk})
@@ -139,12 +143,12 @@ class Capture:
             tuple(each for each in folders if not self.is_ours(each)),
             tuple(each for each in excludes if not each.startswith("#")),
             is_rebasing=any(os.path.isdir(f"{tree.git_dir}/{each}") for each in REBASE_FOLDERS),
-            arrivals=arrivals,
             nested=nested,
         )
 
     def is_ours(self, path: str) -> bool:
-        return is_in_our_folders(self.store, self.tree, path)
+        """In a nested repository, files of our names are that one's content like any other."""
+        return not self.is_nested and is_ours(self.tree, path)
 
     def nested(self, status: Status, committed: dict[str, Version]) -> dict[str, TreeSnapshot]:
         """A work tree of the same repository that lies in this one is no part of it."""

@@ -1,13 +1,15 @@
 """The commits that hold a piece of work's change."""
 
+import math
 import os
 from functools import lru_cache
 from typing import NamedTuple
 
-from spectask_core.code.change import Change, Story, whole_change
-from spectask_core.code.moments import Moment
+from spectask_core.code.change import Change, whole_change
+from spectask_core.code.history import History
 from spectask_core.code.subject import WorkSubject
 from spectask_core.faults import logged
+from spectask_core.storage.checkpoints import Moment
 from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.repository import MAIN, WorkTree
 from spectask_core.tasks.model import Run
@@ -30,7 +32,7 @@ def commits_of(subject: WorkSubject, change: Change) -> list[Commit]:
     a file as the work left it.
     """
     own = change.own_files
-    if subject.home is None or change.story is None or not own:
+    if subject.home is None or change.history is None or not own:
         return []
     found = []
     with logged("Finding the commits", GitFailed):
@@ -38,21 +40,24 @@ def commits_of(subject: WorkSubject, change: Change) -> list[Commit]:
         # git keeps whole seconds, so a commit from just before the start can seem to be later.
         at_start = {(file.path, str(file.old)) for file in own}
         paths = {file.path for file in own}
-        arrived = arrived_in(change.story, subject.started)
+        end = subject.end()
+        arrived = arrived_in(change.history, subject.started)
         for commit in log_since(subject.home, tips_of(subject, subject.home), subject.started):
             held = {each for each in commit.versions.items() if each[0] in paths} - at_start
-            is_meanwhile = commit.time <= subject.ended_at() and commit.id not in arrived
+            is_meanwhile = (
+                commit.time <= (end.time if end else math.inf) and commit.id not in arrived
+            )
             if held & uncommitted or (held and is_meanwhile):
                 found.append(commit)
                 uncommitted -= held
     return found
 
 
-def arrived_in(story: Story, since: float) -> set[str]:
+def arrived_in(history: History, since: float) -> set[str]:
     """Returns the short ids of the commits that merges, pulls and rebases have brought in."""
-    tips = {tip for lane in story.lanes.values() for each in lane for tip in each.arrived}
+    tips = history.arrived_commits()
     options = ("--ignore-missing", f"--since={int(since)} +0000")
-    listed = git(story.store.home.top, "rev-list", *options, *tips, "--") if tips else b""
+    listed = git(history.home.top, "rev-list", *options, *tips, "--") if tips else b""
     return {name[:10] for name in listed.decode().split()}
 
 
@@ -63,15 +68,15 @@ def commit_lines(root: str, file: str, run: Run) -> list[str]:
 
 
 def branches_of(subject: WorkSubject) -> list[str]:
-    marks = (each for each in subject.checkpoints if each.moment == Moment.START or each.edits)
-    by_task = {each.task_id: each.branch for each in marks if each.is_own or not each.edits}
+    marks = (each for each in subject.checkpoints if each.moment != Moment.TURN and each.branch)
+    by_task = {each.task_id: each.branch for each in marks}
     return list(dict.fromkeys(filter(None, by_task.values())))
 
 
 def tips_of(subject: WorkSubject, home: WorkTree) -> list[str]:
     """A branch that is gone has usually been merged into the record's own."""
     tips = []
-    for tree_id in {each.work_tree for each in subject.checkpoints}:
+    for tree_id in {each.work_tree for each in subject.checkpoints if each.work_tree is not None}:
         if home.sibling(tree_id):
             tips.append(f"worktrees/{tree_id}/HEAD" if tree_id != MAIN else "main-worktree/HEAD")
     tips += [f"refs/heads/{branch}" for branch in branches_of(subject)]

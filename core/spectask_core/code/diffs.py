@@ -1,18 +1,19 @@
 """The difference between versions of files: how much has changed, and the lines."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
 
 from msgspec import Struct
 
-from spectask_core.code.composing import Pair
+from spectask_core.code.patch import FilePatch
 from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import BINARY, LARGEST_FILE, POINTER, TOO_LARGE, Version
 from spectask_core.storage.git import git, joined, words_in
 from spectask_core.storage.repository import WorkTree
 
 MOST_LINES = 20_000  # changed, in one file
+CRLF = "<CRLF>"
 NOT_KEPT = "has changed, but its content is no longer kept"
 FILTERED = {"lfs": "is kept in Git LFS", "git-crypt": "is encrypted by git-crypt"}
 
@@ -30,6 +31,7 @@ class DiffLine(Struct, frozen=True, gc=False):
     text: str
     old: int | None = None  # its number in the old file
     new: int | None = None
+    ending: str = ""  # to show after it, where the lines around it end in another way
 
 
 class FileChange(Struct, frozen=True):
@@ -43,6 +45,7 @@ class FileChange(Struct, frozen=True):
     problem: str = ""  # why its lines cannot be shown
     declared: bool | None = None  # None where the work declares no files
     by: str | None = None  # the other task or agent whose file it is
+    shared_with: tuple[str, ...] = ()  # the names of those whose edits it may hold too
 
     @property
     def status(self) -> str:
@@ -62,28 +65,32 @@ class FileChange(Struct, frozen=True):
         return f"mode {self.old.mode} → {self.new.mode}" if has_new_mode else ""
 
 
-def printable_path(path: str) -> str:
-    """With the bytes that are not UTF-8 written out, so that it can be shown and stored."""
-    return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def file_changes(
-    store: ContentStore, work_tree: str, pairs: Mapping[str, Pair]
-) -> list[FileChange]:
+def file_changes(store: ContentStore, patches: Sequence[FilePatch]) -> list[FileChange]:
     """Raises GitFailed."""
-    if not pairs:
+    if not patches:
         return []
-    sizes = store.sizes(each.blob for pair in pairs.values() for each in pair[:2] if each.has_lines)
-    filters = filters_of(store.home, [path for path in pairs if not path.startswith(".git/")])
+    sizes = store.sizes(
+        each.blob for file in patches for each in (file.old, file.new) if each.has_lines
+    )
+    filters = filters_of(store.home, [file.path for file in patches])
     files = []
-    with_lines = {}
-    for path, pair in pairs.items():
-        if problem := filters.get(path) or problem_of(pair, sizes):
-            files.append(FileChange(path, path, pair.old, pair.new, work_tree, problem=problem))
+    with_lines = []
+    for file in patches:
+        if problem := filters.get(file.path) or problem_of(file, sizes):
+            files.append(_file_change(file, file, problem=problem))
         else:
-            with_lines[path] = pair
-    files += counted_files(store, work_tree, with_lines) if with_lines else ()
+            with_lines.append(file)
+    files += counted_files(store, with_lines) if with_lines else ()
     return sorted(files, key=lambda file: os.fsencode(file.path))
+
+
+def _file_change(
+    source: FilePatch, file: FilePatch, added: int = 0, removed: int = 0, problem: str = ""
+) -> FileChange:
+    """`source` is the file's own, unless it was renamed."""
+    names = tuple(sorted({*source.shared_with, *file.shared_with}))
+    sides = (file.path, source.path, source.old, file.new)
+    return FileChange(*sides, file.work_tree, added, removed, problem, shared_with=names)
 
 
 def filters_of(tree: WorkTree, paths: list[str]) -> dict[str, str]:
@@ -99,11 +106,11 @@ def filters_of(tree: WorkTree, paths: list[str]) -> dict[str, str]:
     }
 
 
-def problem_of(pair: Pair, sizes: Mapping[str, int]) -> str:
-    if POINTER in (pair.old.mode, pair.new.mode):
-        old, new = (each.blob[:10] or "none" for each in (pair.old, pair.new))
+def problem_of(file: FilePatch, sizes: Mapping[str, int]) -> str:
+    if POINTER in (file.old.mode, file.new.mode):
+        old, new = (each.blob[:10] or "none" for each in (file.old, file.new))
         return f"is a repository of its own, whose commit went from {old} to {new}"
-    for version in (pair.new, pair.old):
+    for version in (file.new, file.old):
         if version.why_not_stored:
             return version.why_not_stored
         if version.mode and version.blob not in sizes:
@@ -113,11 +120,8 @@ def problem_of(pair: Pair, sizes: Mapping[str, int]) -> str:
     return ""
 
 
-def counted_files(
-    store: ContentStore, work_tree: str, pairs: Mapping[str, Pair]
-) -> list[FileChange]:
+def counted_files(store: ContentStore, patches: Sequence[FilePatch]) -> list[FileChange]:
     """git compares two flat trees in which each path is a number, so no odd path can spoil it."""
-    paths = list(pairs)
 
     def tree_of(versions: list[Version]) -> str:
         lines = (
@@ -125,20 +129,16 @@ def counted_files(
         )
         return store.git("mktree", given="".join(lines).encode()).decode().strip()
 
-    old_tree = tree_of([pair.old for pair in pairs.values()])
-    new_tree = tree_of([pair.new for pair in pairs.values()])
+    old_tree = tree_of([file.old for file in patches])
+    new_tree = tree_of([file.new for file in patches])
     files = []
     for line in store.git("diff-tree", "-M", "--numstat", old_tree, new_tree).decode().splitlines():
         added, removed, names = line.split("\t")
         numbers = names.split(" => ")
-        old_path, path = paths[int(numbers[0])], paths[int(numbers[-1])]
+        source, file = patches[int(numbers[0])], patches[int(numbers[-1])]
         lines = (0, 0) if added == "-" else (int(added), int(removed))
         problem = BINARY if added == "-" else too_long(sum(lines))
-        files.append(
-            FileChange(
-                path, old_path, pairs[old_path].old, pairs[path].new, work_tree, *lines, problem
-            )
-        )
+        files.append(_file_change(source, file, *lines, problem))
     return files
 
 
@@ -156,15 +156,20 @@ def lines_of(store: ContentStore, file: FileChange, context: int = 3) -> list[Di
     patch = store.git("diff", f"-U{context}", *blobs)
     source = [f"{line}\n" for line in patch.decode(errors="replace").split("\n")[:-1]]
     kinds = {"+": LineKind.ADDED, "-": LineKind.REMOVED, " ": LineKind.SAME}
+    hunks = [hunk for part in PatchSet(source) for hunk in part]
+    endings = {
+        line.value.endswith("\r\n") for hunk in hunks for line in hunk if line.line_type in kinds
+    }
     lines = []
-    for hunk in (hunk for part in PatchSet(source) for hunk in part):
+    for hunk in hunks:
         old = f"{hunk.source_start},{hunk.source_length}"
         new = f"{hunk.target_start},{hunk.target_length}"
         lines.append(DiffLine(LineKind.HUNK, f"@@ -{old} +{new} @@ {hunk.section_header}".rstrip()))
         for line in hunk:
             kind = kinds.get(line.line_type, LineKind.NOTE)
             text = line.value.removesuffix("\n").removesuffix("\r")
-            lines.append(DiffLine(kind, text, line.source_line_no, line.target_line_no))
+            ending = CRLF if len(endings) > 1 and line.value.endswith("\r\n") else ""
+            lines.append(DiffLine(kind, text, line.source_line_no, line.target_line_no, ending))
     return lines
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from spectask_core.code.change import Change
-from spectask_core.code.diffs import FileChange, LineKind, printable_path
+from spectask_core.code.diffs import FileChange, LineKind
+from spectask_core.code.versions import printable_path
 from spectask_core.storage.git import GitFailed
 from spectask_core.wording import abridged
 

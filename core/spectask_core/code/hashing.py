@@ -7,22 +7,25 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from spectask_core.code.store import ContentStore
+from msgspec.structs import replace
+
+from spectask_core.code.store import EXACT_CASE, ContentStore
 from spectask_core.code.versions import (
     BINARY,
     LARGEST_FILE,
     ONE_TOO_MANY,
+    SNIFFED_BYTES,
     TOO_LARGE,
     UNREADABLE,
     Version,
+    is_aside,
 )
-from spectask_core.storage.git import GitFailed, GitTooSlow, joined, words_in
+from spectask_core.storage.git import LONG_SECONDS, GitFailed, GitTooSlow, joined, words_in
 from spectask_core.storage.repository import WorkTree
 
 # More new files than this at once are a dependency folder that nobody has had git ignore.
 MOST_NEW_FILES = 2_000
 MOST_NEW_BYTES = 32 * 2**20
-SNIFFED_BYTES = 8_000  # as git does it
 SETTINGS = ("-c", "core.safecrlf=false", "-c", "core.ignoreStat=false", "-c", "index.sparse=false")
 
 
@@ -114,7 +117,13 @@ class Hasher:
                 seconds = max(0.01, self.deadline - time.monotonic())
                 index = f"{folder}/index"
                 return self.store.git_in(
-                    self.tree, *SETTINGS, *arguments, given=given, index=index, seconds=seconds
+                    self.tree,
+                    *SETTINGS,
+                    *EXACT_CASE,
+                    *arguments,
+                    given=given,
+                    index=index,
+                    seconds=seconds,
                 )
 
             known = ((path, committed[path]) for path in paths if path in committed)
@@ -124,3 +133,21 @@ class Hasher:
             run("update-index", *options, "-z", "--stdin", given=joined(paths))
             listed = (each.split("\t", 1) for each in words_in(run("ls-files", "-s", "-z")))
             return {path: (fields.split()[0], fields.split()[1]) for fields, path in listed}
+
+
+def read_again(
+    tree: WorkTree, versions: Mapping[str, Version], *, copies: bool
+) -> dict[str, Version]:
+    """Returns those of which the store had too little, as far as the tree still has them."""
+    wanted = {
+        path: each
+        for path, each in versions.items()
+        if each.why_not_stored and not is_aside(each) and (copies or not each.blob)
+        if (stats := stats_of(tree.absolute(path))) and (each.blob or each.stamp == stamp_of(stats))
+    }
+    hasher = Hasher(ContentStore(tree), tree, time.monotonic() + LONG_SECONDS)
+    return {
+        path: replace(wanted[path], mode=mode, blob=blob)
+        for path, (mode, blob) in hasher.entries(list(wanted), {}, stores=copies).items()
+        if wanted[path].blob in ("", blob)
+    }

@@ -1,4 +1,4 @@
-"""An ignore rule that the work has added itself hides none of its files."""
+"""The files that the work has taken out of git's sight, by an ignore rule or by untracking them."""
 
 import os
 import time
@@ -8,10 +8,11 @@ from itertools import islice
 from msgspec.structs import replace
 
 from spectask_core.code.capture import LEFT_BY_TOOLS
-from spectask_core.code.hashing import Hasher, stats_of
+from spectask_core.code.hashing import Hasher, stamp_of, stats_of
 from spectask_core.code.snapshots import Dirty, TreeSnapshot
+from spectask_core.code.status import changes_between
 from spectask_core.code.store import ContentStore
-from spectask_core.code.versions import ABSENT, IGNORED, FileEdit, Version
+from spectask_core.code.versions import ABSENT, IGNORED, UNTRACKED, FileEdit, Version, is_aside
 from spectask_core.storage.git import SECONDS, git, joined, words_in
 from spectask_core.storage.repository import WorkTree
 
@@ -26,24 +27,45 @@ def added_rules(
 
     added = set(later.excludes).difference(earlier.excludes)
     for edit in edits:
-        if os.path.basename(edit.path) == ".gitignore" and not edit.by:
+        if os.path.basename(edit.path) == ".gitignore":
             known = [edit.before, *(arrived for _, arrived in edit.incoming)]
             added.update(set(rules_in(edit.after)).difference(*map(rules_in, known)))
     return {rule.strip() for rule in added if rule.strip()[:1] not in ("", "#")}
 
 
+def with_untracked_files(
+    tree: WorkTree, earlier: TreeSnapshot, snapshot: TreeSnapshot
+) -> TreeSnapshot:
+    """Returns the snapshot with the files marked that stayed when a commit removed them."""
+    new = {path: each.on_disk for path, each in snapshot.files.items() if not each.committed.mode}
+    has_moved = new and earlier.head != snapshot.head
+    commits = (earlier.head, snapshot.head)
+    changes = changes_between(ContentStore(tree), tree, *commits) if has_moved else {}
+    removed = {path: old for path, (old, _) in changes.items()}
+    removed |= {
+        path: replace(each.on_disk, why_not_stored="")
+        for path, each in earlier.files.items()
+        if each.on_disk.why_not_stored == UNTRACKED
+    }
+    marked = {
+        path: Dirty(ABSENT, replace(each, why_not_stored=UNTRACKED))
+        for path, each in new.items()
+        if path in removed and (is_aside(each) or each.is_same(removed[path]))
+    }
+    return replace(snapshot, files=snapshot.files | marked)
+
+
 def with_hidden_files(
-    store: ContentStore,
     tree: WorkTree,
     earlier: TreeSnapshot,
     snapshot: TreeSnapshot,
     rules: Collection[str],
 ) -> TreeSnapshot:
     """Returns the snapshot with the files that these rules hide, and that no other hid before."""
-    hidden_before = set(ignored_in(earlier))
+    hidden_before = {each for each in ignored_in(earlier) if not _holds_any(each, earlier.hidden)}
     candidates = [each for each in ignored_in(snapshot) if each not in hidden_before]
-    if not candidates:
-        return snapshot
+    if not (candidates and rules):
+        return _with_hidden_as_before(tree, earlier, snapshot)
     asking = ("--no-literal-pathspecs", "check-ignore", "-v", "-z", "--stdin")
     words = words_in(
         git(tree.top, *asking, given=joined(f"./{each}" for each in candidates), fine=(0, 1))
@@ -61,7 +83,9 @@ def with_hidden_files(
         else:
             opened.add(path)
             on_disk |= {each: stats for each in paths if (stats := stats_of(tree.absolute(each)))}
-    versions = Hasher(store, tree, time.monotonic() + SECONDS).versions(on_disk, {}) | named
+    versions = (
+        Hasher(ContentStore(tree), tree, time.monotonic() + SECONDS).versions(on_disk, {}) | named
+    )
     files = {
         path: snapshot.files.get(path, Dirty(ABSENT, ABSENT))._replace(on_disk=each)
         for path, each in versions.items()
@@ -70,6 +94,24 @@ def with_hidden_files(
     return replace(
         snapshot, files=snapshot.files | files, ignored_folders=folders, hidden=tuple(on_disk)
     )
+
+
+def _with_hidden_as_before(
+    tree: WorkTree, earlier: TreeSnapshot, snapshot: TreeSnapshot
+) -> TreeSnapshot:
+    """While whoever hid them is not at work, hidden files are shown only until they change."""
+    ignored = tuple(ignored_in(snapshot))
+    kept = {
+        path: earlier.files[path]
+        for path in earlier.hidden
+        if path.startswith(ignored) and (stats := stats_of(tree.absolute(path)))
+        if stamp_of(stats) == earlier.files[path].on_disk.stamp
+    }
+    return replace(snapshot, files=snapshot.files | kept, hidden=tuple(kept))
+
+
+def _holds_any(folder: str, paths: Collection[str]) -> bool:
+    return folder.endswith("/") and any(path.startswith(folder) for path in paths)
 
 
 def ignored_in(snapshot: TreeSnapshot) -> list[str]:

@@ -1,90 +1,145 @@
-"""Noting that approved work waits to land, and finding that it has landed, by whatever means."""
+"""Whether approved work has landed, by whatever means. It is asked of the repository."""
 
-from msgspec.structs import replace
+import os
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
-from spectask_core.code.branches import target_name, tip_of
+from spectask_core.code.branches import branch_named, is_ancestor, is_on_branch, tip_of
+from spectask_core.code.cache import cached, recall, remember
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.merging import ground_at, ground_in, holds
-from spectask_core.code.parcel import Parcel, approved_parcel, with_contents
-from spectask_core.code.subject import Subject
-from spectask_core.errors import Refusal
+from spectask_core.code.hashing import read_again
+from spectask_core.code.patch import NESTED, PATCHES, Patch, files_lacking, load_patch
+from spectask_core.code.status import versions_at, versions_in
+from spectask_core.code.store import ContentStore
+from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
+from spectask_core.storage.checkpoints import Approval, Landing, Record
+from spectask_core.storage.events import Event, in_force
+from spectask_core.storage.files import signature
 from spectask_core.storage.git import GitFailed, git
-from spectask_core.storage.landings import Landing
-from spectask_core.storage.repository import WorkTree
+from spectask_core.storage.ledger import ledger_in
+from spectask_core.storage.repository import WorkTree, main_checkout
 
-MOST_SEARCHED = 30  # commits that touch the work's files
-MOST_PATHS = 200
-IN_A_TREE = "its workflow's tree"
+_MOST_PATHS = 200  # on one command line
 
 
-def note_approval(subject: Subject, time: float, snapshots: SnapshotCache) -> None:
-    """`time` is that of the approval's checkpoint. Raises OSError."""
-    subject.change_landing(lambda landing: landing.approved_again(time))
-    look_for_landing(subject, snapshots)
+def approvals_in_force(
+    record: Record, events: tuple[Event, ...], task_id: str
+) -> Iterator[Approval]:
+    """Yields the last approval, and then each one after which the one before begins."""
+    standing = {"", *(each.uid for each in in_force(events) if each.is_decision)}
+    wanted = None
+    for each in reversed(record.approvals):
+        if each.task_id == task_id and each.decision in standing and wanted in (None, each.time):
+            yield each
+            wanted = each.follows
 
 
-def look_for_landing(subject: Subject, snapshots: SnapshotCache) -> bool:
-    """Returns whether it has found anything new. After a failure the work goes on waiting."""
-    known = subject.landing
-    if not known.is_waiting:
-        return False
-    with logged("Looking whether work has landed", GitFailed, OSError, Refusal):
-        found = (
-            in_its_tree(subject, known, snapshots)
-            if subject.part
-            else on_its_branch(subject, known, snapshots)
+def landing_of(home: WorkTree, approvals: Iterator[Approval]) -> Landing | None:
+    """Takes what `approvals_in_force` yields. If git fails, work that we did not land waits."""
+    last = waiting = settled = None
+    commit = ""
+    for each in approvals:
+        last = last or each
+        if each.is_empty:
+            settled = settled or each
+        elif _has_joined(home, each) if each.task_id else (commit := landed_commit(home, each)):
+            settled = settled or each
+            break
+        else:
+            waiting, settled = each, None
+    if last is None:
+        return None
+    return Landing(waiting or last, bool(waiting), "" if waiting else commit, settled)
+
+
+def landed_commit(home: WorkTree, approval: Approval) -> str:
+    """Returns our commit if the branch has it, or else the first since the approval with the patch."""
+    store = ContentStore(home)
+    with logged("Asking whether work has landed", GitFailed, LedgerDamage, OSError):
+        branch = branch_named(home, approval.target)
+        if branch and is_on_branch(store, approval.commit, branch.tip, approval.tip):
+            return approval.commit
+        is_kept = os.path.isfile(f"{ledger_in(home).folder}/{PATCHES}/{approval.patch}")
+        if is_kept and (branch or not approval.commit):
+            # A branch that is gone has usually been merged into the main checkout's.
+            tip = (
+                branch.tip if branch else tip_of(home, f"refs/heads/{main_checkout(home).branch()}")
+            )
+            return commit_with_patch(home, approval.patch, approval.tip, tip)
+    return approval.commit
+
+
+def commit_with_patch(home: WorkTree, patch_id: str, since: str, tip: str) -> str:
+    """Returns the first commit from `since` to the tip that has the patch, whatever came after it."""
+    store = ContentStore(home)
+    found = recall("has the patch", patch_id, since)
+    if not tip or (isinstance(found, str) and is_on_branch(store, found, tip, "")):
+        return tip and str(found)
+
+    def search() -> str:
+        patch = load_patch(home, patch_id)
+        if files_stuck_in_nested(patch):
+            return ""
+        has_patch = (
+            each for each in _candidates(home, patch, since, tip) if _has(store, each, patch)
         )
-        return subject.change_landing(lambda now: found if now == known else now) != known
+        return next(has_patch, "")
+
+    if commit := cached(search, "first with the patch", patch_id, since, tip):
+        remember(commit, "has the patch", patch_id, since)
+    return commit
+
+
+def _candidates(home: WorkTree, patch: Patch, since: str, tip: str) -> Iterator[str]:
+    paths = [file.path for file in patch.landing_files][:_MOST_PATHS]
+
+    def commits(*range_: str) -> list[str]:
+        options = ("--first-parent", "--reverse", "--ignore-missing")
+        return git(home.top, "rev-list", *options, *range_, "--", *paths).decode().split()
+
+    if is_ancestor(ContentStore(home), since, tip):
+        yield from commits("-1", since) or [since]
+    if tip != since:
+        yield from commits(tip, *([f"^{since}"] if since else []))
+        yield tip
+
+
+def _has(store: ContentStore, commit: str, patch: Patch) -> bool:
+    def work_out() -> bool:
+        files = patch.landing_files
+        return not files_lacking(
+            store, files, versions_at(store, commit, [each.path for each in files])
+        )
+
+    return cached(work_out, "has", commit, patch.id)
+
+
+def files_stuck_in_nested(patch: Patch) -> list[str]:
+    """Returns the files of nested repositories in which the work has committed nothing."""
+    pointers = tuple(f"{file.path}/" for file in patch.landing_files)
+    return [path for path in patch.paths_that_stay_out(NESTED) if not path.startswith(pointers)]
+
+
+def _has_joined(home: WorkTree, approval: Approval) -> bool:
+    """Whether an execute task's code is in its workflow's tree. An agent may have merged it."""
+    if approval.has_joined:
+        return True
+    with logged("Looking for a task's code", GitFailed, LedgerDamage, OSError):
+        patch = load_patch(home, approval.patch)
+        on_disk = tuple(signature(home.absolute(file.path)) for file in patch.files)
+        return _tree_has(home, approval.patch, approval.tip, on_disk)
     return False
 
 
-def on_its_branch(subject: Subject, known: Landing, snapshots: SnapshotCache) -> Landing:
-    assert subject.home
-    name = target_name(subject, known.since)
-    tip = tip_of(subject.home, f"refs/heads/{name}")
-    if known.size and (name, tip) == (known.target, known.looked_at):
-        return known
-    parcel, change = approved_parcel(subject, known, snapshots)
-    searched = known.looked_at if name == known.target else ""
-    commit = commit_holding(parcel, tip, searched) if tip and not parcel.is_empty else ""
-    facts = {"target": name, "size": str(change.size), "looked_at": tip, "commit": commit}
-    return replace(known, is_waiting=not (commit or parcel.is_empty), **facts)
-
-
-def in_its_tree(subject: Subject, known: Landing, snapshots: SnapshotCache) -> Landing:
-    home = subject.home
-    assert home is not None
-    parcel, change = approved_parcel(subject, known, snapshots)
-    is_waiting = not parcel.is_empty and not tree_holds(home, parcel, snapshots)
-    trees = filter(None, map(home.sibling, sorted(parcel.trees)))
-    folder = next((each.top for each in trees), "a work tree that was removed")
-    return replace(
-        known, is_waiting=is_waiting, target=IN_A_TREE, size=str(change.size), folder=folder
-    )
-
-
-def tree_holds(tree: WorkTree, parcel: Parcel, snapshots: SnapshotCache) -> bool:
-    snapshot = snapshots.shot(parcel.store, tree).snapshot
-    ground = ground_in(parcel, tree, snapshot)
-    if holds(ground, with_contents(parcel, copies=False)):
-        return True
-    return bool(snapshot.head and commit_holding(parcel, snapshot.head))
-
-
-def commit_holding(parcel: Parcel, tip: str, searched: str = "") -> str:
-    """Returns the first commit of the branch that has the change, whatever came after it.
-
-    The commit `searched`, and those before it, are known not to. Raises GitFailed.
-    """
-    parcel = with_contents(parcel, copies=False)
-    store = parcel.store
-    known = [searched, *(part.start for part in parcel.parts[:1])]
-    options = ("--first-parent", "--reverse", "--ignore-missing", f"--max-count={MOST_SEARCHED}")
-    excluded = (f"^{each}" for each in known if each)
-    paths = sorted(parcel.paths)[:MOST_PATHS]
-    commits = (
-        git(store.home.top, "rev-list", *options, tip, *excluded, "--", *paths).decode().split()
-    )
-    candidates = dict.fromkeys([*commits, tip])
-    return next((each for each in candidates if holds(ground_at(store, each), parcel)), "")
+@lru_cache(maxsize=256)
+def _tree_has(tree: WorkTree, patch_id: str, since: str, version: Sequence[object]) -> bool:
+    patch = load_patch(tree, patch_id)
+    snapshot = SnapshotCache().of(tree)
+    versions = versions_in(tree, snapshot, [file.path for file in patch.landing_files])
+    versions |= read_again(tree, versions, copies=False)
+    if files_stuck_in_nested(patch) or files_lacking(
+        ContentStore(tree), patch.landing_files, versions
+    ):
+        return bool(commit_with_patch(tree, patch_id, since, snapshot.head))
+    return True

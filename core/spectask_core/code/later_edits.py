@@ -1,56 +1,75 @@
-"""What has happened to approved files since their approval."""
+"""Which edits after an approval call for a new one."""
 
-from collections.abc import Container
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from spectask_core.code.batches import batch_for
-from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.change import Place
-from spectask_core.code.checkpoints import Checkpoint, lanes_of
-from spectask_core.code.composing import composed
-from spectask_core.code.moments import Moment
-from spectask_core.code.parcel import Parcel
-from spectask_core.code.subject import Subject
-from spectask_core.code.trail import up_to_now
-from spectask_core.code.versions import Version
+from spectask_core.code.history import History
+from spectask_core.code.patch import files_lacking, load_patch, merged_version
+from spectask_core.code.store import ContentStore
+from spectask_core.code.tree_history import Edits
+from spectask_core.code.versions import FileEdit, Version
+from spectask_core.code.workers import PERSON, Worker
+from spectask_core.storage.checkpoints import Approval, read_checkpoints
+from spectask_core.storage.ledger import ledger_in
 
 
-def later_versions(
-    subject: Subject, parcel: Parcel, since: float, snapshots: SnapshotCache
-) -> dict[Place, Version]:
-    """Returns the parcel's files that were edited after that time, as they are now.
+class LaterEdit(NamedTuple):
+    path: str
+    now: Version
+    by: str  # a name
 
-    What a merge has brought in is no edit. Raises GitFailed.
+
+def later_edits(history: History, approval: Approval) -> Iterator[LaterEdit]:
+    """Yields the approved files that have been edited since. Raises GitFailed or LedgerDamage.
+
+    Other work answers for its own edits, unless they undo approved lines and nobody has approved
+    that. And a person who drops the commit of a landing has not edited what was approved.
     """
-    lanes = lanes_of(subject.all_checkpoints)
-    later: dict[Place, Version] = {}
-    for part in parcel.parts:
-        if lane := lanes.get(part.work_tree):
-            steps = [
-                *(each for each in lane if each.time > since),
-                up_to_now(subject, snapshots, lane),
+    patch = load_patch(history.home, approval.patch)
+    own_agents = {turn.partition("/")[0] for turn in history.turns}
+    for tree, edits in history.edits_after(approval):
+        for file in (each for each in patch.landing_files if each.work_tree == tree.tree.id):
+            later = [
+                each
+                for each in edits.by_path.get(file.path, ())
+                if each.edit.branch in (tree.branch, "")
             ]
-            pairs = composed(parcel.store, (as_own(each, part.pairs) for each in steps))
-            later |= {
-                (part.work_tree, path): each.new for path, each in pairs.items() if each.is_change
-            }
-    return later
+            now = later[-1].edit.after.in_commit if later else file.on_disk
+            for edit, is_own, others in later if not now.is_same(file.on_disk) else ():
+                workers = [edits.workers[shift] for shift in edit.by if shift != PERSON]
+                is_own_agents = any(
+                    not each.works and os.path.basename(each.agent) in own_agents
+                    for each in workers
+                )
+                is_persons = PERSON in others and not approval.commit
+                counts = (
+                    is_own
+                    or is_own_agents
+                    or is_persons
+                    or tree.owns_tree
+                    or (
+                        any(not _is_approved(history, edits, each) for each in workers)
+                        and files_lacking(history.store, [file], {file.path: now})
+                    )
+                )
+                if counts and not _only_merges(history.store, edit):
+                    yield LaterEdit(file.path, now, min(others, default=PERSON))
+                    break
 
 
-def as_own(step: Checkpoint, paths: Container[str]) -> Checkpoint:
-    edits = tuple(replace(edit, by="") for edit in step.edits if edit.path in paths)
-    return replace(step, edits=edits, is_own=True, work="")
+def _is_approved(history: History, edits: Edits, worker: Worker) -> bool:
+    """Whether the worker's work was approved after its last edit."""
+    record = worker.works[0].record if worker.works else worker.agent
+    edited_at = max(
+        step.time for step in edits.steps if any(worker.shift in each.by for each in step.edits)
+    )
+    approvals = read_checkpoints(f"{ledger_in(history.home).folder}/{record}").approvals
+    return any(each.time >= edited_at for each in approvals)
 
 
-def take_in_later_edits(
-    subject: Subject, parcel: Parcel, since: float, snapshots: SnapshotCache
-) -> None:
-    """Makes them part of the change, so that a review shows them. Raises OSError or Refusal."""
-    paths = parcel.paths
-    with batch_for(subject, snapshots) as batch:
-        for tree_id in parcel.trees:
-            batch.add(Checkpoint(Moment.NOW, tree_id, 0.0, task_id=subject.part))
-        for at, each in enumerate(batch.checkpoints):
-            if each.time > since and each.edits and (each.work or not each.is_own):
-                batch.checkpoints[at] = as_own(each, paths)
+def _only_merges(store: ContentStore, edit: FileEdit) -> bool:
+    merged = edit.before
+    for base, arrived in edit.incoming:
+        merged = merged_version(store, base, merged, arrived)
+    return merged.is_same(edit.after)

@@ -5,7 +5,8 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from spectask_core.code.capture import birth_of
+from spectask_core.code.patch import FilePatch
+from spectask_core.code.snapshots import birth_of
 from spectask_core.code.versions import Version
 from spectask_core.storage.files import digest
 from spectask_core.storage.ledger import ledger_in
@@ -27,11 +28,17 @@ class MadeTree(Struct, frozen=True, omit_defaults=True):
     branch: str
     source_branch: str
     work: str  # for which it was made; see `ledger.file_name`
+    start: str = ""  # the commit
     is_ready: bool = False
-    # What differed from its commit before the agent started, such as the code of other tasks.
+    # What differed from that when the set-up was done. An ignored folder ends with a slash.
     seeded: dict[str, Version] = {}
     window: Window | None = None
     removed_at: str = ""  # the branch's commit, from just before the tree is removed
+
+    def has_copied(self, file: FilePatch) -> bool:
+        """Whether the set-up has brought the file, which the branch lacks. It may hold a key."""
+        folders = tuple(path for path in self.seeded if path.endswith("/"))
+        return not file.base.mode and (file.path in self.seeded or file.path.startswith(folders))
 
 
 def made_name(tree: WorkTree) -> str:

@@ -1,26 +1,37 @@
-"""Putting a parcel onto other code. It happens in the store, and touches no work tree."""
+"""Putting a patch onto other code. It happens in the store, and touches no work tree."""
 
 import os
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from spectask_core.code.parcel import Parcel, Part, read_again
+from spectask_core.code.branches import is_ancestor, merge_base
+from spectask_core.code.hashing import read_again
+from spectask_core.code.patch import FilePatch, files_lacking
 from spectask_core.code.snapshots import TreeSnapshot
-from spectask_core.code.status import changes_between, listed_versions
-from spectask_core.code.store import ContentStore, merged_version
-from spectask_core.code.versions import ABSENT, POINTER, Version, is_aside
+from spectask_core.code.status import versions_at
+from spectask_core.code.store import EXACT_CASE, ContentStore
+from spectask_core.code.versions import POINTER, Version, is_aside
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.storage.git import GitFailed, git, object_id, words_in
+from spectask_core.storage.git import GitFailed, git, words_in
 from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import version_in
 
 OLDEST_GIT = (2, 38)  # which has `merge-tree --write-tree`
 SCRATCH = b"refs/scratch"  # fast-import wants a name, and never writes this one
+# git would move a new file into a folder that the other side has renamed, unasked.
+_MERGE = (
+    "-c",
+    "merge.directoryRenames=false",
+    "merge-tree",
+    "--write-tree",
+    "-z",
+    "--name-only",
+    "--no-messages",
+)
 
 
-class Ground(NamedTuple):
-    """The code that a parcel is put onto: a commit, or that with more on top."""
+class MergeTarget(NamedTuple):
+    """The code that a patch is put onto: a commit, or that with more on top."""
 
     commit: str
     tree: str
@@ -30,120 +41,110 @@ class Ground(NamedTuple):
 class Merged(NamedTuple):
     tree: str  # with markers where there are conflicts
     conflicts: tuple[str, ...] = ()  # both sides have changed these
-    unfounded: tuple[str, ...] = ()  # the work builds on edits of these that the ground lacks
+    needs_unlanded_edits: tuple[str, ...] = ()  # the patch builds on edits that the target lacks
     lacking: tuple[str, ...] = ()  # their new content is not in the store
 
     @property
-    def is_clean(self) -> bool:
-        return not (self.conflicts or self.unfounded or self.lacking)
+    def troubled(self) -> set[str]:
+        return {*self.conflicts, *self.needs_unlanded_edits, *self.lacking}
 
 
-def ground_at(store: ContentStore, commit: str) -> Ground:
-    return Ground(commit, object_id(store.home.top, "rev-parse", f"{commit}^{{tree}}"))
+def target_at(store: ContentStore, commit: str) -> MergeTarget:
+    """Before a branch's first commit, it is the empty tree. Raises GitFailed."""
+    asking = ("rev-parse", f"{commit}^{{tree}}") if commit else ("mktree",)
+    return MergeTarget(commit, store.git(*asking).decode().strip())
 
 
-def ground_in(
-    parcel: Parcel,
-    tree: WorkTree,
-    snapshot: TreeSnapshot,
-    *,
-    whole: bool = False,
-    copies: bool = False,
-) -> Ground:
-    """Returns a work tree as it is, as far as the parcel's files go unless it is to be `whole`."""
-    store = parcel.store
-    paths = parcel.paths
+def target_in(tree: WorkTree, snapshot: TreeSnapshot, paths: Sequence[str] | None) -> MergeTarget:
+    """Returns a work tree as it is, at these paths or else everywhere. Raises GitFailed."""
+    store = ContentStore(tree)
     files = {
         path: each.on_disk
         for path, each in snapshot.files.items()
-        if path in paths or (whole and not is_aside(each.on_disk))
+        if (not is_aside(each.on_disk) if paths is None else path in paths)
     }
-    files |= read_again(store, tree, files, copies=copies)
-    unstored = not_in_store(store, files)
+    files |= read_again(tree, files, copies=True)
+    unstored = _not_in_store(store, files)
     stored = {path: each for path, each in files.items() if path not in unstored}
-    script = commit_script(1, snapshot.head, edits_script(stored)) + b'ls :1 ""\n'
-    return Ground(snapshot.head, imported(store, script)[2], unstored)
+    return MergeTarget(snapshot.head, tree_with(store, snapshot.head, stored), unstored)
 
 
-def not_in_store(store: ContentStore, files: Mapping[str, Version]) -> dict[str, Version]:
+def tree_with(store: ContentStore, commit: str, files: Mapping[str, Version]) -> str:
+    """Returns the commit's tree with these versions. Raises GitFailed."""
+    script = commit_script(1, commit, edits_script(files)) + b"get-mark :1\n"
+    return target_at(store, imported(store, script)[0]).tree
+
+
+def _not_in_store(store: ContentStore, files: Mapping[str, Version]) -> dict[str, Version]:
     blobs = {path: each for path, each in files.items() if each.mode not in ("", POINTER)}
     known = store.sizes(each.blob for each in blobs.values() if each.blob)
     return {path: each for path, each in blobs.items() if each.blob not in known}
 
 
-def merged(parcel: Parcel, ground: Ground) -> Merged:
-    """Raises GitFailed."""
-    result = Merged(ground.tree)
-    for part in parcel.parts:
-        tree, *troubles = merged_part(parcel.store, part, ground._replace(tree=result.tree))
-        result = Merged(tree, *(old + new for old, new in zip(result[1:], troubles, strict=True)))
-    return result
-
-
-def holds(ground: Ground, parcel: Parcel) -> bool:
-    """Whether all of the change is there already."""
-    return not parcel.stuck and merged(parcel, ground) == Merged(ground.tree)
-
-
-def merged_part(store: ContentStore, part: Part, ground: Ground) -> Merged:
-    fork = merge_base(store, part.head, ground.commit) or ground.commit
-    old = bases_of(store, part, fork)
-    new = {path: pair.new for path, pair in part.pairs.items()}
-    opaque = {*not_in_store(store, new), *ground.unstored.keys() & new}
-    unknown = {*opaque, *not_in_store(store, old)}  # for these the fork's own version stands in
+def merged(store: ContentStore, files: Sequence[FilePatch], target: MergeTarget) -> Merged:
+    """Merges as git would, and confirms that the result has all of the files' change."""
+    forks = {file.fork for file in files}
+    is_behind = {each: not each or is_ancestor(store, each, target.commit) for each in forks}
+    # A target that lacks the fork also lacks whatever the work had committed there.
+    bases = {file.path: file.base if is_behind[file.fork] else file.old for file in files}
+    new = {file.path: file.new for file in files}
+    opaque = {*_not_in_store(store, new), *target.unstored.keys() & new}
+    unknown = {*opaque, *_not_in_store(store, bases)}  # for these the fork's own version stands in
+    fork = merge_base(store, min(forks, default=""), target.commit) or target.commit
     script = [
-        commit_script(1, fork, edits_script({path: old[path] for path in old.keys() - unknown})),
-        commit_script(2, ":1", b'M 040000 %s ""\n' % ground.tree.encode()),
+        commit_script(
+            1, fork, edits_script({path: bases[path] for path in bases.keys() - unknown})
+        ),
+        commit_script(2, ":1", b'M 040000 %s ""\n' % target.tree.encode()),
         commit_script(3, ":1", edits_script({path: new[path] for path in new.keys() - opaque})),
         b"get-mark :2\nget-mark :3\n",
     ]
-    # git would move a new file into a folder that the other side has renamed, unasked.
-    settings = ("-c", "merge.directoryRenames=false")
-    options = ("--write-tree", "-z", "--name-only", "--no-messages")
     sides = imported(store, b"".join(script))
-    output = store.git_in(store.home, *settings, "merge-tree", *options, *sides, fine=(0, 1))
-    tree, *clashes = words_in(output)
+    tree, *clashes = words_in(store.git_in(store.home, *EXACT_CASE, *_MERGE, *sides, fine=(0, 1)))
     clashes = [path.removesuffix(f"~{sides[0]}").removesuffix(f"~{sides[1]}") for path in clashes]
-    lacking: list[str] = []
-    there = versions_at(store, ground.tree, sorted(opaque)) | dict(ground.unstored)
-    for path in sorted(opaque):
-        current = there.get(path, ABSENT)
-        if not current.is_same(new[path]):
-            (lacking if current.is_same(old[path]) else clashes).append(path)
-    moved = (
-        {*changes_between(store, store.home, fork, ground.tree), *ground.unstored}
-        if clashes
-        else ()
+    clashes += _dropped(
+        store, [each for each in files if each.path not in {*opaque, *clashes}], tree, sides, bases
     )
-    unfounded = tuple(path for path in clashes if old.get(path, ABSENT).mode and path not in moved)
+    there = versions_at(store, target.tree, {*opaque, *clashes}) | dict(target.unstored)
+    missing = sorted(path for path in opaque if not there[path].is_same(new[path]))
+    lacking = tuple(path for path in missing if there[path].is_same(bases[path]))
+    clashes += (path for path in missing if path not in lacking)
+    at_fork = versions_at(store, fork, clashes)
+    builds_on = tuple(
+        path
+        for path in clashes
+        if path in bases and bases[path].mode and there[path].is_same(at_fork[path])
+        if not bases[path].is_same(at_fork[path])
+    )
     return Merged(
-        tree, tuple(path for path in clashes if path not in unfounded), unfounded, tuple(lacking)
+        tree, tuple(path for path in clashes if path not in builds_on), builds_on, lacking
     )
 
 
-def bases_of(store: ContentStore, part: Part, fork: str) -> dict[str, Version]:
-    """Returns the old versions, with what the work has committed that the ground has too."""
-    start = merge_base(store, part.start, fork) or fork
-    shared = changes_between(store, store.home, start, fork)
-    return {
-        path: merged_version(
-            store, shared[path][0], pair.old, shared[path][1], marks_conflicts=False
+def _dropped(
+    store: ContentStore,
+    files: Sequence[FilePatch],
+    tree: str,
+    sides: Sequence[str],
+    bases: Mapping[str, Version],
+) -> list[str]:
+    """Returns the files of which the merge has lost a part, as a driver like `merge=ours` does."""
+    doubtful = files_lacking(store, files, versions_at(store, tree, [each.path for each in files]))
+    if not doubtful:
+        return []
+    # The file may have been renamed there. The store knows no driver, so its own merge tells.
+    plain, *clashes = words_in(store.git(*_MERGE, *sides, fine=(0, 1)))
+    is_plain = plain == tree and not clashes
+    olds = {file.path: file.old for file in files}
+    ours, theirs = (versions_at(store, each, doubtful) for each in (tree, plain))
+    return [
+        path
+        for path in doubtful
+        if not (
+            bases[path].is_same(olds[path])
+            and (is_plain or (ours[path].mode and ours[path] == theirs[path]))
         )
-        if path in shared
-        else pair.old
-        for path, pair in part.pairs.items()
-    }
-
-
-def merge_base(store: ContentStore, one: str, other: str) -> str:
-    """Empty if they have none, or one of them is no longer kept."""
-    if one == other or not (one and other):
-        return one and other
-    return store.git_in(store.home, "merge-base", one, other, fine=(0, 1, 128)).decode().strip()
-
-
-def versions_at(store: ContentStore, tree: str, paths: list[str]) -> dict[str, Version]:
-    return listed_versions(partial(store.git_in, store.home), tree, paths)
+    ]
 
 
 def commit_script(mark: int, parent: str, edits: bytes) -> bytes:

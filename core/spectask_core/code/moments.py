@@ -1,29 +1,14 @@
 """Which writes to a record call for a checkpoint. Every tool call asks, so it stays light."""
 
-from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
+from spectask_core.storage.checkpoints import Moment
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.model import ENDED, Run, RunStatus
 from spectask_core.traits import Act, traits_of
 from spectask_core.workflows.model import COMPLETED, HAND_OVER, PhaseStatus, TaskStatus, Workflow
 
 APPROVED_AGAIN = "approved-again"  # the effect that takes later edits into work that has ended
-
-
-class Moment(StrEnum):
-    START = auto()
-    TURN = auto()  # a session begins to work in the tree
-    REST = auto()  # it stops
-    WAIT = auto()  # a gate asks, or a person pauses
-    HANDOVER = auto()  # the agent is done, as it sees it
-    CLAIM = auto()
-    CHECK = auto()
-    LOOK = auto()  # a person has had the change printed
-    JUDGEMENT = auto()
-    COMMENT = auto()  # a message with comments on lines
-    END = auto()
-    NOW = auto()  # only brings the lane up to date
 
 
 BY_TASK_STATUS: dict[str, Moment] = {
@@ -104,4 +89,5 @@ def run_occasions(edit: Edit[Run]) -> list[Occasion]:
     has_no_step_left = (
         isinstance(progress, dict) and progress.get("total") and not progress.get("current_step")
     )
-    return [Occasion(Moment.HANDOVER)] if has_no_step_left and not before.steps_finished else []
+    is_new = has_no_step_left and not before.is_handed_over and edit.current().is_handed_over
+    return [Occasion(Moment.HANDOVER)] if is_new else []

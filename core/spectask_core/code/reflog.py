@@ -12,10 +12,11 @@ from spectask_core.storage.repository import WorkTree
 
 MOST_MOVES = 2_000
 TAIL_BYTES = 8_192
+LANDING = "spectask: land"  # the message of our own move
 START = re.compile(r"[^:]*\(start\)")
 ABORT = re.compile(r"[^:]*\(abort\)")
 # HEAD went to a commit that existed before.
-ARRIVAL = re.compile(r"reset: |clone: |[^:]*\(start\)|(merge|pull)[^\n]*: Fast-forward$")
+ARRIVAL = re.compile(rf"{LANDING}|reset: |clone: |[^:]*\(start\)|(merge|pull)[^\n]*: Fast-forward$")
 
 
 class Move(NamedTuple):
@@ -30,8 +31,18 @@ class Move(NamedTuple):
         return digest(f"{self.commit} {self.time} {self.message}")
 
     @property
-    def is_switch(self) -> bool:
-        return self.message.startswith("checkout: ")
+    def left_branch(self) -> str:
+        """Returns the branch or the commit that a switch has left, or an empty string."""
+        found = re.match(r"checkout: moving from (\S+)", self.message)
+        return found[1] if found else ""
+
+    @property
+    def is_commit(self) -> bool:
+        return self.message.startswith("commit") and len(self.parents) < 2
+
+    @property
+    def is_landing(self) -> bool:
+        return self.message == LANDING
 
     @property
     def arrivals(self) -> tuple[str, ...]:

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from spectask_core.code.snapshots import TreeSnapshot
@@ -11,8 +10,8 @@ from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import ABSENT, POINTER, Version, in_git
 from spectask_core.storage.files import list_folder
 from spectask_core.storage.git import git, words_in
-from spectask_core.storage.repository import WorkTree, work_tree_at
-from spectask_core.tasks.layout import TASKS_FOLDER
+from spectask_core.storage.repository import WorkTree
+from spectask_core.tasks.layout import RESERVED_NAMES, TASKS_FOLDER
 
 OPTIONS = (
     *("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
@@ -25,6 +24,9 @@ COMPARISONS_PER_TASK = 1_000  # git makes that many in less time than it walks o
 INDEX_BYTES_PER_FILE = 80
 # A lower-case tag is assume-unchanged, and S is skip-worktree.
 FLAGGED_OR_POINTER = rb"\0(?:([a-zS]) (\d+)|. (%s)) (\w+) 0\t([^\0]+)" % POINTER.encode()
+
+
+Changes = dict[str, tuple[Version, Version]]  # by path, the old and the new version
 
 
 class Status(NamedTuple):
@@ -72,6 +74,7 @@ def paths_around_tasks(tree: WorkTree, index_size: int, seconds: float) -> set[s
     if tasks < MANY_TASKS:
         return set()
     names = top_level_names(tree, seconds) - {TASKS_FOLDER}
+    names.update(f"{TASKS_FOLDER}/{name}" for name in RESERVED_NAMES)
     comparisons = len(names) * index_size // INDEX_BYTES_PER_FILE
     is_quicker = len(names) <= MOST_NAMES and comparisons < tasks * COMPARISONS_PER_TASK
     return names if is_quicker else set()
@@ -95,9 +98,7 @@ def passed_over(tree: WorkTree, seconds: float) -> dict[str, Version]:
     }
 
 
-def changes_between(
-    store: ContentStore, tree: WorkTree, earlier: str, later: str
-) -> dict[str, tuple[Version, Version]]:
+def changes_between(store: ContentStore, tree: WorkTree, earlier: str, later: str) -> Changes:
     """Compares two commits, of which either can be none. Raises GitFailed."""
     if earlier == later:
         return {}
@@ -111,24 +112,21 @@ def changes_between(
     return changes
 
 
-def listed_versions(run: Callable[..., bytes], tree: str, paths: list[str]) -> dict[str, Version]:
-    """Returns what a commit or a tree has at these paths. `run` runs git."""
-    found = {}
-    for start in range(0, len(paths) if tree else 0, PATHS_AT_ONCE):
-        listing = run("ls-tree", "-z", tree, "--", *paths[start : start + PATHS_AT_ONCE])
-        for fields, path in (entry.split("\t", 1) for entry in words_in(listing)):
-            mode, kind, blob = fields.split()
-            found[path] = ABSENT if kind == "tree" else Version(mode, blob)
+def versions_at(store: ContentStore, commit: str, paths: Collection[str]) -> dict[str, Version]:
+    """Returns what a commit or a tree has at each of these paths. Raises GitFailed."""
+    found = dict.fromkeys(paths, ABSENT)
+    asked = ("--", *paths) if len(paths) <= PATHS_AT_ONCE else ("-r",)
+    listing = store.git("ls-tree", "-z", commit, *asked) if commit and paths else b""
+    for fields, path in (entry.split("\t", 1) for entry in words_in(listing)):
+        mode, kind, blob = fields.split()
+        if kind != "tree" and path in found:
+            found[path] = Version(mode, blob)
     return found
 
 
-def versions_in(tree: WorkTree, snapshot: TreeSnapshot, paths: list[str]) -> dict[str, Version]:
-    found = listed_versions(partial(git, tree.top), snapshot.head, paths)
-    found |= {path: each.on_disk for path, each in snapshot.files.items()}
-    for folder, inner in snapshot.nested.items():
-        below = [path.removeprefix(f"{folder}/") for path in paths if path.startswith(f"{folder}/")]
-        if below and (nested := work_tree_at(tree.absolute(folder))):
-            found |= {
-                f"{folder}/{path}": each for path, each in versions_in(nested, inner, below).items()
-            }
-    return found
+def versions_in(
+    tree: WorkTree, snapshot: TreeSnapshot, paths: Collection[str]
+) -> dict[str, Version]:
+    """Returns what the snapshot has on disk at each of these paths. Raises GitFailed."""
+    found = {path: snapshot.files[path].on_disk for path in paths if path in snapshot.files}
+    return found | versions_at(ContentStore(tree), snapshot.head, {*paths} - found.keys())

@@ -4,24 +4,24 @@ No ref of the project reaches them, so they leave with no push and outlast its `
 project has committed is borrowed from it, and copied as soon as a change depends on it.
 """
 
+import io
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Container, Iterable
-from contextlib import suppress
-from functools import lru_cache
 from typing import NamedTuple
 
-from spectask_core.code.versions import LARGEST_FILE, Version
+from spectask_core.code.lines import lines_in
+from spectask_core.code.versions import ABSENT, LARGEST_FILE, LINK, SNIFFED_BYTES, Version
 from spectask_core.storage.files import beside
-from spectask_core.storage.git import SECONDS, GitFailed, git, object_id
+from spectask_core.storage.git import LONG_SECONDS, SECONDS, git, object_id
 from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.locking import locked
 from spectask_core.storage.repository import WorkTree
 
 STORE = "store"  # in the ledger
 MOST_KEPT_OF_A_COMMIT = 2_000  # objects
+EXACT_CASE = ("-c", "core.ignoreCase=false")  # or a rename of the case alone would be lost
 
 
 class ContentStore(NamedTuple):
@@ -52,7 +52,13 @@ class ContentStore(NamedTuple):
         """Runs git in the store, where no setting or attribute of the project hides a line."""
         variables = {"GIT_DIR": self.folder} | borrowing_from(self.home)
         return git(
-            self.folder, *arguments, given=given, variables=variables, isolated=True, fine=fine
+            self.folder,
+            *EXACT_CASE,
+            *arguments,
+            given=given,
+            variables=variables,
+            isolated=True,
+            fine=fine,
         )
 
     def git_in(
@@ -98,8 +104,34 @@ class ContentStore(NamedTuple):
         if len(listed) <= MOST_KEPT_OF_A_COMMIT:
             self.keep(tree, map(bytes.decode, listed))
 
+    def export(self, tree: str, parent: str) -> None:
+        """Copies a tree into the repository, as far as that commit does not have it."""
+        self._export(f"{tree}\n" + (parent and f"^{parent}^{{tree}}\n"), "--revs")
+
+    def export_blobs(self, blobs: Iterable[str]) -> None:
+        if wanted := "".join(f"{blob}\n" for blob in blobs if self.has(blob)):
+            self._export(wanted)
+
+    def _export(self, wanted: str, *options: str) -> None:
+        packing = ("pack-objects", *options, "--local", "--stdout", "-q", "--window=0")
+        pack = self.git_in(self.home, *packing, given=wanted.encode(), seconds=LONG_SECONDS)
+        git(self.home.top, "unpack-objects", "-q", given=pack, seconds=LONG_SECONDS)
+
     def content(self, version: Version) -> bytes:
         return self.git("cat-file", "blob", version.blob) if version.mode else b""
+
+    def lines(self, versions: Iterable[Version]) -> dict[str, list[bytes]]:
+        """Returns the lines of each text file that is kept, by its blob. No file has none."""
+        found: dict[str, list[bytes]] = {ABSENT.blob: []}
+        blobs = {each.blob for each in versions if each.has_lines and each.mode != LINK}
+        asked = "".join(f"{blob}\n" for blob in blobs).encode()
+        output = io.BytesIO(self.git("cat-file", "--batch", given=asked) if blobs else b"")
+        while heading := output.readline().split():
+            if heading[1] == b"blob":
+                content = output.read(int(heading[2]) + 1)[:-1]
+                if len(content) <= LARGEST_FILE and b"\0" not in content[:SNIFFED_BYTES]:
+                    found[heading[0].decode()] = lines_in(content)
+        return found
 
     def add(self, content: bytes) -> str:
         return self.git("hash-object", "-w", "--stdin", given=content).decode().strip()
@@ -109,34 +141,3 @@ def borrowing_from(tree: WorkTree) -> dict[str, str]:
     """The path is quoted, because a colon in it would end it."""
     objects = json.dumps(f"{tree.common_dir}/objects", ensure_ascii=False)
     return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": objects}
-
-
-def merged_version(
-    store: ContentStore, base: Version, ours: Version, theirs: Version, *, marks_conflicts: bool
-) -> Version:
-    """Returns `ours` with what changed from `base` to `theirs`, as far as that can be merged."""
-    if base.is_same(theirs) or ours.is_same(theirs):
-        return ours
-    if base.is_same(ours):
-        return theirs
-    if not (ours.has_lines and theirs.has_lines and (base.has_lines or not base.mode)):
-        return ours
-    blob = merged_blob(store, base, ours, theirs, marks_conflicts)
-    mode = theirs.mode if ours.mode == base.mode else ours.mode
-    return Version(mode, blob) if blob else ours
-
-
-@lru_cache(maxsize=1_024)
-def merged_blob(
-    store: ContentStore, base: Version, ours: Version, theirs: Version, marks_conflicts: bool
-) -> str:
-    """Returns nothing if git cannot merge them, as with a binary file."""
-    with suppress(GitFailed), tempfile.TemporaryDirectory(dir=store.folder) as folder:
-        files = {f"{folder}/ours": ours, f"{folder}/base": base, f"{folder}/theirs": theirs}
-        for path, version in files.items():
-            with open(path, "wb") as file:
-                file.write(store.content(version))
-        labels = ("-L", "this work", "-L", "base", "-L", "incoming")
-        options = labels if marks_conflicts else ("--ours",)
-        return store.add(store.git("merge-file", "-p", *options, *files, fine=range(128)))
-    return ""

@@ -1,138 +1,189 @@
 """Taking checkpoints. A failure is put on record, and never fails the call that it follows."""
 
+import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from spectask_core.code.batches import Batch, batch_for, note_missing_start
-from spectask_core.code.capture import SnapshotCache, birth_of
-from spectask_core.code.change import Story, Versions, change_of, moved_places
-from spectask_core.code.checkpoints import (
-    UNHOOKED,
-    Checkpoint,
-)
-from spectask_core.code.moments import Moment, Occasion
-from spectask_core.code.snapshots import TimedSnapshot, TreeSnapshot, aside_in
-from spectask_core.code.store import ContentStore
+from spectask_core.code.branches import branch_named
+from spectask_core.code.capture import SnapshotCache
+from spectask_core.code.change import as_change
+from spectask_core.code.history import History
+from spectask_core.code.journal import journal_name
+from spectask_core.code.moments import Occasion
+from spectask_core.code.patch import Patch, save_patch, with_contents
+from spectask_core.code.shifts import begin_shift, end_work, late_entry, note_late_start, rest_work
 from spectask_core.code.subject import Subject, WorkSubject
 from spectask_core.code.tidying import tidy_if_due
-from spectask_core.code.versions import FileEdit
-from spectask_core.errors import Refusal
+from spectask_core.code.workers import Worker
+from spectask_core.errors import LedgerDamage, Refusal
 from spectask_core.faults import logged
+from spectask_core.storage.checkpoints import Approval, Checkpoint, Moment, Size
 from spectask_core.storage.git import GitFailed, object_id
 from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.traits import Act
 
-SIZED = (Moment.HANDOVER, Moment.CLAIM, Moment.CHECK, Moment.LOOK, Moment.END)
-AS_SEEN = (Moment.JUDGEMENT, Moment.COMMENT)
+AS_SEEN = (Moment.JUDGEMENT, Moment.COMMENT, Moment.LOOK)
 
 
-def sum_up(batch: Batch, subject: Subject, reviewed: Versions | None = None) -> None:
-    """Notes in the subject's new checkpoints what would take git to find out later."""
-    new = range(batch.first_new, len(batch.checkpoints))
-    own = [at for at in new if batch.checkpoints[at].task_id == subject.part]
-    change = change_of(subject, Story.whole, batch.snapshots, batch.checkpoints)
-    batch.checkpoints[own[-1]] = replace(batch.checkpoints[own[-1]], size=change.size)
-    if (story := change.story) is None:
-        return
-    moved = moved_places(reviewed, story.versions) if reviewed is not None else []
-    for at in own:
-        each = batch.checkpoints[at]
-        if each.moment == Moment.END:
-            batch.checkpoints[at] = replace(each, owners=story.owners)
-        elif each.moment in AS_SEEN and reviewed is not None:
-            places = (place for place in moved if place[0] == each.work_tree)
-            pairs = ((place, story.pairs[place]) for place in places if place in story.pairs)
-            unseen = (
-                FileEdit(place[1], reviewed.get(place, pair.old), pair.new) for place, pair in pairs
-            )
-            batch.checkpoints[at] = replace(each, unseen=tuple(unseen))
+class Review(NamedTuple):
+    """What a person's decision rests on."""
+
+    decision: str = ""  # its uid
+    shown: Patch | None = None
+    checked: History | None = None  # the code, as it was found to be what the person has seen
+    was_read: bool = False
 
 
 def take_checkpoints(
     whole: Subject,
     occasions: Sequence[Occasion],
+    snapshots: SnapshotCache,
     *,
     before: WorkSubject | None = None,
     agents_tree: WorkTree | None = None,
-    session: str = "",
-    decision: str = "",
-    reviewed: Versions | None = None,
-    snapshots: SnapshotCache | None = None,
+    has_hooks: bool | None = None,
+    review: Review = Review(),  # noqa: B008 - it cannot change
 ) -> None:
-    """`session` is the agent's that has caused them. `reviewed` is what a person has judged."""
+    """`has_hooks` tells of the agent whose call has caused them. It is None for a person's."""
     if whole.home is None:
         return
-    snapshots = snapshots or SnapshotCache()
-    approved: list[Subject] = []
-    with (
-        logged("Taking a checkpoint", OSError, Refusal),
-        batch_for(whole, snapshots) as batch,
-    ):
+    with logged("Taking a checkpoint", OSError, Refusal):
         if before:
-            note_missing_start(batch, before)
-        subjects = {each.task_id: part_of(whole, each.task_id) for each in occasions}
-        trees = {
-            key: trees_for(subjects[key[0]], key[1], batch, agents_tree)
-            for key in dict.fromkeys((each.task_id, each.moment) for each in occasions)
-        }
-        for moment, task_id, about in occasions:
-            # A person's start lets an agent without hooks go on. One with hooks says so itself.
-            is_unhooked = session == UNHOOKED or (
-                not session and moment == Moment.START and not has_turns(batch)
-            )
-            who = UNHOOKED + task_id if is_unhooked else session
-            for tree_id in trees[task_id, moment]:
-                batch.add(Checkpoint(moment, tree_id, 0.0, "", task_id, about, decision, who))
-        summed = (*SIZED, *(() if reviewed is None else AS_SEEN))
-        for task_id in {
-            task_id for (task_id, moment), ids in trees.items() if ids and moment in summed
-        }:
-            sum_up(batch, subjects[task_id], reviewed)
-        approved = [each for each in subjects.values() if is_to_land(each, batch, decision)]
-    for each in approved:
-        from spectask_core.code.landed import note_approval  # which an agent's call seldom needs
-
-        with logged("Noting that work waits to land", OSError):
-            note_approval(
-                replace(each), batch.time, snapshots
-            )  # a copy has no old checkpoints cached
-    tidy_if_due(ContentStore(whole.home))
+            note_late_start(before)
+        for task_id in dict.fromkeys(each.task_id for each in occasions):
+            own = [each for each in occasions if each.task_id == task_id]
+            for moment in dict.fromkeys(each.moment for each in own):
+                if isinstance(work := _part_of(whole, task_id), WorkSubject):
+                    _move_workers(work, moment, snapshots, agents_tree, has_hooks, review.decision)
+            if telling := [each for each in own if each.moment != Moment.START]:
+                _note_patch(_part_of(whole, task_id), telling, snapshots, review)
+    tidy_if_due(whole.home)
 
 
-def is_to_land(subject: Subject, batch: Batch, decision: str) -> bool:
-    """Whether the batch signs it off, or finishes an execute task outside its workflow's tree."""
-    new = subject.marks(Moment.END, Moment.JUDGEMENT, among=batch.checkpoints[batch.first_new :])
-    if not isinstance(subject, WorkSubject):
-        return bool(new) and any(
-            each.uid == decision and each.action == Act.APPROVE for each in subject.events
-        )
-    trees = {each.work_tree for each in new if each.moment == Moment.END}
-    is_due = trees - {batch.store.home.id} if subject.part else trees and decision
-    return bool(is_due) and subject.is_completed
+def _part_of(whole: Subject, task_id: str) -> Subject:
+    """Returns a copy, which reads its checkpoints again."""
+    return replace(whole, task_id=task_id) if isinstance(whole, WorkSubject) else replace(whole)
 
 
-def has_turns(batch: Batch) -> bool:
-    return any(each.moment == Moment.TURN for each in batch.checkpoints)
-
-
-def part_of(whole: Subject, task_id: str) -> Subject:
-    return replace(whole, task_id=task_id) if isinstance(whole, WorkSubject) else whole
-
-
-def trees_for(subject: Subject, moment: Moment, batch: Batch, agents: WorkTree | None) -> list[str]:
-    """Returns the ids of the work trees in which a moment is put on record."""
-    home = batch.store.home
-    known = list(dict.fromkeys(each.work_tree for each in subject.checkpoints))
+def _move_workers(
+    work: WorkSubject,
+    moment: Moment,
+    snapshots: SnapshotCache,
+    agents_tree: WorkTree | None,
+    has_hooks: bool | None,
+    decision: str,
+) -> None:
+    """An agent without hooks has no turns, so it is at work from the start of its work to the end."""
+    home = work.home
+    assert home is not None
+    entered = {(each.work_tree, each.entry.journal) for each in work.checkpoints if each.entry}
+    trees = [tree for tree in home.all_trees() if (tree.id, journal_name(tree)) in entered]
+    has_had_turns = any(each.entry and each.entry.turn for each in work.stored.checkpoints)
     if moment == Moment.START:
         # An MCP server stays where its host started, so the main checkout says little.
-        place = subject.place()
-        goes_on = place and home.sibling(place.work_tree) and not (agents and agents.id != MAIN)
-        return [place.work_tree if place and goes_on else (agents or home).id]
-    if known and not (moment == Moment.WAIT and agents):
-        return known
-    begins = moment == Moment.WAIT and not subject.part
-    return list(dict.fromkeys([*known, *([(agents or home).id] if begins else [])]))
+        place = work.place()
+        goes_on = place and not (agents_tree and agents_tree.id != MAIN)
+        tree = (work.work_tree() if goes_on else agents_tree) or home
+        start = Checkpoint(moment, time.time(), work.part, decision=decision)
+        is_placed = has_hooks is not None or not place or place.work_tree == tree.id
+        if is_placed and (has_hooks is False or not (has_hooks or has_had_turns)):
+            begin_shift(tree, Worker(), work.lineage(), snapshots)
+        with work.changing_checkpoints() as record:
+            record.checkpoints.append(
+                replace(start, work_tree=tree.id, branch=tree.branch()) if is_placed else start
+            )
+    elif moment in (Moment.WAIT, Moment.HANDOVER):
+        if not (has_had_turns or work.part) and work.started and moment == Moment.WAIT:
+            trees = list(dict.fromkeys([*trees, agents_tree or next(iter(trees), home)]))
+            begin_shift(trees[-1], Worker(), work.lineage(), snapshots, takes_over=True)
+        for tree in trees:
+            rest_work(tree, work, snapshots)
+    elif moment == Moment.END:
+        for tree in trees:
+            end_work(tree, work, snapshots)
+
+
+def _note_patch(
+    subject: Subject, occasions: Sequence[Occasion], snapshots: SnapshotCache, review: Review
+) -> None:
+    moments = {each.moment for each in occasions}
+    is_approval = _is_approval(subject, moments, review.decision)
+    untold = Size(is_told=False)
+    checkpoint = Checkpoint(Moment.END, time.time(), subject.part, "", review.decision, size=untold)
+    approval = Approval(
+        checkpoint.time, "", untold, subject.part, review.decision, is_outdated=True
+    )
+    shown = ""
+    with logged("Storing a patch", GitFailed, LedgerDamage):
+        history = review.checked or History(subject, snapshots, is_recorded=True)
+        patch = history.current_patch if Moment.END in moments else history.patch
+        patch = with_contents(history.home, patch) if is_approval else patch
+        checkpoint = with_patch(checkpoint, history, patch, durably=is_approval)
+        shown = save_patch(history.home, review.shown) if review.shown else checkpoint.patch
+        approval = replace(approval_of(history, checkpoint, patch), was_read=review.was_read)
+    with subject.changing_checkpoints() as record:
+        for moment, _, about in occasions:
+            patch_id = shown if moment in AS_SEEN else checkpoint.patch
+            record.checkpoints.append(
+                replace(checkpoint, moment=moment, subject=about, patch=patch_id)
+            )
+        if is_approval and (not subject.part or _has_left_home(subject)):
+            is_outdated = approval.is_outdated or not (review.decision or subject.part)
+            record.approvals.append(replace(approval, is_outdated=is_outdated))
+
+
+def with_patch(
+    checkpoint: Checkpoint, history: History, patch: Patch, *, durably: bool = False
+) -> Checkpoint:
+    """Stores the patch, and returns the checkpoint with it. Raises GitFailed or OSError."""
+    tree_id, branch = history.place
+    return replace(
+        checkpoint,
+        work_tree=tree_id,
+        branch=branch,
+        patch=save_patch(history.home, patch, durably=durably),
+        positions=history.positions,
+        size=as_change(history, patch).size,
+    )
+
+
+def _is_approval(subject: Subject, moments: set[Moment], decision: str) -> bool:
+    """Whether it is signed off, is an execute task that is done, or has ended after an approval."""
+    if isinstance(subject, WorkSubject):
+        was_approved = any(not each.task_id for each in subject.stored.approvals)
+        is_due = bool(decision or subject.part or was_approved)
+        return Moment.END in moments and subject.is_completed and is_due
+    approvals = (each.uid for each in subject.events if each.action == Act.APPROVE)
+    return Moment.JUDGEMENT in moments and decision in approvals
+
+
+def _has_left_home(task: Subject) -> bool:
+    """Whether an execute task was worked on outside its workflow's tree."""
+    assert task.home
+    return any(each.entry and each.work_tree != task.home.id for each in task.checkpoints)
+
+
+def approval_of(history: History, checkpoint: Checkpoint, patch: Patch) -> Approval:
+    """Returns the approval of the checkpoint's patch. Raises GitFailed."""
+    home, task_id = history.home, history.subject.part
+    branch = branch_named(home, patch.target)
+    elsewhere = sorted(patch.trees - {home.id}) if task_id else []
+    trees = (home.sibling(each) for each in elsewhere)
+    return Approval(
+        checkpoint.time,
+        checkpoint.patch,
+        checkpoint.size or Size(),
+        task_id,
+        checkpoint.decision,
+        patch.target,
+        branch.tip if branch else "",
+        checkpoint.positions,
+        follows=history.settled[0].time if history.settled else 0.0,
+        is_empty=patch.is_empty or bool(task_id and not elsewhere),
+        folder=next((each.top if each else "a work tree that was removed" for each in trees), ""),
+    )
 
 
 def find_agents_tree(home: WorkTree, places: Sequence[str]) -> WorkTree | None:
@@ -142,26 +193,20 @@ def find_agents_tree(home: WorkTree, places: Sequence[str]) -> WorkTree | None:
     return next((tree for tree in related if tree.id != MAIN), related[0] if related else None)
 
 
-def follow_unhooked_agent(subject: WorkSubject, tree: WorkTree, snapshots: SnapshotCache) -> None:
+def follow_unhooked_agent(work: WorkSubject, tree: WorkTree, snapshots: SnapshotCache) -> None:
     """An agent may start its work in the main checkout, and only then enter a new work tree.
 
     Without hooks that shows only afterwards, so its change there starts where the branch forked.
     """
-    place = subject.place()
-    if tree.id == MAIN or subject.has_ended or place is None or place.work_tree != MAIN:
+    place, main = work.place(), tree.sibling(MAIN)
+    if tree.id == MAIN or work.has_ended or not (main and place and place.work_tree == MAIN):
         return
-    who = UNHOOKED + subject.task_id
-    with (
-        logged("Following an agent into its work tree", GitFailed, OSError, Refusal),
-        batch_for(subject, snapshots) as batch,
-    ):
-        fork = object_id(tree.top, "merge-base", "HEAD", "main-worktree/HEAD")
-        forked = TreeSnapshot(
-            fork,
-            tree.branch(),
-            birth=birth_of(tree),
-            files=aside_in(snapshots.shot(batch.store, tree).snapshot),
-        )
-        batch.add(Checkpoint(Moment.REST, MAIN, 0.0, task_id=subject.task_id, session=who))
-        start = Checkpoint(Moment.START, tree.id, 0.0, task_id=subject.task_id, session=who)
-        batch.add(start, TimedSnapshot(forked, place.time))
+    with logged("Following an agent into its work tree", GitFailed, OSError, Refusal):
+        entry = late_entry(tree, object_id(tree.top, "merge-base", "HEAD", "main-worktree/HEAD"))
+        end_work(main, work, snapshots)
+        with work.changing_checkpoints() as record:
+            start = Checkpoint(
+                Moment.START, time.time(), work.part, "", "", tree.id, tree.branch(), entry
+            )
+            record.checkpoints.append(start)
+        begin_shift(tree, Worker(), work.lineage(), snapshots)

@@ -1,11 +1,14 @@
 """One file at one moment, and an edit from one such version to the next."""
 
 import json
+import os
 
 import msgspec
 from msgspec import Struct
 
 LARGEST_FILE = 5 * 2**20
+SNIFFED_BYTES = 8_000  # in which git looks for the sign of a binary file
+LINK = "120000"
 POINTER = "160000"  # the mode of a submodule or a nested repository
 
 # Why a version has no content in the store. Each follows the word "It".
@@ -17,7 +20,8 @@ ONE_TOO_MANY = "is one of too many new files"
 IGNORED = "Changed, but ignored by git"
 GITS_OWN = "Changed in git's own settings"
 OUTSIDE = "Edited outside this repository"
-ASIDE = (IGNORED, GITS_OWN, OUTSIDE)
+UNTRACKED = "Changed, but no longer tracked by git"  # as after `git rm --cached`
+ASIDE = (IGNORED, GITS_OWN, OUTSIDE, UNTRACKED)
 
 
 class Version(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -30,7 +34,14 @@ class Version(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
     def has_lines(self) -> bool:
         return bool(self.blob) and not self.why_not_stored and self.mode != POINTER
 
+    @property
+    def in_commit(self) -> "Version":
+        """Returns what a commit would have of it."""
+        return ABSENT if is_aside(self) else self
+
     def is_same(self, other: "Version") -> bool:
+        if (self.why_not_stored == UNTRACKED) != (other.why_not_stored == UNTRACKED):
+            return False
         if (self.blob and other.blob) or not (self.mode and other.mode):
             return (self.mode, self.blob) == (other.mode, other.blob)
         return self.stamp == other.stamp
@@ -50,9 +61,18 @@ class FileEdit(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fals
     path: str  # from the top of the work tree
     before: Version
     after: Version
-    # What merges, pulls and rebases did to the file in between. That is not the work's own.
+    committed: Version = ABSENT  # what HEAD had before
+    branch: str = ""  # on which it was made
+    # What merges, pulls and rebases did to the file in between. That is nobody's edit.
     incoming: tuple[tuple[Version, Version], ...] = ()
-    by: str = ""  # another agent, if it is known to have made the edit
+    by: tuple[str, ...] = ()  # the shifts of those who may have made it; see `workers`
+    earlier: tuple[str, ...] = ()  # the names of those whose edits `before` had, uncommitted
+    commit: Version | None = None  # what was committed on the way, if it is neither of the two
+
+    @property
+    def versions(self) -> list[Version]:
+        arrived = (each for pair in self.incoming for each in pair)
+        return [self.before, self.after, self.committed, *arrived, *filter(None, [self.commit])]
 
 
 def is_aside(version: Version) -> bool:
@@ -62,3 +82,8 @@ def is_aside(version: Version) -> bool:
 def as_json(value: object) -> bytes:
     """The standard library's writer takes a file name that is not UTF-8, and msgspec's does not."""
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
+
+
+def printable_path(path: str) -> str:
+    """Returns it with the bytes that are not UTF-8 written out, so that it can be shown."""
+    return os.fsencode(path).decode(errors="backslashreplace")

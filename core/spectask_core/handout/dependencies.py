@@ -1,15 +1,18 @@
-"""Giving an execute task's new work tree the code of the tasks that it depends on."""
+"""Giving a new work tree the code that its work builds on. It raises GitFailed, OSError or Refusal."""
 
-from spectask_core.code.bringing import bring_into
+from collections.abc import Sequence
+
+from spectask_core.code.bringing import bring_into, note_bases
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.change import Story
-from spectask_core.code.composing import Pair
-from spectask_core.code.diffs import printable_path
-from spectask_core.code.landed import commit_holding
-from spectask_core.code.merging import Ground, Merged, ground_in, merged, versions_at
-from spectask_core.code.parcel import Parcel, Part, parcel_of, read_again, with_contents
-from spectask_core.code.status import versions_in
-from spectask_core.code.versions import ABSENT
+from spectask_core.code.hashing import read_again
+from spectask_core.code.history import History
+from spectask_core.code.landed import commit_with_patch
+from spectask_core.code.merging import MergeTarget, merged, target_in
+from spectask_core.code.patch import FilePatch, save_patch, with_contents
+from spectask_core.code.status import versions_at, versions_in
+from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import printable_path
+from spectask_core.items.base import Work
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.storage.repository import WorkTree
 from spectask_core.supervision.actions.base import not_now
@@ -17,45 +20,61 @@ from spectask_core.supervision.checks import Progress
 from spectask_core.wording import abridged
 
 
+def bring_own_code(item: Work, tree: WorkTree, progress: Progress) -> list[str]:
+    """Brings in what a removed tree had of the work, and the branch lacks. Returns its paths."""
+    files = (
+        History(item.code, SnapshotCache()).current_patch.landing_files
+        if item.code.checkpoints
+        else []
+    )
+    if files := [
+        each for each in files if each.work_tree == tree.id or not tree.sibling(each.work_tree)
+    ]:
+        progress.say("Bringing in its earlier code…")
+        target = target_in(tree, SnapshotCache().of(tree), [each.path for each in files])
+        bring_into(tree, target, merged(ContentStore(tree), files, target).tree)
+    return [each.path for each in files]
+
+
 def bring_dependencies(item: ExecuteTaskItem, tree: WorkTree, progress: Progress) -> None:
-    """Raises GitFailed, OSError or Refusal."""
-    for task_id in ancestors_of(item):
-        story = Story(item.owner.task_item(task_id).code, SnapshotCache())
-        parcel = with_contents(parcel_of(story)[0], copies=True)
-        snapshot = SnapshotCache().shot(parcel.store, tree).snapshot
-        if not parcel.parts or commit_holding(parcel, snapshot.head):
+    store = ContentStore(tree)
+    for task_id in _ancestors_of(item):
+        history = History(item.owner.task_item(task_id).code, SnapshotCache())
+        patch = with_contents(history.home, history.patch)
+        files = patch.landing_files
+        snapshot = SnapshotCache().of(tree)
+        if not files or commit_with_patch(
+            tree, save_patch(tree, patch), files[0].fork, snapshot.head
+        ):
             continue
         progress.say(f"Bringing in the code of {task_id}…")
-        ground = ground_in(parcel, tree, snapshot, copies=True)
-        if not (result := merged(parcel, ground)).is_clean:
-            parcel = as_in_workflows_tree(item, task_id, parcel, result, ground)
-            result = merged(parcel, ground)
-        bring_into(parcel.store, tree, ground, result.tree)
+        paths = [each.path for each in files]
+        target = target_in(tree, snapshot, paths)
+        if troubled := (result := merged(store, files, target)).troubled:
+            whole = _as_in_workflows_tree(item, task_id, history.home, sorted(troubled), target)
+            result = merged(
+                store, [*(each for each in files if each.path not in troubled), *whole], target
+            )
+        bring_into(tree, target, result.tree)
+        note_bases(tree, versions_at(store, result.tree, paths))
 
 
-def as_in_workflows_tree(
-    item: ExecuteTaskItem, task_id: str, parcel: Parcel, result: Merged, ground: Ground
-) -> Parcel:
+def _as_in_workflows_tree(
+    item: ExecuteTaskItem, task_id: str, home: WorkTree, paths: Sequence[str], target: MergeTarget
+) -> list[FilePatch]:
     """A file that does not merge is taken whole from there, where all have come together."""
-    paths = [*result.conflicts, *result.unfounded, *result.lacking]
-    store = parcel.store
     if task_id in item.owner.assessment.stranded:
         names = abridged(map(printable_path, paths))
         raise not_now(
             f"The code of {task_id} does not fit into a new work tree ({names}). Land it first."
         )
-    theirs = versions_in(store.home, SnapshotCache().shot(store, store.home).snapshot, paths)
-    theirs |= read_again(store, store.home, theirs, copies=True)
-    ours = versions_at(store, ground.tree, paths)
-    whole = {path: Pair(ours.get(path, ABSENT), theirs.get(path, ABSENT)) for path in paths}
-    parts = [
-        part._replace(pairs={path: pair for path, pair in part.pairs.items() if path not in whole})
-        for part in parcel.parts
-    ]
-    return parcel._replace(parts=(*parts, Part(store.home.id, whole, ground.commit, ground.commit)))
+    theirs = versions_in(home, SnapshotCache().of(home), paths)
+    theirs |= read_again(home, theirs, copies=True)
+    ours = versions_at(ContentStore(home), target.tree, paths)
+    return [FilePatch(path, ours[path], theirs[path], ours[path]) for path in paths]
 
 
-def ancestors_of(item: ExecuteTaskItem) -> list[str]:
+def _ancestors_of(item: ExecuteTaskItem) -> list[str]:
     """Each comes after those that it depends on itself."""
     parents = item.owner.graph.parents
     needed = {item.task.id}

@@ -11,7 +11,7 @@ from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.activity import AgentState
-from spectask_core.storage.repository import work_tree_of
+from spectask_core.storage.repository import MAIN, work_tree_of
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.inbox import silent_before
 from spectask_core.supervision.unattended import left_behind
@@ -73,9 +73,15 @@ def execute_task_refusal(item: ExecuteTaskItem) -> Refusal | None:
 
 def has_begun(item: Work) -> bool:
     """Such work has code in one work tree, and goes on there."""
-    if isinstance(item, RunItem):
-        return bool(item.code.started)
-    return item.code.work_tree() != item.code.home
+    code = item.code
+    if not isinstance(item, RunItem):
+        return code.work_tree() != code.home
+    place, landing = code.place(), item.last_landing
+    if place and code.home and place.work_tree != MAIN:
+        return code.home.sibling(place.work_tree or MAIN) is not None
+    if landing and not landing.is_waiting:  # it was reopened, and all that it had is on the branch
+        return any(each.entry and each.time > landing.approval.time for each in code.checkpoints)
+    return bool(code.started)
 
 
 def agent_refusal(snapshot: Snapshot, agent: AgentItem, item: Work) -> Refusal | None:
@@ -127,7 +133,7 @@ def prompt_for(item: Work) -> str:
             "Change code in your own working folder."
         )
     assert isinstance(item, RunItem)
-    opening = "Take over a task that another agent has begun" if has_begun(item) else "Do a task"
+    opening = "Take over a task that another agent has begun" if item.code.started else "Do a task"
     return (
         f"{opening}: call the spectask tool task_resume with task_dir {quoted(item.task_dir)} "
         "and start true, then follow its brief and next_action. "

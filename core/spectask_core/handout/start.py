@@ -15,7 +15,7 @@ from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.code.made_trees import Window, made_tree, note_made_tree
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.handout.dependencies import bring_dependencies
+from spectask_core.handout.dependencies import bring_dependencies, bring_own_code
 from spectask_core.handout.local_files import copy_host_settings
 from spectask_core.handout.names import name_from
 from spectask_core.handout.reservations import free_work, handing_out
@@ -149,8 +149,9 @@ def make_ready(item: Work, plan: Plan, new: NewTree, progress: Progress) -> None
     copy_host_settings(HOSTS[plan.host], plan.settings_from, plan.folder)
     if isinstance(item, ExecuteTaskItem):
         bring_dependencies(item, tree, progress)
+    own = bring_own_code(item, tree, progress)
     prepare_tree(tree, main_checkout(tree), item.root, progress)
-    note_ready(tree)
+    note_ready(tree, item, own)
 
 
 def start_in_window(

@@ -2,16 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from spectask_core.code.branches import tip_of
-from spectask_core.code.capture import SnapshotCache, birth_of
+from spectask_core.code.capture import SnapshotCache
+from spectask_core.code.journal import writing_journal
 from spectask_core.code.made_trees import MadeTree, made_tree, note_made_tree
-from spectask_core.code.store import ContentStore
-from spectask_core.code.versions import is_aside
+from spectask_core.code.shifts import note_entry
+from spectask_core.code.snapshots import birth_of
+from spectask_core.code.versions import ABSENT, GITS_OWN
+from spectask_core.code.workers import Worker
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.faults import logged
 from spectask_core.handout.local_files import copy_included
@@ -66,7 +69,7 @@ def plan_tree(root: str, item: Work) -> NewTree:
 def tree_made_for(source: WorkTree, item: Work) -> WorkTree | None:
     for tree in source.all_trees():
         made = made_tree(tree)
-        if made and made.work == file_name(item.record_id, item.task_id):
+        if made and made.work in item.code.file_names:
             return tree
     return None
 
@@ -107,7 +110,7 @@ def create_tree(new: NewTree, item: Work) -> WorkTree:
         commit = tip_of(source, f"refs/heads/{new.branch}")
         tree = add_tree(source, new.top, [], new.branch)
         work = file_name(item.record_id, item.task_id)
-        note_made_tree(tree, MadeTree(birth_of(tree), new.branch, new.source_branch, work))
+        note_made_tree(tree, MadeTree(birth_of(tree), new.branch, new.source_branch, work, commit))
     except (GitFailed, OSError) as error:
         if commit:
             discard_half_made(source, new, commit)
@@ -148,9 +151,17 @@ def set_up(commands: Iterable[str], folder: str, progress: Progress) -> None:
             raise Refusal(ErrorCode.IO_ERROR, message)
 
 
-def note_ready(tree: WorkTree) -> None:
-    """Raises GitFailed or OSError."""
+def note_ready(tree: WorkTree, item: Work, own: Collection[str]) -> None:
+    """From now on, every edit in the tree is the work's, and so are these files.
+
+    Raises GitFailed, OSError or Refusal.
+    """
     if made := made_tree(tree):
-        files = SnapshotCache(LONG_SECONDS).shot(ContentStore(tree), tree).snapshot.files
-        seeded = {path: each.on_disk for path, each in files.items() if not is_aside(each.on_disk)}
-        note_made_tree(tree, replace(made, is_ready=True, seeded=seeded))
+        snapshots = SnapshotCache(LONG_SECONDS)
+        snapshot = snapshots.of(tree)
+        files = {path: each.on_disk for path, each in snapshot.files.items() if path not in own}
+        seeded = {path: each for path, each in files.items() if each.why_not_stored != GITS_OWN}
+        seeded |= dict.fromkeys(snapshot.ignored_folders, ABSENT)
+        with writing_journal(tree, snapshots) as journal:
+            note_made_tree(tree, replace(made, is_ready=True, seeded=seeded))
+        note_entry(item.code, tree, journal, Worker(position=journal.position, is_visit=True))

@@ -22,10 +22,10 @@ from spectask_core.sessions.decisions import AgentRecord
 from spectask_core.sessions.open_turns import tree_around
 from spectask_core.sessions.receipts import Delivery
 from spectask_core.sessions.reports import TARGET_PREFIX, Origin, Report, id_of
-from spectask_core.sessions.unreviewed import Unreviewed, read_unreviewed
+from spectask_core.sessions.unreviewed import Unreviewed, unreviewed_in
+from spectask_core.storage.checkpoints import Landing, read_checkpoints
 from spectask_core.storage.events import Actor, Event, in_force
 from spectask_core.storage.fields import Doc
-from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import AGENTS, RecordId, id_of_session
 from spectask_core.storage.times import format_time
 from spectask_core.storage.transaction import Edit
@@ -59,6 +59,7 @@ class AgentItem(Author, frozen=True):
     is_shown: bool = True
     unreviewed: Unreviewed | None = None
     last_landing: Landing | None = None
+    is_cut_off: bool = False  # it has gone in the middle of a turn, which nobody has ended yet
     top_key: str = ""  # of the agent whose change a subagent's is part of
 
     noun = "an agent"
@@ -148,14 +149,25 @@ class AgentItem(Author, frozen=True):
 
     @property
     def awaits_review(self) -> bool:
-        return self.unreviewed is not None and not self.unreviewed.is_judged(self.events)
+        return self.unreviewed is not None and self.unreviewed.awaits_review(self.events)
+
+    @property
+    def is_sent_back(self) -> bool:
+        """Whether the person has sent its change back, and it has not ended a turn since."""
+        left = self.unreviewed
+        if left is None or left.verdict(self.events) != Act.REJECT:
+            return False
+        return not left.size.is_nothing or bool(self.last_landing and self.last_landing.is_waiting)
+
+    @property
+    def has_open_change(self) -> bool:
+        """Whether it has a change that has neither landed nor been given up."""
+        return self.awaits_review or self.is_sent_back or self.waits_to_land
 
     @property
     def landing(self) -> Landing | None:
-        """The ledger knows only the latest approval, so an earlier one cannot stand in for it."""
-        approvals = [each for each in self.events if each.action == Act.APPROVE]
-        verdicts = [each for each in in_force(self.events) if each.traits.judges]
-        return self.last_landing if verdicts[-1:] == approvals[-1:] else None
+        verdicts = (each.action for each in reversed(in_force(self.events)) if each.traits.judges)
+        return self.last_landing if next(verdicts, "") == Act.APPROVE else None
 
     def aliases(self) -> list[str]:
         return [f"{TARGET_PREFIX}{self.label}"] if self.is_shown else []
@@ -216,5 +228,6 @@ class AgentItem(Author, frozen=True):
 
     def change(self, actor: Actor, apply: Callable[[Edit[AgentRecord], Self], str]) -> str:
         with decisions.editing(self.key, actor) as edit:
-            now = replace(self, record=edit.before, unreviewed=read_unreviewed(self.key))
+            left = unreviewed_in(read_checkpoints(self.key), edit.before.events)
+            now = replace(self, record=edit.before, unreviewed=left)
             return apply(edit, now)

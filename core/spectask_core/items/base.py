@@ -14,10 +14,10 @@ from spectask_core.errors import Refusal
 from spectask_core.project.check_output import check_output
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.receipts import Delivery
+from spectask_core.storage.checkpoints import Landing
 from spectask_core.storage.events import Actor, Event, LineComment, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import digest
-from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.transaction import Edit
 from spectask_core.traits import Act
@@ -298,8 +298,18 @@ class Author(Supervised, frozen=True):
 
     @property
     @abstractmethod
+    def last_landing(self) -> Landing | None:
+        """Returns what has become of its last approval, though it may have been sent back since."""
+
+    @property
+    @abstractmethod
     def landing(self) -> Landing | None:
         """None unless its approval stands."""
+
+    @property
+    def needs_new_approval(self) -> bool:
+        landing = self.landing
+        return landing is not None and landing.is_waiting and landing.approval.is_outdated
 
     @property
     def account(self) -> str:
@@ -319,13 +329,16 @@ class Author(Supervised, frozen=True):
     def landing_items(self, holds_up: int = 0) -> Iterator[InboxItem]:
         if not ((landing := self.landing) and landing.is_waiting):
             return
-        words, action = f"land on {landing.target or 'a branch'}: {landing.size}", Act.LAND
-        if landing.has_moved:
-            words, action = "changed since you approved it: review", Act.APPROVE
-        elif landing.pull_request:
-            words = f"its pull request is open: {landing.pull_request}"
+        approval = landing.approval
+        target = "its workflow's tree" if self.task_id else approval.target or "a branch"
+        words, action = f"land on {target}: {approval.size}", Act.LAND
+        if approval.is_outdated:
+            cause = "changed since you approved it" if approval.patch else "needs a new approval"
+            words, action = f"{cause}: review", Act.APPROVE
+        elif approval.pull_request:
+            words = f"its pull request is open: {approval.pull_request}"
         since = max((each.time for each in self.events if each.traits.judges), default=0.0)
-        yield InboxItem(InboxKind.LAND, self, words, since or landing.approved_at, holds_up, action)
+        yield InboxItem(InboxKind.LAND, self, words, since or approval.time, holds_up, action)
 
     def command_folder(self) -> str:
         return self.code.folder()

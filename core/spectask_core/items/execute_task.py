@@ -17,10 +17,10 @@ from spectask_core.items.base import (
     checks_in,
 )
 from spectask_core.sessions.receipts import Delivery
+from spectask_core.storage.checkpoints import Landing
 from spectask_core.storage.events import Actor, Event, effects_of
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
-from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import RecordId
 from spectask_core.traits import Act
 from spectask_core.wording import abridged
@@ -68,9 +68,13 @@ class ExecuteTaskItem(Work, frozen=True):
         return self.assessment.waits_for != Party.NOBODY or self.waits_to_land
 
     @property
+    def last_landing(self) -> Landing | None:
+        return self.owner.code_state.landings.get(self.task.id)
+
+    @property
     def landing(self) -> Landing | None:
         is_met = self.task.status in MET and not self.owner.workflow.cancelled
-        return self.owner.landings.get(self.task.id) if is_met else None
+        return self.last_landing if is_met else None
 
     @property
     def is_listed(self) -> bool:
@@ -158,7 +162,7 @@ class ExecuteTaskItem(Work, frozen=True):
                 words = f"{task.claimed_by} is silent" if task.claimed_by else "silent"
                 yield InboxItem(InboxKind.STALE, self, words, self.last_sign_of_life, holds_up)
             case Reason.REVIEW:
-                size = self.owner.sizes.get(task.id)
+                size = self.owner.code_state.sizes.get(task.id)
                 words = f"review: {size}{error}" if size else f"review{error}"
                 yield InboxItem(InboxKind.REVIEW, self, words, since, holds_up, Act.APPROVE)
             case Reason.FAILED:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from msgspec.structs import replace
 
-from spectask_core.code.checkpoints import Size
 from spectask_core.code.records import AnyRecord
+from spectask_core.code.state import CodeState
 from spectask_core.event_words import event_in_words
 from spectask_core.items.base import (
     InboxContext,
@@ -22,8 +22,8 @@ from spectask_core.items.reverted import Reversion
 from spectask_core.project.config import Config
 from spectask_core.questions import COLLECT
 from spectask_core.sessions.receipts import NEVER, Delivery
+from spectask_core.storage.checkpoints import Landing
 from spectask_core.storage.events import Event
-from spectask_core.storage.landings import Landing
 from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.transaction import Store
 from spectask_core.traits import Act
@@ -41,9 +41,7 @@ class RecordItem(Work, frozen=True):
     config: Config
     delivered: dict[str, Delivery]
     reversion: Reversion | None
-    sizes: dict[str, Size]  # of the changes that wait for a person, as of their last checkpoints
-
-    landings: dict[str, Landing]  # see `storage.landings`
+    code_state: CodeState
 
     store: ClassVar[Store[Any]]
 
@@ -74,8 +72,12 @@ class RecordItem(Work, frozen=True):
         """One line for an agent's prompt."""
 
     @property
+    def last_landing(self) -> Landing | None:
+        return self.code_state.landings.get("")
+
+    @property
     def is_live(self) -> bool:
-        if self.is_unfinished or (self.landings and self.waits_to_land):
+        if self.is_unfinished or (self.code_state.landings and self.waits_to_land):
             return True
         return self.reversion is not None and self.reversion.is_news
 

@@ -19,9 +19,9 @@ from spectask_core.items.base import (
 )
 from spectask_core.items.record import RecordItem
 from spectask_core.project.documents import TASK_DOCUMENTS
+from spectask_core.storage.checkpoints import Landing
 from spectask_core.storage.events import Actor, effects_of
 from spectask_core.storage.fields import Doc
-from spectask_core.storage.landings import Landing
 from spectask_core.tasks.advice import next_action
 from spectask_core.tasks.assess import RunAssessment, assess_run
 from spectask_core.tasks.changes import change_run
@@ -87,7 +87,7 @@ class RunItem(RecordItem, frozen=True):
 
     @property
     def landing(self) -> Landing | None:
-        return self.landings.get("") if self.status == RunStatus.COMPLETED else None
+        return self.last_landing if self.status == RunStatus.COMPLETED else None
 
     @property
     def basis(self) -> object:
@@ -193,12 +193,16 @@ class RunItem(RecordItem, frozen=True):
             return self.blocked_item()
         if reason == Reason.VERIFICATION:
             return self.finished_item(
-                f"verify: {self.sizes.get('') or 'steps finished'}", Act.VERIFY
+                f"verify: {self.code_state.sizes.get('') or 'steps finished'}", Act.VERIFY
             )
         if reason in (Reason.SIGN_OFF, Reason.COMPLETION):
             ground = "verification passed" if run.verification.passed else "steps finished"
-            return self.finished_item(f"sign off: {self.sizes.get('') or ground}", Act.APPROVE)
-        is_at_work = reason == Reason.WORK and self.assessment.waits_for == Party.AGENT
+            return self.finished_item(
+                f"sign off: {self.code_state.sizes.get('') or ground}", Act.APPROVE
+            )
+        is_at_work = (
+            reason in (Reason.WORK, Reason.REWORK) and self.assessment.waits_for == Party.AGENT
+        )
         if is_at_work and self.last_sign_of_life < context.silent_before:
             return InboxItem(InboxKind.STALE, self, "silent", self.last_sign_of_life)
         return None

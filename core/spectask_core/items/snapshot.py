@@ -7,6 +7,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
+from spectask_core.code.ours import holds_tasks
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, Item, ItemKey
 from spectask_core.items.run import RunItem
@@ -14,7 +15,7 @@ from spectask_core.items.task_folders import Task
 from spectask_core.items.unreadable import Unreadable
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.project.config import Config
-from spectask_core.project.roots import holds_tasks, workspace_name
+from spectask_core.project.roots import workspace_name
 from spectask_core.storage.files import is_within
 from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER
@@ -174,8 +175,7 @@ class Snapshot(Struct, frozen=True, dict=True):
                 agent.is_live
                 and not any((work := self.find(key)) and work.is_live for key in agent.work)
             )
-            or agent.awaits_review
-            or agent.waits_to_land
+            or agent.has_open_change
         ]
 
     @cached_property

@@ -12,9 +12,9 @@ from spectask_core.items.asking import question_items
 from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, LogEntry
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import RecordItem
+from spectask_core.storage.checkpoints import Landing
 from spectask_core.storage.events import Actor, effects_of
 from spectask_core.storage.fields import Doc
-from spectask_core.storage.landings import Landing
 from spectask_core.traits import Act
 from spectask_core.wording import plain_names
 from spectask_core.workflows import review
@@ -83,7 +83,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
 
     @property
     def landing(self) -> Landing | None:
-        return self.landings.get("") if self.assessment.reason == Reason.FINISHED else None
+        return self.last_landing if self.assessment.reason == Reason.FINISHED else None
 
     @property
     def basis(self) -> object:
@@ -200,7 +200,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         elif assessment.reason == Reason.CHANGED_GATE:
             yield self.changed_item()
         elif assessment.reason == Reason.SIGN_OFF:
-            words = f"sign off: {self.sizes.get('') or 'the whole workflow'}"
+            words = f"sign off: {self.code_state.sizes.get('') or 'the whole workflow'}"
             since = self.workflow.handed_over_at
             yield InboxItem(InboxKind.VERIFY, self, words, since, action=Act.APPROVE)
         elif self.is_at_work and self.last_sign_of_life < context.silent_before:

@@ -3,15 +3,18 @@
 import re
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from spectask_core.code.branches import Branch, refs_version, target_name, tip_of
+from spectask_core.code.branches import Branch, branch_named
+from spectask_core.code.cache import recall, remember
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.change import Story
-from spectask_core.code.diffs import printable_path
-from spectask_core.code.merging import Ground, Merged, ground_at, merged
-from spectask_core.code.parcel import Parcel, approved_parcel, parcel_of
+from spectask_core.code.history import History
+from spectask_core.code.merging import Merged, MergeTarget, merged, target_at
+from spectask_core.code.patch import Patch, load_patch
+from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import printable_path
 from spectask_core.errors import Refusal
 from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
@@ -19,11 +22,10 @@ from spectask_core.items.base import Author
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.items.workflow import WorkflowItem
 from spectask_core.sessions.activity import AgentState
 from spectask_core.sessions.notices import set_notices
 from spectask_core.storage.git import GitFailed
-from spectask_core.storage.repository import work_tree_of
+from spectask_core.storage.repository import WorkTree, work_tree_of
 from spectask_core.supervision.waking import agents_for
 from spectask_core.wording import abridged
 from spectask_core.workflows.model import STARTED
@@ -31,20 +33,16 @@ from spectask_core.workflows.model import STARTED
 UNHOOKED_EVERY = 60  # seconds between looks at work whose agent reports nothing
 
 Conflicts = dict[str, dict[str, tuple[str, ...]]]  # by item: by the other's name, the files
+Merges = dict[tuple[str, ...], tuple[str, ...]]  # by a tip and the ids of patches, the conflicts
 
 
 class Contender(NamedTuple):
-    """A change as it would land now."""
+    """A change, and the branch on which it would land now."""
 
     item: Author
-    parcel: Parcel
+    home: WorkTree
+    patch: Patch
     branch: Branch
-    ground: Ground
-    landed: Merged
-
-    @property
-    def troubled(self) -> set[str]:
-        return {*self.landed.conflicts, *self.landed.unfounded}
 
 
 class Foresight:
@@ -52,9 +50,8 @@ class Foresight:
 
     def __init__(self, pause: Callable[[], None] = lambda: None) -> None:
         self.pause = pause  # is called between two runs of git
-        self.parcels: dict[str, tuple[object, Parcel]] = {}
-        self.contenders: dict[str, tuple[object, Contender | None]] = {}
-        self.pairs: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self.patches: dict[str, tuple[object, Patch]] = {}
+        self.merges: Merges = {}
 
     def conflicts(self, snapshot: Snapshot, snapshots: SnapshotCache | None = None) -> Conflicts:
         """It also leaves word for each agent that has not been told."""
@@ -64,14 +61,15 @@ class Foresight:
         for item in items:
             with logged("Foreseeing conflicts", GitFailed, OSError, Refusal):
                 contenders += filter(None, [self.contender(snapshot, item, snapshots)])
-        for gone in self.parcels.keys() - {item.key for item in items}:
-            del self.parcels[gone]
-            self.contenders.pop(gone, None)
+        self.patches = {
+            item.key: self.patches[item.key] for item in items if item.key in self.patches
+        }
+        known, self.merges = self.merges, {}
         found: Conflicts = {}
         for each in contenders:
-            if each.landed.conflicts:
-                found[each.item.key] = {each.branch.name: each.landed.conflicts}
-        known, self.pairs = self.pairs, {}
+            with logged("Foreseeing conflicts", GitFailed):
+                if paths := self.with_branch(each, known):
+                    found[each.item.key] = {each.branch.name: paths}
         for one, other in combinations(contenders, 2):
             with logged("Foreseeing conflicts", GitFailed):
                 if paths := self.between(one, other, known):
@@ -85,43 +83,58 @@ class Foresight:
         self, snapshot: Snapshot, item: Author, snapshots: SnapshotCache
     ) -> Contender | None:
         version = version_of(snapshot, item)
-        if item.key not in self.parcels or self.parcels[item.key][0] != version:
-            self.parcels[item.key] = version, parcel_now(item, snapshots)
+        if item.key not in self.patches or self.patches[item.key][0] != version:
+            self.patches[item.key] = version, patch_now(item, snapshots)
             self.pause()
-        parcel = self.parcels[item.key][1]
-        if not parcel.parts:
-            return None
-        home = parcel.store.home
-        name = target_name((item.workflow_item or item).code)
-        state = (parcel, refs_version(home, name))
-        if item.key not in self.contenders or self.contenders[item.key][0] != state:
-            contender = None
-            if tip := tip_of(home, f"refs/heads/{name}"):
-                ground = ground_at(parcel.store, tip)
-                contender = Contender(
-                    item, parcel, Branch(name, tip), ground, merged(parcel, ground)
-                )
-            self.contenders[item.key] = state, contender
-            self.pause()
-        contender = self.contenders[item.key][1]
-        return contender._replace(item=item) if contender else None
+        patch = self.patches[item.key][1]
+        home = work_tree_of(item.root)
+        branch = branch_named(home, patch.target) if home and patch.landing_files else None
+        return Contender(item, home, patch, branch) if home and branch else None
 
-    def between(
-        self, one: Contender, other: Contender, known: dict[tuple[str, ...], tuple[str, ...]]
-    ) -> tuple[str, ...]:
+    def with_branch(self, one: Contender, known: Merges) -> tuple[str, ...]:
+        """A change in the branch's own checkout is made on top of it."""
+        trees = filter(None, map(one.home.sibling, one.patch.trees))
+        if any(tree.branch() == one.branch.name for tree in trees):
+            return ()
+        return self.merged([one], known)
+
+    def between(self, one: Contender, other: Contender, known: Merges) -> tuple[str, ...]:
         """Changes in one work tree were made on top of each other."""
-        if one.ground != other.ground or one.parcel.trees & other.parcel.trees:
+        if one.branch != other.branch or one.patch.trees & other.patch.trees:
             return ()
-        if not overlap(one.parcel.paths, other.parcel.paths):
-            return ()
-        key = (one.landed.tree, other.landed.tree)
-        if key not in known:
-            both = merged(other.parcel, one.ground._replace(tree=one.landed.tree))
-            troubled = one.troubled | other.troubled
-            known[key] = tuple(path for path in both.conflicts if path not in troubled)
+        return (
+            self.merged([one, other], known)
+            if overlap({*one.patch.by_path}, {*other.patch.by_path})
+            else ()
+        )
+
+    def merged(self, contenders: list[Contender], known: Merges) -> tuple[str, ...]:
+        """Returns the files in which the last would conflict, if the one before it landed first."""
+        key = (contenders[0].branch.tip, *(each.patch.id for each in contenders))
+        paths = known[key] if key in known else recall("conflicts", *key)
+        if not isinstance(paths, list | tuple):
+            remember(paths := conflicts_of(contenders), "conflicts", *key)
             self.pause()
-        self.pairs[key] = known[key]
-        return known[key]
+        self.merges[key] = tuple(paths)
+        return self.merges[key]
+
+
+def conflicts_of(contenders: list[Contender]) -> list[str]:
+    """What either would meet on the branch itself is no conflict between them."""
+    first, last = contenders[0], contenders[-1]
+    store = ContentStore(first.home)
+    target, alone = on_branch(store, first.patch, first.branch.tip)
+    if first is last:
+        return list(alone.conflicts)
+    both = merged(store, last.patch.landing_files, target._replace(tree=alone.tree))
+    troubled = alone.troubled | on_branch(store, last.patch, last.branch.tip)[1].troubled
+    return [path for path in both.conflicts if path not in troubled]
+
+
+@lru_cache(maxsize=128)
+def on_branch(store: ContentStore, patch: Patch, tip: str) -> tuple[MergeTarget, Merged]:
+    target = target_at(store, tip)
+    return target, merged(store, patch.landing_files, target)
 
 
 def overlap(one: set[str], other: set[str]) -> bool:
@@ -156,23 +169,20 @@ def may_have_change(item: Author) -> bool:
 def version_of(snapshot: Snapshot, item: Author) -> object:
     """It changes whenever the item's code may have."""
     if item.landing and item.landing.is_waiting:
-        return item.landing.approved_at
+        return item.landing.approval.time
     agents = agents_for(snapshot, item.key)
     signs = [(each.heard_at, each.activity.since) for each in agents]
     return len(item.events), item.status, signs or time.time() // UNHOOKED_EVERY
 
 
-def parcel_now(item: Author, snapshots: SnapshotCache) -> Parcel:
+def patch_now(item: Author, snapshots: SnapshotCache) -> Patch:
     subject = item.code
-    landing = subject.landing
-    if item.waits_to_land:
-        return approved_parcel(subject, landing, snapshots)[0]
-    since = landing.approved_again(0.0).since
-    parcel = parcel_of(Story(subject, snapshots), since)[0]
-    home = {parcel.store.home.id}
-    if isinstance(item, WorkflowItem):  # its tasks in other trees stand for themselves
-        return parcel.within(home if home <= parcel.trees else ())
-    return parcel.within(parcel.trees - home) if item.task_id else parcel
+    assert subject.home
+    if item.landing and item.landing.is_waiting and item.landing.approval.patch:
+        return load_patch(subject.home, item.landing.approval.patch)
+    patch = History(subject, snapshots).current_patch
+    # In its workflow's tree, a task's code is part of the workflow's.
+    return Patch() if item.task_id and patch.trees <= {subject.home.id} else patch
 
 
 def tell_agents(snapshot: Snapshot, conflicts: Conflicts) -> None:

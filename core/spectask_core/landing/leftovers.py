@@ -1,7 +1,6 @@
 """Removing the window, the work tree and the branch that were made for work that has landed."""
 
 import os
-import shutil
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,17 +9,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from spectask_core.code.arrivals import ARRIVALS
-from spectask_core.code.branches import Branch, tip_of
+from spectask_core.code.bases import fork_of, reverted_paths
+from spectask_core.code.branches import Branch, branch_named, tip_of
 from spectask_core.code.capture import LEFT_BY_TOOLS, SnapshotCache
-from spectask_core.code.diffs import printable_path
+from spectask_core.code.history import History
 from spectask_core.code.ignoring import ignored_in
 from spectask_core.code.made_trees import MADE, MadeTree, Window, made_tree, note_made_tree
-from spectask_core.code.merging import merge_base, versions_at
-from spectask_core.code.parcel import Parcel
+from spectask_core.code.patch import Patch, load_patch
 from spectask_core.code.snapshots import Dirty, TreeSnapshot
-from spectask_core.code.status import changes_between
-from spectask_core.code.versions import ABSENT, Version, is_aside
+from spectask_core.code.status import changes_between, versions_at
+from spectask_core.code.versions import UNTRACKED, Version, printable_path
 from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.snapshot import Snapshot
@@ -28,7 +26,7 @@ from spectask_core.loading.roster import Roster
 from spectask_core.sessions import tmux
 from spectask_core.sessions.activity import AgentState
 from spectask_core.storage.files import digest, is_within, list_folder, remove
-from spectask_core.storage.git import LONG_SECONDS, GitFailed, git, joined, object_id
+from spectask_core.storage.git import LONG_SECONDS, GitFailed, git
 from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.processes import is_alive, pid_of, runs_under
 from spectask_core.storage.repository import WorkTree, main_checkout
@@ -55,18 +53,25 @@ class Leftover(NamedTuple):
 
 
 def leftovers_of(
-    snapshot: Snapshot, parcel: Parcel, branch: Branch | None, snapshots: SnapshotCache
+    snapshot: Snapshot, history: History, patch: Patch, branch: Branch | None
 ) -> tuple[Leftover, ...]:
-    """Raises GitFailed."""
+    """Returns what would become of the patch's trees once it has landed. Raises GitFailed."""
     found = []
-    for tree in filter(None, map(parcel.store.home.sibling, sorted(parcel.trees))):
+    for tree in filter(None, map(history.home.sibling, sorted(patch.trees))):
         if made := made_tree(tree):
-            shot = snapshots.shot(parcel.store, tree).snapshot
-            why = why_in_use(snapshot, tree, made, branch) or why_unlanded(
-                parcel, tree, made, branch, shot
-            )
-            found.append(Leftover(tree, made, why, tuple(ignored_in(shot))))
+            now = history.snapshots.of(tree)
+            why = why_in_use(snapshot, tree, made, branch)
+            why = why or why_unlanded(history, patch, tree, made, now)
+            found.append(Leftover(tree, made, why, tuple(outside_git(now))))
     return tuple(found)
+
+
+def outside_git(now: TreeSnapshot) -> list[str]:
+    """Returns the files and folders that go with the tree, and that no commit has."""
+    untracked = (
+        path for path, each in now.files.items() if each.on_disk.why_not_stored == UNTRACKED
+    )
+    return [*ignored_in(now), *untracked]
 
 
 def agents_in(agents: Iterable[AgentItem], tree: WorkTree) -> list[AgentItem]:
@@ -76,6 +81,10 @@ def agents_in(agents: Iterable[AgentItem], tree: WorkTree) -> list[AgentItem]:
 def why_in_use(snapshot: Snapshot, tree: WorkTree, made: MadeTree, branch: Branch | None) -> str:
     if tree.branch() != made.branch or (branch and branch.name == made.branch):
         return f"it is on {tree.branch() or 'no branch'}"
+    if inner := [
+        each.top for each in tree.all_trees() if each != tree and is_within(each.top, tree.top)
+    ]:
+        return f"the work tree {inner[0]} lies in it"
     if is_within(os.path.realpath(os.curdir), os.path.realpath(tree.top)):
         return "spectask itself runs in it"
     for workspace in snapshot.workspaces:
@@ -88,37 +97,37 @@ def why_in_use(snapshot: Snapshot, tree: WorkTree, made: MadeTree, branch: Branc
 
 
 def why_unlanded(
-    parcel: Parcel, tree: WorkTree, made: MadeTree, branch: Branch | None, shot: TreeSnapshot
+    history: History,
+    patch: Patch,
+    tree: WorkTree,
+    made: MadeTree,
+    now: TreeSnapshot,
+    landed_on: Branch | None = None,
 ) -> str:
-    """Each file that differs from where the tree forked must be the parcel's, or one of ours."""
-    store = parcel.store
-    target = branch.tip if branch else object_id(store.home.top, "rev-parse", "HEAD")
-    files = {
-        path: Dirty(*each)
-        for path, each in changes_between(
-            store, tree, merge_base(store, shot.head, target), shot.head
-        ).items()
-    }
-    for path, each in shot.files.items():
-        if not is_aside(each.on_disk):
-            files[path] = Dirty(files.get(path, each).committed, each.on_disk)
-    pairs = {
-        path: pair for part in parcel.within([tree.id]).parts for path, pair in part.pairs.items()
-    }
-    on_target = versions_at(store, target, list(files))
+    """Each file that differs from where the tree forked must be in a patch, or be one of ours.
 
-    def is_accounted_for(path: str, at_fork: Version, now: Version) -> bool:
-        at_start = (at_fork, made.seeded.get(path, at_fork))
-        if any(map(now.is_same, (*at_start, on_target.get(path, ABSENT)))):
-            return True
-        return (
-            path in pairs
-            and now.is_same(pairs[path].new)
-            and any(map(pairs[path].old.is_same, at_start))
-        )
+    Once the patch has `landed_on` a branch, that must not have taken any of it back.
+    """
+    store = history.store
+    fork = fork_of(tree, now.head, landed_on.name if landed_on else patch.target, made.start)
+    files = {
+        path: Dirty(*each) for path, each in changes_between(store, tree, fork, now.head).items()
+    }
+    for path, each in now.files.items():
+        files[path] = Dirty(files.get(path, each).committed, each.on_disk.in_commit)
+    earlier = [load_patch(tree, each.patch) for each in reversed(history.settled) if each.patch]
+    landed = {file.path: file for each in (*earlier, patch) for file in each.landing_files}
+    reverted = reverted_paths(store, landed.values(), landed_on.tip) if landed_on else set()
+    branch = landed_on or branch_named(tree, patch.target)
+    on_target = versions_at(store, branch.tip if branch else "", files)
+
+    def is_accounted_for(path: str, at_fork: Version, on_disk: Version) -> bool:
+        known = [at_fork, made.seeded.get(path, at_fork), on_target[path]]
+        known += [landed[path].new] if path in landed.keys() - reverted else []
+        return any(map(on_disk.is_same, known))
 
     unlanded = [path for path, each in files.items() if not is_accounted_for(path, *each)]
-    unlanded += (folder for folder in shot.nested if has_own_work(tree.absolute(folder)))
+    unlanded += (folder for folder in now.nested if has_own_work(tree.absolute(folder)))
     return (
         f"these have not landed: {abridged(map(printable_path, unlanded), most=5)}"
         if unlanded
@@ -135,7 +144,12 @@ def has_own_work(top: str) -> bool:
 
 
 def clear_away(
-    snapshot: Snapshot, parcel: Parcel, branch: Branch | None, told: Leftover, progress: Progress
+    snapshot: Snapshot,
+    history: History,
+    patch: Patch,
+    branch: Branch | None,
+    told: Leftover,
+    progress: Progress,
 ) -> str:
     """Looks again, since the checks took time. Returns what was done, in words."""
     tree, made = told.tree, told.made
@@ -143,18 +157,17 @@ def clear_away(
         why = told.stays_because or why_at_work(snapshot, tree, progress)
         if not why:
             close_window(made.window)
-            shot = SnapshotCache().shot(parcel.store, tree).snapshot
-            unnamed = (each for each in ignored_in(shot) if each not in told.ignored)
+            now = SnapshotCache().of(tree)
+            unnamed = (each for each in outside_git(now) if each not in told.ignored)
             new = abridged(
                 printable_path(each) for each in unnamed if not LEFT_BY_TOOLS.search(each)
             )
-            why = why_in_use(snapshot, tree, made, branch) or why_unlanded(
-                parcel, tree, made, branch, shot
-            )
+            why = why_in_use(snapshot, tree, made, branch)
+            why = why or why_unlanded(history, patch, tree, made, now, branch)
             why = why or (new and f"it has new ignored files: {new}")
         if not why:
             progress.say(f"Removing {tree.top}…")
-            remove_tree(parcel.store.home, tree, made, shot)
+            remove_tree(history.home, tree, made, now.head)
     except (GitFailed, OSError, Refusal) as failure:
         why = str(failure)
     return f"{tree.top} stays, because {why}" if why else "its work tree and branch are removed"
@@ -183,30 +196,10 @@ def close_window(window: Window | None) -> None:
             time.sleep(0.02)
 
 
-def remove_tree(home: WorkTree, tree: WorkTree, made: MadeTree, shot: TreeSnapshot) -> None:
-    """Takes back the files that are accounted for. git then refuses if any other is left."""
-    edited = {
-        path: each.committed
-        for path, each in shot.files.items()
-        if not (is_aside(each.on_disk) or each.on_disk.is_same(each.committed))
-    }
-    new = [path for path, committed in edited.items() if not committed.mode]
-    git(tree.top, "update-index", "--force-remove", "-z", "--stdin", given=joined(new))
-    for path in new:
-        remove(tree.absolute(path))
-    if any(os.path.basename(path) == ".gitignore" for path in edited):  # its rules go back too
-        for path in map(tree.absolute, ignored_in(shot)):
-            (shutil.rmtree if path.endswith("/") else remove)(path.rstrip("/"))
-    for folder in shot.nested:  # git removes no tree with a submodule that is checked out
-        shutil.rmtree(tree.absolute(folder))
-        os.mkdir(tree.absolute(folder))
-    shutil.rmtree(f"{tree.git_dir}/modules", ignore_errors=True)
-    if tracked := edited.keys() - new:
-        options = ("--source=HEAD", "-SW", "--pathspec-from-file=-", "--pathspec-file-nul")
-        git(tree.top, "restore", *options, given=joined(tracked), seconds=LONG_SECONDS)
-    note_made_tree(tree, replace(made, removed_at=shot.head))
-    shown = ("-c", "status.showUntrackedFiles=all")  # or git would not see what it is to refuse
-    git(main_checkout(home).top, *shown, "worktree", "remove", tree.top, seconds=LONG_SECONDS)
+def remove_tree(home: WorkTree, tree: WorkTree, made: MadeTree, head: str) -> None:
+    """The caller has seen that nothing in it would be lost. git still refuses a locked tree."""
+    note_made_tree(tree, replace(made, removed_at=head))
+    git(main_checkout(home).top, "worktree", "remove", "--force", tree.top, seconds=LONG_SECONDS)
     finish_removals(main_checkout(home))
     with suppress(OSError):  # other trees lie there
         os.rmdir(os.path.dirname(tree.top))
@@ -222,5 +215,4 @@ def finish_removals(home: WorkTree) -> None:
                 ref = f"refs/heads/{branch}"
                 if branch not in trees.values() and tip_of(home, ref) == commit:
                     git(home.top, "update-ref", "-d", ref, commit)
-                for kind in (ARRIVALS, MADE):
-                    remove(f"{ledger.folder}/{kind}/{name}")
+                remove(f"{ledger.folder}/{MADE}/{name}")

@@ -5,29 +5,28 @@ import os
 from msgspec import Struct
 from msgspec.structs import replace
 
-from spectask_core.code.branches import Branch, find_branch, target_name
+from spectask_core.code.branches import Branch, branch_named
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.change import Change
-from spectask_core.code.diffs import printable_path
-from spectask_core.code.landed import commit_holding, tree_holds
-from spectask_core.code.later_edits import later_versions, take_in_later_edits
-from spectask_core.code.merging import merge_base, require_modern_git
-from spectask_core.code.parcel import Parcel, approved_parcel
+from spectask_core.code.history import History
+from spectask_core.code.landed import files_stuck_in_nested, landed_commit
+from spectask_core.code.merging import require_modern_git
+from spectask_core.code.patch import HIDDEN, NESTED, FilePatch, Patch, load_patch, with_contents
+from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import printable_path
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, Item
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.landing.approved import approval_to_land, as_approved
 from spectask_core.landing.leftovers import Leftover, leftovers_of
 from spectask_core.landing.pull_request import Remote, find_remote
 from spectask_core.project.settings import commands_in_force
 from spectask_core.sessions.caller import require_person
-from spectask_core.sessions.turn_ends import sum_up_session
 from spectask_core.sessions.turn_texts import TurnText, read_turn
-from spectask_core.sessions.turns import Turns
+from spectask_core.storage.checkpoints import Approval
 from spectask_core.storage.files import content_of
 from spectask_core.storage.git import as_refusals
-from spectask_core.storage.landings import Landing
 from spectask_core.storage.repository import WorkTree, first_line
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.actions.land import LAND
@@ -56,9 +55,10 @@ class Choices(Struct, frozen=True):
 class Plan(Struct, frozen=True):
     item: Author
     choices: Choices
-    landing: Landing
-    parcel: Parcel
-    change: Change
+    history: History
+    approval: Approval
+    patch: Patch
+    files: tuple[FilePatch, ...]  # the patch's, on the base that their tree has now
     branch: Branch | None  # None for an execute task, which lands in its workflow's tree
     remote: Remote | None
     landed: str  # in words, if the change is there already
@@ -68,7 +68,11 @@ class Plan(Struct, frozen=True):
 
     @property
     def home(self) -> WorkTree:
-        return self.parcel.store.home
+        return self.history.home
+
+    @property
+    def store(self) -> ContentStore:
+        return self.history.store
 
     @property
     def target(self) -> str:
@@ -77,10 +81,6 @@ class Plan(Struct, frozen=True):
     @property
     def checks(self) -> tuple[str, ...]:
         return (*self.own_checks, *self.agents_checks)
-
-
-class CodeHasMoved(Refusal):
-    """The difference now waits for a review."""
 
 
 def plan_landing(
@@ -98,50 +98,61 @@ def plan_landing(
 
 
 def planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: SnapshotCache) -> Plan:
-    subject = item.code
-    home = subject.home
-    assert home is not None
-    landing = landing_of(item)
-    parcel, change = approved_parcel(subject, landing, snapshots)
-    if parcel.is_empty:
+    history = History(item.code, snapshots, is_recorded=True)
+    home = history.home
+    approval = approval_to_land(item, history)
+    patch = load_patch(home, approval.patch)
+    if approval.is_empty:
         where = " outside its workflow's work tree" if item.task_id else ""
         raise not_now(f"It has changed no file{where} that git would commit.")
     branch = remote = None
     if item.task_id:
         require_task_may_land(item, choices)
-        is_there = (item.landing and not landing.is_waiting) or tree_holds(home, parcel, snapshots)
-        landed = "its code is in its workflow's tree already" if is_there else ""
+        landed = "" if item.waits_to_land else "its code is in its workflow's tree already"
     else:
-        branch = find_branch(home, choices.into or target_name(subject, landing.since))
+        branch = find_branch(home, choices.into or approval.target)
         remote = find_remote(home, branch) if choices.as_pull_request else None
-        commit = "" if remote else landed_commit(parcel, landing, branch)
+        tip = approval.tip if branch.name == approval.target else branch.tip
+        commit = (
+            "" if remote else landed_commit(home, replace(approval, target=branch.name, tip=tip))
+        )
         landed = commit and f"it is on {branch.name} already, in {commit[:10]}"
-        landing = replace(landing, commit=commit)
+        if landed:
+            approval = replace(approval, target=branch.name, tip=tip, commit=commit)
+    files = patch.landing_files
     if not landed:
-        require_no_operation(home, parcel, None if remote else branch)
-        require_as_approved(snapshot, item, parcel, landing, snapshots)
+        require_no_operation(home, patch, None if remote else branch)
+        require_nested_are_committed(home, patch, snapshots)
+        files = as_approved(item, history, approval, with_contents(home, patch))
     own = () if landed else commands_in_force(item.root).checks.commands
     recorded = () if landed or choices.own_checks_only else item.commands
     agents = tuple(each for each in recorded if each not in own)
-    leftovers = () if choices.keep or remote else leftovers_of(snapshot, parcel, branch, snapshots)
+    leftovers = () if choices.keep or remote else leftovers_of(snapshot, history, patch, branch)
     return Plan(
-        item, choices, landing, parcel, change, branch, remote, landed, own, agents, leftovers
+        item,
+        choices,
+        history,
+        approval,
+        patch,
+        tuple(files),
+        branch,
+        remote,
+        landed,
+        own,
+        agents,
+        leftovers,
     )
 
 
-def landing_of(item: Author) -> Landing:
-    """Work that its agent has completed alone lands as it was then."""
-    if item.landing:
-        return item.landing
-    if end := item.code.end_among():
-        return Landing(end.time)
-    raise not_now("What it had changed when it ended is not on record, so it cannot be landed.")
-
-
-def landed_commit(parcel: Parcel, landing: Landing, branch: Branch) -> str:
-    if landing.commit and merge_base(parcel.store, landing.commit, branch.tip) == landing.commit:
-        return landing.commit
-    return commit_holding(parcel, branch.tip)
+def find_branch(home: WorkTree, name: str) -> Branch:
+    """Raises GitFailed or Refusal."""
+    if not name:
+        message = "The work was done on no branch. Name one with --into."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    if (branch := branch_named(home, name := name.removeprefix("refs/heads/"))) is None:
+        message = f"There is no branch {name}. Name another with --into."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
+    return branch
 
 
 def require_task_may_land(item: Author, choices: Choices) -> None:
@@ -154,7 +165,7 @@ def require_task_may_land(item: Author, choices: Choices) -> None:
         raise not_now(f"It builds on {abridged(first)}. Land that first.")
 
 
-def require_no_operation(home: WorkTree, parcel: Parcel, branch: Branch | None) -> None:
+def require_no_operation(home: WorkTree, patch: Patch, branch: Branch | None) -> None:
     """A branch that is being rebased is checked out nowhere, and must not move all the same."""
     for tree in home.all_trees():
         rebased = (
@@ -163,56 +174,24 @@ def require_no_operation(home: WorkTree, parcel: Parcel, branch: Branch | None) 
         is_target = (
             tree.branch() == branch.name or branch.ref in rebased if branch else tree == home
         )
-        for name, operation in OPERATIONS.items() if is_target or tree.id in parcel.trees else ():
+        for name, operation in OPERATIONS.items() if is_target or tree.id in patch.trees else ():
             if os.path.exists(f"{tree.git_dir}/{name}"):
                 raise not_now(f"{operation} is under way in {tree.top}. Finish or abort it first.")
 
 
-def require_as_approved(
-    snapshot: Snapshot, item: Author, parcel: Parcel, landing: Landing, snapshots: SnapshotCache
-) -> None:
-    require_nested_are_committed(parcel, snapshots)
-    later = later_versions(item.code, parcel, landing.approved_at, snapshots)
-    for other in snapshot.waiting_to_land if later else ():
-        # Work that followed in the same tree has an approval of its own.
-        if other.landing and other.key != item.key and other.code.home:
-            for part in approved_parcel(other.code, other.landing, snapshots)[0].parts:
-                for path, pair in part.pairs.items():
-                    if pair.new.is_same(later.get((part.work_tree, path), pair.old)):
-                        later.pop((part.work_tree, path), None)
-    if later:
-        offer_for_review(item, parcel, landing, snapshots)
-        paths = abridged(printable_path(path) for _, path in later)
-        message = (
-            f"The code has changed since you approved it ({paths}), so nothing has landed. "
-            f"Read that with `spectask diff {item.target} --since-review`, and approve it again."
-        )
-        raise CodeHasMoved(ErrorCode.STALE_VIEW, message)
-
-
-def offer_for_review(
-    item: Author, parcel: Parcel, landing: Landing, snapshots: SnapshotCache
-) -> None:
-    take_in_later_edits(item.code, parcel, landing.approved_at, snapshots)
-    if isinstance(item, AgentItem):
-        sum_up_session(Turns([item.key], parcel.store.home, item.root))
-    else:
-        item.code.change_landing(lambda _: replace(landing, is_waiting=True, has_moved=True))
-
-
-def require_nested_are_committed(parcel: Parcel, snapshots: SnapshotCache) -> None:
+def require_nested_are_committed(home: WorkTree, patch: Patch, snapshots: SnapshotCache) -> None:
     """A commit holds no more of a submodule than the name of one of its commits."""
-    stuck = parcel.stuck
-    for part in parcel.parts if parcel.nested else ():
-        if tree := parcel.store.home.sibling(part.work_tree):
-            for folder, inner in snapshots.shot(parcel.store, tree).snapshot.nested.items():
-                is_registered = os.fsencode(folder) in content_of(tree.absolute(".gitmodules"))
-                inside = [path for path in parcel.nested if path.startswith(f"{folder}/")]
-                stuck += (
-                    path
-                    for path in inside
-                    if not is_registered or path[len(folder) + 1 :] in inner.files
-                )
+    stuck = files_stuck_in_nested(patch)
+    nested = patch.paths_that_stay_out(NESTED)
+    for tree in filter(None, map(home.sibling, patch.trees if nested else ())):
+        for folder, inner in snapshots.of(tree).nested.items():
+            is_registered = os.fsencode(folder) in content_of(tree.absolute(".gitmodules"))
+            inside = (path for path in nested if path.startswith(f"{folder}/"))
+            stuck += (
+                path
+                for path in inside
+                if not is_registered or path[len(folder) + 1 :] in inner.files
+            )
     if names := abridged(map(printable_path, dict.fromkeys(stuck))):
         raise not_now(
             f"These lie in a repository of their own: {names}. "
@@ -225,11 +204,11 @@ def message_for(plan: Plan, *, is_read: bool) -> str:
     item = plan.item
     title, body = item.title or item.target, item.account
     if isinstance(item, AgentItem):
-        assert plan.change.story
-        turns = (each for lane in plan.change.story.lanes.values() for each in lane if each.turn)
-        own = [each.turn for each in turns if each.time > plan.landing.since] if is_read else []
+        since = plan.approval.follows
+        entries = (each.entry for each in item.code.checkpoints if each.entry and each.time > since)
+        own = [each.turn for each in entries if each.turn] if is_read else []
         texts = [read_turn(os.path.dirname(item.key), each) for each in own] or [TurnText()]
-        names = abridged(sorted(map(printable_path, plan.parcel.paths)), most=3)
+        names = abridged((printable_path(each.path) for each in plan.files), most=3)
         title, body = texts[0].prompt.strip() or f"Change {names}", texts[-1].message
     opening = title.strip().splitlines()[0]
     return f"{shortened(opening, LONGEST_TITLE)}\n\n{body}".strip()
@@ -237,7 +216,7 @@ def message_for(plan: Plan, *, is_read: bool) -> str:
 
 def in_words(plan: Plan) -> list[str]:
     """Returns what will happen, apart from the checks."""
-    size = plan.change.size
+    size = plan.approval.size
     if plan.landed:
         lines = [f"Nothing is left to land: {plan.landed}."]
     elif plan.remote:
@@ -246,8 +225,6 @@ def in_words(plan: Plan) -> list[str]:
         lines = [f"Makes one commit on {plan.target}: {size}."]
     else:
         lines = [f"Brings its code into {plan.target}, uncommitted: {size}."]
-    if plan.parcel.ignored and not plan.landed:
-        lines.append(
-            f"Leaves out what git ignores: {abridged(map(printable_path, plan.parcel.ignored))}."
-        )
+    if (hidden := plan.patch.paths_that_stay_out(HIDDEN)) and not plan.landed:
+        lines.append(f"Leaves out what git ignores: {abridged(map(printable_path, hidden))}.")
     return lines + [each.in_words for each in plan.leftovers]

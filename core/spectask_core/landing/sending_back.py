@@ -3,14 +3,13 @@
 import shlex
 from collections.abc import Sequence
 
-from spectask_core.code.bringing import bring_into
+from spectask_core.code.bringing import bring_into, note_bases
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.composing import Pair
-from spectask_core.code.diffs import printable_path
-from spectask_core.code.merging import ground_in, merged
-from spectask_core.code.parcel import Parcel
+from spectask_core.code.merging import merged, target_in
+from spectask_core.code.patch import FilePatch
+from spectask_core.code.shifts import writing_for
 from spectask_core.code.status import versions_in
-from spectask_core.code.versions import ABSENT
+from spectask_core.code.versions import printable_path
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author
@@ -54,20 +53,16 @@ def after_conflict(snapshot: Snapshot, plan: Plan, paths: Sequence[str], person:
 
 def mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
     """The workflow's code is not committed, so the agent could not merge it itself."""
-    store = plan.parcel.store
+    assert isinstance(plan.item, ExecuteTaskItem)
     snapshots = SnapshotCache()
-    theirs = versions_in(plan.home, snapshots.shot(store, plan.home).snapshot, list(paths))
-    for part in plan.parcel.parts:
-        if tree := plan.home.sibling(part.work_tree):
-            pairs = {
-                path: Pair(part.pairs[path].old, theirs.get(path, ABSENT))
-                for path in paths
-                if path in part.pairs
-            }
-            parcel = Parcel(store, (part._replace(pairs=pairs, start=part.head),))
-            ground = ground_in(parcel, tree, snapshots.shot(store, tree).snapshot)
-            arrived = {path: (pair.old, pair.new) for path, pair in pairs.items()}
-            bring_into(store, tree, ground, merged(parcel, ground).tree, arrived)
+    for tree in filter(None, map(plan.home.sibling, plan.patch.trees - {plan.home.id})):
+        own = [each for each in plan.files if each.path in paths and each.work_tree == tree.id]
+        theirs = versions_in(plan.home, snapshots.of(plan.home), [each.path for each in own])
+        files = [FilePatch(each.path, each.base, theirs[each.path], each.base) for each in own]
+        target = target_in(tree, snapshots.of(tree), list(theirs))
+        with writing_for(tree, plan.item.code, list(theirs)):
+            bring_into(tree, target, merged(plan.store, files, target).tree)
+        note_bases(tree, theirs)
 
 
 def after_failed_check(

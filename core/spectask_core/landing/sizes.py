@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import whole_change
-from spectask_core.code.checkpoints import Size
 from spectask_core.errors import Refusal
 from spectask_core.faults import logged
 from spectask_core.items.base import Author
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.conflicts import may_have_change, version_of
+from spectask_core.storage.checkpoints import Size
 from spectask_core.storage.git import GitFailed
 from spectask_core.supervision.waking import agents_for
 

@@ -7,9 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from spectask_core.code.diffs import printable_path
 from spectask_core.code.status import changes_between
-from spectask_core.code.store import ContentStore
+from spectask_core.code.versions import printable_path
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout.work_trees import add_tree, prepare_tree
 from spectask_core.landing.checkout import checkout_of
@@ -50,20 +49,20 @@ def checked_commit(plan: Plan, parent: str, tree: str, message: str, progress: P
     Without checks and hooks it needs no files, and then costs nothing in a large repository.
     """
     home = plan.home
-    copy_objects(plan.parcel.store, tree, parent)
+    plan.store.export(tree, parent)
     hooks = hooks_folder(
         (checkout_of(home, plan.branch) if plan.branch else None) or main_checkout(home)
     )
     if not (plan.checks or any(os.access(f"{hooks}/{name}", os.X_OK) for name in COMMIT_HOOKS)):
         signs = git(home.top, "config", "--bool", "--default=false", "commit.gpgSign").strip()
-        options = ("-p", parent, *(["-S"] if signs == b"true" else []))
+        options = (*(["-p", parent] if parent else []), *(["-S"] if signs == b"true" else []))
         text = f"{message.strip()}\n".encode(errors="replace")
         made = git(home.top, "commit-tree", *options, tree, given=text, seconds=LONG_SECONDS)
         return made.decode().strip()
     with trial_tree(plan, parent, tree, progress) as trial:
         commit = commit_with_hooks(trial, hooks, message, progress)
-        changed = changes_between(plan.parcel.store, home, tree, commit)
-        if changed or object_id(trial.top, "rev-parse", f"{commit}^") != parent:
+        changed = changes_between(plan.store, home, tree, commit)
+        if changed or object_id(trial.top, "rev-parse", f"{commit}^@") != parent:
             what = abridged(map(printable_path, changed)) or "the history"
             raise not_now(f"A commit hook has changed {what}, so nothing has landed.")
         run_checks(plan, trial, progress)
@@ -73,17 +72,9 @@ def checked_commit(plan: Plan, parent: str, tree: str, message: str, progress: P
 def check_in_trial(plan: Plan, parent: str, tree: str, progress: Progress) -> None:
     """For code that lands without a commit."""
     if plan.checks:
-        copy_objects(plan.parcel.store, tree, parent)
+        plan.store.export(tree, parent)
         with trial_tree(plan, parent, tree, progress) as trial:
             run_checks(plan, trial, progress)
-
-
-def copy_objects(store: ContentStore, tree: str, parent: str) -> None:
-    """From the store into the repository."""
-    wanted = f"{tree}\n^{parent}^{{tree}}\n".encode()
-    options = ("--revs", "--local", "--stdout", "-q", "--window=0")
-    pack = store.git_in(store.home, "pack-objects", *options, given=wanted, seconds=LONG_SECONDS)
-    git(store.home.top, "unpack-objects", "-q", given=pack, seconds=LONG_SECONDS)
 
 
 def hooks_folder(tree: WorkTree) -> str:
@@ -100,7 +91,10 @@ def trial_tree(plan: Plan, parent: str, tree: str, progress: Progress) -> Iterat
     progress.say("Checking the merged code out…")
     top = os.path.realpath(tempfile.mkdtemp(prefix=TRIAL))
     try:
-        trial = add_tree(plan.home, top, ["--detach"], parent, files_of=tree)
+        start = parent or object_id(plan.home.top, "commit-tree", "-m", "Trial", tree)
+        trial = add_tree(plan.home, top, ["--detach"], start, files_of=tree)
+        if not parent:  # a first commit is made on a branch that has none
+            git(top, "symbolic-ref", "HEAD", f"refs/worktree/{TRIAL}")
         prepare_tree(trial, main_checkout(plan.home), plan.item.root, progress)
         yield trial
     finally:

@@ -4,19 +4,14 @@ import os
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from spectask_core.code.ours import CONFIG_FILE, holds_tasks
 from spectask_core.items.alarms import Alarm
 from spectask_core.live.file_events import is_lock_or_temporary
 from spectask_core.loading.loader import Loader
 from spectask_core.loading.safeguards import load_alarms, load_ledger_faults
 from spectask_core.project import discovery
 from spectask_core.project.census import Census
-from spectask_core.project.roots import (
-    CONFIG_FILE,
-    LOCAL_FOLDER,
-    find_root,
-    holds_tasks,
-    ledgers_for,
-)
+from spectask_core.project.roots import LOCAL_FOLDER, find_root, ledgers_for
 from spectask_core.sessions.damage import checked_files
 from spectask_core.storage.files import is_within
 from spectask_core.tasks.layout import RUNS, SUBTASKS

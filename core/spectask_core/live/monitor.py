@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
+from spectask_core.code.ours import holds_tasks
 from spectask_core.faults import log_fault
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.live.file_events import spread
@@ -18,7 +19,6 @@ from spectask_core.loading.safeguards import load_alarms
 from spectask_core.project.census import Census
 from spectask_core.project.discovery import EVERYWHERE, QUICK_LOOK
 from spectask_core.project.known_projects import known_projects
-from spectask_core.project.roots import holds_tasks
 from spectask_core.project.workspaces import is_linked, project_roots, roots_at
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import trees_found_once, work_tree_of

@@ -112,7 +112,8 @@ class RunCache(Memo[Run]):
         with logged("Saving the cache", OSError, ValueError, OverflowError):
             write_disposable(self.file, map(self.encoded, self.parts()))
             by_age = sorted(
-                os.scandir(os.path.dirname(self.file)), key=lambda entry: entry.stat().st_mtime
+                (each for each in os.scandir(os.path.dirname(self.file)) if each.is_file()),
+                key=lambda entry: entry.stat().st_mtime,
             )
             for entry in by_age[:-KEPT_CACHES]:
                 os.unlink(entry.path)

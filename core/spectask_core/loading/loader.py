@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import TypeVar
 
+from spectask_core.code.ours import CONFIG_FILE, holds_tasks
 from spectask_core.errors import Refusal
 from spectask_core.items.base import Item
 from spectask_core.items.snapshot import WorkspaceView
@@ -17,7 +18,7 @@ from spectask_core.loading.reader import Reader, unreadable
 from spectask_core.project.census import Census
 from spectask_core.project.config import Config
 from spectask_core.project.discovery import find_workflows
-from spectask_core.project.roots import CONFIG_FILE, find_root, holds_tasks
+from spectask_core.project.roots import find_root
 from spectask_core.project.settings import load_config
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.files import cause_of

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from spectask_core.assessment import Party, Reason
-from spectask_core.code.checkpoints import Size, latest_sizes
+from spectask_core.assessment import Party
 from spectask_core.code.records import AnyRecord, store_of
+from spectask_core.code.state import NO_CODE, CodeState, read_code_state
 from spectask_core.errors import Damaged
 from spectask_core.items.base import ItemKey
 from spectask_core.items.reverted import Reversion, reversion_of, with_lost_documents
@@ -22,7 +22,6 @@ from spectask_core.project.config import Config
 from spectask_core.project.documents import KeptDocuments
 from spectask_core.sessions.receipts import NEVER, Delivery, receipts_of_work
 from spectask_core.storage.files import cause_of, signature
-from spectask_core.storage.landings import NO_LANDINGS, Landing, read_landings
 from spectask_core.storage.ledger import RecordId, ledger_in
 from spectask_core.storage.limits import MAX_SUBTASK_DEPTH
 from spectask_core.storage.recording import foreign_decisions, id_in
@@ -39,8 +38,6 @@ from spectask_core.workflows.layout import state_file
 from spectask_core.workflows.model import Workflow
 from spectask_core.workflows.store import WORKFLOW_STORE, NotAWorkflow
 
-HANDED_OVER = (Reason.VERIFICATION, Reason.SIGN_OFF, Reason.COMPLETION)
-NO_SIZES: dict[str, Size] = {}
 NO_DELIVERIES: dict[str, Delivery] = {}
 
 
@@ -60,7 +57,7 @@ class LedgerFacts(NamedTuple):
     id: RecordId
     delivered: dict[str, Delivery]
     reversion: Reversion | None
-    landings: dict[str, Landing]
+    code: CodeState
 
 
 class Reader(NamedTuple):
@@ -170,8 +167,7 @@ class Reader(NamedTuple):
             self.config,
             facts.delivered,
             facts.reversion,
-            latest_sizes(self.tree, facts.id) if assessment.reason in HANDED_OVER else NO_SIZES,
-            facts.landings,
+            facts.code,
             folder,
             assessment,
         )
@@ -200,10 +196,13 @@ class Reader(NamedTuple):
             documents = KeptDocuments(self.root, file, record, record_id)
             documents.keep()
             reversion = with_lost_documents(reversion, documents, record.updated)
-        landings = NO_LANDINGS
-        if self.tree and (record.has_decisions or isinstance(record, Workflow)):
-            landings = read_landings(f"{ledger_in(self.tree).folder}/{record_id}")
-        return LedgerFacts(record_id, delivered, reversion, landings)
+        code = NO_CODE
+        if self.tree and (
+            record.has_decisions or isinstance(record, Workflow) or record.is_handed_over
+        ):
+            folder = f"{ledger_in(self.tree).folder}/{record_id}"
+            code = read_code_state(self.tree, folder, record.events)
+        return LedgerFacts(record_id, delivered, reversion, code)
 
     def workflow(self, file: str, target: str) -> WorkflowItem | Unreadable | None:
         """`target` is empty unless its name is not enough."""
@@ -230,6 +229,9 @@ class Reader(NamedTuple):
             for path in review.document_paths(workflow, phase, file, self.root)
         )
         facts = self.in_ledger(file, workflow, entry, reversion, is_live=not workflow.ended)
+        assessment = assess_workflow_file(file, workflow, self.config.for_workflows(self.root))
+        waiting = {task_id for task_id, each in facts.code.landings.items() if each.is_waiting}
+        stranded = {key: each for key, each in assessment.stranded.items() if key in waiting}
         return WorkflowItem(
             key=ItemKey(file),
             record_id=facts.id,
@@ -240,9 +242,8 @@ class Reader(NamedTuple):
             config=self.config,
             delivered=facts.delivered,
             reversion=facts.reversion,
-            sizes=latest_sizes(self.tree, facts.id) if workflow.asks_person else NO_SIZES,
-            landings=facts.landings,
-            assessment=assess_workflow_file(file, workflow, self.config.for_workflows(self.root)),
+            code_state=facts.code,
+            assessment=replace(assessment, stranded=stranded),
             document_times={path: signature(path)[0] / 1e9 for path in paths},
         )
 

@@ -27,7 +27,8 @@ from spectask_core.storage.files import signature
 GONE = "its folder has been moved or deleted"
 
 
-def read_as_stored(named: list[str]) -> Snapshot:
+def read_snapshot(named: list[str]) -> Snapshot:
+    """Reads the named workspaces and all that belong with them. It changes nothing."""
     roots = project_roots(named, EVERYWHERE)
     for ledger in {ledger_of(root).folder: ledger_of(root) for root in roots}.values():
         with suppress(OSError):  # they are another user's
@@ -43,19 +44,6 @@ def read_as_stored(named: list[str]) -> Snapshot:
     views = views_of(loaders, named)
     agents = Roster().agents([ledger_of(root) for root in roots], views, time.time())
     return Snapshot(views, "read", agents=agents)
-
-
-def read_snapshot(named: list[str]) -> Snapshot:
-    """Of the named workspaces and all that belong with them."""
-    snapshot = read_as_stored(named)
-    if waiting := snapshot.waiting_to_land:
-        from spectask_core.code.capture import SnapshotCache  # slow to import
-        from spectask_core.code.landed import look_for_landing
-
-        snapshots = SnapshotCache()
-        if sum(look_for_landing(item.code, snapshots) for item in waiting):
-            return read_as_stored(named)
-    return snapshot
 
 
 def views_of(loaders: Sequence[Loader], named: Collection[str]) -> tuple[WorkspaceView, ...]:
@@ -90,7 +78,7 @@ def broken_among(roots: Iterable[str]) -> dict[str, str]:
     for root in roots:
         try:
             if os.path.isdir(root):
-                read_as_stored([root])
+                read_snapshot([root])
             else:
                 broken[root] = GONE
         except Exception as error:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from spectask_core.errors import LedgerDamage, Refusal
+from spectask_core.code.state import read_code_state
+from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item, ItemKey, Work
@@ -30,7 +31,7 @@ from spectask_core.sessions.activity import (
     time_of,
 )
 from spectask_core.sessions.decisions import AgentRecord, read_record
-from spectask_core.sessions.open_turns import has_open_turn, turn_lock
+from spectask_core.sessions.open_turns import has_open_turn
 from spectask_core.sessions.receipts import receipts_of_work
 from spectask_core.sessions.reports import (
     DECISIONS,
@@ -40,16 +41,15 @@ from spectask_core.sessions.reports import (
     folder_beside,
     id_of,
 )
-from spectask_core.sessions.unreviewed import Unreviewed, read_unreviewed
+from spectask_core.sessions.unreviewed import Unreviewed, unreviewed_in
+from spectask_core.storage.checkpoints import read_checkpoints
 from spectask_core.storage.files import is_within, list_folder, signature
-from spectask_core.storage.landings import Landing, read_landings
 from spectask_core.storage.ledger import AGENTS, BINDINGS, Ledger
 from spectask_core.storage.repository import WorkTree, work_tree_of
 
 # For how many seconds one stays in the list, unless it has left work unfinished.
 SHOWN_FOR = {AgentState.ENDED: 600, AgentState.LOST: 3_600, AgentState.UNKNOWN: 86_400}
 SUBAGENT_SHOWN_FOR = 60
-CUT_OFF = "Its agent went in the middle of a turn, so later edits may be shown too."
 SETTLES_IN = 0.05  # seconds; file times are too coarse to tell writes apart within this
 
 
@@ -65,7 +65,7 @@ class Stored(NamedTuple):
     tree: WorkTree | None
     unreviewed: Unreviewed | None
     is_mid_turn: bool
-    landing: Landing | None
+    is_cut_off: bool = False
 
 
 class Roster:
@@ -113,9 +113,8 @@ class Roster:
             origin,
             work,
             tree,
-            read_unreviewed(folder),
+            unreviewed_in(read_checkpoints(folder), record.events),
             has_open_turn(folder),
-            read_landings(folder).get(""),
         )
 
     def owners_of(self, item: Item) -> Owners:
@@ -146,15 +145,17 @@ class Roster:
         parent = self.stored.get(parent_key)
         activity = activity_of(reports, now, parent.reports if parent else None)
         assert activity is not None
-        if stored.is_mid_turn and activity.state in GONE:
-            stored = self.stored[folder] = end_cut_off_turn(folder, stored)
+        if stored.is_mid_turn and activity.state in GONE and not stored.is_cut_off:
+            stored = self.stored[folder] = with_cut_off_turn(folder, stored, activity.since)
+        home, events = stored.ledger.tree, stored.record.events
+        has_verdict = home and any(each.traits.judges for each in events)
+        landings = read_code_state(home, folder, events).landings if home and has_verdict else {}
         at_hand, owned = self.holding(origin.session, stored, views)
         prompted_at = time_of(reports, Signal.PROMPTED)
         if isinstance(at_hand, RecordItem) and not at_hand.is_live and prompted_at > at_hand.mtime:
             at_hand = None  # it has moved on
         short_name = f"{origin.role or origin.host or 'agent'}-{id_of(folder)[:3]}"
-        unreviewed = stored.unreviewed
-        return AgentItem(
+        item = AgentItem(
             key=ItemKey(folder),
             root=root_among(views, origin.cwd, stored.ledger),
             target=f"{TARGET_PREFIX}{id_of(folder)}",
@@ -176,27 +177,28 @@ class Roster:
             has_work_ended=at_hand is not None and not at_hand.is_live,
             topic=reports.get(Signal.TOPIC, NO_REPORT).text,
             parent_key=parent_key if parent and parent.origin else "",
-            is_shown=is_recent(activity, now)
-            or bool(unreviewed and not unreviewed.is_judged(stored.record.events))
-            or bool(stored.landing and stored.landing.is_waiting),
-            last_landing=stored.landing,
-            unreviewed=unreviewed,
+            last_landing=landings.get(""),
+            unreviewed=stored.unreviewed,
+            is_cut_off=stored.is_cut_off,
         )
+        return replace(item, is_shown=is_recent(activity, now) or item.has_open_change)
 
 
 def find_in(views: Sequence[WorkspaceView], key: str) -> Item | None:
     return next(filter(None, (view.find(key) for view in views)), None)
 
 
-def end_cut_off_turn(folder: str, stored: Stored) -> Stored:
-    """A host that was killed has called no hook, so whoever notices that ends its turn."""
-    from spectask_core.sessions.turn_ends import end_turns
-    from spectask_core.sessions.turns import Turns
+def with_cut_off_turn(folder: str, stored: Stored, since: float) -> Stored:
+    """A host that was killed has called no hook, so only git can tell what its turn has left."""
+    from spectask_core.sessions.turn_ends import size_so_far  # seldom needed
 
-    with logged("Ending a turn", OSError, Refusal), turn_lock(folder):
-        if tree := stored.ledger.tree:
-            end_turns(Turns([folder], tree), CUT_OFF)
-    return stored._replace(unreviewed=read_unreviewed(folder), is_mid_turn=False)
+    left = stored.unreviewed
+    size = size_so_far(folder, stored.ledger.tree) if stored.ledger.tree else None
+    if size and not size.is_nothing:
+        left = Unreviewed(
+            size, left.since if left and left.awaits_review(stored.record.events) else since, since
+        )
+    return stored._replace(unreviewed=left, is_cut_off=True)
 
 
 def folders_in(ledger: Ledger) -> list[str]:

@@ -9,8 +9,8 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from spectask_core.code.ours import CONFIG_FILE
 from spectask_core.errors import Damaged
-from spectask_core.project.roots import CONFIG_FILE
 from spectask_core.resources import skills_dir
 from spectask_core.storage.fields import Doc, plain
 from spectask_core.storage.files import read_text, write_durably

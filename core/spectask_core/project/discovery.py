@@ -7,14 +7,10 @@ from contextlib import suppress
 from glob import escape, glob
 from typing import NamedTuple
 
+from spectask_core.code.ours import holds_tasks
 from spectask_core.project.config import Config
 from spectask_core.project.registered_folders import WORKFLOWS, registered
-from spectask_core.project.roots import (
-    find_root,
-    holds_tasks,
-    ledger_of,
-    local_ledger,
-)
+from spectask_core.project.roots import find_root, ledger_of, local_ledger
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
 

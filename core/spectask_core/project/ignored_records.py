@@ -9,8 +9,8 @@ own folder.
 import os
 import re
 
+from spectask_core.code.ours import CONFIG_FILE
 from spectask_core.project.config import root_in_main_checkout
-from spectask_core.project.roots import CONFIG_FILE
 from spectask_core.project.user_install import is_adopted
 from spectask_core.storage.files import content_of, is_within, read_bytes, remove, write_durably
 from spectask_core.storage.locking import locked

@@ -3,8 +3,9 @@
 import os
 import zlib
 
+from spectask_core.code.ours import holds_tasks
 from spectask_core.faults import logged
-from spectask_core.project.roots import holds_tasks, ledger_of, ledgers_around
+from spectask_core.project.roots import ledger_of, ledgers_around
 from spectask_core.storage.files import content_of, write_disposable
 from spectask_core.storage.ledger import Ledger
 from spectask_core.storage.repository import work_tree_of

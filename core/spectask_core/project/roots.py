@@ -4,28 +4,14 @@ import os
 from collections.abc import Iterator
 from functools import lru_cache
 
+from spectask_core.code.ours import holds_tasks
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.files import digest
 from spectask_core.storage.ledger import Ledger, ledger_in
 from spectask_core.storage.repository import MAIN, work_tree_of
-from spectask_core.tasks.layout import TASKS_FOLDER, run_files_on_disk
-from spectask_core.workflows.layout import STATE_FILES
+from spectask_core.tasks.layout import TASKS_FOLDER
 
-CONFIG_FILE = f"{TASKS_FOLDER}/config.yaml"
 LOCAL_FOLDER = f"{TASKS_FOLDER}/.local"
-
-
-def holds_tasks(folder: str) -> bool:
-    """A skill, a task or a workflow may be named `spec-task` too, and makes no workspace."""
-    container = f"{folder}/{TASKS_FOLDER}"
-    if not os.path.isdir(container):
-        return False
-    if os.path.isfile(f"{container}/SKILL.md"):
-        return False
-    if os.path.isfile(f"{folder}/{CONFIG_FILE}"):
-        return True
-    is_workflow = any(os.path.isfile(f"{container}/{name}") for name in STATE_FILES)
-    return not (is_workflow or run_files_on_disk(container))
 
 
 def is_root(folder: str) -> bool:

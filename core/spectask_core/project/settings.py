@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from spectask_core.code.ours import CONFIG_FILE, holds_tasks
 from spectask_core.errors import Damaged, ErrorCode, LedgerDamage, Refusal, file_refusal, io_refusal
 from spectask_core.faults import logged
 from spectask_core.project.accepted import (
@@ -30,7 +31,7 @@ from spectask_core.project.config import (
     root_in_main_checkout,
     typed,
 )
-from spectask_core.project.roots import CONFIG_FILE, find_root, holds_tasks, ledger_of, roots_above
+from spectask_core.project.roots import find_root, ledger_of, roots_above
 from spectask_core.project.user_install import SAFE_SETTINGS, is_adopted
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import (

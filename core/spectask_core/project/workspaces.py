@@ -3,15 +3,9 @@
 import os
 from collections.abc import Iterator
 
+from spectask_core.code.ours import CONFIG_FILE, holds_tasks
 from spectask_core.project import discovery, registered_folders
-from spectask_core.project.roots import (
-    CONFIG_FILE,
-    find_root,
-    holds_tasks,
-    is_root,
-    ledger_of,
-    root_for,
-)
+from spectask_core.project.roots import find_root, is_root, ledger_of, root_for
 from spectask_core.project.settings import config_file
 from spectask_core.storage.repository import (
     MAIN,

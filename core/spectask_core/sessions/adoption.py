@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from spectask_core.code.ours import holds_tasks
 from spectask_core.code.records import store_of
 from spectask_core.errors import Damaged
 from spectask_core.project import discovery, registered_folders
 from spectask_core.project.config import Config
 from spectask_core.project.homes import home_of
-from spectask_core.project.roots import holds_tasks
 from spectask_core.storage.files import read_bytes
 from spectask_core.storage.ledger import Ledger, ledger_in
 from spectask_core.storage.recording import Recording

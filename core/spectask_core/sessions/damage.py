@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from glob import escape, iglob
 from pathlib import PurePath
 
-from spectask_core.code.checkpoints import CHECKPOINTS
 from spectask_core.code.records import store_of
 from spectask_core.errors import LedgerDamage
 from spectask_core.project.accepted import SETTINGS
@@ -14,8 +13,8 @@ from spectask_core.project.homes import tree_of
 from spectask_core.sessions.adoption import adopt, status_files_of
 from spectask_core.sessions.receipts import RECEIPTS
 from spectask_core.sessions.reports import DECISIONS
+from spectask_core.storage.checkpoints import CHECKPOINTS
 from spectask_core.storage.files import beside, content_of, digest, is_within
-from spectask_core.storage.landings import LANDINGS
 from spectask_core.storage.ledger import AGENTS, BINDINGS, DRAFTS, WORK, Ledger, read_whole
 from spectask_core.storage.register import COPY, REGISTER, Entry, all_entries
 
@@ -39,12 +38,8 @@ KINDS = {
     ),
     f"{SETTINGS}/*/*.json": ("the config that you accepted", "The file counts as it is now."),
     f"*/*/{CHECKPOINTS}": (
-        "the checkpoints of a change",
-        "The change is then told from the last commit before its start.",
-    ),
-    f"*/*/{LANDINGS}": (
-        "whether approved work has landed",
-        "That work is no longer listed as waiting to land. You can still land it.",
+        "the checkpoints and approvals of a change",
+        "The change is then told from the last commit before its start, and needs a new approval.",
     ),
     f"{SETTINGS}/*/*{COMMANDS}": (
         "the commands that you accepted",

@@ -9,14 +9,14 @@ import os
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from spectask_core.code.ours import holds_tasks
 from spectask_core.faults import logged
-from spectask_core.project.roots import holds_tasks, ledger_of, roots_above
+from spectask_core.project.roots import ledger_of, roots_above
 from spectask_core.storage.files import make_private_folder, write_disposable
 from spectask_core.storage.ledger import file_name, id_of_session, read_json
 
 TARGET_PREFIX = "agent:"
 DECISIONS = "decisions.json"
-UNREVIEWED = "unreviewed"
 PARENT = "parent"  # a subagent's file that names that session
 PROMPT_PREFIX = "prompt-"  # then the prompt's `call`, since several can be open
 LONGEST_EXCERPT = 300  # characters

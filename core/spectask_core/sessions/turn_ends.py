@@ -7,44 +7,87 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.change import change_of
-from spectask_core.code.store import ContentStore
+from spectask_core.code.change import Change, change_of, since
+from spectask_core.code.moments import Occasion
+from spectask_core.code.subject import SessionSubject
+from spectask_core.code.take_checkpoints import take_checkpoints, with_patch
 from spectask_core.code.tidying import tidy_if_due
+from spectask_core.errors import LedgerDamage, Refusal
+from spectask_core.faults import logged
 from spectask_core.sessions.decisions import read_record
+from spectask_core.sessions.open_turns import turn_lock
 from spectask_core.sessions.turn_marks import open_turns
-from spectask_core.sessions.turns import LONGEST_START, SLOW, Turns
-from spectask_core.sessions.unreviewed import note_unreviewed
+from spectask_core.sessions.turns import LONGEST_START, SLOW, Turns, loaded
+from spectask_core.sessions.unreviewed import unreviewed_in
+from spectask_core.storage.checkpoints import Checkpoint, Moment, Size
 from spectask_core.storage.files import remove
 from spectask_core.storage.git import GitFailed
-from spectask_core.traits import Act
+from spectask_core.storage.repository import WorkTree
 
 LONGEST_END = 120.0  # seconds
+_TOO_SLOW = "Edits from outside its turns may be shown too, because git is too slow here."
 
 
-def end_turns(turns: Turns, doubt: str = "", *, stays_open: bool = False) -> None:
+def end_turns(turns: Turns, *, goes_on_because: str = "") -> None:
     """The caller holds the turn's lock. The top session ends its subagents' turns too."""
     is_top = turns.name == os.path.basename(turns.top_folder)
     marks = open_turns(turns.top_folder) if is_top else turns.own_marks
     turns.snapshots = SnapshotCache(LONGEST_END)
     began = time.monotonic()
-    for mark in marks:
-        if tree := turns.tree.sibling(mark.tree_id):
-            with suppress(GitFailed):  # the checkpoint puts it on record
-                turns.snapshots.shot(ContentStore(turns.tree), tree)
-    is_quick = time.monotonic() - began < LONGEST_START / 2
-    if turns.is_slow and is_quick and marks:
+    for tree in filter(None, (turns.tree.sibling(mark.tree_id) for mark in marks)):
+        with suppress(GitFailed):  # the journal puts it on record
+            turns.snapshots.of(tree)
+    if turns.is_slow and time.monotonic() - began >= LONGEST_START / 2:
+        goes_on_because = goes_on_because or _TOO_SLOW
+    elif turns.is_slow and marks:
         remove(f"{turns.ledger.folder}/{SLOW}")
     for mark in marks:
-        turns.leave(mark, doubt, stays_open=stays_open or (turns.is_slow and not is_quick))
+        turns.leave(mark, goes_on_because=goes_on_because)
+    for work in (each for one in {mark.work for mark in marks} for each in loaded(one)):
+        if work.started and not work.has_ended:
+            take_checkpoints(work, [Occasion(Moment.REST, work.task_id)], turns.snapshots)
     if marks and (is_top or not open_turns(turns.top_folder)):
-        sum_up_session(turns)
-    tidy_if_due(ContentStore(turns.tree))
+        _note_what_is_left(turns)
+    tidy_if_due(turns.tree)
 
 
-def sum_up_session(turns: Turns) -> None:
-    decisions = read_record(turns.top_folder).events
-    subject = replace(turns.subject, decisions=decisions)
-    approved = {each.uid for each in decisions if each.action == Act.APPROVE}
-    approvals = [each for each in subject.judgements() if each.decision in approved]
-    change = change_of(subject, lambda story: story.since(approvals), turns.snapshots)
-    note_unreviewed(turns.top_folder, change.size, decisions)
+def end_cut_off_turn(folder: str, tree: WorkTree) -> None:
+    """A host that was killed has called no hook, so whoever next writes about it ends its turn."""
+    with logged("Ending a turn", OSError, Refusal), turn_lock(folder):
+        end_turns(Turns([folder], tree))
+
+
+def _subject_of(turns: Turns) -> SessionSubject:
+    return replace(turns.subject, decisions=read_record(turns.top_folder).events)
+
+
+def _to_review(subject: SessionSubject, snapshots: SnapshotCache, *, is_recorded: bool) -> Change:
+    """Returns what is new since the person's approval, or all if they have sent it back since."""
+    approved = {each.decision for each in subject.stored.approvals}
+    last = [each for each in subject.judgements()[-1:] if each.decision in approved]
+    return change_of(subject, lambda each: since(each, last), snapshots, is_recorded=is_recorded)
+
+
+def size_so_far(folder: str, tree: WorkTree) -> Size:
+    """Returns what a session with an open turn would leave to review. It stores nothing."""
+    with suppress(LedgerDamage):  # it is an item of its own
+        return _to_review(
+            _subject_of(Turns([folder], tree)), SnapshotCache(), is_recorded=False
+        ).size
+    return Size()
+
+
+def _note_what_is_left(turns: Turns) -> None:
+    subject = _subject_of(turns)
+    change = _to_review(subject, turns.snapshots, is_recorded=True)
+    last = unreviewed_in(subject.stored, subject.events)
+    if change.size.is_nothing and (
+        last is None or last.size.is_nothing or last.is_approved(subject.events)
+    ):
+        return
+    checkpoint = Checkpoint(Moment.REST, time.time())
+    with logged("Storing a patch", GitFailed):
+        if change.history:
+            checkpoint = with_patch(checkpoint, change.history, change.history.patch)
+    with subject.changing_checkpoints() as record:
+        record.checkpoints.append(replace(checkpoint, size=change.size))

@@ -16,10 +16,12 @@ class JoinedWork(NamedTuple):
 
 
 class OpenTurn(NamedTuple):
+    """It spares the hooks and the tools a look into the tree's journal."""
+
     session: str  # the name of its folder
     tree_id: str
     is_visit: bool
-    works: list[JoinedWork]  # the most specific first
+    work: JoinedWork | None
 
     @property
     def name(self) -> str:
@@ -28,8 +30,8 @@ class OpenTurn(NamedTuple):
 
 def read_mark(path: str) -> OpenTurn | None:
     match read_json(path):
-        case [str(session), str(tree_id), bool(is_visit), list(works)]:
-            return OpenTurn(session, tree_id, is_visit, [JoinedWork(*each) for each in works])
+        case [str(session), str(tree_id), bool(is_visit), work]:
+            return OpenTurn(session, tree_id, is_visit, JoinedWork(*work) if work else None)
     return None
 
 
@@ -38,8 +40,7 @@ def open_turns(top_folder: str) -> list[OpenTurn]:
     return list(filter(None, (read_mark(f"{top_folder}/{name}") for name in names)))
 
 
-def works_in(work: SessionWork, running: Collection[str]) -> list[JoinedWork]:
-    """Takes the ids of the running execute tasks. A subtask's code is part of the tasks above."""
+def joined_work(work: SessionWork, running: Collection[str]) -> JoinedWork:
+    """Takes the ids of the running execute tasks."""
     task_id = next((each for each in reversed(work.task_ids) if each in running), "")
-    own, *above = work.governing_files()
-    return [JoinedWork(work.root, own, task_id), *(JoinedWork(work.root, each) for each in above)]
+    return JoinedWork(work.root, work.file(), task_id)

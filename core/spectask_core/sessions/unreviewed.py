@@ -1,16 +1,9 @@
 """What a session has changed outside any task, as of the end of its last turn."""
 
-import time
-from contextlib import suppress
-
-import msgspec
 from msgspec import Struct
 
-from spectask_core.code.checkpoints import Size
-from spectask_core.sessions.reports import UNREVIEWED, write_privately
+from spectask_core.storage.checkpoints import Moment, Record, Size
 from spectask_core.storage.events import Event, in_force
-from spectask_core.storage.files import remove
-from spectask_core.storage.ledger import read_json
 from spectask_core.traits import Act
 
 
@@ -19,30 +12,26 @@ class Unreviewed(Struct, frozen=True):
     since: float
     time: float
 
-    def is_judged(self, decisions: tuple[Event, ...]) -> bool:
-        return bool(self.verdicts_among(decisions))
+    def verdict(self, decisions: tuple[Event, ...]) -> str:
+        """Returns the action by which the person has last judged it, or an empty string."""
+        verdicts = (each for each in reversed(in_force(decisions)) if each.traits.judges)
+        return next((each.action for each in verdicts if each.time > self.time), "")
 
     def is_approved(self, decisions: tuple[Event, ...]) -> bool:
-        return any(each.action == Act.APPROVE for each in self.verdicts_among(decisions))
+        return self.verdict(decisions) == Act.APPROVE
 
-    def verdicts_among(self, decisions: tuple[Event, ...]) -> list[Event]:
-        return [
-            each for each in in_force(decisions) if each.traits.judges and each.time > self.time
-        ]
+    def awaits_review(self, decisions: tuple[Event, ...]) -> bool:
+        return not (self.size.is_nothing or self.verdict(decisions))
 
 
-def read_unreviewed(folder: str) -> Unreviewed | None:
-    with suppress(msgspec.ValidationError):
-        return msgspec.convert(read_json(f"{folder}/{UNREVIEWED}"), Unreviewed)
-    return None
-
-
-def note_unreviewed(folder: str, size: Size, decisions: tuple[Event, ...]) -> None:
-    """Raises OSError."""
-    if size.is_nothing:
-        remove(f"{folder}/{UNREVIEWED}")
-        return
-    now = time.time()
-    last = read_unreviewed(folder)
-    since = last.since if last and not last.is_judged(decisions) else now
-    write_privately(folder, UNREVIEWED, msgspec.to_builtins(Unreviewed(size, since, now)))
+def unreviewed_in(record: Record, decisions: tuple[Event, ...]) -> Unreviewed | None:
+    """Returns None if no turn has left a change yet."""
+    found = None
+    judged_at = max((each.time for each in in_force(decisions) if each.traits.judges), default=0.0)
+    for each in record.checkpoints:
+        if each.moment in (Moment.REST, Moment.CHANGED) and each.size:
+            goes_on = found and not found.size.is_nothing and not found.time < judged_at < each.time
+            found = Unreviewed(
+                each.size, found.since if found and goes_on else each.time, each.time
+            )
+    return found

@@ -17,7 +17,7 @@ def upgrade(root: str, session: str = "", *, is_writing: bool = False) -> None:
         has_stored = any(os.path.isdir(each.folder) for each in ledgers_for(root))
         if not (has_stored or (is_writing and ledger.tree)):
             return
-        from spectask_core.sessions.migration import migrate
+        from spectask_core.sessions.migration.ledger import migrate
 
         with logged("Migrating the ledger", OSError, Refusal):
             migrate(ledger, root)

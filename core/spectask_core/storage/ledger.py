@@ -21,7 +21,7 @@ from spectask_core.storage.files import (
 from spectask_core.storage.repository import WorkTree
 
 FOLDER = "spectask"
-FORMAT = "format-3"  # an empty file, which says that the migration has run
+FORMAT = "format-4"  # an empty file, which says that the migration has run
 WORK = "work"
 AGENTS = "agents"
 BINDINGS = "bindings"

@@ -63,7 +63,7 @@ class Edit(Generic[V]):
 
     def allow_undo(self) -> None:
         """Call it before any change. The decision then keeps the values that it replaces."""
-        from spectask_core.storage.patches import restorable_copy
+        from spectask_core.storage.undo import restorable_copy
 
         self.original = restorable_copy(self.doc)
 
@@ -71,7 +71,7 @@ class Edit(Generic[V]):
         """Name the person's action that this edit carries out."""
         self.decision = event_fields(action, summary, facts)
         if self.original is not None:
-            from spectask_core.storage.patches import earlier_values
+            from spectask_core.storage.undo import earlier_values
 
             self.decision["before"] = list(earlier_values(self.original, self.doc))
 

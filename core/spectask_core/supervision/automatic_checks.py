@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import takewhile
 
-from spectask_core.assessment import Reason
 from spectask_core.errors import LedgerDamage
 from spectask_core.items.base import Item, Work
 from spectask_core.items.snapshot import Snapshot
@@ -21,13 +20,12 @@ from spectask_core.supervision.same_code import require_code_in_place
 from spectask_core.traits import Act
 from spectask_core.wording import abridged
 
-HANDED_OVER = (Reason.SIGN_OFF, Reason.REVIEW)
 LOCK = ".checking.flock"
 
 
 def awaits_checks(item: Item) -> bool:
     """It reads the ledger, but only for work that has just been handed over."""
-    if not (isinstance(item, Work) and item.assessment.reason in HANDED_OVER):
+    if not (isinstance(item, Work) and item.assessment.asks_for_verdict):
         return False
     latest = takewhile(lambda each: each.is_decision, reversed(item.events))
     if any(each.action in (Act.CHECK, Act.UNDO) for each in latest):

@@ -1,14 +1,18 @@
 """The comments of the last review, and what has become of their lines."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from difflib import SequenceMatcher
 
 from msgspec.structs import replace
 
-from spectask_core.code.change import Change, Story
+from spectask_core.code.change import Change
 from spectask_core.code.diffs import text_of_version
+from spectask_core.code.history import History
+from spectask_core.code.patch import load_patch
 from spectask_core.code.take_checkpoints import AS_SEEN
 from spectask_core.code.versions import Version
+from spectask_core.errors import LedgerDamage
 from spectask_core.items.base import Author
 from spectask_core.replies import reply_to
 from spectask_core.storage.documents import read_document
@@ -25,7 +29,7 @@ def earlier_comments(item: Author, change: Change) -> list[Anchored]:
     for decision in last_round(item):
         for path in dict.fromkeys(each.path for each in decision.comments):
             comments = [each for each in decision.comments if each.path == path]
-            now = followed(comments, *then_and_now(item, decision, path, change.story))
+            now = followed(comments, *then_and_now(item, decision, path, change.history))
             replies = (reply_to(each, decision, item.events) for each in comments)
             found += (replace(each, reply=reply) for each, reply in zip(now, replies, strict=True))
     return found
@@ -47,21 +51,25 @@ def last_round(item: Author) -> list[Event]:
 
 
 def then_and_now(
-    item: Author, decision: Event, path: str, story: Story | None
+    item: Author, decision: Event, path: str, history: History | None
 ) -> tuple[list[str] | None, list[str]]:
     """The file as the person saw it, if the change has that, and as it is now."""
     file = find_file(item, path)
-    if story and file not in item.documents():
-        for mark in item.code.checkpoints:
-            pair = story.pairs.get((mark.work_tree, path))
-            if pair and mark.decision == decision.uid and mark.moment in AS_SEEN:
-                return lines_in(story, story.as_seen(mark, path)), lines_in(story, pair.new)
+    if history and file not in item.documents():
+        marks = (each for each in item.code.marks(*AS_SEEN) if each.decision == decision.uid)
+        for mark in marks:
+            with suppress(LedgerDamage):  # it is no longer kept
+                then = load_patch(history.home, mark.patch).by_path.get(path)
+                now = history.patch.by_path.get(path)
+                if known := then or now:
+                    versions = (each.new if each else known.old for each in (then, now))
+                    return lines_in(history, next(versions)), lines_in(history, next(versions))
     return None, split_lines(read_document(file).text)
 
 
-def lines_in(story: Story, version: Version) -> list[str]:
+def lines_in(history: History, version: Version) -> list[str]:
     try:
-        return split_lines(text_of_version(story.store, version)) if version.has_lines else []
+        return split_lines(text_of_version(history.store, version)) if version.has_lines else []
     except GitFailed:  # it is no longer kept
         return []
 

@@ -10,7 +10,7 @@ from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, W
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.sessions.activity import AgentState
 from spectask_core.supervision.reservations import HandedOut, reservations
-from spectask_core.supervision.unattended import stuck, unattended, unwoken
+from spectask_core.supervision.unattended import sent_back, stuck, unattended, unwoken
 
 FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
 LOOK_AHEAD = 60.0  # seconds
@@ -48,6 +48,8 @@ def inbox(
     if handed_out is None:
         handed_out = reservations(snapshot)
     waiting += stuck(snapshot, now, handed_out)
+    listed = {*handed_out, *(each.item.key for each in waiting)}
+    waiting += (each for each in sent_back(snapshot, now) if each.item.key not in listed)
     waiting += unwoken(snapshot, now, {each.item.key for each in waiting})
     return sorted(waiting, key=rank)
 

@@ -80,7 +80,10 @@ def change_data(item: Author, change: "Change") -> Doc:
         "target": item.target,
         "folder": item.code.folder(),
         "branch": (start.branch or None) if start else None,
-        "files": [{key: getattr(file, key) for key in keys} for file in change.files],
+        "files": [
+            {key: getattr(file, key) for key in keys} | {"shared_with": list(file.shared_with)}
+            for file in change.files
+        ],
         "notices": list(change.notices),
     }
 

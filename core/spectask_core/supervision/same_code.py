@@ -1,78 +1,92 @@
 """An approval and a check are about one state of the code, and are refused on any other."""
 
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.change import Change, Story, moved_between, whole_change
-from spectask_core.code.diffs import printable_path
-from spectask_core.code.moments import Moment, Occasion
+from spectask_core.code.change import Change, change_of, moved_between, moved_since, own_change
+from spectask_core.code.history import History
+from spectask_core.code.moments import Occasion
+from spectask_core.code.patch import files_lacking, load_patch
 from spectask_core.code.status import versions_in
-from spectask_core.code.take_checkpoints import take_checkpoints
-from spectask_core.code.versions import ABSENT
+from spectask_core.code.store import ContentStore
+from spectask_core.code.take_checkpoints import Review, take_checkpoints
+from spectask_core.code.versions import printable_path
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, Item, Work
 from spectask_core.sessions.caller import is_called_by_agent
+from spectask_core.sessions.turn_ends import end_cut_off_turn
+from spectask_core.storage.checkpoints import Moment
 from spectask_core.storage.git import GitFailed
-from spectask_core.storage.repository import WorkTree
+from spectask_core.storage.repository import MAIN, WorkTree
 from spectask_core.wording import abridged
 
 
-def note_look(item: Author, snapshots: SnapshotCache) -> None:
+def end_turn_if_cut_off(item: Item) -> None:
+    """From then on, the person's edits are no longer taken for those of an agent that has gone."""
+    if isinstance(item, AgentItem) and item.is_cut_off and (home := item.code.home):
+        end_cut_off_turn(item.key, home)
+
+
+def note_look(item: Author, shown: Change, snapshots: SnapshotCache) -> None:
     """The person has had the change printed, so an approval by command is bound to that."""
-    is_settled = item.code.has_ended and not item.code.landing.has_moved
-    if not (is_settled or is_called_by_agent(item.root)):
-        take_checkpoints(item.code, [Occasion(Moment.LOOK, item.task_id)], snapshots=snapshots)
+    if shown.patch and not is_called_by_agent(item.root):
+        end_turn_if_cut_off(item)
+        look = [Occasion(Moment.LOOK, item.task_id)]
+        take_checkpoints(item.code, look, snapshots, review=Review(shown=shown.patch))
 
 
-def require_code_as_seen(item: Author, shown: Change | None, snapshots: SnapshotCache) -> str:
-    """Returns a remark for the decision if the change cannot be told. Raises Refusal."""
+def require_code_as_seen(
+    item: Author, shown: Change | None, snapshots: SnapshotCache
+) -> Review | None:
+    """Returns what the decision rests on, or None if the change cannot be told. Raises Refusal."""
     subject = item.code
-    is_waiting = subject.is_handed_over or item.waits_to_land or not isinstance(item, Work)
-    if subject.home is None or not (shown or is_waiting):
-        return ""
-    now = whole_change(subject, snapshots)
-    if shown and (paths := moved_between(shown.versions, now.versions)):
+    is_handed_over = not isinstance(item, Work) or item.code.is_handed_over or item.waits_to_land
+    looks = subject.marks(Moment.LOOK)
+    if subject.home is None or not (shown or is_handed_over or looks):
+        return Review()
+    now = change_of(subject, lambda each: Change(history=each), snapshots, is_recorded=True)
+    if shown and (paths := moved_between(shown, now)):
         message = f"{item.target} changed while you were reading ({abridged(paths)}). Look again."
         raise Refusal(ErrorCode.STALE_VIEW, message)
-    if now.story is None:
-        return " (warning: its change could not be told)"
-    if not shown:
-        require_unmoved(item, now.story)
-    return ""
+    if now.history is None:
+        return None
+    was_read = bool(shown) or _require_unmoved(item, now.history)
+    return Review(checked=now.history, was_read=was_read)
 
 
-def require_unmoved(item: Author, story: Story) -> None:
-    """A command shows nothing itself, so it goes by the last `diff`, or else by the hand-over."""
-    subject = story.subject
+def _require_unmoved(item: Author, history: History) -> bool:
+    """A command shows nothing itself, so it goes by the last `diff`, or else by the hand-over.
+
+    Returns whether there was such a `diff`.
+    """
+    subject = history.subject
     judged_at = max((each.time for each in subject.judgements()), default=0.0)
     looks = [each for each in subject.marks(Moment.LOOK) if each.time > judged_at]
-    moments: tuple[Moment, ...] = (
-        (Moment.HANDOVER, Moment.CLAIM) if isinstance(item, Work) else (Moment.REST,)
-    )
-    moments += (Moment.END,) if subject.has_ended else ()
-    agents = [
-        each for each in subject.marks(*moments) if each.moment == Moment.END or not each.decision
-    ]
+    moments = (Moment.HANDOVER, Moment.CLAIM) if isinstance(item, Work) else (Moment.REST,)
+    agents = [each for each in subject.marks(*moments) if not each.decision]
+    agents += subject.marks(Moment.END) if subject.has_ended else ()
     started_at = max((each.time for each in subject.marks(Moment.START)), default=0.0)
-    marks = looks or [each for each in agents if each.time > started_at]
-    if marks and (paths := story.moved_since(marks[-1].time)):
+    marks = [each for each in looks or agents if each.patch and (looks or each.time > started_at)]
+    if marks and (paths := moved_since(load_patch(history.home, marks[-1].patch), history)):
         since = "your last diff" if looks else "it was handed over"
         message = (
             f"The code has changed since {since} ({abridged(paths)}). "
             f"Read it with `spectask diff {item.target}`, and try again."
         )
         raise Refusal(ErrorCode.STALE_VIEW, message)
+    return bool(looks)
 
 
 def require_code_in_place(item: Item) -> None:
     """A check runs in a work tree, which must have the work's code. Raises Refusal."""
     if not isinstance(item, Author) or (home := item.code.home) is None:
         return
-    change = whole_change(item.code)
+    change = change_of(item.code, own_change)
     place = item.code.place()
-    if change.story is None:
+    if change.history is None:
         cause = change.notices[0]
-    elif place and (tree := home.sibling(place.work_tree)) is None:
+    elif place and (tree := home.sibling(place.work_tree or MAIN)) is None:
         cause = "Its work tree was removed."
-    elif place and tree and (paths := not_in_tree(change.story, tree)):
+    elif place and tree and (paths := _not_in_tree(change.history, tree)):
         cause = f"Its work tree no longer has its code ({abridged(paths)})."
     else:
         return
@@ -81,21 +95,12 @@ def require_code_in_place(item: Item) -> None:
     )
 
 
-def not_in_tree(story: Story, tree: WorkTree) -> list[str]:
+def _not_in_tree(history: History, tree: WorkTree) -> list[str]:
+    files = [each for each in history.patch.landing_files if each.work_tree == tree.id]
     try:
-        snapshot = story.snapshots.shot(story.store, tree).snapshot
-        own = {
-            path: pair.new
-            for (tree_id, path), pair in story.own_code.items()
-            if tree_id == tree.id and pair.is_change
-        }
-        found = versions_in(tree, snapshot, list(own))
+        found = versions_in(tree, history.snapshots.of(tree), [each.path for each in files])
+        found = {path: each.in_commit for path, each in found.items()}
+        differing = (each for each in files if not each.on_disk.is_same(found[each.path]))
+        return list(map(printable_path, files_lacking(ContentStore(tree), differing, found)))
     except GitFailed as failure:
         return [str(failure)]
-    hidden = (
-        path
-        for path in own
-        if not found.get(path, ABSENT).mode and path.startswith(snapshot.ignored_folders)
-    )
-    differing = {path for path, new in own.items() if not new.is_same(found.get(path, ABSENT))}
-    return sorted(map(printable_path, differing.difference(hidden)))

@@ -9,7 +9,7 @@ from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.sessions.activity import SHOWS_A_DIALOG, AgentState
 from spectask_core.supervision.reservations import HandedOut
-from spectask_core.supervision.waking import Wake, agents_for, wake_of
+from spectask_core.supervision.waking import Wake, agents_for, wake_of, will_read
 from spectask_core.traits import Act
 
 DIALOG_ANSWERED_WITHIN = 30.0  # seconds, if the person has opened it themselves
@@ -34,6 +34,33 @@ def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
             yield InboxItem(
                 InboxKind.STALE, item, words, item.last_sign_of_life, prompt=item.resume_prompt
             )
+
+
+def sent_back(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
+    """Yields the changes that were sent back, and that nobody is reworking.
+
+    One that had been approved stays in view also while its agent is being woken.
+    """
+    for item in snapshot.live_authors:
+        was_approved = bool(item.last_landing and item.last_landing.is_waiting)
+        if isinstance(item, AgentItem):
+            is_due = item.is_sent_back and not (item.hold and item.hold.is_cancel)
+        else:
+            is_due = (
+                was_approved and isinstance(item, Work) and item.assessment.waits_for == Party.AGENT
+            )
+        agents = agents_for(snapshot, item.key) if is_due else []
+        if not is_due or any(map(is_at_it, agents)):
+            continue
+        since = max((each.time for each in item.events if each.traits.objects), default=now)
+        prompt = item.resume_prompt if isinstance(item, Work) else ""
+        if not any(each.is_live for each in agents):
+            yield InboxItem(
+                InboxKind.LOST, item, "sent back, and no agent has it", since, prompt=prompt
+            )
+        elif was_approved or not any(will_read(each, since, now) for each in agents):
+            words = "sent back, and not reworked yet"
+            yield InboxItem(InboxKind.IDLE, item, words, since, 0, Act.NOTE, prompt)
 
 
 def keys_with_busy_subagent(snapshot: Snapshot) -> set[str]:

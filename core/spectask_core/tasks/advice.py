@@ -25,7 +25,7 @@ def next_action(assessment: RunAssessment) -> str:
             return HOW_TO_START + reworks
         case Reason.WORK:
             return next_steps(run) if run.steps else NO_STEPS
-        case Reason.VERIFICATION:
+        case Reason.VERIFICATION | Reason.REWORK:
             return how_to_finalize(run)
         case Reason.SUBTASKS:
             return f"End its subtasks first: {abridged(assessment.active_subtasks)}."

@@ -86,6 +86,9 @@ class RunAssessment(Assessment, frozen=True):
                 names = abridged(self.active_subtasks)
                 message = f"Subtasks are still under way: {names}. End them first."
                 return Refusal(ErrorCode.SUBTASKS_ACTIVE, message)
+            case Reason.SIGN_OFF if not by_person and self.reason == Reason.REWORK:
+                message = "A person must sign the rework off. Hand it over by finalizing it."
+                return Refusal(ErrorCode.APPROVAL_REQUIRED, message)
             case Reason.SIGN_OFF if not by_person:
                 message = "A person must sign this run off. It is in their inbox; call task_wait."
                 return Refusal(ErrorCode.APPROVAL_REQUIRED, message)
@@ -106,7 +109,8 @@ def assess_run(run: Run, family: Family, settings: TaskSettings) -> RunAssessmen
     elif run.status == RunStatus.FAILED:
         reason = Reason.FINISHED if run.archived else Reason.FAILED
     elif is_running:
-        reason = lacking or Reason.COMPLETION
+        is_rework = run.steps_finished and not run.is_handed_over
+        reason = Reason.REWORK if is_rework else lacking or Reason.COMPLETION
     else:
         reason = REASON_BY_STATUS.get(run.status, Reason.UNKNOWN_STATUS)
     reason = reason_under(hold, reason)

@@ -210,11 +210,27 @@ class Run(View, frozen=True):
         return bool(self.steps) and all(step.status in FINISHED_STEP for step in self.steps)
 
     @property
+    def is_being_reworked(self) -> bool:
+        """Whether a person has sent it back, and no verdict or step has been finished since."""
+        for event in reversed(in_force(self.events) if self.has_decisions else ()):
+            if event.traits.objects or (event.is_decision and event.result == RunStatus.REVISED):
+                return all(step.completed_at <= event.time for step in self.steps)
+            if any(each.action == "finalize" for each in (event, *event.effects)):
+                break
+        return False
+
+    @property
+    def is_handed_over(self) -> bool:
+        """Whether its agent is done with it, as that sees it, and a verdict is due."""
+        is_done = self.status == RunStatus.RUNNING and self.steps_finished
+        return is_done and not self.is_being_reworked
+
+    @property
     def asks_person(self) -> bool:
         if self.status in CLOSED:
             return False
         is_stuck = self.status in (RunStatus.BLOCKED, RunStatus.FAILED)
-        return is_stuck or self.steps_finished or bool(open_questions(self.events))
+        return is_stuck or self.is_handed_over or bool(open_questions(self.events))
 
     @property
     def concerns_person(self) -> bool:

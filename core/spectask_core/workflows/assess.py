@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from spectask_core.assessment import Assessment, Reason, reason_under, strongest
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.questions import Question, open_questions
-from spectask_core.storage.landings import read_landings
+from spectask_core.storage.checkpoints import read_checkpoints
 from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.wording import abridged
@@ -298,9 +298,12 @@ def stranded_tasks(file: str, workflow: Workflow) -> dict[str, str]:
     finished = {task.id for task in workflow.tasks.values() if task.status in MET}
     if not finished or workflow.ended or (tree := work_tree_of(file)) is None:
         return {}
-    landings = read_landings(f"{ledger_in(tree).folder}/{WORKFLOW_STORE.id_of(file, workflow)}")
+    stored = read_checkpoints(f"{ledger_in(tree).folder}/{WORKFLOW_STORE.id_of(file, workflow)}")
+    last = {each.task_id: each for each in stored.approvals if each.task_id in finished}
     return {
-        key: each.folder for key, each in landings.items() if key in finished and each.is_waiting
+        task_id: each.folder or "its own work tree"
+        for task_id, each in last.items()
+        if not (each.has_joined or each.is_empty)
     }
 
 

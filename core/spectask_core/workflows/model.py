@@ -156,6 +156,11 @@ class ExecuteTask(View, frozen=True):
     def cancelled(self) -> bool:
         return self.hold is not None
 
+    @property
+    def is_handed_over(self) -> bool:
+        """Whether its agent is done with it, as that sees it, and a verdict is due."""
+        return self.status in (TaskStatus.EXECUTED, TaskStatus.HUMAN_REVIEW)
+
 
 class FileLock(View, frozen=True):
     file: str
@@ -200,9 +205,14 @@ class Workflow(View, frozen=True):
         return 0.0
 
     @property
+    def is_handed_over(self) -> bool:
+        """Whether its agent is done with it, as that sees it, and a verdict is due."""
+        return not self.ended and bool(self.handed_over_at)
+
+    @property
     def asks_person(self) -> bool:
         return not self.ended and (
-            bool(self.handed_over_at)
+            self.is_handed_over
             or any(phase.status == PhaseStatus.ASKING for phase in self.phases.values())
             or any(task.status in BROKEN for task in self.tasks.values())
             or bool(open_questions(self.events))

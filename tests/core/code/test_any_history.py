@@ -107,7 +107,8 @@ class History:
         change = whole_change(self.main.item(self.target).code)
         changed = {path for path, was in self.before.items() if self.content(path) != was}
         shown = {path for file in change.own_files for path in (file.path, file.old_path)}
-        assert (shown, change.notices) == (changed, ())
+        notices = [each for each in change.notices if not each.startswith("Committed together")]
+        assert (shown, notices) == (changed, [])
         lines = (line for file in change.own_files for line in change.lines(file))
         added = [line.text for line in lines if line.kind == "added"]
         assert [text for text in added if not text.startswith("agent")] == []

@@ -6,7 +6,6 @@ import pytest
 
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.status import MANY_TASKS, MOST_NAMES, paths_around_tasks
-from spectask_core.code.store import ContentStore
 from spectask_core.storage.repository import work_tree_at
 
 ODD_NAMES = ["-x", ":(glob)*", "a b", "é.py", "spec-task.md", "spec-task2/a.py", "memory/notes.md"]
@@ -14,7 +13,7 @@ ODD_NAMES = ["-x", ":(glob)*", "a b", "é.py", "spec-task.md", "spec-task2/a.py"
 
 def snapshot(project):
     tree = work_tree_at(str(project.root))
-    return SnapshotCache().shot(ContentStore(tree), tree).snapshot
+    return SnapshotCache().of(tree)
 
 
 def add_many_tasks(project):

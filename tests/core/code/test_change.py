@@ -39,8 +39,11 @@ def test_records_that_are_committed_meanwhile_take_no_room_in_its_checkpoints(re
     repo.write("new.py", "a\n")
     repo.commit()
     repo.criterion(run)
-    steps = repo.item("t").code.checkpoints
-    assert [edit.path for each in steps for edit in each.edits] == ["new.py"]
+    (journal,) = repo.root.glob(".git/spectask/journals/*[0-9]")
+    assert (
+        "new.py" in journal.read_text(),
+        "status.yaml" in journal.read_text().partition("edits")[2],
+    ) == (True, False)
 
 
 def test_it_is_all_that_differs_and_nothing_older(repo):
@@ -56,7 +59,7 @@ def test_it_is_all_that_differs_and_nothing_older(repo):
     repo.write("debug.log", "ignored\n")
     (repo.root / "gone.py").unlink()
     (repo.root / "moved.py").rename(repo.root / "here.py")
-    assert [tuple(each.values()) for each in diff(repo, "t")["files"]] == [
+    assert [tuple(each.values())[:6] for each in diff(repo, "t")["files"]] == [
         ("README.md", "modified", 1, 0, None, None),
         ("gone.py", "deleted", 0, 1, None, None),
         ("here.py", "renamed", 0, 0, None, None),
@@ -360,12 +363,12 @@ def test_the_store_keeps_what_changes_need_and_can_be_emptied(repo):
 
 def test_old_checkpoints_are_pruned(repo):
     repo.task("old")
-    [stored] = repo.root.glob(".git/spectask/work/*/changes.json")
+    [stored] = repo.root.glob(".git/spectask/work/*/checkpoints.json")
     long_ago = time.time() - 91 * 86_400
     for path in (stored, repo.root / ".git/spectask/store/tidied"):
         os.utime(path, (long_ago, long_ago))
     repo.task("new")
-    assert not stored.exists()
+    assert repo.item("old").code.checkpoints == []
 
 
 def test_a_branch_has_its_name_under_reftable(project):

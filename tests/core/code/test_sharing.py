@@ -43,7 +43,7 @@ def test_what_the_next_run_writes_is_no_part_of_one_that_waits(repo, first):
     now = whole_change(code)
     assert owners(repo, "first") == {"a.py": None, "b.py": "second"}
     assert owners(repo, "second") == {"b.py": None}
-    assert (moved_between(shown.versions, now.versions), outdated_evidence(code, now)) == (
+    assert (moved_between(shown, now), outdated_evidence(code, now)) == (
         [],
         set(),
     )
@@ -59,7 +59,7 @@ def test_a_file_that_both_have_changed_stays_in_both(repo, first):
     repo.task("second")
     repo.write("a.py", "y\n")
     assert owners(repo, "first") == owners(repo, "second") == {"a.py": None}
-    assert moved_between(shown.versions, whole_change(code).versions) == ["a.py"]
+    assert moved_between(shown, whole_change(code)) == ["a.py"]
 
 
 def test_a_rework_is_told_from_the_run_that_came_between(repo, first):
@@ -118,8 +118,10 @@ def test_a_run_and_an_execute_task_know_each_others_files(repo):
     assert owners(repo, "f:A") == {"A.py": None, "t.py": "t"}
 
 
-def test_a_damaged_neighbour_is_passed_over(repo, first):
+def test_a_damaged_neighbour_is_passed_over(repo):
+    repo.task("first")
     repo.task("second")
+    repo.write("a.py", "x\n")
     repo.write("b.py", "x\n")
     repo.write("spec-task/second/runs/001/status.yaml", "[")
     assert owners(repo, "first") == {"a.py": None, "b.py": None}

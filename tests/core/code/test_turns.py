@@ -155,11 +155,14 @@ def test_two_sessions_in_one_tree_are_told_apart_by_their_edits(repo, new_sessio
     assert [(file.path, file.by) for file in files] == [("a.py", None), ("b.py", two.target)]
 
 
-def test_the_turn_of_a_killed_agent_is_ended_for_it(repo, new_session):
+def test_the_turn_of_a_killed_agent_ends_when_the_person_looks(repo, new_session):
     agent = new_session()
     edit(agent, "a.py", "x\n")
     agent.kill()
     assert repo.inbox() == [("unreviewed", agent.target)]
+    ledger = {name: data for name, data in repo.files().items() if "/store/" not in name}
+    assert repo.inbox() and ledger.items() <= repo.files().items()
+    repo.cli("diff", agent.target)
     repo.write("mine.txt", "x\n")
     assert own(repo, agent.target) == ["a.py"]
 

@@ -12,7 +12,15 @@ from tests.project import SPECTASK
 from tests.shop import numbered
 
 # The git commands between which a landing goes from one stage to the next.
-STAGES = ("merge-tree", "unpack-objects", "commit*", "--ff-only", "restore", "remove", "update-ref")
+STAGES = (
+    "merge-tree",
+    "unpack-objects",
+    "commit*",
+    "update-index",
+    "read-tree",
+    "update-ref",
+    "remove",
+)
 KILLER = """
 case " $* " in *" "$STAGE" "*)
   [ $WHEN = after ] && {git} "$@"

@@ -100,7 +100,9 @@ def test_what_the_agent_has_committed_on_the_branch_is_no_conflict(shop):
 def test_work_that_builds_on_other_work_in_one_checkout_lands_after_it(shop):
     shop.signed_off("first", {"a.txt": numbered(l1="first")}, shop)
     shop.signed_off("second", {"a.txt": numbered(l1="second")}, shop)
-    assert "builds on other edits of a.txt" in shop.refusal("second")
+    assert "edits of yours or of another agent (a.txt)" in shop.refusal("second")
+    assert "May hold edits of first too" in shop.cli("diff", "second").stdout
+    shop.act("approve", "second")
     shop.land("first", "second")
     assert [shop.on("a.txt", each) for each in ("main^", "main")] == [
         numbered(l1="first"),
@@ -152,12 +154,19 @@ def test_code_that_has_moved_is_reviewed_and_approved_again(shop, where):
     assert (shop.on("b.txt"), shop.on("c.txt")) == ("later\n", "c\n")
 
 
-def test_it_lands_after_its_tree_was_removed_unless_content_went_with_that(shop):
+def test_it_lands_after_its_tree_was_removed(shop):
     for name, content in {"text": "t\n", "binary": b"\0"}.items():
         job = shop.signed_off(name, {name: content})
         shop.git("worktree", "remove", "--force", job.tree.root)
-    shop.land("text")
-    assert "content of binary" in shop.refusal("binary")
+    shop.land("text", "binary")
+    assert (shop.on("text"), shop.on("binary")) == ("t\n", "\0")
+
+
+def test_content_that_was_pruned_with_its_tree_gone_is_named(shop):
+    job = shop.signed_off("job", {"b.txt": "b\n"})
+    shop.git("worktree", "remove", "--force", job.tree.root)
+    shop.cli("prune", "--all")
+    assert "content of b.txt" in shop.refusal("job")
 
 
 def test_a_file_that_the_work_has_had_git_ignore_stays_out(shop):
@@ -271,8 +280,8 @@ def test_bad_input_gets_a_plain_message(shop, steps, words):
 
 
 def test_a_detached_checkout_needs_a_branch_by_name(shop):
-    shop.signed_off("job", {"b.txt": "b\n"}, shop.work_tree("side"))
     shop.git("switch", "-q", "--detach")
+    shop.signed_off("job", {"b.txt": "b\n"}, shop.work_tree("side"))
     assert "--into" in shop.refusal("job")
     shop.land("job", "--into", "main")
     assert (shop.root.parent / "side/b.txt").exists()  # that tree is not ours

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from spectask_core.agent.budget import size_in_bytes
+from spectask_core.code.ours import CONFIG_FILE
 from spectask_core.errors import Refusal
 from spectask_core.faults import logged
 from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.project.config import Config
-from spectask_core.project.roots import CONFIG_FILE
 from spectask_core.sessions.bindings import SessionWork
 from spectask_core.tasks.artifacts import Requirements
 

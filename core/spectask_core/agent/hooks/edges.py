@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from spectask_core.agent.hooks.effects import effects_of
 from spectask_core.agent.hooks.findings import Effects
 from spectask_core.agent.hooks.formats import HookInput, ToolKind
-from spectask_core.code.claims import note_edits
+from spectask_core.code.claims import last_actor_file, note_claims
 from spectask_core.errors import Refusal
 from spectask_core.faults import log_fault, logged
 from spectask_core.project.roots import find_root
 from spectask_core.sessions.open_turns import has_open_turn, is_open, tree_around, turn_lock
 from spectask_core.sessions.reports import lineage
-from spectask_core.storage.files import list_folder
+from spectask_core.storage.files import content_of, list_folder, write_disposable
 from spectask_core.storage.repository import MAIN, WorkTree
 
 if TYPE_CHECKING:
@@ -32,12 +32,12 @@ def turns_of(given: HookInput, folder: str, tree: WorkTree) -> "Turns":
 def enter(
     given: HookInput, turns: "Turns", tree: WorkTree, *, is_visit: bool = False, moves: bool = False
 ) -> None:
-    from spectask_core.sessions.turns import works_of
+    from spectask_core.sessions.turns import work_of_sessions
 
     with logged("Beginning a turn", OSError, Refusal):
         sessions = (given.session, given.parent_session)
-        works = works_of(sessions, tree, given.cwd, given.project_dir)
-        turns.enter(tree, works, is_visit=is_visit, moves=moves)
+        work = work_of_sessions(sessions, tree, given.cwd, given.project_dir)
+        turns.enter(tree, work, is_visit=is_visit, moves=moves)
 
 
 @contextmanager
@@ -73,12 +73,26 @@ def before_change(given: HookInput, folder: str, effects: Effects) -> None:
     is_edit = given.tool_kind is ToolKind.EDIT
     edited = (tree_around(path, folder) for path in effects.edited)
     named = [] if is_edit or own is None else trees_named(given, own)
-    for tree in {each.id: each for each in (*edited, *named) if each}.values():
+    for tree in {
+        each.id: each for each in (*edited, *named, *([] if is_edit else [own])) if each
+    }.values():
         if not is_open(family, tree, is_visit=is_edit):
             enter(given, turns_of(given, folder, tree), tree, is_visit=is_edit)
+        take_turns(tree, given, folder)
     if is_edit and effects.edited and (own or has_open_turn(family[-1])):
         with logged("Noting an edit", OSError):
-            note_edits(folder, effects.edited)
+            note_claims(folder, effects.edited)
+
+
+def take_turns(tree: WorkTree, given: HookInput, folder: str) -> None:
+    """Where several agents work, a step ends whenever another acts, so that their lines are told apart."""
+    name = os.path.basename(folder).encode()
+    if content_of(last_actor_file(tree)) not in (b"", name):
+        from spectask_core.code.journal import writing_journal
+
+        snapshots = turns_of(given, folder, tree).snapshots
+        with logged("Ending a step", OSError, Refusal), writing_journal(tree, snapshots):
+            write_disposable(last_actor_file(tree), name)
 
 
 def trees_named(given: HookInput, own: WorkTree) -> list[WorkTree]:
@@ -119,8 +133,7 @@ def end_turn(given: HookInput, folder: str, *, detached: bool = False) -> None:
 
         with logged("Ending a turn", OSError, Refusal):
             turns = turns_of(given, folder, tree)
-            stays_open = given.has_background_work
-            end_turns(turns, IN_BACKGROUND if stays_open else "", stays_open=stays_open)
+            end_turns(turns, goes_on_because=IN_BACKGROUND if given.has_background_work else "")
 
     with logged("Ending a turn", OSError), turn_lock(family[-1]):
         if given.message and len(family) == 1:

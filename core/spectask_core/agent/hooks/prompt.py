@@ -11,13 +11,14 @@ from spectask_core.agent.hooks.holds import agent_advice
 from spectask_core.agent.hosts.base import host_named
 from spectask_core.agent.recipient import Recipient
 from spectask_core.agent.sources import Source, readers, source_of
+from spectask_core.code.ours import holds_tasks
 from spectask_core.code.records import id_of_record
 from spectask_core.errors import LedgerDamage, Refusal
 from spectask_core.faults import logged
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.loading.agent_view import read_for_session
 from spectask_core.project.known_projects import note_project
-from spectask_core.project.roots import find_root, holds_tasks
+from spectask_core.project.roots import find_root
 from spectask_core.project.settings import config_file
 from spectask_core.sessions import bindings, decisions
 from spectask_core.sessions.bindings import SessionWork

@@ -10,13 +10,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-from spectask_core.project.roots import (
-    CONFIG_FILE,
-    LOCAL_FOLDER,
-    find_root,
-    ledger_of,
-    own_config_folder,
-)
+from spectask_core.code.ours import CONFIG_FILE
+from spectask_core.project.roots import LOCAL_FOLDER, find_root, ledger_of, own_config_folder
 from spectask_core.storage import ledger
 from spectask_core.storage.files import content_of, is_within
 from spectask_core.storage.repository import is_git_dir

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from contextlib import suppress
 
 from spectask_core.agent.hooks.formats import (
     END_HOOK,
@@ -11,18 +12,18 @@ from spectask_core.agent.hooks.formats import (
     HookInput,
     Terminal,
 )
+from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
 from spectask_core.sessions import reports
+from spectask_core.sessions.open_turns import tree_around
 from spectask_core.sessions.reports import (
-    DECISIONS,
     PROMPT_PREFIX,
-    UNREVIEWED,
     Origin,
     Report,
     Signal,
 )
 from spectask_core.storage import processes
-from spectask_core.storage.files import digest, is_within, list_folder, remove, signature
+from spectask_core.storage.files import digest, is_within, list_folder, remove
 from spectask_core.storage.ledger import read_json
 
 WAITING_TOOLS = ("task_wait", "task_ask")
@@ -101,9 +102,7 @@ def report_turn(folder: str, given: HookInput) -> None:
     if given.is_persons_prompt:
         report(folder, Signal.PROMPTED, Report(started.time))
         # While a change waits for its review, a further prompt only adds to it.
-        if given.prompt and signature(f"{folder}/{UNREVIEWED}") <= signature(
-            f"{folder}/{DECISIONS}"
-        ):
+        if given.prompt and not has_change_to_review(folder):
             report(folder, Signal.TOPIC, Report(started.time, given.prompt))
     if given.is_start or is_new:
         report(folder, Signal.START, started)
@@ -116,7 +115,19 @@ def report_turn(folder: str, given: HookInput) -> None:
     if is_new and not given.parent_session:
         from spectask_core.sessions.pruning import forget_old_sessions
 
-        forget_old_sessions(os.path.dirname(folder))
+        forget_old_sessions(os.path.dirname(folder), tree_around(given.cwd, folder))
+
+
+def has_change_to_review(folder: str) -> bool:
+    from spectask_core.sessions.decisions import read_record  # the tool hook needs none of these
+    from spectask_core.sessions.unreviewed import unreviewed_in
+    from spectask_core.storage.checkpoints import read_checkpoints
+
+    with suppress(LedgerDamage):  # it is an item of its own
+        decisions = read_record(folder).events
+        left = unreviewed_in(read_checkpoints(folder), decisions)
+        return left is not None and left.awaits_review(decisions)
+    return False
 
 
 def report_call(folder: str, given: HookInput, *, is_blocked: bool) -> None:

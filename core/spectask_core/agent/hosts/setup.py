@@ -12,6 +12,7 @@ from spectask_core.agent.hooks.protected import is_workflow_file
 from spectask_core.agent.hosts.base import ON_PATH
 from spectask_core.agent.hosts.parts import FilePart, IgnoreRules, Outcome, Part
 from spectask_core.agent.hosts.registry import HOSTS
+from spectask_core.code.ours import CONFIG_FILE
 from spectask_core.errors import Damaged, LedgerDamage, Refusal
 from spectask_core.faults import logged
 from spectask_core.project.accepted import accept_source, accepted_source
@@ -29,7 +30,7 @@ from spectask_core.project.ignored_records import (
     stop_ignoring_workflow,
 )
 from spectask_core.project.known_projects import forget_project, note_project
-from spectask_core.project.roots import CONFIG_FILE, ledger_of
+from spectask_core.project.roots import ledger_of
 from spectask_core.project.settings import load_config, restore_config
 from spectask_core.project.sign_off import require_sign_off, with_sign_off
 from spectask_core.project.user_install import LEFT_OUT, end_adoption, is_adopted

@@ -10,7 +10,7 @@ from spectask_core.faults import logged
 from spectask_core.sessions.bindings import SessionWork, work_of
 from spectask_core.sessions.open_turns import tree_around
 from spectask_core.sessions.reports import lineage_of
-from spectask_core.sessions.turn_marks import open_turns, works_in
+from spectask_core.sessions.turn_marks import joined_work, open_turns
 from spectask_core.storage.repository import MAIN, WorkTree, work_tree_of
 from spectask_core.tasks.model import Run
 
@@ -39,29 +39,31 @@ def in_a_turn(call: Call, record: AnyRecord, occasions: list[Occasion], tree: Wo
     work = work_of(call.session, call.root, *call.places)
     if work is None or work.folder != call.work_folder:  # the call may be another session's
         work = SessionWork(call.root, call.work_folder, not isinstance(record, Run), call.task_ids)
-    works = works_in(work, running_tasks(record))
+    joined = joined_work(work, running_tasks(record))
     marks = [each for each in open_turns(family[-1]) if each.session == name]
     is_here = any(each.tree_id == tree.id for each in marks)
-    if is_here and not occasions and all(each.works == works for each in marks):
+    if is_here and not occasions and all(each.work == joined for each in marks):
         return
     from spectask_core.code.capture import SnapshotCache
+    from spectask_core.code.shifts import note_late_start
     from spectask_core.code.subject import WorkSubject
     from spectask_core.code.take_checkpoints import take_checkpoints
     from spectask_core.sessions.turns import Turns
 
     turns = Turns(family, tree, call.root)
     turns.snapshots = SnapshotCache()  # a task's moments are few, and worth a longer wait
-    before = WorkSubject(call.root, call.file, call.edit.before if call.edit else record)
     with logged("Following a session to its work", OSError, Refusal):
-        turns.join(works, before)
-    now = WorkSubject(call.root, call.file, record)
+        note_late_start(
+            WorkSubject(call.root, call.file, call.edit.before if call.edit else record)
+        )
+        turns.join(joined)
     if occasions:
-        take_checkpoints(now, occasions, agents_tree=tree, session=name, snapshots=turns.snapshots)
+        now = WorkSubject(call.root, call.file, record)
+        take_checkpoints(now, occasions, turns.snapshots, agents_tree=tree, has_hooks=True)
 
 
 def without_hooks(call: Call, record: AnyRecord, occasions: list[Occasion], home: WorkTree) -> None:
     from spectask_core.code.capture import SnapshotCache
-    from spectask_core.code.checkpoints import UNHOOKED
     from spectask_core.code.subject import WorkSubject
     from spectask_core.code.take_checkpoints import (
         find_agents_tree,
@@ -80,8 +82,8 @@ def without_hooks(call: Call, record: AnyRecord, occasions: list[Occasion], home
         take_checkpoints(
             WorkSubject(call.root, call.file, record),
             occasions,
+            snapshots,
             before=WorkSubject(call.root, call.file, earlier),
             agents_tree=tree,
-            session=UNHOOKED,
-            snapshots=snapshots,
+            has_hooks=False,
         )

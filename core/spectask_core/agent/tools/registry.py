@@ -11,11 +11,12 @@ from spectask_core.agent.sources import SHARED_READER, Source, sources_of_work
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.following import note_code
 from spectask_core.agent.tools.params import decode
+from spectask_core.code.ours import holds_tasks
 from spectask_core.errors import Damaged, ErrorCode, Refusal, io_refusal
 from spectask_core.faults import logged
 from spectask_core.project.documents import documents_of
 from spectask_core.project.registered_folders import register_nested, register_workflow
-from spectask_core.project.roots import find_root, holds_tasks, ledger_of
+from spectask_core.project.roots import find_root, ledger_of
 from spectask_core.project.settings import config_file
 from spectask_core.sessions import bindings
 from spectask_core.sessions.receipts import WHOLE, Handover

@@ -2,9 +2,12 @@
 
 import os
 
+from msgspec.structs import replace
+
 from spectask_core.agent.tools.base import Call, OnRun
 from spectask_core.agent.tools.following import note_code
 from spectask_core.code.change import whole_change
+from spectask_core.code.made_trees import made_tree, note_made_tree
 from spectask_core.code.subject import WorkSubject
 from spectask_core.sessions import bindings
 from spectask_core.sessions.receipts import receipts_of_work
@@ -13,6 +16,7 @@ from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE
+from spectask_core.workflows.store import WORKFLOW_STORE
 
 
 def written_task_of(call: Call) -> WorkSubject | None:
@@ -56,4 +60,7 @@ def replace_task(call: Call, workflow_name: str) -> Doc:
     on_task.change_run(OnRun(task_dir=task_dir), end)
     if task.home:
         note_code(on_task, task.home)
+    if (tree := task.work_tree()) and (made := made_tree(tree)) and made.work in task.file_names:
+        workflow = WorkSubject(call.root, call.file, WORKFLOW_STORE.load(call.file)[1])
+        note_made_tree(tree, replace(made, work=workflow.file_names[-1]))
     return {"note": f"This workflow takes the place of the task in {task_dir}, which has ended."}

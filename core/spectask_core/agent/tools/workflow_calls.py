@@ -4,9 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from spectask_core.agent.tools.base import Call
 from spectask_core.assessment import Assessment
 from spectask_core.errors import refuse_if
+from spectask_core.faults import logged
 from spectask_core.project.locating import locate_workflow
 from spectask_core.project.roots import find_root
 from spectask_core.sessions import bindings
@@ -46,7 +49,7 @@ def editing_workflow(call: Call) -> Iterator[WorkflowEdit]:
 
 def assess(call: Call, workflow: Workflow) -> WorkflowAssessment:
     assessment = assess_workflow_file(call.file, workflow, call.workflow_settings)
-    if assessment.stranded and look_for_stranded_code(call, assessment):
+    if assessment.stranded and note_joined_code(call, assessment):
         return assess_workflow_file(call.file, workflow, call.workflow_settings)
     return assessment
 
@@ -75,14 +78,19 @@ def only_task(call: Call, workflow: Workflow) -> str:
     )
 
 
-def look_for_stranded_code(call: Call, assessment: WorkflowAssessment) -> bool:
-    """An agent may have merged it itself. Returns whether anything new was found."""
-    from spectask_core.code.capture import SnapshotCache
-    from spectask_core.code.landed import look_for_landing
+def note_joined_code(call: Call, assessment: WorkflowAssessment) -> bool:
+    """An agent may have merged a task's code itself, and go on to edit it. Returns whether it has."""
+    from spectask_core.code.landed import approvals_in_force, landing_of  # seldom needed
     from spectask_core.code.subject import WorkSubject
 
-    snapshots = SnapshotCache()
-    tasks = (
-        WorkSubject(call.root, call.file, assessment.workflow, each) for each in assessment.stranded
+    whole = WorkSubject(call.root, call.file, assessment.workflow)
+    assert whole.home
+    approvals = (
+        approvals_in_force(whole.stored, whole.events, each) for each in assessment.stranded
     )
-    return sum(look_for_landing(each, snapshots) for each in tasks) > 0
+    landings = [landing_of(whole.home, each) for each in approvals]
+    joined = [each.approval for each in landings if each and not each.is_waiting]
+    with logged("Noting that code has joined", OSError), whole.changing_checkpoints() as record:
+        for each in joined:
+            record.replace_approval(replace(each, has_joined=True))
+    return bool(joined)

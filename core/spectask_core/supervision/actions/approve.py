@@ -30,7 +30,7 @@ class ApproveAgain(Rule[Work]):
     does = "If its code has changed since you approved it, approves it as it is now."
 
     def concerns(self, item: Work) -> bool:
-        return item.landing is not None and item.landing.has_moved
+        return item.needs_new_approval
 
     def effect(self, item: Work) -> str:
         return f"{item.name} will land as it is now."

@@ -56,7 +56,7 @@ class CheckAgent(RecordChecks[AgentItem]):
     does = "Runs your checks on what it has changed outside any task."
 
     def refusal(self, item: AgentItem) -> Refusal | None:
-        return None if item.unreviewed else not_now("It has changed nothing outside a task.")
+        return None if item.has_open_change else not_now("It has changed nothing outside a task.")
 
 
 def keep_checks(edit: Edit[Any], item: Item, checks: tuple[CheckResult, ...]) -> None:

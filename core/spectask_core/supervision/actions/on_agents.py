@@ -85,7 +85,7 @@ class JudgeAgent(Rule[AgentItem]):
     kind = AgentItem
 
     def refusal(self, item: AgentItem) -> Refusal | None:
-        if item.unreviewed and not item.unreviewed.is_approved(item.events):
+        if item.awaits_review or item.is_sent_back or item.needs_new_approval:
             return None
         return not_now("It has changed nothing that waits for your review.")
 

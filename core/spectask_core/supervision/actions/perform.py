@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 from msgspec.structs import asdict, replace
 
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.change import Change
 from spectask_core.code.moments import occasions_of
 from spectask_core.code.subject import SessionSubject, Subject, WorkSubject
-from spectask_core.code.take_checkpoints import take_checkpoints
+from spectask_core.code.take_checkpoints import Review, take_checkpoints
 from spectask_core.errors import ErrorCode, Refusal, io_refusal, refuse_if
 from spectask_core.event_words import event_in_words
 from spectask_core.items.base import Author, Item, Work
@@ -22,7 +21,7 @@ from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.supervision.actions.check import keep_checks
-from spectask_core.supervision.same_code import require_code_as_seen
+from spectask_core.supervision.same_code import end_turn_if_cut_off, require_code_as_seen
 from spectask_core.traits import Act
 
 
@@ -51,9 +50,11 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
         message = f"{action.label} needs a comment: it is what the agent will read."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
     snapshots = SnapshotCache()
-    doubt = ""
+    end_turn_if_cut_off(seen)
+    review: Review | None = Review()
     if action.accepts_code and isinstance(seen, Author) and all(request.verdicts.values()):
-        doubt = require_code_as_seen(seen, request.code, snapshots)
+        review = require_code_as_seen(seen, request.code, snapshots)
+    doubt = "" if review else " (warning: its change could not be told)"
     edits: list[Edit[Any]] = []
 
     def apply(edit: Edit[Any], now: Item) -> str:
@@ -90,7 +91,8 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
             raise Refusal(refusal.code, message) from None
         raise
     if edits and isinstance(seen, Author):
-        note_code(seen, edits[0], request.code, snapshots)
+        shown = request.code.patch if request.code else None
+        note_code(seen, edits[0], (review or Review())._replace(shown=shown), snapshots)
     if not (edits and edits[0].decision) or action.name == Act.NOTE:
         return Done(summary, summary)
     decision = read_event(
@@ -99,9 +101,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
     return Done(summary, event_in_words(decision) + summary.removeprefix(decision.summary))
 
 
-def note_code(
-    seen: Author, edit: Edit[Any], shown: Change | None, snapshots: SnapshotCache
-) -> None:
+def note_code(seen: Author, edit: Edit[Any], review: Review, snapshots: SnapshotCache) -> None:
     record = edit.current()
     before = None
     if isinstance(seen, Work):
@@ -112,14 +112,9 @@ def note_code(
         assert isinstance(seen.code, SessionSubject)
         subject = replace(seen.code, decisions=record.events)
     if occasions := occasions_of(edit):
-        take_checkpoints(
-            subject,
-            occasions,
-            before=before,
-            decision=next((each.uid for each in reversed(record.events) if each.is_decision), ""),
-            reviewed=shown.versions if shown else None,
-            snapshots=snapshots,
-        )
+        decision = next((each.uid for each in reversed(record.events) if each.is_decision), "")
+        review = review._replace(decision=decision)
+        take_checkpoints(subject, occasions, snapshots, before=before, review=review)
 
 
 def stale_view(seen: Item, now: Item) -> Refusal:

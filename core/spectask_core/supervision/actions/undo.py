@@ -14,10 +14,10 @@ from spectask_core.items.record import decision_in_brief
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
-from spectask_core.storage import patches
 from spectask_core.storage.events import AUTOMATIC, NOTHING_TO_TELL, Event, effects_of, in_force
 from spectask_core.storage.fields import list_at, records, sequence, texts
 from spectask_core.storage.transaction import Edit
+from spectask_core.storage.undo import restore
 from spectask_core.supervision.actions.base import (
     Action,
     Outcome,
@@ -145,7 +145,7 @@ def undoing(decision: Event, result: str) -> Outcome:
 def restore_values(edit: Edit[Any], decision: Event) -> None:
     stored = sequence(edit.doc, "events")[edit.before.events.index(decision)]
     for earlier in records(stored, "before", dict):
-        patches.restore(edit.doc, earlier)
+        restore(edit.doc, earlier)
 
 
 class UndoOnRun(Undo[RunItem]):

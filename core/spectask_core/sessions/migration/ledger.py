@@ -1,9 +1,7 @@
 """Moving what earlier releases stored, or what was stored before git, into today's ledger.
 
-Only this module and `earlier_checkpoints` know the earlier formats.
-No status file is touched. Each step only adds
-what is not there yet, and the earlier files go after the mark of the new format is written. So a
-migration that was killed is simply run again.
+No status file is touched. Each step only adds what is not there yet, and the earlier files go after
+the mark of the new format is written. So a migration that was killed is simply run again.
 """
 
 import hashlib
@@ -18,7 +16,6 @@ from typing import Any
 import msgspec
 
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.checkpoints import read_checkpoints
 from spectask_core.code.records import AnyRecord, id_of_record, store_of
 from spectask_core.code.subject import WorkSubject
 from spectask_core.errors import Damaged, LedgerDamage
@@ -31,7 +28,8 @@ from spectask_core.sessions.activity import origin_of, read_reports
 from spectask_core.sessions.adoption import StatusFile
 from spectask_core.sessions.bindings import PROCESSES, SessionWork, binding_name, stored_form
 from spectask_core.sessions.decisions import read_record
-from spectask_core.sessions.earlier_checkpoints import take_earlier_checkpoints
+from spectask_core.sessions.migration.changes import EARLIER_FOLDERS_OF_CHANGES, take_changes
+from spectask_core.sessions.migration.version_2 import take_checkpoints_of_version_2
 from spectask_core.sessions.receipts import (
     RECEIPTS,
     Delivery,
@@ -52,7 +50,7 @@ from spectask_core.storage.files import (
     write_disposable,
     write_durably,
 )
-from spectask_core.storage.git import GitFailed, git
+from spectask_core.storage.git import LONG_SECONDS, GitFailed, git
 from spectask_core.storage.ledger import (
     AGENTS,
     BINDINGS,
@@ -77,6 +75,7 @@ from spectask_core.tasks.model import Run
 EARLIER_FOLDERS = ("records", "receipts", "checkpoints", "sessions", "reservations")
 REFS = "refs/spectask"
 EARLIER_MARK = "ready"  # version 2 had taken over what was stored without a ledger
+MARK_OF_VERSION_3 = "format-3"
 INBOX_TOPICS = (
     "approval changed question review blocked failed verify stale idle lost permission reverted "
     "unreadable undelivered"
@@ -89,11 +88,19 @@ def migrate(ledger: Ledger, root: str) -> None:
         if ledger.is_current:
             return
         os.chmod(ledger.folder, 0o700)
-        migration = Migration(ledger, root)
-        migration.run()
-        migration.remove_refs()
+        snapshots = SnapshotCache(LONG_SECONDS)
+        left_over = [f"{ledger.folder}/{MARK_OF_VERSION_3}", f"{ledger.folder}/{EARLIER_MARK}"]
+        if not os.path.exists(left_over[0]):
+            migration = Migration(ledger, root, snapshots)
+            migration.run()
+            migration.remove_refs()
+            left_over += migration.left_over
+        left_over += take_changes(ledger.tree, snapshots) if ledger.tree else ()
         write_durably(mark, b"", mode=PRIVATE)
-        migration.clean_up()
+        for path in left_over:
+            remove(path)
+        for name in (*EARLIER_FOLDERS, *EARLIER_FOLDERS_OF_CHANGES):
+            shutil.rmtree(f"{ledger.folder}/{name}", ignore_errors=True)
 
 
 def earlier_name(text: str) -> str:
@@ -102,7 +109,9 @@ def earlier_name(text: str) -> str:
 
 
 class Migration:
-    def __init__(self, ledger: Ledger, root: str) -> None:
+    """From versions 1 and 2."""
+
+    def __init__(self, ledger: Ledger, root: str, snapshots: SnapshotCache) -> None:
         self.ledger = ledger
         self.workspaces = list(adoption.workspaces_of(ledger, root))
         self.files = list(adoption.status_files_of(ledger, root))
@@ -116,7 +125,7 @@ class Migration:
         )
         self.seen = {each: earlier_seen(each) for _, each in self.workspaces}
         self.left_over: list[str] = []
-        self.snapshots = SnapshotCache()
+        self.snapshots = snapshots
 
     def add(self, name: str, content: bytes | object) -> None:
         if not os.path.exists(f"{self.ledger.folder}/{name}"):
@@ -145,12 +154,6 @@ class Migration:
         for root, seen in self.seen.items():
             if seen and not os.path.exists(seen_file(root)):
                 write_disposable(seen_file(root), json.dumps(seen["new"]).encode())
-
-    def clean_up(self) -> None:
-        for path in (*self.left_over, f"{self.ledger.folder}/{EARLIER_MARK}"):
-            remove(path)
-        for name in EARLIER_FOLDERS:
-            shutil.rmtree(f"{self.ledger.folder}/{name}", ignore_errors=True)
 
     def remove_refs(self) -> None:
         """They kept uncommitted files in the repository. The store has what is needed now."""
@@ -210,10 +213,10 @@ class Migration:
         record_id = id_of_record(file, record)
         if record.has_decisions or record.concerns_person:
             documents_of(root, file, record).keep()
-        if ledger.tree and checkpoints and not read_checkpoints(ledger.tree, record_id):
+        subject = WorkSubject(root, file, record)
+        if ledger.tree and checkpoints and not subject.checkpoints:
             with logged("Migrating checkpoints", GitFailed, msgspec.ValidationError):
-                subject = WorkSubject(root, file, record)
-                take_earlier_checkpoints(subject, checkpoints["checkpoints"], self.snapshots)
+                take_checkpoints_of_version_2(subject, checkpoints["checkpoints"], self.snapshots)
         before_git = id_in(None, None, file, record.created)
         for source in dict.fromkeys([ledger, local_ledger(root)]):
             self.take_receipts(source, file, record_id)

@@ -1,0 +1,1 @@
+"""The one migration. Only this package knows the formats of earlier releases."""
