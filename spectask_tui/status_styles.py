@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from spectask_core.items.base import InboxItem, InboxKind
+from spectask_core.assessment import Reason
+from spectask_core.items.base import InboxItem, InboxKind, Item, Work
 from spectask_core.traits import Act
 from spectask_tui.text import Line
 
@@ -31,6 +32,7 @@ STATUS_STYLES = {
     "held_up": StatusStyle("⊘", "held up", "bad"),
     "human_review": StatusStyle("!", "review", "warn"),
     "pending_user_confirmation": StatusStyle("◆", "approve?", "warn"),
+    "sign_off": StatusStyle("◈", "sign off", "accent"),
     "failed": StatusStyle("✗", "failed", "bad"),
     "cancelled": StatusStyle("×", "cancelled", "muted"),
     "unreadable": StatusStyle("?", "unreadable", "bad"),
@@ -83,6 +85,12 @@ UNDELIVERED_STYLES = {  # by what has become of the wake
 
 def style_of_status(status: str) -> StatusStyle:
     return STATUS_STYLES.get(status) or StatusStyle("·", status, "")
+
+
+def shown_status(item: Item) -> str:
+    """Work that waits for a sign-off is stored as running, though nothing runs."""
+    is_waiting = isinstance(item, Work) and item.assessment.reason == Reason.SIGN_OFF
+    return "sign_off" if is_waiting else item.status
 
 
 def style_of_inbox_item(waiting: InboxItem) -> StatusStyle:

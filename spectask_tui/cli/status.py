@@ -15,7 +15,7 @@ from spectask_tui.cli.json_output import print_json
 from spectask_tui.cli.output import say, table
 from spectask_tui.cli.snapshots import chosen_snapshot
 from spectask_tui.presenters.registry import presenter_of
-from spectask_tui.status_styles import badge
+from spectask_tui.status_styles import badge, shown_status
 from spectask_tui.text import Line, short_path
 
 SUMMARY = "list tasks and workflows"
@@ -84,7 +84,7 @@ def status_row(item: Item, conflicts: Iterable[str]) -> list[Line]:
     if total:
         progress.append(f"{done}/{total}")
     return [
-        badge(item.status),
+        badge(shown_status(item)),
         [(item.target, "bold")],
         [(" ".join(progress), "muted")],
         [

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from spectask_core.items.base import Item
 from spectask_core.project.roots import workspace_name
 from spectask_core.supervision.actions.base import Preview
-from spectask_tui.status_styles import StatusStyle, style_of_status
+from spectask_tui.status_styles import StatusStyle, shown_status, style_of_status
 from spectask_tui.text import Line
 from spectask_tui.views.blocks import Block
 from spectask_tui.views.board import Board
@@ -66,10 +66,10 @@ class Presenter(ABC, Generic[ItemT]):
         return [(name.removeprefix(prefix), "")]
 
     def row_word(self, item: ItemT) -> str:
-        return style_of_status(item.status).word
+        return style_of_status(shown_status(item)).word
 
     def row_style(self, item: ItemT) -> StatusStyle:
-        return style_of_status(item.status)._replace(word=self.row_word(item))
+        return style_of_status(shown_status(item))._replace(word=self.row_word(item))
 
     def stage(self, item: ItemT) -> str:
         """What its progress is counted within."""
@@ -84,7 +84,7 @@ class Presenter(ABC, Generic[ItemT]):
 
     def status_names(self, item: ItemT) -> list[str]:
         """What the filter's `status:` matches."""
-        return [item.status, style_of_status(item.status).word]
+        return [item.status, style_of_status(shown_status(item)).word]
 
     def search_texts(self, item: ItemT) -> list[str]:
         return [item.target, item.title, self.named_agent(item)]

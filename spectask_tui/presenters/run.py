@@ -21,7 +21,7 @@ from spectask_tui.presenters.base import (
     Presenter,
     Progress,
 )
-from spectask_tui.status_styles import badge, bar, style_of_status
+from spectask_tui.status_styles import badge, bar, shown_status, style_of_status
 from spectask_tui.text import Line, ago
 from spectask_tui.views import blocks
 from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
@@ -46,7 +46,7 @@ class RunPresenter(Presenter[RunItem]):
         return [OVERVIEW, CHANGES, STEPS, VERIFY, DOCUMENTS, TIMELINE]
 
     def status_line(self, item: RunItem, width: int, now: float) -> Line:
-        line = badge(item.status)
+        line = badge(shown_status(item))
         done, total = self.progress(item)
         if total:
             gauge = bar(done, total, 20 if width > 110 else 8)
@@ -150,7 +150,8 @@ def errors(run: Run) -> list[Block]:
 def relatives(item: RunItem, task: Task) -> list[Block]:
     def listed(items: list[Item]) -> list[Block]:
         lines: list[Block] = [
-            Para([(f"{each.target}  ", ""), *badge(each.status)], [("  ", "")]) for each in items
+            Para([(f"{each.target}  ", ""), *badge(shown_status(each))], [("  ", "")])
+            for each in items
         ]
         return capped(lines, 20)
 

@@ -21,7 +21,7 @@ from spectask_tui.presenters.base import (
     Presenter,
     Progress,
 )
-from spectask_tui.status_styles import DECISION_STYLES, StatusStyle, style_of_status
+from spectask_tui.status_styles import DECISION_STYLES, StatusStyle, shown_status, style_of_status
 from spectask_tui.text import Line, ago, width_of
 from spectask_tui.views import blocks
 from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
@@ -75,7 +75,7 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
         return [(name, "bold") for name, _ in super().row_name(item, with_workspace=with_workspace)]
 
     def row_word(self, item: WorkflowItem) -> str:
-        if item.status in (PhaseStatus.PENDING, PhaseStatus.RUNNING, PhaseStatus.DONE):
+        if shown_status(item) in (PhaseStatus.PENDING, PhaseStatus.RUNNING, PhaseStatus.DONE):
             return self.stage(item).replace("architecture", "architect.")
         return super().row_word(item)
 

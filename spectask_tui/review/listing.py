@@ -30,7 +30,7 @@ class Listing:
         self.lines = lines
         self.is_code = is_code
         self.problem = problem
-        self.texts = [as_shown(line.text) for line in lines]
+        self.texts = [as_shown(line.text) + line.ending for line in lines]
         self.colours: dict[int, Line] | None = None  # by index, once the lexer has run
         self.old_side = [index for index, line in enumerate(lines) if line.old]
         self.new_side = [index for index, line in enumerate(lines) if line.new]

@@ -18,6 +18,7 @@ from spectask_core.tasks.model import RunStatus
 from spectask_core.traits import Act
 from spectask_core.wording import counted
 from spectask_core.workflows.model import PhaseStatus, TaskStatus
+from spectask_tui.status_styles import shown_status
 from spectask_tui.text import Line, fit, short_path, spread, width_of
 from spectask_tui.views.names import qualified
 
@@ -125,11 +126,11 @@ def without(checking: frozenset[str], rows: list[InboxItem]) -> list[InboxItem]:
 
 
 def count_running(workspace: WorkspaceView) -> int:
-    count = sum(item.status == RunStatus.RUNNING for item in workspace.active_runs)
+    count = sum(shown_status(item) == RunStatus.RUNNING for item in workspace.active_runs)
     for item in workspace.readable_workflows():
         if tasks := item.graph.with_status(TaskStatus.RUNNING):
             count += len(tasks) if item.is_live else 0
-        elif item.status == PhaseStatus.RUNNING:
+        elif shown_status(item) == PhaseStatus.RUNNING:
             count += 1
     return count
 

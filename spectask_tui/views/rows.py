@@ -18,6 +18,7 @@ from spectask_tui.status_styles import (
     UNDELIVERED_STYLES,
     StatusStyle,
     bar,
+    shown_status,
     style_of_inbox_item,
 )
 from spectask_tui.text import Line, Span, age, clock_time, fit, fit_line, one_line, spread, width_of
@@ -83,7 +84,11 @@ def item_row(
     if width < ROOMY:
         return marked(left, [(f" {marker.word[:10]}", marker.style)], width, is_new)
     words, style = marker.word, marker.style
-    if at_work and not instead and (item is at_work.agent or item.status == RunStatus.RUNNING):
+    if (
+        at_work
+        and not instead
+        and (item is at_work.agent or shown_status(item) == RunStatus.RUNNING)
+    ):
         words, style = doing_of(at_work.agent)
     words_width = max(10, (width - GAUGE_WIDTH - SIZE_WIDTH) // 2 - 5) if among_agents else 10
     done, total = presenter.progress(item)

@@ -196,11 +196,15 @@ class _Weave:
                 at: gone[was] for at, was in matches.items() if is_whole or may_return(gone[was])
             }
             lines = [back.get(at) or _Line(text) for at, text in enumerate(wanted)]
+            replaced = view[hunk.old.start : hunk.old.stop]
+            # A new line stands right behind the one that it replaces, so that it keeps that place.
+            behind = [place[line] + 1 for line in replaced] or [start]
             for at in reversed(range(len(lines))):
                 if at in back:
                     stop = place[lines[at]]
                 else:
-                    self.lines.insert(stop, lines[at])
+                    after_replaced = behind[at if len(replaced) == len(lines) else -1]
+                    self.lines.insert(stop if back else after_replaced, lines[at])
             aligned[hunk.old.start : hunk.old.stop] = lines
         return aligned
 

@@ -245,7 +245,7 @@ def writing_journal(tree: WorkTree, snapshots: SnapshotCache) -> Iterator[Journa
         try:
             journal.catch_up(tree, snapshots)
         except GitFailed as failure:
-            log_fault("Taking a snapshot", failure)
+            log_fault("Taking a snapshot for a checkpoint", failure)
             doubt = f"Edits from outside its turns may be shown too, because {failure}."
         workers, known_doubt = journal.state.workers, journal.state.doubt
         journal.state.doubt = doubt or known_doubt

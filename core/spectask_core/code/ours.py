@@ -5,7 +5,7 @@ import re
 
 from spectask_core.storage.files import beside, content_of
 from spectask_core.storage.repository import WorkTree
-from spectask_core.tasks.layout import RESERVED_NAMES, TASKS_FOLDER, run_files_on_disk
+from spectask_core.tasks.layout import SCHEMAS, TASKS_FOLDER, run_files_on_disk
 from spectask_core.workflows.layout import STATE_FILES
 
 CONFIG_FILE = f"{TASKS_FOLDER}/config.yaml"
@@ -27,10 +27,10 @@ def holds_tasks(folder: str) -> bool:
 
 
 def is_ours(tree: WorkTree, path: str) -> bool:
-    """Whether the path is a record, an archive or a lock. The config and schemas are code."""
+    """Whether the path is a record, an archive, a lock or the config. Schemas are the project's."""
     if found := re.search(_OUR_FOLDER, path):
         workspace = path[: found.start()]
-        is_projects = found[2] == TASKS_FOLDER and found[3] in RESERVED_NAMES
+        is_projects = found[2] == TASKS_FOLDER and found[3] == SCHEMAS
         if not is_projects and (not workspace or holds_tasks(tree.absolute(workspace))):
             return True
     if re.search(_LOCK_FILE, path):

@@ -12,7 +12,7 @@ from spectask_core.tasks.model import Run
 
 
 class Listings:
-    """The files that runs have logged as outputs, and that execute tasks declare or report."""
+    """A run's outputs, a workflow's documents, and what an execute task declares or reports."""
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
@@ -47,4 +47,4 @@ def _listed_by(work: WorkSubject) -> PathSet:
     if isinstance(work.record, Run):
         trees = ((work_tree_of(path), path) for path in work.record.outputs if os.path.isabs(path))
         return PathSet([tree.relative(path) for tree, path in trees if tree])
-    return work.files_of(work.task, as_planned=False) if work.task else PathSet([])
+    return work.files_of(work.task, as_planned=False) if work.task else PathSet([*work.documents])

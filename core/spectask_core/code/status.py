@@ -11,7 +11,7 @@ from spectask_core.code.versions import ABSENT, POINTER, Version, in_git
 from spectask_core.storage.files import list_folder
 from spectask_core.storage.git import git, words_in
 from spectask_core.storage.repository import WorkTree
-from spectask_core.tasks.layout import RESERVED_NAMES, TASKS_FOLDER
+from spectask_core.tasks.layout import SCHEMAS, TASKS_FOLDER
 
 OPTIONS = (
     *("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
@@ -74,7 +74,7 @@ def paths_around_tasks(tree: WorkTree, index_size: int, seconds: float) -> set[s
     if tasks < MANY_TASKS:
         return set()
     names = top_level_names(tree, seconds) - {TASKS_FOLDER}
-    names.update(f"{TASKS_FOLDER}/{name}" for name in RESERVED_NAMES)
+    names.add(f"{TASKS_FOLDER}/{SCHEMAS}")
     comparisons = len(names) * index_size // INDEX_BYTES_PER_FILE
     is_quicker = len(names) <= MOST_NAMES and comparisons < tasks * COMPARISONS_PER_TASK
     return names if is_quicker else set()

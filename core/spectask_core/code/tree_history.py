@@ -271,7 +271,7 @@ class TreeHistory:
         own = {
             path: each
             for path, each in own.items()
-            if bases[path].mode or not is_aside(each[-1].edit.after)
+            if bases[path].mode or each[0].edit.committed.mode or not is_aside(each[-1].edit.after)
         }
         histories = [
             self.edits.history(edits, now[path], bases[path]) for path, edits in own.items()

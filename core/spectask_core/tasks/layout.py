@@ -11,7 +11,8 @@ TASKS_FOLDER = "spec-task"
 STATUS_FILE = "status.yaml"
 RUNS = "runs"
 SUBTASKS = "subtasks"
-RESERVED_NAMES = ("config.yaml", "schemas")
+SCHEMAS = "schemas"
+RESERVED_NAMES = ("config.yaml", SCHEMAS)
 
 
 def is_run_id(name: str) -> bool:

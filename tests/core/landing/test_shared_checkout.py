@@ -8,6 +8,7 @@ import random
 import shutil
 import subprocess
 from contextlib import suppress
+from itertools import combinations
 
 import pytest
 
@@ -45,7 +46,8 @@ class Checkout:
         self.at_work = set()
         self.author = {}  # of each line
         self.approved = {agent: [] for agent in self.agents}  # what each review has shown
-        self.landings = 0
+        self.places = {}  # of a line that has replaced one other, the first line in that place
+        self.order = set()  # each two places, as they have stood on disk
 
     def on_disk(self):
         return {line for path in FILES for line in (self.shop.root / path).read_text().splitlines()}
@@ -64,7 +66,10 @@ class Checkout:
         )
         new = [f"line {len(self.author) + number}" for number in range(added)]
         self.author |= dict.fromkeys(new, who)
-        lines[at : at + removed * (len(lines) > 2)] = new
+        self.order |= self.pairs_in(lines)
+        if (removed := removed * (len(lines) > 2)) == added == 1:
+            self.places[new[0]] = self.places.get(lines[at], lines[at])
+        lines[at : at + removed] = new
         self.shop.write(path, "".join(f"{line}\n" for line in lines))
 
     def agent_edits(self):
@@ -135,7 +140,11 @@ class Checkout:
             for shown in self.approved[agent]
         )
         assert on_disk - self.on_disk() <= lost  # nobody's uncommitted line has gone
-        self.landings += not plan.landed
+        for path in FILES:
+            assert not self.order & self.pairs_in(self.shop.on(path, target).splitlines()[::-1])
+
+    def pairs_in(self, lines):
+        return set(combinations(dict.fromkeys(self.places.get(line, line) for line in lines), 2))
 
     def approve_and_land(self):
         self.land(self.approve())

@@ -63,7 +63,7 @@ def test_a_commit_after_the_end_counts_only_if_it_holds_the_work(project):
     job = project.task("job")
     project.write("a.py", "a = 1\n")
     finish(project, job)
-    ended = project.item("job").code.ended_at()
+    ended = project.item("job").code.end().time
     time.sleep(max(0, int(ended) + 1.05 - time.time()))  # git keeps whole seconds
     commit(project, "a.py", "a = 1\n", "The work")
     commit(project, "a.py", "a = 2\n", "Something later")

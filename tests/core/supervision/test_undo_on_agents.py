@@ -47,7 +47,9 @@ def test_an_earlier_approval_does_not_land_what_an_undone_one_covered(repo, agen
     repo.act("approve", agent.target)
     repo.act("undo", agent.target)
     assert repo.inbox() == [("unreviewed", agent.target)]
-    assert not land(repo, agent)
+    assert land(repo, agent)
+    assert repo.git("show", "--name-only", "--format=").split() == ["a.py"]
+    assert repo.inbox() == [("unreviewed", agent.target)]
 
 
 def test_undoing_a_rejection_brings_the_approval_back_and_tells_the_agent(repo, agent):
@@ -60,8 +62,7 @@ def test_undoing_a_rejection_brings_the_approval_back_and_tells_the_agent(repo, 
 
 def test_a_verdict_stays_once_the_agent_has_worked_on(repo, agent):
     repo.act("approve", agent.target)
-    agent.prompt()
-    agent.stop()
+    work(agent, "b.py")
     with pytest.raises(Refusal, match=r"worked on since\. Reject it instead"):
         repo.act("undo", agent.target)
 

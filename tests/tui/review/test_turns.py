@@ -26,5 +26,5 @@ async def test_it_steps_through_the_turns_and_sends_a_line_back(repo, new_sessio
         await ui.type("Test it")
         await ui.press("enter", "r")
         await ui.confirm()
-        await ui.until(lambda: not ui.main.board.inbox)
+        await ui.sees("sent back, and not reworked yet")
     assert "b.py:1\n> second = 2\nTest it" in agent.prompt()

@@ -1,5 +1,6 @@
 """Moving all that version 3 stored about changes forward. Each step can be run again."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,11 +24,11 @@ from spectask_core.faults import logged
 from spectask_core.project.roots import root_for
 from spectask_core.sessions.migration.version_3 import Conversion, OldCheckpoint, OldLanding
 from spectask_core.sessions.open_turns import OPEN
-from spectask_core.sessions.turn_marks import JoinedWork
+from spectask_core.sessions.turn_marks import open_turns
 from spectask_core.sessions.turns import Turns
 from spectask_core.sessions.unreviewed import Unreviewed
 from spectask_core.storage.checkpoints import CHECKPOINTS, Checkpoint, Moment
-from spectask_core.storage.files import remove, write_disposable
+from spectask_core.storage.files import write_disposable
 from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.ledger import AGENTS, RecordId, ledger_in, read_json, read_whole
 from spectask_core.storage.repository import WorkTree
@@ -52,8 +53,8 @@ def take_changes(home: WorkTree, snapshots: SnapshotCache) -> Iterator[str]:
                 write_disposable(f"{folder}/{CHECKPOINTS}", b"")  # so that the person is told
                 continue
         yield from (f"{folder}/{name}" for name in (_CHANGES, _LANDINGS, _UNREVIEWED))
-    for path in glob(f"{ledger}/{AGENTS}/*/{OPEN}*"):
-        _take_open_turn(home, path, snapshots)
+    for folder in glob(f"{ledger}/{AGENTS}/*"):
+        _take_open_turns(home, folder, snapshots)
 
 
 def _take_made_tree(tree: WorkTree, snapshots: SnapshotCache) -> None:
@@ -107,13 +108,14 @@ def _find_work(home: WorkTree, record_id: str, path: str) -> WorkSubject | None:
     return max(found, key=lambda each: each.record.updated, default=None)
 
 
-def _take_open_turn(home: WorkTree, path: str, snapshots: SnapshotCache) -> None:
-    match read_json(path):
-        case [str(session), str(tree_id), bool(is_visit), [] | [list(), *_] as works]:
-            folder = os.path.dirname(path)
-            if tree := home.sibling(tree_id):
-                turns = Turns([f"{os.path.dirname(folder)}/{session}", folder], tree)
-                turns.snapshots = snapshots
-                turns.enter(tree, JoinedWork(*works[0]) if works else None, is_visit=is_visit)
-            else:
-                remove(path)
+def _take_open_turns(home: WorkTree, folder: str, snapshots: SnapshotCache) -> None:
+    """A mark had the work together with the tasks above it."""
+    for path in glob(f"{escape(folder)}/{OPEN}*"):
+        match read_json(path):
+            case [session, tree_id, is_visit, [list() as work, *_]]:
+                write_disposable(path, json.dumps([session, tree_id, is_visit, work]).encode())
+    for mark in open_turns(folder):
+        if tree := home.sibling(mark.tree_id):
+            turns = Turns([f"{os.path.dirname(folder)}/{mark.session}", folder], tree)
+            turns.snapshots = snapshots
+            turns.enter(tree, mark.work, is_visit=mark.is_visit)
