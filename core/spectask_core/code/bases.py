@@ -1,4 +1,4 @@
-"""What a work tree's files are compared with: the branch's versions, as far as the tree knows them."""
+"""What a work tree's files are compared with: the branch's versions, as far as it knows them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
@@ -26,7 +26,7 @@ def fork_of(tree: WorkTree, head: str, target: str, start: str = "") -> str:
 
 
 def before_own_commits(tree: WorkTree, fork: str) -> str:
-    """Returns the fork without the commits that were made in this tree, and merged by hand since."""
+    """Returns the fork without this tree's own commits, which were merged by hand."""
     moves = moves_since(tree, "", 0)
     arrived = {commit for move in moves for commit in move.arrivals}
     is_made = (move for move in moves if move.commit not in arrived and not move.left_branch)
@@ -71,7 +71,7 @@ def with_landed(
     fork: str,
     landed: Mapping[str, tuple[FilePatch, bool]],
 ) -> dict[str, Version]:
-    """Returns the fork's versions with what has landed from the tree, which the tree never merged."""
+    """Returns the fork's versions with what has landed from the tree since."""
     found = dict(versions)
     for path in landed.keys() & versions.keys():
         file, is_reverted = landed[path]

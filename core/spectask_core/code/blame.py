@@ -57,7 +57,7 @@ class _Line:
 
 
 def blame(first: Lines, revisions: Sequence[Revision], base: Lines) -> Blamed:
-    """Returns the work's part of the revisions, as an edit of the base. That is the branch's file."""
+    """Returns the work's part of the revisions, as an edit of the branch's file, `base`."""
     weave = _Weave(first)
     for number, revision in enumerate(revisions):
         weave.add(revision, number)

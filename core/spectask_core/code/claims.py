@@ -40,5 +40,5 @@ def claims_since(folder: str, since: float) -> dict[str, float]:
 
 
 def last_actor_file(tree: WorkTree) -> str:
-    """Returns the file that names the session that acted last. It exists while several work there."""
+    """Returns the file that names who acted last. It exists while several agents work there."""
     return f"{ledger_in(tree).folder}/{JOURNALS}/{digest(tree.id)}.actor"

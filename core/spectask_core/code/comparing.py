@@ -93,7 +93,7 @@ class _Comparing(NamedTuple):
     def incoming(
         self, arrivals: list[_Arrival], earlier: TreeSnapshot, head: str
     ) -> dict[str, list[tuple[Version, Version]]]:
-        """Returns what the arrivals did to each file. One that is no ancestor of `head` has gone."""
+        """Returns what the arrivals did to each file. It counts only if `head` has it."""
         found: dict[str, list[tuple[Version, Version]]] = {}
         for before, commit, is_undone, is_landing in arrivals:
             if is_undone or merge_base(self.store, head, commit, tree=self.tree) == commit:

@@ -54,7 +54,7 @@ def landing_of(home: WorkTree, approvals: Iterator[Approval]) -> Landing | None:
 
 
 def landed_commit(home: WorkTree, approval: Approval) -> str:
-    """Returns our commit if the branch has it, or else the first since the approval with the patch."""
+    """Returns our commit if the branch has it, or else the first later one with the patch."""
     store = ContentStore(home)
     with logged("Asking whether work has landed", GitFailed, LedgerDamage, OSError):
         branch = branch_named(home, approval.target)
@@ -71,7 +71,7 @@ def landed_commit(home: WorkTree, approval: Approval) -> str:
 
 
 def commit_with_patch(home: WorkTree, patch_id: str, since: str, tip: str) -> str:
-    """Returns the first commit from `since` to the tip that has the patch, whatever came after it."""
+    """Returns the first commit from `since` to the tip that has the patch, whatever followed."""
     store = ContentStore(home)
     found = recall("has the patch", patch_id, since)
     if not tip or (isinstance(found, str) and is_on_branch(store, found, tip, "")):

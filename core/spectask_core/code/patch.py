@@ -106,7 +106,7 @@ class Patch(Struct, frozen=True, omit_defaults=True, dict=True):
 
 
 def save_patch(home: WorkTree, patch: Patch, *, durably: bool = False) -> str:
-    """Stores it with the contents that it needs, and returns its id. Raises GitFailed or OSError."""
+    """Stores it with its contents, and returns its id. Raises GitFailed or OSError."""
     path = ledger_in(home).path_to_write(f"{PATCHES}/{patch.id}")
     if durably or not any(signature(path)):
         sides = (each for file in patch.files for each in (file.old, file.new, file.base))
@@ -177,7 +177,7 @@ def _are_texts(texts: Texts, *versions: Version) -> bool:
 
 
 def is_same_change(store: ContentStore, one: FilePatch, other: FilePatch) -> bool:
-    """Whether both remove and add the same lines, though perhaps on other bases. Raises GitFailed."""
+    """Whether both remove and add the same lines, on whatever base. Raises GitFailed."""
     if one.new.is_same(other.new) or one.old.is_same(other.old):
         return one.new.is_same(other.new)
     sides = (one.old, one.new, other.old, other.new)

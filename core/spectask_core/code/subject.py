@@ -121,7 +121,7 @@ class Subject(Struct, frozen=True, dict=True):
         return {each.uid for each in self.events} - standing
 
     def marks(self, *moments: Moment) -> list[Checkpoint]:
-        """Returns its own checkpoints of these moments, or of all. A workflow's tasks have theirs."""
+        """Returns its own checkpoints of these moments, or of all. Its tasks have theirs."""
         return [
             each
             for each in self.checkpoints

@@ -75,7 +75,7 @@ def _move_workers(
     has_hooks: bool | None,
     decision: str,
 ) -> None:
-    """An agent without hooks has no turns, so it is at work from the start of its work to the end."""
+    """An agent without hooks has no turns, so it counts as there until its work ends."""
     home = work.home
     assert home is not None
     entered = {(each.work_tree, each.entry.journal) for each in work.checkpoints if each.entry}

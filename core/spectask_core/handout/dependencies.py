@@ -1,4 +1,7 @@
-"""Giving a new work tree the code that its work builds on. It raises GitFailed, OSError or Refusal."""
+"""Giving a new work tree the code that its work builds on.
+
+These functions raise GitFailed, OSError or Refusal.
+"""
 
 from collections.abc import Sequence
 

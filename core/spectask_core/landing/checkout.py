@@ -75,8 +75,9 @@ def plan_update(plan: Plan, tree: WorkTree, result: str, snapshots: SnapshotCach
         else:
             in_the_way.append(path)
     if in_the_way:
+        names = abridged(map(printable_path, in_the_way))
         message = (
-            f"Your edits in {tree.top} are in the way: {abridged(map(printable_path, in_the_way))}. "
+            f"Your edits in {tree.top} are in the way: {names}. "
             "Commit or stash them, and land again. Nothing has moved."
         )
         raise Refusal(ErrorCode.FILE_LOCKED, message)

@@ -190,8 +190,9 @@ def tell_agents(snapshot: Snapshot, conflicts: Conflicts) -> None:
         notices = {
             f"{key} {name}": (
                 f"spectask: your change would conflict with {name}, in "
-                f"{abridged(map(printable_path, paths), most=5)}. Keep your edits there small, and go on. "
-                "If it still conflicts when it lands, you will be asked to merge."
+                f"{abridged(map(printable_path, paths), most=5)}. "
+                "Keep your edits there small, and go on. If it still conflicts when it lands, "
+                "you will be asked to merge."
             )
             for key in (agent.key, *agent.work)
             for name, paths in conflicts.get(key, {}).items()

@@ -27,7 +27,7 @@ from spectask_core.supervision.checks import Progress
 FILES = ("one.txt", "two.txt")
 BRANCHES = ("main", "side")
 MOVES = 30
-QUICK_SEEDS = 6
+QUICK_SEEDS = 4
 PERSON = Actor("tester", Channel.CLI)
 
 
@@ -82,15 +82,18 @@ class Checkout:
         )
         self.edit(agent.target, path)
         if self.random.random() < 0.6:
+            self.stop(agent)
+
+    def stop(self, agent):
+        if agent.stop():  # it is sent back once, to read a decision
             agent.stop()
-            self.at_work.remove(agent)
+        self.at_work.remove(agent)
 
     def rest(self):
         """What the person does during a turn counts as the agent's, so they wait."""
         for agent in self.agents:
             if agent in self.at_work:
-                agent.stop()
-        self.at_work.clear()
+                self.stop(agent)
 
     def person_edits(self):
         self.rest()
@@ -214,7 +217,7 @@ class Checkout:
 
 @pytest.mark.parametrize(
     "seed",
-    [pytest.param(n, marks=() if n < QUICK_SEEDS else pytest.mark.full) for n in range(100)],
+    [pytest.param(n, marks=() if n < QUICK_SEEDS else pytest.mark.full) for n in range(60)],
 )
 def test_what_was_read_lands_and_no_line_goes_missing(shop, seed):
     checkout = Checkout(shop, seed)

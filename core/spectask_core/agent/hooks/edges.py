@@ -85,7 +85,7 @@ def before_change(given: HookInput, folder: str, effects: Effects) -> None:
 
 
 def take_turns(tree: WorkTree, given: HookInput, folder: str) -> None:
-    """Where several agents work, a step ends whenever another acts, so that their lines are told apart."""
+    """Among several agents, a step ends whenever another acts. That tells their lines apart."""
     name = os.path.basename(folder).encode()
     if content_of(last_actor_file(tree)) not in (b"", name):
         from spectask_core.code.journal import writing_journal

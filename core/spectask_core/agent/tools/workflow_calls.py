@@ -79,7 +79,7 @@ def only_task(call: Call, workflow: Workflow) -> str:
 
 
 def note_joined_code(call: Call, assessment: WorkflowAssessment) -> bool:
-    """An agent may have merged a task's code itself, and go on to edit it. Returns whether it has."""
+    """Returns whether an agent has merged a task's code itself, and notes that it has."""
     from spectask_core.code.landed import approvals_in_force, landing_of  # seldom needed
     from spectask_core.code.subject import WorkSubject
 

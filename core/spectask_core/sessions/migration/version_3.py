@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from spectask_core.code.bases import fork_of
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.claims import JOURNALS
+from spectask_core.code.diffs import file_changes
 from spectask_core.code.journal import Journal, State, Step, journal_name
 from spectask_core.code.patch import HIDDEN, NESTED, FilePatch, Patch, save_patch, with_contents
 from spectask_core.code.shifts import begin_shift
@@ -114,7 +115,7 @@ class Conversion:
         approvals = [
             each for task_id in landings for each in self._approvals(task_id, landings[task_id])
         ]
-        checkpoints = [*self._with_patches(landings), *left]
+        checkpoints = [*self._with_patches(landings), *self._resized(left, landings.get(""))]
         with self.subject.changing_checkpoints() as record:
             record.checkpoints[:] = sorted(checkpoints, key=lambda each: each.time)
             record.approvals[:] = approvals
@@ -256,7 +257,7 @@ class Conversion:
         return Patch(tuple(files[path] for path in sorted(files)), target, warnings, named)
 
     def _with_patches(self, landings: Mapping[str, OldLanding]) -> Iterator[Checkpoint]:
-        """Only the last checkpoint of each kind is ever compared with, so only that gets a patch."""
+        """Only the last checkpoint of each kind is compared with, so only that gets a patch."""
         ends = [
             Checkpoint(Moment.REST, each.time) for each in self.old[-1:] if self.subject.is_work
         ]
@@ -272,6 +273,21 @@ class Conversion:
             patch = save_patch(self.home, self._patch(each.task_id, since, each.time))
             yield replace(each, patch=patch, positions=self.positions[each.time])
 
+    def _size(self, patch: Patch) -> Size:
+        files = file_changes(self.content, patch.files)
+        lines = (sum(each.added for each in files), sum(each.removed for each in files))
+        return Size(len(files), *lines, len(patch.named))
+
+    def _resized(
+        self, left: Sequence[Checkpoint], landing: OldLanding | None
+    ) -> Iterator[Checkpoint]:
+        """Version 3 has counted the person's neighbouring lines too."""
+        for each in left if self.old else ():
+            size = self._size(
+                self._patch("", landing.approved_at if landing else 0.0, self.old[-1].time)
+            )
+            yield replace(each, size=size) if size.files else each
+
     def _approvals(self, task_id: str, old: OldLanding) -> Iterator[Approval]:
         if old.since:
             positions = self.positions.get(old.since, {})
@@ -284,7 +300,7 @@ class Conversion:
         yield Approval(
             old.approved_at,
             "" if is_lost else save_patch(self.home, exact or patch, durably=True),
-            next((each.size for each in marks if each.size), Size(is_told=False)),
+            self._size(patch),
             task_id,
             next((each.decision for each in marks), ""),
             patch.target,
