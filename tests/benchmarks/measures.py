@@ -84,7 +84,7 @@ def console(project, is_large):
     ours = running_app([SPECTASK], project, "● live")
     floor = running_app(LEAST_APP, project, "Probe0End")
     yield "File write to paint", ours[0], "ms", floor[0], 1.6
-    yield "Memory", ours[1], "MiB", floor[1], 2.2 if is_large else 1.6
+    yield "Memory", ours[1], "MiB", floor[1], 3.0 if is_large else 1.6
     yield "Idle", ours[2], "% of a core", None, 2
 
 

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.hosts.test_everyday import connect_for_every_repository
 from tests.project import SPECTASK, until
 
 pytestmark = pytest.mark.hosts
@@ -12,15 +13,19 @@ CHANGES = {"first": "src/app.py", "second": "src/app.py", "apart": "src/apart.py
 
 
 class Console:
-    """In the first window of the host's tmux, wherever the focus is."""
+    """In a window of the host's tmux, wherever the focus is."""
 
     def __init__(self, host):
         self.host = host
-        host.run_in_terminal(host.project.root, SPECTASK)
+        self.window = ":1" if host.server else ":0"
+        if host.server:
+            host.tmux("new-window", "-d", "-c", host.project.root, SPECTASK)
+        else:
+            host.run_in_terminal(host.project.root, SPECTASK)
         self.sees("● live")
 
     def text(self):
-        return self.host.tmux("capture-pane", "-p", "-t", ":0")
+        return self.host.tmux("capture-pane", "-p", "-t", self.window)
 
     def sees(self, words):
         try:
@@ -29,7 +34,7 @@ class Console:
             raise AssertionError(f"{words!r} never showed:\n{self.text()}") from None
 
     def press(self, *keys, then=""):
-        self.host.tmux("send-keys", "-t", ":0", *keys)
+        self.host.tmux("send-keys", "-t", self.window, *keys)
         self.sees(then)
 
     def select(self, name):
@@ -161,3 +166,29 @@ def test_a_task_that_asks_for_a_workflow_reaches_main(host):
 
     console.sees("Nothing needs you")
     assert host.project.git("show", "--name-only", "--format=").split() == ["src/gifts.py"]
+
+
+@pytest.mark.only_in("claude")
+def test_from_one_install_a_turn_without_a_task_is_reviewed_and_lands(host):
+    project = host.project
+    host.person("init", "--remove")
+    project.git("rm", "-rf", "--ignore-unmatch", "spec-task")
+    project.git("clean", "-fdx")
+    project.git("commit", "-am", "Leave it as it was")
+    for name, value in {"user.name": "owner", "user.email": "owner@example.invalid"}.items():
+        project.git("config", name, value)
+    connect_for_every_repository(host)
+    agent = host.start()
+    console = Console(host)
+    agent.do(host.shell("echo '# by the agent' > src/gifts.py"))
+    agent.end_turn("Done.")
+    (project.root / "notes.txt").write_text("The person's own\n")
+
+    console.sees("1 file")
+    console.press("n", "D", then="# by the agent")
+    console.press("L", then="approve, then land")
+    console.press("Enter", then="Enter land")
+    console.press("Enter", then="landed on")
+
+    assert project.git("show", "--name-only", "--format=").split() == ["src/gifts.py"]
+    assert project.git("status", "-s") == "?? notes.txt\n"
