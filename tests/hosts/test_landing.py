@@ -182,9 +182,9 @@ def test_from_one_install_a_turn_without_a_task_is_reviewed_and_lands(host):
     console = Console(host)
     agent.do(host.shell("echo '# by the agent' > src/gifts.py"))
     agent.end_turn("Done.")
+    console.sees("review: 1 file")
     (project.root / "notes.txt").write_text("The person's own\n")
 
-    console.sees("1 file")
     console.press("n", "D", then="# by the agent")
     console.press("L", then="approve, then land")
     console.press("Enter", then="Enter land")
