@@ -16,6 +16,7 @@ from spectask_core.code.versions import printable_path
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.base import Author
 from spectask_core.storage.checkpoints import Approval, Checkpoint, Moment, Size
+from spectask_core.storage.ledger import ASKED, file_name, ledger_in
 from spectask_core.wording import abridged
 
 
@@ -84,6 +85,8 @@ def _ask_again(
 ) -> NoReturn:
     checkpoint = Checkpoint(Moment.CHANGED, time.time(), item.task_id)
     checkpoint = with_patch(checkpoint, history, history.current_patch)
+    if not item.landing:  # the loader reads no approval of work that has no decision
+        ledger_in(history.home).write(f"{ASKED}/{file_name(item.record_id)}", {})
     with history.subject.changing_checkpoints() as record:
         record.replace_approval(replace(approval, is_outdated=True))
         record.checkpoints.append(checkpoint)

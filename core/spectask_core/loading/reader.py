@@ -198,7 +198,10 @@ class Reader(NamedTuple):
             reversion = with_lost_documents(reversion, documents, record.updated)
         code = NO_CODE
         if self.tree and (
-            record.has_decisions or isinstance(record, Workflow) or record.is_handed_over
+            record.has_decisions
+            or isinstance(record, Workflow)
+            or record.is_handed_over
+            or self.census.asks_for_approval(self.tree, record_id)
         ):
             folder = f"{ledger_in(self.tree).folder}/{record_id}"
             code = read_code_state(self.tree, folder, record.events)

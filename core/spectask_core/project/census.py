@@ -9,7 +9,8 @@ from itertools import chain
 
 from spectask_core.project.homes import entry_for, status_files, tree_of
 from spectask_core.storage import register
-from spectask_core.storage.files import content_of
+from spectask_core.storage.files import content_of, list_folder
+from spectask_core.storage.ledger import ASKED, RecordId, file_name, ledger_in
 from spectask_core.storage.register import Entry
 from spectask_core.storage.repository import WorkTree
 from spectask_core.storage.times import parse_time
@@ -31,6 +32,14 @@ class Census:
         self.moved: dict[tuple[str, float], bool] = {}  # by a tree's top and a time of creation
         self.presumed: dict[str, dict[str, str | None]] = defaultdict(dict)
         self.homes: dict[str, str] = {}  # by the path of the entry
+        self.asked: dict[str, set[str]] = {}  # by the common folder
+
+    def asks_for_approval(self, tree: WorkTree, record: RecordId) -> bool:
+        """Whether a landing has asked for one, of work that its agent had completed alone."""
+        if tree.common_dir not in self.asked:
+            self.asked[tree.common_dir] = set(list_folder(f"{ledger_in(tree).folder}/{ASKED}"))
+        asked = self.asked[tree.common_dir]
+        return bool(asked) and file_name(record) in asked
 
     def trees_beside(self, tree: WorkTree) -> list[WorkTree]:
         if tree.common_dir not in self.trees:

@@ -25,6 +25,7 @@ FORMAT = "format-4"  # an empty file, which says that the migration has run
 WORK = "work"
 AGENTS = "agents"
 BINDINGS = "bindings"
+ASKED = "asked"
 DRAFTS = "drafts"
 
 # Identifies a run, a workflow or a session. It is also the path of its folder in the ledger.

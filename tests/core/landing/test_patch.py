@@ -439,3 +439,14 @@ def test_a_checkout_that_fails_half_way_is_put_back(shop, tmp_path):
     (tmp_path / "down").unlink()
     shop.land("job")
     assert (shop.git("status", "-s"), (shop.root / "z.dat").read_text()) == ("", "2\n")
+
+
+def test_work_that_its_agent_completed_alone_can_be_approved_after_a_later_edit(shop):
+    shop.configure(completion={"requires_human": False})
+    job = shop.begun("job", {"b.txt": "b\n"})
+    job.hand_over()
+    job.write({"b.txt": "later\n"})
+    assert "approve it again" in shop.refusal("job")
+    assert ("land", "job") in shop.inbox()
+    ship(shop, "job")
+    assert shop.on("b.txt") == "later\n"
