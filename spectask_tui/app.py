@@ -123,6 +123,7 @@ class Console(BaseApp):
             is_agents=is_agents,
         )
         self.quiet_items = Quiet()  # the feed's belongs to another thread
+        self.quit_dialog: Ask | None = None
         self.shown_at = 0.0
         self.pressed_at = 0.0
         self.update_timer: Timer | None = None
@@ -158,8 +159,10 @@ class Console(BaseApp):
     def is_in_a_pane(self) -> bool:
         return tmux.is_in_tmux() and not self.is_headless
 
-    def on_unmount(self) -> None:
+    async def on_unmount(self) -> None:
         self.feed.is_drawn.set()
+        if self.feed.maker.operations:
+            await self.main.operations.stop_all()
         if self.background:
             self.background.stop()
             if self.is_in_a_pane:
@@ -278,13 +281,33 @@ class Console(BaseApp):
         self.push_screen(Ask("A new inbox_command", lambda width: page, "allow"), allow)
 
     async def action_quit(self) -> None:
+        """It asks first if that would stop something. Asked again, it takes that for a yes."""
+        under_way = self.main.operations.under_way() if self.feed.maker.operations else []
+        if not under_way or self.screen is self.quit_dialog:
+            await self.stop_and_quit()
+            return
+
+        async def closed(is_wanted: bool | None) -> None:
+            if is_wanted:
+                await self.stop_and_quit()
+
+        name_of = self.main.board.name_of
+        page: list[Block] = [text("This is still under way, and would be stopped:")]
+        page += (
+            text(f"{each.kind.doing} {name_of(each.item)}", "", "◐ ", "active")
+            for each in under_way
+        )
+        self.quit_dialog = Ask("Quit?", lambda width: page, "stop it and quit")
+        await self.push_screen(self.quit_dialog, closed)
+
+    async def stop_and_quit(self) -> None:
         self.alerts.is_on = False
         self.alerts.set_title("")
         self.exit()
 
     def leave(self) -> None:
         """Safe in a signal handler."""
-        self.call_from_signal_handler(self.action_quit)
+        self.call_from_signal_handler(self.stop_and_quit)
 
     def crash_message(self, error: Exception) -> str | None:
         if os.environ.get("SPECTASK_DEBUG"):

@@ -9,14 +9,16 @@ from spectask_core.errors import as_refusal
 from spectask_core.faults import logged
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.conflicts import Foresight
+from spectask_core.landing.early_checks import check_automatically
+from spectask_core.landing.removal import remove_stayed
 from spectask_core.landing.sizes import Sizes
 from spectask_core.storage.git import GIVES_WAY
-from spectask_core.supervision.automatic_checks import check_automatically
 from spectask_core.supervision.checks import Progress
 from spectask_core.supervision.same_code import end_turn_if_cut_off
 from spectask_tui.feed import Feed
 
 REST = 2.0  # seconds between two rounds at least, so that git leaves the machine to the agents
+TIDY_EVERY = 10.0
 BREATH = 0.02  # between two runs of git, so that keys come first
 
 
@@ -30,7 +32,7 @@ class Background:
 
     def start(self, *, runs_checks: bool) -> None:
         self.may_write = runs_checks
-        for work in (self.watch_changes, *([self.run_checks] if runs_checks else [])):
+        for work in (self.watch_changes, *([self.run_checks, self.tidy_up] if runs_checks else [])):
             threading.Thread(target=work, daemon=True).start()
 
     def stop(self) -> None:
@@ -56,6 +58,12 @@ class Background:
                     self.feed.publish_again()
             self.last_seen = snapshot
             rest = max(REST, time.monotonic() - began)
+
+    def tidy_up(self) -> None:
+        while not self.progress.stop.wait(TIDY_EVERY):
+            with logged("Removing the trees that had to stay", Exception):
+                if remove_stayed(self.feed.board.snapshot):
+                    self.feed.publish_again()
 
     def run_checks(self) -> None:
         while self.feed.has_work_to_check.wait() and not self.progress.stop.is_set():

@@ -64,6 +64,7 @@ INBOX_STYLES = {
     "unreadable": STATUS_STYLES["unreadable"],
     "unreviewed": StatusStyle("◈", "review", "accent"),
     "land": StatusStyle("⇥", "land", "accent"),
+    "leftover": StatusStyle("⇥", "leftover", "warn"),
     "settings": STATUS_STYLES["settings"],
     "unguarded": STATUS_STYLES["unguarded"],
 }

@@ -30,10 +30,10 @@ class Job:
             else:
                 self.tree.write(path, content)
 
-    def hand_over(self, command=None, summary=""):
+    def hand_over(self, command=None, **words):
         self.agent.call("steps_update", task_dir=self.task_dir, steps=[STEP])
         criteria = [{"criterion": "It works", "result": "passed", "command": command}]
-        action = {"action": "finalize", "criteria": criteria, "summary": summary}
+        action = {"action": "finalize", "criteria": criteria, **words}
         self.agent.call("task_verify", task_dir=self.task_dir, action=action)
         self.agent.stop()
 

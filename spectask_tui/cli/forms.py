@@ -6,6 +6,7 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.base import Item
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.base import Form, Preview, Request
+from spectask_core.supervision.code_under_test import commands_for, run_checks
 from spectask_core.supervision.same_code import require_code_in_place
 from spectask_tui.cli.asking import printing_progress, require_yes, show_commands
 from spectask_tui.cli.signals import unwind_on_signals
@@ -92,21 +93,19 @@ class CheckFlags(Flags):
 
     def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
         progress = printing_progress(is_json=options.json, limit=options.timeout)
-        if not (commands := checks.commands_for(item)):
+        if not (commands := commands_for(item)):
             message = (
                 "There is nothing to run. List your checks under checks.commands in the config."
             )
             raise Refusal(ErrorCode.INVALID_TRANSITION, message)
         require_code_in_place(item)
         folder = item.command_folder()
-        if item.commands and not options.yes:
+        if (recorded := [each for each in item.commands if each in commands]) and not options.yes:
             heading = f"An agent wrote these commands. They would run in {folder}:"
-            show_commands(progress, heading, item.commands)
+            show_commands(progress, heading, recorded)
             require_yes(progress, "Run them?", "Nothing was run.")
         unwind_on_signals()  # the command has a session of its own, so no signal reaches it
-        return Request(
-            options.comment, checks=tuple(progress.run(each, folder) for each in commands)
-        )
+        return Request(options.comment, checks=run_checks(commands, folder, progress))
 
 
 class AnswerFlags(Flags):

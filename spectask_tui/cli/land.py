@@ -35,6 +35,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--own-checks", action="store_true", help="leave out the commands that the agent recorded"
     )
+    sides = parser.add_mutually_exclusive_group()
+    where = "where both sides of a conflict only added lines"
+    sides.add_argument("--keep-both", action="store_true", help=f"{where}, keep both")
+    sides.add_argument("--send-back", action="store_true", help=f"{where}, have the agent merge")
     parser.add_argument(
         "--timeout", type=float, metavar="SECONDS", help="for each command (default: 300)"
     )
@@ -61,7 +65,8 @@ def run(options: Namespace, cwd: str) -> int:
 
 def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> Doc:
     from spectask_core.code.capture import SnapshotCache
-    from spectask_core.landing.land import land
+    from spectask_core.landing.committing import HookRefused
+    from spectask_core.landing.land import BothAdded, conflict_of, land
     from spectask_core.landing.plan import Choices, in_words, plan_landing
     from spectask_core.landing.sending_back import SentBack
     from spectask_core.supervision.actions.perform import person_name
@@ -69,10 +74,25 @@ def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> 
 
     snapshot = snapshot_for(cwd, typed)
     item = resolve(snapshot, typed, cwd)
-    choices = Choices(options.into, options.message, options.keep, options.pr, options.own_checks)
+    choices = Choices(
+        options.into,
+        options.message,
+        options.keep,
+        options.pr,
+        options.own_checks,
+        options.keep_both,
+        options.send_back,
+    )
     plan = plan_landing(snapshot, item, choices, SnapshotCache())
     progress.say("\n".join(in_words(plan)))
     if not options.yes:
+        if conflict := conflict_of(plan):
+            progress.say(f"It conflicts with {plan.target} in {conflict.names}.")
+            progress.say(
+                "\n".join(["With both sides kept:", *conflict.both.lines])
+                if conflict.both
+                else "So it goes back to its agent."
+            )
         show_commands(progress, "Your checks run on the merged code:", plan.own_checks)
         show_commands(progress, "So do these, which an agent wrote:", plan.agents_checks)
         require_yes(progress, f"Land {item.target}?", "Nothing has moved.")
@@ -83,6 +103,12 @@ def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> 
         line = shlex.join(["spectask", "start", item.target, "--host", "NAME"])
         offer = f" `{line}` starts another." if sent.needs_agent else ""
         raise Refusal(sent.code, sent.message + offer) from None
+    except BothAdded as both:
+        offer = " `--keep-both` takes both, and `--send-back` leaves it to the agent."
+        raise Refusal(both.code, both.message + offer) from None
+    except HookRefused as hook:
+        offer = f" If it guards {plan.target}, `--pr` opens a pull request instead."
+        raise Refusal(hook.code, hook.message + ("" if options.pr else offer)) from None
     if not options.json:
         say([("✓ ", "good"), (item.target, "bold"), (f": {done}", "")])
     return {"target": item.target, "success": True, "message": done}

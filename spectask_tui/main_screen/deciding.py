@@ -1,6 +1,7 @@
 """What the keys that decide do: which dialog or review opens, and what follows its result."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from textual.notifications import SeverityLevel
 
@@ -20,15 +21,18 @@ from spectask_tui.review.decisions import can_be_approved_to_land
 from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Reader
 
+if TYPE_CHECKING:
+    from spectask_tui.main_screen.operations import Operations
+
 ANSWER_IN_HOST = "This prompt can be answered only in its host. O goes there."
 
 
 class Deciding:
-    def __init__(self, screen: BoardScreen, hand_out: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, screen: BoardScreen, operations: Callable[[], "Operations"]) -> None:
         self.screen = screen
         self.actions = screen.actions
         self.selection = screen.selection
-        self.hand_out = hand_out  # asks who gets the selected work
+        self.operations = operations  # which are slow to import
 
     @property
     def is_quitting(self) -> bool:
@@ -46,6 +50,8 @@ class Deciding:
         refusals = [action.refusal(item) for item in items]
         if not items:
             self.screen.toast("Select a task or a workflow first.", "warning")
+        elif action.form in (Form.LANDING, Form.CHECKS) and (busy := self.busy_among(items)):
+            await self.operations().watch(busy)
         elif action is LAND and len(items) == 1 and can_be_approved_to_land(items[0]):
             await self.open_review(items[0], APPROVE, then_lands=True)
         elif action is LAND and not all(refusals):
@@ -66,32 +72,55 @@ class Deciding:
             await self.open_review(items[0], None if action.form == Form.VERDICTS else action)
         else:
             try:
-                dialog = self.actions.dialog_for(action, items)
+                await self.open_dialog(action, items)
             except Refusal as refusal:
                 self.screen.toast(refusal.message, "error")
-            else:
-                await self.screen.app.push_screen(dialog, self.show_results)
+
+    def busy_among(self, items: list[Item]) -> Item | None:
+        operations = self.screen.board.operations
+        return next(
+            (each for each in items if each.key in operations and operations[each.key].stage), None
+        )
+
+    async def open_dialog(self, action: Action, items: list[Item]) -> None:
+        async def closed(results: list[Result] | None) -> None:
+            await self.show_results(results)
+            done = (self.actions.latest(each.item) for each in results or () if not each.refused)
+            if action.name == Act.CANCEL and not self.is_quitting:
+                from spectask_tui.main_screen.landing import offer_removal  # slow to import
+
+                await offer_removal(self.operations(), list(filter(None, done)))
+
+        if action.form == Form.CHECKS:
+            from spectask_tui.main_screen.landing import open_checks
+
+            await open_checks(self.operations(), items[0])
+        else:
+            await self.screen.app.push_screen(self.actions.dialog_for(action, items), closed)
 
     async def open_landing(self, items: list[Item]) -> None:
-        from spectask_tui.screens.land import Land, Landed  # slow to import
+        from spectask_core.landing.approved import NeedsReview  # these are slow to import
+        from spectask_tui.main_screen.landing import line_up
+        from spectask_tui.screens.land import Confirmed, Land
 
-        async def closed(outcome: Landed | None) -> None:
+        async def closed(outcome: Confirmed | None) -> None:
             if outcome is None or self.is_quitting:
                 return
-            self.actions.show_news()
-            if outcome.needs_review:
-                await self.open_review(
-                    self.actions.latest(outcome.needs_review), APPROVE, then_lands=True
-                )
+            await line_up(self.operations(), outcome.plans)
+            if len(items) == 1 and any(
+                isinstance(each, NeedsReview) for _, each in outcome.refused
+            ):
+                await self.open_review(self.actions.latest(items[0]), APPROVE, then_lands=True)
                 self.screen.toast(
                     "The code has changed since you approved it. This is the difference.", "warning"
                 )
-            elif outcome.needs_agent:
-                self.selection.select(outcome.needs_agent.key)
-                await self.hand_out()
-            else:
-                await self.show_results(outcome.results)
-                self.select_most_pressing(items)
+                return
+            lined_up = {each.item.key for each in outcome.plans}
+            self.selection.set_marks(self.selection.marked - lined_up)
+            await self.show_results(
+                [Result(item, each.message, each.code) for item, each in outcome.refused]
+            )
+            self.select_most_pressing(items)
 
         await self.screen.app.push_screen(Land(items, self.actions), closed)
 

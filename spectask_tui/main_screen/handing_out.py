@@ -22,11 +22,13 @@ from spectask_core.supervision.checks import Progress
 from spectask_core.supervision.reservations import Taker
 from spectask_core.wording import counted
 from spectask_tui.main_screen.board_screen import BoardScreen
+from spectask_tui.main_screen.operations import Operations
 from spectask_tui.presenters.agent import place_of
 from spectask_tui.screens.hand_out import HandOut, Way
 from spectask_tui.screens.new_task import NewTask
 from spectask_tui.text import Line, short_path
 from spectask_tui.views.blocks import Block, fact, text
+from spectask_tui.views.operations import HAND_OUT
 
 NOBODY = (
     "No agent is idle, and no host that can be started is connected. "
@@ -35,8 +37,9 @@ NOBODY = (
 
 
 class HandingOut:
-    def __init__(self, screen: BoardScreen) -> None:
+    def __init__(self, screen: BoardScreen, operations: Operations) -> None:
         self.screen = screen
+        self.operations = operations
         self.actions = screen.actions
         self.draft = ""  # of a new task
 
@@ -93,6 +96,9 @@ class HandingOut:
         if item is None:
             screen.toast("Select a task first, or make one with +.", "warning")
             return
+        if self.operations.is_busy_with(item):
+            await self.operations.watch(item)
+            return
         name = screen.board.name_of(item)
         try:
             if isinstance(item, Work) and (reserved := screen.board.handed_out.get(item.key)):
@@ -111,11 +117,9 @@ class HandingOut:
             screen.toast(NOBODY, "warning")
             return
 
-        async def closed(done: str | None) -> None:
-            if done:
-                await asyncio.to_thread(screen.feed.publish_again)  # no watched file has changed
-                self.actions.show_news()
-                screen.toast(f"{name}: {done}", seconds=15 if "\n" in done else 0)
+        async def closed(way: Way | None) -> None:
+            if way and way.carry_out:
+                await self.operations.start(HAND_OUT, (item, way.carry_out))
 
         await screen.app.push_screen(HandOut(f"Hand out {name}", ways), closed)
 

@@ -25,6 +25,7 @@ from spectask_tui.widgets.rows import Rows
 
 if TYPE_CHECKING:
     from spectask_tui.main_screen.handing_out import HandingOut
+    from spectask_tui.main_screen.operations import Operations
 
 PANE_NAMES = {
     "inbox": "Needs you",
@@ -212,7 +213,13 @@ class MainScreen(BoardScreen, inherit_bindings=False):
 
     @cached_property
     def deciding(self) -> Deciding:
-        return Deciding(self, lambda: self.handing_out.ask_who())
+        return Deciding(self, lambda: self.operations)
+
+    @cached_property
+    def operations(self) -> "Operations":
+        from spectask_tui.main_screen.operations import Operations  # slow to import
+
+        return Operations(self)
 
     def refuse_if_read_only(self) -> bool:
         if self.read_only and not self.refuse_if_agents():
@@ -236,7 +243,7 @@ class MainScreen(BoardScreen, inherit_bindings=False):
     def handing_out(self) -> "HandingOut":
         from spectask_tui.main_screen.handing_out import HandingOut  # slow to import
 
-        return HandingOut(self)
+        return HandingOut(self, self.operations)
 
     async def action_new_task(self) -> None:
         if not self.refuse_if_read_only():

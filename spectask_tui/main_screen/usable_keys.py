@@ -55,6 +55,12 @@ def usable_keys(
             not each.action for each in board.inbox_of(selection.key)
         )
         keys.insert(0 if is_for_host and not prompts.item_for(item) else len(keys), "O")
+    if operation := board.operations.get(selection.key):
+        keys = (
+            list(dict.fromkeys([operation.kind.key, *keys]))
+            if operation.stage or operation.needs_person
+            else keys
+        )
     details = panes.details
     reading = ["e"] if details.invites_editing and not read_only else []
     reading += [SOURCE.shown] if details.tab == DOCUMENTS else []

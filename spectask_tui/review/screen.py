@@ -38,6 +38,7 @@ from spectask_tui.text import Line, clean
 from spectask_tui.views.blocks import Block
 from spectask_tui.views.help_page import review_help
 from spectask_tui.views.preview import review_target
+from spectask_tui.views.standing import conflicts
 from spectask_tui.widgets.base import Bar
 
 KEYS_WAIT = 1.0  # seconds at most, for the files, so that keys typed ahead act on them
@@ -136,7 +137,9 @@ class Review(Confirm):
         material = self.panes.material
         comments = self.drafting.comments
         now = self.actions.clock()
-        return overview(self.job.targets[0], material, comments, self.drafting.gone, width, now)
+        target = self.job.targets[0]
+        page = overview(target, material, comments, self.drafting.gone, width, now)
+        return conflicts(target.item, self.actions.board()) + page
 
     def redraw(self) -> None:
         self.panes.refill()

@@ -63,7 +63,6 @@ class Actions:
     def dialog_for(self, action: Action, items: list[Item]) -> Dialog[list[Result]]:
         # The first frame needs none of these.
         from spectask_tui.screens.answer import Answer
-        from spectask_tui.screens.check import Check
         from spectask_tui.screens.choose import ChooseMove
         from spectask_tui.screens.host_prompt import HostQuestions, Permission
         from spectask_tui.screens.verify import Verify
@@ -91,12 +90,10 @@ class Actions:
                 return ChooseMove(job, page)
             case Form.VERDICTS:
                 return Verify(job, now)
-            case Form.CHECKS:
-                return Check(job)
             case Form.ANSWER:
                 return Answer(job)
-            case Form.LANDING:
-                raise AssertionError("a landing has a dialog with a result of its own")
+            case Form.LANDING | Form.CHECKS:
+                raise AssertionError("these run behind the screen, and have dialogs of their own")
 
     def needs_review(self, action: Action, items: list[Item]) -> bool:
         """Comments on lines are sent only from where they can be seen."""

@@ -1,42 +1,33 @@
-"""Running the checks: they are shown first, then run with their output streaming."""
+"""The dialog that shows the checks before they run, and takes one more."""
 
-import asyncio
-from functools import partial
+from textual.binding import Binding
+from textual.widget import Widget
 
-from spectask_core.errors import Refusal
-from spectask_core.project.settings import keep_check
-from spectask_core.storage.events import STOPPED
-from spectask_core.supervision.actions.base import Request
-from spectask_core.supervision.checks import (
-    NOT_FOUND,
-    TIME_LIMIT,
-    CheckResult,
-    commands_for,
-    outcome_in_words,
-)
-from spectask_core.supervision.same_code import require_code_in_place
+from spectask_core.items.base import Item
+from spectask_core.supervision.checks import TIME_LIMIT
 from spectask_core.wording import spelled_out
-from spectask_tui.screens.confirm import Confirm, Job, Result
-from spectask_tui.screens.output import Output, output_lines
+from spectask_tui.keyboard import TakesText
+from spectask_tui.screens.dialog import Dialog
 from spectask_tui.text import short_path
 from spectask_tui.views.blocks import GAP, Block, Para, text
+from spectask_tui.widgets.comment_editor import CommentEditor
 
 
-class Check(Confirm):
-    """Where there is nothing to run, the field takes a command, which becomes the project's."""
+class Check(Dialog[str], TakesText):
+    """The result is the command that the person has added, or an empty text."""
 
-    def __init__(self, job: Job) -> None:
-        super().__init__(job, lambda width: self.page())
-        self.add_class("-large")
-        self.item = job.targets[0].item
-        self.commands = commands_for(self.item)
-        self.asks_for_command = not self.commands
-        if self.asks_for_command:
-            self.comment.load_text("")
-            self.comment.placeholder = "A command, such as pytest -q"
-        self.done: list[CheckResult] = []
-        self.output = Output()
-        self.results: list[Result] | None = None
+    AUTO_FOCUS = "#comment"
+    BINDINGS = [Binding("enter", "confirm", priority=True)]
+
+    def __init__(self, heading: str, item: Item, commands: list[str]) -> None:
+        super().__init__(heading, lambda width: self.page())
+        self.item = item
+        self.commands = commands
+        asks = "One more, to keep (optional)" if commands else "A command, such as pytest -q"
+        self.field = CommentEditor("", asks, "comment")
+
+    def fields(self) -> list[Widget]:
+        return [self.body, self.field]
 
     def page(self) -> list[Block]:
         if not self.commands:
@@ -54,64 +45,20 @@ class Check(Confirm):
             recorded = set()
         else:
             page = [text(f"These {where}"), GAP]
-        for number, command in enumerate(self.commands):
+        for command in self.commands:
             whose = "  an agent wrote this" if command in recorded else ""
             page.append(Para([(spelled_out(command), "bold"), (whose, "warn")], [("$ ", "accent")]))
-            if number < len(self.done):
-                result = self.done[number]
-                glyph, style = ("✓", "good") if result.passed else ("✗", "bad")
-                verdict = text(f"{glyph} {outcome_in_words(result.outcome)}", f"{style} bold")
-                page += [*output_lines(result.output), verdict, GAP]
-            elif self.is_busy and number == len(self.done):
-                page += self.output.lines()
         return page
 
     def keys(self) -> dict[str, str]:
-        if self.results is not None:
-            return {"Enter": "close"}
-        does = "run and keep it" if self.asks_for_command else "run them"
-        return {"Esc": "stop"} if self.is_busy else {"Enter": does, "Esc": "back"}
+        return {"Enter": "run them" if self.commands else "run and keep it", "Esc": "back"}
 
-    def request(self) -> Request | str:
-        if self.asks_for_command and not self.comment.comment:
-            return "Type a command first."
-        return super().request()
-
-    def action_back(self) -> None:
-        self.output.progress.stop.set()
-        if self.results is not None or (self.asks_for_command and not self.is_busy):
-            self.close(self.results)
-        else:
-            super().action_back()
-
-    def action_confirm(self) -> None:
-        if self.results is None:
-            super().action_confirm()
-        else:
-            self.close(self.results)
-
-    def on_unmount(self) -> None:
-        self.output.progress.stop.set()
-
-    async def finish(self, request: Request) -> None:
-        try:
-            await asyncio.to_thread(require_code_in_place, self.item)
-            if self.asks_for_command:
-                self.commands, request = [request.comment], Request()
-            await self.run_commands()
-            if self.asks_for_command and self.done[0].outcome not in (STOPPED, *NOT_FOUND):
-                await asyncio.to_thread(keep_check, self.item.root, self.commands[0])
-        except Refusal as refusal:
-            self.close([Result(self.item, refusal.message, refusal.code)])
-            return
-        self.results = await self.carried_out(Request(request.comment, checks=tuple(self.done)))
-        self.show_end()
+    def take_text(self, text: str) -> None:
+        self.field.take_text(text)
         self.warn("")
 
-    async def run_commands(self) -> None:
-        progress = self.output.progress
-        for command in self.commands:
-            if not (self.done and progress.stop.is_set()):
-                self.output.text = ""
-                run = partial(progress.run_quietly, command, self.item.command_folder())
-                self.done.append(await self.output.follow(self, run))
+    def action_confirm(self) -> None:
+        if self.commands or self.field.comment:
+            self.close(self.field.comment)
+        else:
+            self.warn("Type a command first.")

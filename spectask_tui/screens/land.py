@@ -1,4 +1,4 @@
-"""The dialog of a landing: what will happen, the commit's message, and then the progress."""
+"""The dialog of a landing: what will happen, and the commit's message."""
 
 import asyncio
 import shutil
@@ -12,33 +12,46 @@ from textual.widget import Widget
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import Item
-from spectask_core.landing.approved import NeedsReview
-from spectask_core.landing.land import land
+from spectask_core.landing.land import Conflict, conflict_of
+from spectask_core.landing.message import keep_message, message_for
 from spectask_core.landing.plan import (
     Choices,
     Plan,
     in_words,
-    message_for,
     plan_landing,
 )
-from spectask_core.landing.sending_back import SentBack
+from spectask_core.storage.git import as_refusals
 from spectask_core.wording import spelled_out
 from spectask_tui.keyboard import TakesText
 from spectask_tui.screens.actions import Actions
-from spectask_tui.screens.confirm import Result, results_page
 from spectask_tui.screens.dialog import Dialog
-from spectask_tui.screens.output import Output
 from spectask_tui.views.blocks import GAP, Block, Para, text
+from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.comment_editor import CommentEditor
 
 
-class Landed(NamedTuple):
-    results: list[Result]
-    needs_review: Item | None = None  # its code has changed since the approval
-    needs_agent: Item | None = None
+class Foreseen(NamedTuple):
+    plan: Plan
+    conflict: Conflict | None
+    message: str
+
+    @property
+    def goes_back(self) -> bool:
+        return bool(self.conflict and (self.plan.choices.send_back or not self.conflict.both))
+
+    def chosen(self, message: str) -> Plan:
+        """Both sides are kept only where the person has been shown that."""
+        keeps_both = bool(self.conflict) and not self.goes_back
+        choices = replace(self.plan.choices, message=message, keep_both=keeps_both)
+        return replace(self.plan, choices=choices)
 
 
-class Land(Dialog[Landed], TakesText):
+class Confirmed(NamedTuple):
+    plans: list[Plan]
+    refused: list[tuple[Item, Refusal]]
+
+
+class Land(Dialog[Confirmed], TakesText):
     """Nothing moves on a key that was pressed before the plan was shown."""
 
     AUTO_FOCUS = "#comment"
@@ -58,52 +71,70 @@ class Land(Dialog[Landed], TakesText):
         self.actions = actions
         self.ways = {"land": Choices()}
         self.way = "land"
-        self.plans: list[Plan] | None = None
+        self.foreseen: list[Foreseen] | None = None
         self.refused: list[tuple[Item, Refusal]] = []
-        self.output = Output()
-        self.is_busy = False
-        self.outcome: Landed | None = None
-        self.message = CommentEditor("", "The commit's message", "comment")
-        self.message.display = len(items) == 1 and not items[0].task_id
+        self.offered: Foreseen | None = None  # whose message the field was filled with
+        self.is_confirmed = False
+        self.label = Bar(lambda width: [("The commit's message", "muted")], id="label")
+        self.message = CommentEditor("", "", "comment")
+        self.show_message(len(items) == 1 and not items[0].task_id)
+
+    def show_message(self, is_shown: bool) -> None:
+        self.message.display = self.label.display = is_shown
+
+    @property
+    def written(self) -> str:
+        """Returns the message, if it is the person's own."""
+        is_own = self.offered and self.message.comment != self.offered.message
+        return self.message.comment if is_own else ""
 
     def fields(self) -> list[Widget]:
-        return [self.body, self.message]
+        return [self.body, self.label, self.message]
 
     def on_mount(self) -> None:
         self.make_plans()
 
     def on_unmount(self) -> None:
-        self.output.progress.stop.set()
+        if self.offered and self.written and not self.is_confirmed:
+            keep_message(self.offered.plan.item, self.written)
 
     @work(exclusive=True)
     async def make_plans(self) -> None:
-        self.plans = None
+        self.foreseen = None
         self.show_page()
-        self.plans, self.refused = await asyncio.to_thread(self.planned, self.ways[self.way])
-        moved = [item for item, refusal in self.refused if isinstance(refusal, NeedsReview)]
-        if not self.plans and len(self.ways) == 1:
-            results = [Result(item, each.message, each.code) for item, each in self.refused]
-            self.close(
-                Landed(results, needs_review=moved[0] if len(self.items) == 1 and moved else None)
-            )
+        foreseen, self.refused = await asyncio.to_thread(self.planned, self.ways[self.way])
+        self.foreseen = foreseen
+        if not foreseen and len(self.ways) == 1:
+            self.close(Confirmed([], self.refused))
             return
         if len(self.ways) == 1:
-            self.ways = ways_for(self.plans)
-            if self.message.display and not self.message.text:
-                self.message.take_text(message_for(self.plans[0], is_read=True))
+            self.ways = ways_for(foreseen)
+            self.way = next(iter(self.ways))
+        if foreseen and len(self.items) == 1 and not self.items[0].task_id:
+            self.show_message(not (foreseen[0].goes_back or foreseen[0].plan.landed))
+            self.offer_message(foreseen[0])
         self.show_page()
 
-    def planned(self, choices: Choices) -> tuple[list[Plan], list[tuple[Item, Refusal]]]:
+    def offer_message(self, foreseen: Foreseen) -> None:
+        if not (self.offered or self.message.text):
+            self.message.take_text(foreseen.message)
+            self.message.move_cursor((0, len(foreseen.message.partition("\n")[0])))
+        self.offered = self.offered or foreseen
+        self.set_focus(self.message if self.message.display else None)
+
+    def planned(self, choices: Choices) -> tuple[list[Foreseen], list[tuple[Item, Refusal]]]:
         snapshots = SnapshotCache()
-        plans = []
+        foreseen = []
         refused = []
         for item in self.items:
             try:
-                plans.append(plan_landing(self.actions.board().snapshot, item, choices, snapshots))
+                plan = plan_landing(self.actions.board().snapshot, item, choices, snapshots)
+                with as_refusals():
+                    foreseen.append(Foreseen(plan, conflict_of(plan), message_for(plan)))
             except Exception as error:
                 refused.append((item, as_refusal(error)))
         self.actions.catch_up(*(item.file for item, _ in refused), self.items[0].file)
-        return plans, refused
+        return sorted(foreseen, key=lambda each: each.plan.approval.time), refused
 
     def show_page(self) -> None:
         self.body.rebuild()
@@ -111,28 +142,20 @@ class Land(Dialog[Landed], TakesText):
 
     def page(self) -> list[Block]:
         name_of = self.actions.board().name_of
-        if self.outcome:
-            return [*self.output.lines(), GAP, *results_page(self.outcome.results, name_of)]
-        if self.is_busy:
-            return self.output.lines()
-        if self.plans is None:
+        if self.foreseen is None:
             return [text("Reading the change…", "muted")]
         page: list[Block] = []
-        for plan in self.plans:
-            page += [GAP, text(name_of(plan.item), "bold")] if len(self.items) > 1 else []
-            page += plan_page(plan)
+        for each in self.foreseen:
+            if len(self.items) > 1:
+                title = each.message.partition("\n")[0]
+                page += [GAP, Para([(name_of(each.plan.item), "bold"), (f"  “{title}”", "")])]
+            page += conflict_page(each) + ([] if each.goes_back else plan_page(each.plan))
         return page + [
             text(f"{name_of(item)}: {each.message}", "warn") for item, each in self.refused
         ]
 
     def keys(self) -> dict[str, str]:
-        if self.outcome:
-            return {"Enter": "start an agent" if self.outcome.needs_agent else "close"} | (
-                {"Esc": "close"} if self.outcome.needs_agent else {}
-            )
-        if self.is_busy:
-            return {"Esc": "stop"}
-        keys = {"Enter": self.way} if self.plans else {}
+        keys = {"Enter": self.way} if self.foreseen else {}
         return keys | ({"Tab": self.way_after(1)} if len(self.ways) > 1 else {}) | {"Esc": "back"}
 
     def way_after(self, steps: int) -> str:
@@ -140,57 +163,31 @@ class Land(Dialog[Landed], TakesText):
         return names[(names.index(self.way) + steps) % len(names)]
 
     def action_next_way(self, steps: int) -> None:
-        if len(self.ways) > 1 and not (self.is_busy or self.outcome):
+        if len(self.ways) > 1:
             self.way = self.way_after(steps)
             self.make_plans()
 
     def take_text(self, text: str) -> None:
-        self.message.take_text(text)
-
-    def action_back(self) -> None:
-        if self.is_busy:
-            self.output.progress.stop.set()
-        else:
-            self.close(self.outcome and self.outcome._replace(needs_agent=None))
+        if self.message.display:
+            self.message.take_text(text)
 
     def action_confirm(self) -> None:
-        if self.outcome:
-            self.close(self.outcome)
-        elif self.plans and not self.is_busy:
-            self.is_busy = True
-            self.message.display = False
-            self.run_worker(self.finish(self.plans, self.message.comment), group="landing")
-
-    async def finish(self, plans: list[Plan], message: str) -> None:
-        outcome = await self.output.follow(self, lambda: self.land_each(plans, message))
-        self.actions.show_news()
-        self.is_busy = False
-        self.outcome = outcome
-        if any(each.refused for each in outcome.results):
-            self.show_end()
-        else:
-            self.close(outcome)
-
-    def land_each(self, plans: list[Plan], message: str) -> Landed:
-        outcome = Landed([Result(item, each.message, each.code) for item, each in self.refused])
-        for plan in plans:
-            item = plan.item
-            try:
-                chosen = replace(plan, choices=replace(plan.choices, message=message))
-                done = land(chosen, self.actions.actor(item.root), self.output.progress)
-                outcome.results.append(Result(item, done))
-            except Exception as error:
-                refusal = as_refusal(error)
-                outcome.results.append(Result(item, refusal.message, refusal.code))
-                if isinstance(refusal, SentBack) and refusal.needs_agent:
-                    outcome = outcome._replace(needs_agent=item)
-        self.actions.catch_up(*(plan.item.file for plan in plans))
-        return outcome
+        if self.foreseen:
+            self.is_confirmed = True
+            self.close(
+                Confirmed([each.chosen(self.written) for each in self.foreseen], self.refused)
+            )
 
 
-def ways_for(plans: list[Plan]) -> dict[str, Choices]:
+def ways_for(foreseen: list[Foreseen]) -> dict[str, Choices]:
     """By what Enter would do."""
-    ways = {"land": Choices()}
+    if all(each.goes_back for each in foreseen):
+        return {"send it back": Choices()}
+    plans = [each.plan for each in foreseen]
+    if any(each.conflict and each.conflict.both for each in foreseen):
+        ways = {"keep both and land": Choices(), "send it back": Choices(send_back=True)}
+    else:
+        ways = {"land": Choices()}
     if any(not each.stays_because for plan in plans for each in plan.leftovers):
         ways["land and keep the tree"] = Choices(keep=True)
     if any(plan.agents_checks for plan in plans):
@@ -211,3 +208,16 @@ def plan_page(plan: Plan) -> list[Block]:
     if not (plan.checks or plan.landed):
         page.append(text("You have set no checks. On the main screen, c asks for one.", "muted"))
     return [*page, *map(text, rest)]
+
+
+def conflict_page(foreseen: Foreseen) -> list[Block]:
+    if (conflict := foreseen.conflict) is None:
+        return []
+    cause = f"It conflicts with {foreseen.plan.target} in {conflict.names}"
+    if foreseen.goes_back or not conflict.both:
+        return [text(f"{cause}, so it goes back to its agent.", "warn bold")]
+    lines = (
+        text(each, "good" if each.startswith("+ ") else "", "│ ", "faint")
+        for each in conflict.both.lines
+    )
+    return [text(f"{cause}. Both only added lines:", "warn bold"), *lines, GAP]

@@ -1,41 +1,65 @@
-"""The end of what slow work has printed, for a dialog that shows it as it comes."""
+"""The end of what slow work has printed, and the dialog that shows it as it comes."""
 
-import asyncio
 from collections.abc import Callable
-from typing import Any, TypeVar
+
+from textual.binding import Binding
 
 from spectask_core.supervision.checks import Progress
 from spectask_tui.screens.dialog import Dialog
-from spectask_tui.text import clean
 from spectask_tui.views.blocks import Block, text
+from spectask_tui.views.standing import output_lines
 
 SHOWN_OUTPUT = 8_000  # characters
 SHOWN_LINES = 200
 REDRAW_EVERY = 0.1
 
-T = TypeVar("T")
-
-
-def output_lines(printed: str) -> list[Block]:
-    shown = clean(printed).rstrip().splitlines()[-SHOWN_LINES:]
-    return [text(line, "muted", "│ ", "faint") for line in shown]
-
 
 class Output:
-    def __init__(self) -> None:
+    def __init__(self, on_stage: Callable[[], None]) -> None:
         self.text = ""
         self.progress = Progress(self.take)
+        self.on_stage = on_stage
+        self.stage = ""
 
     def take(self, more: str) -> None:
         self.text = (self.text + more)[-SHOWN_OUTPUT:]
+        if self.stage != self.progress.stage:
+            self.stage = self.progress.stage
+            self.on_stage()
 
-    def lines(self) -> list[Block]:
-        return output_lines(self.text)
 
-    async def follow(self, dialog: Dialog[Any], work: Callable[[], T]) -> T:
-        """Runs the work in a thread, and keeps the dialog's last line in view."""
-        timer = dialog.set_interval(REDRAW_EVERY, dialog.show_end)
-        try:
-            return await asyncio.to_thread(work)
-        finally:
-            timer.stop()
+class Watch(Dialog[bool]):
+    """The result is whether the person wants it stopped."""
+
+    BINDINGS = [Binding("x", "stop", priority=True), Binding("enter,q", "back", priority=True)]
+
+    def __init__(self, heading: str, output: Output, is_under_way: Callable[[], bool]) -> None:
+        super().__init__(heading, lambda width: self.page())
+        self.add_class("-large")
+        self.output = output
+        self.is_under_way = is_under_way
+        self.shown = ""
+
+    def on_mount(self) -> None:
+        self.set_interval(REDRAW_EVERY, self.follow)
+
+    def follow(self) -> None:
+        """It keeps the last line in view, unless the person has scrolled up."""
+        if self.shown != self.output.text:
+            self.shown = self.output.text
+            if self.body.scroll_offset.y >= self.body.max_scroll_y:
+                self.show_end()
+            else:
+                self.body.rebuild()
+        self.hints.redraw()
+
+    def page(self) -> list[Block]:
+        return output_lines(self.output.text, SHOWN_LINES) or [
+            text("Nothing is printed yet.", "muted")
+        ]
+
+    def keys(self) -> dict[str, str]:
+        return {"x": "stop it", "Esc": "let it run"} if self.is_under_way() else {"Esc": "close"}
+
+    def action_stop(self) -> None:
+        self.close(True)

@@ -21,6 +21,7 @@ from spectask_core.workflows.model import PhaseStatus, TaskStatus
 from spectask_tui.status_styles import shown_status
 from spectask_tui.text import Line, fit, short_path, spread, width_of
 from spectask_tui.views.names import qualified
+from spectask_tui.views.operations import OperationViews, still_true, with_operations
 
 if TYPE_CHECKING:
     from spectask_core.landing.conflicts import Conflicts
@@ -51,6 +52,7 @@ class Board(NamedTuple):
     sizes: Mapping[str, Size] = {}  # of the changes that agents are making
     handed_out: HandedOut = {}
     checking: frozenset[str] = frozenset()  # its checks run before it comes into the inbox
+    operations: OperationViews = {}
 
     @property
     def all_waiting(self) -> list[InboxItem]:
@@ -72,6 +74,7 @@ class BoardMaker:
         self.conflicts: Conflicts = {}
         self.sizes: Mapping[str, Size] = {}
         self.hand_outs: dict[str, LogEntry] = {}  # no file keeps them, once they are taken up
+        self.operations: OperationViews = {}
         self.runs_checks = False
         self.unchecked: set[tuple[str, int]] = set()  # keys, with how many events they had then
 
@@ -97,7 +100,9 @@ class BoardMaker:
         checking = frozenset(
             each.item.key for each in waiting if self.runs_checks and self.is_due(each)
         )
-        shown, hidden = sort_out(without(checking, waiting), seen, now)
+        operations = still_true(self.operations, snapshot)
+        waiting = with_operations(without(checking, waiting), operations, snapshot)
+        shown, hidden = sort_out(waiting, seen, now)
         return Board(
             snapshot,
             shown,
@@ -111,6 +116,7 @@ class BoardMaker:
             sizes=self.sizes,
             handed_out=handed_out,
             checking=checking,
+            operations=operations,
         )
 
 
@@ -144,7 +150,8 @@ def aged(board: Board, now: float, quiet: Quiet) -> Board:
     entries = with_wakes(board.entries, board.snapshot, now)
     handed_out = reservations(board.snapshot) if board.handed_out else {}
     waiting = inbox(board.snapshot, now, quiet, handed_out)
-    shown, hidden = sort_out(without(board.checking, waiting), board.seen, now)
+    waiting = with_operations(without(board.checking, waiting), board.operations, board.snapshot)
+    shown, hidden = sort_out(waiting, board.seen, now)
     return board._replace(inbox=shown, hidden=hidden, entries=tuple(entries), handed_out=handed_out)
 
 

@@ -5,10 +5,13 @@ from collections.abc import Collection
 from spectask_core.code.versions import printable_path
 from spectask_core.items.base import Author, Item
 from spectask_core.wording import abridged, shortened
+from spectask_tui.text import clean
 from spectask_tui.views.blocks import GAP, Block, command_with_check, notice, text
 from spectask_tui.views.board import Board
+from spectask_tui.views.operations import OperationView
 
 LONGEST_ACCOUNT = 2_000
+LINES_OF_A_FAILURE = 12
 
 
 def account(item: Item) -> list[Block]:
@@ -25,17 +28,36 @@ def own_checks(item: Item, now: float, outdated: Collection[str]) -> list[Block]
     return lines
 
 
+def output_lines(printed: str, most: int) -> list[Block]:
+    shown = clean(printed).rstrip().splitlines()[-most:]
+    return [text(line, "muted", "│ ", "faint") for line in shown]
+
+
+def operation_lines(operation: OperationView) -> list[Block]:
+    kind = operation.kind
+    if operation.stage:
+        words = f"{kind.doing.capitalize()}. {kind.key} shows its output, and can stop it."
+        return [text(words, "active", "◐ ", "active")]
+    # The inbox's row says the same, where there is one.
+    said = [] if operation.needs_person else [text(operation.failure, "bad", "✗ ", "bad")]
+    return [*said, *output_lines(operation.output, LINES_OF_A_FAILURE), GAP]
+
+
+def conflicts(item: Item, board: Board) -> list[Block]:
+    return [
+        notice(f"Conflicts with {name}, in {abridged(map(printable_path, paths), most=5)}.")
+        for name, paths in board.conflicts.get(item.key, {}).items()
+    ]
+
+
 def standing(item: Item, board: Board, now: float, outdated: Collection[str]) -> list[Block]:
     if not isinstance(item, Author):
         return []
-    page = account(item)
+    page = operation_lines(board.operations[item.key]) if item.key in board.operations else []
+    page += account(item)
     if item.key in board.checking:
         page.append(text("Your checks are running.", "active", "◐ ", "active"))
     if item.landing and item.landed:
         words = f"Landed on {item.landing.approval.target} as {item.landed[:10]}."
         page.append(text(words, "good", "⇥ ", "good"))
-    for name, paths in board.conflicts.get(item.key, {}).items():
-        page.append(
-            notice(f"Conflicts with {name}, in {abridged(map(printable_path, paths), most=5)}.")
-        )
-    return page + own_checks(item, now, outdated)
+    return page + conflicts(item, board) + own_checks(item, now, outdated)

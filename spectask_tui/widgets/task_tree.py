@@ -90,6 +90,11 @@ class TaskTree(ItemRows[Row]):
             if each.kind in (InboxKind.LAND, InboxKind.UNREVIEWED, InboxKind.VERIFY)
             or (each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING)
         } | dict.fromkeys(board.checking, CHECKING)
+        self.stalled |= {
+            key: CHECKING._replace(word=each.stage)
+            for key, each in board.operations.items()
+            if each.stage
+        }
         return (self.stalled, self.conflicts) != before
 
     def show(self, snapshot: Snapshot) -> None:

@@ -36,6 +36,7 @@ PARTS = {
     "graph": measures.large_graph,
     "checkpoint": checkpoints.small_and_large,
     "landing": landing.rows,
+    "line-up": landing.line_up,
     "history": history.rows,
     "review": review.large_review,
     "agents": agents.at_work,

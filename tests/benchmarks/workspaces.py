@@ -39,6 +39,10 @@ def with_tasks(folder, count, source_files=0):
     project = Project(folder)
     add_source_tree(project, source_files)
     project.under_git().ok("config_merge")
+    return add_tasks(project, count)
+
+
+def add_tasks(project, count):
     with tempfile.TemporaryDirectory() as scratch:
         model = model_status(scratch)
     for number in range(1, count):

@@ -45,7 +45,7 @@ class Console:
 
 def hand_over(host, agent, task_dir):
     criteria = [{"criterion": "It is written", "result": "passed"}]
-    action = {"action": "finalize", "criteria": criteria, "summary": "Written."}
+    action = {"action": "finalize", "criteria": criteria, "commit_message": task_dir.split("/")[-1]}
     agent.do(host.ours("task_verify", task_dir=task_dir, action=action))
     agent.end_turn()
 
@@ -92,12 +92,12 @@ def start_and_finish(host, console, name):
     return agent, task_dir
 
 
-def approve(console, name, agent):
+def approve(console, name, agent, then="Enter land"):
     """The approval wakes its agent, which has nothing to add."""
     console.select(name)
     console.sees("│ ◈ sign off: ")
     console.press("L", then="approve, then land")
-    console.press("Enter", then="Enter land")
+    console.press("Enter", then=then)
     agent.listen()
     agent.end_turn()
 
@@ -113,10 +113,9 @@ def test_three_agents_reach_main_with_green_checks_and_no_tree_left(host):
         approve(console, name, agents[name][0])
         console.press("Enter", then=f"{name}: landed on main")
     agent, task_dir = agents["second"]
-    approve(console, "second", agent)
-    console.press("Enter", then="conflicts with main")
+    approve(console, "second", agent, then="Enter send it back")
+    console.press("Enter", then="It went back to")
     assert "git merge main" in agent.listen()
-    console.press("Enter", then="? help")
     agent.do(host.ours("task_transition", task_dir=task_dir, status="running"))
     agent.do(host.shell("git commit -qam second; git merge main"))
     agent.do(host.shell("echo '# both' > src/app.py; git commit -qam resolved"))

@@ -37,8 +37,7 @@ async def test_check_asks_first_and_tells_checked_from_claimed(project):
         await ui.sees("An agent wrote these", "$ touch ran")
         assert not (project.root / "ran").exists()
         await ui.press("enter")
-        await ui.sees("│ so far", "✗ exit 3", "Enter close")
-        await ui.confirm()
+        await ui.sees("│ so far", "│ [exit 3]")
         await ui.sees("✗ checked just now: exit 3", where="page")
 
 
@@ -59,15 +58,15 @@ async def test_a_check_that_never_ends_is_stopped_or_timed_out(project, monkeypa
     project.criterion(project.task(done=2), command="echo $$ > pid; exec yes again")
     async with console(project) as ui:
         await ui.press("c", "enter")
+        await ui.sees("c shows its output")
+        before = project.stored("spec-task/t/runs/001")
+        await ui.press("c")
         await ui.sees("│ again")
-        await ui.press("escape")
-        await ui.sees("✗ stopped", "Enter close")
+        await ui.press("x")
+        await ui.told("It was stopped")
         assert not psutil.pid_exists(int((project.root / "pid").read_text()))
-        await ui.confirm()
-        assert project.stored("spec-task/t/runs/001")["events"][-1]["summary"].startswith(
-            "Stopped before a result"
-        )
+        assert project.stored("spec-task/t/runs/001") == before
         monkeypatch.setattr(checks, "TIME_LIMIT", 0.1)
         await ui.press("c", "enter")
-        await ui.sees("✗ timed out", "Enter close")
+        await ui.sees("✗ checked just now: timed out")
     assert Path(project.root, "spec-task/t/runs/001/status.yaml").stat().st_size < 20_000

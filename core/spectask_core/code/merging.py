@@ -75,22 +75,35 @@ def tree_with(store: ContentStore, commit: str, files: Mapping[str, Version]) ->
     return target_at(store, imported(store, script)[0]).tree
 
 
+def edited_tree(store: ContentStore, tree: str, files: Mapping[str, Version]) -> str:
+    """Raises GitFailed."""
+    script = commit_script(1, "", b'M 040000 %s ""\n' % tree.encode() + edits_script(files))
+    return target_at(store, imported(store, script + b"get-mark :1\n")[0]).tree
+
+
 def _not_in_store(store: ContentStore, files: Mapping[str, Version]) -> dict[str, Version]:
     blobs = {path: each for path, each in files.items() if each.mode not in ("", POINTER)}
     known = store.sizes(each.blob for each in blobs.values() if each.blob)
     return {path: each for path, each in blobs.items() if each.blob not in known}
 
 
-def merged(store: ContentStore, files: Sequence[FilePatch], target: MergeTarget) -> Merged:
-    """Merges as git would, and confirms that the result has all of the files' change."""
+def bases_of(
+    store: ContentStore, files: Sequence[FilePatch], target: MergeTarget
+) -> dict[str, Version]:
+    """A target that lacks the fork also lacks whatever the work had committed there."""
     forks = {file.fork for file in files}
     is_behind = {each: not each or is_ancestor(store, each, target.commit) for each in forks}
-    # A target that lacks the fork also lacks whatever the work had committed there.
-    bases = {file.path: file.base if is_behind[file.fork] else file.old for file in files}
+    return {file.path: file.base if is_behind[file.fork] else file.old for file in files}
+
+
+def merged(store: ContentStore, files: Sequence[FilePatch], target: MergeTarget) -> Merged:
+    """Merges as git would, and confirms that the result has all of the files' change."""
+    bases = bases_of(store, files, target)
     new = {file.path: file.new for file in files}
     opaque = {*_not_in_store(store, new), *target.unstored.keys() & new}
     unknown = {*opaque, *_not_in_store(store, bases)}  # for these the fork's own version stands in
-    fork = merge_base(store, min(forks, default=""), target.commit) or target.commit
+    earliest = min((file.fork for file in files), default="")
+    fork = merge_base(store, earliest, target.commit) or target.commit
     script = [
         commit_script(
             1, fork, edits_script({path: bases[path] for path in bases.keys() - unknown})

@@ -19,7 +19,7 @@ INCLUDED = ".worktreeinclude"
 def copy_included(source: WorkTree, tree: WorkTree) -> None:
     """Copies what `.worktreeinclude` lists and git ignores. Raises GitFailed or OSError.
 
-    It overwrites nothing, and follows no link.
+    It overwrites nothing, and copies a link as a link.
     """
     if not os.path.isfile(source.absolute(INCLUDED)):
         return
@@ -29,18 +29,29 @@ def copy_included(source: WorkTree, tree: WorkTree) -> None:
     )
     asking = ("--no-literal-pathspecs", "check-ignore", "-z", "--stdin")
     ignored = words_in(git(source.top, *asking, given=listed, fine=(0, 1)))
-    copied = []
+    copied, links = [], {}
     for path in (each.removeprefix("./") for each in ignored):
-        original, copy = source.absolute(path), tree.absolute(path)
+        is_clone = path.endswith("/")  # git lists no file of a repository within its own
+        original, copy = source.absolute(path.rstrip("/")), tree.absolute(path.rstrip("/"))
         is_inside = is_within(os.path.realpath(copy), os.path.realpath(tree.top))
-        if not is_inside or os.path.lexists(copy) or not stats_of(original):
+        if not is_inside or os.path.lexists(copy) or not (is_clone or stats_of(original)):
             continue
         os.makedirs(os.path.dirname(copy), exist_ok=True)
         if os.path.islink(original):
             os.symlink(os.readlink(original), copy)
+            links[copy] = os.path.realpath(original)
+        elif is_clone:
+            shutil.copytree(original, copy, symlinks=True)
         else:
             copy_with_mode(original, copy)
         copied.append(f"./{path}")
+    for copy, reached in links.items():
+        # A relative link holds only where it leads to another copy, or to the tree's own file.
+        if not (
+            os.path.exists(copy) and is_within(os.path.realpath(copy), os.path.realpath(tree.top))
+        ):
+            os.unlink(copy)
+            os.symlink(reached, copy)
     # The rule that ignores one may not be committed yet.
     still = words_in(git(tree.top, *asking, given=joined(copied), fine=(0, 1)))
     for path in set(copied).difference(still):

@@ -26,7 +26,6 @@ from spectask_core.storage.ledger import file_name
 from spectask_core.storage.repository import (
     WorkTree,
     main_checkout,
-    same_place_in,
     work_tree_at,
     work_tree_of,
 )
@@ -82,18 +81,23 @@ def taken_names(source: WorkTree) -> set[str]:
     return {"head", *names, *(each[3] for each in parts if each[1] == "remotes" and len(each) > 3)}
 
 
-def add_tree(
-    source: WorkTree, top: str, options: list[str], commit: str, files_of: str = "HEAD"
-) -> WorkTree:
+def add_tree(source: WorkTree, top: str, branch: str) -> WorkTree:
     """Raises GitFailed or OSError."""
-    git(source.top, "worktree", "add", "--quiet", "--no-checkout", *options, top, commit)
+    git(source.top, "worktree", "add", "--quiet", "--no-checkout", top, branch)
     tree = work_tree_at(top)
     assert tree is not None
-    if os.path.isdir(keys := f"{tree.common_dir}/git-crypt"):  # its filter looks in each tree's own
+    check_out(tree, "HEAD", source)
+    return tree
+
+
+def check_out(tree: WorkTree, files_of: str, source: WorkTree) -> None:
+    """Fills an empty tree. Raises GitFailed or OSError."""
+    if os.path.isdir(
+        keys := f"{source.common_dir}/git-crypt"
+    ):  # its filter looks in the tree's own
         os.symlink(keys, f"{tree.git_dir}/git-crypt")
     checkout = ("read-tree", "-u", "--reset", "--no-recurse-submodules", files_of)
-    git(top, *checkout, seconds=LONG_SECONDS)
-    return tree
+    git(tree.top, *checkout, seconds=LONG_SECONDS)
 
 
 def create_tree(new: NewTree, item: Work) -> WorkTree:
@@ -108,7 +112,7 @@ def create_tree(new: NewTree, item: Work) -> WorkTree:
         os.makedirs(os.path.dirname(new.top), exist_ok=True)
         git(source.top, "branch", "--no-track", new.branch, "HEAD")
         commit = tip_of(source, f"refs/heads/{new.branch}")
-        tree = add_tree(source, new.top, [], new.branch)
+        tree = add_tree(source, new.top, new.branch)
         work = file_name(item.record_id, item.task_id)
         note_made_tree(tree, MadeTree(birth_of(tree), new.branch, new.source_branch, work, commit))
     except (GitFailed, OSError) as error:
@@ -135,12 +139,19 @@ def prepare_tree(tree: WorkTree, source: WorkTree, root: str, progress: Progress
     )
     set_up(submodules, tree.top, progress)
     copy_included(source, tree)
-    os.makedirs(folder := same_place_in(tree, root), exist_ok=True)
+    os.makedirs(folder := workspace_in(tree, root), exist_ok=True)
     set_up(commands_in_force(root).worktrees.setup, folder, progress)
+
+
+def workspace_in(tree: WorkTree, root: str) -> str:
+    """Returns the workspace's folder in another work tree, or in a clone."""
+    home = work_tree_of(root)
+    return tree.absolute(home.relative(root)) if home else root
 
 
 def set_up(commands: Iterable[str], folder: str, progress: Progress) -> None:
     for command in commands:
+        progress.stage = "setting up"
         result = progress.run(command, folder)
         progress.require_going_on()
         if not result.passed:

@@ -71,6 +71,7 @@ class InboxKind(StrEnum):
     UNGUARDED = auto()
     UNREVIEWED = auto()
     LAND = auto()
+    LEFTOVER = auto()
 
 
 class InboxItem(Struct, frozen=True):

@@ -32,6 +32,10 @@ _KEPT = "spectask-update"  # in a checkout's git folder, while its files are bei
 _UPDATE = "update.json"
 
 
+class TargetMoved(Refusal):
+    pass
+
+
 class Update(NamedTuple):
     """What a landing does to a checkout."""
 
@@ -214,4 +218,4 @@ def take_back_half_updates(home: WorkTree) -> None:
 def require_unmoved(home: WorkTree, branch: Branch) -> None:
     if tip_of(home, branch.ref) != branch.tip:
         message = f"{branch.name} has moved meanwhile, so nothing has landed. Land again."
-        raise Refusal(ErrorCode.STALE_VIEW, message)
+        raise TargetMoved(ErrorCode.STALE_VIEW, message)

@@ -191,8 +191,7 @@ def tell_agents(snapshot: Snapshot, conflicts: Conflicts) -> None:
             f"{key} {name}": (
                 f"spectask: your change would conflict with {name}, in "
                 f"{abridged(map(printable_path, paths), most=5)}. "
-                "Keep your edits there small, and go on. If it still conflicts when it lands, "
-                "you will be asked to merge."
+                "You need do nothing about that unless the work is sent back to you."
             )
             for key in (agent.key, *agent.work)
             for name, paths in conflicts.get(key, {}).items()

@@ -1,6 +1,7 @@
 """Carrying a landing out: verify, then record, then clean up."""
 
 import time
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,52 +16,92 @@ from spectask_core.faults import logged
 from spectask_core.items.base import Author, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.checkout import (
+    TargetMoved,
     checkout_of,
     move_branch,
     plan_update,
     take_back_half_updates,
 )
-from spectask_core.landing.leftovers import clear_away, finish_removals
-from spectask_core.landing.plan import Plan, find_branch, message_for, plan_landing
-from spectask_core.landing.pull_request import Remote, open_pull_request, push
-from spectask_core.landing.sending_back import after_conflict, after_failed_check
-from spectask_core.landing.trial import (
-    CheckFailed,
-    check_in_trial,
-    checked_commit,
-    remove_trial_trees,
+from spectask_core.landing.committing import (
+    BEFORE_COMMIT,
+    commit_hooks,
+    make_commit,
     require_identity,
+    run_hooks,
+    run_post_commit,
 )
+from spectask_core.landing.keep_both import BothKept, with_both_kept
+from spectask_core.landing.merged_checks import check_in, earlier_pass
+from spectask_core.landing.message import keep_message, message_for
+from spectask_core.landing.plan import Plan, find_branch, plan_landing
+from spectask_core.landing.pull_request import Remote, new_branch_name, open_pull_request, push
+from spectask_core.landing.removal import LOCK, clear_away, finish_removals
+from spectask_core.landing.sending_back import after_conflict, after_failed_check
+from spectask_core.landing.trial import MergedCode, remove_dead_trials, trial_of
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.checkpoints import Approval
 from spectask_core.storage.events import Actor
 from spectask_core.storage.git import as_refusals
 from spectask_core.storage.ledger import ledger_in
+from spectask_core.storage.repository import WorkTree, main_checkout
 from spectask_core.supervision.actions.base import Request, not_now
 from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.actions.perform import perform
-from spectask_core.supervision.checks import Progress, held_when_free
+from spectask_core.supervision.checks import NOT_FOUND, CheckResult, Progress, held_when_free
 from spectask_core.supervision.report import report
-from spectask_core.wording import abridged, counted
+from spectask_core.wording import abridged, counted, spelled_out
 
-LOCK = ".landing.flock"  # in the ledger
+MOST_TRIES = 5  # of merging and checking, while the target keeps moving
+
+
+class BothAdded(Refusal):
+    """The person can have both sides kept, so the work has not gone back."""
+
+
+class Conflict(NamedTuple):
+    paths: tuple[str, ...]
+    both: BothKept | None  # if both sides have only added lines
+
+    @property
+    def names(self) -> str:
+        return abridged(map(printable_path, self.paths))
+
+
+def conflict_of(plan: Plan) -> Conflict | None:
+    """Returns what the landing would meet on its branch now. Raises Refusal."""
+    tip = plan.remote or plan.branch
+    if plan.landed or tip is None:
+        return None
+    with as_refusals():
+        target = target_at(plan.store, tip.tip)
+        result = merged(plan.store, plan.files, target)
+        if not result.conflicts:
+            return None
+        return Conflict(result.conflicts, with_both_kept(plan.store, plan.files, target, result))
 
 
 def land(shown: Plan, person: Actor, progress: Progress) -> str:
     """Returns what was done, in words. Raises Refusal."""
+    if shown.choices.message:
+        keep_message(shown.item, shown.choices.message)
     with as_refusals(), held_when_free(ledger_in(shown.home).path_to_write(LOCK), progress):
-        remove_trial_trees(shown.home)
+        remove_dead_trials(shown.home)
         finish_removals(shown.home)
         take_back_half_updates(shown.home)
-        snapshot, plan = planned_again(shown)
-        try:
-            done = carry_out(snapshot, plan, person, progress)
-        except CheckFailed as failed:
-            raise after_failed_check(snapshot, plan, failed.results, person) from None
+        for tries in range(1, MOST_TRIES + 1):
+            snapshot, plan = planned_again(shown)
+            try:
+                done = carry_out(snapshot, plan, person, progress)
+                break
+            except TargetMoved:
+                if tries == MOST_TRIES:
+                    raise
+                progress.say(f"{plan.target} has moved meanwhile, so it is merged again…")
+        keep_message(plan.item, "")
         branch = plan.branch and find_branch(plan.home, plan.branch.name)
         # Only what the person was told of may go.
         cleared = [
-            clear_away(snapshot, plan.history, plan.patch, branch, each, progress)
+            clear_away(snapshot, plan.item, plan.patch, branch, each, progress)
             for each in shown.leftovers
         ]
     return "; ".join([done, *cleared])
@@ -108,16 +149,19 @@ def carry_out(snapshot: Snapshot, plan: Plan, person: Actor, progress: Progress)
         return plan.landed
     if plan.remote and approval.pull_request:
         return f"its pull request is open already: {approval.pull_request}"
+    hooks = set() if plan.item.task_id else commit_hooks(checkout_for(plan))
     if plan.remote:
-        done = offer(snapshot, plan, plan.remote, person, progress)
+        done = offer(snapshot, plan, plan.remote, hooks, person, progress)
     elif branch := plan.branch:
-        commit = commit_on(snapshot, plan, branch.tip, person, progress)
+        commit = commit_on(snapshot, plan, branch.name, branch.tip, hooks, person, progress)
         if commit != branch.tip:
             move_branch(plan, commit)
         note(plan, replace(approval, target=branch.name, tip=branch.tip, commit=commit))
         if commit == branch.tip:
             return f"it is on {branch.name} already, in {commit[:10]}"
         done = f"landed on {branch.name} as {commit[:10]}"
+        if "post-commit" in hooks and (checkout := checkout_of(plan.home, branch)):
+            run_post_commit(checkout, progress)
     else:
         join_workflow(snapshot, plan, person, progress)
         note(plan, replace(approval, has_joined=True))
@@ -143,31 +187,74 @@ def merged_tree(snapshot: Snapshot, plan: Plan, target: MergeTarget, person: Act
         names = abridged(map(printable_path, result.needs_unlanded_edits))
         message = f"It builds on other edits of {names}, which {plan.target} does not have."
         raise Refusal(ErrorCode.NOT_LANDED, f"{message} Land or commit those first.")
-    if result.conflicts:
+    if not result.conflicts:
+        return result.tree
+    both = with_both_kept(plan.store, plan.files, target, result) if plan.branch else None
+    if not both or plan.choices.send_back:
         raise after_conflict(snapshot, plan, result.conflicts, person)
-    return result.tree
+    if not plan.choices.keep_both:
+        names = Conflict(result.conflicts, both).names
+        raise BothAdded(
+            ErrorCode.NOT_LANDED,
+            f"It conflicts with {plan.target} in {names}, where both have only added lines.",
+        )
+    return both.tree
+
+
+def checkout_for(plan: Plan) -> WorkTree:
+    """Returns the one in which the person would commit it by hand."""
+    if plan.branch is None:
+        return plan.home
+    return checkout_of(plan.home, plan.branch) or main_checkout(plan.home)
 
 
 def commit_on(
-    snapshot: Snapshot, plan: Plan, parent: str, person: Actor, progress: Progress
+    snapshot: Snapshot,
+    plan: Plan,
+    branch: str,
+    parent: str,
+    hooks: set[str],
+    person: Actor,
+    progress: Progress,
 ) -> str:
-    """Returns the checked commit, or the parent if that has all of the change."""
-    require_identity(plan.home)
-    progress.say(f"Merging with {plan.target}…")
+    """Returns the checked commit, or the parent if that has all of the change.
+
+    Without hooks, code that has passed needs no files, and costs nothing in a large repository.
+    """
+    require_identity(checkout := checkout_for(plan))
+    progress.say(f"Merging with {plan.target}…", "merging")
     target = target_at(plan.store, parent)
     if (tree := merged_tree(snapshot, plan, target, person)) == target.tree:
         return parent
-    checkout = checkout_of(plan.home, plan.branch) if plan.branch and not plan.remote else None
-    if checkout and plan.checks:  # before the checks take their time
-        plan_update(plan, checkout, tree, plan.history.snapshots)
-    commit = checked_commit(plan, parent, tree, message_of(plan), progress)
+    code = MergedCode(checkout, plan.item.root, branch, parent, tree)
+    message = message_for(plan)
+    has_hooks = not hooks.isdisjoint(BEFORE_COMMIT)
+    has_passed = earlier_pass(code, plan.checks) is not None
+    if has_hooks or not has_passed:
+        if checkout.branch() == branch:  # before the checks take their time
+            plan_update(plan, checkout, tree, plan.history.snapshots)
+        with trial_of(code, progress) as trial:
+            message = run_hooks(trial, code, message, progress) if has_hooks else message
+            results = () if has_passed else check_in(trial, code, plan.checks, progress)
+        require_passed(snapshot, plan, results, person)
+    progress.say("Committing…", "landing")
+    commit = make_commit(code, message)
     progress.require_going_on()
     current(plan)
     return commit
 
 
-def message_of(plan: Plan) -> str:
-    return plan.choices.message.strip() or message_for(plan, is_read=False)
+def require_passed(
+    snapshot: Snapshot, plan: Plan, results: tuple[CheckResult, ...], person: Actor
+) -> None:
+    if results and results[-1].outcome in NOT_FOUND:  # which the agent can do nothing about
+        message = (
+            f"`{spelled_out(results[-1].command)}` cannot run in a fresh work tree, so nothing "
+            "moved. Have worktrees.setup in the config install what it needs."
+        )
+        raise Refusal(ErrorCode.IO_ERROR, message)
+    if results and not results[-1].passed:
+        raise after_failed_check(snapshot, plan, results, person)
 
 
 def join_workflow(snapshot: Snapshot, plan: Plan, person: Actor, progress: Progress) -> None:
@@ -175,11 +262,14 @@ def join_workflow(snapshot: Snapshot, plan: Plan, person: Actor, progress: Progr
         paths = None if plan.checks else [file.path for file in plan.files]
         return target_in(plan.home, SnapshotCache().of(plan.home), paths)
 
-    progress.say("Merging with its workflow's tree…")
+    progress.say("Merging with its workflow's tree…", "merging")
     target = target_now()
     tree = merged_tree(snapshot, plan, target, person)
-    if plan.checks:
-        check_in_trial(plan, target.commit, tree, progress)
+    code = MergedCode(plan.home, plan.item.root, plan.home.branch(), target.commit, tree)
+    if earlier_pass(code, plan.checks) is None:
+        with trial_of(code, progress) as trial:
+            results = check_in(trial, code, plan.checks, progress)
+        require_passed(snapshot, plan, results, person)
         current(plan)
         target = target_now()  # its agents may have gone on with other files
         tree = merged_tree(snapshot, plan, target, person)
@@ -190,15 +280,24 @@ def join_workflow(snapshot: Snapshot, plan: Plan, person: Actor, progress: Progr
         bring_into(plan.home, target, tree)
 
 
-def offer(snapshot: Snapshot, plan: Plan, remote: Remote, person: Actor, progress: Progress) -> str:
+def offer(
+    snapshot: Snapshot,
+    plan: Plan,
+    remote: Remote,
+    hooks: set[str],
+    person: Actor,
+    progress: Progress,
+) -> str:
     """The work goes on waiting, until a pull brings it to the branch."""
     approval = plan.approval
     if not approval.pushed_to:
-        if (commit := commit_on(snapshot, plan, remote.tip, person, progress)) == remote.tip:
+        name = new_branch_name(plan.home, remote, plan.item.target)
+        commit = commit_on(snapshot, plan, name, remote.tip, hooks, person, progress)
+        if commit == remote.tip:
             raise not_now(f"The remote's {plan.target} has this change already. Pull it.")
-        pushed_to = push(plan.home, remote, commit, plan.item.target, progress)
-        note(plan, approval := replace(approval, pushed_to=pushed_to))
-    title, _, body = message_of(plan).partition("\n")
+        push(plan.home, remote, commit, name, progress)
+        note(plan, approval := replace(approval, pushed_to=name))
+    title, _, body = message_for(plan).partition("\n")
     text = report(snapshot, plan.item, 0.0, time.time()) if isinstance(plan.item, Work) else body
     address = open_pull_request(plan.home, remote, approval.pushed_to, title, text, progress)
     note(plan, replace(approval, pull_request=address))

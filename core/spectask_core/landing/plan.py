@@ -14,7 +14,6 @@ from spectask_core.code.patch import HIDDEN, NESTED, FilePatch, Patch, load_patc
 from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import printable_path
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, Item
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.snapshot import Snapshot
@@ -23,16 +22,15 @@ from spectask_core.landing.leftovers import Leftover, leftovers_of
 from spectask_core.landing.pull_request import Remote, find_remote
 from spectask_core.project.settings import commands_in_force
 from spectask_core.sessions.caller import require_person
-from spectask_core.sessions.turn_texts import TurnText, read_turn
 from spectask_core.storage.checkpoints import Approval
 from spectask_core.storage.files import content_of
 from spectask_core.storage.git import as_refusals
 from spectask_core.storage.repository import WorkTree, first_line
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.actions.land import LAND
-from spectask_core.wording import abridged, shortened
+from spectask_core.supervision.code_under_test import trees_named
+from spectask_core.wording import abridged, spelled_out
 
-LONGEST_TITLE = 72
 OPERATIONS = {
     "MERGE_HEAD": "A merge",
     "rebase-merge": "A rebase",
@@ -50,6 +48,8 @@ class Choices(Struct, frozen=True):
     keep: bool = False
     as_pull_request: bool = False
     own_checks_only: bool = False
+    keep_both: bool = False  # these two settle a conflict in which both sides only added lines
+    send_back: bool = False
 
 
 class Plan(Struct, frozen=True):
@@ -125,8 +125,9 @@ def planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: Snaps
         require_nested_are_committed(home, patch, snapshots)
         files = as_approved(item, history, approval, with_contents(home, patch))
     own = () if landed else commands_in_force(item.root).checks.commands
-    recorded = () if landed or choices.own_checks_only else item.commands
-    agents = tuple(each for each in recorded if each not in own)
+    # An agent's `ls` would count as a pass, so its commands stand in only for none at all.
+    recorded = () if landed or own or choices.own_checks_only else item.commands
+    agents = tuple(each for each in recorded if not trees_named(each, item.command_folder()))
     leftovers = () if choices.keep or remote else leftovers_of(snapshot, history, patch, branch)
     return Plan(
         item,
@@ -199,21 +200,6 @@ def require_nested_are_committed(home: WorkTree, patch: Patch, snapshots: Snapsh
         )
 
 
-def message_for(plan: Plan, *, is_read: bool) -> str:
-    """A session's prompt and closing message are private, unless the person reads them first."""
-    item = plan.item
-    title, body = item.title or item.target, item.account
-    if isinstance(item, AgentItem):
-        since = plan.approval.follows
-        entries = (each.entry for each in item.code.checkpoints if each.entry and each.time > since)
-        own = [each.turn for each in entries if each.turn] if is_read else []
-        texts = [read_turn(os.path.dirname(item.key), each) for each in own] or [TurnText()]
-        names = abridged((printable_path(each.path) for each in plan.files), most=3)
-        title, body = texts[0].prompt.strip() or f"Change {names}", texts[-1].message
-    opening = title.strip().splitlines()[0]
-    return f"{shortened(opening, LONGEST_TITLE)}\n\n{body}".strip()
-
-
 def in_words(plan: Plan) -> list[str]:
     """Returns what will happen, apart from the checks."""
     size = plan.approval.size
@@ -227,4 +213,10 @@ def in_words(plan: Plan) -> list[str]:
         lines = [f"Brings its code into {plan.target}, uncommitted: {size}."]
     if (hidden := plan.patch.paths_that_stay_out(HIDDEN)) and not plan.landed:
         lines.append(f"Leaves out what git ignores: {abridged(map(printable_path, hidden))}.")
+    if not (plan.own_checks or plan.landed or plan.choices.own_checks_only):
+        lines += (
+            f"Leaves out `{spelled_out(each)}`, because it names another work tree."
+            for each in plan.item.commands
+            if each not in plan.agents_checks
+        )
     return lines + [each.in_words for each in plan.leftovers]

@@ -12,7 +12,7 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout.names import name_from, numbered
 from spectask_core.storage.git import git
 from spectask_core.storage.repository import WorkTree
-from spectask_core.supervision.checks import Progress, outcome_in_words
+from spectask_core.supervision.checks import Progress
 
 
 class Remote(NamedTuple):
@@ -39,20 +39,23 @@ def find_remote(home: WorkTree, branch: Branch) -> Remote:
     return Remote(name, there, tip)
 
 
-def push(home: WorkTree, remote: Remote, commit: str, words: str, progress: Progress) -> str:
-    """Returns the name of the new branch. Raises GitFailed or Refusal."""
+def new_branch_name(home: WorkTree, remote: Remote, words: str) -> str:
+    """Raises GitFailed."""
     taken = os.fsdecode(
         git(home.top, "for-each-ref", "--format=%(refname)", "refs/remotes")
     ).split()
     names = (f"spectask/{each}" for each in numbered(name_from(words)))
-    name = next(each for each in names if f"refs/remotes/{remote.name}/{each}" not in taken)
-    progress.say(f"Pushing to {name} on {remote.name}…")
+    return next(each for each in names if f"refs/remotes/{remote.name}/{each}" not in taken)
+
+
+def push(home: WorkTree, remote: Remote, commit: str, name: str, progress: Progress) -> None:
+    """Raises Refusal."""
+    progress.say(f"Pushing to {name} on {remote.name}…", "pushing")
     options = ["-q", "--no-follow-tags", "--recurse-submodules=no"]
     line = shlex.join(["git", "push", *options, "--", remote.name, f"{commit}:refs/heads/{name}"])
     if not (result := progress.run_quietly(line, home.top)).passed:
-        said = result.output.strip() or outcome_in_words(result.outcome)
+        said = result.complaint
         raise Refusal(ErrorCode.IO_ERROR, f"The push was refused, and nothing has moved: {said}")
-    return name
 
 
 def open_pull_request(
@@ -67,7 +70,7 @@ def open_pull_request(
         line = shlex.join(["gh", "pr", "create", *options, f"--body-file={file.name}"])
         result = progress.run_quietly(line, home.top)
     if not (result.passed and (addresses := re.findall(r"https?://\S+", result.output))):
-        said = result.output.strip() or outcome_in_words(result.outcome)
+        said = result.complaint
         message = (
             f"{branch} was pushed, but gh opened no pull request. Try again after this: {said}"
         )

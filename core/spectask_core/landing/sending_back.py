@@ -18,13 +18,17 @@ from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.plan import Plan
 from spectask_core.storage.events import Actor
+from spectask_core.storage.repository import main_checkout
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.perform import perform
 from spectask_core.supervision.actions.reject import REJECT
 from spectask_core.supervision.actions.reopen import REOPEN
 from spectask_core.supervision.checks import CheckResult
+from spectask_core.supervision.code_under_test import EDITED
 from spectask_core.supervision.waking import agents_for
 from spectask_core.wording import abridged, spelled_out
+
+LEAVE_GIT = "Leave them uncommitted, because others work in this checkout too."
 
 
 class SentBack(Refusal):
@@ -33,10 +37,21 @@ class SentBack(Refusal):
     needs_agent = False  # none is there to be woken, and one can be started on it
 
 
+def has_own_branch(plan: Plan) -> bool:
+    """Whether its agent can commit and merge without touching what is the person's."""
+    trees = filter(None, map(plan.home.sibling, plan.patch.trees))
+    main = main_checkout(plan.home)
+    return bool(plan.branch) and not any(
+        each == main or each.branch() == plan.target for each in trees
+    )
+
+
 def after_conflict(snapshot: Snapshot, plan: Plan, paths: Sequence[str], person: Actor) -> SentBack:
     names = abridged(map(printable_path, paths), most=50)
     cause = f"It conflicts with {plan.target} in {names}"
-    if plan.branch:
+    if plan.branch and not has_own_branch(plan):
+        what_to_do = f"Rework your edits there so that they also fit {plan.target}. {LEAVE_GIT}"
+    elif plan.branch:
         into = f"{plan.remote.name}/{plan.remote.branch}" if plan.remote else plan.branch.name
         what_to_do = (
             f"In your work tree, commit your work, run `git merge {shlex.quote(into)}`, "
@@ -69,7 +84,11 @@ def after_failed_check(
     snapshot: Snapshot, plan: Plan, results: tuple[CheckResult, ...], person: Actor
 ) -> SentBack:
     cause = f"Merged with {plan.target}, it fails `{spelled_out(results[-1].command)}`"
-    merging = f"Commit your work, merge {plan.branch.name} into it, fix" if plan.branch else "Fix"
+    if results[-1].outcome == EDITED:
+        cause += f". {results[-1].output.splitlines()[-1]}"
+    merging = (
+        f"Commit your work, merge {plan.target} into it, fix" if has_own_branch(plan) else "Fix"
+    )
     comment = f"{cause}. {merging} what the output shows, and hand it over again."
     return send_back(snapshot, plan.item, Request(comment, checks=results), cause, person)
 

@@ -80,6 +80,7 @@ class Event(View, frozen=True):
     was: str = ""  # the status or phase before a move
     remark: str = ""  # how the summary ends, where its start is worded from the other fields
     undoes: str = ""  # the action that an undo takes back
+    commit_message: str = ""  # that an agent has given with a hand-over
 
     @property
     def traits(self) -> Traits:
@@ -164,6 +165,7 @@ def read_event(entry: Doc) -> Event:
         text(entry, "was"),
         text(entry, "remark"),
         text(entry, "undoes"),
+        text(entry, "commit_message"),
     )
 
 

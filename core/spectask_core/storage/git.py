@@ -12,7 +12,14 @@ from spectask_core.errors import ErrorCode, Refusal, io_refusal
 
 SECONDS = 30
 LONG_SECONDS = 600  # for a checkout, or the contents of large files
-QUIET = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "gc.auto=0")
+QUIET = (
+    "core.hooksPath=/dev/null",
+    "hook.post-index-change.enabled=false",  # these two reach the hooks in git's config
+    "hook.reference-transaction.enabled=false",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "gc.auto=0",
+)
 # Set where nobody waits for git. In a large tree it takes every core, and keys would lag.
 GIVES_WAY = ContextVar("gives_way", default=False)
 ONE_THREAD = ("-c", "core.preloadIndex=false", "-c", "index.threads=1")

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from spectask_core.faults import log_fault, logged
 from spectask_core.storage.files import list_folder, signature
 
-TRIAL = "spectask-landing-"  # begins the id of a tree in which a landing is checked
 MAIN = ""  # the id of the work tree that is no linked one
 
 
@@ -170,9 +169,7 @@ def tree_if_of(top: str, common_dir: str) -> WorkTree | None:
 
 def work_trees(common_dir: str) -> list[WorkTree]:
     """The main checkout first. In a bare repository, the tree on its default branch is that."""
-    ids = sorted(
-        each for each in list_folder(f"{common_dir}/worktrees") if not each.startswith(TRIAL)
-    )
+    ids = sorted(list_folder(f"{common_dir}/worktrees"))
     linked = [tree for tree_id in ids if (tree := linked_tree(common_dir, tree_id))]
     if main := main_tree(common_dir):
         return [main, *linked]

@@ -1,21 +1,20 @@
-"""Running the person's checks and the agent's, to tell what is checked from what is claimed."""
+"""Running commands that the person can watch and stop, and that leave nothing running."""
 
 import codecs
 import os
 import select
+import shutil
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import count
 
 from msgspec import Struct
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.items.base import Item
-from spectask_core.project.settings import commands_in_force
 from spectask_core.storage.events import CHECK_PASSED, STOPPED
 from spectask_core.storage.flock import flocked
 from spectask_core.storage.git import environment_without_place
@@ -25,6 +24,11 @@ from spectask_core.wording import spelled_out
 TIME_LIMIT = 300.0
 NOT_FOUND = ("126", "127", "not started")  # the outcomes of a command that a shell cannot run
 KEPT_OUTPUT = 2_000  # characters
+NO_TERMINAL = {"GPG_TTY": os.devnull}  # or gpg-agent would ask for a passphrase over the console
+
+
+class Stopped(Refusal):
+    """The person has broken it off."""
 
 
 class CheckResult(Struct, frozen=True):
@@ -35,6 +39,10 @@ class CheckResult(Struct, frozen=True):
     @property
     def passed(self) -> bool:
         return self.outcome == CHECK_PASSED
+
+    @property
+    def complaint(self) -> str:
+        return self.output.strip() or outcome_in_words(self.outcome)
 
 
 def outcome_in_words(outcome: str) -> str:
@@ -56,24 +64,26 @@ class Progress:
         self.show = show
         self.limit = limit or TIME_LIMIT  # seconds, for each command
         self.stop = threading.Event()
+        self.stage = ""  # how far it is, in a word or two
 
-    def say(self, words: str) -> None:
+    def say(self, words: str, stage: str = "") -> None:
+        self.stage = stage or self.stage
         self.show(f"{words}\n")
 
     def require_going_on(self) -> None:
         if self.stop.is_set():
-            raise Refusal(ErrorCode.INVALID_TRANSITION, "It was stopped, and nothing has moved.")
+            raise Stopped(ErrorCode.INVALID_TRANSITION, "It was stopped, and nothing has moved.")
 
-    def run(self, command: str, folder: str) -> CheckResult:
+    def run(self, command: str, folder: str, **variables: str) -> CheckResult:
         self.say(f"$ {spelled_out(command)}")
-        result = self.run_quietly(command, folder)
+        result = self.run_quietly(command, folder, **variables)
         line_break = "\n" if result.output[-1:] not in ("", "\n") else ""
-        self.say(f"{line_break}[{outcome_in_words(result.outcome)}]")
+        self.show(f"{line_break}[{outcome_in_words(result.outcome)}]\n")
         return result
 
-    def run_quietly(self, command: str, folder: str) -> CheckResult:
+    def run_quietly(self, command: str, folder: str, **variables: str) -> CheckResult:
         """Only what the command prints is shown."""
-        return run_command(command, folder, self.show, self.stop, self.limit)
+        return run_command(command, folder, self.show, self.stop, self.limit, variables)
 
 
 @contextmanager
@@ -86,12 +96,7 @@ def held_when_free(lock_file: str, progress: Progress) -> Iterator[None]:
                 yield
                 return
         if not attempt:
-            progress.say("Waiting for another one to end…")
-
-
-def commands_for(item: Item) -> list[str]:
-    """Returns the person's checks, and then those that the agent has recorded. Raises Refusal."""
-    return list(dict.fromkeys([*commands_in_force(item.root).checks.commands, *item.commands]))
+            progress.say("Waiting for another one to end…", "in line")
 
 
 def run_command(
@@ -100,6 +105,7 @@ def run_command(
     show: Callable[[str], None],
     stop: threading.Event,
     limit: float,
+    variables: Mapping[str, str],
 ) -> CheckResult:
     mark = os.urandom(8).hex()
     watching = [sys.executable, "-P", watchdog.__file__, mark]
@@ -112,8 +118,11 @@ def run_command(
                 subprocess.Popen(
                     command,
                     shell=True,
+                    executable=shutil.which("bash"),  # people type `source`, which sh may lack
                     cwd=folder,
-                    env=environment_without_place() | {watchdog.MARK: mark},
+                    env=environment_without_place()
+                    | NO_TERMINAL
+                    | {**variables, watchdog.MARK: mark},
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,

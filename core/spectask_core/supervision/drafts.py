@@ -14,11 +14,12 @@ from spectask_core.storage.locking import locked
 
 
 class Draft(Struct, frozen=True):
-    """A review that has not been sent yet."""
+    """A review that has not been sent yet, and the message for a commit that has not landed."""
 
     comment: str = ""
     comments: tuple[LineComment, ...] = ()
     seen: dict[str, str] = {}  # by path, the version of each file that is marked as seen
+    commit_message: str = ""
 
 
 def draft_name(item: Item) -> str:
@@ -55,6 +56,7 @@ def merged_draft(stored: Draft, before: Draft, after: Draft) -> Draft:
         merged_comment(stored.comment, before.comment, after.comment),
         tuple(dict.fromkeys([*others, *added])),
         marks | dict(after.seen.items() - before.seen.items()),
+        (stored if before.commit_message == after.commit_message else after).commit_message,
     )
 
 

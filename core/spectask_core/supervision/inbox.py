@@ -10,6 +10,7 @@ from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, W
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.sessions.activity import AgentState
 from spectask_core.supervision.reservations import HandedOut, reservations
+from spectask_core.supervision.stayed_trees import stayed_items
 from spectask_core.supervision.unattended import sent_back, stuck, unattended, unwoken
 
 FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
@@ -48,6 +49,7 @@ def inbox(
     if handed_out is None:
         handed_out = reservations(snapshot)
     waiting += stuck(snapshot, now, handed_out)
+    waiting += stayed_items(snapshot)
     listed = {*handed_out, *(each.item.key for each in waiting)}
     waiting += (each for each in sent_back(snapshot, now) if each.item.key not in listed)
     waiting += unwoken(snapshot, now, {each.item.key for each in waiting})

@@ -57,7 +57,10 @@ def how_to_finalize(run: Run) -> str:
     replies = (
         " Answer each comment on a line in replies." if is_rework and verdicts[-1].comments else ""
     )
-    then = "check the criteria, and finalize in task_verify with them and your summary."
+    then = (
+        "check the criteria, and finalize in task_verify with them, your summary and a "
+        "commit_message in the repository's style."
+    )
     return f"{first} {then}{replies}"
 
 

@@ -65,6 +65,7 @@ def finalize(
     verified_by: str | None,
     trigger: str | None,
     account: str = "",
+    commit_message: str = "",
 ) -> Finalized:
     """Without a `trigger`, the revision that completes the run names the verification."""
     require_open(edit.before)
@@ -82,7 +83,14 @@ def finalize(
     )
     if lacking := criteria_without_result(task_folder(edit.path), edit.current()):
         summary += f"; no result for the brief's: {abridged(lacking)}"
-    edit.record("finalize", summary, result=status, subject="\n".join(failed), comment=account)
+    edit.record(
+        "finalize",
+        summary,
+        result=status,
+        subject="\n".join(failed),
+        comment=account,
+        commit_message=commit_message,
+    )
     if failed:
         return Finalized(status, policy=policies.after_failed_verification(edit, settings, failed))
     assessment = assess_current(edit, settings)

@@ -75,14 +75,15 @@ def next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str
     if workflow.was_sent_back:
         return (
             "Once it is reworked as the person says, go on to completed with "
-            "update_current_phase, and give it your summary and replies."
+            "update_current_phase, and give it your summary, replies and commit_message."
         )
     if gates := assessment.unapproved_gates(phases_before(phase)):
         return how_to_ask(workflow, gates[0], root, file)
     if workflow.status_of(phase) in CLOSED_PHASE or phase not in workflow.phases:
         later = (each for each in workflow.phases.values() if position(each.name) > position(phase))
         to = next((each.name for each in later if each.status not in CLOSED_PHASE), COMPLETED)
-        summary = " Give it your summary and caveats." if to == COMPLETED else ""
+        asked = " Give it your summary, and a commit_message in the repository's style."
+        summary = asked if to == COMPLETED else ""
         return f"Go on to {to} with update_current_phase.{summary}"
     if workflow.phases[phase].is_obstructed:
         return f"{phase} is blocked. Call task_wait, or once the cause is gone, set it to running."

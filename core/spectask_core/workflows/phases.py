@@ -119,25 +119,41 @@ def lift_approval_block(edit: WorkflowEdit, gate: str) -> None:
 
 
 def update_current_phase(
-    edit: WorkflowEdit, settings: WorkflowSettings, phase: str, account: str = ""
+    edit: WorkflowEdit,
+    settings: WorkflowSettings,
+    phase: str,
+    account: str = "",
+    commit_message: str = "",
 ) -> None:
     """Where a person signs the work off, asking for `completed` hands it over to them."""
     workflow = edit.before
     refuse_if(assess_edit(edit, settings).current_phase_refusal(phase))
     if phase == COMPLETED and settings.needs_sign_off and workflow.current_phase != COMPLETED:
-        if account or not workflow.handed_over_at:
-            edit.record(HAND_OVER, "handed over for the sign-off", comment=account)
+        if account or commit_message or not workflow.handed_over_at:
+            edit.record(
+                HAND_OVER,
+                "handed over for the sign-off",
+                comment=account,
+                commit_message=commit_message,
+            )
     elif phase != workflow.current_phase or workflow.handed_over_at:
-        set_current_phase(edit, phase, account)
+        set_current_phase(edit, phase, account, commit_message)
     else:
         edit.doc["current_phase"] = phase  # a file may lack the key
 
 
-def set_current_phase(edit: WorkflowEdit, phase: str, account: str = "") -> None:
+def set_current_phase(
+    edit: WorkflowEdit, phase: str, account: str = "", commit_message: str = ""
+) -> None:
     was = edit.before.current_phase
     edit.doc["current_phase"] = phase
     edit.record(
-        "current_phase", f"moved from {was} to {phase}", was=was, result=phase, comment=account
+        "current_phase",
+        f"moved from {was} to {phase}",
+        was=was,
+        result=phase,
+        comment=account,
+        commit_message=commit_message,
     )
 
 

@@ -37,7 +37,7 @@ def test_a_diamond_runs_in_four_trees_and_lands_as_one_commit(shop):
     shop.land("f:B", "f:C", "f:D")
     assert shop.git("rev-parse", "main") == before
     assert len(shop.git("worktree", "list").splitlines()) == 1
-    shop.ok("state", **complete, summary="All four are done.")
+    shop.ok("state", **complete, commit_message="All four are done.")
     shop.cli("diff", "f")
     shop.act("approve", "f")
     shop.land("f")

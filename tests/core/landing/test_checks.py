@@ -1,8 +1,10 @@
 """The person's own checks: when they count, where they run, and what a failure does."""
 
 import json
+import os
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -89,10 +91,9 @@ def test_a_command_that_a_fresh_tree_lacks_is_not_the_agents_fault(shop):
     shop.land("job", "--own-checks")
 
 
-@pytest.mark.parametrize("meanwhile", ["commit", "edit", "reopen"])
+@pytest.mark.parametrize("meanwhile", ["edit", "reopen"])
 def test_what_happens_while_the_checks_run_is_not_lost(shop, meanwhile):
     line = {
-        "commit": f"git -C {shop.root} commit -qm theirs --allow-empty",
         "edit": f"echo theirs > {shop.root}/b.txt",
         "reopen": f"{SPECTASK} -C {shop.root} reopen job -m theirs",
     }[meanwhile]
@@ -127,3 +128,71 @@ def test_a_killed_check_leaves_nothing_running(shop, tmp_path, number):
     shop.with_commands(checks={"commands": ["true"]})
     shop.land("job")
     assert len(shop.git("worktree", "list").splitlines()) == 1
+
+
+def test_a_target_that_moves_during_the_checks_is_merged_and_checked_again(shop, tmp_path):
+    commit = f"(cd {shop.root}; touch theirs; git add theirs; git commit -qm theirs)"
+    shop.with_commands(checks={"commands": [f"ls >> {tmp_path}/seen; test -e theirs || {commit}"]})
+    shop.signed_off("job", {"b.txt": "b\n"})
+    shop.land("job")
+    assert shop.git("log", "-2", "--format=%s").splitlines() == ["Title of job", "theirs"]
+    assert [(tmp_path / "seen").read_text().count(each) for each in ("b.txt", "theirs")] == [2, 1]
+
+
+def test_a_pass_is_reused_for_the_same_code_and_a_failure_is_not(shop, tmp_path):
+    shop.with_commands(checks={"commands": [f"echo >> {tmp_path}/runs; {tmp_path}/tool"]})
+    shop.signed_off("job", {"b.txt": "b\n"})
+    shop.refusal("job")
+    shop.install_hook("tool", "true", tmp_path)
+    shop.land("job", "--keep")
+    shop.git("reset", "-q", "--hard", "HEAD~")
+    assert "1 check passed" in shop.land("job")
+    assert (tmp_path / "runs").read_text() == "\n\n"
+
+
+@pytest.mark.parametrize("name", ["shop.pth", "__editable___shop_finder.py"])
+@pytest.mark.parametrize("is_active", [True, False])
+def test_an_editable_install_imports_the_code_under_test(
+    shop, tmp_path, monkeypatch, name, is_active
+):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    site = next((tmp_path / "venv").glob("lib/*/site-packages"))
+    is_finder = name.endswith(".py")
+    (site / name).write_text(
+        f"MAPPING = {{'shop': '{shop.root}/src/shop'}}" if is_finder else f"{shop.root}/src\n"
+    )
+    python = "python" if is_active else f"{tmp_path}/venv/bin/python"
+    if is_active:
+        monkeypatch.setenv("PATH", f"{tmp_path}/venv/bin:{os.environ['PATH']}")
+    shop.write("src/shop/__init__.py", "total = 'old'\n")
+    shop.with_commands(checks={"commands": [f"{python} -Bc 'import shop; print(shop.total)'"]})
+    shop.signed_off("job", {"src/shop/__init__.py": "total = 'new'\n"})
+    assert "\nnew\n" in shop.cli("check", "job").stdout
+    assert "\nnew\n" in shop.land("job")
+
+
+def test_a_check_that_edits_the_code_has_not_passed(shop):
+    shop.with_commands(checks={"commands": ["sed -i /unused/d a.txt"]})
+    job = shop.signed_off("job", {"a.txt": "unused\n"}, quits=False)
+    assert "changed while it ran: a.txt" in shop.refusal("job")
+    assert "a.txt" in job.take_up_again()
+    assert "Failed: sed" in shop.cli("check", "job").stdout
+
+
+def test_an_agents_commands_stand_in_only_for_none_and_only_on_this_code(shop, tmp_path):
+    shop.signed_off("away", {"b.txt": "b\n"}, command=f"cd {shop.root} && true")
+    said = shop.land("away")
+    assert ("names another work tree" in said, "passed" in said) == (True, False)
+    shop.signed_off("alone", {"c.txt": "c\n"}, command="source /dev/null")
+    assert "1 check passed" in shop.land("alone")
+    shop.with_commands(checks={"commands": ["true"]})
+    shop.signed_off("beside", {"d.txt": "d\n"}, command="false")
+    assert "1 check passed" in shop.land("beside")
+
+
+def test_an_agent_in_the_main_checkout_is_never_told_to_commit_or_merge(shop):
+    shop.with_commands(checks={"commands": ["false"]})
+    job = shop.signed_off("job", {"b.txt": "b\n"}, shop, quits=False)
+    assert shop.cli("land", "job", "--yes").returncode == 1
+    told = job.take_up_again()
+    assert ("Fix what the output shows" in told, "Commit your" in told) == (True, False)

@@ -6,8 +6,10 @@ import shutil
 import subprocess
 from contextlib import suppress
 
+import pexpect
 import pytest
 
+from tests.benchmarks.terminal import Terminal
 from tests.project import SPECTASK
 from tests.shop import numbered
 
@@ -22,7 +24,7 @@ STAGES = (
     "remove",
 )
 KILLER = """
-case " $* " in *" "$STAGE" "*)
+[ -e "${{ARMED:-/}}" ] && case " $* " in *" "$STAGE" "*)
   [ $WHEN = after ] && {git} "$@"
   kill -9 $LANDING; exit 1
 esac
@@ -77,7 +79,7 @@ def test_the_branch_has_all_of_a_change_or_none_and_a_second_try_finishes(shop, 
     for job in jobs:
         if rng.random() < 0.4:
             job.tree.commit()
-        shop.sign_off(job)
+        shop.sign_off(job, commit_message=f"Title of {job.name}")
     shop.write("a.txt", numbered(l12="person"))
     shop.commit()
     start = shop.git("rev-parse", "main").strip()
@@ -120,4 +122,53 @@ def test_the_branch_has_all_of_a_change_or_none_and_a_second_try_finishes(shop, 
     assert (shop.root / "notes.txt").read_text() == f"{edits}\n"
     assert shop.inbox() == []
     assert shop.git("branch", "--format=%(refname:short)").split() == ["main"]
+    assert len(shop.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize("when", ["before", pytest.param("after", marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "stage",
+    [
+        pytest.param(each, marks=() if each == "commit*" else pytest.mark.full)
+        for each in (*STAGES, "init", "hook", "reset")
+    ],
+)
+def test_a_console_that_is_killed_in_its_line_up_loses_nothing(shop, tmp_path, stage, when):
+    rng = random.Random(stage + when)
+    names = ["one", "two", "three"]
+    for name in names:
+        shop.write(f"old-{name}.txt", "old\n")
+    shop.with_commands(checks={"commands": ["test -f a.txt"]})
+    changes = {
+        name: (random_change(rng, name, line), line)
+        for name, line in zip(names, LINES, strict=False)
+    }
+    for name in names:
+        shop.signed_off(name, changes[name][0])
+    start = shop.git("rev-parse", "main").strip()
+    shop.install_hook("pre-commit", "true")
+    shop.install_hook("post-commit", f"touch {tmp_path}/armed")  # so the first has landed
+    shop.install_hook("git", KILLER.format(git=shutil.which("git")), tmp_path / "bin")
+    (trials := tmp_path / "trials").mkdir()
+    line = (
+        f"PATH={tmp_path}/bin:$PATH TMPDIR={trials} ARMED={tmp_path}/armed STAGE='{stage}' "
+        f"WHEN={when} LANDING=$$ exec {SPECTASK}"
+    )
+    with Terminal(["sh", "-c", line], shop.root) as console:
+        console.drawn("land on main")
+        console.answer_to(" n n L", "Then removes")
+        console.child.send("\r")
+        console.child.expect(pexpect.EOF, 60)
+        console.child.wait()
+        assert console.child.signalstatus == 9
+
+    for name in names:
+        assert has_landed(shop, name, *changes[name]) == bool(shop.row(name)["landed"])
+    assert has_landed(shop, "one", *changes["one"])
+    assert ("land", "three") in shop.inbox()
+    again = shop.cli("land", *names, "--yes", env=os.environ | {"TMPDIR": str(trials)})
+    assert again.returncode == 0, again.stderr
+    assert all(has_landed(shop, name, *changes[name]) for name in names)
+    assert len(shop.git("log", "--format=%s", f"{start}..main").splitlines()) == len(names)
+    assert (shop.git("status", "-s"), shop.inbox(), os.listdir(trials)) == ("", [], [])
     assert len(shop.git("worktree", "list").splitlines()) == 1

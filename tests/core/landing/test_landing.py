@@ -21,23 +21,21 @@ def changed(shop, *arguments):
     ]
 
 
-def test_one_commit_has_the_change_the_summary_and_the_persons_name(shop):
+def test_one_commit_has_the_change_the_message_and_the_persons_name(shop):
     job = shop.begun("job", {"committed.py": "c\n"})
     job.tree.commit()
     job.write({"a.txt": None, 'odd "name"\n.py': "o\n", "image.png": b"\0\1", "run": "r\n"})
     job.write({"large.txt": "x" * 6_000_000})
     (job.tree.root / "run").chmod(0o755)
     (job.tree.root / "link").symlink_to("run")
-    shop.sign_off(job, summary="It is still wet.")
+    shop.sign_off(job, summary="A note.", commit_message="Paint it\n\nIt is still wet.")
     assert shop.inbox() == [("land", "job")]
     before = shop.git("rev-parse", "main")
     shop.land("job")
     assert shop.git("rev-parse", "main^") == before
     expected = ["a.txt", "committed.py", "image.png", "large.txt", "link", 'odd "name"\n.py', "run"]
     assert shop.last_commit() == expected
-    assert (
-        shop.git("log", "-1", "--format=%an|%B").strip() == "owner|Title of job\n\nIt is still wet."
-    )
+    assert shop.git("log", "-1", "--format=%an|%B").strip() == "owner|Paint it\n\nIt is still wet."
     assert os.access(shop.root / "link", os.X_OK)
     assert (shop.git("status", "-s"), shop.inbox()) == ("", [])
     assert shop.row("job")["landed"] == shop.git("rev-parse", "main").strip()

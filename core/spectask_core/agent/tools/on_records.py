@@ -6,7 +6,16 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from spectask_core.agent.tools.base import Call, OnRun, Tool
-from spectask_core.agent.tools.params import SUMMARY, TAG, Id, Params, Replies, Text, remark
+from spectask_core.agent.tools.params import (
+    COMMIT_MESSAGE,
+    SUMMARY,
+    TAG,
+    Id,
+    Params,
+    Replies,
+    Text,
+    remark,
+)
 from spectask_core.replies import record_replies
 from spectask_core.storage.fields import Doc, mapping, plain
 from spectask_core.tasks import journal, verification
@@ -95,6 +104,7 @@ class CheckedCriterion(Params):
 class Finalize(NamedAction, tag="finalize"):
     criteria: Annotated[list[CheckedCriterion], remark("Recorded first, as by add-criterion")] = []
     summary: Annotated[str, Meta(description=SUMMARY)] = ""
+    commit_message: Annotated[str, Meta(description=COMMIT_MESSAGE)] = ""
     replies: Replies = {}
     verified_by: str | None = None
 
@@ -147,7 +157,7 @@ def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
     record_replies(edit, given.replies)
     verified_by = given.verified_by or call.agent or None
     verdict = verification.finalize(
-        edit, call.config, verified_by, trigger=given.verified_by, account=given.summary
+        edit, call.config, verified_by, given.verified_by, given.summary, given.commit_message
     )
     run = edit.current()
     answer: Doc = {

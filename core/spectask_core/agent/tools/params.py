@@ -18,6 +18,7 @@ Text = Annotated[str, Meta(min_length=1)]
 Id = Annotated[str, Meta(min_length=1, extra={"takes_integer": True})]
 TAG = "action"
 SUMMARY = "What you did, with any caveats"
+COMMIT_MESSAGE = "For the whole change, in the repository's style"
 EMPTY_COUNTS = Meta(extra={"empty_counts": True})  # on a list for which [] says something
 NULL_WORDS = ("null", "None", "undefined")
 SCALARS: dict[type, type] = {inspect.IntType: int, inspect.FloatType: float, inspect.BoolType: bool}

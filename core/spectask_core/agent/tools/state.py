@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import (
+    COMMIT_MESSAGE,
     EMPTY_COUNTS,
     SUMMARY,
     TAG,
@@ -169,6 +170,7 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
 
     current_phase: Literal[(*PHASES, COMPLETED)]  # type: ignore[valid-type]
     summary: Annotated[str, Meta(description=f"With completed: {SUMMARY.lower()}")] = ""
+    commit_message: Annotated[str, Meta(description=COMMIT_MESSAGE)] = ""
     replies: Replies = {}
 
     def run(self, call: Call) -> Doc:
@@ -177,7 +179,7 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
         with editing_workflow(call) as edit:
             record_replies(edit, self.replies)
             phases.update_current_phase(
-                edit, call.workflow_settings, self.current_phase, self.summary
+                edit, call.workflow_settings, self.current_phase, self.summary, self.commit_message
             )
         call.leaves_execute = self.current_phase != EXECUTE
         answer = {"current_phase": edit.current().current_phase, "updated_at": edit.now}

@@ -9,7 +9,6 @@ from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.project.check_output import keep_outputs
-from spectask_core.storage.events import STOPPED
 from spectask_core.storage.times import parse_time
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request, Rule, not_now
@@ -71,16 +70,9 @@ def keep_checks(edit: Edit[Any], item: Item, checks: tuple[CheckResult, ...]) ->
 
 
 def summary_of(checks: tuple[CheckResult, ...]) -> str:
-    finished = [check for check in checks if check.outcome != STOPPED]
-    failed = [check.command for check in finished if not check.passed]
-    parts = []
-    if finished:
-        parts.append(f"{len(finished) - len(failed)} of {counted(len(finished), 'command')} passed")
-    if failed:
-        parts.append(f"Failed: {'; '.join(failed)}")
-    stopped = [check.command for check in checks if check.outcome == STOPPED]
-    parts += [f"Stopped before a result: {command}" for command in stopped]
-    return ". ".join(parts)
+    failed = [check.command for check in checks if not check.passed]
+    passed = f"{len(checks) - len(failed)} of {counted(len(checks), 'command')} passed"
+    return f"{passed}. Failed: {'; '.join(failed)}" if failed else passed
 
 
 CHECK = Action(

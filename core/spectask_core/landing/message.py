@@ -1,0 +1,67 @@
+"""A commit's message. Summaries, prompts and closing messages are notes, and never become one."""
+
+import re
+
+from spectask_core.code.versions import printable_path
+from spectask_core.errors import Refusal
+from spectask_core.faults import logged
+from spectask_core.items.agent import AgentItem
+from spectask_core.items.base import Author
+from spectask_core.landing.plan import Plan
+from spectask_core.storage.git import git, words_in
+from spectask_core.supervision.drafts import Draft, change_draft, load_draft
+from spectask_core.wording import abridged, shortened
+
+LONGEST_TITLE = 72
+_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\n]*\a|[\0-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def message_for(plan: Plan) -> str:
+    """The person's words come first, then the agent's. Raises GitFailed."""
+    return (
+        _printable(plan.choices.message)
+        or _printable(load_draft(plan.item).commit_message)
+        or _printable(_given_at_hand_over(plan))
+        or _printable(_of_own_commits(plan))
+        or _title(plan)
+    )
+
+
+def keep_message(item: Author, message: str) -> None:
+    """What the person has written lasts until the work has landed."""
+    with logged("Keeping a commit's message", OSError, Refusal):
+        if message != (before := load_draft(item).commit_message):
+            change_draft(item, Draft(commit_message=before), Draft(commit_message=message))
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub("", re.sub(r"\r\n?", "\n", text)).strip()
+
+
+def _given_at_hand_over(plan: Plan) -> str:
+    events = (each for each in reversed(plan.item.events) if each.time > plan.approval.follows)
+    return next((each.commit_message for each in events if each.commit_message.strip()), "")
+
+
+def _of_own_commits(plan: Plan) -> str:
+    """Returns the messages of the commits that were made while the work was done, oldest first."""
+    began = min((each.time for each in plan.item.code.checkpoints), default=0.0)
+    times = (
+        f"--max-age={int(max(began, plan.approval.follows))}",
+        f"--min-age={int(plan.approval.time)}",
+    )
+    others = [f"^{plan.branch.tip}"] if plan.branch and plan.branch.tip else []
+    options = ("-z", "--no-merges", "--reverse", "--no-show-signature", "--ignore-missing")
+    messages = []
+    for tree in filter(None, map(plan.home.sibling, sorted(plan.patch.trees))):
+        messages += words_in(
+            git(tree.top, "log", *options, "--format=%B", *times, "HEAD", *others, "--")
+        )
+    return "\n\n".join(dict.fromkeys(each.strip() for each in messages))
+
+
+def _title(plan: Plan) -> str:
+    item = plan.item
+    names = abridged((printable_path(each.path) for each in plan.files), most=3)
+    title = "" if isinstance(item, AgentItem) else _printable(item.title) or item.target
+    return shortened((title or f"Change {names}").splitlines()[0], LONGEST_TITLE)
