@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+NEW_GIT ?= .venv/git/bin
 
 .PHONY: demo test lint prove hosts bench docs screenshots
 
@@ -15,8 +16,8 @@ lint: .venv/.dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-prove: .venv/.dev-installed
-	$(BIN)/pytest -v -rP -n auto --dist worksteal --durations 10 -m full
+prove: .venv/.dev-installed $(NEW_GIT)/git
+	PATH="$(abspath $(NEW_GIT)):$$PATH" $(BIN)/pytest -v -rP -n auto --dist worksteal --durations 10 -m full
 
 hosts: .venv/.dev-installed
 	$(BIN)/python -m tests.hosts $(HOSTS)
@@ -30,6 +31,9 @@ docs: .venv/.dev-installed
 
 screenshots: .venv/.dev-installed
 	$(BIN)/python -m scripts.screenshots
+
+.venv/git/bin/git:
+	micromamba create -q -y -p $(CURDIR)/.venv/git -c conda-forge git
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -37,7 +37,7 @@ async def line_up(operations: Operations, plans: list[Plan]) -> None:
         except BothAdded as both:
             raise Refusal(both.code, f"{both.message} L shows both.") from None
         except HookRefused as hook:
-            offer = f" If it guards {plan.target}, L and Tab offer a pull request."
+            offer = f" If it guards {plan.target}, L and Tab offer a pull request through gh."
             raise Refusal(hook.code, hook.message + ("" if plan.remote else offer)) from None
 
     await operations.start(LANDING, *((each.item, partial(carry_out, each)) for each in plans))

@@ -1,5 +1,6 @@
 """A landing at 100,000 files, and what watching 20 work trees for conflicts costs the keys."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -75,6 +76,7 @@ def line_up(folder):
         for number in range(10):
             shop.signed_off(f"job{number}", {f"{number}.txt": "new\n"})
         workspaces.add_tasks(shop, 1_000)
+        shutil.rmtree(shop.root / "spec-task/probe")  # which would be in the inbox
         with Terminal([SPECTASK], shop.root) as terminal:
             terminal.drawn("land on main")
             terminal.rest(3)
@@ -83,7 +85,9 @@ def line_up(folder):
             first = terminal.answer_to("\r/", "status:blocked")
             terminal.answer_to("Named\r2\x1b[H", "Named00010")
             answers = []
+            deadline = time.monotonic() + 60
             while len(list(shop.root.glob("[0-9].txt"))) < 10:
+                assert time.monotonic() < deadline, "they have not all landed"
                 for key, words in (("j", "Named00020"), ("k", "Named00010")):
                     terminal.rest(0.03)
                     answers.append(1000 * terminal.answer_to(key, words))

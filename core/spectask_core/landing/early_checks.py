@@ -50,7 +50,7 @@ def check_automatically(key: str, latest: Callable[[], Snapshot], progress: Prog
         if failed and can_be_mended and may_send_back(item, latest().workspace_of(item).config):
             commands = abridged(f"`{each.command}`" for each in failed)
             comment = (
-                f"The project's checks fail on the code as it would land: {commands}. "
+                f"The project's checks fail on your work, merged with its target: {commands}. "
                 "Fix that, and hand it over again."
             )
             perform(REJECT, item, Request(comment, checks=results), actor)

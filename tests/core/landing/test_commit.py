@@ -99,6 +99,7 @@ def test_the_persons_message_outlasts_a_refusal(shop):
     assert message(shop) == "Mine"
 
 
+@pytest.mark.full
 @with_hooks_in_config
 def test_a_hook_in_the_config_runs_for_a_commit_and_for_nothing_else(shop, tmp_path):
     job = shop.begun("job", {"b.txt": "b\n"})
