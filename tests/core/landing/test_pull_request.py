@@ -107,6 +107,13 @@ def test_a_refused_push_records_nothing_and_a_failed_gh_is_tried_again(shop, git
     assert (len(github.opened), on_remote(shop, "branch").split()) == (1, ["main", "spectask/job"])
 
 
+def test_a_hook_that_guards_main_sees_the_requests_branch(shop, github):
+    shop.signed_off("job", {"b.txt": "b\n"})
+    shop.install_hook("pre-commit", '[ "$(git branch --show-current)" = spectask/job ]')
+    assert "--pr" in shop.refusal("job")
+    assert ADDRESS in shop.land("job", "--pr")
+
+
 def test_a_plain_landing_pushes_nothing(shop, github):
     before = on_remote(shop, "for-each-ref")
     shop.signed_off("job", {"b.txt": "b\n"})
