@@ -9,6 +9,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding
 from textual.events import Event, InputEvent, Key, Paste
 from textual.message import Message
@@ -36,6 +37,7 @@ from spectask_tui.screens.dialog import Ask
 from spectask_tui.text import clean
 from spectask_tui.textual_internals import (
     BaseApp,
+    free_closed_screens,
     patch_frame_rate,
     patch_keyboard,
     patch_strip_divide,
@@ -51,7 +53,10 @@ REDRAW_INTERVAL = 0.15  # at least, so that busy agents leave time for keys
 TYPING_PAUSE = 0.1  # an update waits until no key has come for this long
 MAX_UPDATE_DELAY = 0.6  # but no longer than this
 BACKGROUND_AFTER = 0.5  # so that the first keys come first
+COLLECT_AFTER = 0.3  # without a key, once a dialog has closed
 TICK_INTERVAL = 2.0  # work turns stale with no file event
+
+MOST_UNCOLLECTED = 6  # closed screens, if the keys never pause
 
 
 class Options(NamedTuple):
@@ -123,6 +128,8 @@ class Console(BaseApp):
             is_agents=is_agents,
         )
         self.quiet_items = Quiet()  # the feed's belongs to another thread
+        self.uncollected = 0  # screens
+        self.collect_timer: Timer | None = None
         self.quit_dialog: Ask | None = None
         self.shown_at = 0.0
         self.pressed_at = 0.0
@@ -241,6 +248,31 @@ class Console(BaseApp):
         if self.is_running and self.main.is_attached:  # not while it is being taken down
             self.main.show(board, while_typing=while_typing)
             self.alerts.update(board)
+
+    def pop_screen(self) -> AwaitComplete:
+        popping = super().pop_screen()
+        self.uncollected += 1
+        self.collect_soon()
+        return popping
+
+    def collect_soon(self) -> None:
+        """A closed screen is a knot of cycles, and the collector is set never to delay a key."""
+        if self.collect_timer:
+            self.collect_timer.stop()
+        if self.uncollected < MOST_UNCOLLECTED:
+            self.collect_timer = self.set_timer(COLLECT_AFTER, self.collect_if_idle)
+        else:
+            self.call_after_refresh(self.collect)
+
+    def collect_if_idle(self) -> None:
+        if time.monotonic() - self.pressed_at < COLLECT_AFTER:
+            self.collect_soon()
+        else:
+            self.collect()
+
+    def collect(self) -> None:
+        self.uncollected = 0
+        free_closed_screens()
 
     def remember_theme(self, _: object) -> None:
         if self.theme != self.preferences.theme:

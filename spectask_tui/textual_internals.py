@@ -4,12 +4,14 @@ Check each piece here before allowing another version of Textual in pyproject.to
 """
 
 import codecs
+import gc
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from rich.text import Text
 from textual import constants, screen
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
+from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.content import Content
 from textual.drivers import linux_driver
@@ -107,3 +109,9 @@ def patch_strip_divide() -> None:
     for 50 ms or more.
     """
     Strip.divide = divide_without_cycle  # type: ignore[method-assign]
+
+
+def free_closed_screens() -> None:
+    """A cache on a method keeps every line that the last 1,024 widgets have drawn."""
+    StylesCache.get_inner_outer.cache_clear()
+    gc.collect()

@@ -13,7 +13,8 @@ from tests.project import until
 SCRIPT = f"""#!{sys.executable}
 import json, os, sys
 with open(os.path.dirname(__file__) + "/starts", "a") as file:
-    print(json.dumps(dict(pid=os.getpid(), cwd=os.getcwd(), words=sys.argv[1:])), file=file)
+    start = dict(pid=os.getpid(), cwd=os.getcwd(), words=sys.argv[1:])
+    print(json.dumps(start | dict(profile=os.environ.get("CLAUDE_CONFIG_DIR"))), file=file)
 if "--fail" in sys.argv:
     sys.exit("No such model")
 sys.stdin.read()

@@ -10,6 +10,7 @@ from spectask_core.items.task_folders import Task
 from spectask_core.project.roots import workspace_name
 from spectask_core.tasks.layout import TASKS_FOLDER
 from spectask_tui.presenters.registry import presenter_of
+from spectask_tui.views.names import shown_workspace
 
 OPEN_AT_FIRST_UP_TO = 12  # children
 
@@ -92,7 +93,10 @@ class Outline:
                 alone.append(inner[0]._replace(depth=0))  # a heading would only repeat it
             elif inner or not self.filter:
                 note = note_on(workspace, snapshot.workspaces)
-                groups += [Row(workspace.root, 0, None, is_open, workspace.name, note), *inner]
+                groups += [
+                    Row(workspace.root, 0, None, is_open, shown_workspace(workspace.root), note),
+                    *inner,
+                ]
         return alone + groups
 
     def with_agents(self, snapshot: Snapshot, work: list[Row]) -> list[Row]:

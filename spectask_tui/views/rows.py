@@ -7,7 +7,6 @@ from rich.cells import cell_len
 
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import InboxItem, InboxKind, Item, LogEntry
-from spectask_core.project.roots import workspace_name
 from spectask_core.sessions.activity import AT_WORK
 from spectask_core.storage.checkpoints import Size
 from spectask_core.tasks.model import RunStatus
@@ -22,7 +21,7 @@ from spectask_tui.status_styles import (
     style_of_inbox_item,
 )
 from spectask_tui.text import Line, Span, age, clock_time, fit, fit_line, one_line, spread, width_of
-from spectask_tui.views.names import qualified
+from spectask_tui.views.names import qualified, shown_workspace
 
 ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
 WIDE = 110
@@ -49,7 +48,7 @@ def inbox_row(
     column = min(name_width, width * 3 // 5 + 1 if among_many else width * 2 // 5 + 3)
     if width_of(name) > column and among_many:  # the target matters more than its workspace
         spare = max(3, column - cell_len(one_line(name[1][0])) - 3)
-        name[0] = (fit(workspace_name(item.root), spare).rstrip() + " › ", "muted")
+        name[0] = (fit(shown_workspace(item.root), spare).rstrip() + " › ", "muted")
     glyph = [(f"{marker.glyph} ", marker.style)]
     holds_up = f" +{waiting.holds_up}" if waiting.holds_up and width >= ROOMY else ""
     age_style = marker.style if waiting.kind in SILENT_KINDS else "muted"

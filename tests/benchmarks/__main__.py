@@ -42,6 +42,7 @@ PARTS = {
     "agents": agents.at_work,
     "wake": agents.wake,
     "long": long_run.memory,
+    "day": long_run.reviews_and_landings,
     "decision": measures.decision,
     "growth": measures.growth,
     "commands": growth.rows,

@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.benchmarks import workspaces
 from tests.benchmarks.terminal import Terminal
 from tests.project import SPECTASK
+from tests.shop import Shop
 
 CHANGES = 100_000
 STAGES = 10
@@ -37,6 +38,29 @@ def memory(folder):
                     None,
                 )
         yield f"After {CHANGES:,}, against half way", used[-1], "MiB", used[STAGES // 2 - 1], 1.05
+
+
+def reviews_and_landings(folder):
+    """Each of 60 changes is read, approved and landed by its keys."""
+    shop = Shop(Path(folder))
+    try:
+        for number in range(60):
+            job = shop.begun(f"job{number:02}", {f"{number}.py": f"word{number:02} = 1\n" * 300})
+            job.hand_over()
+            job.agent.hook("session-end")
+            job.agent.kill()
+        used = []
+        with Terminal([SPECTASK], shop.root) as terminal:
+            terminal.drawn("sign off")
+            for number in range(60):
+                terminal.answer_to("L", f"word{number:02}")
+                terminal.answer_to("\r", "Then removes")
+                terminal.answer_to("\r", "tree and branch")
+                terminal.rest(0.5)
+                used.append(terminal.process.memory_info().rss / 2**20)
+        yield "After 60 reviews and landings, against 20", used[-1], "MiB", used[19], 1.15
+    finally:
+        shop.close()
 
 
 def change(root, stage):

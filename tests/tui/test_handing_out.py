@@ -139,3 +139,13 @@ async def test_a_read_only_console_hands_out_nothing(shop):
         await ui.press("+", "H")
         await ui.told("read-only")
         assert not ui.in_dialog and "hand out" not in ui.text()
+
+
+async def test_an_agent_starts_in_the_persons_profile(shop, stand_in, monkeypatch, tmp_path):
+    stand_in.enter_tmux()
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "work"))
+    async with console(shop) as ui:
+        await ui.go_to("paint")
+        await ui.press("H", "enter")
+        await ui.told("started")
+    assert stand_in.started()["profile"] == str(tmp_path / "work")

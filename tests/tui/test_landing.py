@@ -1,5 +1,7 @@
 """`L`, `c` and the checks that the console runs by itself."""
 
+import weakref
+
 import psutil
 import pytest
 
@@ -258,3 +260,15 @@ async def test_three_keys_land_a_task_and_select_the_one_that_has_waited_longest
             await ui.sees("Enter land")
             await ui.press("enter")
             await ui.told(f"{name}: landed on main")
+
+
+async def test_a_review_that_is_closed_is_freed(shop):
+    shop.begun("job", {"b.txt": "b\n"}).hand_over()
+    async with console(shop) as ui:
+        drawn = []
+        for _ in range(3):
+            await ui.press("D")
+            await ui.sees("seen")
+            drawn.append(weakref.ref(ui.app.screen.header._styles_cache))
+            await ui.press("escape")
+        await ui.until(lambda: drawn[0]() is None)

@@ -74,9 +74,9 @@ class Source(NamedTuple):
         return description
 
     def output_in(self, decision: Event) -> str:
-        """Returns the end of what the commands of a check printed, the failed ones last."""
-        results = [result for result, _ in effects_of((decision,), "checked")]
-        results.sort(key=lambda result: result.result != CHECK_PASSED)
+        """Returns the end of what the failed commands of a check printed."""
+        checked = effects_of((decision,), "checked")
+        results = [result for result, _ in checked if result.result != CHECK_PASSED]
         printed = "".join(
             f"$ {result.subject}\n{output.rstrip()}\n"
             for result in results

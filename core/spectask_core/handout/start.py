@@ -11,6 +11,7 @@ from typing import NoReturn
 from msgspec import Struct
 from msgspec.structs import replace
 
+from spectask_core.agent.hosts.profiles import profile_variables
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.code.made_trees import Window, made_tree, note_made_tree
@@ -161,7 +162,9 @@ def start_in_window(
     name = name_from(item.target)
 
     def launch(program: str) -> tuple[str, str]:
-        pane, pid = tmux.open_window(name, plan.folder, [program, *plan.command[1:]])
+        pane, pid = tmux.open_window(
+            name, plan.folder, [program, *plan.command[1:]], profile_variables()
+        )
         if goes_there:
             with suppress(Refusal):  # it has ended already
                 tmux.tmux("select-window", "-t", pane)

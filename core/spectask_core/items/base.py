@@ -21,14 +21,19 @@ from spectask_core.storage.files import digest
 from spectask_core.storage.ledger import RecordId
 from spectask_core.storage.transaction import Edit
 from spectask_core.traits import Act
-from spectask_core.workflows.model import HAND_OVER
+from spectask_core.workflows.model import HAND_OVER, TASK_SUMMARY
 
 if TYPE_CHECKING:
     from spectask_core.code.subject import Subject, WorkSubject
     from spectask_core.items.workflow import WorkflowItem
 
 
-HANDING_OVER = ("finalize", "current_phase", HAND_OVER)  # the actions of an agent's events
+HANDING_OVER = (
+    "finalize",
+    "current_phase",
+    HAND_OVER,
+    TASK_SUMMARY,
+)  # the actions of an agent's events
 
 
 class ItemKey(str):
@@ -315,7 +320,11 @@ class Author(Supervised, frozen=True):
     @property
     def account(self) -> str:
         """Returns the summary with which its agent last handed it over, if that gave one."""
-        given = (each for each in reversed(self.events) if each.action in HANDING_OVER)
+        given = (
+            each
+            for each in reversed(self.events)
+            if each.action in HANDING_OVER and each.task_id == self.task_id
+        )
         return next((each.comment.strip() for each in given if each.comment.strip()), "")
 
     @property

@@ -32,7 +32,12 @@ from spectask_core.project.config import (
     typed,
 )
 from spectask_core.project.roots import find_root, ledger_of, roots_above
-from spectask_core.project.user_install import SAFE_SETTINGS, is_adopted
+from spectask_core.project.user_install import (
+    SAFE_SETTINGS,
+    is_adopted,
+    is_due_for_adoption,
+    is_left_out,
+)
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import (
     cause_of,
@@ -104,7 +109,8 @@ def read_config(root: str, *, accepting: str = "", is_broken: bool = False) -> t
     if (main := root_in_main_checkout(root)) != root:
         stricter += next(filter(None, map(sources_of, places_of_config(main))), [])
     stricter += (source for place in vanished_below(root) for source in sources_of(place))
-    stricter += [SAFE_SETTINGS] if is_adopted(root) else []
+    if is_adopted(root) or (not own and is_due_for_adoption(root) and not is_left_out(root)):
+        stricter.append(SAFE_SETTINGS)
     doc = merged(DEFAULTS, parse_config(own) if own else {})
     for section, key in set().union(*map(guards_in, stricter)):
         doc[section][key] = GUARDS[section, key]

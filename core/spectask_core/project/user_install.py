@@ -42,16 +42,22 @@ def is_left_out(root: str) -> bool:
     return os.access(f"{ledger_of(root).folder}/{LEFT_OUT}", os.F_OK)
 
 
-def adopt_if_due(root: str) -> None:
-    """For a workspace that has no config. It writes only into git's own folder."""
+def is_due_for_adoption(root: str) -> bool:
     from spectask_core.project.settings import config_file  # which the tool hook does not need
 
     ledger = ledger_of(root)
     if ledger.tree is None or is_adopted(root) or not connected_hosts() or config_file(root):
-        return
+        return False
     # A home folder under git holds every other folder, and is no project.
-    if os.path.realpath(ledger.top) == os.path.realpath(own_ledger().top):
+    return os.path.realpath(ledger.top) != os.path.realpath(own_ledger().top)
+
+
+def adopt_if_due(root: str) -> None:
+    """For a workspace that has no config. It writes only into git's own folder."""
+    if not is_due_for_adoption(root):
         return
+    ledger = ledger_of(root)
+    assert ledger.tree
     if EXCLUDES not in content_of(exclude := f"{ledger.tree.common_dir}/info/exclude"):
         os.makedirs(os.path.dirname(exclude), exist_ok=True)
         with open(exclude, "ab") as file:

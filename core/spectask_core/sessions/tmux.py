@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from spectask_core.errors import ErrorCode, Refusal
@@ -40,7 +40,9 @@ def close_pane(socket: str, pane: str, pid: str) -> None:
         tmux("-S", socket, "kill-pane", "-t", pane)
 
 
-def open_window(name: str, folder: str, command: Sequence[str]) -> tuple[str, str]:
+def open_window(
+    name: str, folder: str, command: Sequence[str], variables: Mapping[str, str]
+) -> tuple[str, str]:
     """Returns the pane and the pid. With several words, tmux runs a command without a shell."""
     # The window comes first, so that it stays to show why even a command that fails at once did.
     pane = tmux(
@@ -48,8 +50,10 @@ def open_window(name: str, folder: str, command: Sequence[str]) -> tuple[str, st
     )
     with suppress(Refusal):  # tmux knows this since 3.2
         tmux("set-option", "-p", "-t", pane, "remain-on-exit", "failed")
+    # A new pane has the environment of tmux's server, and not ours.
+    given = (word for each in variables.items() for word in ("-e", "=".join(each)))
     try:
-        tmux("respawn-pane", "-k", "-t", pane, "-c", as_format(folder), "--", *command)
+        tmux("respawn-pane", "-k", *given, "-t", pane, "-c", as_format(folder), "--", *command)
     except Refusal:
         tmux("kill-pane", "-t", pane)
         raise

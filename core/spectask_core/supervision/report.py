@@ -161,6 +161,7 @@ def execute_task_parts(item: ExecuteTaskItem, outdated: Collection[str]) -> Part
     is_met = task.status in MET
     line = f"{code(task.id)} {plain(task.name)}: {in_words(item.status)}"
     line = with_detail(line, task.claimed_by)
+    line += f". {plain(item.account)}" if item.account else ""
     result = "claimed, in that the task is done" if is_met else "no result"
     checks = item.latest_checks() if item.commands else {}
     criteria = [f"{plain(each)}: {result}" for each in task.criteria]

@@ -11,6 +11,7 @@ from spectask_core.workflows.assess import WorkflowAssessment, assess_edit
 from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.model import (
     EXECUTE,
+    TASK_SUMMARY,
     ExecuteTask,
     TaskStatus,
     Workflow,
@@ -43,6 +44,8 @@ def update_task(
     assessment = assess_edit(edit, settings).of_task(task)
     refuse_if(assessment.agent_refusal(status) or assessment.dependency_refusal(status))
     move(edit, task, status, given.get("last_error", ""))
+    if summary := given.pop("summary", ""):
+        edit.record(TASK_SUMMARY, "gave its summary", task_id=task_id, comment=summary)
     files = given.pop("files_locked", None)
     if files:
         lock_files(edit, settings.root, task_id, files)

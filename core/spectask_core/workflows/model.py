@@ -52,6 +52,7 @@ EXECUTE = "execute"
 PHASES = (*GATES, EXECUTE, "build", "verify", "doc")
 COMPLETED = "completed"  # in place of the current phase
 WHOLE_WORK = "the work"  # the subject of a judgement that is on no single phase
+TASK_SUMMARY = "summary"  # the action of an event
 HAND_OVER = "hand-over"  # the event with which an agent asks for the sign-off
 CLOSED_PHASE = (PhaseStatus.DONE, PhaseStatus.SKIPPED)
 MET = (TaskStatus.DONE, TaskStatus.REVIEWED)

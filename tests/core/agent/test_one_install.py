@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
 from spectask_core.agent.hooks.entry import run_hook
+from spectask_core.project.user_install import connected_hosts
 from spectask_core.project.workspaces import project_roots
-from tests.project import Project
+from tests.project import SPECTASK, Project, until
 from tests.session import Session
 from tests.tui.driver import console
 
@@ -19,7 +21,7 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     home = Project(tmp_path / "home", as_it_is=True)
     monkeypatch.setenv("HOME", str(home.root))
-    for name in ("XDG_CONFIG_HOME", "CODEX_HOME"):
+    for name in ("XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
     return home
 
@@ -58,6 +60,77 @@ def test_the_persons_files_are_given_back_byte_for_byte(home):
     shutil.rmtree(home.root / "shop")
     assert home.cli("init", "--user", "--remove").returncode == 0
     assert home.files() == before
+
+
+def test_the_hosts_own_file_is_written_under_its_lock_onto_what_is_there_then(home):
+    file = home.write(".claude.json", "{}")
+    (lock := home.root / ".claude.json.lock").mkdir()
+    theirs = {"lastPrompt": "one\u2028two \ud83d", "numStartups": 2}
+    with subprocess.Popen([SPECTASK, "init", "--user", "--host", "claude"], cwd=home.root) as init:
+        until(lambda: list(home.root.glob("*.new")))
+        assert file.read_text() == "{}"
+        file.write_text(json.dumps(theirs, indent=2).replace("\\u2028", "\u2028"))
+        lock.rmdir()
+    written = json.loads(file.read_text())
+    assert (init.returncode, list(written.pop("mcpServers")), written) == (0, ["spectask"], theirs)
+    assert not (lock.exists() or list(home.root.glob("*.new")))
+
+
+def test_a_section_with_only_the_persons_comments_stays(home):
+    file = home.write(".config/opencode/opencode.jsonc", '{"a": 1, "mcp": {\n// "old": {},\n}}')
+    home.cli("init", "--user", "--host", "opencode")
+    file.write_text(file.read_text().replace("1", "2", 1))
+    home.cli("init", "--user", "--remove")
+    assert ('// "old"' in file.read_text(), "spectask" in file.read_text()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("host", "variable"), [("claude", "CLAUDE_CONFIG_DIR"), ("codex", "CODEX_HOME")]
+)
+@pytest.mark.parametrize("first_removed", ["usual", "work"])
+def test_each_profile_is_connected_and_removed_by_itself(
+    home, monkeypatch, host, variable, first_removed
+):
+    def init(profile, *options):
+        with monkeypatch.context() as changed:
+            if profile == "work":
+                changed.setenv(variable, str(home.root / "work"))
+            assert home.cli("init", "--user", "--host", host, *options).returncode == 0
+
+    kept = "work" if first_removed == "usual" else "usual"
+    init(kept)
+    with_one = home.files()
+    init(first_removed)
+    init(first_removed, "--remove")
+    assert (home.files(), connected_hosts()) == (with_one, [host])
+    init(kept, "--remove")
+    assert (home.files(), connected_hosts()) == ({}, [])
+
+
+def test_the_switch_for_hooks_is_read_in_the_profile(home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home.root / "work"))
+    shop = repository(home, "shop")
+    shop.cli("init", "--host", "claude")
+    home.write(".claude/settings.json", '{"disableAllHooks": true}')
+    assert shop.inbox() == []
+    home.write("work/settings.json", '{"disableAllHooks": true}')
+    assert [kind for kind, _ in shop.inbox()] == ["unguarded"]
+
+
+def test_it_is_told_as_safe_before_any_agent_has_run(home):
+    home.cli("init", "--user", "--host", "claude")
+    assert "you pass gates and sign off tasks" in repository(home, "shop").cli("doctor").stdout
+
+
+@pytest.mark.anyio
+async def test_projects_in_folders_of_one_name_are_told_apart(home):
+    for name in ("north", "south"):
+        (home.root / name).mkdir()
+        project = repository(home, f"{name}/main")
+        project.cli("init", "--sign-off")
+        project.task(done=2)
+    async with console() as ui:
+        await ui.sees("north/main › t ", "south/main › t ", where="inbox")
 
 
 def test_any_repository_is_supervised_with_a_sign_off_and_stays_clean(home):

@@ -196,3 +196,11 @@ def test_an_agent_in_the_main_checkout_is_never_told_to_commit_or_merge(shop):
     assert shop.cli("land", "job", "--yes").returncode == 1
     told = job.take_up_again()
     assert ("Fix what the output shows" in told, "Commit your" in told) == (True, False)
+
+
+def test_only_what_a_failed_check_has_printed_is_sent(shop):
+    shop.with_commands(checks={"commands": ["echo fi''ne", "echo bro''ken; false"]})
+    job = shop.begun("job", {})
+    shop.cli("check", "job")
+    told = json.dumps(job.agent.call("task_resume", task_dir=job.task_dir))
+    assert ("fine" in told, "broken" in told) == (False, True)

@@ -159,3 +159,12 @@ def test_a_report_quotes_no_last_message_and_no_command_of_a_prompt(repo, new_se
     assert repo.cli("inbox", "--json").stdout.count("hunter2") == 2
     written = repo.cli("report").stdout
     assert "its agent has stopped" in written and "hunter2" not in written
+
+
+def test_an_execute_tasks_summary_is_its_own(project):
+    project.workflow(edges={"A": []})
+    project.ok("state", kb_dir="docs/features/f", action="claim_next")
+    done = {"task_id": "A", "status": "done", "summary": "Ties round up"}
+    project.ok("state", kb_dir="docs/features/f", action="update_task", **done)
+    assert (project.item("f:A").account, project.item("f").account) == ("Ties round up", "")
+    assert "Ties round up" in project.cli("report", "f").stdout

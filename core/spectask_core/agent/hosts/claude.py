@@ -25,6 +25,7 @@ from spectask_core.agent.hosts.event_hooks import (
     event_output,
     hook_entries,
 )
+from spectask_core.agent.hosts.profiles import profile_of
 from spectask_core.agent.hosts.vocabulary import CLAUDE
 from spectask_core.storage.ledger import read_json
 from spectask_core.storage.processes import arguments_of, identity_of
@@ -56,7 +57,7 @@ class ClaudeHookFormat(EventHookFormat):
     def completed(self, read: HookInput, given: Json) -> HookInput:
         source = given.get("source")
         pid = os.environ.get("CLAUDE_PID", "")
-        own_folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+        own_folder = os.path.expanduser(profile_of("claude"))
         return read._replace(
             process=identity_of(pid) if read.event in PROMPT_EVENTS else "",
             continues_process=source == "clear",
@@ -153,7 +154,7 @@ class ClaudeCode(Host):
 
         files = (SHARED_SETTINGS, LOCAL_SETTINGS)
         off = r'"disableAllHooks"\s*:\s*true'
-        switches = tuple((file, off) for file in (*files, "~/.claude/settings.json"))
+        switches = tuple((file, off) for file in (*files, f"{profile_of(self.name)}/settings.json"))
         return HookFiles(self.name, files, GUARDING_LINES, switches)
 
     def parts(self, root: str) -> "list[Part]":

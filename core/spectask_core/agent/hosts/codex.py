@@ -31,6 +31,7 @@ from spectask_core.agent.hosts.event_hooks import (
     EventHookFormat,
     hook_entries,
 )
+from spectask_core.agent.hosts.profiles import profile_of
 from spectask_core.storage.processes import arguments_of, has_started, identity_of, program_of
 from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
 
@@ -156,7 +157,7 @@ class Codex(Host):
         from spectask_core.sessions.guards import HookFiles
 
         off = r"(?m)^\s*(features\.)?(codex_)?hooks\s*=\s*false"
-        switches = ((".codex/config.toml", off), ("~/.codex/config.toml", off))
+        switches = ((".codex/config.toml", off), (f"{profile_of(self.name)}/config.toml", off))
         return HookFiles(
             self.name, (".codex/hooks.json",), GUARDING_LINES, switches, is_in_main=True
         )

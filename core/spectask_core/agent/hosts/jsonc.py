@@ -12,6 +12,7 @@ from json5.loader import ModelLoader
 from json5.model import JSONArray, JSONObject, Node
 from json5.utils import JSON5DecodeError
 
+from spectask_core.agent.hosts.base import SERVER_NAME
 from spectask_core.errors import Damaged
 from spectask_core.storage.fields import Doc
 
@@ -92,9 +93,13 @@ def object_members(
     names = [next(iter(json5.loads(f"{{{bare_text(key)}: 0}}"))) for key in node.keys]
     for name, key, value in zip(names, node.keys, node.values, strict=True):
         text = ""
+        lead = f"{bare_text(key)}{gap(key.wsc_after)}:{gap(value.wsc_before)}"
         if name in doc:
-            lead = f"{bare_text(key)}{gap(key.wsc_after)}:{gap(value.wsc_before)}"
             text = lead + edited(value, doc[name], indent, style)
+        elif name != SERVER_NAME and isinstance(value, JSONObject | JSONArray):
+            # A section that has nothing left but the person's comments stays for them.
+            emptied = edited(value, {} if isinstance(value, JSONObject) else [], indent, style)
+            text = lead + emptied if emptied[1:-1].strip() else ""
         present.append(Member(gap(key.wsc_before), text, gap(value.wsc_after)))
     added = [name for name in doc if name not in names]
     return present, [f"{json.dumps(name)}: {new_text(doc[name], indent, style)}" for name in added]

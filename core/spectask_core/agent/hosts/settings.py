@@ -1,6 +1,5 @@
 """Our entries in a JSON or TOML settings file that belongs to the user."""
 
-import copy
 import re
 import shlex
 from abc import abstractmethod
@@ -42,6 +41,9 @@ class SettingsPart(FilePart):
     def parse(self, source: str) -> Doc:
         return parse_toml(source) if self.is_toml else jsonc.parse_jsonc(source)
 
+    def text_of(self, source: str, doc: Doc) -> str:
+        return toml_text(doc) if self.is_toml else jsonc.with_content(source, doc)
+
     def with_ours(self, content: bytes, command: list[str]) -> bytes:
         return self.changed(content, lambda doc: self.add_entries(doc, command))
 
@@ -51,14 +53,13 @@ class SettingsPart(FilePart):
     def changed(self, content: bytes, change: Callable[[Doc], None]) -> bytes:
         source = decoded(content)
         doc = self.parse(source)
-        before = copy.deepcopy(doc)
         try:
             change(doc)
         except (AttributeError, TypeError):
             raise Damaged("does not have the shape that its host documents") from None
-        if doc == before:
+        if doc == self.parse(source):
             return content
-        text = toml_text(doc) if self.is_toml else jsonc.with_content(source, doc)
+        text = self.text_of(source, doc)
         return text.encode("utf-8-sig" if text and content.startswith(BOM_UTF8) else "utf-8")
 
 

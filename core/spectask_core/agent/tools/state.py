@@ -293,6 +293,7 @@ class UpdateTask(StateAction, tag="update_task"):
     files_changed: list[Text] | None = None
     retry_count: Annotated[int, Meta(ge=0)] | None = None
     last_error: str | None = None
+    summary: Annotated[str, Meta(description=SUMMARY)] = ""
     replies: Replies = {}
 
     def run(self, call: Call) -> Doc:

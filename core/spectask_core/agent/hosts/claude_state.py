@@ -1,0 +1,96 @@
+"""Our server in `.claude.json`, a large file that Claude Code itself rewrites all the time."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from spectask_core.agent.hosts import originals
+from spectask_core.agent.hosts.parts import Outcome
+from spectask_core.agent.hosts.settings import ServerEntry
+from spectask_core.errors import Damaged
+from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import PRIVATE, beside, remove, write_durably
+
+STALE_AFTER = 10.0  # seconds, after which the host too takes a lock for that of a dead process
+PATIENCE = 15.0
+
+
+class StateFileEntry(ServerEntry):
+    """It keeps no copy of the file, which is private, and old within seconds."""
+
+    def parse(self, source: str) -> Doc:
+        try:
+            doc = json.loads(source if source.strip() else "{}")
+        except ValueError as error:
+            raise Damaged(f"is not valid JSON: {error}") from None
+        if not isinstance(doc, dict):
+            raise Damaged("should hold a map of keys and values")
+        return doc
+
+    def text_of(self, source: str, doc: Doc) -> str:
+        """As the host writes it, which escapes only half of a surrogate pair."""
+        indent = 2 if "\n" in source.strip() or not source.strip() else None
+        text = json.dumps(doc, indent=indent, ensure_ascii=False).encode(errors="backslashreplace")
+        return text.decode() + source[len(source.rstrip()) :] if doc else ""
+
+    def install(self, root: str, command: list[str]) -> Outcome:
+        return self.rewrite(root, lambda content: self.with_ours(content, command))
+
+    def uninstall(self, root: str) -> Outcome:
+        if not self.is_present(root):
+            return Outcome.UNCHANGED
+        outcome = self.rewrite(root, self.without_ours)
+        originals.forget(self.ledger(root), root, self.path)
+        return outcome
+
+    def rewrite(self, root: str, change: Callable[[bytes], bytes]) -> Outcome:
+        """A host that cannot get its lock writes all the same, so the file is read once more."""
+        path = os.path.normpath(f"{root}/{self.path}")
+        file = os.path.realpath(path)
+        os.makedirs(os.path.dirname(file), exist_ok=True)
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            content = self.content(root)
+            if (wanted := change(content)) == content:
+                return Outcome.UNCHANGED
+            with _written_beside(file, wanted or b"{}") as new, _hosts_lock(path) as is_taken:
+                if is_taken and self.content(root) == content:
+                    if not wanted and file == path:
+                        remove(file)
+                        return Outcome.REMOVED
+                    os.replace(new, file)
+                    return Outcome.UPDATED if content else Outcome.CREATED
+        raise Damaged("is being written by Claude Code without a pause")
+
+
+@contextmanager
+def _written_beside(file: str, data: bytes) -> Iterator[str]:
+    write_durably(new := beside(file, f"{os.getpid()}.new"), data, mode=PRIVATE)
+    with suppress(FileNotFoundError):
+        shutil.copymode(file, new)
+    try:
+        yield new
+    finally:
+        remove(new)
+
+
+@contextmanager
+def _hosts_lock(path: str) -> Iterator[bool]:
+    """Yields whether it was free. The host makes a folder for it."""
+    lock = f"{path}.lock"
+    try:
+        os.mkdir(lock)
+    except FileExistsError:
+        with suppress(OSError):  # it has been given up meanwhile
+            if time.time() - os.path.getmtime(lock) > STALE_AFTER:
+                os.rmdir(lock)
+        time.sleep(0.05)
+        yield False
+        return
+    try:
+        yield True
+    finally:
+        os.rmdir(lock)
