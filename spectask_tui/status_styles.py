@@ -76,6 +76,7 @@ DECISION_STYLES: dict[str, StatusStyle] = {  # those that must not be taken for 
 }
 STARTING = StatusStyle("◐", "starting", "active")
 CHECKING = StatusStyle("◐", "checking", "active")
+NOT_LANDED = StatusStyle("✗", "not landed", "bad")
 UNREVIEWED = StatusStyle("✓", "unreviewed", "accent")
 UNDELIVERED_STYLES = {  # by what has become of the wake
     "": StatusStyle("○", "not delivered yet", "warn"),

@@ -3,6 +3,8 @@
 import asyncio
 from functools import partial
 
+from textual.binding import Binding
+
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.faults import logged
 from spectask_core.items.base import Item, Work
@@ -23,9 +25,21 @@ from spectask_core.supervision.code_under_test import commands_for, run_checks
 from spectask_core.supervision.same_code import require_code_in_place
 from spectask_tui.main_screen.operations import Handled, Operations
 from spectask_tui.screens.check import Check
-from spectask_tui.screens.dialog import Ask
+from spectask_tui.screens.dialog import Dialog
 from spectask_tui.views.blocks import text
 from spectask_tui.views.operations import CHECKS, LANDING, REMOVAL
+
+
+class AskToRemove(Dialog[bool]):
+    """It follows an Enter, and a second one must not delete work."""
+
+    BINDINGS = [Binding("y", "remove", priority=True), Binding("enter,n", "back", priority=True)]
+
+    def keys(self) -> dict[str, str]:
+        return {"y": "remove it", "Enter": "keep it"}
+
+    def action_remove(self) -> None:
+        self.close(True)
 
 
 async def line_up(operations: Operations, plans: list[Plan]) -> None:
@@ -88,7 +102,5 @@ async def offer_removal(operations: Operations, cancelled: list[Item]) -> None:
 
     if trees := await asyncio.to_thread(find):
         heading = "It is cancelled. Remove its work tree?"
-        page = [text(each.in_words) for _, each in trees]
-        await screen.app.push_screen(
-            Ask(heading, lambda width: list(page), "remove", "keep"), closed
-        )
+        page = [text(each.in_words("That")) for _, each in trees]
+        await screen.app.push_screen(AskToRemove(heading, lambda width: list(page)), closed)

@@ -103,13 +103,12 @@ class Ask(Dialog[bool]):
 
     BINDINGS = [Binding("enter", "confirm", priority=True)]
 
-    def __init__(self, heading: str, build: Build, verb: str, otherwise: str = "back") -> None:
+    def __init__(self, heading: str, build: Build, verb: str) -> None:
         super().__init__(heading, build)
-        self.otherwise = otherwise
         self.verb = verb
 
     def keys(self) -> dict[str, str]:
-        return {"Enter": self.verb, "Esc": self.otherwise}
+        return {"Enter": self.verb, "Esc": "back"}
 
     def action_confirm(self) -> None:
         self.close(True)

@@ -10,6 +10,7 @@ from spectask_core.supervision.waking import agents_for
 from spectask_core.tasks.model import RunStatus
 from spectask_tui.status_styles import (
     CHECKING,
+    NOT_LANDED,
     STARTING,
     UNREVIEWED,
     StatusStyle,
@@ -18,6 +19,7 @@ from spectask_tui.status_styles import (
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.board import Board
 from spectask_tui.views.news import TreeNews, tree_news
+from spectask_tui.views.operations import LANDING
 from spectask_tui.views.outline import Filter, Outline, Row
 from spectask_tui.views.rows import NEW, AtWork, item_row
 from spectask_tui.widgets.rows import ItemRows
@@ -91,9 +93,9 @@ class TaskTree(ItemRows[Row]):
             or (each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING)
         } | dict.fromkeys(board.checking, CHECKING)
         self.stalled |= {
-            key: CHECKING._replace(word=each.stage)
+            key: CHECKING._replace(word=each.stage) if each.stage else NOT_LANDED
             for key, each in board.operations.items()
-            if each.stage
+            if each.stage or (each.needs_person and each.kind is LANDING)
         }
         return (self.stalled, self.conflicts) != before
 

@@ -97,6 +97,7 @@ async def test_ten_changes_land_with_no_agent_and_no_editor(shop):
         await ui.confirm()
         await ui.until(lambda: not ui.main.operations.under_way(), 90)
         await ui.sees("job4 did not land", "job8 did not land", where="inbox")
+        await ui.sees("not landed", where="tasks")
         for number in (4, 8):
             await ui.go_to(f"job{number}")
             await ui.press("L")
@@ -138,8 +139,8 @@ async def test_cancelling_offers_to_remove_the_tree_and_says_what_is_in_it(shop)
     async with console(shop) as ui:
         await ui.go_to("job")
         await ui.press("x", "enter")
-        await ui.sees("Remove its work tree?", "half.txt", "Esc keep")
-        await ui.confirm()
+        await ui.sees("Remove its work tree?", "half.txt", "Enter keep it")
+        await ui.press("y")
         await ui.told("work tree and branch are removed")
     assert not job.tree.root.exists()
 

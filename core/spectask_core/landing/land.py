@@ -49,6 +49,7 @@ from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.actions.perform import perform
 from spectask_core.supervision.checks import NOT_FOUND, CheckResult, Progress, held_when_free
 from spectask_core.supervision.report import report
+from spectask_core.supervision.stayed_trees import forget_stayed
 from spectask_core.wording import abridged, counted, spelled_out
 
 MOST_TRIES = 5  # of merging and checking, while the target keeps moving
@@ -98,6 +99,8 @@ def land(shown: Plan, person: Actor, progress: Progress) -> str:
                     raise
                 progress.say(f"{plan.target} has moved meanwhile, so it is merged again…")
         keep_message(plan.item, "")
+        for tree in filter(None, map(plan.home.sibling, plan.patch.trees)):
+            forget_stayed(tree, tree.top)  # this landing decides anew, also to keep it
         branch = plan.branch and find_branch(plan.home, plan.branch.name)
         # Only what the person was told of may go.
         cleared = [

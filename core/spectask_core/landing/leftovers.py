@@ -38,8 +38,7 @@ class Leftover(NamedTuple):
     unlanded: tuple[str, ...] = ()
     is_kept: bool = False  # for good
 
-    @property
-    def in_words(self) -> str:
+    def in_words(self, opening: str) -> str:
         ignored, unlanded = (
             abridged(map(printable_path, each), most=100) for each in (self.ignored, self.unlanded)
         )
@@ -49,7 +48,8 @@ class Leftover(NamedTuple):
         else:
             window = ", closes its agent's window" if self.made.window else ""
             words = (
-                f"Then removes {self.tree.top}{window} and deletes the branch {self.made.branch}."
+                f"{opening} removes {self.tree.top}{window} "
+                f"and deletes the branch {self.made.branch}."
             )
         words += (
             f" These changes are on no other branch, and go with it: {unlanded}."

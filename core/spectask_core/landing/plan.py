@@ -219,4 +219,4 @@ def in_words(plan: Plan) -> list[str]:
             for each in plan.item.commands
             if each not in plan.agents_checks
         )
-    return lines + [each.in_words for each in plan.leftovers]
+    return lines + [each.in_words("Then") for each in plan.leftovers]

@@ -31,6 +31,15 @@ def test_a_tree_that_waited_for_its_agent_goes_later(shop):
     assert (job.tree.root.exists(), shop.inbox()) == (False, [])
 
 
+def test_a_tree_that_the_person_then_keeps_stays(shop):
+    job = shop.signed_off("job", {"b.txt": "b\n"}, quits=False)
+    shop.land("job")
+    shop.land("job", "--keep")
+    job.agent.hook("session-end")
+    try_again(shop)
+    assert job.tree.root.exists()
+
+
 def test_a_tree_that_has_gained_a_file_is_an_inbox_row(shop):
     shop.write(".git/info/exclude", "*.log\n")
     job = shop.signed_off("job", {"b.txt": "b\n"}, quits=False)
