@@ -157,8 +157,7 @@ def task_list(params: TaskList, call: Call) -> Doc:
 TOOLS = (
     Tool(
         "config_merge",
-        "The project's configuration over the defaults. Creates spec-task/config.yaml if there "
-        "is none.",
+        "The project's configuration. Creates spec-task/config.yaml if missing.",
         ConfigMerge,
         config_merge,
         idempotent=True,

@@ -179,8 +179,7 @@ def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
 TOOLS = (
     Tool(
         "task_log",
-        "Record an error, a retry, a block, an output or an alert on a run. Follow the answer's "
-        "policy.",
+        "Record a run's error, retry, block, output or alert. Follow the answer's policy.",
         TaskLog,
         task_log,
     ),

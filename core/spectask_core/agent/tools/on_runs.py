@@ -189,8 +189,7 @@ def task_archive(params: TaskArchive, call: Call) -> Doc:
 TOOLS = (
     Tool(
         "task_instructions",
-        "How to write one artifact of a task: instruction, template, project rules and what it "
-        "depends on.",
+        "How to write an artifact of a task: template, rules and dependencies.",
         TaskInstructions,
         task_instructions,
         read_only=True,
@@ -219,7 +218,7 @@ TOOLS = (
     ),
     Tool(
         "task_resume",
-        "A run's brief, where it stands, what to do next, and a person's latest decisions.",
+        "A run's brief, its state, what to do next, and a person's decisions.",
         TaskResume,
         task_resume,
         reads_unless="start",

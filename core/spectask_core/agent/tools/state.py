@@ -7,7 +7,6 @@ from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, Tool
 from spectask_core.agent.tools.params import (
-    COMMIT_MESSAGE,
     EMPTY_COUNTS,
     SUMMARY,
     TAG,
@@ -106,7 +105,7 @@ class GetState(StateAction, tag="get_state"):
 
 
 class UpdateInfo(StateAction, tag="update_info"):
-    """Rename it. Only a draft is moved for you."""
+    """Rename it. Only a draft is moved."""
 
     name: str | None = None
     kb_dir_new: str | None = None
@@ -170,7 +169,7 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
 
     current_phase: Literal[(*PHASES, COMPLETED)]  # type: ignore[valid-type]
     summary: Annotated[str, Meta(description=f"With completed: {SUMMARY.lower()}")] = ""
-    commit_message: Annotated[str, Meta(description=COMMIT_MESSAGE)] = ""
+    commit_message: str = ""
     replies: Replies = {}
 
     def run(self, call: Call) -> Doc:
@@ -202,7 +201,7 @@ class ApprovalRecord(Params):
 
 
 class AppendApproval(StateAction, tag="append_approval"):
-    """Report a decision that you were given in chat."""
+    """Report a decision from the chat."""
 
     approval_record: ApprovalRecord
 
@@ -215,7 +214,7 @@ class AppendApproval(StateAction, tag="append_approval"):
 
 
 class InitExecute(StateAction, tag="init_execute"):
-    """Load the task graph, before you ask for the plan's approval."""
+    """Load the task graph, before the plan's approval."""
 
     tasks: Annotated[
         dict[str, dict[str, Any]],
@@ -238,7 +237,7 @@ class InitExecute(StateAction, tag="init_execute"):
 
 
 class GetReadyTasks(StateAction, tag="get_ready_tasks"):
-    """Tasks by readiness, and the file locks."""
+    """Tasks by readiness, and locks."""
 
     def run(self, call: Call) -> Doc:
         doc, workflow = read_workflow(call)
@@ -262,7 +261,7 @@ def ready_tasks(assessment: WorkflowAssessment) -> Doc:
 
 
 class CheckDependency(StateAction, tag="check_dependency"):
-    """Whether a task's dependencies are met."""
+    """Which are not met yet."""
 
     task_id: Id
 
@@ -319,7 +318,7 @@ class UpdateTask(StateAction, tag="update_task"):
 
 
 class ClaimNext(StateAction, tag="claim_next"):
-    """Start the next ready task, or the one you were given, and lock its files."""
+    """Start your task, or the next ready one, and lock its files."""
 
     task_id: Id | None = None
 
