@@ -113,7 +113,8 @@ def test_three_agents_reach_main_with_green_checks_and_no_tree_left(host):
         approve(console, name, agents[name][0])
         console.press("Enter", then=f"{name}: landed on main")
     agent, task_dir = agents["second"]
-    approve(console, "second", agent, then="Enter send it back")
+    approve(console, "second", agent, then="Enter keep both")
+    console.press("Tab", then="Enter send it back")
     console.press("Enter", then="It went back to")
     assert "git merge main" in agent.listen()
     agent.do(host.ours("task_transition", task_dir=task_dir, status="running"))
