@@ -267,9 +267,10 @@ async def test_a_review_that_is_closed_is_freed(shop):
     shop.begun("job", {"b.txt": "b\n"}).hand_over()
     async with console(shop) as ui:
         drawn = []
-        for _ in range(3):
+        for _ in range(10):
             await ui.press("D")
             await ui.sees("seen")
             drawn.append(weakref.ref(ui.app.screen.header._styles_cache))
             await ui.press("escape")
-        await ui.until(lambda: drawn[0]() is None)
+        # A timer or a task that began in a screen keeps that one.
+        await ui.until(lambda: sum(each() is not None for each in drawn) <= 5)

@@ -130,10 +130,10 @@ def test_a_persons_action_from_an_agents_process_is_refused(
 
 def test_the_output_of_a_check_stays_out_of_the_record(repo):
     run = repo.task(steps=1, done=1)
-    repo.criterion(run, command="echo token $TOKEN")
+    repo.criterion(run, command="echo token $TOKEN; false")
     repo.cli("check", "t", "--yes", env=os.environ | {"TOKEN": "made-up-key"})
     assert "made-up-key" not in str(repo.stored(run))
     (check,) = repo.item("t").latest_checks().values()
-    assert (check.outcome, check.output) == ("0", "token made-up-key\n")
+    assert (check.outcome, check.output) == ("1", "token made-up-key\n")
     (decision,) = repo.ok("steps_read", task_dir=run)["history"]
     assert "token made-up-key" in decision["output"]
