@@ -135,5 +135,5 @@ def test_the_output_of_a_check_stays_out_of_the_record(repo):
     assert "made-up-key" not in str(repo.stored(run))
     (check,) = repo.item("t").latest_checks().values()
     assert (check.outcome, check.output) == ("1", "token made-up-key\n")
-    (decision,) = repo.ok("steps_read", task_dir=run)["history"]
+    (decision,) = repo.ok("steps_read", task_dir=run)["decisions"]
     assert "token made-up-key" in decision["output"]
