@@ -62,6 +62,14 @@ def test_a_headless_run_under_another_entry_point_is_not_stalled(host, entry_poi
     until(lambda: not waiters(), PATIENCE)
 
 
+def undo_the_projects_set_up(host):
+    project = host.project
+    host.person("init", "--remove")
+    project.git("rm", "-rf", "--ignore-unmatch", "spec-task")
+    project.git("clean", "-fdx")
+    project.git("commit", "-am", "Leave it as it was")
+
+
 def connect_for_every_repository(host):
     """The driver writes the person's settings anew, and some hosts must trust our hooks first."""
     for _ in range(2):
@@ -73,10 +81,7 @@ def connect_for_every_repository(host):
 @pytest.mark.only_in(*IN_A_TERMINAL)
 def test_one_install_supervises_a_repository_that_was_never_set_up(host):
     project = host.project
-    host.person("init", "--remove")
-    project.git("rm", "-rf", "--ignore-unmatch", "spec-task")
-    project.git("clean", "-fdx")
-    project.git("commit", "-am", "Leave it as it was")
+    undo_the_projects_set_up(host)
     connect_for_every_repository(host)
     agent = host.start()
     seen(host, "working")

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.hosts.test_everyday import connect_for_every_repository
+from tests.hosts.test_everyday import connect_for_every_repository, undo_the_projects_set_up
 from tests.project import SPECTASK, until
 
 pytestmark = pytest.mark.hosts
@@ -171,10 +171,7 @@ def test_a_task_that_asks_for_a_workflow_reaches_main(host):
 @pytest.mark.only_in("claude")
 def test_from_one_install_a_turn_without_a_task_is_reviewed_and_lands(host):
     project = host.project
-    host.person("init", "--remove")
-    project.git("rm", "-rf", "--ignore-unmatch", "spec-task")
-    project.git("clean", "-fdx")
-    project.git("commit", "-am", "Leave it as it was")
+    undo_the_projects_set_up(host)
     for name, value in {"user.name": "owner", "user.email": "owner@example.invalid"}.items():
         project.git("config", name, value)
     connect_for_every_repository(host)

@@ -35,11 +35,12 @@ from spectask_core.storage.repository import WorkTree, work_tree_at
 MEMORIES = "trees"  # in the store
 CLOCK_TICK = 0.02  # seconds within which a second write may leave a file's time as it is
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
-# What tools leave behind at every run. It is left out if git ignores it.
-LEFT_BY_TOOLS = re.compile(
+CACHES = re.compile(
     r"(^|/)(__pycache__|\.[\w-]*cache|\.?venv|node_modules|\.tox|\.nox|\.hypothesis|\.gradle)/"
-    r"|\.(pyc|o|obj|class|log|swp|tsbuildinfo|flock)$|(^|/)\.(DS_Store|coverage|eslintcache)$"
+    r"|\.(pyc|tsbuildinfo|flock)$|(^|/)\.(DS_Store|coverage|eslintcache)$"
 )
+# What tools leave behind at every run. It is left out if git ignores it.
+LEFT_BY_TOOLS = re.compile(rf"{CACHES.pattern}|\.(o|obj|class|log|swp)$")
 BRANCH_SECTIONS = re.compile(rb'(?m)^\[branch ".*\n(?:[ \t].*\n)*')
 
 

@@ -25,7 +25,7 @@ from spectask_core.landing.plan import Plan, require_no_operation
 from spectask_core.storage.files import digest, remove, write_disposable
 from spectask_core.storage.git import LONG_SECONDS, GitFailed, git, joined, words_in
 from spectask_core.storage.ledger import read_json
-from spectask_core.storage.repository import WorkTree
+from spectask_core.storage.repository import WorkTree, main_checkout
 from spectask_core.wording import abridged
 
 _KEPT = "spectask-update"  # in a checkout's git folder, while its files are being written
@@ -45,6 +45,11 @@ class Update(NamedTuple):
 
 def checkout_of(home: WorkTree, branch: Branch) -> WorkTree | None:
     return next((tree for tree in home.all_trees() if tree.branch() == branch.name), None)
+
+
+def checkout_for(home: WorkTree, branch: Branch | None) -> WorkTree:
+    """Returns the one in which the person would commit to the branch by hand."""
+    return (checkout_of(home, branch) or main_checkout(home)) if branch else home
 
 
 def plan_update(plan: Plan, tree: WorkTree, result: str, snapshots: SnapshotCache) -> Update:

@@ -10,7 +10,7 @@ from spectask_core.code.merging import merged, target_at, target_in
 from spectask_core.code.patch import with_contents
 from spectask_core.items.base import Work
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.landing.checkout import checkout_of
+from spectask_core.landing.checkout import checkout_for
 from spectask_core.landing.merged_checks import check_in, earlier_pass
 from spectask_core.landing.trial import MergedCode, trial_of
 from spectask_core.project.config import Config
@@ -18,7 +18,6 @@ from spectask_core.project.roots import ledger_of
 from spectask_core.project.settings import commands_in_force
 from spectask_core.storage.events import AUTOMATIC, Actor, Channel
 from spectask_core.storage.git import as_refusals
-from spectask_core.storage.repository import main_checkout
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.check import CHECK
 from spectask_core.supervision.actions.perform import perform
@@ -79,7 +78,7 @@ def merged_code(item: Work) -> MergedCode | None:
         checkout, name = home, home.branch()
         target = target_in(home, history.snapshots.of(home), None)
     elif not item.task_id and patch.landing_files and (branch := branch_named(home, patch.target)):
-        checkout, name = checkout_of(home, branch) or main_checkout(home), branch.name
+        checkout, name = checkout_for(home, branch), branch.name
         target = target_at(history.store, branch.tip)
     else:
         return None

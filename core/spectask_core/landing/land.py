@@ -17,6 +17,7 @@ from spectask_core.items.base import Author, Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.checkout import (
     TargetMoved,
+    checkout_for,
     checkout_of,
     move_branch,
     plan_update,
@@ -43,7 +44,6 @@ from spectask_core.storage.checkpoints import Approval
 from spectask_core.storage.events import Actor
 from spectask_core.storage.git import as_refusals
 from spectask_core.storage.ledger import ledger_in
-from spectask_core.storage.repository import WorkTree, main_checkout
 from spectask_core.supervision.actions.base import Request, not_now
 from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.actions.perform import perform
@@ -152,7 +152,7 @@ def carry_out(snapshot: Snapshot, plan: Plan, person: Actor, progress: Progress)
         return plan.landed
     if plan.remote and approval.pull_request:
         return f"its pull request is open already: {approval.pull_request}"
-    hooks = set() if plan.item.task_id else commit_hooks(checkout_for(plan))
+    hooks = set() if plan.item.task_id else commit_hooks(checkout_for(plan.home, plan.branch))
     if plan.remote:
         done = offer(snapshot, plan, plan.remote, hooks, person, progress)
     elif branch := plan.branch:
@@ -204,13 +204,6 @@ def merged_tree(snapshot: Snapshot, plan: Plan, target: MergeTarget, person: Act
     return both.tree
 
 
-def checkout_for(plan: Plan) -> WorkTree:
-    """Returns the one in which the person would commit it by hand."""
-    if plan.branch is None:
-        return plan.home
-    return checkout_of(plan.home, plan.branch) or main_checkout(plan.home)
-
-
 def commit_on(
     snapshot: Snapshot,
     plan: Plan,
@@ -224,7 +217,7 @@ def commit_on(
 
     Without hooks, code that has passed needs no files, and costs nothing in a large repository.
     """
-    require_identity(checkout := checkout_for(plan))
+    require_identity(checkout := checkout_for(plan.home, plan.branch))
     progress.say(f"Merging with {plan.target}…", "merging")
     target = target_at(plan.store, parent)
     if (tree := merged_tree(snapshot, plan, target, person)) == target.tree:

@@ -1,13 +1,12 @@
 """What would be lost with a work tree that was made for work which is over."""
 
 import os
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from spectask_core.code.bases import fork_of, reverted_paths
 from spectask_core.code.branches import Branch, branch_named
-from spectask_core.code.capture import SnapshotCache
+from spectask_core.code.capture import CACHES, SnapshotCache
 from spectask_core.code.history import History
 from spectask_core.code.made_trees import MadeTree, made_tree
 from spectask_core.code.patch import Patch, load_patch
@@ -23,11 +22,6 @@ from spectask_core.storage.git import LONG_SECONDS, git, words_in
 from spectask_core.storage.processes import runs_under
 from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import abridged
-
-_CACHES = re.compile(
-    r"(^|/)(__pycache__|\.[\w-]*cache|\.?venv|node_modules|\.tox|\.nox|\.hypothesis|\.gradle)/"
-    r"|\.(pyc|tsbuildinfo|flock)$|(^|/)\.(DS_Store|coverage|eslintcache)$"
-)
 
 
 class Leftover(NamedTuple):
@@ -97,7 +91,7 @@ def outside_git(tree: WorkTree, now: TreeSnapshot) -> list[str]:
     untracked = (
         path for path, each in now.files.items() if each.on_disk.why_not_stored == UNTRACKED
     )
-    return list(dict.fromkeys(each for each in (*ignored, *untracked) if not _CACHES.search(each)))
+    return list(dict.fromkeys(each for each in (*ignored, *untracked) if not CACHES.search(each)))
 
 
 def agents_in(agents: Iterable[AgentItem], tree: WorkTree) -> list[AgentItem]:

@@ -66,9 +66,8 @@ def clear_away(
         why = waits or why_not_disposable(item, patch, branch, told)
         if not why and made.window:
             close_window(made.window)
-            why = why_not_disposable(
-                item, patch, branch, told
-            )  # its agent may have written till then
+            # Its agent may have written until then.
+            why = why_not_disposable(item, patch, branch, told)
         if not why:
             progress.say(f"Removing {tree.top}…", "tidying")
             remove_tree(tree, made)

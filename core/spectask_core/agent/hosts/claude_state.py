@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from spectask_core.agent.hosts import originals
+from spectask_core.agent.hosts.jsonc import parse_jsonc
 from spectask_core.agent.hosts.parts import Outcome
 from spectask_core.agent.hosts.settings import ServerEntry
 from spectask_core.errors import Damaged
@@ -22,13 +23,7 @@ class StateFileEntry(ServerEntry):
     """It keeps no copy of the file, which is private, and old within seconds."""
 
     def parse(self, source: str) -> Doc:
-        try:
-            doc = json.loads(source if source.strip() else "{}")
-        except ValueError as error:
-            raise Damaged(f"is not valid JSON: {error}") from None
-        if not isinstance(doc, dict):
-            raise Damaged("should hold a map of keys and values")
-        return doc
+        return parse_jsonc(source, json.loads)
 
     def text_of(self, source: str, doc: Doc) -> str:
         """As the host writes it, which escapes only half of a surrogate pair."""

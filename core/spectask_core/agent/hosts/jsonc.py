@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -30,10 +31,11 @@ class Member(NamedTuple):
     gap_after: str = ""  # up to its comma
 
 
-def parse_jsonc(source: str) -> Doc:
+def parse_jsonc(source: str, loads: Callable[[str], object] = json5.loads) -> Doc:
+    """For a large file of plain JSON, `json.loads` is much quicker."""
     try:
-        doc = json5.loads(source if source.strip() else "{}")
-    except JSON5DecodeError as error:
+        doc = loads(source if source.strip() else "{}")
+    except (JSON5DecodeError, json.JSONDecodeError) as error:
         raise Damaged(f"is not valid JSON: {str(error).strip().splitlines()[-1].strip()}") from None
     if not isinstance(doc, dict):
         raise Damaged("should hold a map of keys and values")
