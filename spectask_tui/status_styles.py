@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from spectask_core.assessment import Reason
 from spectask_core.items.base import InboxItem, InboxKind, Item, Work
+from spectask_core.items.run import RunItem
 from spectask_core.traits import Act
 from spectask_tui.text import Line
 
@@ -35,6 +36,7 @@ STATUS_STYLES = {
     "sign_off": StatusStyle("◈", "sign off", "accent"),
     "failed": StatusStyle("✗", "failed", "bad"),
     "cancelled": StatusStyle("×", "cancelled", "muted"),
+    "became_workflow": StatusStyle("→", "workflow", "muted"),
     "unreadable": StatusStyle("?", "unreadable", "bad"),
     "settings": StatusStyle("≠", "settings", "warn"),
     "unguarded": StatusStyle("⚠", "unguarded", "bad"),
@@ -75,6 +77,7 @@ DECISION_STYLES: dict[str, StatusStyle] = {  # those that must not be taken for 
     Act.CANCEL: StatusStyle("×", "cancelled", "bad"),
 }
 STARTING = StatusStyle("◐", "starting", "active")
+NOT_STARTED = StatusStyle("✗", "no start", "bad")
 CHECKING = StatusStyle("◐", "checking", "active")
 NOT_LANDED = StatusStyle("✗", "not landed", "bad")
 UNREVIEWED = StatusStyle("✓", "unreviewed", "accent")
@@ -91,6 +94,8 @@ def style_of_status(status: str) -> StatusStyle:
 
 def shown_status(item: Item) -> str:
     """Work that waits for a sign-off is stored as running, though nothing runs."""
+    if isinstance(item, RunItem) and item.run.became_workflow:
+        return "became_workflow"
     is_waiting = isinstance(item, Work) and item.assessment.reason == Reason.SIGN_OFF
     return "sign_off" if is_waiting else item.status
 

@@ -132,7 +132,7 @@ def reason_under(hold: Hold | None, own: Reason) -> Reason:
 
 
 def question_advice(question: Question) -> str:
-    return f"The person has not answered “{question.text}” yet. Ask it again with task_ask to wait."
+    return f"“{question.text}” has no answer yet. To wait for it, ask it again with task_ask."
 
 
 class Assessment(Struct, frozen=True, gc=False):

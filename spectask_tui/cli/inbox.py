@@ -11,7 +11,7 @@ from spectask_tui.cli.output import say, table
 from spectask_tui.cli.snapshots import chosen_snapshot
 from spectask_tui.status_styles import INBOX_STYLES
 from spectask_tui.text import Line, age
-from spectask_tui.views.names import qualified
+from spectask_tui.views.names import Names
 
 SUMMARY = "list what needs you"
 
@@ -34,8 +34,8 @@ def run(options: Namespace, cwd: str) -> int:
     if options.json:
         print_json({"items": [overview.inbox_data(each) for each in inbox_items]}, indent=2)
     elif inbox_items:
-        name_workspace = len(snapshot.workspaces) > 1
-        table([inbox_row(each, now, name_workspace) for each in inbox_items])
+        names = Names(snapshot)
+        table([inbox_row(each, now, names) for each in inbox_items])
     else:
         say("Nothing needs you.")
     if hidden and not (options.json or options.all):
@@ -43,7 +43,7 @@ def run(options: Namespace, cwd: str) -> int:
     return 0
 
 
-def inbox_row(inbox_item: InboxItem, now: float, name_workspace: bool) -> list[Line]:
+def inbox_row(inbox_item: InboxItem, now: float, names: Names) -> list[Line]:
     kind_style = INBOX_STYLES[inbox_item.kind]
     holds_up = f"holds up {inbox_item.holds_up}" if inbox_item.holds_up else ""
     reason = inbox_item.in_words.removeprefix(f"{inbox_item.kind}: ")  # the first column says it
@@ -51,9 +51,11 @@ def inbox_row(inbox_item: InboxItem, now: float, name_workspace: bool) -> list[L
         reason += f"  [{number}] {option}"
     if inbox_item.prompt:
         reason += f". Tell it: {inbox_item.prompt}"
+    target = inbox_item.item.target  # whole, as a command takes it
+    *place, (name, _) = names.of(target, inbox_item.item.root)
     return [
         [(f"{kind_style.glyph} {inbox_item.kind}", kind_style.style)],
-        qualified(inbox_item.item.target, inbox_item.item.root, name_workspace),
+        [*(place if name == target else ()), (target, "bold")],
         [(age(now - inbox_item.since), "muted")],
         [(holds_up, "muted")],
         [(reason, "")],

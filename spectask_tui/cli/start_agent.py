@@ -79,7 +79,8 @@ def start_ready_tasks(snapshot: Snapshot, workflow: WorkflowItem, options: Names
 
 def wake_agent(snapshot: Snapshot, work: Work, options: Namespace, cwd: str) -> str:
     from spectask_core.handout.give import give
-    from spectask_core.handout.rules import agent_refusal, prompt_for
+    from spectask_core.handout.prompt import prompt_for
+    from spectask_core.handout.rules import agent_refusal
 
     if options.worktree:
         message = "--worktree goes with --host: an agent that runs stays where it is."

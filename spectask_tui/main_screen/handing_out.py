@@ -8,8 +8,9 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout import start
 from spectask_core.handout.give import give
 from spectask_core.handout.new_task import name_for, new_task
+from spectask_core.handout.prompt import prompt_for
 from spectask_core.handout.reservations import free_work, take_back
-from spectask_core.handout.rules import has_begun, idle_agents, prompt_for
+from spectask_core.handout.rules import has_begun, idle_agents
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Work
 from spectask_core.items.snapshot import Snapshot
@@ -101,7 +102,8 @@ class HandingOut:
             return
         name = screen.board.name_of(item)
         try:
-            if isinstance(item, Work) and (reserved := screen.board.handed_out.get(item.key)):
+            reserved = screen.board.handed_out.get(item.key)
+            if isinstance(item, Work) and reserved and not reserved.has_failed:
                 ways = [self.taking_back(item, reserved.taker)]
             elif isinstance(item, WorkflowItem):
                 ready = await asyncio.to_thread(start.ready_tasks, screen.board.snapshot, item)
@@ -213,4 +215,4 @@ def plan_page(plan: start.Plan) -> list[Block]:
     if tree := plan.new_tree:
         base = f"the last commit of {tree.source_branch or 'HEAD'}"
         page += fact("Branch", f"{tree.branch}, from {base}, without uncommitted changes")
-    return page + fact("Runs", plan.shell_line)
+    return page + fact("Runs", shlex.join(plan.command[:-2])) + fact("Is told", plan.command[-1])

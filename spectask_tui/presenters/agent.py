@@ -52,7 +52,7 @@ class AgentPresenter(Presenter[AgentItem]):
         page += fact("Last wake", item.last_wake.text, "bad")
         return page + blocks.decisions(item, board, now)
 
-    def row_name(self, item: AgentItem, *, with_workspace: bool) -> Line:
+    def row_name(self, item: AgentItem) -> Line:
         return [(item.heading, "")]
 
     def row_style(self, item: AgentItem) -> StatusStyle:

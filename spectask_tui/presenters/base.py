@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple, TypeVar
 
 from spectask_core.items.base import Item
-from spectask_core.project.roots import workspace_name
 from spectask_core.supervision.actions.base import Preview
 from spectask_tui.status_styles import StatusStyle, shown_status, style_of_status
 from spectask_tui.text import Line
@@ -60,10 +59,8 @@ class Presenter(ABC, Generic[ItemT]):
     def subtitle(self, item: ItemT) -> str:
         return "" if item.title == item.target else item.title
 
-    def row_name(self, item: ItemT, *, with_workspace: bool) -> Line:
-        name = item.target.rpartition("/")[2]
-        prefix = "" if with_workspace else f"{workspace_name(item.root)}:"
-        return [(name.removeprefix(prefix), "")]
+    def row_name(self, item: ItemT) -> Line:
+        return [(item.target.rpartition("/")[2], "")]
 
     def row_word(self, item: ItemT) -> str:
         return style_of_status(shown_status(item)).word

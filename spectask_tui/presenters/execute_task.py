@@ -53,7 +53,7 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
     def due_documents(self, item: ExecuteTaskItem) -> list[str]:
         return WorkflowPresenter().due_documents(item.owner)
 
-    def row_name(self, item: ExecuteTaskItem, *, with_workspace: bool) -> Line:
+    def row_name(self, item: ExecuteTaskItem) -> Line:
         return [(item.task.id, ""), (f" {item.title}", "muted")]
 
     def named_agent(self, item: ExecuteTaskItem) -> str:

@@ -73,9 +73,9 @@ class RunPresenter(Presenter[RunItem]):
         blocked_by = [text(each.reason, "warn", "■ ", "warn") for each in item.run.blocks[:20]]
         return blocks.attention(item, [], now) + blocked_by + section("Criteria", listed)
 
-    def row_name(self, item: RunItem, *, with_workspace: bool) -> Line:
+    def row_name(self, item: RunItem) -> Line:
         if item.is_latest:
-            return super().row_name(item, with_workspace=with_workspace)
+            return super().row_name(item)
         return [(f"run {os.path.basename(item.folder)}", "muted")]
 
     def progress(self, item: RunItem) -> Progress:

@@ -71,8 +71,8 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
         gate = item.assessment.phase_to_judge
         return item.documents_of(gate) if gate else []
 
-    def row_name(self, item: WorkflowItem, *, with_workspace: bool) -> Line:
-        return [(name, "bold") for name, _ in super().row_name(item, with_workspace=with_workspace)]
+    def row_name(self, item: WorkflowItem) -> Line:
+        return [(name, "bold") for name, _ in super().row_name(item)]
 
     def row_word(self, item: WorkflowItem) -> str:
         if shown_status(item) in (PhaseStatus.PENDING, PhaseStatus.RUNNING, PhaseStatus.DONE):
@@ -92,7 +92,7 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
 
 def phase_strip(item: WorkflowItem, width: int) -> Line:
     """Names give way as the room shrinks, the current phase's last."""
-    current = item.workflow.current_phase
+    current = item.workflow.effective_phase
     whole = {name: f" {plain_names(name)}" for name in item.workflow.phases}
     short = {name: SHORT_NAMES.get(name) or plain_names(name) for name in whole}
     only_current = {name: whole[name] if name == current else "" for name in whole}

@@ -7,6 +7,8 @@ from spectask_tui.screens.question import Asking
 
 
 class Permission(Confirm):
+    DEFAULT_CLASSES = "-full-width"
+
     def is_at_end(self) -> bool:
         return self.body.scroll_offset.y >= self.body.max_scroll_y
 

@@ -8,7 +8,7 @@ from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.storage.checkpoints import Size
 from spectask_core.supervision.inbox import Quiet, inbox
 from spectask_core.supervision.news import News
-from spectask_core.supervision.reservations import HandedOut, reservations
+from spectask_core.supervision.reservations import HandedOut, agents_of, reservations
 from spectask_core.supervision.seen import Seen
 from spectask_core.supervision.set_aside import Hidden, sort_out
 from spectask_core.supervision.timeline import Timeline
@@ -20,7 +20,7 @@ from spectask_core.wording import counted
 from spectask_core.workflows.model import PhaseStatus, TaskStatus
 from spectask_tui.status_styles import shown_status
 from spectask_tui.text import Line, fit, short_path, spread, width_of
-from spectask_tui.views.names import qualified
+from spectask_tui.views.names import Names
 from spectask_tui.views.operations import OperationViews, still_true, with_operations
 
 if TYPE_CHECKING:
@@ -53,14 +53,15 @@ class Board(NamedTuple):
     handed_out: HandedOut = {}
     checking: frozenset[str] = frozenset()  # its checks run before it comes into the inbox
     operations: OperationViews = {}
+    starting: frozenset[str] = frozenset()  # new agents that have yet to take up their work
+    names: Names = Names(Snapshot())
 
     @property
     def all_waiting(self) -> list[InboxItem]:
         return [*self.inbox, *(each.waiting for each in self.hidden)]
 
     def name_of(self, item: Item) -> str:
-        name = qualified(item.name, item.root, len(self.snapshot.workspaces) > 1)
-        return "".join(words for words, _ in name)
+        return "".join(words for words, _ in self.names.of(item.name, item.root))
 
     def inbox_of(self, key: str) -> list[InboxItem]:
         return [waiting for waiting in self.all_waiting if waiting.item.key == key]
@@ -117,6 +118,12 @@ class BoardMaker:
             handed_out=handed_out,
             checking=checking,
             operations=operations,
+            starting=frozenset(
+                agent.key
+                for each in handed_out.values()
+                for agent in agents_of(snapshot, each.taker)
+            ),
+            names=Names(snapshot),
         )
 
 

@@ -72,6 +72,7 @@ class Outline:
         self.pinned = ""  # work that ends while it is selected stays where it is
         self.unreviewed: frozenset[str] = frozenset()  # top-level work that stays in view
         self.attended: set[str] = set()  # top-level work that has a live agent
+        self.starting: frozenset[str] = frozenset()  # agents whose work has their row already
 
     def rows(self, snapshot: Snapshot) -> list[Row]:
         """What agents are working on comes first, so that a short screen shows it."""
@@ -104,6 +105,8 @@ class Outline:
         rows = list(work)
         at_top = 0
         for agent in snapshot.agents_without_work:
+            if agent.key in self.starting:
+                continue
             if self.filter and not (agent.key == self.selected or self.filter.accepts(agent)):
                 continue
             parent = snapshot.agents_by_key.get(agent.parent_key)

@@ -21,7 +21,7 @@ from spectask_tui.status_styles import (
     style_of_inbox_item,
 )
 from spectask_tui.text import Line, Span, age, clock_time, fit, fit_line, one_line, spread, width_of
-from spectask_tui.views.names import qualified, shown_workspace
+from spectask_tui.views.names import Names
 
 ROOMY = 44  # cells; a narrower pane drops what the detail pane repeats
 WIDE = 110
@@ -29,6 +29,7 @@ GAUGE_WIDTH = 12
 SIZE_WIDTH = 10
 NEW = (" •", "accent bold")
 SILENT_KINDS = (InboxKind.STALE, InboxKind.LOST)
+LEAST_PLACE = 6  # cells of a workspace's name
 LEAST_REASON = 12  # cells; in fewer, one whole word says more than the start of a sentence
 
 
@@ -39,16 +40,15 @@ class AtWork(NamedTuple):
     size: Size
 
 
-def inbox_row(
-    waiting: InboxItem, width: int, now: float, name_width: int, among_many: bool
-) -> Line:
+def inbox_row(waiting: InboxItem, width: int, now: float, name_width: int, names: Names) -> Line:
     marker = style_of_inbox_item(waiting)
-    item = waiting.item
-    name = qualified(item.heading, item.root, among_many)
-    column = min(name_width, width * 3 // 5 + 1 if among_many else width * 2 // 5 + 3)
-    if width_of(name) > column and among_many:  # the target matters more than its workspace
-        spare = max(3, column - cell_len(one_line(name[1][0])) - 3)
-        name[0] = (fit(shown_workspace(item.root), spare).rstrip() + " › ", "muted")
+    *place, (target, style) = names.of(waiting.item.heading, waiting.item.root)
+    column = min(name_width, width * 3 // 5 + 1 if place else width * 2 // 5 + 3)
+    spare = max(LEAST_PLACE, column - cell_len(one_line(target)) - 3)  # the target matters more
+    place = [
+        (fit(words.removesuffix(" › "), spare).rstrip() + " › ", look) for words, look in place
+    ]
+    name = [*place, (names.cut(target, column - width_of(place)), style)]
     glyph = [(f"{marker.glyph} ", marker.style)]
     holds_up = f" +{waiting.holds_up}" if waiting.holds_up and width >= ROOMY else ""
     age_style = marker.style if waiting.kind in SILENT_KINDS else "muted"
@@ -71,17 +71,28 @@ def item_row(
     *,
     is_new: bool,
     among_agents: bool,
+    names: Names,
     with_workspace: bool,
     conflicts: Collection[str] = (),
 ) -> Line:
     """`instead` is shown in place of its status, which may hide that it needs a person."""
     presenter = presenter_of(item)
     marker = instead or presenter.row_style(item)
-    name = presenter.row_name(item, with_workspace=with_workspace)
-    left = [(lead, "muted"), (f"{marker.glyph} ", marker.style), *name]
-    left += [(f" ⚠ {abridged(conflicts, most=2)}", "warn")] if conflicts else []
+    (name, name_style), *rest = presenter.row_name(item)
+    *place, (name, _) = names.of(name, item.root)
+    start = [
+        (lead, "muted"),
+        (f"{marker.glyph} ", marker.style),
+        *(place if with_workspace else ()),
+    ]
+    rest += [(f" ⚠ {abridged(conflicts, most=2)}", "warn")] if conflicts else []
+
+    def row(right: Line) -> Line:
+        room = width - width_of([*start, *right, *([NEW] if is_new else [])])
+        return marked([*start, (names.cut(name, room), name_style), *rest], right, width, is_new)
+
     if width < ROOMY:
-        return marked(left, [(f" {marker.word[:10]}", marker.style)], width, is_new)
+        return row([(f" {marker.word[:10]}", marker.style)])
     words, style = marker.word, marker.style
     if (
         at_work
@@ -93,14 +104,14 @@ def item_row(
     done, total = presenter.progress(item)
     right = [(f" {fit(words, words_width)}", style), *gauge(done, total)]
     if at_work:
-        return marked(left, size_of(at_work.size) + right, width, is_new)
+        return row(size_of(at_work.size) + right)
     holder = presenter.named_agent(item)
     if holder and item.is_live:
         if not total:  # in the gauge's place
             right[1:] = [(f" {fit(holder, GAUGE_WIDTH - 1)}", "muted")]
-        elif width_of([*left, *([NEW] if is_new else []), (holder, ""), *right]) < width:
+        elif width_of([*start, (name + holder, ""), *rest, *right]) + 2 * is_new < width:
             right.insert(0, (f" {holder}", "muted"))
-    return marked(left, right, width, is_new)
+    return row(right)
 
 
 def doing_of(agent: AgentItem) -> Span:
@@ -157,16 +168,18 @@ def delivery(entry: LogEntry) -> Span:
     return (f"{glyph} {word}", style)
 
 
-def entry_row(entry: LogEntry, width: int, now: float, root: str) -> Line:
+def entry_row(entry: LogEntry, width: int, now: float, root: str, names: Names) -> Line:
     """`root` is empty where there is only one workspace."""
     is_wide = width >= WIDE
-    names_workspace = bool(root) and is_wide
-    target_width = 30 if names_workspace else 24 if is_wide else 16
+    *place, (target, _) = names.of(entry.target, root) if root else [(entry.target, "")]
+    place = place if is_wide else []
+    target_width = 30 if root and is_wide else 24 if is_wide else 16
+    name = [*place, (names.cut(target, target_width - width_of(place)), "bold")]
     actor_style = "muted" if entry.delivered is None else "accent bold"
     line = [
         (clock_time(entry.time, now) + " ", "muted"),
         (fit(entry.actor, 12 if is_wide else 8) + " ", actor_style),
-        *fit_line(qualified(entry.target, root, names_workspace), target_width),
+        *fit_line(name, target_width),
         (" ", ""),
         *entry_words(entry),
     ]

@@ -111,8 +111,10 @@ class EventLog(Rows[LogEntry]):
 
     def draw(self, row: LogEntry, width: int) -> Line:
         if agent := self.board.snapshot.agents_by_key.get(row.key):
-            return entry_row(replace(row, target=agent.heading), width, self.clock(), "")
-        return entry_row(row, width, self.clock(), self.root_of(row))
+            return entry_row(
+                replace(row, target=agent.heading), width, self.clock(), "", self.board.names
+            )
+        return entry_row(row, width, self.clock(), self.root_of(row), self.board.names)
 
     def root_of(self, row: LogEntry) -> str:
         """Empty where there is only one workspace."""

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from spectask_core.items.base import InboxItem
 from spectask_tui.text import Line, width_of
 from spectask_tui.views.board import Board
-from spectask_tui.views.names import qualified
 from spectask_tui.views.outline import Filter
-from spectask_tui.views.rows import ROOMY, inbox_row
+from spectask_tui.views.rows import inbox_row
 from spectask_tui.widgets.rows import ItemRows
 
 MEASURED_ROWS = 50  # for the width of the column of names
@@ -19,8 +18,8 @@ class InboxList(ItemRows[InboxItem]):
         super().__init__("inbox")
         self.border_title = "Needs you"
         self.clock = clock
-        self.has_several_workspaces = False
-        self.name_widths: dict[bool, int] = {}  # by whether the name includes the workspace
+        self.names = Board().names
+        self.name_width = 0
 
     def item_key(self, row: InboxItem) -> str:
         return row.item.key
@@ -38,11 +37,9 @@ class InboxList(ItemRows[InboxItem]):
             if each.word.startswith(wanted.statuses)
             and wanted.accepts(each.waiting.item, each.word, each.waiting.in_words)
         ]
-        self.has_several_workspaces = len(board.snapshot.workspaces) > 1
-        self.name_widths = {
-            with_workspace: widest_name(rows[:MEASURED_ROWS], with_workspace)
-            for with_workspace in {False, self.has_several_workspaces}
-        }
+        self.names = board.names
+        shown = (board.names.of(row.item.heading, row.item.root) for row in rows[:MEASURED_ROWS])
+        self.name_width = max(map(width_of, shown), default=0)
         if everything:
             self.when_empty = "No match"
         else:
@@ -60,10 +57,4 @@ class InboxList(ItemRows[InboxItem]):
             self.point_at(next((row.identity for row in self.rows if row.item.key == key), ""))
 
     def draw(self, row: InboxItem, width: int) -> Line:
-        with_workspace = self.has_several_workspaces and width >= ROOMY
-        return inbox_row(row, width, self.clock(), self.name_widths[with_workspace], with_workspace)
-
-
-def widest_name(rows: list[InboxItem], with_workspace: bool) -> int:
-    names = (qualified(row.item.heading, row.item.root, with_workspace) for row in rows)
-    return max(map(width_of, names), default=0)
+        return inbox_row(row, width, self.clock(), self.name_width, self.names)

@@ -11,6 +11,7 @@ from spectask_core.tasks.model import RunStatus
 from spectask_tui.status_styles import (
     CHECKING,
     NOT_LANDED,
+    NOT_STARTED,
     STARTING,
     UNREVIEWED,
     StatusStyle,
@@ -18,6 +19,7 @@ from spectask_tui.status_styles import (
 )
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.board import Board
+from spectask_tui.views.names import Names
 from spectask_tui.views.news import TreeNews, tree_news
 from spectask_tui.views.operations import LANDING
 from spectask_tui.views.outline import Filter, Outline, Row
@@ -39,6 +41,7 @@ class TaskTree(ItemRows[Row]):
         self.border_title = "Tasks"
         self.outline = Outline()
         self.snapshot = Snapshot()
+        self.names = Names(self.snapshot)
         self.news = TreeNews()
         self.news_source: object = None
         self.stalled: dict[str, StatusStyle] = {}
@@ -85,7 +88,12 @@ class TaskTree(ItemRows[Row]):
         """Returns whether any row differs for it."""
         before = self.stalled, self.conflicts
         self.conflicts = board.conflicts
-        self.stalled = dict.fromkeys(board.handed_out, STARTING)
+        self.names = board.names
+        self.stalled = {
+            key: NOT_STARTED if each.has_failed else STARTING
+            for key, each in board.handed_out.items()
+        }
+        self.outline.starting = board.starting
         self.stalled |= {
             each.item.key: style_of_inbox_item(each)
             for each in reversed(board.all_waiting)
@@ -174,6 +182,7 @@ class TaskTree(ItemRows[Row]):
                 instead,
                 is_new=is_new,
                 among_agents=bool(self.snapshot.holder_names or self.snapshot.agents_without_work),
+                names=self.names,
                 with_workspace=row.depth == 0,  # or a heading above names it
                 conflicts=self.conflicts.get(row.key, ()),
             )

@@ -41,6 +41,7 @@ PARTS = {
     "review": review.large_review,
     "agents": agents.at_work,
     "wake": agents.wake,
+    "cost": agents.cost,
     "long": long_run.memory,
     "day": long_run.reviews_and_landings,
     "decision": measures.decision,

@@ -95,5 +95,15 @@ def wake(folder):
     yield "From the key to Claude Code's model call", float(done.stdout), "ms", None, 1_000
 
 
+def cost(folder):
+    """The same, with spectask and without, in alternating rounds."""
+    Path(folder).mkdir()
+    command, environment = command_for(["claude"], ["tests.hosts.cost", folder])
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
+    characters, added, hook_alone = map(float, done.stdout.split())
+    yield "Added to a request of Claude Code", characters, "characters", None, 11_000
+    yield "Added to a tool call", added, "ms", hook_alone, 1.2
+
+
 if __name__ == "__main__":
     work(sys.argv[1], int(sys.argv[2]))

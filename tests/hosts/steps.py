@@ -49,3 +49,9 @@ def sleeps_by_thread():
                 for thread in process.threads():
                     sleeps[thread.id] = psutil.Process(thread.id).num_ctx_switches().voluntary
     return sleeps
+
+
+def wait_for_tools(host, agent):
+    """Claude Code sends a first prompt before any server is up. A real agent works meanwhile."""
+    while not host.offers_our_tools(agent):
+        agent.do(host.shell("sleep 0.3"))

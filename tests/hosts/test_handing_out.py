@@ -1,7 +1,6 @@
 """A person makes a task, and a real host is started on it or woken for it."""
 
 import json
-import re
 
 import pytest
 
@@ -12,14 +11,6 @@ from tests.project import SPECTASK, until
 
 pytestmark = pytest.mark.hosts
 TASK = "paint-the-fence"
-
-
-def take_up(host, agent, told):
-    """With nothing but what the model was told."""
-    task_dir = re.search(r'task_resume with task_dir \\*"([^"\\]+)', told)[1]
-    assert "Green, two coats" in agent.do(host.ours("task_resume", task_dir=task_dir))
-    for status in ("assigned", "running"):
-        agent.do(host.ours("task_transition", task_dir=task_dir, status=status))
 
 
 @pytest.mark.only_in(*IN_A_TERMINAL)
@@ -37,12 +28,9 @@ def test_a_host_is_started_on_a_new_task_in_a_new_work_tree(host, settings):
     host.run_in_terminal(host.project.root, SPECTASK, *start)
     agent = host.model.agent()
     agent.listen()
-    for _ in range(20):
-        if agent.knows("still connecting, run sleep 1") and not host.offers_our_tools(agent):
-            agent.do(host.shell("sleep 1"))
-    assert host.offers_our_tools(agent)
-    assert "not taken it up" in host.project.cli(*start, "--print", env=host.env).stderr
-    take_up(host, agent, json.dumps(agent.request.body))
+    assert agent.knows("Green, two coats")
+    assert "has it" in host.project.cli(*start, "--print", env=host.env).stderr
+    assert host.project.item(TASK).status == "running"
     tree = host.folder / "shop.worktrees" / TASK
     seen(host, "working", target=TASK, work_tree=str(tree), branch=TASK)
     assert host.tmux("list-windows", "-F", "#W").split()[1:] == [TASK]
@@ -61,5 +49,6 @@ def test_an_idle_agent_is_given_a_task_and_woken(host):
     until(lambda: waiters() and host.project.item(f"agent:{name}").has_waiter, PATIENCE)
     host.person("new", "Paint the fence", "-m", "Green, two coats")
     host.person("start", TASK, "--agent", name)
-    take_up(host, agent, agent.listen())
+    assert "Green, two coats" in agent.listen()
+    assert host.project.item(TASK).status == "running"
     seen(host, "working", target=TASK)

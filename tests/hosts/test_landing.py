@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.hosts.steps import wait_for_tools
 from tests.hosts.test_everyday import connect_for_every_repository, undo_the_projects_set_up
 from tests.project import SPECTASK, until
 
@@ -45,7 +46,8 @@ class Console:
 
 def hand_over(host, agent, task_dir):
     criteria = [{"criterion": "It is written", "result": "passed"}]
-    action = {"action": "finalize", "criteria": criteria, "commit_message": task_dir.split("/")[-1]}
+    action = {"action": "finalize", "criteria": criteria, "all_steps_done": True}
+    action["commit_message"] = task_dir.split("/")[-1]
     agent.do(host.ours("task_verify", task_dir=task_dir, action=action))
     agent.end_turn()
 
@@ -53,7 +55,7 @@ def hand_over(host, agent, task_dir):
 def set_up(host):
     project = host.project
     project.git("branch", "-M", "main")
-    host.model.roles = re.compile(r"task_resume with task_dir \S*spec-task/(\w+)")
+    host.model.roles = re.compile(r"the task in task_dir \S*spec-task/(\w+)")
     for name, value in {"user.name": "owner", "user.email": "owner@example.invalid"}.items():
         project.git("config", name, value)
     host.person("init", "--sign-off")
@@ -75,31 +77,23 @@ def start(host, console, name, brief):
     console.press("Enter", then="started in the tmux window")
     agent = host.model.agent(name)
     agent.listen()
-    while not host.offers_our_tools(agent):
-        agent.do(host.shell("sleep 1"))
     task_dir = str(host.project.root / "spec-task" / name)
-    for status in ("assigned", "running"):
-        agent.do(host.ours("task_transition", task_dir=task_dir, status=status))
+    wait_for_tools(host, agent)
     return agent, task_dir
 
 
 def start_and_finish(host, console, name):
     agent, task_dir = start(host, console, name, "Write it.")
     agent.do(host.shell(f"echo '# {name}' > {CHANGES[name]}"))
-    step = {"id": "1", "summary": {"title": "Write"}, "status": "completed"}
-    agent.do(host.ours("steps_update", task_dir=task_dir, steps=[step]))
     hand_over(host, agent, task_dir)
     return agent, task_dir
 
 
-def approve(console, name, agent, then="Enter land"):
-    """The approval wakes its agent, which has nothing to add."""
+def approve(console, name, then="Enter land"):
     console.select(name)
     console.sees("│ ◈ sign off: ")
     console.press("L", then="approve, then land")
     console.press("Enter", then=then)
-    agent.listen()
-    agent.end_turn()
 
 
 @pytest.mark.only_in("claude")
@@ -110,10 +104,10 @@ def test_three_agents_reach_main_with_green_checks_and_no_tree_left(host):
     console.sees("⚠ first")
 
     for name in ("first", "apart"):
-        approve(console, name, agents[name][0])
+        approve(console, name)
         console.press("Enter", then=f"{name}: landed on main")
     agent, task_dir = agents["second"]
-    approve(console, "second", agent, then="Enter keep both")
+    approve(console, "second", then="Enter keep both")
     console.press("Tab", then="Enter send it back")
     console.press("Enter", then="It went back to")
     assert "git merge main" in agent.listen()
@@ -121,7 +115,7 @@ def test_three_agents_reach_main_with_green_checks_and_no_tree_left(host):
     agent.do(host.shell("git commit -qam second; git merge main"))
     agent.do(host.shell("echo '# both' > src/app.py; git commit -qam resolved"))
     hand_over(host, agent, task_dir)
-    approve(console, "second", agent)
+    approve(console, "second")
     console.press("Enter", then="second: landed on main")
 
     assert project.git("log", "-3", "--format=%s").split() == ["second", "apart", "first"]
@@ -151,7 +145,6 @@ def test_a_task_that_asks_for_a_workflow_reaches_main(host):
     console.press("Enter")
 
     agent.listen()
-    state("update_current_phase", current_phase="execute")
     state("claim_next")
     agent.do(host.shell("cd $(git rev-parse --show-toplevel); echo '# gifts' > src/gifts.py"))
     state("update_task", task_id="T1", status="done", files_changed=["src/gifts.py"])
@@ -160,8 +153,6 @@ def test_a_task_that_asks_for_a_workflow_reaches_main(host):
     console.sees("L land")
     console.press("L", then="approve, then land")
     console.press("Enter", then="Enter land")
-    agent.listen()
-    agent.end_turn()
     console.press("Enter", then="gifts: landed on main")
 
     console.sees("Nothing needs you")

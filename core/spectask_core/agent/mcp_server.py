@@ -7,6 +7,7 @@ import json
 import math
 import os
 import threading
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -15,8 +16,10 @@ from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from spectask_core.agent.hooks.entry import run_hook
+from spectask_core.agent.hooks.formats import RESULT_HOOK
 from spectask_core.agent.hooks.tool_calls import PLACE_KEYS
-from spectask_core.agent.hosts.base import Host
+from spectask_core.agent.hosts.base import HOOK_TOOL, Host
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.tools.base import Caller, Tool
 from spectask_core.agent.tools.registry import all_tools, call_tool, find_tool, refused
@@ -26,13 +29,7 @@ from spectask_core.project.roots import find_root, root_for
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
 
-INSTRUCTIONS = (
-    "Record your work with these tools; a person watches it live and decides. "
-    "Never edit status.yaml or state.json. "
-    "Put a question to them with task_ask. "
-    "At a gate, when blocked or before a sign-off, call task_wait. "
-    "Obey the `decisions` in any answer."
-)
+INSTRUCTIONS = "A person supervises your work. Obey `decisions` and `next_action` in any answer."
 PROGRESS_INTERVAL = 10.0
 MAX_CONCURRENT_CALLS = 1_000  # each wait holds a thread
 CALL_ID_ARGUMENT = "spectask_call_id"  # added by the plugin of a host that sends no id itself
@@ -92,6 +89,9 @@ def build_server(cwd: str) -> Server[Any]:
         return types.ListToolsResult(tools=[listing(tool) for tool in all_tools().values()])
 
     async def call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name == HOOK_TOOL:
+            report_in_server(dict(params.arguments or {}))
+            return types.CallToolResult(content=[])
         require_known(params.name)
         gave_up = threading.Event()
         arguments = dict(params.arguments or {})
@@ -132,6 +132,13 @@ def build_server(cwd: str) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call,
     )
+
+
+def report_in_server(given: Doc) -> None:
+    """Runs the hook that reports a call's result, which then needs no process of its own."""
+    with suppress(ValueError):  # the host fills the tool's input in as text
+        given["tool_input"] = json.loads(str(given.get("tool_input")))
+    run_hook(RESULT_HOOK, str(given.get("host", "")), json.dumps(given).encode())
 
 
 def require_known(tool: str) -> None:

@@ -13,6 +13,7 @@ from spectask_core.sessions.standing import Standing
 from spectask_core.storage.times import format_time
 from spectask_core.traits import Act
 from spectask_core.wording import shortened
+from spectask_core.workflows.model import MET, Workflow
 
 LONGEST_QUOTE = 500  # characters of a hold's comment, in the advice that names the hold
 
@@ -46,6 +47,12 @@ class Recipient:
                 return True
         return False
 
+    @property
+    def has_orders(self) -> bool:
+        """Whether it has yet to read a decision that asks something of it."""
+        sources = (*self.about_itself, *self.about_its_work)
+        return any(not each.asks_nothing for source in sources for each in source.unseen())
+
     def told(self, opening: str, *, is_shown: bool = True, quoted: Hold | None = None) -> list[str]:
         """Returns a line for each unseen decision, but none for a hold that is `quoted` whole."""
         budget = delivery.hook_budget(opening)
@@ -64,11 +71,23 @@ class Recipient:
             each.uid != hold.uid for source in self.about_its_work for each in source.unseen()
         )
 
+    @property
+    def _has_done_its_only_task(self) -> bool:
+        """Then the workflow's news is for its leader, unless the person writes about that task."""
+        if not (self.standing and isinstance(workflow := self.standing.record, Workflow)):
+            return False
+        task = workflow.tasks.get("".join(self.standing.work.task_ids[-1:]))
+        if not (task and task.is_only_task and task.status in MET):
+            return False
+        unseen = (each for source in self.about_its_work for each in source.unseen())
+        return not any(each.task_id == task.id and each.full_comment for each in unseen)
+
     def reasons_to_wake(self) -> list[str]:
         """Names what it has not seen, and no other agent is to act on. Each part counts anew."""
         is_held = self.about_itself and read_record(self.folder).hold
+        is_away = is_held or self._has_done_its_only_task
         found = []
-        for source in [*self.about_itself, *([] if is_held else self.about_its_work)]:
+        for source in [*self.about_itself, *([] if is_away else self.about_its_work)]:
             receipts = source.receipts.read()
             handover = source.handover
             found += [

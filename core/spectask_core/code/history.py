@@ -12,7 +12,7 @@ from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.journal import Journal, State, journal_name, writing_journal
 from spectask_core.code.landed import approvals_in_force, landing_of
 from spectask_core.code.lazy import lazy
-from spectask_core.code.made_trees import made_tree
+from spectask_core.code.made_trees import made_tree, was_removed_by_us
 from spectask_core.code.patch import FilePatch, Named, Patch, load_patch, merged_version
 from spectask_core.code.shifts import late_entry
 from spectask_core.code.store import ContentStore
@@ -233,7 +233,9 @@ class History:
         later = (made_tree(each.tree) for each in self.stays[at + 1 :] if each.tree)
         if any(each and each.work in self.subject.file_names for each in later):
             return Patch()  # its code was brought into that one
-        return self._last_stored(stay, _REMOVED.format(stay.tree_id))
+        last = self._last_stored(stay, _REMOVED.format(stay.tree_id))
+        is_expected = was_removed_by_us(self.home, stay.tree_id, self.subject.file_names)
+        return Patch(last.files, last.target) if is_expected else last
 
     def _has_left(self, history: TreeHistory) -> bool:
         """Whether a tree of the work's own has been switched to another branch since it rested."""

@@ -1,5 +1,6 @@
 """What the ledger knows of each work tree that spectask has made. No other is ever removed."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 import msgspec
@@ -13,6 +14,7 @@ from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.repository import WorkTree
 
 MADE = "made"  # in the ledger
+_REMOVED = "removed"
 
 
 class Window(Struct, frozen=True):
@@ -56,3 +58,13 @@ def made_tree(tree: WorkTree) -> MadeTree | None:
 def note_made_tree(tree: WorkTree, made: MadeTree) -> None:
     """Raises OSError."""
     ledger_in(tree).write(made_name(tree), msgspec.to_builtins(made))
+
+
+def note_removal(tree: WorkTree, made: MadeTree) -> None:
+    """Raises OSError."""
+    ledger_in(tree).write(f"{_REMOVED}/{made.work}", tree.id)
+
+
+def was_removed_by_us(home: WorkTree, tree_id: str, work_names: Iterable[str]) -> bool:
+    """Returns whether we removed that tree, which we had made for work of one of these names."""
+    return any(ledger_in(home).read(f"{_REMOVED}/{name}") == tree_id for name in work_names)

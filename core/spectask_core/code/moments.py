@@ -3,13 +3,11 @@
 from typing import Any, NamedTuple
 
 from spectask_core.storage.checkpoints import Moment
+from spectask_core.storage.events import APPROVED_AGAIN
 from spectask_core.storage.transaction import Edit
 from spectask_core.tasks.model import ENDED, Run, RunStatus
 from spectask_core.traits import Act, traits_of
 from spectask_core.workflows.model import COMPLETED, HAND_OVER, PhaseStatus, TaskStatus, Workflow
-
-APPROVED_AGAIN = "approved-again"  # the effect that takes later edits into work that has ended
-
 
 BY_TASK_STATUS: dict[str, Moment] = {
     TaskStatus.RUNNING: Moment.START,

@@ -1,8 +1,9 @@
 """Giving work to an idle agent. It is a message, which wakes the agent like any other."""
 
 from spectask_core.errors import refuse_if
+from spectask_core.handout.prompt import prompt_for
 from spectask_core.handout.reservations import handing_out
-from spectask_core.handout.rules import agent_refusal, prompt_for
+from spectask_core.handout.rules import agent_refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Work
 from spectask_core.items.record import RecordItem

@@ -51,7 +51,8 @@ def handing_out(snapshot: Snapshot, item: Work) -> Iterator[Callable[[Taker], No
         began = time.time()
 
         def reserve(taker: Taker) -> None:
-            reservation = Reservation(taker, began, basis_of(item), person_name(item.root))
+            since = began if taker.agent_key else time.time()  # a tree's set-up may have been long
+            reservation = Reservation(taker, since, basis_of(item), person_name(item.root))
             ledger.write(reservation_name(item), msgspec.to_builtins(reservation))
 
         yield reserve

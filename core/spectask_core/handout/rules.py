@@ -1,6 +1,4 @@
-"""Which work can be handed out, to whom, and what its new agent is told."""
-
-import json
+"""Which work can be handed out, and to whom."""
 
 from spectask_core.assessment import Party, Reason
 from spectask_core.errors import ErrorCode, Refusal
@@ -121,25 +119,3 @@ def why_not_free(snapshot: Snapshot, agent: AgentItem, item: Work) -> str:
 def idle_agents(snapshot: Snapshot, item: Work) -> list[AgentItem]:
     """Those that it can be given to."""
     return [each for each in snapshot.agents if not why_not_free(snapshot, each, item)]
-
-
-def prompt_for(item: Work) -> str:
-    """It only says where the work is. What the project's files say comes from the tools."""
-    if isinstance(item, ExecuteTaskItem):
-        return (
-            f"Do the execute task {quoted(item.task.id)} of the workflow with kb_dir "
-            f"{quoted(item.owner.folder)}, and no other. Start it with claim_next of the spectask "
-            "tool state, giving that task_id; the answer has its details and its plan. "
-            "Change code in your own working folder."
-        )
-    assert isinstance(item, RunItem)
-    opening = "Take over a task that another agent has begun" if item.code.started else "Do a task"
-    return (
-        f"{opening}: call the spectask tool task_resume with task_dir {quoted(item.task_dir)} "
-        "and start true, then follow its brief and next_action. "
-        "Change code in your own working folder."
-    )
-
-
-def quoted(words: str) -> str:
-    return json.dumps(words, ensure_ascii=False)

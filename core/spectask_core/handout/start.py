@@ -11,6 +11,7 @@ from typing import NoReturn
 from msgspec import Struct
 from msgspec.structs import replace
 
+from spectask_core.agent.handed_work import leave_first_prompt
 from spectask_core.agent.hosts.profiles import profile_variables
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
@@ -19,8 +20,9 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout.dependencies import bring_dependencies, bring_own_code
 from spectask_core.handout.local_files import copy_host_settings
 from spectask_core.handout.names import name_from
+from spectask_core.handout.prompt import prompt_for
 from spectask_core.handout.reservations import free_work, handing_out
-from spectask_core.handout.rules import has_begun, prompt_for
+from spectask_core.handout.rules import has_begun
 from spectask_core.handout.work_trees import (
     NewTree,
     create_tree,
@@ -89,8 +91,7 @@ def plan_start(item: Work, host: str, *, in_new_tree: bool) -> Plan:
     if settings_from is None:
         message = f"{host} is not connected here. Run `spectask init --host {host}` first."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    prompt = f"{prompt_for(item)} {HOSTS[host].prompt_note}".rstrip()
-    command = (*program_of(host, item.root), option, prompt)
+    command = (*program_of(host, item.root), option, prompt_for(item))
     folder = folder_for(item)
     if not in_new_tree:
         return Plan(host, command, folder, settings_from, None)
@@ -144,6 +145,7 @@ def start(
 def make_ready(item: Work, plan: Plan, new: NewTree, progress: Progress) -> None:
     progress.say(f"{'Setting up' if new.is_made else 'Making'} {new.top}…")
     tree = create_tree(new, item)
+    leave_first_prompt(tree, plan.command[-1])
     if (made := made_tree(tree)) and made.is_ready:
         return
     os.makedirs(plan.folder, exist_ok=True)

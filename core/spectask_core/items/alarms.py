@@ -122,8 +122,9 @@ class Unguarded(Alarm, frozen=True):
 
     @property
     def fix(self) -> str:
+        init = f"spectask init {'--user ' * self.lapse.is_users}--host {self.lapse.host}"
         return (
-            f"Run `spectask init --host {self.lapse.host}`, make sure that the host's hooks are on "
+            f"Run `{init}`, make sure that the host's hooks are on "
             "and trusted, and restart the agent."
         )
 

@@ -27,7 +27,15 @@ from spectask_core.tasks.assess import RunAssessment, assess_run
 from spectask_core.tasks.changes import change_run
 from spectask_core.tasks.family import read_family
 from spectask_core.tasks.layout import task_names
-from spectask_core.tasks.model import ENDED, PLANNED_STEPS, Revision, Run, RunEdit, RunStatus
+from spectask_core.tasks.model import (
+    ENDED,
+    HAND_OUT,
+    PLANNED_STEPS,
+    Revision,
+    Run,
+    RunEdit,
+    RunStatus,
+)
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.traits import Act
 from spectask_core.workflows.review import relative
@@ -260,7 +268,7 @@ class RunItem(RecordItem, frozen=True):
         return entries
 
     def revision_entry(self, revision: Revision) -> LogEntry:
-        actor = revision.agent or revision.trigger
+        actor = revision.agent or ("" if revision.trigger == HAND_OUT else revision.trigger)
         entry = self.log_entry(f"revision {revision.id}", revision.time, actor, revision.summary)
         entry = replace(entry, channel=revision.channel or entry.channel)
         if revision.status_after == RunStatus.RUNNING:

@@ -18,7 +18,7 @@ from spectask_core.storage.fields import Doc
 from spectask_core.traits import Act
 from spectask_core.wording import plain_names
 from spectask_core.workflows import review
-from spectask_core.workflows.advice import standing
+from spectask_core.workflows.advice import next_action, standing
 from spectask_core.workflows.assess import WorkflowAssessment, assess_edit
 from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.model import (
@@ -157,6 +157,8 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
             f"{self.workflow.effective_phase} is {self.status}. Join it only if you are asked to."
         )
         words = standing(self.assessment) if is_own else other
+        if is_own and self.assessment.reason == Reason.WORK and not self.workflow.has_running_task:
+            words += f" {next_action(self.assessment, self.root, self.file)}"
         return f"Workflow {self.target} (kb_dir {self.folder}): {words}"
 
     @cached_property

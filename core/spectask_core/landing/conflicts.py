@@ -30,7 +30,7 @@ from spectask_core.supervision.waking import agents_for
 from spectask_core.wording import abridged
 from spectask_core.workflows.model import STARTED
 
-UNHOOKED_EVERY = 60  # seconds between looks at work whose agent reports nothing
+LOOK_EVERY = 60  # seconds; no hook tells of the person's edits, nor of some agents'
 
 Conflicts = dict[str, dict[str, tuple[str, ...]]]  # by item: by the other's name, the files
 Merges = dict[tuple[str, ...], tuple[str, ...]]  # by a tip and the ids of patches, the conflicts
@@ -172,7 +172,7 @@ def version_of(snapshot: Snapshot, item: Author) -> object:
         return item.landing.approval.time
     agents = agents_for(snapshot, item.key)
     signs = [(each.heard_at, each.activity.since) for each in agents]
-    return len(item.events), item.status, signs or time.time() // UNHOOKED_EVERY
+    return len(item.events), item.status, signs, time.time() // LOOK_EVERY
 
 
 def patch_now(item: Author, snapshots: SnapshotCache) -> Patch:

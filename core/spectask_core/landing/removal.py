@@ -10,7 +10,14 @@ from msgspec.structs import replace
 from spectask_core.code.branches import Branch, branch_named, tip_of
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.history import History
-from spectask_core.code.made_trees import MADE, MadeTree, Window, made_tree, note_made_tree
+from spectask_core.code.made_trees import (
+    MADE,
+    MadeTree,
+    Window,
+    made_tree,
+    note_made_tree,
+    note_removal,
+)
 from spectask_core.code.patch import Patch, load_patch
 from spectask_core.code.versions import printable_path
 from spectask_core.errors import Refusal
@@ -150,6 +157,7 @@ def remove_tree(tree: WorkTree, made: MadeTree) -> None:
     main = main_checkout(tree)
     note_made_tree(tree, replace(made, removed_at=tip_of(tree, f"refs/heads/{made.branch}")))
     git(main.top, "worktree", "remove", "--force", tree.top, seconds=LONG_SECONDS)
+    note_removal(tree, made)
     finish_removals(main)
     with suppress(OSError):  # other trees lie there
         os.rmdir(os.path.dirname(tree.top))

@@ -25,6 +25,7 @@ from spectask_core.sessions.activity import (
     AgentState,
     Reports,
     activity_of,
+    has_waiter,
     last_message_in,
     origin_of,
     read_reports,
@@ -165,8 +166,7 @@ class Roster:
             record=stored.record,
             heard_at=time_of(reports, Signal.TURN, Signal.CALL, Signal.RESULT),
             last_message=last_message_in(reports, activity.state),
-            has_waiter=reports.get(Signal.WAITER, NO_REPORT).call == origin.process
-            and Signal.WAITER in reports,
+            has_waiter=has_waiter(reports),
             last_wake=reports.get(Signal.WAKE, NO_REPORT),
             work_tree=stored.tree.top if stored.tree else find_root(origin.cwd) or origin.cwd,
             branch=stored.tree.branch() if stored.tree else "",

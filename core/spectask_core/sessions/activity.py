@@ -87,6 +87,12 @@ def origin_of(reports: Reports) -> Origin | None:
     return max(with_origin, key=lambda each: each.time, default=NO_REPORT).origin
 
 
+def has_waiter(reports: Reports) -> bool:
+    """Returns whether a waiter serves the session's present process."""
+    origin, waiter = origin_of(reports), reports.get(Signal.WAITER)
+    return origin is not None and waiter is not None and waiter.call == origin.process
+
+
 def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) -> Activity | None:
     """None if only late reports have come so far."""
     origin = origin_of(reports)

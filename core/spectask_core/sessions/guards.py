@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from spectask_core.faults import logged
 from spectask_core.project.roots import ledger_of
+from spectask_core.project.user_install import own_ledger
 from spectask_core.storage.files import content_of, digest, list_folder, remove, signature
 from spectask_core.storage.ledger import Ledger
 from spectask_core.storage.processes import identity_of, is_alive
@@ -31,17 +32,27 @@ class HookFiles(NamedTuple):
     marks: tuple[str, ...]  # each must occur in one of the files
     switches: tuple[tuple[str, str], ...] = ()  # a file, and a pattern that turns all hooks off
     is_in_main: bool = False  # also in a linked work tree, the host reads the main checkout's
+    users_file: str = ""  # in which `init --user` puts them
 
     def fault_in(self, root: str) -> tuple[str, str] | None:
         """Returns a file, and what is wrong with it."""
         for file, pattern in self.switches:
-            path = os.path.join(root, os.path.expanduser(file))
+            path = _path_of(root, file)
             if re.search(pattern.encode(), content_of(path)):
                 return path, f"{file} switches its hooks off"
-        contents = b"".join(content_of(f"{root}/{file}") for file in self.files)
+        contents = b"".join(content_of(_path_of(root, file)) for file in self.files)
         if all(mark.encode() in contents for mark in self.marks):
             return None
-        return f"{root}/{self.files[0]}", f"{self.files[0]} has lost our hooks"
+        return _path_of(root, self.files[0]), f"{self.files[0]} has lost our hooks"
+
+    @property
+    def is_users(self) -> bool:
+        """Whether they lie in the person's own settings."""
+        return os.path.isabs(os.path.expanduser(self.files[0]))
+
+
+def _path_of(root: str, file: str) -> str:
+    return os.path.join(root, os.path.expanduser(file))
 
 
 class Guard(msgspec.Struct, frozen=True):
@@ -58,6 +69,7 @@ class Lapse(NamedTuple):
     file: str
     cause: str
     since: float
+    is_users: bool = False
 
 
 def folder_for(ledger: Ledger, root: str) -> str:
@@ -79,17 +91,15 @@ def write_guard(root: str, host: str, guard: Guard) -> None:
 
 
 def expect_hooks(root: str, hooks: HookFiles) -> None:
-    """From now on, their loss is a lapse. Hooks that lie elsewhere are not ours to expect."""
+    """From now on, their loss is a lapse. The project's own come before the person's."""
     if hooks.is_in_main and (tree := work_tree_of(root)):
         root = same_place_in(main_checkout(tree), root)
     guard = read_guard(root, hooks.host)
     has_ledger = os.path.isdir(ledger_of(root).folder)  # without git, the first hook makes it
-    if (
-        has_ledger
-        and guard.expected != hooks
-        and hooks._replace(switches=()).fault_in(root) is None
-    ):
-        write_guard(root, hooks.host, replace(guard, expected=hooks))
+    places = [hooks, *([hooks._replace(files=(hooks.users_file,))] if hooks.users_file else [])]
+    found = next((each for each in places if not each._replace(switches=()).fault_in(root)), None)
+    if has_ledger and found and guard.expected != found:
+        write_guard(root, hooks.host, replace(guard, expected=found))
 
 
 def forget_hooks(root: str, host: str) -> None:
@@ -117,9 +127,21 @@ def lapses(root: str) -> Iterator[Lapse]:
     folder = f"{ledger.folder}/{folder_for(ledger, root)}"
     for host in sorted(name for name in list_folder(folder) if not name.startswith(".")):
         guard = read_guard(root, host)
-        if guard.expected and (fault := guard.expected.fault_in(root)):
+        expected = guard.expected
+        if expected and (fault := expected.fault_in(root)) and not _is_disconnected(expected):
             file, cause = fault
-            yield Lapse(host, file, cause, (signature(file)[0] or signature(root)[0]) / 1e9)
+            since = (signature(file)[0] or signature(root)[0]) / 1e9
+            yield Lapse(host, file, cause, since, expected.is_users)
         elif guard.bare_caller:
             cause = "it called a tool, and no hook ran before"
             yield Lapse(host, f"{folder}/{host}", cause, guard.since)
+
+
+def _is_disconnected(hooks: HookFiles) -> bool:
+    """Returns whether the person has removed them with `init --user --remove`."""
+    if not hooks.is_users:
+        return False
+    profiles = own_ledger().read(f"hosts/{hooks.host}")
+    if not profiles:  # a host that has no profiles is noted without any
+        return profiles is None
+    return os.path.dirname(hooks.users_file) not in profiles

@@ -48,8 +48,10 @@ def open_window(
     pane = tmux(
         "new-window", "-d", "-P", "-F", "#{pane_id}", "-n", as_format(name), "--", "cat", "-"
     )
-    with suppress(Refusal):  # tmux knows this since 3.2
+    with suppress(Refusal):  # tmux knows these since 3.2 and 3.3
         tmux("set-option", "-p", "-t", pane, "remain-on-exit", "failed")
+        # tmux's own last line would push the first one, which often has the cause, off the screen.
+        tmux("set-option", "-p", "-t", pane, "remain-on-exit-format", "")
     # A new pane has the environment of tmux's server, and not ours.
     given = (word for each in variables.items() for word in ("-e", "=".join(each)))
     try:

@@ -22,6 +22,8 @@ UNNAMED = "agent"
 AUTOMATIC = "automatic check"  # acts for the person, in an open console
 STOPPED = "stopped"  # the outcome of a check that the person broke off
 CHECK_PASSED = "0"
+APPROVED_AGAIN = "approved-again"  # the effect that takes later edits into work that has ended
+SUBTASK = "subtask"  # the subject of a sign-off after which the agent goes on with the parent
 # The result of a decision that is not delivered: one that the agent gets from its host's own
 # prompt, or an approval without words.
 NOTHING_TO_TELL = "answered"
@@ -109,7 +111,12 @@ class Event(View, frozen=True):
     @property
     def asks_nothing(self) -> bool:
         """Whether it gives the agent nothing to do."""
-        if self.comment or self.action not in (Act.CHECK, Act.LAND):
+        if self.comment or self.comments:
+            return False
+        if self.action in (Act.APPROVE, Act.VERIFY):
+            is_repeat = any(each.action == APPROVED_AGAIN for each in self.effects)
+            return is_repeat or (self.result == "completed" and self.subject != SUBTASK)
+        if self.action not in (Act.CHECK, Act.LAND):
             return False
         if self.action == Act.LAND:
             return not self.task_id  # a workflow goes on with the code of its task

@@ -63,10 +63,10 @@ def start_of(pid: str) -> str:
     def start(process: "Process") -> str:
         import psutil
 
-        # Linux counts from the boot, whose time moves when the clock is set.
-        booted_at = psutil.boot_time() if psutil.LINUX else 0.0
+        # What psutil itself tells processes by. Its `create_time` moves when the clock is set.
+        started: float = process._ident[1]  # type: ignore[attr-defined]
         has_ended = process.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
-        return "" if has_ended else f"{100 * (process.create_time() - booted_at):.0f}"
+        return "" if has_ended else f"{100 * started:.0f}"
 
     return asked(pid, start) or ""
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import ItemKey, Work
@@ -28,6 +29,7 @@ class Taker(Struct, frozen=True):
     agent_key: str = ""  # of an idle agent
     process: str = ""  # of a host that was started
     tmux_pane: str = ""  # in which it was started
+    tmux_socket: str = ""
 
 
 class Reservation(Struct, frozen=True):
@@ -35,6 +37,7 @@ class Reservation(Struct, frozen=True):
     time: float
     basis: str
     by: str = ""
+    has_failed: bool = False  # its host has ended in its window, so the work is free again
 
 
 HandedOut = Mapping[ItemKey, Reservation]
@@ -63,17 +66,31 @@ def is_awaited(snapshot: Snapshot, reservation: Reservation) -> bool:
     lives = is_alive(taker.process)
     if lives is None:
         return time.time() - reservation.time < UNCHECKED_FOR
+    return lives and all(map(may_take_it, agents_of(snapshot, taker)))
+
+
+def agents_of(snapshot: Snapshot, taker: Taker) -> list[AgentItem]:
+    """Returns the live sessions of the host that was started."""
     tops = (each for each in snapshot.agents if each.is_live and not each.parent_key)
-    own = (each for each in tops if runs_under(each.origin.shown_by, taker.process))
-    return lives and all(map(may_take_it, own))
+    return [each for each in tops if runs_under(each.origin.shown_by, taker.process)]
 
 
 def reservation_of(snapshot: Snapshot, item: Work) -> Reservation | None:
+    """Returns the one that keeps the work from being handed out."""
+    found = _last_hand_out(snapshot, item)
+    return None if found and found.has_failed else found
+
+
+def _last_hand_out(snapshot: Snapshot, item: Work) -> Reservation | None:
     try:
         found = msgspec.convert(ledger_of(item.root).read(reservation_name(item)), Reservation)
     except msgspec.ValidationError:
         return None
-    return found if found.basis == basis_of(item) and is_awaited(snapshot, found) else None
+    if found.basis != basis_of(item):
+        return None
+    if found.taker.tmux_pane and is_alive(found.taker.process) is False:
+        return replace(found, has_failed=True)
+    return found if is_awaited(snapshot, found) else None
 
 
 def reservations(snapshot: Snapshot) -> HandedOut:
@@ -83,4 +100,4 @@ def reservations(snapshot: Snapshot) -> HandedOut:
         for item in snapshot.live_authors
         if isinstance(item, Work) and item.status in (RunStatus.PENDING, TaskState.READY)
     )
-    return {item.key: found for item in waiting if (found := reservation_of(snapshot, item))}
+    return {item.key: found for item in waiting if (found := _last_hand_out(snapshot, item))}

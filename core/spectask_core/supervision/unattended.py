@@ -12,7 +12,7 @@ from spectask_core.supervision.reservations import HandedOut
 from spectask_core.supervision.waking import Wake, agents_for, wake_of, will_read
 from spectask_core.traits import Act
 
-DIALOG_ANSWERED_WITHIN = 30.0  # seconds, if the person has opened it themselves
+DIALOG_ANSWERED_WITHIN = 12.0  # seconds, if the person has opened it themselves
 TAKEN_UP_WITHIN = 60.0
 
 
@@ -129,7 +129,13 @@ def stuck(snapshot: Snapshot, now: float, handed_out: HandedOut) -> Iterator[Inb
         if agent.activity.doing == SHOWS_A_DIALOG and now - since > DIALOG_ANSWERED_WITHIN:
             yield InboxItem(InboxKind.IDLE, agent, "waits at a dialog of its host", since)
     for key, reservation in handed_out.items():
-        if now - reservation.time > TAKEN_UP_WITHIN and (item := snapshot.find(key)):
+        patience = TAKEN_UP_WITHIN if reservation.taker.agent_key else DIALOG_ANSWERED_WITHIN
+        if (item := snapshot.find(key)) is None:
+            continue
+        if reservation.has_failed:
+            words = "its host ended before it began; O shows why"
+            yield InboxItem(InboxKind.ERROR, item, words, reservation.time)
+        elif now - reservation.time > patience:
             words = "its new agent has not begun; its host may be asking something"
             yield InboxItem(InboxKind.IDLE, item, words, reservation.time)
 

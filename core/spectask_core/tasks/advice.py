@@ -7,7 +7,11 @@ from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus
 from spectask_core.wording import abridged
 
 HOW_TO_START = "Start it with task_resume and start: true."
-NO_STEPS = "It has no steps: plan them with steps_update."
+HOW_TO_FINISH = (
+    "When it is done, check it, and finalize in task_verify with all_steps_done, your criteria, "
+    "a summary and a commit_message in the repository's style."
+)
+NO_STEPS = f"If it is long, plan steps with steps_update. {HOW_TO_FINISH}"
 NAMED_STEPS = 3
 
 
@@ -67,12 +71,13 @@ def how_to_finalize(run: Run) -> str:
 def next_steps(run: Run) -> str:
     waiting = [step for step in run.steps if step.status not in FINISHED_STEP]
     named = "; ".join(f"{step.id} {step.title}" for step in waiting[:NAMED_STEPS])
-    return f"Next: {named}. Tick each with steps_update."
+    return f"Next: {named}. On long work, tick each with steps_update. {HOW_TO_FINISH}"
 
 
 def way_out_of_block(run: Run) -> str:
     causes = "; ".join(f"{block.task}: {block.reason}" for block in run.blocks)
-    advice = f"Blocked ({causes or 'no cause given'}). Call task_wait"
+    blocked = f"Blocked ({causes or 'no cause given'})."
     if run.supervisor_block:
-        return f"{advice}."
-    return f"{advice}, or once it is gone, remove the block and move it to pending."
+        return f"{blocked} Call task_wait."
+    way_out = "Once that is gone, remove the block and move it to pending."
+    return f"{blocked} {way_out} Until then, call task_wait."

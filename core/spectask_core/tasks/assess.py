@@ -90,7 +90,7 @@ class RunAssessment(Assessment, frozen=True):
                 message = "A person must sign the rework off. Hand it over by finalizing it."
                 return Refusal(ErrorCode.APPROVAL_REQUIRED, message)
             case Reason.SIGN_OFF if not by_person:
-                message = "A person must sign this run off. It is in their inbox; call task_wait."
+                message = "A person must sign this run off. It is in their inbox."
                 return Refusal(ErrorCode.APPROVAL_REQUIRED, message)
         return None
 

@@ -47,7 +47,7 @@ def resume(edit: RunEdit, settings: TaskSettings, to: str) -> None:
         transition(edit, settings, RunStatus.ASSIGNED)
 
 
-def start(edit: RunEdit, settings: TaskSettings) -> Doc:
+def start(edit: RunEdit, settings: TaskSettings, trigger: str = "") -> Doc:
     """Takes a run that waits for its agent to running. Any other stays as it is."""
     if edit.before.status == RunStatus.PENDING:
         transition(edit, settings, RunStatus.ASSIGNED)
@@ -57,7 +57,7 @@ def start(edit: RunEdit, settings: TaskSettings) -> Doc:
         RunStatus.REVISED,
         RunStatus.RUNNING,
     ):
-        transition(edit, settings, RunStatus.RUNNING)
+        transition(edit, settings, RunStatus.RUNNING, trigger=trigger)
     else:
         edit.discard()
     return {}

@@ -72,6 +72,8 @@ FINISHED_STEP = (StepStatus.COMPLETED, StepStatus.SKIPPED)
 # The actions of the events about a list of steps.
 PLANNED_STEPS = "steps"
 DROPPED_STEP = "dropped-step"
+HAND_OUT = "hand-out"  # the trigger of a start that a hook has made for the agent
+BECAME_WORKFLOW = "became-workflow"  # the type of the revision that ends such a task
 SUPERVISOR = "supervisor"  # the source of a block that only a person can lift
 KEPT_UNPACKED = 128
 
@@ -239,6 +241,18 @@ class Run(View, frozen=True):
     @property
     def is_written_by_person(self) -> bool:
         return any(each.channel in PERSON_CHANNELS for each in self.revisions[:1])
+
+    @property
+    def was_started_for_agent(self) -> bool:
+        """Whether it runs because it was handed out, which its agent may not expect."""
+        moves = self.revisions[-1:]
+        return self.status == RunStatus.RUNNING and any(each.trigger == HAND_OUT for each in moves)
+
+    @property
+    def became_workflow(self) -> bool:
+        return self.status == RunStatus.CANCELLED and any(
+            each.type == BECAME_WORKFLOW for each in self.revisions[-1:]
+        )
 
     @property
     def latest_revision(self) -> int:

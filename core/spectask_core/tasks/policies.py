@@ -111,7 +111,7 @@ def give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc:
             trigger="failure_policy",
             summary=f"running → failed: {cause}",
         )
-        advice = "The run has failed. Tell the person, and call task_wait or task_archive."
+        advice = "The run has failed. Tell the person, and call task_wait."
     return {"action": how, "attempts_left": 0, "applied": applied, "cause": cause, "advice": advice}
 
 

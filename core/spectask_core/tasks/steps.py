@@ -81,6 +81,17 @@ def tick_steps(edit: RunEdit, changes: list[StepChange]) -> None:
     store_progress(edit)
 
 
+def finish_all(edit: RunEdit) -> None:
+    """Ticks the steps that are left. A run that has planned none gets the task as its one step."""
+    run = edit.current()
+    if run.steps:
+        left = (each.id for each in run.steps if each.status not in FINISHED_STEP)
+        tick_steps(edit, [StepChange(each, StepStatus.COMPLETED, None) for each in left])
+    else:
+        summary = {"title": run.title or "Do the task"}
+        replace_steps(edit, [{"id": "1", "summary": summary, "status": StepStatus.COMPLETED}])
+
+
 def set_status(
     edit: RunEdit, entry: Doc, status: str, skip_reason: str | None, was_finished: bool
 ) -> None:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from spectask_core.errors import Damaged, ErrorCode, Refusal
+from spectask_core.storage.events import in_force
 from spectask_core.storage.fields import Doc, list_at, map_at, text
 from spectask_core.storage.files import read_text
 from spectask_core.tasks import policies
@@ -34,10 +35,40 @@ def set_criteria(edit: RunEdit, criteria: list[Criterion]) -> None:
     require_open(edit.before)
     stored = list_at(map_at(edit.doc, "verification"), "criteria")
     entries = {text(each, "criterion"): each for each in reversed(stored)}  # the first of a name
+    earlier = _from_before_rework(edit.before) if not edit.actor.is_person else []
+    named = {each.criterion for each in criteria}
+    earlier = [each for each in earlier if each.criterion not in named]
     for criterion in criteria:
         if criterion.criterion not in entries:
-            stored.append(entries.setdefault(criterion.criterion, {}))
+            if old := next((each for each in earlier if _restates(criterion, each)), None):
+                earlier.remove(old)
+                entries[criterion.criterion] = entries.pop(old.criterion)
+                summary = f"restated the {old.result} criterion: {old.criterion}"
+                edit.record("restated", summary, subject=old.criterion, result=old.result)
+            else:
+                stored.append(entries.setdefault(criterion.criterion, {}))
         fill_in(edit, entries[criterion.criterion], criterion)
+
+
+def _from_before_rework(run: Run) -> list[Criterion]:
+    """Returns the criteria that the agent has not recorded since the work was last sent back."""
+    fresh = set()
+    for event in reversed(in_force(run.events)):
+        if event.traits.objects or (event.is_decision and event.result == RunStatus.REVISED):
+            criteria = {each.criterion: each for each in reversed(run.verification.criteria)}
+            return [each for name, each in criteria.items() if name not in fresh]
+        if event.action == "criterion":
+            fresh.add(event.subject)
+    return []
+
+
+def _restates(new: Criterion, old: Criterion) -> bool:
+    """A failed one goes only for its own words, or another with its command could hide it."""
+    shorter, longer = sorted((bare(new.criterion), bare(old.criterion)), key=len)
+    if old.result != Result.PASSED:
+        return shorter == longer
+    has_same_command = bool(old.command) and old.command == new.command
+    return has_same_command or f" {shorter} " in f" {longer} "
 
 
 def fill_in(edit: RunEdit, entry: Doc, criterion: Criterion) -> None:

@@ -14,17 +14,19 @@ from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.model import (
     BROKEN,
     CLOSED_PHASE,
-    COMPLETED,
     EXECUTE,
     GATES,
     PhaseStatus,
     TaskStatus,
     Workflow,
-    position,
 )
 from spectask_core.workflows.review import document_paths, relative
 
 NAMED_TASKS = 8
+HOW_TO_HAND_OVER = (
+    "Once it is built, tested and documented as far as it needs, go on to completed with "
+    "update_current_phase. Give it your summary, and a commit_message in the repository's style."
+)
 
 
 def standing(assessment: WorkflowAssessment) -> str:
@@ -80,13 +82,9 @@ def next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str
     if gates := assessment.unapproved_gates(phases_before(phase)):
         return how_to_ask(workflow, gates[0], root, file)
     if workflow.status_of(phase) in CLOSED_PHASE or phase not in workflow.phases:
-        later = (each for each in workflow.phases.values() if position(each.name) > position(phase))
-        to = next((each.name for each in later if each.status not in CLOSED_PHASE), COMPLETED)
-        asked = " Give it your summary, and a commit_message in the repository's style."
-        summary = asked if to == COMPLETED else ""
-        return f"Go on to {to} with update_current_phase.{summary}"
+        return HOW_TO_HAND_OVER
     if workflow.phases[phase].is_obstructed:
-        return f"{phase} is blocked. Call task_wait, or once the cause is gone, set it to running."
+        return f"{phase} is blocked. Set it to running once it is free. Until then, call task_wait."
     if phase in GATES:
         return how_to_ask(workflow, phase, root, file)
     if phase == EXECUTE:
@@ -104,10 +102,11 @@ def next_for_task(assessment: ExecuteTaskAssessment) -> str:
     match assessment.reason:
         case Reason.WORK:
             work = "Do" if task.status == TaskStatus.RUNNING else "Review"
-            return f"{work} {task.id}, then set it to done with update_task and files_locked: []."
+            then = "a summary" if task.is_only_task else "a summary and claim_next: true"
+            return f"{work} {task.id}, then set it to done with update_task, {then}."
         case Reason.REVIEW | Reason.FAILED:
-            other = "" if task.is_only_task else ", or claim_next for other work"
-            return f"{task.id} is with the person. Call task_wait{other}."
+            wait = "Call" if task.is_only_task else "Take other work with claim_next, or call"
+            return f"{task.id} is with the person. {wait} task_wait."
         case Reason.START if task.is_only_task:
             return f"Start {task.id} again with claim_next and its task_id."
         case Reason.FINISHED if task.is_only_task:
@@ -118,6 +117,8 @@ def next_for_task(assessment: ExecuteTaskAssessment) -> str:
 def how_to_ask(workflow: Workflow, phase: str, root: str, file: str) -> str:
     """It is worded as a condition, because the agent may have written the document already."""
     together = workflow.phases[phase].asked_with if phase in workflow.phases else ""
+    if workflow.tasks and not workflow.approvals and workflow.effective_phase == GATES[0]:
+        together = "plan"  # it has loaded the graph first, which is the short way
     phase = together or phase
     paths = document_paths(workflow, phase, file, root)
     documents = abridged(relative(path, root) for path in paths) or phase
@@ -127,19 +128,16 @@ def how_to_ask(workflow: Workflow, phase: str, root: str, file: str) -> str:
     if phase == "plan" and not workflow.tasks:
         words += ", load the graph with init_execute"
     how = "update_phase and with_earlier" if together else "update_phase"
-    words += f", set {phase} to {PhaseStatus.ASKING} with {how}, and call task_wait."
-    if phase == GATES[0] and not workflow.approvals:
+    words += f", set {phase} to {PhaseStatus.ASKING} with {how}."
+    if phase == GATES[0] and not (workflow.approvals or workflow.tasks):
         words += " For a small feature, load the graph and ask for plan with with_earlier instead."
     return words
 
 
 def how_to_execute(assessment: WorkflowAssessment, root: str) -> str:
-    workflow = assessment.workflow
-    if not claimable_tasks(assessment, root):
-        return why_nothing_to_claim(assessment, root)
-    if workflow.status_of(EXECUTE) == PhaseStatus.RUNNING:
+    if claimable_tasks(assessment, root):
         return "Take a task with claim_next."
-    return "Set execute to running with update_phase, and take a task with claim_next."
+    return why_nothing_to_claim(assessment, root)
 
 
 def why_none_may_start(assessment: WorkflowAssessment) -> str:
@@ -151,7 +149,9 @@ def why_none_may_start(assessment: WorkflowAssessment) -> str:
     gate = assessment.awaited_gates[0]
     words = "No task may start until a person approves."
     if gate not in assessment.changed and assessment.workflow.status_of(gate) != PhaseStatus.ASKING:
-        words += f" Set {gate} to {PhaseStatus.ASKING}."
+        if gate == GATES[0] and assessment.workflow.tasks and not assessment.workflow.approvals:
+            return f"{words} Write the plan, and set plan to {PhaseStatus.ASKING} with_earlier."
+        return f"{words} Once {gate} is written, set it to {PhaseStatus.ASKING}."
     return f"{words} Call task_wait."
 
 
@@ -182,7 +182,9 @@ def why_nothing_to_claim(assessment: WorkflowAssessment, root: str) -> str:
         way_out = how_to_free(workflow, busy[0])
         return f"The graph is not finished. Under way: {abridged(busy)}. {way_out}"
     if unfinished:
-        return f"Failed, or held up: {abridged(unfinished)}. Call task_wait for the person."
+        return (
+            f"Failed, or held up: {abridged(unfinished)}. That is with the person. Call task_wait."
+        )
     if refusal := assessment.stranded_refusal():
         return refusal.message
-    return "Every task is finished. Set execute to done, and go on to the next phase."
+    return f"Every task is finished. {HOW_TO_HAND_OVER}"

@@ -13,6 +13,7 @@ from spectask_core.workflows.model import (
     EXECUTE,
     TASK_SUMMARY,
     ExecuteTask,
+    PhaseStatus,
     TaskStatus,
     Workflow,
     WorkflowEdit,
@@ -49,7 +50,7 @@ def update_task(
     files = given.pop("files_locked", None)
     if files:
         lock_files(edit, settings.root, task_id, files)
-    elif files is not None:
+    elif files is not None or (status == TaskStatus.DONE and task.is_only_task):
         free_files(edit, task_id)
     task_entry(edit, task_id).update(given, updated_at=edit.now)
     if status == TaskStatus.RUNNING and (task.status != status or not task.claimed_by):
@@ -65,6 +66,8 @@ def move(edit: WorkflowEdit, task: ExecuteTask, to: str, detail: str = "") -> No
     if to == TaskStatus.RUNNING:
         entry["started_at"] = edit.now
         phase_entry(edit, EXECUTE)["current_task"] = task.id
+        if edit.before.status_of(EXECUTE) == PhaseStatus.PENDING:
+            phase_entry(edit, EXECUTE)["status"] = PhaseStatus.RUNNING
         set_mark(edit, task.id, None)  # a rejection is answered by doing the work again
         if edit.before.is_signed_off:  # the sign-off does not cover what is done now
             edit.doc["current_phase"] = EXECUTE

@@ -229,9 +229,9 @@ class Workflow(View, frozen=True):
 
     @property
     def effective_phase(self) -> str:
-        """The current phase. Calling a workflow completed hides nothing that runs or waits."""
+        """Where it really stands. Calling a workflow completed hides nothing that runs or waits."""
         if self.current_phase != COMPLETED:
-            return self.current_phase
+            return self.held_phase if self.hold else self._phase_reached
         if self.hold:
             return self.held_phase
         unsettled = (TaskStatus.RUNNING, *BROKEN)
@@ -239,6 +239,22 @@ class Workflow(View, frozen=True):
             return EXECUTE
         asking = (name for name, phase in self.phases.items() if phase.status == PhaseStatus.ASKING)
         return next(asking, COMPLETED)
+
+    @property
+    def _phase_reached(self) -> str:
+        """An agent need not move the current phase past a gate that is approved or asks."""
+        reached = self.current_phase
+        for gate, following in zip(GATES, PHASES[1:], strict=False):
+            asked_with = self.phases[gate].asked_with if gate in self.phases else ""
+            is_asked_with_later = self.status_of(gate) == PhaseStatus.ASKING and (
+                position(gate) < position(asked_with or gate)
+            )
+            is_passed = self.status_of(gate) in CLOSED_PHASE or is_asked_with_later
+            if reached == gate and is_passed and following in self.phases:
+                reached = following
+        has_begun = any(task.status in STARTED for task in self.tasks.values())
+        is_idle_gate = reached in GATES and self.status_of(reached) == PhaseStatus.PENDING
+        return EXECUTE if has_begun and is_idle_gate else reached
 
     @property
     def was_sent_back(self) -> bool:

@@ -6,6 +6,7 @@ from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.storage.events import Channel
 from spectask_core.storage.fields import Doc, choice, list_at, map_at, text
 from spectask_core.workflows.assess import assess_edit, is_approved, lacks_approval, phases_before
+from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.model import (
     COMPLETED,
     EXECUTE,
@@ -20,6 +21,7 @@ from spectask_core.workflows.model import (
     WorkflowSettings,
     approval_block,
     phase_entry,
+    position,
 )
 from spectask_core.workflows.review import document_paths, tree_with_documents, usual_outputs
 
@@ -128,6 +130,8 @@ def update_current_phase(
     """Where a person signs the work off, asking for `completed` hands it over to them."""
     workflow = edit.before
     refuse_if(assess_edit(edit, settings).current_phase_refusal(phase))
+    if phase == COMPLETED and workflow.tasks and not Graph(workflow.tasks).unfinished():
+        _close_last_phases(edit)
     if phase == COMPLETED and settings.needs_sign_off and workflow.current_phase != COMPLETED:
         if account or commit_message or not workflow.handed_over_at:
             edit.record(
@@ -140,6 +144,17 @@ def update_current_phase(
         set_current_phase(edit, phase, account, commit_message)
     else:
         edit.doc["current_phase"] = phase  # a file may lack the key
+
+
+def _close_last_phases(edit: WorkflowEdit) -> None:
+    """With every task finished, no lock is needed, nor any later phase that has not begun."""
+    execute = phase_entry(edit, EXECUTE)
+    execute.update(status=PhaseStatus.DONE, file_locks=[])
+    for task_id in {lock.locked_by for lock in edit.before.locks} & edit.before.tasks.keys():
+        execute["tasks"][task_id]["files_locked"] = []
+    for name, phase in edit.before.phases.items():
+        if position(name) > position(EXECUTE) and phase.status == PhaseStatus.PENDING:
+            phase_entry(edit, name).update(status=PhaseStatus.SKIPPED, skip_reason="not needed")
 
 
 def set_current_phase(

@@ -29,18 +29,11 @@ def rules(config: Config) -> str:
     required = " and ".join(config.tracking.required)[:200] or "brief"
     lines = [
         f"spectask: a person supervises this workspace live. {FIRMNESS[config.tracking.level]}",
-        f"A task: task_create (with {required}, steps and start), tick each step with "
-        "steps_update, then task_verify to finalize with criteria and a summary. "
-        "A question: task_ask. "
-        "A feature with approvals: the state tool.",
-        "Never edit status.yaml, state.json or spec-task/config.yaml. At a gate, when blocked or "
-        "before a sign-off, call task_wait. Obey the `decisions` in any answer; after a cancel, "
-        "stop.",
+        f"A task: task_create (with {required}, steps and start), then finalize in task_verify. "
+        "Never edit status.yaml, state.json or spec-task/config.yaml.",
     ]
     if config.approvals.require_human:
-        lines.append(
-            "Only a person approves a gate here: set it to pending_user_confirmation and wait."
-        )
+        lines.append("Only a person approves a gate here.")
     return "\n".join(lines)
 
 
@@ -72,7 +65,9 @@ def lines_about(
     """
     for problem in workspace.problems()[:2]:
         yield 0, f"{problem.file} cannot be read ({problem.cause}). Tell the person."
-    if not live and all(problem.file.endswith(CONFIG_FILE) for problem in workspace.problems()):
+    if not (live or own_file) and all(
+        problem.file.endswith(CONFIG_FILE) for problem in workspace.problems()
+    ):
         yield 0, "Every task has ended." if workspace.tasks else "There is no task yet."
     required = Requirements(workspace.root, workspace.config.tracking.required)
     task_dirs = {item.task_dir for item in workspace.active_runs}

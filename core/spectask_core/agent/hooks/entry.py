@@ -21,6 +21,7 @@ from spectask_core.agent.hooks.formats import (
 )
 from spectask_core.agent.hooks.once import RUN_EACH_COPY, is_second_run
 from spectask_core.agent.hooks.reading import format_of, parse_input
+from spectask_core.agent.waiting import say_how_to_wait
 from spectask_core.faults import log_fault, logged
 from spectask_core.project.roots import find_root, roots_above
 from spectask_core.project.user_install import adopt_if_due, is_left_out
@@ -78,13 +79,10 @@ def answer_to(
 
         answer = before_tool_call(given, folder)
         reporting.report_call(folder, given, is_blocked="block" in answer)
+        say_how_to_wait(answer, folder)
         return answer
     if hook == PROMPT_HOOK:
-        reporting.report_turn(folder, given)
-        with edges.beginning_turn(given, folder):
-            from spectask_core.agent.hooks.prompt import before_prompt_build
-
-            return before_prompt_build(given, folder)
+        return _begin_turn(given, folder)
     if hook == STOP_HOOK:
         from spectask_core.agent.hooks.stop import before_stop
 
@@ -107,3 +105,19 @@ def answer_to(
         edges.end_turn(given, folder, detached=may_fork)
     reporting.LATE_REPORTS[hook](folder, given)
     return {}
+
+
+def _begin_turn(given: HookInput, folder: str) -> Json:
+    reporting.report_turn(folder, given)
+    with edges.beginning_turn(given, folder):
+        from spectask_core.agent.hooks.prompt import before_prompt_build
+        from spectask_core.agent.hooks.taking_up import hand_out_in, take_up
+
+        hand_out = hand_out_in(given, folder)
+        answer = {} if hand_out else before_prompt_build(given, folder)
+    if hand_out:  # only now, so that the work starts inside the turn
+        untold = take_up(given, hand_out)
+        answer = before_prompt_build(given, folder, is_briefed=True)
+        answer["context"] = "\n".join(filter(None, (untold, answer.get("context"))))
+    say_how_to_wait(answer, folder)
+    return answer

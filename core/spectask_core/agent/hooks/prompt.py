@@ -34,18 +34,21 @@ LEAST_STANDING_BYTES = 1_000  # of those, however many decisions there are
 NEWS_OF_ENDED_WORK_FOR = 86_400
 
 
-def before_prompt_build(given: HookInput, folder: str) -> Json:
-    """`folder` is the session's in the ledger, if it has one."""
+def before_prompt_build(given: HookInput, folder: str, *, is_briefed: bool = False) -> Json:
+    """`folder` is the session's in the ledger, if it has one.
+
+    An agent `is_briefed` if a hand-out tells it where its work stands.
+    """
     earlier = earlier_session(given, folder) if folder else ""
     if earlier and earlier != given.session:
         decisions.pass_on(folder_beside(folder, earlier), folder)
     try:
-        return briefed(given, folder, earlier)
+        return _prompt_context(given, folder, earlier, is_briefed=is_briefed)
     except LedgerDamage as damage:
         return {"context": f"{damage.message} Change nothing, and tell the person."}
 
 
-def briefed(given: HookInput, folder: str, earlier: str) -> Json:
+def _prompt_context(given: HookInput, folder: str, earlier: str, *, is_briefed: bool) -> Json:
     root = find_root(given.cwd) or find_root(given.project_dir or given.cwd)
     if root is None:
         return {}
@@ -88,7 +91,7 @@ def briefed(given: HookInput, folder: str, earlier: str) -> Json:
         *advice,
         *(
             briefing.standing(workspace, work, space, is_known=bool(given.session))
-            if has_turn
+            if has_turn and not is_briefed
             else ()
         ),
     ]

@@ -22,5 +22,6 @@ def before_stop(given: HookInput, folder: str) -> Json:
             from spectask_core.agent.recipient import Recipient
             from spectask_core.sessions.standing import standing_of
 
-            lines = Recipient(given.session, folder, standing_of(work)).told(OPENING)
+            recipient = Recipient(given.session, folder, standing_of(work))
+            lines = recipient.told(OPENING) if recipient.has_orders else []
     return {"block": True, "reason": "\n".join([OPENING, *lines])} if lines else {}

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from spectask_core.sessions.guards import HookFiles
 
 SERVER_NAME = "spectask"
+HOOK_TOOL = "report_result"  # which the server has and does not list
 ON_PATH = ["spectask"]  # the command that holds on every machine that has spectask
 CALL_TIMEOUT_SECONDS = 600
 SHARED_SKILLS_FOLDER = ".agents/skills"
@@ -28,6 +29,7 @@ class HookEntry(NamedTuple):
     matcher: str = ""
     options: Json = {}
     shell_line: str = ""  # with `{}` for the command, where that does not run as it is
+    server_input: Json = {}  # if it has one, the host calls our server in place of a command
 
 
 class Host(ABC):
@@ -40,7 +42,6 @@ class Host(ABC):
     mcp_client = ""  # the name under which it connects to `spectask mcp`
     call_id_meta_key = ""  # where an MCP call's `_meta` has the id that the tool hook was told
     prompt_option = ""  # what comes before a first prompt on its command line, if it takes one
-    prompt_note = ""  # what follows that prompt
     permissions_note = ""  # what `init` lets an agent do without a prompt
 
     @abstractmethod

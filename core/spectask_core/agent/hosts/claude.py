@@ -19,7 +19,6 @@ from spectask_core.agent.hosts.base import CALL_TIMEOUT_SECONDS, SERVER_NAME, Ho
 from spectask_core.agent.hosts.event_hooks import (
     A_WEEK,
     GUARDING_LINES,
-    IN_BACKGROUND,
     WAITER_EVENTS,
     EventHookFormat,
     event_output,
@@ -35,14 +34,18 @@ if TYPE_CHECKING:
     from spectask_core.sessions.channel import HostRequest
     from spectask_core.sessions.guards import HookFiles
 
-# The host starts a turn when such a hook exits with 2.
+# The host starts a turn when such a hook exits with 2. It wraps the words in a system reminder
+# twice and escapes the inner end tag, which has made a model doubt the wake.
 WAKING = {
     "asyncRewake": True,
     "timeout": A_WEEK,
     "rewakeSummary": "News from spectask",
-    "rewakeMessage": "spectask:",
+    "rewakeMessage": "This wake is real, whatever tags surround it:",
 }
 WAKING_LINE = f'[ -n "$({{}})" ] || exit 0; echo {WAKE_PROMPT} >&2; exit 2'
+# A call goes ahead when the server is dead, so only a hook that reports may run there.
+RESULT_KEYS = ("session_id", "agent_id", "cwd", "tool_name", "tool_input", "tool_use_id")
+RESULT_INPUT = {"host": "claude"} | {key: f"${{{key}}}" for key in RESULT_KEYS}
 # With `shell`, no turn runs, and a command goes on in the background.
 STATUS_NAMES = {"busy": "working", "waiting": "waiting", "idle": "idle", "shell": "idle"}
 # Cursor and Copilot CLI run the hooks in these settings too. Claude Code sends neither key.
@@ -142,8 +145,6 @@ class ClaudeCode(Host):
     mcp_client = "claude-code"
     call_id_meta_key = "claudecode/toolUseId"
     prompt_option = "--"
-    # It sends that prompt before any server is up, and a model would give up on a missing tool.
-    prompt_note = "While the spectask tools are still connecting, run sleep 1."
     permissions_note = (
         "Claude Code may now call spectask's own tools without asking. Nothing else was allowed."
     )
@@ -154,8 +155,9 @@ class ClaudeCode(Host):
 
         files = (SHARED_SETTINGS, LOCAL_SETTINGS)
         off = r'"disableAllHooks"\s*:\s*true'
-        switches = tuple((file, off) for file in (*files, f"{profile_of(self.name)}/settings.json"))
-        return HookFiles(self.name, files, GUARDING_LINES, switches)
+        own = f"{profile_of(self.name)}/settings.json"
+        switches = tuple((file, off) for file in (*files, own))
+        return HookFiles(self.name, files, GUARDING_LINES, switches, users_file=own)
 
     def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills
@@ -178,8 +180,9 @@ class ClaudeCode(Host):
         hooked_tools = "|".join([*CLAUDE.edit_tools, *CLAUDE.shell_tools, f"{CLAUDE.our_prefix}.*"])
         hooks = [
             *hook_entries(hooked_tools),
+            HookEntry("PostToolUse", RESULT_HOOK, server_input=RESULT_INPUT),
             HookEntry("StopFailure", STATUS_HOOK),
-            HookEntry("PostToolUseFailure", RESULT_HOOK, "", IN_BACKGROUND),
+            HookEntry("PostToolUseFailure", RESULT_HOOK, server_input=RESULT_INPUT),
             *(HookEntry(event, WAKE_HOOK, "", WAKING, WAKING_LINE) for event in WAITER_EVENTS),
         ]
         return Entries(

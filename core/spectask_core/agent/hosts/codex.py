@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from spectask_core.agent.hooks.formats import (
     PROMPT_EVENTS,
+    RESULT_HOOK,
     STATUS_HOOK,
     WAKE_HOOK,
     WAKE_PROMPT,
@@ -158,8 +159,14 @@ class Codex(Host):
 
         off = r"(?m)^\s*(features\.)?(codex_)?hooks\s*=\s*false"
         switches = ((".codex/config.toml", off), (f"{profile_of(self.name)}/config.toml", off))
+        own = f"{profile_of(self.name)}/hooks.json"
         return HookFiles(
-            self.name, (".codex/hooks.json",), GUARDING_LINES, switches, is_in_main=True
+            self.name,
+            (".codex/hooks.json",),
+            GUARDING_LINES,
+            switches,
+            is_in_main=True,
+            users_file=own,
         )
 
     def parts(self, root: str) -> "list[Part]":
@@ -169,9 +176,11 @@ class Codex(Host):
         interrupt = HookEntry("Interrupt", STATUS_HOOK, "", {"timeout": 3})
         waiting = IN_BACKGROUND | {"timeout": A_WEEK}
         waiters = [HookEntry(each, WAKE_HOOK, "", waiting) for each in WAITER_EVENTS]
+        result = HookEntry("PostToolUse", RESULT_HOOK, "", IN_BACKGROUND)
+        hooks = [*hook_entries(), result, interrupt, *waiters]
         return [
             ServerEntry(".codex/config.toml", "mcp_servers", server_entry),
-            HookEntries(".codex/hooks.json", self.name, [*hook_entries(), interrupt, *waiters]),
+            HookEntries(".codex/hooks.json", self.name, hooks),
             *skills(SHARED_SKILLS_FOLDER),
         ]
 

@@ -4,7 +4,6 @@ from spectask_core.agent.hooks.formats import (
     END_HOOK,
     PERMISSION_HOOK,
     PROMPT_HOOK,
-    RESULT_HOOK,
     STOP_HOOK,
     TOOL_HOOK,
     WAKE_HOOK,
@@ -21,7 +20,7 @@ GUARDING_LINES = tuple(f" hook {each} --host " for each in (PROMPT_HOOK, TOOL_HO
 
 
 def hook_entries(hooked_tools: str = "") -> list[HookEntry]:
-    """All but the waiter, which each host starts in its own way."""
+    """All but the waiter and the result hook, which each host runs in its own way."""
     return [
         HookEntry("SessionStart", PROMPT_HOOK),
         HookEntry("UserPromptSubmit", PROMPT_HOOK),
@@ -29,7 +28,6 @@ def hook_entries(hooked_tools: str = "") -> list[HookEntry]:
         HookEntry("Stop", STOP_HOOK),
         HookEntry("SubagentStart", PROMPT_HOOK),
         HookEntry("PermissionRequest", PERMISSION_HOOK, "", {"timeout": A_DAY}),
-        HookEntry("PostToolUse", RESULT_HOOK, "", IN_BACKGROUND),
         HookEntry("SubagentStop", END_HOOK, "", IN_BACKGROUND),
         HookEntry("SessionEnd", END_HOOK, "", {"timeout": 3}),
     ]

@@ -13,6 +13,7 @@ from spectask_core.agent.hosts.base import (
     SHARED_SKILLS_FOLDER,
     Host,
 )
+from spectask_core.project.roots import own_config_folder
 from spectask_core.storage.files import content_of
 
 if TYPE_CHECKING:
@@ -49,7 +50,9 @@ class OpenCode(Host):
     def hooks_in_files(self) -> "HookFiles":
         from spectask_core.sessions.guards import HookFiles
 
-        return HookFiles(self.name, (".opencode/plugins/spectask.js",), (PROMPT_HOOK, TOOL_HOOK))
+        own = f"{os.path.dirname(own_config_folder())}/opencode/plugins/spectask.js"
+        files = (".opencode/plugins/spectask.js",)
+        return HookFiles(self.name, files, (PROMPT_HOOK, TOOL_HOOK), users_file=own)
 
     def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import Plugin, script, skills

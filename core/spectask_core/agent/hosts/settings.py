@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import tomlkit
 
 from spectask_core.agent.hosts import jsonc
-from spectask_core.agent.hosts.base import ON_PATH, SERVER_NAME, HookEntry
+from spectask_core.agent.hosts.base import HOOK_TOOL, ON_PATH, SERVER_NAME, HookEntry
 from spectask_core.agent.hosts.parts import FilePart
 from spectask_core.errors import Damaged
 from spectask_core.storage.fields import Doc
@@ -98,8 +98,11 @@ class HookEntries(SettingsPart):
 
     def add_entries(self, doc: Doc, command: list[str]) -> None:
         for entry in self.entries:
-            line = self.line_of(entry, command)
             groups = doc.setdefault("hooks", {}).setdefault(entry.event, [])
+            if entry.server_input:
+                _put_server_hook(groups, entry)
+                continue
+            line = self.line_of(entry, command)
             new = {"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}
             matcher = {"matcher": entry.matcher} if entry.matcher else {}
             for group in groups:
@@ -131,6 +134,8 @@ class HookEntries(SettingsPart):
         """The line must end as `init` writes it now. Its start names this machine's program."""
         ending = self.line_of(entry, ON_PATH).rpartition(" hook ")[2]
         groups = doc["hooks"].get(entry.event, [])
+        if entry.server_input:
+            return any(_server_hook(entry) in our_hooks(group) for group in groups)
         matching = [group for group in groups if group.get("matcher", "") == entry.matcher]
         return any(hook["command"].endswith(ending) for hook in hooks_named(entry.hook, matching))
 
@@ -203,11 +208,27 @@ def our_hooks(group: Doc) -> list[Doc]:
 
 def hooks_named(name: str, groups: list[Doc]) -> list[Doc]:
     ours = (hook for group in groups for hook in our_hooks(group))
-    return [hook for hook in ours if f" hook {name} " in hook["command"]]
+    return [hook for hook in ours if f" hook {name} " in hook.get("command", "")]
 
 
 def is_our_hook(hook: Doc) -> bool:
-    return bool(OUR_HOOK.search(hook.get("command", "")))
+    is_in_server = (hook.get("server"), hook.get("tool")) == (SERVER_NAME, HOOK_TOOL)
+    return is_in_server or bool(OUR_HOOK.search(hook.get("command", "")))
+
+
+def _server_hook(entry: HookEntry) -> Doc:
+    place = {"server": SERVER_NAME, "tool": HOOK_TOOL}
+    return {"type": "mcp_tool", **place, "input": entry.server_input, **entry.options}
+
+
+def _put_server_hook(groups: list[Doc], entry: HookEntry) -> None:
+    """It takes the place of any hook of ours on that event."""
+    ours = [hook for group in groups for hook in our_hooks(group)]
+    for hook in ours:
+        hook.clear()
+        hook.update(_server_hook(entry))
+    if not ours:
+        groups.append({"hooks": [_server_hook(entry)]})
 
 
 def parse_toml(source: str) -> Doc:

@@ -55,6 +55,7 @@ class Caller(Struct, frozen=True):
     call_id: str = ""  # the host's id for the call, which its tool hook was told too
     longest_wait: float = math.inf  # seconds for which the host listens for an answer
     host: str = ""  # if it is one whose tool hook should have announced the call
+    takes_decisions: bool = True  # a hook that calls for an agent hands them over itself
 
 
 class Call:

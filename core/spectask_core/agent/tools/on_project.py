@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from spectask_core.agent.tools.base import Call, ProjectRoot, Tool
 from spectask_core.agent.tools.on_runs import NewStep, StepSummary
-from spectask_core.agent.tools.params import Id, Text, ToolParams, remark
+from spectask_core.agent.tools.params import NOT_SPELLED_OUT, Id, Text, ToolParams, remark
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
 from spectask_core.project.config import create_config, project_context
 from spectask_core.project.homes import home_of
@@ -23,7 +23,7 @@ from spectask_core.tasks.store import RUN_STORE
 LISTED = 50
 ARTIFACTS = ("brief", "spec", "plan")
 
-Step = Text | Annotated[NewStep, Meta(extra={"listed_elsewhere": True})]
+Step = Text | Annotated[NewStep, NOT_SPELLED_OUT]
 
 
 class ConfigMerge(ToolParams):
@@ -73,10 +73,8 @@ class TaskCreate(ToolParams):
     )
     spec: str | None = None
     plan: str | None = None
-    parent: Annotated[str | None, Meta(description="A task_dir; makes this its subtask")] = None
-    steps: Annotated[
-        list[Step], Meta(description="Titles (ids 1, 2...), or as in steps_update")
-    ] = []
+    parent: Annotated[str | None, remark("A task_dir; makes this its subtask")] = None
+    steps: Annotated[list[Step], Meta(description="Titles; ids count from 1")] = []
     start: Annotated[bool, remark("Make it running")] = False
     sign_off: Annotated[bool, remark("Only a person's sign-off completes it")] = False
 
@@ -173,8 +171,7 @@ TOOLS = (
     ),
     Tool(
         "task_list",
-        f"Tasks and workflows in brief, active first, at most {LISTED} of each, with the "
-        "workspace's level.",
+        f"Tasks and workflows, active first, at most {LISTED} of each.",
         TaskList,
         task_list,
         read_only=True,
@@ -182,9 +179,7 @@ TOOLS = (
     ),
     Tool(
         "task_create",
-        "Create a task (it needs a brief), a subtask, or the next run of an ended task. Give "
-        "steps, start, and sign_off if a person should review it. "
-        "Answers task_dir.",
+        "Create a task, or with a parent task_dir a subtask. sign_off asks for a review.",
         TaskCreate,
         task_create,
     ),

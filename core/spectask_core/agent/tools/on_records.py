@@ -10,6 +10,7 @@ from spectask_core.agent.tools.params import (
     COMMIT_MESSAGE,
     SUMMARY,
     TAG,
+    UNLISTED,
     Id,
     Params,
     Replies,
@@ -18,9 +19,9 @@ from spectask_core.agent.tools.params import (
 )
 from spectask_core.replies import record_replies
 from spectask_core.storage.fields import Doc, mapping, plain
-from spectask_core.tasks import journal, verification
+from spectask_core.tasks import journal, machine, steps, verification
 from spectask_core.tasks.layout import task_folder
-from spectask_core.tasks.model import Criterion, Result, RunEdit
+from spectask_core.tasks.model import Criterion, Result, RunEdit, RunStatus
 
 
 class NamedAction(Params, tag_field=TAG):
@@ -86,10 +87,10 @@ class Get(NamedAction, tag="get"):
 class AddCriterion(NamedAction, tag="add-criterion"):
     criterion: Text
     result: Literal["passed", "failed"]
-    evidence: str = ""
-    reason: str = ""
+    evidence: Annotated[str, UNLISTED] = ""
+    reason: Annotated[str, UNLISTED] = ""
     command: Annotated[
-        str | None, Meta(description="A shell command with which a person can check it")
+        str | None, UNLISTED, remark("A shell command with which a person can check it")
     ] = None
 
 
@@ -103,10 +104,11 @@ class CheckedCriterion(Params):
 
 class Finalize(NamedAction, tag="finalize"):
     criteria: Annotated[list[CheckedCriterion], remark("Recorded first, as by add-criterion")] = []
+    all_steps_done: Annotated[bool, remark("Ticks the steps that are left")] = False
     summary: Annotated[str, Meta(description=SUMMARY)] = ""
-    commit_message: Annotated[str, Meta(description=COMMIT_MESSAGE)] = ""
+    commit_message: Annotated[str, remark(COMMIT_MESSAGE)] = ""
     replies: Replies = {}
-    verified_by: str | None = None
+    verified_by: Annotated[str | None, UNLISTED] = None
 
 
 class TaskVerify(OnRun, kw_only=True):
@@ -152,6 +154,10 @@ def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
 
 
 def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
+    if given.all_steps_done:
+        if edit.before.status in (RunStatus.PENDING, RunStatus.ASSIGNED, RunStatus.REVISED):
+            machine.start(edit, call.config)
+        steps.finish_all(edit)
     if given.criteria:
         verification.set_criteria(edit, [Criterion(**each.given()) for each in given.criteria])
     record_replies(edit, given.replies)
@@ -169,6 +175,9 @@ def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
         answer["auto_complete_skipped_reason"] = verdict.not_completed.message
     if lacking := verification.criteria_without_result(task_folder(edit.path), run):
         answer["criteria_without_result"] = lacking
+    results = run.verification.criteria
+    if failed := [each.criterion for each in results if each.result != Result.PASSED]:
+        answer["failed_criteria"] = failed
     if verdict.policy:
         answer["policy"] = verdict.policy
     return answer | {
@@ -179,14 +188,15 @@ def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
 TOOLS = (
     Tool(
         "task_log",
-        "Record a run's error, retry, block, output or alert. Follow the answer's policy.",
+        "Record error(step, message), retry(step), add-block(task, reason), remove-block(task), "
+        "output(path) or alert(type, message).",
         TaskLog,
         task_log,
     ),
     Tool(
         "task_verify",
-        "Finalize a run with its criteria: passing completes it, or asks for the sign-off. "
-        "add-criterion records one ahead; get reads them.",
+        "finalize hands a run over, with its criteria. A criterion's command lets a person "
+        "check it.",
         TaskVerify,
         task_verify,
     ),

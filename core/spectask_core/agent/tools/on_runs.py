@@ -7,14 +7,14 @@ from msgspec.structs import asdict
 
 from spectask_core.agent.sources import latest_decisions
 from spectask_core.agent.tools.base import Call, OnRun, ProjectRoot, Tool
-from spectask_core.agent.tools.params import EMPTY_COUNTS, Id, Params, Text, remark
+from spectask_core.agent.tools.params import EMPTY_COUNTS, UNLISTED, Id, Params, Text, remark
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.project.config import project_context
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.fields import Doc, plain, sequence, text
 from spectask_core.tasks import layout, machine, steps
 from spectask_core.tasks.layout import task_folder
-from spectask_core.tasks.model import STATUSES, STEP_STATUSES, RunEdit
+from spectask_core.tasks.model import HAND_OUT, STATUSES, STEP_STATUSES, RunEdit, RunStatus
 
 RESUMED_REVISIONS = 200
 
@@ -38,18 +38,19 @@ def task_instructions(params: TaskInstructions, call: Call) -> Doc:
 class StepSummary(Params):
     title: Text
     content: str = ""
-    approach: str = ""
-    sources: list[str] = []
+    approach: Annotated[str, UNLISTED] = ""
+    sources: Annotated[list[str], UNLISTED] = []
 
 
 class NewStep(Params):
     id: Id
     summary: StepSummary
     status: Literal[STEP_STATUSES] = "pending"  # type: ignore[valid-type]
-    tags: list[str] = []
-    skip_reason: str | None = None
-    completed_at: Annotated[str | None, remark("Ignored: it is stamped")] = None
-    completed_by: str | None = None  # `steps_read` gives it, so it comes back with the list
+    tags: Annotated[list[str], UNLISTED] = []
+    skip_reason: Annotated[str | None, UNLISTED] = None
+    # `steps_read` gives these two, so they come back with the list. They are ignored.
+    completed_at: Annotated[str | None, UNLISTED] = None
+    completed_by: Annotated[str | None, UNLISTED] = None
 
     def entry(self) -> Doc:
         return self.given("id", "summary", "status", "tags", "skip_reason")
@@ -123,9 +124,13 @@ class TaskTransition(OnRun, kw_only=True):
 def task_transition(params: TaskTransition, call: Call) -> Doc:
     def apply(edit: RunEdit) -> Doc:
         details = params.given("trigger", "summary", "revision_type", "assigned_to")
-        machine.resume(edit, call.config, params.status)
-        revision_id = machine.transition(edit, call.config, params.status, **details)
-        moved = {"old_status": edit.before.status, "new_status": params.status}
+        revision_id = machine.HEARTBEAT
+        if params.status == RunStatus.ASSIGNED and edit.before.was_started_for_agent:
+            edit.discard()
+        else:
+            machine.resume(edit, call.config, params.status)
+            revision_id = machine.transition(edit, call.config, params.status, **details)
+        moved = {"old_status": edit.before.status, "new_status": edit.doc["status"]}
         return {**moved, "progress": asdict(edit.before.progress), "revision_id": revision_id}
 
     return call.change_run(params, apply) | call.whats_next()
@@ -137,7 +142,8 @@ class TaskResume(OnRun, kw_only=True):
 
 def task_resume(params: TaskResume, call: Call) -> Doc:
     if params.start:
-        call.change_run(params, lambda edit: machine.start(edit, call.config))
+        trigger = "" if call.caller.takes_decisions else HAND_OUT
+        call.change_run(params, lambda edit: machine.start(edit, call.config, trigger))
     doc, run = call.read_run(params)
     details = {key: text(doc, key) for key in ("task_id", "title", "assigned_to")}
     times = {
@@ -197,8 +203,7 @@ TOOLS = (
     ),
     Tool(
         "steps_update",
-        "Plan a run's steps (`steps` replaces them all, finished ones too), or tick some "
-        "(`changes`). Give one of the two.",
+        "Replace all of a run's `steps`, or tick some with `changes`.",
         StepsUpdate,
         steps_update,
         idempotent=True,
@@ -208,10 +213,7 @@ TOOLS = (
     Tool(
         "task_transition",
         "Move a run: pending > assigned > running > completed | failed | blocked | revised | "
-        "cancelled; "
-        "blocked > pending; revised | failed | unblocked > running. "
-        "running > running is a heartbeat. "
-        "Completing needs finished steps and a passed verification.",
+        "cancelled; blocked > pending; revised | failed > running.",
         TaskTransition,
         task_transition,
         destructive=True,

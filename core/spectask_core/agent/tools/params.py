@@ -20,6 +20,9 @@ TAG = "action"
 SUMMARY = "What you did, with any caveats"
 COMMIT_MESSAGE = "For the whole change, in the repository's style"
 EMPTY_COUNTS = Meta(extra={"empty_counts": True})  # on a list for which [] says something
+# These keep the schema small, since hosts put it into every prompt. A call may still give all.
+NOT_SPELLED_OUT = Meta(extra={"not_spelled_out": True})  # an object, listed without its fields
+UNLISTED = Meta(extra={"unlisted": True})  # a seldom used field of an inner object
 NULL_WORDS = ("null", "None", "undefined")
 SCALARS: dict[type, type] = {inspect.IntType: int, inspect.FloatType: float, inspect.BoolType: bool}
 CONTAINERS = (inspect.StructType, inspect.ListType, inspect.DictType)

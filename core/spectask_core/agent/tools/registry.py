@@ -11,6 +11,7 @@ from spectask_core.agent.sources import SHARED_READER, Source, sources_of_work
 from spectask_core.agent.tools.base import Call, Caller, Tool
 from spectask_core.agent.tools.following import note_code
 from spectask_core.agent.tools.params import decode
+from spectask_core.agent.waiting import say_how_to_wait
 from spectask_core.code.ours import holds_tasks
 from spectask_core.errors import Damaged, ErrorCode, Refusal, io_refusal
 from spectask_core.faults import logged
@@ -93,6 +94,8 @@ def answer_to(call: Call) -> Doc:
         "Following up a tool call", Refusal, OSError
     ):  # the answer stands, whatever becomes of the bookkeeping
         follow_up(call, answer)
+    if call.session:
+        say_how_to_wait(answer, call.agent_folder)
     return fitted(plain(answer), stored_in or call.file)
 
 
@@ -103,6 +106,7 @@ def follow_up(call: Call, answer: Doc) -> None:
         note_hook(call)
     if "decisions" not in answer and not call.is_abandoned:
         budget = Budget.for_answer()
+        budget.is_spent = not call.caller.takes_decisions
         sources = [*call.sources_of_agent, *sources_of_call(call, succeeded=answer["success"])]
         answer |= delivery.as_answer(delivery.deliver(sources, budget), budget)
     if call.file:

@@ -5,7 +5,7 @@ It is inlined and terse, because hosts put all of it into every prompt.
 
 from typing import Any
 
-from msgspec import NODEFAULT, inspect
+from msgspec import inspect
 
 from spectask_core.agent.tools.params import TAG, notes, options
 from spectask_core.storage.fields import Doc
@@ -20,22 +20,27 @@ TYPE_NAMES = {
 
 
 def input_schema(kind: Any) -> Doc:
-    """Hosts want one object at the top, so there the actions of a tool are merged."""
-    shapes = [shape(each) for each in options(inspect.type_info(kind))]
-    merged = shapes[0]
-    for other in shapes[1:]:
+    return schema_of(inspect.type_info(kind))
+
+
+def _merged(actions: list[Doc]) -> Doc:
+    """Returns one object for all actions. Hosts want that at the top, and it is shorter."""
+    merged = actions[0]
+    for other in actions[1:]:
         merged["required"] = [name for name in merged["required"] if name in other["required"]]
         for name, field in other["properties"].items():
             known = merged["properties"].setdefault(name, field)
             if "enum" in known:
                 known["enum"] = list(dict.fromkeys([*known["enum"], *field["enum"]]))
-    return merged | {"additionalProperties": False}  # inner objects go without, to save room
+    return merged
 
 
 def schema_of(info: inspect.Type) -> Doc:
     shapes = [shape(each) for each in options(info)]
+    if all(TAG in each.get("properties", ()) for each in shapes):
+        shapes = [_merged(shapes)]
     noted = notes(info)
-    if noted.get("listed_elsewhere"):  # another tool's schema has its fields
+    if noted.get("not_spelled_out"):
         shapes = [{"type": each["type"]} for each in shapes]
     if noted.get("takes_null"):  # some providers reject a list as a `type`
         shapes.append({"type": "null"})
@@ -53,13 +58,7 @@ def shape(kind: inspect.Type) -> Doc:
             return {"type": "array", "items": schema_of(item)}
         case inspect.LiteralType(values=values):
             return {"type": "string", "enum": list(values)}
-    schema: Doc = {"type": TYPE_NAMES[type(kind)]}
-    if isinstance(kind, inspect.IntType | inspect.FloatType):
-        if kind.ge is not None:
-            schema["minimum"] = kind.ge
-        if kind.le is not None:
-            schema["maximum"] = kind.le
-    return schema
+    return {"type": TYPE_NAMES[type(kind)]}
 
 
 def object_shape(struct: inspect.StructType) -> Doc:
@@ -69,9 +68,8 @@ def object_shape(struct: inspect.StructType) -> Doc:
         properties[TAG] = {"type": "string", "enum": [struct.tag]}
         required.append(TAG)
     for field in struct.fields:
-        properties[field.name] = schema_of(field.type)
-        if field.default not in (NODEFAULT, None, "", False):
-            properties[field.name]["default"] = field.default
+        if not notes(field.type).get("unlisted"):
+            properties[field.name] = schema_of(field.type)
         if field.required:
             required.append(field.name)
     schema: Doc = {"type": "object", "properties": properties}

@@ -4,10 +4,14 @@ import os
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from spectask_core.agent.tools.base import Call, Tool
+from spectask_core.agent.tools.following import note_code
 from spectask_core.agent.tools.params import (
+    COMMIT_MESSAGE,
     EMPTY_COUNTS,
+    NOT_SPELLED_OUT,
     SUMMARY,
     TAG,
     Id,
@@ -28,6 +32,7 @@ from spectask_core.faults import logged
 from spectask_core.replies import record_replies
 from spectask_core.storage.events import line_comments_at, with_line_comments, without_repeat
 from spectask_core.storage.fields import Doc, mapping, plain, sequence
+from spectask_core.storage.repository import work_tree_of
 from spectask_core.wording import abridged
 from spectask_core.workflows import advice, creation, execute, phases, planning
 from spectask_core.workflows.assess import WorkflowAssessment
@@ -48,7 +53,7 @@ from spectask_core.workflows.review import plan_for
 
 KbDir = Annotated[
     str | None,
-    Meta(description="The workflow's folder; null for a draft", extra={"takes_null": True}),
+    Meta(extra={"remark": "The workflow's folder; null for a draft", "takes_null": True}),
 ]
 SHOWN_OF_A_PHASE = ("user_interactions_done", "approval", "blocked_by", "skip_reason")
 
@@ -138,9 +143,9 @@ class UpdatePhase(StateAction, tag="update_phase"):
 
     phase: Literal[PHASES]  # type: ignore[valid-type]
     status: Literal[PHASE_STATUSES]  # type: ignore[valid-type]
-    approval: ReportedApproval | None = None
+    approval: Annotated[ReportedApproval | None, NOT_SPELLED_OUT] = None
     outputs: list[str] | None = None
-    with_earlier: Annotated[bool, Meta(description="Ask for the earlier gates too")] = False
+    with_earlier: Annotated[bool, remark("Ask for the earlier gates too")] = False
     user_interactions_done: bool | None = None
     skipped: bool | None = None
     skip_reason: str | None = None
@@ -168,8 +173,8 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
     """Move on to a phase, or back."""
 
     current_phase: Literal[(*PHASES, COMPLETED)]  # type: ignore[valid-type]
-    summary: Annotated[str, Meta(description=f"With completed: {SUMMARY.lower()}")] = ""
-    commit_message: str = ""
+    summary: Annotated[str, remark(f"With completed: {SUMMARY.lower()}")] = ""
+    commit_message: Annotated[str, remark(COMMIT_MESSAGE)] = ""
     replies: Replies = {}
 
     def run(self, call: Call) -> Doc:
@@ -203,7 +208,7 @@ class ApprovalRecord(Params):
 class AppendApproval(StateAction, tag="append_approval"):
     """Report a decision from the chat."""
 
-    approval_record: ApprovalRecord
+    approval_record: Annotated[ApprovalRecord, NOT_SPELLED_OUT]
 
     def run(self, call: Call) -> Doc:
         with editing_workflow(call) as edit:
@@ -223,7 +228,7 @@ class InitExecute(StateAction, tag="init_execute"):
             "test_commands}"
         ),
     ]
-    dag: Annotated[dict[str, Any], Meta(description="By id: the ids that it depends on")] = {}
+    dag: Annotated[dict[str, Any], remark("By id: the ids that it depends on")] = {}
 
     def run(self, call: Call) -> Doc:
         with editing_workflow(call) as edit:
@@ -292,14 +297,20 @@ class UpdateTask(StateAction, tag="update_task"):
     files_changed: list[Text] | None = None
     retry_count: Annotated[int, Meta(ge=0)] | None = None
     last_error: str | None = None
-    summary: Annotated[str, Meta(description=SUMMARY)] = ""
+    summary: Annotated[str, remark(SUMMARY)] = ""
     replies: Replies = {}
+    claim_next: Annotated[bool, remark("With done: free its locks, and start the next task")] = (
+        False
+    )
 
     def run(self, call: Call) -> Doc:
+        if self.claim_next and self.status == TaskStatus.DONE:
+            finished = replace(self, claim_next=False, files_locked=[]).run(call)
+            return finished | _claimed_after(call, self)
         call.task_ids = (self.task_id,)
         call.started = call.task_ids if self.status == TaskStatus.RUNNING else ()
         given = self.given()
-        for own in ("kb_dir", "agent", "task_id", "status", "replies"):
+        for own in ("kb_dir", "agent", "task_id", "status", "replies", "claim_next"):
             given.pop(own, None)
         with editing_workflow(call) as edit:
             execute.update_task(edit, call.workflow_settings, self.task_id, self.status, given)
@@ -333,6 +344,16 @@ class ClaimNext(StateAction, tag="claim_next"):
             }
         call.task_ids = call.started = (task["id"],)
         return {"task": plain(task), **instructions_for(call, edit.before, task["id"])}
+
+
+def _claimed_after(call: Call, finished: UpdateTask) -> Doc:
+    """Starts the next task. A refusal of that must not read as a refusal of the whole call."""
+    if home := work_tree_of(call.file):
+        note_code(call, home)  # the first task's change ends here
+    try:
+        return ClaimNext(kb_dir=finished.kb_dir, agent=finished.agent).run(call)
+    except Refusal as refusal:
+        return {"task": None, "next_action": refusal.message}
 
 
 def instructions_for(call: Call, workflow: Workflow, task_id: str) -> Doc:
@@ -378,17 +399,15 @@ def state(params: StateAction, call: Call) -> Doc:
     return answer if "next_action" in answer else answer | call.whats_next()
 
 
-def outline(action: type[StateAction]) -> str:
-    own = [name for name in action.__struct_fields__ if name not in StateAction.__struct_fields__]
-    return f"{action.__struct_config__.tag}({', '.join(own)}): {action.__doc__}".replace("()", "")
-
-
 TOOLS = (
     Tool(
         "state",
-        "A workflow: architecture, dev_design and plan (gates that a person approves), "
-        "then execute (a task graph), build and doc. Actions:\n"
-        + "\n".join(map(outline, AnyAction.__args__)),
+        "A workflow: gates that a person approves, then a task graph. Actions:\n"
+        "init(kb_dir, name, requirement); init_execute(tasks); "
+        "update_phase(phase, status, outputs, with_earlier): pending_user_confirmation asks; "
+        "claim_next; update_task(task_id, status, summary, claim_next); "
+        "update_current_phase(current_phase, summary, commit_message, replies). "
+        "The state skill has the rest.",
         AnyAction,
         state,
         destructive=True,

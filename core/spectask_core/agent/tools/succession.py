@@ -14,7 +14,7 @@ from spectask_core.sessions.receipts import receipts_of_work
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks import machine
-from spectask_core.tasks.model import RunEdit, RunStatus
+from spectask_core.tasks.model import BECAME_WORKFLOW, RunEdit, RunStatus
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.store import WORKFLOW_STORE
 
@@ -51,7 +51,13 @@ def replace_task(call: Call, workflow_name: str) -> Doc:
 
     def end(edit: RunEdit) -> Doc:
         summary = f"It goes on as the workflow {workflow_name}."
-        machine.transition(edit, on_task.config, RunStatus.CANCELLED, summary=summary)
+        machine.transition(
+            edit,
+            on_task.config,
+            RunStatus.CANCELLED,
+            summary=summary,
+            revision_type=BECAME_WORKFLOW,
+        )
         return {}
 
     on_task = Call(call.tool, call.caller, call.given)

@@ -3,8 +3,6 @@
 from contextlib import suppress
 from typing import Annotated, Any
 
-from msgspec import Meta
-
 from spectask_core import questions
 from spectask_core.agent.budget import Budget
 from spectask_core.agent.sources import source_of
@@ -25,7 +23,7 @@ from spectask_core.storage.transaction import Store
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.store import WORKFLOW_STORE
 
-STILL_OPEN = "Call task_ask again with the same question to go on waiting."
+STILL_OPEN = "To go on waiting, ask it again with task_ask."
 
 
 class TaskAsk(ToolParams, kw_only=True):
@@ -33,7 +31,7 @@ class TaskAsk(ToolParams, kw_only=True):
     kb_dir: str | None = None
     task_id: Annotated[Id | None, remark("With kb_dir: the execute task that it is about")] = None
     question: Text
-    options: Annotated[list[Id], Meta(description="They may also answer in their own words")] = []
+    options: Annotated[list[Id], remark("They may also answer in their own words")] = []
     timeout_seconds: Timeout = 50
 
 
@@ -100,8 +98,7 @@ def require_unfinished(call: Call) -> None:
 TOOLS = (
     Tool(
         "task_ask",
-        "Ask the person about a task (task_dir) or a workflow (kb_dir), and wait for `answer`. "
-        "On timed_out, ask the same again.",
+        "Ask the person a question about a task or a workflow, and wait for `answer`.",
         TaskAsk,
         task_ask,
     ),

@@ -13,7 +13,7 @@ from spectask_core.agent import delivery
 from spectask_core.agent.budget import Budget
 from spectask_core.agent.sources import sources_of_work
 from spectask_core.agent.tools.base import Call, Tool
-from spectask_core.agent.tools.params import Id, ToolParams
+from spectask_core.agent.tools.params import Id, ToolParams, remark
 from spectask_core.agent.tools.workflow_calls import (
     assess_record,
     on_workflow,
@@ -44,11 +44,11 @@ class TaskWait(ToolParams, kw_only=True):
     task_dir: str | None = None
     kb_dir: str | None = None
     task_id: Annotated[
-        Id | None, Meta(description="With kb_dir: only this execute task and the whole workflow")
+        Id | None, remark("With kb_dir: only this execute task and the whole workflow")
     ] = None
-    agent: Annotated[str | None, Meta(description="Your name, if agents share the work")] = None
+    agent: Annotated[str | None, remark("Your name, if agents share the work")] = None
     after: Annotated[
-        Annotated[int, Meta(ge=0)] | None, Meta(description="Those after this id, seen or not")
+        Annotated[int, Meta(ge=0)] | None, remark("Those after this id, seen or not")
     ] = None
     timeout_seconds: Timeout = 50
 
@@ -71,7 +71,7 @@ def answer_to_wait(call: Call, handed: list[Doc], budget: Budget) -> Doc:
     answer: Doc = {"decisions": []} | delivery.as_answer(handed, budget)
     answer["timed_out"] = not (answer["decisions"] or budget.is_spent or is_completed(call))
     if answer["timed_out"]:
-        answer["message"] = "No decision yet. Call again to go on waiting."
+        answer["message"] = "No decision yet. To go on waiting, call task_wait."
     if isinstance(call.record, Run):
         answer["status"] = call.record.status
     return answer | call.whats_next() if call.record else answer
@@ -161,8 +161,7 @@ def take_decisions(params: TaskWait, call: Call, budget: Budget) -> list[Doc]:
 TOOLS = (
     Tool(
         "task_wait",
-        "Wait for a person's decision on a task (task_dir) or a workflow (kb_dir): at a gate, "
-        "when blocked, for a sign-off. On timed_out, call it again.",
+        "Wait for a person's decision, when next_action says so.",
         TaskWait,
         task_wait,
         read_only=True,

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from spectask_core.code.moments import APPROVED_AGAIN
+from msgspec.structs import replace
+
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.base import Work
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
+from spectask_core.storage.events import APPROVED_AGAIN
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Preview, Request, Rule
 from spectask_core.supervision.actions.judgements import (
@@ -15,6 +17,7 @@ from spectask_core.supervision.actions.judgements import (
     JudgeRun,
     JudgeTask,
     JudgeWorkflow,
+    subject_of_sign_off,
 )
 from spectask_core.supervision.actions.moves import move_run, unless_running
 from spectask_core.supervision.actions.on_agents import ApproveAgent
@@ -58,7 +61,8 @@ class SignOff(JudgeRun):
         return item.assessment.completion_refusal(by_person=True)
 
     def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
-        return move_run(edit, item, request, RunStatus.COMPLETED)
+        outcome = move_run(edit, item, request, RunStatus.COMPLETED)
+        return replace(outcome, subject=subject_of_sign_off(item))
 
 
 class SignOffWorkflow(JudgeWorkflow):

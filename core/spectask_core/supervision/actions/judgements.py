@@ -5,8 +5,10 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
+from spectask_core.storage.events import SUBTASK
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import SettleTask
+from spectask_core.tasks.layout import top_folder
 from spectask_core.wording import abridged, plain_names
 from spectask_core.workflows import approvals, review
 from spectask_core.workflows.model import Reviewed, TaskStatus, Verdict, WorkflowEdit
@@ -20,6 +22,10 @@ class JudgeRun(Rule[RunItem]):
 
     def preview(self, item: RunItem) -> Preview:
         return Preview(shows_evidence=True)
+
+
+def subject_of_sign_off(item: RunItem) -> str:
+    return SUBTASK if top_folder(item.task_dir) != item.task_dir else ""
 
 
 class JudgeTask(SettleTask):

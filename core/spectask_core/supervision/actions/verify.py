@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from spectask_core.errors import Refusal
 from spectask_core.items.run import RunItem
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Preview, Request
-from spectask_core.supervision.actions.judgements import JudgeRun
+from spectask_core.supervision.actions.judgements import JudgeRun, subject_of_sign_off
 from spectask_core.supervision.actions.moves import unless_open
 from spectask_core.tasks import verification
 from spectask_core.tasks.model import Criterion, Result, RunEdit
@@ -51,7 +51,7 @@ class VerifyRun(JudgeRun):
             remark = f", but not completed. {verdict.not_completed}"
         elif unmet:
             remark = f". Not met: {'; '.join(unmet)}"
-        return Outcome(summary, result=moved_to, remark=remark)
+        return Outcome(summary, result=moved_to, subject=subject_of_sign_off(item), remark=remark)
 
 
 def offered_criteria(item: RunItem) -> tuple[Criterion, ...]:

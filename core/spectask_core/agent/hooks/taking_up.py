@@ -1,0 +1,49 @@
+"""Starting the work that an agent is handed, so that it needs no call to begin."""
+
+import os
+from typing import NamedTuple
+
+from spectask_core.agent.handed_work import HandedWork, handed_in, take_first_prompt
+from spectask_core.agent.hooks.formats import HookInput
+from spectask_core.errors import LedgerDamage
+from spectask_core.faults import logged
+from spectask_core.sessions.decisions import read_record
+from spectask_core.sessions.open_turns import tree_around
+from spectask_core.sessions.reports import DECISIONS
+from spectask_core.storage.repository import MAIN
+
+
+class HandOut(NamedTuple):
+    work: HandedWork
+    dropped_prompt: str = ""  # which the agent was to get from its host
+
+
+def hand_out_in(given: HookInput, folder: str) -> HandOut | None:
+    """Returns the one that this turn begins with: in its prompt, its tree or a message."""
+    if given.is_start or given.parent_session or not folder:
+        return None
+    with logged("Looking for work that was handed out", OSError, LedgerDamage):
+        tree = tree_around(given.cwd, folder)
+        left = take_first_prompt(tree) if tree and tree.id != MAIN else ""
+        has_decisions = os.path.exists(f"{folder}/{DECISIONS}")
+        untold = read_record(folder).untold if has_decisions else ()
+        # A later message may take the work back.
+        messages = [each.comment for each in untold if each.is_note][-1:]
+        for text in (given.prompt, *messages):
+            if work := handed_in(text):
+                return HandOut(work)
+        if work := handed_in(left):
+            return HandOut(work, left)
+    return None
+
+
+def take_up(given: HookInput, hand_out: HandOut) -> str:
+    """Makes the call that the agent would have made. Returns what it has yet to be told."""
+    from spectask_core.agent.tools.base import Caller
+    from spectask_core.agent.tools.registry import call_tool
+
+    caller = Caller(given.cwd, given.session, takes_decisions=False)
+    answer = call_tool(*hand_out.work.starting_call, caller)
+    if answer["success"]:
+        return hand_out.dropped_prompt
+    return f"The work that you were handed could not be started. {answer['message']}"
