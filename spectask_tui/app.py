@@ -104,6 +104,7 @@ class Console(BaseApp):
         )
         self.feed = Feed(places, options.poll, options.clock, self.announce_board)
         self.feed.maker.runs_checks = not options.read_only
+        self.feed.maker.runs_reader = not (options.read_only or options.is_demo)
         self.background: Background | None = None
         self.inbox_command = InboxCommand(self.complain)
         self.alerts = Alerts(

@@ -7,13 +7,16 @@ from collections.abc import Callable
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.errors import as_refusal
 from spectask_core.faults import logged
+from spectask_core.items.base import Author
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.conflicts import Foresight
 from spectask_core.landing.early_checks import check_automatically
 from spectask_core.landing.removal import remove_stayed
 from spectask_core.landing.sizes import Sizes
+from spectask_core.prereview.prereview import prereview
 from spectask_core.storage.git import GIVES_WAY
 from spectask_core.supervision.checks import Progress
+from spectask_core.supervision.own_settings import load_own_settings
 from spectask_core.supervision.same_code import end_turn_if_cut_off
 from spectask_tui.feed import Feed
 
@@ -32,12 +35,14 @@ class Background:
 
     def start(self, *, runs_checks: bool) -> None:
         self.may_write = runs_checks
-        for work in (self.watch_changes, *([self.run_checks, self.tidy_up] if runs_checks else [])):
+        writing = [self.run_checks, self.run_reader, self.tidy_up] if runs_checks else []
+        for work in (self.watch_changes, *writing):
             threading.Thread(target=work, daemon=True).start()
 
     def stop(self) -> None:
         self.progress.stop.set()
         self.feed.has_work_to_check.set()
+        self.feed.has_work_to_read.set()
 
     def watch_changes(self) -> None:
         GIVES_WAY.set(True)
@@ -70,6 +75,20 @@ class Background:
             self.feed.has_work_to_check.clear()
             for key in self.feed.board.checking:
                 self.check(key)
+
+    def run_reader(self) -> None:
+        feed = self.feed
+        while feed.has_work_to_read.wait() and not self.progress.stop.is_set():
+            feed.has_work_to_read.clear()
+            for key in feed.board.reading:
+                item = feed.board.snapshot.find(key)
+                if not (isinstance(item, Author) and key in feed.board.reading):
+                    continue
+                with logged("Having a change read", Exception):  # the review tells of a failure
+                    host = load_own_settings([item.root]).reviewer
+                    prereview(item, host, self.progress, is_asked=False)
+                feed.maker.unread.add((key, len(item.events)))
+                feed.publish_again()
 
     def check(self, key: str) -> None:
         if (item := self.feed.board.snapshot.find(key)) is None:

@@ -33,21 +33,21 @@ def edit_text(app: App[None], text: str) -> str:
         raise EditorFailed(f"The editor's file cannot be used: {error.strerror}.") from None
 
 
-def edit_file(app: App[None], path: str) -> str | None:
+def edit_file(app: App[None], path: str, line: int = 0) -> str | None:
     """Returns when the editor has ended, with a message if it failed."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with nullcontext() if app.is_headless else app.suspend():
-        failure = run_editor(editor, path)
+        failure = run_editor(editor, path, line)
     if failure:
         return f"The editor {editor} failed: {failure}. $VISUAL or $EDITOR chooses one."
     return None
 
 
-def open_shell(app: App[None], folder: str) -> str | None:
-    """In tmux it gets a window, so that the console goes on. Returns a message if it failed."""
+def open_shell(app: App[None], folder: str, *, waits: bool = False) -> str | None:
+    """In tmux it gets a window, unless the caller `waits`. Returns a message if it failed."""
     shell = os.environ.get("SHELL") or "/bin/sh"
     try:
-        if is_in_tmux():
+        if is_in_tmux() and not waits:
             tmux("new-window", "-c", as_format(folder))
             return None
         with nullcontext() if app.is_headless else app.suspend(), leaving_ctrl_c_to_child():
@@ -68,10 +68,23 @@ def leaving_ctrl_c_to_child() -> Iterator[None]:
         signal.signal(signal.SIGINT, previous_handler)
 
 
-def run_editor(editor: str, path: str) -> str | None:
+def _place_for(editor: list[str], path: str, line: int) -> list[str]:
+    """Returns the arguments that open the file at that line. Most editors take vi's."""
+    name = os.path.basename(editor[0]) if editor else ""
+    if not line:
+        return [path]
+    if name in ("code", "code-insiders", "codium", "cursor", "windsurf"):
+        return ["--goto", f"{path}:{line}"]
+    if name in ("idea", "pycharm", "webstorm", "goland", "kate"):
+        return ["--line", str(line), path]
+    return [f"{path}:{line}"] if name in ("subl", "zed", "hx") else [f"+{line}", path]
+
+
+def run_editor(editor: str, path: str, line: int = 0) -> str | None:
     try:
         with leaving_ctrl_c_to_child():
-            exit_status = subprocess.call([*shlex.split(editor), path])
+            command = shlex.split(editor)
+            exit_status = subprocess.call([*command, *_place_for(command, path, line)])
     except OSError as error:
         return error.strerror or str(error)
     except ValueError as error:

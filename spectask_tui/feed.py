@@ -28,6 +28,7 @@ class Feed:
         self.has_board = threading.Event()
         self.is_drawn = threading.Event()
         self.has_work_to_check = threading.Event()
+        self.has_work_to_read = threading.Event()
         self.monitor = Monitor(places, self.publish, poll=poll, clock=clock)
 
     def publish(self, snapshot: Snapshot) -> None:
@@ -36,6 +37,8 @@ class Feed:
         self.has_board.set()
         if self.board.checking:
             self.has_work_to_check.set()
+        if self.board.reading:
+            self.has_work_to_read.set()
         if not self.has_update:
             self.has_update = True
             self.wake()

@@ -23,6 +23,7 @@ class Act(StrEnum):
     ARCHIVE = auto()
     ACCEPT = auto()
     RESTORE = auto()
+    DROP = auto()
 
 
 class Traits(NamedTuple):
@@ -57,6 +58,7 @@ TRAITS: dict[str, Traits] = {
     Act.ARCHIVE: Traits(),
     Act.ACCEPT: Traits(done="accepted"),
     Act.RESTORE: Traits(),
+    Act.DROP: Traits("drop"),
 }
 NO_TRAITS = Traits()
 

@@ -19,7 +19,8 @@ from spectask_tui.cli.command import (
 )
 
 MODULES = (
-    "console demo init status inbox dismiss agents log report diff graph doctor prune new start"
+    "console demo init status inbox dismiss agents log report diff prereview graph doctor prune "
+    "new start"
 )
 COMMANDS = (*MODULES.split(), *map(str, Act), "tool", "mcp", "hook")
 GLOBAL_OPTIONS_WITH_VALUE = ("-C", "--as")
@@ -30,7 +31,7 @@ A TARGET is task, task/subtask, task@002, workflow, workflow:T004, agent:ID or a
 
 
 def load_command(name: str) -> Command:
-    if name in tuple(Act) and name != Act.LAND:
+    if name in tuple(Act) and name not in (Act.LAND, Act.DROP):
         from spectask_tui.cli.actions import ActionCommand
 
         return ActionCommand(name)

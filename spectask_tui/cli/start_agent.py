@@ -16,6 +16,7 @@ from spectask_core.supervision.targets import resolve
 from spectask_tui.cli.command import add_person_option
 from spectask_tui.cli.output import complain, say
 from spectask_tui.cli.snapshots import snapshot_for
+from spectask_tui.text import without_controls
 
 SUMMARY = "start an agent on a task, or one on each ready task of a workflow; or wake an idle one"
 
@@ -59,7 +60,7 @@ def start_host(snapshot: Snapshot, work: Work, options: Namespace) -> str:
     if options.print:
         if tree := plan.new_tree:
             say([(f"# Makes the work tree {tree.top} on the new branch {tree.branch}.", "muted")])
-        say(f"cd {shlex.quote(plan.folder)} && {plan.shell_line}")
+        print(without_controls(f"cd {shlex.quote(plan.folder)} && {plan.shell_line}"))
         return ""
     if is_in_tmux():
         return start_in_window(snapshot, work, plan, printing_progress(), goes_there=True)
@@ -90,6 +91,6 @@ def wake_agent(snapshot: Snapshot, work: Work, options: Namespace, cwd: str) -> 
         raise Refusal(ErrorCode.INVALID_PARAMS, f"{agent.target} is {agent.noun}, not an agent.")
     if options.print:
         refuse_if(agent_refusal(snapshot, agent, work))
-        say(prompt_for(work))
+        print(without_controls(prompt_for(work)))
         return ""
     return give(snapshot, work, agent, Actor(options.person or person_name(work.root), Channel.CLI))

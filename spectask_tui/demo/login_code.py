@@ -1,5 +1,7 @@
 """The code of the demo's `fix-login`. The first try has faults for a review to find."""
 
+from spectask_core.prereview.readings import Finding, Reading
+
 BEFORE = '''\
 """Signing in and out."""
 
@@ -54,3 +56,19 @@ from shop.testing import request_for
 def test_the_wanted_page_is_kept():
     assert destination(request_for("/login?next=/cart")) == "/cart"
 """
+
+
+def _finding(line: str, text: str) -> Finding:
+    return Finding("login.py", FIRST_TRY.splitlines().index(line) + 1, text, line)
+
+
+READING = Reading(
+    "a scripted reader",
+    "",
+    "high",
+    "The wanted page is kept, but other sites are not refused.",
+    (
+        _finding('    if wanted.startswith("http"):', "//evil.example gets past this check."),
+        _finding('    print("DEBUG", request.form)', "This writes the password to the log."),
+    ),
+)

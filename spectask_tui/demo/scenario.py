@@ -172,6 +172,7 @@ TASKS = (
         summary="After the login, people return to the page that they asked for.",
         files={"login.py": login_code.FIRST_TRY, "tests/test_login.py": login_code.TESTS},
         reworked_files={"login.py": login_code.REWORKED},
+        reading=login_code.READING,
     ),
     TaskScript(
         "split-payment",

@@ -2,7 +2,13 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from spectask_core.code.change import whole_change
+from spectask_core.code.patch import save_patch
+from spectask_core.items.base import Author
 from spectask_core.loading.reading import read_snapshot
+from spectask_core.prereview.readings import Reading, changing_readings
 from spectask_core.sessions.reports import WAITS_FOR_PERSON, Signal
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.supervision.actions.approve import APPROVE
@@ -54,6 +60,7 @@ class TaskScript(NamedTuple):
     minutes_each: float = 1  # for a step
     files: dict[str, str] = {}
     reworked_files: dict[str, str] = {}  # once it has been sent back
+    reading: Reading | None = None  # by a scripted second reader, of the first try
 
     def brief(self) -> str:
         criteria = "".join(f"- {each.text}\n" for each in self.criteria)
@@ -173,9 +180,19 @@ def verify(agent: Agent, script: TaskScript, failed: bool) -> None:
     decisions = agent.call("task_resume").get("latest_decisions", [])
     judged = any(each["action"] in (Act.VERIFY, Act.REJECT) for each in decisions)
     if script.asks_to_verify and not judged:
+        _have_it_read(agent, script)
         agent.wait("Ready for your review.")
     else:
         agent.call("task_verify", action={"action": "finalize", "summary": script.summary})
         if script.is_signed_off and not decisions:
             item = resolve(read_snapshot([agent.demo.root]), script.name, agent.demo.root)
             perform(APPROVE, item, Request(), Actor("you", Channel.CONSOLE, agent.now))
+
+
+def _have_it_read(agent: Agent, script: TaskScript) -> None:
+    item = resolve(read_snapshot([agent.demo.root]), script.name, agent.demo.root)
+    assert isinstance(item, Author)
+    history = whole_change(item.code).history
+    if script.reading and history:
+        with changing_readings(item) as readings:
+            readings.last = replace(script.reading, patch=save_patch(history.home, history.patch))

@@ -149,7 +149,16 @@ class Deciding:
         assert isinstance(item, Supervised)
         review = review_of(self.actions, item, action, read_only=self.screen.read_only)
         review.then_lands = then_lands
+        review.ask_second_reader = self.ask_second_reader
         await self.screen.app.push_screen(review, self.show_results)
+
+    async def ask_second_reader(self, item: Item | None) -> None:
+        from spectask_tui.main_screen.second_reader import ask_second_reader  # slow to import
+
+        if self.screen.read_only:
+            self.screen.toast("The console is read-only.", "warning")
+        else:
+            await ask_second_reader(self.operations(), item)
 
     async def show_results(self, results: list[Result] | None) -> None:
         if not results or self.is_quitting:

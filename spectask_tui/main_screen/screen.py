@@ -237,6 +237,9 @@ class MainScreen(BoardScreen, inherit_bindings=False):
     async def action_review(self) -> None:
         await self.deciding.review()
 
+    async def action_second_reader(self) -> None:
+        await self.deciding.ask_second_reader(self.selection.item)
+
     # Handing out
 
     @cached_property

@@ -8,9 +8,9 @@ from spectask_core.items.task_folders import Task
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import effects_of
 from spectask_core.supervision.actions.base import Preview
-from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus, Step, StepStatus
-from spectask_core.tasks.verification import criteria_without_result
-from spectask_core.wording import counted
+from spectask_core.tasks.model import FINISHED_STEP, Result, Run, RunStatus, Step, StepStatus
+from spectask_core.tasks.verification import criteria_without_result, from_before_rework
+from spectask_core.wording import abridged, counted
 from spectask_core.workflows.review import relative
 from spectask_tui.presenters.base import (
     CHANGES,
@@ -202,7 +202,12 @@ def criteria(item: RunItem, now: float, outdated: Outdated, *, with_output: bool
     judged = {effect.subject: event for effect, event in effects_of(item.events, "criterion")}
     checks = item.latest_checks()
     page: list[Block] = []
-    for each in item.run.verification.criteria[:MOST_CRITERIA]:
+    all_criteria = item.run.verification.criteria
+    earlier = [] if with_output else from_before_rework(item.run)
+    # Once the rework has criteria of its own, those that had passed before are only named.
+    replaced = [each for each in earlier if each.result == Result.PASSED]
+    replaced = replaced if len(earlier) < len(all_criteria) else []
+    for each in (each for each in all_criteria[:MOST_CRITERIA] if each not in replaced):
         marker = style_of_status(each.result)
         event = judged.get(each.criterion)
         source = f" by {event.actor}" if event and event.is_decision else ", claimed"
@@ -218,6 +223,9 @@ def criteria(item: RunItem, now: float, outdated: Outdated, *, with_output: bool
             )
     if (more := len(item.run.verification.criteria) - MOST_CRITERIA) > 0:
         page.append(text(f"… and {more:,} more", "muted"))
+    if replaced:
+        names = abridged((each.criterion for each in replaced), "; ", 3)
+        page.append(text(f"Claimed before the rework: {names}", "muted", "· "))
     return page
 
 

@@ -9,6 +9,7 @@ from spectask_core.supervision.actions.note import NOTE
 from spectask_core.traits import Act
 from spectask_core.wording import counted
 from spectask_tui.keys import SOURCE, WHOLE
+from spectask_tui.review.commenting import finding_at_hand
 from spectask_tui.review.material import Material
 from spectask_tui.review.panes import ReviewPanes
 from spectask_tui.screens.confirm import Job
@@ -32,7 +33,9 @@ def header(job: Job, item: Item, material: Material, comments: int, width: int) 
     heading = (
         (f" {job.heading} ", f"{look.style} reverse bold") if look else (f" {job.heading}", "bold")
     )
-    left = [heading, (dotted(material.span_in_words), "accent"), (dotted(place), "muted")]
+    hidden = "white space hidden" if material.span.hides_space else ""
+    left = [heading, (dotted(hidden), "warn"), (dotted(material.span_in_words), "accent")]
+    left.append((dotted(place), "muted"))
     return spread(
         left, [(f" {counted(comments, 'comment')} ", "accent")] if comments else [], width
     )
@@ -91,10 +94,12 @@ def reading_keys(
     """Without `decisions`, the console is read-only."""
     code = panes.code
     row = code.row if panes.in_lines else None
-    keys = {}
+    keys: dict[str, str] = {}
     if code.selected_from is not None:
-        return {"c": "comment on these lines", "↑↓": "select more", "v": "drop the selection"}
-    if row and row.folded:
+        return {"c": "comment on these lines", "d": "drop them", "↑↓": "more", "v": "unselect"}
+    if decisions and finding_at_hand(panes):
+        keys |= {"y": "adopt", "x": "dismiss"}
+    elif row and row.folded:
         keys["Enter"] = "unfold"
     elif row and row.draft and decisions:
         keys |= {"c": "edit", "x": "delete"}
@@ -110,6 +115,8 @@ def reading_keys(
         keys[WHOLE.shown] = "whole" if is_part else "since review"
     if material.turn_count:
         keys["< >"] = "turns"
+    if decisions and panes.file and panes.file.change:
+        keys |= {"e": "edit", "d": "drop the file" if panes.files.is_in_focus else "drop"}
     keys |= source_key(panes) | {"[ ]": "files"}
     if decisions and row:
         keys["v"] = "select"

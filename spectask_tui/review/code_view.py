@@ -3,28 +3,30 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from textual.events import Click
 from textual.message import Message
 from textual.strip import Strip
 
-from spectask_core.code.diffs import LineKind
-from spectask_tui.review.layout import Remark, Row, lay_out
+from spectask_tui.review.drawing import background_of, drawn_part
+from spectask_tui.review.layout import Part, Remark, Row, lay_out
 from spectask_tui.review.listing import Listing
-from spectask_tui.text import Line
+from spectask_tui.text import Line, Span
 from spectask_tui.textual_internals import set_row_count
 from spectask_tui.widgets.base import Lines
 from spectask_tui.widgets.painter import painter_of
 
-SIGNS = {  # with its style, and the line's background
-    LineKind.SAME: ("│", "faint", ""),
-    LineKind.ADDED: ("+", "good bold", "added"),
-    LineKind.REMOVED: ("-", "bad bold", "removed"),
-    LineKind.NOTE: ("\\", "muted", ""),
-}
 BOTH_NUMBERS_FROM = 80  # cells
+SIDE_BY_SIDE_FROM = 100
 MARGIN = 3  # rows kept in view around the cursor
 READING = Listing("", [], problem="Reading…")
+
+
+class _KeptPlace(NamedTuple):
+    path: str
+    number: int  # of the cursor's line
+    from_top: int
 
 
 class CodeView(Lines):
@@ -49,7 +51,9 @@ class CodeView(Lines):
         self.selected_from: int | None = None  # the index of a line
         self.pattern: re.Pattern[str] | None = None
         self.laid_out_for = 0
-        self.drawn: dict[tuple[int, int], tuple[object, Strip]] = {}  # until it is next laid out
+        self.wants_sides = False
+        self.kept_place: _KeptPlace | None = None
+        self.drawn: dict[object, tuple[object, Strip]] = {}  # until another file is shown
 
     def show(self, listing: Listing, remarks: Sequence[Remark]) -> None:
         if listing is self.listing and remarks == self.remarks and self.rows:
@@ -65,6 +69,18 @@ class CodeView(Lines):
             self.cursor = 0
             self.jump(y=0)
         self.lay_out()
+        if (place := self.kept_place) and listing is not READING:
+            self.kept_place = None
+            if listing.path == place.path and listing.new_side:
+                self.go_to_line(listing.new_side[min(place.number, len(listing.new_side)) - 1])
+                self.jump(y=max(0, self.cursor - place.from_top))
+
+    def keep_place(self) -> None:
+        """For when the same file is shown again, with other lines."""
+        if self.row and self.row.at >= 0:
+            number = self.listing.nearest_number(self.row.at)
+            from_top = self.cursor - self.scroll_offset.y
+            self.kept_place = _KeptPlace(self.listing.path, number, from_top)
 
     def on_resize(self) -> None:
         if self.size.width != self.laid_out_for:
@@ -77,7 +93,16 @@ class CodeView(Lines):
 
     @property
     def has_both_numbers(self) -> bool:
-        return self.listing.is_code and self.laid_out_for >= BOTH_NUMBERS_FROM
+        is_wide = self.laid_out_for >= BOTH_NUMBERS_FROM
+        return self.listing.is_code and is_wide and not self.side_width
+
+    @property
+    def side_width(self) -> int:
+        """Returns the cells of one side with its gutter, or 0 if there is only one column."""
+        listing = self.listing
+        has_sides = listing.changed and listing.old_side and listing.new_side
+        is_split = self.wants_sides and has_sides and self.laid_out_for >= SIDE_BY_SIDE_FROM
+        return (self.laid_out_for - 2) // 2 if is_split else 0
 
     @property
     def gutter_width(self) -> int:
@@ -89,7 +114,8 @@ class CodeView(Lines):
         self.laid_out_for = self.size.width or self.laid_out_for or BOTH_NUMBERS_FROM
         width = max(10, self.laid_out_for - self.gutter_width - 1)
         opened = None if self.is_unfolded else self.opened
-        self.rows = lay_out(self.listing, self.remarks, opened, width)
+        side = self.side_width and self.side_width - self.gutter_width
+        self.rows = lay_out(self.listing, self.remarks, opened, width, side)
         set_row_count(self, len(self.rows))
         self.go_to(self.row_of(at))
 
@@ -106,6 +132,14 @@ class CodeView(Lines):
         other = row.at if self.selected_from is None else self.selected_from
         return max(0, min(row.at, other)), max(row.at, other)
 
+    @property
+    def selected_lines(self) -> set[int]:
+        """Returns those of the selected rows. Side by side they need not follow each other."""
+        if (chosen := self.chosen) is None:
+            return set()
+        rows = self.rows[self.row_of(chosen[0]) : self.row_of(chosen[1] + 1)]
+        return {at for row in rows for at in row.lines}
+
     def row_of(self, index: int) -> int:
         return bisect_left(self.rows, index, key=lambda row: row.at)
 
@@ -115,14 +149,19 @@ class CodeView(Lines):
         self.redraw()
 
     def go_to_line(self, index: int) -> None:
-        """A line that is out of view comes a third of the way down, so that what follows shows."""
+        """The rest of its hunk comes into view too, as far as there is room."""
         row = self.row_of(index)
-        if row == len(self.rows) or self.rows[row].at != index or self.rows[row].folded:
+        is_in_hunk = bool(self.listing.hunk_at(index)) and not self.listing.is_generated
+        is_shown = is_in_hunk or (row < len(self.rows) and index in self.rows[row].lines)
+        if index >= 0 and not is_shown:
             self.opened.add(index)
             self.lay_out()
             row = self.row_of(index)
-        if not 0 <= row - self.scroll_offset.y < self.visible_size.height - MARGIN:
-            self.jump(y=max(0, row - self.visible_size.height // 3))
+        height = self.visible_size.height
+        end = max(row + 1, self.row_of(self.listing.hunk_at(index).stop))
+        if row < self.scroll_offset.y or end + MARGIN > self.scroll_offset.y + height:
+            above = max(MARGIN, min(height // 3, height - MARGIN - (end - row)))
+            self.jump(y=max(0, row - above))
         self.go_to(row)
 
     def keep_in_view(self) -> None:
@@ -168,55 +207,42 @@ class CodeView(Lines):
             is_cursor,
             is_selected,
             has_colours,
+            self.wants_sides,
             self.pattern,
             painter,
         )
         # By its line, so that a new comment above it does not have it drawn again.
-        key = (shown.at, -row - 1 if shown.words else shown.start)
+        key = row if shown.words else (shown.part, shown.old_part)
         if key not in self.drawn or self.drawn[key][0] != state:
-            line, background = self.draw(shown, is_cursor=is_cursor, is_selected=is_selected)
-            strip = painter.strip(line, background)
-            strip = strip.extend_cell_length(self.laid_out_for, painter.style(background))
-            self.drawn[key] = (state, strip)
+            mark = ("▌" if is_cursor else "▎" if is_selected else " ", "active")
+            self.drawn[key] = (state, self.draw(shown, mark, is_cursor or is_selected))
         return self.drawn[key][1]
 
-    def draw(self, row: Row, *, is_cursor: bool, is_selected: bool) -> tuple[Line, str]:
-        """With its background."""
-        mark = ("▌" if is_cursor else "▎" if is_selected else " ", "active")
+    def draw(self, row: Row, mark: Span, is_chosen: bool) -> Strip:
+        """`mark` stands in the first cell."""
         if row.words:
-            line = [mark, (" " * (self.gutter_width - 3), ""), *row.words]
-            background = ""
-        else:
-            sign, style, background = SIGNS[self.listing.lines[row.at].kind]
-            sign = "↪" if row.start else sign
-            line = [mark, (self.numbers(row), "faint"), (f"{sign} ", style), *self.spans(row)]
-        return line, "cursor" if is_cursor or is_selected else background
+            words = [mark, (" " * (self.gutter_width - 3), ""), *row.words]
+            return self._filled(words, "cursor" if is_chosen else "", self.laid_out_for)
+        if not (side := self.side_width):
+            return self._side(row.part, [mark], is_chosen, self.laid_out_for)
+        old = self._side(row.old_part, [mark], is_chosen, side + 1, is_old=True)
+        return old + self._side(row.part, [], is_chosen, self.laid_out_for - side - 1)
 
-    def numbers(self, row: Row) -> str:
-        line = self.listing.lines[row.at]
-        numbers = (line.old, line.new) if self.has_both_numbers else (line.new or line.old,)
-        return "".join(f"{'' if row.start else each or '':>{self.digits}} " for each in numbers)
+    def _side(
+        self, part: Part | None, lead: Line, is_chosen: bool, width: int, *, is_old: bool = False
+    ) -> Strip:
+        if part is None:
+            return self._filled(lead, "cursor" if is_chosen else "", width)
+        line = self.listing.lines[part.at]
+        one = line.old if is_old else line.new or line.old
+        numbers = (line.old, line.new) if self.has_both_numbers else (one,)
+        shown = "".join(f"{'' if part.start else each or '':>{self.digits}} " for each in numbers)
+        background = "cursor" if is_chosen else background_of(self.listing, part.at)
+        spans = drawn_part(self.listing, part, shown, self.pattern)
+        return self._filled(lead + spans, background, width)
 
-    def spans(self, row: Row) -> Line:
-        text = self.listing.texts[row.at]
-        line = (self.listing.colours or {}).get(row.at) or [(text, "")]
-        spans: Line = []
-        start = row.start
-        for found in self.pattern.finditer(text, row.start) if self.pattern else ():
-            if found.start() >= row.end:
-                break
-            end = min(found.end(), row.end)
-            spans += [*part_of(line, start, found.start()), (text[found.start() : end], "match")]
-            start = end
-        return spans + part_of(line, start, row.end)
-
-
-def part_of(line: Line, start: int, end: int) -> Line:
-    """By characters."""
-    part = []
-    offset = 0
-    for text, style in line:
-        if offset < end and offset + len(text) > start:
-            part.append((text[max(0, start - offset) : end - offset], style))
-        offset += len(text)
-    return part
+    def _filled(self, line: Line, background: str, width: int) -> Strip:
+        """A span's own background goes before the line's."""
+        painter = painter_of(self.app)
+        strip = painter.strip([(text, f"{background} {style}") for text, style in line])
+        return strip.adjust_cell_length(width, painter.style(background))

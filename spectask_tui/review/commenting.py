@@ -2,12 +2,24 @@
 
 from collections.abc import Callable
 
+from spectask_core.prereview.readings import Finding
 from spectask_core.storage.events import LineComment
+from spectask_tui.review.layout import Remark
 from spectask_tui.review.panes import ReviewPanes
 from spectask_tui.review.prompt import Prompt
 from spectask_tui.text import one_line
 
 READ_ONLY = "The console is read-only."
+
+
+def finding_at_hand(panes: ReviewPanes) -> Remark | Finding | None:
+    """Returns the one at the cursor. On the first page it is the first that has no line."""
+    if panes.file is None:
+        return next(iter(panes.material.second_reader.on_no_line), None)
+    row = panes.code.row if panes.in_lines else None
+    if row is None or row.remark:
+        return row.remark if row and row.remark and row.remark.finding else None
+    return next((e for e in panes.code.remarks if e.finding and e.place.last in row.lines), None)
 
 
 class Commenting:

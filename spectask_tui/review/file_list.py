@@ -78,7 +78,7 @@ class FileList(Rows[Entry]):
             right += [(f" +{change.added}", "good"), (f" −{change.removed}", "bad")]
         name = as_shown(file.path if change else os.path.basename(file.path))
         name_width = width - width_of(left + right)
-        style = "muted" if change and change.by else ""
+        style = "muted" if change and (change.by or change.is_generated) else ""
         return spread([*left, (end_of(name, name_width), style)], right, width)
 
 

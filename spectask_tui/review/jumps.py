@@ -34,6 +34,7 @@ class Jumps:
         panes = self.panes
         commented = {each.path for each in panes.drafting.comments}
         commented.update(each.comment.path for each in panes.material.earlier)
+        commented.update(each.path for each in panes.material.second_reader.on_lines)
 
         async def ends(file: File) -> Sequence[int]:
             if file.path not in commented:
@@ -62,7 +63,8 @@ class Jumps:
         async def starts(file: File) -> Sequence[int]:
             if not file.has_changed:
                 return ()
-            return (await panes.shelf.listing(file)).change_starts or [-1]
+            listing = await panes.shelf.listing(file)
+            return [-1] if listing.is_generated else listing.change_starts or [-1]
 
         left = panes.file if panes.in_lines else None
         has_moved = await self.jump(starts, steps, wraps=False)
@@ -96,7 +98,9 @@ class Jumps:
             if panes.shelf is not shelf:  # the change was read again during a long search
                 return await self.jump(stops_in, steps, wraps=wraps)
             if row and number == 0:
-                stops = [each for each in stops if each >= 0 and (each - row.at) * steps > 0]
+                # Side by side, the row of a hunk's first line also has a later one.
+                ahead = (each for each in stops if each >= 0 and each not in row.lines)
+                stops = [each for each in ahead if (each - row.at) * steps > 0]
             if stops:
                 if not (panes.in_lines and file is panes.file):
                     panes.open(file, as_source=True)

@@ -1,7 +1,7 @@
 """Every line of one file, removed ones included, and where a comment belongs among them."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from spectask_core.code.diffs import DiffLine, LineKind
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision.comments import Anchored, anchor, quote_of
+from spectask_tui.review.words import Spans, differing_words
 from spectask_tui.text import Line, clean
 from spectask_tui.views.invisible import with_breaks_shown
 
@@ -39,6 +40,33 @@ class Listing:
         self.change_starts = [
             index for index in self.changed if not index or lines[index - 1].kind == LineKind.SAME
         ]
+        # The reader of the file fills these in, all by index.
+        self.functions: dict[int, str] = {}  # in which the hunk that starts there lies
+        self.moved: set[int] = set()
+        self.persons: set[int] = set()
+        self.is_generated = False
+        self._words: dict[int, Spans] = {}
+
+    def hunk_at(self, index: int) -> range:
+        """Returns the run of changed lines that has this one. It is empty for any other line."""
+        if not 0 <= index < len(self.lines) or self.lines[index].kind == LineKind.SAME:
+            return range(index, index)
+        start = self.change_starts[max(0, bisect_right(self.change_starts, index) - 1)]
+        ends = (at for at in range(index, len(self.lines)) if self.lines[at].kind == LineKind.SAME)
+        return range(start, next(ends, len(self.lines)))
+
+    def sides_of(self, hunk: range) -> tuple[list[int], list[int]]:
+        """Returns its removed and its added lines."""
+        return [at for at in hunk if self.lines[at].old], [at for at in hunk if self.lines[at].new]
+
+    def differing_words(self, index: int) -> Spans:
+        if index not in self._words and (hunk := self.hunk_at(index)):
+            self._words |= {at: [] for at in hunk}
+            old, new = ([at for at in side if at not in self.moved] for side in self.sides_of(hunk))
+            if old and new:
+                spans = differing_words(*([self.texts[at] for at in side] for side in (old, new)))
+                self._words |= zip(old + new, spans, strict=True)
+        return self._words.get(index, [])
 
     def nearest_number(self, index: int) -> int:
         """In the new file, which has no number for a removed line. A deleted file keeps its own."""

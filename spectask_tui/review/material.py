@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from spectask_core.code.change import (
@@ -12,9 +13,11 @@ from spectask_core.code.change import (
     moved_between,
     whole_change,
 )
-from spectask_core.code.diffs import DiffLine, FileChange, LineKind, text_of_version
+from spectask_core.code.diffs import WHOLE_FILE, DiffLine, FileChange, LineKind, text_of_version
 from spectask_core.code.first_look import first_look
+from spectask_core.code.moves import Moved, moved_lines
 from spectask_core.code.versions import printable_path
+from spectask_core.code.workers import PERSON
 from spectask_core.items.base import Author, Work
 from spectask_core.items.host_prompt import HostPromptItem
 from spectask_core.sessions.turn_texts import TurnText, read_turn
@@ -29,12 +32,12 @@ from spectask_core.supervision.comments import (
     split_lines,
 )
 from spectask_core.supervision.earlier_comments import earlier_comments
-from spectask_tui.review.listing import Listing
+from spectask_tui.review.listing import Listing, as_shown
 from spectask_tui.views.code_facts import CodeFacts, facts_about, while_waiting
 from spectask_tui.views.document import LONGEST_MARKDOWN, MOST_SOURCE_LINES
 from spectask_tui.views.preview import Target
+from spectask_tui.views.second_reader import SecondReading, second_reading
 
-WHOLE_FILE = 10**7  # lines of context. Colours, anchors and search need what is folded away too.
 LONGEST_COMPARED = 5_000  # lines of a document; difflib is quadratic at worst
 
 
@@ -67,6 +70,7 @@ class ShownSpan(NamedTuple):
 
     is_whole: bool = True  # else what is new since the last review
     turn: int = 0  # counted from 1; it takes the place of either
+    hides_space: bool = False  # changes of white space alone
 
 
 class Material(NamedTuple):
@@ -80,6 +84,8 @@ class Material(NamedTuple):
     moved: Sequence[str] = ()  # the files that have changed since the review last read them
     said: TurnText = TurnText()  # in the turn that is shown, or else in the last
     first_look: Sequence[str] = ()
+    moved_lines: dict[FileChange, Moved] = {}
+    second_reader: SecondReading = SecondReading()
 
     @property
     def turn_count(self) -> int:
@@ -127,7 +133,9 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
     code_files = list(changed_files(change))
     changed = {file.path for file in code_files}
     files = [each for each in documents if each.path not in changed]
-    commented = [*drafted, *(each.comment for each in earlier)]
+    reading = second_reading(item, change) if facts.change else SecondReading()
+    suggested = (each.as_comment for each in reading.on_lines)
+    commented = [*drafted, *suggested, *(each.comment for each in earlier)]
     listed = changed.union(each.path for each in files)
     for path in dict.fromkeys(each.path for each in commented if each.path not in listed):
         files.append(File(path, path, read_document(find_file(item, path))))
@@ -137,7 +145,21 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
     moved = moved_between(shown, change) if shown and facts.change else []
     said = said_in(change, span.turn) if span.turn or not isinstance(item, Work) else TurnText()
     flagged = first_look(change)
-    return Material(files, change, facts, earlier, was_reviewed, span, paused, moved, said, flagged)
+    moves = moved_lines(change.history.store, change.files) if change.history else {}
+    return Material(
+        files,
+        change,
+        facts,
+        earlier,
+        was_reviewed,
+        span,
+        paused,
+        moved,
+        said,
+        flagged,
+        moves,
+        reading,
+    )
 
 
 def said_in(change: Change, turn: int) -> TurnText:
@@ -165,21 +187,51 @@ def changed_files(change: Change) -> Iterator[File]:
         taken.add(path)
 
 
-def read_listing(change: Change, file: File) -> Listing:
+def read_listing(material: Material, file: File) -> Listing:
     source = file.source
     if source.problem:
         return Listing(file.path, [], problem=f"It {source.problem}.")
     if isinstance(source, Document):
         return document_listing(file, source)
     try:
-        lines = [each for each in change.lines(source, WHOLE_FILE) if each.kind != LineKind.HUNK]
-        if (
-            not lines and change.history and source.new.mode
-        ):  # only its name or its mode has changed
-            lines = unchanged(split_lines(text_of_version(change.history.store, source.new)))
+        return _code_listing(material, file.path, source)
     except GitFailed as failure:
         return Listing(file.path, [], problem=str(failure))
-    return Listing(file.path, lines, is_code=True)
+
+
+def _code_listing(material: Material, path: str, file: FileChange) -> Listing:
+    """It has the whole file. Colours, anchors and search need what is folded away too."""
+    change, hides_space = material.change, material.span.hides_space
+    assert change.history
+    whole = change.lines(file, WHOLE_FILE, hides_space=hides_space)
+    lines = [each for each in whole if each.kind != LineKind.HUNK]
+    problem = ""
+    if not lines and file.new.mode:  # only its name, its mode or its white space has changed
+        lines = unchanged(split_lines(text_of_version(change.history.store, file.new)))
+        problem = "Only white space has changed." if file.added or file.removed else ""
+    listing = Listing(path, lines, is_code=True, problem=problem)
+    listing.is_generated = file.is_generated
+    if file.old.mode and file.new.mode:
+        hunks = pairwise(change.lines(file, 0, hides_space=hides_space))
+        names = {
+            (first.old, first.new): heading.text.partition(" @@")[2].strip()
+            for heading, first in hunks
+            if heading.kind == LineKind.HUNK
+        }
+        starts = ((at, (lines[at].old, lines[at].new)) for at in listing.change_starts)
+        listing.functions = {at: as_shown(names.get(numbers, "")) for at, numbers in starts}
+    if moved := material.moved_lines.get(file):
+        changed = ((at, lines[at]) for at in listing.changed)
+        listing.moved = {
+            at for at, line in changed if line.old in moved.old or line.new in moved.new
+        }
+    if PERSON in file.shared_with:
+        written = change.history.persons_lines(file.path)
+        texts = {each.decode(errors="replace").rstrip("\r\n") for each in written}
+        listing.persons = {
+            at for at in listing.changed if lines[at].new and lines[at].text in texts
+        }
+    return listing
 
 
 def document_listing(file: File, document: Document) -> Listing:

@@ -24,6 +24,7 @@ from spectask_tui.widgets.page import Build, Page
 from spectask_tui.widgets.painter import title
 
 LIST_FROM = 110  # cells
+LIST_BESIDE_SIDES_FROM = 220
 AFTER_PAINT = 0.02  # seconds, in which the key that opened a file is answered
 
 
@@ -110,7 +111,8 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
     def fit_to_width(self) -> None:
         """On a narrow screen the lines take the place of the list, and say where they are in it."""
         file = self.file
-        is_hidden = self.app.size.width < LIST_FROM and self.in_lines
+        least = LIST_BESIDE_SIDES_FROM if self.code.wants_sides else LIST_FROM
+        is_hidden = self.app.size.width < least and self.in_lines
         is_hidden = is_hidden and self.screen.focused is not self.files
         if self.files.display == is_hidden:
             self.files.display = not is_hidden
@@ -134,6 +136,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
     def show_lines(self, file: File) -> None:
         if listing := self.shelf.listings.get(file.key):
             self.code.show(listing, self.remarks(listing))
+            self.file_bar.redraw()
         else:
             self.code.show(READING, [])
 
@@ -162,6 +165,10 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
                 place = listing.place_earlier(each)
                 label = f"earlier · {fate(each)[0]}"
                 remarks.append(Remark(place, label, is_draft=False))
+        reading = self.material.second_reader
+        for finding in (each for each in reading.on_lines if each.path == listing.path):
+            label = f"◇ {reading.host} suggests"
+            remarks.append(Remark(listing.place(finding.as_comment), label, False, finding))
         for place in map(listing.place, self.drafting.comments_on(listing.path)):
             comment = place.comment
             is_range = comment.end_line > comment.line
@@ -173,6 +180,9 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         file = self.listed
         if file and file.change:
             name, *facts = file_heading(file.change)
+            listing = self.code.listing
+            facts += [("  « » only moved", "accent")] if listing.moved else []
+            facts += [("  ✎ yours", "accent")] if listing.persons else []
             is_in_title = self.in_lines and file.change.old_path == file.change.path
             return facts if is_in_title else [(" ", ""), name, *facts]
         compared = ", with what changed since your last review" if file and file.has_changed else ""
@@ -251,6 +261,12 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         await self.enter_lines()
         self.code.is_unfolded = not self.code.is_unfolded
         self.code.opened = set()
+        self.code.lay_out()
+
+    async def action_toggle_sides(self) -> None:
+        await self.enter_lines()
+        self.code.wants_sides = not self.code.wants_sides
+        self.fit_to_width()
         self.code.lay_out()
 
     def toggle_source(self) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 from textual import actions as action_syntax
@@ -14,23 +15,26 @@ from textual.reactive import Reactive
 from textual.widget import Widget
 
 from spectask_core.errors import ErrorCode, as_refusal
-from spectask_core.items.base import Author, Supervised
+from spectask_core.items.base import Author, Item, Supervised
 from spectask_core.items.host_prompt import HostPromptItem
+from spectask_core.prereview.readings import readings_file
+from spectask_core.storage.files import signature
 from spectask_core.supervision.actions.base import Form, Request
 from spectask_core.supervision.drafts import Draft
 from spectask_core.traits import Act
 from spectask_core.wording import abridged, counted
 from spectask_tui.keys import IN_REVIEW
 from spectask_tui.review import bars, decisions
-from spectask_tui.review.code_view import CodeView
-from spectask_tui.review.commenting import READ_ONLY, Commenting
+from spectask_tui.review.code_view import SIDE_BY_SIDE_FROM, CodeView
+from spectask_tui.review.commenting import READ_ONLY, Commenting, finding_at_hand
 from spectask_tui.review.drafting import Drafting
+from spectask_tui.review.finishing import Finishing
 from spectask_tui.review.jumps import Jumps
 from spectask_tui.review.material import ShownSpan
 from spectask_tui.review.overview import overview
 from spectask_tui.review.panes import ReviewPanes
 from spectask_tui.review.prompt import Prompt
-from spectask_tui.review.shelf import read_shelf
+from spectask_tui.review.shelf import Shelf, read_shelf
 from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Reader
@@ -38,9 +42,11 @@ from spectask_tui.text import Line, clean
 from spectask_tui.views.blocks import Block
 from spectask_tui.views.help_page import review_help
 from spectask_tui.views.preview import review_target
+from spectask_tui.views.second_reader import second_reading
 from spectask_tui.views.standing import conflicts
 from spectask_tui.widgets.base import Bar
 
+READINGS_EVERY = 1.0
 KEYS_WAIT = 1.0  # seconds at most, for the files, so that keys typed ahead act on them
 
 
@@ -81,6 +87,11 @@ class Review(Confirm):
         has_moved = isinstance(item, Author) and item.needs_new_approval
         self.span = ShownSpan(isinstance(item, Author) and item.code.has_ended and not has_moved)
         self.is_loaded = asyncio.Event()
+        self.ask_second_reader: Callable[[Item], Awaitable[None]] | None = None
+        self.readings_seen = signature(readings_file(item))
+        self.has_own_edit = False  # so the next difference is no surprise
+        if isinstance(item, Author):
+            self.finishing = Finishing(self.panes, actions, item, self.warn, self.show_own_change)
 
     @property
     def item(self) -> Supervised:
@@ -108,6 +119,16 @@ class Review(Confirm):
         self.on_descendant_focus()
         self.redraw()
         self.reload()
+        self.set_interval(READINGS_EVERY, self.follow_second_reader)
+
+    async def follow_second_reader(self) -> None:
+        """Its findings are shown as they come, and the code stays as the person has read it."""
+        shelf = self.panes.shelf
+        if (now := signature(readings_file(self.item))) != self.readings_seen:
+            self.readings_seen = now
+            reading = await asyncio.to_thread(second_reading, self.item, shelf.material.change)
+            shelf.material = shelf.material._replace(second_reader=reading)
+            self.redraw()
 
     def reload(self) -> None:
         self.is_loaded.clear()
@@ -122,7 +143,8 @@ class Review(Confirm):
         else:
             self.job.targets[0] = self.job.targets[0]._replace(code=shelf.material.facts)
             self.panes.shelf = shelf
-            if shelf.material.moved and not self.warning:
+            is_expected, self.has_own_edit = self.has_own_edit, False
+            if shelf.material.moved and not (self.warning or is_expected):
                 self.warn(f"Changed while you were reading: {abridged(shelf.material.moved)}")
             self.redraw()
         self.is_loaded.set()
@@ -181,6 +203,9 @@ class Review(Confirm):
         self.warn("")
         if not self.is_busy and (action == "back" or await self.has_loaded()):
             part, name, arguments = action_syntax.parse(action)
+            if part == "finishing" and (self.read_only or not isinstance(self.item, Author)):
+                self.warn(READ_ONLY if self.read_only else "This is no change of code.")
+                return
             done = getattr(getattr(self, part) if part else self, f"action_{name}")(*arguments)
             if inspect.isawaitable(done):
                 await done
@@ -257,10 +282,40 @@ class Review(Confirm):
 
     def action_toggle_whole(self) -> None:
         if self.span.turn or self.panes.material.was_reviewed:
-            self.span = ShownSpan(bool(self.span.turn) or not self.span.is_whole)
+            is_whole = bool(self.span.turn) or not self.span.is_whole
+            self.span = self.span._replace(is_whole=is_whole, turn=0)
             self.reload()
         else:
             self.warn("This is the whole change: you have not reviewed it before.")
+
+    def action_toggle_space(self) -> None:
+        self.span = self.span._replace(hides_space=not self.span.hides_space)
+        self.panes.code.keep_place()
+        self.panes.shelf = Shelf(self.panes.material._replace(span=self.span))
+        self.redraw()
+
+    async def action_toggle_sides(self) -> None:
+        if self.app.size.width < SIDE_BY_SIDE_FROM + 4:  # with the frame and the scrollbar
+            self.warn(f"Side by side needs {SIDE_BY_SIDE_FROM + 4} columns.")
+        else:
+            await self.panes.action_toggle_sides()
+
+    async def action_second_reader(self) -> None:
+        if self.ask_second_reader:
+            await self.ask_second_reader(self.item)
+
+    def action_delete(self) -> None:
+        if finding_at_hand(self.panes) and not self.read_only:
+            self.finishing.action_dismiss()
+        else:
+            self.commenting.action_delete()
+
+    def show_own_change(self) -> None:
+        """After an edit or a drop of the person's, at the same place."""
+        self.has_own_edit = True
+        self.span = self.span._replace(turn=0)
+        self.panes.code.keep_place()
+        self.action_refresh()
 
     def action_step_turn(self, steps: int) -> None:
         """The way goes round: the change, its first turn to its last, and the change again."""

@@ -21,7 +21,7 @@ class Shelf:
 
     async def listing(self, file: File) -> Listing:
         def read() -> None:
-            self.listings[file.key] = read_listing(self.material.change, file)
+            self.listings[file.key] = read_listing(self.material, file)
 
         if file.key not in self.reading:
             self.reading[file.key] = asyncio.ensure_future(asyncio.to_thread(read))

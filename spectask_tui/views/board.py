@@ -1,13 +1,17 @@
 """All that the panes show of one snapshot, worked out away from the thread that answers keys."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from spectask_core.errors import Refusal
 from spectask_core.items.base import InboxItem, Item, LogEntry
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
+from spectask_core.prereview.readings import awaits_reading
 from spectask_core.storage.checkpoints import Size
 from spectask_core.supervision.inbox import Quiet, inbox
 from spectask_core.supervision.news import News
+from spectask_core.supervision.own_settings import load_own_settings
 from spectask_core.supervision.reservations import HandedOut, agents_of, reservations
 from spectask_core.supervision.seen import Seen
 from spectask_core.supervision.set_aside import Hidden, sort_out
@@ -52,6 +56,7 @@ class Board(NamedTuple):
     sizes: Mapping[str, Size] = {}  # of the changes that agents are making
     handed_out: HandedOut = {}
     checking: frozenset[str] = frozenset()  # its checks run before it comes into the inbox
+    reading: frozenset[str] = frozenset()  # and after those, the second reader
     operations: OperationViews = {}
     starting: frozenset[str] = frozenset()  # new agents that have yet to take up their work
     names: Names = Names(Snapshot())
@@ -77,7 +82,9 @@ class BoardMaker:
         self.hand_outs: dict[str, LogEntry] = {}  # no file keeps them, once they are taken up
         self.operations: OperationViews = {}
         self.runs_checks = False
+        self.runs_reader = False
         self.unchecked: set[tuple[str, int]] = set()  # keys, with how many events they had then
+        self.unread: set[tuple[str, int]] = set()  # the same, so that no fault has it try in a loop
 
     def is_due(self, waiting: InboxItem) -> bool:
         item = waiting.item
@@ -86,6 +93,14 @@ class BoardMaker:
         from spectask_core.supervision.automatic_checks import awaits_checks
 
         return awaits_checks(item)
+
+    def is_to_be_read(self, waiting: InboxItem) -> bool:
+        item = waiting.item
+        if waiting.action != Act.APPROVE or (item.key, len(item.events)) in self.unread:
+            return False
+        with suppress(Refusal):  # broken settings are told of when they are next needed
+            return bool(load_own_settings([item.root]).reviewer) and awaits_reading(item)
+        return False
 
     def make(self, snapshot: Snapshot, now: float) -> Board:
         entries = self.timeline.of_all(snapshot) if snapshot.mode != "loading" else []
@@ -101,8 +116,11 @@ class BoardMaker:
         checking = frozenset(
             each.item.key for each in waiting if self.runs_checks and self.is_due(each)
         )
+        reading = frozenset(
+            each.item.key for each in waiting if self.runs_reader and self.is_to_be_read(each)
+        )
         operations = still_true(self.operations, snapshot)
-        waiting = with_operations(without(checking, waiting), operations, snapshot)
+        waiting = with_operations(without(checking | reading, waiting), operations, snapshot)
         shown, hidden = sort_out(waiting, seen, now)
         return Board(
             snapshot,
@@ -117,6 +135,7 @@ class BoardMaker:
             sizes=self.sizes,
             handed_out=handed_out,
             checking=checking,
+            reading=reading - checking,
             operations=operations,
             starting=frozenset(
                 agent.key
@@ -157,7 +176,8 @@ def aged(board: Board, now: float, quiet: Quiet) -> Board:
     entries = with_wakes(board.entries, board.snapshot, now)
     handed_out = reservations(board.snapshot) if board.handed_out else {}
     waiting = inbox(board.snapshot, now, quiet, handed_out)
-    waiting = with_operations(without(board.checking, waiting), board.operations, board.snapshot)
+    waiting = without(board.checking | board.reading, waiting)
+    waiting = with_operations(waiting, board.operations, board.snapshot)
     shown, hidden = sort_out(waiting, board.seen, now)
     return board._replace(inbox=shown, hidden=hidden, entries=tuple(entries), handed_out=handed_out)
 

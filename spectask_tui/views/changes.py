@@ -44,6 +44,8 @@ def file_heading(file: FileChange) -> Line:
     ]
     if file.remark:
         line.append((f", {file.remark}", "muted"))
+    if file.is_generated:
+        line.append((", generated", "muted"))
     if file.shared_with:
         line.append((f"  ⚠ shared with {abridged(file.shared_with)}", "warn"))
     if file.by:

@@ -89,11 +89,8 @@ def preview_page(
     page += [text(warning, "warn") for warning in preview.warnings]
     page += [text(detail, lead="■ ", lead_style="warn") for detail in preview.details]
     if preview.shows_evidence and not preview.reviewed:
-        page += [
-            *([GAP] if account(item) else []),
-            *account(item),
-            *own_checks(item, now, target.outdated),
-        ]
+        page += own_checks(item, now, target.outdated)  # first, so that a small screen has them
+        page += [GAP, *account(item)] if account(item) else []
     page += above_evidence
     if preview.shows_evidence:
         evidence = presenter_of(item).evidence(item, preview, width, now, target.outdated)

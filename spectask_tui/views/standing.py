@@ -4,11 +4,13 @@ from collections.abc import Collection
 
 from spectask_core.code.versions import printable_path
 from spectask_core.items.base import Author, Item
+from spectask_core.prereview.readings import readings_of
 from spectask_core.wording import abridged, shortened
 from spectask_tui.text import clean
 from spectask_tui.views.blocks import GAP, Block, command_with_check, notice, text
 from spectask_tui.views.board import Board
 from spectask_tui.views.operations import OperationView
+from spectask_tui.views.second_reader import SecondReading
 
 LONGEST_ACCOUNT = 2_000
 LINES_OF_A_FAILURE = 12
@@ -57,7 +59,12 @@ def standing(item: Item, board: Board, now: float, outdated: Collection[str]) ->
     page += account(item)
     if item.key in board.checking:
         page.append(text("Your checks are running.", "active", "◐ ", "active"))
+    if item.key in board.reading:
+        page.append(
+            text("Your second reader is at it. D opens the review now.", "active", "◐ ", "active")
+        )
     if item.landing and item.landed:
         words = f"Landed on {item.landing.approval.target} as {item.landed[:10]}."
         page.append(text(words, "good", "⇥ ", "good"))
-    return page + conflicts(item, board) + own_checks(item, now, outdated)
+    page += conflicts(item, board) + own_checks(item, now, outdated)
+    return page + (SecondReading(readings_of(item)).page() if board.inbox_of(item.key) else [])

@@ -38,7 +38,9 @@ class Painter:
         if app.no_color or foreground.ansi is not None:  # there is no shade to mix
             self.styles |= dict.fromkeys(("muted", "faint"), Style(dim=True))
             self.styles |= {"cursor": Style(reverse=True), "blurred_cursor": Style(underline=True)}
-            self.styles |= dict.fromkeys(("added", "removed"), Style())
+            self.styles |= dict.fromkeys(("added", "removed", "moved"), Style())
+            self.styles |= dict.fromkeys(("added_word", "removed_word"), Style(underline=True))
+            self.styles["number"] = Style()
         else:
             self.styles["muted"] = Style(color=background.blend(foreground, 0.66).rich_color)
             self.styles["faint"] = Style(color=background.blend(foreground, 0.36).rich_color)
@@ -48,8 +50,14 @@ class Painter:
             self.styles["blurred_cursor"] = Style(
                 bgcolor=background.blend(foreground, 0.1).rich_color
             )
-            for name, role in (("added", "good"), ("removed", "bad")):
-                self.styles[name] = Style(bgcolor=background.blend(colours[role], 0.14).rich_color)
+            self.styles["number"] = Style(color=background.blend(foreground, 0.72).rich_color)
+            for name, role in (("added", "good"), ("removed", "bad"), ("moved", "accent")):
+                line, word = (background.blend(colours[role], share) for share in (0.14, 0.4))
+                self.styles[name] = Style(bgcolor=line.rich_color)
+                # In the plain colour, since some of the syntax's are too weak on this one.
+                self.styles[f"{name}_word"] = Style(
+                    color=foreground.rich_color, bgcolor=word.rich_color, bold=True
+                )
         self.styles["match"] = self.styles["warn"] + Style(reverse=True, bold=True)
         self.base = Style(color=foreground.rich_color, bgcolor=background.rich_color)
         self.style = lru_cache(maxsize=None)(self.combine)

@@ -100,6 +100,7 @@ class TaskTree(ItemRows[Row]):
             if each.kind in (InboxKind.LAND, InboxKind.UNREVIEWED, InboxKind.VERIFY)
             or (each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING)
         } | dict.fromkeys(board.checking, CHECKING)
+        self.stalled |= dict.fromkeys(board.reading, CHECKING._replace(word="reading"))
         self.stalled |= {
             key: CHECKING._replace(word=each.stage) if each.stage else NOT_LANDED
             for key, each in board.operations.items()

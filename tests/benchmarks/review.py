@@ -1,5 +1,6 @@
 """A review of 200 files with 10,000 changed lines, in a real terminal."""
 
+import shutil
 from statistics import median
 
 from spectask_core.code.change import whole_change
@@ -54,8 +55,18 @@ def large_review(folder):
     project = with_large_change(folder)
     opened = median(opening(project) for _ in range(7))
     yield "Opening 200 files and 10,000 changed lines", opened, "ms", None, 500
-    with Terminal([SPECTASK], project.root) as terminal:
-        terminal.drawn("● live")
-        terminal.answer_to("D", "new000x00")
-        for what, keys in presses():
-            yield f"A key (p99): {what}", slowest_percent(terminal, keys), "ms", None, 50
+    for layout, key in {"one column": "", "side by side": "s"}.items():
+        shutil.rmtree(project.root / ".git/spectask/drafts", ignore_errors=True)
+        with Terminal([SPECTASK], project.root) as terminal:
+            terminal.drawn("● live")
+            terminal.answer_to("D", "new000x00")
+            if key:
+                terminal.answer_to(key, "▌")
+            for what, keys in presses():
+                yield (
+                    f"A key (p99), {layout}: {what}",
+                    slowest_percent(terminal, keys),
+                    "ms",
+                    None,
+                    50,
+                )

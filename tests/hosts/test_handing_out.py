@@ -36,7 +36,9 @@ def test_a_host_is_started_on_a_new_task_in_a_new_work_tree(host, settings):
     assert host.tmux("list-windows", "-F", "#W").split()[1:] == [TASK]
     assert can_write(host, agent, tree)
     change = json.loads(host.person("diff", TASK, "--json"))
-    assert (change["branch"], len(change["files"])) == (TASK, 1)
+    assert change["branch"] == TASK
+    assert [each["path"] for each in change["files"] if not each["path"].endswith(".txt")] == []
+    assert len(change["files"]) == 1
     host.person("pause", TASK)
     assert not can_write(host, agent, tree)
     assert "unguarded" not in dict(host.project.inbox())

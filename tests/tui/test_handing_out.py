@@ -62,7 +62,7 @@ async def test_in_tmux_the_command_is_shown_and_then_started_once(shop, stand_in
     stand_in.enter_tmux()
     async with console(shop) as ui:
         await ui.press("H")
-        await ui.sees("claude -- 'Do a task", "from the last commit of main")
+        await ui.sees("spectask hands you the task", "from the last commit of main")
         assert not stand_in.starts()
         ui.burst("enter", "enter")
         await ui.told("started in the tmux window paint, on the new branch paint")
@@ -70,7 +70,7 @@ async def test_in_tmux_the_command_is_shown_and_then_started_once(shop, stand_in
         await ui.sees("handed to a new claude", where="events")
         assert stand_in.tmux("display-message", "-p", "#W") != "paint\n"  # the focus stays
         started = stand_in.started()
-        later = inbox(ui.main.board.snapshot, time.time() + 61)
+        later = inbox(ui.main.board.snapshot, time.time() + 13)
         assert "has not begun" in later[0].reason
         await ui.press("H")
         await ui.sees("Take it back")
@@ -103,7 +103,7 @@ async def test_an_idle_agent_shifts_no_choice_and_is_told(shop, new_session):
         assert "in a new work tree" in ui.pane("choices").splitlines()[0]
         await ui.press("down", "down")
         await ui.confirm()
-    assert "tester wrote: “Do a task" in one.prompt()
+    assert "tester wrote: “spectask hands you" in one.prompt()
 
 
 async def test_work_that_was_taken_while_the_dialog_was_open_is_refused(

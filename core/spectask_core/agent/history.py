@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from spectask_core.storage.events import Event, undone_uids
+from spectask_core.storage.events import SUBTASK, Event, undone_uids
 from spectask_core.tasks.model import Run
 from spectask_core.workflows.model import Workflow
 
@@ -17,12 +17,12 @@ def lifted(record: Run | Workflow, decisions: Sequence[Event]) -> set[str]:
     for decision in reversed(decisions):
         if decision.uid in found:
             continue
-        about = (decision.task_id, decision.subject)
+        about = (decision.task_id, "" if decision.subject == SUBTASK else decision.subject)
         if decision.uid in holds:
             stopped.add(decision.task_id)
         elif (
             decision.traits.holds
-            or decision.asks_nothing
+            or decision.is_only_history
             or (decision.traits.lifts and decision.task_id in stopped)
             or (decision.traits.opposite, about) in judged
         ):

@@ -23,12 +23,16 @@ from spectask_core.wording import abridged
 
 
 def bring_into(tree: WorkTree, target: MergeTarget, result: str) -> None:
-    """Takes the tree's files from the target to the result. Raises GitFailed, OSError or Refusal.
+    """Takes the tree's files from the target to the result. Raises as `write_files` does."""
+    write_files(tree, changes_between(ContentStore(tree), tree, target.tree, result))
+
+
+def write_files(tree: WorkTree, changes: Changes) -> None:
+    """Gives each path its new version. Raises GitFailed, OSError or Refusal.
 
     Each file is replaced in one step, so a second try finishes what a first has left.
     """
     store = ContentStore(tree)
-    changes = changes_between(store, tree, target.tree, result)
     deleted = {path for path, (_, new) in changes.items() if not new.mode}
     written = {path: new for path, (_, new) in changes.items() if new.mode}
     if blocked := [path for path in changes if is_blocked(tree, path, changes, deleted)]:

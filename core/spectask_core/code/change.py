@@ -43,10 +43,12 @@ class Change(Struct, frozen=True):
         """Returns what a decision is bound to: the whole patch, whatever span is shown."""
         return self.history.patch if self.history else None
 
-    def lines(self, file: FileChange, context: int = 3) -> list[DiffLine]:
+    def lines(
+        self, file: FileChange, context: int = 3, *, hides_space: bool = False
+    ) -> list[DiffLine]:
         """Raises GitFailed."""
         assert self.history
-        return lines_of(self.history.store, file, context)
+        return lines_of(self.history.store, file, context, hides_space=hides_space)
 
 
 def as_change(

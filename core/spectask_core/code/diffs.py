@@ -1,10 +1,12 @@
 """The difference between versions of files: how much has changed, and the lines."""
 
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spectask_core.code.patch import FilePatch
 from spectask_core.code.store import ContentStore
@@ -13,9 +15,32 @@ from spectask_core.storage.git import git, joined, words_in
 from spectask_core.storage.repository import WorkTree
 
 MOST_LINES = 20_000  # changed, in one file
+WHOLE_FILE = 10**7  # lines of context
 CRLF = "<CRLF>"
 NOT_KEPT = "has changed, but its content is no longer kept"
 FILTERED = {"lfs": "is kept in Git LFS", "git-crypt": "is encrypted by git-crypt"}
+_LOCK_FILES = (
+    *(".lock", ".lockb", ".lockfile", "-lock.json", "-lock.yaml", ".lock.json", ".lock.hcl"),
+    *("npm-shrinkwrap.json", "go.sum", "Package.resolved"),
+)
+# By git's own driver that finds a function's heading, the extensions of its files.
+_DRIVERS = {
+    "bash": "sh bash",
+    "cpp": "c h cc cpp hpp",
+    "csharp": "cs",
+    "css": "css",
+    "elixir": "ex exs",
+    "golang": "go",
+    "html": "html",
+    "java": "java",
+    "kotlin": "kt kts",
+    "markdown": "md",
+    "perl": "pl pm",
+    "php": "php",
+    "python": "py pyi",
+    "ruby": "rb",
+    "rust": "rs",
+}
 
 
 class LineKind(StrEnum):
@@ -46,6 +71,7 @@ class FileChange(Struct, frozen=True):
     declared: bool | None = None  # None where the work declares no files
     by: str | None = None  # the other task or agent whose file it is
     shared_with: tuple[str, ...] = ()  # the names of those whose edits it may hold too
+    is_generated: bool = False
 
     @property
     def status(self) -> str:
@@ -72,16 +98,24 @@ def file_changes(store: ContentStore, patches: Sequence[FilePatch]) -> list[File
     sizes = store.sizes(
         each.blob for file in patches for each in (file.old, file.new) if each.has_lines
     )
-    filters = filters_of(store.home, [file.path for file in patches])
+    attributes = _attributes_of(store.home, [file.path for file in patches])
     files = []
     with_lines = []
     for file in patches:
-        if problem := filters.get(file.path) or problem_of(file, sizes):
+        used = attributes.get((file.path, "filter"), "")
+        filtered = next((why for name, why in FILTERED.items() if used.startswith(name)), "")
+        if problem := filtered or problem_of(file, sizes):
             files.append(_file_change(file, file, problem=problem))
         else:
             with_lines.append(file)
     files += counted_files(store, with_lines) if with_lines else ()
-    return sorted(files, key=lambda file: os.fsencode(file.path))
+
+    def is_generated(path: str) -> bool:
+        marked = attributes.get((path, "linguist-generated"), "unspecified")
+        return path.endswith(_LOCK_FILES) if marked == "unspecified" else marked in ("set", "true")
+
+    files = [replace(file, is_generated=is_generated(file.path)) for file in files]
+    return sorted(files, key=lambda file: (file.is_generated, os.fsencode(file.path)))
 
 
 def _file_change(
@@ -93,17 +127,13 @@ def _file_change(
     return FileChange(*sides, file.work_tree, added, removed, problem, shared_with=names)
 
 
-def filters_of(tree: WorkTree, paths: list[str]) -> dict[str, str]:
+def _attributes_of(tree: WorkTree, paths: list[str]) -> dict[tuple[str, str], str]:
+    """Returns their values, by path and name."""
+    asking = ("check-attr", "-z", "--stdin", "filter", "linguist-generated")
     asked = joined(f"./{path}" for path in paths)
-    words = words_in(
-        git(tree.top, "check-attr", "-z", "--stdin", "filter", given=asked, fine=(0, 128))
-    )
-    return {
-        path.removeprefix("./"): problem
-        for path, value in zip(words[::3], words[2::3], strict=False)
-        for name, problem in FILTERED.items()
-        if value.startswith(name)
-    }
+    words = words_in(git(tree.top, *asking, given=asked, fine=(0, 128)))
+    entries = zip(words[::3], words[1::3], words[2::3], strict=False)
+    return {(path.removeprefix("./"), name): value for path, name, value in entries}
 
 
 def problem_of(file: FilePatch, sizes: Mapping[str, int]) -> str:
@@ -120,17 +150,15 @@ def problem_of(file: FilePatch, sizes: Mapping[str, int]) -> str:
     return ""
 
 
+def flat_tree(store: ContentStore, versions: Sequence[Version]) -> str:
+    """Returns a tree in which each file is named by its number, so that no odd path spoils it."""
+    lines = (f"{each.mode} blob {each.blob}\t{n}\n" for n, each in enumerate(versions) if each.mode)
+    return store.git("mktree", given="".join(lines).encode()).decode().strip()
+
+
 def counted_files(store: ContentStore, patches: Sequence[FilePatch]) -> list[FileChange]:
-    """git compares two flat trees in which each path is a number, so no odd path can spoil it."""
-
-    def tree_of(versions: list[Version]) -> str:
-        lines = (
-            f"{each.mode} blob {each.blob}\t{n}\n" for n, each in enumerate(versions) if each.mode
-        )
-        return store.git("mktree", given="".join(lines).encode()).decode().strip()
-
-    old_tree = tree_of([file.old for file in patches])
-    new_tree = tree_of([file.new for file in patches])
+    old_tree = flat_tree(store, [file.old for file in patches])
+    new_tree = flat_tree(store, [file.new for file in patches])
     files = []
     for line in store.git("diff-tree", "-M", "--numstat", old_tree, new_tree).decode().splitlines():
         added, removed, names = line.split("\t")
@@ -146,14 +174,19 @@ def too_long(lines: int) -> str:
     return f"has more than {MOST_LINES:,} changed lines" if lines > MOST_LINES else ""
 
 
-def lines_of(store: ContentStore, file: FileChange, context: int = 3) -> list[DiffLine]:
+def lines_of(
+    store: ContentStore, file: FileChange, context: int = 3, *, hides_space: bool = False
+) -> list[DiffLine]:
     """Nothing for a file with a `problem`. Raises GitFailed."""
     from unidiff.patch import PatchSet
 
     if file.problem:
         return []
     blobs = [each.blob or store.add(b"") for each in (file.old, file.new)]
-    patch = store.git("diff", f"-U{context}", *blobs)
+    options = [f"-U{context}", *(["--ignore-all-space"] if hides_space else [])]
+    with tempfile.NamedTemporaryFile("w", buffering=1) as attributes:
+        print(f"* diff={_driver_for(file.path)}", file=attributes)
+        patch = store.git("-c", f"core.attributesFile={attributes.name}", "diff", *options, *blobs)
     source = [f"{line}\n" for line in patch.decode(errors="replace").split("\n")[:-1]]
     kinds = {"+": LineKind.ADDED, "-": LineKind.REMOVED, " ": LineKind.SAME}
     hunks = [hunk for part in PatchSet(source) for hunk in part]
@@ -171,6 +204,11 @@ def lines_of(store: ContentStore, file: FileChange, context: int = 3) -> list[Di
             ending = CRLF if len(endings) > 1 and line.value.endswith("\r\n") else ""
             lines.append(DiffLine(kind, text, line.source_line_no, line.target_line_no, ending))
     return lines
+
+
+def _driver_for(path: str) -> str:
+    extension = os.path.splitext(path)[1][1:]
+    return next((name for name, known in _DRIVERS.items() if extension in known.split()), "default")
 
 
 def text_of_version(store: ContentStore, version: Version) -> str:

@@ -12,6 +12,7 @@ from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.journal import Journal, State, journal_name, writing_journal
 from spectask_core.code.landed import approvals_in_force, landing_of
 from spectask_core.code.lazy import lazy
+from spectask_core.code.lines import changed_lines
 from spectask_core.code.made_trees import made_tree, was_removed_by_us
 from spectask_core.code.patch import FilePatch, Named, Patch, load_patch, merged_version
 from spectask_core.code.shifts import late_entry
@@ -19,7 +20,7 @@ from spectask_core.code.store import ContentStore
 from spectask_core.code.subject import Subject
 from spectask_core.code.tree_history import Edits, TreeHistory
 from spectask_core.code.versions import Version
-from spectask_core.code.workers import Worker
+from spectask_core.code.workers import PERSON, Worker
 from spectask_core.storage.checkpoints import Approval, Checkpoint, Entry, Landing, Positions
 from spectask_core.storage.repository import MAIN, WorkTree, main_checkout
 
@@ -285,6 +286,24 @@ class History:
         """Whether an edit of the work has left the file so."""
         edits = (each for _, one in self._shown_edits for each in one.own.get(path, ()))
         return any(each.is_own and each.edit.after.is_same(version) for each in edits)
+
+    @property
+    def own_workers(self) -> list[Worker]:
+        """Returns those who are in one of its trees now, and work on it."""
+        present = ((tree, each) for tree in self._trees.values() for each in tree.state.workers)
+        return [each for tree, each in present if tree.edits.is_own(each) and not each.has_left]
+
+    def persons_lines(self, path: str) -> set[bytes]:
+        """Returns the lines that the person has written in that file, beside the work's."""
+        edits = (each for _, one in self._shown_edits for each in one.by_path.get(path, ()))
+        pairs = [
+            (each.edit.before, each.edit.after)
+            for each in edits
+            if PERSON in each.others and not each.edit.incoming
+        ]
+        texts = self.store.lines(each for pair in pairs for each in pair)
+        known = ((texts.get(old.blob), texts.get(new.blob)) for old, new in pairs)
+        return {line for old, new in known if new for line in changed_lines(old or [], new)[1]}
 
     def arrived_commits(self) -> set[str]:
         """Returns the commits that merges, pulls and rebases have brought in meanwhile."""

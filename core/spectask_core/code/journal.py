@@ -187,6 +187,7 @@ class Journal:
         for edit in (*edits, *filter(None, unseen)):
             authors = [each for each in state.workers if edit.path in claims[each.shift]]
             maybe = [] if authors or (unclaimed and is_certain) else [PERSON]
+            maybe = [PERSON] if any(each.is_person for each in authors) else maybe
             authors = authors or unclaimed
             is_clean = edit.before.is_same(edit.committed)
             earlier = [] if is_clean else state.editors.get(edit.path, [PERSON])

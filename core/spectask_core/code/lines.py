@@ -87,11 +87,12 @@ def union(base: Lines, ours: Lines, theirs: Lines) -> list[bytes]:
     """Returns the base with the edits of both sides. Where both have written, both are kept."""
     removed: set[int] = set()
     added: dict[int, list[bytes]] = {}
-    for side in (ours, theirs):
-        for hunk in hunks_between(base, side):
-            removed.update(hunk.old)
-            lines = [side[at] for at in hunk.new]
-            added[hunk.old.stop] = _interleaved(added.get(hunk.old.stop, []), lines)
+    edits = [(hunk, side) for side in (ours, theirs) for hunk in hunks_between(base, side)]
+    # What replaces a line comes before what the other side has put in after that line.
+    for hunk, side in sorted(edits, key=lambda each: each[0].old.start):
+        removed.update(hunk.old)
+        lines = [side[at] for at in hunk.new]
+        added[hunk.old.stop] = _interleaved(added.get(hunk.old.stop, []), lines)
     merged: list[bytes] = []
     for at, line in enumerate(base):
         merged += added.get(at, ())

@@ -38,7 +38,9 @@ def occasions_of(edit: Edit[Any]) -> list[Occasion]:
             found.insert(0, Occasion(Moment.START))
     elif isinstance(edit.before, Run):
         found += [Occasion(Moment.START)] if action == Act.REOPEN else run_occasions(edit)
-    if traits_of(action).judges:
+    if Act.DROP in (action, edit.decision.get("undoes")):
+        found.append(Occasion(Moment.CHANGED, task_id, edit.decision.get("subject", "")))
+    elif traits_of(action).judges:
         found.append(Occasion(Moment.JUDGEMENT, task_id))
     elif edit.decision.get("comments"):
         found.append(Occasion(Moment.COMMENT, task_id))

@@ -117,17 +117,24 @@ def end_work(tree: WorkTree, work: WorkSubject, snapshots: SnapshotCache) -> Non
 
 
 @contextmanager
-def writing_for(tree: WorkTree, work: WorkSubject, paths: Sequence[str]) -> Iterator[None]:
-    """What the block does to these files is that work's, also if we are killed meanwhile."""
-    process = identity_of(str(os.getpid()))
+def writing_for(
+    tree: WorkTree, work: Subject, paths: Sequence[str], *, by_person: bool = False
+) -> Iterator[None]:
+    """What the block does to these files is that work's, also if we are killed meanwhile.
+
+    With `by_person`, it is marked as theirs too.
+    """
+    works = tuple(each.ref for each in work.lineage()) if isinstance(work, WorkSubject) else ()
     with writing_journal(tree, SnapshotCache()) as journal:
         worker = Worker(
             new_shift(),
             time.time(),
             journal.position,
-            works=(work.ref,),
-            process=process,
+            agent="" if works else work.id,
+            works=works,
+            process=identity_of(str(os.getpid())),
             is_visit=True,
+            is_person=by_person,
         )
         journal.add_worker(worker)
         journal.state.claims[worker.shift] = list(paths)

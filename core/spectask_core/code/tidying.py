@@ -96,6 +96,7 @@ def _kept_records(home: WorkTree) -> Iterator[Record]:
 def _blobs_of_patches(home: WorkTree, records: list[Record]) -> Iterator[str]:
     """Yields what the records' patches need, and removes the other patches."""
     wanted = {each.patch for one in records for each in one.checkpoints}
+    wanted.update(each.subject for one in records for each in one.checkpoints)  # a drop's undo
     wanted.update(each.patch for one in records for each in one.approvals)
     for name in list_folder(folder := f"{ledger_in(home).folder}/{PATCHES}"):
         if name in wanted:

@@ -33,6 +33,7 @@ class Worker(Struct, frozen=True, omit_defaults=True):
     works: tuple[WorkRef, ...] = ()  # the most specific first
     process: str = ""
     is_visit: bool = False  # only the files that it names are its own
+    is_person: bool = False  # who edits the work's change from its review
     rests_since: float = 0.0  # an agent without hooks has handed over, or waits
     has_left: bool = False  # but the next step may still be its own
 

@@ -9,7 +9,7 @@ from spectask_core.items.run import RunItem
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import in_force
 from spectask_core.tasks.advice import NO_STEPS, next_steps
-from spectask_core.tasks.model import Result
+from spectask_core.tasks.model import Result, RunStatus
 from spectask_core.workflows.review import plan_for
 
 _LONGEST_DETAILS = 8_000  # bytes; tmux takes no command of more than 16,000
@@ -64,7 +64,7 @@ def _about_execute_task(item: ExecuteTaskItem) -> Iterator[str]:
 
 def _about_earlier_work(item: Work) -> Iterator[str]:
     """Yields what an earlier agent said and heard. The hook tells what nobody has heard yet."""
-    if item.code.started:
+    if item.code.started or item.status == RunStatus.RUNNING:
         yield "Another agent has begun it." + (item.account and f" Its summary: “{item.account}”")
     said = [
         f"{each.traits.noun}: “{each.full_comment}”"

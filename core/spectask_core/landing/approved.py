@@ -80,9 +80,7 @@ def _names(paths: Iterable[str]) -> str:
     return abridged(map(printable_path, sorted(paths)))
 
 
-def _ask_again(
-    item: Author, history: History, approval: Approval, cause: str, *options: str
-) -> NoReturn:
+def ask_for_new_approval(item: Author, history: History, approval: Approval) -> None:
     checkpoint = Checkpoint(Moment.CHANGED, time.time(), item.task_id)
     checkpoint = with_patch(checkpoint, history, history.current_patch)
     if not item.landing:  # the loader reads no approval of work that has no decision
@@ -90,6 +88,12 @@ def _ask_again(
     with history.subject.changing_checkpoints() as record:
         record.replace_approval(replace(approval, is_outdated=True))
         record.checkpoints.append(checkpoint)
+
+
+def _ask_again(
+    item: Author, history: History, approval: Approval, cause: str, *options: str
+) -> NoReturn:
+    ask_for_new_approval(item, history, approval)
     command = " ".join(["spectask diff", item.target, *options])
     message = f"{cause}, so nothing has landed. Read that with `{command}`, and approve it again."
     raise NeedsReview(ErrorCode.STALE_VIEW, message)

@@ -93,6 +93,8 @@ def merged_code(item: Work) -> MergedCode | None:
 def may_send_back(item: Work, config: Config) -> bool:
     """The count starts again with each decision that the person makes themselves."""
     policy = config.failure_policy.verify_failed
+    if item.events[-1].changes_code:  # the person is at it, and the failure may be theirs
+        return False
     decisions = (each for each in reversed(item.events) if each.is_decision)
     rounds = takewhile(lambda each: each.actor == AUTOMATIC, decisions)
     sent_back = sum(each.action == Act.REJECT for each in rounds)

@@ -23,12 +23,14 @@ from spectask_core.landing.pull_request import Remote, find_remote
 from spectask_core.project.settings import commands_in_force
 from spectask_core.sessions.caller import require_person
 from spectask_core.storage.checkpoints import Approval
+from spectask_core.storage.events import in_force
 from spectask_core.storage.files import content_of
 from spectask_core.storage.git import as_refusals
 from spectask_core.storage.repository import WorkTree, first_line
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.code_under_test import trees_named
+from spectask_core.traits import Act
 from spectask_core.wording import abridged, spelled_out
 
 OPERATIONS = {
@@ -200,6 +202,14 @@ def require_nested_are_committed(home: WorkTree, patch: Patch, snapshots: Snapsh
         )
 
 
+def _message_predates_drop(plan: Plan) -> bool:
+    if plan.landed or plan.choices.message or plan.item.task_id:
+        return False
+    since = (each for each in in_force(plan.item.events) if each.time > plan.approval.follows)
+    telling = [each for each in since if each.commit_message or each.action == Act.DROP]
+    return bool(telling) and telling[-1].action == Act.DROP
+
+
 def in_words(plan: Plan) -> list[str]:
     """Returns what will happen, apart from the checks."""
     size = plan.approval.size
@@ -213,6 +223,10 @@ def in_words(plan: Plan) -> list[str]:
         lines = [f"Brings its code into {plan.target}, uncommitted: {size}."]
     if (hidden := plan.patch.paths_that_stay_out(HIDDEN)) and not plan.landed:
         lines.append(f"Leaves out what git ignores: {abridged(map(printable_path, hidden))}.")
+    if _message_predates_drop(plan):
+        lines.append(
+            "The commit's message was written before your drop. See that it is still true."
+        )
     if not (plan.own_checks or plan.landed or plan.choices.own_checks_only):
         lines += (
             f"Leaves out `{spelled_out(each)}`, because it names another work tree."

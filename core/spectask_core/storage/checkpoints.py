@@ -42,7 +42,7 @@ class Moment(StrEnum):
     JUDGEMENT = auto()
     COMMENT = auto()  # a message with comments on lines
     END = auto()
-    CHANGED = auto()  # a landing has found edits since the approval
+    CHANGED = auto()  # the person has changed the code, or it differs from what they approved
 
 
 class Size(Struct, frozen=True, omit_defaults=True):

@@ -110,13 +110,23 @@ class Event(View, frozen=True):
 
     @property
     def asks_nothing(self) -> bool:
-        """Whether it gives the agent nothing to do."""
+        """Whether it gives the agent nothing to do, so that it can wait for its next turn."""
         if self.comment or self.comments:
             return False
         if self.action in (Act.APPROVE, Act.VERIFY):
             is_repeat = any(each.action == APPROVED_AGAIN for each in self.effects)
             return is_repeat or (self.result == "completed" and self.subject != SUBTASK)
-        if self.action not in (Act.CHECK, Act.LAND):
+        return self.changes_code or self.is_only_history
+
+    @property
+    def changes_code(self) -> bool:
+        """Whether it is a drop, or the undo of one."""
+        return Act.DROP in (self.action, self.undoes)
+
+    @property
+    def is_only_history(self) -> bool:
+        """Whether it changes nothing for the agent, as a check that has passed does."""
+        if self.comment or self.action not in (Act.CHECK, Act.LAND):
             return False
         if self.action == Act.LAND:
             return not self.task_id  # a workflow goes on with the code of its task

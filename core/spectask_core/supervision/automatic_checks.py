@@ -13,7 +13,9 @@ def awaits_checks(item: Item) -> bool:
     """It reads the ledger, but only for work that has just been handed over."""
     if not (isinstance(item, Work) and item.assessment.asks_for_verdict):
         return False
-    latest = takewhile(lambda each: each.is_decision, reversed(item.events))
+    latest = takewhile(
+        lambda each: each.is_decision and not each.changes_code, reversed(item.events)
+    )
     if any(each.action in (Act.CHECK, Act.UNDO) for each in latest):
         return False
     with suppress(LedgerDamage):  # it is an item of its own

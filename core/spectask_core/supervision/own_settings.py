@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +17,7 @@ class OwnSettings(Struct, frozen=True, forbid_unknown_fields=True):
     grant_permissions: bool = False
     inbox_command: list[str] = []
     start_commands: dict[str, list[str]] = {}  # by host
+    reviewer: Literal["", "claude", "codex", "opencode"] = ""  # reads each hand-over
 
     def __post_init__(self) -> None:
         if self.inbox_command:

@@ -35,7 +35,7 @@ def set_criteria(edit: RunEdit, criteria: list[Criterion]) -> None:
     require_open(edit.before)
     stored = list_at(map_at(edit.doc, "verification"), "criteria")
     entries = {text(each, "criterion"): each for each in reversed(stored)}  # the first of a name
-    earlier = _from_before_rework(edit.before) if not edit.actor.is_person else []
+    earlier = from_before_rework(edit.before) if not edit.actor.is_person else []
     named = {each.criterion for each in criteria}
     earlier = [each for each in earlier if each.criterion not in named]
     for criterion in criteria:
@@ -50,7 +50,7 @@ def set_criteria(edit: RunEdit, criteria: list[Criterion]) -> None:
         fill_in(edit, entries[criterion.criterion], criterion)
 
 
-def _from_before_rework(run: Run) -> list[Criterion]:
+def from_before_rework(run: Run) -> list[Criterion]:
     """Returns the criteria that the agent has not recorded since the work was last sent back."""
     fresh = set()
     for event in reversed(in_force(run.events)):

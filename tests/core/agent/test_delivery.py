@@ -33,7 +33,7 @@ def test_a_decision_made_before_the_wait_is_not_lost_and_comes_once(project):
         "comment": "Hold on",
     }.items() <= decision.items()
     again = project.ok("task_wait", task_dir=run, timeout_seconds=0)
-    assert (again["timed_out"], "again" in again["message"]) == (True, True)
+    assert (again["timed_out"], "call task_wait" in again["message"]) == (True, True)
     assert heard(project, task_dir=run, after=0) == ["Hold on"]
     assert heard(project, task_dir=run, after=2) == []
     assert project.ok("task_resume", task_dir=run)["latest_decisions"] == [decision]

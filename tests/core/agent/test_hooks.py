@@ -173,7 +173,7 @@ def test_the_prompt_puts_decisions_first_and_keeps_its_system_part_stable(projec
     assert "Use Redis" in answer["context"].splitlines()[1]
     assert all(
         each in context(project, "") and each not in answer["context"]  # none of them is its own
-        for each in ("Next: 2 Step 2", "no steps", "Verification is due", "State the strategy")
+        for each in ("Next: 2 Step 2", "plan steps", "Verification is due", "State the strategy")
     )
     assert "Use Redis" not in context(project)
 
@@ -206,7 +206,7 @@ def test_each_hosts_format(project):
         started = project.hook("before-prompt-build", host, hook_event_name="SessionStart")[
             "hookSpecificOutput"
         ]
-        assert (started["hookEventName"], "task_wait" in started["additionalContext"]) == (
+        assert (started["hookEventName"], "task_create" in started["additionalContext"]) == (
             "SessionStart",
             True,
         )

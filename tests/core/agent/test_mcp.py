@@ -88,7 +88,7 @@ async def test_the_tool_list_and_a_wait_that_holds_nothing_up(project, options):
         assert [each.name for each in listed.tools] == list(all_tools())
         assert (
             len(json.dumps(listed.model_dump(by_alias=True, exclude_none=True, mode="json")))
-            < 15_000
+            < 11_500
         )
         assert {each.name for each in listed.tools if each.annotations.read_only_hint} >= {
             "steps_read",

@@ -219,3 +219,17 @@ async def test_projects_come_and_go_and_a_broken_one_is_one_row(home, unreadable
         await ui.sees("● live")
     rows = json.loads(home.cli("--everywhere", "inbox", "--json").stdout)["items"]
     assert [each["kind"] for each in rows] == ["unreviewed"] * 2
+
+
+def test_hooks_that_are_taken_out_of_the_persons_settings_are_in_the_inbox(home):
+    shop = repository(home, "shop")
+    connect = ("init", "--user", "--host", "claude")
+    home.cli(*connect)
+    shop.hook("before-prompt-build", "claude", session_id="s", hook_event_name="SessionStart")
+
+    home.write(".claude/settings.json", "{}")
+    assert [kind for kind, _ in shop.inbox()] == ["unguarded"]
+
+    home.cli(*connect)
+    home.cli("init", "--user", "--remove")
+    assert shop.inbox() == []

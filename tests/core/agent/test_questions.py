@@ -107,7 +107,7 @@ def test_a_cancel_ends_it_for_good(project, work):
 def test_another_decision_ends_the_wait_and_not_the_question(project, work):
     answer = asked_during(project, work, "note", "Wait a moment")
     assert (answer["answer"], answer["decisions"][0]["comment"]) == (None, "Wait a moment")
-    assert "task_ask again" in answer["next_action"]
+    assert "again with task_ask" in answer["next_action"]
     assert project.inbox() == [("question", work[0])]
 
 

@@ -112,7 +112,7 @@ def test_on_the_path_nothing_names_this_machine_and_a_teammate_is_left_in_peace(
         assert [name for name, data in committed.items() if place.encode() in data] == []
     for name in (".claude/settings.json", ".codex/hooks.json"):
         for group in chain(*json.loads(committed[name])["hooks"].values()):
-            assert as_teammate(["sh", "-c", group["hooks"][0]["command"]]) == ""
+            assert as_teammate(["sh", "-c", group["hooks"][0].get("command", "")]) == ""
     server = tomllib.loads(committed[".codex/config.toml"].decode())["mcp_servers"]["spectask"]
     answer = as_teammate(
         [server["command"], *server["args"]], '{"jsonrpc":"2.0","id":7,"method":"tools/list"}\n'

@@ -125,7 +125,7 @@ def test_next_action_alone_leads_through_a_workflow(strict):
         elif found := re.match(r"Do (\w+), then", advice):
             done = {"task_id": found[1], "status": "done", "files_locked": []}
             answer = strict.state("kb", "update_task", **done)
-        elif found := re.match(r"Go on to (\w+) with", advice):
+        elif found := re.search(r"go on to (\w+) with", advice):
             answer = strict.state("kb", "update_current_phase", current_phase=found[1])
         elif "claim_next" in advice:
             answer = strict.state("kb", "claim_next")

@@ -13,7 +13,7 @@ from spectask_core.agent.hooks.formats import WAKE_PROMPT
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.storage.processes import start_of
 from tests.project import SPECTASK, Project, until
-from tests.session import answer_of
+from tests.session import Session, answer_of
 from tests.stand_in import write_own_settings
 
 PAINT = ("paint", "--host", "claude")
@@ -199,7 +199,7 @@ def test_only_work_that_waits_for_an_agent_and_has_none_is_started(shop, new_ses
     }
     for target, cause in causes.items():
         assert cause in refused(shop, target, "--host", "claude", "--print")
-    assert 'execute task "D"' in start(shop, "f:D", "--host", "claude", "--print")
+    assert 'the task "D" in kb_dir' in start(shop, "f:D", "--host", "claude", "--print")
 
 
 def test_a_run_that_has_long_been_silent_can_be_taken_over(shop):
@@ -208,7 +208,7 @@ def test_a_run_that_has_long_been_silent_can_be_taken_over(shop):
     file = shop.root / task_dir / "status.yaml"
     file.write_text(file.read_text().replace(shop.stored(task_dir)["updated"][:4], "2001"))
     os.utime(file, (long_ago, long_ago))
-    assert "Take over" in start(shop, "old", "--host", "claude", "--print")
+    assert "Another agent has begun" in start(shop, "old", "--host", "claude", "--print")
 
 
 def test_a_lost_agents_run_goes_on_in_its_work_tree(shop, stand_in, new_session):
@@ -225,7 +225,7 @@ def test_a_lost_agents_run_goes_on_in_its_work_tree(shop, stand_in, new_session)
     assert stand_in.started()["cwd"] == str(side.root) and hosts_in(str(side.root)) == ["claude"]
 
 
-def test_an_idle_agent_is_woken_and_has_the_work_until_it_lets_it_lie(shop, new_session):
+def test_an_idle_agent_is_woken_and_its_work_is_running(shop, new_session):
     one, two = new_session("one"), new_session("two")
     assert "is not idle" in refused(shop, "paint", "--agent", one.id)
     one.stop()
@@ -236,15 +236,54 @@ def test_an_idle_agent_is_woken_and_has_the_work_until_it_lets_it_lie(shop, new_
     assert answer_of(waiter) == {"wake": WAKE_PROMPT}
     shop.cli("new", "Sand")
     assert "being woken" in refused(shop, "sand", "--agent", one.id)
-    assert "task_resume with task_dir" in one.prompt()
     assert "not taken it up yet" in refused(shop, "paint", "--agent", two.target)
-    one.stop("I would rather not.")
-    start(shop, "paint", "--agent", two.target)
-    two.prompt()
-    two.call("task_transition", task_dir="spec-task/paint", status="assigned")
-    two.stop()
+    assert one.prompt().count("finalize in task_verify") == 1
+    assert shop.item("paint").status == "running"
+    one.stop()
     assert "has it" in refused(shop, *PAINT)
-    assert "still has paint" in refused(shop, "sand", "--agent", two.id)
+    assert "still has paint" in refused(shop, "sand", "--agent", one.id)
+
+
+@pytest.mark.parametrize("is_dropped", [False, True])
+def test_a_new_agent_needs_no_call_to_begin(shop, stand_in, new_session, is_dropped):
+    shop.cli("new", "Sand", "-m", "With the grain")
+    shop.act("note", "sand", "Mind the nails")
+    start(shop, "sand", "--host", "claude", "--worktree")
+    prompt = stand_in.started()["words"][-1]
+    agent = Session(Project(stand_in.started()["cwd"], as_it_is=True))
+
+    told = agent.prompt(prompt="Hello" if is_dropped else prompt)
+    again = agent.call("task_transition", task_dir=f"{shop.root}/spec-task/sand", status="assigned")
+
+    heard = told if is_dropped else prompt + told
+    assert (heard.count("With the grain"), heard.count("Mind the nails")) == (1, 1)
+    assert (again["new_status"], agent.shown["target"]) == ("running", "sand")
+    assert [each.status_after for each in shop.item("sand").run.revisions][-1] == "running"
+    agent.kill()
+
+
+def test_an_agent_that_takes_over_hears_what_was_done_and_what_is_owed(shop, new_session):
+    one = new_session()
+    task_dir = one.task(sign_off=True)
+    criteria = [{"criterion": "It works", "result": "passed"}]
+    action = {"action": "finalize", "criteria": criteria, "all_steps_done": True}
+    one.call("task_verify", task_dir=task_dir, action=action | {"summary": "Half is green"})
+    shop.act("reject", "job", "Do the other half")
+    one.prompt()
+    one.kill()
+
+    prompt = start(shop, "job", "--host", "claude", "--print")
+
+    assert "Half is green" in prompt and "Do the other half" in prompt
+
+
+def test_a_host_that_ends_at_once_is_in_the_inbox_and_can_be_read(shop, stand_in):
+    stand_in.enter_tmux()
+    write_own_settings('start_commands.claude = ["sh", "-c", "echo No licence; exit 1"]')
+    start(shop, *PAINT)
+    until(lambda: ("error", "paint") in shop.inbox())
+    assert stand_in.tmux("capture-pane", "-p", "-t", ":paint").startswith("No licence")
+    start(shop, *PAINT)
 
 
 def test_a_started_host_that_ends_its_turn_without_the_work_frees_it(shop, stand_in, new_session):

@@ -43,7 +43,7 @@ def follow_on_run(project, task_dir):
 def act_on_run(project, task_dir, advice):
     if "start: true" in advice:
         project.ok("task_resume", task_dir=task_dir, start=True)
-    elif "no steps" in advice:
+    elif "plan steps" in advice:
         project.ok("steps_update", task_dir=task_dir, steps=[{"id": 1, "summary": {"title": "S"}}])
     elif ids := re.findall(r"(?:Next:|;) (\w+) ", advice):
         changes = [{"id": each, "status": "completed"} for each in ids]
@@ -84,6 +84,8 @@ def calls_for(advice):
         calls.append({"action": "init_execute", "tasks": graph_of({"A": [], "B": ["A"]})})
     if found := re.search(r"Do the work of (\w+)", advice):
         calls.append({"action": "update_phase", "phase": found[1], "status": "done"})
+    if found := re.search(r"Once (\w+) is written", advice):
+        calls.append({"action": "update_phase", "phase": found[1], "status": WAITING})
     if found := re.search(
         rf"[Ss]et ({'|'.join(GATES)}|execute|build|doc) to ({WAITING}|running|done)", advice
     ):

@@ -150,6 +150,6 @@ async def test_code_that_changed_during_a_pause_is_shown_before_it_is_lifted(sho
 async def test_the_keys_are_listed(shop):
     async with console(shop) as ui:
         await ui.press("D", "?")
-        await ui.sees("Keys of the review", "start or drop a selection")
+        await ui.sees("Keys of the review", "start or end a selection")
         await ui.press("escape", "q")
         assert not ui.in_dialog

@@ -27,6 +27,8 @@ PLUGIN_SOURCES = {
     "spectask_v2.mjs": "opencode_v2.js",
     "spectask_terminals.mjs": "opencode_terminals.js",
 }
+# OpenCode would add this at its start, and that edit would count as its agent's.
+NEW_SETTINGS = {"$schema": "https://opencode.ai/config.json"}
 
 
 class OpenCodeHookFormat(HookFormat):
@@ -60,7 +62,7 @@ class OpenCode(Host):
 
         plugin = {name: script(source) for name, source in PLUGIN_SOURCES.items()}
         return [
-            ServerEntry(settings_file(root), "mcp", server_entry),
+            ServerEntry(settings_file(root), "mcp", server_entry, NEW_SETTINGS),
             Plugin(".opencode/plugins", plugin),
             *skills(SHARED_SKILLS_FOLDER),
         ]

@@ -66,13 +66,21 @@ class SettingsPart(FilePart):
 class ServerEntry(SettingsPart):
     """Our MCP server among those in `section`. `entry` describes it, given its command line."""
 
-    def __init__(self, path: str, section: str, entry: Callable[[list[str]], Doc]) -> None:
+    def __init__(
+        self,
+        path: str,
+        section: str,
+        entry: Callable[[list[str]], Doc],
+        of_new_file: Doc | None = None,
+    ) -> None:
         super().__init__(path)
+        self.of_new_file = of_new_file or {}
         self.section = section
         self.entry = entry
 
     def add_entries(self, doc: Doc, command: list[str]) -> None:
         """The command is brought up to date. Other values, such as a tuned time-out, are kept."""
+        doc.update({} if doc else self.of_new_file)
         ours = doc.setdefault(self.section, {}).setdefault(SERVER_NAME, {})
         for key, value in self.entry([*command, "mcp"]).items():
             if key not in ours or (key in ("command", "args") and ours[key] != value):
@@ -85,6 +93,8 @@ class ServerEntry(SettingsPart):
         removed = doc.get(self.section, {}).pop(SERVER_NAME, None)
         if removed is not None and not doc[self.section]:
             del doc[self.section]
+            if doc == self.of_new_file:
+                doc.clear()
 
 
 class HookEntries(SettingsPart):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum, auto
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from msgspec import Struct
 
@@ -17,6 +17,9 @@ from spectask_core.supervision.checks import CheckResult
 from spectask_core.tasks.model import Criterion
 from spectask_core.traits import traits_of
 from spectask_core.workflows.model import Reviewed
+
+if TYPE_CHECKING:
+    from spectask_core.code.dropping import Selection
 
 W = TypeVar("W", bound=Item)
 
@@ -67,6 +70,7 @@ class Request(Struct, frozen=True):
     work_folder: str = ""  # of the work that a message hands to an agent
     landed: str = ""  # what a landing has done, in words
     code: Change | None = None  # as the person was shown it
+    dropped: "tuple[Selection, ...]" = ()
 
     @property
     def full_comment(self) -> str:

@@ -1,10 +1,12 @@
-"""Take back the person's last decision on an item. History is added to, and no code is touched."""
+"""Take back the person's last decision on an item. History is added to, and never rewritten."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from spectask_core.errors import Refusal
+from spectask_core.code.capture import SnapshotCache
+from spectask_core.code.history import History
+from spectask_core.errors import Refusal, refuse_if
 from spectask_core.event_words import event_in_words
 from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
@@ -16,6 +18,7 @@ from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.storage.events import AUTOMATIC, NOTHING_TO_TELL, Event, effects_of, in_force
 from spectask_core.storage.fields import list_at, records, sequence, texts
+from spectask_core.storage.git import as_refusals
 from spectask_core.storage.transaction import Edit
 from spectask_core.storage.undo import restore
 from spectask_core.supervision.actions.base import (
@@ -62,8 +65,12 @@ def next_best_step(item: Author, decision: Event) -> str:
 
 
 def last_decision(events: tuple[Event, ...], task_id: str = "") -> Event | None:
-    standing = reversed(in_force(events))
-    return next((each for each in standing if each.is_decision and each.task_id == task_id), None)
+    """The check that has run by itself after a drop does not stand in the way of its undo."""
+    own = [each for each in in_force(events) if each.is_decision and each.task_id == task_id]
+    persons = [each for each in own if each.actor != AUTOMATIC or each.action != Act.CHECK]
+    if persons and persons[-1].action == Act.DROP:
+        return persons[-1]
+    return own[-1] if own else None
 
 
 def last_decided(snapshot: Snapshot, entries: Sequence[LogEntry]) -> str:
@@ -83,7 +90,7 @@ def events_after(events: tuple[Event, ...], decision: Event) -> tuple[Event, ...
 
 
 class Undo(Rule[W]):
-    does = "Takes back your last decision on it, and tells the agent. Code stays as it is."
+    does = "Takes back your last decision on it, and tells the agent."
 
     @abstractmethod
     def what_rests_on(self, item: W, decision: Event) -> str:
@@ -105,9 +112,8 @@ class Undo(Rule[W]):
         elif decision.restores is None:
             cause = "it keeps no record of what came before"
         else:
-            # Words change no status, so nothing can rest on them.
-            is_words = decision.is_note or decision.action == Act.ANSWER
-            cause = "" if is_words else self.what_rests_on(item, decision)
+            changes_no_status = decision.action in (Act.NOTE, Act.ANSWER, Act.DROP)
+            cause = "" if changes_no_status else self.what_rests_on(item, decision)
         if not cause:
             return None
         instead = next_best_step(item, decision)
@@ -119,6 +125,8 @@ class Undo(Rule[W]):
     def effect(self, item: W) -> str:
         decision = last_decision(item.events, item.task_id)
         assert decision is not None
+        if decision.action == Act.DROP:
+            return f"You have {decision.summary}. This will bring those lines back."
         what = f"message “{decision.comment}”" if decision.is_note else decision.traits.noun
         restored = "; ".join(filter(None, decision.restores or ()))
         told = "The agent will be told, and the code stays as it is."
@@ -130,10 +138,22 @@ class Undo(Rule[W]):
     def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome:
         decision = last_decision(item.events, item.task_id)
         assert decision is not None
+        if decision.action == Act.DROP:
+            _bring_lines_back(item, decision)
+            return undoing(decision, "")
         restore_values(edit, decision)
         result = self.after_restoring(edit, item, decision)
         return_to_draft(item, decision)
         return undoing(decision, result)
+
+
+def _bring_lines_back(item: Author, drop: Event) -> None:
+    from spectask_core.code.dropping import bring_back  # the first frame needs neither
+    from spectask_core.supervision.actions.drop import editing_refusal
+
+    with as_refusals():
+        refuse_if(editing_refusal(History(item.code, SnapshotCache())))
+        bring_back(item.code, drop.subject)
 
 
 def undoing(decision: Event, result: str) -> Outcome:

@@ -26,5 +26,7 @@ PERSON_ACTIONS = frozenset(
         "release",
         "new",
         "start",
+        "drop",
+        "prereview",
     )
 )

@@ -1,0 +1,1 @@
+"""A second model reads a change before the person does. It approves nothing."""
