@@ -19,7 +19,7 @@ class OperationKind(NamedTuple):
 LANDING = OperationKind("L", "landing", "did not land", Act.LAND, lines_up=True)
 CHECKS = OperationKind("c", "checking", "was not checked")
 HAND_OUT = OperationKind("H", "starting", "was not handed out")
-READING = OperationKind("S", "reading", "was not reviewed")
+READING = OperationKind("P", "reading", "was not reviewed")
 REMOVAL = OperationKind("x", "tidying", "its work tree was not removed", lines_up=True)
 
 

@@ -46,7 +46,7 @@ def presses():
     changes = [(file, number) for file in range(8) for number in range(0, FUNCTIONS, 4)]
     yield "next change", [("n", "▌") for _ in changes]
     yield "next file", [("]", f"new{file:03}x00") for file in range(8, FILES)]
-    yield "next line", [("j", "▌") for _ in range(200)]
+    yield "next line", [(key, "▌") for key in "j" * 150 + "k" * 50]
     comment = [("c", "Enter"), *((each, each) for each in "QWZY" * 4), ("\r", "next change")]
     yield "writing comments", [("g", "▌"), *[("n", "▌"), *comment] * 11]
 

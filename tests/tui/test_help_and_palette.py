@@ -2,6 +2,7 @@
 
 import pytest
 
+from spectask_tui.keys import GROUPS, IN_REVIEW
 from tests.tui.driver import console
 
 pytestmark = pytest.mark.anyio
@@ -46,3 +47,9 @@ async def test_an_unavailable_key_says_why_and_is_not_in_the_footer(project):
         await ui.press("a")
         await ui.told("Cannot approve t: It is blocked, not running")
         assert not ui.in_dialog
+
+
+def test_no_key_has_two_meanings_on_one_screen():
+    for keys in ([key for group in GROUPS.values() for key in group], IN_REVIEW):
+        names = [name for key in keys for names in key.actions for name in names.split(",")]
+        assert sorted(names) == sorted(set(names))

@@ -28,8 +28,7 @@ def moved_lines(store: ContentStore, files: Sequence[FileChange]) -> dict[FileCh
         return {}
     sides = ([each.old for each in files], [each.new for each in files])
     colours = (word for name, to in _COLOURS.items() for word in ("-c", f"color.diff.{name}={to}"))
-    moves = ("--color-moved=blocks", "--color-moved-ws=allow-indentation-change")
-    options = ("-U0", "--no-renames", "--color=always", *moves)
+    options = ("-U0", "--no-renames", "--color=always", "--color-moved=blocks")
     output = store.git(*colours, "diff", *options, *(flat_tree(store, each) for each in sides))
     found = {each: Moved(set(), set()) for each in files}
     moved, old, new = Moved(set(), set()), 0, 0

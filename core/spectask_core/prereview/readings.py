@@ -12,7 +12,6 @@ from spectask_core.project.roots import ledger_of
 from spectask_core.storage.events import LineComment
 from spectask_core.storage.ledger import file_name
 from spectask_core.storage.locking import locked
-from spectask_core.wording import counted
 
 _READINGS = "readings"  # in the ledger
 
@@ -55,12 +54,6 @@ class Readings(Struct):
     def open_findings(self) -> list[Finding]:
         findings = self.last.findings if self.last else ()
         return [each for each in findings if each not in self.settled]
-
-    @property
-    def in_brief(self) -> str:
-        if self.failure:
-            return "not reviewed"
-        return counted(len(self.open_findings), "finding") if self.last else ""
 
 
 def _name_of(item: Item) -> str:

@@ -44,7 +44,7 @@ async def test_only_an_adopted_finding_reaches_the_agent(shop, tmp_path):
     reader = Reader(tmp_path)
     reader.finds(("cart.py", 5, "Not a number"), ("tax.py", 2, "[b]Noise"), ("x.py", 9, "Nowhere"))
     async with console(shop) as ui:
-        await ui.press("D", "S")
+        await ui.press("D", "P")
         await ui.sees("A second reader for t")
         await ui.press("enter")
         await ui.sees("claude read it: high risk", "x.py:9, no line of the change", "[b]Noise")
