@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.errors import as_refusal
@@ -19,6 +20,7 @@ from spectask_core.supervision.checks import Progress
 from spectask_core.supervision.own_settings import load_own_settings
 from spectask_core.supervision.same_code import end_turn_if_cut_off
 from spectask_tui.feed import Feed
+from spectask_tui.queue_runner import QueueRunner
 
 REST = 2.0  # seconds between two rounds at least, so that git leaves the machine to the agents
 TIDY_EVERY = 10.0
@@ -35,7 +37,8 @@ class Background:
 
     def start(self, *, runs_checks: bool) -> None:
         self.may_write = runs_checks
-        writing = [self.run_checks, self.run_reader, self.tidy_up] if runs_checks else []
+        queue = QueueRunner(self.feed, self.progress, self.complain)
+        writing = [self.run_checks, self.run_reader, self.tidy_up, queue.run] if runs_checks else []
         for work in (self.watch_changes, *writing):
             threading.Thread(target=work, daemon=True).start()
 
@@ -94,12 +97,8 @@ class Background:
         if (item := self.feed.board.snapshot.find(key)) is None:
             return
 
-        def latest() -> Snapshot:
-            self.feed.monitor.catch_up(item.file)
-            return self.feed.board.snapshot
-
         try:
-            check_automatically(key, latest, self.progress)
+            check_automatically(key, partial(self.feed.latest, item.file), self.progress)
         except Exception as error:  # then the person is asked after all
             self.feed.maker.unchecked.add((key, len(item.events)))
             if not self.progress.stop.is_set():

@@ -12,7 +12,7 @@ from pathlib import Path
 from textual.app import App
 
 from spectask_core.errors import Refusal, as_refusal
-from spectask_core.sessions.tmux import as_format, is_in_tmux, tmux
+from spectask_core.sessions.tmux import as_format, as_options, is_in_tmux, tmux
 from spectask_tui.text import clean
 
 
@@ -45,14 +45,17 @@ def edit_file(app: App[None], path: str, line: int = 0) -> str | None:
 
 def open_shell(app: App[None], folder: str, *, waits: bool = False) -> str | None:
     """In tmux it gets a window, unless the caller `waits`. Returns a message if it failed."""
+    from spectask_core.project.ports import port_variables  # slow to import
+
     shell = os.environ.get("SHELL") or "/bin/sh"
     try:
+        ports = port_variables(folder)
         if is_in_tmux() and not waits:
-            tmux("new-window", "-c", as_format(folder))
+            tmux("new-window", *as_options(ports), "-c", as_format(folder))
             return None
         with nullcontext() if app.is_headless else app.suspend(), leaving_ctrl_c_to_child():
             print(clean(f"A shell in {folder}. Leave it to return to spectask."))
-            subprocess.call([shell], cwd=folder, env=os.environ | {"PWD": folder})
+            subprocess.call([shell], cwd=folder, env=os.environ | ports | {"PWD": folder})
     except (OSError, Refusal) as error:
         return f"No shell could be opened: {as_refusal(error).message}"
     return None

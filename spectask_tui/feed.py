@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.live.monitor import Monitor
+from spectask_core.supervision.queue.backlog import outside_version
 from spectask_tui.views.board import Board, BoardMaker
 
 FIRST_BOARD_TIMEOUT = 0.15  # seconds
@@ -29,12 +30,14 @@ class Feed:
         self.is_drawn = threading.Event()
         self.has_work_to_check = threading.Event()
         self.has_work_to_read = threading.Event()
+        self.is_renewed = threading.Event()  # for the queue
         self.monitor = Monitor(places, self.publish, poll=poll, clock=clock)
 
     def publish(self, snapshot: Snapshot) -> None:
         with self.making:
             self.board = self.maker.make(snapshot, self.clock())
         self.has_board.set()
+        self.is_renewed.set()
         if self.board.checking:
             self.has_work_to_check.set()
         if self.board.reading:
@@ -50,8 +53,16 @@ class Feed:
             self.publish(self.board.snapshot)
 
     def notice_other_consoles(self) -> None:
-        if self.maker.unread_news.is_outdated():
+        if self.maker.unread_news.is_outdated() or self.is_queue_outdated():
             self.publish_again()
+
+    def is_queue_outdated(self) -> bool:
+        return outside_version(self.board.snapshot) != self.maker.queue_version
+
+    def latest(self, file: str) -> Snapshot:
+        """Returns a snapshot that has this file as it is now. Call it in a thread."""
+        self.monitor.catch_up(file)
+        return self.board.snapshot
 
     def take_first(self) -> Board:
         """Waits briefly for the first files, so that the first frame is not empty."""

@@ -1,6 +1,9 @@
 """Going to the terminal in which an agent runs."""
 
 import shlex
+from contextlib import nullcontext
+
+from textual.app import App
 
 from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
@@ -9,7 +12,7 @@ from spectask_core.storage.processes import is_alive
 from spectask_tui.presenters.agent import where_it_runs
 
 
-def jump_to(agent: AgentItem) -> str:
+def jump_to(app: App[None], agent: AgentItem) -> str:
     """Returns where it runs if tmux cannot take the person there, and else nothing."""
     origin = agent.origin
     if not agent.is_live:
@@ -17,17 +20,21 @@ def jump_to(agent: AgentItem) -> str:
     words = f"{agent.name} runs {where_it_runs(agent)}."
     if not origin.tmux_pane or (origin.shown_by and not is_alive(origin.shown_by)):
         return words
-    if tmux.own_socket() != origin.tmux_socket:
-        attach = ["tmux", "-S", origin.tmux_socket, "attach", "-t", origin.tmux_pane]
-        return f"{words} To get there: {shlex.join(attach)}"
-    failure = jump_to_pane(origin.tmux_pane)
+    failure = jump_to_pane(app, origin.tmux_socket, origin.tmux_pane)
     return failure and f"{words} {failure}"
 
 
-def jump_to_pane(pane: str) -> str:
-    """Returns why it could not."""
+def jump_to_pane(app: App[None], socket: str, pane: str) -> str:
+    """Outside tmux, it returns when the person has detached. Returns why it could not."""
+    if tmux.is_in_tmux() and socket not in ("", tmux.own_socket()):  # tmux refuses to nest
+        return f"To get there: {shlex.join(['tmux', '-S', socket, 'attach', '-t', pane])}"
     try:
-        tmux.go_to_pane(pane)
+        if tmux.is_in_tmux():
+            tmux.go_to_pane(pane)
+        else:
+            tmux.tmux("-S", socket, "has-session", "-t", pane)
+            with nullcontext() if app.is_headless else app.suspend():
+                tmux.attach(socket, pane)
     except Refusal as refusal:
         return refusal.message
     return ""

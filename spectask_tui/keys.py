@@ -158,8 +158,15 @@ GROUPS: dict[str, list[Key]] = {
         Key(
             "H",
             "hand out",
-            "start an agent on the work, or give it to an idle one; take that back",
+            "start or resume an agent on the work, queue it, or give it to an idle one",
             {"H": "hand_out"},
+            writes=True,
+        ),
+        Key(
+            "W",
+            "resume all",
+            "resume every lost agent that had work left to do",
+            {"W": "resume_all"},
             writes=True,
         ),
     ],

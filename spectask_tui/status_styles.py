@@ -67,6 +67,8 @@ INBOX_STYLES = {
     "unreviewed": StatusStyle("◈", "review", "accent"),
     "land": StatusStyle("⇥", "land", "accent"),
     "leftover": StatusStyle("⇥", "leftover", "warn"),
+    "queue": StatusStyle("⊘", "stuck", "bad"),
+    "pull_request": StatusStyle("⇄", "request", "warn"),
     "settings": STATUS_STYLES["settings"],
     "unguarded": STATUS_STYLES["unguarded"],
 }

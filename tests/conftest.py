@@ -1,10 +1,12 @@
 import os
+import subprocess
 import time
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from spectask_core.sessions.caller import SESSION_VARIABLES
+from tests.backlog import Backlog
 from tests.project import Project
 from tests.session import Session
 from tests.shop import Shop
@@ -52,6 +54,10 @@ def private_user_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("TMUX_TMPDIR", str(home))  # for the agents that start outside tmux
+    yield
+    for socket in home.glob("tmux-*/default"):
+        subprocess.run(["tmux", "-S", socket, "kill-server"], capture_output=True, check=False)
 
 
 @pytest.fixture
@@ -98,6 +104,11 @@ def stand_in(tmp_path_factory, monkeypatch):
     host = StandIn(tmp_path_factory.mktemp("h"), monkeypatch)
     yield host
     host.close()
+
+
+@pytest.fixture
+def backlog(shop, stand_in):
+    return Backlog(shop, stand_in)
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ SCRIPT = f"""#!{sys.executable}
 import json, os, sys
 with open(os.path.dirname(__file__) + "/starts", "a") as file:
     start = dict(pid=os.getpid(), cwd=os.getcwd(), words=sys.argv[1:])
+    start["port"] = os.environ.get("SPECTASK_PORT")
     print(json.dumps(start | dict(profile=os.environ.get("CLAUDE_CONFIG_DIR"))), file=file)
 if "--fail" in sys.argv:
     sys.exit("No such model")

@@ -20,7 +20,7 @@ from spectask_tui.cli.command import (
 
 MODULES = (
     "console demo init status inbox dismiss agents log report diff prereview graph doctor prune "
-    "new start"
+    "new start queue resume"
 )
 COMMANDS = (*MODULES.split(), *map(str, Act), "tool", "mcp", "hook")
 GLOBAL_OPTIONS_WITH_VALUE = ("-C", "--as")

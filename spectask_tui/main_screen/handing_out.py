@@ -3,32 +3,42 @@
 import asyncio
 import os
 import shlex
+from collections.abc import Sequence
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout import start
 from spectask_core.handout.give import give
 from spectask_core.handout.new_task import name_for, new_task
 from spectask_core.handout.prompt import prompt_for
+from spectask_core.handout.queueing import enqueue, queue_refusal, usual_host
 from spectask_core.handout.reservations import free_work, take_back
 from spectask_core.handout.rules import has_begun, idle_agents
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Work
+from spectask_core.items.base import Item, Work
+from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
+from spectask_core.loading.reading import read_snapshot
 from spectask_core.project.roots import workspace_name
 from spectask_core.project.workspaces import is_linked
-from spectask_core.sessions.tmux import is_in_tmux
+from spectask_core.sessions import tmux
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.supervision.checks import Progress
+from spectask_core.supervision.lost_agents import open_resumption
 from spectask_core.supervision.reservations import Taker
-from spectask_core.wording import counted
+from spectask_core.supervision.waking import agents_for
+from spectask_core.wording import abridged, counted
 from spectask_tui.main_screen.board_screen import BoardScreen
 from spectask_tui.main_screen.operations import Operations
+from spectask_tui.main_screen.queueing import queued_of, ways_in_queue, ways_to_queue
+from spectask_tui.main_screen.resuming import way_to_resume
 from spectask_tui.presenters.agent import place_of
 from spectask_tui.screens.hand_out import HandOut, Way
-from spectask_tui.screens.new_task import NewTask
+from spectask_tui.screens.new_task import NewTask, Placing
 from spectask_tui.text import Line, short_path
 from spectask_tui.views.blocks import Block, fact, text
+from spectask_tui.views.board import Board
 from spectask_tui.views.operations import HAND_OUT
 
 NOBODY = (
@@ -61,21 +71,35 @@ class HandingOut:
         selected = self.screen.selection.item
         root = selected.root if selected and selected.root in roots else roots[0]
 
-        def create(title: str, brief: str) -> str:
+        host = usual_host(self.snapshot, root) if work_tree_of(root) else ""
+        written: list[str] = []  # the folders
+
+        def create(title: str, brief: str, placing: Placing) -> str:
             folder = new_task(self.snapshot, root, self.actions.actor(root), title, brief)
             self.actions.catch_up(folder)
+            if placing != Placing.UNQUEUED:
+                task = self.snapshot.find(folder) or read_snapshot([root]).find(folder)
+                last = written[-1:] if placing == Placing.AFTER_LAST else []
+                assert task
+                enqueue(self.snapshot, [task], host, [*filter(None, map(self.snapshot.find, last))])
+                self.screen.feed.publish_again()
+                written.append(folder)
             return folder
 
         def closed(folder: str | None) -> None:
             self.draft = "" if folder else dialog.field.text
             if folder:
                 self.show_task(folder)
+                self.screen.toast(f"Created {os.path.basename(folder)}. H hands it to an agent.")
+            elif written:
+                self.show_task(written[-1])
 
         dialog = NewTask(
             f"New task in {workspace_name(root)}" if len(roots) > 1 else "New task",
             self.draft,
             lambda title: name_for(self.snapshot, title),
-            lambda title, brief: asyncio.to_thread(create, title, brief),
+            lambda *given: asyncio.to_thread(create, *given),
+            host,
         )
         await self.screen.app.push_screen(dialog, closed)
 
@@ -87,43 +111,75 @@ class HandingOut:
             if not screen.panes.is_zoomed:
                 screen.panes.enter(screen.panes.tasks)
         screen.update_footer()
-        screen.toast(f"Created {os.path.basename(folder)}. H hands it to an agent.")
 
     # Handing it out
 
     async def ask_who(self) -> None:
         screen = self.screen
-        item = screen.selection.item
+        item = next(iter(screen.selection.targets()), None)
         if item is None:
             screen.toast("Select a task first, or make one with +.", "warning")
             return
         if self.operations.is_busy_with(item):
             await self.operations.watch(item)
             return
-        name = screen.board.name_of(item)
+        marked = sorted(screen.selection.targets(), key=_created) if screen.selection.marked else []
+        name = counted(len(marked), "marked item") if marked[1:] else screen.board.name_of(item)
         try:
-            reserved = screen.board.handed_out.get(item.key)
-            if isinstance(item, Work) and reserved and not reserved.has_failed:
-                ways = [self.taking_back(item, reserved.taker)]
-            elif isinstance(item, WorkflowItem):
-                ready = await asyncio.to_thread(start.ready_tasks, screen.board.snapshot, item)
-                ways = [self.starting_each(ready, host) for host in start.startable_hosts(item)]
+            if marked[1:]:
+                item, ways = marked[0], self.ways_for_marked(marked)
             else:
-                ways = await asyncio.to_thread(
-                    self.ways_for, free_work(screen.board.snapshot, item)
-                )
+                ways = await asyncio.to_thread(self.all_ways, screen.board, item)
         except Refusal as refusal:
             screen.toast(f"Cannot hand out {name}: {refusal}", "warning")
             return
-        if not ways:
+        if ways:
+            await self.offer(f"Hand out {name}", item, ways)
+        else:
             screen.toast(NOBODY, "warning")
-            return
 
+    async def offer(self, heading: str, item: Item, ways: Sequence[Way]) -> None:
         async def closed(way: Way | None) -> None:
-            if way and way.carry_out:
+            if way and way.choices:
+                await self.offer("".join(words for words, _ in way.row), item, way.choices)
+            elif way and way.carry_out:
+                self.screen.selection.set_marks(frozenset())
                 await self.operations.start(HAND_OUT, (item, way.carry_out))
 
-        await screen.app.push_screen(HandOut(f"Hand out {name}", ways), closed)
+        await self.screen.app.push_screen(HandOut(heading, list(ways)), closed)
+
+    def ways_for_marked(self, marked: list[Item]) -> list[Way]:
+        for each in marked:
+            if refusal := queue_refusal(each):
+                raise Refusal(refusal.code, f"{each.target}: {refusal}")
+        return ways_to_queue(self.screen.board, marked)
+
+    def all_ways(self, board: Board, item: Item) -> list[Way]:
+        """Raises Refusal if there is none, and the work is the cause."""
+        reserved = board.handed_out.get(item.key)
+        if isinstance(item, Work) and reserved and not reserved.has_failed:
+            return [self.taking_back(item, reserved.taker)]
+        queued = queued_of(board, item)
+        first = ways_in_queue(board, queued) if queued else []
+        last = [] if queued else ways_to_queue(board, [item])
+        if agents := agents_for(board.snapshot, item.key):
+            try:
+                has_failed = (tried := open_resumption(agents[0])) and tried.has_failed
+                (last if has_failed else first).insert(0, way_to_resume(board.snapshot, item))
+            except Refusal:
+                if isinstance(item, AgentItem):
+                    raise
+        try:
+            if isinstance(item, WorkflowItem):
+                ready = start.ready_tasks(board.snapshot, item)
+                now = [self.starting_each(ready, host) for host in start.startable_hosts(item)]
+            else:
+                now = self.ways_for(free_work(board.snapshot, item))
+        except Refusal:
+            if not (first or last):
+                raise
+            now = []
+        return [*first, *now, *last]
 
     def ways_for(self, work: Work) -> list[Way]:
         """Idle agents come last, since they come and go, and would shift the others."""
@@ -182,12 +238,12 @@ class HandingOut:
         row += [(" in a new work tree", "")] if in_new_tree else []
         try:
             plan = start.plan_start(work, host, in_new_tree=in_new_tree)
-            if is_in_tmux():
-                start.find_program(plan)
+            if tmux.is_usable():
+                start.find_program(plan.command[0])
         except Refusal as refusal:
             faint = [(words, "faint") for words, _ in row]
             return Way(faint, [text(refusal.message, "warn")], "", None)
-        if is_in_tmux():
+        if tmux.is_usable():
 
             def do(progress: Progress) -> str:
                 now = self.latest(work)
@@ -196,7 +252,7 @@ class HandingOut:
                 return start.start_in_window(self.snapshot, now, again, progress)
 
             verb = "start it in a new tmux window"
-            return Way(row, plan_page(plan), verb, do)
+            return Way(row, plan_page(plan, work), verb, do)
         words = ["spectask", "-C", work.root, "start", "--host", host]
         words += ["--worktree"] if in_new_tree else []
         line = shlex.join([*words, *(["--"] if work.target.startswith("-") else []), work.target])
@@ -206,13 +262,26 @@ class HandingOut:
             app.call_from_thread(app.copy_to_clipboard, line)
             return f"run this in another terminal; it was sent to the clipboard too:\n{line}"
 
-        page = [text("Outside tmux, run this line in another terminal:"), text(line, "accent")]
-        return Way(row, [*page, *plan_page(plan)], "copy the line", copy)
+        page = [
+            text("tmux is not installed, so run this line in another terminal:"),
+            text(line, "accent"),
+        ]
+        return Way(row, [*page, *plan_page(plan, work)], "copy the line", copy)
 
 
-def plan_page(plan: start.Plan) -> list[Block]:
+def _created(item: Item) -> float:
+    return item.record.created if isinstance(item, RecordItem) else 0.0
+
+
+def plan_page(plan: start.Plan, work: Work) -> list[Block]:
     page = fact("Folder", short_path(plan.folder))
     if tree := plan.new_tree:
         base = f"the last commit of {tree.source_branch or 'HEAD'}"
-        page += fact("Branch", f"{tree.branch}, from {base}, without uncommitted changes")
+        if isinstance(work, ExecuteTaskItem) and work.task.depends:
+            rest = (
+                f"with the code of {abridged(work.task.depends)}, and no other uncommitted change"
+            )
+        else:
+            rest = "without uncommitted changes"
+        page += fact("Branch", f"{tree.branch}, from {base}, {rest}")
     return page + fact("Runs", shlex.join(plan.command[:-2])) + fact("Is told", plan.command[-1])

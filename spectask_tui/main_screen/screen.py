@@ -3,7 +3,10 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, ItemKey
+from spectask_core.supervision.lost_agents import open_resumption
+from spectask_core.supervision.reservations import Taker
 from spectask_core.supervision.waking import agents_for
 from spectask_tui import keys
 from spectask_tui.editor import edit_file, open_shell
@@ -33,7 +36,7 @@ PANE_NAMES = {
     "detail": "Details",
     "events": "Events",
 }
-NO_GRAPH = "Only a workflow with execute tasks has a graph."
+NO_GRAPH = "Only a workflow with execute tasks, and queued work, has a graph."
 
 
 class MainScreen(BoardScreen, inherit_bindings=False):
@@ -256,6 +259,12 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         if not self.refuse_if_read_only():
             await self.handing_out.ask_who()
 
+    async def action_resume_all(self) -> None:
+        from spectask_tui.main_screen.resuming import resume_all  # slow to import
+
+        if not self.refuse_if_read_only():
+            await resume_all(self.operations)
+
     # Handing off
 
     def action_edit(self) -> None:
@@ -280,17 +289,23 @@ class MainScreen(BoardScreen, inherit_bindings=False):
 
     def action_jump(self) -> None:
         agents = agents_for(self.board.snapshot, self.selection.key)
-        reservation = self.board.handed_out.get(ItemKey(self.selection.key))
-        if reservation and reservation.taker.tmux_pane and not agents:
-            if failure := jump_to_pane(reservation.taker.tmux_pane):
+        if taker := self.host_that_has_not_begun(agents):
+            if failure := jump_to_pane(self.app, taker.tmux_socket, taker.tmux_pane):
                 self.toast(failure, "warning")
             return
         if not agents:
             self.toast("No agent is known to have this.", "warning")
             return
         self.actions.prompts.hand_back(agents[0])
-        if where := jump_to(agents[0]):
+        if where := jump_to(self.app, agents[0]):
             self.toast(where, "warning")
+
+    def host_that_has_not_begun(self, agents: list[AgentItem]) -> Taker | None:
+        if agents and agents[0].is_live:
+            return None
+        started = self.board.handed_out.get(ItemKey(self.selection.key))
+        found = started or (open_resumption(agents[0]) if agents else None)
+        return found.taker if found and found.taker.tmux_pane else None
 
     def action_copy(self) -> None:
         item = self.selection.item

@@ -11,6 +11,7 @@ from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.supervision.actions.undo import last_decided
 from spectask_core.supervision.waking import agents_for
+from spectask_core.tasks.model import RunStatus
 from spectask_tui.host_prompts import HostPrompts
 from spectask_tui.keys import SOURCE
 from spectask_tui.main_screen.selection import Selection
@@ -80,7 +81,8 @@ def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
     item = selection.item
     keys = action_keys(selection.targets())
     if item is None or selection.marked:
-        return keys
+        are_unstarted = all(each.status == RunStatus.PENDING for each in selection.targets())
+        return ["H", *keys] if selection.marked and are_unstarted else keys
     asked = (
         ACTIONS[each.action].key
         for each in selection.board.inbox_of(item.key)
@@ -90,7 +92,8 @@ def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
     if prompt := prompts.item_for(item):
         first = [each.key for each in PROMPT_ACTIONS.values() if not each.refusal(prompt)]
     has_ready_tasks = isinstance(item, WorkflowItem) and item.is_unfinished and item.graph.ready()
-    if has_ready_tasks or not refusal_of(selection.board.snapshot, item, time.time()):
+    is_queued = item.key in selection.board.backlog.waiting
+    if has_ready_tasks or is_queued or not refusal_of(selection.board.snapshot, item, time.time()):
         first.append("H")
     if not any(key in JUDGING for key in first):  # the work is not up for judgement yet
         keys.sort(key=lambda key: key in JUDGING)
@@ -99,11 +102,12 @@ def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
 
 def keys_that_go_on(panes: Panes, selection: Selection, read_only: bool) -> list[str]:
     """To whatever is next. They keep their place at the right."""
+    resuming = ["W"] if selection.board.has_lost_agents and not read_only else []
     if len(panes.inbox.rows) > 1 or (panes.inbox.rows and not panes.inbox.has_cursor):
-        return ["n"]
+        return [*resuming, "n"]
     if selection.board.news:
-        return ["."]
-    return [] if read_only else ["+"]
+        return [*resuming, "."]
+    return resuming or ([] if read_only else ["+"])
 
 
 def action_keys(items: list[Item]) -> list[str]:

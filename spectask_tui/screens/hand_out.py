@@ -20,6 +20,7 @@ class Way(NamedTuple):
     page: list[Block]
     verb: str
     carry_out: Callable[[Progress], str] | None  # None if the page says why it cannot be
+    choices: "tuple[Way, ...]" = ()  # that it leads on to
 
 
 class HandOut(Dialog[Way]):
@@ -44,7 +45,7 @@ class HandOut(Dialog[Way]):
 
     def keys(self) -> dict[str, str]:
         choosing = {"↑↓": "choose"} if len(self.ways) > 1 else {}
-        confirming = {"Enter": self.way.verb} if self.way.carry_out else {}
+        confirming = {"Enter": self.way.verb} if self.way.carry_out or self.way.choices else {}
         return {**choosing, **confirming, "Esc": "back"}
 
     def on_mount(self) -> None:
@@ -60,5 +61,5 @@ class HandOut(Dialog[Way]):
         self.warn("")
 
     def action_confirm(self) -> None:
-        if self.way.carry_out:
+        if self.way.carry_out or self.way.choices:
             self.close(self.way)

@@ -1,14 +1,17 @@
 """The dialog in which a person writes a new task."""
 
+import os
 from collections.abc import Awaitable, Callable
+from enum import Enum, auto
 
 from textual.binding import Binding
 from textual.widget import Widget
 
 from spectask_core.errors import as_refusal
+from spectask_core.wording import abridged
 from spectask_tui.keyboard import TakesText
 from spectask_tui.screens.dialog import Dialog
-from spectask_tui.views.blocks import Block, Para, text
+from spectask_tui.views.blocks import Block, Para, fact, text
 from spectask_tui.widgets.comment_editor import CommentEditor
 
 
@@ -17,18 +20,32 @@ def title_and_brief(typed: str) -> tuple[str, str]:
     return title, brief.strip("\n")
 
 
+class Placing(Enum):
+    UNQUEUED = auto()
+    QUEUED = auto()
+    AFTER_LAST = auto()  # that this dialog has queued
+
+
 class NewTask(Dialog[str], TakesText):
     """One field, as for a commit: its first line is the title. The result is the task's folder."""
 
-    BINDINGS = [Binding("enter", "confirm", priority=True)]
+    BINDINGS = [
+        Binding("enter", "confirm", priority=True),
+        Binding("tab", "queue(False)", priority=True),
+        Binding("shift+tab", "queue(True)", priority=True),
+    ]
 
     def __init__(
         self,
         heading: str,
         draft: str,
         name_for: Callable[[str], str],
-        create: Callable[[str, str], Awaitable[str]],
+        create: Callable[[str, str, Placing], Awaitable[str]],
+        host: str,
     ) -> None:
+        """`host` is the one to queue for, if there is any."""
+        self.host = host
+        self.queued: list[str] = []  # the names
         self.name_for = name_for
         self.create = create
         self.failure = ""
@@ -43,13 +60,16 @@ class NewTask(Dialog[str], TakesText):
         return [
             text("The first line is the title. Any further lines are the brief."),
             Para([(name, "bold")], [("Name  ", "muted")]),
+            *fact("Queued", abridged(reversed(self.queued), most=4)),
         ]
 
     def fields(self) -> list[Widget]:
         return [self.body, self.field]
 
     def keys(self) -> dict[str, str]:
-        return {"Enter": "create", "Esc": "back"}
+        queueing = {"Tab": f"queue for {self.host}"} if self.host else {}
+        chaining = {"Shift+Tab": "after the last"} if self.queued else {}
+        return {"Enter": "create", **queueing, **chaining, "Esc": "back"}
 
     def on_mount(self) -> None:
         self.set_focus(self.field)  # now, for keys that are typed ahead
@@ -68,16 +88,29 @@ class NewTask(Dialog[str], TakesText):
 
     async def action_confirm(self) -> None:
         """It is awaited here, so that a key typed behind Enter acts on the new task."""
+        if folder := await self.created(Placing.UNQUEUED):
+            self.close(folder)
+
+    async def action_queue(self, is_after_last: bool) -> None:
+        """The dialog stays open for the next task."""
+        if not self.host:
+            self.warn("The queue needs git, and a host that is connected.")
+        elif folder := await self.created(Placing.AFTER_LAST if is_after_last else Placing.QUEUED):
+            self.queued.append(os.path.basename(folder))
+            self.field.read_only = False
+            self.field.clear()
+
+    async def created(self, placing: Placing) -> str:
+        """Returns the new task's folder, or nothing if the dialog says why there is none."""
         title, brief = title_and_brief(self.field.text)
         if not title:
             self.warn("Write a title first.")
-            return
-        if self.field.read_only:
-            return
-        self.field.read_only = True
-        try:
-            self.close(await self.create(title, brief))
-        except Exception as error:
-            self.field.read_only = False
-            self.failure = as_refusal(error).message
-            self.body.rebuild()
+        elif not self.field.read_only:
+            self.field.read_only = True
+            try:
+                return await self.create(title, brief, placing)
+            except Exception as error:
+                self.field.read_only = False
+                self.failure = as_refusal(error).message
+                self.body.rebuild()
+        return ""

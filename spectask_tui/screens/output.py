@@ -6,8 +6,7 @@ from textual.binding import Binding
 
 from spectask_core.supervision.checks import Progress
 from spectask_tui.screens.dialog import Dialog
-from spectask_tui.views.blocks import Block, text
-from spectask_tui.views.standing import output_lines
+from spectask_tui.views.blocks import Block, output_lines, text
 
 SHOWN_OUTPUT = 8_000  # characters
 SHOWN_LINES = 200

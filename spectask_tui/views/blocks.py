@@ -230,3 +230,8 @@ def documents_page(item: Item, paths: list[str], shown: str) -> list[Block]:
     ]
     hint = [(f"  d: next of {len(paths)}", "faint")] if len(paths) > 1 else []
     return [Para(names + hint), GAP, *document(read_document(shown), item.root)]
+
+
+def output_lines(printed: str, most: int) -> list[Block]:
+    shown = clean(printed).rstrip().splitlines()[-most:]
+    return [text(line, "muted", "│ ", "faint") for line in shown]

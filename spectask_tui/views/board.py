@@ -10,8 +10,10 @@ from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.prereview.readings import awaits_reading
 from spectask_core.storage.checkpoints import Size
 from spectask_core.supervision.inbox import Quiet, inbox
+from spectask_core.supervision.lost_agents import lost_agents
 from spectask_core.supervision.news import News
 from spectask_core.supervision.own_settings import load_own_settings
+from spectask_core.supervision.queue.backlog import Backlog, backlog_of, outside_version, queue_view
 from spectask_core.supervision.reservations import HandedOut, agents_of, reservations
 from spectask_core.supervision.seen import Seen
 from spectask_core.supervision.set_aside import Hidden, sort_out
@@ -60,6 +62,8 @@ class Board(NamedTuple):
     operations: OperationViews = {}
     starting: frozenset[str] = frozenset()  # new agents that have yet to take up their work
     names: Names = Names(Snapshot())
+    backlog: Backlog = Backlog()
+    has_lost_agents: bool = False  # which can be resumed
 
     @property
     def all_waiting(self) -> list[InboxItem]:
@@ -81,6 +85,7 @@ class BoardMaker:
         self.sizes: Mapping[str, Size] = {}
         self.hand_outs: dict[str, LogEntry] = {}  # no file keeps them, once they are taken up
         self.operations: OperationViews = {}
+        self.queue_version: object = None
         self.runs_checks = False
         self.runs_reader = False
         self.unchecked: set[tuple[str, int]] = set()  # keys, with how many events they had then
@@ -112,7 +117,10 @@ class BoardMaker:
             self.hand_outs = {key: each for key, each in self.hand_outs.items() if key in in_log}
         news = self.unread_news.news_in(snapshot, now)
         seen = self.unread_news.seen_in(snapshot)
-        waiting = inbox(snapshot, now, self.quiet, handed_out)
+        self.queue_version = outside_version(snapshot)
+        queue = queue_view(snapshot, handed_out)
+        waiting = inbox(snapshot, now, self.quiet, handed_out, queue)
+        counted_rows = sort_out(waiting, seen, now).not_dismissed if queue.queued else []
         checking = frozenset(
             each.item.key for each in waiting if self.runs_checks and self.is_due(each)
         )
@@ -143,6 +151,8 @@ class BoardMaker:
                 for agent in agents_of(snapshot, each.taker)
             ),
             names=Names(snapshot),
+            backlog=backlog_of(snapshot, queue, counted_rows),
+            has_lost_agents=bool(lost_agents(snapshot, now)),
         )
 
 
@@ -175,7 +185,7 @@ def count_ended(workspace: WorkspaceView) -> int:
 def aged(board: Board, now: float, quiet: Quiet) -> Board:
     entries = with_wakes(board.entries, board.snapshot, now)
     handed_out = reservations(board.snapshot) if board.handed_out else {}
-    waiting = inbox(board.snapshot, now, quiet, handed_out)
+    waiting = inbox(board.snapshot, now, quiet, handed_out, board.backlog.view)
     waiting = without(board.checking | board.reading, waiting)
     waiting = with_operations(waiting, board.operations, board.snapshot)
     shown, hidden = sort_out(waiting, board.seen, now)

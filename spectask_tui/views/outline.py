@@ -72,6 +72,7 @@ class Outline:
         self.pinned = ""  # work that ends while it is selected stays where it is
         self.unreviewed: frozenset[str] = frozenset()  # top-level work that stays in view
         self.attended: set[str] = set()  # top-level work that has a live agent
+        self.queued: dict[str, int] = {}  # the place of each in the queue
         self.starting: frozenset[str] = frozenset()  # agents whose work has their row already
 
     def rows(self, snapshot: Snapshot) -> list[Row]:
@@ -141,8 +142,8 @@ class Outline:
             key: task for key in (*kept, self.pinned) if (task := workspace.task_holding(key))
         }
         live += (tasks[folder] for folder in sorted(tasks))
-        if self.attended:
-            live.sort(key=lambda branch: key_of(branch) not in self.attended)
+        if self.attended or self.queued:
+            live.sort(key=lambda branch: self.rank(key_of(branch)))
         for branch in live:
             yield from self.unfold(branch, depth, nested)
         key = ended_key(workspace.root)
@@ -156,6 +157,10 @@ class Outline:
         if inner or (count and not self.filter):
             yield Row(key, depth, None, is_open, f"Ended ({count:,})")
             yield from inner
+
+    def rank(self, key: str) -> tuple[bool, int]:
+        """What has an agent comes first, and then the queue in its order."""
+        return key not in self.attended, self.queued.get(key, len(self.queued))
 
     def unfold(self, branch: Branch, depth: int, nested: dict[str, list[Branch]]) -> list[Row]:
         item: Item | None

@@ -92,7 +92,7 @@ def item_row(
         return marked([*start, (names.cut(name, room), name_style), *rest], right, width, is_new)
 
     if width < ROOMY:
-        return row([(f" {marker.word[:10]}", marker.style)])
+        return row([(f" {fit(marker.word, 16).rstrip()}", marker.style)])
     words, style = marker.word, marker.style
     if (
         at_work
@@ -103,6 +103,8 @@ def item_row(
     words_width = max(10, (width - GAUGE_WIDTH - SIZE_WIDTH) // 2 - 5) if among_agents else 10
     done, total = presenter.progress(item)
     right = [(f" {fit(words, words_width)}", style), *gauge(done, total)]
+    if instead and not (total or at_work) and cell_len(words) > words_width:  # no gauge is there
+        return row([(f" {fit(words, words_width + GAUGE_WIDTH)}", style)])
     if at_work:
         return row(size_of(at_work.size) + right)
     holder = presenter.named_agent(item)

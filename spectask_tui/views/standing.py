@@ -6,10 +6,10 @@ from spectask_core.code.versions import printable_path
 from spectask_core.items.base import Author, Item
 from spectask_core.prereview.readings import readings_of
 from spectask_core.wording import abridged, shortened
-from spectask_tui.text import clean
-from spectask_tui.views.blocks import GAP, Block, command_with_check, notice, text
+from spectask_tui.views.blocks import GAP, Block, command_with_check, notice, output_lines, text
 from spectask_tui.views.board import Board
 from spectask_tui.views.operations import OperationView
+from spectask_tui.views.queue import queue_lines
 from spectask_tui.views.second_reader import SecondReading
 
 LONGEST_ACCOUNT = 2_000
@@ -28,11 +28,6 @@ def own_checks(item: Item, now: float, outdated: Collection[str]) -> list[Block]
         if command not in item.commands:
             lines += command_with_check(command, check, now, outdated, with_output=False)
     return lines
-
-
-def output_lines(printed: str, most: int) -> list[Block]:
-    shown = clean(printed).rstrip().splitlines()[-most:]
-    return [text(line, "muted", "│ ", "faint") for line in shown]
 
 
 def operation_lines(operation: OperationView) -> list[Block]:
@@ -56,7 +51,7 @@ def standing(item: Item, board: Board, now: float, outdated: Collection[str]) ->
     if not isinstance(item, Author):
         return []
     page = operation_lines(board.operations[item.key]) if item.key in board.operations else []
-    page += account(item)
+    page += queue_lines(item, board.backlog) + account(item)
     if item.key in board.checking:
         page.append(text("Your checks are running.", "active", "◐ ", "active"))
     if item.key in board.reading:

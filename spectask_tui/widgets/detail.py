@@ -9,6 +9,8 @@ from textual.containers import Vertical
 from spectask_core.items.base import Author, Item
 from spectask_core.storage.files import signature
 from spectask_core.supervision.news import News
+from spectask_core.supervision.queue.backlog import Backlog
+from spectask_tui.graph.sources import GraphSource, queue_source, workflow_source
 from spectask_tui.presenters.base import CHANGES, DOCUMENTS, GRAPH, OVERVIEW, TIMELINE
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.text import Line, width_of
@@ -50,6 +52,7 @@ class Detail(Vertical, inherit_bindings=False):
         self.chosen_tabs: dict[str, str] = {}  # by `tab_group`
         self.chosen_document = ""
         self.heading = ""
+        self.drawn_queue: tuple[Backlog, GraphSource] | None = None
         self.status_bar = Bar(self.status_line, id="status")
         self.tab_bar = TabBar()
         self.graph = GraphView()
@@ -67,7 +70,23 @@ class Detail(Vertical, inherit_bindings=False):
 
     @property
     def tabs(self) -> list[str]:
-        return presenter_of(self.item).tabs(self.item) if self.item else []
+        if self.item is None:
+            return []
+        tabs = presenter_of(self.item).tabs(self.item)
+        return [tabs[0], GRAPH, *tabs[1:]] if self.is_in_queues_graph else tabs
+
+    @property
+    def queues_graph(self) -> GraphSource:
+        board = self.board
+        if self.drawn_queue is None or self.drawn_queue[0] is not board.backlog:
+            self.drawn_queue = board.backlog, queue_source(board.snapshot, board.backlog)
+        return self.drawn_queue[1]
+
+    @property
+    def is_in_queues_graph(self) -> bool:
+        if not self.board.backlog.waiting or self.item is None or self.item.workflow_item:
+            return False
+        return self.queues_graph.node_of(self.item.key) is not None
 
     @property
     def tab(self) -> str:
@@ -166,10 +185,10 @@ class Detail(Vertical, inherit_bindings=False):
         shows_graph = tab == GRAPH
         if self.graph.display != shows_graph:
             self.graph.display = shows_graph
-        if shows_graph and self.item and self.item.workflow_item:
-            self.graph.show(
-                self.item.workflow_item, self.item.task_id or None, self.board.snapshot.holder_names
-            )
+        if shows_graph and self.item:
+            workflow, names = self.item.workflow_item, self.board.snapshot.holder_names
+            source = workflow_source(workflow, names) if workflow else self.queues_graph
+            self.graph.show(source, source.node_of(self.item.key))
         self.status_bar.redraw()
         self.tab_bar.show(self.tabs, tab, self.graph.legend if shows_graph else "")
         self.show_page(self.item, tab, self.board)

@@ -1,4 +1,4 @@
-"""The execute graph as a pane to move about in."""
+"""A graph of work as a pane to move about in."""
 
 from functools import partial
 
@@ -6,10 +6,9 @@ from textual.events import Click
 from textual.geometry import Size
 from textual.strip import Strip
 
-from spectask_core.items.workflow import WorkflowItem
-from spectask_core.workflows.model import TaskStatus
 from spectask_tui.graph.drawing import Drawing, lay_out, shape_of
 from spectask_tui.graph.layout import Box, Layout, TooTangled
+from spectask_tui.graph.sources import GraphSource
 from spectask_tui.widgets.base import Lines
 from spectask_tui.widgets.messages import ItemClicked
 from spectask_tui.widgets.painter import painter_of
@@ -23,7 +22,7 @@ KEPT_TRAIL = 50
 class GraphView(Lines):
     def __init__(self) -> None:
         super().__init__("graph")
-        self.item: WorkflowItem | None = None
+        self.source: GraphSource | None = None
         self.selected: str | None = None  # the id of the execute task that is drawn as selected
         self.cursor: str | None = None  # ahead of `selected` between a move and the next `show`
         self.wants_compact: bool | None = None
@@ -31,14 +30,13 @@ class GraphView(Lines):
         self.graph_layout: Layout | None = None
         self.drawing: Drawing | None = None
         self.placeholder = ""
-        self.holders: dict[str, str] = {}
         self.trail: list[str] = []  # the tasks walked along, so that going back retraces them
 
     @property
     def is_compact(self) -> bool:
         if self.wants_compact is not None:
             return self.wants_compact
-        is_large = self.item is not None and len(self.item.workflow.tasks) >= COMPACT_FROM_TASKS
+        is_large = self.source is not None and len(self.source.graph.tasks) >= COMPACT_FROM_TASKS
         return is_large or self.app.size.width < COMPACT_BELOW_WIDTH
 
     @property
@@ -47,7 +45,7 @@ class GraphView(Lines):
 
     @property
     def cursor_key(self) -> str:
-        return self.item.task_item(self.cursor).key if self.item and self.cursor is not None else ""
+        return self.source.keys[self.cursor] if self.source and self.cursor is not None else ""
 
     @property
     def box(self) -> Box | None:
@@ -55,54 +53,43 @@ class GraphView(Lines):
             return None
         return self.graph_layout.boxes.get(self.selected)
 
-    def show(self, item: WorkflowItem, selected: str | None, names: dict[str, str]) -> None:
-        """`names` are those of the agents, by the key of their work."""
-        holders_before = self.holders
-        self.holders = {
-            each: names.get(item.task_item(each).key) or item.workflow.tasks[each].claimed_by
-            for each in item.graph.with_status(TaskStatus.RUNNING)
-        }
-        before = self.item
+    def show(self, source: GraphSource, selected: str | None) -> None:
+        before = self.source
         has_moved = selected != self.selected
-        if before is None or before.key != item.key:
+        if before is None or before.name != source.name:
             self.jump(0, 0)
-        self.item = item
+        self.source = source
         self.selected = self.cursor = selected
-        shape = (item.key, self.is_compact, shape_of(item.graph, self.is_compact))
+        shape = (source.name, self.is_compact, shape_of(source.graph, self.is_compact))
         if shape != self.shape:
-            self.start_layout(shape, item)
-        elif self.graph_layout and (
-            has_moved
-            or self.holders != holders_before
-            or before is None
-            or before.assessment != item.assessment
-        ):
-            self.drawing = Drawing(self.graph_layout, item.graph, selected, self.holders)
+            self.start_layout(shape, source)
+        elif self.graph_layout and (has_moved or source != before):
+            self.drawing = Drawing(self.graph_layout, source.graph, selected, source.holders)
             self.refresh()
         if has_moved:
             self.keep_in_view()
 
-    def start_layout(self, shape: object, item: WorkflowItem) -> None:
+    def start_layout(self, shape: object, source: GraphSource) -> None:
         self.shape = shape
         self.graph_layout = None
         self.drawing = None
         self.placeholder = "Laying the graph out…"
         self.refresh()
-        if len(item.workflow.tasks) > THREAD_ABOVE_TASKS:
-            work = partial(self.lay_out_in_thread, shape, item, self.is_compact)
+        if len(source.graph.tasks) > THREAD_ABOVE_TASKS:
+            work = partial(self.lay_out_in_thread, shape, source, self.is_compact)
             self.run_worker(work, thread=True)
         else:
-            self.finish_layout(shape, try_layout(item, self.is_compact))
+            self.finish_layout(shape, try_layout(source, self.is_compact))
 
-    def lay_out_in_thread(self, shape: object, item: WorkflowItem, compact: bool) -> None:
-        self.call_later(self.finish_layout, shape, try_layout(item, compact))
+    def lay_out_in_thread(self, shape: object, source: GraphSource, compact: bool) -> None:
+        self.call_later(self.finish_layout, shape, try_layout(source, compact))
 
     def finish_layout(self, shape: object, layout: Layout | None) -> None:
-        if shape != self.shape or self.item is None:
+        if shape != self.shape or self.source is None:
             return
         self.graph_layout = layout
         if layout:
-            self.drawing = Drawing(layout, self.item.graph, self.selected, self.holders)
+            self.drawing = Drawing(layout, self.source.graph, self.selected, self.source.holders)
             self.virtual_size = Size(layout.width, layout.height)
         else:
             self.placeholder = "Too many long edges to draw. The tree lists every task."
@@ -137,8 +124,8 @@ class GraphView(Lines):
         self.cursor = task_id
 
     def go_to_first(self) -> None:
-        if self.graph_layout and self.item:
-            graph = self.item.graph
+        if self.graph_layout and self.source:
+            graph = self.source.graph
             self.go_to(next(iter(graph.longest_unfinished_chain or graph.parents)))
 
     def move(self, rows: int) -> None:
@@ -152,11 +139,11 @@ class GraphView(Lines):
     def shift(self, steps: int) -> None:
         """Follows the edge walked last, else the shortest. Without edges, goes to the next box."""
         box = self.box
-        if not (self.graph_layout and self.item and box):
+        if not (self.graph_layout and self.source and box):
             self.go_to_first()
             return
         layout = self.graph_layout
-        graph = self.item.graph
+        graph = self.source.graph
         linked = graph.children[box.id] if steps > 0 else graph.parents[box.id]
         walked = [task_id for task_id in self.trail if task_id in linked]
         is_isolated = not graph.children[box.id] and not box.ports
@@ -184,8 +171,8 @@ def distance(one: Box, other: Box) -> tuple[int, int]:
     return (abs(one.layer - other.layer), abs(one.top - other.top))
 
 
-def try_layout(item: WorkflowItem, compact: bool) -> Layout | None:
+def try_layout(source: GraphSource, compact: bool) -> Layout | None:
     try:
-        return lay_out(item.graph, compact)
+        return lay_out(source.graph, compact)
     except TooTangled:
         return None

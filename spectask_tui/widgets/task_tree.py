@@ -23,6 +23,7 @@ from spectask_tui.views.names import Names
 from spectask_tui.views.news import TreeNews, tree_news
 from spectask_tui.views.operations import LANDING
 from spectask_tui.views.outline import Filter, Outline, Row
+from spectask_tui.views.queue import places_in_queue, queue_in_words, queue_styles
 from spectask_tui.views.rows import NEW, AtWork, item_row
 from spectask_tui.widgets.rows import ItemRows
 
@@ -47,6 +48,7 @@ class TaskTree(ItemRows[Row]):
         self.stalled: dict[str, StatusStyle] = {}
         self.conflicts: Mapping[str, Collection[str]] = {}
         self.sizes: Mapping[str, Size] = {}
+        self.queue_words = ""
 
     @property
     def filter(self) -> Filter:
@@ -86,10 +88,13 @@ class TaskTree(ItemRows[Row]):
 
     def take_inbox(self, board: Board) -> bool:
         """Returns whether any row differs for it."""
-        before = self.stalled, self.conflicts
+        before = self.stalled, self.conflicts, self.outline.queued, self.queue_words
+        backlog = board.backlog
+        self.outline.queued = places_in_queue(backlog)
+        self.queue_words = queue_in_words(backlog)
         self.conflicts = board.conflicts
         self.names = board.names
-        self.stalled = {
+        self.stalled = queue_styles(backlog) | {
             key: NOT_STARTED if each.has_failed else STARTING
             for key, each in board.handed_out.items()
         }
@@ -106,7 +111,7 @@ class TaskTree(ItemRows[Row]):
             for key, each in board.operations.items()
             if each.stage or (each.needs_person and each.kind is LANDING)
         }
-        return (self.stalled, self.conflicts) != before
+        return (self.stalled, self.conflicts, self.outline.queued, self.queue_words) != before
 
     def show(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -114,7 +119,8 @@ class TaskTree(ItemRows[Row]):
             self.when_empty = "No match"
         else:
             self.when_empty = "" if snapshot.mode == "loading" else "No tasks yet"
-        self.set_subtitle(f"/{self.filter.text}" if self.filter.text else self.news.in_words)
+        summary = " · ".join(filter(None, [self.news.in_words, self.queue_words]))
+        self.set_subtitle(f"/{self.filter.text}" if self.filter.text else summary)
         rows = self.outline.rows(snapshot)
         self.set_rows(rows, [row.key for row in rows])
 
@@ -182,7 +188,11 @@ class TaskTree(ItemRows[Row]):
                 self.activity_on(item),
                 instead,
                 is_new=is_new,
-                among_agents=bool(self.snapshot.holder_names or self.snapshot.agents_without_work),
+                among_agents=bool(
+                    self.snapshot.holder_names
+                    or self.snapshot.agents_without_work
+                    or self.queue_words
+                ),
                 names=self.names,
                 with_workspace=row.depth == 0,  # or a heading above names it
                 conflicts=self.conflicts.get(row.key, ()),

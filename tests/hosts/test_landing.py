@@ -16,12 +16,13 @@ CHANGES = {"first": "src/app.py", "second": "src/app.py", "apart": "src/apart.py
 class Console:
     """In a window of the host's tmux, wherever the focus is."""
 
-    def __init__(self, host):
+    def __init__(self, host, window=""):
+        """With a `window`, it runs there already."""
         self.host = host
-        self.window = ":1" if host.server else ":0"
-        if host.server:
+        self.window = window or (":1" if host.server else ":0")
+        if host.server and not window:
             host.tmux("new-window", "-d", "-c", host.project.root, SPECTASK)
-        else:
+        elif not window:
             host.run_in_terminal(host.project.root, SPECTASK)
         self.sees("● live")
 

@@ -1,11 +1,13 @@
 """`+` and `H`."""
 
 import shlex
+import shutil
 import subprocess
 import time
 
 import pytest
 
+from spectask_core.sessions.tmux import tmux
 from spectask_core.storage.processes import start_of
 from spectask_core.supervision.inbox import inbox
 from tests.project import SPECTASK
@@ -81,9 +83,20 @@ async def test_in_tmux_the_command_is_shown_and_then_started_once(shop, stand_in
     assert len(stand_in.starts()) == 1
 
 
-async def test_outside_tmux_the_line_that_is_copied_starts_it(shop, stand_in):
+async def test_outside_tmux_it_starts_in_a_detached_session(shop, stand_in):
+    async with console(shop) as ui:
+        await ui.decide("H")
+        await ui.told("started in the tmux window paint")
+    assert stand_in.started()["cwd"].endswith("shop.worktrees/paint")
+    assert tmux("list-windows", "-a", "-F", "#S #W #{session_attached}") == "spectask paint 0"
+
+
+async def test_without_tmux_the_line_that_is_copied_starts_it(shop, stand_in, monkeypatch):
+    (stand_in.folder / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(stand_in.folder))
     async with console(shop) as ui:
         await ui.press("H")
+        await ui.sees("tmux is not installed")
         await ui.confirm()
         _, *arguments = shlex.split(ui.app.clipboard)
     assert not stand_in.starts()

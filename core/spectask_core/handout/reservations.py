@@ -19,9 +19,11 @@ from spectask_core.storage.events import Actor
 from spectask_core.storage.files import remove
 from spectask_core.storage.locking import locked
 from spectask_core.storage.processes import is_alive, pid_of
+from spectask_core.storage.queue import Start
 from spectask_core.supervision.actions.base import Request, not_now
 from spectask_core.supervision.actions.note import NOTE
 from spectask_core.supervision.actions.perform import perform, person_name
+from spectask_core.supervision.queue.starts import note_start
 from spectask_core.supervision.reservations import (
     Reservation,
     Taker,
@@ -72,4 +74,5 @@ def take_back(snapshot: Snapshot, item: Work, person: Actor) -> str:
         elif is_alive(taker.process):
             os.kill(int(pid_of(taker.process)), signal.SIGHUP)  # as if its window were closed
         remove(path)
+        note_start(item, Start(time.time(), failure="you have taken it back"))
     return f"taken back from {taker.name}"

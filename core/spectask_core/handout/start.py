@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
@@ -34,10 +34,11 @@ from spectask_core.items.base import Work
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.items.workflow import WorkflowItem
+from spectask_core.project.ports import port_variables
 from spectask_core.project.user_install import connected_hosts, is_left_out
 from spectask_core.sessions import tmux
 from spectask_core.storage.git import as_refusals
-from spectask_core.storage.processes import identity_of
+from spectask_core.storage.processes import identity_of, pid_of
 from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.checks import Progress
@@ -65,9 +66,8 @@ def folder_for(item: Work) -> str:
     return item.code.folder() if has_begun(item) else item.root
 
 
-def set_up_hosts(item: Work) -> dict[str, str]:
-    """Each with the workspace that has its settings. A linked work tree may lack them."""
-    folder = folder_for(item)
+def set_up_hosts(folder: str) -> dict[str, str]:
+    """Returns each with the workspace that has its settings. A linked work tree may lack them."""
     tree = work_tree_of(folder)
     main = same_place_in(main_checkout(tree), folder) if tree else folder
     own = {} if tree is None or is_left_out(folder) else dict.fromkeys(connected_hosts(), folder)
@@ -75,23 +75,32 @@ def set_up_hosts(item: Work) -> dict[str, str]:
 
 
 def startable_hosts(item: Work) -> list[str]:
-    return [name for name in set_up_hosts(item) if HOSTS[name].prompt_option]
+    return hosts_to_start_in(folder_for(item))
 
 
-def plan_start(item: Work, host: str, *, in_new_tree: bool) -> Plan:
-    """Raises Refusal."""
-    option = HOSTS[host].prompt_option
-    if not option:
+def hosts_to_start_in(folder: str) -> list[str]:
+    return [name for name in set_up_hosts(folder) if HOSTS[name].prompt_option]
+
+
+def require_startable(item: Work, host: str) -> str:
+    """Returns the workspace in which the host is set up. Raises Refusal."""
+    if not HOSTS[host].prompt_option:
         message = (
             f"{host} cannot be started on a piece of work, because its gateway runs its agents. "
             "Give the work to one that is idle."
         )
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    settings_from = set_up_hosts(item).get(host)
+    settings_from = set_up_hosts(folder_for(item)).get(host)
     if settings_from is None:
         message = f"{host} is not connected here. Run `spectask init --host {host}` first."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    command = (*program_of(host, item.root), option, prompt_for(item))
+    return settings_from
+
+
+def plan_start(item: Work, host: str, *, in_new_tree: bool) -> Plan:
+    """Raises Refusal."""
+    settings_from = require_startable(item, host)
+    command = (*program_of(host, item.root), HOSTS[host].prompt_option, prompt_for(item))
     folder = folder_for(item)
     if not in_new_tree:
         return Plan(host, command, folder, settings_from, None)
@@ -111,11 +120,11 @@ def program_of(host: str, root: str) -> list[str]:
     return own.get(host, [host])
 
 
-def find_program(plan: Plan) -> str:
-    if found := shutil.which(plan.command[0]):
+def find_program(name: str) -> str:
+    if found := shutil.which(name):
         return os.path.abspath(found)
     message = (
-        f"{plan.command[0]} was not found. Install it, or give its place under start_commands "
+        f"{name} was not found. Install it, or give its place under start_commands "
         f"in {settings_file()}."
     )
     raise Refusal(ErrorCode.IO_ERROR, message)
@@ -125,21 +134,34 @@ def start(
     snapshot: Snapshot,
     item: Work,
     plan: Plan,
-    launch: Callable[[str], tuple[str, str]],
+    launch: Callable[[str], Window],
     progress: Progress,
 ) -> str:
-    """Returns the program. `launch` is given that, and returns the pid and the tmux pane."""
+    """Returns the program. `launch` is given that, and returns where it runs."""
     with handing_out(snapshot, item) as reserve, as_refusals():
-        program = find_program(plan)
+        program = find_program(plan.command[0])
         if plan.new_tree:
             make_ready(item, plan, plan.new_tree, progress)
         elif plan.settings_from != plan.folder:
             copy_host_settings(HOSTS[plan.host], plan.settings_from, plan.folder)
-        pid, pane = launch(program)
-        if pid:
-            name = f"a new {plan.host} (pid {pid})"
-            reserve(Taker(name, process=identity_of(pid), tmux_pane=pane))
+        if (window := launch(program)).process:
+            reserve(taker_in(window, f"a new {plan.host}"))
     return program
+
+
+def taker_in(window: Window, name: str) -> Taker:
+    name = f"{name} (pid {pid_of(window.process)})"
+    return Taker(name, process=window.process, tmux_pane=window.pane, tmux_socket=window.socket)
+
+
+def open_host(name: str, folder: str, command: Sequence[str]) -> Window:
+    """Runs a host in a tmux window. If we made its tree, the window goes when that does."""
+    pane = tmux.open_window(name, folder, command, profile_variables() | port_variables(folder))
+    window = Window(pane.socket, pane.id, identity_of(pane.pid))
+    tree = work_tree_of(folder)
+    if tree and (made := made_tree(tree)):
+        note_made_tree(tree, replace(made, window=window))
+    return window
 
 
 def make_ready(item: Work, plan: Plan, new: NewTree, progress: Progress) -> None:
@@ -163,20 +185,14 @@ def start_in_window(
     """Returns what was done, in words."""
     name = name_from(item.target)
 
-    def launch(program: str) -> tuple[str, str]:
-        pane, pid = tmux.open_window(
-            name, plan.folder, [program, *plan.command[1:]], profile_variables()
-        )
+    def launch(program: str) -> Window:
+        window = open_host(name, plan.folder, [program, *plan.command[1:]])
         if goes_there:
             with suppress(Refusal):  # it has ended already
-                tmux.tmux("select-window", "-t", pane)
-        tree = work_tree_of(plan.folder)
-        if tree and (made := made_tree(tree)):
-            window = Window(tmux.own_socket(), pane, identity_of(pid))
-            note_made_tree(tree, replace(made, window=window))
-        return pid, pane
+                tmux.tmux("select-window", "-t", window.pane)
+        return window
 
-    tmux.tmux("has-session")  # a tmux that is gone refuses before a work tree is made
+    tmux.require_tmux()  # before a work tree is made
     start(snapshot, item, plan, launch, progress)
     where = f", on the new branch {plan.new_tree.branch}" if plan.new_tree else ""
     return f"{plan.host} started in the tmux window {name}{where}"
@@ -199,8 +215,6 @@ def ready_tasks(snapshot: Snapshot, workflow: WorkflowItem) -> list[Work]:
 
 def start_each(snapshot: Snapshot, items: list[Work], host: str, progress: Progress) -> str:
     """Each gets a work tree and a window of its own. Returns what was done, in words."""
-    if not tmux.is_in_tmux():
-        raise not_now("Several agents need a window each, so run this inside tmux.")
     for number, item in enumerate(items):
         try:
             progress.require_going_on()
@@ -214,8 +228,11 @@ def start_each(snapshot: Snapshot, items: list[Work], host: str, progress: Progr
 
 def start_in_place(snapshot: Snapshot, item: Work, plan: Plan, progress: Progress) -> NoReturn:
     """The host takes the place of this process."""
-    program = start(snapshot, item, plan, lambda _: (str(os.getpid()), ""), progress)
+    here = Window("", "", identity_of(str(os.getpid())))
+    program = start(snapshot, item, plan, lambda _: here, progress)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, which is inherited
         signal.signal(number, signal.SIG_DFL)
     os.chdir(plan.folder)
-    os.execve(program, plan.command, os.environ | {"PWD": plan.folder})
+    os.execve(
+        program, plan.command, os.environ | port_variables(plan.folder) | {"PWD": plan.folder}
+    )

@@ -39,6 +39,7 @@ class NewTree(Struct, frozen=True):
     source: str  # the top of the tree from whose last commit it starts
     source_branch: str
     is_made: bool = False  # by an earlier try, whose set-up failed or whose agent never began
+    start: str = "HEAD"  # the commit, in that tree
 
 
 def plan_tree(root: str, item: Work) -> NewTree:
@@ -104,13 +105,13 @@ def create_tree(new: NewTree, item: Work) -> WorkTree:
     """If it fails, neither a folder nor a branch is left. Raises Refusal."""
     source = work_tree_at(new.source)
     if new.is_made and (tree := work_tree_at(new.top)):
-        return tree
+        return tree if new.start == "HEAD" else _moved_on(tree, new.start)
     if source is None or os.path.lexists(new.top):
         raise Refusal(ErrorCode.STALE_VIEW, f"{new.top} is no longer free. Try again.")
     commit = ""
     try:
         os.makedirs(os.path.dirname(new.top), exist_ok=True)
-        git(source.top, "branch", "--no-track", new.branch, "HEAD")
+        git(source.top, "branch", "--no-track", new.branch, new.start)
         commit = tip_of(source, f"refs/heads/{new.branch}")
         tree = add_tree(source, new.top, new.branch)
         work = file_name(item.record_id, item.task_id)
@@ -119,6 +120,15 @@ def create_tree(new: NewTree, item: Work) -> WorkTree:
         if commit:
             discard_half_made(source, new, commit)
         raise Refusal(ErrorCode.IO_ERROR, f"The work tree was not made: {error}") from None
+    return tree
+
+
+def _moved_on(tree: WorkTree, commit: str) -> WorkTree:
+    """Brings a tree in which no agent has begun up to that commit, and has it set up again."""
+    made = made_tree(tree)
+    if made and commit != tip_of(tree, f"refs/heads/{made.branch}"):
+        git(tree.top, "merge", "-q", "--ff-only", commit, seconds=LONG_SECONDS)
+        note_made_tree(tree, replace(made, start=commit, is_ready=False))
     return tree
 
 

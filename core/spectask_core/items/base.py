@@ -77,6 +77,8 @@ class InboxKind(StrEnum):
     UNREVIEWED = auto()
     LAND = auto()
     LEFTOVER = auto()
+    QUEUE = auto()
+    PULL_REQUEST = auto()
 
 
 class InboxItem(Struct, frozen=True):

@@ -219,7 +219,12 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
     @property
     def is_at_work(self) -> bool:
         """Outside its execute tasks, each of which tells of its own silence."""
-        if self.assessment.questions or self.assessment.task_questions:
+        assessment = self.assessment
+        if (
+            assessment.questions
+            or assessment.task_questions
+            or assessment.reason == Reason.SUBTASKS
+        ):
             return False
         telling = (TaskStatus.RUNNING, *BROKEN)
         has_telling_task = any(task.status in telling for task in self.workflow.tasks.values())

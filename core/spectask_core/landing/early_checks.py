@@ -1,7 +1,6 @@
 """Running the automatic checks, on the code that a landing would check."""
 
 from collections.abc import Callable
-from itertools import takewhile
 
 from spectask_core.code.branches import branch_named
 from spectask_core.code.capture import SnapshotCache
@@ -12,8 +11,8 @@ from spectask_core.items.base import Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.checkout import checkout_for
 from spectask_core.landing.merged_checks import check_in, earlier_pass
+from spectask_core.landing.sending_back import may_send_back
 from spectask_core.landing.trial import MergedCode, trial_of
-from spectask_core.project.config import Config
 from spectask_core.project.roots import ledger_of
 from spectask_core.project.settings import commands_in_force
 from spectask_core.storage.events import AUTOMATIC, Actor, Channel
@@ -26,7 +25,6 @@ from spectask_core.supervision.automatic_checks import awaits_checks
 from spectask_core.supervision.checks import NOT_FOUND, CheckResult, Progress, held_when_free
 from spectask_core.supervision.code_under_test import run_checks
 from spectask_core.supervision.same_code import require_code_in_place
-from spectask_core.traits import Act
 from spectask_core.wording import abridged
 
 LOCK = ".checking.flock"
@@ -88,14 +86,3 @@ def merged_code(item: Work) -> MergedCode | None:
         if result.troubled
         else MergedCode(checkout, item.root, name, target.commit, result.tree)
     )
-
-
-def may_send_back(item: Work, config: Config) -> bool:
-    """The count starts again with each decision that the person makes themselves."""
-    policy = config.failure_policy.verify_failed
-    if item.events[-1].changes_code:  # the person is at it, and the failure may be theirs
-        return False
-    decisions = (each for each in reversed(item.events) if each.is_decision)
-    rounds = takewhile(lambda each: each.actor == AUTOMATIC, decisions)
-    sent_back = sum(each.action == Act.REJECT for each in rounds)
-    return policy.strategy != "escalate" and sent_back < policy.max_retries

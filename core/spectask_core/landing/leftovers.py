@@ -15,8 +15,9 @@ from spectask_core.code.status import changes_between, versions_at
 from spectask_core.code.versions import UNTRACKED, Version, printable_path
 from spectask_core.handout.work_trees import tree_made_for
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Work
+from spectask_core.items.base import Author, Work
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.landing.record_move import record_files, why_record_cannot_move
 from spectask_core.storage.files import is_within
 from spectask_core.storage.git import LONG_SECONDS, git, words_in
 from spectask_core.storage.processes import runs_under
@@ -31,6 +32,7 @@ class Leftover(NamedTuple):
     ignored: tuple[str, ...]  # these two go with the tree
     unlanded: tuple[str, ...] = ()
     is_kept: bool = False  # for good
+    holds_record: bool = False  # of the workflow that lands
 
     def in_words(self, opening: str) -> str:
         ignored, unlanded = (
@@ -45,6 +47,8 @@ class Leftover(NamedTuple):
                 f"{opening} removes {self.tree.top}{window} "
                 f"and deletes the branch {self.made.branch}."
             )
+            if self.holds_record:
+                words += " The workflow's record and documents move to the main checkout."
         words += (
             f" These changes are on no other branch, and go with it: {unlanded}."
             if unlanded
@@ -54,19 +58,22 @@ class Leftover(NamedTuple):
 
 
 def leftovers_of(
-    snapshot: Snapshot, history: History, patch: Patch, branch: Branch | None
+    snapshot: Snapshot, item: Author, history: History, patch: Patch, branch: Branch | None
 ) -> tuple[Leftover, ...]:
     """Returns what would become of the patch's trees once it has landed. Raises GitFailed."""
     found = []
     for tree in filter(None, map(history.home.sibling, sorted(patch.trees))):
         if made := made_tree(tree):
             now = history.snapshots.of(tree)
-            if why := why_in_use(snapshot, tree, made, branch):
+            if why := why_in_use(snapshot, item, tree, made, branch):
                 found.append(Leftover(tree, made, why, (), is_kept=True))
                 continue
             why = why_occupied(snapshot, tree, made) or why_nested(tree)
-            why = why or why_unlanded(unlanded_in(history, patch, tree, made, now))
-            found.append(Leftover(tree, made, why, tuple(outside_git(tree, now))))
+            moving = record_files(item, tree)
+            unlanded = unlanded_in(history, patch, tree, made, now)
+            why = why or why_unlanded(each for each in unlanded if each not in moving)
+            ignored = tuple(each for each in outside_git(tree, now) if each not in moving)
+            found.append(Leftover(tree, made, why, ignored, holds_record=bool(moving)))
     return tuple(found)
 
 
@@ -74,7 +81,7 @@ def leftover_of_cancelled(snapshot: Snapshot, item: Work) -> Leftover | None:
     """Returns the tree that was made for it, if that can go. Raises GitFailed."""
     home = item.code.home
     tree = tree_made_for(home, item) if home else None
-    if not (tree and (made := made_tree(tree))) or why_in_use(snapshot, tree, made, None):
+    if not (tree and (made := made_tree(tree))) or why_in_use(snapshot, item, tree, made, None):
         return None
     history = History(item.code, SnapshotCache())
     now = history.snapshots.of(tree)
@@ -98,13 +105,18 @@ def agents_in(agents: Iterable[AgentItem], tree: WorkTree) -> list[AgentItem]:
     return [each for each in agents if each.is_live and each.work_tree == tree.top]
 
 
-def why_in_use(snapshot: Snapshot, tree: WorkTree, made: MadeTree, branch: Branch | None) -> str:
+def why_in_use(
+    snapshot: Snapshot, item: Author, tree: WorkTree, made: MadeTree, branch: Branch | None
+) -> str:
+    """`branch` is the one on which the item lands, if it does. Raises GitFailed."""
     if tree.branch() != made.branch or (branch and branch.name == made.branch):
         return f"it is on {tree.branch() or 'no branch'}"
+    moving = {item.file} if branch else set()
     for workspace in snapshot.workspaces:
-        if is_within(workspace.root, tree.top) and (workspace.tasks or workspace.workflows):
+        has_records = workspace.tasks or workspace.workflows.keys() - moving
+        if has_records and is_within(workspace.root, tree.top):
             return "it holds the record of a task or a workflow"
-    return ""
+    return why_record_cannot_move(item, tree)
 
 
 def why_occupied(snapshot: Snapshot, tree: WorkTree, made: MadeTree) -> str:

@@ -130,7 +130,9 @@ def planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: Snaps
     # An agent's `ls` would count as a pass, so its commands stand in only for none at all.
     recorded = () if landed or own or choices.own_checks_only else item.commands
     agents = tuple(each for each in recorded if not trees_named(each, item.command_folder()))
-    leftovers = () if choices.keep or remote else leftovers_of(snapshot, history, patch, branch)
+    leftovers = (
+        () if choices.keep or remote else leftovers_of(snapshot, item, history, patch, branch)
+    )
     return Plan(
         item,
         choices,

@@ -33,6 +33,7 @@ from spectask_core.landing.leftovers import (
     why_occupied,
     why_unlanded,
 )
+from spectask_core.landing.record_move import copy_record, record_files
 from spectask_core.loading.roster import Roster
 from spectask_core.sessions import tmux
 from spectask_core.sessions.activity import AgentState
@@ -59,40 +60,50 @@ def clear_away(
     progress: Progress,
     patience: float = RESTS_WITHIN,
 ) -> str:
-    """Looks again, since time has passed. Returns what was done, in words."""
-    tree, made = told.tree, told.made
-    if why := told.stays_because if told.is_kept else why_in_use(snapshot, tree, made, branch):
+    """Removes the tree if it still holds nothing else. Returns what was done, in words."""
+    tree = told.tree
+    in_use = told.is_kept and told.stays_because
+    if why := in_use or why_in_use(snapshot, item, tree, told.made, branch):
         forget_stayed(tree, tree.top)
         return f"{tree.top} stays, because {why}"
-    named = (*told.ignored, *told.unlanded)
-    waits = why = ""
+    agent_is_there = cause = ""
     try:
-        waits = why_occupied(snapshot, tree, made) or why_at_work(
+        agent_is_there = why_occupied(snapshot, tree, told.made) or why_at_work(
             snapshot, tree, progress, patience
         )
-        why = waits or why_not_disposable(item, patch, branch, told)
-        if not why and made.window:
-            close_window(made.window)
-            # Its agent may have written until then.
-            why = why_not_disposable(item, patch, branch, told)
-        if not why:
-            progress.say(f"Removing {tree.top}…", "tidying")
-            remove_tree(tree, made)
+        cause = "" if agent_is_there else _remove_if_disposable(item, patch, branch, told, progress)
     except (GitFailed, OSError, Refusal) as failure:
-        why = str(failure)
-    if not why:
+        cause = str(failure)
+    if not (agent_is_there or cause):
         forget_stayed(tree, tree.top)
         return "its work tree and branch are removed"
     since = max((each.time for each in item.events), default=0.0)
-    note_stayed(tree, Stayed(tree.top, str(item.key), named, since, "" if waits else why))
-    return f"{tree.top} stays, because {why}"
+    named = (*told.ignored, *told.unlanded)
+    note_stayed(tree, Stayed(tree.top, str(item.key), named, since, cause))
+    return f"{tree.top} stays, because {agent_is_there or cause}"
+
+
+def _remove_if_disposable(
+    item: Author, patch: Patch, branch: Branch | None, told: Leftover, progress: Progress
+) -> str:
+    """Returns why the tree stays, if it does."""
+    if why := why_not_disposable(item, patch, branch, told):
+        return why
+    if told.made.window:
+        close_window(told.made.window)
+        if why := why_not_disposable(item, patch, branch, told):  # its agent may have written
+            return why
+    progress.say(f"Removing {told.tree.top}…", "tidying")
+    copy_record(item, told.tree)
+    remove_tree(told.tree, told.made)
+    return ""
 
 
 def why_not_disposable(item: Author, patch: Patch, branch: Branch | None, told: Leftover) -> str:
     """Returns what the tree holds beyond what the person was shown, in words."""
     history = History(item.code, SnapshotCache())
     now = history.snapshots.of(told.tree)
-    named = {*told.ignored, *told.unlanded}
+    named = {*told.ignored, *told.unlanded, *record_files(item, told.tree)}
     unlanded = unlanded_in(history, patch, told.tree, told.made, now, branch)
     new = abridged(
         printable_path(each) for each in outside_git(told.tree, now) if each not in named

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from itertools import takewhile
 
 from spectask_core.code.bringing import bring_into, note_bases
 from spectask_core.code.capture import SnapshotCache
@@ -17,7 +18,8 @@ from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.plan import Plan
-from spectask_core.storage.events import Actor
+from spectask_core.project.config import Config
+from spectask_core.storage.events import AUTOMATIC, Actor
 from spectask_core.storage.repository import main_checkout
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.perform import perform
@@ -97,6 +99,8 @@ def send_back(
     snapshot: Snapshot, item: Author, request: Request, cause: str, person: Actor
 ) -> SentBack:
     action = REJECT if isinstance(item, AgentItem) else REOPEN
+    if person.name == AUTOMATIC and not may_send_back(item, snapshot.workspace_of(item).config):
+        raise Refusal(ErrorCode.NOT_LANDED, f"{cause}, and its agent has had its tries.")
     try:
         perform(action, item, request, person)
     except Refusal as refusal:
@@ -107,3 +111,14 @@ def send_back(
     sent = SentBack(ErrorCode.NOT_LANDED, f"{cause}. Nothing has moved. It went back to {whom}.")
     sent.needs_agent = not agents and isinstance(item, RunItem | ExecuteTaskItem)
     return sent
+
+
+def may_send_back(item: Author, config: Config) -> bool:
+    """Returns whether spectask may do so unasked. A person's own decision resets the count."""
+    policy = config.failure_policy.verify_failed
+    if item.events[-1].changes_code:  # the person is at it, and the failure may be theirs
+        return False
+    decisions = (each for each in reversed(item.events) if each.is_decision)
+    rounds = takewhile(lambda each: each.actor == AUTOMATIC, decisions)
+    sent_back = sum(each.traits.objects for each in rounds)
+    return policy.strategy != "escalate" and sent_back < policy.max_retries

@@ -66,6 +66,7 @@ class Activity(Struct, frozen=True):
     doing: str = ""
     prompts: tuple[Prompt, ...] = ()  # the oldest first
     error: str = ""  # that has ended its turn
+    was_at_work: bool = False  # it has gone in the middle of a turn
 
 
 def read_reports(folder: str) -> Reports:
@@ -100,18 +101,18 @@ def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) 
         return None
     last_heard = time_of(reports, Signal.START, Signal.TURN, Signal.CALL, Signal.STOP)
     ended_at = time_of(reports, Signal.END)
-    if ended_at >= last_heard:
-        return Activity(origin, AgentState.ENDED, ended_at)
     activity = as_reported(origin, reports, of_parent or {})
-    lives = is_alive(origin.process)
     is_idle = activity.state == AgentState.IDLE
+    if ended_at >= last_heard:
+        return Activity(origin, AgentState.ENDED, ended_at, was_at_work=not is_idle)
+    lives = is_alive(origin.process)
     if is_idle and (origin.parent or (lives is False and not origin.reports_end)):
         return Activity(origin, AgentState.ENDED, activity.since)
     if is_idle and is_alive(origin.terminal or "") is False:  # a server tells of that much later
         return Activity(origin, AgentState.ENDED, activity.since)
     last_heard = max(last_heard, time_of(reports, Signal.RESULT, Signal.STATUS))
     if lives is False:
-        return Activity(origin, AgentState.LOST, last_heard)
+        return Activity(origin, AgentState.LOST, last_heard, was_at_work=not is_idle)
     is_vouched_for = lives and (is_idle or status_of(origin, of_parent or reports))
     grace_period = SILENT_IDLENESS if is_idle or activity.prompts else SILENT_TURN
     if not is_vouched_for and now - last_heard > grace_period:

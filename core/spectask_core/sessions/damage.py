@@ -16,6 +16,7 @@ from spectask_core.sessions.reports import DECISIONS
 from spectask_core.storage.checkpoints import CHECKPOINTS
 from spectask_core.storage.files import beside, content_of, digest, is_within
 from spectask_core.storage.ledger import AGENTS, BINDINGS, DRAFTS, WORK, Ledger, read_whole
+from spectask_core.storage.queue import QUEUE
 from spectask_core.storage.register import COPY, REGISTER, Entry, all_entries
 
 # What each kind of file holds, and what is so once the person has accepted its loss.
@@ -46,6 +47,7 @@ KINDS = {
         "You are asked about them again.",
     ),
     f"*/*/{RECEIPTS}": ("who has read your decisions", "They are delivered once more."),
+    QUEUE: ("the queue", "The queue is empty. Queue the work again."),
     f"{DRAFTS}/*.json": ("a review that you have not sent", "That review starts empty."),
 }
 

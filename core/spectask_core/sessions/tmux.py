@@ -1,13 +1,35 @@
-"""Working the tmux in which the person sits: opening a window, and going to a pane."""
+"""Working tmux: opening a window for an agent, and going to its pane."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from spectask_core.errors import ErrorCode, Refusal
 
 SECONDS = 10
+OWN_SESSION = "spectask"  # detached; it has the agents that are started outside tmux
+_WAY_BACK = "#{prefix} d returns to spectask"
+
+
+class Pane(NamedTuple):
+    socket: str
+    id: str
+    pid: str  # empty if its command has ended already
+
+
+def is_usable() -> bool:
+    return is_in_tmux() or bool(shutil.which("tmux"))
+
+
+def require_tmux() -> None:
+    """Raises Refusal if no window could be opened."""
+    if is_in_tmux():
+        tmux("has-session")
+    elif not is_usable():
+        raise Refusal(ErrorCode.IO_ERROR, "Agents are started in tmux, which is not installed.")
 
 
 def is_in_tmux() -> bool:
@@ -40,28 +62,53 @@ def close_pane(socket: str, pane: str, pid: str) -> None:
         tmux("-S", socket, "kill-pane", "-t", pane)
 
 
+def attach(socket: str, pane: str) -> None:
+    """Shows the pane in this terminal until the person detaches."""
+    telling = ("display-message", "-d", "5000", _WAY_BACK)
+    subprocess.call(["tmux", "-S", socket, "attach-session", "-t", pane, ";", *telling])
+
+
+def _empty_window(name: str) -> list[str]:
+    """Returns the pane and the socket of a new window, beside ours or in our own session."""
+    printing = ("-d", "-P", "-F", "#{pane_id} #{socket_path}")
+    window = (*printing, "-n", as_format(name), "--", "cat", "-")
+    if is_in_tmux():
+        return tmux("new-window", *window).split(" ", 1)
+    in_session = ("new-window", "-t", f"={OWN_SESSION}:", *window)
+    with suppress(Refusal):
+        return tmux(*in_session).split(" ", 1)
+    try:
+        made = tmux("new-session", "-s", OWN_SESSION, "-x", "160", "-y", "50", *window)
+    except Refusal:  # another start was first
+        return tmux(*in_session).split(" ", 1)
+    tmux("set-option", "-t", f"={OWN_SESSION}:", "status-right", _WAY_BACK)
+    return made.split(" ", 1)
+
+
 def open_window(
     name: str, folder: str, command: Sequence[str], variables: Mapping[str, str]
-) -> tuple[str, str]:
-    """Returns the pane and the pid. With several words, tmux runs a command without a shell."""
+) -> Pane:
+    """Runs the command in a new window. With several words, tmux runs it without a shell."""
     # The window comes first, so that it stays to show why even a command that fails at once did.
-    pane = tmux(
-        "new-window", "-d", "-P", "-F", "#{pane_id}", "-n", as_format(name), "--", "cat", "-"
-    )
+    pane, socket = _empty_window(name)
     with suppress(Refusal):  # tmux knows these since 3.2 and 3.3
         tmux("set-option", "-p", "-t", pane, "remain-on-exit", "failed")
         # tmux's own last line would push the first one, which often has the cause, off the screen.
         tmux("set-option", "-p", "-t", pane, "remain-on-exit-format", "")
     # A new pane has the environment of tmux's server, and not ours.
-    given = (word for each in variables.items() for word in ("-e", "=".join(each)))
+    given = as_options(variables)
     try:
         tmux("respawn-pane", "-k", *given, "-t", pane, "-c", as_format(folder), "--", *command)
     except Refusal:
         tmux("kill-pane", "-t", pane)
         raise
     with suppress(Refusal):  # it has ended already
-        return pane, tmux("display-message", "-p", "-t", pane, "#{pane_pid}")
-    return pane, ""
+        return Pane(socket, pane, tmux("display-message", "-p", "-t", pane, "#{pane_pid}"))
+    return Pane(socket, pane, "")
+
+
+def as_options(variables: Mapping[str, str]) -> list[str]:
+    return [word for each in variables.items() for word in ("-e", "=".join(each))]
 
 
 def as_format(text: str) -> str:

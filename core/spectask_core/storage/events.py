@@ -129,7 +129,8 @@ class Event(View, frozen=True):
         if self.comment or self.action not in (Act.CHECK, Act.LAND):
             return False
         if self.action == Act.LAND:
-            return not self.task_id  # a workflow goes on with the code of its task
+            # A workflow's agent goes on with the code of a task, unless the queue does.
+            return not self.task_id or self.actor == AUTOMATIC
         is_for_person = self.actor == AUTOMATIC  # or it would have sent the work back
         return is_for_person or all(each.result in (CHECK_PASSED, STOPPED) for each in self.effects)
 

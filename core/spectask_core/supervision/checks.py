@@ -15,6 +15,7 @@ from itertools import count
 from msgspec import Struct
 
 from spectask_core.errors import ErrorCode, Refusal
+from spectask_core.project.ports import port_variables
 from spectask_core.storage.events import CHECK_PASSED, STOPPED
 from spectask_core.storage.flock import flocked
 from spectask_core.storage.git import environment_without_place
@@ -83,6 +84,7 @@ class Progress:
 
     def run_quietly(self, command: str, folder: str, **variables: str) -> CheckResult:
         """Only what the command prints is shown."""
+        variables = port_variables(folder) | variables
         return run_command(command, folder, self.show, self.stop, self.limit, variables)
 
 

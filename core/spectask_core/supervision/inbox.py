@@ -9,6 +9,8 @@ from spectask_core.assessment import Party
 from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, Work
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.sessions.activity import AgentState
+from spectask_core.supervision.lost_agents import with_resumptions
+from spectask_core.supervision.queue.backlog import QueueView, queue_view
 from spectask_core.supervision.reservations import HandedOut, reservations
 from spectask_core.supervision.stayed_trees import stayed_items
 from spectask_core.supervision.unattended import sent_back, stuck, unattended, unwoken
@@ -38,7 +40,11 @@ class Quiet:
 
 
 def inbox(
-    snapshot: Snapshot, now: float, quiet: Quiet | None = None, handed_out: HandedOut | None = None
+    snapshot: Snapshot,
+    now: float,
+    quiet: Quiet | None = None,
+    handed_out: HandedOut | None = None,
+    queue: QueueView | None = None,
 ) -> list[InboxItem]:
     """A caller that asks often keeps a `quiet`, which spares it the items that need nobody."""
     waiting = [
@@ -53,7 +59,10 @@ def inbox(
     listed = {*handed_out, *(each.item.key for each in waiting)}
     waiting += (each for each in sent_back(snapshot, now) if each.item.key not in listed)
     waiting += unwoken(snapshot, now, {each.item.key for each in waiting})
-    return sorted(waiting, key=rank)
+    waiting = with_resumptions(waiting, snapshot, now)
+    if queue is None:
+        queue = queue_view(snapshot, handed_out)
+    return sorted(queue.with_its_rows(waiting, now), key=rank)
 
 
 def with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> list[InboxItem]:

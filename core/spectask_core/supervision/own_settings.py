@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +18,8 @@ class OwnSettings(Struct, frozen=True, forbid_unknown_fields=True):
     inbox_command: list[str] = []
     start_commands: dict[str, list[str]] = {}  # by host
     reviewer: Literal["", "claude", "codex", "opencode"] = ""  # reads each hand-over
+    max_agents: Annotated[int, msgspec.Meta(ge=0)] = 3  # that the queue has at work
+    max_unreviewed: Annotated[int, msgspec.Meta(ge=1)] = 5  # changes, at which the queue waits
 
     def __post_init__(self) -> None:
         if self.inbox_command:

@@ -26,6 +26,10 @@ class Sorted(NamedTuple):
     shown: tuple[InboxItem, ...]
     hidden: tuple[Hidden, ...]
 
+    @property
+    def not_dismissed(self) -> list[InboxItem]:
+        return [*self.shown, *(each.waiting for each in self.hidden if each.until)]
+
 
 def aside_name(waiting: InboxItem) -> str:
     return f"{waiting.topic} {file_name(waiting.item.record_id, waiting.item.task_id)}"
@@ -53,10 +57,13 @@ def sort_out(items: Iterable[InboxItem], seen: Mapping[str, Seen], now: float) -
     return Sorted(tuple(shown), tuple(hidden))
 
 
-def own_inbox(snapshot: Snapshot, now: float) -> Sorted:
+def seen_in(snapshot: Snapshot) -> dict[str, Seen]:
     files = SeenFiles()
-    seen = {each.root: files.of(each.root).read() for each in snapshot.workspaces}
-    return sort_out(inbox(snapshot, now), seen, now)
+    return {each.root: files.of(each.root).read() for each in snapshot.workspaces}
+
+
+def own_inbox(snapshot: Snapshot, now: float) -> Sorted:
+    return sort_out(inbox(snapshot, now), seen_in(snapshot), now)
 
 
 def set_aside(files: SeenFiles, waiting: InboxItem, until: float = 0.0) -> None:

@@ -23,6 +23,7 @@ from spectask_core.workflows.model import (
 from spectask_core.workflows.review import document_paths, relative
 
 NAMED_TASKS = 8
+_NOT_ITS_TURN = (Reason.APPROVAL, Reason.CHANGED_GATE, Reason.SIGN_OFF, Reason.SUBTASKS)
 HOW_TO_HAND_OVER = (
     "Once it is built, tested and documented as far as it needs, go on to completed with "
     "update_current_phase. Give it your summary, and a commit_message in the repository's style."
@@ -38,6 +39,8 @@ def standing(assessment: WorkflowAssessment) -> str:
         return f"{assessment.asking_phase} waits for a person's approval. Call task_wait."
     if assessment.reason == Reason.SIGN_OFF:
         return "It waits for a person's sign-off. Call task_wait."
+    if assessment.reason == Reason.SUBTASKS:
+        return "The person's queue runs its tasks, and hands it over. End your turn."
     phase = workflow.effective_phase
     words = f"{phase} is {workflow.status_of(phase)}."
     if phase != EXECUTE or not workflow.tasks:
@@ -55,7 +58,8 @@ def standing(assessment: WorkflowAssessment) -> str:
 def next_action(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
     """For the agent that works on this execute task, or else on the workflow."""
     task = assessment.workflow.tasks.get(task_id)
-    stranded = "" if task and task.is_only_task else assessment.where_code_lies
+    is_for_others = (task and task.is_only_task) or assessment.reason == Reason.SUBTASKS
+    stranded = "" if is_for_others else assessment.where_code_lies
     return f"{stranded} {next_step(assessment, root, file, task_id)}".lstrip()
 
 
@@ -69,7 +73,7 @@ def next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str
         return next_for_task(assessment.of_task(task)) or next_step(assessment, root, file)
     if assessment.questions:
         return question_advice(assessment.questions[0])
-    if assessment.reason in (Reason.APPROVAL, Reason.CHANGED_GATE, Reason.SIGN_OFF):
+    if assessment.reason in _NOT_ITS_TURN:
         return standing(assessment)
     phase = workflow.effective_phase
     if assessment.stranded and not Graph(workflow.tasks).unfinished():

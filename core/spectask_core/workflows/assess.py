@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from spectask_core.assessment import Assessment, Reason, reason_under, strongest
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.questions import Question, open_questions
 from spectask_core.storage.checkpoints import read_checkpoints
 from spectask_core.storage.ledger import ledger_in
+from spectask_core.storage.queue import read_queue
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.wording import abridged
 from spectask_core.workflows.graph import Graph
@@ -247,7 +250,7 @@ def assess_workflow(
         reason = Reason.APPROVAL
     elif asking:
         reason = Reason.CHANGED_GATE
-    elif settings.needs_sign_off and workflow.handed_over_at:
+    elif settings.signs_off(workflow) and workflow.handed_over_at:
         reason = Reason.SIGN_OFF
     else:
         reason = Reason.BLOCKED if obstructed else Reason.WORK
@@ -291,7 +294,23 @@ def assess_workflow_file(
 ) -> WorkflowAssessment:
     """With the gates' documents as they are on disk."""
     changed = changed_gates(workflow, file, settings)
-    return assess_workflow(workflow, changed, stranded_tasks(file, workflow), settings)
+    assessment = assess_workflow(workflow, changed, stranded_tasks(file, workflow), settings)
+    if assessment.reason == Reason.WORK and _is_run_by_queue(file, assessment):
+        return replace(assessment, reason=Reason.SUBTASKS)
+    return assessment
+
+
+def _is_run_by_queue(file: str, assessment: WorkflowAssessment) -> bool:
+    """Returns whether the queue has tasks of it to start or to join, so its own agent rests."""
+    workflow = assessment.workflow
+    if not workflow.signoff_required or assessment.awaited_gates:
+        return False
+    tree = work_tree_of(file)
+    if tree is None or not (assessment.stranded or Graph(workflow.tasks).unfinished()):
+        return False
+    record = WORKFLOW_STORE.id_of(file, workflow)
+    entries = read_queue(ledger_in(tree).folder)
+    return any(each.runs_graph and each.ref.record == record for each in entries)
 
 
 def stranded_tasks(file: str, workflow: Workflow) -> dict[str, str]:

@@ -65,6 +65,10 @@ class WorkflowSettings(Struct, frozen=True):
     require_human: bool  # at the gates
     needs_sign_off: bool = False
 
+    def signs_off(self, workflow: "Workflow") -> bool:
+        """Returns whether only a person can complete this workflow."""
+        return self.needs_sign_off or workflow.signoff_required
+
 
 class Rejection(View, frozen=True):
     """A person has sent an execute task back, and it has not been started again."""
@@ -136,20 +140,20 @@ class Approval(View, frozen=True):
 class ExecuteTask(View, frozen=True):
     id: str
     name: str
-    description: str
-    status: str
-    depends: tuple[str, ...]
-    files_write: tuple[str, ...]
-    files_changed: tuple[str, ...]
-    criteria: tuple[str, ...]
-    test_commands: tuple[str, ...]
-    retry_count: int
-    last_error: str
-    started_at: float
-    completed_at: float
-    claimed_by: str
-    hold: Hold | None  # its own, which is always a cancel
-    rejection: Rejection | None
+    description: str = ""
+    status: str = TaskStatus.PENDING
+    depends: tuple[str, ...] = ()
+    files_write: tuple[str, ...] = ()
+    files_changed: tuple[str, ...] = ()
+    criteria: tuple[str, ...] = ()
+    test_commands: tuple[str, ...] = ()
+    retry_count: int = 0
+    last_error: str = ""
+    started_at: float = 0.0
+    completed_at: float = 0.0
+    claimed_by: str = ""
+    hold: Hold | None = None  # its own, which is always a cancel
+    rejection: Rejection | None = None
     updated: float = 0.0  # when an agent last reported on it, even with no change
     is_only_task: bool = False  # of its agent, which was started on it
 
@@ -184,6 +188,7 @@ class Workflow(View, frozen=True):
     held_phase: str  # the phase that the hold has blocked
     status_before_hold: str
     created_by: str = ""
+    signoff_required: bool = False  # whatever the config says
 
     @property
     def has_decisions(self) -> bool:

@@ -132,7 +132,7 @@ def update_current_phase(
     refuse_if(assess_edit(edit, settings).current_phase_refusal(phase))
     if phase == COMPLETED and workflow.tasks and not Graph(workflow.tasks).unfinished():
         _close_last_phases(edit)
-    if phase == COMPLETED and settings.needs_sign_off and workflow.current_phase != COMPLETED:
+    if phase == COMPLETED and settings.signs_off(workflow) and workflow.current_phase != COMPLETED:
         if account or commit_message or not workflow.handed_over_at:
             edit.record(
                 HAND_OVER,

@@ -35,7 +35,16 @@ def bound(project):
 
 
 def test_the_hooks_short_lists_agree_with_the_declarations():
-    assert {*ACTIONS, "new", "start", "prune"} == shell.PERSON_ACTIONS
+    assert {
+        *ACTIONS,
+        "new",
+        "start",
+        "queue",
+        "resume",
+        "prune",
+        "drop",
+        "prereview",
+    } == shell.PERSON_ACTIONS
     assert set(all_tools()) == tool_calls.OWN_TOOLS
     taking = {
         name

@@ -431,7 +431,16 @@ def test_a_command_given_as_words_with_a_folder(read, root):
 
 
 def test_the_short_lists_agree_with_the_declarations():
-    assert {*ACTIONS, "new", "start", "prune"} == shell.PERSON_ACTIONS
+    assert {
+        *ACTIONS,
+        "new",
+        "start",
+        "queue",
+        "resume",
+        "prune",
+        "drop",
+        "prereview",
+    } == shell.PERSON_ACTIONS
     known = {*writers.WRITERS, *writers.WRITING_OPERANDS, *writers.WRITING_OPTIONS} - {"git"}
     known -= relevance.FILTERS
     assert known <= relevance.FILE_WRITERS | relevance.FOLDER_WRITERS | relevance.INDIRECT

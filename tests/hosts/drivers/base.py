@@ -36,6 +36,7 @@ class Driver:
             "PATH": f"{Path(SPECTASK).parent}:{os.environ['PATH']}",
             "HOME": str(self.home),
             "TMPDIR": str(folder / "tmp"),
+            "TMUX_TMPDIR": str(folder / "tmp"),
             "LANG": "C.UTF-8",
             "SHELL": "/bin/bash",
             "DO_NOT_TRACK": "1",
@@ -146,6 +147,7 @@ class TerminalDriver(Driver):
 
     def close(self):
         self.close_terminal()
+        subprocess.run(["tmux", "kill-server"], env=self.env, capture_output=True, check=False)
         super().close()
 
 

@@ -41,9 +41,12 @@ def take_up(given: HookInput, hand_out: HandOut) -> str:
     """Makes the call that the agent would have made. Returns what it has yet to be told."""
     from spectask_core.agent.tools.base import Caller
     from spectask_core.agent.tools.registry import call_tool
+    from spectask_core.project.ports import BLOCK_SIZE, known_port
 
     caller = Caller(given.cwd, given.session, takes_decisions=False)
     answer = call_tool(*hand_out.work.starting_call, caller)
-    if answer["success"]:
-        return hand_out.dropped_prompt
-    return f"The work that you were handed could not be started. {answer['message']}"
+    if not answer["success"]:
+        return f"The work that you were handed could not be started. {answer['message']}"
+    port = known_port(given.cwd)
+    ports = port and f"Ports {port} to {port + BLOCK_SIZE - 1} are this work tree's own."
+    return "\n".join(filter(None, [hand_out.dropped_prompt, ports or ""]))

@@ -53,6 +53,10 @@ class Host(ABC):
     def hooks_in_files(self) -> "HookFiles":
         """How to tell that the hooks are still there, and on."""
 
+    def resume_arguments(self, session: str, folder: str) -> list[str]:
+        """Returns what has it go on in that conversation, or nothing if it cannot."""
+        return []
+
     def steps_after_init(self, root: str) -> list[str]:
         """What is left for the person to do, because it lies outside the project."""
         return []

@@ -149,6 +149,9 @@ class ClaudeCode(Host):
         "Claude Code may now call spectask's own tools without asking. Nothing else was allowed."
     )
 
+    def resume_arguments(self, session: str, folder: str) -> list[str]:
+        return ["--resume", session]
+
     @property
     def hooks_in_files(self) -> "HookFiles":
         from spectask_core.sessions.guards import HookFiles

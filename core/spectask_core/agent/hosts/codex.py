@@ -153,6 +153,10 @@ class Codex(Host):
         "Codex may now call spectask's own tools without asking. Nothing else was allowed."
     )
 
+    def resume_arguments(self, session: str, folder: str) -> list[str]:
+        """Without the folder, it would ask which one to use."""
+        return ["resume", "-C", folder, session]
+
     @property
     def hooks_in_files(self) -> "HookFiles":
         from spectask_core.sessions.guards import HookFiles

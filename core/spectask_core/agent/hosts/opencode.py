@@ -48,6 +48,10 @@ class OpenCode(Host):
     mcp_client = "opencode"
     prompt_option = "--prompt"
 
+    def resume_arguments(self, session: str, folder: str) -> list[str]:
+        """Its full interface would drop the prompt."""
+        return ["--mini", "--session", session]
+
     @property
     def hooks_in_files(self) -> "HookFiles":
         from spectask_core.sessions.guards import HookFiles

@@ -9,9 +9,12 @@ from spectask_core.agent.tools.following import note_code
 from spectask_core.code.change import whole_change
 from spectask_core.code.made_trees import made_tree, note_made_tree
 from spectask_core.code.subject import WorkSubject
+from spectask_core.project.roots import ledger_of
 from spectask_core.sessions import bindings
 from spectask_core.sessions.receipts import receipts_of_work
+from spectask_core.storage.events import Actor, Channel
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.queue import pass_place_on
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import BECAME_WORKFLOW, RunEdit, RunStatus
@@ -60,6 +63,10 @@ def replace_task(call: Call, workflow_name: str) -> Doc:
         )
         return {}
 
+    workflow = WorkSubject(call.root, call.file, WORKFLOW_STORE.load(call.file)[1])
+    if pass_place_on(ledger_of(call.root).folder, task.id, workflow.id, call.file):
+        with WORKFLOW_STORE.edit(call.file, Actor("", Channel.AGENT)) as edit:
+            edit.doc["signoff_required"] = True
     on_task = Call(call.tool, call.caller, call.given)
     on_task.agent = call.agent
     on_task.announcement = call.announcement
@@ -67,6 +74,5 @@ def replace_task(call: Call, workflow_name: str) -> Doc:
     if task.home:
         note_code(on_task, task.home)
     if (tree := task.work_tree()) and (made := made_tree(tree)) and made.work in task.file_names:
-        workflow = WorkSubject(call.root, call.file, WORKFLOW_STORE.load(call.file)[1])
         note_made_tree(tree, replace(made, work=workflow.file_names[-1]))
     return {"note": f"This workflow takes the place of the task in {task_dir}, which has ended."}

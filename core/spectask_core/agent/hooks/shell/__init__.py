@@ -26,6 +26,8 @@ PERSON_ACTIONS = frozenset(
         "release",
         "new",
         "start",
+        "queue",
+        "resume",
         "drop",
         "prereview",
     )
