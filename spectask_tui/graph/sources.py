@@ -50,9 +50,11 @@ def queue_source(snapshot: Snapshot, backlog: Backlog) -> GraphSource:
 
 def _node(item: Work, depends: tuple[str, ...]) -> ExecuteTask:
     reason = item.assessment.reason
-    status = TaskStatus.PENDING if reason == Reason.START else TaskStatus.RUNNING
-    if item.assessment.asks_for_verdict or item.waits_to_land:
-        status = TaskStatus.EXECUTED
+    status: str = TaskStatus.PENDING if reason == Reason.START else TaskStatus.RUNNING
+    if item.assessment.asks_for_verdict:
+        status = "sign_off"
+    elif item.waits_to_land:
+        status = TaskStatus.REVIEWED
     elif reason == Reason.FINISHED:
         status = TaskStatus.DONE
     elif reason in (Reason.FAILED, Reason.CANCELLED):

@@ -55,7 +55,7 @@ def usable_keys(
         is_for_host = selection.key in board.handed_out or any(
             not each.action for each in board.inbox_of(selection.key)
         )
-        keys.insert(0 if is_for_host and not prompts.item_for(item) else len(keys), "O")
+        keys.insert(0 if is_for_host and not prompts.item_for(item) else 4, "O")
     if operation := board.operations.get(selection.key):
         keys = (
             list(dict.fromkeys([operation.kind.key, *keys]))

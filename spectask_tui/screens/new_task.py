@@ -11,7 +11,7 @@ from spectask_core.errors import as_refusal
 from spectask_core.wording import abridged
 from spectask_tui.keyboard import TakesText
 from spectask_tui.screens.dialog import Dialog
-from spectask_tui.views.blocks import Block, Para, fact, text
+from spectask_tui.views.blocks import Block, fact, text
 from spectask_tui.widgets.comment_editor import CommentEditor
 
 
@@ -59,7 +59,7 @@ class NewTask(Dialog[str], TakesText):
         name = self.name_for(title) if title else "–"
         return [
             text("The first line is the title. Any further lines are the brief."),
-            Para([(name, "bold")], [("Name  ", "muted")]),
+            *fact("Name", name, "bold"),
             *fact("Queued", abridged(reversed(self.queued), most=4)),
         ]
 

@@ -5,7 +5,7 @@ from spectask_core.supervision.queue.backlog import Backlog
 from spectask_core.supervision.queue.starts import Stage
 from spectask_core.wording import counted
 from spectask_tui.status_styles import CHECKING, INBOX_STYLES, STARTING, StatusStyle
-from spectask_tui.views.blocks import GAP, Block, output_lines, text
+from spectask_tui.views.blocks import Block, output_lines, text
 
 _LINES_OF_A_FAILURE = 12
 
@@ -44,6 +44,6 @@ def queue_lines(item: Item, backlog: Backlog) -> list[Block]:
         return []
     if queued.wait.trouble:  # the inbox's row says why
         printed = output_lines(queued.start.output, _LINES_OF_A_FAILURE) if queued.start else []
-        return [*printed, text("H has it tried again, or changes its place.", "muted"), GAP]
+        return [*printed, text("H has it tried again, or changes its place.", "muted")]
     words = f"Queued for {queued.entry.host}. It waits for {queued.wait.reason}."
-    return [text(words, "", "○ ", "muted"), GAP]
+    return [text(words, "", "○ ", "muted")]

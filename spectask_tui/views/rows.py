@@ -92,7 +92,8 @@ def item_row(
         return marked([*start, (names.cut(name, room), name_style), *rest], right, width, is_new)
 
     if width < ROOMY:
-        return row([(f" {fit(marker.word, 16).rstrip()}", marker.style)])
+        spare = width - width_of([*start, (name, ""), *rest, NEW])  # the name matters more
+        return row([(f" {fit(marker.word, max(10, spare)).rstrip()}", marker.style)])
     words, style = marker.word, marker.style
     if (
         at_work

@@ -2,6 +2,7 @@
 
 import os
 import time
+from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -43,7 +44,7 @@ def measured(backlog):
     yield f"Queueing {QUEUED} tasks", 1000 * (time.perf_counter() - began), "ms", None, None
     delays = []
     with Terminal([SPECTASK], shop.root) as terminal:
-        for name, following in zip(names[:ROUNDS], names[1:], strict=False):
+        for name, following in pairwise(names[: ROUNDS + 1]):
             job = backlog.take_up(name, {f"{name}.txt": "Done\n"})
             terminal.rest(1)
             job.hand_over()

@@ -101,6 +101,7 @@ def test_twelve_tasks_and_a_workflow_reach_main_through_three_agents(host):
             if "L land" not in screen.splitlines()[-1]:
                 press("n", then="L land")
             press("L", then="approve, then land")
+            until(lambda: re.search(r"\d files?, \+", console.text()), PATIENCE)  # it is read
             press("Enter", then="Enter land")
             press("Enter")
             until(lambda: crew.answer() or landed() > before, PATIENCE, every=0.1)

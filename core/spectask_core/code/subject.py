@@ -195,6 +195,7 @@ class WorkSubject(Subject, frozen=True, dict=True):
     file: str
     record: Run | Workflow
     task_id: str = ""
+    known_id: RecordId | None = None  # it spares a look into the register
 
     @cached_property
     def home(self) -> WorkTree | None:
@@ -202,7 +203,7 @@ class WorkSubject(Subject, frozen=True, dict=True):
 
     @cached_property
     def id(self) -> RecordId:
-        return id_of_record(self.file, self.record)
+        return self.known_id or id_of_record(self.file, self.record)
 
     @property
     def events(self) -> tuple[Event, ...]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from graphlib import CycleError, TopologicalSorter
 
 from spectask_core.assessment import Party
@@ -81,12 +82,11 @@ def enqueue(
     earlier = tuple(dict.fromkeys(map(_as_earlier_work, after)))
     for folder in folders:
         own = [each for each in works if ledger_of(each.root).folder == folder]
+        _put_all(snapshot, deepcopy(read_queue(folder)), own, host, earlier)  # it may refuse
+        for item in own:  # before the queue has it, so that no kill leaves it out
+            _require_sign_off(item)
         with _changing(own[0]) as entries:
-            for item in own:
-                _put(entries, item, host, earlier)
-            _require_no_circle(snapshot, entries)
-            for item in own:  # before the queue has it, so that no kill leaves it out
-                _require_sign_off(item)
+            _put_all(snapshot, entries, own, host, earlier)
     _have_workflows_assessed_again(works)
 
 
@@ -113,6 +113,14 @@ def _changing(item: Item) -> Iterator[list[Entry]]:
     upgrade(item.root, is_writing=True)
     with as_refusals(), changing_queue(ledger_of(item.root).folder) as entries:
         yield entries
+
+
+def _put_all(
+    snapshot: Snapshot, entries: list[Entry], items: list[Work], host: str, after: tuple[Ref, ...]
+) -> None:
+    for item in items:
+        _put(entries, item, host, after)
+    _require_no_circle(snapshot, entries)
 
 
 def _put(entries: list[Entry], item: Work, host: str, after: tuple[Ref, ...]) -> None:
@@ -161,6 +169,7 @@ def _require_no_circle(snapshot: Snapshot, entries: list[Entry]) -> None:
 
 
 def _require_sign_off(item: Work) -> None:
+    upgrade(item.root, is_writing=True)
     whole = item.workflow_item or item
     assert isinstance(whole, RecordItem)
     with whole.store.edit(whole.file, Actor()) as edit:

@@ -104,7 +104,7 @@ class RecordItem(Work, frozen=True):
     def code(self) -> "WorkSubject":
         from spectask_core.code.subject import WorkSubject
 
-        return WorkSubject(self.root, self.file, self.record)
+        return WorkSubject(self.root, self.file, self.record, known_id=self.record_id)
 
     @property
     def folder(self) -> str:

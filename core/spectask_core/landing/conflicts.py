@@ -27,6 +27,7 @@ from spectask_core.sessions.notices import set_notices
 from spectask_core.storage.git import GitFailed
 from spectask_core.storage.repository import WorkTree, work_tree_of
 from spectask_core.supervision.waking import agents_for
+from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import abridged
 from spectask_core.workflows.model import STARTED
 
@@ -163,7 +164,10 @@ def may_have_change(item: Author) -> bool:
         return not item.parent_key and (is_busy or item.awaits_review)
     if isinstance(item, ExecuteTaskItem):
         return item.task.status in STARTED and item.is_live
-    return isinstance(item, RecordItem) and item.is_unfinished and bool(item.code.checkpoints)
+    if not (isinstance(item, RecordItem) and item.is_unfinished):
+        return False
+    is_untouched = item.status == RunStatus.PENDING and not item.code.started  # it reads no file
+    return not is_untouched and bool(item.code.checkpoints)
 
 
 def version_of(snapshot: Snapshot, item: Author) -> object:

@@ -18,6 +18,7 @@ from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.activity import AgentState
 from spectask_core.storage.files import checksum, digest
 from spectask_core.storage.processes import is_alive, runs_under
+from spectask_core.storage.repository import trees_found_once
 from spectask_core.tasks.model import RunStatus
 from spectask_core.workflows.graph import TaskState
 
@@ -100,4 +101,5 @@ def reservations(snapshot: Snapshot) -> HandedOut:
         for item in snapshot.live_authors
         if isinstance(item, Work) and item.status in (RunStatus.PENDING, TaskState.READY)
     )
-    return {item.key: found for item in waiting if (found := _last_hand_out(snapshot, item))}
+    with trees_found_once():
+        return {item.key: found for item in waiting if (found := _last_hand_out(snapshot, item))}
