@@ -12,6 +12,7 @@ from spectask_core.items.base import Author
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.conflicts import Foresight
 from spectask_core.landing.early_checks import check_automatically
+from spectask_core.landing.pull_requests.following import follow_all
 from spectask_core.landing.removal import remove_stayed
 from spectask_core.landing.sizes import Sizes
 from spectask_core.prereview.prereview import prereview
@@ -38,8 +39,8 @@ class Background:
     def start(self, *, runs_checks: bool) -> None:
         self.may_write = runs_checks
         queue = QueueRunner(self.feed, self.progress, self.complain)
-        writing = [self.run_checks, self.run_reader, self.tidy_up, queue.run] if runs_checks else []
-        for work in (self.watch_changes, *writing):
+        writing = [self.run_checks, self.run_reader, self.tidy_up, self.follow_requests, queue.run]
+        for work in (self.watch_changes, *(writing if runs_checks else ())):
             threading.Thread(target=work, daemon=True).start()
 
     def stop(self) -> None:
@@ -71,6 +72,16 @@ class Background:
         while not self.progress.stop.wait(TIDY_EVERY):
             with logged("Removing the trees that had to stay", Exception):
                 if remove_stayed(self.feed.board.snapshot):
+                    self.feed.publish_again()
+
+    def follow_requests(self) -> None:
+        while not self.progress.stop.wait(REST):
+            board = self.feed.board
+            if any(each.ask_after <= time.time() for each in board.pull_requests.values()):
+                with logged("Following pull requests", Exception):
+                    asked = follow_all(board.snapshot, self.progress)
+                    for item in asked:
+                        self.feed.monitor.catch_up(item.file)
                     self.feed.publish_again()
 
     def run_checks(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.live.monitor import Monitor
+from spectask_core.supervision.pull_requests import stored_version
 from spectask_core.supervision.queue.backlog import outside_version
 from spectask_tui.views.board import Board, BoardMaker
 
@@ -53,7 +54,9 @@ class Feed:
             self.publish(self.board.snapshot)
 
     def notice_other_consoles(self) -> None:
-        if self.maker.unread_news.is_outdated() or self.is_queue_outdated():
+        board, maker = self.board, self.maker
+        has_news = board.pull_requests and stored_version(board.snapshot) != maker.requests_version
+        if has_news or maker.unread_news.is_outdated() or self.is_queue_outdated():
             self.publish_again()
 
     def is_queue_outdated(self) -> bool:

@@ -1,12 +1,16 @@
 import os
+import shutil
 import subprocess
 import time
+from pathlib import Path
 
+import graphql
 import pytest
 from hypothesis import HealthCheck, settings
 
 from spectask_core.sessions.caller import SESSION_VARIABLES
 from tests.backlog import Backlog
+from tests.github import GitHub
 from tests.project import Project
 from tests.session import Session
 from tests.shop import Shop
@@ -109,6 +113,27 @@ def stand_in(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def backlog(shop, stand_in):
     return Backlog(shop, stand_in)
+
+
+@pytest.fixture(scope="session")
+def github_schema():
+    """`make prove` names the one that GitHub publishes."""
+    file = os.environ.get("GITHUB_SCHEMA")
+    return file and graphql.build_schema(Path(file).read_text(), assume_valid=True)
+
+
+@pytest.fixture
+def github(shop, monkeypatch, github_schema):
+    """The person has cloned their fork, and the team's repository is `upstream`."""
+    if not shutil.which("gh"):
+        pytest.skip("gh is not installed")
+    made = GitHub(shop, monkeypatch, github_schema)
+    made.add_remote("origin", "me")
+    made.add_remote("upstream", "team")
+    shop.git("branch", "-qu", "origin/main")
+    yield made
+    made.close()
+    assert not made.refused
 
 
 @pytest.fixture

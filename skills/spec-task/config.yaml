@@ -39,6 +39,9 @@ archive:
 workflows:
   paths: []                 # more places in which to look for state.json
 
+# landing:
+#   pull_request: false     # true: a landing opens a pull request
+
 # Commands count once you have accepted them in your inbox.
 # checks:
 #   commands: [pytest -q]   # run by `c`, and on the merged code before it lands

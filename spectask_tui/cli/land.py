@@ -1,10 +1,12 @@
 """`spectask land`."""
 
 import shlex
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING
 
-from spectask_core.errors import Refusal
+from msgspec.structs import replace
+
+from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.events import Actor, Channel
 from spectask_core.storage.fields import Doc
 from spectask_core.supervision.targets import resolve
@@ -14,6 +16,7 @@ from spectask_tui.cli.output import refused, say
 from spectask_tui.cli.snapshots import snapshot_for
 
 if TYPE_CHECKING:
+    from spectask_core.landing.plan import Plan
     from spectask_core.supervision.checks import Progress
 
 SUMMARY = "put approved changes on their branch, checked"
@@ -31,7 +34,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("-m", "--message", default="", help="the commit's message")
     parser.add_argument("--keep", action="store_true", help="leave its window, tree and branch")
-    parser.add_argument("--pr", action="store_true", help="push it, and open a pull request")
+    parser.add_argument(
+        "--pr", action=BooleanOptionalAction, help="push it, and open a pull request"
+    )
+    parser.add_argument("--draft", action="store_true", help="open the pull request as a draft")
+    parser.add_argument("--title", help="the pull request's title")
+    parser.add_argument("--body", help="the pull request's text")
     parser.add_argument(
         "--own-checks", action="store_true", help="leave out the commands that the agent recorded"
     )
@@ -65,8 +73,9 @@ def run(options: Namespace, cwd: str) -> int:
 
 def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> Doc:
     from spectask_core.code.capture import SnapshotCache
+    from spectask_core.landing.checked_commit import BothAdded, conflict_of
     from spectask_core.landing.committing import HookRefused
-    from spectask_core.landing.land import BothAdded, conflict_of, land
+    from spectask_core.landing.land import land
     from spectask_core.landing.plan import Choices, in_words, plan_landing
     from spectask_core.landing.sending_back import SentBack
     from spectask_core.supervision.actions.perform import person_name
@@ -74,17 +83,24 @@ def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> 
 
     snapshot = snapshot_for(cwd, typed)
     item = resolve(snapshot, typed, cwd)
+    is_about_request = options.draft or options.title is not None or options.body is not None
+    if is_about_request and options.pr is False:
+        message = "--draft, --title and --body go with a pull request."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
     choices = Choices(
         options.into,
         options.message,
         options.keep,
-        options.pr,
+        True if is_about_request else options.pr,
         options.own_checks,
         options.keep_both,
         options.send_back,
+        is_draft=options.draft,
     )
     plan = plan_landing(snapshot, item, choices, SnapshotCache())
     progress.say("\n".join(in_words(plan)))
+    if plan.opens_request:
+        plan = _with_description(plan, options, progress)
     if not options.yes:
         if conflict := conflict_of(plan):
             progress.say(f"It conflicts with {plan.target} in {conflict.names}.")
@@ -108,7 +124,21 @@ def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> 
         raise Refusal(both.code, both.message + offer) from None
     except HookRefused as hook:
         offer = f" If it guards {plan.target}, `--pr` opens a pull request instead."
-        raise Refusal(hook.code, hook.message + ("" if options.pr else offer)) from None
+        raise Refusal(hook.code, hook.message + ("" if plan.remotes else offer)) from None
     if not options.json:
         say([("✓ ", "good"), (item.target, "bold"), (f": {done}", "")])
     return {"target": item.target, "success": True, "message": done}
+
+
+def _with_description(plan: "Plan", options: Namespace, progress: "Progress") -> "Plan":
+    """Shows the pull request's title and text, and returns the plan that publishes just those."""
+    from spectask_core.landing.pull_requests.description import description_for, title_and_text
+    from spectask_core.storage.git import as_refusals
+
+    with as_refusals():
+        title, text = title_and_text(description_for(plan))
+    title = " ".join((options.title or "").split()) or title
+    description = f"{title}\n\n{text if options.body is None else options.body}".rstrip()
+    quoted = (f"  │ {each}" for each in description.split("\n"))
+    progress.say("\n".join(["It reads as follows; --title and --body change that:", *quoted]))
+    return replace(plan, choices=replace(plan.choices, description=description))

@@ -4,10 +4,11 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping
 
-from spectask_core.items.base import Item
+from spectask_core.items.base import Author, Item
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.supervision import overview
 from spectask_core.supervision.inbox import inbox
+from spectask_core.supervision.pull_requests import pull_request_of
 from spectask_core.supervision.targets import resolve
 from spectask_core.wording import abridged, counted
 from spectask_tui.cli.command import add_everywhere_option, add_json_option
@@ -17,6 +18,7 @@ from spectask_tui.cli.snapshots import chosen_snapshot
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import badge, shown_status
 from spectask_tui.text import Line, short_path
+from spectask_tui.views.pull_requests import not_asked_since
 
 SUMMARY = "list tasks and workflows"
 EMPTY_HINT = (
@@ -28,11 +30,20 @@ EMPTY_HINT = (
 def add_arguments(parser: ArgumentParser) -> None:
     add_json_option(parser)
     add_everywhere_option(parser)
+    parser.add_argument("--refresh", action="store_true", help="ask gh about our pull requests")
     parser.add_argument("target", nargs="?", metavar="TARGET")
 
 
 def run(options: Namespace, cwd: str) -> int:
     snapshot = chosen_snapshot(options, cwd, options.target)
+    if options.refresh:
+        from spectask_core.landing.pull_requests.following import follow_all  # slow to import
+        from spectask_core.landing.removal import remove_stayed
+        from spectask_core.supervision.checks import Progress
+
+        if follow_all(snapshot, Progress(), is_asked=True):
+            remove_stayed(chosen_snapshot(options, cwd, options.target))
+            snapshot = chosen_snapshot(options, cwd, options.target)
     only = resolve(snapshot, options.target, cwd) if options.target else None
     if options.json:
         print_json(overview.status_data(snapshot, conflicts_in(snapshot), only), indent=2)
@@ -83,12 +94,14 @@ def status_row(item: Item, conflicts: Iterable[str]) -> list[Line]:
     done, total = presenter.progress(item)
     if total:
         progress.append(f"{done}/{total}")
+    request = pull_request_of(item) if isinstance(item, Author) else None
     return [
         badge(shown_status(item)),
         [(item.target, "bold")],
         [(" ".join(progress), "muted")],
         [
             (item.title, ""),
+            (f"  ⇄ {request.address}{not_asked_since(request)}" if request else "", "muted"),
             (f"  ⚠ conflicts with {abridged(conflicts)}" if conflicts else "", "warn"),
         ],
     ]

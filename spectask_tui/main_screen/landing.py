@@ -9,8 +9,9 @@ from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.faults import logged
 from spectask_core.items.base import Item, Work
 from spectask_core.landing.approved import NeedsReview
+from spectask_core.landing.checked_commit import BothAdded
 from spectask_core.landing.committing import HookRefused
-from spectask_core.landing.land import BothAdded, land
+from spectask_core.landing.land import land
 from spectask_core.landing.leftovers import Leftover, leftover_of_cancelled
 from spectask_core.landing.plan import Plan
 from spectask_core.landing.removal import remove_cancelled
@@ -52,7 +53,7 @@ async def line_up(operations: Operations, plans: list[Plan]) -> None:
             raise Refusal(both.code, f"{both.message} L shows both.") from None
         except HookRefused as hook:
             offer = f" If it guards {plan.target}, L and Tab offer a pull request through gh."
-            raise Refusal(hook.code, hook.message + ("" if plan.remote else offer)) from None
+            raise Refusal(hook.code, hook.message + ("" if plan.remotes else offer)) from None
 
     await operations.start(LANDING, *((each.item, partial(carry_out, each)) for each in plans))
 

@@ -4,7 +4,7 @@ import time
 
 from spectask_core.handout.rules import refusal_of
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import Author, Item, Work
+from spectask_core.items.base import Author, InboxKind, Item, Work
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.supervision.actions.catalog import ACTIONS
@@ -47,6 +47,10 @@ def usable_keys(
     elif is_untouched:
         keys = [key for key in keys if key != "v"]
     board = selection.board
+    request = board.pull_requests.get(selection.key)
+    if request and not any(each.kind == InboxKind.LAND for each in board.inbox_of(selection.key)):
+        rest = [key for key in keys if key not in ("L", "D")]
+        keys = ["L", "D", *rest] if request.is_closed and "L" in keys else ["D", *rest]
     if keys[:1] == ["a"] and item and not selection.marked and lands_when_approved(item, board):
         keys = list(dict.fromkeys(["a", "L", *keys]))
     if selection.key in board.handed_out or any(

@@ -9,7 +9,6 @@ from spectask_core.code.dropping import Selection
 from spectask_core.errors import as_refusal
 from spectask_core.items.base import Author
 from spectask_core.landing.own_edits import editing_change
-from spectask_core.prereview.readings import settle
 from spectask_core.supervision.actions.base import Action, Request
 from spectask_core.supervision.actions.drop import DROP
 from spectask_core.supervision.actions.undo import UNDO, last_decision
@@ -137,19 +136,19 @@ class Finishing:
             lines = found.place.comment
             drafting.write(lines, f"{drafting.text_at(lines)}\n{lines.text}".strip())
         elif found:
-            self.panes.screen.query_one("#comment", CommentEditor).take_text(
-                f"{found.path}:{found.line} {found.text}\n"
-            )
-        self.action_dismiss()
+            place = f"{found.path}:{found.line} " if found.path else ""
+            source = f"{found.heading}:\n" if found.heading else ""
+            comment = self.panes.screen.query_one("#comment", CommentEditor)
+            comment.take_text(f"{place}{source}{found.text}\n")
+        self.action_dismiss(is_adopted=True)
 
-    def action_dismiss(self) -> None:
+    def action_dismiss(self, *, is_adopted: bool = False) -> None:
         found = finding_at_hand(self.panes)
         if not (finding := found.finding if isinstance(found, Remark) else found):
             self.warn("There is no finding here. } goes to the next one.")
             return
         try:
-            settle(self.item, finding)
+            self.panes.material.second_reader.settle(self.item, finding, is_adopted=is_adopted)
         except Exception as error:
             self.warn(as_refusal(error).message)
-        self.panes.material.second_reader.readings.settled.append(finding)
         self.panes.refill()

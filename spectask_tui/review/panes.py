@@ -167,7 +167,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
                 remarks.append(Remark(place, label, is_draft=False))
         reading = self.material.second_reader
         for finding in (each for each in reading.on_lines if each.path == listing.path):
-            label = f"◇ {reading.host} suggests"
+            label = f"⇄ {finding.heading}" if finding.heading else f"◇ {reading.host} suggests"
             remarks.append(Remark(listing.place(finding.as_comment), label, False, finding))
         for place in map(listing.place, self.drafting.comments_on(listing.path)):
             comment = place.comment

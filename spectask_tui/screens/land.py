@@ -12,14 +12,15 @@ from textual.widget import Widget
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import Item
-from spectask_core.landing.land import Conflict, conflict_of
-from spectask_core.landing.message import keep_message, message_for
+from spectask_core.landing.checked_commit import Conflict, conflict_of
+from spectask_core.landing.message import keep_description, keep_message, message_for
 from spectask_core.landing.plan import (
     Choices,
     Plan,
     in_words,
     plan_landing,
 )
+from spectask_core.landing.pull_requests.description import description_for
 from spectask_core.storage.git import as_refusals
 from spectask_core.wording import spelled_out
 from spectask_tui.keyboard import TakesText
@@ -33,7 +34,7 @@ from spectask_tui.widgets.comment_editor import CommentEditor
 class Foreseen(NamedTuple):
     plan: Plan
     conflict: Conflict | None
-    message: str
+    message: str  # of the commit, or of the pull request that it opens
 
     @property
     def goes_back(self) -> bool:
@@ -42,7 +43,11 @@ class Foreseen(NamedTuple):
     def chosen(self, message: str) -> Plan:
         """Both sides are kept only where the person has been shown that."""
         keeps_both = bool(self.conflict) and not self.goes_back
-        choices = replace(self.plan.choices, message=message, keep_both=keeps_both)
+        choices = replace(self.plan.choices, keep_both=keeps_both)
+        if self.plan.opens_request:
+            choices = replace(choices, description=message or self.message)
+        else:
+            choices = replace(choices, message=message)
         return replace(self.plan, choices=choices)
 
 
@@ -75,9 +80,15 @@ class Land(Dialog[Confirmed], TakesText):
         self.refused: list[tuple[Item, Refusal]] = []
         self.offered: Foreseen | None = None  # whose message the field was filled with
         self.is_confirmed = False
-        self.label = Bar(lambda width: [("The commit's message", "muted")], id="label")
+        self.label = Bar(lambda width: [(self.field_name, "muted")], id="label")
         self.message = CommentEditor("", "", "comment")
         self.show_message(len(items) == 1 and not items[0].task_id)
+
+    @property
+    def field_name(self) -> str:
+        if self.offered and self.offered.plan.opens_request:
+            return "The pull request's title, and then its text"
+        return "The commit's message"
 
     def show_message(self, is_shown: bool) -> None:
         self.message.display = self.label.display = is_shown
@@ -95,13 +106,20 @@ class Land(Dialog[Confirmed], TakesText):
         self.make_plans()
 
     def on_unmount(self) -> None:
-        if self.offered and self.written and not self.is_confirmed:
+        if not self.is_confirmed:
+            self.keep_written()
+
+    def keep_written(self) -> None:
+        if self.offered and self.written and self.offered.plan.opens_request:
+            keep_description(self.offered.plan.item, self.written)
+        elif self.offered and self.written:
             keep_message(self.offered.plan.item, self.written)
 
     @work(exclusive=True)
     async def make_plans(self) -> None:
         self.foreseen = None
         self.show_page()
+        self.keep_written()
         foreseen, self.refused = await asyncio.to_thread(self.planned, self.ways[self.way])
         self.foreseen = foreseen
         if not foreseen and len(self.ways) == 1:
@@ -116,10 +134,14 @@ class Land(Dialog[Confirmed], TakesText):
         self.show_page()
 
     def offer_message(self, foreseen: Foreseen) -> None:
+        if self.offered and self.offered.plan.opens_request != foreseen.plan.opens_request:
+            self.offered = None
+            self.message.clear()
         if not (self.offered or self.message.text):
             self.message.take_text(foreseen.message)
             self.message.move_cursor((0, len(foreseen.message.partition("\n")[0])))
         self.offered = self.offered or foreseen
+        self.label.redraw()
         self.set_focus(self.message if self.message.display else None)
 
     def planned(self, choices: Choices) -> tuple[list[Foreseen], list[tuple[Item, Refusal]]]:
@@ -130,7 +152,7 @@ class Land(Dialog[Confirmed], TakesText):
             try:
                 plan = plan_landing(self.actions.board().snapshot, item, choices, snapshots)
                 with as_refusals():
-                    foreseen.append(Foreseen(plan, conflict_of(plan), message_for(plan)))
+                    foreseen.append(Foreseen(plan, conflict_of(plan), _words_for(plan)))
             except Exception as error:
                 refused.append((item, as_refusal(error)))
         self.actions.catch_up(*(item.file for item, _ in refused), self.items[0].file)
@@ -149,6 +171,8 @@ class Land(Dialog[Confirmed], TakesText):
             if len(self.items) > 1:
                 title = each.message.partition("\n")[0]
                 page += [GAP, Para([(name_of(each.plan.item), "bold"), (f"  “{title}”", "")])]
+                published = each.message.split("\n")[1:] if each.plan.opens_request else ()
+                page += (text(line, "muted", "│ ", "faint") for line in published if line)
             page += conflict_page(each) + ([] if each.goes_back else plan_page(each.plan))
         return page + [
             text(f"{name_of(item)}: {each.message}", "warn") for item, each in self.refused
@@ -174,9 +198,17 @@ class Land(Dialog[Confirmed], TakesText):
     def action_confirm(self) -> None:
         if self.foreseen:
             self.is_confirmed = True
+            if self.offered and self.offered.plan.opens_request:  # in case it does not open
+                self.keep_written()
             self.close(
                 Confirmed([each.chosen(self.written) for each in self.foreseen], self.refused)
             )
+
+
+def _words_for(plan: Plan) -> str:
+    if plan.opens_request:
+        return description_for(plan)
+    return message_for(plan)
 
 
 def ways_for(foreseen: list[Foreseen]) -> dict[str, Choices]:
@@ -184,6 +216,11 @@ def ways_for(foreseen: list[Foreseen]) -> dict[str, Choices]:
     if all(each.goes_back for each in foreseen):
         return {"send it back": Choices()}
     plans = [each.plan for each in foreseen]
+    if all(plan.remotes and plan.branch for plan in plans):
+        ways = _ways_to_request(plans)
+        if any(each.conflict and each.conflict.both for each in foreseen):
+            ways["send it back"] = Choices(send_back=True)
+        return ways | {f"land on {plans[0].target} here": Choices(as_pull_request=False)}
     if any(each.conflict and each.conflict.both for each in foreseen):
         ways = {"keep both and land": Choices(), "send it back": Choices(send_back=True)}
     else:
@@ -193,8 +230,17 @@ def ways_for(foreseen: list[Foreseen]) -> dict[str, Choices]:
     if any(plan.agents_checks for plan in plans):
         ways["land without the agent's commands"] = Choices(own_checks_only=True)
     if all(plan.branch and not plan.landed for plan in plans) and shutil.which("gh"):
-        ways["open a pull request"] = Choices(as_pull_request=True)
+        ways |= _ways_to_request(plans)
     return ways
+
+
+def _ways_to_request(plans: list[Plan]) -> dict[str, Choices]:
+    if all(plan.request for plan in plans):
+        return {"push it": Choices(as_pull_request=True)}
+    return {
+        "open a pull request": Choices(as_pull_request=True),
+        "open a draft": Choices(as_pull_request=True, is_draft=True),
+    }
 
 
 def plan_page(plan: Plan) -> list[Block]:

@@ -13,6 +13,7 @@ from spectask_core.supervision.inbox import Quiet, inbox
 from spectask_core.supervision.lost_agents import lost_agents
 from spectask_core.supervision.news import News
 from spectask_core.supervision.own_settings import load_own_settings
+from spectask_core.supervision.pull_requests import PullRequest, pull_requests_in, stored_version
 from spectask_core.supervision.queue.backlog import Backlog, backlog_of, outside_version, queue_view
 from spectask_core.supervision.reservations import HandedOut, agents_of, reservations
 from spectask_core.supervision.seen import Seen
@@ -63,6 +64,7 @@ class Board(NamedTuple):
     starting: frozenset[str] = frozenset()  # new agents that have yet to take up their work
     names: Names = Names(Snapshot())
     backlog: Backlog = Backlog()
+    pull_requests: Mapping[str, PullRequest] = {}  # by item
     has_lost_agents: bool = False  # which can be resumed
 
     @property
@@ -86,6 +88,7 @@ class BoardMaker:
         self.hand_outs: dict[str, LogEntry] = {}  # no file keeps them, once they are taken up
         self.operations: OperationViews = {}
         self.queue_version: object = None
+        self.requests_version: object = None
         self.runs_checks = False
         self.runs_reader = False
         self.unchecked: set[tuple[str, int]] = set()  # keys, with how many events they had then
@@ -118,6 +121,7 @@ class BoardMaker:
         news = self.unread_news.news_in(snapshot, now)
         seen = self.unread_news.seen_in(snapshot)
         self.queue_version = outside_version(snapshot)
+        self.requests_version = stored_version(snapshot)
         queue = queue_view(snapshot, handed_out)
         waiting = inbox(snapshot, now, self.quiet, handed_out, queue)
         counted_rows = sort_out(waiting, seen, now).not_dismissed if queue.queued else []
@@ -152,6 +156,7 @@ class BoardMaker:
             ),
             names=Names(snapshot),
             backlog=backlog_of(snapshot, queue, counted_rows),
+            pull_requests={item.key: each for item, each in pull_requests_in(snapshot)},
             has_lost_agents=bool(lost_agents(snapshot, now)),
         )
 

@@ -104,7 +104,7 @@ def item_row(
     words_width = max(10, (width - GAUGE_WIDTH - SIZE_WIDTH) // 2 - 5) if among_agents else 10
     done, total = presenter.progress(item)
     right = [(f" {fit(words, words_width)}", style), *gauge(done, total)]
-    if instead and not (total or at_work) and cell_len(words) > words_width:  # no gauge is there
+    if instead and not at_work and cell_len(words) > words_width:  # it says more than a gauge
         return row([(f" {fit(words, words_width + GAUGE_WIDTH)}", style)])
     if at_work:
         return row(size_of(at_work.size) + right)

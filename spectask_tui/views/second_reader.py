@@ -1,12 +1,15 @@
-"""What a second model has said of a change. Its words are only text."""
+"""What a second model and a pull request's reviewers have said of a change. It is only text."""
 
+import time
 from typing import NamedTuple
 
 from spectask_core.code.change import Change
-from spectask_core.items.base import Item
-from spectask_core.prereview.readings import Finding, Readings, readings_of
+from spectask_core.items.base import Author, Item
+from spectask_core.prereview.readings import Finding, Readings, readings_of, settle
+from spectask_core.supervision.pull_requests import PullRequest, pull_request_of, settle_feedback
 from spectask_core.wording import abridged
 from spectask_tui.views.blocks import BEFORE_CHANGE, Block, Para, notice
+from spectask_tui.views.pull_requests import request_page
 
 _RISK_STYLES = {"low": "good", "medium": "warn", "high": "bad"}
 _MARK = [("◇ ", "active")]
@@ -15,6 +18,23 @@ _MARK = [("◇ ", "active")]
 class SecondReading(NamedTuple):
     readings: Readings = Readings()
     is_outdated: bool = False
+    request: PullRequest | None = None
+
+    @property
+    def findings(self) -> list[Finding]:
+        is_open = self.request is not None and not self.request.is_closed
+        feedback = self.request.open_feedback if self.request and is_open else []
+        of_reviewers = (Finding(e.path, e.line, e.text, e.quote, e.id, e.heading) for e in feedback)
+        return [*of_reviewers, *self.readings.open_findings]
+
+    def settle(self, item: Author, finding: Finding, *, is_adopted: bool) -> None:
+        """Shows it no more. Raises OSError or Refusal."""
+        if self.request and finding.feedback_id:
+            self.request.settled.append(finding.feedback_id)
+            settle_feedback(item, finding.feedback_id, time.time() if is_adopted else 0.0)
+        else:
+            self.readings.settled.append(finding)
+            settle(item, finding)
 
     @property
     def host(self) -> str:
@@ -22,15 +42,16 @@ class SecondReading(NamedTuple):
 
     @property
     def on_lines(self) -> list[Finding]:
-        return [each for each in self.readings.open_findings if each.quote is not None]
+        return [each for each in self.findings if each.quote is not None]
 
     @property
     def on_no_line(self) -> list[Finding]:
-        return [each for each in self.readings.open_findings if each.quote is None]
+        return [each for each in self.findings if each.quote is None]
 
     def page(self) -> list[Block]:
         failure, last = self.readings.failure, self.readings.last
-        page: list[Block] = [Para([(f"not reviewed: {failure}", "warn")], _MARK)] if failure else []
+        page = request_page(self.request, "".join(each.feedback_id for each in self.on_no_line[:1]))
+        page += [Para([(f"not reviewed: {failure}", "warn")], _MARK)] if failure else []
         if last is None:
             return page
         verdict = [
@@ -50,8 +71,9 @@ class SecondReading(NamedTuple):
 def second_reading(item: Item, change: Change) -> SecondReading:
     """It runs git."""
     readings = readings_of(item)
+    request = pull_request_of(item) if isinstance(item, Author) else None
     if readings.last is None:
-        return SecondReading(readings)
+        return SecondReading(readings, request=request)
     from spectask_core.prereview.prereview import is_current  # slow to import
 
-    return SecondReading(readings, not is_current(readings.last, change))
+    return SecondReading(readings, not is_current(readings.last, change), request)

@@ -9,6 +9,7 @@ from spectask_core.wording import abridged, shortened
 from spectask_tui.views.blocks import GAP, Block, command_with_check, notice, output_lines, text
 from spectask_tui.views.board import Board
 from spectask_tui.views.operations import OperationView
+from spectask_tui.views.pull_requests import request_page
 from spectask_tui.views.queue import queue_lines
 from spectask_tui.views.second_reader import SecondReading
 
@@ -51,7 +52,8 @@ def standing(item: Item, board: Board, now: float, outdated: Collection[str]) ->
     if not isinstance(item, Author):
         return []
     page = operation_lines(board.operations[item.key]) if item.key in board.operations else []
-    page += queue_lines(item, board.backlog) + account(item)
+    page += queue_lines(item, board.backlog) + request_page(board.pull_requests.get(item.key))
+    page += account(item)
     if item.key in board.checking:
         page.append(text("Your checks are running.", "active", "◐ ", "active"))
     if item.key in board.reading:

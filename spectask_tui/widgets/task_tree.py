@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from spectask_core.items.agent import AgentItem
-from spectask_core.items.base import InboxKind, Item
+from spectask_core.items.base import Author, InboxKind, Item
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.storage.checkpoints import Size
 from spectask_core.supervision.waking import agents_for
@@ -23,6 +23,7 @@ from spectask_tui.views.names import Names
 from spectask_tui.views.news import TreeNews, tree_news
 from spectask_tui.views.operations import LANDING
 from spectask_tui.views.outline import Filter, Outline, Row
+from spectask_tui.views.pull_requests import request_style
 from spectask_tui.views.queue import places_in_queue, queue_in_words, queue_styles
 from spectask_tui.views.rows import NEW, AtWork, item_row
 from spectask_tui.widgets.rows import ItemRows
@@ -97,6 +98,11 @@ class TaskTree(ItemRows[Row]):
         self.stalled = queue_styles(backlog) | {
             key: NOT_STARTED if each.has_failed else STARTING
             for key, each in board.handed_out.items()
+        }
+        self.stalled |= {
+            key: request_style(each)
+            for key, each in board.pull_requests.items()
+            if isinstance(item := board.snapshot.find(key), Author) and item.waits_to_land
         }
         self.outline.starting = board.starting
         self.stalled |= {

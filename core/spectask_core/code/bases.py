@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from spectask_core.code.branches import branch_named, is_ancestor, merge_base, upstream_tip
-from spectask_core.code.landed import landed_commit
+from spectask_core.code.branches import branch_named, is_ancestor, merge_base, remote_tips
+from spectask_core.code.landed import branch_landed_on, landed_commit
 from spectask_core.code.patch import FilePatch, has_change, load_patch, merged_version
 from spectask_core.code.reflog import moves_since
 from spectask_core.code.status import versions_at
@@ -21,7 +21,7 @@ def fork_of(tree: WorkTree, head: str, target: str, start: str = "") -> str:
     branch = branch_named(tree, target)
     if branch is None or branch.tip == head:
         return head if branch else start or head
-    shared = merge_base(store, head, branch.tip, upstream_tip(tree, target))
+    shared = merge_base(store, head, branch.tip, *remote_tips(tree, target))
     return start if start and (not shared or is_ancestor(store, shared, start)) else shared
 
 
@@ -52,7 +52,7 @@ def landed_files(
             for each in load_patch(tree, approval.patch).landing_files
             if each.work_tree == tree.id
         ]
-        branch = None if approval.task_id else branch_named(tree, approval.target)
+        branch = None if approval.task_id else branch_landed_on(tree, approval)
         reverted = reverted_paths(store, files, branch.tip) if branch else ()
         yield from ((file, file.path in reverted) for file in files)
 

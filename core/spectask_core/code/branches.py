@@ -47,16 +47,18 @@ def branch_named(home: WorkTree, name: str) -> Branch | None:
     return Branch(name, tip) if is_there else None
 
 
-def upstream_tip(home: WorkTree, name: str) -> str:
-    """Returns the commit of the remote branch that this one follows, if there is one."""
-    ref = _upstream(home.common_dir, name, signature(f"{home.common_dir}/config"))
-    return ref and tip_of(home, ref)
+def remote_tips(home: WorkTree, name: str) -> list[str]:
+    """Returns the commits of the remote branch that this one follows, and of its namesakes."""
+    refs = _remote_refs(home.common_dir, name, signature(f"{home.common_dir}/config"))
+    return [tip for ref in refs if (tip := tip_of(home, ref))]
 
 
 @lru_cache(maxsize=64)
-def _upstream(common_dir: str, name: str, config_version: object) -> str:
+def _remote_refs(common_dir: str, name: str, config_version: object) -> list[str]:
     asking = ("--git-dir=.", "for-each-ref", "--format=%(upstream)", f"refs/heads/{name}")
-    return os.fsdecode(git(common_dir, *asking)).strip()
+    upstream = os.fsdecode(git(common_dir, *asking)).split()
+    remotes = os.fsdecode(git(common_dir, "--git-dir=.", "remote")).split()
+    return list(dict.fromkeys([*upstream, *(f"refs/remotes/{each}/{name}" for each in remotes)]))
 
 
 def merge_base(store: ContentStore, one: str, *others: str, tree: WorkTree | None = None) -> str:

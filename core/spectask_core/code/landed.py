@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from spectask_core.code.branches import branch_named, is_ancestor, is_on_branch, tip_of
+from spectask_core.code.branches import Branch, branch_named, is_ancestor, is_on_branch, tip_of
 from spectask_core.code.cache import cached, recall, remember
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.hashing import read_again
@@ -55,6 +55,8 @@ def landing_of(home: WorkTree, approvals: Iterator[Approval]) -> Landing | None:
 
 def landed_commit(home: WorkTree, approval: Approval) -> str:
     """Returns our commit if the branch has it, or else the first later one with the patch."""
+    if approval.merged_as:
+        return approval.merged_as
     store = ContentStore(home)
     with logged("Asking whether work has landed", GitFailed, LedgerDamage, OSError):
         branch = branch_named(home, approval.target)
@@ -68,6 +70,15 @@ def landed_commit(home: WorkTree, approval: Approval) -> str:
             )
             return commit_with_patch(home, approval.patch, approval.tip, tip)
     return approval.commit
+
+
+def branch_landed_on(home: WorkTree, approval: Approval) -> Branch | None:
+    """Returns the target, or what it was on the remote if it has yet to get the merge."""
+    branch = branch_named(home, approval.target)
+    merge = approval.merged_as
+    if merge and not (branch and is_ancestor(ContentStore(home), merge, branch.tip)):
+        return Branch(approval.target, merge)
+    return branch
 
 
 def commit_with_patch(home: WorkTree, patch_id: str, since: str, tip: str) -> str:

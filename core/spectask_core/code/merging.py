@@ -134,6 +134,18 @@ def merged(store: ContentStore, files: Sequence[FilePatch], target: MergeTarget)
     )
 
 
+def merged_trees(store: ContentStore, base: str, ours: str, theirs: str) -> Merged:
+    """Merges three whole trees. Raises GitFailed."""
+    trees = enumerate((base, ours, theirs), 1)
+    script = [
+        commit_script(mark, "" if mark == 1 else ":1", b'M 040000 %s ""\n' % tree.encode())
+        for mark, tree in trees
+    ]
+    sides = imported(store, b"".join([*script, b"get-mark :2\nget-mark :3\n"]))
+    tree, *clashes = words_in(store.git(*_MERGE, *sides, fine=(0, 1)))
+    return Merged(tree, tuple(clashes))
+
+
 def _dropped(
     store: ContentStore,
     files: Sequence[FilePatch],

@@ -16,7 +16,13 @@ from spectask_core.tasks import creation, layout
 
 
 def new_task(
-    snapshot: Snapshot, root: str, person: Actor, title: str, brief: str = "", name: str = ""
+    snapshot: Snapshot,
+    root: str,
+    person: Actor,
+    title: str,
+    brief: str = "",
+    name: str = "",
+    issue: int = 0,
 ) -> str:
     """Returns its folder. Without a brief, the title is that."""
     require_person(root)
@@ -33,9 +39,9 @@ def new_task(
     load_config(root)  # a broken config refuses before anything is created
     upgrade(root, is_writing=True)
     artifacts = {"brief": f"{brief.rstrip() or title}\n"}
-    new = creation.NewRun(title, assigned_to="", artifacts=artifacts, is_new_task=True)
+    new = creation.NewRun(title, assigned_to="", artifacts=artifacts, is_new_task=True, issue=issue)
     taken = taken_names(snapshot)
-    for candidate in [name] if name else free_names(taken, title):
+    for candidate in [name] if name else free_names(taken, f"issue {issue}" if issue else title):
         try:
             if candidate.casefold() not in taken:
                 made = creation.create_task(root, candidate, new, person)

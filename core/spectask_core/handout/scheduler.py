@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from spectask_core.code.branches import is_ancestor, tip_of, upstream_tip
+from spectask_core.code.branches import is_ancestor, remote_tips, tip_of
 from spectask_core.code.made_trees import Window
 from spectask_core.code.store import ContentStore
 from spectask_core.errors import ErrorCode, Refusal, as_refusal
@@ -99,9 +99,6 @@ def start_claimed(queued: Queued, latest: Latest, progress: Progress) -> str:
         printed.append(text)
         progress.show(text)
 
-    watched = Progress(show, progress.limit)
-    watched.stop = progress.stop
-
     def launch(program: str) -> Window:
         nonlocal state
         _still_due(latest(item.file), queued)  # the set-up may have been long
@@ -121,7 +118,7 @@ def start_claimed(queued: Queued, latest: Latest, progress: Progress) -> str:
         snapshot = latest(item.file)
         item = _still_due(snapshot, queued)
         plan = _plan(snapshot, item, queued.entry)
-        start(snapshot, item, plan, launch, watched)
+        start(snapshot, item, plan, launch, progress.showing_to(show))
     except Stopped:
         note_start(item, None)
         raise
@@ -154,12 +151,12 @@ def _plan(snapshot: Snapshot, item: Work, entry: Entry) -> Plan:
 
 
 def _with_start(new: NewTree, item: Work, branch: str, commits: dict[str, str]) -> NewTree:
-    """Has the tree start from the branch, or its upstream if only that has the earlier work."""
+    """Has the tree start from the branch, or from a remote's if only that has the earlier work."""
     home = item.code.home
     assert home
     if item.task_id or not tip_of(home, f"refs/heads/{branch}"):
         branch = new.source_branch
-    tips = [tip_of(home, f"refs/heads/{branch}"), upstream_tip(home, branch)]
+    tips = [tip_of(home, f"refs/heads/{branch}"), *remote_tips(home, branch)]
     store = ContentStore(home)
     if new.is_made:  # it can only be moved forward
         own = tip_of(home, f"refs/heads/{new.branch}")

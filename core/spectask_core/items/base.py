@@ -347,8 +347,8 @@ class Author(Supervised, frozen=True):
         if approval.is_outdated:
             cause = "changed since you approved it" if approval.patch else "needs a new approval"
             words, action = f"{cause}: review", Act.APPROVE
-        elif approval.pull_request:
-            words = f"its pull request is open: {approval.pull_request}"
+        elif approval.pull_request:  # see `supervision.pull_requests`
+            return
         since = max((each.time for each in self.events if each.traits.judges), default=0.0)
         yield InboxItem(InboxKind.LAND, self, words, since or approval.time, holds_up, action)
 

@@ -172,6 +172,8 @@ class RunItem(RecordItem, frozen=True):
 
     def briefing(self, *, is_own: bool) -> str:
         progress = self.run.progress
+        if self.run.issue and self.status == RunStatus.BLOCKED and not is_own:
+            return f"Task {self.target}: blocked. Leave it."  # a stranger wrote its title
         task = f"Task {self.target} “{self.title[:80]}” (task_dir {self.folder})"
         if self.is_unassigned:
             return f"{task}: unassigned. Take it only if you are asked to, with task_resume."

@@ -110,7 +110,8 @@ def make_commit(code: MergedCode, message: str) -> str:
         raise not_now("The commit's message is empty, so nothing has landed.")
     ContentStore(code.checkout).export(code.tree, code.parent)
     signs = git(top, "config", "--bool", "--default=false", "commit.gpgSign").strip() == b"true"
-    options = (*(["-p", code.parent] if code.parent else []), *(["-S"] if signs else []))
+    parents = (word for each in (code.parent, code.second_parent) if each for word in ("-p", each))
+    options = (*parents, *(["-S"] if signs else []))
     text = git(top, "stripspace", given=message.encode(errors="replace"))
     made = git(
         top,

@@ -10,9 +10,9 @@ from spectask_core.code.patch import with_contents
 from spectask_core.items.base import Work
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.checkout import checkout_for
-from spectask_core.landing.merged_checks import check_in, earlier_pass
+from spectask_core.landing.merged_checks import checked
 from spectask_core.landing.sending_back import may_send_back
-from spectask_core.landing.trial import MergedCode, trial_of
+from spectask_core.landing.trial import MergedCode
 from spectask_core.project.roots import ledger_of
 from spectask_core.project.settings import commands_in_force
 from spectask_core.storage.events import AUTOMATIC, Actor, Channel
@@ -60,10 +60,7 @@ def results_for(item: Work, progress: Progress) -> tuple[CheckResult, ...]:
     if (code := merged_code(item)) is None:
         require_code_in_place(item)
         return run_checks(commands, item.command_folder(), progress)
-    if passed := earlier_pass(code, commands):
-        return passed
-    with trial_of(code, progress) as trial:
-        return check_in(trial, code, commands, progress)
+    return checked(code, commands, progress)
 
 
 def merged_code(item: Work) -> MergedCode | None:

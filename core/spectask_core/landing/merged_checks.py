@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spectask_core.code.cache import recall, remember
 from spectask_core.handout.work_trees import prepare_tree, workspace_in
-from spectask_core.landing.trial import MergedCode
+from spectask_core.landing.trial import MergedCode, trial_of
 from spectask_core.project.settings import commands_in_force
 from spectask_core.storage.events import CHECK_PASSED
 from spectask_core.storage.git import LONG_SECONDS, git, object_id
@@ -32,6 +32,16 @@ def earlier_pass(code: MergedCode, commands: Sequence[str]) -> tuple[CheckResult
     if commands and not recall(*_key(code, commands)):
         return None
     return tuple(CheckResult(each, CHECK_PASSED, "") for each in commands)
+
+
+def checked(
+    code: MergedCode, commands: Sequence[str], progress: Progress
+) -> tuple[CheckResult, ...]:
+    """Returns an earlier pass, or else runs them in a trial. Raises as `check_in` does."""
+    if (passed := earlier_pass(code, commands)) is not None:
+        return passed
+    with trial_of(code, progress) as trial:
+        return check_in(trial, code, commands, progress)
 
 
 def check_in(

@@ -19,10 +19,10 @@ _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\n]*\a|[\0-\x08\x0b-\x
 def message_for(plan: Plan) -> str:
     """The person's words come first, then the agent's. Raises GitFailed."""
     return (
-        _printable(plan.choices.message)
-        or _printable(load_draft(plan.item).commit_message)
-        or _printable(_given_at_hand_over(plan))
-        or _printable(_of_own_commits(plan))
+        printable(plan.choices.message)
+        or printable(load_draft(plan.item).commit_message)
+        or printable(_given_at_hand_over(plan))
+        or printable(_of_own_commits(plan))
         or _title(plan)
     )
 
@@ -34,7 +34,14 @@ def keep_message(item: Author, message: str) -> None:
             change_draft(item, Draft(commit_message=before), Draft(commit_message=message))
 
 
-def _printable(text: str) -> str:
+def keep_description(item: Author, description: str) -> None:
+    """Does the same for a pull request's title and text."""
+    with logged("Keeping a pull request's text", OSError, Refusal):
+        if description != (before := load_draft(item).description):
+            change_draft(item, Draft(description=before), Draft(description=description))
+
+
+def printable(text: str) -> str:
     return _CONTROL.sub("", re.sub(r"\r\n?", "\n", text)).strip()
 
 
@@ -63,5 +70,5 @@ def _of_own_commits(plan: Plan) -> str:
 def _title(plan: Plan) -> str:
     item = plan.item
     names = abridged((printable_path(each.path) for each in plan.files), most=3)
-    title = "" if isinstance(item, AgentItem) else _printable(item.title) or item.target
+    title = "" if isinstance(item, AgentItem) else printable(item.title) or item.target
     return shortened((title or f"Change {names}").splitlines()[0], LONGEST_TITLE)

@@ -19,17 +19,19 @@ from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.approved import approval_to_land, as_approved
 from spectask_core.landing.leftovers import Leftover, leftovers_of
-from spectask_core.landing.pull_request import Remote, find_remote
+from spectask_core.landing.pull_requests.remotes import Remotes, find_remotes
 from spectask_core.project.settings import commands_in_force
 from spectask_core.sessions.caller import require_person
 from spectask_core.storage.checkpoints import Approval
 from spectask_core.storage.events import in_force
 from spectask_core.storage.files import content_of
+from spectask_core.storage.gh import require_gh
 from spectask_core.storage.git import as_refusals
 from spectask_core.storage.repository import WorkTree, first_line
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.code_under_test import trees_named
+from spectask_core.supervision.pull_requests import PullRequest, pull_request_of
 from spectask_core.traits import Act
 from spectask_core.wording import abridged, spelled_out
 
@@ -48,10 +50,12 @@ class Choices(Struct, frozen=True):
     into: str = ""
     message: str = ""
     keep: bool = False
-    as_pull_request: bool = False
+    as_pull_request: bool | None = None  # None leaves it to the config, or to an open request
     own_checks_only: bool = False
     keep_both: bool = False  # these two settle a conflict in which both sides only added lines
     send_back: bool = False
+    description: str = ""  # of a pull request: its title, and then its text
+    is_draft: bool = False
 
 
 class Plan(Struct, frozen=True):
@@ -62,7 +66,8 @@ class Plan(Struct, frozen=True):
     patch: Patch
     files: tuple[FilePatch, ...]  # the patch's, on the base that their tree has now
     branch: Branch | None  # None for an execute task, which lands in its workflow's tree
-    remote: Remote | None
+    remotes: Remotes | None  # if it goes to a pull request
+    request: PullRequest | None  # the open one to which it goes
     landed: str  # in words, if the change is there already
     own_checks: tuple[str, ...]
     agents_checks: tuple[str, ...]
@@ -79,6 +84,10 @@ class Plan(Struct, frozen=True):
     @property
     def target(self) -> str:
         return self.branch.name if self.branch else f"the work tree {self.home.top}"
+
+    @property
+    def opens_request(self) -> bool:
+        return self.remotes is not None and self.request is None
 
     @property
     def checks(self) -> tuple[str, ...]:
@@ -107,32 +116,36 @@ def planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: Snaps
     if approval.is_empty:
         where = " outside its workflow's work tree" if item.task_id else ""
         raise not_now(f"It has changed no file{where} that git would commit.")
-    branch = remote = None
+    branch = remotes = None
+    request = pull_request_of(item)
+    request = None if request and request.is_closed else request
     if item.task_id:
         require_task_may_land(item, choices)
         landed = "" if item.waits_to_land else "its code is in its workflow's tree already"
     else:
         branch = find_branch(home, choices.into or approval.target)
-        remote = find_remote(home, branch) if choices.as_pull_request else None
         tip = approval.tip if branch.name == approval.target else branch.tip
-        commit = (
-            "" if remote else landed_commit(home, replace(approval, target=branch.name, tip=tip))
+        commit = landed_commit(home, replace(approval, target=branch.name, tip=tip))
+        is_usual = bool(request or snapshot.workspace_of(item).config.landing.pull_request)
+        is_wanted = (
+            is_usual and not commit if choices.as_pull_request is None else choices.as_pull_request
         )
+        if is_wanted and not approval.merged_as:
+            require_gh()
+            remotes, commit = find_remotes(home, branch.name), ""
         landed = commit and f"it is on {branch.name} already, in {commit[:10]}"
         if landed:
             approval = replace(approval, target=branch.name, tip=tip, commit=commit)
     files = patch.landing_files
     if not landed:
-        require_no_operation(home, patch, None if remote else branch)
+        require_no_operation(home, patch, None if remotes else branch)
         require_nested_are_committed(home, patch, snapshots)
         files = as_approved(item, history, approval, with_contents(home, patch))
     own = () if landed else commands_in_force(item.root).checks.commands
     # An agent's `ls` would count as a pass, so its commands stand in only for none at all.
     recorded = () if landed or own or choices.own_checks_only else item.commands
     agents = tuple(each for each in recorded if not trees_named(each, item.command_folder()))
-    leftovers = (
-        () if choices.keep or remote else leftovers_of(snapshot, item, history, patch, branch)
-    )
+    leftovers = () if choices.keep else leftovers_of(snapshot, item, history, patch, branch)
     return Plan(
         item,
         choices,
@@ -141,7 +154,8 @@ def planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: Snaps
         patch,
         tuple(files),
         branch,
-        remote,
+        remotes,
+        request if remotes else None,
         landed,
         own,
         agents,
@@ -217,8 +231,15 @@ def in_words(plan: Plan) -> list[str]:
     size = plan.approval.size
     if plan.landed:
         lines = [f"Nothing is left to land: {plan.landed}."]
-    elif plan.remote:
-        lines = [f"Pushes one commit to {plan.remote.name}, for a pull request: {size}."]
+    elif plan.request and plan.approval.pull_request:
+        lines = [f"Its pull request #{plan.request.number} has all of it already."]
+    elif plan.request:
+        lines = [f"Pushes the rework to its pull request #{plan.request.number}, as one commit."]
+    elif remotes := plan.remotes:
+        kind = "draft pull request" if plan.choices.is_draft else "pull request"
+        lines = [
+            f"Pushes one commit to {remotes.push}, and opens a {kind} on {remotes.target}: {size}."
+        ]
     elif plan.branch:
         lines = [f"Makes one commit on {plan.target}: {size}."]
     else:
@@ -235,4 +256,6 @@ def in_words(plan: Plan) -> list[str]:
             for each in plan.item.commands
             if each not in plan.agents_checks
         )
-    return lines + [each.in_words("Then") for each in plan.leftovers]
+    return lines + [
+        each.in_words("After the merge, it" if plan.remotes else "Then") for each in plan.leftovers
+    ]

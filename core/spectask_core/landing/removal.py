@@ -2,14 +2,16 @@
 
 import os
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 
 from msgspec.structs import replace
 
-from spectask_core.code.branches import Branch, branch_named, tip_of
+from spectask_core.code.branches import Branch, tip_of
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.history import History
+from spectask_core.code.landed import branch_landed_on
 from spectask_core.code.made_trees import (
     MADE,
     MadeTree,
@@ -115,6 +117,15 @@ def why_not_disposable(item: Author, patch: Patch, branch: Branch | None, told: 
     )
 
 
+def remove_after_merge(item: Author, told: Iterable[Leftover]) -> None:
+    """Leaves the trees to `remove_stayed`, which takes them once the work has landed."""
+    for each in told:
+        if not each.is_kept:
+            note_stayed(
+                each.tree, Stayed(each.tree.top, str(item.key), each.ignored, time.time(), "")
+            )
+
+
 def remove_cancelled(snapshot: Snapshot, item: Author, told: Leftover, progress: Progress) -> str:
     """Raises Refusal."""
     with as_refusals(), held_when_free(ledger_in(told.tree).path_to_write(LOCK), progress):
@@ -132,7 +143,7 @@ def remove_stayed(snapshot: Snapshot) -> bool:
             continue
         approval = item.landing.approval if item.landing else None
         patch = load_patch(tree, approval.patch) if approval else Patch(target=made.source_branch)
-        branch = branch_named(tree, approval.target) if approval and not item.task_id else None
+        branch = branch_landed_on(tree, approval) if approval and not item.task_id else None
         with flocked(ledger_in(tree).path_to_write(LOCK), 0) as is_taken:
             if is_taken:
                 told = Leftover(tree, made, "", stayed.named)

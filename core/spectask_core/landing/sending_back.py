@@ -16,10 +16,10 @@ from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.items.snapshot import Snapshot
 from spectask_core.landing.plan import Plan
+from spectask_core.landing.run import LandingRun
 from spectask_core.project.config import Config
-from spectask_core.storage.events import AUTOMATIC, Actor
+from spectask_core.storage.events import AUTOMATIC
 from spectask_core.storage.repository import main_checkout
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.perform import perform
@@ -48,24 +48,36 @@ def has_own_branch(plan: Plan) -> bool:
     )
 
 
-def after_conflict(snapshot: Snapshot, plan: Plan, paths: Sequence[str], person: Actor) -> SentBack:
+def after_conflict(run: LandingRun, paths: Sequence[str]) -> SentBack:
+    plan = run.plan
     names = abridged(map(printable_path, paths), most=50)
     cause = f"It conflicts with {plan.target} in {names}"
     if plan.branch and not has_own_branch(plan):
         what_to_do = f"Rework your edits there so that they also fit {plan.target}. {LEAVE_GIT}"
     elif plan.branch:
-        into = f"{plan.remote.name}/{plan.remote.branch}" if plan.remote else plan.branch.name
-        what_to_do = (
-            f"In your work tree, commit your work, run `git merge {shlex.quote(into)}`, "
-            "resolve the conflicts and commit."
-        )
+        what_to_do = _merging(plan.remotes.target if plan.remotes else plan.branch.name)
     else:
         mark_conflicts(plan, paths)
         what_to_do = (
             "Both versions are now in those files in your work tree. Resolve the conflict markers."
         )
     comment = f"{cause}. {what_to_do} Change nothing else, and hand it over again."
-    return send_back(snapshot, plan.item, Request(comment), cause, person)
+    return send_back(run, Request(comment), cause)
+
+
+def after_conflict_with_pushed(run: LandingRun, branch: str, paths: Sequence[str]) -> SentBack:
+    names = abridged(map(printable_path, paths), most=50)
+    cause = f"It conflicts with what others have pushed to {branch}, in {names}"
+    fitting = f"Rework your edits there so that they fit that. {LEAVE_GIT}"
+    what_to_do = _merging(branch) if has_own_branch(run.plan) else fitting
+    return send_back(run, Request(f"{cause}. {what_to_do} Then hand it over again."), cause)
+
+
+def _merging(branch: str) -> str:
+    return (
+        f"In your work tree, commit your work, run `git merge {shlex.quote(branch)}`, "
+        "resolve the conflicts and commit."
+    )
 
 
 def mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
@@ -82,9 +94,8 @@ def mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
         note_bases(tree, theirs)
 
 
-def after_failed_check(
-    snapshot: Snapshot, plan: Plan, results: tuple[CheckResult, ...], person: Actor
-) -> SentBack:
+def after_failed_check(run: LandingRun, results: tuple[CheckResult, ...]) -> SentBack:
+    plan = run.plan
     cause = f"Merged with {plan.target}, it fails `{spelled_out(results[-1].command)}`"
     if results[-1].outcome == EDITED:
         cause += f". {results[-1].output.splitlines()[-1]}"
@@ -92,12 +103,11 @@ def after_failed_check(
         f"Commit your work, merge {plan.target} into it, fix" if has_own_branch(plan) else "Fix"
     )
     comment = f"{cause}. {merging} what the output shows, and hand it over again."
-    return send_back(snapshot, plan.item, Request(comment, checks=results), cause, person)
+    return send_back(run, Request(comment, checks=results), cause)
 
 
-def send_back(
-    snapshot: Snapshot, item: Author, request: Request, cause: str, person: Actor
-) -> SentBack:
+def send_back(run: LandingRun, request: Request, cause: str) -> SentBack:
+    snapshot, item, person = run.snapshot, run.plan.item, run.person
     action = REJECT if isinstance(item, AgentItem) else REOPEN
     if person.name == AUTOMATIC and not may_send_back(item, snapshot.workspace_of(item).config):
         raise Refusal(ErrorCode.NOT_LANDED, f"{cause}, and its agent has had its tries.")

@@ -41,6 +41,7 @@ class MergedCode(NamedTuple):
     branch: str
     parent: str  # empty before a branch's first commit
     tree: str
+    second_parent: str = ""
 
 
 @contextmanager

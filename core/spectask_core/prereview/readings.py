@@ -18,11 +18,13 @@ _READINGS = "readings"  # in the ledger
 Risk = Literal["low", "medium", "high"]
 
 
-class Finding(Struct, frozen=True):
+class Finding(Struct, frozen=True, omit_defaults=True):
     path: str
     line: int
     text: str
     quote: str | None = None  # the line, unless the change has none there
+    feedback_id: str = ""  # if it comes from a pull request, and not from the reader
+    heading: str = ""  # who or what it comes from there
 
     @property
     def as_comment(self) -> LineComment:

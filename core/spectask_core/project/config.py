@@ -48,6 +48,10 @@ class Workflows(Struct, frozen=True):
     paths: tuple[str, ...] = ()
 
 
+class Landings(Struct, frozen=True):
+    pull_request: bool = False
+
+
 Command = Annotated[str, Meta(pattern=r"^[^\0]*\S[^\0]*$")]
 
 
@@ -70,6 +74,7 @@ class Commands(Struct, frozen=True):
 class Config(TaskSettings, frozen=True):
     approvals: Approvals = Approvals()
     workflows: Workflows = Workflows()
+    landing: Landings = Landings()
 
     def for_workflows(self, root: str) -> WorkflowSettings:
         return WorkflowSettings(root, self.approvals.require_human, self.completion.requires_human)

@@ -113,7 +113,8 @@ class Approval(Struct, frozen=True, omit_defaults=True):
     commit: str = ""  # that spectask has made of it; whether the branch has that is asked of git
     has_joined: bool = False
     pushed_to: str = ""  # the branch on the remote
-    pull_request: str = ""  # its address
+    pull_request: str = ""  # the address of the one that has this patch
+    merged_as: str = ""  # the commit by which that was merged; the person's branch may lack it
 
 
 class Record(Struct, frozen=True, omit_defaults=True):

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from spectask_core.errors import Damaged
 
 Doc = dict[str, Any]
+ISSUE = "from_github_issue"  # the key of its number, in either kind of status file
 T = TypeVar("T")
 
 

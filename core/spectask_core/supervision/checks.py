@@ -71,6 +71,12 @@ class Progress:
         self.stage = stage or self.stage
         self.show(f"{words}\n")
 
+    def showing_to(self, show: Callable[[str], None]) -> "Progress":
+        """Returns one that stops with this one, and whose output goes elsewhere."""
+        other = Progress(show, self.limit)
+        other.stop = self.stop
+        return other
+
     def require_going_on(self) -> None:
         if self.stop.is_set():
             raise Stopped(ErrorCode.INVALID_TRANSITION, "It was stopped, and nothing has moved.")

@@ -20,6 +20,7 @@ class Draft(Struct, frozen=True):
     comments: tuple[LineComment, ...] = ()
     seen: dict[str, str] = {}  # by path, the version of each file that is marked as seen
     commit_message: str = ""
+    description: str = ""  # of a pull request
 
 
 def draft_name(item: Item) -> str:
@@ -57,6 +58,7 @@ def merged_draft(stored: Draft, before: Draft, after: Draft) -> Draft:
         tuple(dict.fromkeys([*others, *added])),
         marks | dict(after.seen.items() - before.seen.items()),
         (stored if before.commit_message == after.commit_message else after).commit_message,
+        (stored if before.description == after.description else after).description,
     )
 
 

@@ -10,6 +10,7 @@ from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, W
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.sessions.activity import AgentState
 from spectask_core.supervision.lost_agents import with_resumptions
+from spectask_core.supervision.pull_requests import pull_request_items
 from spectask_core.supervision.queue.backlog import QueueView, queue_view
 from spectask_core.supervision.reservations import HandedOut, reservations
 from spectask_core.supervision.stayed_trees import stayed_items
@@ -59,6 +60,7 @@ def inbox(
     listed = {*handed_out, *(each.item.key for each in waiting)}
     waiting += (each for each in sent_back(snapshot, now) if each.item.key not in listed)
     waiting += unwoken(snapshot, now, {each.item.key for each in waiting})
+    waiting += pull_request_items(snapshot)
     waiting = with_resumptions(waiting, snapshot, now)
     if queue is None:
         queue = queue_view(snapshot, handed_out)

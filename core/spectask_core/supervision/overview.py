@@ -11,6 +11,7 @@ from spectask_core.sessions.reports import TARGET_PREFIX
 from spectask_core.storage.events import with_line_comments
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.times import format_time
+from spectask_core.supervision.pull_requests import PullRequest, pull_requests_in
 
 if TYPE_CHECKING:
     from spectask_core.code.change import Change
@@ -37,13 +38,24 @@ def status_data(
         for kind, rows in own.items():
             report[kind] += [row | place for row in rows]
     names = {each.target: [*conflicts[key]] for key in conflicts if (each := snapshot.find(key))}
+    requests = {item.target: _request_data(each) for item, each in pull_requests_in(snapshot)}
     for row in (*report["tasks"], *report["workflows"]):
+        row["pull_request"] = requests.get(row["target"])
         row["conflicts_with"] = names.get(row["target"], [])
         for task in row.get("execute_tasks", ()):
             task["conflicts_with"] = names.get(f"{row['target']}:{task['id']}", [])
     for row in report.get("agents", ()):
         row["conflicts_with"] = names.get(TARGET_PREFIX + row["id"], [])
     return dict(report)
+
+
+def _request_data(request: PullRequest) -> Doc:
+    return {
+        "url": request.address,
+        "state": "closed" if request.is_closed else "open",
+        "error": request.failure or None,
+        "failing_since": format_time(request.failing_since) if request.failure else None,
+    }
 
 
 def inbox_data(waiting: InboxItem) -> Doc:

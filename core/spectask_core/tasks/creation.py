@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.events import Actor
-from spectask_core.storage.fields import Doc
+from spectask_core.storage.fields import ISSUE, Doc
 from spectask_core.storage.files import sync_folder, write_durably
 from spectask_core.storage.limits import MAX_FILE_BYTES, MAX_SUBTASK_DEPTH, TOO_LARGE
 from spectask_core.storage.locking import locked
@@ -22,7 +22,7 @@ from spectask_core.tasks import layout
 from spectask_core.tasks.assess import assess_run_file, ended_refusal
 from spectask_core.tasks.family import family_above
 from spectask_core.tasks.machine import set_status
-from spectask_core.tasks.model import ENDED, Run, RunEdit, RunStatus, progress_of
+from spectask_core.tasks.model import ENDED, SUPERVISOR, Run, RunEdit, RunStatus, progress_of
 from spectask_core.tasks.settings import TaskSettings
 from spectask_core.tasks.steps import replace_steps
 from spectask_core.tasks.store import RUN_STORE, read_run
@@ -39,6 +39,7 @@ class NewRun(Struct, frozen=True):
     start: bool = False
     sign_off: bool = False
     is_new_task: bool = False  # if so, it never becomes the next run of another
+    issue: int = 0  # its brief is from there, so it is blocked until the person has read that
 
 
 def create_task(root: str, name: str, new: NewRun, actor: Actor) -> RunEdit:
@@ -164,6 +165,11 @@ def first_edit(
     objected = previous and previous.status != RunStatus.COMPLETED and previous.has_objection
     if new.sign_off or objected:
         doc["signoff_required"] = True
+    if issue := new.issue or (previous and previous.issue):
+        doc[ISSUE] = issue
+    if new.issue:
+        reason = f"read its brief, which is issue #{new.issue}, and then unblock it"
+        doc |= {"status": RunStatus.BLOCKED, "blocked_by": [{"task": SUPERVISOR, "reason": reason}]}
     edit = Edit(status_file, doc, read_run(doc), read_run, actor)
     edit.decision = new.decision
     edit.now = now

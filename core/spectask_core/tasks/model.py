@@ -170,6 +170,7 @@ class Run(View, frozen=True):
     progress: Progress
     outputs: tuple[str, ...]
     blocks: tuple[Block, ...]
+    issue: int  # the number of the one that it was made from, or 0
     signoff_required: bool  # asked for at its creation, or left by an objection to the run before
     has_decisions: bool
     stored_details: Details | bytes

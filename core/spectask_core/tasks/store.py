@@ -52,6 +52,7 @@ def read_run(doc: Doc) -> Run:
         blocks=records(
             doc, "blocked_by", lambda entry: Block(text(entry, "task"), text(entry, "reason"))
         ),
+        issue=fields.count(doc, fields.ISSUE),
         signoff_required=doc.get("signoff_required") is True,
         has_decisions=any(event.is_decision for event in details.events),
         stored_details=details,

@@ -188,6 +188,7 @@ class Workflow(View, frozen=True):
     held_phase: str  # the phase that the hold has blocked
     status_before_hold: str
     created_by: str = ""
+    issue: int = 0  # of the task whose place it has taken
     signoff_required: bool = False  # whatever the config says
 
     @property

@@ -71,6 +71,7 @@ def read_workflow(doc: Doc) -> Workflow:
         held_phase=text(stored_hold, "phase"),
         status_before_hold=text(stored_hold, "previous_status"),
         created_by=text(doc, "created_by"),
+        issue=count(doc, fields.ISSUE),
         signoff_required=doc.get("signoff_required") is True,
     )
 

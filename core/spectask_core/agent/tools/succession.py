@@ -12,8 +12,8 @@ from spectask_core.code.subject import WorkSubject
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions import bindings
 from spectask_core.sessions.receipts import receipts_of_work
-from spectask_core.storage.events import Actor, Channel
-from spectask_core.storage.fields import Doc
+from spectask_core.storage.events import Actor
+from spectask_core.storage.fields import ISSUE, Doc
 from spectask_core.storage.queue import pass_place_on
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.tasks import machine
@@ -64,9 +64,11 @@ def replace_task(call: Call, workflow_name: str) -> Doc:
         return {}
 
     workflow = WorkSubject(call.root, call.file, WORKFLOW_STORE.load(call.file)[1])
-    if pass_place_on(ledger_of(call.root).folder, task.id, workflow.id, call.file):
-        with WORKFLOW_STORE.edit(call.file, Actor("", Channel.AGENT)) as edit:
-            edit.doc["signoff_required"] = True
+    is_queued = pass_place_on(ledger_of(call.root).folder, task.id, workflow.id, call.file)
+    inherited = {"signoff_required": is_queued, ISSUE: task.record.issue}
+    if any(inherited.values()):
+        with WORKFLOW_STORE.edit(call.file, Actor()) as edit:
+            edit.doc |= {key: value for key, value in inherited.items() if value}
     on_task = Call(call.tool, call.caller, call.given)
     on_task.agent = call.agent
     on_task.announcement = call.announcement

@@ -4,6 +4,7 @@ from spectask_core.errors import Refusal
 from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.workflow import WorkflowItem
+from spectask_core.storage.documents import read_document
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import move_run, unless_open
 from spectask_core.supervision.actions.on_agents import UnblockAgent
@@ -35,6 +36,9 @@ class UnblockRun(Rule[RunItem]):
         return item.basis, item.run.blocks
 
     def preview(self, item: RunItem) -> Preview:
+        if item.run.issue and not item.code.started:  # what the person vouches for
+            brief = read_document(f"{item.task_dir}/brief.md").text
+            return Preview(details=tuple(filter(str.strip, brief.splitlines())))
         blocks = item.run.blocks[:SHOWN_BLOCKS]
         return Preview(details=tuple(f"{block.task}: {block.reason}" for block in blocks))
 

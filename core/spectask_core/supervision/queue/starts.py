@@ -62,7 +62,8 @@ def stage_of(entry: Entry, task_id: str) -> Stage:
 
 def is_pending(work: "WorkSubject") -> bool:
     if isinstance(work.record, Run):
-        return work.record.status == RunStatus.PENDING
+        status = work.record.status
+        return status == RunStatus.PENDING or (status == RunStatus.BLOCKED and not work.started)
     return work.task is not None and work.task.status == TaskStatus.PENDING
 
 
