@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NEW_GIT ?= .venv/git/bin
+NEW_GH ?= .venv/gh/bin
+SCHEMA := .venv/github/node_modules/@octokit/graphql-schema/schema.graphql
+GH_TESTS := tests/core/landing/test_pull_requests.py
 
 .PHONY: demo test lint prove hosts bench docs screenshots
 
@@ -16,7 +19,9 @@ lint: .venv/.dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-prove: .venv/.dev-installed $(NEW_GIT)/git
+prove: .venv/.dev-installed $(NEW_GIT)/git $(NEW_GH)/gh $(SCHEMA)
+	GITHUB_SCHEMA=$(SCHEMA) $(BIN)/pytest -q -n auto $(GH_TESTS)
+	GITHUB_SCHEMA=$(SCHEMA) PATH="$(abspath $(NEW_GH)):$$PATH" $(BIN)/pytest -q -n auto $(GH_TESTS)
 	PATH="$(abspath $(NEW_GIT)):$$PATH" $(BIN)/pytest -v -rP -n auto --dist worksteal --durations 10 -m full
 
 hosts: .venv/.dev-installed
@@ -34,6 +39,12 @@ screenshots: .venv/.dev-installed
 
 .venv/git/bin/git:
 	micromamba create -q -y -p $(CURDIR)/.venv/git -c conda-forge git
+
+.venv/gh/bin/gh:
+	micromamba create -q -y -p $(CURDIR)/.venv/gh -c conda-forge gh
+
+$(SCHEMA):
+	npm install --prefix .venv/github --ignore-scripts --no-audit --loglevel=error @octokit/graphql-schema@16.0.0
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

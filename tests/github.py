@@ -189,7 +189,7 @@ class GitHub:
         clone.commit()
         clone.git("push", "-q")
 
-    def repository(self, _, owner, name):
+    def repository(self, _, owner, name, **defaults):
         own = [each for each in self.pulls if each.base == owner]
 
         def pulls(_, headRefName=None, states=None, **more):
@@ -219,6 +219,7 @@ class GitHub:
             "name": name,
             "owner": user(owner),
             "isPrivate": False,
+            "sshUrl": f"git@{HOST}:{owner}/{name}.git",
             "viewerPermission": "WRITE",
             "defaultBranchRef": {"name": "main"},
             "pullRequests": pulls,

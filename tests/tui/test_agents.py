@@ -152,7 +152,7 @@ async def test_a_key_goes_to_the_agents_pane_or_says_where_it_runs(
         async with console(repo) as ui:
             await ui.press("O")
             assert tmux("display", "-p", "#{pane_id}") == pane
-            monkeypatch.delenv("TMUX")
+            monkeypatch.setenv("TMUX", f"{tmp_path / 'another'},1,0")
             await ui.press("O")
             await ui.told(f"attach -t {pane}")
     finally:

@@ -63,9 +63,12 @@ def close_pane(socket: str, pane: str, pid: str) -> None:
 
 
 def attach(socket: str, pane: str) -> None:
-    """Shows the pane in this terminal until the person detaches."""
+    """Shows the pane in this terminal until the person detaches. Raises Refusal."""
     telling = ("display-message", "-d", "5000", _WAY_BACK)
-    subprocess.call(["tmux", "-S", socket, "attach-session", "-t", pane, ";", *telling])
+    command = ["tmux", "-S", socket, "attach-session", "-t", pane, ";", *telling]
+    # The server's end is an error too, and says nothing.
+    if said := subprocess.run(command, stderr=subprocess.PIPE, check=False).stderr:
+        raise Refusal(ErrorCode.IO_ERROR, f"tmux says: {said.decode(errors='replace').strip()}")
 
 
 def _empty_window(name: str) -> list[str]:

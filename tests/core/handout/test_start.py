@@ -279,10 +279,10 @@ def test_an_agent_that_takes_over_hears_what_was_done_and_what_is_owed(shop, new
 
 def test_a_host_that_ends_at_once_is_in_the_inbox_and_can_be_read(shop, stand_in):
     stand_in.enter_tmux()
-    write_own_settings('start_commands.claude = ["sh", "-c", "echo No licence; exit 1"]')
+    write_own_settings('start_commands.claude = ["claude", "--fail"]')
     start(shop, *PAINT)
     until(lambda: ("error", "paint") in shop.inbox())
-    assert stand_in.tmux("capture-pane", "-p", "-t", ":paint").startswith("No licence")
+    assert stand_in.tmux("capture-pane", "-p", "-t", ":paint").startswith("No such model")
     start(shop, *PAINT)
 
 

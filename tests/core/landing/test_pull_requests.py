@@ -60,7 +60,7 @@ def test_from_a_fork_through_a_failed_check_a_comment_and_rework_to_a_squash_mer
     assert reasons(shop) == [("pull_request", "pull request #1: 1 failed check, 1 new comment")]
     (check, log), comment = feedback(shop)
     assert check == "The check CI / tests fails" and comment == ("ada says", "Make it three")
-    assert "E  assert 1 == 2" in log and log.endswith("Exit code 1.")
+    assert log == "E  assert 1 == 2\n##[error]Exit code 1."
     assert "three" not in job.agent.prompt() + shop.cli("status", "--json").stdout
 
     github.push_as_another("me", pull.branch, {"c.txt": "ada\n"})

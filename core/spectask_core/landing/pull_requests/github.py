@@ -61,6 +61,8 @@ _FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "STARTUP_FAILURE", "ACTION_REQUIRED"
 _VERDICTS = ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")  # a reviewer's last one counts
 _LONGEST_TEXT = 4_000
 _LINES_OF_A_LOG = 30
+_ALLOW_COLOURS = "--allow-escape-sequences"
+_TIME_OR_COLOUR = re.compile(r"^\ufeff?\d{4}-\S+Z |\x1b\[[\d;]*m")
 
 
 class Standing(NamedTuple):
@@ -142,14 +144,24 @@ def _failure(check: Json, folder: str, logs: tuple[str, ...]) -> Feedback:
     text = check.get("summary") or check.get("description") or ""
     if _at(check, "checkSuite", "workflowRun"):
         with suppress(Refusal):  # it has expired, and the failure is news all the same
-            text = _end_of(gh(folder, *logs[:-1], logs[-1].format(check["databaseId"])))
+            text = _end_of(_log(folder, *logs[:-1], logs[-1].format(check["databaseId"])))
     heading = f"The check {_name_of(check)} fails"
     return Feedback(check["id"], FeedbackKind.CHECK, heading, text[-_LONGEST_TEXT:])
 
 
+def _log(folder: str, *arguments: str) -> str:
+    """A new gh prints colours only with an option, which an old one does not know."""
+    try:
+        return gh(folder, *arguments)
+    except Refusal as refusal:
+        if _ALLOW_COLOURS not in refusal.message:
+            raise
+    return gh(folder, *arguments, _ALLOW_COLOURS)
+
+
 def _end_of(log: str) -> str:
     """Returns the lines up to the last error. What follows that only cleans up."""
-    lines = [re.sub(r"^\ufeff?\d{4}-\S+Z ", "", each) for each in log.splitlines()]
+    lines = [_TIME_OR_COLOUR.sub("", each) for each in log.splitlines()]
     errors = [at + 1 for at, each in enumerate(lines) if each.startswith("##[error]")]
     return "\n".join(lines[: max(errors, default=len(lines))][-_LINES_OF_A_LOG:])
 
