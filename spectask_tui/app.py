@@ -24,7 +24,7 @@ from spectask_core.sessions import tmux
 from spectask_core.sessions.caller import is_called_by_agent
 from spectask_core.supervision.inbox import Quiet
 from spectask_core.supervision.inbox_command import InboxCommand
-from spectask_core.wording import spelled_out
+from spectask_core.wording import printable_command
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
 from spectask_tui.host_prompts import HostPrompts
@@ -309,7 +309,7 @@ class Console(BaseApp):
 
         page: list[Block] = [
             text("Your settings have changed. Run this for each new item of the inbox?"),
-            text(spelled_out(shlex.join(command)), "bold", "$ "),
+            text(printable_command(shlex.join(command)), "bold", "$ "),
         ]
         self.push_screen(Ask("A new inbox_command", lambda width: page, "allow"), allow)
 

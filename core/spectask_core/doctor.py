@@ -23,8 +23,8 @@ from spectask_core.code.tidying import LARGEST_STORE, store_size
 from spectask_core.errors import Damaged, Refusal
 from spectask_core.faults import logged
 from spectask_core.items.alarms import Alarm, hook_alarms, settings_alarms
-from spectask_core.items.ledger_fault import fault_at
 from spectask_core.items.snapshot import WorkspaceView
+from spectask_core.items.unreadable import fault_at
 from spectask_core.live.watching import watch_failure
 from spectask_core.loading.loader import read_workspace
 from spectask_core.project.config import unknown_keys

@@ -40,7 +40,7 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:most]}…"
 
 
-def spelled_out(command: str) -> str:
+def printable_command(command: str) -> str:
     """With every hidden character shown, so that what the person reads is what would run."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in command)
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.supervision.checks import TIME_LIMIT, Progress
-from spectask_core.wording import spelled_out
+from spectask_core.wording import printable_command
 from spectask_tui.cli.signals import ENDING_SIGNALS
 from spectask_tui.text import clean
 
@@ -23,7 +23,7 @@ def printing_progress(*, is_json: bool = False, limit: float = TIME_LIMIT) -> Pr
 
 def show_commands(progress: Progress, heading: str, commands: Sequence[str]) -> None:
     if commands:
-        progress.say("\n".join([heading, *(f"  $ {spelled_out(each)}" for each in commands)]))
+        progress.say("\n".join([heading, *(f"  $ {printable_command(each)}" for each in commands)]))
 
 
 def require_yes(progress: Progress, question: str, otherwise: str) -> None:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import WorkflowItem, workflow_of
 from spectask_core.supervision import overview
 from spectask_core.supervision.targets import resolve
 from spectask_tui.cli.command import add_json_option
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, cwd: str) -> int:
     item = resolve(snapshot_for(cwd, options.target), options.target, cwd)
-    workflow = item.workflow_item
+    workflow = workflow_of(item)
     if workflow is None:
         refusal = item.read_refusal()
         cause = (

@@ -59,8 +59,7 @@ def run(options: Namespace, cwd: str) -> int:
 
 
 def _from_issues(options: Namespace, root: str, person: Actor) -> int:
-    from spectask_core.handout.issues import read_issue
-    from spectask_core.handout.new_task import new_task
+    from spectask_core.handout.new_task import new_task, read_issue
 
     if options.brief or (options.name and options.issue[1:]):
         message = "An issue is its task's brief, and --name goes with one issue."

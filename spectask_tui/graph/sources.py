@@ -37,7 +37,7 @@ def queue_source(snapshot: Snapshot, backlog: Backlog) -> GraphSource:
     items: dict[str, Work] = {}
     earlier: dict[str, tuple[str, ...]] = {}
     for each in backlog.view.queued:
-        item = (each.item.workflow_item if each.entry.runs_graph else None) or each.item
+        item = each.whole
         if item.target not in earlier:
             after = [found for ref in each.entry.after if (found := find_work(snapshot, ref))]
             items |= {one.target: one for one in (*after, item)}

@@ -17,7 +17,7 @@ from spectask_tui.screens.actions import Actions
 from spectask_tui.text import clean
 from spectask_tui.views.board import Board, header
 from spectask_tui.widgets.base import Bar
-from spectask_tui.widgets.filter_field import FilterField
+from spectask_tui.widgets.field import FilterField
 from spectask_tui.widgets.footer import KeyFooter
 from spectask_tui.widgets.panes import Panes
 

@@ -15,10 +15,9 @@ from spectask_core.handout.reservations import free_work, take_back
 from spectask_core.handout.rules import has_begun, idle_agents
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item, Work
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.project.roots import workspace_name
 from spectask_core.project.workspaces import is_linked

@@ -101,12 +101,8 @@ def queued_of(board: Board, item: Item) -> Queued | None:
     return waiting.get(item.key)
 
 
-def _whole(queued: Queued) -> Work:
-    return (queued.item.workflow_item if queued.entry.runs_graph else None) or queued.item
-
-
 def ways_in_queue(board: Board, queued: Queued) -> list[Way]:
-    snapshot, item, entry = board.snapshot, _whole(queued), queued.entry
+    snapshot, item, entry = board.snapshot, queued.whole, queued.entry
     waits = f"It waits for {queued.wait.reason}." if queued.wait else "The queue runs its tasks."
     page: list[Block] = [text(waits)]
     ways = []
@@ -129,7 +125,7 @@ def ways_in_queue(board: Board, queued: Queued) -> list[Way]:
 
 
 def _places(board: Board, item: Work, entry: Entry) -> tuple[Way, ...]:
-    wholes = (_whole(each) for each in board.backlog.waiting.values() if each.entry is not entry)
+    wholes = (each.whole for each in board.backlog.waiting.values() if each.entry is not entry)
     return tuple(
         _way(
             [(board.name_of(other), "bold")],

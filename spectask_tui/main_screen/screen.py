@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, ItemKey
+from spectask_core.items.workflow import workflow_of
 from spectask_core.supervision.lost_agents import open_resumption
 from spectask_core.supervision.reservations import Taker
 from spectask_core.supervision.waking import agents_for
@@ -315,8 +316,7 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         self.offer_to_copy(one_line(prompts[0] if prompts else item.target))
 
     def action_copy_mermaid(self) -> None:
-        item = self.selection.item
-        owner = item.workflow_item if item else None
+        owner = workflow_of(self.selection.item)
         if owner and owner.workflow.tasks:
             command = f"`spectask graph {owner.target} --format mermaid` prints the same."
             self.offer_to_copy(mermaid(owner.graph), command)

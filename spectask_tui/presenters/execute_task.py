@@ -1,6 +1,6 @@
 """How an execute task is shown."""
 
-from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.workflow import ExecuteTaskItem
 from spectask_core.supervision import evidence
 from spectask_core.supervision.actions.base import Preview
 from spectask_core.wording import abridged, counted

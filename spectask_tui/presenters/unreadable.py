@@ -1,7 +1,6 @@
 """How a file that cannot be read is shown."""
 
-from spectask_core.items.ledger_fault import LedgerFault
-from spectask_core.items.unreadable import BrokenProject, Unreadable
+from spectask_core.items.unreadable import BrokenProject, LedgerFault, Unreadable
 from spectask_core.workflows.review import relative
 from spectask_tui.presenters.base import OVERVIEW, Outdated, Presenter
 from spectask_tui.status_styles import badge

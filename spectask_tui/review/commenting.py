@@ -15,7 +15,7 @@ READ_ONLY = "The console is read-only."
 def finding_at_hand(panes: ReviewPanes) -> Remark | Finding | None:
     """Returns the one at the cursor. On the first page it is the first that has no line."""
     if panes.file is None:
-        return next(iter(panes.material.second_reader.on_no_line), None)
+        return next(iter(panes.material.findings.on_no_line), None)
     row = panes.code.row if panes.in_lines else None
     if row is None or row.remark:
         return row.remark if row and row.remark and row.remark.finding else None

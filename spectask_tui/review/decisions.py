@@ -3,7 +3,7 @@
 from spectask_core.assessment import Reason
 from spectask_core.items.base import Author, Item
 from spectask_core.items.host_prompt import HostPromptItem
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import WorkflowItem, workflow_of
 from spectask_core.supervision.actions.approve import APPROVE
 from spectask_core.supervision.actions.base import Action
 from spectask_core.supervision.actions.catalog import ACTIONS
@@ -21,7 +21,7 @@ def action_named(name: str, item: Item) -> Action:
 def why_not(name: str, item: Item, *, is_gate: bool) -> str:
     if refusal := action_named(name, item).refusal(item):
         return plain_names(refusal.message)
-    workflow = item.workflow_item
+    workflow = workflow_of(item)
     is_midway = workflow is item and workflow.assessment.reason != Reason.SIGN_OFF
     if is_midway and name in (Act.APPROVE, Act.REJECT) and not is_gate:
         return "No gate waits for you. Send a message instead."

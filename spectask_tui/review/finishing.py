@@ -148,7 +148,7 @@ class Finishing:
             self.warn("There is no finding here. } goes to the next one.")
             return
         try:
-            self.panes.material.second_reader.settle(self.item, finding, is_adopted=is_adopted)
+            self.panes.material.findings.settle(self.item, finding, is_adopted=is_adopted)
         except Exception as error:
             self.warn(as_refusal(error).message)
         self.panes.refill()

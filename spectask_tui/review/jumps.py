@@ -34,7 +34,7 @@ class Jumps:
         panes = self.panes
         commented = {each.path for each in panes.drafting.comments}
         commented.update(each.comment.path for each in panes.material.earlier)
-        commented.update(each.path for each in panes.material.second_reader.on_lines)
+        commented.update(each.path for each in panes.material.findings.on_lines)
 
         async def ends(file: File) -> Sequence[int]:
             if file.path not in commented:

@@ -20,6 +20,7 @@ from spectask_core.code.versions import printable_path
 from spectask_core.code.workers import PERSON
 from spectask_core.items.base import Author, Work
 from spectask_core.items.host_prompt import HostPromptItem
+from spectask_core.items.workflow import workflow_of
 from spectask_core.sessions.turn_texts import TurnText, read_turn
 from spectask_core.storage.documents import Document, read_document
 from spectask_core.storage.events import LineComment
@@ -35,8 +36,8 @@ from spectask_core.supervision.earlier_comments import earlier_comments
 from spectask_tui.review.listing import Listing, as_shown
 from spectask_tui.views.code_facts import CodeFacts, facts_about, while_waiting
 from spectask_tui.views.document import LONGEST_MARKDOWN, MOST_SOURCE_LINES
+from spectask_tui.views.findings import Findings, read_findings
 from spectask_tui.views.preview import Target
-from spectask_tui.views.second_reader import SecondReading, second_reading
 
 LONGEST_COMPARED = 5_000  # lines of a document; difflib is quadratic at worst
 
@@ -85,7 +86,7 @@ class Material(NamedTuple):
     said: TurnText = TurnText()  # in the turn that is shown, or else in the last
     first_look: Sequence[str] = ()
     moved_lines: dict[FileChange, Moved] = {}
-    second_reader: SecondReading = SecondReading()
+    findings: Findings = Findings()
 
     @property
     def turn_count(self) -> int:
@@ -110,8 +111,8 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
         return Material([File(item.plan.path, item.plan.path, item.plan)])
     assert isinstance(item, Author)
     code = item.code
-    if target.preview.reviewed and item.workflow_item:
-        judgement = item.workflow_item.workflow.last_judgement(target.preview.subject)
+    if target.preview.reviewed and (owner := workflow_of(item)):
+        judgement = owner.workflow.last_judgement(target.preview.subject)
         was_reviewed = judgement is not None
         then = judgement.reviewed.documents if judgement and judgement.reviewed else ()
         documents = gate_files(
@@ -133,7 +134,7 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
     code_files = list(changed_files(change))
     changed = {file.path for file in code_files}
     files = [each for each in documents if each.path not in changed]
-    reading = second_reading(item, change) if facts.change else SecondReading()
+    reading = read_findings(item, change) if facts.change else Findings()
     suggested = (each.as_comment for each in reading.on_lines)
     commented = [*drafted, *suggested, *(each.comment for each in earlier)]
     listed = changed.union(each.path for each in files)

@@ -58,7 +58,7 @@ def about_change(target: Target, material: Material) -> list[Block]:
         page.append(Para(line))
     page += map(notice, [*material.first_look, *change.notices])
     page += changes.waiting_summary(material.while_paused, "it was paused")
-    page += material.second_reader.page()
+    page += material.findings.page()
     last = "" if material.span.turn else " last"
     page += changes.undeclared(change)
     page += section(f"You{last} wrote", whole_text(material.said.prompt))

@@ -165,7 +165,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
                 place = listing.place_earlier(each)
                 label = f"earlier · {fate(each)[0]}"
                 remarks.append(Remark(place, label, is_draft=False))
-        reading = self.material.second_reader
+        reading = self.material.findings
         for finding in (each for each in reading.on_lines if each.path == listing.path):
             label = f"⇄ {finding.heading}" if finding.heading else f"◇ {reading.host} suggests"
             remarks.append(Remark(listing.place(finding.as_comment), label, False, finding))

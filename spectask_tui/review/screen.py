@@ -40,10 +40,10 @@ from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Reader
 from spectask_tui.text import Line, clean
 from spectask_tui.views.blocks import Block
+from spectask_tui.views.findings import read_findings
 from spectask_tui.views.help_page import review_help
+from spectask_tui.views.page_head import conflicts
 from spectask_tui.views.preview import review_target
-from spectask_tui.views.second_reader import second_reading
-from spectask_tui.views.standing import conflicts
 from spectask_tui.widgets.base import Bar
 
 READINGS_EVERY = 1.0
@@ -126,8 +126,8 @@ class Review(Confirm):
         shelf = self.panes.shelf
         if (now := signature(readings_file(self.item))) != self.readings_seen:
             self.readings_seen = now
-            reading = await asyncio.to_thread(second_reading, self.item, shelf.material.change)
-            shelf.material = shelf.material._replace(second_reader=reading)
+            reading = await asyncio.to_thread(read_findings, self.item, shelf.material.change)
+            shelf.material = shelf.material._replace(findings=reading)
             self.redraw()
 
     def reload(self) -> None:

@@ -62,9 +62,9 @@ class Actions:
 
     def dialog_for(self, action: Action, items: list[Item]) -> Dialog[list[Result]]:
         # The first frame needs none of these.
-        from spectask_tui.screens.answer import Answer
         from spectask_tui.screens.choose import ChooseMove
         from spectask_tui.screens.host_prompt import HostQuestions, Permission
+        from spectask_tui.screens.question import Answer
         from spectask_tui.screens.verify import Verify
 
         now = self.clock()

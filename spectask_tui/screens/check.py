@@ -5,7 +5,7 @@ from textual.widget import Widget
 
 from spectask_core.items.base import Item
 from spectask_core.supervision.checks import TIME_LIMIT
-from spectask_core.wording import spelled_out
+from spectask_core.wording import printable_command
 from spectask_tui.keyboard import TakesText
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.text import short_path
@@ -47,7 +47,9 @@ class Check(Dialog[str], TakesText):
             page = [text(f"These {where}"), GAP]
         for command in self.commands:
             whose = "  an agent wrote this" if command in recorded else ""
-            page.append(Para([(spelled_out(command), "bold"), (whose, "warn")], [("$ ", "accent")]))
+            page.append(
+                Para([(printable_command(command), "bold"), (whose, "warn")], [("$ ", "accent")])
+            )
         return page
 
     def keys(self) -> dict[str, str]:

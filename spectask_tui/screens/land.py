@@ -22,7 +22,7 @@ from spectask_core.landing.plan import (
 )
 from spectask_core.landing.pull_requests.description import description_for
 from spectask_core.storage.git import as_refusals
-from spectask_core.wording import spelled_out
+from spectask_core.wording import printable_command
 from spectask_tui.keyboard import TakesText
 from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.dialog import Dialog
@@ -250,7 +250,7 @@ def plan_page(plan: Plan) -> list[Block]:
         page.append(text("These must pass first, on the merged code:"))
     for command in plan.checks:
         whose = "  an agent wrote this" if command in plan.agents_checks else ""
-        page.append(Para([(spelled_out(command), ""), (whose, "warn")], [("  $ ", "accent")]))
+        page.append(Para([(printable_command(command), ""), (whose, "warn")], [("  $ ", "accent")]))
     if not (plan.checks or plan.landed):
         page.append(text("You have set no checks. On the main screen, c asks for one.", "muted"))
     return [*page, *map(text, rest)]

@@ -6,7 +6,9 @@ from typing import TypeVar
 from textual.binding import Binding
 from textual.widget import Widget
 
+from spectask_core.supervision.actions.base import Request
 from spectask_tui.keyboard import TakesText
+from spectask_tui.screens.confirm import Job, Result
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.text import fit
 from spectask_tui.views.blocks import GAP, Block, Para
@@ -108,3 +110,23 @@ class Asking(Dialog[T], TakesText):
         elif not self.field.read_only:
             self.field.read_only = True  # what is typed behind Enter is not sent
             self.send(words)
+
+
+class Answer(Asking[list[Result]]):
+    def __init__(self, job: Job) -> None:
+        question = job.targets[0].preview.question
+        assert question is not None
+        super().__init__(job.heading, question.text, question.options, job.draft)
+        self.job = job
+
+    def send(self, words: str) -> None:
+        self.run_worker(self.finish(words))
+
+    async def finish(self, words: str) -> None:
+        self.close(await self.job.carry_out(Request(words)))
+
+    def action_back(self) -> None:
+        if not self.field.read_only:
+            # A number would mean something else in the next dialog.
+            self.job.keep_draft("" if self.chosen else self.field.text)
+            self.close(None)

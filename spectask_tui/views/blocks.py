@@ -12,7 +12,7 @@ from spectask_core.storage.events import CHECK_PASSED, LineComment, line_comment
 from spectask_core.supervision import checks
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.waking import wake_of
-from spectask_core.wording import abridged, counted, spelled_out
+from spectask_core.wording import abridged, counted, printable_command
 from spectask_core.workflows.review import relative
 from spectask_tui.status_styles import INBOX_STYLES, UNDELIVERED_STYLES, style_of_status
 from spectask_tui.text import Line, Span, age, ago, clean
@@ -183,7 +183,7 @@ def command_with_check(
     command: str, check: Check | None, now: float, outdated: Collection[str], *, with_output: bool
 ) -> list[Block]:
     indent = [("  ", "")]
-    shown = (f"$ {spelled_out(shortened(command))}  ", "")
+    shown = (f"$ {printable_command(shortened(command))}  ", "")
     if check is None:
         return [Para([shown, ("not checked", "muted")], indent)]
     passed = check.outcome == CHECK_PASSED

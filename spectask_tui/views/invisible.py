@@ -16,10 +16,10 @@ RUN = re.compile(f"{INVISIBLE.pattern}+\u20e3?")
 
 def revealed(text: str) -> str:
     """With the code point of each such character in its place."""
-    return RUN.sub(spelled_out, text)
+    return RUN.sub(as_code_points, text)
 
 
-def spelled_out(run: re.Match[str]) -> str:
+def as_code_points(run: re.Match[str]) -> str:
     before = run.string[run.start() - 1 : run.start()]
     is_keycap = run[0].endswith("\u20e3")
     if run[0] in SHAPING and (is_keycap or not before.isascii()):

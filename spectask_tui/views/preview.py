@@ -18,7 +18,7 @@ from spectask_tui.status_styles import badge
 from spectask_tui.views.blocks import GAP, Block, Para, shortened, text
 from spectask_tui.views.code_facts import CodeFacts, facts_for_dialog
 from spectask_tui.views.invisible import revealed
-from spectask_tui.views.standing import account, own_checks
+from spectask_tui.views.page_head import account, own_checks
 
 AT_A_GATE = (Reason.APPROVAL, Reason.CHANGED_GATE)
 

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item
+from spectask_core.items.workflow import workflow_of
 from spectask_core.supervision.spans import Lane, Span, lanes_of
 from spectask_tui.text import Line, fit, one_line, spread
 from spectask_tui.views.blocks import GAP, Block, Para, capped, section, text
@@ -81,8 +82,8 @@ def subjects_of(item: Item, board: Board) -> list[Item]:
     snapshot = board.snapshot
     if isinstance(item, AgentItem):
         work = filter(None, map(snapshot.find, (*item.work, item.work_key)))
-        return [*{each.file: each.workflow_item or each for each in work}.values()]
-    return snapshot.family_of(item.workflow_item or item)
+        return [*{each.file: workflow_of(each) or each for each in work}.values()]
+    return snapshot.family_of(workflow_of(item) or item)
 
 
 def others_between(
@@ -109,7 +110,7 @@ def rows_of(item: Item, board: Board, now: float, *, is_own: bool) -> list[Row]:
     """A row for each agent that had a part in a lane."""
     rows = []
     for lane in lanes_of(item, board.all_waiting, now):
-        if item.workflow_item and not is_own:
+        if workflow_of(item) and not is_own:
             lane = lane._replace(name=f"{item.name}:{lane.name}")
         holder = next((each.name for each in board.snapshot.holders.get(lane.key, ())), "")
         by_agent: dict[str, list[Span]] = {}

@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 
 from spectask_core.items.base import Author, Item
+from spectask_core.items.workflow import workflow_of
 from spectask_core.storage.files import signature
 from spectask_core.supervision.news import News
 from spectask_core.supervision.queue.backlog import Backlog
@@ -20,7 +21,7 @@ from spectask_tui.views.board import Board
 from spectask_tui.views.code_facts import changes_page
 from spectask_tui.views.empty_page import page_without_item
 from spectask_tui.views.news import with_news
-from spectask_tui.views.standing import standing
+from spectask_tui.views.page_head import page_head
 from spectask_tui.widgets.base import Bar, Lines
 from spectask_tui.widgets.evidence_watch import EvidenceWatch
 from spectask_tui.widgets.graph_view import GraphView
@@ -84,7 +85,7 @@ class Detail(Vertical, inherit_bindings=False):
 
     @property
     def is_in_queues_graph(self) -> bool:
-        if not self.board.backlog.waiting or self.item is None or self.item.workflow_item:
+        if not self.board.backlog.waiting or self.item is None or workflow_of(self.item):
             return False
         return self.queues_graph.node_of(self.item.key) is not None
 
@@ -186,7 +187,7 @@ class Detail(Vertical, inherit_bindings=False):
         if self.graph.display != shows_graph:
             self.graph.display = shows_graph
         if shows_graph and self.item:
-            workflow, names = self.item.workflow_item, self.board.snapshot.holder_names
+            workflow, names = workflow_of(self.item), self.board.snapshot.holder_names
             source = workflow_source(workflow, names) if workflow else self.queues_graph
             self.graph.show(source, source.node_of(self.item.key))
         self.status_bar.redraw()
@@ -220,7 +221,7 @@ class Detail(Vertical, inherit_bindings=False):
             def build(width: int) -> list[blocks.Block]:
                 page = presenter_of(item).page(item, tab, board, self.clock(), outdated)
                 if tab in (OVERVIEW, GRAPH):
-                    page = standing(item, board, self.clock(), outdated) + page
+                    page = page_head(item, board, self.clock(), outdated) + page
                     page = with_news(page, item, self.news, board, self.clock())
                 return self.full_title(item, width) + page
 

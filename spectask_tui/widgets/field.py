@@ -7,6 +7,8 @@ from textual.widgets import Input
 
 from spectask_tui.keyboard import TakesText
 from spectask_tui.text import without_controls
+from spectask_tui.views.outline import Filter
+from spectask_tui.widgets.panes import Pane
 
 
 class Field(Input, TakesText, inherit_bindings=False):
@@ -23,3 +25,26 @@ class Field(Input, TakesText, inherit_bindings=False):
 
     def take_text(self, text: str) -> None:
         self.replace(without_controls(" ".join(text.splitlines())), *self.selection)
+
+
+class FilterField(Field):
+    BINDINGS = [Binding("enter", "screen.keep_filter", priority=True)]
+
+    def __init__(self, pane: Pane) -> None:
+        super().__init__("Filter by text, or status:blocked", "filter")
+        self.pane = pane  # from which it was opened
+
+    @property
+    def is_open(self) -> bool:
+        return self.screen.focused is self
+
+    def open(self, pane: Pane, current: Filter) -> None:
+        self.pane = pane
+        self.display = True
+        self.value = current.text
+        self.cursor_position = len(current.text)
+        self.screen.set_focus(self, scroll_visible=False)
+
+    def on_input_blurred(self) -> None:
+        if not self.is_open and self.app.app_focus:
+            self.display = False

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.core.agent.test_hooks import context, edit
-from tests.core.agent.test_sessions import comments
+from tests.core.agent.hooks.test_hooks import context, edit
+from tests.core.sessions.test_bindings import comments
 from tests.project import Project
 
 FILES = json.loads(Path(__file__).with_name("version_1.json").read_text())

@@ -21,7 +21,7 @@ import pytest
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.supervision.drafts import load_draft
 from spectask_core.supervision.unread import UnreadNews
-from tests.core.agent.test_hooks import context, edit
+from tests.core.agent.hooks.test_hooks import context, edit
 from tests.project import SPECTASK, Project
 
 FILES = json.loads(Path(__file__).with_name("version_2.json").read_text())

@@ -9,7 +9,7 @@ from spectask_core.agent.sources import Source, readers, sources_of_agent, sourc
 from spectask_core.assessment import Hold
 from spectask_core.sessions.decisions import read_record
 from spectask_core.sessions.receipts import Handover
-from spectask_core.sessions.standing import Standing
+from spectask_core.sessions.restrictions import SessionRestrictions
 from spectask_core.storage.times import format_time
 from spectask_core.traits import Act
 from spectask_core.wording import shortened
@@ -19,10 +19,12 @@ LONGEST_QUOTE = 500  # characters of a hold's comment, in the advice that names 
 
 
 class Recipient:
-    def __init__(self, session: str, folder: str, standing: Standing | None = None) -> None:
+    def __init__(
+        self, session: str, folder: str, restrictions: SessionRestrictions | None = None
+    ) -> None:
         self.readers = readers(session=session)
         self.folder = folder
-        self.standing = standing
+        self.restrictions = restrictions
         self.has_more = False  # than it was told
 
     @cached_property
@@ -31,11 +33,13 @@ class Recipient:
 
     @cached_property
     def about_its_work(self) -> list[Source]:
-        if (standing := self.standing) is None:
+        if (restrictions := self.restrictions) is None:
             return []
-        work = standing.work
+        work = restrictions.work
         handover = Handover(self.readers, enrols=True)
-        return sources_of_work(work.root, standing.file, standing.record, handover, work.task_ids)
+        return sources_of_work(
+            work.root, restrictions.file, restrictions.record, handover, work.task_ids
+        )
 
     @property
     def has_correction(self) -> bool:
@@ -74,9 +78,9 @@ class Recipient:
     @property
     def _has_done_its_only_task(self) -> bool:
         """Then the workflow's news is for its leader, unless the person writes about that task."""
-        if not (self.standing and isinstance(workflow := self.standing.record, Workflow)):
+        if not (self.restrictions and isinstance(workflow := self.restrictions.record, Workflow)):
             return False
-        task = workflow.tasks.get("".join(self.standing.work.task_ids[-1:]))
+        task = workflow.tasks.get("".join(self.restrictions.work.task_ids[-1:]))
         if not (task and task.is_only_task and task.status in MET):
             return False
         unseen = (each for source in self.about_its_work for each in source.unseen())

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
-from spectask_core.code.bringing import write_files
+from spectask_core.code.applying import write_files
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.diffs import WHOLE_FILE, DiffLine, FileChange, LineKind, lines_of
 from spectask_core.code.hashing import read_again

@@ -27,10 +27,10 @@ def approvals_in_force(
     record: Record, events: tuple[Event, ...], task_id: str
 ) -> Iterator[Approval]:
     """Yields the last approval, and then each one after which the one before begins."""
-    standing = {"", *(each.uid for each in in_force(events) if each.is_decision)}
+    valid = {"", *(each.uid for each in in_force(events) if each.is_decision)}
     wanted = None
     for each in reversed(record.approvals):
-        if each.task_id == task_id and each.decision in standing and wanted in (None, each.time):
+        if each.task_id == task_id and each.decision in valid and wanted in (None, each.time):
             yield each
             wanted = each.follows
 

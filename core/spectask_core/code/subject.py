@@ -117,8 +117,8 @@ class Subject(Struct, frozen=True, dict=True):
     @cached_property
     def _undone(self) -> set[str]:
         """Returns the uids of the decisions that were taken back."""
-        standing = {each.uid for each in in_force(self.events)}
-        return {each.uid for each in self.events} - standing
+        valid = {each.uid for each in in_force(self.events)}
+        return {each.uid for each in self.events} - valid
 
     def marks(self, *moments: Moment) -> list[Checkpoint]:
         """Returns its own checkpoints of these moments, or of all. Its tasks have theirs."""

@@ -5,7 +5,7 @@ These functions raise GitFailed, OSError or Refusal.
 
 from collections.abc import Sequence
 
-from spectask_core.code.bringing import bring_into, note_bases
+from spectask_core.code.applying import apply_to_tree, note_bases
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.hashing import read_again
 from spectask_core.code.history import History
@@ -16,14 +16,14 @@ from spectask_core.code.status import versions_at, versions_in
 from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import printable_path
 from spectask_core.items.base import Work
-from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.workflow import ExecuteTaskItem
 from spectask_core.storage.repository import WorkTree
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.checks import Progress
 from spectask_core.wording import abridged
 
 
-def bring_own_code(item: Work, tree: WorkTree, progress: Progress) -> list[str]:
+def copy_earlier_code(item: Work, tree: WorkTree, progress: Progress) -> list[str]:
     """Brings in what a removed tree had of the work, and the branch lacks. Returns its paths."""
     files = (
         History(item.code, SnapshotCache()).current_patch.landing_files
@@ -35,11 +35,11 @@ def bring_own_code(item: Work, tree: WorkTree, progress: Progress) -> list[str]:
     ]:
         progress.say("Bringing in its earlier code…")
         target = target_in(tree, SnapshotCache().of(tree), [each.path for each in files])
-        bring_into(tree, target, merged(ContentStore(tree), files, target).tree)
+        apply_to_tree(tree, target, merged(ContentStore(tree), files, target).tree)
     return [each.path for each in files]
 
 
-def bring_dependencies(item: ExecuteTaskItem, tree: WorkTree, progress: Progress) -> None:
+def copy_dependencies(item: ExecuteTaskItem, tree: WorkTree, progress: Progress) -> None:
     store = ContentStore(tree)
     for task_id in _ancestors_of(item):
         history = History(item.owner.task_item(task_id).code, SnapshotCache())
@@ -58,7 +58,7 @@ def bring_dependencies(item: ExecuteTaskItem, tree: WorkTree, progress: Progress
             result = merged(
                 store, [*(each for each in files if each.path not in troubled), *whole], target
             )
-        bring_into(tree, target, result.tree)
+        apply_to_tree(tree, target, result.tree)
         note_bases(tree, versions_at(store, result.tree, paths))
 
 

@@ -8,6 +8,7 @@ from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Work
 from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import workflow_of
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import Request
 from spectask_core.supervision.actions.note import NOTE
@@ -19,7 +20,7 @@ def give(snapshot: Snapshot, item: Work, agent: AgentItem, person: Actor) -> str
     """Returns what was done, in words."""
     with handing_out(snapshot, item) as reserve:
         refuse_if(agent_refusal(snapshot, agent, item))
-        whole = item.workflow_item or item
+        whole = workflow_of(item) or item
         assert isinstance(whole, RecordItem)
         perform(NOTE, agent, Request(prompt_for(item), work_folder=whole.work_folder), person)
         reserve(Taker(agent.name, agent_key=str(agent.key)))

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.handout.names import name_from, numbered
 from spectask_core.items.naming import workflow_name
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.project.documents import documents_of
-from spectask_core.project.settings import config_file, load_config
-from spectask_core.project.user_install import adopt_if_due
+from spectask_core.project.settings import adopt_if_due, load_config
 from spectask_core.sessions.caller import require_person
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.events import Actor
+from spectask_core.storage.gh import gh_json
 from spectask_core.tasks import creation, layout
 
 
@@ -34,8 +36,7 @@ def new_task(
             raise Refusal(ErrorCode.INVALID_PARAMS, f"The {what} is not valid UTF-8.")
     if name:
         check_name(name)
-    if not config_file(root):
-        adopt_if_due(root)
+    adopt_if_due(root)
     load_config(root)  # a broken config refuses before anything is created
     upgrade(root, is_writing=True)
     artifacts = {"brief": f"{brief.rstrip() or title}\n"}
@@ -77,3 +78,26 @@ def taken_names(snapshot: Snapshot) -> set[str]:
         names += workspace.tasks
         names += map(workflow_name, workspace.workflows.values())
     return {name.casefold() for name in names}
+
+
+class Issue(Struct, frozen=True):
+    number: int
+    title: str
+    body: str = ""
+    url: str = ""
+
+    @property
+    def brief(self) -> str:
+        parts = (self.title, self.body.replace("\r\n", "\n").strip(), self.url)
+        return "\n\n".join(filter(None, parts))
+
+
+def read_issue(snapshot: Snapshot, root: str, number: int) -> Issue:
+    """Returns it from the repository that the person's `gh` means. Raises Refusal."""
+    require_person(root)
+    for workspace in snapshot.workspaces:
+        for item in workspace.active_runs:
+            if item.run.issue == number and item.root == root:
+                message = f"Issue #{number} is the task {item.target} already."
+                raise Refusal(ErrorCode.STATE_ALREADY_EXISTS, message)
+    return gh_json(Issue, root, "issue", "view", str(number), "--json=number,title,body,url")

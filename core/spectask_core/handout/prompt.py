@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from spectask_core.agent.handed_work import HandedWork
 from spectask_core.items.base import Work
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import ExecuteTaskItem
 from spectask_core.storage.documents import read_document
 from spectask_core.storage.events import in_force
 from spectask_core.tasks.advice import NO_STEPS, next_steps

@@ -14,7 +14,7 @@ from spectask_core.items.base import Item, Work
 from spectask_core.items.record import RecordItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import WorkflowItem, workflow_of
 from spectask_core.project.roots import ledger_of
 from spectask_core.project.user_install import own_ledger
 from spectask_core.sessions.caller import require_person
@@ -170,7 +170,7 @@ def _require_no_circle(snapshot: Snapshot, entries: list[Entry]) -> None:
 
 def _require_sign_off(item: Work) -> None:
     upgrade(item.root, is_writing=True)
-    whole = item.workflow_item or item
+    whole = workflow_of(item) or item
     assert isinstance(whole, RecordItem)
     with whole.store.edit(whole.file, Actor()) as edit:
         edit.doc["signoff_required"] = True

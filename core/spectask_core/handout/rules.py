@@ -4,9 +4,9 @@ from spectask_core.assessment import Party, Reason
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item, Work
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import ExecuteTaskItem, workflow_of
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.activity import AgentState
 from spectask_core.storage.repository import MAIN, work_tree_of
@@ -99,7 +99,7 @@ def why_not_free(snapshot: Snapshot, agent: AgentItem, item: Work) -> str:
         return "cannot be woken"
     if any(each.wakes for each in agent.record.untold):
         return "is being woken for something else"
-    own_workflow = item.workflow_item.key if item.workflow_item else ""
+    own_workflow = workflow.key if (workflow := workflow_of(item)) else ""
     for key in agent.work:
         work = snapshot.find(key)
         if (

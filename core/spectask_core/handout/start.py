@@ -17,7 +17,7 @@ from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.code.made_trees import Window, made_tree, note_made_tree
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.handout.dependencies import bring_dependencies, bring_own_code
+from spectask_core.handout.dependencies import copy_dependencies, copy_earlier_code
 from spectask_core.handout.local_files import copy_host_settings
 from spectask_core.handout.names import name_from
 from spectask_core.handout.prompt import prompt_for
@@ -31,9 +31,8 @@ from spectask_core.handout.work_trees import (
     prepare_tree,
 )
 from spectask_core.items.base import Work
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.project.ports import port_variables
 from spectask_core.project.user_install import connected_hosts, is_left_out
 from spectask_core.sessions import tmux
@@ -173,8 +172,8 @@ def make_ready(item: Work, plan: Plan, new: NewTree, progress: Progress) -> None
     os.makedirs(plan.folder, exist_ok=True)
     copy_host_settings(HOSTS[plan.host], plan.settings_from, plan.folder)
     if isinstance(item, ExecuteTaskItem):
-        bring_dependencies(item, tree, progress)
-    own = bring_own_code(item, tree, progress)
+        copy_dependencies(item, tree, progress)
+    own = copy_earlier_code(item, tree, progress)
     prepare_tree(tree, main_checkout(tree), item.root, progress)
     note_ready(tree, item, own)
 

@@ -30,7 +30,7 @@ from spectask_core.storage.repository import (
     work_tree_of,
 )
 from spectask_core.supervision.checks import Progress, outcome_in_words
-from spectask_core.wording import spelled_out
+from spectask_core.wording import printable_command
 
 
 class NewTree(Struct, frozen=True):
@@ -166,7 +166,7 @@ def set_up(commands: Iterable[str], folder: str, progress: Progress) -> None:
         progress.require_going_on()
         if not result.passed:
             message = (
-                f"The set-up of the work tree failed at `{spelled_out(command)}` "
+                f"The set-up of the work tree failed at `{printable_command(command)}` "
                 f"({outcome_in_words(result.outcome)}). Mend that, and try again."
             )
             raise Refusal(ErrorCode.IO_ERROR, message)

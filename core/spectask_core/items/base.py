@@ -25,7 +25,6 @@ from spectask_core.workflows.model import HAND_OVER, TASK_SUMMARY
 
 if TYPE_CHECKING:
     from spectask_core.code.subject import Subject, WorkSubject
-    from spectask_core.items.workflow import WorkflowItem
 
 
 HANDING_OVER = (
@@ -221,11 +220,6 @@ class Item(Struct, frozen=True):
     @property
     def events(self) -> tuple[Event, ...]:
         return ()
-
-    @property
-    def workflow_item(self) -> "WorkflowItem | None":
-        """The workflow that it is, or is part of."""
-        return None
 
     @property
     def task_id(self) -> str:

@@ -176,3 +176,16 @@ def with_decision(entry: LogEntry, decision: Event, delivered: dict[str, Deliver
 
 def decision_in_brief(decision: Event) -> str:
     return "message" if decision.is_note else f"{decision.action}: {decision.summary}"
+
+
+def question_items(work: Work, holds_up: int = 0) -> list[InboxItem]:
+    """One row at most: questions are answered oldest first."""
+    if not work.assessment.questions:
+        return []
+    first, *later = work.assessment.questions
+    words = f"{first.text} (and {len(later)} more)" if later else first.text
+    return [
+        InboxItem(
+            InboxKind.QUESTION, work, words, first.time, holds_up, Act.ANSWER, options=first.options
+        )
+    ]

@@ -8,7 +8,6 @@ from typing import Self
 from msgspec.structs import asdict, replace
 
 from spectask_core.assessment import Party, Reason
-from spectask_core.items.asking import question_items
 from spectask_core.items.base import (
     Check,
     InboxContext,
@@ -17,7 +16,7 @@ from spectask_core.items.base import (
     LogEntry,
     checks_in,
 )
-from spectask_core.items.record import RecordItem
+from spectask_core.items.record import RecordItem, question_items
 from spectask_core.project.documents import TASK_DOCUMENTS
 from spectask_core.storage.checkpoints import Landing
 from spectask_core.storage.events import Actor, effects_of

@@ -1,29 +1,42 @@
-"""A workflow, as an item."""
+"""A workflow and each task of its graph, as items."""
 
 import os
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import replace
 
-from spectask_core.assessment import Reason
-from spectask_core.items.asking import question_items
-from spectask_core.items.base import InboxContext, InboxItem, InboxKind, Item, LogEntry
-from spectask_core.items.execute_task import ExecuteTaskItem
-from spectask_core.items.record import RecordItem
+from spectask_core.assessment import Party, Reason
+from spectask_core.items.base import (
+    Check,
+    InboxContext,
+    InboxItem,
+    InboxKind,
+    Item,
+    LogEntry,
+    Work,
+    checks_in,
+)
+from spectask_core.items.record import RecordItem, question_items
+from spectask_core.sessions.receipts import Delivery
 from spectask_core.storage.checkpoints import Landing
-from spectask_core.storage.events import Actor, effects_of
+from spectask_core.storage.events import Actor, Event, effects_of
 from spectask_core.storage.fields import Doc
+from spectask_core.storage.files import is_within
+from spectask_core.storage.ledger import RecordId
 from spectask_core.traits import Act
-from spectask_core.wording import plain_names
+from spectask_core.wording import abridged, plain_names
 from spectask_core.workflows import review
-from spectask_core.workflows.advice import next_action, standing
-from spectask_core.workflows.assess import WorkflowAssessment, assess_edit
+from spectask_core.workflows.advice import next_action, progress_in_words
+from spectask_core.workflows.assess import ExecuteTaskAssessment, WorkflowAssessment, assess_edit
+from spectask_core.workflows.execute import find_execute_task, lock_key
 from spectask_core.workflows.graph import Graph
 from spectask_core.workflows.model import (
     BROKEN,
     COMPLETED,
+    MET,
+    ExecuteTask,
     PhaseStatus,
     Reviewed,
     TaskStatus,
@@ -32,6 +45,9 @@ from spectask_core.workflows.model import (
 )
 from spectask_core.workflows.review import GateChange
 from spectask_core.workflows.store import WORKFLOW_STORE
+
+if TYPE_CHECKING:
+    from spectask_core.code.subject import WorkSubject
 
 
 class WorkflowItem(RecordItem, frozen=True, dict=True):
@@ -48,10 +64,6 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
     @property
     def record(self) -> Workflow:
         return self.assessment.workflow
-
-    @property
-    def workflow_item(self) -> Self:
-        return self
 
     @property
     def work_folder(self) -> str:
@@ -89,14 +101,14 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
     def basis(self) -> object:
         return self.status, self.workflow.current_phase
 
-    def task_item(self, task_id: str) -> ExecuteTaskItem:
+    def task_item(self, task_id: str) -> "ExecuteTaskItem":
         key = self.key.with_task(task_id)
         target = f"{self.target}:{task_id}"
         return ExecuteTaskItem(
             key, self.root, target, self.file, self, self.workflow.tasks[task_id]
         )
 
-    def parts(self) -> list[ExecuteTaskItem]:
+    def parts(self) -> "list[ExecuteTaskItem]":
         return [self.task_item(task_id) for task_id in self.workflow.tasks]
 
     @property
@@ -156,7 +168,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         other = (
             f"{self.workflow.effective_phase} is {self.status}. Join it only if you are asked to."
         )
-        words = standing(self.assessment) if is_own else other
+        words = progress_in_words(self.assessment) if is_own else other
         if is_own and self.assessment.reason == Reason.WORK and not self.workflow.has_running_task:
             words += f" {next_action(self.assessment, self.root, self.file)}"
         return f"Workflow {self.target} (kb_dir {self.folder}): {words}"
@@ -301,3 +313,157 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         with WORKFLOW_STORE.edit(self.file, actor) as edit:
             assessment = assess_edit(edit, self.config.for_workflows(self.root))
             return apply(edit, replace(self, assessment=assessment))
+
+
+class ExecuteTaskItem(Work, frozen=True):
+    owner: WorkflowItem
+    task: ExecuteTask
+
+    noun = "an execute task"
+
+    @property
+    def assessment(self) -> ExecuteTaskAssessment:
+        return self.owner.assessment.of_task(self.task)
+
+    @property
+    def record_id(self) -> RecordId:
+        return self.owner.record_id
+
+    @property
+    def task_id(self) -> str:
+        return self.task.id
+
+    @property
+    def title(self) -> str:
+        return self.task.name
+
+    @property
+    def status(self) -> str:
+        return self.owner.graph.state(self.task.id)
+
+    @property
+    def is_live(self) -> bool:
+        return self.assessment.waits_for != Party.NOBODY or self.waits_to_land
+
+    @property
+    def last_landing(self) -> Landing | None:
+        return self.owner.code_state.landings.get(self.task.id)
+
+    @property
+    def landing(self) -> Landing | None:
+        is_met = self.task.status in MET and not self.owner.workflow.cancelled
+        return self.last_landing if is_met else None
+
+    @property
+    def is_listed(self) -> bool:
+        return False
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        return tuple(event for event in self.owner.events if event.task_id == self.task.id)
+
+    @property
+    def delivered(self) -> dict[str, Delivery]:
+        return self.owner.delivered
+
+    @property
+    def code(self) -> "WorkSubject":
+        return replace(self.owner.code, task_id=self.task.id)
+
+    @property
+    def resume_prompt(self) -> str:
+        return f"{self.owner.resume_prompt} Your task there is {self.task.id}."
+
+    @property
+    def basis(self) -> object:
+        return self.task.status, self.task.started_at, self.task.hold, self.task.rejection
+
+    @property
+    def locked_files(self) -> list[str]:
+        return self.owner.workflow.locks_of(self.task.id)
+
+    @property
+    def commands(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, self.task.test_commands)))
+
+    def latest_checks(self) -> dict[str, Check]:
+        events = self.events
+        moves = effects_of(events, "task")
+        starts = [event.id for move, event in moves if move.result == TaskStatus.RUNNING]
+        return {
+            result.subject: Check(self.root, self.record_id, result, decision)
+            for result, decision in checks_in(events)
+            if decision.id > max(starts, default=0)
+        }
+
+    def aliases(self) -> list[str]:
+        return [self.task.id, *(f"{name}:{self.task.id}" for name in self.owner.aliases())]
+
+    def paths(self) -> list[str]:
+        return [f"{path}:{self.task.id}" for path in self.owner.paths()]
+
+    def documents(self) -> list[str]:
+        return self.owner.documents()
+
+    def warnings(self) -> list[str]:
+        allowed = [lock_key(path, self.root) for path in self.task.files_write]
+        changed = [lock_key(path, self.root) for path in self.task.files_changed]
+        outside = [path for path in changed if not any(is_within(path, each) for each in allowed)]
+        return [f"Changed, but not declared: {abridged(outside)}"] if outside else []
+
+    def add_to_status(self, report: dict[str, list[Doc]]) -> None:
+        self.owner.add_to_status(report)
+
+    def is_silent(self, context: InboxContext) -> bool:
+        return (
+            self.task.status == TaskStatus.RUNNING
+            and self.last_sign_of_life < context.silent_before
+            and self.assessment.waits_for == Party.AGENT
+        )
+
+    @property
+    def last_sign_of_life(self) -> float:
+        """Where another program has kept no time for the task, its workflow's stands in."""
+        signs = self.owner.signs_of_life
+        own = max(self.task.started_at, self.task.updated, signs.get(self.task.id, 0.0))
+        return max(own, signs.get("", 0.0)) if own else self.owner.last_sign_of_life
+
+    def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]:
+        task = self.task
+        holds_up = self.owner.graph.holds_up_counts[task.id]
+        since = self.owner.last_move(task_id=task.id, otherwise=task.completed_at)
+        error = f": {task.last_error}" if task.last_error else ""
+        yield from question_items(self, holds_up)
+        yield from self.landing_items(holds_up)
+        match self.assessment.reason:
+            case Reason.WORK if self.is_silent(context):
+                words = f"{task.claimed_by} is silent" if task.claimed_by else "silent"
+                yield InboxItem(InboxKind.STALE, self, words, self.last_sign_of_life, holds_up)
+            case Reason.REVIEW:
+                size = self.owner.code_state.sizes.get(task.id)
+                words = f"review: {size}{error}" if size else f"review{error}"
+                yield InboxItem(InboxKind.REVIEW, self, words, since, holds_up, Act.APPROVE)
+            case Reason.FAILED:
+                yield InboxItem(
+                    InboxKind.FAILED, self, f"failed{error}", since, holds_up, Act.RETRY
+                )
+            case Reason.CANCELLED if holds_up:
+                words = "cancelled, but others wait on it"
+                yield InboxItem(InboxKind.FAILED, self, words, since, holds_up, Act.RETRY)
+
+    def log_entries(self) -> list[LogEntry]:
+        return [entry for entry in self.owner.log_entries() if entry.key == self.key]
+
+    def change(self, actor: Actor, apply: Callable[[WorkflowEdit, Self], str]) -> str:
+        def on_workflow(edit: WorkflowEdit, owner: WorkflowItem) -> str:
+            task = find_execute_task(owner.workflow, self.task.id)
+            return apply(edit, replace(self, owner=owner, task=task))
+
+        return self.owner.change(actor, on_workflow)
+
+
+def workflow_of(item: Item | None) -> WorkflowItem | None:
+    """Returns the workflow that the item is, or is part of."""
+    if isinstance(item, ExecuteTaskItem):
+        return item.owner
+    return item if isinstance(item, WorkflowItem) else None

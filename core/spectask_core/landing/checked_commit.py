@@ -23,8 +23,7 @@ from spectask_core.landing.committing import (
 from spectask_core.landing.keep_both import BothKept, with_both_kept
 from spectask_core.landing.merged_checks import check_in, earlier_pass
 from spectask_core.landing.message import message_for
-from spectask_core.landing.plan import Plan
-from spectask_core.landing.run import LandingRun
+from spectask_core.landing.plan import LandingRun, Plan
 from spectask_core.landing.sending_back import after_conflict, after_failed_check
 from spectask_core.landing.trial import MergedCode, trial_of
 from spectask_core.loading.reading import read_snapshot
@@ -33,7 +32,7 @@ from spectask_core.storage.git import as_refusals
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.actions.land import LAND
 from spectask_core.supervision.checks import NOT_FOUND, CheckResult
-from spectask_core.wording import abridged, spelled_out
+from spectask_core.wording import abridged, printable_command
 
 
 class BothAdded(Refusal):
@@ -151,8 +150,8 @@ def checked_commit(run: LandingRun, code: MergedCode) -> str:
 def require_passed(run: LandingRun, results: tuple[CheckResult, ...]) -> None:
     if results and results[-1].outcome in NOT_FOUND:  # which the agent can do nothing about
         message = (
-            f"`{spelled_out(results[-1].command)}` cannot run in a fresh work tree, so nothing "
-            "moved. Have worktrees.setup in the config install what it needs."
+            f"`{printable_command(results[-1].command)}` cannot run in a fresh work tree, so "
+            "nothing moved. Have worktrees.setup in the config install what it needs."
         )
         raise Refusal(ErrorCode.IO_ERROR, message)
     if results and not results[-1].passed:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from spectask_core.code.applying import is_blocked
 from spectask_core.code.branches import Branch, tip_of
-from spectask_core.code.bringing import is_blocked
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.hashing import read_again, stats_of
 from spectask_core.code.journal import writing_journal

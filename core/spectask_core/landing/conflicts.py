@@ -19,9 +19,9 @@ from spectask_core.errors import Refusal
 from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import RecordItem
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import ExecuteTaskItem
 from spectask_core.sessions.activity import AgentState
 from spectask_core.sessions.notices import set_notices
 from spectask_core.storage.git import GitFailed

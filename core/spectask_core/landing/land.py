@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
+from spectask_core.code.applying import apply_to_tree
 from spectask_core.code.branches import Branch
-from spectask_core.code.bringing import bring_into
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.landed import branch_landed_on
 from spectask_core.code.merging import MergeTarget, target_in
@@ -33,10 +33,9 @@ from spectask_core.landing.committing import (
 )
 from spectask_core.landing.merged_checks import checked
 from spectask_core.landing.message import keep_description, keep_message
-from spectask_core.landing.plan import Plan, find_branch, plan_landing
+from spectask_core.landing.plan import LandingRun, Plan, find_branch, plan_landing
 from spectask_core.landing.pull_requests.opening import offer
 from spectask_core.landing.removal import LOCK, clear_away, finish_removals, remove_after_merge
-from spectask_core.landing.run import LandingRun
 from spectask_core.landing.trial import MergedCode, remove_dead_trials
 from spectask_core.storage.events import Actor
 from spectask_core.storage.git import as_refusals
@@ -157,5 +156,5 @@ def _join_workflow(run: LandingRun) -> None:
     assert isinstance(plan.item, Work)
     paths = list(changes_between(plan.store, plan.home, target.tree, tree))
     with writing_for(plan.home, plan.item.code, paths):
-        bring_into(plan.home, target, tree)
+        apply_to_tree(plan.home, target, tree)
     note_approval(plan, replace(plan.approval, has_joined=True))

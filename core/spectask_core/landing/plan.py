@@ -1,6 +1,7 @@
 """What a landing would do. Making a plan moves nothing."""
 
 import os
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,25 +16,26 @@ from spectask_core.code.store import ContentStore
 from spectask_core.code.versions import printable_path
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.base import Author, Item
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import ExecuteTaskItem
 from spectask_core.landing.approved import approval_to_land, as_approved
 from spectask_core.landing.leftovers import Leftover, leftovers_of
 from spectask_core.landing.pull_requests.remotes import Remotes, find_remotes
 from spectask_core.project.settings import commands_in_force
 from spectask_core.sessions.caller import require_person
 from spectask_core.storage.checkpoints import Approval
-from spectask_core.storage.events import in_force
+from spectask_core.storage.events import Actor, in_force
 from spectask_core.storage.files import content_of
 from spectask_core.storage.gh import require_gh
 from spectask_core.storage.git import as_refusals
 from spectask_core.storage.repository import WorkTree, first_line
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.actions.land import LAND
+from spectask_core.supervision.checks import Progress
 from spectask_core.supervision.code_under_test import trees_named
 from spectask_core.supervision.pull_requests import PullRequest, pull_request_of
 from spectask_core.traits import Act
-from spectask_core.wording import abridged, spelled_out
+from spectask_core.wording import abridged, printable_command
 
 OPERATIONS = {
     "MERGE_HEAD": "A merge",
@@ -252,10 +254,17 @@ def in_words(plan: Plan) -> list[str]:
         )
     if not (plan.own_checks or plan.landed or plan.choices.own_checks_only):
         lines += (
-            f"Leaves out `{spelled_out(each)}`, because it names another work tree."
+            f"Leaves out `{printable_command(each)}`, because it names another work tree."
             for each in plan.item.commands
             if each not in plan.agents_checks
         )
     return lines + [
         each.in_words("After the merge, it" if plan.remotes else "Then") for each in plan.leftovers
     ]
+
+
+class LandingRun(NamedTuple):
+    snapshot: Snapshot
+    plan: Plan
+    person: Actor
+    progress: Progress

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from itertools import takewhile
 
-from spectask_core.code.bringing import bring_into, note_bases
+from spectask_core.code.applying import apply_to_tree, note_bases
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.merging import merged, target_in
 from spectask_core.code.patch import FilePatch
@@ -14,10 +14,9 @@ from spectask_core.code.versions import printable_path
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.landing.plan import Plan
-from spectask_core.landing.run import LandingRun
+from spectask_core.items.workflow import ExecuteTaskItem
+from spectask_core.landing.plan import LandingRun, Plan
 from spectask_core.project.config import Config
 from spectask_core.storage.events import AUTOMATIC
 from spectask_core.storage.repository import main_checkout
@@ -28,7 +27,7 @@ from spectask_core.supervision.actions.reopen import REOPEN
 from spectask_core.supervision.checks import CheckResult
 from spectask_core.supervision.code_under_test import EDITED
 from spectask_core.supervision.waking import agents_for
-from spectask_core.wording import abridged, spelled_out
+from spectask_core.wording import abridged, printable_command
 
 LEAVE_GIT = "Leave them uncommitted, because others work in this checkout too."
 
@@ -90,13 +89,13 @@ def mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
         files = [FilePatch(each.path, each.base, theirs[each.path], each.base) for each in own]
         target = target_in(tree, snapshots.of(tree), list(theirs))
         with writing_for(tree, plan.item.code, list(theirs)):
-            bring_into(tree, target, merged(plan.store, files, target).tree)
+            apply_to_tree(tree, target, merged(plan.store, files, target).tree)
         note_bases(tree, theirs)
 
 
 def after_failed_check(run: LandingRun, results: tuple[CheckResult, ...]) -> SentBack:
     plan = run.plan
-    cause = f"Merged with {plan.target}, it fails `{spelled_out(results[-1].command)}`"
+    cause = f"Merged with {plan.target}, it fails `{printable_command(results[-1].command)}`"
     if results[-1].outcome == EDITED:
         cause += f". {results[-1].output.splitlines()[-1]}"
     merging = (

@@ -178,7 +178,7 @@ class Monitor:
             load_alarms(follower.loader)
         self.show()
         for follower in self.followers.values():
-            follower.loader.doubts.grace_period = GRACE_PERIOD
+            follower.loader.half_written.grace_period = GRACE_PERIOD
             follower.find_nearby_folders()
             if not self.polls_because and is_on_network(follower.root):
                 self.polls_because = "network mount"
@@ -213,7 +213,7 @@ class Monitor:
             census = Census(thorough=False)
             for follower in self.followers.values():
                 follower.reload_all(census)
-                follower.loader.doubts.grace_period = GRACE_PERIOD
+                follower.loader.half_written.grace_period = GRACE_PERIOD
 
     @property
     def mode(self) -> str:
@@ -271,9 +271,9 @@ class Monitor:
             if follower.reload(concerned, census) and paths:
                 touched = True
             self.recheck_at |= dict.fromkeys(
-                follower.loader.doubts.to_recheck, now + RECHECK_DELAY / 3
+                follower.loader.half_written.to_recheck, now + RECHECK_DELAY / 3
             )
-            follower.loader.doubts.to_recheck.clear()
+            follower.loader.half_written.to_recheck.clear()
         self.show(always=touched)
         while self.waiters:
             self.waiters.pop().set()

@@ -13,7 +13,7 @@ from spectask_core.items.task_folders import Task
 from spectask_core.items.unreadable import Unreadable
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.loading.cache import Memo, RunCache
-from spectask_core.loading.doubts import Doubts
+from spectask_core.loading.half_written import HalfWrittenFiles
 from spectask_core.loading.reader import Reader, unreadable
 from spectask_core.project.census import Census
 from spectask_core.project.config import Config
@@ -62,7 +62,7 @@ class Loader:
         if with_cache:
             self.runs.restore()
         self.states = Memo(WORKFLOW_STORE)
-        self.doubts = Doubts(self.view)
+        self.half_written = HalfWrittenFiles(self.view)
         self.shown: WorkspaceView | None = None
 
     def view(self) -> WorkspaceView:
@@ -145,9 +145,9 @@ class Loader:
         fault = None
         try:
             config = load_config(self.root)
-            self.doubts.clear(path)
+            self.half_written.clear(path)
         except Refusal as refusal:
-            is_broken = not self.doubts.is_in_doubt(path)
+            is_broken = not self.half_written.is_in_doubt(path)
             if is_broken and refusal.path == path:  # an inherited one is shown where it lies
                 fault = unreadable(self.root, path, "config.yaml", path, refusal.cause)
         has_changed = self.put(self.others, path, fault)
@@ -191,5 +191,5 @@ class Loader:
 
     def reader(self, census: Census) -> Reader:
         return Reader(
-            self.root, self.tree, self.config, self.runs, self.states, self.doubts, census
+            self.root, self.tree, self.config, self.runs, self.states, self.half_written, census
         )

@@ -16,7 +16,7 @@ from spectask_core.items.task_folders import Task
 from spectask_core.items.unreadable import Unreadable
 from spectask_core.items.workflow import WorkflowItem
 from spectask_core.loading.cache import Memo, RunCache
-from spectask_core.loading.doubts import Doubts
+from spectask_core.loading.half_written import HalfWrittenFiles
 from spectask_core.project.census import Census
 from spectask_core.project.config import Config
 from spectask_core.project.documents import KeptDocuments
@@ -68,7 +68,7 @@ class Reader(NamedTuple):
     config: Config
     runs: RunCache
     states: Memo[Workflow]
-    doubts: Doubts
+    half_written: HalfWrittenFiles
     census: Census
 
     def entry_of(self, unit: str) -> Entry | None:
@@ -120,19 +120,19 @@ class Reader(NamedTuple):
         try:
             run, mtime = self.runs.load(path)
         except (Damaged, OSError) as error:
-            if self.doubts.is_in_doubt(path):
+            if self.half_written.is_in_doubt(path):
                 return self.last_good_run_file(path)
             if os.path.lexists(path):
                 return RunFile(path, 0.0, None, cause_of(error))
             kept = reversion_of(RUN_STORE, entry, path, None)
             return RunFile(path, 0.0, kept[0], "", kept[1]) if kept else None
-        self.doubts.clear(path)
+        self.half_written.clear(path)
         if entry and (kept := reversion_of(RUN_STORE, entry, path, run)):
             return RunFile(path, mtime, kept[0], "", kept[1])
         return RunFile(path, mtime, run)
 
     def last_good_run_file(self, path: str) -> RunFile | None:
-        task = self.doubts.shown().task_holding(path)
+        task = self.half_written.shown().task_holding(path)
         for item in task.runs if task else ():
             if item.file == path and isinstance(item, RunItem):
                 return RunFile(path, item.mtime, item.run, "", item.reversion)
@@ -218,11 +218,11 @@ class Reader(NamedTuple):
         except NotAWorkflow:
             return None
         except (Damaged, OSError) as error:
-            if self.doubts.is_in_doubt(file):
-                return self.doubts.shown().workflows.get(file)
+            if self.half_written.is_in_doubt(file):
+                return self.half_written.shown().workflows.get(file)
             target = target or os.path.basename(folder)
             return unreadable(self.root, file, target, file, cause_of(error))
-        self.doubts.clear(file)
+        self.half_written.clear(file)
         workflow, reversion = reversion_of(WORKFLOW_STORE, entry, file, on_disk) or (on_disk, None)
         if workflow is None:
             return None

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from spectask_core.errors import Refusal
 from spectask_core.items.alarms import Alarm, hook_alarms, settings_alarms
-from spectask_core.items.ledger_fault import LedgerFault, fault_at
+from spectask_core.items.unreadable import LedgerFault, fault_at
 from spectask_core.loading.loader import Loader
 from spectask_core.project.roots import ledger_of
 from spectask_core.project.workspaces import is_linked
@@ -38,6 +38,6 @@ def load_alarms(loader: Loader) -> None:
         loader.put(loader.others, key, None)
     for each in found:
         # A file that was only just changed may be half-written, or in the middle of a rebase.
-        if each.key in known or abs(time.time() - each.since) >= loader.doubts.grace_period:
+        if each.key in known or abs(time.time() - each.since) >= loader.half_written.grace_period:
             since = known[each.key].since if each.key in known else each.since
             loader.put(loader.others, each.key, replace(each, since=since))

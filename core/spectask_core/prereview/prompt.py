@@ -6,8 +6,8 @@ from spectask_core.code.change import Change
 from spectask_core.code.diffs import FileChange, LineKind
 from spectask_core.code.versions import printable_path
 from spectask_core.items.base import Author
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import ExecuteTaskItem
 from spectask_core.prereview.readings import Finding
 from spectask_core.storage.documents import read_document
 from spectask_core.wording import shortened

@@ -20,7 +20,7 @@ from spectask_core.project.accepted import (
     copy_path,
     other_accepted_roots,
 )
-from spectask_core.project.commands import accept_commands, accepted_commands, with_commands
+from spectask_core.project.commands import accept_commands, accepted_commands
 from spectask_core.project.config import (
     DEFAULTS,
     Commands,
@@ -31,12 +31,14 @@ from spectask_core.project.config import (
     root_in_main_checkout,
     typed,
 )
+from spectask_core.project.config_edits import with_commands
 from spectask_core.project.roots import find_root, ledger_of, roots_above
 from spectask_core.project.user_install import (
     SAFE_SETTINGS,
+    adopt,
     is_adopted,
-    is_due_for_adoption,
     is_left_out,
+    may_be_adopted,
 )
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import (
@@ -115,6 +117,15 @@ def read_config(root: str, *, accepting: str = "", is_broken: bool = False) -> t
     for section, key in set().union(*map(guards_in, stricter)):
         doc[section][key] = GUARDS[section, key]
     return doc, typed(doc, own)
+
+
+def is_due_for_adoption(root: str) -> bool:
+    return may_be_adopted(root) and not config_file(root)
+
+
+def adopt_if_due(root: str) -> None:
+    if is_due_for_adoption(root):
+        adopt(root)
 
 
 def places_of_config(root: str) -> Iterator[str]:
@@ -222,15 +233,22 @@ def keep_check(root: str, command: str) -> None:
     checks = replace(known.checks, commands=(*known.checks.commands, command))
     commands = replace(known, checks=checks)
     try:
-        restore_config(place, with_commands(found_source(place) or "", commands))
+        restore_config(place, found_source(place) or "", commands)
         accept_commands(place, commands)
     except OSError as error:
         raise io_refusal(error) from None
 
 
-def restore_config(root: str, accepted: str) -> None:
-    """Writes the accepted text back. What it replaces is kept in the ledger. Raises OSError."""
+def restore_config(root: str, accepted: str, commands: Commands | None = None) -> None:
+    """Writes the accepted text back, with these commands if given.
+
+    What it replaces is kept in the ledger. Raises OSError or Refusal.
+    """
     path = f"{root}/{CONFIG_FILE}"
+    try:
+        accepted = with_commands(accepted, commands) if commands else accepted
+    except Damaged as error:
+        raise file_refusal(ErrorCode.CONFIG_INVALID, path, str(error)) from None
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with locked(path):
         if replaced := content_of(path):

@@ -42,20 +42,17 @@ def is_left_out(root: str) -> bool:
     return os.access(f"{ledger_of(root).folder}/{LEFT_OUT}", os.F_OK)
 
 
-def is_due_for_adoption(root: str) -> bool:
-    from spectask_core.project.settings import config_file  # which the tool hook does not need
-
+def may_be_adopted(root: str) -> bool:
+    """Returns whether the repository is to be adopted, provided that it has no config."""
     ledger = ledger_of(root)
-    if ledger.tree is None or is_adopted(root) or not connected_hosts() or config_file(root):
+    if ledger.tree is None or is_adopted(root) or not connected_hosts():
         return False
     # A home folder under git holds every other folder, and is no project.
     return os.path.realpath(ledger.top) != os.path.realpath(own_ledger().top)
 
 
-def adopt_if_due(root: str) -> None:
-    """For a workspace that has no config. It writes only into git's own folder."""
-    if not is_due_for_adoption(root):
-        return
+def adopt(root: str) -> None:
+    """Puts the safe settings in force. It writes only into git's own folder."""
     ledger = ledger_of(root)
     assert ledger.tree
     if EXCLUDES not in content_of(exclude := f"{ledger.tree.common_dir}/info/exclude"):

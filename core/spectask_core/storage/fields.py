@@ -12,7 +12,7 @@ ISSUE = "from_github_issue"  # the key of its number, in either kind of status f
 T = TypeVar("T")
 
 
-class Spelled:
+class LiteralNumber:
     """A number that Python would write differently, such as `1.10` or `007`. It may be an id."""
 
     __slots__ = ("text", "value")
@@ -25,14 +25,16 @@ class Spelled:
         return self.text
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Spelled) and other.text == self.text
+        return isinstance(other, LiteralNumber) and other.text == self.text
 
     def __hash__(self) -> int:
         return hash(self.text)
 
 
-def number(text: str, value: float) -> float | Spelled:
-    return value if repr(value) == text and text not in ("inf", "nan") else Spelled(text, value)
+def number(text: str, value: float) -> float | LiteralNumber:
+    return (
+        value if repr(value) == text and text not in ("inf", "nan") else LiteralNumber(text, value)
+    )
 
 
 def plain(value: Any) -> Any:
@@ -46,7 +48,7 @@ def plain(value: Any) -> Any:
         return [plain(each) for each in value]
     if isinstance(value, Enum):
         return value.value
-    if isinstance(value, Spelled):
+    if isinstance(value, LiteralNumber):
         return value.value if abs(value.value) < float("inf") else value.text
     return value
 
@@ -82,7 +84,7 @@ def choice(doc: Doc, key: str, known: tuple[str, ...], default: str = "") -> str
 def count(doc: Doc, key: str) -> int:
     value = doc.get(key)
     try:
-        return int(float(value.value if isinstance(value, Spelled) else value or 0))
+        return int(float(value.value if isinstance(value, LiteralNumber) else value or 0))
     except (TypeError, ValueError, OverflowError):
         raise wrong_shape(key, "a whole number", value) from None
 

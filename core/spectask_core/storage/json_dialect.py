@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from spectask_core.errors import Damaged
-from spectask_core.storage.fields import Doc, Spelled, number
+from spectask_core.storage.fields import Doc, LiteralNumber, number
 from spectask_core.storage.limits import MAX_NESTING, TOO_DEEP
 
 
@@ -62,5 +62,5 @@ def not_a_number(word: str) -> None:
     raise Damaged(f"{word} is not JSON; write null or a number")
 
 
-def spelling(value: Spelled) -> msgspec.Raw:
+def spelling(value: LiteralNumber) -> msgspec.Raw:
     return msgspec.Raw(value.text.encode())

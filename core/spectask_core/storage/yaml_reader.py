@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from spectask_core.errors import Damaged
-from spectask_core.storage.fields import Spelled, number
+from spectask_core.storage.fields import LiteralNumber, number
 from spectask_core.storage.limits import MAX_FILE_BYTES, MAX_NESTING, TOO_DEEP, TOO_LARGE
 
 WORDS = {
@@ -84,7 +84,7 @@ def resolve(word: str) -> Any:
     if match is None:
         return word
     if match["special"]:
-        return Spelled(word, float(word.replace(".", "")))
+        return LiteralNumber(word, float(word.replace(".", "")))
     if match["int"]:
         return number(word, int(word))
     if match["based"]:

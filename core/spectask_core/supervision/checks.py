@@ -20,7 +20,7 @@ from spectask_core.storage.events import CHECK_PASSED, STOPPED
 from spectask_core.storage.flock import flocked
 from spectask_core.storage.git import environment_without_place
 from spectask_core.supervision import watchdog
-from spectask_core.wording import spelled_out
+from spectask_core.wording import printable_command
 
 TIME_LIMIT = 300.0
 NOT_FOUND = ("126", "127", "not started")  # the outcomes of a command that a shell cannot run
@@ -82,7 +82,7 @@ class Progress:
             raise Stopped(ErrorCode.INVALID_TRANSITION, "It was stopped, and nothing has moved.")
 
     def run(self, command: str, folder: str, **variables: str) -> CheckResult:
-        self.say(f"$ {spelled_out(command)}")
+        self.say(f"$ {printable_command(command)}")
         result = self.run_quietly(command, folder, **variables)
         line_break = "\n" if result.output[-1:] not in ("", "\n") else ""
         self.show(f"{line_break}[{outcome_in_words(result.outcome)}]\n")

@@ -3,7 +3,7 @@
 import difflib
 import os
 
-from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.workflow import ExecuteTaskItem
 from spectask_core.storage.documents import Document
 from spectask_core.workflows import execute, review
 from spectask_core.workflows.model import Approval, GraphShape, Reviewed, TaskStatus

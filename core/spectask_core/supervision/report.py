@@ -9,10 +9,9 @@ from spectask_core.code.change import Change, outdated_evidence, whole_change
 from spectask_core.code.commits import branches_of, commits_of
 from spectask_core.code.diffs import FileChange
 from spectask_core.items.base import Check, InboxItem, InboxKind, Item, Work
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.questions import answered
 from spectask_core.storage.events import CHECK_PASSED, effects_of, in_force
 from spectask_core.supervision.checks import outcome_in_words

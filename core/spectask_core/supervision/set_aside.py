@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from spectask_core.items.base import InboxItem, InboxKind
 from spectask_core.items.snapshot import Snapshot
+from spectask_core.items.workflow import workflow_of
 from spectask_core.storage.files import checksum
 from spectask_core.storage.ledger import file_name
 from spectask_core.supervision.inbox import inbox
@@ -37,7 +38,7 @@ def aside_name(waiting: InboxItem) -> str:
 
 def version_of(waiting: InboxItem) -> str:
     """A gate's documents are part of what it asks."""
-    gate = waiting.item.workflow_item
+    gate = workflow_of(waiting.item)
     is_gate = waiting.kind in (InboxKind.APPROVAL, InboxKind.CHANGED)
     edited = max(gate.document_times.values(), default=0.0) if gate and is_gate else 0.0
     return checksum(f"{waiting.reason} {waiting.options} {waiting.since} {edited}")

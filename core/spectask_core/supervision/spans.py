@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 from spectask_core.assessment import Party
 from spectask_core.items.base import InboxItem, InboxKind, Item, ItemKey
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.questions import ASK
 from spectask_core.storage.events import UNNAMED, Event, effects_of, in_force
 from spectask_core.tasks.model import RunStatus

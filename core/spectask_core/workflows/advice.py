@@ -30,7 +30,7 @@ HOW_TO_HAND_OVER = (
 )
 
 
-def standing(assessment: WorkflowAssessment) -> str:
+def progress_in_words(assessment: WorkflowAssessment) -> str:
     """Where the workflow stands, in a sentence or two."""
     workflow = assessment.workflow
     if assessment.hold:
@@ -74,7 +74,7 @@ def next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str
     if assessment.questions:
         return question_advice(assessment.questions[0])
     if assessment.reason in _NOT_ITS_TURN:
-        return standing(assessment)
+        return progress_in_words(assessment)
     phase = workflow.effective_phase
     if assessment.stranded and not Graph(workflow.tasks).unfinished():
         return "Call task_wait."

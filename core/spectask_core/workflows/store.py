@@ -45,8 +45,8 @@ def read_workflow(doc: Doc) -> Workflow:
         names = sorted(stored, key=position)
         phases = {name: read_phase(name, mapping(stored, name)) for name in names}
     events = records(doc, "events", read_event)
-    standing = in_force(events)
-    stops = latest_stops(standing)
+    valid = in_force(events)
+    stops = latest_stops(valid)
     execute = mapping(stored, EXECUTE)
     with fields.inside("phases.execute"):
         tasks = read_execute_tasks(execute, stops)
@@ -65,7 +65,7 @@ def read_workflow(doc: Doc) -> Workflow:
         phases=phases,
         tasks=tasks,
         locks=locks,
-        approvals=without_undone(records(doc, "approval_history", read_approval), events, standing),
+        approvals=without_undone(records(doc, "approval_history", read_approval), events, valid),
         events=events,
         hold=read_hold(stored_hold, stops.get("", 0)) if stored_hold else None,
         held_phase=text(stored_hold, "phase"),
@@ -77,12 +77,12 @@ def read_workflow(doc: Doc) -> Workflow:
 
 
 def without_undone(
-    approvals: tuple[Approval, ...], events: tuple[Event, ...], standing: tuple[Event, ...]
+    approvals: tuple[Approval, ...], events: tuple[Event, ...], valid: tuple[Event, ...]
 ) -> tuple[Approval, ...]:
     """A person's entry has the time of the decision that made it."""
-    if len(standing) == len(events):
+    if len(valid) == len(events):
         return approvals
-    void = {event.time for event in events}.difference(event.time for event in standing)
+    void = {event.time for event in events}.difference(event.time for event in valid)
     return tuple(each for each in approvals if not (each.by_person and each.time in void))
 
 

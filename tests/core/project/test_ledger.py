@@ -8,8 +8,8 @@ import pytest
 
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
-from tests.core.agent.test_hooks import context, edit
-from tests.core.agent.test_sessions import comments, take_up
+from tests.core.agent.hooks.test_hooks import context, edit
+from tests.core.sessions.test_bindings import comments, take_up
 from tests.project import Project
 
 RUN = "spec-task/t/runs/001"

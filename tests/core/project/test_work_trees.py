@@ -7,8 +7,8 @@ import pytest
 
 from spectask_core.errors import Refusal
 from spectask_core.live.monitor import Monitor
-from tests.core.agent.test_hooks import call, context, edit
-from tests.core.agent.test_sessions import comments, take_up
+from tests.core.agent.hooks.test_hooks import call, context, edit
+from tests.core.sessions.test_bindings import comments, take_up
 from tests.project import WAITING, Project, until
 
 GATE = "docs/features/f"

@@ -16,7 +16,7 @@ from spectask_core.loading.reading import read_snapshot
 from spectask_core.supervision.actions.catalog import ACTIONS
 from spectask_core.supervision.inbox import inbox
 from tests.core.supervision import agreement, follower
-from tests.core.supervision.test_true_inbox import A_MINUTE
+from tests.core.supervision.test_inbox_stateful import A_MINUTE
 from tests.core.tasks.test_state_machine import LEGAL
 from tests.project import GATES, WAITING, Project, graph_of
 

@@ -37,7 +37,7 @@ def rules(config: Config) -> str:
     return "\n".join(lines)
 
 
-def standing(
+def briefing_lines(
     workspace: WorkspaceView, own: SessionWork | None, bytes_left: int, *, is_known: bool
 ) -> list[str]:
     """The session's own work first, then the most recent, as far as there is room."""

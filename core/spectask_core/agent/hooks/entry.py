@@ -24,7 +24,7 @@ from spectask_core.agent.hooks.reading import format_of, parse_input
 from spectask_core.agent.waiting import say_how_to_wait
 from spectask_core.faults import log_fault, logged
 from spectask_core.project.roots import find_root, roots_above
-from spectask_core.project.user_install import adopt_if_due, is_left_out
+from spectask_core.project.user_install import is_left_out, may_be_adopted
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.repository import trees_found_once
 
@@ -64,7 +64,9 @@ def answer_to(
     started_in = find_root(given.project_dir or given.cwd)
     if started_in and is_left_out(started_in):
         return {}
-    if started_in and hook == PROMPT_HOOK and given.session:
+    if started_in and hook == PROMPT_HOOK and given.session and may_be_adopted(started_in):
+        from spectask_core.project.settings import adopt_if_due
+
         with logged("Taking a repository under supervision", OSError):
             adopt_if_due(started_in)
     for root in {

@@ -6,7 +6,7 @@ from spectask_core.errors import Refusal
 from spectask_core.project.locating import locate_run
 from spectask_core.project.roots import root_for
 from spectask_core.project.settings import load_config
-from spectask_core.sessions.standing import Stop
+from spectask_core.sessions.restrictions import Stop
 from spectask_core.storage.repository import same_place_in, work_tree_of
 from spectask_core.tasks.assess import assess_run_file
 from spectask_core.tasks.model import RunStatus
@@ -25,9 +25,9 @@ def completion_refused(task_dir: str, cwd: str) -> str:
 
 
 def stop_in_words(stop: Stop, recipient: Recipient, cwd: str) -> str:
-    assert recipient.standing
+    assert recipient.restrictions
     if stop.hold is None:
-        folder = recipient.standing.work.folder
+        folder = recipient.restrictions.work.folder
         tree = work_tree_of(cwd)
         return (
             f"{stop.target} waits for a person to approve {stop.gate}. Until then edit only in "
@@ -36,7 +36,7 @@ def stop_in_words(stop: Stop, recipient: Recipient, cwd: str) -> str:
     advice = briefly(stop.hold).advice(stop.target)
     if stop.hold.is_cancel:
         advice += " Tell the person where it stands."
-        if stop.target != recipient.standing.target or "/" in stop.target:
+        if stop.target != recipient.restrictions.target or "/" in stop.target:
             advice += (
                 " To go on with other work of yours, first change that through a spectask tool."
             )

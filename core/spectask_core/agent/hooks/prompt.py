@@ -26,7 +26,7 @@ from spectask_core.sessions.guards import expect_hooks
 from spectask_core.sessions.notices import take_notices
 from spectask_core.sessions.receipts import Handover, receipts_of_work
 from spectask_core.sessions.reports import folder_beside
-from spectask_core.sessions.standing import Standing, standing_of
+from spectask_core.sessions.restrictions import SessionRestrictions, restrictions_of
 
 HEADING = "A person has decided. Act on this first:"
 BRIEFING_BYTES = 3_900  # the rules and where the work stands, together
@@ -63,12 +63,12 @@ def _prompt_context(given: HookInput, folder: str, earlier: str, *, is_briefed: 
             expect_hooks(
                 find_root(given.project_dir or root) or root, host_named(given.host).hooks_in_files
             )
-    recipient = Recipient(given.session, folder, standing_of(work))
+    recipient = Recipient(given.session, folder, restrictions_of(work))
     if given.is_persons_prompt:
         announcements.withdraw(given.session, given.cwd, given.project_dir)
         if (
-            recipient.standing
-            and (freed := recipient.standing.after_prompt(recipient.knows_of)) != work
+            recipient.restrictions
+            and (freed := recipient.restrictions.after_prompt(recipient.knows_of)) != work
         ):
             bindings.bind(given.session, freed, given.cwd, given.project_dir)
     # No turn follows a start, so a message that was told then would wake nobody.
@@ -90,7 +90,7 @@ def _prompt_context(given: HookInput, folder: str, earlier: str, *, is_briefed: 
         *told,
         *advice,
         *(
-            briefing.standing(workspace, work, space, is_known=bool(given.session))
+            briefing.briefing_lines(workspace, work, space, is_known=bool(given.session))
             if has_turn and not is_briefed
             else ()
         ),
@@ -117,9 +117,9 @@ def inherit(given: HookInput, earlier: str, own: SessionWork | None) -> SessionW
         return own
     bindings.bind(given.session, work._replace(heard=""), *folders)
     with logged("Passing receipts on to a new session", OSError, Refusal):
-        standing = Standing(work)
-        record = id_of_record(standing.file, standing.record)
-        with receipts_of_work(work.root, standing.file, record).changing() as receipts:
+        restrictions = SessionRestrictions(work)
+        record = id_of_record(restrictions.file, restrictions.record)
+        with receipts_of_work(work.root, restrictions.file, record).changing() as receipts:
             receipts.succeed(*readers(session=earlier), *readers(session=given.session))
     return work
 

@@ -20,8 +20,8 @@ def before_stop(given: HookInput, folder: str) -> Json:
         has_decisions = folder and os.path.exists(f"{folder}/{DECISIONS}")
         if (work or has_decisions) and not given.sent_back:
             from spectask_core.agent.recipient import Recipient
-            from spectask_core.sessions.standing import standing_of
+            from spectask_core.sessions.restrictions import restrictions_of
 
-            recipient = Recipient(given.session, folder, standing_of(work))
+            recipient = Recipient(given.session, folder, restrictions_of(work))
             lines = recipient.told(OPENING) if recipient.has_orders else []
     return {"block": True, "reason": "\n".join([OPENING, *lines])} if lines else {}

@@ -171,21 +171,23 @@ def supervise(
 
     from spectask_core.agent.hooks.holds import stop_in_words
     from spectask_core.agent.recipient import Recipient
-    from spectask_core.sessions.standing import standing_of
+    from spectask_core.sessions.restrictions import restrictions_of
 
-    standing = standing_of(work) if may_be_held or has_news else None
-    recipient = Recipient(given.session, folder, standing)
-    if standing and standing.may_stop_calls:
+    restrictions = restrictions_of(work) if may_be_held or has_news else None
+    recipient = Recipient(given.session, folder, restrictions)
+    if restrictions and restrictions.may_stop_calls:
         effects = effects_of(given, thorough=True)
         stop = (
-            None if effects.is_harmless else standing.stop_for(effects.edited, recipient.knows_of)
+            None
+            if effects.is_harmless
+            else restrictions.stop_for(effects.edited, recipient.knows_of)
         )
         if stop:
             return blocked(stop_in_words(stop, recipient, given.cwd))
     recipient = recipient if has_news else Recipient(given.session, folder)
     must_read_first = recipient.has_correction and not effects_of(given, thorough=True).is_harmless
     lines = recipient.told(NEWS, is_shown=given.shows_context or must_read_first)
-    if work and standing and has_news and not recipient.has_more:
+    if work and restrictions and has_news and not recipient.has_more:
         bindings.bind(given.session, work._replace(heard=heard), given.cwd, given.project_dir)
     if must_read_first:
         return blocked("\n".join([NEWS, *lines, READ_FIRST]))

@@ -24,7 +24,7 @@ from spectask_core.sessions.activity import (
 )
 from spectask_core.sessions.bindings import binding_name
 from spectask_core.sessions.reports import BROKE_OFF, DECISIONS, Report, Signal
-from spectask_core.sessions.standing import standing_of
+from spectask_core.sessions.restrictions import restrictions_of
 from spectask_core.storage import processes
 from spectask_core.storage.files import digest, signature
 from spectask_core.storage.flock import flocked
@@ -162,7 +162,7 @@ class Waiter:
             files = [*self.work_files, f"{self.folder}/{DECISIONS}"]
             version = (work, activity.since, [*map(signature, files)])
             if version != self.news_read_at:
-                recipient = Recipient(given.session, self.folder, standing_of(work))
+                recipient = Recipient(given.session, self.folder, restrictions_of(work))
                 self.news = recipient.reasons_to_wake()
                 self.news_read_at = version
             return self.news

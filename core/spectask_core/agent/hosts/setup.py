@@ -22,6 +22,7 @@ from spectask_core.project.config import (
     create_config,
     root_in_main_checkout,
 )
+from spectask_core.project.config_edits import require_sign_off, with_sign_off
 from spectask_core.project.discovery import find_workflows
 from spectask_core.project.ignored_records import (
     RECORD_RULES,
@@ -32,7 +33,6 @@ from spectask_core.project.ignored_records import (
 from spectask_core.project.known_projects import forget_project, note_project
 from spectask_core.project.roots import ledger_of
 from spectask_core.project.settings import load_config, restore_config
-from spectask_core.project.sign_off import require_sign_off, with_sign_off
 from spectask_core.project.user_install import LEFT_OUT, end_adoption, is_adopted
 from spectask_core.sessions.guards import expect_hooks, forget_hooks
 from spectask_core.sessions.upgrade import upgrade

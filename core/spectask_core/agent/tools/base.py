@@ -137,20 +137,6 @@ class Call:
     def next_action(self, run: Run) -> str:
         return next_action(assess_run_file(self.file, run, self.config))
 
-    def whats_next(self) -> Doc:
-        """The `next_action` of an answer. A broken config must not swallow what the call did."""
-        record = self.edit.current() if self.edit else self.record
-        assert record is not None
-        try:
-            if isinstance(record, Run):
-                return {"next_action": self.next_action(record)}
-            from spectask_core.agent.tools.workflow_calls import next_action_in
-
-            words = next_action_in(self, record)
-        except Refusal as refusal:
-            words = f"Tell the person: {refusal.message}"
-        return {"next_action": words}
-
     def path(self, given: str) -> str:
         return absolute(given, self.caller.cwd)
 
@@ -181,7 +167,7 @@ class Call:
     def other_work_refusal(self, folder: str) -> Refusal | None:
         if not self.session:
             return None
-        from spectask_core.sessions.standing import other_work_refusal
+        from spectask_core.sessions.restrictions import other_work_refusal
 
         places = (self.root, *self.places)
         return other_work_refusal(self.session, self.agent_folder, places, folder)

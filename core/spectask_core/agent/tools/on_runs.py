@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from spectask_core.agent.sources import latest_decisions
 from spectask_core.agent.tools.base import Call, OnRun, ProjectRoot, Tool
+from spectask_core.agent.tools.next_action import whats_next
 from spectask_core.agent.tools.params import EMPTY_COUNTS, UNLISTED, Id, Params, Text, remark
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.project.config import project_context
@@ -133,7 +134,7 @@ def task_transition(params: TaskTransition, call: Call) -> Doc:
         moved = {"old_status": edit.before.status, "new_status": edit.doc["status"]}
         return {**moved, "progress": asdict(edit.before.progress), "revision_id": revision_id}
 
-    return call.change_run(params, apply) | call.whats_next()
+    return call.change_run(params, apply) | whats_next(call)
 
 
 class TaskResume(OnRun, kw_only=True):

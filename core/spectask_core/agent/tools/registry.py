@@ -9,7 +9,7 @@ from spectask_core.agent.budget import Budget
 from spectask_core.agent.cutting import cut_text, fitted
 from spectask_core.agent.sources import SHARED_READER, Source, sources_of_work
 from spectask_core.agent.tools.base import Call, Caller, Tool
-from spectask_core.agent.tools.following import note_code
+from spectask_core.agent.tools.checkpoint_after_call import note_code
 from spectask_core.agent.tools.params import decode
 from spectask_core.agent.waiting import say_how_to_wait
 from spectask_core.code.ours import holds_tasks

@@ -7,7 +7,8 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from spectask_core.agent.tools.base import Call, Tool
-from spectask_core.agent.tools.following import note_code
+from spectask_core.agent.tools.checkpoint_after_call import note_code
+from spectask_core.agent.tools.next_action import whats_next
 from spectask_core.agent.tools.params import (
     COMMIT_MESSAGE,
     EMPTY_COUNTS,
@@ -396,7 +397,7 @@ def state(params: StateAction, call: Call) -> Doc:
             f"kb_dir: {params.kb_dir} is a file. Give the workflow's folder.",
         )
     answer = params.run(call)
-    return answer if "next_action" in answer else answer | call.whats_next()
+    return answer if "next_action" in answer else answer | whats_next(call)
 
 
 TOOLS = (

@@ -5,7 +5,7 @@ import os
 from msgspec.structs import replace
 
 from spectask_core.agent.tools.base import Call, OnRun
-from spectask_core.agent.tools.following import note_code
+from spectask_core.agent.tools.checkpoint_after_call import note_code
 from spectask_core.code.change import whole_change
 from spectask_core.code.made_trees import made_tree, note_made_tree
 from spectask_core.code.subject import WorkSubject

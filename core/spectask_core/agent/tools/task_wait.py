@@ -13,6 +13,7 @@ from spectask_core.agent import delivery
 from spectask_core.agent.budget import Budget
 from spectask_core.agent.sources import sources_of_work
 from spectask_core.agent.tools.base import Call, Tool
+from spectask_core.agent.tools.next_action import whats_next
 from spectask_core.agent.tools.params import Id, ToolParams, remark
 from spectask_core.agent.tools.workflow_calls import (
     assess_record,
@@ -74,7 +75,7 @@ def answer_to_wait(call: Call, handed: list[Doc], budget: Budget) -> Doc:
         answer["message"] = "No decision yet. To go on waiting, call task_wait."
     if isinstance(call.record, Run):
         answer["status"] = call.record.status
-    return answer | call.whats_next() if call.record else answer
+    return answer | whats_next(call) if call.record else answer
 
 
 def wait_for_decisions(

@@ -11,7 +11,7 @@ from spectask_core.errors import Refusal
 from spectask_core.faults import logged
 from spectask_core.items.base import Author
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.landing.pull_requests.github import Standing, ask
+from spectask_core.landing.pull_requests.github import RequestStatus, ask
 from spectask_core.landing.pull_requests.remotes import Remotes, fetch_target, find_remotes
 from spectask_core.sessions.caller import require_person
 from spectask_core.storage.checkpoints import Approval
@@ -73,17 +73,17 @@ def follow(item: Author, progress: Progress, pause: float = ASK_EVERY) -> str:
         return ""
     try:
         with as_refusals():
-            standing = ask(home.top, known.address, known.feedback)
-            conflicts = _conflicts(item, approval, standing, known, progress)
-            if standing.state == "MERGED":
-                _note_merge(item, approval, standing, progress)
+            status = ask(home.top, known.address, known.feedback)
+            conflicts = _conflicts(item, approval, status, known, progress)
+            if status.state == "MERGED":
+                _note_merge(item, approval, status, progress)
     except Refusal as refusal:
         _note_failure(item, known.address, refusal.message, pause * 2 ** min(known.failures + 1, 9))
         return refusal.message
     with changing_pull_request(item, known.address) as request:
         before = request.is_closed, {each.id for each in request.feedback}
-        request.is_closed = standing.state == "CLOSED"
-        request.feedback = [*standing.feedback, *conflicts]
+        request.is_closed = status.state == "CLOSED"
+        request.feedback = [*status.feedback, *conflicts]
         if request.is_closed > before[0] or {each.id for each in request.feedback} - before[1]:
             request.news_at = time.time()
         request.failure, request.failures, request.failing_since = "", 0, 0.0
@@ -105,26 +105,28 @@ def _fetched(item: Author, approval: Approval, progress: Progress) -> Remotes:
 
 
 def _conflicts(
-    item: Author, approval: Approval, standing: Standing, known: PullRequest, progress: Progress
+    item: Author, approval: Approval, status: RequestStatus, known: PullRequest, progress: Progress
 ) -> list[Feedback]:
     """GitHub often does not know yet, and then what it said before still holds."""
-    earlier = [each for each in known.feedback if each.id == f"conflict {standing.head}"]
-    if standing.state != "OPEN" or standing.mergeable == "MERGEABLE":
+    earlier = [each for each in known.feedback if each.id == f"conflict {status.head}"]
+    if status.state != "OPEN" or status.mergeable == "MERGEABLE":
         return []
-    if earlier or standing.mergeable != "CONFLICTING":
+    if earlier or status.mergeable != "CONFLICTING":
         return earlier
     target = _fetched(item, approval, progress).target  # so that the agent can merge it
     what_to_do = f"Commit your work, run `git merge {shlex.quote(target)}`, and resolve that."
     heading = f"It conflicts with {target}"
-    return [Feedback(f"conflict {standing.head}", FeedbackKind.CONFLICT, heading, what_to_do)]
+    return [Feedback(f"conflict {status.head}", FeedbackKind.CONFLICT, heading, what_to_do)]
 
 
-def _note_merge(item: Author, approval: Approval, standing: Standing, progress: Progress) -> None:
+def _note_merge(
+    item: Author, approval: Approval, status: RequestStatus, progress: Progress
+) -> None:
     """The target is fetched first, because the work that comes after this starts from it."""
     assert item.code.home
     remotes = _fetched(item, approval, progress)
-    is_there = is_ancestor(ContentStore(item.code.home), standing.merge_commit, remotes.tip)
-    commit = standing.merge_commit if is_there else remotes.tip
+    is_there = is_ancestor(ContentStore(item.code.home), status.merge_commit, remotes.tip)
+    commit = status.merge_commit if is_there else remotes.tip
     with item.code.changing_checkpoints() as record:
         record.replace_approval(replace(approval, merged_as=commit))
     done = f"its pull request was merged into {remotes.target} as {commit[:10]}"

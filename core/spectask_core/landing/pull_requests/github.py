@@ -65,7 +65,7 @@ _ALLOW_COLOURS = "--allow-escape-sequences"
 _TIME_OR_COLOUR = re.compile(r"^\ufeff?\d{4}-\S+Z |\x1b\[[\d;]*m")
 
 
-class Standing(NamedTuple):
+class RequestStatus(NamedTuple):
     state: str  # OPEN, CLOSED or MERGED
     mergeable: str  # MERGEABLE, CONFLICTING or UNKNOWN
     head: str
@@ -84,7 +84,7 @@ def _nodes(connection: Any) -> list[Json]:
     return [each for each in _at(connection, "nodes") or () if each]
 
 
-def ask(folder: str, address: str, known: list[Feedback]) -> Standing:
+def ask(folder: str, address: str, known: list[Feedback]) -> RequestStatus:
     """A failed check that is `known` keeps its log, which is not fetched again."""
     place = urlsplit(address)
     owner, name, _, number = place.path.split("/")[-4:]
@@ -119,7 +119,7 @@ def ask(folder: str, address: str, known: list[Feedback]) -> Standing:
         *(_comment(each) for each in found["comments"] if _is_news(each)),
         *(each for thread in found["reviewThreads"] for each in _in_thread(thread)),
     ]
-    return Standing(
+    return RequestStatus(
         request["state"],
         request.get("mergeable") or "UNKNOWN",
         request.get("headRefOid") or "",

@@ -7,12 +7,11 @@ from msgspec.structs import replace
 
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.landing.checked_commit import checked_commit, code_on, note_approval
-from spectask_core.landing.plan import Plan
+from spectask_core.landing.plan import LandingRun, Plan
 from spectask_core.landing.pull_requests.description import description_for, title_and_text
 from spectask_core.landing.pull_requests.following import ASK_EVERY, follow
 from spectask_core.landing.pull_requests.remotes import Remotes, fetch_pushed, new_branch_name, push
 from spectask_core.landing.pull_requests.rework import code_with_rework
-from spectask_core.landing.run import LandingRun
 from spectask_core.storage.gh import gh
 from spectask_core.supervision.actions.base import not_now
 from spectask_core.supervision.pull_requests import (

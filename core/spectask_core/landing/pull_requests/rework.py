@@ -5,8 +5,8 @@ from spectask_core.code.made_trees import made_tree
 from spectask_core.code.merging import merged, merged_trees, target_at
 from spectask_core.code.patch import load_patch, with_contents
 from spectask_core.landing.checked_commit import code_on
+from spectask_core.landing.plan import LandingRun
 from spectask_core.landing.pull_requests.remotes import Remotes
-from spectask_core.landing.run import LandingRun
 from spectask_core.landing.sending_back import after_conflict_with_pushed
 from spectask_core.landing.trial import MergedCode
 from spectask_core.storage.checkpoints import Approval

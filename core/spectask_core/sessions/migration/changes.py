@@ -9,7 +9,7 @@ from glob import escape, glob
 import msgspec
 from msgspec.structs import replace
 
-from spectask_core.code.bringing import note_bases
+from spectask_core.code.applying import note_bases
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.ignoring import ignored_in
 from spectask_core.code.journal import writing_journal

@@ -6,10 +6,9 @@ from typing import Any
 
 from spectask_core.errors import Refusal
 from spectask_core.event_words import event_in_words
-from spectask_core.items.ledger_fault import LedgerFault
 from spectask_core.items.record import RecordItem
 from spectask_core.items.reverted import Reversion
-from spectask_core.items.unreadable import BrokenProject
+from spectask_core.items.unreadable import BrokenProject, LedgerFault
 from spectask_core.project.documents import documents_of
 from spectask_core.project.known_projects import forget_project
 from spectask_core.project.roots import ledger_of

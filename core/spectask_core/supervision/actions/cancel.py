@@ -5,9 +5,8 @@ from msgspec.structs import replace
 from spectask_core.assessment import HoldKind
 from spectask_core.errors import Refusal
 from spectask_core.faults import logged
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.storage.events import Actor
 from spectask_core.supervision.actions.base import (
     Action,

@@ -5,9 +5,8 @@ from typing import Any, TypeVar
 from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, Item
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.project.check_output import keep_outputs
 from spectask_core.storage.times import parse_time
 from spectask_core.storage.transaction import Edit

@@ -2,9 +2,8 @@
 
 from spectask_core.assessment import Reason
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.storage.events import SUBTASK
 from spectask_core.supervision.actions.base import Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import SettleTask

@@ -1,8 +1,8 @@
 """The moves that several actions make."""
 
 from spectask_core.errors import Refusal
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
+from spectask_core.items.workflow import ExecuteTaskItem
 from spectask_core.supervision.actions.base import Outcome, Request, Rule, not_now
 from spectask_core.tasks import machine
 from spectask_core.tasks.model import CLOSED, RunEdit, RunStatus

@@ -3,7 +3,7 @@
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.items.alarms import ChangedSettings, Unguarded
 from spectask_core.project.accepted import accept_source
-from spectask_core.project.commands import accept_commands, accepted_commands, with_commands
+from spectask_core.project.commands import accept_commands, accepted_commands
 from spectask_core.project.config import commands_in
 from spectask_core.project.settings import found_source, restore_config
 from spectask_core.sessions.guards import waive_hooks
@@ -44,7 +44,7 @@ class RestoreSettings(OnSettings):
     def carry_out(self, item: ChangedSettings) -> str:
         self.require_as_shown(item)
         root, accepted = item.dispute.root, item.dispute.accepted
-        restore_config(root, with_commands(accepted, accepted_commands(root)))
+        restore_config(root, accepted, accepted_commands(root))
         return "config.yaml restored"
 
 

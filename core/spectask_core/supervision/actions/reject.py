@@ -1,9 +1,8 @@
 """Send a gate, a run or an execute task back."""
 
 from spectask_core.errors import Refusal
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.supervision.actions.base import Action, Form, Outcome, Request
 from spectask_core.supervision.actions.judgements import (
     JudgeGate,

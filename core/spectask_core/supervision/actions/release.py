@@ -1,6 +1,6 @@
 """Return a running execute task to the pool, as when its agent is gone."""
 
-from spectask_core.items.execute_task import ExecuteTaskItem
+from spectask_core.items.workflow import ExecuteTaskItem
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request
 from spectask_core.supervision.actions.moves import SettleTask
 from spectask_core.traits import Act

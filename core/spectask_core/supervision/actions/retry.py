@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 from spectask_core.errors import Refusal
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit, event_fields
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now

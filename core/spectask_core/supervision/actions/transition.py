@@ -4,9 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterator
 
 from spectask_core.errors import ErrorCode, Refusal, refuse_if
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.supervision.actions.base import (
     Action,
     Form,

@@ -1,9 +1,8 @@
 """Clear blocks, lift a pause or free file locks."""
 
 from spectask_core.errors import Refusal
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.storage.documents import read_document
 from spectask_core.supervision.actions.base import Action, Outcome, Preview, Request, Rule, not_now
 from spectask_core.supervision.actions.moves import move_run, unless_open

@@ -11,11 +11,10 @@ from spectask_core.event_words import event_in_words
 from spectask_core.faults import logged
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, LogEntry
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.record import decision_in_brief
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.storage.events import AUTOMATIC, NOTHING_TO_TELL, Event, effects_of, in_force
 from spectask_core.storage.fields import list_at, records, sequence, texts
 from spectask_core.storage.git import as_refusals
@@ -85,8 +84,8 @@ def last_decided(snapshot: Snapshot, entries: Sequence[LogEntry]) -> str:
 
 
 def events_after(events: tuple[Event, ...], decision: Event) -> tuple[Event, ...]:
-    standing = in_force(events)
-    return standing[standing.index(decision) + 1 :]
+    valid = in_force(events)
+    return valid[valid.index(decision) + 1 :]
 
 
 class Undo(Rule[W]):

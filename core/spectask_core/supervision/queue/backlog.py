@@ -7,9 +7,8 @@ from typing import NamedTuple
 from spectask_core.assessment import Party, Reason
 from spectask_core.errors import Refusal
 from spectask_core.items.base import InboxItem, InboxKind, Work
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem, workflow_of
 from spectask_core.project.roots import ledger_of
 from spectask_core.sessions.activity import AT_WORK
 from spectask_core.storage.events import effects_of
@@ -48,6 +47,11 @@ class Queued(NamedTuple):
     @property
     def start(self) -> Start | None:
         return self.entry.starts.get(self.item.task_id)
+
+    @property
+    def whole(self) -> Work:
+        """Returns what the person has queued: its workflow, or else the work itself."""
+        return (workflow_of(self.item) if self.entry.runs_graph else None) or self.item
 
     @property
     def is_stopped(self) -> bool:

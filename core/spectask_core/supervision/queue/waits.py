@@ -6,10 +6,9 @@ from spectask_core.assessment import Party, Reason
 from spectask_core.errors import LedgerDamage
 from spectask_core.faults import logged
 from spectask_core.items.base import Work
-from spectask_core.items.execute_task import ExecuteTaskItem
 from spectask_core.items.run import RunItem
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.items.workflow import WorkflowItem
+from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.storage.git import GitFailed
 from spectask_core.storage.queue import Entry
 from spectask_core.supervision.queue.refs import find_work

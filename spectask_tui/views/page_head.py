@@ -8,10 +8,10 @@ from spectask_core.prereview.readings import readings_of
 from spectask_core.wording import abridged, shortened
 from spectask_tui.views.blocks import GAP, Block, command_with_check, notice, output_lines, text
 from spectask_tui.views.board import Board
+from spectask_tui.views.findings import Findings
 from spectask_tui.views.operations import OperationView
 from spectask_tui.views.pull_requests import request_page
 from spectask_tui.views.queue import queue_lines
-from spectask_tui.views.second_reader import SecondReading
 
 LONGEST_ACCOUNT = 2_000
 LINES_OF_A_FAILURE = 12
@@ -48,7 +48,7 @@ def conflicts(item: Item, board: Board) -> list[Block]:
     ]
 
 
-def standing(item: Item, board: Board, now: float, outdated: Collection[str]) -> list[Block]:
+def page_head(item: Item, board: Board, now: float, outdated: Collection[str]) -> list[Block]:
     if not isinstance(item, Author):
         return []
     page = operation_lines(board.operations[item.key]) if item.key in board.operations else []
@@ -64,4 +64,4 @@ def standing(item: Item, board: Board, now: float, outdated: Collection[str]) ->
         words = f"Landed on {item.landing.approval.target} as {item.landed[:10]}."
         page.append(text(words, "good", "⇥ ", "good"))
     page += conflicts(item, board) + own_checks(item, now, outdated)
-    return page + (SecondReading(readings_of(item)).page() if board.inbox_of(item.key) else [])
+    return page + (Findings(readings_of(item)).page() if board.inbox_of(item.key) else [])

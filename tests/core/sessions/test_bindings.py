@@ -7,7 +7,7 @@ import pytest
 
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
-from tests.core.agent.test_hooks import before, call, context, edit
+from tests.core.agent.hooks.test_hooks import before, call, context, edit
 from tests.project import WAITING, graph_of
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from spectask_core.errors import Refusal
 from spectask_core.supervision.actions.catalog import ACTIONS
-from tests.core.agent.test_hooks import edit
-from tests.core.agent.test_sessions import take_up, tool_hook
+from tests.core.agent.hooks.test_hooks import edit
+from tests.core.sessions.test_bindings import take_up, tool_hook
 
 
 @pytest.mark.parametrize("status", ["pending", "running", "blocked", "revised"])

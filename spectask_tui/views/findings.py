@@ -15,13 +15,13 @@ _RISK_STYLES = {"low": "good", "medium": "warn", "high": "bad"}
 _MARK = [("◇ ", "active")]
 
 
-class SecondReading(NamedTuple):
+class Findings(NamedTuple):
     readings: Readings = Readings()
     is_outdated: bool = False
     request: PullRequest | None = None
 
     @property
-    def findings(self) -> list[Finding]:
+    def open(self) -> list[Finding]:
         is_open = self.request is not None and not self.request.is_closed
         feedback = self.request.open_feedback if self.request and is_open else []
         of_reviewers = (Finding(e.path, e.line, e.text, e.quote, e.id, e.heading) for e in feedback)
@@ -42,11 +42,11 @@ class SecondReading(NamedTuple):
 
     @property
     def on_lines(self) -> list[Finding]:
-        return [each for each in self.findings if each.quote is not None]
+        return [each for each in self.open if each.quote is not None]
 
     @property
     def on_no_line(self) -> list[Finding]:
-        return [each for each in self.findings if each.quote is None]
+        return [each for each in self.open if each.quote is None]
 
     def page(self) -> list[Block]:
         failure, last = self.readings.failure, self.readings.last
@@ -68,12 +68,12 @@ class SecondReading(NamedTuple):
         return page
 
 
-def second_reading(item: Item, change: Change) -> SecondReading:
+def read_findings(item: Item, change: Change) -> Findings:
     """It runs git."""
     readings = readings_of(item)
     request = pull_request_of(item) if isinstance(item, Author) else None
     if readings.last is None:
-        return SecondReading(readings, request=request)
+        return Findings(readings, request=request)
     from spectask_core.prereview.prereview import is_current  # slow to import
 
-    return SecondReading(readings, not is_current(readings.last, change), request)
+    return Findings(readings, not is_current(readings.last, change), request)

@@ -22,7 +22,7 @@ from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import abridged
 
 
-def bring_into(tree: WorkTree, target: MergeTarget, result: str) -> None:
+def apply_to_tree(tree: WorkTree, target: MergeTarget, result: str) -> None:
     """Takes the tree's files from the target to the result. Raises as `write_files` does."""
     write_files(tree, changes_between(ContentStore(tree), tree, target.tree, result))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from spectask_core.items.snapshot import WorkspaceView
 
 
-class Doubts:
+class HalfWrittenFiles:
     """While a file is in doubt, what is `shown` of it stays."""
 
     def __init__(self, shown: Callable[[], WorkspaceView]) -> None:

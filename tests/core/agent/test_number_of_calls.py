@@ -2,7 +2,7 @@
 
 from spectask_core.agent.recipient import Recipient
 from spectask_core.sessions.bindings import work_of
-from spectask_core.sessions.standing import standing_of
+from spectask_core.sessions.restrictions import restrictions_of
 from tests.project import graph_of
 
 
@@ -15,7 +15,7 @@ def finalize(agent, task_dir, *criteria):
 
 
 def reasons_to_wake(project, agent):
-    standing = standing_of(work_of("one", str(project.root)))
+    standing = restrictions_of(work_of("one", str(project.root)))
     return Recipient("one", project.item(agent.target).key, standing).reasons_to_wake()
 
 

@@ -30,7 +30,7 @@ class Stop(NamedTuple):
     gate: str = ""
 
 
-class Standing:
+class SessionRestrictions:
     """A session's work as it is now. Raises Refusal if its file cannot be read."""
 
     def __init__(self, work: SessionWork) -> None:
@@ -110,10 +110,10 @@ class Standing:
         return self.work
 
 
-def standing_of(work: SessionWork | None) -> Standing | None:
+def restrictions_of(work: SessionWork | None) -> SessionRestrictions | None:
     """Returns None also for a damaged status file, which the person sees. Raises LedgerDamage."""
     try:
-        return Standing(work) if work else None
+        return SessionRestrictions(work) if work else None
     except LedgerDamage:
         raise
     except Refusal:
@@ -128,10 +128,10 @@ def other_work_refusal(
     work = work_of(session, *places) or work_of(parent, *places)
     if work is None or work.folder == folder:
         return None
-    standing = standing_of(work)
-    if standing is None or not (since := standing.stopped_at):
+    restrictions = restrictions_of(work)
+    if restrictions is None or not (since := restrictions.stopped_at):
         return None
-    hold = standing.hold
+    hold = restrictions.hold
     is_above = is_within(work.folder, folder) and not work.is_workflow
     if hold and hold.is_cancel and is_above:  # the cancel of a subtask leaves its parent to do
         return None
@@ -139,6 +139,10 @@ def other_work_refusal(
         handed = (event.time for event in read_record(each).events if event.subject == folder)
         if max([prompted_at(each), *handed]) > since:
             return None
-    why = hold.advice(standing.target) if hold else f"{standing.target} waits at {standing.gate}."
+    why = (
+        hold.advice(restrictions.target)
+        if hold
+        else f"{restrictions.target} waits at {restrictions.gate}."
+    )
     message = f"{why} Take up other work only when the person tells you to."
     return Refusal(ErrorCode.APPROVAL_REQUIRED, message)

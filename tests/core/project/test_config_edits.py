@@ -35,6 +35,8 @@ def test_a_new_workspace_needs_a_sign_off_and_can_be_removed_whole(tmp_path):
             "completion: # c\r\n    requires_human: true\r\n    requires_verification: no\r\n",
         ),
         ("completion:\nrules: {}\n", "completion:\n  requires_human: true\nrules: {}\n"),
+        ("{context: x}\n", "{context: x, completion: {requires_human: true}}\n"),
+        ("# Ours\n", "# Ours\ncompletion:\n  requires_human: true\n"),
         ("completion: {mine: 1}\n", "completion: {requires_human: true, mine: 1}\n"),
         ("completion: {requires_human: yes}\n", "completion: {requires_human: yes}\n"),
     ],
@@ -45,7 +47,7 @@ def test_an_existing_config_changes_in_that_setting_only(project, before, after)
     assert file.read_bytes() == after.encode()
 
 
-@pytest.mark.parametrize("source", ["runtime: [", "completion: 3", "{context: x}"])
+@pytest.mark.parametrize("source", ["runtime: [", "completion: 3"])
 def test_a_config_that_cannot_be_edited_is_left_and_named(project, source):
     file = project.write(CONFIG, source)
     done = project.cli("init", "--sign-off")

@@ -10,7 +10,7 @@ from itertools import chain
 import pytest
 
 from spectask_core.agent.hosts import jsonc
-from tests.core.agent.test_init import ALL
+from tests.core.agent.hosts.test_setup import ALL
 from tests.project import SPECTASK
 
 ON_PATH = {"PATH": f"{os.path.dirname(SPECTASK)}:/usr/bin:/bin"}

@@ -6,8 +6,8 @@ import pytest
 
 from spectask_core.storage.events import LineComment
 from spectask_core.supervision.drafts import Draft, change_draft, load_draft
-from tests.core.agent.test_hooks import edit
-from tests.core.agent.test_sessions import take_up
+from tests.core.agent.hooks.test_hooks import edit
+from tests.core.sessions.test_bindings import take_up
 
 
 def changed(project, target):
