@@ -8,8 +8,8 @@ from spectask_core.sessions.tmux import passed_through
 from spectask_tui.text import one_line
 from spectask_tui.views.board import Board
 
-SAVE_TITLE = "\x1b[22;2t"
-RESTORE_TITLE = "\x1b[23;2t"
+_SAVE_TITLE = "\x1b[22;2t"
+_RESTORE_TITLE = "\x1b[23;2t"
 
 
 class Alerts:
@@ -28,7 +28,7 @@ class Alerts:
 
     def expect(self, rows: list[InboxItem]) -> None:
         """What the person brings back into the inbox is no news to them."""
-        self.expected.update(map(arrival_of, rows))
+        self.expected.update(map(_arrival_of, rows))
 
     def update(self, board: Board) -> None:
         if board.snapshot.mode == "loading":
@@ -36,9 +36,9 @@ class Alerts:
         self.set_title(f"({len(board.inbox)}) spectask" if board.inbox else "spectask")
         if self.known is not None:
             known = self.known | self.expected
-            new = [each for each in board.inbox if arrival_of(each) not in known]
-            self.announce([each for each in new if not is_caused_by_person(each)])
-        self.known = set(map(arrival_of, board.inbox))
+            new = [each for each in board.inbox if _arrival_of(each) not in known]
+            self.announce([each for each in new if not _is_caused_by_person(each)])
+        self.known = set(map(_arrival_of, board.inbox))
         self.expected -= self.known
 
     def announce(self, new: list[InboxItem]) -> None:
@@ -61,18 +61,18 @@ class Alerts:
         if title == self.title:
             return
         if not self.title:
-            self.write(SAVE_TITLE)
-        self.write(f"\x1b]2;{title}\x1b\\" if title else RESTORE_TITLE)
+            self.write(_SAVE_TITLE)
+        self.write(f"\x1b]2;{title}\x1b\\" if title else _RESTORE_TITLE)
         self.title = title
 
 
-def arrival_of(inbox_item: InboxItem) -> tuple[str, float]:
+def _arrival_of(inbox_item: InboxItem) -> tuple[str, float]:
     """The next question can take the row of the last without a moment in between."""
     asks = inbox_item.kind in (InboxKind.QUESTION, InboxKind.PERMISSION)
     return inbox_item.identity, inbox_item.since if asks else 0.0
 
 
-def is_caused_by_person(inbox_item: InboxItem) -> bool:
+def _is_caused_by_person(inbox_item: InboxItem) -> bool:
     item = inbox_item.item
     if inbox_item.kind == InboxKind.STALE or not item.events:
         return False

@@ -49,14 +49,14 @@ if TYPE_CHECKING:
     from spectask_tui.background import Background
 
 # In seconds.
-REDRAW_INTERVAL = 0.15  # at least, so that busy agents leave time for keys
-TYPING_PAUSE = 0.1  # an update waits until no key has come for this long
-MAX_UPDATE_DELAY = 0.6  # but no longer than this
-BACKGROUND_AFTER = 0.5  # so that the first keys come first
-COLLECT_AFTER = 0.3  # without a key, once a dialog has closed
-TICK_INTERVAL = 2.0  # work turns stale with no file event
+_REDRAW_INTERVAL = 0.15  # at least, so that busy agents leave time for keys
+_TYPING_PAUSE = 0.1  # an update waits until no key has come for this long
+_MAX_UPDATE_DELAY = 0.6  # but no longer than this
+_BACKGROUND_AFTER = 0.5  # so that the first keys come first
+_COLLECT_AFTER = 0.3  # without a key, once a dialog has closed
+_TICK_INTERVAL = 2.0  # work turns stale with no file event
 
-MOST_UNCOLLECTED = 6  # closed screens, if the keys never pause
+_MOST_UNCOLLECTED = 6  # closed screens, if the keys never pause
 
 
 class Options(NamedTuple):
@@ -145,14 +145,14 @@ class Console(BaseApp):
     def on_mount(self) -> None:
         self.shown_at = time.monotonic()
         self.alerts.update(self.main.board)
-        self.set_interval(TICK_INTERVAL, self.tick)
+        self.set_interval(_TICK_INTERVAL, self.tick)
         if not self.options.read_only:
             self.run_worker(self.prompts.listen())
         self.theme_changed_signal.subscribe(self, self.remember_theme)
 
     def on_ready(self) -> None:
         self.feed.is_drawn.set()
-        self.set_timer(BACKGROUND_AFTER, self.start_background)
+        self.set_timer(_BACKGROUND_AFTER, self.start_background)
 
     async def start_background(self) -> None:
         await asyncio.to_thread(import_module, "spectask_tui.background")  # which is slow
@@ -196,7 +196,7 @@ class Console(BaseApp):
         if self.update_timer:
             self.update_timer.stop()
             self.update_timer = None
-        due_at = max(self.shown_at + REDRAW_INTERVAL, self.pressed_at + TYPING_PAUSE)
+        due_at = max(self.shown_at + _REDRAW_INTERVAL, self.pressed_at + _TYPING_PAUSE)
         delay = due_at - time.monotonic()
         if delay > 0:
             self.update_timer = self.set_timer(delay, self.announce_board)
@@ -213,7 +213,7 @@ class Console(BaseApp):
             await super().on_event(event)
         if is_press and self.screen_stack:
             self.pressed_at = time.monotonic()
-            if self.feed.has_update and self.pressed_at - self.shown_at > MAX_UPDATE_DELAY:
+            if self.feed.has_update and self.pressed_at - self.shown_at > _MAX_UPDATE_DELAY:
                 # Just after a key has been painted, an update is least likely to delay the next.
                 self.shown_at = self.pressed_at
                 self.screen.call_after_refresh(self.show_latest, while_typing=True)
@@ -241,7 +241,7 @@ class Console(BaseApp):
     def tick(self) -> None:
         self.run_worker(self.feed.notice_other_consoles, thread=True)
         if not self.feed.has_update:
-            is_typing = time.monotonic() - self.pressed_at < TYPING_PAUSE
+            is_typing = time.monotonic() - self.pressed_at < _TYPING_PAUSE
             board = aged(self.main.board, self.options.clock(), self.quiet_items)
             self.show(board, while_typing=is_typing)
 
@@ -260,13 +260,13 @@ class Console(BaseApp):
         """A closed screen is a knot of cycles, and the collector is set never to delay a key."""
         if self.collect_timer:
             self.collect_timer.stop()
-        if self.uncollected < MOST_UNCOLLECTED:
-            self.collect_timer = self.set_timer(COLLECT_AFTER, self.collect_if_idle)
+        if self.uncollected < _MOST_UNCOLLECTED:
+            self.collect_timer = self.set_timer(_COLLECT_AFTER, self.collect_if_idle)
         else:
             self.call_after_refresh(self.collect)
 
     def collect_if_idle(self) -> None:
-        if time.monotonic() - self.pressed_at < COLLECT_AFTER:
+        if time.monotonic() - self.pressed_at < _COLLECT_AFTER:
             self.collect_soon()
         else:
             self.collect()

@@ -23,9 +23,9 @@ from spectask_core.supervision.same_code import end_turn_if_cut_off
 from spectask_tui.feed import Feed
 from spectask_tui.queue_runner import QueueRunner
 
-REST = 2.0  # seconds between two rounds at least, so that git leaves the machine to the agents
-TIDY_EVERY = 10.0
-BREATH = 0.02  # between two runs of git, so that keys come first
+_REST = 2.0  # seconds between two rounds at least, so that git leaves the machine to the agents
+_TIDY_EVERY = 10.0
+_BREATH = 0.02  # between two runs of git, so that keys come first
 
 
 class Background:
@@ -50,10 +50,10 @@ class Background:
 
     def watch_changes(self) -> None:
         GIVES_WAY.set(True)
-        foresight = Foresight(lambda: time.sleep(BREATH))
-        measure = Sizes(lambda: time.sleep(BREATH))
+        foresight = Foresight(lambda: time.sleep(_BREATH))
+        measure = Sizes(lambda: time.sleep(_BREATH))
         maker = self.feed.maker
-        rest = BREATH
+        rest = _BREATH
         while not self.progress.stop.wait(rest):
             began = time.monotonic()
             snapshot = self.feed.board.snapshot
@@ -66,16 +66,16 @@ class Background:
                     maker.conflicts, maker.sizes = found
                     self.feed.publish_again()
             self.last_seen = snapshot
-            rest = max(REST, time.monotonic() - began)
+            rest = max(_REST, time.monotonic() - began)
 
     def tidy_up(self) -> None:
-        while not self.progress.stop.wait(TIDY_EVERY):
+        while not self.progress.stop.wait(_TIDY_EVERY):
             with logged("Removing the trees that had to stay", Exception):
                 if remove_stayed(self.feed.board.snapshot):
                     self.feed.publish_again()
 
     def follow_requests(self) -> None:
-        while not self.progress.stop.wait(REST):
+        while not self.progress.stop.wait(_REST):
             board = self.feed.board
             if any(each.ask_after <= time.time() for each in board.pull_requests.values()):
                 with logged("Following pull requests", Exception):

@@ -37,7 +37,7 @@ def edit_file(app: App[None], path: str, line: int = 0) -> str | None:
     """Returns when the editor has ended, with a message if it failed."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with nullcontext() if app.is_headless else app.suspend():
-        failure = run_editor(editor, path, line)
+        failure = _run_editor(editor, path, line)
     if failure:
         return f"The editor {editor} failed: {failure}. $VISUAL or $EDITOR chooses one."
     return None
@@ -53,7 +53,7 @@ def open_shell(app: App[None], folder: str, *, waits: bool = False) -> str | Non
         if is_in_tmux() and not waits:
             tmux("new-window", *as_options(ports), "-c", as_format(folder))
             return None
-        with nullcontext() if app.is_headless else app.suspend(), leaving_ctrl_c_to_child():
+        with nullcontext() if app.is_headless else app.suspend(), _leaving_ctrl_c_to_child():
             print(clean(f"A shell in {folder}. Leave it to return to spectask."))
             subprocess.call([shell], cwd=folder, env=os.environ | ports | {"PWD": folder})
     except (OSError, Refusal) as error:
@@ -62,7 +62,7 @@ def open_shell(app: App[None], folder: str, *, waits: bool = False) -> str | Non
 
 
 @contextmanager
-def leaving_ctrl_c_to_child() -> Iterator[None]:
+def _leaving_ctrl_c_to_child() -> Iterator[None]:
     """SIG_IGN would not do, because the child would inherit it."""
     previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
@@ -83,9 +83,9 @@ def _place_for(editor: list[str], path: str, line: int) -> list[str]:
     return [f"{path}:{line}"] if name in ("subl", "zed", "hx") else [f"+{line}", path]
 
 
-def run_editor(editor: str, path: str, line: int = 0) -> str | None:
+def _run_editor(editor: str, path: str, line: int = 0) -> str | None:
     try:
-        with leaving_ctrl_c_to_child():
+        with _leaving_ctrl_c_to_child():
             command = shlex.split(editor)
             exit_status = subprocess.call([*command, *_place_for(command, path, line)])
     except OSError as error:

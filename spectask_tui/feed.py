@@ -9,8 +9,8 @@ from spectask_core.supervision.pull_requests import stored_version
 from spectask_core.supervision.queue.backlog import outside_version
 from spectask_tui.views.board import Board, BoardMaker
 
-FIRST_BOARD_TIMEOUT = 0.15  # seconds
-FIRST_FRAME_TIMEOUT = 1.0
+_FIRST_BOARD_TIMEOUT = 0.15  # seconds
+_FIRST_FRAME_TIMEOUT = 1.0
 
 
 class Feed:
@@ -46,7 +46,7 @@ class Feed:
         if not self.has_update:
             self.has_update = True
             self.wake()
-        self.is_drawn.wait(FIRST_FRAME_TIMEOUT)  # reading on would only slow the first frame
+        self.is_drawn.wait(_FIRST_FRAME_TIMEOUT)  # reading on would only slow the first frame
 
     def publish_again(self) -> None:
         """After a change to what the person has seen. It reads files, so call it in a thread."""
@@ -69,7 +69,7 @@ class Feed:
 
     def take_first(self) -> Board:
         """Waits briefly for the first files, so that the first frame is not empty."""
-        self.has_board.wait(FIRST_BOARD_TIMEOUT)
+        self.has_board.wait(_FIRST_BOARD_TIMEOUT)
         return self.take()
 
     def take(self) -> Board:

@@ -43,14 +43,14 @@ class Preferences(msgspec.Struct):
 
     def save(self) -> None:
         with logged("Saving the theme", OSError):
-            write_disposable(preferences_file(), msgspec.json.encode(self))
+            write_disposable(_preferences_file(), msgspec.json.encode(self))
 
 
-def preferences_file() -> str:
+def _preferences_file() -> str:
     return f"{platformdirs.user_config_dir('spectask')}/console.json"
 
 
 def load_preferences() -> Preferences:
     with suppress(Damaged, OSError, ValueError):
-        return msgspec.json.decode(read_bytes(preferences_file()), type=Preferences)
+        return msgspec.json.decode(read_bytes(_preferences_file()), type=Preferences)
     return Preferences()

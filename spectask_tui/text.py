@@ -9,24 +9,24 @@ from rich.cells import cell_len, set_cell_size
 Span = tuple[str, str]  # text, and the names of its styles
 Line = list[Span]
 
-CONTROLS = re.compile(
+_CONTROLS = re.compile(
     # Whole escape sequences.
     r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"
     # Control characters, those that reorder text, and lone surrogates.
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 # Parts of emoji on whose width terminals disagree.
-UNSURE_WIDTH = re.compile(r"[\u200d\ufe0f\U0001f3fb-\U0001f3ff]")
+_UNSURE_WIDTH = re.compile(r"[\u200d\ufe0f\U0001f3fb-\U0001f3ff]")
 
 
 def without_controls(text: str) -> str:
     """Line feeds and tabs are left."""
-    return CONTROLS.sub("", re.sub("\r\n?|[\u2028\u2029]", "\n", text))
+    return _CONTROLS.sub("", re.sub("\r\n?|[\u2028\u2029]", "\n", text))
 
 
 def clean(text: str) -> str:
     """Only line feeds are left of the control characters."""
-    return UNSURE_WIDTH.sub("", without_controls(text)).expandtabs(4)
+    return _UNSURE_WIDTH.sub("", without_controls(text)).expandtabs(4)
 
 
 def one_line(text: str, most: int = 2_000) -> str:

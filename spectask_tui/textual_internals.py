@@ -23,7 +23,7 @@ from textual.widget import Widget
 
 original_divide = Strip.divide
 # Alt+Enter, and Shift+Enter from the terminals that tell it from Enter unasked.
-MODIFIED_ENTER = ("\x1b\r", "\x1b[13;2u", "\x1b[27;2;13~")
+_MODIFIED_ENTER = ("\x1b\r", "\x1b[13;2u", "\x1b[27;2;13~")
 
 
 class BaseApp(App[None]):
@@ -68,7 +68,7 @@ def patch_keyboard() -> None:
     # This is TEXTUAL_DISABLE_KITTY_KEY, which as a variable would reach the programs that we start.
     constants.DISABLE_KITTY_KEY = True  # type: ignore[misc]
     # Whoever presses these wants a new line. Textual would confirm the dialog, or type the code.
-    new_lines = dict.fromkeys(MODIFIED_ENTER, (Keys.ControlJ,))
+    new_lines = dict.fromkeys(_MODIFIED_ENTER, (Keys.ControlJ,))
     ANSI_SEQUENCES_KEYS.update(new_lines)  # type: ignore[attr-defined]
     # Textual decodes strictly, has no switch for that, and ends on a byte that is not UTF-8.
     lenient = partial(codecs.getincrementaldecoder("utf-8"), errors="replace")
@@ -96,7 +96,7 @@ def patch_frame_rate() -> None:
     screen.UPDATE_PERIOD = 1 / 240  # type: ignore[misc]
 
 
-def divide_without_cycle(self: Strip, cuts: Iterable[int]) -> Sequence[Strip]:
+def _divide_without_cycle(self: Strip, cuts: Iterable[int]) -> Sequence[Strip]:
     length = self.cell_length
     within = [cut for cut in cuts if cut <= length]
     return [self] if within == [length] else original_divide(self, within)
@@ -108,7 +108,7 @@ def patch_strip_divide() -> None:
     That makes every painted line cyclic garbage, and collecting it stalls about one key in seventy
     for 50 ms or more.
     """
-    Strip.divide = divide_without_cycle  # type: ignore[method-assign]
+    Strip.divide = _divide_without_cycle  # type: ignore[method-assign]
 
 
 def free_closed_screens() -> None:

@@ -99,7 +99,7 @@ class Reason(StrEnum):
     FINISHED = auto()
 
 
-REASONS_BY_PARTY = {
+_REASONS_BY_PARTY = {
     Party.AGENT: (Reason.START, Reason.WORK, Reason.REWORK, Reason.VERIFICATION, Reason.COMPLETION),
     Party.PERSON: (
         Reason.APPROVAL,
@@ -114,7 +114,7 @@ REASONS_BY_PARTY = {
     Party.OTHER_WORK: (Reason.SUBTASKS, Reason.DEPENDENCIES),
     Party.NOBODY: (Reason.LATER_RUN, Reason.CANCELLED, Reason.FINISHED),
 }
-PARTY_OF = {reason: party for party, reasons in REASONS_BY_PARTY.items() for reason in reasons}
+PARTY_OF = {reason: party for party, reasons in _REASONS_BY_PARTY.items() for reason in reasons}
 
 
 def reason_under(hold: Hold | None, own: Reason) -> Reason:

@@ -71,30 +71,30 @@ def examine(root: str) -> list[Checkup]:
         or "none set up; `spectask init --host NAME` connects one"
     )
     found = f"{counted(len(runs), 'run')}, {counted(len(workspace.workflows), 'workflow')}"
-    host_findings = [finding for host in HOSTS.values() for finding in host_faults(root, host)]
-    host_findings += (finding for name in connected_hosts() for finding in user_faults(name))
+    host_findings = [finding for host in HOSTS.values() for finding in _host_faults(root, host)]
+    host_findings += (finding for name in connected_hosts() for finding in _user_faults(name))
     lock_findings = [
-        *stale_locks(runs),
-        *unusable_locks(workspace, runs),
-        *leftover_file_locks(workspace),
+        *_stale_locks(runs),
+        *_unusable_locks(workspace, runs),
+        *_leftover_file_locks(workspace),
     ]
     return [
-        Checkup("files", found, [*damaged_files(workspace)]),
+        Checkup("files", found, [*_damaged_files(workspace)]),
         Checkup(
             "ledger",
-            ledger_in_words(ledger),
+            _ledger_in_words(ledger),
             [Finding(each.file, each.cause, each.fix) for each in faults],
         ),
-        Checkup("config", approver, [*config_faults(root)]),
+        Checkup("config", approver, [*_config_faults(root)]),
         Checkup("locks", "none stale, all can be taken", lock_findings),
-        Checkup("graphs", "no cycle, no unknown dependency", [*graph_faults(workspace)]),
-        Checkup("watching", "file events work", [*watch_faults(root)]),
-        Checkup("hosts", hosts, [*host_findings, *map(finding_of, hook_alarms(root))]),
-        *tmux_checkup(),
+        Checkup("graphs", "no cycle, no unknown dependency", [*_graph_faults(workspace)]),
+        Checkup("watching", "file events work", [*_watch_faults(root)]),
+        Checkup("hosts", hosts, [*host_findings, *map(_finding_of, hook_alarms(root))]),
+        *_tmux_checkup(),
     ]
 
 
-def tmux_checkup() -> Iterator[Checkup]:
+def _tmux_checkup() -> Iterator[Checkup]:
     """An old tmux is no fault of the project's, so this has no finding."""
     with suppress(Refusal):
         if tmux.is_in_tmux():
@@ -105,14 +105,14 @@ def tmux_checkup() -> Iterator[Checkup]:
             yield Checkup("tmux", words, [])
 
 
-def ledger_in_words(ledger: Ledger) -> str:
+def _ledger_in_words(ledger: Ledger) -> str:
     if ledger.tree is None:
         return "whole"
     size = store_size(ContentStore(ledger.tree)) / 2**20
     return f"whole; its copies of files take {size:,.1f} of at most {LARGEST_STORE // 2**20:,} MiB"
 
 
-def finding_of(alarm: Alarm) -> Finding:
+def _finding_of(alarm: Alarm) -> Finding:
     return Finding(alarm.file, alarm.title, f"{alarm.consequence} {alarm.fix}")
 
 
@@ -131,17 +131,17 @@ def versions() -> dict[str, str]:
     }
 
 
-def damaged_files(workspace: WorkspaceView) -> Iterator[Finding]:
+def _damaged_files(workspace: WorkspaceView) -> Iterator[Finding]:
     for item in workspace.problems():
         if item.file != f"{workspace.root}/{CONFIG_FILE}":
             yield Finding(item.file, item.cause, item.fix)
 
 
-def config_faults(root: str) -> Iterator[Finding]:
+def _config_faults(root: str) -> Iterator[Finding]:
     path = f"{root}/{CONFIG_FILE}"
     try:
         doc, config = read_config(root)
-        yield from map(finding_of, settings_alarms(root))
+        yield from map(_finding_of, settings_alarms(root))
         for key, known in unknown_keys(doc).items():
             suggestion = nearest(key.rpartition(".")[2], known).strip()
             fix = suggestion or f"Remove it. Known there: {', '.join(known)}."
@@ -159,7 +159,7 @@ def config_faults(root: str) -> Iterator[Finding]:
         )
 
 
-def stale_locks(run_files: list[str]) -> Iterator[Finding]:
+def _stale_locks(run_files: list[str]) -> Iterator[Finding]:
     for lock in map(plugin_lock_path, run_files):
         with suppress(OSError):
             if os.path.isfile(lock) or os.listdir(lock):
@@ -174,15 +174,15 @@ def stale_locks(run_files: list[str]) -> Iterator[Finding]:
                 )
 
 
-def unusable_locks(workspace: WorkspaceView, run_files: list[str]) -> Iterator[Finding]:
+def _unusable_locks(workspace: WorkspaceView, run_files: list[str]) -> Iterator[Finding]:
     """Such as one that a single run under sudo has left to root."""
-    for lock in sorted(lock_files(workspace, run_files)):
+    for lock in sorted(_lock_files(workspace, run_files)):
         if cause := why_unusable(lock):
             problem = f"cannot be opened for writing ({cause}), so every write that needs it fails"
             yield Finding(lock, problem, "Delete it while no agent writes; it is made anew.")
 
 
-def lock_files(workspace: WorkspaceView, run_files: list[str]) -> set[str]:
+def _lock_files(workspace: WorkspaceView, run_files: list[str]) -> set[str]:
     """Those beside a status file, the config, the tasks or the memory, and in a ledger."""
     root = workspace.root
     folders = {f"{root}/{TASKS_FOLDER}", f"{root}/memory"}
@@ -199,7 +199,7 @@ def lock_files(workspace: WorkspaceView, run_files: list[str]) -> set[str]:
     return found
 
 
-def leftover_file_locks(workspace: WorkspaceView) -> Iterator[Finding]:
+def _leftover_file_locks(workspace: WorkspaceView) -> Iterator[Finding]:
     for item in workspace.readable_workflows():
         if item.workflow.ended:
             continue
@@ -213,7 +213,7 @@ def leftover_file_locks(workspace: WorkspaceView) -> Iterator[Finding]:
                 yield Finding(item.file, problem, "Remove it from file_locks.")
 
 
-def graph_faults(workspace: WorkspaceView) -> Iterator[Finding]:
+def _graph_faults(workspace: WorkspaceView) -> Iterator[Finding]:
     for item in workspace.readable_workflows():
         for problem in item.graph.problems:
             yield Finding(
@@ -221,7 +221,7 @@ def graph_faults(workspace: WorkspaceView) -> Iterator[Finding]:
             )
 
 
-def watch_faults(root: str) -> Iterator[Finding]:
+def _watch_faults(root: str) -> Iterator[Finding]:
     folder = os.path.dirname(f"{root}/{CONFIG_FILE}")
     if holds_tasks(root) and (failure := watch_failure(folder)):
         fix = (
@@ -231,7 +231,7 @@ def watch_faults(root: str) -> Iterator[Finding]:
         yield Finding(folder, f"cannot be watched: {failure}", fix)
 
 
-def host_faults(root: str, host: Host) -> Iterator[Finding]:
+def _host_faults(root: str, host: Host) -> Iterator[Finding]:
     init_again = f"Run `spectask init --host {host.name}` again."
     parts = host.parts(root)
     present: list[Part] = []
@@ -244,7 +244,7 @@ def host_faults(root: str, host: Host) -> Iterator[Finding]:
             elif not (part.is_shared and os.path.isdir(path)):  # the user's own may stand in
                 missing.append(part)
         except (Damaged, OSError) as error:
-            if host.name in hosts_in(root) or mentions_us(path):
+            if host.name in hosts_in(root) or _mentions_us(path):
                 yield Finding(path, cause_of(error), f"Fix it. {init_again}")
     is_in_use = any(not part.is_shared for part in present)
     if not is_in_use:
@@ -260,14 +260,14 @@ def host_faults(root: str, host: Host) -> Iterator[Finding]:
             if part.is_outdated(root):
                 problem = "is from another version of spectask"
                 yield Finding(f"{root}/{part.path}", problem, init_again)
-    yield from version_faults(host)
+    yield from _version_faults(host)
     if parts[0].command_file:
         file = f"{root}/{parts[0].command_file}"
-        for program in missing_programs(file):
+        for program in _missing_programs(file):
             yield Finding(file, f"names {program}, which cannot be found", init_again)
 
 
-def user_faults(name: str) -> Iterator[Finding]:
+def _user_faults(name: str) -> Iterator[Finding]:
     home = own_ledger().top
     fix = f"Run `spectask init --user --host {name}` again."
     for part in user_parts(name):
@@ -277,10 +277,10 @@ def user_faults(name: str) -> Iterator[Finding]:
                 yield Finding(path, "lacks spectask's part, or has an earlier one", fix)
         except (Damaged, OSError) as error:
             yield Finding(path, cause_of(error), f"Fix it. {fix}")
-    yield from version_faults(HOSTS[name])
+    yield from _version_faults(HOSTS[name])
 
 
-def version_faults(host: Host) -> Iterator[Finding]:
+def _version_faults(host: Host) -> Iterator[Finding]:
     if (program := shutil.which(host.name)) is None:
         return
     with logged("Asking a host for its version", OSError, subprocess.SubprocessError):
@@ -293,7 +293,7 @@ def version_faults(host: Host) -> Iterator[Finding]:
             yield Finding(program, problem, f"Upgrade {host.name}.")
 
 
-def missing_programs(file: str) -> list[str]:
+def _missing_programs(file: str) -> list[str]:
     """The paths of `spectask` that a file names and that cannot be run."""
     with suppress(Damaged, OSError):
         named = re.findall(r'"(/[^"]*/spectask)"', read_text(file))
@@ -303,7 +303,7 @@ def missing_programs(file: str) -> list[str]:
     return []
 
 
-def mentions_us(file: str) -> bool:
+def _mentions_us(file: str) -> bool:
     with suppress(Damaged, OSError):
         return "spectask" in read_text(file)
     return False

@@ -7,11 +7,11 @@ from spectask_core.wording import plain_names
 
 def event_in_words(event: Event) -> str:
     """An event whose fields say too little is told by its summary."""
-    words = decision_in_words(event) if event.is_decision else move_in_words(event)
-    return plain_names(words) + event.remark if words else summary_in_words(event)
+    words = _decision_in_words(event) if event.is_decision else _move_in_words(event)
+    return plain_names(words) + event.remark if words else _summary_in_words(event)
 
 
-def move_in_words(event: Event) -> str:
+def _move_in_words(event: Event) -> str:
     match event.action:
         case "approval" if event.result:
             return f"says that {event.subject} is {event.result}"
@@ -24,7 +24,7 @@ def move_in_words(event: Event) -> str:
     return ""
 
 
-def decision_in_words(decision: Event) -> str:
+def _decision_in_words(decision: Event) -> str:
     traits = decision.traits
     moves = [move for kind in ("task", "phase") for move, _ in effects_of((decision,), kind)]
     status = decision.result or (moves[0].result if moves else "")
@@ -44,7 +44,7 @@ def decision_in_words(decision: Event) -> str:
     return traits.done if status and status != NOTHING_TO_TELL else ""
 
 
-def summary_in_words(event: Event) -> str:
+def _summary_in_words(event: Event) -> str:
     is_about_prompt = event.action == Act.ANSWER and event.result == NOTHING_TO_TELL
     needs_verb = event.is_decision and (event.action in (Act.CHECK, Act.ACCEPT) or is_about_prompt)
     return f"{event.traits.done}: {event.summary}" if needs_verb else event.summary

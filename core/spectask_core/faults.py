@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from logging import Handler
 
-LARGEST_LOG = 100_000  # bytes; one earlier log is kept beside it
-LONGEST_ENTRY = 500  # characters, without a traceback
+_LARGEST_LOG = 100_000  # bytes; one earlier log is kept beside it
+_LONGEST_ENTRY = 500  # characters, without a traceback
 
 
 def log_file() -> str:
@@ -33,35 +33,35 @@ def log_fault(doing: str, error: BaseException, *, is_bug: bool = False) -> None
     import logging
     import traceback
 
-    lines = [" ".join(f"{doing}: {type(error).__name__}: {error}".split())[:LONGEST_ENTRY]]
+    lines = [" ".join(f"{doing}: {type(error).__name__}: {error}".split())[:_LONGEST_ENTRY]]
     if is_bug:
         lines += (each.rstrip() for each in traceback.format_tb(error.__traceback__, -8))
     with suppress(OSError):  # a fault of the log has nowhere to go
-        handler = handler_for(log_file())
-        if is_first_time(log_file(), lines[0]):
+        handler = _handler_for(log_file())
+        if _is_first_time(log_file(), lines[0]):
             handler.handle(logging.makeLogRecord({"msg": "\n".join(lines)}))
 
 
-LOGGED: set[tuple[str, str]] = set()
+_LOGGED: set[tuple[str, str]] = set()
 
 
-def is_first_time(file: str, entry: str) -> bool:
+def _is_first_time(file: str, entry: str) -> bool:
     """A console meets the same fault at every refresh, and would fill the log with it."""
-    is_new = (file, entry) not in LOGGED
-    if len(LOGGED) > 1_000:
-        LOGGED.clear()
-    LOGGED.add((file, entry))
+    is_new = (file, entry) not in _LOGGED
+    if len(_LOGGED) > 1_000:
+        _LOGGED.clear()
+    _LOGGED.add((file, entry))
     return is_new
 
 
 @cache
-def handler_for(file: str) -> "Handler":
+def _handler_for(file: str) -> "Handler":
     import logging.handlers
 
     os.makedirs(os.path.dirname(file), 0o700, exist_ok=True)
     logging.raiseExceptions = False  # or a full disk would print a traceback
     handler = logging.handlers.RotatingFileHandler(
-        file, maxBytes=LARGEST_LOG, backupCount=1, encoding="utf-8", errors="backslashreplace"
+        file, maxBytes=_LARGEST_LOG, backupCount=1, encoding="utf-8", errors="backslashreplace"
     )
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     return handler

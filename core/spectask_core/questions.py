@@ -15,7 +15,7 @@ from spectask_core.traits import Act
 
 ASK = "ask"
 COLLECT = "collect-answer"
-ENDS_A_TASKS_QUESTIONS = ("pending", "reviewed", "done")
+_ENDS_A_TASKS_QUESTIONS = ("pending", "reviewed", "done")
 
 
 class Question(View, frozen=True):
@@ -29,7 +29,7 @@ class Question(View, frozen=True):
 
     def is_asked_by(self, text: str, options: Sequence[str], task_id: str) -> bool:
         """A model that asks again may leave the options out."""
-        is_same = topic(text, task_id) == topic(self.text, self.task_id)
+        is_same = _topic(text, task_id) == _topic(self.text, self.task_id)
         return is_same and tuple(options) in ((), self.options)
 
     def option(self, number: int) -> str:
@@ -41,11 +41,11 @@ class Question(View, frozen=True):
         return self.options[number - 1]
 
 
-def topic(text: str, task_id: str) -> tuple[str, str]:
+def _topic(text: str, task_id: str) -> tuple[str, str]:
     return " ".join(text.casefold().split()), task_id
 
 
-def questions_in(events: tuple[Event, ...]) -> list[Question]:
+def _questions_in(events: tuple[Event, ...]) -> list[Question]:
     """Oldest first: those that are open, and those whose answer the agent has yet to collect.
 
     A question with new options takes the place of the earlier one.
@@ -57,14 +57,14 @@ def questions_in(events: tuple[Event, ...]) -> list[Question]:
     collected = set()
     for event in in_force(events):
         if event.action == ASK:
-            asked[topic(event.subject, event.task_id)] = event
+            asked[_topic(event.subject, event.task_id)] = event
         elif event.action == Act.ANSWER and event.is_decision:
             answers[event.subject] = event
         elif event.action == COLLECT and event.subject in answers:  # else it was taken back
             collected.add(event.subject)
-        elif ends_all_questions(event):
+        elif _ends_all_questions(event):
             asked = {}
-        elif ended := tasks_ended_by(event):
+        elif ended := _tasks_ended_by(event):
             asked = {key: each for key, each in asked.items() if each.task_id not in ended}
     return [
         Question(
@@ -81,19 +81,19 @@ def questions_in(events: tuple[Event, ...]) -> list[Question]:
     ]
 
 
-def ends_all_questions(event: Event) -> bool:
+def _ends_all_questions(event: Event) -> bool:
     """A cancel does. So does completion, so that reopened work brings no old question back."""
     if event.is_decision:
         return event.action in (Act.CANCEL, Act.REOPEN) and not event.task_id
     return event.action == "current_phase" and event.result == "completed"
 
 
-def tasks_ended_by(event: Event) -> set[str]:
+def _tasks_ended_by(event: Event) -> set[str]:
     """The execute tasks that it finishes, cancels or returns to the pool."""
     if event.is_decision and event.action == Act.CANCEL:
         return {event.task_id}
     moves = (each for each in event.effects or (event,) if each.action == "task")
-    return {move.task_id for move in moves if move.result in ENDS_A_TASKS_QUESTIONS}
+    return {move.task_id for move in moves if move.result in _ENDS_A_TASKS_QUESTIONS}
 
 
 def answered(events: tuple[Event, ...]) -> list[tuple[str, Event]]:
@@ -104,13 +104,13 @@ def answered(events: tuple[Event, ...]) -> list[tuple[str, Event]]:
 
 
 def open_questions(events: tuple[Event, ...]) -> tuple[Question, ...]:
-    return tuple(each for each in questions_in(events) if each.answer is None)
+    return tuple(each for each in _questions_in(events) if each.answer is None)
 
 
 def find_question(
     events: tuple[Event, ...], text: str, options: Sequence[str], task_id: str
 ) -> Question | None:
-    matching = (each for each in questions_in(events) if each.is_asked_by(text, options, task_id))
+    matching = (each for each in _questions_in(events) if each.is_asked_by(text, options, task_id))
     return next(matching, None)
 
 
@@ -119,7 +119,7 @@ def follow(events: tuple[Event, ...], question: Question) -> Question | None:
     for event in in_force(events):
         if event.action == Act.ANSWER and event.is_decision and event.subject == question.uid:
             return replace(question, answer=event)
-    return next((each for each in questions_in(events) if each.uid == question.uid), None)
+    return next((each for each in _questions_in(events) if each.uid == question.uid), None)
 
 
 def ask(
@@ -139,7 +139,7 @@ def ask(
 
 def collect(edit: Edit[Any], question: Question) -> None:
     """From now on the same words are a new question, which an old answer does not settle."""
-    if any(each.uid == question.uid and each.answer for each in questions_in(edit.before.events)):
+    if any(each.uid == question.uid and each.answer for each in _questions_in(edit.before.events)):
         edit.record(COLLECT, "got the answer", subject=question.uid, task_id=question.task_id)
     else:
         edit.discard()

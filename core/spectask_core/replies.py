@@ -8,7 +8,7 @@ from spectask_core.storage.events import Event, LineComment
 from spectask_core.storage.transaction import Edit
 from spectask_core.wording import abridged
 
-REPLY = "reply"
+_REPLY = "reply"
 
 
 def record_replies(edit: Edit[Any], replies: Mapping[str, str], task_id: str = "") -> None:
@@ -26,7 +26,7 @@ def record_replies(edit: Edit[Any], replies: Mapping[str, str], task_id: str = "
                 ErrorCode.INVALID_PARAMS, f"replies: {place} has no comment. These have: {known}."
             )
         edit.record(
-            REPLY,
+            _REPLY,
             f"answered your comment on {places[place]}",
             subject=places[place],
             comment=words,
@@ -37,6 +37,6 @@ def record_replies(edit: Edit[Any], replies: Mapping[str, str], task_id: str = "
 def reply_to(comment: LineComment, decision: Event, events: Sequence[Event]) -> str:
     later = (each for each in reversed(events) if each.time >= decision.time)
     return next(
-        (each.comment for each in later if (each.action, each.subject) == (REPLY, comment.place)),
+        (each.comment for each in later if (each.action, each.subject) == (_REPLY, comment.place)),
         "",
     )

@@ -39,7 +39,7 @@ class Traits(NamedTuple):
     opposite: str = ""  # a later decision of this action takes its place
 
 
-TRAITS: dict[str, Traits] = {
+_TRAITS: dict[str, Traits] = {
     Act.ANSWER: Traits("answer", "answered", ends_wait=True),
     Act.APPROVE: Traits("approval", "approved", judges=True, opposite=Act.REJECT),
     Act.REJECT: Traits("rejection", "sent back", judges=True, objects=True, opposite=Act.APPROVE),
@@ -65,4 +65,4 @@ NO_TRAITS = Traits()
 
 def traits_of(action: str) -> Traits:
     """An action that another program has recorded has none."""
-    return TRAITS.get(action, NO_TRAITS)
+    return _TRAITS.get(action, NO_TRAITS)

@@ -22,7 +22,7 @@ def abridged(names: Iterable[str], separator: str = ", ", most: int = 20) -> str
     return separator.join(names)
 
 
-PLAIN_NAMES = {
+_PLAIN_NAMES = {
     "pending_user_confirmation": "waiting for approval",
     "human_review": "waiting for review",
     "dev_design": "design",
@@ -31,7 +31,7 @@ PLAIN_NAMES = {
 
 def plain_names(words: str) -> str:
     """Gives a stored status or phase the name that a person reads. Never pass it users' text."""
-    for stored, plain in PLAIN_NAMES.items():
+    for stored, plain in _PLAIN_NAMES.items():
         words = words.replace(stored, plain)
     return words
 

@@ -28,7 +28,7 @@ def main() -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        exit_status = dispatch(sys.argv[1:])
+        exit_status = _dispatch(sys.argv[1:])
         sys.stdout.flush()
         gc.freeze()  # or the interpreter would walk every object once more on its way out
         return exit_status
@@ -47,7 +47,7 @@ def main() -> int:
         return 1
 
 
-def dispatch(arguments: list[str]) -> int:
+def _dispatch(arguments: list[str]) -> int:
     """A hook runs at every step of every agent, so its usual forms skip the parser."""
     gc.disable()  # importing makes many objects and little garbage
     if arguments[:1] == ["hook"]:

@@ -61,7 +61,7 @@ class ActionCommand:
             request = self.flags.request(options, item, preview)
             lines = getattr(options, "lines", None) or ()
             request = replace(
-                request, comments=tuple(line_comment(item, *each, cwd=cwd) for each in lines)
+                request, comments=tuple(_line_comment(item, *each, cwd=cwd) for each in lines)
             )
             person = Actor(options.person or person_name(item.root), Channel.CLI)
             done = perform(self.action, item, request, person)
@@ -80,7 +80,7 @@ class ActionCommand:
         return {"target": item.target, "success": passed, "message": done.summary}
 
 
-def line_comment(item: Item, place: str, text: str, *, cwd: str) -> LineComment:
+def _line_comment(item: Item, place: str, text: str, *, cwd: str) -> LineComment:
     parts = re.fullmatch(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?", place)
     if parts is None:
         message = f"--line takes PATH:LINE or PATH:LINE-END, not {place}."

@@ -12,7 +12,7 @@ from spectask_tui.presenters.agent import badge_of, place_of, words_of
 from spectask_tui.text import Line, age
 
 SUMMARY = "list the agents, and what each is doing"
-EMPTY_HINT = "No agent is at work here. `spectask init --host NAME` connects a host."
+_EMPTY_HINT = "No agent is at work here. `spectask init --host NAME` connects a host."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,13 +25,13 @@ def run(options: Namespace, cwd: str) -> int:
     if options.json:
         print_json({"agents": [each.summary() for each in agents]}, indent=2)
     elif agents:
-        table([agent_row(each, time.time()) for each in agents])
+        table([_agent_row(each, time.time()) for each in agents])
     else:
-        say(EMPTY_HINT)
+        say(_EMPTY_HINT)
     return 0
 
 
-def agent_row(agent: AgentItem, now: float) -> list[Line]:
+def _agent_row(agent: AgentItem, now: float) -> list[Line]:
     return [
         badge_of(agent),
         [(age(now - agent.activity.since), "muted")],

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from spectask_core.doctor import Checkup
 
 SUMMARY = "check files, config, locks, watching and hosts"
-SHOWN_FAULTS = 10
+_SHOWN_FAULTS = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,14 +34,14 @@ def run(options: Namespace, cwd: str) -> int:
         for checkup in checkups
         for each in checkup.findings
     ]
-    faults = recent_faults(SHOWN_FAULTS)
+    faults = recent_faults(_SHOWN_FAULTS)
     if options.json:
         facts = {"versions": versions(), "faults": faults}
         print_json({"workspace": root, "problems": problems, **facts}, indent=2)
     else:
         say([(short_path(root), "bold")])
         for checkup in checkups:
-            print_checkup(root, checkup)
+            _print_checkup(root, checkup)
         if faults:
             say([("Recent faults", "bold"), (f"  from {short_path(log_file())}", "muted")])
         for fault in faults:
@@ -50,7 +50,7 @@ def run(options: Namespace, cwd: str) -> int:
     return 1 if problems else 0
 
 
-def print_checkup(root: str, checkup: "Checkup") -> None:
+def _print_checkup(root: str, checkup: "Checkup") -> None:
     mark = ("✗ ", "bad") if checkup.findings else ("✓ ", "good")
     summary = counted(len(checkup.findings), "problem") if checkup.findings else checkup.summary
     say([mark, (f"{checkup.area:<10}", "bold"), (summary, "")])

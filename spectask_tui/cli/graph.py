@@ -37,11 +37,11 @@ def run(options: Namespace, cwd: str) -> int:
     elif not workflow.workflow.tasks:
         say(f"{workflow.target} has no graph yet.")
     else:
-        draw(workflow, item.task_id or None, compact=options.format == "compact")
+        _draw(workflow, item.task_id or None, compact=options.format == "compact")
     return 0
 
 
-def draw(workflow: WorkflowItem, selected: str | None, *, compact: bool) -> None:
+def _draw(workflow: WorkflowItem, selected: str | None, *, compact: bool) -> None:
     from spectask_tui.graph.drawing import Drawing, lay_out
     from spectask_tui.graph.layout import TooTangled
 

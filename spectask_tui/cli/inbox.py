@@ -35,7 +35,7 @@ def run(options: Namespace, cwd: str) -> int:
         print_json({"items": [overview.inbox_data(each) for each in inbox_items]}, indent=2)
     elif inbox_items:
         names = Names(snapshot)
-        table([inbox_row(each, now, names) for each in inbox_items])
+        table([_inbox_row(each, now, names) for each in inbox_items])
     else:
         say("Nothing needs you.")
     if hidden and not (options.json or options.all):
@@ -43,7 +43,7 @@ def run(options: Namespace, cwd: str) -> int:
     return 0
 
 
-def inbox_row(inbox_item: InboxItem, now: float, names: Names) -> list[Line]:
+def _inbox_row(inbox_item: InboxItem, now: float, names: Names) -> list[Line]:
     kind_style = INBOX_STYLES[inbox_item.kind]
     holds_up = f"holds up {inbox_item.holds_up}" if inbox_item.holds_up else ""
     reason = inbox_item.in_words.removeprefix(f"{inbox_item.kind}: ")  # the first column says it

@@ -41,11 +41,11 @@ def run(options: Namespace, cwd: str) -> int:
     hosts = list(dict.fromkeys(options.host))
     if options.user or options.leave_out:
         require_person(root)
-        return for_user(root, hosts, options)
+        return _for_user(root, hosts, options)
     if options.remove:
         require_person(root)
         report = tear_down(root, hosts)
-        print_report(root, report)
+        _print_report(root, report)
         for step in report.steps:
             say(f"Left to do: {step}")
     else:
@@ -53,16 +53,16 @@ def run(options: Namespace, cwd: str) -> int:
         report = set_up(
             root,
             hosts,
-            own_command(),
+            _own_command(),
             sign_off=options.sign_off,
             commit_records=options.commit_records,
         )
-        print_report(root, report)
-        print_next_steps(report.steps if hosts else [how_to_connect()])
+        _print_report(root, report)
+        _print_next_steps(report.steps if hosts else [_how_to_connect()])
     return 1 if report.problems else 0
 
 
-def for_user(root: str, hosts: list[str], options: Namespace) -> int:
+def _for_user(root: str, hosts: list[str], options: Namespace) -> int:
     from spectask_core.agent.hosts.user_setup import leave_out, set_up_for_user, tear_down_for_user
     from spectask_core.project.user_install import connected_hosts, own_ledger
 
@@ -74,14 +74,14 @@ def for_user(root: str, hosts: list[str], options: Namespace) -> int:
         raise Refusal(
             ErrorCode.INVALID_PARAMS, "No host is connected for you. Name one with --host."
         )
-    report = tear_down_for_user(hosts) if options.remove else set_up_for_user(hosts, own_command())
-    print_report(own_ledger().top, report)
+    report = tear_down_for_user(hosts) if options.remove else set_up_for_user(hosts, _own_command())
+    _print_report(own_ledger().top, report)
     if not options.remove:
-        print_next_steps(report.steps, "in any git repository, or `spectask --everywhere`,")
+        _print_next_steps(report.steps, "in any git repository, or `spectask --everywhere`,")
     return 1 if report.problems else 0
 
 
-def own_command() -> list[str]:
+def _own_command() -> list[str]:
     """How a host starts spectask: by its name if that finds this one, else by its whole path."""
     script = os.path.abspath(sys.argv[0])
     found = shutil.which("spectask")
@@ -93,12 +93,12 @@ def own_command() -> list[str]:
     return [sys.executable, "-m", "spectask_tui"]
 
 
-def how_to_connect() -> str:
+def _how_to_connect() -> str:
     first, *others = HOSTS
     return f"Connect an agent: spectask init --host {first} (or {', '.join(others)})."
 
 
-def print_report(root: str, report: "Report") -> None:
+def _print_report(root: str, report: "Report") -> None:
     say([(short_path(root), "bold")])
     for path, outcome in report.changes.items():
         say(f"  {outcome} {path}")
@@ -110,7 +110,7 @@ def print_report(root: str, report: "Report") -> None:
         say([("✗ ", "bad"), (problem, "")])
 
 
-def print_next_steps(steps: list[str], where: str = "here") -> None:
+def _print_next_steps(steps: list[str], where: str = "here") -> None:
     say("Left to do:")
     for step in [*steps, f"Run `spectask` {where} to watch and decide."]:
         first_line, *more_lines = step.splitlines()

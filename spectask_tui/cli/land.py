@@ -63,7 +63,7 @@ def run(options: Namespace, cwd: str) -> int:
     for typed in options.targets:
         try:
             progress.require_going_on()
-            results.append(land_one(typed, options, cwd, progress))
+            results.append(_land_one(typed, options, cwd, progress))
         except Refusal as refusal:
             results.append(refused(typed, refusal, is_json=options.json))
     if options.json:
@@ -71,7 +71,7 @@ def run(options: Namespace, cwd: str) -> int:
     return 0 if all(each["success"] for each in results) else 1
 
 
-def land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> Doc:
+def _land_one(typed: str, options: Namespace, cwd: str, progress: "Progress") -> Doc:
     from spectask_core.code.capture import SnapshotCache
     from spectask_core.landing.checked_commit import BothAdded, conflict_of
     from spectask_core.landing.committing import HookRefused

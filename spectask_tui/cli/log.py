@@ -23,7 +23,7 @@ from spectask_tui.text import Line
 from spectask_tui.views.rows import entry_words
 
 SUMMARY = "print what has happened"
-RECENT_WHEN_FOLLOWING = 20
+_RECENT_WHEN_FOLLOWING = 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -50,17 +50,17 @@ def run(options: Namespace, cwd: str) -> int:
         return with_wakes([each for each in entries if each.time >= since], snapshot, time.time())
 
     if options.follow:
-        recent = sys.maxsize if since else RECENT_WHEN_FOLLOWING
-        follow(cwd, snapshot, entries_in, recent, as_json=options.json)
+        recent = sys.maxsize if since else _RECENT_WHEN_FOLLOWING
+        _follow(cwd, snapshot, entries_in, recent, as_json=options.json)
     elif options.json:
         events = [overview.entry_data(entry) for entry in entries_in(snapshot)]
         print_json({"events": events}, indent=2)
     else:
-        print_entries(entries_in(snapshot), as_json=False)
+        _print_entries(entries_in(snapshot), as_json=False)
     return 0
 
 
-def follow(
+def _follow(
     cwd: str,
     snapshot: Snapshot,
     entries_in: Callable[[Snapshot], list[LogEntry]],
@@ -71,7 +71,7 @@ def follow(
     from spectask_core.live.monitor import Monitor
 
     earlier = entries_in(snapshot)
-    print_entries(earlier[-recent:], as_json=as_json)
+    _print_entries(earlier[-recent:], as_json=as_json)
     seen = {entry.identity for entry in earlier}
     snapshots = queue.SimpleQueue[Snapshot]()
     monitor = Monitor(
@@ -82,21 +82,21 @@ def follow(
         while (snapshot := snapshots.get()).mode != "stopped":
             new = [entry for entry in entries_in(snapshot) if entry.identity not in seen]
             seen.update(entry.identity for entry in new)
-            print_entries(new, as_json=as_json)
+            _print_entries(new, as_json=as_json)
     finally:
         monitor.stop()
     raise Refusal(ErrorCode.IO_ERROR, f"Following has stopped: {snapshot.note}")
 
 
-def print_entries(entries: list[LogEntry], *, as_json: bool) -> None:
+def _print_entries(entries: list[LogEntry], *, as_json: bool) -> None:
     if as_json:
         for entry in entries:
             print_json(overview.entry_data(entry))
     else:
-        table([entry_row(entry) for entry in entries])
+        table([_entry_row(entry) for entry in entries])
         sys.stdout.flush()
 
 
-def entry_row(entry: LogEntry) -> list[Line]:
+def _entry_row(entry: LogEntry) -> list[Line]:
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.time)) if entry.time else ""
     return [[(when, "muted")], [(entry.actor, "")], [(entry.target, "bold")], entry_words(entry)]

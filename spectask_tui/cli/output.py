@@ -6,7 +6,7 @@ import sys
 from spectask_core.errors import Refusal
 from spectask_tui.text import Line, clean, fit_line, one_line, width_of
 
-ANSI_CODES = {
+_ANSI_CODES = {
     "bold": "1",
     "dim": "2",
     "muted": "2",
@@ -18,8 +18,8 @@ ANSI_CODES = {
     "accent": "35",
     "active": "36",
 }
-WIDEST_COLUMN = 48
-LONGEST_TEXT = 100_000
+_WIDEST_COLUMN = 48
+_LONGEST_TEXT = 100_000
 
 
 def say(line: Line | str = "") -> None:
@@ -27,19 +27,19 @@ def say(line: Line | str = "") -> None:
     use_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     parts = []
     for text, style in spans:
-        shown = one_line(text, LONGEST_TEXT)
-        parts.append(coloured(shown, style) if use_colour else shown)
+        shown = one_line(text, _LONGEST_TEXT)
+        parts.append(_coloured(shown, style) if use_colour else shown)
     print("".join(parts).rstrip())
 
 
-def coloured(text: str, style: str) -> str:
-    codes = ";".join(ANSI_CODES[name] for name in style.split())
+def _coloured(text: str, style: str) -> str:
+    codes = ";".join(_ANSI_CODES[name] for name in style.split())
     return f"\x1b[{codes}m{text}\x1b[0m" if codes else text
 
 
 def table(rows: list[list[Line]], indent: str = "") -> None:
     """The last column is never cut; a longer cell in another pushes its row along."""
-    widths = [min(WIDEST_COLUMN, max(map(width_of, column))) for column in zip(*rows, strict=True)]
+    widths = [min(_WIDEST_COLUMN, max(map(width_of, column))) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = [
             fit_line(cell, max(width, width_of(cell)) + 2)

@@ -18,19 +18,19 @@ from spectask_tui.cli.command import (
     add_person_option,
 )
 
-MODULES = (
+_MODULES = (
     "console demo init status inbox dismiss agents log report diff prereview graph doctor prune "
     "new start queue resume"
 )
-COMMANDS = (*MODULES.split(), *map(str, Act), "tool", "mcp", "hook")
-GLOBAL_OPTIONS_WITH_VALUE = ("-C", "--as")
-OVERVIEW = """\
+COMMANDS = (*_MODULES.split(), *map(str, Act), "tool", "mcp", "hook")
+_GLOBAL_OPTIONS_WITH_VALUE = ("-C", "--as")
+_OVERVIEW = """\
 Without a command, spectask opens the console on the current workspace, or on each PATH
 (a workspace, or a folder of workspaces). `spectask console --help` lists its options.
 A TARGET is task, task/subtask, task@002, workflow, workflow:T004, agent:ID or a path."""
 
 
-def load_command(name: str) -> Command:
+def _load_command(name: str) -> Command:
     if name in tuple(Act) and name not in (Act.LAND, Act.DROP):
         from spectask_tui.cli.actions import ActionCommand
 
@@ -39,14 +39,14 @@ def load_command(name: str) -> Command:
     return cast(Command, import_module(f"spectask_tui.cli.{module}"))
 
 
-def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
+def _build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
     """Only the named commands are imported."""
     parser = argparse.ArgumentParser(
         "spectask",
         usage="spectask [PATH ... | --everywhere] [--read-only] [--poll] [--quiet]\n"
         "       spectask COMMAND ...",
         description="A terminal console for people who supervise AI agents.",
-        epilog=OVERVIEW,
+        epilog=_OVERVIEW,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add_folder_option(parser)
@@ -57,7 +57,7 @@ def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
         dest="command", title="commands", metavar="COMMAND", prog="spectask"
     )
     for name in names:
-        command = load_command(name)
+        command = _load_command(name)
         subparser = subparsers.add_parser(
             name,
             help=command.SUMMARY,
@@ -85,12 +85,12 @@ def run(arguments: list[str]) -> int:
     if options.command != "tool":  # which an agent waits for, and which mostly imports
         gc.freeze()
         gc.enable()
-    return load_command(options.command).run(options, os.getcwd())
+    return _load_command(options.command).run(options, os.getcwd())
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:
-    arguments = with_default_command(arguments)
-    parser = build_parser(arguments[:1] if arguments[0] in COMMANDS else COMMANDS)
+    arguments = _with_default_command(arguments)
+    parser = _build_parser(arguments[:1] if arguments[0] in COMMANDS else COMMANDS)
     defaults = argparse.Namespace(
         folder=".", person="", everywhere=False, command_names=list(COMMANDS)
     )
@@ -104,11 +104,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     return options
 
 
-def with_default_command(arguments: list[str]) -> list[str]:
+def _with_default_command(arguments: list[str]) -> list[str]:
     words = [
         word
         for previous, word in pairwise(["", *arguments])
-        if previous not in GLOBAL_OPTIONS_WITH_VALUE
+        if previous not in _GLOBAL_OPTIONS_WITH_VALUE
     ]
     first_positional = next((word for word in words if not word.startswith("-")), None)
     if first_positional in COMMANDS or {"-h", "--help", "--version"} & set(words):

@@ -10,10 +10,10 @@ def unwind_on_signals() -> None:
     """By default these end Python at once, and no `finally` block runs."""
     for number in ENDING_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, unwind)
+            signal.signal(number, _unwind)
 
 
-def unwind(number: int, _: object) -> None:
+def _unwind(number: int, _: object) -> None:
     for each in ENDING_SIGNALS:  # a closing terminal may send a second one
         signal.signal(each, signal.SIG_IGN)
     sys.exit(128 + number)

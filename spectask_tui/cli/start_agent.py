@@ -38,11 +38,11 @@ def run(options: Namespace, cwd: str) -> int:
     item = resolve(snapshot, options.target, cwd)
     try:
         if isinstance(item, WorkflowItem) and options.host:
-            done = start_ready_tasks(snapshot, item, options)
+            done = _start_ready_tasks(snapshot, item, options)
         elif options.host:
-            done = start_host(snapshot, free_work(snapshot, item), options)
+            done = _start_host(snapshot, free_work(snapshot, item), options)
         else:
-            done = wake_agent(snapshot, free_work(snapshot, item), options, cwd)
+            done = _wake_agent(snapshot, free_work(snapshot, item), options, cwd)
     except Refusal as refusal:
         complain(refusal, item.target)
         return 1
@@ -51,7 +51,7 @@ def run(options: Namespace, cwd: str) -> int:
     return 0
 
 
-def start_host(snapshot: Snapshot, work: Work, options: Namespace) -> str:
+def _start_host(snapshot: Snapshot, work: Work, options: Namespace) -> str:
     from spectask_core.handout.start import plan_start, start_in_place, start_in_window
     from spectask_core.sessions.tmux import is_in_tmux
     from spectask_tui.cli.asking import printing_progress
@@ -67,7 +67,7 @@ def start_host(snapshot: Snapshot, work: Work, options: Namespace) -> str:
     return start_in_place(snapshot, work, plan, printing_progress())
 
 
-def start_ready_tasks(snapshot: Snapshot, workflow: WorkflowItem, options: Namespace) -> str:
+def _start_ready_tasks(snapshot: Snapshot, workflow: WorkflowItem, options: Namespace) -> str:
     from spectask_core.handout.start import ready_tasks, start_each
     from spectask_tui.cli.asking import printing_progress
 
@@ -75,10 +75,10 @@ def start_ready_tasks(snapshot: Snapshot, workflow: WorkflowItem, options: Names
     if not options.print:
         return start_each(snapshot, ready, options.host, printing_progress())
     options.worktree = True
-    return "".join(start_host(snapshot, each, options) for each in ready)
+    return "".join(_start_host(snapshot, each, options) for each in ready)
 
 
-def wake_agent(snapshot: Snapshot, work: Work, options: Namespace, cwd: str) -> str:
+def _wake_agent(snapshot: Snapshot, work: Work, options: Namespace, cwd: str) -> str:
     from spectask_core.handout.give import give
     from spectask_core.handout.prompt import prompt_for
     from spectask_core.handout.rules import agent_refusal

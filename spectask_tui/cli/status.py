@@ -21,7 +21,7 @@ from spectask_tui.text import Line, short_path
 from spectask_tui.views.pull_requests import not_asked_since
 
 SUMMARY = "list tasks and workflows"
-EMPTY_HINT = (
+_EMPTY_HINT = (
     "No tasks or workflows yet. "
     "`spectask init --host NAME` connects an agent; `spectask demo` shows how."
 )
@@ -46,7 +46,7 @@ def run(options: Namespace, cwd: str) -> int:
             snapshot = chosen_snapshot(options, cwd, options.target)
     only = resolve(snapshot, options.target, cwd) if options.target else None
     if options.json:
-        print_json(overview.status_data(snapshot, conflicts_in(snapshot), only), indent=2)
+        print_json(overview.status_data(snapshot, _conflicts_in(snapshot), only), indent=2)
     else:
         print_status(snapshot, only)
     return 0
@@ -55,7 +55,7 @@ def run(options: Namespace, cwd: str) -> int:
 def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
     items = overview.listed_items(snapshot, only)
     problems = overview.status_data(snapshot, {}, only)["problems"]
-    conflicts = conflicts_in(snapshot)
+    conflicts = _conflicts_in(snapshot)
     if only:
         items += only.parts()
     else:
@@ -71,22 +71,22 @@ def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
         )
         own = [item for item in items if item.root == workspace.root]
         readable = [item for item in own if not item.read_refusal()]
-        table([status_row(item, conflicts.get(item.key, {})) for item in readable], "  ")
+        table([_status_row(item, conflicts.get(item.key, {})) for item in readable], "  ")
         if not items and only is None:
-            say(f"  {EMPTY_HINT}")
+            say(f"  {_EMPTY_HINT}")
     for problem in problems:
         say([("✗ problem", "bad"), (f"  {problem['path']}: {problem['message']}", "")])
     if only is None and (inbox_items := inbox(snapshot, time.time())):
         say([(f"{counted(len(inbox_items), 'item')} in your inbox: spectask inbox", "warn")])
 
 
-def conflicts_in(snapshot: Snapshot) -> Mapping[str, Iterable[str]]:
+def _conflicts_in(snapshot: Snapshot) -> Mapping[str, Iterable[str]]:
     from spectask_core.landing.conflicts import Foresight  # slow to import
 
     return Foresight().conflicts(snapshot)
 
 
-def status_row(item: Item, conflicts: Iterable[str]) -> list[Line]:
+def _status_row(item: Item, conflicts: Iterable[str]) -> list[Line]:
     presenter = presenter_of(item)
     progress = []
     if stage := presenter.stage(item):

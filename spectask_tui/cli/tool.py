@@ -8,7 +8,7 @@ from spectask_core.errors import as_refusal
 from spectask_tui.cli.json_output import print_json
 
 SUMMARY = "call a tool as an agent"
-USAGE = "usage: spectask tool NAME [JSON | -]\n       spectask tool NAME --help\n"
+_USAGE = "usage: spectask tool NAME [JSON | -]\n       spectask tool NAME --help\n"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, cwd: str) -> int:
     if options.name and not (options.help or options.list):
-        return call(options.name, options.source, cwd)
+        return _call(options.name, options.source, cwd)
     from spectask_tui.cli.tool_help import tool_help, tool_list
 
     if options.name:
@@ -34,14 +34,14 @@ def run(options: Namespace, cwd: str) -> int:
     elif options.list:
         print(tool_list())
     elif options.help:
-        print(USAGE, tool_list(), sep="\n")
+        print(_USAGE, tool_list(), sep="\n")
     else:
-        print(USAGE, tool_list(), sep="\n", file=sys.stderr)
+        print(_USAGE, tool_list(), sep="\n", file=sys.stderr)
         return 2
     return 0
 
 
-def call(name: str, source: str, cwd: str) -> int:
+def _call(name: str, source: str, cwd: str) -> int:
     from spectask_core.agent.tools.base import Caller
     from spectask_core.agent.tools.params import parse_params
     from spectask_core.agent.tools.registry import call_tool, refused

@@ -29,12 +29,12 @@ def forms_of(tool: Tool) -> list[Form]:
         if isinstance(each, inspect.StructType)
     ]
     return [
-        Form(str(kind.tag or ""), kind.cls.__doc__ or "", [*map(parameter, kind.fields)])
+        Form(str(kind.tag or ""), kind.cls.__doc__ or "", [*map(_parameter, kind.fields)])
         for kind in kinds
     ]
 
 
-def parameter(field: inspect.Field) -> Parameter:
+def _parameter(field: inspect.Field) -> Parameter:
     remarks = []
     if field.required:
         remarks.append("Required.")

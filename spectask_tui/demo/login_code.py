@@ -25,9 +25,9 @@ def login(request):
     return redirect(HOME)
 '''
 
-LAST_LINES = "    sessions.start(request, user)\n    return redirect(HOME)\n"
+_LAST_LINES = "    sessions.start(request, user)\n    return redirect(HOME)\n"
 FIRST_TRY = BEFORE.replace(
-    LAST_LINES,
+    _LAST_LINES,
     '''\
     sessions.start(request, user)
     return redirect(destination(request))

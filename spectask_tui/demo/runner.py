@@ -16,21 +16,21 @@ from spectask_tui.demo.task_script import run_task
 from spectask_tui.demo.workflow_script import run_workflow, start_workflow
 
 # A landing here must need no identity, key or hook of the person's.
-GIT_SETTINGS = {
+_GIT_SETTINGS = {
     "user.name": "you",
     "user.email": "you@example.invalid",
     "commit.gpgSign": "false",
     "core.hooksPath": os.devnull,
 }
-PACE = 1.2  # seconds for one minute of work
+_PACE = 1.2  # seconds for one minute of work
 
 
 @contextmanager
-def running_demo(pace: float = PACE, clock: Callable[[], float] = time.time) -> Iterator[str]:
+def running_demo(pace: float = _PACE, clock: Callable[[], float] = time.time) -> Iterator[str]:
     """Yields the workspace's root once every agent has caught up with the present."""
     with tempfile.TemporaryDirectory(prefix="spectask-demo-") as folder:
         demo = Demo(f"{folder}/shop", pace, clock)
-        create_project(demo)
+        _create_project(demo)
         os.mkdir(f"{demo.root}/{TASKS_FOLDER}")
         jobs: list[tuple[Agent, Callable[[], None]]] = []
         for workflow in scenario.WORKFLOWS:
@@ -47,7 +47,7 @@ def running_demo(pace: float = PACE, clock: Callable[[], float] = time.time) -> 
         threads = []
         try:
             for agent, job in jobs:
-                thread = threading.Thread(target=run_agent, args=(agent, job), daemon=True)
+                thread = threading.Thread(target=_run_agent, args=(agent, job), daemon=True)
                 threads.append(thread)
                 thread.start()
                 agent.has_caught_up.wait()
@@ -60,19 +60,19 @@ def running_demo(pace: float = PACE, clock: Callable[[], float] = time.time) -> 
                 thread.join(timeout=2)
 
 
-def run_agent(agent: Agent, job: Callable[[], None]) -> None:
+def _run_agent(agent: Agent, job: Callable[[], None]) -> None:
     # The person may damage or delete any file. That agent then stops, as a real one would.
     with suppress(Exception):
         job()
     agent.has_caught_up.set()
 
 
-def create_project(demo: Demo) -> None:
+def _create_project(demo: Demo) -> None:
     for path, text in scenario.PROJECT.items():
         Agent(demo, "", 0).write(path, text)
     # Without git there is no change to review, and all else works.
     demo.git("init", "-b", "main")
-    for name, value in GIT_SETTINGS.items():
+    for name, value in _GIT_SETTINGS.items():
         demo.git("config", name, value)
     demo.git("add", ".")
     demo.git("commit", "-m", "Start the shop")

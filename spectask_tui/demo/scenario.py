@@ -20,10 +20,10 @@ PROJECT = {
 }
 
 
-EXPORTER = "import csv\n\n\ndef export(orders, file):\n    csv.writer(file).writerows(orders)\n"
+_EXPORTER = "import csv\n\n\ndef export(orders, file):\n    csv.writer(file).writerows(orders)\n"
 
 
-def task(name: str, file: str, *depends: str, criterion: str = "") -> Doc:
+def _task(name: str, file: str, *depends: str, criterion: str = "") -> Doc:
     return {
         "name": name,
         "depends": list(depends),
@@ -33,7 +33,7 @@ def task(name: str, file: str, *depends: str, criterion: str = "") -> Doc:
     }
 
 
-GIFT_CARDS = WorkflowScript(
+_GIFT_CARDS = WorkflowScript(
     "gift-cards",
     "Sell and redeem gift cards",
     "bot-planner",
@@ -61,13 +61,13 @@ GIFT_CARDS = WorkflowScript(
         ),
     },
     tasks={
-        "T1": task("Card ledger", "cards/ledger.py"),
-        "T2": task("Sell a card", "cards/sell.py", "T1"),
-        "T3": task("Redeem a card", "cards/redeem.py", "T1"),
-        "T4": task("Balance page", "cards/page.py", "T2", "T3"),
+        "T1": _task("Card ledger", "cards/ledger.py"),
+        "T2": _task("Sell a card", "cards/sell.py", "T1"),
+        "T3": _task("Redeem a card", "cards/redeem.py", "T1"),
+        "T4": _task("Balance page", "cards/page.py", "T2", "T3"),
     },
 )
-CHECKOUT = WorkflowScript(
+_CHECKOUT = WorkflowScript(
     "checkout-v2",
     "Rebuild the checkout as one page",
     "bot-builder",
@@ -81,18 +81,18 @@ CHECKOUT = WorkflowScript(
         "plan": "# Checkout: plan\n\nThe cart comes first; its three parts follow in parallel.\n",
     },
     tasks={
-        "T001": task("Cart model", "checkout/cart.py"),
-        "T002": task("Price rules", "checkout/prices.py", "T001"),
-        "T003": task("Address form", "checkout/address.py", "T001"),
-        "T004": task(
+        "T001": _task("Cart model", "checkout/cart.py"),
+        "T002": _task("Price rules", "checkout/prices.py", "T001"),
+        "T003": _task("Address form", "checkout/address.py", "T001"),
+        "T004": _task(
             "Payment gateway",
             "checkout/gateway.py",
             "T001",
             criterion="A declined card keeps the cart",
         ),
-        "T005": task("Order summary", "checkout/summary.py", "T002", "T003"),
-        "T006": task("Pay button", "checkout/pay.py", "T004"),
-        "T007": task("Receipt mail", "checkout/mail.py", "T005", "T006"),
+        "T005": _task("Order summary", "checkout/summary.py", "T002", "T003"),
+        "T006": _task("Pay button", "checkout/pay.py", "T004"),
+        "T007": _task("Receipt mail", "checkout/mail.py", "T005", "T006"),
     },
     code={
         "checkout/gateway.py": (
@@ -102,7 +102,7 @@ CHECKOUT = WorkflowScript(
     stuck_at={"T004": "the sandbox's certificate is rejected"},
     minutes_each=4,
 )
-WORKFLOWS = (CHECKOUT, GIFT_CARDS)
+WORKFLOWS = (_CHECKOUT, _GIFT_CARDS)
 
 TASKS = (
     TaskScript(
@@ -114,7 +114,7 @@ TASKS = (
         criteria=(Criterion("It writes CSV", "Opened a sample", "grep -n csv.writer export.py"),),
         is_signed_off=True,
         summary="Orders can be exported as CSV. Refunds are not in the file yet.",
-        files={"export.py": EXPORTER},
+        files={"export.py": _EXPORTER},
     ),
     TaskScript(
         "migrate-orders",

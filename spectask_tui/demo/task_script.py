@@ -95,13 +95,13 @@ def run_task(agent: Agent, script: TaskScript) -> None:
         if status == "pending" and not progress["total"]:
             agent.call(
                 "steps_update",
-                steps=[step(number, title) for number, title in enumerate(script.steps, 1)],
+                steps=[_step(number, title) for number, title in enumerate(script.steps, 1)],
             )
         elif status in ("pending", "assigned"):
             agent.call("task_transition", status="assigned" if status == "pending" else "running")
             agent.work(0.3)
         elif status == "revised":
-            rework = step(progress["total"] + 1, f"Rework: {last_comment or 'as asked'}")
+            rework = _step(progress["total"] + 1, f"Rework: {last_comment or 'as asked'}")
             so_far = [
                 {key: each[key] for key in ("id", "summary", "status")}
                 for each in agent.call("steps_read").get("steps", [])
@@ -113,20 +113,20 @@ def run_task(agent: Agent, script: TaskScript) -> None:
             agent.work(script.minutes_each, f"pytest -q -k {script.name.partition('-')[0]}")
             for path, text in files.items():
                 agent.write(path, text)
-            take_step(agent, progress["current_step"], problems)
+            _take_step(agent, progress["current_step"], problems)
         elif status == "running" and state["verification_status"] != "passed":
-            verify(agent, script, failed=state["verification_status"] == "failed")
+            _verify(agent, script, failed=state["verification_status"] == "failed")
         elif status == "completed":
             agent.leave()
         else:
             agent.wait(f"The task is {status}.")
 
 
-def step(number: int, title: str) -> dict[str, object]:
+def _step(number: int, title: str) -> dict[str, object]:
     return {"id": number, "summary": {"title": title}}
 
 
-def take_step(agent: Agent, step_id: str, problems: dict[str, Problem]) -> None:
+def _take_step(agent: Agent, step_id: str, problems: dict[str, Problem]) -> None:
     if agent.call("task_resume").get("status") != "running":
         return
     match problems.pop(step_id, None):
@@ -140,13 +140,13 @@ def take_step(agent: Agent, step_id: str, problems: dict[str, Problem]) -> None:
             agent.call("task_transition", status="failed")
         case EarlyStop(message):
             agent.end_turn(message)
-        case Question() as question if not ask(agent, question):
+        case Question() as question if not _ask(agent, question):
             problems[step_id] = question  # another decision came first, so it asks again
         case _:
             agent.call("steps_update", changes=[{"id": step_id, "status": "completed"}])
 
 
-def ask(agent: Agent, question: Question) -> bool:
+def _ask(agent: Agent, question: Question) -> bool:
     """Returns whether it has the answer. The question dates from when the agent came to it."""
     params = {"question": question.text, "options": list(question.options)}
     if agent.call("task_ask", **params, timeout_seconds=0).get("answer"):
@@ -158,7 +158,7 @@ def ask(agent: Agent, question: Question) -> bool:
     return bool(answer.get("answer"))
 
 
-def verify(agent: Agent, script: TaskScript, failed: bool) -> None:
+def _verify(agent: Agent, script: TaskScript, failed: bool) -> None:
     if failed:
         agent.call(
             "task_transition", status="revised", summary="running → revised: a criterion was failed"

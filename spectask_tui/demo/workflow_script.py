@@ -7,7 +7,7 @@ from spectask_core.workflows.model import GATES, PhaseStatus
 from spectask_core.workflows.review import USUAL_DOCUMENTS
 from spectask_tui.demo.agent import Agent
 
-NEXT_PHASE = {
+_NEXT_PHASE = {
     "architecture": "dev_design",
     "dev_design": "plan",
     "plan": "execute",
@@ -37,7 +37,7 @@ def start_workflow(agent: Agent, script: WorkflowScript) -> None:
     agent.target = {"kb_dir": f"{agent.demo.root}/{script.kb_dir}"}
     agent.call("state", action="init", name=script.name, requirement=script.requirement)
     for gate in script.approved_earlier:
-        draft(agent, script, gate)
+        _draft(agent, script, gate)
         record = {
             "phase": gate,
             "decision": "approved",
@@ -52,17 +52,17 @@ def start_workflow(agent: Agent, script: WorkflowScript) -> None:
             approval={"status": "approved"},
         )
         agent.call("state", action="append_approval", approval_record=record)
-        agent.call("state", action="update_current_phase", current_phase=NEXT_PHASE[gate])
+        agent.call("state", action="update_current_phase", current_phase=_NEXT_PHASE[gate])
 
 
-def document_of(agent: Agent, gate: str) -> str:
+def _document_of(agent: Agent, gate: str) -> str:
     return f"{agent.target['kb_dir']}/{USUAL_DOCUMENTS[gate]}"
 
 
-def draft(agent: Agent, script: WorkflowScript, gate: str) -> None:
+def _draft(agent: Agent, script: WorkflowScript, gate: str) -> None:
     agent.call("state", action="update_phase", phase=gate, status="running")
     agent.work(2)
-    agent.write(document_of(agent, gate), script.documents[gate])
+    agent.write(_document_of(agent, gate), script.documents[gate])
     if gate == "plan":
         agent.call("state", action="init_execute", tasks=script.tasks)
 
@@ -79,24 +79,24 @@ def run_workflow(agent: Agent, script: WorkflowScript) -> None:
             moved = agent.call(
                 "state",
                 action="update_current_phase",
-                current_phase=NEXT_PHASE.get(phase, "completed"),
+                current_phase=_NEXT_PHASE.get(phase, "completed"),
             )
             if not moved["success"]:
                 agent.wait()
         elif phase in GATES:
-            rework_and_ask(agent, script, phase, state["phases"][phase])
+            _rework_and_ask(agent, script, phase, state["phases"][phase])
         elif status == "pending":
             started = agent.call("state", action="update_phase", phase=phase, status="running")
             if not started["success"]:
                 agent.wait()
-        elif phase != "execute" or execute_one(agent, script, stuck):
+        elif phase != "execute" or _execute_one(agent, script, stuck):
             agent.work(2)
             agent.call("state", action="update_phase", phase=phase, status="done")
 
 
-def rework_and_ask(agent: Agent, script: WorkflowScript, gate: str, phase: Doc) -> None:
+def _rework_and_ask(agent: Agent, script: WorkflowScript, gate: str, phase: Doc) -> None:
     if phase["status"] == "pending":
-        draft(agent, script, gate)
+        _draft(agent, script, gate)
     else:
         agent.work()
         asked = (phase.get("approval") or {}).get("summary") or "Look at it again"
@@ -105,12 +105,12 @@ def rework_and_ask(agent: Agent, script: WorkflowScript, gate: str, phase: Doc) 
             f"- You asked: {asked}\n"
             "- A real agent would rework the plan here.\n"
         )
-        agent.write(document_of(agent, gate), addition, "a")
+        agent.write(_document_of(agent, gate), addition, "a")
     if agent.call("state", action="get_state")["phases"][gate]["status"] != "done":
         agent.call("state", action="update_phase", phase=gate, status=PhaseStatus.ASKING)
 
 
-def execute_one(agent: Agent, script: WorkflowScript, stuck: dict[str, str]) -> bool:
+def _execute_one(agent: Agent, script: WorkflowScript, stuck: dict[str, str]) -> bool:
     """Returns whether every task is finished."""
     lists = agent.call("state", action="get_ready_tasks")
     if lists["running_tasks"]:

@@ -13,11 +13,11 @@ from spectask_tui.text import Line, Span, fit, fit_line, one_line, spread
 
 Shape = tuple[tuple[str, str, tuple[str, ...]], ...]
 
-PLAIN = "╭─╮│╰╯"
-ON_CHAIN = "┏━┓┃┗┛"
-SELECTED = "╔═╗║╚╝"
+_PLAIN = "╭─╮│╰╯"
+_ON_CHAIN = "┏━┓┃┗┛"
+_SELECTED = "╔═╗║╚╝"
 # By whether the wire goes up, down, left and right from the cell.
-JOINTS: dict[tuple[int, int, int, int], str] = {
+_JOINTS: dict[tuple[int, int, int, int], str] = {
     (1, 1, 0, 0): "│",
     (1, 1, 1, 0): "┤",
     (1, 1, 0, 1): "├",
@@ -29,42 +29,42 @@ JOINTS: dict[tuple[int, int, int, int], str] = {
     (0, 1, 1, 1): "┬",
     (1, 0, 1, 1): "┴",
 }
-MAX_CELLS = 5_000_000  # of a drawing that is made whole; its area can grow as the tasks squared
-LONGEST_ID = 24
-LONGEST_NAME = 18
-LONGEST_WORD = len("cancelled")
-PLAIN_STATES = ("done", "running", "waiting", "failed")
-WORDS_UP_TO = 100  # tasks; a larger graph would be laid out anew, slowly, at every change
-NEEDED = "accent bold"
-WAITS = "warn bold"
-UNRELATED = "faint"
-WIRE_STYLES = (NEEDED, WAITS, "muted", UNRELATED)  # the most telling first
+_MAX_CELLS = 5_000_000  # of a drawing that is made whole; its area can grow as the tasks squared
+_LONGEST_ID = 24
+_LONGEST_NAME = 18
+_LONGEST_WORD = len("cancelled")
+_PLAIN_STATES = ("done", "running", "waiting", "failed")
+_WORDS_UP_TO = 100  # tasks; a larger graph would be laid out anew, slowly, at every change
+_NEEDED = "accent bold"
+_WAITS = "warn bold"
+_UNRELATED = "faint"
+_WIRE_STYLES = (_NEEDED, _WAITS, "muted", _UNRELATED)  # the most telling first
 
 
 def shape_of(graph: Graph, compact: bool) -> Shape:
     """All that a layout depends on."""
     return tuple(
-        (task.id, compact_word(graph, task.id) if compact else task.name, task.depends)
+        (task.id, _compact_word(graph, task.id) if compact else task.name, task.depends)
         for task in graph.tasks.values()
     )
 
 
-def compact_word(graph: Graph, task_id: str) -> str:
+def _compact_word(graph: Graph, task_id: str) -> str:
     """A status whose glyph does not speak for itself, with a space before it."""
-    if len(graph.tasks) > WORDS_UP_TO or (state := graph.state(task_id)) in PLAIN_STATES:
+    if len(graph.tasks) > _WORDS_UP_TO or (state := graph.state(task_id)) in _PLAIN_STATES:
         return ""
-    return f" {fit(style_of_status(state).word, LONGEST_WORD).rstrip()}"
+    return f" {fit(style_of_status(state).word, _LONGEST_WORD).rstrip()}"
 
 
 def lay_out(graph: Graph, compact: bool) -> Layout:
     widths = {}
     for task in graph.tasks.values():
-        label = 2 + min(LONGEST_ID, cell_len(one_line(task.id)))
-        name = min(LONGEST_NAME, cell_len(one_line(task.name)))
+        label = 2 + min(_LONGEST_ID, cell_len(one_line(task.id)))
+        name = min(_LONGEST_NAME, cell_len(one_line(task.name)))
         if compact:
-            widths[task.id] = 2 + label + cell_len(compact_word(graph, task.id)) + 1
+            widths[task.id] = 2 + label + cell_len(_compact_word(graph, task.id)) + 1
         else:
-            widths[task.id] = max(label + 1 + LONGEST_WORD, name) + 2
+            widths[task.id] = max(label + 1 + _LONGEST_WORD, name) + 2
     return Layout(graph.parents, widths, compact)
 
 
@@ -90,7 +90,7 @@ class Drawing:
         chain = self.graph.longest_unfinished_chain
         return set(chain) if len(chain) > 1 else set()
 
-    def lines(self, most_cells: int = MAX_CELLS) -> list[Line]:
+    def lines(self, most_cells: int = _MAX_CELLS) -> list[Line]:
         if self.layout.width * self.layout.height > most_cells:
             size = f"{self.layout.width:,} by {self.layout.height:,}"
             raise TooTangled(f"at {size} it passes the limit of {most_cells:,} characters")
@@ -120,10 +120,10 @@ class Drawing:
         row = y - box.top
         style = status.style
         if box.id == self.selected:
-            frame = SELECTED
+            frame = _SELECTED
             style += " bold"
         else:
-            frame = ON_CHAIN if box.id in self.chain else PLAIN
+            frame = _ON_CHAIN if box.id in self.chain else _PLAIN
         if row == 0:
             tag, tag_style = self.relation_tag(box)
             return [
@@ -141,7 +141,7 @@ class Drawing:
                 else [(frame[4] + rest, style)]
             )
         if row == 1:
-            word = [(" " + fit(status.word, LONGEST_WORD).rstrip(), status.style)]
+            word = [(" " + fit(status.word, _LONGEST_WORD).rstrip(), status.style)]
             inside = spread([(f"{status.glyph} ", status.style), (box.id, "bold")], word, width - 2)
         else:
             inside = [(fit(self.graph.tasks[box.id].name if row == 2 else "", width - 2), "")]
@@ -150,9 +150,9 @@ class Drawing:
     def relation_tag(self, box: Box) -> Span:
         """How the box relates to the selected one."""
         if box.id in self.needed:
-            return (" needed ", NEEDED)
+            return (" needed ", _NEEDED)
         if box.id in self.waiting and self.graph.is_unfinished(box.id):
-            return (" waits ", WAITS)
+            return (" waits ", _WAITS)
         return ("", "")
 
     def compact_row(self, box: Box, y: int, width: int) -> Line:
@@ -164,12 +164,12 @@ class Drawing:
         emphasis = "" if related else "dim"
         if box.id == self.selected:
             emphasis = "reverse bold"
-        word = compact_word(self.graph, box.id)
+        word = _compact_word(self.graph, box.id)
         label = fit(f"{status.glyph} {box.id}", width - 3 - cell_len(word)).rstrip() + word
         arrow = ("  ", "")
         if box.ports:
             styles = {self.wire_style(each, box.id, box.layer) for each in box.ports.values()}
-            arrow = ("▶ ", min(styles, key=WIRE_STYLES.index))
+            arrow = ("▶ ", min(styles, key=_WIRE_STYLES.index))
         line = [arrow, (label, f"{status.style} {emphasis}"), (" ", "")]
         if box.id not in self.layout.reach:
             return fit_line(line, width)
@@ -189,11 +189,11 @@ class Drawing:
     def wire_style(self, source: str, end: str | None, layer: int) -> str:
         """For the part of a wire that leads to `end`, or to any child beyond this layer."""
         if source == self.selected or source in self.waiting:
-            return WAITS
+            return _WAITS
         if source not in self.needed:
-            return UNRELATED if self.selected is not None else "muted"
+            return _UNRELATED if self.selected is not None else "muted"
         if end is not None:
-            return NEEDED if end == self.selected or end in self.needed else UNRELATED
+            return _NEEDED if end == self.selected or end in self.needed else _UNRELATED
         if source not in self.highlighted_up_to:
             highlighted = (
                 each
@@ -203,7 +203,7 @@ class Drawing:
             self.highlighted_up_to[source] = max(
                 self.layout.boxes[each].layer for each in highlighted
             )
-        return NEEDED if self.highlighted_up_to[source] > layer else UNRELATED
+        return _NEEDED if self.highlighted_up_to[source] > layer else _UNRELATED
 
     def gap_row(self, layer: Layer, number: int, y: int) -> Line:
         cells = [(" ", "")] * layer.gap
@@ -219,7 +219,7 @@ class Drawing:
         for wire in here:  # drawn last, so that a vertical wire stays whole at a crossing
             if wire.low < wire.high:
                 arms = (y > wire.low, y < wire.high, y == wire.start, y in wire.ends)
-                cells[1 + wire.track] = (JOINTS[arms], self.vertical_style(wire, number, y))
+                cells[1 + wire.track] = (_JOINTS[arms], self.vertical_style(wire, number, y))
         return [
             ("".join(text for text, _ in run), style)
             for style, run in groupby(cells, key=lambda cell: cell[1])
@@ -227,13 +227,13 @@ class Drawing:
 
     def vertical_style(self, wire: Wire, number: int, y: int) -> str:
         style = self.wire_style(wire.source, None, number)
-        if style != NEEDED:
+        if style != _NEEDED:
             return style
         key = (wire.source, number)
         if key not in self.highlighted_rows:
             rows = [wire.start]
             for row, end in wire.ends.items():
-                if self.wire_style(wire.source, end, number + 1) == NEEDED:
+                if self.wire_style(wire.source, end, number + 1) == _NEEDED:
                     rows.append(row)
             self.highlighted_rows[key] = range(min(rows), max(rows) + 1)
-        return NEEDED if y in self.highlighted_rows[key] else UNRELATED
+        return _NEEDED if y in self.highlighted_rows[key] else _UNRELATED

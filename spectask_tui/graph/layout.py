@@ -12,11 +12,11 @@ from operator import attrgetter
 
 import msgspec
 
-MAX_LANES = 400_000
-MAX_WIRES_BY_ROWS = 500_000_000  # giving a wire its track can take a step for every row
-BAND = 16  # rows
-ISOLATED_GRID_ABOVE = 6
-ISOLATED_COLUMNS = 4
+_MAX_LANES = 400_000
+_MAX_WIRES_BY_ROWS = 500_000_000  # giving a wire its track can take a step for every row
+_BAND = 16  # rows
+_ISOLATED_GRID_ABOVE = 6
+_ISOLATED_COLUMNS = 4
 
 
 class TooTangled(Exception):
@@ -57,9 +57,9 @@ class Layer:
         """Looks only at those near the row, or a tall layer would take quadratic time."""
         if not self.bands:
             for wire in self.wires:
-                for band in range(wire.low // BAND, wire.high // BAND + 1):
+                for band in range(wire.low // _BAND, wire.high // _BAND + 1):
                     self.bands.setdefault(band, []).append(wire)
-        return [wire for wire in self.bands.get(row // BAND, ()) if wire.low <= row <= wire.high]
+        return [wire for wire in self.bands.get(row // _BAND, ()) if wire.low <= row <= wire.high]
 
     def box_at(self, row: int) -> Box | None:
         at = bisect_right(self.boxes, row, key=lambda box: box.top) - 1
@@ -93,19 +93,19 @@ class Layout:
             depth[node] = 1 + max((depth[each] for each in its_parents), default=-1)
             for parent in its_parents:
                 self.reach[parent] = max(self.reach.get(parent, 0), depth[node])
-        if sum(last - depth[source] - 1 for source, last in self.reach.items()) > MAX_LANES:
-            raise TooTangled(f"its edges pass more than the limit of {MAX_LANES:,} layers in all")
+        if sum(last - depth[source] - 1 for source, last in self.reach.items()) > _MAX_LANES:
+            raise TooTangled(f"its edges pass more than the limit of {_MAX_LANES:,} layers in all")
         isolated = [
             node
             for node, its_parents in parents.items()
             if not its_parents and node not in self.reach
         ]
-        isolated = isolated if len(isolated) > ISOLATED_GRID_ABOVE else []
+        isolated = isolated if len(isolated) > _ISOLATED_GRID_ABOVE else []
         for node in isolated:
             del depth[node]
         layer_count = max(depth.values(), default=0) + 1
         if isolated:
-            layer_count = max(layer_count, ISOLATED_COLUMNS)
+            layer_count = max(layer_count, _ISOLATED_COLUMNS)
         self.layers = [Layer() for _ in range(layer_count)]
         self.place_layers(depth)
         self.place_isolated(isolated)
@@ -116,7 +116,7 @@ class Layout:
             layer.left = self.width
             layer.width = max((widths[box.id] for box in layer.boxes), default=0)
             if layer.wires:
-                layer.gap = assign_tracks(layer.wires, self.height) + 3
+                layer.gap = _assign_tracks(layer.wires, self.height) + 3
             elif layer is not self.layers[-1]:
                 layer.gap = 1
             self.width += layer.width + layer.gap
@@ -134,8 +134,8 @@ class Layout:
                 heights[passed] += 1
         tallest = max(heights)
         wire_count = sum(last - depth[source] for source, last in self.reach.items())
-        if wire_count * tallest > MAX_WIRES_BY_ROWS:
-            raise TooTangled(f"its wires times its rows pass the limit of {MAX_WIRES_BY_ROWS:,}")
+        if wire_count * tallest > _MAX_WIRES_BY_ROWS:
+            raise TooTangled(f"its wires times its rows pass the limit of {_MAX_WIRES_BY_ROWS:,}")
         wires: dict[str, Wire] = {}
         for number, layer in enumerate(self.layers):
             self.place_layer(
@@ -171,7 +171,7 @@ class Layout:
             sources = placement.sources
             top = max(free, min(placement.top, free + slack))
             inset = 0 if node_or_lane is None else self.frame
-            while not claim_rows(top + inset, sources, starting, left_of):
+            while not _claim_rows(top + inset, sources, starting, left_of):
                 top += 1
             slack -= top - free
             ports = dict(enumerate(sources, top + inset))
@@ -192,7 +192,7 @@ class Layout:
         rows = [box.top + box.height for box in self.boxes.values()]
         bottom = max(rows + [row + 1 for layer in self.layers for row in layer.lanes], default=0)
         for index, node in enumerate(isolated):
-            row, column = divmod(index, ISOLATED_COLUMNS)
+            row, column = divmod(index, _ISOLATED_COLUMNS)
             box = self.boxes[node] = Box(
                 node, column, bottom + row * self.height_of(node), self.height_of(node), {}
             )
@@ -202,7 +202,7 @@ class Layout:
         return max(0, bisect_right(self.layers, x, key=lambda layer: layer.left) - 1)
 
 
-def claim_rows(
+def _claim_rows(
     first: int, sources: list[str], starting: dict[int, str], left_of: dict[str, str]
 ) -> bool:
     """Record the order in which the wires that end in these rows must turn, if there is one.
@@ -227,7 +227,7 @@ def claim_rows(
     return True
 
 
-def assign_tracks(wires: list[Wire], height: int) -> int:
+def _assign_tracks(wires: list[Wire], height: int) -> int:
     """Give each wire the column in which it runs up or down. Returns the number of columns."""
     for wire in wires:
         wire.low = min(wire.start, *wire.ends)

@@ -6,7 +6,7 @@ from spectask_core.workflows.graph import Graph
 from spectask_tui.status_styles import style_of_status
 from spectask_tui.text import one_line
 
-STROKES = {
+_STROKES = {
     "good": "#2da44e",
     "active": "#0969da",
     "accent": "#8250df",
@@ -15,7 +15,7 @@ STROKES = {
 }
 
 
-def label(text: str) -> str:
+def _label(text: str) -> str:
     """Whatever Mermaid, HTML or Markdown could take for syntax becomes a character code."""
     return re.sub(r"[!-+/:-@\[-`{-~]", lambda found: f"#{ord(found[0])};", one_line(text))
 
@@ -25,8 +25,8 @@ def mermaid(graph: Graph) -> str:
     lines = ["flowchart LR"]
     for task in graph.tasks.values():
         status = style_of_status(graph.state(task.id))
-        text = f"{label(f'{task.id} {task.name}'.strip())}<br>{status.glyph} {label(status.word)}"
-        css_class = f":::{status.style}" if status.style in STROKES else ""
+        text = f"{_label(f'{task.id} {task.name}'.strip())}<br>{status.glyph} {_label(status.word)}"
+        css_class = f":::{status.style}" if status.style in _STROKES else ""
         lines.append(f'    {names[task.id]}["{text}"]{css_class}')
     for task in graph.tasks.values():
         lines += [
@@ -36,6 +36,6 @@ def mermaid(graph: Graph) -> str:
         ]
     lines += [
         f"    classDef {style} stroke:{colour},stroke-width:2px"
-        for style, colour in STROKES.items()
+        for style, colour in _STROKES.items()
     ]
     return "\n".join(lines) + "\n"

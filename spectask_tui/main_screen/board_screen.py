@@ -21,7 +21,7 @@ from spectask_tui.widgets.field import FilterField
 from spectask_tui.widgets.footer import KeyFooter
 from spectask_tui.widgets.panes import Panes
 
-OPENED_BY_AGENT = (
+_OPENED_BY_AGENT = (
     "The console is read-only, because it was opened from an agent's session. "
     "The person decides in a terminal of their own."
 )
@@ -94,5 +94,5 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def refuse_if_agents(self) -> bool:
         if self.is_agents:
-            self.toast(OPENED_BY_AGENT, "warning")
+            self.toast(_OPENED_BY_AGENT, "warning")
         return self.is_agents

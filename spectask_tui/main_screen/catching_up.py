@@ -17,7 +17,7 @@ from spectask_tui.presenters.base import OVERVIEW
 from spectask_tui.text import until_words
 
 DWELL = 1.0  # seconds; a row that the cursor only passes has not been seen
-NOT_IN_INBOX = "Only what needs you can be dismissed or snoozed."
+_NOT_IN_INBOX = "Only what needs you can be dismissed or snoozed."
 
 
 class CatchingUp:
@@ -114,29 +114,29 @@ class CatchingUp:
         rows = self.chosen_rows()
         shown = {each.identity for each in self.selection.board.inbox}
         if not rows:
-            self.screen.toast(NOT_IN_INBOX, "warning")
+            self.screen.toast(_NOT_IN_INBOX, "warning")
         elif any(each.identity in shown for each in rows):
             await self.hide(rows, 0.0)
         else:
             files = self.feed.maker.unread_news.files
             self.screen.alerts.expect(rows)
             changes = [partial(bring_back, files, each) for each in rows]
-            await self.carry_out([*changes], f"{name_of(rows)}: back in the inbox.")
+            await self.carry_out([*changes], f"{_name_of(rows)}: back in the inbox.")
 
     async def snooze(self) -> None:
         from spectask_tui.screens.snooze import Snooze
 
         if rows := self.chosen_rows():
-            dialog = Snooze(name_of(rows), self.feed.clock())
+            dialog = Snooze(_name_of(rows), self.feed.clock())
             await self.screen.app.push_screen(dialog, partial(self.hide, rows))
         else:
-            self.screen.toast(NOT_IN_INBOX, "warning")
+            self.screen.toast(_NOT_IN_INBOX, "warning")
 
     async def hide(self, rows: list[InboxItem], until: float | None) -> None:
         if until is not None:
             files = self.feed.maker.unread_news.files
             changes = [partial(set_aside, files, each, until) for each in rows]
-            words = f"{name_of(rows)}: {until_words(until, self.feed.clock())}. It still waits."
+            words = f"{_name_of(rows)}: {until_words(until, self.feed.clock())}. It still waits."
             await self.carry_out([*changes], words)
 
     async def carry_out(self, changes: list[Callable[[], None]], words: str) -> None:
@@ -150,6 +150,6 @@ class CatchingUp:
             self.screen.update_footer()
 
 
-def name_of(rows: list[InboxItem]) -> str:
+def _name_of(rows: list[InboxItem]) -> str:
     names = {each.item.key: each.item.name for each in rows}
     return counted(len(names), "item") if len(names) > 1 else rows[0].item.name

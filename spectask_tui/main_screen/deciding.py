@@ -24,7 +24,7 @@ from spectask_tui.screens.dialog import Reader
 if TYPE_CHECKING:
     from spectask_tui.main_screen.operations import Operations
 
-ANSWER_IN_HOST = "This prompt can be answered only in its host. O goes there."
+_ANSWER_IN_HOST = "This prompt can be answered only in its host. O goes there."
 
 
 class Deciding:
@@ -60,8 +60,8 @@ class Deciding:
             self.screen.toast(
                 f"{action.label} takes one item at a time. Esc clears the marks.", "warning"
             )
-        elif all(refusals) and name in PROMPT_ACTIONS and is_asked_by_host(items[0]):
-            self.screen.toast(ANSWER_IN_HOST, "warning")
+        elif all(refusals) and name in PROMPT_ACTIONS and _is_asked_by_host(items[0]):
+            self.screen.toast(_ANSWER_IN_HOST, "warning")
         elif all(refusals):
             whom = items[0].name if len(items) == 1 else f"any marked item. {items[0].target}"
             self.screen.toast(
@@ -183,5 +183,5 @@ class Deciding:
             self.screen.toast(results[0].in_words(name_of), severity)
 
 
-def is_asked_by_host(item: Item) -> bool:
+def _is_asked_by_host(item: Item) -> bool:
     return isinstance(item, AgentItem) and item.prompt is not None

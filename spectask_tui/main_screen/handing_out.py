@@ -40,7 +40,7 @@ from spectask_tui.views.blocks import Block, fact, text
 from spectask_tui.views.board import Board
 from spectask_tui.views.operations import HAND_OUT
 
-NOBODY = (
+_NOBODY = (
     "No agent is idle, and no host that can be started is connected. "
     "`spectask init --host NAME` connects one."
 )
@@ -135,7 +135,7 @@ class HandingOut:
         if ways:
             await self.offer(f"Hand out {name}", item, ways)
         else:
-            screen.toast(NOBODY, "warning")
+            screen.toast(_NOBODY, "warning")
 
     async def offer(self, heading: str, item: Item, ways: Sequence[Way]) -> None:
         async def closed(way: Way | None) -> None:
@@ -251,7 +251,7 @@ class HandingOut:
                 return start.start_in_window(self.snapshot, now, again, progress)
 
             verb = "start it in a new tmux window"
-            return Way(row, plan_page(plan, work), verb, do)
+            return Way(row, _plan_page(plan, work), verb, do)
         words = ["spectask", "-C", work.root, "start", "--host", host]
         words += ["--worktree"] if in_new_tree else []
         line = shlex.join([*words, *(["--"] if work.target.startswith("-") else []), work.target])
@@ -265,14 +265,14 @@ class HandingOut:
             text("tmux is not installed, so run this line in another terminal:"),
             text(line, "accent"),
         ]
-        return Way(row, [*page, *plan_page(plan, work)], "copy the line", copy)
+        return Way(row, [*page, *_plan_page(plan, work)], "copy the line", copy)
 
 
 def _created(item: Item) -> float:
     return item.record.created if isinstance(item, RecordItem) else 0.0
 
 
-def plan_page(plan: start.Plan, work: Work) -> list[Block]:
+def _plan_page(plan: start.Plan, work: Work) -> list[Block]:
     page = fact("Folder", short_path(plan.folder))
     if tree := plan.new_tree:
         base = f"the last commit of {tree.source_branch or 'HEAD'}"

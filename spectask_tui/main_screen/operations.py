@@ -14,14 +14,14 @@ from spectask_tui.screens.confirm import Result
 from spectask_tui.screens.output import Output, Watch
 from spectask_tui.views.operations import LANDING, OperationKind, OperationView
 
-MOST_AT_ONCE = 8  # of checks and set-ups
+_MOST_AT_ONCE = 8  # of checks and set-ups
 
 
 class Handled(Refusal):
     """A failure that needs no row of its own, because an agent or another row has it."""
 
 
-def needs_person(kind: OperationKind, refusal: Refusal) -> bool:
+def _needs_person(kind: OperationKind, refusal: Refusal) -> bool:
     """A hand-out that somebody has overtaken, say, leaves nothing to do."""
     is_unfinished = kind is LANDING or refusal.code == ErrorCode.IO_ERROR
     return is_unfinished and not isinstance(refusal, Handled)
@@ -51,7 +51,7 @@ class Operations:
         self.screen = screen
         self.by_key: dict[str, Operation] = {}
         self.line_up = ThreadPoolExecutor(1)
-        self.others = ThreadPoolExecutor(MOST_AT_ONCE)
+        self.others = ThreadPoolExecutor(_MOST_AT_ONCE)
 
     def under_way(self) -> list[Operation]:
         return [each for each in self.by_key.values() if each.is_under_way]
@@ -108,7 +108,7 @@ class Operations:
                 operation.kind,
                 failure=words,
                 output=operation.output.text,
-                needs_person=needs_person(operation.kind, refusal),
+                needs_person=_needs_person(operation.kind, refusal),
                 since=self.screen.actions.clock(),
                 events=len(now.events),
             )

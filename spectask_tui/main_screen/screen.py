@@ -31,13 +31,13 @@ if TYPE_CHECKING:
     from spectask_tui.main_screen.handing_out import HandingOut
     from spectask_tui.main_screen.operations import Operations
 
-PANE_NAMES = {
+_PANE_NAMES = {
     "inbox": "Needs you",
     "tasks": "Tasks",
     "detail": "Details",
     "events": "Events",
 }
-NO_GRAPH = "Only a workflow with execute tasks, and queued work, has a graph."
+_NO_GRAPH = "Only a workflow with execute tasks, and queued work, has a graph."
 
 
 class MainScreen(BoardScreen, inherit_bindings=False):
@@ -138,7 +138,7 @@ class MainScreen(BoardScreen, inherit_bindings=False):
     def action_graph(self) -> None:
         details = self.panes.details
         if GRAPH not in details.tabs:
-            self.toast(NO_GRAPH, "warning")
+            self.toast(_NO_GRAPH, "warning")
             return
         if self.panes.active is details and details.tab == GRAPH:
             details.graph.wants_compact = not details.graph.is_compact
@@ -321,12 +321,12 @@ class MainScreen(BoardScreen, inherit_bindings=False):
             command = f"`spectask graph {owner.target} --format mermaid` prints the same."
             self.offer_to_copy(mermaid(owner.graph), command)
         else:
-            self.toast(NO_GRAPH, "warning")
+            self.toast(_NO_GRAPH, "warning")
 
     # Finding keys
 
     async def action_help(self) -> None:
-        pane_name = PANE_NAMES[str(self.panes.active.id)]
+        pane_name = _PANE_NAMES[str(self.panes.active.id)]
         item = self.selection.item
         usable = [] if self.read_only else keys_that_decide(self.selection, self.actions.prompts)
         brief = partial(glance, item, usable, self.read_only)

@@ -20,8 +20,8 @@ from spectask_tui.review.decisions import can_be_approved_to_land
 from spectask_tui.views.board import Board
 from spectask_tui.widgets.panes import Panes
 
-LEFT_TO_HELP = ("s", "A")  # they nearly always apply, and are seldom wanted
-JUDGING = ("a", "r", "v", "c")
+_LEFT_TO_HELP = ("s", "A")  # they nearly always apply, and are seldom wanted
+_JUDGING = ("a", "r", "v", "c")
 
 
 def usable_keys(
@@ -36,7 +36,7 @@ def usable_keys(
         selection.marked or (isinstance(item, Author) and item.waits_to_land)
     )
     keys = [
-        key for key in keys if key not in LEFT_TO_HELP and not (key == "L" and has_nothing_to_land)
+        key for key in keys if key not in _LEFT_TO_HELP and not (key == "L" and has_nothing_to_land)
     ]
     if selection.key != last_decided(selection.board.snapshot, selection.board.entries):
         keys = [key for key in keys if key != "U"]
@@ -51,7 +51,7 @@ def usable_keys(
     if request and not any(each.kind == InboxKind.LAND for each in board.inbox_of(selection.key)):
         rest = [key for key in keys if key not in ("L", "D")]
         keys = ["L", "D", *rest] if request.is_closed and "L" in keys else ["D", *rest]
-    if keys[:1] == ["a"] and item and not selection.marked and lands_when_approved(item, board):
+    if keys[:1] == ["a"] and item and not selection.marked and _lands_when_approved(item, board):
         keys = list(dict.fromkeys(["a", "L", *keys]))
     if selection.key in board.handed_out or any(
         each.is_live for each in agents_for(board.snapshot, selection.key)
@@ -75,7 +75,7 @@ def usable_keys(
     return [*keys[:3], *reading, *keys[3:]]
 
 
-def lands_when_approved(item: Item, board: Board) -> bool:
+def _lands_when_approved(item: Item, board: Board) -> bool:
     is_under_git = any(each.branch for each in board.snapshot.workspaces if each.root == item.root)
     return is_under_git and not item.task_id and can_be_approved_to_land(item)
 
@@ -83,7 +83,7 @@ def lands_when_approved(item: Item, board: Board) -> bool:
 def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
     """The one that the inbox asks for comes first."""
     item = selection.item
-    keys = action_keys(selection.targets())
+    keys = _action_keys(selection.targets())
     if item is None or selection.marked:
         are_unstarted = all(each.status == RunStatus.PENDING for each in selection.targets())
         return ["H", *keys] if selection.marked and are_unstarted else keys
@@ -99,8 +99,8 @@ def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
     is_queued = item.key in selection.board.backlog.waiting
     if has_ready_tasks or is_queued or not refusal_of(selection.board.snapshot, item, time.time()):
         first.append("H")
-    if not any(key in JUDGING for key in first):  # the work is not up for judgement yet
-        keys.sort(key=lambda key: key in JUDGING)
+    if not any(key in _JUDGING for key in first):  # the work is not up for judgement yet
+        keys.sort(key=lambda key: key in _JUDGING)
     return list(dict.fromkeys([*first, *keys]))
 
 
@@ -114,7 +114,7 @@ def keys_that_go_on(panes: Panes, selection: Selection, read_only: bool) -> list
     return resuming or ([] if read_only else ["+"])
 
 
-def action_keys(items: list[Item]) -> list[str]:
+def _action_keys(items: list[Item]) -> list[str]:
     """Of the actions that at least one of the items accepts."""
     return [
         action.key

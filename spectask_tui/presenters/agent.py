@@ -12,7 +12,7 @@ from spectask_tui.views import blocks
 from spectask_tui.views.blocks import Block, fact, text
 from spectask_tui.views.board import Board
 
-EXPLANATIONS = {
+_EXPLANATIONS = {
     AgentState.UNKNOWN: "Its host has reported nothing for a while. It may have been interrupted.",
     AgentState.LOST: "Its process has gone without a word.",
 }
@@ -37,7 +37,7 @@ class AgentPresenter(Presenter[AgentItem]):
         self, item: AgentItem, tab: str, board: Board, now: float, outdated: Outdated
     ) -> list[Block]:
         page = blocks.attention(item, board.inbox_of(item.key), now)
-        if explanation := EXPLANATIONS.get(item.state):
+        if explanation := _EXPLANATIONS.get(item.state):
             page.append(text(explanation, "muted"))
         if (hold := item.hold) and (hold.is_cancel or hold.inherited_from):
             whose = f"Its {hold.inherited_from} is" if hold.inherited_from else "It is"
@@ -56,10 +56,10 @@ class AgentPresenter(Presenter[AgentItem]):
         return [(item.heading, "")]
 
     def row_style(self, item: AgentItem) -> StatusStyle:
-        return style_of(item)
+        return _style_of(item)
 
     def status_names(self, item: AgentItem) -> list[str]:
-        return [item.status, style_of(item).word]
+        return [item.status, _style_of(item).word]
 
     def search_texts(self, item: AgentItem) -> list[str]:
         return [
@@ -72,7 +72,7 @@ class AgentPresenter(Presenter[AgentItem]):
         ]
 
 
-def style_of(agent: AgentItem) -> StatusStyle:
+def _style_of(agent: AgentItem) -> StatusStyle:
     """A hold is the person's word, and not a state: the agent may still be reading."""
     if agent.hold and agent.is_live and not agent.prompt:
         return style_of_status(agent.hold.status)
@@ -80,7 +80,7 @@ def style_of(agent: AgentItem) -> StatusStyle:
 
 
 def badge_of(agent: AgentItem) -> Line:
-    glyph, word, style = style_of(agent)
+    glyph, word, style = _style_of(agent)
     return [(f"{glyph} {word}", style)]
 
 

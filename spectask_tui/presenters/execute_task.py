@@ -37,7 +37,7 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
     def page(
         self, item: ExecuteTaskItem, tab: str, board: Board, now: float, outdated: Outdated
     ) -> list[Block]:
-        return overview(item, board, now, outdated)
+        return _overview(item, board, now, outdated)
 
     def evidence(
         self, item: ExecuteTaskItem, preview: Preview, width: int, now: float, outdated: Outdated
@@ -47,7 +47,7 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
             *fact("Last error", item.task.last_error, "bad"),
             *fact("About", item.task.description),
             *fact("Writes", abridged(item.task.files_write)),
-            *criteria(item, now, outdated),
+            *_criteria(item, now, outdated),
         ]
 
     def due_documents(self, item: ExecuteTaskItem) -> list[str]:
@@ -63,21 +63,21 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
         return [*super().status_names(item), item.task.status]
 
 
-def overview(item: ExecuteTaskItem, board: Board, now: float, outdated: Outdated) -> list[Block]:
+def _overview(item: ExecuteTaskItem, board: Board, now: float, outdated: Outdated) -> list[Block]:
     task = item.task
     waiting = board.inbox_of(item.key)
     page: list[Block] = [] if waiting else [Para(badge(item.status))]  # else the reason says it
     page += blocks.attention(item, waiting, now)
     page += blocks.hold(item)
     page += blocks.agents(item, board) or fact("Agent", task.claimed_by)
-    page += fact("Started", started(item, now))
+    page += fact("Started", _started(item, now))
     if task.rejection:
         page += fact("Rejected", f"by {task.rejection.by}") + blocks.said(
             item, task.rejection.comment, task.rejection.time
         )
     if not any(task.last_error in each.reason for each in waiting):
         page += fact("Last error", task.last_error, "bad")
-    page += edges(item)
+    page += _edges(item)
     page += fact("About", task.description)
     page += fact("Writes", abridged(task.files_write))
     page += fact("Changed", abridged(task.files_changed))
@@ -86,10 +86,10 @@ def overview(item: ExecuteTaskItem, board: Board, now: float, outdated: Outdated
             page += fact("Locks", f"{file}, awaited by {abridged(waiters)}", "warn")
         else:
             page += fact("Locks", file)
-    return page + criteria(item, now, outdated) + blocks.decisions(item, board, now)
+    return page + _criteria(item, now, outdated) + blocks.decisions(item, board, now)
 
 
-def criteria(item: ExecuteTaskItem, now: float, outdated: Outdated) -> list[Block]:
+def _criteria(item: ExecuteTaskItem, now: float, outdated: Outdated) -> list[Block]:
     page = section("Criteria", capped([text(each, lead="· ") for each in item.task.criteria], 40))
     checks = item.latest_checks()
     commands: list[Block] = []
@@ -100,7 +100,7 @@ def criteria(item: ExecuteTaskItem, now: float, outdated: Outdated) -> list[Bloc
     return page + section("Test commands", capped(commands, 200))
 
 
-def started(item: ExecuteTaskItem, now: float) -> str:
+def _started(item: ExecuteTaskItem, now: float) -> str:
     task = item.task
     facts = [ago(task.started_at, now)] if task.started_at else []
     if task.retry_count:
@@ -108,7 +108,7 @@ def started(item: ExecuteTaskItem, now: float) -> str:
     return ", ".join(facts)
 
 
-def edges(item: ExecuteTaskItem) -> list[Block]:
+def _edges(item: ExecuteTaskItem) -> list[Block]:
     task = item.task
     graph = item.owner.graph
     needed = (f"{each} ({style_of_status(graph.status(each)).word})" for each in task.depends)

@@ -10,7 +10,7 @@ from spectask_tui.views import blocks
 from spectask_tui.views.blocks import GAP, Block, Para, text
 from spectask_tui.views.board import Board
 
-FIRST_KEYS = ("command", "cmd")
+_FIRST_KEYS = ("command", "cmd")
 
 
 class HostPromptPresenter(Presenter[HostPromptItem]):
@@ -38,10 +38,10 @@ class HostPromptPresenter(Presenter[HostPromptItem]):
         request = item.request
         place = (f" in {short_path(request.cwd)}", "muted")
         page: list[Block] = [GAP, Para([(request.tool, "bold"), place])]
-        for key in sorted(request.params, key=lambda key: key not in FIRST_KEYS):
+        for key in sorted(request.params, key=lambda key: key not in _FIRST_KEYS):
             value = request.params[key]
             whole = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            style = "warn bold" if key in FIRST_KEYS else ""
+            style = "warn bold" if key in _FIRST_KEYS else ""
             page.append(Para([(key, "muted")]))
             page += [Para([(line, style)], [("│ ", "faint")]) for line in whole.split("\n")]
         return page

@@ -17,7 +17,7 @@ from spectask_tui.presenters.unreadable import (
 )
 from spectask_tui.presenters.workflow import WorkflowPresenter
 
-PRESENTERS: tuple[Presenter[Any], ...] = (
+_PRESENTERS: tuple[Presenter[Any], ...] = (
     RunPresenter(),
     WorkflowPresenter(),
     ExecuteTaskPresenter(),
@@ -29,7 +29,7 @@ PRESENTERS: tuple[Presenter[Any], ...] = (
     AgentPresenter(),
     HostPromptPresenter(),
 )
-BY_KIND = {presenter.kind: presenter for presenter in PRESENTERS}
+BY_KIND = {presenter.kind: presenter for presenter in _PRESENTERS}
 
 
 def presenter_of(item: Item) -> Presenter[Item]:

@@ -28,13 +28,13 @@ from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, t
 from spectask_tui.views.board import Board
 from spectask_tui.views.changes import where
 
-STEPS = "Steps"
-VERIFY = "Verify"
-STEPS_IN_OVERVIEW = 10
-MOST_STEPS = 500
-MOST_CRITERIA = 200
-LATEST_ERRORS = 5
-BRIEF_LENGTH = 1_000
+_STEPS = "Steps"
+_VERIFY = "Verify"
+_STEPS_IN_OVERVIEW = 10
+_MOST_STEPS = 500
+_MOST_CRITERIA = 200
+_LATEST_ERRORS = 5
+_BRIEF_LENGTH = 1_000
 
 
 class RunPresenter(Presenter[RunItem]):
@@ -43,7 +43,7 @@ class RunPresenter(Presenter[RunItem]):
     has_long_evidence = False
 
     def tabs(self, item: RunItem) -> list[str]:
-        return [OVERVIEW, CHANGES, STEPS, VERIFY, DOCUMENTS, TIMELINE]
+        return [OVERVIEW, CHANGES, _STEPS, _VERIFY, DOCUMENTS, TIMELINE]
 
     def status_line(self, item: RunItem, width: int, now: float) -> Line:
         line = badge(shown_status(item))
@@ -59,17 +59,17 @@ class RunPresenter(Presenter[RunItem]):
     def page(
         self, item: RunItem, tab: str, board: Board, now: float, outdated: Outdated
     ) -> list[Block]:
-        if tab == STEPS:
-            return steps_page(item, now)
-        if tab == VERIFY:
-            return verification_page(item, now, outdated)
+        if tab == _STEPS:
+            return _steps_page(item, now)
+        if tab == _VERIFY:
+            return _verification_page(item, now, outdated)
         task = board.snapshot.workspace_of(item).task_holding(item.file)
-        return overview(item, task, board, now, outdated)
+        return _overview(item, task, board, now, outdated)
 
     def evidence(
         self, item: RunItem, preview: Preview, width: int, now: float, outdated: Outdated
     ) -> list[Block]:
-        listed = criteria(item, now, outdated, with_output=False) + unanswered(item)
+        listed = _criteria(item, now, outdated, with_output=False) + _unanswered(item)
         blocked_by = [text(each.reason, "warn", "■ ", "warn") for each in item.run.blocks[:20]]
         return blocks.attention(item, [], now) + blocked_by + section("Criteria", listed)
 
@@ -86,33 +86,33 @@ class RunPresenter(Presenter[RunItem]):
         return [*super().search_texts(item), item.run.assigned_to]
 
 
-def overview(
+def _overview(
     item: RunItem, task: Task | None, board: Board, now: float, outdated: Outdated
 ) -> list[Block]:
     run = item.run
     waiting = board.inbox_of(item.key)
-    results = capped(criteria(item, now, outdated, with_output=False), 40)
+    results = capped(_criteria(item, now, outdated, with_output=False), 40)
     alerts = [alert for alert, _ in reversed(effects_of(run.events, "alert")[-3:])]
     outputs: list[Block] = [text(relative(path, item.folder), lead="· ") for path in run.outputs]
     return [
         *blocks.attention(item, waiting, now),
         *blocks.hold(item),
         *blocks.agents(item, board),
-        *blockers(run, is_told=any(each.kind == InboxKind.BLOCKED for each in waiting)),
-        *(brief(item) if not run.steps else ()),
-        *nearby_steps(item),
-        *section("Verification", results, verdict_words(item, now)),
+        *_blockers(run, is_told=any(each.kind == InboxKind.BLOCKED for each in waiting)),
+        *(_brief(item) if not run.steps else ()),
+        *_nearby_steps(item),
+        *section("Verification", results, _verdict_words(item, now)),
         *errors(run),
         *section("Alerts", [text(alert.summary, "warn", "! ", "warn") for alert in alerts]),
         *section("Outputs", capped(outputs, 20)),
-        *(relatives(item, task) if task else ()),
+        *(_relatives(item, task) if task else ()),
         *blocks.decisions(item, board, now),
         GAP,
         *fact("Folder", relative(item.folder, item.root), "muted"),
     ]
 
 
-def blockers(run: Run, *, is_told: bool) -> list[Block]:
+def _blockers(run: Run, *, is_told: bool) -> list[Block]:
     """`is_told` if the reasons head the page already."""
     if is_told and len(run.blocks) == 1:
         return [] if run.hold else fact("Blocked by", run.blocks[0].task)
@@ -120,25 +120,25 @@ def blockers(run: Run, *, is_told: bool) -> list[Block]:
     return section("Blocked by", lines)
 
 
-def brief(item: RunItem) -> list[Block]:
+def _brief(item: RunItem) -> list[Block]:
     """Until there are steps, it is all that says what the task is."""
     read = read_document(f"{item.task_dir}/brief.md")
-    return [] if read.problem else section("Brief", [text(read.text.strip()[:BRIEF_LENGTH])])
+    return [] if read.problem else section("Brief", [text(read.text.strip()[:_BRIEF_LENGTH])])
 
 
-def nearby_steps(item: RunItem) -> list[Block]:
+def _nearby_steps(item: RunItem) -> list[Block]:
     steps = item.run.steps
     unfinished = (index for index, step in enumerate(steps) if step.status not in FINISHED_STEP)
     current = next(unfinished, len(steps))
-    first = max(0, min(current - 3, len(steps) - STEPS_IN_OVERVIEW))
-    shown = [step_line(item, step) for step in steps[first : first + STEPS_IN_OVERVIEW]]
+    first = max(0, min(current - 3, len(steps) - _STEPS_IN_OVERVIEW))
+    shown = [_step_line(item, step) for step in steps[first : first + _STEPS_IN_OVERVIEW]]
     note = f"{len(shown)} of {len(steps)} shown" if len(shown) < len(steps) else ""
     return section("Steps", shown, note)
 
 
 def errors(run: Run) -> list[Block]:
     lines = []
-    for error in reversed(run.errors[-LATEST_ERRORS:]):
+    for error in reversed(run.errors[-_LATEST_ERRORS:]):
         words = error.message
         if error.retry_count:
             words += f" (retried {counted(error.retry_count, 'time')})"
@@ -147,7 +147,7 @@ def errors(run: Run) -> list[Block]:
     return section("Errors", lines, note)
 
 
-def relatives(item: RunItem, task: Task) -> list[Block]:
+def _relatives(item: RunItem, task: Task) -> list[Block]:
     def listed(items: list[Item]) -> list[Block]:
         lines: list[Block] = [
             Para([(f"{each.target}  ", ""), *badge(shown_status(each))], [("  ", "")])
@@ -162,7 +162,7 @@ def relatives(item: RunItem, task: Task) -> list[Block]:
     ]
 
 
-def step_line(item: RunItem, step: Step) -> Para:
+def _step_line(item: RunItem, step: Step) -> Para:
     is_current = item.status == RunStatus.RUNNING and step.id == item.run.progress.current_step
     marker = style_of_status(RunStatus.RUNNING if is_current else step.status)
     body = [(step.title, "bold" if is_current else "")]
@@ -173,10 +173,10 @@ def step_line(item: RunItem, step: Step) -> Para:
     return Para(body, [(f"{marker.glyph} ", marker.style), (f"{step.id[:12]} ", "muted")])
 
 
-def steps_page(item: RunItem, now: float) -> list[Block]:
+def _steps_page(item: RunItem, now: float) -> list[Block]:
     page: list[Block] = []
-    for step in item.run.steps[:MOST_STEPS]:
-        page.append(step_line(item, step))
+    for step in item.run.steps[:_MOST_STEPS]:
+        page.append(_step_line(item, step))
         if step.content:
             page.append(text(step.content, lead="  "))
         page += fact("  Approach", step.approach)
@@ -185,12 +185,12 @@ def steps_page(item: RunItem, now: float) -> list[Block]:
         if step.completed_at:
             page += fact("  Finished", ago(step.completed_at, now))
         page.append(GAP)
-    if len(item.run.steps) > MOST_STEPS:
-        page.append(text(f"… and {len(item.run.steps) - MOST_STEPS:,} more", "muted"))
+    if len(item.run.steps) > _MOST_STEPS:
+        page.append(text(f"… and {len(item.run.steps) - _MOST_STEPS:,} more", "muted"))
     return page or [text("No steps are planned yet.", "muted")]
 
 
-def verdict_words(item: RunItem, now: float) -> str:
+def _verdict_words(item: RunItem, now: float) -> str:
     verdict = item.run.verification
     if not verdict.verified_at:
         return "no verdict yet"
@@ -198,7 +198,7 @@ def verdict_words(item: RunItem, now: float) -> str:
     return f"{verdict.status}{by}, {ago(verdict.verified_at, now)}"
 
 
-def criteria(item: RunItem, now: float, outdated: Outdated, *, with_output: bool) -> list[Block]:
+def _criteria(item: RunItem, now: float, outdated: Outdated, *, with_output: bool) -> list[Block]:
     judged = {effect.subject: event for effect, event in effects_of(item.events, "criterion")}
     checks = item.latest_checks()
     page: list[Block] = []
@@ -207,7 +207,7 @@ def criteria(item: RunItem, now: float, outdated: Outdated, *, with_output: bool
     # Once the rework has criteria of its own, those that had passed before are only named.
     replaced = [each for each in earlier if each.result == Result.PASSED]
     replaced = replaced if len(earlier) < len(all_criteria) else []
-    for each in (each for each in all_criteria[:MOST_CRITERIA] if each not in replaced):
+    for each in (each for each in all_criteria[:_MOST_CRITERIA] if each not in replaced):
         marker = style_of_status(each.result)
         event = judged.get(each.criterion)
         source = f" by {event.actor}" if event and event.is_decision else ", claimed"
@@ -221,7 +221,7 @@ def criteria(item: RunItem, now: float, outdated: Outdated, *, with_output: bool
             page += blocks.command_with_check(
                 each.command, check, now, outdated, with_output=with_output
             )
-    if (more := len(item.run.verification.criteria) - MOST_CRITERIA) > 0:
+    if (more := len(item.run.verification.criteria) - _MOST_CRITERIA) > 0:
         page.append(text(f"… and {more:,} more", "muted"))
     if replaced:
         names = abridged((each.criterion for each in replaced), "; ", 3)
@@ -229,18 +229,20 @@ def criteria(item: RunItem, now: float, outdated: Outdated, *, with_output: bool
     return page
 
 
-def unanswered(item: RunItem) -> list[Block]:
+def _unanswered(item: RunItem) -> list[Block]:
     """It reads the brief, so it is not for a page that every move of the cursor builds."""
     remark = ("  in the brief; no result", "warn")
     lacking = criteria_without_result(item.task_dir, item.run)
-    return capped([Para([(each, ""), remark], [("· ", "warn")]) for each in lacking], MOST_CRITERIA)
+    return capped(
+        [Para([(each, ""), remark], [("· ", "warn")]) for each in lacking], _MOST_CRITERIA
+    )
 
 
-def verification_page(item: RunItem, now: float, outdated: Outdated) -> list[Block]:
-    listed = criteria(item, now, outdated, with_output=True)
+def _verification_page(item: RunItem, now: float, outdated: Outdated) -> list[Block]:
+    listed = _criteria(item, now, outdated, with_output=True)
     if not listed:
         words = "The agent has recorded no criterion yet. Press v to judge the run yourself."
-        return [text(words, "muted"), *unanswered(item)]
-    listed += unanswered(item)
+        return [text(words, "muted"), *_unanswered(item)]
+    listed += _unanswered(item)
     hint = "Claimed is the agent's word. Checked means that its command was run from here, with c."
-    return [*section("Verification", listed, verdict_words(item, now)), GAP, text(hint, "muted")]
+    return [*section("Verification", listed, _verdict_words(item, now)), GAP, text(hint, "muted")]

@@ -27,10 +27,10 @@ from spectask_tui.views import blocks
 from spectask_tui.views.blocks import GAP, Block, Para, capped, fact, section, text
 from spectask_tui.views.board import Board
 
-SHORT_NAMES = {"architecture": "arch", "execute": "exec"}
-DRAWN_CELLS = 1_000_000
-DRAWN_UP_TO = 300  # execute tasks, in an approval
-BOXES_UP_TO = 30
+_SHORT_NAMES = {"architecture": "arch", "execute": "exec"}
+_DRAWN_CELLS = 1_000_000
+_DRAWN_UP_TO = 300  # execute tasks, in an approval
+_BOXES_UP_TO = 30
 
 
 class WorkflowPresenter(Presenter[WorkflowItem]):
@@ -51,8 +51,8 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
             *blocks.attention(item, board.inbox_of(item.key), now),
             *blocks.hold(item),
             *blocks.agents(item, board),
-            *graph_facts(item),
-            *changes_since_approval(item),
+            *_graph_facts(item),
+            *_changes_since_approval(item),
             *section("Approvals", approvals(item, now)),
             *blocks.decisions(item, board, now),
             *section("Phases", phases(item)),
@@ -64,8 +64,8 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
         self, item: WorkflowItem, preview: Preview, width: int, now: float, outdated: Outdated
     ) -> list[Block]:
         if preview.reviewed:
-            return gate_review(item, preview.subject, preview.reviewed, width)
-        return graph_facts(item)
+            return _gate_review(item, preview.subject, preview.reviewed, width)
+        return _graph_facts(item)
 
     def due_documents(self, item: WorkflowItem) -> list[str]:
         gate = item.assessment.phase_to_judge
@@ -94,12 +94,12 @@ def phase_strip(item: WorkflowItem, width: int) -> Line:
     """Names give way as the room shrinks, the current phase's last."""
     current = item.workflow.effective_phase
     whole = {name: f" {plain_names(name)}" for name in item.workflow.phases}
-    short = {name: SHORT_NAMES.get(name) or plain_names(name) for name in whole}
+    short = {name: _SHORT_NAMES.get(name) or plain_names(name) for name in whole}
     only_current = {name: whole[name] if name == current else "" for name in whole}
     for link, labels in ((" ─ ", whole), ("  ", whole), (" ", short), (" ", only_current)):
         line: Line = []
         for name, label in labels.items():
-            marker = phase_style(item, name)
+            marker = _phase_style(item, name)
             style = f"{marker.style} bold" if name == current else marker.style
             line += [(link, "faint"), (marker.glyph + label, style)]
         if width_of(line[1:]) <= width:
@@ -107,7 +107,7 @@ def phase_strip(item: WorkflowItem, width: int) -> Line:
     return line[1:]
 
 
-def phase_style(item: WorkflowItem, name: str) -> StatusStyle:
+def _phase_style(item: WorkflowItem, name: str) -> StatusStyle:
     phase = item.workflow.phases[name]
     if name in item.assessment.changed:
         return style_of_status(phase.status)._replace(glyph="◇", style="warn")
@@ -117,7 +117,7 @@ def phase_style(item: WorkflowItem, name: str) -> StatusStyle:
     return style_of_status(phase.status)
 
 
-def graph_facts(item: WorkflowItem) -> list[Block]:
+def _graph_facts(item: WorkflowItem) -> list[Block]:
     page: list[Block] = []
     counts: Line = []
     for state, count in Counter(map(item.graph.state, item.workflow.tasks)).items():
@@ -132,7 +132,7 @@ def graph_facts(item: WorkflowItem) -> list[Block]:
     return page + fact("Locks", abridged(locks, most=8))
 
 
-def changes_since_approval(item: WorkflowItem) -> list[Block]:
+def _changes_since_approval(item: WorkflowItem) -> list[Block]:
     page: list[Block] = []
     for gate in item.assessment.changed:
         if judgement := item.workflow.last_judgement(gate):
@@ -145,7 +145,7 @@ def changes_since_approval(item: WorkflowItem) -> list[Block]:
 def phases(item: WorkflowItem) -> list[Block]:
     page: list[Block] = []
     for name, phase in item.workflow.phases.items():
-        glyph, word, style = phase_style(item, name)
+        glyph, word, style = _phase_style(item, name)
         line = [(f"{glyph} {word}", style)]
         if phase.status == PhaseStatus.BLOCKED and phase.blocked_by:
             awaited = (
@@ -182,7 +182,7 @@ def approvals(item: WorkflowItem, now: float) -> list[Block]:
     return page
 
 
-def gate_review(item: WorkflowItem, gate: str, reviewed: Reviewed, width: int) -> list[Block]:
+def _gate_review(item: WorkflowItem, gate: str, reviewed: Reviewed, width: int) -> list[Block]:
     page: list[Block] = []
     parts = [os.path.basename(document.path) for document in reviewed.documents]
     if reviewed.graph:
@@ -190,17 +190,17 @@ def gate_review(item: WorkflowItem, gate: str, reviewed: Reviewed, width: int) -
     if parts:
         page.append(text(f"Your decision is on {' and '.join(parts)}, as shown here.", "muted"))
     if judgement := item.workflow.last_judgement(gate):
-        page += changes_since_judgement(item, judgement, reviewed)
+        page += _changes_since_judgement(item, judgement, reviewed)
     for document in reviewed.documents:
         heading = text(os.path.basename(document.path), "muted", "── ", "faint")
         page += [GAP, heading, *blocks.document(document, item.root)]
     if gate == "plan":
-        graph = graph_review(item, width) or [text("No graph is loaded yet.", "muted")]
+        graph = _graph_review(item, width) or [text("No graph is loaded yet.", "muted")]
         page += section("Graph", graph)
     return page
 
 
-def changes_since_judgement(
+def _changes_since_judgement(
     item: WorkflowItem, judgement: Approval, reviewed: Reviewed
 ) -> list[Block]:
     since = "your rejection" if judgement.decision == Verdict.REJECTED else "approval"
@@ -215,14 +215,14 @@ def changes_since_judgement(
     return section(f"Changed since {since}", changes)
 
 
-def graph_review(item: WorkflowItem, width: int) -> list[Block]:
+def _graph_review(item: WorkflowItem, width: int) -> list[Block]:
     tasks = item.workflow.tasks
     page: list[Block] = []
-    if 0 < len(tasks) <= DRAWN_UP_TO:
+    if 0 < len(tasks) <= _DRAWN_UP_TO:
         layout = lay_out(item.graph, compact=False)
-        if layout.width > width or len(tasks) > BOXES_UP_TO:
+        if layout.width > width or len(tasks) > _BOXES_UP_TO:
             layout = lay_out(item.graph, compact=True)
-        if layout.width * layout.height <= DRAWN_CELLS:
+        if layout.width * layout.height <= _DRAWN_CELLS:
             page += [Para(line, wraps=False) for line in Drawing(layout, item.graph).lines()]
         else:
             page.append(text("Too many edges to draw here. The Graph tab draws them.", "muted"))

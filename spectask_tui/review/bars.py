@@ -18,7 +18,7 @@ from spectask_tui.text import Line, spread, width_of
 from spectask_tui.views.blocks import dotted
 from spectask_tui.views.changes import where
 
-DECISION_KEYS: dict[str, tuple[str, str]] = {
+_DECISION_KEYS: dict[str, tuple[str, str]] = {
     Act.APPROVE: ("a", "approve"),
     Act.VERIFY: ("a", "verify"),
     Act.REJECT: ("r", "send back"),
@@ -43,16 +43,16 @@ def header(job: Job, item: Item, material: Material, comments: int, width: int) 
 
 def hints(keys: dict[str, str], width: int, *, has_help: bool) -> Line:
     """The last keys are the first to go where there is no room for all."""
-    right = hint("?", "keys") + hint("Esc", "later") if has_help else []
+    right = _hint("?", "keys") + _hint("Esc", "later") if has_help else []
     left: Line = []
     for key, does in keys.items():
-        if width_of(left + hint(key, does) + right) > width:
+        if width_of(left + _hint(key, does) + right) > width:
             break
-        left += hint(key, does)
+        left += _hint(key, does)
     return spread(left, right, width)
 
 
-def hint(key: str, does: str) -> Line:
+def _hint(key: str, does: str) -> Line:
     return [(f" {key}", "accent bold"), (f" {does} ", "")]
 
 
@@ -70,17 +70,17 @@ def prompt_keys(commented: LineComment | None) -> dict[str, str]:
 
 
 def comment_keys(action: Action, panes: ReviewPanes, comments: int, does: str) -> dict[str, str]:
-    does = does or action.confirm_label or DECISION_KEYS[action.name][1]
+    does = does or action.confirm_label or _DECISION_KEYS[action.name][1]
     keys = {
         "Enter": f"{does} with {counted(comments, 'comment')}" if comments else does,
         "Esc": "later",
         "Tab": "comment on lines",
         "PgDn": "more",
     }
-    return keys | source_key(panes)
+    return keys | _source_key(panes)
 
 
-def source_key(panes: ReviewPanes) -> dict[str, str]:
+def _source_key(panes: ReviewPanes) -> dict[str, str]:
     if panes.file and panes.file.can_be_rendered:
         return {SOURCE.shown: "rendered" if panes.in_lines else SOURCE.label}
     has_document = any(each.can_be_rendered for each in panes.material.files)
@@ -107,7 +107,7 @@ def reading_keys(
         keys["c"] = "comment"
     if code.pattern or any(each.has_changed for each in panes.material.files):
         keys["n"] = "next match" if code.pattern else "next change"
-    keys |= dict(DECISION_KEYS[each.name] for each in decisions[:2])
+    keys |= dict(_DECISION_KEYS[each.name] for each in decisions[:2])
     keys |= {"L": "land"} if can_land else {}
     material = panes.material
     if material.was_reviewed or material.span.turn:
@@ -117,7 +117,7 @@ def reading_keys(
         keys["< >"] = "turns"
     if decisions and panes.file and panes.file.change:
         keys |= {"e": "edit", "d": "drop the file" if panes.files.is_in_focus else "drop"}
-    keys |= source_key(panes) | {"[ ]": "files"}
+    keys |= _source_key(panes) | {"[ ]": "files"}
     if decisions and row:
         keys["v"] = "select"
     return keys | {"Space": "seen", "/": "search"}

@@ -17,9 +17,9 @@ from spectask_tui.textual_internals import set_row_count
 from spectask_tui.widgets.base import Lines
 from spectask_tui.widgets.painter import painter_of
 
-BOTH_NUMBERS_FROM = 80  # cells
+_BOTH_NUMBERS_FROM = 80  # cells
 SIDE_BY_SIDE_FROM = 100
-MARGIN = 3  # rows kept in view around the cursor
+_MARGIN = 3  # rows kept in view around the cursor
 READING = Listing("", [], problem="Reading…")
 
 
@@ -93,7 +93,7 @@ class CodeView(Lines):
 
     @property
     def has_both_numbers(self) -> bool:
-        is_wide = self.laid_out_for >= BOTH_NUMBERS_FROM
+        is_wide = self.laid_out_for >= _BOTH_NUMBERS_FROM
         return self.listing.is_code and is_wide and not self.side_width
 
     @property
@@ -111,7 +111,7 @@ class CodeView(Lines):
     def lay_out(self) -> None:
         """The cursor stays on its line."""
         at = self.row.at if self.row else -1
-        self.laid_out_for = self.size.width or self.laid_out_for or BOTH_NUMBERS_FROM
+        self.laid_out_for = self.size.width or self.laid_out_for or _BOTH_NUMBERS_FROM
         width = max(10, self.laid_out_for - self.gutter_width - 1)
         opened = None if self.is_unfolded else self.opened
         side = self.side_width and self.side_width - self.gutter_width
@@ -159,14 +159,14 @@ class CodeView(Lines):
             row = self.row_of(index)
         height = self.visible_size.height
         end = max(row + 1, self.row_of(self.listing.hunk_at(index).stop))
-        if row < self.scroll_offset.y or end + MARGIN > self.scroll_offset.y + height:
-            above = max(MARGIN, min(height // 3, height - MARGIN - (end - row)))
+        if row < self.scroll_offset.y or end + _MARGIN > self.scroll_offset.y + height:
+            above = max(_MARGIN, min(height // 3, height - _MARGIN - (end - row)))
             self.jump(y=max(0, row - above))
         self.go_to(row)
 
     def keep_in_view(self) -> None:
         if height := self.visible_size.height:
-            margin = min(MARGIN, (height - 1) // 2)
+            margin = min(_MARGIN, (height - 1) // 2)
             top = min(self.scroll_offset.y, self.cursor - margin)
             top = max(top, self.cursor + margin + 1 - height)
             self.jump(y=max(0, min(top, len(self.rows) - height)))
@@ -175,7 +175,7 @@ class CodeView(Lines):
         """A line that is wrapped, or a comment, is one step, unless it would leave rows unseen."""
         row = max(0, min(self.cursor + rows, len(self.rows) - 1))
         step = 1 if rows > 0 else -1
-        ahead = range(row, len(self.rows) if rows > 0 else -1, step)[: MARGIN + 1]
+        ahead = range(row, len(self.rows) if rows > 0 else -1, step)[: _MARGIN + 1]
         self.go_to(next((each for each in ahead if self.rows and not self.rows[each].goes_on), row))
 
     def move_pages(self, pages: int) -> None:

@@ -11,15 +11,15 @@ from spectask_core.supervision.actions.on_prompts import PROMPT_ACTIONS
 from spectask_core.traits import Act
 from spectask_core.wording import plain_names
 
-STAND_INS: dict[str, str] = {Act.APPROVE: Act.VERIFY, Act.REJECT: Act.REOPEN}
+_STAND_INS: dict[str, str] = {Act.APPROVE: Act.VERIFY, Act.REJECT: Act.REOPEN}
 
 
-def action_named(name: str, item: Item) -> Action:
+def _action_named(name: str, item: Item) -> Action:
     return (PROMPT_ACTIONS if isinstance(item, HostPromptItem) else {}).get(name) or ACTIONS[name]
 
 
 def why_not(name: str, item: Item, *, is_gate: bool) -> str:
-    if refusal := action_named(name, item).refusal(item):
+    if refusal := _action_named(name, item).refusal(item):
         return plain_names(refusal.message)
     workflow = workflow_of(item)
     is_midway = workflow is item and workflow.assessment.reason != Reason.SIGN_OFF
@@ -30,9 +30,9 @@ def why_not(name: str, item: Item, *, is_gate: bool) -> str:
 
 def nearest(name: str, item: Item, *, is_gate: bool) -> Action | None:
     """That action, or the one that stands in where it does not apply."""
-    names = (name, STAND_INS.get(name, name))
+    names = (name, _STAND_INS.get(name, name))
     usable = (each for each in names if not why_not(each, item, is_gate=is_gate))
-    return next((action_named(each, item) for each in usable), None)
+    return next((_action_named(each, item) for each in usable), None)
 
 
 def offered(item: Item, *, is_gate: bool) -> list[Action]:

@@ -32,14 +32,14 @@ class Drafting:
         self.update(replace(self.draft, comment=text))
 
     def text_at(self, lines: LineComment) -> str:
-        return next((each.text for each in self.draft.comments if same_lines(each, lines)), "")
+        return next((each.text for each in self.draft.comments if _same_lines(each, lines)), "")
 
     def write(self, lines: LineComment, text: str) -> None:
         """The same lines have one comment, and an empty text removes it."""
-        comments = [each for each in self.draft.comments if not same_lines(each, lines)]
+        comments = [each for each in self.draft.comments if not _same_lines(each, lines)]
         if text:
             comments.append(replace(lines, text=text))
-            if any(same_lines(each, lines) for each in self.gone):
+            if any(_same_lines(each, lines) for each in self.gone):
                 self.gone.add(comments[-1])
         self.update(replace(self.draft, comments=tuple(comments)))
 
@@ -62,5 +62,5 @@ class Drafting:
         self.update(replace(self.draft, seen=others | {file.key: file.version} if seen else others))
 
 
-def same_lines(one: LineComment, other: LineComment) -> bool:
+def _same_lines(one: LineComment, other: LineComment) -> bool:
     return replace(one, text="") == replace(other, text="")

@@ -13,7 +13,7 @@ from spectask_tui.text import Line, spread, width_of
 from spectask_tui.widgets.rows import Rows
 
 OVERVIEW = "\0overview"
-COUNTS_FROM = 24  # cells
+_COUNTS_FROM = 24  # cells
 
 
 class Entry(NamedTuple):
@@ -74,15 +74,15 @@ class FileList(Rows[Entry]):
         right: Line = []
         if row.comments:
             right.append((f" ✎{row.comments}", "accent"))
-        if change and width >= COUNTS_FROM and not change.problem:
+        if change and width >= _COUNTS_FROM and not change.problem:
             right += [(f" +{change.added}", "good"), (f" −{change.removed}", "bad")]
         name = as_shown(file.path if change else os.path.basename(file.path))
         name_width = width - width_of(left + right)
         style = "muted" if change and (change.by or change.is_generated) else ""
-        return spread([*left, (end_of(name, name_width), style)], right, width)
+        return spread([*left, (_end_of(name, name_width), style)], right, width)
 
 
-def end_of(path: str, width: int) -> str:
+def _end_of(path: str, width: int) -> str:
     """Folders give way first: the name tells files apart."""
     parts = path.split("/")
     while cell_len(path) > width and len(parts) > 1:

@@ -12,7 +12,7 @@ from spectask_tui.review.panes import ReviewPanes
 from spectask_tui.review.prompt import Prompt
 
 Stops = Callable[[File], Awaitable[Sequence[int]]]  # the lines of a file that a jump lands on
-SEARCH_WAIT = 0.25  # seconds; a longer search goes on by itself, and leaves the keys free
+_SEARCH_WAIT = 0.25  # seconds; a longer search goes on by itself, and leaves the keys free
 
 
 class Jumps:
@@ -26,7 +26,7 @@ class Jumps:
             search = self.next_match(pattern, steps)
             worker = self.panes.run_worker(search, group="search", exclusive=True)
             with suppress(TimeoutError, WorkerError):
-                await asyncio.wait_for(asyncio.shield(worker.wait()), SEARCH_WAIT)
+                await asyncio.wait_for(asyncio.shield(worker.wait()), _SEARCH_WAIT)
         elif not await self.next_change(steps):
             self.warn(f"There is no {'further' if steps > 0 else 'earlier'} change.")
 

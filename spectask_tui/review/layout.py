@@ -15,8 +15,8 @@ from spectask_tui.review.listing import Listing, Place, as_shown
 from spectask_tui.text import Line
 from spectask_tui.widgets.painter import plain_console
 
-CONTEXT = 3
-QUOTED_LINES = 3
+_CONTEXT = 3
+_QUOTED_LINES = 3
 
 
 class Remark(NamedTuple):
@@ -70,12 +70,12 @@ def lay_out(
         below.setdefault(remark.place.last, []).append(remark)
     rows = []
     if listing.problem or not listing.lines:
-        parts = wrapped(listing.problem or "It is empty.", width)
+        parts = _wrapped(listing.problem or "It is empty.", width)
         rows += [Row(-1, words=[(part, "warn" if listing.problem else "muted")]) for part in parts]
     for remark in below.get(-1, ()):
-        rows += remark_rows(-1, remark, width)
+        rows += _remark_rows(-1, remark, width)
     following = 0
-    shown = shown_lines(listing, remarks, opened)
+    shown = _shown_lines(listing, remarks, opened)
     for at, old, new in _paired(listing, shown) if side_width else ((i, None, i) for i in shown):
         if (first := min(each for each in (old, new) if each is not None)) > following:
             rows.append(_fold(listing, range(following, first)))
@@ -86,7 +86,7 @@ def lay_out(
             rows += (Row(at, each, goes_on=each.start > 0) for each in _parts(listing, at, width))
         for index in dict.fromkeys((old, new)) if below else ():
             for remark in below.get(index, ()) if index is not None else ():
-                rows += remark_rows(at, remark, width)
+                rows += _remark_rows(at, remark, width)
         following = at + 1
     if following < len(listing.lines):
         rows.append(_fold(listing, range(following, len(listing.lines))))
@@ -111,7 +111,7 @@ def _paired(listing: Listing, shown: Iterable[int]) -> Iterator[tuple[int, int |
             yield (reached := max(reached, at)), at if is_old else None, None if is_old else at
 
 
-def shown_lines(
+def _shown_lines(
     listing: Listing, remarks: Sequence[Remark], opened: Collection[int] | None
 ) -> Iterator[int]:
     count = len(listing.lines)
@@ -123,8 +123,8 @@ def shown_lines(
     )
     following = 0
     for index in sorted({*(() if listing.is_generated else listing.changed), *commented, *opened}):
-        start = index - CONTEXT
-        end = min(count, index + CONTEXT + 1)
+        start = index - _CONTEXT
+        end = min(count, index + _CONTEXT + 1)
         yield from range(start if start > following + 1 else following, end)  # no fold of one line
         following = end
 
@@ -134,7 +134,7 @@ def _fold(listing: Listing, lines: range) -> Row:
     if listing.is_generated:
         words = [(f"⋯ {counted(len(lines), 'line')} of a generated file", "muted")]
         return Row(lines.start, words=words, folded=lines)
-    near = range(lines.stop, lines.stop + CONTEXT + 1)
+    near = range(lines.stop, lines.stop + _CONTEXT + 1)
     function = next((listing.functions[at] for at in near if at in listing.functions), "")
     words = [(f"⋯ {counted(len(lines), 'unchanged line')}  ", "faint"), (function, "active")]
     return Row(lines.start, words=words, folded=lines)
@@ -158,12 +158,12 @@ def _parts(listing: Listing, index: int | None, width: int) -> list[Part]:
     return parts
 
 
-def wrapped(text: str, width: int) -> list[str]:
+def _wrapped(text: str, width: int) -> list[str]:
     source = Text("\n".join(map(as_shown, text.split("\n"))))
     return [line.plain for line in source.wrap(plain_console(), width, overflow="fold")]
 
 
-def remark_rows(at: int, remark: Remark, width: int) -> Iterator[Row]:
+def _remark_rows(at: int, remark: Remark, width: int) -> Iterator[Row]:
     place = remark.place
     style = "accent" if remark.is_draft else "active" if remark.finding else "muted"
     parts = [
@@ -177,8 +177,10 @@ def remark_rows(at: int, remark: Remark, width: int) -> Iterator[Row]:
         )
     ]
     if place.is_gone:
-        parts += [(f"> {line}", "faint") for line in place.comment.quote.split("\n")[:QUOTED_LINES]]
+        parts += [
+            (f"> {line}", "faint") for line in place.comment.quote.split("\n")[:_QUOTED_LINES]
+        ]
     parts.append((place.comment.text, "accent bold" if remark.is_draft else ""))
-    texts = [(part, look) for words, look in parts if words for part in wrapped(words, width - 2)]
+    texts = [(part, look) for words, look in parts if words for part in _wrapped(words, width - 2)]
     for number, text in enumerate(texts):
         yield Row(at, words=[("┃ ", style), text], remark=remark, goes_on=number > 0)

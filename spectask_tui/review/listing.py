@@ -13,7 +13,7 @@ from spectask_tui.review.words import Spans, differing_words
 from spectask_tui.text import Line, clean
 from spectask_tui.views.invisible import with_breaks_shown
 
-CHANGED = (LineKind.ADDED, LineKind.REMOVED)
+_CHANGED = (LineKind.ADDED, LineKind.REMOVED)
 
 
 class Place(NamedTuple):
@@ -36,7 +36,7 @@ class Listing:
         self.old_side = [index for index, line in enumerate(lines) if line.old]
         self.new_side = [index for index, line in enumerate(lines) if line.new]
         self.places: dict[LineComment, Place] = {}
-        self.changed = [index for index, line in enumerate(lines) if line.kind in CHANGED]
+        self.changed = [index for index, line in enumerate(lines) if line.kind in _CHANGED]
         self.change_starts = [
             index for index in self.changed if not index or lines[index - 1].kind == LineKind.SAME
         ]

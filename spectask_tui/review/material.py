@@ -39,7 +39,7 @@ from spectask_tui.views.document import LONGEST_MARKDOWN, MOST_SOURCE_LINES
 from spectask_tui.views.findings import Findings, read_findings
 from spectask_tui.views.preview import Target
 
-LONGEST_COMPARED = 5_000  # lines of a document; difflib is quadratic at worst
+_LONGEST_COMPARED = 5_000  # lines of a document; difflib is quadratic at worst
 
 
 class File(NamedTuple):
@@ -115,7 +115,7 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
         judgement = owner.workflow.last_judgement(target.preview.subject)
         was_reviewed = judgement is not None
         then = judgement.reviewed.documents if judgement and judgement.reviewed else ()
-        documents = gate_files(
+        documents = _gate_files(
             item, target.preview.reviewed.documents, () if span.is_whole else then
         )
         change = while_waiting(item)
@@ -124,14 +124,14 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
         earlier = [each for each in earlier_comments(item, change) if each.comment.path in paths]
     else:
         was_reviewed = bool(code.judgements())
-        documents = [document_file(item, read_document(path)) for path in item.documents()]
+        documents = [_document_file(item, read_document(path)) for path in item.documents()]
         if span.turn:
             change = change_in_turn(code, span.turn)
         else:
             change = whole_change(code) if span.is_whole else change_since_review(code)
         facts = facts_about(item, change)
         earlier = earlier_comments(item, change)
-    code_files = list(changed_files(change))
+    code_files = list(_changed_files(change))
     changed = {file.path for file in code_files}
     files = [each for each in documents if each.path not in changed]
     reading = read_findings(item, change) if facts.change else Findings()
@@ -144,7 +144,7 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
     paused = while_waiting(item) if isinstance(item, Work) and item.assessment.hold else Change()
     shown = target.code.change if target.code else None
     moved = moved_between(shown, change) if shown and facts.change else []
-    said = said_in(change, span.turn) if span.turn or not isinstance(item, Work) else TurnText()
+    said = _said_in(change, span.turn) if span.turn or not isinstance(item, Work) else TurnText()
     flagged = first_look(change)
     moves = moved_lines(change.history.store, change.files) if change.history else {}
     return Material(
@@ -163,24 +163,24 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
     )
 
 
-def said_in(change: Change, turn: int) -> TurnText:
+def _said_in(change: Change, turn: int) -> TurnText:
     if change.history is None or not change.history.turns:
         return TurnText()
     agents = f"{ledger_in(change.history.store.home).folder}/{AGENTS}"
     return read_turn(agents, change.history.turns[turn - 1])
 
 
-def document_file(item: Author, document: Document, judged: Document | None = None) -> File:
+def _document_file(item: Author, document: Document, judged: Document | None = None) -> File:
     path = name_of(item, document.path)
     return File(path, path, document, judged)
 
 
-def gate_files(item: Author, now: Sequence[Document], then: Sequence[Document]) -> list[File]:
+def _gate_files(item: Author, now: Sequence[Document], then: Sequence[Document]) -> list[File]:
     judged = {os.path.basename(each.path): each for each in then if not each.problem}
-    return [document_file(item, each, judged.get(os.path.basename(each.path))) for each in now]
+    return [_document_file(item, each, judged.get(os.path.basename(each.path))) for each in now]
 
 
-def changed_files(change: Change) -> Iterator[File]:
+def _changed_files(change: Change) -> Iterator[File]:
     taken = set()
     for file in change.files:
         path = printable_path(file.path)
@@ -193,7 +193,7 @@ def read_listing(material: Material, file: File) -> Listing:
     if source.problem:
         return Listing(file.path, [], problem=f"It {source.problem}.")
     if isinstance(source, Document):
-        return document_listing(file, source)
+        return _document_listing(file, source)
     try:
         return _code_listing(material, file.path, source)
     except GitFailed as failure:
@@ -208,7 +208,7 @@ def _code_listing(material: Material, path: str, file: FileChange) -> Listing:
     lines = [each for each in whole if each.kind != LineKind.HUNK]
     problem = ""
     if not lines and file.new.mode:  # only its name, its mode or its white space has changed
-        lines = unchanged(split_lines(text_of_version(change.history.store, file.new)))
+        lines = _unchanged(split_lines(text_of_version(change.history.store, file.new)))
         problem = "Only white space has changed." if file.added or file.removed else ""
     listing = Listing(path, lines, is_code=True, problem=problem)
     listing.is_generated = file.is_generated
@@ -235,21 +235,21 @@ def _code_listing(material: Material, path: str, file: FileChange) -> Listing:
     return listing
 
 
-def document_listing(file: File, document: Document) -> Listing:
+def _document_listing(file: File, document: Document) -> Listing:
     texts = split_lines(document.text)
     if len(texts) > MOST_SOURCE_LINES:
         problem = f"Only its first {MOST_SOURCE_LINES:,} lines are shown."
-        return Listing(file.path, unchanged(texts[:MOST_SOURCE_LINES]), problem=problem)
-    if file.judged and len(texts) <= LONGEST_COMPARED:
-        return Listing(file.path, list(compared(split_lines(file.judged.text), texts)))
-    return Listing(file.path, unchanged(texts))
+        return Listing(file.path, _unchanged(texts[:MOST_SOURCE_LINES]), problem=problem)
+    if file.judged and len(texts) <= _LONGEST_COMPARED:
+        return Listing(file.path, list(_compared(split_lines(file.judged.text), texts)))
+    return Listing(file.path, _unchanged(texts))
 
 
-def unchanged(texts: Sequence[str]) -> list[DiffLine]:
+def _unchanged(texts: Sequence[str]) -> list[DiffLine]:
     return [DiffLine(LineKind.SAME, text, number, number) for number, text in enumerate(texts, 1)]
 
 
-def compared(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
+def _compared(old: Sequence[str], new: Sequence[str]) -> Iterator[DiffLine]:
     matcher = difflib.SequenceMatcher(None, old, new)
     for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if tag != "equal":

@@ -31,7 +31,7 @@ def overview(
         *section("Your comments", drafted, "sent with your decision"),
         *section("Earlier comments", earlier),
     ]
-    above = about_change(target, material) + ([*comment_lists, GAP] if comment_lists else [])
+    above = _about_change(target, material) + ([*comment_lists, GAP] if comment_lists else [])
     page = preview_page(target, width, now, above_evidence=above)
     return [
         block
@@ -44,7 +44,7 @@ def fate(earlier: Anchored) -> tuple[str, str]:
     return ("lines changed", "good") if earlier.is_gone else ("lines not touched", "warn")
 
 
-def about_change(target: Target, material: Material) -> list[Block]:
+def _about_change(target: Target, material: Material) -> list[Block]:
     change = material.change
     if target.preview.reviewed:
         return changes.waiting_summary(change, "the gate waited")
@@ -61,9 +61,9 @@ def about_change(target: Target, material: Material) -> list[Block]:
     page += material.findings.page()
     last = "" if material.span.turn else " last"
     page += changes.undeclared(change)
-    page += section(f"You{last} wrote", whole_text(material.said.prompt))
-    return page + section(f"The agent{last} said", whole_text(material.said.message))
+    page += section(f"You{last} wrote", _whole_text(material.said.prompt))
+    return page + section(f"The agent{last} said", _whole_text(material.said.message))
 
 
-def whole_text(words: str) -> list[Block]:
+def _whole_text(words: str) -> list[Block]:
     return [Para([(line, "")]) for line in words.strip().splitlines()]

@@ -23,9 +23,9 @@ from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.page import Build, Page
 from spectask_tui.widgets.painter import title
 
-LIST_FROM = 110  # cells
-LIST_BESIDE_SIDES_FROM = 220
-AFTER_PAINT = 0.02  # seconds, in which the key that opened a file is answered
+_LIST_FROM = 110  # cells
+_LIST_BESIDE_SIDES_FROM = 220
+_AFTER_PAINT = 0.02  # seconds, in which the key that opened a file is answered
 
 
 class Reader(Vertical, UnchangedByFocus, inherit_bindings=False):
@@ -111,7 +111,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
     def fit_to_width(self) -> None:
         """On a narrow screen the lines take the place of the list, and say where they are in it."""
         file = self.file
-        least = LIST_BESIDE_SIDES_FROM if self.code.wants_sides else LIST_FROM
+        least = _LIST_BESIDE_SIDES_FROM if self.code.wants_sides else _LIST_FROM
         is_hidden = self.app.size.width < least and self.in_lines
         is_hidden = is_hidden and self.screen.focused is not self.files
         if self.files.display == is_hidden:
@@ -147,7 +147,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         following = files[files.index(file) + 1 :][:1]
         await shelf.listing(file)
         self.show_if_listed(file)
-        await asyncio.sleep(AFTER_PAINT)
+        await asyncio.sleep(_AFTER_PAINT)
         for each in following:
             await shelf.listing(each)
         for each in (file, *following):

@@ -46,8 +46,8 @@ from spectask_tui.views.page_head import conflicts
 from spectask_tui.views.preview import review_target
 from spectask_tui.widgets.base import Bar
 
-READINGS_EVERY = 1.0
-KEYS_WAIT = 1.0  # seconds at most, for the files, so that keys typed ahead act on them
+_READINGS_EVERY = 1.0
+_KEYS_WAIT = 1.0  # seconds at most, for the files, so that keys typed ahead act on them
 
 
 class Review(Confirm):
@@ -119,7 +119,7 @@ class Review(Confirm):
         self.on_descendant_focus()
         self.redraw()
         self.reload()
-        self.set_interval(READINGS_EVERY, self.follow_second_reader)
+        self.set_interval(_READINGS_EVERY, self.follow_second_reader)
 
     async def follow_second_reader(self) -> None:
         """Its findings are shown as they come, and the code stays as the person has read it."""
@@ -213,7 +213,7 @@ class Review(Confirm):
 
     async def has_loaded(self) -> bool:
         try:
-            await asyncio.wait_for(self.is_loaded.wait(), KEYS_WAIT)
+            await asyncio.wait_for(self.is_loaded.wait(), _KEYS_WAIT)
         except TimeoutError:
             self.warn("Still reading the change…")
         return self.is_loaded.is_set()

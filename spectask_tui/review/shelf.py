@@ -9,8 +9,8 @@ from spectask_tui.review.material import File, Material, ShownSpan, read_listing
 from spectask_tui.review.syntax import coloured_lines, lexer_of
 from spectask_tui.views.preview import Target
 
-TURN = 0.002  # seconds
-PAUSE = 0.001
+_TURN = 0.002  # seconds
+_PAUSE = 0.001
 
 
 class Shelf:
@@ -37,8 +37,8 @@ class Shelf:
             for index, line in coloured_lines(listing, lexer):
                 colours[index] = line
                 if time.monotonic() > turn_ends:
-                    await asyncio.sleep(PAUSE)
-                    turn_ends = time.monotonic() + TURN
+                    await asyncio.sleep(_PAUSE)
+                    turn_ends = time.monotonic() + _TURN
             listing.colours = colours
         return listing
 

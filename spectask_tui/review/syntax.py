@@ -11,9 +11,9 @@ from spectask_tui.text import Line
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-LONGEST_FILE = 400_000  # characters; lexing that takes about a second
-LONGEST_LINE = 5_000  # minified code, on which some lexers take minutes
-ROLES = {
+_LONGEST_FILE = 400_000  # characters; lexing that takes about a second
+_LONGEST_LINE = 5_000  # minified code, on which some lexers take minutes
+_ROLES = {
     "Token.Comment": "muted italic",
     "Token.Literal.String.Doc": "muted italic",
     "Token.Literal.String": "warn",
@@ -35,10 +35,10 @@ ROLES = {
 def lexer_of(listing: Listing) -> "Lexer | None":
     """It may import, so ask in a thread."""
     lengths = list(map(len, listing.texts))
-    if not lengths or sum(lengths) > LONGEST_FILE or max(lengths) > LONGEST_LINE:
+    if not lengths or sum(lengths) > _LONGEST_FILE or max(lengths) > _LONGEST_LINE:
         return None
     name, extension = os.path.splitext(os.path.basename(listing.path))
-    return lexer_for(f"a{extension}" if extension not in ("", ".txt") else name + extension)
+    return _lexer_for(f"a{extension}" if extension not in ("", ".txt") else name + extension)
 
 
 def coloured_lines(listing: Listing, lexer: "Lexer") -> Iterator[tuple[int, Line]]:
@@ -47,23 +47,23 @@ def coloured_lines(listing: Listing, lexer: "Lexer") -> Iterator[tuple[int, Line
     old_side = [index for index in listing.old_side if removed and index <= removed[-1]]
     for side in (old_side, listing.new_side):
         source = "".join(f"{listing.texts[index]}\n" for index in side)
-        for index, line in zip(side, lexed(lexer, source), strict=False):
+        for index, line in zip(side, _lexed(lexer, source), strict=False):
             is_whole = "".join(text for text, _ in line) == listing.texts[index]
             yield index, line if is_whole else []  # a lexer may drop text
 
 
 @lru_cache(maxsize=256)
-def lexer_for(name: str) -> "Lexer | None":
+def _lexer_for(name: str) -> "Lexer | None":
     from pygments.lexers import find_lexer_class_for_filename
 
     found = find_lexer_class_for_filename(name)
     return found(stripnl=False) if found else None
 
 
-def lexed(lexer: "Lexer", source: str) -> Iterator[Line]:
+def _lexed(lexer: "Lexer", source: str) -> Iterator[Line]:
     line: Line = []
     for token, text in lexer.get_tokens(source):
-        role = role_of(token)
+        role = _role_of(token)
         *ended, rest = text.split("\n")
         for part in ended:
             yield [*line, (part, role)]
@@ -75,5 +75,5 @@ def lexed(lexer: "Lexer", source: str) -> Iterator[Line]:
 
 
 @lru_cache(maxsize=512)
-def role_of(token: tuple[str, ...]) -> str:
-    return next((role for kind, role in ROLES.items() if str(token).startswith(kind)), "")
+def _role_of(token: tuple[str, ...]) -> str:
+    return next((role for kind, role in _ROLES.items() if str(token).startswith(kind)), "")

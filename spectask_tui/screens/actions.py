@@ -132,7 +132,7 @@ class Actions:
         return Job(
             action,
             targets,
-            heading(label, targets, self.board().name_of),
+            _heading(label, targets, self.board().name_of),
             draft=draft,
             keep_draft=partial(self.drafts.keep_comment, item, draft),
             carry_out=partial(self.carry_out, action, targets, is_review, draft),
@@ -175,7 +175,7 @@ class Actions:
             return Result(item, plain_names(refusal.message), refusal.code)
 
 
-def heading(label: str, targets: list[Target], name_of: Callable[[Item], str]) -> str:
+def _heading(label: str, targets: list[Target], name_of: Callable[[Item], str]) -> str:
     if len(targets) > 1:
         return f"{label} {len(targets)} marked items"
     words = f"{label} {name_of(targets[0].item)}"

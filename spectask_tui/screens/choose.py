@@ -65,7 +65,7 @@ class ChooseMove(Choose):
         self.moves = job.targets[0].preview.moves
 
     def on_mount(self) -> None:
-        self.choices.fill([(move_row(move), []) for move in self.moves])
+        self.choices.fill([(_move_row(move), []) for move in self.moves])
 
     def keys(self) -> dict[str, str]:
         return {"↑↓": "choose", "Tab": "comment", "Enter": "set it", "Esc": "back"}
@@ -77,7 +77,7 @@ class ChooseMove(Choose):
         return Request(self.comment.comment, to=move.to, phase=move.phase)
 
 
-def move_row(move: Move) -> Line:
+def _move_row(move: Move) -> Line:
     marker = style_of_status(move.to)
     arrow = (f"{plain_names(move.phase):<13}→ " if move.phase else "→ ", "muted")
     words = f"{marker.glyph} {move.to}"

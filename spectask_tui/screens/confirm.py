@@ -21,7 +21,7 @@ from spectask_tui.views.blocks import Block, text
 from spectask_tui.views.preview import Target, code_facts_for
 from spectask_tui.widgets.page import Build
 
-SLOW_AFTER = 0.4
+_SLOW_AFTER = 0.4
 TIME_TO_SEE = 0.5
 
 
@@ -176,7 +176,7 @@ class Confirm(Dialog[list[Result]], TakesText):
 
     async def carried_out(self, request: Request) -> list[Result]:
         slow = asyncio.get_running_loop().call_later(
-            SLOW_AFTER, self.warn, "Waiting for another writer's lock…"
+            _SLOW_AFTER, self.warn, "Waiting for another writer's lock…"
         )
         try:
             return await self.job.carry_out(request)

@@ -11,15 +11,15 @@ class Drafts:
         self.unsaved: dict[str, Draft] = {}  # by item; these last until the console closes
 
     def load(self, item: Item) -> Draft:
-        if name_of(item) in self.unsaved:
-            return self.unsaved[name_of(item)]
+        if _name_of(item) in self.unsaved:
+            return self.unsaved[_name_of(item)]
         return load_draft(item) if isinstance(item, Author) else Draft()
 
     def change(self, item: Item, before: Draft, after: Draft) -> str:
         """Returns what went wrong, if anything did."""
         whole = merged_draft(self.load(item), before, after)
         if not isinstance(item, Author):
-            self.unsaved[name_of(item)] = whole
+            self.unsaved[_name_of(item)] = whole
             return ""
         if item.key in self.unsaved:
             before, after = load_draft(item), whole
@@ -37,6 +37,6 @@ class Drafts:
             self.change(item, Draft(before), Draft(comment))
 
 
-def name_of(item: Item) -> str:
+def _name_of(item: Item) -> str:
     """What was written about one prompt of an agent is not for its next."""
     return f"{item.key} {item.basis}" if isinstance(item, HostPromptItem) else item.key

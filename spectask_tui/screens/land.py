@@ -126,7 +126,7 @@ class Land(Dialog[Confirmed], TakesText):
             self.close(Confirmed([], self.refused))
             return
         if len(self.ways) == 1:
-            self.ways = ways_for(foreseen)
+            self.ways = _ways_for(foreseen)
             self.way = next(iter(self.ways))
         if foreseen and len(self.items) == 1 and not self.items[0].task_id:
             self.show_message(not (foreseen[0].goes_back or foreseen[0].plan.landed))
@@ -173,7 +173,7 @@ class Land(Dialog[Confirmed], TakesText):
                 page += [GAP, Para([(name_of(each.plan.item), "bold"), (f"  “{title}”", "")])]
                 published = each.message.split("\n")[1:] if each.plan.opens_request else ()
                 page += (text(line, "muted", "│ ", "faint") for line in published if line)
-            page += conflict_page(each) + ([] if each.goes_back else plan_page(each.plan))
+            page += _conflict_page(each) + ([] if each.goes_back else _plan_page(each.plan))
         return page + [
             text(f"{name_of(item)}: {each.message}", "warn") for item, each in self.refused
         ]
@@ -211,7 +211,7 @@ def _words_for(plan: Plan) -> str:
     return message_for(plan)
 
 
-def ways_for(foreseen: list[Foreseen]) -> dict[str, Choices]:
+def _ways_for(foreseen: list[Foreseen]) -> dict[str, Choices]:
     """By what Enter would do."""
     if all(each.goes_back for each in foreseen):
         return {"send it back": Choices()}
@@ -243,7 +243,7 @@ def _ways_to_request(plans: list[Plan]) -> dict[str, Choices]:
     }
 
 
-def plan_page(plan: Plan) -> list[Block]:
+def _plan_page(plan: Plan) -> list[Block]:
     first, *rest = in_words(plan)
     page: list[Block] = [text(first, "bold")]
     if plan.checks:
@@ -256,7 +256,7 @@ def plan_page(plan: Plan) -> list[Block]:
     return [*page, *map(text, rest)]
 
 
-def conflict_page(foreseen: Foreseen) -> list[Block]:
+def _conflict_page(foreseen: Foreseen) -> list[Block]:
     if (conflict := foreseen.conflict) is None:
         return []
     cause = f"It conflicts with {foreseen.plan.target} in {conflict.names}"

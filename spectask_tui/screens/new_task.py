@@ -15,7 +15,7 @@ from spectask_tui.views.blocks import Block, fact, text
 from spectask_tui.widgets.comment_editor import CommentEditor
 
 
-def title_and_brief(typed: str) -> tuple[str, str]:
+def _title_and_brief(typed: str) -> tuple[str, str]:
     title, _, brief = typed.strip().partition("\n")
     return title, brief.strip("\n")
 
@@ -55,7 +55,7 @@ class NewTask(Dialog[str], TakesText):
     def page(self, width: int) -> list[Block]:
         if self.failure:
             return [text(self.failure, "bad")]
-        title, _ = title_and_brief(self.field.text)
+        title, _ = _title_and_brief(self.field.text)
         name = self.name_for(title) if title else "–"
         return [
             text("The first line is the title. Any further lines are the brief."),
@@ -102,7 +102,7 @@ class NewTask(Dialog[str], TakesText):
 
     async def created(self, placing: Placing) -> str:
         """Returns the new task's folder, or nothing if the dialog says why there is none."""
-        title, brief = title_and_brief(self.field.text)
+        title, brief = _title_and_brief(self.field.text)
         if not title:
             self.warn("Write a title first.")
         elif not self.field.read_only:

@@ -8,9 +8,9 @@ from spectask_core.supervision.checks import Progress
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.views.blocks import Block, output_lines, text
 
-SHOWN_OUTPUT = 8_000  # characters
-SHOWN_LINES = 200
-REDRAW_EVERY = 0.1
+_SHOWN_OUTPUT = 8_000  # characters
+_SHOWN_LINES = 200
+_REDRAW_EVERY = 0.1
 
 
 class Output:
@@ -21,7 +21,7 @@ class Output:
         self.stage = ""
 
     def take(self, more: str) -> None:
-        self.text = (self.text + more)[-SHOWN_OUTPUT:]
+        self.text = (self.text + more)[-_SHOWN_OUTPUT:]
         if self.stage != self.progress.stage:
             self.stage = self.progress.stage
             self.on_stage()
@@ -40,7 +40,7 @@ class Watch(Dialog[bool]):
         self.shown = ""
 
     def on_mount(self) -> None:
-        self.set_interval(REDRAW_EVERY, self.follow)
+        self.set_interval(_REDRAW_EVERY, self.follow)
 
     def follow(self) -> None:
         """It keeps the last line in view, unless the person has scrolled up."""
@@ -53,7 +53,7 @@ class Watch(Dialog[bool]):
         self.hints.redraw()
 
     def page(self) -> list[Block]:
-        return output_lines(self.output.text, SHOWN_LINES) or [
+        return output_lines(self.output.text, _SHOWN_LINES) or [
             text("Nothing is printed yet.", "muted")
         ]
 

@@ -33,7 +33,7 @@ def all_commands(themes: Iterable[str], read_only: bool) -> list[Command]:
     return commands + [Command("Theme", name, "", f"app.use_theme({name!r})") for name in themes]
 
 
-def matching(commands: list[Command], typed: str) -> list[Command]:
+def _matching(commands: list[Command], typed: str) -> list[Command]:
     """Every word must occur. A match in the name comes before one in the help."""
     words = typed.casefold().split()
     found = (
@@ -74,7 +74,7 @@ class Palette(Dialog[None]):
         if self.searched == self.search_field.value:
             return
         self.searched = self.search_field.value
-        self.shown = matching(self.commands, self.searched)
+        self.shown = _matching(self.commands, self.searched)
         self.choices.fill(
             [
                 (

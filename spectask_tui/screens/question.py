@@ -15,7 +15,7 @@ from spectask_tui.views.blocks import GAP, Block, Para
 from spectask_tui.views.invisible import revealed
 
 T = TypeVar("T")
-QUOTED_LENGTH = 30  # of the chosen option, in the line of keys
+_QUOTED_LENGTH = 30  # of the chosen option, in the line of keys
 
 
 class Asking(Dialog[T], TakesText):
@@ -77,7 +77,7 @@ class Asking(Dialog[T], TakesText):
     def keys(self) -> dict[str, str]:
         does = "answer"
         if self.chosen:
-            does += f" “{fit(self.options[self.chosen], QUOTED_LENGTH).rstrip()}”"
+            does += f" “{fit(self.options[self.chosen], _QUOTED_LENGTH).rstrip()}”"
         choosing = {"↑↓": "choose"} if self.options else {}
         return {**choosing, "Enter": does, "Esc": "back"}
 

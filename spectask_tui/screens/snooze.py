@@ -9,9 +9,9 @@ from spectask_tui.screens.choose import Choices
 from spectask_tui.screens.dialog import Dialog
 from spectask_tui.views.blocks import text
 
-LENGTHS = {"For 15 minutes": 900, "For an hour": 3_600, "For 4 hours": 4 * 3_600}
-MORNING = 9  # o'clock
-WHAT_HAPPENS = "It leaves your inbox until then, or until it changes. The work goes on waiting."
+_LENGTHS = {"For 15 minutes": 900, "For an hour": 3_600, "For 4 hours": 4 * 3_600}
+_MORNING = 9  # o'clock
+_WHAT_HAPPENS = "It leaves your inbox until then, or until it changes. The work goes on waiting."
 
 
 class Snooze(Dialog[float]):
@@ -22,13 +22,13 @@ class Snooze(Dialog[float]):
         Binding("down,j", "move(1)", priority=True),
         Binding("up,k", "move(-1)", priority=True),
         Binding("enter", "choose", priority=True),
-        *(Binding(str(n + 1), f"choose({n})", priority=True) for n in range(len(LENGTHS) + 1)),
+        *(Binding(str(n + 1), f"choose({n})", priority=True) for n in range(len(_LENGTHS) + 1)),
     ]
 
     def __init__(self, name: str, now: float) -> None:
-        super().__init__(f"Snooze {name}", lambda width: [text(WHAT_HAPPENS)])
-        self.ends = {words: now + seconds for words, seconds in LENGTHS.items()}
-        self.ends["Until the morning"] = next_morning(now)
+        super().__init__(f"Snooze {name}", lambda width: [text(_WHAT_HAPPENS)])
+        self.ends = {words: now + seconds for words, seconds in _LENGTHS.items()}
+        self.ends["Until the morning"] = _next_morning(now)
         self.choices = Choices("choices")
 
     def on_mount(self) -> None:
@@ -58,6 +58,6 @@ class Snooze(Dialog[float]):
         self.action_choose()
 
 
-def next_morning(now: float) -> float:
-    morning = datetime.fromtimestamp(now).replace(hour=MORNING, minute=0, second=0, microsecond=0)
+def _next_morning(now: float) -> float:
+    morning = datetime.fromtimestamp(now).replace(hour=_MORNING, minute=0, second=0, microsecond=0)
     return (morning if morning.timestamp() > now else morning + timedelta(days=1)).timestamp()

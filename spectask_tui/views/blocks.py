@@ -21,9 +21,9 @@ from spectask_tui.views.invisible import revealed
 
 BEFORE_CHANGE = "before the last change"
 MOST_LINES = 5_000
-LONGEST_TEXT = 4_000
-LATEST_DECISIONS = 5
-MOST_COMMENT_LINES = 200
+_LONGEST_TEXT = 4_000
+_LATEST_DECISIONS = 5
+_MOST_COMMENT_LINES = 200
 
 
 class Para(NamedTuple):
@@ -53,7 +53,7 @@ def text(words: str, style: str = "", lead: str = "", lead_style: str = "muted")
     return Para([(shortened(words), style)], [(lead, lead_style)])
 
 
-def shortened(words: str, most: int = LONGEST_TEXT) -> str:
+def shortened(words: str, most: int = _LONGEST_TEXT) -> str:
     if len(words) <= most:
         return words
     return f"{words[:most]}… ({counted(len(words) - most, 'more character')})"
@@ -63,12 +63,12 @@ def notice(words: str) -> Para:
     return text(words, "warn", "⚠ ", "warn")
 
 
-def comment(words: str, style: str = "accent") -> list[Block]:
+def _comment(words: str, style: str = "accent") -> list[Block]:
     """What a person wrote. Several lines stand beside a bar, which keeps them aligned."""
     if "\n" not in words:
         return [text(f"“{words}”", style, "  ")] if words else []
     lines: list[Block] = [text(line, style, "  │ ", "faint") for line in words.split("\n")]
-    return capped(lines, MOST_COMMENT_LINES)
+    return capped(lines, _MOST_COMMENT_LINES)
 
 
 def line_comment(each: LineComment, remark: Span = ("", "")) -> Para:
@@ -80,7 +80,7 @@ def line_comment(each: LineComment, remark: Span = ("", "")) -> Para:
 def said(item: Item, words: str, time: float, style: str = "accent") -> list[Block]:
     """Shows the comment of the decision made at that time, and its comments on lines."""
     listed: list[Block] = [line_comment(each) for each in line_comments_at(item.events, time)]
-    return comment(words, style) + capped(listed, MOST_COMMENT_LINES)
+    return _comment(words, style) + capped(listed, _MOST_COMMENT_LINES)
 
 
 def fact(name: str, value: str, style: str = "") -> list[Block]:
@@ -121,11 +121,11 @@ def attention(item: Item, inbox_items: list[InboxItem], now: float) -> list[Bloc
         blocks.append(Para(reason, [(f"{marker.glyph} ", marker.style)]))
         blocks += [text(each, lead=f"  {n}  ") for n, each in enumerate(waiting.options, 1)]
         if waiting.prompt:
-            blocks.append(text(what_to_do(waiting), "muted", "  "))
+            blocks.append(text(_what_to_do(waiting), "muted", "  "))
     return blocks + capped([notice(each) for each in item.warnings()], 8)
 
 
-def what_to_do(waiting: InboxItem) -> str:
+def _what_to_do(waiting: InboxItem) -> str:
     copying = "y copies a prompt that has an agent resume it."
     if waiting.kind == InboxKind.IDLE:
         return f"A message (m) wakes the agent; {copying}"
@@ -156,7 +156,7 @@ def agents(item: Work, board: Board) -> list[Block]:
 
 def decisions(item: Supervised, board: Board, now: float) -> list[Block]:
     blocks: list[Block] = []
-    latest = [event for event in item.events if event.is_decision][-LATEST_DECISIONS:]
+    latest = [event for event in item.events if event.is_decision][-_LATEST_DECISIONS:]
     for decision in reversed(latest):
         delivery = item.delivered.get(decision.uid)
         if delivery == NEVER:

@@ -34,10 +34,10 @@ if TYPE_CHECKING:
     from spectask_core.landing.conflicts import Conflicts
 
 KEPT_EVENTS = 400
-WIDE = 100  # cells
-VERY_WIDE = 125
-APP_NAME = (" spectask ", "accent bold")
-MODES = {
+_WIDE = 100  # cells
+_VERY_WIDE = 125
+_APP_NAME = (" spectask ", "accent bold")
+_MODES = {
     "live": ("● live", "good"),
     "starting": ("○ starting", "muted"),
     "loading": ("○ loading", "warn"),
@@ -113,7 +113,7 @@ class BoardMaker:
     def make(self, snapshot: Snapshot, now: float) -> Board:
         entries = self.timeline.of_all(snapshot) if snapshot.mode != "loading" else []
         handed_out = reservations(snapshot)
-        self.hand_outs |= {each.identity: each for each in entries_of(snapshot, handed_out)}
+        self.hand_outs |= {each.identity: each for each in _entries_of(snapshot, handed_out)}
         if self.hand_outs:
             entries = self.timeline.latest([*entries, *self.hand_outs.values()])
             in_log = {each.identity for each in entries}
@@ -132,14 +132,14 @@ class BoardMaker:
             each.item.key for each in waiting if self.runs_reader and self.is_to_be_read(each)
         )
         operations = still_true(self.operations, snapshot)
-        waiting = with_operations(without(checking | reading, waiting), operations, snapshot)
+        waiting = with_operations(_without(checking | reading, waiting), operations, snapshot)
         shown, hidden = sort_out(waiting, seen, now)
         return Board(
             snapshot,
             shown,
             tuple(with_wakes(entries, snapshot, now)),
-            running=sum(map(count_running, snapshot.workspaces)),
-            ended=sum(map(count_ended, snapshot.workspaces)),
+            running=sum(map(_count_running, snapshot.workspaces)),
+            ended=sum(map(_count_ended, snapshot.workspaces)),
             hidden=hidden,
             seen=seen,
             news=news,
@@ -161,18 +161,18 @@ class BoardMaker:
         )
 
 
-def entries_of(snapshot: Snapshot, handed_out: HandedOut) -> Iterator[LogEntry]:
+def _entries_of(snapshot: Snapshot, handed_out: HandedOut) -> Iterator[LogEntry]:
     for key, each in handed_out.items():
         if item := snapshot.find(key):
             words = f"handed to {each.taker.name}"
             yield LogEntry(each.time, key, item.target, each.by, words, f"{key} {each.time}")
 
 
-def without(checking: frozenset[str], rows: list[InboxItem]) -> list[InboxItem]:
+def _without(checking: frozenset[str], rows: list[InboxItem]) -> list[InboxItem]:
     return [each for each in rows if not (each.item.key in checking and each.action == Act.APPROVE)]
 
 
-def count_running(workspace: WorkspaceView) -> int:
+def _count_running(workspace: WorkspaceView) -> int:
     count = sum(shown_status(item) == RunStatus.RUNNING for item in workspace.active_runs)
     for item in workspace.readable_workflows():
         if tasks := item.graph.with_status(TaskStatus.RUNNING):
@@ -182,7 +182,7 @@ def count_running(workspace: WorkspaceView) -> int:
     return count
 
 
-def count_ended(workspace: WorkspaceView) -> int:
+def _count_ended(workspace: WorkspaceView) -> int:
     workflows = sum(not item.is_live for item in workspace.workflows.values())
     return workflows + len(workspace.tasks) - len(workspace.live_tasks)
 
@@ -191,7 +191,7 @@ def aged(board: Board, now: float, quiet: Quiet) -> Board:
     entries = with_wakes(board.entries, board.snapshot, now)
     handed_out = reservations(board.snapshot) if board.handed_out else {}
     waiting = inbox(board.snapshot, now, quiet, handed_out, board.backlog.view)
-    waiting = without(board.checking | board.reading, waiting)
+    waiting = _without(board.checking | board.reading, waiting)
     waiting = with_operations(waiting, board.operations, board.snapshot)
     shown, hidden = sort_out(waiting, board.seen, now)
     return board._replace(inbox=shown, hidden=hidden, entries=tuple(entries), handed_out=handed_out)
@@ -199,10 +199,10 @@ def aged(board: Board, now: float, quiet: Quiet) -> Board:
 
 def header(board: Board, width: int, name: str, read_only: bool) -> Line:
     workspaces = board.snapshot.workspaces
-    right = counts_and_mode(board, width, read_only)
+    right = _counts_and_mode(board, width, read_only)
     if not workspaces:
-        return spread([APP_NAME], right, width)
-    approver = who_decides(workspaces, width)
+        return spread([_APP_NAME], right, width)
+    approver = _who_decides(workspaces, width)
     if name:
         place = name
     elif len(workspaces) == 1:
@@ -211,30 +211,30 @@ def header(board: Board, width: int, name: str, read_only: bool) -> Line:
         place = f"{short_path(workspaces[0].root)} + {counted(len(workspaces) - 1, 'work tree')}"
     else:
         place = counted(len(workspaces), "workspace")
-    place_width = max(12, width - width_of([APP_NAME, *approver, *right]) - 1)
+    place_width = max(12, width - width_of([_APP_NAME, *approver, *right]) - 1)
     if width_of([(place, "")]) > place_width and "/" in place:
         place = "…/" + place.rpartition("/")[2]
     elif width_of([(place, "")]) > place_width:
         place = place.partition(" · ")[0]
     place = fit(place, place_width).rstrip()  # who decides is not to be cut off
-    return spread([APP_NAME, (f" {place}", ""), *approver], right, width)
+    return spread([_APP_NAME, (f" {place}", ""), *approver], right, width)
 
 
-def counts_and_mode(board: Board, width: int, read_only: bool) -> Line:
+def _counts_and_mode(board: Board, width: int, read_only: bool) -> Line:
     waiting = len(board.inbox)
     verb = "needs" if waiting == 1 else "need"
     line = [(f"  {waiting:,} {verb} you", "warn bold" if waiting else "muted")]
-    if width >= WIDE:
+    if width >= _WIDE:
         line.append((f" · {board.running:,} running · {board.ended:,} ended", "muted"))
     if read_only:
         line.append(("  read-only", "accent"))
-    mode, style = MODES[board.snapshot.mode]
+    mode, style = _MODES[board.snapshot.mode]
     if board.snapshot.note:
         mode += f": {board.snapshot.note[: width // 3]}"
     return [*line, (f"  {mode} ", style)]
 
 
-def who_decides(workspaces: tuple[WorkspaceView, ...], width: int) -> Line:
+def _who_decides(workspaces: tuple[WorkspaceView, ...], width: int) -> Line:
     """Nothing where the workspaces differ in this."""
-    said = {each.who_decides(brief=width < VERY_WIDE) for each in workspaces}
+    said = {each.who_decides(brief=width < _VERY_WIDE) for each in workspaces}
     return [(f" · {said.pop()}", "muted")] if len(said) == 1 else []

@@ -17,8 +17,8 @@ from spectask_tui.views import blocks
 from spectask_tui.views.blocks import Block, Para
 from spectask_tui.views.invisible import revealed, with_breaks_shown
 
-LISTED_FILES = 200
-SIGNS = {
+_LISTED_FILES = 200
+_SIGNS = {
     LineKind.HUNK: ("", "muted"),
     LineKind.SAME: (" ", ""),
     LineKind.ADDED: ("+", "good"),
@@ -61,10 +61,10 @@ def patch(change: Change) -> Iterator[Line]:
     for notice in change.notices:
         yield [(notice, "warn")]
     if change.history:
-        yield from file_lines(change.history.store, change.files)
+        yield from _file_lines(change.history.store, change.files)
 
 
-def file_lines(store: ContentStore, files: Sequence[FileChange]) -> Iterator[Line]:
+def _file_lines(store: ContentStore, files: Sequence[FileChange]) -> Iterator[Line]:
     for file in files:
         yield []
         yield file_heading(file)
@@ -72,19 +72,19 @@ def file_lines(store: ContentStore, files: Sequence[FileChange]) -> Iterator[Lin
             yield [(f"It {file.problem}.", "muted")]
         try:
             for line in lines_of(store, file):
-                sign, style = SIGNS[line.kind]
+                sign, style = _SIGNS[line.kind]
                 yield [(sign + with_breaks_shown(line.text), style), (line.ending, "warn")]
         except GitFailed as failure:
             yield [(str(failure), "warn")]
 
 
 def first_lines(change: Change, most: int) -> list[Block]:
-    return list(patch_start(change.history.store, change.files, most)) if change.history else []
+    return list(_patch_start(change.history.store, change.files, most)) if change.history else []
 
 
 @lru_cache(maxsize=8)  # the Changes tab asks again every few seconds
-def patch_start(store: ContentStore, files: tuple[FileChange, ...], most: int) -> list[Block]:
-    lines = list(islice(file_lines(store, files), most + 1))
+def _patch_start(store: ContentStore, files: tuple[FileChange, ...], most: int) -> list[Block]:
+    lines = list(islice(_file_lines(store, files), most + 1))
     page: list[Block] = [
         Para([(revealed(blocks.shortened(words)), style) for words, style in line])
         for line in lines[:most]
@@ -96,7 +96,7 @@ def patch_start(store: ContentStore, files: tuple[FileChange, ...], most: int) -
 
 def file_list(change: Change) -> list[Block]:
     listed: list[Block] = [Para(file_heading(file), [("· ", "muted")]) for file in change.files]
-    return blocks.capped(listed, LISTED_FILES) if len(listed) > 1 else []
+    return blocks.capped(listed, _LISTED_FILES) if len(listed) > 1 else []
 
 
 def undeclared(change: Change) -> list[Block]:

@@ -9,8 +9,8 @@ from spectask_core.items.base import Author, Item, Work
 from spectask_tui.views import changes
 from spectask_tui.views.blocks import GAP, Block, Para, notice, section, text
 
-LINES_IN_A_DIALOG = 300
-LINES_IN_THE_TAB = 1_000
+_LINES_IN_A_DIALOG = 300
+_LINES_IN_THE_TAB = 1_000
 
 
 class CodeFacts(NamedTuple):
@@ -29,7 +29,7 @@ def outdated_now(item: Author) -> frozenset[str]:
     return frozenset(outdated_evidence(code, whole_change(code)) if has_evidence else ())
 
 
-def wait_of(item: Item) -> str:
+def _wait_of(item: Item) -> str:
     """In words, if nobody should be changing its code now."""
     if not isinstance(item, Work) or item.task_id:
         return ""
@@ -39,21 +39,21 @@ def wait_of(item: Item) -> str:
 
 
 def while_waiting(item: Author) -> Change:
-    return change_while_waiting(item.code) if wait_of(item) else Change()
+    return change_while_waiting(item.code) if _wait_of(item) else Change()
 
 
-def waiting_page(item: Author, most_lines: int) -> list[Block]:
+def _waiting_page(item: Author, most_lines: int) -> list[Block]:
     change = while_waiting(item)
-    summary = changes.waiting_summary(change, wait_of(item))
+    summary = changes.waiting_summary(change, _wait_of(item))
     return summary + changes.first_lines(change, most_lines) if change.files else []
 
 
 def facts_for_dialog(item: Author, *, judges_code: bool) -> CodeFacts:
-    waiting = waiting_page(item, LINES_IN_A_DIALOG)
+    waiting = _waiting_page(item, _LINES_IN_A_DIALOG)
     if not judges_code:
         return CodeFacts(page=waiting)
     change = whole_change(item.code)
-    page = waiting or summary(change) + changes.first_lines(change, LINES_IN_A_DIALOG)
+    page = waiting or summary(change) + changes.first_lines(change, _LINES_IN_A_DIALOG)
     return facts_about(item, change)._replace(page=page)
 
 
@@ -67,8 +67,8 @@ def changes_page(item: Author) -> list[Block]:
     page = summary(change) + changes.file_list(change)
     if change.files:
         page.append(text("D opens the review, to read all of it and comment on lines.", "muted"))
-    lines = changes.first_lines(change, LINES_IN_THE_TAB)
-    waiting = waiting_page(item, LINES_IN_THE_TAB)
+    lines = changes.first_lines(change, _LINES_IN_THE_TAB)
+    waiting = _waiting_page(item, _LINES_IN_THE_TAB)
     if waiting and change.files == while_waiting(item).files:
         return [waiting[0], GAP, *page, *lines]
     return waiting + section("The whole change", page + lines) if waiting else page + lines

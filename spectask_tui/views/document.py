@@ -7,7 +7,7 @@ from spectask_tui.views.blocks import GAP, MOST_LINES, Block, FileText, Para, Pr
 from spectask_tui.views.invisible import revealed
 
 LONGEST_MARKDOWN = 60_000  # characters; rendering takes about a second for that
-LONGEST_AT_FIRST = 500_000  # characters, until the source is asked for
+_LONGEST_AT_FIRST = 500_000  # characters, until the source is asked for
 MOST_SOURCE_LINES = 200_000
 
 
@@ -15,13 +15,13 @@ def opened(blocks: list[Block], *, as_source: bool) -> list[Para | Prose]:
     page: list[Para | Prose] = []
     for block in blocks:
         if isinstance(block, FileText):
-            page += file_blocks(block, as_source=as_source)
+            page += _file_blocks(block, as_source=as_source)
         else:
             page.append(block)
     return page
 
 
-def file_blocks(file: FileText, *, as_source: bool) -> list[Para | Prose]:
+def _file_blocks(file: FileText, *, as_source: bool) -> list[Para | Prose]:
     spelled = revealed(file.text)
     source = clean(spelled).removesuffix("\n")
     page: list[Para | Prose] = []
@@ -34,19 +34,19 @@ def file_blocks(file: FileText, *, as_source: bool) -> list[Para | Prose]:
     if page:
         page.append(GAP)
     if as_source:
-        shown = first_lines(source, MOST_SOURCE_LINES)
-        return page + excerpt(file.name, source, shown, "Read the rest in your editor.")
+        shown = _first_lines(source, MOST_SOURCE_LINES)
+        return page + _excerpt(file.name, source, shown, "Read the rest in your editor.")
     if file.name.lower().endswith((".md", ".markdown")) and len(source) <= LONGEST_MARKDOWN:
         return [*page, Prose(source)]
-    shown = first_lines(source[:LONGEST_AT_FIRST], MOST_LINES)
-    return page + excerpt(file.name, source, shown, f"{SOURCE.shown} shows more.")
+    shown = _first_lines(source[:_LONGEST_AT_FIRST], MOST_LINES)
+    return page + _excerpt(file.name, source, shown, f"{SOURCE.shown} shows more.")
 
 
-def first_lines(source: str, most: int) -> str:
+def _first_lines(source: str, most: int) -> str:
     return "\n".join(source.split("\n", most)[:most])
 
 
-def excerpt(name: str, source: str, shown: str, way_on: str) -> list[Para | Prose]:
+def _excerpt(name: str, source: str, shown: str, way_on: str) -> list[Para | Prose]:
     """What is left out is said above as well, since few people scroll to the end."""
     lines = numbered(shown.split("\n"))
     if shown == source:

@@ -10,7 +10,7 @@ from spectask_tui.status_styles import AGENT_STYLES, INBOX_STYLES, STATUS_STYLES
 from spectask_tui.text import fit_line
 from spectask_tui.views.blocks import GAP, Block, Para, section, text
 
-PANES = {
+_PANES = {
     "Needs you": (
         "what waits for you, gates first. "
         "+N is how many tasks it holds up; then how long it has waited."
@@ -26,8 +26,8 @@ PANES = {
     "Events": "what the files record. Moving up pauses it; f follows again.",
 }
 
-COLUMN = 25  # cells; three fit 80 columns
-EVERYDAY = {
+_COLUMN = 25  # cells; three fit 80 columns
+_EVERYDAY = {
     "Go to": {
         "n": "what needs you next",
         ".": "what has changed",
@@ -68,11 +68,11 @@ def glance(item: Item | None, usable: list[str], read_only: bool, width: int) ->
             for key, words in keys.items()
             if not (KEYS[key].writes and read_only)
         ]
-        for title, keys in EVERYDAY.items()
+        for title, keys in _EVERYDAY.items()
     ]
     rows = (
         Para(
-            [span for cell in row for span in fit_line(cell, min(COLUMN, width // 3))], wraps=False
+            [span for cell in row for span in fit_line(cell, min(_COLUMN, width // 3))], wraps=False
         )
         for row in zip_longest(*columns, fillvalue=[("", "")])
     )
@@ -80,12 +80,12 @@ def glance(item: Item | None, usable: list[str], read_only: bool, width: int) ->
 
 
 def help_for(pane: str, item: Item | None, read_only: bool, width: int) -> list[Block]:
-    page: list[Block] = [text(PANES[pane], "", f"{pane}: ", "active bold")]
+    page: list[Block] = [text(_PANES[pane], "", f"{pane}: ", "active bold")]
     for title, keys in GROUPS.items():
-        lines = [key_line(key, item) for key in keys if not (key.writes and read_only)]
+        lines = [_key_line(key, item) for key in keys if not (key.writes and read_only)]
         page += section(title, lines, f"on {item.target}" if item and title == "Decide" else "")
     if not read_only:
-        page += section("In a dialog", [key_line(key, None) for key in IN_DIALOGS])
+        page += section("In a dialog", [_key_line(key, None) for key in IN_DIALOGS])
     looks = dict.fromkeys([*STATUS_STYLES.values(), *INBOX_STYLES.values(), *AGENT_STYLES.values()])
     return page + section(
         "Signs", [Para([(f"{each.glyph}\u00a0{each.word}   ", each.style) for each in looks])]
@@ -94,10 +94,10 @@ def help_for(pane: str, item: Item | None, read_only: bool, width: int) -> list[
 
 def review_help(width: int) -> list[Block]:
     signs = "✓\u00a0seen   ⚠\u00a0not\u00a0declared   ✎\u00a0your\u00a0comments   ↪\u00a0wrapped"
-    return [*(key_line(key, None) for key in IN_REVIEW), *section("Signs", [text(signs)])]
+    return [*(_key_line(key, None) for key in IN_REVIEW), *section("Signs", [text(signs)])]
 
 
-def key_line(key: Key, item: Item | None) -> Para:
+def _key_line(key: Key, item: Item | None) -> Para:
     action = next((each for each in ACTIONS.values() if each.key == key.shown), None)
     refusal = action.refusal(item) if action and item else None
     name = f"{key.label:<9}" if action else ""

@@ -9,7 +9,7 @@ from spectask_tui.views.blocks import GAP, Block, Para, section, text
 from spectask_tui.views.board import Board
 from spectask_tui.views.outline import ended_key, top_key
 
-UNREVIEWED = "Its agent completed it without you. D reviews the change; o reopens it."
+_UNREVIEWED = "Its agent completed it without you. D reviews the change; o reopens it."
 
 
 class TreeNews(NamedTuple):
@@ -58,7 +58,7 @@ def with_news(
             words = f"You have it {until_words(hidden.until, now)}; - brings it back."
             added = [text(words, "muted", "  ")]
     if news and news.is_unreviewed and not item.is_live:
-        added.append(text(UNREVIEWED, "accent", "• ", "accent"))
+        added.append(text(_UNREVIEWED, "accent", "• ", "accent"))
     if news:
         lines: list[Block] = []
         for entry in news.entries:

@@ -12,7 +12,7 @@ from spectask_core.tasks.layout import TASKS_FOLDER
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.views.names import shown_workspace
 
-OPEN_AT_FIRST_UP_TO = 12  # children
+_OPEN_AT_FIRST_UP_TO = 12  # children
 
 
 class Filter:
@@ -55,7 +55,7 @@ class Row(NamedTuple):
 Branch = Task | Item
 
 
-def key_of(branch: Branch) -> str:
+def _key_of(branch: Branch) -> str:
     return branch.folder if isinstance(branch, Task) else branch.key
 
 
@@ -94,7 +94,7 @@ class Outline:
             if workspace.work_tree and len(inner) == 1 and inner[0].key in self.attended:
                 alone.append(inner[0]._replace(depth=0))  # a heading would only repeat it
             elif inner or not self.filter:
-                note = note_on(workspace, snapshot.workspaces)
+                note = _note_on(workspace, snapshot.workspaces)
                 groups += [
                     Row(workspace.root, 0, None, is_open, shown_workspace(workspace.root), note),
                     *inner,
@@ -136,14 +136,14 @@ class Outline:
                 live.append(workflow)
             else:
                 ended.append(workflow)
-        kept = live_workflow_tops(workspace) | self.unreviewed
+        kept = _live_workflow_tops(workspace) | self.unreviewed
         tasks = {task.folder: task for task in workspace.live_tasks}
         tasks |= {
             key: task for key in (*kept, self.pinned) if (task := workspace.task_holding(key))
         }
         live += (tasks[folder] for folder in sorted(tasks))
         if self.attended or self.queued:
-            live.sort(key=lambda branch: self.rank(key_of(branch)))
+            live.sort(key=lambda branch: self.rank(_key_of(branch)))
         for branch in live:
             yield from self.unfold(branch, depth, nested)
         key = ended_key(workspace.root)
@@ -182,7 +182,7 @@ class Outline:
             opens_at_first = presenter_of(branch).opens_at_first(branch)
         is_open = None
         if count:
-            opens_at_first = opens_at_first and count <= OPEN_AT_FIRST_UP_TO
+            opens_at_first = opens_at_first and count <= _OPEN_AT_FIRST_UP_TO
             is_open = self.folds.setdefault(key, opens_at_first) or bool(self.filter)
         if is_open and item:
             parts += item.parts()
@@ -227,10 +227,10 @@ class Outline:
         return any(self.is_folded_away(each, pinned_before) for each in snapshot.workspaces)
 
     def is_folded_away(self, workspace: WorkspaceView, top: str) -> bool:
-        return top not in self.unreviewed and has_ended(workspace, top)
+        return top not in self.unreviewed and _has_ended(workspace, top)
 
 
-def note_on(workspace: WorkspaceView, among: tuple[WorkspaceView, ...]) -> str:
+def _note_on(workspace: WorkspaceView, among: tuple[WorkspaceView, ...]) -> str:
     """Its branch, and who decides there unless the header can say that for all."""
     differ = len({each.who_decides() for each in among}) > 1
     approver = workspace.who_decides(brief=True)
@@ -239,12 +239,12 @@ def note_on(workspace: WorkspaceView, among: tuple[WorkspaceView, ...]) -> str:
     return f"{approver} · {workspace.branch}" if differ else f"on {workspace.branch}"
 
 
-def has_ended(workspace: WorkspaceView, top: str) -> bool:
+def _has_ended(workspace: WorkspaceView, top: str) -> bool:
     branch = workspace.task_holding(top) or workspace.workflows.get(top)
-    return branch is not None and not branch.is_live and top not in live_workflow_tops(workspace)
+    return branch is not None and not branch.is_live and top not in _live_workflow_tops(workspace)
 
 
-def live_workflow_tops(workspace: WorkspaceView) -> set[str]:
+def _live_workflow_tops(workspace: WorkspaceView) -> set[str]:
     """A task stays among the live ones while a workflow in its folder does."""
     return {
         top_key(workspace, file)

@@ -13,13 +13,13 @@ from spectask_tui.views.operations import OperationView
 from spectask_tui.views.pull_requests import request_page
 from spectask_tui.views.queue import queue_lines
 
-LONGEST_ACCOUNT = 2_000
-LINES_OF_A_FAILURE = 12
+_LONGEST_ACCOUNT = 2_000
+_LINES_OF_A_FAILURE = 12
 
 
 def account(item: Item) -> list[Block]:
     words = item.account if isinstance(item, Author) else ""
-    return [text(shortened(words, LONGEST_ACCOUNT)), GAP] if words else []
+    return [text(shortened(words, _LONGEST_ACCOUNT)), GAP] if words else []
 
 
 def own_checks(item: Item, now: float, outdated: Collection[str]) -> list[Block]:
@@ -31,14 +31,14 @@ def own_checks(item: Item, now: float, outdated: Collection[str]) -> list[Block]
     return lines
 
 
-def operation_lines(operation: OperationView) -> list[Block]:
+def _operation_lines(operation: OperationView) -> list[Block]:
     kind = operation.kind
     if operation.stage:
         words = f"{kind.doing.capitalize()}. {kind.key} shows its output, and can stop it."
         return [text(words, "active", "◐ ", "active")]
     # The inbox's row says the same, where there is one.
     said = [] if operation.needs_person else [text(operation.failure, "bad", "✗ ", "bad")]
-    return [*said, *output_lines(operation.output, LINES_OF_A_FAILURE), GAP]
+    return [*said, *output_lines(operation.output, _LINES_OF_A_FAILURE), GAP]
 
 
 def conflicts(item: Item, board: Board) -> list[Block]:
@@ -51,7 +51,7 @@ def conflicts(item: Item, board: Board) -> list[Block]:
 def page_head(item: Item, board: Board, now: float, outdated: Collection[str]) -> list[Block]:
     if not isinstance(item, Author):
         return []
-    page = operation_lines(board.operations[item.key]) if item.key in board.operations else []
+    page = _operation_lines(board.operations[item.key]) if item.key in board.operations else []
     page += queue_lines(item, board.backlog) + request_page(board.pull_requests.get(item.key))
     page += account(item)
     if item.key in board.checking:

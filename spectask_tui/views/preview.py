@@ -20,7 +20,7 @@ from spectask_tui.views.code_facts import CodeFacts, facts_for_dialog
 from spectask_tui.views.invisible import revealed
 from spectask_tui.views.page_head import account, own_checks
 
-AT_A_GATE = (Reason.APPROVAL, Reason.CHANGED_GATE)
+_AT_A_GATE = (Reason.APPROVAL, Reason.CHANGED_GATE)
 
 
 class Target(NamedTuple):
@@ -58,7 +58,7 @@ def review_target(action: Action, item: Supervised) -> Target:
     target = target_of(action, item)
     if target.preview.shows_evidence:
         return target
-    if isinstance(item, WorkflowItem) and item.assessment.reason in AT_A_GATE:
+    if isinstance(item, WorkflowItem) and item.assessment.reason in _AT_A_GATE:
         return target._replace(preview=target_of(APPROVE, item).preview)
     return target._replace(preview=replace(target.preview, shows_evidence=True))
 
@@ -98,10 +98,10 @@ def preview_page(
         page += [block for block in evidence if block not in said]
     if target.code and target.code.page:
         page += [GAP, *target.code.page]
-    return [with_invisible_shown(block) if isinstance(block, Para) else block for block in page]
+    return [_with_invisible_shown(block) if isinstance(block, Para) else block for block in page]
 
 
-def with_invisible_shown(para: Para) -> Para:
+def _with_invisible_shown(para: Para) -> Para:
     return para._replace(
         body=[(revealed(words), style) for words, style in para.body],
         lead=[(revealed(words), style) for words, style in para.lead],

@@ -14,13 +14,13 @@ from spectask_tui.text import Line, fit, one_line, spread
 from spectask_tui.views.blocks import GAP, Block, Para, capped, section, text
 from spectask_tui.views.board import Board
 
-WORK = ("▇", "active")
-WAIT = ("░", "warn")
-NOTHING = ("·", "faint")
-MOST_ROWS = 300
-MOST_OTHERS = 20
-ROOMY = 64  # cells; in fewer, a bar has a line to itself
-TOTALS_WIDTH = 12
+_WORK = ("▇", "active")
+_WAIT = ("░", "warn")
+_NOTHING = ("·", "faint")
+_MOST_ROWS = 300
+_MOST_OTHERS = 20
+_ROOMY = 64  # cells; in fewer, a bar has a line to itself
+_TOTALS_WIDTH = 12
 
 
 class Row(NamedTuple):
@@ -41,19 +41,19 @@ class Axis(NamedTuple):
 
 
 def timeline_page(item: Item, board: Board, width: int, now: float) -> list[Block]:
-    subjects = subjects_of(item, board)
-    own = [row for each in subjects for row in rows_of(each, board, now, is_own=True)]
+    subjects = _subjects_of(item, board)
+    own = [row for each in subjects for row in _rows_of(each, board, now, is_own=True)]
     spans = [span for row in own for span in row.lane.spans]
     if not spans:
         return [text("No work on it is on record yet.", "muted")]
     start = min(each.start for each in spans)
     end = max(each.end for each in spans)
-    others = others_between(start, end, {each.file for each in subjects}, board, now)
-    shown = [*own[:MOST_ROWS], *others[:MOST_OTHERS]]
+    others = _others_between(start, end, {each.file for each in subjects}, board, now)
+    shown = [*own[:_MOST_ROWS], *others[:_MOST_OTHERS]]
     name_width = min(width // 4, max(cell_len(one_line(row.lane.name)) for row in shown))
     agent_width = min(width // 7, max(cell_len(one_line(row.agent)) for row in shown))
-    indent = name_width + agent_width + 2 if width >= ROOMY else 0
-    axis = Axis(start, end, max(1, width - indent - TOTALS_WIDTH if indent else width))
+    indent = name_width + agent_width + 2 if width >= _ROOMY else 0
+    axis = Axis(start, end, max(1, width - indent - _TOTALS_WIDTH if indent else width))
 
     def drawn(rows: list[Row], most: int) -> list[Block]:
         page: list[Block] = []
@@ -62,23 +62,23 @@ def timeline_page(item: Item, board: Board, width: int, now: float) -> list[Bloc
             if indent:
                 name = fit(row.lane.name, name_width)
                 label = [(f"{name} ", style), (f"{fit(row.agent, agent_width)} ", "muted")]
-                lines = [[*label, *bar(row.lane, axis), *totals(row.lane)]]
+                lines = [[*label, *_bar(row.lane, axis), *_totals(row.lane)]]
             else:
                 label = [(row.lane.name, style), (f"  {row.agent}", "muted")]
-                lines = [spread(label, totals(row.lane), width), bar(row.lane, axis)]
+                lines = [spread(label, _totals(row.lane), width), _bar(row.lane, axis)]
             page += [Para(line, wraps=False) for line in lines]
         return capped(page + [GAP] * len(rows[most:]), len(page))
 
     return [
-        Para(summary(spans)),
+        Para(_summary(spans)),
         GAP,
         Para([(" " * indent, ""), *scale(axis, now)], wraps=False),
-        *drawn(own, MOST_ROWS),
-        *section("Meanwhile", drawn(others, MOST_OTHERS)),
+        *drawn(own, _MOST_ROWS),
+        *section("Meanwhile", drawn(others, _MOST_OTHERS)),
     ]
 
 
-def subjects_of(item: Item, board: Board) -> list[Item]:
+def _subjects_of(item: Item, board: Board) -> list[Item]:
     snapshot = board.snapshot
     if isinstance(item, AgentItem):
         work = filter(None, map(snapshot.find, (*item.work, item.work_key)))
@@ -86,7 +86,7 @@ def subjects_of(item: Item, board: Board) -> list[Item]:
     return snapshot.family_of(workflow_of(item) or item)
 
 
-def others_between(
+def _others_between(
     start: float, end: float, own_files: set[str], board: Board, now: float
 ) -> list[Row]:
     """Of the work in the latest events, so that it costs the same in a project of any size."""
@@ -95,7 +95,7 @@ def others_between(
     for item in filter(None, map(board.snapshot.find, keys)):
         if item.file in own_files:
             continue
-        for lane, agent in rows_of(item, board, now, is_own=False):
+        for lane, agent in _rows_of(item, board, now, is_own=False):
             spans = [
                 each._replace(start=max(start, each.start), end=min(end, each.end))
                 for each in lane.spans
@@ -106,7 +106,7 @@ def others_between(
     return sorted(rows, key=lambda row: row.lane.spans[0].start)
 
 
-def rows_of(item: Item, board: Board, now: float, *, is_own: bool) -> list[Row]:
+def _rows_of(item: Item, board: Board, now: float, *, is_own: bool) -> list[Row]:
     """A row for each agent that had a part in a lane."""
     rows = []
     for lane in lanes_of(item, board.all_waiting, now):
@@ -120,24 +120,24 @@ def rows_of(item: Item, board: Board, now: float, *, is_own: bool) -> list[Row]:
     return rows
 
 
-def bar(lane: Lane, axis: Axis) -> Line:
-    cells = [NOTHING] * axis.width
+def _bar(lane: Lane, axis: Axis) -> Line:
+    cells = [_NOTHING] * axis.width
     for span in sorted(lane.spans, key=lambda each: each.start - each.end):  # the short ones on top
         for cell in axis.cells_of(span):
-            cells[cell] = WAIT if span.is_wait else WORK
+            cells[cell] = _WAIT if span.is_wait else _WORK
     return cells
 
 
-def totals(lane: Lane) -> Line:
+def _totals(lane: Lane) -> Line:
     worked = lane.total(is_wait=False)
     waited = lane.total(is_wait=True)
     return [
-        (f"{length(worked) if worked else '':>6}", WORK[1]),
-        (f"{length(waited) if waited else '':>6}", WAIT[1]),
+        (f"{_length(worked) if worked else '':>6}", _WORK[1]),
+        (f"{_length(waited) if waited else '':>6}", _WAIT[1]),
     ]
 
 
-def summary(spans: list[Span]) -> Line:
+def _summary(spans: list[Span]) -> Line:
     """It is the legend too. Waits that overlap count once: there is one person."""
     worked = sum(each.end - each.start for each in spans if not each.is_wait)
     waited = 0.0
@@ -146,14 +146,14 @@ def summary(spans: list[Span]) -> Line:
         waited += max(0.0, each.end - max(each.start, reached))
         reached = max(reached, each.end)
     return [
-        WORK,
-        (f" worked {length(worked)}   ", ""),
-        WAIT,
-        (f" waited for you {length(waited)}", ""),
+        _WORK,
+        (f" worked {_length(worked)}   ", ""),
+        _WAIT,
+        (f" waited for you {_length(waited)}", ""),
     ]
 
 
-def length(seconds: float) -> str:
+def _length(seconds: float) -> str:
     """At most five cells, below 10,000 days."""
     minutes = round(seconds / 60)
     if seconds <= 59:

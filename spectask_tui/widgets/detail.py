@@ -29,8 +29,8 @@ from spectask_tui.widgets.page import Page
 from spectask_tui.widgets.painter import title
 from spectask_tui.widgets.tab_bar import TabBar
 
-CHANGES_LAST = 5  # seconds; source files are not watched
-TIMELINE_LASTS = 2  # seconds
+_CHANGES_LAST = 5  # seconds; source files are not watched
+_TIMELINE_LASTS = 2  # seconds
 
 
 class Documents(NamedTuple):
@@ -92,7 +92,7 @@ class Detail(Vertical, inherit_bindings=False):
     @property
     def tab(self) -> str:
         offered = self.tabs
-        chosen = self.chosen_tabs.get(tab_group(self.item))
+        chosen = self.chosen_tabs.get(_tab_group(self.item))
         if chosen in offered:
             return chosen
         return offered[0] if offered else ""
@@ -157,7 +157,7 @@ class Detail(Vertical, inherit_bindings=False):
 
     def show_tab(self, tab: str) -> None:
         if tab in self.tabs:
-            self.chosen_tabs[tab_group(self.item)] = tab
+            self.chosen_tabs[_tab_group(self.item)] = tab
             self.redraw()
 
     def show_reason(self) -> None:
@@ -178,7 +178,7 @@ class Detail(Vertical, inherit_bindings=False):
         self.redraw()
 
     def redraw(self) -> None:
-        heading = heading_of(self.item, self.board)
+        heading = _heading_of(self.item, self.board)
         if heading != self.heading:
             self.heading = heading
             set_border_title(self, title(heading))
@@ -205,7 +205,7 @@ class Detail(Vertical, inherit_bindings=False):
                 version=(paths, signature(current)),
             )
         elif tab == CHANGES and isinstance(item, Author):
-            version = (len(item.events), self.clock() // CHANGES_LAST)
+            version = (len(item.events), self.clock() // _CHANGES_LAST)
             self.page.show((item.key, tab), lambda width: changes_page(item), version=version)
         elif tab == TIMELINE:
             from spectask_tui.views.timeline_page import timeline_page
@@ -213,7 +213,7 @@ class Detail(Vertical, inherit_bindings=False):
             self.page.show(
                 (item.key, tab),
                 lambda width: timeline_page(item, board, width, self.clock()),
-                version=(len(item.events), item.status, self.clock() // TIMELINE_LASTS),
+                version=(len(item.events), item.status, self.clock() // _TIMELINE_LASTS),
             )
         else:
             outdated = self.evidence.outdated_of(item, self.clock())
@@ -235,11 +235,11 @@ class Detail(Vertical, inherit_bindings=False):
         return []
 
 
-def tab_group(item: Item | None) -> str:
+def _tab_group(item: Item | None) -> str:
     return presenter_of(item).tab_group if item else ""
 
 
-def heading_of(item: Item | None, board: Board) -> str:
+def _heading_of(item: Item | None, board: Board) -> str:
     if item is None:
         return ""
     subtitle = presenter_of(item).subtitle(item)

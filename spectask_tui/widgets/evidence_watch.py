@@ -6,8 +6,8 @@ from collections.abc import Callable
 from spectask_core.items.base import Item, Work
 from spectask_tui.views.code_facts import outdated_now
 
-SETTLE = 0.15  # seconds; a row that the cursor only passes starts no git
-LASTS = 10  # seconds; source files are not watched
+_SETTLE = 0.15  # seconds; a row that the cursor only passes starts no git
+_LASTS = 10  # seconds; source files are not watched
 
 
 class EvidenceWatch:
@@ -20,7 +20,7 @@ class EvidenceWatch:
 
     def outdated_of(self, item: Item, now: float) -> frozenset[str]:
         """What is known so far. It calls `redraw` once it knows better."""
-        question = (item.key, len(item.events), now // LASTS if item.is_live else 0)
+        question = (item.key, len(item.events), now // _LASTS if item.is_live else 0)
         if question != self.asked and isinstance(item, Work):
             self.asked = question
             self.stop()
@@ -32,7 +32,7 @@ class EvidenceWatch:
             self.looking.cancel()
 
     async def look(self, item: Work) -> None:
-        await asyncio.sleep(SETTLE)
+        await asyncio.sleep(_SETTLE)
         outdated = await asyncio.to_thread(outdated_now, item)
         is_news = outdated != (self.outdated if item.key == self.key else frozenset())
         self.key = item.key

@@ -7,9 +7,9 @@ from spectask_tui.text import Line, spread, width_of
 from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.messages import HintClicked
 
-ALWAYS_SHOWN = ["?", "q"]
-MOST_KEYS = 7  # more are not taken in at a glance
-WHILE_FILTERING = [
+_ALWAYS_SHOWN = ["?", "q"]
+_MOST_KEYS = 7  # more are not taken in at a glance
+_WHILE_FILTERING = [
     (" Enter", "accent bold"),
     (" keep  ", ""),
     ("Esc", "accent bold"),
@@ -34,7 +34,7 @@ class KeyFooter(Bar):
         self, keys: list[str], going_on: list[str], marked_count: int, is_filtering: bool
     ) -> None:
         """The last keys are the first to go where there is no room for all."""
-        self.keys = keys[:MOST_KEYS]
+        self.keys = keys[:_MOST_KEYS]
         self.going_on = going_on
         self.marked_count = marked_count
         self.is_filtering = is_filtering
@@ -42,15 +42,15 @@ class KeyFooter(Bar):
 
     def line(self, width: int) -> Line:
         if self.is_filtering:
-            return WHILE_FILTERING
+            return _WHILE_FILTERING
         left = [(f" {self.marked_count} marked:", "warn bold")] if self.marked_count else []
-        right = [span for key in (*self.going_on, *ALWAYS_SHOWN) for span in hint(key)]
+        right = [span for key in (*self.going_on, *_ALWAYS_SHOWN) for span in _hint(key)]
         free_width = width - width_of(left + right)
         for key in self.keys:
-            free_width -= width_of(hint(key))
+            free_width -= width_of(_hint(key))
             if free_width < 0:
                 break
-            left += hint(key)
+            left += _hint(key)
         return spread(left, right, width)
 
     def on_click(self, event: Click) -> None:
@@ -60,5 +60,5 @@ class KeyFooter(Bar):
                 self.post_message(HintClicked(key.main_action))
 
 
-def hint(key: str) -> Line:
+def _hint(key: str) -> Line:
     return [(f" {key}", "accent bold"), (f" {KEYS[key].label} ", "")]

@@ -13,10 +13,10 @@ from spectask_tui.widgets.base import Lines
 from spectask_tui.widgets.messages import ItemClicked
 from spectask_tui.widgets.painter import painter_of
 
-THREAD_ABOVE_TASKS = 100  # a larger graph is laid out in a thread
-COMPACT_FROM_TASKS = 40
-COMPACT_BELOW_WIDTH = 100
-KEPT_TRAIL = 50
+_THREAD_ABOVE_TASKS = 100  # a larger graph is laid out in a thread
+_COMPACT_FROM_TASKS = 40
+_COMPACT_BELOW_WIDTH = 100
+_KEPT_TRAIL = 50
 
 
 class GraphView(Lines):
@@ -36,8 +36,8 @@ class GraphView(Lines):
     def is_compact(self) -> bool:
         if self.wants_compact is not None:
             return self.wants_compact
-        is_large = self.source is not None and len(self.source.graph.tasks) >= COMPACT_FROM_TASKS
-        return is_large or self.app.size.width < COMPACT_BELOW_WIDTH
+        is_large = self.source is not None and len(self.source.graph.tasks) >= _COMPACT_FROM_TASKS
+        return is_large or self.app.size.width < _COMPACT_BELOW_WIDTH
 
     @property
     def legend(self) -> str:
@@ -75,14 +75,14 @@ class GraphView(Lines):
         self.drawing = None
         self.placeholder = "Laying the graph out…"
         self.refresh()
-        if len(source.graph.tasks) > THREAD_ABOVE_TASKS:
+        if len(source.graph.tasks) > _THREAD_ABOVE_TASKS:
             work = partial(self.lay_out_in_thread, shape, source, self.is_compact)
             self.run_worker(work, thread=True)
         else:
-            self.finish_layout(shape, try_layout(source, self.is_compact))
+            self.finish_layout(shape, _try_layout(source, self.is_compact))
 
     def lay_out_in_thread(self, shape: object, source: GraphSource, compact: bool) -> None:
-        self.call_later(self.finish_layout, shape, try_layout(source, compact))
+        self.call_later(self.finish_layout, shape, _try_layout(source, compact))
 
     def finish_layout(self, shape: object, layout: Layout | None) -> None:
         if shape != self.shape or self.source is None:
@@ -120,7 +120,7 @@ class GraphView(Lines):
         return painter.strip(line).crop(left - start)
 
     def go_to(self, task_id: str) -> None:
-        self.trail = [*self.trail[-KEPT_TRAIL:], self.selected or "", task_id]
+        self.trail = [*self.trail[-_KEPT_TRAIL:], self.selected or "", task_id]
         self.cursor = task_id
 
     def go_to_first(self) -> None:
@@ -154,7 +154,7 @@ class GraphView(Lines):
         else:
             candidates = [layout.boxes[task_id] for task_id in linked]
         if candidates:
-            self.go_to(min(candidates, key=partial(distance, box)).id)
+            self.go_to(min(candidates, key=partial(_distance, box)).id)
 
     def on_click(self, event: Click) -> None:
         offset = event.get_content_offset(self)
@@ -167,11 +167,11 @@ class GraphView(Lines):
             self.post_message(ItemClicked(self.cursor_key))
 
 
-def distance(one: Box, other: Box) -> tuple[int, int]:
+def _distance(one: Box, other: Box) -> tuple[int, int]:
     return (abs(one.layer - other.layer), abs(one.top - other.top))
 
 
-def try_layout(source: GraphSource, compact: bool) -> Layout | None:
+def _try_layout(source: GraphSource, compact: bool) -> Layout | None:
     try:
         return lay_out(source.graph, compact)
     except TooTangled:

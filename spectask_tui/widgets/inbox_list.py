@@ -10,7 +10,7 @@ from spectask_tui.views.outline import Filter
 from spectask_tui.views.rows import inbox_row
 from spectask_tui.widgets.rows import ItemRows
 
-MEASURED_ROWS = 50  # for the width of the column of names
+_MEASURED_ROWS = 50  # for the width of the column of names
 
 
 class InboxList(ItemRows[InboxItem]):
@@ -38,7 +38,7 @@ class InboxList(ItemRows[InboxItem]):
             and wanted.accepts(each.waiting.item, each.word, each.waiting.in_words)
         ]
         self.names = board.names
-        shown = (board.names.of(row.item.heading, row.item.root) for row in rows[:MEASURED_ROWS])
+        shown = (board.names.of(row.item.heading, row.item.root) for row in rows[:_MEASURED_ROWS])
         self.name_width = max(map(width_of, shown), default=0)
         if everything:
             self.when_empty = "No match"

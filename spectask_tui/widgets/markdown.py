@@ -18,10 +18,10 @@ from spectask_tui.views.document import numbered
 from spectask_tui.widgets.markdown_parser import Part, parts_of
 
 # What rendering may turn into layout.
-SYNTAX = re.compile(r"[\s#*_`~|>+=:.)\\-]+")
+_SYNTAX = re.compile(r"[\s#*_`~|>+=:.)\\-]+")
 # In cells.
-NARROWEST_TEXT = 20
-NARROWEST_COLUMN = 7
+_NARROWEST_TEXT = 20
+_NARROWEST_COLUMN = 7
 
 
 class LeftHeading(Heading):
@@ -87,17 +87,17 @@ def rendered(source: str, console: Console) -> Iterator[list[Segment] | Para]:
         if number:
             yield GAP
         rendering.parsed = part.tokens
-        fits = width_needed(part) <= console.width
+        fits = _width_needed(part) <= console.width
         lines = console.render_lines(rendering, pad=False) if fits else []
-        if fits and is_whole(part, lines):
-            yield from trimmed(lines)
+        if fits and _is_whole(part, lines):
+            yield from _trimmed(lines)
         else:
             yield text("Shown as written, because it cannot be laid out whole:", "muted")
             written = "\n".join(part.lines).rstrip().split("\n")
             yield from numbered(written, part.first_line)
 
 
-def width_needed(part: Part) -> int:
+def _width_needed(part: Part) -> int:
     """Roughly, for it to be readable."""
     widest = 0
     columns = 0
@@ -107,17 +107,17 @@ def width_needed(part: Part) -> int:
         elif token.type == "th_open":
             columns += 1
         indent = token.level * (4 if token.type == "blockquote_open" else 3) // 2
-        widest = max(widest, indent + NARROWEST_TEXT, columns * NARROWEST_COLUMN)
+        widest = max(widest, indent + _NARROWEST_TEXT, columns * _NARROWEST_COLUMN)
     return widest
 
 
-def is_whole(part: Part, lines: list[list[Segment]]) -> bool:
+def _is_whole(part: Part, lines: list[list[Segment]]) -> bool:
     """By counting characters, because the cells of a table wrap into each other's lines."""
-    written = SYNTAX.sub("", "".join(part.lines))
+    written = _SYNTAX.sub("", "".join(part.lines))
     shown = "".join(segment.text for line in lines for segment in line)
     return Counter(written) <= Counter(shown)
 
 
-def trimmed(lines: list[list[Segment]]) -> list[list[Segment]]:
+def _trimmed(lines: list[list[Segment]]) -> list[list[Segment]]:
     filled = [at for at, line in enumerate(lines) if any(each.text.strip() for each in line)]
     return lines[filled[0] : filled[-1] + 1] if filled else []

@@ -12,9 +12,9 @@ from markdown_it.token import Token
 
 # Each of these hides what the author wrote: a `<T>`, a comment, a link's title, an image's text.
 # Strikethrough is not turned on, because not every terminal can show it.
-LEFT_AS_TEXT = ["html_block", "html_inline", "reference", "link", "image", "autolink", "entity"]
-DEEPEST = 100  # the parser drops what is nested deeper
-INSIDE_A_WORD = re.compile(r"[A-Za-z0-9/\\.]\Z")
+_LEFT_AS_TEXT = ["html_block", "html_inline", "reference", "link", "image", "autolink", "entity"]
+_DEEPEST = 100  # the parser drops what is nested deeper
+_INSIDE_A_WORD = re.compile(r"[A-Za-z0-9/\\.]\Z")
 
 
 class Part(NamedTuple):
@@ -26,10 +26,10 @@ class Part(NamedTuple):
 
 
 def parts_of(source: str) -> Iterator[Part]:
-    parser = MarkdownIt("commonmark", {"maxNesting": DEEPEST}).enable("table")
-    parser.disable([*LEFT_AS_TEXT, "text_join"])
-    parser.core.ruler.before("inline", "keep_extra_cells", keep_extra_cells)
-    parser.core.ruler.push("keep_marks", keep_marks)
+    parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table")
+    parser.disable([*_LEFT_AS_TEXT, "text_join"])
+    parser.core.ruler.before("inline", "keep_extra_cells", _keep_extra_cells)
+    parser.core.ruler.push("keep_marks", _keep_marks)
     tokens = parser.parse(source)
     lines = source.split("\n")
     starts = [(at, each.map[0]) for at, each in enumerate(tokens) if each.level == 0 and each.map]
@@ -38,7 +38,7 @@ def parts_of(source: str) -> Iterator[Part]:
         yield Part(tokens[token:next_token], lines[line:next_line], line + 1)
 
 
-def keep_extra_cells(state: StateCore) -> None:
+def _keep_extra_cells(state: StateCore) -> None:
     """A pipe in a cell, even in code, makes more cells than the table has. They join its last."""
     lines = state.src.split("\n")
     cells: list[Token] = []
@@ -56,19 +56,19 @@ def keep_extra_cells(state: StateCore) -> None:
             cells = []
 
 
-def keep_marks(state: StateCore) -> None:
+def _keep_marks(state: StateCore) -> None:
     """Backslashes stay, and so do the marks in `__init__.py` or `2*3*4`, which are no emphasis."""
     for token in state.tokens:
         if token.children:
-            token.children = list(with_marks(token.children))
+            token.children = list(_with_marks(token.children))
 
 
-def with_marks(inline: list[Token]) -> Iterator[Token]:
+def _with_marks(inline: list[Token]) -> Iterator[Token]:
     kept: list[bool] = []  # for each emphasis that is open
     before = ""
     for token in inline:
         if token.type in ("em_open", "strong_open"):
-            kept.append("_" in token.markup or bool(INSIDE_A_WORD.search(before[-1:])))
+            kept.append("_" in token.markup or bool(_INSIDE_A_WORD.search(before[-1:])))
             is_text = kept[-1]
         elif token.type in ("em_close", "strong_close"):
             is_text = kept.pop()

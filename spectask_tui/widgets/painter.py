@@ -17,7 +17,7 @@ from textual.strip import Strip
 from spectask_tui.text import Line, Span, clean, one_line, width_of
 from spectask_tui.views.blocks import Para, Prose
 
-ROLES = {
+_ROLES = {
     "good": "success",
     "bad": "error",
     "warn": "warning",
@@ -32,7 +32,8 @@ class Painter:
         foreground = Color.parse(app.theme_variables["foreground"])
         background = Color.parse(app.theme_variables["background"])
         colours = {
-            role: Color.parse(getattr(theme, name) or theme.primary) for role, name in ROLES.items()
+            role: Color.parse(getattr(theme, name) or theme.primary)
+            for role, name in _ROLES.items()
         }
         self.styles = {role: Style(color=colour.rich_color) for role, colour in colours.items()}
         if app.no_color or foreground.ansi is not None:  # there is no shade to mix
@@ -86,7 +87,7 @@ class Painter:
         for block in blocks:
             if not isinstance(block, Para):
                 lines += self.markdown(block.markdown, width)
-            elif not block.wraps or fits(block.lead + block.body, width):
+            elif not block.wraps or _fits(block.lead + block.body, width):
                 lines.append(block.lead + block.body)
             else:
                 lines += self.wrapped(block, width)
@@ -146,16 +147,16 @@ def title(words: str) -> Content:
     return Content(one_line(words, 300))
 
 
-def fits(line: Line, width: int) -> bool:
+def _fits(line: Line, width: int) -> bool:
     """`width_of` measures only the start of a very long text."""
     is_one_short_line = all("\n" not in text and len(text) <= 2 * width for text, _ in line)
     return is_one_short_line and width_of(line) <= width
 
 
 def painter_of(app: App[None]) -> Painter:
-    return painter_for(app, app.theme)
+    return _painter_for(app, app.theme)
 
 
 @lru_cache(maxsize=4)
-def painter_for(app: App[None], theme: str) -> Painter:
+def _painter_for(app: App[None], theme: str) -> Painter:
     return Painter(app)

@@ -7,7 +7,7 @@ from spectask_tui.text import Line, width_of
 from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.messages import TabClicked
 
-DOCS = "Docs"  # where there is no room for the whole word
+_DOCS = "Docs"  # where there is no room for the whole word
 
 
 class TabBar(Bar):
@@ -33,11 +33,11 @@ class TabBar(Bar):
         if width_of(line) > width:
             line = self.labels(padding="")
         if width_of(line) > width:
-            tight = ((words.strip().replace(DOCUMENTS, DOCS), style) for words, style in line)
+            tight = ((words.strip().replace(DOCUMENTS, _DOCS), style) for words, style in line)
             line = [span for label in tight for span in ((" ", ""), label)][1:]
         is_in_second_half = self.active in self.tabs[len(self.tabs) // 2 + 1 :]
         if width_of(line) > width and is_in_second_half:
-            while len(line) > 1 and width_of(line) >= width and tab_of(line[0][0]) != self.active:
+            while len(line) > 1 and width_of(line) >= width and _tab_of(line[0][0]) != self.active:
                 del line[0]
             line.insert(0, ("…", "muted"))
         if self.legend and width_of([*line, (self.legend, "")]) + 2 <= width:
@@ -53,9 +53,9 @@ class TabBar(Bar):
         ]
 
     def on_click(self, event: Click) -> None:
-        if (tab := tab_of(self.text_under(event))) in self.tabs:
+        if (tab := _tab_of(self.text_under(event))) in self.tabs:
             self.post_message(TabClicked(tab))
 
 
-def tab_of(label: str) -> str:
-    return label.strip().replace(DOCS, DOCUMENTS)
+def _tab_of(label: str) -> str:
+    return label.strip().replace(_DOCS, DOCUMENTS)

@@ -28,8 +28,8 @@ from spectask_tui.views.queue import places_in_queue, queue_in_words, queue_styl
 from spectask_tui.views.rows import NEW, AtWork, item_row
 from spectask_tui.widgets.rows import ItemRows
 
-FOLD_MARKERS = {None: "  ", True: "▾ ", False: "▸ "}  # by `Row.is_open`
-HIDDEN_BY_STATUS = (
+_FOLD_MARKERS = {None: "  ", True: "▾ ", False: "▸ "}  # by `Row.is_open`
+_HIDDEN_BY_STATUS = (
     InboxKind.STALE,
     InboxKind.LOST,
     InboxKind.IDLE,
@@ -68,7 +68,7 @@ class TaskTree(ItemRows[Row]):
         """Most reports of an agent change nothing here."""
         shown = self.snapshot
         has_same_work = snapshot.workspaces is shown.workspaces and snapshot.mode == shown.mode
-        return has_same_work and places_of_agents(snapshot) == places_of_agents(shown)
+        return has_same_work and _places_of_agents(snapshot) == _places_of_agents(shown)
 
     def take_activity(self, board: Board) -> None:
         """What agents are doing changes what the rows say, and not which there are."""
@@ -109,7 +109,7 @@ class TaskTree(ItemRows[Row]):
             each.item.key: style_of_inbox_item(each)
             for each in reversed(board.all_waiting)
             if each.kind in (InboxKind.LAND, InboxKind.UNREVIEWED, InboxKind.VERIFY)
-            or (each.kind in HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING)
+            or (each.kind in _HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING)
         } | dict.fromkeys(board.checking, CHECKING)
         self.stalled |= dict.fromkeys(board.reading, CHECKING._replace(word="reading"))
         self.stalled |= {
@@ -181,7 +181,7 @@ class TaskTree(ItemRows[Row]):
         return AtWork(agents[0], size or Size())
 
     def draw(self, row: Row, width: int) -> Line:
-        lead = "  " * row.depth + FOLD_MARKERS[row.is_open]
+        lead = "  " * row.depth + _FOLD_MARKERS[row.is_open]
         news = self.news
         is_new = row.key in news.changed or (row.is_open is False and row.key in news.above)
         if row.item:
@@ -209,5 +209,5 @@ class TaskTree(ItemRows[Row]):
         return spread(label, note, width) if width_of(label + note) <= width else label + note
 
 
-def places_of_agents(snapshot: Snapshot) -> object:
+def _places_of_agents(snapshot: Snapshot) -> object:
     return snapshot.holder_names, [each.key for each in snapshot.agents_without_work]

@@ -14,9 +14,9 @@ from spectask_core.project.roots import ledgers_around
 from spectask_core.storage.files import digest, list_folder, remove
 from spectask_core.storage.ledger import Ledger
 
-CALLS = "calls"
-FORGOTTEN_AFTER = 3_600  # a person may take long over a permission prompt
-TOGETHER_WITHIN = 5.0  # seconds; an older announcement of a like call was probably refused
+_CALLS = "calls"
+_FORGOTTEN_AFTER = 3_600  # a person may take long over a permission prompt
+_TOGETHER_WITHIN = 5.0  # seconds; an older announcement of a like call was probably refused
 
 
 class Announcement(NamedTuple):
@@ -28,7 +28,7 @@ class Announcement(NamedTuple):
     is_certain: bool = True  # false if another session has announced a like call
 
 
-def call_name(tool: str, params: object) -> str:
+def _call_name(tool: str, params: object) -> str:
     """The hook adds `project_root`, and some hosts drop what is null."""
     given = params if isinstance(params, dict) else {}
     kept = {
@@ -38,27 +38,27 @@ def call_name(tool: str, params: object) -> str:
 
 
 def announce(tool: str, params: object, announcement: Announcement, place: str) -> None:
-    parts = (call_name(tool, params), digest(announcement.session), digest(announcement.call_id))
+    parts = (_call_name(tool, params), digest(announcement.session), digest(announcement.call_id))
     stored = announcement._replace(time=time.time())
     for ledger in ledgers_around(place, announcement.cwd, announcement.project_dir):
         with logged("Announcing a call", OSError):
-            ledger.write(f"{CALLS}/{'.'.join(parts)}", stored)
-            ledger.forget_old(CALLS, FORGOTTEN_AFTER)
+            ledger.write(f"{_CALLS}/{'.'.join(parts)}", stored)
+            ledger.forget_old(_CALLS, _FORGOTTEN_AFTER)
 
 
 def withdraw(session: str, *folders: str) -> None:
     """At the edge of a turn, what a session has announced and not called was refused."""
     for ledger in ledgers_around(*folders):
-        for name in list_folder(f"{ledger.folder}/{CALLS}"):
+        for name in list_folder(f"{ledger.folder}/{_CALLS}"):
             if f".{digest(session)}." in name:
                 with logged("Withdrawing a call", OSError):
-                    remove(f"{ledger.folder}/{CALLS}/{name}")
+                    remove(f"{ledger.folder}/{_CALLS}/{name}")
 
 
 def take(tool: str, params: object, known: Announcement, *folders: str) -> Announcement:
     """That of this call, or else what is `known` of it."""
     ledgers = list(ledgers_around(*folders))
-    waiting = announced(ledgers, call_name(tool, params))
+    waiting = _announced(ledgers, _call_name(tool, params))
     if known.session:
         waiting = {name: each for name, each in waiting.items() if each.session == known.session}
     if known.call_id:
@@ -69,27 +69,29 @@ def take(tool: str, params: object, known: Announcement, *folders: str) -> Annou
     is_certain = len({each.session for each in waiting.values()}) == 1
     for name in sorted(
         waiting,
-        key=lambda name: (newest - waiting[name].time > TOGETHER_WITHIN, waiting[name].time),
+        key=lambda name: (newest - waiting[name].time > _TOGETHER_WITHIN, waiting[name].time),
     ):
-        if claim(ledgers, name):
+        if _claim(ledgers, name):
             return waiting[name]._replace(is_certain=is_certain)
     return known
 
 
-def announced(ledgers: list[Ledger], call: str) -> dict[str, Announcement]:
+def _announced(ledgers: list[Ledger], call: str) -> dict[str, Announcement]:
     found = {}
     for ledger in ledgers:
-        for name in list_folder(f"{ledger.folder}/{CALLS}"):
+        for name in list_folder(f"{ledger.folder}/{_CALLS}"):
             if name.startswith(f"{call}."):
                 with suppress(TypeError):
-                    found[name] = Announcement(*ledger.read(f"{CALLS}/{name}"))
-    return {name: each for name, each in found.items() if time.time() - each.time < FORGOTTEN_AFTER}
+                    found[name] = Announcement(*ledger.read(f"{_CALLS}/{name}"))
+    return {
+        name: each for name, each in found.items() if time.time() - each.time < _FORGOTTEN_AFTER
+    }
 
 
-def claim(ledgers: list[Ledger], name: str) -> bool:
+def _claim(ledgers: list[Ledger], name: str) -> bool:
     """Whether no other call was first."""
     try:
-        removed = [remove(f"{ledger.folder}/{CALLS}/{name}") for ledger in ledgers]
+        removed = [remove(f"{ledger.folder}/{_CALLS}/{name}") for ledger in ledgers]
     except OSError:  # a sandbox lets it be read only
         return True
     return any(removed)

@@ -9,9 +9,9 @@ from spectask_core.traits import Act
 
 # Claude Code diverts a hook's text to a file from 10,000 characters, and Codex from 2,500 tokens,
 # which it counts as four bytes each. The rest is left for the hosts' own framing.
-HOOK_BYTES = 9_000
-ANSWER_BYTES = 30_000  # of a tool's answer; see `cutting.ANSWER_LIMIT`
-SMALLEST_PART = 200  # characters
+_HOOK_BYTES = 9_000
+_ANSWER_BYTES = 30_000  # of a tool's answer; see `cutting.ANSWER_LIMIT`
+_SMALLEST_PART = 200  # characters
 
 
 def size_in_bytes(text: str) -> int:
@@ -45,11 +45,11 @@ class Budget:
 
     @classmethod
     def for_answer(cls) -> "Budget":
-        return cls(ANSWER_BYTES, lambda decision: size_of(decision) + len(", "))
+        return cls(_ANSWER_BYTES, lambda decision: size_of(decision) + len(", "))
 
     @classmethod
     def for_hook(cls, other_bytes: int) -> "Budget":
-        return cls(HOOK_BYTES - other_bytes, lambda each: size_in_bytes(f"- {in_words(each)}\n"))
+        return cls(_HOOK_BYTES - other_bytes, lambda each: size_in_bytes(f"- {in_words(each)}\n"))
 
     def admit(self, key: tuple[str, str], whole: Doc, shown: int) -> tuple[Doc | None, int | None]:
         """Returns what goes in, and up to where its comment is then shown: None for all of it.
@@ -67,18 +67,18 @@ class Budget:
         length = len(whole["comment"])
         ends = range(shown, length + 1)
         fitting = bisect_right(
-            ends, self.left, key=lambda end: self.measure(part(whole, shown, end))
+            ends, self.left, key=lambda end: self.measure(_part(whole, shown, end))
         )
         end = shown + fitting - 1
         can_wait = self.measure(whole) <= self.size
         self.is_spent = can_wait or end < length
-        if can_wait or end < min(length, shown + SMALLEST_PART):
+        if can_wait or end < min(length, shown + _SMALLEST_PART):
             return None, shown
-        self.left -= self.measure(part(whole, shown, end))
-        return part(whole, shown, end), end if end < length else None
+        self.left -= self.measure(_part(whole, shown, end))
+        return _part(whole, shown, end), end if end < length else None
 
 
-def part(whole: Doc, start: int, end: int) -> Doc:
+def _part(whole: Doc, start: int, end: int) -> Doc:
     """The comment holds the comments on lines too, so a part does without their list."""
     comment = whole["comment"]
     left_out = ("comments", "output") if start else ("comments",)

@@ -9,19 +9,19 @@ from spectask_core.storage.fields import Doc
 from spectask_core.wording import abridged
 
 # In bytes, so that it holds however a host counts characters.
-ANSWER_LIMIT = 40_000
-SHORTEST_CUT = 300  # characters; below that, lists lose entries instead
-LONGEST_PATH = 4_096
-FEWEST_KEYS = 30  # a map this small is a record, and needs all of its keys
-NEWEST_LAST = ("errors", "revisions", "latest_decisions")
-RECEIPTED = ("decisions", "history")
-ESCAPED_WHEN_PRINTED = re.compile("[\x7f-\x9f]")
+_ANSWER_LIMIT = 40_000
+_SHORTEST_CUT = 300  # characters; below that, lists lose entries instead
+_LONGEST_PATH = 4_096
+_FEWEST_KEYS = 30  # a map this small is a record, and needs all of its keys
+_NEWEST_LAST = ("errors", "revisions", "latest_decisions")
+_RECEIPTED = ("decisions", "history")
+_ESCAPED_WHEN_PRINTED = re.compile("[\x7f-\x9f]")
 
 
 def size_of(value: object) -> int:
     """As the longest of the forms in which it is sent: the line that `spectask tool` prints."""
     line = json.dumps(value, ensure_ascii=False) + "\n"
-    escapes = len(ESCAPED_WHEN_PRINTED.findall(line))
+    escapes = len(_ESCAPED_WHEN_PRINTED.findall(line))
     return len(line.encode(errors="backslashreplace")) + escapes * len("u007f")
 
 
@@ -44,12 +44,12 @@ class Cut:
 
     def of(self, value: Any, key: str = "") -> Any:
         if isinstance(value, str):
-            is_folder = key.endswith("_dir") and len(value) <= LONGEST_PATH
+            is_folder = key.endswith("_dir") and len(value) <= _LONGEST_PATH
             return value if is_folder else cut_text(value, self.characters)
         if isinstance(value, list):
             return [self.of(each) for each in self.kept(value, key, self.entries)]
         if isinstance(value, dict):
-            most = max(self.entries, FEWEST_KEYS) if self.entries or not key else 0
+            most = max(self.entries, _FEWEST_KEYS) if self.entries or not key else 0
             names = self.kept(list(value), key, most)
             return {self.of(name): self.of(value[name], name or "map") for name in names}
         return value
@@ -60,7 +60,7 @@ class Cut:
             return entries
         name = key[:40] or "inner lists"
         self.left_out[name] = self.left_out.get(name, 0) + surplus
-        return entries[surplus:] if key in NEWEST_LAST else entries[:most]
+        return entries[surplus:] if key in _NEWEST_LAST else entries[:most]
 
     def explained(self, whole: Doc, stored_in: str) -> Doc:
         kept = self.of(whole)
@@ -73,14 +73,14 @@ class Cut:
         return {**kept, "cut": " ".join(sentences)}
 
 
-def cut_to(limit: int, whole: Doc, stored_in: str) -> Doc:
+def _cut_to(limit: int, whole: Doc, stored_in: str) -> Doc:
     """As much as fits. The longest texts give way first, and then the longest lists."""
     if size_of(whole) <= limit:
         return whole
 
     def tried(amount: int) -> Doc:
         """Up to `limit`, the amount buys entries; beyond it, characters."""
-        cut = Cut(SHORTEST_CUT + max(0, amount - limit), min(amount, limit))
+        cut = Cut(_SHORTEST_CUT + max(0, amount - limit), min(amount, limit))
         return cut.explained(whole, stored_in)
 
     too_much = bisect_left(range(2 * limit), True, key=lambda each: size_of(tried(each)) > limit)
@@ -89,7 +89,7 @@ def cut_to(limit: int, whole: Doc, stored_in: str) -> Doc:
 
 def fitted(answer: Doc, stored_in: str) -> Doc:
     """Decisions have their receipts by now, so they stay as they are. `Budget` has bounded them."""
-    receipted = {key: answer[key] for key in RECEIPTED if key in answer}
+    receipted = {key: answer[key] for key in _RECEIPTED if key in answer}
     rest = {key: value for key, value in answer.items() if key not in receipted}
-    kept = cut_to(ANSWER_LIMIT - size_of(receipted), rest, stored_in)
+    kept = _cut_to(_ANSWER_LIMIT - size_of(receipted), rest, stored_in)
     return answer if kept is rest else kept | receipted

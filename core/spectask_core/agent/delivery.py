@@ -11,16 +11,16 @@ from spectask_core.storage.events import Event
 from spectask_core.storage.fields import Doc
 from spectask_core.tasks.layout import task_folder
 
-MORE_IN_ANSWER = (
+_MORE_IN_ANSWER = (
     "More decisions wait than fit here. Call task_wait now; "
     "if you gave `after`, give the last id that you have read whole."
 )
-MORE_IN_HOOK = "More follows: call task_wait if you have a task, or else go on and it will come."
+_MORE_IN_HOOK = "More follows: call task_wait if you have a task, or else go on and it will come."
 
 
 def deliver(sources: Iterable[Source], budget: Budget, *, is_shown: bool = True) -> list[Doc]:
     """Returns the unseen decisions. What the host may not show to the model gets no receipt."""
-    return [each for source in sources for each in hand_over(source, budget, is_shown=is_shown)]
+    return [each for source in sources for each in _hand_over(source, budget, is_shown=is_shown)]
 
 
 def deliver_after(sources: Iterable[Source], budget: Budget, file: str, after: int) -> list[Doc]:
@@ -35,11 +35,11 @@ def deliver_after(sources: Iterable[Source], budget: Budget, file: str, after: i
         if source.file and task_folder(source.file) == task_folder(file):
             source = source._replace(decisions=later(source.decisions))
             due = sorted([*later(source.foreign), *source.decisions], key=lambda each: each.id)
-        handed += hand_over(source, budget, due)
+        handed += _hand_over(source, budget, due)
     return handed
 
 
-def hand_over(
+def _hand_over(
     source: Source, budget: Budget, due: list[Event] | None = None, *, is_shown: bool = True
 ) -> list[Doc]:
     receipts = source.receipts.read()
@@ -48,11 +48,11 @@ def hand_over(
     if is_shown and (has_parts or source.handover.is_due(receipts, source.decisions)):
         # Without a receipt it is handed over again, which beats never.
         with logged("Writing a receipt", OSError, Refusal), source.receipts.changing() as current:
-            handed = take(source, current, budget, due)
-    return take(source, receipts, budget, due) if handed is None else handed
+            handed = _take(source, current, budget, due)
+    return _take(source, receipts, budget, due) if handed is None else handed
 
 
-def take(source: Source, receipts: Receipts, budget: Budget, due: list[Event] | None) -> list[Doc]:
+def _take(source: Source, receipts: Receipts, budget: Budget, due: list[Event] | None) -> list[Doc]:
     """Returns as much as fits, and notes it in the receipts."""
     readers = source.handover.readers
     handed = []
@@ -78,16 +78,16 @@ def as_answer(handed: list[Doc], budget: Budget) -> Doc:
     answer = {
         "decisions": [each for each in handed if "history" not in each],
         "history": [each for each in handed if "history" in each],
-        "more_decisions": MORE_IN_ANSWER if budget.is_spent else "",
+        "more_decisions": _MORE_IN_ANSWER if budget.is_spent else "",
     }
     return {key: value for key, value in answer.items() if value}
 
 
 def as_lines(handed: list[Doc], budget: Budget) -> list[str]:
     lines = [f"- {in_words(each)}" for each in handed]
-    return [*lines, MORE_IN_HOOK] if budget.is_spent else lines
+    return [*lines, _MORE_IN_HOOK] if budget.is_spent else lines
 
 
 def hook_budget(*other_texts: str) -> Budget:
     """Returns what is left for decisions in a hook that says these things too."""
-    return Budget.for_hook(sum(size_in_bytes(each) + 2 for each in (*other_texts, MORE_IN_HOOK)))
+    return Budget.for_hook(sum(size_in_bytes(each) + 2 for each in (*other_texts, _MORE_IN_HOOK)))

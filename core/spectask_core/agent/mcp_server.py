@@ -29,10 +29,10 @@ from spectask_core.project.roots import find_root, root_for
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import is_within
 
-INSTRUCTIONS = "A person supervises your work. Obey `decisions` and `next_action` in any answer."
-PROGRESS_INTERVAL = 10.0
-MAX_CONCURRENT_CALLS = 1_000  # each wait holds a thread
-CALL_ID_ARGUMENT = "spectask_call_id"  # added by the plugin of a host that sends no id itself
+_INSTRUCTIONS = "A person supervises your work. Obey `decisions` and `next_action` in any answer."
+_PROGRESS_INTERVAL = 10.0
+_MAX_CONCURRENT_CALLS = 1_000  # each wait holds a thread
+_CALL_ID_ARGUMENT = "spectask_call_id"  # added by the plugin of a host that sends no id itself
 
 
 class StartFolder:
@@ -68,7 +68,7 @@ class StartFolder:
         return find_root(place) is not None
 
 
-def listing(tool: Tool) -> types.Tool:
+def _listing(tool: Tool) -> types.Tool:
     # A hint that is false by default is left out, since hosts put the list into every prompt.
     hints = types.ToolAnnotations(read_only_hint=tool.read_only or None, open_world_hint=False)
     if not tool.read_only:
@@ -80,23 +80,23 @@ def listing(tool: Tool) -> types.Tool:
     )
 
 
-def build_server(cwd: str) -> Server[Any]:
+def _build_server(cwd: str) -> Server[Any]:
     start_folder = StartFolder(cwd)
     connection = os.urandom(6).hex()
-    threads = anyio.CapacityLimiter(MAX_CONCURRENT_CALLS)
+    threads = anyio.CapacityLimiter(_MAX_CONCURRENT_CALLS)
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[listing(tool) for tool in all_tools().values()])
+        return types.ListToolsResult(tools=[_listing(tool) for tool in all_tools().values()])
 
     async def call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         if params.name == HOOK_TOOL:
-            report_in_server(dict(params.arguments or {}))
+            _report_in_server(dict(params.arguments or {}))
             return types.CallToolResult(content=[])
-        require_known(params.name)
+        _require_known(params.name)
         gave_up = threading.Event()
         arguments = dict(params.arguments or {})
-        host = host_of(context)
-        call_id = arguments.pop(CALL_ID_ARGUMENT, None) or call_id_in(params)
+        host = _host_of(context)
+        call_id = arguments.pop(_CALL_ID_ARGUMENT, None) or _call_id_in(params)
 
         def tool_call() -> Doc:
             caller = Caller(
@@ -110,7 +110,7 @@ def build_server(cwd: str) -> Server[Any]:
             return call_tool(params.name, arguments, caller)
 
         async with anyio.create_task_group() as group:
-            group.start_soon(keep_alive, context)
+            group.start_soon(_keep_alive, context)
             try:
                 answer = await anyio.to_thread.run_sync(
                     tool_call, abandon_on_cancel=True, limiter=threads
@@ -128,20 +128,20 @@ def build_server(cwd: str) -> Server[Any]:
     return Server(
         "spectask",
         version=version("spectask-tui"),
-        instructions=INSTRUCTIONS,
+        instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call,
     )
 
 
-def report_in_server(given: Doc) -> None:
+def _report_in_server(given: Doc) -> None:
     """Runs the hook that reports a call's result, which then needs no process of its own."""
     with suppress(ValueError):  # the host fills the tool's input in as text
         given["tool_input"] = json.loads(str(given.get("tool_input")))
     run_hook(RESULT_HOOK, str(given.get("host", "")), json.dumps(given).encode())
 
 
-def require_known(tool: str) -> None:
+def _require_known(tool: str) -> None:
     """The protocol has an error of its own for this, unlike for a call that a tool refuses."""
     try:
         find_tool(tool)
@@ -149,30 +149,30 @@ def require_known(tool: str) -> None:
         raise MCPError(types.INVALID_PARAMS, refused(refusal)["message"]) from None
 
 
-def host_of(context: Any) -> Host | None:
+def _host_of(context: Any) -> Host | None:
     client = context.session.client_params
     name = client.client_info.name if client else ""
     return next((host for host in HOSTS.values() if name and host.mcp_client == name), None)
 
 
-def call_id_in(params: types.CallToolRequestParams) -> str:
+def _call_id_in(params: types.CallToolRequestParams) -> str:
     meta: Doc = dict(params.meta or {})
     keys = [host.call_id_meta_key for host in HOSTS.values() if host.call_id_meta_key]
     return next((str(meta[key]) for key in keys if meta.get(key)), "")
 
 
-async def keep_alive(context: Any) -> None:
+async def _keep_alive(context: Any) -> None:
     """Some hosts end a call that has been silent for a minute."""
     waited = 0.0
     while True:
-        await anyio.sleep(PROGRESS_INTERVAL)
-        waited += PROGRESS_INTERVAL
+        await anyio.sleep(_PROGRESS_INTERVAL)
+        waited += _PROGRESS_INTERVAL
         await context.session.report_progress(waited, None, "Waiting for a person")
 
 
 def serve(cwd: str) -> None:
     async def run() -> None:
-        server = build_server(cwd)
+        server = _build_server(cwd)
         async with stdio_server() as (read, write):
             await server.run(read, write, server.create_initialization_options())
 

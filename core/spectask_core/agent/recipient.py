@@ -15,7 +15,7 @@ from spectask_core.traits import Act
 from spectask_core.wording import shortened
 from spectask_core.workflows.model import MET, Workflow
 
-LONGEST_QUOTE = 500  # characters of a hold's comment, in the advice that names the hold
+_LONGEST_QUOTE = 500  # characters of a hold's comment, in the advice that names the hold
 
 
 class Recipient:
@@ -64,7 +64,7 @@ class Recipient:
             [*self.about_itself, *self.about_its_work], budget, is_shown=is_shown
         )
         self.has_more = budget.is_spent
-        if quoted and len(quoted.comment) <= LONGEST_QUOTE:
+        if quoted and len(quoted.comment) <= _LONGEST_QUOTE:
             hold = (quoted.decision_id, format_time(quoted.time))
             handed = [each for each in handed if (each["id"], each["at"]) != hold]
         return delivery.as_lines(handed, budget)
@@ -105,4 +105,4 @@ class Recipient:
 
 
 def briefly(hold: Hold) -> Hold:
-    return replace(hold, comment=shortened(hold.comment, LONGEST_QUOTE))
+    return replace(hold, comment=shortened(hold.comment, _LONGEST_QUOTE))

@@ -33,9 +33,9 @@ from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.model import ExecuteTask, TaskStatus, Workflow
 
 SHARED_READER = "default"
-LATEST = 10
-LONGEST_OUTPUT = 4_000  # bytes
-LONGEST_SUMMARY = 1_000  # characters; that of an undo quotes the message which it takes back
+_LATEST = 10
+_LONGEST_OUTPUT = 4_000  # bytes
+_LONGEST_SUMMARY = 1_000  # characters; that of an undo quotes the message which it takes back
 
 
 class Source(NamedTuple):
@@ -58,7 +58,7 @@ class Source(NamedTuple):
             "by": decision.actor,
             "comment": decision.full_comment,
             "at": format_time(decision.time),
-            "summary": cut_text(decision.summary, LONGEST_SUMMARY),
+            "summary": cut_text(decision.summary, _LONGEST_SUMMARY),
         }
         if self.record:
             key = "task_dir" if isinstance(self.record, Run) else "kb_dir"
@@ -86,7 +86,7 @@ class Source(NamedTuple):
                 )
             )
         )
-        return printed.encode(errors="replace")[-LONGEST_OUTPUT:].decode(errors="ignore")
+        return printed.encode(errors="replace")[-_LONGEST_OUTPUT:].decode(errors="ignore")
 
     def unseen(self) -> list[Event]:
         if not self.decisions:
@@ -129,7 +129,7 @@ def source_of(
     tree = entry.tree if entry else work_tree_of(file)
     elsewhere = foreign_decisions(entry, tree, file, record.events)
     if isinstance(record, Workflow):
-        finished = {task.id for task in record.tasks.values() if not is_taken(task)}
+        finished = {task.id for task in record.tasks.values() if not _is_taken(task)}
         handover = replace(handover, finished=finished)
     return Source(
         target_of(file, record),
@@ -143,13 +143,13 @@ def source_of(
     )
 
 
-def is_taken(task: ExecuteTask) -> bool:
+def _is_taken(task: ExecuteTask) -> bool:
     return task.status == TaskStatus.RUNNING or task.hold is not None
 
 
 def latest_decisions(root: str, file: str, record: AnyRecord) -> list[Doc]:
     source = source_of(root, file, record, Handover([]))
-    return [source.described(each) for each in record.events if each.is_decision][-LATEST:]
+    return [source.described(each) for each in record.events if each.is_decision][-_LATEST:]
 
 
 def sources_of_work(
@@ -165,16 +165,16 @@ def sources_of_work(
     # A retry after a cancel is recorded in a new run, which the agent cannot know of yet.
     later = runs[len(earlier) + 1 :] if record.status == RunStatus.CANCELLED else []
     passing = Handover(handover.readers, counts=handover.counts)  # it takes none of them up
-    above = decided_runs(root, layout.runs_above(task_dir), passing)
+    above = _decided_runs(root, layout.runs_above(task_dir), passing)
     return [
-        *map(comments_only, decided_runs(root, earlier, passing)),
-        *(from_parent(parent, own) for parent in above),
+        *map(_comments_only, _decided_runs(root, earlier, passing)),
+        *(_from_parent(parent, own) for parent in above),
         own,
-        *decided_runs(root, later, passing),
+        *_decided_runs(root, later, passing),
     ]
 
 
-def decided_runs(root: str, files: list[str], handover: Handover) -> Iterator[Source]:
+def _decided_runs(root: str, files: list[str], handover: Handover) -> Iterator[Source]:
     for file in files:
         with suppress(Damaged, OSError):  # the person sees a damaged one in their inbox
             content = content_in_force(layout.top_folder(file), file)
@@ -182,7 +182,7 @@ def decided_runs(root: str, files: list[str], handover: Handover) -> Iterator[So
                 yield source_of(root, file, RUN_STORE.load(file)[1], handover)
 
 
-def comments_only(earlier_run: Source) -> Source:
+def _comments_only(earlier_run: Source) -> Source:
     """What a person did to an earlier run is over, but what they said still counts."""
     said = [
         replace(each, summary=f"in an earlier run: {each.summary}")
@@ -193,7 +193,7 @@ def comments_only(earlier_run: Source) -> Source:
     return earlier_run._replace(decisions=said, history=earlier_run.history | over)
 
 
-def from_parent(parent: Source, subtask: Source) -> Source:
+def _from_parent(parent: Source, subtask: Source) -> Source:
     """A reader who works on the parent too gets all of its decisions.
 
     Any other gets the hold that binds its subtask, and later the decision that lifts it. Those

@@ -34,14 +34,14 @@ from spectask_core.storage.repository import WorkTree, work_tree_at
 
 MEMORIES = "trees"  # in the store
 CLOCK_TICK = 0.02  # seconds within which a second write may leave a file's time as it is
-REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
+_REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 CACHES = re.compile(
     r"(^|/)(__pycache__|\.[\w-]*cache|\.?venv|node_modules|\.tox|\.nox|\.hypothesis|\.gradle)/"
     r"|\.(pyc|tsbuildinfo|flock)$|(^|/)\.(DS_Store|coverage|eslintcache)$"
 )
 # What tools leave behind at every run. It is left out if git ignores it.
 LEFT_BY_TOOLS = re.compile(rf"{CACHES.pattern}|\.(o|obj|class|log|swp)$")
-BRANCH_SECTIONS = re.compile(rb'(?m)^\[branch ".*\n(?:[ \t].*\n)*')
+_BRANCH_SECTIONS = re.compile(rb'(?m)^\[branch ".*\n(?:[ \t].*\n)*')
 
 
 class Memory(Struct):
@@ -122,7 +122,7 @@ class Capture:
                 on_disk[path] = Version(POINTER, nested[path].head or "none")
             elif each.mode == POINTER and os.path.isdir(tree.absolute(path)):  # not checked out
                 on_disk[path] = each
-        on_disk |= self.ignored_files(status) | ({} if self.is_nested else gits_own_files(tree))
+        on_disk |= self.ignored_files(status) | ({} if self.is_nested else _gits_own_files(tree))
         for path in status.deleted.intersection(on_disk, committed):  # `git rm --cached`
             if on_disk[path].is_same(committed[path]) or is_aside(on_disk[path]):
                 on_disk[path] = replace(on_disk[path], why_not_stored=UNTRACKED)
@@ -143,7 +143,7 @@ class Capture:
             },
             tuple(each for each in folders if not self.is_ours(each)),
             tuple(each for each in excludes if not each.startswith("#")),
-            is_rebasing=any(os.path.isdir(f"{tree.git_dir}/{each}") for each in REBASE_FOLDERS),
+            is_rebasing=any(os.path.isdir(f"{tree.git_dir}/{each}") for each in _REBASE_FOLDERS),
             nested=nested,
         )
 
@@ -205,9 +205,9 @@ class Capture:
             write_disposable(self.memory_file, as_json(new))
 
 
-def gits_own_files(tree: WorkTree) -> dict[str, Version]:
+def _gits_own_files(tree: WorkTree) -> dict[str, Version]:
     """Both can make git run a program. Every push of a new branch adds to the config."""
-    settings = BRANCH_SECTIONS.sub(b"", content_of(f"{tree.common_dir}/config"))
+    settings = _BRANCH_SECTIONS.sub(b"", content_of(f"{tree.common_dir}/config"))
     found = {".git/config": Version("100644", "", digest(os.fsdecode(settings)), GITS_OWN)}
     for name in list_folder(f"{tree.common_dir}/hooks"):
         if not name.endswith(".sample") and (stats := stats_of(f"{tree.common_dir}/hooks/{name}")):

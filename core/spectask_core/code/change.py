@@ -19,7 +19,7 @@ from spectask_core.storage.git import GitFailed
 from spectask_core.wording import counted
 from spectask_core.workflows.model import Workflow
 
-NO_GIT = "This is not a git repository, so the change cannot be told."
+_NO_GIT = "This is not a git repository, so the change cannot be told."
 
 
 class Change(Struct, frozen=True):
@@ -88,7 +88,7 @@ def change_of(
 ) -> Change:
     """Returns that span of the subject's change. A failure becomes its notice."""
     if subject.home is None:
-        return Change(notices=(NO_GIT,))
+        return Change(notices=(_NO_GIT,))
     try:
         history = History(subject, snapshots or SnapshotCache(), is_recorded=is_recorded)
         if history.stays or not subject.is_work:

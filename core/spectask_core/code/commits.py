@@ -14,8 +14,8 @@ from spectask_core.storage.git import GitFailed, git
 from spectask_core.storage.repository import MAIN, WorkTree
 from spectask_core.tasks.model import Run
 
-MOST_SEARCHED = 1_000
-A_DAY = 86_400
+_MOST_SEARCHED = 1_000
+_A_DAY = 86_400
 
 
 class Commit(NamedTuple):
@@ -41,8 +41,8 @@ def commits_of(subject: WorkSubject, change: Change) -> list[Commit]:
         at_start = {(file.path, str(file.old)) for file in own}
         paths = {file.path for file in own}
         end = subject.end()
-        arrived = arrived_in(change.history, subject.started)
-        for commit in log_since(subject.home, tips_of(subject, subject.home), subject.started):
+        arrived = _arrived_in(change.history, subject.started)
+        for commit in _log_since(subject.home, _tips_of(subject, subject.home), subject.started):
             held = {each for each in commit.versions.items() if each[0] in paths} - at_start
             is_meanwhile = (
                 commit.time <= (end.time if end else math.inf) and commit.id not in arrived
@@ -53,7 +53,7 @@ def commits_of(subject: WorkSubject, change: Change) -> list[Commit]:
     return found
 
 
-def arrived_in(history: History, since: float) -> set[str]:
+def _arrived_in(history: History, since: float) -> set[str]:
     """Returns the short ids of the commits that merges, pulls and rebases have brought in."""
     tips = history.arrived_commits()
     options = ("--ignore-missing", f"--since={int(since)} +0000")
@@ -73,7 +73,7 @@ def branches_of(subject: WorkSubject) -> list[str]:
     return list(dict.fromkeys(filter(None, by_task.values())))
 
 
-def tips_of(subject: WorkSubject, home: WorkTree) -> list[str]:
+def _tips_of(subject: WorkSubject, home: WorkTree) -> list[str]:
     """A branch that is gone has usually been merged into the record's own."""
     tips = []
     for tree_id in {each.work_tree for each in subject.checkpoints if each.work_tree is not None}:
@@ -86,22 +86,24 @@ def tips_of(subject: WorkSubject, home: WorkTree) -> list[str]:
     )
 
 
-def log_since(home: WorkTree, tips: list[str], since: float) -> list[Commit]:
+def _log_since(home: WorkTree, tips: list[str], since: float) -> list[Commit]:
     """A report asks for many tasks, which then share the log of one day's start."""
-    day = int(since) // A_DAY * A_DAY
+    day = int(since) // _A_DAY * _A_DAY
     return (
-        [each for each in log_of(home, tuple(tips), day) if each.time >= int(since)] if tips else []
+        [each for each in _log_of(home, tuple(tips), day) if each.time >= int(since)]
+        if tips
+        else []
     )
 
 
 @lru_cache(maxsize=32)
-def log_of(home: WorkTree, tips: tuple[str, ...], since: int) -> list[Commit]:
+def _log_of(home: WorkTree, tips: tuple[str, ...], since: int) -> list[Commit]:
     output = git(
         home.top,
         "log",
         *("-z", "--raw", "--no-abbrev", "--no-renames", "--no-merges", "--root"),
         *("--no-show-signature", "--ignore-missing", "--format=%H %ct %s", "--topo-order"),
-        *("--reverse", f"--max-count={MOST_SEARCHED}", f"--since={since} +0000"),
+        *("--reverse", f"--max-count={_MOST_SEARCHED}", f"--since={since} +0000"),
         *tips,
         "--",
     )

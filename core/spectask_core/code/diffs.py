@@ -16,9 +16,9 @@ from spectask_core.storage.repository import WorkTree
 
 MOST_LINES = 20_000  # changed, in one file
 WHOLE_FILE = 10**7  # lines of context
-CRLF = "<CRLF>"
-NOT_KEPT = "has changed, but its content is no longer kept"
-FILTERED = {"lfs": "is kept in Git LFS", "git-crypt": "is encrypted by git-crypt"}
+_CRLF = "<CRLF>"
+_NOT_KEPT = "has changed, but its content is no longer kept"
+_FILTERED = {"lfs": "is kept in Git LFS", "git-crypt": "is encrypted by git-crypt"}
 _LOCK_FILES = (
     *(".lock", ".lockb", ".lockfile", "-lock.json", "-lock.yaml", ".lock.json", ".lock.hcl"),
     *("npm-shrinkwrap.json", "go.sum", "Package.resolved"),
@@ -103,12 +103,12 @@ def file_changes(store: ContentStore, patches: Sequence[FilePatch]) -> list[File
     with_lines = []
     for file in patches:
         used = attributes.get((file.path, "filter"), "")
-        filtered = next((why for name, why in FILTERED.items() if used.startswith(name)), "")
-        if problem := filtered or problem_of(file, sizes):
+        filtered = next((why for name, why in _FILTERED.items() if used.startswith(name)), "")
+        if problem := filtered or _problem_of(file, sizes):
             files.append(_file_change(file, file, problem=problem))
         else:
             with_lines.append(file)
-    files += counted_files(store, with_lines) if with_lines else ()
+    files += _counted_files(store, with_lines) if with_lines else ()
 
     def is_generated(path: str) -> bool:
         marked = attributes.get((path, "linguist-generated"), "unspecified")
@@ -136,7 +136,7 @@ def _attributes_of(tree: WorkTree, paths: list[str]) -> dict[tuple[str, str], st
     return {(path.removeprefix("./"), name): value for path, name, value in entries}
 
 
-def problem_of(file: FilePatch, sizes: Mapping[str, int]) -> str:
+def _problem_of(file: FilePatch, sizes: Mapping[str, int]) -> str:
     if POINTER in (file.old.mode, file.new.mode):
         old, new = (each.blob[:10] or "none" for each in (file.old, file.new))
         return f"is a repository of its own, whose commit went from {old} to {new}"
@@ -144,7 +144,7 @@ def problem_of(file: FilePatch, sizes: Mapping[str, int]) -> str:
         if version.why_not_stored:
             return version.why_not_stored
         if version.mode and version.blob not in sizes:
-            return NOT_KEPT
+            return _NOT_KEPT
         if sizes.get(version.blob, 0) > LARGEST_FILE:
             return TOO_LARGE
     return ""
@@ -156,7 +156,7 @@ def flat_tree(store: ContentStore, versions: Sequence[Version]) -> str:
     return store.git("mktree", given="".join(lines).encode()).decode().strip()
 
 
-def counted_files(store: ContentStore, patches: Sequence[FilePatch]) -> list[FileChange]:
+def _counted_files(store: ContentStore, patches: Sequence[FilePatch]) -> list[FileChange]:
     old_tree = flat_tree(store, [file.old for file in patches])
     new_tree = flat_tree(store, [file.new for file in patches])
     files = []
@@ -165,12 +165,12 @@ def counted_files(store: ContentStore, patches: Sequence[FilePatch]) -> list[Fil
         numbers = names.split(" => ")
         source, file = patches[int(numbers[0])], patches[int(numbers[-1])]
         lines = (0, 0) if added == "-" else (int(added), int(removed))
-        problem = BINARY if added == "-" else too_long(sum(lines))
+        problem = BINARY if added == "-" else _too_long(sum(lines))
         files.append(_file_change(source, file, *lines, problem))
     return files
 
 
-def too_long(lines: int) -> str:
+def _too_long(lines: int) -> str:
     return f"has more than {MOST_LINES:,} changed lines" if lines > MOST_LINES else ""
 
 
@@ -201,7 +201,7 @@ def lines_of(
         for line in hunk:
             kind = kinds.get(line.line_type, LineKind.NOTE)
             text = line.value.removesuffix("\n").removesuffix("\r")
-            ending = CRLF if len(endings) > 1 and line.value.endswith("\r\n") else ""
+            ending = _CRLF if len(endings) > 1 and line.value.endswith("\r\n") else ""
             lines.append(DiffLine(kind, text, line.source_line_no, line.target_line_no, ending))
     return lines
 

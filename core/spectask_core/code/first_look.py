@@ -10,14 +10,14 @@ from spectask_core.code.versions import printable_path
 from spectask_core.storage.git import GitFailed
 from spectask_core.wording import abridged
 
-MOST_TESTS_READ = 40  # files; each takes a run of git
-TEST_FILE = re.compile(r"(^|/)(tests?|spec|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
-A_TEST = re.compile(r"\b(def|fn|func|void) [tT]est|^\s*(it|test)\(|#\[test\]|@Test\b")
-A_SKIP = re.compile(
+_MOST_TESTS_READ = 40  # files; each takes a run of git
+_TEST_FILE = re.compile(r"(^|/)(tests?|spec|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
+_A_TEST = re.compile(r"\b(def|fn|func|void) [tT]est|^\s*(it|test)\(|#\[test\]|@Test\b")
+_A_SKIP = re.compile(
     r"mark\.(skip|xfail)|(pytest|unittest)\.skip|\b(it|test|describe)\.(skip|only)\b"
     r"|\bx(it|describe)\(|\bt\.Skip|#\[ignore|@(Disabled|Ignore)\b"
 )
-BY_PATH = {
+_BY_PATH = {
     "Changes CI": re.compile(
         r"^(\.github/workflows|\.circleci|\.buildkite|\.ci)/"
         r"|^(\.gitlab-ci\.yml|Jenkinsfile|azure-pipelines\.yml|\.pre-commit-config\.yaml)$"
@@ -36,11 +36,11 @@ BY_PATH = {
 def first_look(change: Change) -> list[str]:
     """Returns a sentence for each kind of thing found. It runs git."""
     found: dict[str, list[str]] = {}
-    tests = [file for file in change.own_files if TEST_FILE.search(file.old_path)]
+    tests = [file for file in change.own_files if _TEST_FILE.search(file.old_path)]
     for number, file in enumerate(tests):
-        for words in weakenings(change, file, may_read=number < MOST_TESTS_READ):
+        for words in _weakenings(change, file, may_read=number < _MOST_TESTS_READ):
             found.setdefault(words, []).append(file.path)
-    for words, pattern in BY_PATH.items():
+    for words, pattern in _BY_PATH.items():
         found[words] = [file.path for file in change.own_files if pattern.search(file.path)]
     return [
         f"{words}: {abridged(map(printable_path, paths), most=4)}"
@@ -49,7 +49,7 @@ def first_look(change: Change) -> list[str]:
     ]
 
 
-def weakenings(change: Change, file: FileChange, *, may_read: bool) -> Iterator[str]:
+def _weakenings(change: Change, file: FileChange, *, may_read: bool) -> Iterator[str]:
     if not file.new.mode:
         yield "Deletes tests"
     elif not may_read:
@@ -62,5 +62,5 @@ def weakenings(change: Change, file: FileChange, *, may_read: bool) -> Iterator[
                 signs = {LineKind.ADDED: 1, LineKind.REMOVED: -1}
                 return sum(signs.get(each.kind, 0) for each in lines if pattern.search(each.text))
 
-            yield from ["Deletes tests"] if gain(A_TEST) < 0 else []
-            yield from ["Skips tests"] if gain(A_SKIP) > 0 else []
+            yield from ["Deletes tests"] if gain(_A_TEST) < 0 else []
+            yield from ["Skips tests"] if gain(_A_SKIP) > 0 else []

@@ -24,9 +24,9 @@ from spectask_core.storage.git import LONG_SECONDS, GitFailed, GitTooSlow, joine
 from spectask_core.storage.repository import WorkTree
 
 # More new files than this at once are a dependency folder that nobody has had git ignore.
-MOST_NEW_FILES = 2_000
-MOST_NEW_BYTES = 32 * 2**20
-SETTINGS = ("-c", "core.safecrlf=false", "-c", "core.ignoreStat=false", "-c", "index.sparse=false")
+_MOST_NEW_FILES = 2_000
+_MOST_NEW_BYTES = 32 * 2**20
+_SETTINGS = ("-c", "core.safecrlf=false", "-c", "core.ignoreStat=false", "-c", "index.sparse=false")
 
 
 def stats_of(path: str) -> os.stat_result | None:
@@ -50,7 +50,7 @@ def named_only(stats: os.stat_result, why: str) -> Version:
     return Version("100644", "", stamp_of(stats), why)
 
 
-def is_binary(path: str) -> bool:
+def _is_binary(path: str) -> bool:
     with suppress(OSError), open(path, "rb") as file:
         return not os.path.islink(path) and b"\0" in file.read(SNIFFED_BYTES)
     return False
@@ -78,10 +78,10 @@ class Hasher:
                 continue
             new_files += is_new
             new_bytes += stats.st_size if is_new else 0
-            if is_new and (new_files > MOST_NEW_FILES or new_bytes > MOST_NEW_BYTES):
+            if is_new and (new_files > _MOST_NEW_FILES or new_bytes > _MOST_NEW_BYTES):
                 found[path] = named_only(stats, ONE_TOO_MANY)
             else:
-                (binary if is_new and is_binary(self.tree.absolute(path)) else text).append(path)
+                (binary if is_new and _is_binary(self.tree.absolute(path)) else text).append(path)
         for paths, why in ((text, ""), (binary, BINARY)):
             entries = self.entries(paths, committed, stores=not why)
             for path in paths:
@@ -118,7 +118,7 @@ class Hasher:
                 index = f"{folder}/index"
                 return self.store.git_in(
                     self.tree,
-                    *SETTINGS,
+                    *_SETTINGS,
                     *EXACT_CASE,
                     *arguments,
                     given=given,

@@ -16,7 +16,7 @@ from spectask_core.code.versions import ABSENT, IGNORED, UNTRACKED, FileEdit, Ve
 from spectask_core.storage.git import SECONDS, git, joined, words_in
 from spectask_core.storage.repository import WorkTree
 
-MOST_IN_A_FOLDER = 100  # more is a build's output, and the folder is only named
+_MOST_IN_A_FOLDER = 100  # more is a build's output, and the folder is only named
 
 
 def added_rules(
@@ -77,8 +77,8 @@ def with_hidden_files(
     named = {}
     opened = set()
     for path in hidden:
-        paths = list(islice(files_below(tree, path), MOST_IN_A_FOLDER + 1))
-        if len(paths) > MOST_IN_A_FOLDER or LEFT_BY_TOOLS.search(path):
+        paths = list(islice(_files_below(tree, path), _MOST_IN_A_FOLDER + 1))
+        if len(paths) > _MOST_IN_A_FOLDER or LEFT_BY_TOOLS.search(path):
             named[path] = Version("040000", "", "folder", IGNORED)
         else:
             opened.add(path)
@@ -121,7 +121,7 @@ def ignored_in(snapshot: TreeSnapshot) -> list[str]:
     return [*files, *snapshot.ignored_folders]
 
 
-def files_below(tree: WorkTree, path: str) -> Iterator[str]:
+def _files_below(tree: WorkTree, path: str) -> Iterator[str]:
     if not path.endswith("/"):
         yield path
     for folder, _, names in os.walk(tree.absolute(path)):

@@ -43,21 +43,21 @@ class MadeTree(Struct, frozen=True, omit_defaults=True):
         return not file.base.mode and (file.path in self.seeded or file.path.startswith(folders))
 
 
-def made_name(tree: WorkTree) -> str:
+def _made_name(tree: WorkTree) -> str:
     return f"{MADE}/{digest(tree.id)}"
 
 
 def made_tree(tree: WorkTree) -> MadeTree | None:
     """None also for a tree that somebody has made in the place of ours."""
     with suppress(msgspec.ValidationError):
-        made = msgspec.convert(ledger_in(tree).read(made_name(tree)), MadeTree)
+        made = msgspec.convert(ledger_in(tree).read(_made_name(tree)), MadeTree)
         return made if made.birth == birth_of(tree) else None
     return None
 
 
 def note_made_tree(tree: WorkTree, made: MadeTree) -> None:
     """Raises OSError."""
-    ledger_in(tree).write(made_name(tree), msgspec.to_builtins(made))
+    ledger_in(tree).write(_made_name(tree), msgspec.to_builtins(made))
 
 
 def note_removal(tree: WorkTree, made: MadeTree) -> None:

@@ -16,8 +16,8 @@ from spectask_core.storage.git import GitFailed, git, words_in
 from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import version_in
 
-OLDEST_GIT = (2, 38)  # which has `merge-tree --write-tree`
-SCRATCH = b"refs/scratch"  # fast-import wants a name, and never writes this one
+_OLDEST_GIT = (2, 38)  # which has `merge-tree --write-tree`
+_SCRATCH = b"refs/scratch"  # fast-import wants a name, and never writes this one
 # git would move a new file into a folder that the other side has renamed, unasked.
 _MERGE = (
     "-c",
@@ -71,14 +71,14 @@ def target_in(tree: WorkTree, snapshot: TreeSnapshot, paths: Sequence[str] | Non
 
 def tree_with(store: ContentStore, commit: str, files: Mapping[str, Version]) -> str:
     """Returns the commit's tree with these versions. Raises GitFailed."""
-    script = commit_script(1, commit, edits_script(files)) + b"get-mark :1\n"
-    return target_at(store, imported(store, script)[0]).tree
+    script = _commit_script(1, commit, _edits_script(files)) + b"get-mark :1\n"
+    return target_at(store, _imported(store, script)[0]).tree
 
 
 def edited_tree(store: ContentStore, tree: str, files: Mapping[str, Version]) -> str:
     """Raises GitFailed."""
-    script = commit_script(1, "", b'M 040000 %s ""\n' % tree.encode() + edits_script(files))
-    return target_at(store, imported(store, script + b"get-mark :1\n")[0]).tree
+    script = _commit_script(1, "", b'M 040000 %s ""\n' % tree.encode() + _edits_script(files))
+    return target_at(store, _imported(store, script + b"get-mark :1\n")[0]).tree
 
 
 def _not_in_store(store: ContentStore, files: Mapping[str, Version]) -> dict[str, Version]:
@@ -105,14 +105,14 @@ def merged(store: ContentStore, files: Sequence[FilePatch], target: MergeTarget)
     earliest = min((file.fork for file in files), default="")
     fork = merge_base(store, earliest, target.commit) or target.commit
     script = [
-        commit_script(
-            1, fork, edits_script({path: bases[path] for path in bases.keys() - unknown})
+        _commit_script(
+            1, fork, _edits_script({path: bases[path] for path in bases.keys() - unknown})
         ),
-        commit_script(2, ":1", b'M 040000 %s ""\n' % target.tree.encode()),
-        commit_script(3, ":1", edits_script({path: new[path] for path in new.keys() - opaque})),
+        _commit_script(2, ":1", b'M 040000 %s ""\n' % target.tree.encode()),
+        _commit_script(3, ":1", _edits_script({path: new[path] for path in new.keys() - opaque})),
         b"get-mark :2\nget-mark :3\n",
     ]
-    sides = imported(store, b"".join(script))
+    sides = _imported(store, b"".join(script))
     tree, *clashes = words_in(store.git_in(store.home, *EXACT_CASE, *_MERGE, *sides, fine=(0, 1)))
     clashes = [path.removesuffix(f"~{sides[0]}").removesuffix(f"~{sides[1]}") for path in clashes]
     clashes += _dropped(
@@ -138,10 +138,10 @@ def merged_trees(store: ContentStore, base: str, ours: str, theirs: str) -> Merg
     """Merges three whole trees. Raises GitFailed."""
     trees = enumerate((base, ours, theirs), 1)
     script = [
-        commit_script(mark, "" if mark == 1 else ":1", b'M 040000 %s ""\n' % tree.encode())
+        _commit_script(mark, "" if mark == 1 else ":1", b'M 040000 %s ""\n' % tree.encode())
         for mark, tree in trees
     ]
-    sides = imported(store, b"".join([*script, b"get-mark :2\nget-mark :3\n"]))
+    sides = _imported(store, b"".join([*script, b"get-mark :2\nget-mark :3\n"]))
     tree, *clashes = words_in(store.git(*_MERGE, *sides, fine=(0, 1)))
     return Merged(tree, tuple(clashes))
 
@@ -172,17 +172,17 @@ def _dropped(
     ]
 
 
-def commit_script(mark: int, parent: str, edits: bytes) -> bytes:
+def _commit_script(mark: int, parent: str, edits: bytes) -> bytes:
     """It has no date, so the same merge makes no new objects."""
     head = b"reset %s\ncommit %s\nmark :%d\ncommitter <> 0 +0000\ndata 0\n" % (
-        SCRATCH,
-        SCRATCH,
+        _SCRATCH,
+        _SCRATCH,
         mark,
     )
     return head + (b"from %s\n" % parent.encode() if parent else b"") + edits + b"\n"
 
 
-def edits_script(files: Mapping[str, Version]) -> bytes:
+def _edits_script(files: Mapping[str, Version]) -> bytes:
     """Deletions come first, since a file may take the place of a folder."""
     lines = []
     for path, each in sorted(files.items(), key=lambda entry: bool(entry[1].mode)):
@@ -191,10 +191,10 @@ def edits_script(files: Mapping[str, Version]) -> bytes:
     return "".join(lines).encode()
 
 
-def imported(store: ContentStore, script: bytes) -> list[str]:
+def _imported(store: ContentStore, script: bytes) -> list[str]:
     """fast-import reads only the folders that change, where an index would hold every file."""
     loose = ("-c", "fastimport.unpackLimit=1000000")  # the store is tidied object by object
-    given = script + b"reset %s\n" % SCRATCH
+    given = script + b"reset %s\n" % _SCRATCH
     return store.git(*loose, "fast-import", "--quiet", given=given).decode().split()
 
 
@@ -204,8 +204,8 @@ def require_modern_git() -> None:
         words = git("/", "--version").decode().strip()
     except GitFailed as failure:
         raise Refusal(ErrorCode.IO_ERROR, f"This needs git, and {failure}.") from None
-    if version_in(words) < OLDEST_GIT:
-        oldest = ".".join(map(str, OLDEST_GIT))
+    if version_in(words) < _OLDEST_GIT:
+        oldest = ".".join(map(str, _OLDEST_GIT))
         raise Refusal(
             ErrorCode.IO_ERROR, f"This needs git {oldest} or later, and you have {words}."
         )

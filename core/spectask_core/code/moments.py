@@ -9,7 +9,7 @@ from spectask_core.tasks.model import ENDED, Run, RunStatus
 from spectask_core.traits import Act, traits_of
 from spectask_core.workflows.model import COMPLETED, HAND_OVER, PhaseStatus, TaskStatus, Workflow
 
-BY_TASK_STATUS: dict[str, Moment] = {
+_BY_TASK_STATUS: dict[str, Moment] = {
     TaskStatus.RUNNING: Moment.START,
     TaskStatus.EXECUTED: Moment.HANDOVER,
     TaskStatus.HUMAN_REVIEW: Moment.HANDOVER,
@@ -30,14 +30,14 @@ def occasions_of(edit: Edit[Any]) -> list[Occasion]:
         return []
     task_id = edit.decision.get("task_id", "")
     action = edit.decision.get("action", "")
-    found = [each for effect in edit.effects if (each := occasion_of(edit, effect, task_id))]
+    found = [each for effect in edit.effects if (each := _occasion_of(edit, effect, task_id))]
     if isinstance(edit.before, Workflow):
         if action == Act.CANCEL and not task_id:
             found.append(Occasion(Moment.END))
         elif edit.before.ended and not edit.current().ended:
             found.insert(0, Occasion(Moment.START))
     elif isinstance(edit.before, Run):
-        found += [Occasion(Moment.START)] if action == Act.REOPEN else run_occasions(edit)
+        found += [Occasion(Moment.START)] if action == Act.REOPEN else _run_occasions(edit)
     if Act.DROP in (action, edit.decision.get("undoes")):
         found.append(Occasion(Moment.CHANGED, task_id, edit.decision.get("subject", "")))
     elif traits_of(action).judges:
@@ -49,7 +49,7 @@ def occasions_of(edit: Edit[Any]) -> list[Occasion]:
     return found
 
 
-def occasion_of(edit: Edit[Any], effect: dict[str, Any], task_id: str) -> Occasion | None:
+def _occasion_of(edit: Edit[Any], effect: dict[str, Any], task_id: str) -> Occasion | None:
     match effect["action"], effect.get("result", ""):
         case "criterion", _:
             return Occasion(Moment.CLAIM, subject=effect["subject"])
@@ -65,18 +65,18 @@ def occasion_of(edit: Edit[Any], effect: dict[str, Any], task_id: str) -> Occasi
             return Occasion(Moment.HANDOVER)
         case "current_phase", phase if phase == COMPLETED:
             return Occasion(Moment.END)
-        case "task", status if status in BY_TASK_STATUS:
+        case "task", status if status in _BY_TASK_STATUS:
             has_ended = (
-                BY_TASK_STATUS.get(edit.before.tasks[effect["task_id"]].status) == Moment.END
+                _BY_TASK_STATUS.get(edit.before.tasks[effect["task_id"]].status) == Moment.END
             )
-            moment = BY_TASK_STATUS[status]
+            moment = _BY_TASK_STATUS[status]
             return (
                 None if has_ended and moment == Moment.END else Occasion(moment, effect["task_id"])
             )
     return None
 
 
-def run_occasions(edit: Edit[Run]) -> list[Occasion]:
+def _run_occasions(edit: Edit[Run]) -> list[Occasion]:
     before = edit.before
     status = edit.doc["status"]
     if status != before.status:

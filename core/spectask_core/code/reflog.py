@@ -10,13 +10,15 @@ from spectask_core.storage.files import digest
 from spectask_core.storage.git import git, words_in
 from spectask_core.storage.repository import WorkTree
 
-MOST_MOVES = 2_000
-TAIL_BYTES = 8_192
+_MOST_MOVES = 2_000
+_TAIL_BYTES = 8_192
 LANDING = "spectask: land"  # the message of our own move
-START = re.compile(r"[^:]*\(start\)")
-ABORT = re.compile(r"[^:]*\(abort\)")
+_START = re.compile(r"[^:]*\(start\)")
+_ABORT = re.compile(r"[^:]*\(abort\)")
 # HEAD went to a commit that existed before.
-ARRIVAL = re.compile(rf"{LANDING}|reset: |clone: |[^:]*\(start\)|(merge|pull)[^\n]*: Fast-forward$")
+_ARRIVAL = re.compile(
+    rf"{LANDING}|reset: |clone: |[^:]*\(start\)|(merge|pull)[^\n]*: Fast-forward$"
+)
 
 
 class Move(NamedTuple):
@@ -47,14 +49,14 @@ class Move(NamedTuple):
     @property
     def arrivals(self) -> tuple[str, ...]:
         """Returns the commits that it brought in from elsewhere."""
-        return (self.commit,) if ARRIVAL.match(self.message) else self.parents[1:]
+        return (self.commit,) if _ARRIVAL.match(self.message) else self.parents[1:]
 
 
 def last_move_in(tree: WorkTree) -> str:
     """Returns the mark of the latest move. It is read from the file, to spare a start of git."""
     with suppress(OSError, ValueError), open(f"{tree.git_dir}/logs/HEAD", "rb") as file:
         size = file.seek(0, os.SEEK_END)
-        file.seek(max(0, size - TAIL_BYTES))
+        file.seek(max(0, size - _TAIL_BYTES))
         line = os.fsdecode(file.read()).rstrip("\n").rpartition("\n")[2]
         fields, _, message = line.partition("\t")
         _, commit, *_, time, _ = fields.split()
@@ -64,7 +66,7 @@ def last_move_in(tree: WorkTree) -> str:
 
 def moves_since(tree: WorkTree, mark: str, since: float) -> list[Move]:
     """Returns them oldest first. The reflog has whole seconds, so the mark is more exact."""
-    options = ("-g", "-z", f"-{MOST_MOVES}", "--date=unix", "--no-show-signature")
+    options = ("-g", "-z", f"-{_MOST_MOVES}", "--date=unix", "--no-show-signature")
     log = git(tree.top, "log", *options, "--format=%H %P%n%gd%n%gs", "HEAD", "--", fine=(0, 128))
     moves = []
     for entry in words_in(log):
@@ -72,19 +74,19 @@ def moves_since(tree: WorkTree, mark: str, since: float) -> list[Move]:
         commit, *parents = commits.split()
         moves.append(Move(commit, tuple(parents), int(selector.rpartition("{")[2][:-1]), message))
     recent = list(takewhile(lambda move: move.mark != mark and move.time >= int(since), moves))
-    earlier_starts = (each.commit for each in moves[len(recent) :] if START.match(each.message))
-    return without_aborted(recent[::-1], next(earlier_starts, ""))
+    earlier_starts = (each.commit for each in moves[len(recent) :] if _START.match(each.message))
+    return _without_aborted(recent[::-1], next(earlier_starts, ""))
 
 
-def without_aborted(moves: list[Move], earlier_start: str) -> list[Move]:
+def _without_aborted(moves: list[Move], earlier_start: str) -> list[Move]:
     """A rebase that was started and aborted has left everything as it was.
 
     One that was started before these moves, onto `earlier_start`, takes that commit out again.
     """
     kept: list[Move] = []
     for move in moves:
-        starts = [at for at, each in enumerate(kept) if START.match(each.message)]
-        if not ABORT.match(move.message):
+        starts = [at for at, each in enumerate(kept) if _START.match(each.message)]
+        if not _ABORT.match(move.message):
             kept.append(move)
         elif starts:
             del kept[starts[-1] :]

@@ -13,17 +13,17 @@ from spectask_core.storage.git import git, words_in
 from spectask_core.storage.repository import WorkTree
 from spectask_core.tasks.layout import SCHEMAS, TASKS_FOLDER
 
-OPTIONS = (
+_OPTIONS = (
     *("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
     *("--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"),
 )
 PATHS_AT_ONCE = 500
 MANY_TASKS = 200  # from here on, git spends more time in their folders than it takes to avoid them
 MOST_NAMES = 100  # on one command line
-COMPARISONS_PER_TASK = 1_000  # git makes that many in less time than it walks one task's folders
-INDEX_BYTES_PER_FILE = 80
+_COMPARISONS_PER_TASK = 1_000  # git makes that many in less time than it walks one task's folders
+_INDEX_BYTES_PER_FILE = 80
 # A lower-case tag is assume-unchanged, and S is skip-worktree.
-FLAGGED_OR_POINTER = rb"\0(?:([a-zS]) (\d+)|. (%s)) (\w+) 0\t([^\0]+)" % POINTER.encode()
+_FLAGGED_OR_POINTER = rb"\0(?:([a-zS]) (\d+)|. (%s)) (\w+) 0\t([^\0]+)" % POINTER.encode()
 
 
 Changes = dict[str, tuple[Version, Version]]  # by path, the old and the new version
@@ -41,7 +41,7 @@ class Status(NamedTuple):
 def read_status(tree: WorkTree, seconds: float, paths: Iterable[str] = ()) -> Status:
     """Without `paths`, it is that of the whole tree."""
     status = Status("", "", {}, set(), [], [])
-    for entry in words_in(git(tree.top, "status", *OPTIONS, "--", *paths, seconds=seconds)):
+    for entry in words_in(git(tree.top, "status", *_OPTIONS, "--", *paths, seconds=seconds)):
         kind, _, rest = entry.partition(" ")
         if kind == "?":
             status.untracked.append(rest)
@@ -73,14 +73,14 @@ def paths_around_tasks(tree: WorkTree, index_size: int, seconds: float) -> set[s
     tasks = len(list_folder(tree.absolute(TASKS_FOLDER)))
     if tasks < MANY_TASKS:
         return set()
-    names = top_level_names(tree, seconds) - {TASKS_FOLDER}
+    names = _top_level_names(tree, seconds) - {TASKS_FOLDER}
     names.add(f"{TASKS_FOLDER}/{SCHEMAS}")
-    comparisons = len(names) * index_size // INDEX_BYTES_PER_FILE
-    is_quicker = len(names) <= MOST_NAMES and comparisons < tasks * COMPARISONS_PER_TASK
+    comparisons = len(names) * index_size // _INDEX_BYTES_PER_FILE
+    is_quicker = len(names) <= MOST_NAMES and comparisons < tasks * _COMPARISONS_PER_TASK
     return names if is_quicker else set()
 
 
-def top_level_names(tree: WorkTree, seconds: float) -> set[str]:
+def _top_level_names(tree: WorkTree, seconds: float) -> set[str]:
     """Returns those on disk and those in HEAD. Before the first commit, git lists none."""
     listing = git(tree.top, "ls-tree", "-z", "--name-only", "HEAD", seconds=seconds, fine=(0, 128))
     return {*words_in(listing), *os.listdir(tree.top)} - {".git"}
@@ -93,7 +93,7 @@ def passed_over(tree: WorkTree, seconds: float) -> dict[str, Version]:
     is_sparse = os.path.exists(f"{tree.git_dir}/info/sparse-checkout")
     return {
         os.fsdecode(path): in_git((mode or pointer).decode(), blob.decode())
-        for tag, mode, pointer, blob, path in re.findall(FLAGGED_OR_POINTER, b"\0" + listing)
+        for tag, mode, pointer, blob, path in re.findall(_FLAGGED_OR_POINTER, b"\0" + listing)
         if not (is_sparse and tag == b"S")
     }
 

@@ -19,8 +19,8 @@ from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.locking import locked
 from spectask_core.storage.repository import WorkTree
 
-STORE = "store"  # in the ledger
-MOST_KEPT_OF_A_COMMIT = 2_000  # objects
+_STORE = "store"  # in the ledger
+_MOST_KEPT_OF_A_COMMIT = 2_000  # objects
 EXACT_CASE = ("-c", "core.ignoreCase=false")  # or a rename of the case alone would be lost
 
 
@@ -31,12 +31,12 @@ class ContentStore(NamedTuple):
 
     @property
     def folder(self) -> str:
-        return f"{ledger_in(self.home).folder}/{STORE}"
+        return f"{ledger_in(self.home).folder}/{_STORE}"
 
     def create(self) -> None:
         if os.path.isfile(f"{self.folder}/HEAD"):
             return
-        with locked(ledger_in(self.home).path_to_write(STORE)):
+        with locked(ledger_in(self.home).path_to_write(_STORE)):
             if os.path.isfile(f"{self.folder}/HEAD"):
                 return
             new = beside(self.folder, "tmp")
@@ -50,7 +50,7 @@ class ContentStore(NamedTuple):
 
     def git(self, *arguments: str, given: bytes = b"", fine: Container[int] = (0,)) -> bytes:
         """Runs git in the store, where no setting or attribute of the project hides a line."""
-        variables = {"GIT_DIR": self.folder} | borrowing_from(self.home)
+        variables = {"GIT_DIR": self.folder} | _borrowing_from(self.home)
         return git(
             self.folder,
             *EXACT_CASE,
@@ -71,7 +71,7 @@ class ContentStore(NamedTuple):
         fine: Container[int] = (0,),
     ) -> bytes:
         """Runs git in a work tree. It reads the store's objects too, and writes only there."""
-        variables = {"GIT_OBJECT_DIRECTORY": f"{self.folder}/objects"} | borrowing_from(tree)
+        variables = {"GIT_OBJECT_DIRECTORY": f"{self.folder}/objects"} | _borrowing_from(tree)
         variables |= {"GIT_INDEX_FILE": index} if index else {}
         return git(
             tree.top, *arguments, given=given, variables=variables, seconds=seconds, fine=fine
@@ -101,7 +101,7 @@ class ContentStore(NamedTuple):
     def keep_commit(self, tree: WorkTree, commit: str) -> None:
         """An amend would otherwise let `git gc` take away what a snapshot rests on."""
         listed = git(tree.top, "rev-list", "--objects", "--no-object-names", f"{commit}^!").split()
-        if len(listed) <= MOST_KEPT_OF_A_COMMIT:
+        if len(listed) <= _MOST_KEPT_OF_A_COMMIT:
             self.keep(tree, map(bytes.decode, listed))
 
     def export(self, tree: str, parent: str) -> None:
@@ -137,7 +137,7 @@ class ContentStore(NamedTuple):
         return self.git("hash-object", "-w", "--stdin", given=content).decode().strip()
 
 
-def borrowing_from(tree: WorkTree) -> dict[str, str]:
+def _borrowing_from(tree: WorkTree) -> dict[str, str]:
     """The path is quoted, because a colon in it would end it."""
     objects = json.dumps(f"{tree.common_dir}/objects", ensure_ascii=False)
     return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": objects}

@@ -32,7 +32,7 @@ from spectask_core.workflows.execute import lock_key
 from spectask_core.workflows.model import GATES, MET, PHASES, ExecuteTask, TaskStatus, Workflow
 from spectask_core.workflows.review import document_paths
 
-SETTLED = (*MET, TaskStatus.FAILED)
+_SETTLED = (*MET, TaskStatus.FAILED)
 
 
 class Subject(Struct, frozen=True, dict=True):
@@ -225,7 +225,7 @@ class WorkSubject(Subject, frozen=True, dict=True):
     def has_ended(self) -> bool:
         if isinstance(self.record, Run):
             return self.record.status in ENDED
-        return self.task.status in SETTLED if self.task else self.record.ended
+        return self.task.status in _SETTLED if self.task else self.record.ended
 
     @property
     def is_completed(self) -> bool:

@@ -21,7 +21,7 @@ IGNORED = "Changed, but ignored by git"
 GITS_OWN = "Changed in git's own settings"
 OUTSIDE = "Edited outside this repository"
 UNTRACKED = "Changed, but no longer tracked by git"  # as after `git rm --cached`
-ASIDE = (IGNORED, GITS_OWN, OUTSIDE, UNTRACKED)
+_ASIDE = (IGNORED, GITS_OWN, OUTSIDE, UNTRACKED)
 
 
 class Version(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -76,7 +76,7 @@ class FileEdit(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fals
 
 
 def is_aside(version: Version) -> bool:
-    return version.why_not_stored in ASIDE
+    return version.why_not_stored in _ASIDE
 
 
 def as_json(value: object) -> bytes:

@@ -13,7 +13,7 @@ from spectask_core.storage.files import content_of, is_within, write_disposable
 from spectask_core.storage.git import LONG_SECONDS, GitFailed, git, joined, words_in
 from spectask_core.storage.repository import WorkTree, work_tree_of
 
-INCLUDED = ".worktreeinclude"
+_INCLUDED = ".worktreeinclude"
 
 
 def copy_included(source: WorkTree, tree: WorkTree) -> None:
@@ -21,9 +21,9 @@ def copy_included(source: WorkTree, tree: WorkTree) -> None:
 
     It overwrites nothing, and copies a link as a link.
     """
-    if not os.path.isfile(source.absolute(INCLUDED)):
+    if not os.path.isfile(source.absolute(_INCLUDED)):
         return
-    listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDED}")
+    listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={_INCLUDED}")
     listed = joined(
         f"./{each}" for each in words_in(git(source.top, *listing, seconds=LONG_SECONDS))
     )
@@ -43,7 +43,7 @@ def copy_included(source: WorkTree, tree: WorkTree) -> None:
         elif is_clone:
             shutil.copytree(original, copy, symlinks=True)
         else:
-            copy_with_mode(original, copy)
+            _copy_with_mode(original, copy)
         copied.append(f"./{path}")
     for copy, reached in links.items():
         # A relative link holds only where it leads to another copy, or to the tree's own file.
@@ -55,7 +55,7 @@ def copy_included(source: WorkTree, tree: WorkTree) -> None:
     # The rule that ignores one may not be committed yet.
     still = words_in(git(tree.top, *asking, given=joined(copied), fine=(0, 1)))
     for path in set(copied).difference(still):
-        ensure_ignored(tree.absolute(path.removeprefix("./")))
+        _ensure_ignored(tree.absolute(path.removeprefix("./")))
 
 
 def copy_host_settings(host: Host, source: str, root: str) -> None:
@@ -64,22 +64,22 @@ def copy_host_settings(host: Host, source: str, root: str) -> None:
     They can hold the user's keys, so what git would not commit in the source is ignored here too.
     """
     copies = {}  # from the real path of each copy to that of its original
-    for path in missing_files(host, source, root):
+    for path in _missing_files(host, source, root):
         copy = os.path.realpath(f"{root}/{path}")
         if is_within(copy, os.path.realpath(root)):  # a committed link may lead out of the tree
             copies[copy] = os.path.realpath(f"{source}/{path}")
     try:
-        private = not_committable(source, set(copies.values()))
+        private = _not_committable(source, set(copies.values()))
         # The private files come last, because one of the others may be the `.gitignore` for them.
         for copy in sorted(copies, key=lambda each: copies[each] in private):
             if copies[copy] in private:
-                ensure_ignored(copy)
-            copy_with_mode(copies[copy], copy)
+                _ensure_ignored(copy)
+            _copy_with_mode(copies[copy], copy)
     except GitFailed as error:
         raise Refusal(ErrorCode.IO_ERROR, f"The settings were not copied: {error}") from None
 
 
-def missing_files(host: Host, source: str, root: str) -> Iterator[str]:
+def _missing_files(host: Host, source: str, root: str) -> Iterator[str]:
     """Yields the files of each part that only the source has, as relative paths."""
     for part in host.parts(source):
         with suppress(Damaged):  # the host will say what is wrong with the file
@@ -91,7 +91,7 @@ def missing_files(host: Host, source: str, root: str) -> Iterator[str]:
                 yield from (os.path.relpath(f"{folder}/{name}", source) for name in names)
 
 
-def not_committable(source: str, files: set[str]) -> set[str]:
+def _not_committable(source: str, files: set[str]) -> set[str]:
     """Returns those of these real paths that are ignored, or lie outside the source's work tree."""
     tree = work_tree_of(os.path.realpath(source))
     inside = [tree.relative(each) for each in files if tree and is_within(each, tree.top)]
@@ -101,10 +101,10 @@ def not_committable(source: str, files: set[str]) -> set[str]:
     return files - {tree.absolute(each) for each in os.fsdecode(listed).split("\0")}
 
 
-def ensure_ignored(file: str) -> None:
+def _ensure_ignored(file: str) -> None:
     """A new rule goes into `info/exclude`, because a changed `.gitignore` would be committed."""
     tree = work_tree_of(os.path.dirname(file))
-    if tree is None or is_ignored(tree, file):
+    if tree is None or _is_ignored(tree, file):
         return
     pattern = re.sub(r"[\\*?\[ ]", r"\\\g<0>", tree.relative(file))
     rule = b"# spectask: copied to a new work tree\n/%s\n" % os.fsencode(pattern)
@@ -113,7 +113,7 @@ def ensure_ignored(file: str) -> None:
         os.makedirs(os.path.dirname(exclude), exist_ok=True)
         with open(exclude, "ab") as opened:
             opened.write(b"\n" + rule)
-    if not is_ignored(tree, file):  # the commit tracks it, or has a rule with `!` for it
+    if not _is_ignored(tree, file):  # the commit tracks it, or has a rule with `!` for it
         message = (
             f"{tree.relative(file)} stays out of your commits, but git would commit a copy in "
             f"{tree.top}, so none was made. Commit its removal and the rule that ignores it."
@@ -121,7 +121,7 @@ def ensure_ignored(file: str) -> None:
         raise Refusal(ErrorCode.IO_ERROR, message)
 
 
-def is_ignored(tree: WorkTree, file: str) -> bool:
+def _is_ignored(tree: WorkTree, file: str) -> bool:
     try:
         git(tree.top, "--no-literal-pathspecs", "check-ignore", "-q", "--", file)
     except GitFailed:  # which is also how git says no
@@ -129,7 +129,7 @@ def is_ignored(tree: WorkTree, file: str) -> bool:
     return True
 
 
-def copy_with_mode(original: str, copy: str) -> None:
+def _copy_with_mode(original: str, copy: str) -> None:
     """At no moment can anyone read the copy who cannot read the original."""
     with open(original, "rb") as opened:
         write_disposable(copy, opened)

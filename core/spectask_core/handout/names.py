@@ -5,27 +5,27 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import count
 
-LONGEST_NAME = 40  # characters
-WITHIN_WORDS = "'\u2019\u200c\u200d"  # apostrophes and joiners
+_LONGEST_NAME = 40  # characters
+_WITHIN_WORDS = "'\u2019\u200c\u200d"  # apostrophes and joiners
 
 
 def name_from(words: str) -> str:
     """Letters and digits with dashes between the words, which a shell and git take as it is."""
     lowered = unicodedata.normalize("NFKC", words).lower()
-    kept = "".join(each if is_in_word(each) else " " for each in lowered if not is_dropped(each))
+    kept = "".join(each if _is_in_word(each) else " " for each in lowered if not is_dropped(each))
     name = "-".join(word for word in kept.split() if any(map(str.isalnum, word)))
-    if len(name) > LONGEST_NAME:
-        name = re.sub(r"-[^-]{0,15}$", "", name[: LONGEST_NAME + 1])[:LONGEST_NAME]
+    if len(name) > _LONGEST_NAME:
+        name = re.sub(r"-[^-]{0,15}$", "", name[: _LONGEST_NAME + 1])[:_LONGEST_NAME]
     return name or "task"
 
 
-def is_in_word(character: str) -> bool:
+def _is_in_word(character: str) -> bool:
     """Many scripts write their vowels as marks, which `isalnum` refuses."""
     return character.isalnum() or unicodedata.category(character) in ("Mn", "Mc")
 
 
 def is_dropped(character: str) -> bool:
-    return character in WITHIN_WORDS or "VARIATION SELECTOR" in unicodedata.name(character, "")
+    return character in _WITHIN_WORDS or "VARIATION SELECTOR" in unicodedata.name(character, "")
 
 
 def numbered(name: str) -> Iterator[str]:

@@ -35,14 +35,14 @@ def new_task(
         if words.encode(errors="replace").decode() != words:
             raise Refusal(ErrorCode.INVALID_PARAMS, f"The {what} is not valid UTF-8.")
     if name:
-        check_name(name)
+        _check_name(name)
     adopt_if_due(root)
     load_config(root)  # a broken config refuses before anything is created
     upgrade(root, is_writing=True)
     artifacts = {"brief": f"{brief.rstrip() or title}\n"}
     new = creation.NewRun(title, assigned_to="", artifacts=artifacts, is_new_task=True, issue=issue)
-    taken = taken_names(snapshot)
-    for candidate in [name] if name else free_names(taken, f"issue {issue}" if issue else title):
+    taken = _taken_names(snapshot)
+    for candidate in [name] if name else _free_names(taken, f"issue {issue}" if issue else title):
         try:
             if candidate.casefold() not in taken:
                 made = creation.create_task(root, candidate, new, person)
@@ -55,7 +55,7 @@ def new_task(
     raise Refusal(ErrorCode.STATE_ALREADY_EXISTS, message)
 
 
-def check_name(name: str) -> None:
+def _check_name(name: str) -> None:
     layout.check_task_name(name, "The name")
     if name.startswith("-"):
         message = "The name starts with a dash, so a command would take it for an option."
@@ -64,14 +64,14 @@ def check_name(name: str) -> None:
 
 def name_for(snapshot: Snapshot, title: str) -> str:
     """The one that a task of this title would get now."""
-    return next(free_names(taken_names(snapshot), title))
+    return next(_free_names(_taken_names(snapshot), title))
 
 
-def free_names(taken: set[str], title: str) -> Iterator[str]:
+def _free_names(taken: set[str], title: str) -> Iterator[str]:
     return (name for name in numbered(name_from(title)) if name.casefold() not in taken)
 
 
-def taken_names(snapshot: Snapshot) -> set[str]:
+def _taken_names(snapshot: Snapshot) -> set[str]:
     """In every work tree, so that a merge brings no clash. Some file systems ignore case."""
     names = [*layout.RESERVED_NAMES]
     for workspace in snapshot.workspaces:

@@ -33,26 +33,26 @@ def refusal_of(snapshot: Snapshot, item: Item, now: float) -> Refusal | None:
     if item.is_live and agents and agents[0].is_live:
         return not_now(f"{agents[0].name} has it. Send it a message instead.")
     if isinstance(item, ExecuteTaskItem):
-        return execute_task_refusal(item)
+        return _execute_task_refusal(item)
     if not item.is_latest:
         return not_now("A later run has taken its place.")
     if not item.is_unfinished:
         return not_now(f"It is {item.status}.")
     if item.assessment.waits_for != Party.AGENT:
-        return not_now(f"It is {item.status}, and {waits_in_words(item)}.")
+        return not_now(f"It is {item.status}, and {_waits_in_words(item)}.")
     is_silent = item.last_sign_of_life < silent_before(snapshot.workspace_of(item), now)
     if item.status == RunStatus.PENDING or agents or is_silent or item.key in left_behind(snapshot):
         return None
     return not_now(f"It is {item.status}, and its agent may still be at work.")
 
 
-def waits_in_words(item: RunItem) -> str:
+def _waits_in_words(item: RunItem) -> str:
     if item.assessment.waits_for == Party.PERSON:
         return "waits for you"
     return "waits for other work"
 
 
-def execute_task_refusal(item: ExecuteTaskItem) -> Refusal | None:
+def _execute_task_refusal(item: ExecuteTaskItem) -> Refusal | None:
     task = item.task
     if task.status == TaskStatus.RUNNING:
         return not_now("It is running. If its agent is gone, release it first.")
@@ -83,12 +83,12 @@ def has_begun(item: Work) -> bool:
 
 
 def agent_refusal(snapshot: Snapshot, agent: AgentItem, item: Work) -> Refusal | None:
-    if cause := why_not_free(snapshot, agent, item):
+    if cause := _why_not_free(snapshot, agent, item):
         return not_now(f"{agent.name} {cause}.")
     return None
 
 
-def why_not_free(snapshot: Snapshot, agent: AgentItem, item: Work) -> str:
+def _why_not_free(snapshot: Snapshot, agent: AgentItem, item: Work) -> str:
     if agent.parent_key:
         return "is a subagent"
     if agent.state != AgentState.IDLE or agent.activity.doing:
@@ -118,4 +118,4 @@ def why_not_free(snapshot: Snapshot, agent: AgentItem, item: Work) -> str:
 
 def idle_agents(snapshot: Snapshot, item: Work) -> list[AgentItem]:
     """Those that it can be given to."""
-    return [each for each in snapshot.agents if not why_not_free(snapshot, each, item)]
+    return [each for each in snapshot.agents if not _why_not_free(snapshot, each, item)]

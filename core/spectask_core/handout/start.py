@@ -61,11 +61,11 @@ class Plan(Struct, frozen=True):
         return shlex.join(self.command)
 
 
-def folder_for(item: Work) -> str:
+def _folder_for(item: Work) -> str:
     return item.code.folder() if has_begun(item) else item.root
 
 
-def set_up_hosts(folder: str) -> dict[str, str]:
+def _set_up_hosts(folder: str) -> dict[str, str]:
     """Returns each with the workspace that has its settings. A linked work tree may lack them."""
     tree = work_tree_of(folder)
     main = same_place_in(main_checkout(tree), folder) if tree else folder
@@ -74,11 +74,11 @@ def set_up_hosts(folder: str) -> dict[str, str]:
 
 
 def startable_hosts(item: Work) -> list[str]:
-    return hosts_to_start_in(folder_for(item))
+    return hosts_to_start_in(_folder_for(item))
 
 
 def hosts_to_start_in(folder: str) -> list[str]:
-    return [name for name in set_up_hosts(folder) if HOSTS[name].prompt_option]
+    return [name for name in _set_up_hosts(folder) if HOSTS[name].prompt_option]
 
 
 def require_startable(item: Work, host: str) -> str:
@@ -89,7 +89,7 @@ def require_startable(item: Work, host: str) -> str:
             "Give the work to one that is idle."
         )
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    settings_from = set_up_hosts(folder_for(item)).get(host)
+    settings_from = _set_up_hosts(_folder_for(item)).get(host)
     if settings_from is None:
         message = f"{host} is not connected here. Run `spectask init --host {host}` first."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
@@ -100,7 +100,7 @@ def plan_start(item: Work, host: str, *, in_new_tree: bool) -> Plan:
     """Raises Refusal."""
     settings_from = require_startable(item, host)
     command = (*program_of(host, item.root), HOSTS[host].prompt_option, prompt_for(item))
-    folder = folder_for(item)
+    folder = _folder_for(item)
     if not in_new_tree:
         return Plan(host, command, folder, settings_from, None)
     if has_begun(item):

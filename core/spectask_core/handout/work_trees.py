@@ -50,7 +50,7 @@ def plan_tree(root: str, item: Work) -> NewTree:
     if tree := tree_made_for(source, item):
         return NewTree(tree.top, tree.branch(), source.top, source.branch(), is_made=True)
     try:
-        taken = taken_names(source)
+        taken = _taken_names(source)
         has_commit = git(source.top, "rev-list", "-1", "--ignore-missing", "HEAD", "--")
     except GitFailed as error:
         raise Refusal(ErrorCode.IO_ERROR, str(error)) from None
@@ -74,7 +74,7 @@ def tree_made_for(source: WorkTree, item: Work) -> WorkTree | None:
     return None
 
 
-def taken_names(source: WorkTree) -> set[str]:
+def _taken_names(source: WorkTree) -> set[str]:
     """A tag would hide the branch, a push would meet a remote's, and `a/b` rules `a` out."""
     refs = os.fsdecode(git(source.top, "for-each-ref", "--format=%(refname)")).splitlines()
     parts = [ref.casefold().split("/") for ref in refs]
@@ -82,7 +82,7 @@ def taken_names(source: WorkTree) -> set[str]:
     return {"head", *names, *(each[3] for each in parts if each[1] == "remotes" and len(each) > 3)}
 
 
-def add_tree(source: WorkTree, top: str, branch: str) -> WorkTree:
+def _add_tree(source: WorkTree, top: str, branch: str) -> WorkTree:
     """Raises GitFailed or OSError."""
     git(source.top, "worktree", "add", "--quiet", "--no-checkout", top, branch)
     tree = work_tree_at(top)
@@ -113,12 +113,12 @@ def create_tree(new: NewTree, item: Work) -> WorkTree:
         os.makedirs(os.path.dirname(new.top), exist_ok=True)
         git(source.top, "branch", "--no-track", new.branch, new.start)
         commit = tip_of(source, f"refs/heads/{new.branch}")
-        tree = add_tree(source, new.top, new.branch)
+        tree = _add_tree(source, new.top, new.branch)
         work = file_name(item.record_id, item.task_id)
         note_made_tree(tree, MadeTree(birth_of(tree), new.branch, new.source_branch, work, commit))
     except (GitFailed, OSError) as error:
         if commit:
-            discard_half_made(source, new, commit)
+            _discard_half_made(source, new, commit)
         raise Refusal(ErrorCode.IO_ERROR, f"The work tree was not made: {error}") from None
     return tree
 
@@ -132,7 +132,7 @@ def _moved_on(tree: WorkTree, commit: str) -> WorkTree:
     return tree
 
 
-def discard_half_made(source: WorkTree, new: NewTree, commit: str) -> None:
+def _discard_half_made(source: WorkTree, new: NewTree, commit: str) -> None:
     with logged("Removing a work tree that was not made", GitFailed, OSError):
         if tree := work_tree_at(new.top):
             for folder in (tree.top, tree.git_dir):

@@ -94,7 +94,7 @@ class ChangedSettings(Alarm, frozen=True):
 
     def difference(self) -> list[str]:
         texts = (self.dispute.accepted, self.dispute.found or "")
-        old, new = (without_comments(each) for each in texts)
+        old, new = (_without_comments(each) for each in texts)
         lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
         if accepted := self.dispute.commands:  # as they would run, however the file spells them
             before, after = map(commands_as_lines, (accepted, commands_in(texts[1])))
@@ -102,7 +102,7 @@ class ChangedSettings(Alarm, frozen=True):
         return lines
 
 
-def without_comments(source: str) -> list[str]:
+def _without_comments(source: str) -> list[str]:
     return [line for line in source.splitlines() if line.strip()[:1] not in ("", "#")]
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from spectask_core.code.subject import Subject, WorkSubject
 
 
-HANDING_OVER = (
+_HANDING_OVER = (
     "finalize",
     "current_phase",
     HAND_OVER,
@@ -319,7 +319,7 @@ class Author(Supervised, frozen=True):
         given = (
             each
             for each in reversed(self.events)
-            if each.action in HANDING_OVER and each.task_id == self.task_id
+            if each.action in _HANDING_OVER and each.task_id == self.task_id
         )
         return next((each.comment.strip() for each in given if each.comment.strip()), "")
 

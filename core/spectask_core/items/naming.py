@@ -12,7 +12,7 @@ from spectask_core.workflows.review import relative
 
 def distinct_targets(workspaces: Sequence[WorkspaceView]) -> list[dict[str, str]]:
     """For each workspace, the targets that differ from the name, by task name or workflow file."""
-    in_folders = [workflows_by_folder(workspace) for workspace in workspaces]
+    in_folders = [_workflows_by_folder(workspace) for workspace in workspaces]
     if sum(not workspace.is_empty for workspace in workspaces) < 2:
         return in_folders
     names = [
@@ -39,7 +39,7 @@ def prefixes(workspaces: Sequence[WorkspaceView]) -> list[str]:
     return numbered
 
 
-def workflows_by_folder(workspace: WorkspaceView) -> dict[str, str]:
+def _workflows_by_folder(workspace: WorkspaceView) -> dict[str, str]:
     """Within one workspace, a workflow whose name is taken goes by its folder."""
     names = {file: workflow_name(item) for file, item in workspace.workflows.items()}
     uses = Counter(names.values())

@@ -9,7 +9,7 @@ from spectask_core.sessions.bindings import SessionWork
 from spectask_core.sessions.receipts import WHOLE
 from spectask_core.workflows.graph import TaskState
 
-IN_THE_POOL = (TaskState.READY, TaskState.WAITING, TaskState.HELD_UP)
+_IN_THE_POOL = (TaskState.READY, TaskState.WAITING, TaskState.HELD_UP)
 Owners = dict[str, list[str]]  # see `Receipts.owners`
 
 
@@ -25,7 +25,7 @@ def holding_of(
     owners = owners_of(whole)
     reader = f"session {session}"
     own_ids = [each for each in reversed(work.task_ids) if reader in owners.get(each, ())]
-    parts = [part for each in own_ids if (part := whole.part(each)) and is_taken(part)]
+    parts = [part for each in own_ids if (part := whole.part(each)) and _is_taken(part)]
     owned = [*parts, whole] if reader in owners.get(WHOLE, ()) else parts
     return Holding(parts[0] if parts else whole, owned)
 
@@ -38,6 +38,6 @@ def is_left_by(session: str, item: Work, owners_of: Callable[[Item], Owners]) ->
     return has_begun and f"session {session}" in owners_of(item).get(WHOLE, ())
 
 
-def is_taken(part: Item) -> bool:
+def _is_taken(part: Item) -> bool:
     """One that is finished, or back in the pool, is nobody's."""
-    return part.is_live and part.status not in IN_THE_POOL
+    return part.is_live and part.status not in _IN_THE_POOL

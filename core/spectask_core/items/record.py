@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from spectask_core.code.subject import WorkSubject
 
 # The verdict sums the criteria up, and an answer is marked as delivered.
-ROUTINE = ("criterion", COLLECT)
+_ROUTINE = ("criterion", COLLECT)
 
 
 class RecordItem(Work, frozen=True):
@@ -153,7 +153,7 @@ class RecordItem(Work, frozen=True):
         entry = self.log_entry(f"event {event.id}", event.time, event.actor, event.summary, about)
         if event.is_decision:
             return with_decision(entry, event, self.delivered)
-        is_routine = event.action in ROUTINE and event.result != "failed"
+        is_routine = event.action in _ROUTINE and event.result != "failed"
         return replace(entry, words=event_in_words(event), is_routine=is_routine)
 
 

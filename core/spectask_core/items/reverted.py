@@ -14,7 +14,7 @@ from spectask_core.storage.register import Entry
 from spectask_core.storage.transaction import R, Store, lost_uids
 from spectask_core.wording import abridged
 
-NEWS_FOR = 86_400  # seconds for which a loss of ended work is still worth a mention
+_NEWS_FOR = 86_400  # seconds for which a loss of ended work is still worth a mention
 
 
 class Reversion(Struct, frozen=True):
@@ -64,7 +64,7 @@ def reversion_of(
         record = store.load(path)[1]
         lost = tuple(event for event in record.events if event.uid in uids)
         latest = lost[-1].time if lost else record.created
-        is_news = time.time() - latest < NEWS_FOR
+        is_news = time.time() - latest < _NEWS_FOR
         return record, Reversion(lost, not os.path.lexists(path), latest, is_news)
     return None
 

@@ -123,7 +123,7 @@ def move_branch(plan: Plan, commit: str) -> None:
     branch = plan.branch
     assert branch is not None
     require_no_operation(plan.home, plan.patch, branch)
-    require_unmoved(plan.home, branch)
+    _require_unmoved(plan.home, branch)
     tree = checkout_of(plan.home, branch)
     run = partial(git, (tree or plan.home).top, as_person=True, seconds=LONG_SECONDS)
     move = partial(run, "update-ref", "-m", LANDING, branch.ref, commit, branch.tip)
@@ -132,7 +132,7 @@ def move_branch(plan: Plan, commit: str) -> None:
         return
     with writing_journal(tree, snapshots := SnapshotCache()):  # so that no step has half of it
         update = plan_update(plan, tree, commit, snapshots)
-        require_unmoved(plan.home, branch)
+        _require_unmoved(plan.home, branch)
         _keep_files(tree, update)
         try:
             _stage(tree, {path: new for path, (_, new) in update.staged.items()})
@@ -140,7 +140,7 @@ def move_branch(plan: Plan, commit: str) -> None:
             move()
         except GitFailed as failure:
             _put_back(tree, update, {*update.written, *update.staged})
-            require_unmoved(plan.home, branch)
+            _require_unmoved(plan.home, branch)
             raise Refusal(ErrorCode.IO_ERROR, f"{branch.name} has not moved. {failure}") from None
         shutil.rmtree(f"{tree.git_dir}/{_KEPT}")
 
@@ -220,7 +220,7 @@ def take_back_half_updates(home: WorkTree) -> None:
             _put_back(tree, update, paths)
 
 
-def require_unmoved(home: WorkTree, branch: Branch) -> None:
+def _require_unmoved(home: WorkTree, branch: Branch) -> None:
     if tip_of(home, branch.ref) != branch.tip:
         message = f"{branch.name} has moved meanwhile, so nothing has landed. Land again."
         raise TargetMoved(ErrorCode.STALE_VIEW, message)

@@ -31,7 +31,7 @@ from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import abridged
 from spectask_core.workflows.model import STARTED
 
-LOOK_EVERY = 60  # seconds; no hook tells of the person's edits, nor of some agents'
+_LOOK_EVERY = 60  # seconds; no hook tells of the person's edits, nor of some agents'
 
 Conflicts = dict[str, dict[str, tuple[str, ...]]]  # by item: by the other's name, the files
 Merges = dict[tuple[str, ...], tuple[str, ...]]  # by a tip and the ids of patches, the conflicts
@@ -58,7 +58,7 @@ class Foresight:
         """It also leaves word for each agent that has not been told."""
         snapshots = snapshots or SnapshotCache()
         contenders: list[Contender] = []
-        items = with_changes(snapshot)
+        items = _with_changes(snapshot)
         for item in items:
             with logged("Foreseeing conflicts", GitFailed, OSError, Refusal):
                 contenders += filter(None, [self.contender(snapshot, item, snapshots)])
@@ -77,7 +77,7 @@ class Foresight:
                     found.setdefault(one.item.key, {})[other.item.target] = paths
                     found.setdefault(other.item.key, {})[one.item.target] = paths
         with logged("Telling agents of conflicts", OSError):
-            tell_agents(snapshot, found)
+            _tell_agents(snapshot, found)
         return found
 
     def contender(
@@ -85,7 +85,7 @@ class Foresight:
     ) -> Contender | None:
         version = version_of(snapshot, item)
         if item.key not in self.patches or self.patches[item.key][0] != version:
-            self.patches[item.key] = version, patch_now(item, snapshots)
+            self.patches[item.key] = version, _patch_now(item, snapshots)
             self.pause()
         patch = self.patches[item.key][1]
         home = work_tree_of(item.root)
@@ -105,7 +105,7 @@ class Foresight:
             return ()
         return (
             self.merged([one, other], known)
-            if overlap({*one.patch.by_path}, {*other.patch.by_path})
+            if _overlap({*one.patch.by_path}, {*other.patch.by_path})
             else ()
         )
 
@@ -114,31 +114,31 @@ class Foresight:
         key = (contenders[0].branch.tip, *(each.patch.id for each in contenders))
         paths = known[key] if key in known else recall("conflicts", *key)
         if not isinstance(paths, list | tuple):
-            remember(paths := conflicts_of(contenders), "conflicts", *key)
+            remember(paths := _conflicts_of(contenders), "conflicts", *key)
             self.pause()
         self.merges[key] = tuple(paths)
         return self.merges[key]
 
 
-def conflicts_of(contenders: list[Contender]) -> list[str]:
+def _conflicts_of(contenders: list[Contender]) -> list[str]:
     """What either would meet on the branch itself is no conflict between them."""
     first, last = contenders[0], contenders[-1]
     store = ContentStore(first.home)
-    target, alone = on_branch(store, first.patch, first.branch.tip)
+    target, alone = _on_branch(store, first.patch, first.branch.tip)
     if first is last:
         return list(alone.conflicts)
     both = merged(store, last.patch.landing_files, target._replace(tree=alone.tree))
-    troubled = alone.troubled | on_branch(store, last.patch, last.branch.tip)[1].troubled
+    troubled = alone.troubled | _on_branch(store, last.patch, last.branch.tip)[1].troubled
     return [path for path in both.conflicts if path not in troubled]
 
 
 @lru_cache(maxsize=128)
-def on_branch(store: ContentStore, patch: Patch, tip: str) -> tuple[MergeTarget, Merged]:
+def _on_branch(store: ContentStore, patch: Patch, tip: str) -> tuple[MergeTarget, Merged]:
     target = target_at(store, tip)
     return target, merged(store, patch.landing_files, target)
 
 
-def overlap(one: set[str], other: set[str]) -> bool:
+def _overlap(one: set[str], other: set[str]) -> bool:
     """A file also meets a folder of its name."""
 
     def folders(paths: set[str]) -> set[str]:
@@ -147,7 +147,7 @@ def overlap(one: set[str], other: set[str]) -> bool:
     return bool(one & other or one & folders(other) or other & folders(one))
 
 
-def with_changes(snapshot: Snapshot) -> list[Author]:
+def _with_changes(snapshot: Snapshot) -> list[Author]:
     """In a repository with one work tree, every change is made on top of the others."""
     trees = {each.root: work_tree_of(each.root) for each in snapshot.workspaces}
     shared = {root for root, tree in trees.items() if tree and tree.has_siblings()}
@@ -176,10 +176,10 @@ def version_of(snapshot: Snapshot, item: Author) -> object:
         return item.landing.approval.time
     agents = agents_for(snapshot, item.key)
     signs = [(each.heard_at, each.activity.since) for each in agents]
-    return len(item.events), item.status, signs, time.time() // LOOK_EVERY
+    return len(item.events), item.status, signs, time.time() // _LOOK_EVERY
 
 
-def patch_now(item: Author, snapshots: SnapshotCache) -> Patch:
+def _patch_now(item: Author, snapshots: SnapshotCache) -> Patch:
     subject = item.code
     assert subject.home
     if item.landing and item.landing.is_waiting and item.landing.approval.patch:
@@ -189,7 +189,7 @@ def patch_now(item: Author, snapshots: SnapshotCache) -> Patch:
     return Patch() if item.task_id and patch.trees <= {subject.home.id} else patch
 
 
-def tell_agents(snapshot: Snapshot, conflicts: Conflicts) -> None:
+def _tell_agents(snapshot: Snapshot, conflicts: Conflicts) -> None:
     for agent in (each for each in snapshot.agents if each.is_live):
         notices = {
             f"{key} {name}": (

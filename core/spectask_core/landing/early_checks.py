@@ -27,20 +27,20 @@ from spectask_core.supervision.code_under_test import run_checks
 from spectask_core.supervision.same_code import require_code_in_place
 from spectask_core.wording import abridged
 
-LOCK = ".checking.flock"
+_LOCK = ".checking.flock"
 
 
 def check_automatically(key: str, latest: Callable[[], Snapshot], progress: Progress) -> None:
     """Of several consoles, one runs them. Raises Refusal or OSError."""
     if (item := latest().find(key)) is None:
         return
-    lock_file = ledger_of(item.root).path_to_write(f"{item.record_id}/{LOCK}")
+    lock_file = ledger_of(item.root).path_to_write(f"{item.record_id}/{_LOCK}")
     with held_when_free(lock_file, progress):
         item = latest().find(key)
         if not (isinstance(item, Work) and awaits_checks(item)):
             return
         with as_refusals():
-            results = results_for(item, progress)
+            results = _results_for(item, progress)
         failed = [each for each in results if not each.passed]
         actor = Actor(AUTOMATIC, Channel.CONSOLE)
         can_be_mended = not any(each.outcome in NOT_FOUND for each in failed)
@@ -55,15 +55,15 @@ def check_automatically(key: str, latest: Callable[[], Snapshot], progress: Prog
             perform(CHECK, item, Request(checks=results), actor)
 
 
-def results_for(item: Work, progress: Progress) -> tuple[CheckResult, ...]:
+def _results_for(item: Work, progress: Progress) -> tuple[CheckResult, ...]:
     commands = commands_in_force(item.root).checks.commands
-    if (code := merged_code(item)) is None:
+    if (code := _merged_code(item)) is None:
         require_code_in_place(item)
         return run_checks(commands, item.command_folder(), progress)
     return checked(code, commands, progress)
 
 
-def merged_code(item: Work) -> MergedCode | None:
+def _merged_code(item: Work) -> MergedCode | None:
     """Returns None if there is nothing to merge, or it does not merge. Raises GitFailed."""
     if (home := item.code.home) is None:
         return None

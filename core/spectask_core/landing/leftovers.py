@@ -172,11 +172,11 @@ def unlanded_in(
         return any(map(on_disk.is_same, known))
 
     unlanded = [path for path, each in files.items() if not is_accounted_for(path, *each)]
-    unlanded += (folder for folder in now.nested if has_own_work(tree.absolute(folder)))
+    unlanded += (folder for folder in now.nested if _has_own_work(tree.absolute(folder)))
     return unlanded
 
 
-def has_own_work(top: str) -> bool:
+def _has_own_work(top: str) -> bool:
     """A submodule's commits lie with the work tree, so those that were not pushed would go too."""
     unpushed = ("rev-list", "-1", "--all", "--not", "--remotes", "--tags")
     return bool(

@@ -12,7 +12,7 @@ from spectask_core.storage.git import git, words_in
 from spectask_core.supervision.drafts import Draft, change_draft, load_draft
 from spectask_core.wording import abridged, shortened
 
-LONGEST_TITLE = 72
+_LONGEST_TITLE = 72
 _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\n]*\a|[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -71,4 +71,4 @@ def _title(plan: Plan) -> str:
     item = plan.item
     names = abridged((printable_path(each.path) for each in plan.files), most=3)
     title = "" if isinstance(item, AgentItem) else printable(item.title) or item.target
-    return shortened((title or f"Change {names}").splitlines()[0], LONGEST_TITLE)
+    return shortened((title or f"Change {names}").splitlines()[0], _LONGEST_TITLE)

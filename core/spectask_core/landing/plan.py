@@ -37,7 +37,7 @@ from spectask_core.supervision.pull_requests import PullRequest, pull_request_of
 from spectask_core.traits import Act
 from spectask_core.wording import abridged, printable_command
 
-OPERATIONS = {
+_OPERATIONS = {
     "MERGE_HEAD": "A merge",
     "rebase-merge": "A rebase",
     "rebase-apply": "A rebase",
@@ -107,10 +107,10 @@ def plan_landing(
         raise Refusal(ErrorCode.INVALID_PARAMS, f"Landing needs git, and {item.root} has none.")
     require_modern_git()
     with as_refusals():
-        return planned(snapshot, item, choices, snapshots)
+        return _planned(snapshot, item, choices, snapshots)
 
 
-def planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: SnapshotCache) -> Plan:
+def _planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: SnapshotCache) -> Plan:
     history = History(item.code, snapshots, is_recorded=True)
     home = history.home
     approval = approval_to_land(item, history)
@@ -122,7 +122,7 @@ def planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: Snaps
     request = pull_request_of(item)
     request = None if request and request.is_closed else request
     if item.task_id:
-        require_task_may_land(item, choices)
+        _require_task_may_land(item, choices)
         landed = "" if item.waits_to_land else "its code is in its workflow's tree already"
     else:
         branch = find_branch(home, choices.into or approval.target)
@@ -141,7 +141,7 @@ def planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: Snaps
     files = patch.landing_files
     if not landed:
         require_no_operation(home, patch, None if remotes else branch)
-        require_nested_are_committed(home, patch, snapshots)
+        _require_nested_are_committed(home, patch, snapshots)
         files = as_approved(item, history, approval, with_contents(home, patch))
     own = () if landed else commands_in_force(item.root).checks.commands
     # An agent's `ls` would count as a pass, so its commands stand in only for none at all.
@@ -176,7 +176,7 @@ def find_branch(home: WorkTree, name: str) -> Branch:
     return branch
 
 
-def require_task_may_land(item: Author, choices: Choices) -> None:
+def _require_task_may_land(item: Author, choices: Choices) -> None:
     assert isinstance(item, ExecuteTaskItem)
     if choices.into or choices.as_pull_request:
         raise not_now(
@@ -195,12 +195,12 @@ def require_no_operation(home: WorkTree, patch: Patch, branch: Branch | None) ->
         is_target = (
             tree.branch() == branch.name or branch.ref in rebased if branch else tree == home
         )
-        for name, operation in OPERATIONS.items() if is_target or tree.id in patch.trees else ():
+        for name, operation in _OPERATIONS.items() if is_target or tree.id in patch.trees else ():
             if os.path.exists(f"{tree.git_dir}/{name}"):
                 raise not_now(f"{operation} is under way in {tree.top}. Finish or abort it first.")
 
 
-def require_nested_are_committed(home: WorkTree, patch: Patch, snapshots: SnapshotCache) -> None:
+def _require_nested_are_committed(home: WorkTree, patch: Patch, snapshots: SnapshotCache) -> None:
     """A commit holds no more of a submodule than the name of one of its commits."""
     stuck = files_stuck_in_nested(patch)
     nested = patch.paths_that_stay_out(NESTED)

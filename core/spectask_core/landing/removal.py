@@ -50,7 +50,7 @@ from spectask_core.supervision.stayed_trees import Stayed, forget_stayed, note_s
 from spectask_core.wording import abridged
 
 LOCK = ".landing.flock"  # in the ledger; whoever lands or removes holds it
-RESTS_WITHIN = 15.0  # seconds that an agent gets to end the turn for which the approval woke it
+_RESTS_WITHIN = 15.0  # seconds that an agent gets to end the turn for which the approval woke it
 
 
 def clear_away(
@@ -60,7 +60,7 @@ def clear_away(
     branch: Branch | None,
     told: Leftover,
     progress: Progress,
-    patience: float = RESTS_WITHIN,
+    patience: float = _RESTS_WITHIN,
 ) -> str:
     """Removes the tree if it still holds nothing else. Returns what was done, in words."""
     tree = told.tree
@@ -70,7 +70,7 @@ def clear_away(
         return f"{tree.top} stays, because {why}"
     agent_is_there = cause = ""
     try:
-        agent_is_there = why_occupied(snapshot, tree, told.made) or why_at_work(
+        agent_is_there = why_occupied(snapshot, tree, told.made) or _why_at_work(
             snapshot, tree, progress, patience
         )
         cause = "" if agent_is_there else _remove_if_disposable(item, patch, branch, told, progress)
@@ -89,19 +89,19 @@ def _remove_if_disposable(
     item: Author, patch: Patch, branch: Branch | None, told: Leftover, progress: Progress
 ) -> str:
     """Returns why the tree stays, if it does."""
-    if why := why_not_disposable(item, patch, branch, told):
+    if why := _why_not_disposable(item, patch, branch, told):
         return why
     if told.made.window:
-        close_window(told.made.window)
-        if why := why_not_disposable(item, patch, branch, told):  # its agent may have written
+        _close_window(told.made.window)
+        if why := _why_not_disposable(item, patch, branch, told):  # its agent may have written
             return why
     progress.say(f"Removing {told.tree.top}…", "tidying")
     copy_record(item, told.tree)
-    remove_tree(told.tree, told.made)
+    _remove_tree(told.tree, told.made)
     return ""
 
 
-def why_not_disposable(item: Author, patch: Patch, branch: Branch | None, told: Leftover) -> str:
+def _why_not_disposable(item: Author, patch: Patch, branch: Branch | None, told: Leftover) -> str:
     """Returns what the tree holds beyond what the person was shown, in words."""
     history = History(item.code, SnapshotCache())
     now = history.snapshots.of(told.tree)
@@ -151,7 +151,7 @@ def remove_stayed(snapshot: Snapshot) -> bool:
     return bool(found)
 
 
-def why_at_work(snapshot: Snapshot, tree: WorkTree, progress: Progress, patience: float) -> str:
+def _why_at_work(snapshot: Snapshot, tree: WorkTree, progress: Progress, patience: float) -> str:
     roster = Roster()
     deadline = time.monotonic() + patience
     for round_number in count():
@@ -166,15 +166,15 @@ def why_at_work(snapshot: Snapshot, tree: WorkTree, progress: Progress, patience
     return f"{busy[0]} is still at work" if busy else ""
 
 
-def close_window(window: Window | None) -> None:
+def _close_window(window: Window | None) -> None:
     if window and is_alive(window.process):
         tmux.close_pane(window.socket, window.pane, pid_of(window.process))
-        deadline = time.monotonic() + RESTS_WITHIN
+        deadline = time.monotonic() + _RESTS_WITHIN
         while is_alive(window.process) and time.monotonic() < deadline:
             time.sleep(0.02)
 
 
-def remove_tree(tree: WorkTree, made: MadeTree) -> None:
+def _remove_tree(tree: WorkTree, made: MadeTree) -> None:
     """The caller has seen that nothing in it would be lost. git still refuses a locked tree."""
     main = main_checkout(tree)
     note_made_tree(tree, replace(made, removed_at=tip_of(tree, f"refs/heads/{made.branch}")))

@@ -29,7 +29,7 @@ from spectask_core.supervision.code_under_test import EDITED
 from spectask_core.supervision.waking import agents_for
 from spectask_core.wording import abridged, printable_command
 
-LEAVE_GIT = "Leave them uncommitted, because others work in this checkout too."
+_LEAVE_GIT = "Leave them uncommitted, because others work in this checkout too."
 
 
 class SentBack(Refusal):
@@ -38,7 +38,7 @@ class SentBack(Refusal):
     needs_agent = False  # none is there to be woken, and one can be started on it
 
 
-def has_own_branch(plan: Plan) -> bool:
+def _has_own_branch(plan: Plan) -> bool:
     """Whether its agent can commit and merge without touching what is the person's."""
     trees = filter(None, map(plan.home.sibling, plan.patch.trees))
     main = main_checkout(plan.home)
@@ -51,25 +51,25 @@ def after_conflict(run: LandingRun, paths: Sequence[str]) -> SentBack:
     plan = run.plan
     names = abridged(map(printable_path, paths), most=50)
     cause = f"It conflicts with {plan.target} in {names}"
-    if plan.branch and not has_own_branch(plan):
-        what_to_do = f"Rework your edits there so that they also fit {plan.target}. {LEAVE_GIT}"
+    if plan.branch and not _has_own_branch(plan):
+        what_to_do = f"Rework your edits there so that they also fit {plan.target}. {_LEAVE_GIT}"
     elif plan.branch:
         what_to_do = _merging(plan.remotes.target if plan.remotes else plan.branch.name)
     else:
-        mark_conflicts(plan, paths)
+        _mark_conflicts(plan, paths)
         what_to_do = (
             "Both versions are now in those files in your work tree. Resolve the conflict markers."
         )
     comment = f"{cause}. {what_to_do} Change nothing else, and hand it over again."
-    return send_back(run, Request(comment), cause)
+    return _send_back(run, Request(comment), cause)
 
 
 def after_conflict_with_pushed(run: LandingRun, branch: str, paths: Sequence[str]) -> SentBack:
     names = abridged(map(printable_path, paths), most=50)
     cause = f"It conflicts with what others have pushed to {branch}, in {names}"
-    fitting = f"Rework your edits there so that they fit that. {LEAVE_GIT}"
-    what_to_do = _merging(branch) if has_own_branch(run.plan) else fitting
-    return send_back(run, Request(f"{cause}. {what_to_do} Then hand it over again."), cause)
+    fitting = f"Rework your edits there so that they fit that. {_LEAVE_GIT}"
+    what_to_do = _merging(branch) if _has_own_branch(run.plan) else fitting
+    return _send_back(run, Request(f"{cause}. {what_to_do} Then hand it over again."), cause)
 
 
 def _merging(branch: str) -> str:
@@ -79,7 +79,7 @@ def _merging(branch: str) -> str:
     )
 
 
-def mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
+def _mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
     """The workflow's code is not committed, so the agent could not merge it itself."""
     assert isinstance(plan.item, ExecuteTaskItem)
     snapshots = SnapshotCache()
@@ -99,13 +99,13 @@ def after_failed_check(run: LandingRun, results: tuple[CheckResult, ...]) -> Sen
     if results[-1].outcome == EDITED:
         cause += f". {results[-1].output.splitlines()[-1]}"
     merging = (
-        f"Commit your work, merge {plan.target} into it, fix" if has_own_branch(plan) else "Fix"
+        f"Commit your work, merge {plan.target} into it, fix" if _has_own_branch(plan) else "Fix"
     )
     comment = f"{cause}. {merging} what the output shows, and hand it over again."
-    return send_back(run, Request(comment, checks=results), cause)
+    return _send_back(run, Request(comment, checks=results), cause)
 
 
-def send_back(run: LandingRun, request: Request, cause: str) -> SentBack:
+def _send_back(run: LandingRun, request: Request, cause: str) -> SentBack:
     snapshot, item, person = run.snapshot, run.plan.item, run.person
     action = REJECT if isinstance(item, AgentItem) else REOPEN
     if person.name == AUTOMATIC and not may_send_back(item, snapshot.workspace_of(item).config):

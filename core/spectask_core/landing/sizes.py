@@ -23,7 +23,7 @@ class Sizes:
 
     def of(self, snapshot: Snapshot, snapshots: SnapshotCache) -> dict[str, Size]:
         earlier, self.known = self.known, {}
-        for item in attended(snapshot):
+        for item in _attended(snapshot):
             if may_have_change(item):
                 version = version_of(snapshot, item)
                 self.known[item.key] = earlier.get(item.key, (None, Size()))
@@ -34,7 +34,7 @@ class Sizes:
         return {key: size for key, (_, size) in self.known.items()}
 
 
-def attended(snapshot: Snapshot) -> Iterator[Author]:
+def _attended(snapshot: Snapshot) -> Iterator[Author]:
     """Yields the live agents, and the live work that has one."""
     for key in (*snapshot.holders, *snapshot.agents_by_key):
         item = snapshot.find(key)

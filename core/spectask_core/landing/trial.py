@@ -18,7 +18,7 @@ from spectask_core.storage.ledger import ledger_in
 from spectask_core.storage.repository import WorkTree, work_tree_at
 from spectask_core.supervision.checks import Progress
 
-TRIALS = "trials"  # in the ledger: a lock for each, which is held while it is in use
+_TRIALS = "trials"  # in the ledger: a lock for each, which is held while it is in use
 # These describe the person's own folders, or are resolved already.
 _NOT_COPIED = (
     "core.repositoryformatversion",
@@ -51,7 +51,7 @@ def trial_of(code: MergedCode, progress: Progress) -> Iterator[WorkTree]:
     ContentStore(code.checkout).export(code.tree, code.parent)
     remove_dead_trials(code.checkout)
     name = os.urandom(8).hex()
-    lock_file = ledger_in(code.checkout).path_to_write(f"{TRIALS}/{name}.flock")
+    lock_file = ledger_in(code.checkout).path_to_write(f"{_TRIALS}/{name}.flock")
     with flocked(lock_file, 1):
         os.mkdir(top := _folder_of(name), 0o700)
         try:
@@ -70,7 +70,7 @@ def _folder_of(name: str) -> str:
 
 def remove_dead_trials(home: WorkTree) -> None:
     """A landing that is killed leaves its trial behind."""
-    for name in list_folder(folder := f"{ledger_in(home).folder}/{TRIALS}"):
+    for name in list_folder(folder := f"{ledger_in(home).folder}/{_TRIALS}"):
         with flocked(f"{folder}/{name}", 0) as is_dead:
             if is_dead:
                 shutil.rmtree(_folder_of(name.removesuffix(".flock")), ignore_errors=True)

@@ -9,14 +9,14 @@ from spectask_core.storage.ledger import WORK, Ledger, read_json
 from spectask_core.storage.register import REGISTER
 from spectask_core.workflows.layout import state_file
 
-LOCK_ENDINGS = (".flock", ".lock", ".turn", ".held", ".tmp")
+_LOCK_ENDINGS = (".flock", ".lock", ".turn", ".held", ".tmp")
 
 
 def is_lock_or_temporary(path: str) -> bool:
-    return path.endswith(LOCK_ENDINGS) and os.path.basename(path).startswith((".", "status.yaml"))
+    return path.endswith(_LOCK_ENDINGS) and os.path.basename(path).startswith((".", "status.yaml"))
 
 
-def files_behind(ledger: Ledger, path: str) -> list[str]:
+def _files_behind(ledger: Ledger, path: str) -> list[str]:
     """Returns the status files that a change to this path in the ledger concerns."""
     kind, _, name = path.removeprefix(f"{ledger.folder}/").partition("/")
     if kind == registered_folders.WORKFLOWS:
@@ -25,7 +25,7 @@ def files_behind(ledger: Ledger, path: str) -> list[str]:
         return []
     if not name.endswith(".json"):  # a new folder may have been filled before its watch began
         inner = list_folder(path) if "/" not in name else []
-        return [file for each in inner for file in files_behind(ledger, f"{path}/{each}")]
+        return [file for each in inner for file in _files_behind(ledger, f"{path}/{each}")]
     stored = read_json(path)
     named = stored.get("file") or stored.get("unit") if isinstance(stored, dict) else None
     return [ledger.absolute(str(named))] if named else []
@@ -38,10 +38,10 @@ def spread(paths: set[str], ledgers: Collection[Ledger]) -> set[str]:
     for path in paths:
         for folder, ledger in by_folder.items():
             if path == folder:
-                found.update(files_behind(ledger, f"{folder}/{WORK}"))
-                found.update(files_behind(ledger, f"{folder}/{registered_folders.WORKFLOWS}"))
+                found.update(_files_behind(ledger, f"{folder}/{WORK}"))
+                found.update(_files_behind(ledger, f"{folder}/{registered_folders.WORKFLOWS}"))
             elif is_within(path, folder) and not is_lock_or_temporary(path):
-                found.update(files_behind(ledger, path))
+                found.update(_files_behind(ledger, path))
     trees = {ledger.tree for ledger in ledgers if ledger.tree}
     for path in [*found] if len(trees) > 1 else ():
         holders = [tree for tree in trees if is_within(path, tree.top)]

@@ -17,7 +17,7 @@ from spectask_core.storage.files import is_within
 from spectask_core.tasks.layout import RUNS, SUBTASKS
 from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
 
-MAX_WATCHED_FOLDERS = 300  # of the source tree; the survey in the background covers the rest
+_MAX_WATCHED_FOLDERS = 300  # of the source tree; the survey in the background covers the rest
 
 
 class Follower:
@@ -52,7 +52,7 @@ class Follower:
         """Find the folders of the source tree in which a new workflow is noticed at once."""
         surveyed = discovery.survey(self.root, self.loader.config, self.budget)
         outside = (folder for folder, _ in surveyed if not is_within(folder, self.container))
-        self.nearby = frozenset(islice(outside, MAX_WATCHED_FOLDERS))
+        self.nearby = frozenset(islice(outside, _MAX_WATCHED_FOLDERS))
 
     def deep_folders(self) -> set[str]:
         """Those to watch with everything below them."""

@@ -23,20 +23,24 @@ from spectask_core.project.workspaces import is_linked, project_roots, roots_at
 from spectask_core.storage.files import is_within
 from spectask_core.storage.repository import trees_found_once, work_tree_of
 
-GRACE_PERIOD = 1.0  # for a file that may be half-written
-RECHECK_DELAY = 0.3  # a new folder may be filled before its watch begins
-FIRST_PROGRESS = 0.025  # of this thread's own time, so that a busy machine changes nothing
-PROGRESS_INTERVAL = 0.15
-PUBLISH_INTERVAL = 0.1  # a lone change shows at once; a stream of them is taken in batches
-AUDIT_INTERVAL = 0.5
-LONGEST_AUDIT_INTERVAL = 8.0
-AUDIT_SHARE = 0.002  # of a core
-AUDIT_SECONDS = {"live": 0.0005, "starting": 0.0005, "polling": 0.05}  # per round and kind of check
-EVENT_OVERDUE = 1.5  # a change that has had no event for this long shows that a watch is silent
-SEARCH_INTERVAL = 5.0  # for nested repositories in which no tool has been called
-BROKEN_TRIED_EVERY = 60.0
-FAULTS_BEFORE_POLLING = 3
-FAULT_WINDOW = 60.0  # older faults do not count
+_GRACE_PERIOD = 1.0  # for a file that may be half-written
+_RECHECK_DELAY = 0.3  # a new folder may be filled before its watch begins
+_FIRST_PROGRESS = 0.025  # of this thread's own time, so that a busy machine changes nothing
+_PROGRESS_INTERVAL = 0.15
+_PUBLISH_INTERVAL = 0.1  # a lone change shows at once; a stream of them is taken in batches
+_AUDIT_INTERVAL = 0.5
+_LONGEST_AUDIT_INTERVAL = 8.0
+_AUDIT_SHARE = 0.002  # of a core
+_AUDIT_SECONDS = {
+    "live": 0.0005,
+    "starting": 0.0005,
+    "polling": 0.05,
+}  # per round and kind of check
+_EVENT_OVERDUE = 1.5  # a change that has had no event for this long shows that a watch is silent
+_SEARCH_INTERVAL = 5.0  # for nested repositories in which no tool has been called
+_BROKEN_TRIED_EVERY = 60.0
+_FAULTS_BEFORE_POLLING = 3
+_FAULT_WINDOW = 60.0  # older faults do not count
 
 # Paths to reload, an event to set after the next snapshot, or None to stop.
 Request = set[str] | threading.Event | None
@@ -130,7 +134,7 @@ class Monitor:
             with trees_found_once():
                 self.reload_batch(paths)
             if any(os.path.dirname(path).endswith("/worktrees") for path in paths):
-                next_audit = min(next_audit, time.monotonic() + AUDIT_INTERVAL)
+                next_audit = min(next_audit, time.monotonic() + _AUDIT_INTERVAL)
             if time.monotonic() >= next_audit:
                 with trees_found_once():
                     self.audit()
@@ -140,8 +144,8 @@ class Monitor:
     def rest_after(self, cost: float) -> float:
         """While events tell of the changes, a large project is audited less often."""
         if self.mode != "live":
-            return AUDIT_INTERVAL
-        return min(max(AUDIT_INTERVAL, cost / AUDIT_SHARE), LONGEST_AUDIT_INTERVAL)
+            return _AUDIT_INTERVAL
+        return min(max(_AUDIT_INTERVAL, cost / _AUDIT_SHARE), _LONGEST_AUDIT_INTERVAL)
 
     def set_broken_aside(self) -> bool:
         """Returns whether one of several projects is to blame, so that the others can go on."""
@@ -154,7 +158,7 @@ class Monitor:
         return bool(found)
 
     def find_named(self) -> list[str]:
-        if time.monotonic() - self.broken_at > BROKEN_TRIED_EVERY:
+        if time.monotonic() - self.broken_at > _BROKEN_TRIED_EVERY:
             self.broken = {}
         if self.places is None:
             roots = known_projects()
@@ -171,14 +175,14 @@ class Monitor:
         for follower in self.followers.values():
             for done, total in follower.loader.load_all(follower.budget, census):
                 if due is None:  # only now, or a long listing would leave the first frame empty
-                    due = time.thread_time() + FIRST_PROGRESS
+                    due = time.thread_time() + _FIRST_PROGRESS
                 elif time.thread_time() > due:
                     self.show("loading", f"{done:,} of {total:,}")
-                    due = time.thread_time() + PROGRESS_INTERVAL
+                    due = time.thread_time() + _PROGRESS_INTERVAL
             load_alarms(follower.loader)
         self.show()
         for follower in self.followers.values():
-            follower.loader.half_written.grace_period = GRACE_PERIOD
+            follower.loader.half_written.grace_period = _GRACE_PERIOD
             follower.find_nearby_folders()
             if not self.polls_because and is_on_network(follower.root):
                 self.polls_because = "network mount"
@@ -213,7 +217,7 @@ class Monitor:
             census = Census(thorough=False)
             for follower in self.followers.values():
                 follower.reload_all(census)
-                follower.loader.half_written.grace_period = GRACE_PERIOD
+                follower.loader.half_written.grace_period = _GRACE_PERIOD
 
     @property
     def mode(self) -> str:
@@ -225,7 +229,7 @@ class Monitor:
         loaders = [follower.loader for follower in self.followers.values()]
         views = self.snapshot.workspaces
         broken = self.broken | self.gone
-        if broken != self.shown_broken or not are_same(
+        if broken != self.shown_broken or not _are_same(
             [each.view() for each in loaders], self.loaded
         ):
             views = (*views_of(loaders, self.named), *broken_views(broken))
@@ -234,7 +238,7 @@ class Monitor:
         ledgers = [follower.ledgers[0] for follower in self.followers.values()]
         agents = self.roster.agents(ledgers, views, self.clock())
         snapshot = Snapshot(views, mode or self.mode, note or self.polls_because, agents)
-        if always or not is_same(snapshot, self.snapshot):
+        if always or not _is_same(snapshot, self.snapshot):
             self.snapshot = snapshot
             self.published_at = time.monotonic()
             self.publish(snapshot)
@@ -243,14 +247,14 @@ class Monitor:
         """Wait for a batch of paths to reload. None means that the monitor is to stop."""
         paths: set[str] = set()
         with suppress(queue.Empty):
-            request = self.requests.get(timeout=seconds_until(until))
+            request = self.requests.get(timeout=_seconds_until(until))
             while request is not None:
                 if isinstance(request, threading.Event):
                     self.waiters.append(request)
                 else:
                     paths |= request
-                next_publish = self.published_at + PUBLISH_INTERVAL
-                timeout = 0.0 if self.waiters else seconds_until(next_publish)
+                next_publish = self.published_at + _PUBLISH_INTERVAL
+                timeout = 0.0 if self.waiters else _seconds_until(next_publish)
                 request = self.requests.get(timeout=timeout)
             return None
         return paths
@@ -259,7 +263,7 @@ class Monitor:
         now = time.monotonic()
         again = {path for path, due in self.recheck_at.items() if due <= now}
         self.recheck_at = {path: due for path, due in self.recheck_at.items() if due > now}
-        self.recheck_at |= dict.fromkeys(filter(os.path.isdir, paths), now + RECHECK_DELAY)
+        self.recheck_at |= dict.fromkeys(filter(os.path.isdir, paths), now + _RECHECK_DELAY)
         ledgers = [ledger for follower in self.followers.values() for ledger in follower.ledgers]
         concerned = spread(paths | again, ledgers)
         self.last_event |= dict.fromkeys(concerned if paths else (), now)
@@ -271,7 +275,7 @@ class Monitor:
             if follower.reload(concerned, census) and paths:
                 touched = True
             self.recheck_at |= dict.fromkeys(
-                follower.loader.half_written.to_recheck, now + RECHECK_DELAY / 3
+                follower.loader.half_written.to_recheck, now + _RECHECK_DELAY / 3
             )
             follower.loader.half_written.to_recheck.clear()
         self.show(always=touched)
@@ -283,7 +287,7 @@ class Monitor:
         for recursive in (True, False):
             watch = self.watches.get(recursive)
             if watch and watch.failure:
-                self.note_fault(recursive, failure_in_words(watch.failure))
+                self.note_fault(recursive, _failure_in_words(watch.failure))
             if self.polls_because:
                 self.drop_watch(recursive)
             else:
@@ -322,12 +326,12 @@ class Monitor:
     def note_fault(self, recursive: bool, cause: str) -> None:
         """Watch afresh; give up on watching when that does not help."""
         now = time.monotonic()
-        self.fault_times = [each for each in self.fault_times if now - each < FAULT_WINDOW]
+        self.fault_times = [each for each in self.fault_times if now - each < _FAULT_WINDOW]
         self.fault_times.append(now)
         self.drop_watch(recursive)
         for follower in self.followers.values():
             follower.find_nearby_folders()
-        if len(self.fault_times) >= FAULTS_BEFORE_POLLING:
+        if len(self.fault_times) >= _FAULTS_BEFORE_POLLING:
             self.polls_because = cause
 
     def repeated(
@@ -348,15 +352,15 @@ class Monitor:
 
     def audit(self) -> None:
         """Recheck some of the files. This is how polling works, and how a silent watch is found."""
-        is_search_due = time.monotonic() - self.searched_at > SEARCH_INTERVAL
+        is_search_due = time.monotonic() - self.searched_at > _SEARCH_INTERVAL
         self.follow_workspaces(QUICK_LOOK if is_search_due else 0)
         for audit in (self.live_audit, self.rest_audit):
-            self.run_audit(audit, AUDIT_SECONDS[self.mode])
+            self.run_audit(audit, _AUDIT_SECONDS[self.mode])
         self.find_silent_watches()
 
     def find_silent_watches(self) -> None:
         now = time.monotonic()
-        overdue = [path for path, found in self.unexplained.items() if now - found > EVENT_OVERDUE]
+        overdue = [path for path, found in self.unexplained.items() if now - found > _EVENT_OVERDUE]
         for changed in overdue:
             del self.unexplained[changed]
             place = changed.removesuffix("/state.json").removesuffix("/feature-state.json")
@@ -364,28 +368,28 @@ class Monitor:
                 recursive = any(is_within(place, each) for each in self.watches[True].folders)
                 self.note_fault(recursive, "no events arrive")
         self.last_event = {
-            path: at for path, at in self.last_event.items() if now - at < 3 * EVENT_OVERDUE
+            path: at for path, at in self.last_event.items() if now - at < 3 * _EVENT_OVERDUE
         }
 
     def had_event_near(self, place: str) -> bool:
         return any(is_within(path, place) or is_within(place, path) for path in self.last_event)
 
 
-def is_same(one: Snapshot, other: Snapshot) -> bool:
+def _is_same(one: Snapshot, other: Snapshot) -> bool:
     same_words = one.mode == other.mode and one.note == other.note
-    return same_words and one.agents is other.agents and are_same(one.workspaces, other.workspaces)
+    return same_words and one.agents is other.agents and _are_same(one.workspaces, other.workspaces)
 
 
-def are_same(views: Sequence[WorkspaceView], others: Sequence[WorkspaceView]) -> bool:
+def _are_same(views: Sequence[WorkspaceView], others: Sequence[WorkspaceView]) -> bool:
     """A loader returns the same view until something changes, so identity is enough."""
     return [*map(id, views)] == [*map(id, others)]
 
 
-def seconds_until(moment: float) -> float:
+def _seconds_until(moment: float) -> float:
     return max(0.0, moment - time.monotonic())
 
 
-def failure_in_words(failure: Exception) -> str:
+def _failure_in_words(failure: Exception) -> str:
     if "limit" in str(failure) or "Too many" in str(failure):
         return "watch limit reached"
     return f"cannot watch: {failure}"

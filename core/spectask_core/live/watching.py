@@ -10,7 +10,7 @@ from spectask_core.faults import log_fault
 from spectask_core.storage.files import is_within
 
 # These accept a watch and then stay silent about what other machines write.
-NETWORK_FILE_SYSTEMS = (
+_NETWORK_FILE_SYSTEMS = (
     "nfs",
     "nfs4",
     "cifs",
@@ -23,9 +23,9 @@ NETWORK_FILE_SYSTEMS = (
     "lustre",
 )
 # Each step wakes the thread, so its length trades idle cost against delay.
-STEP_MS = 8
-SLOW_STEP_MS = 100  # for folders without a status file, where delay matters little
-HEARTBEAT_MS = 250
+_STEP_MS = 8
+_SLOW_STEP_MS = 100  # for folders without a status file, where delay matters little
+_HEARTBEAT_MS = 250
 
 
 class Watch:
@@ -57,10 +57,10 @@ class Watch:
             for changes in watchfiles.watch(
                 *as_given,
                 watch_filter=None,
-                debounce=2 * STEP_MS,
-                step=STEP_MS if self.is_urgent else SLOW_STEP_MS,
+                debounce=2 * _STEP_MS,
+                step=_STEP_MS if self.is_urgent else _SLOW_STEP_MS,
                 stop_event=self.stopping,
-                rust_timeout=HEARTBEAT_MS,
+                rust_timeout=_HEARTBEAT_MS,
                 yield_on_timeout=True,
                 force_polling=False,
                 recursive=recursive,
@@ -69,7 +69,7 @@ class Watch:
                 just_started = not self.is_up
                 self.is_up = True
                 if changes or just_started:
-                    report({mapped_back(path, as_given) for _, path in changes})
+                    report({_mapped_back(path, as_given) for _, path in changes})
         except Exception as error:  # the watch limit, a vanished folder, a name that is not UTF-8
             log_fault("Watching", error)
             self.failure = error
@@ -80,7 +80,7 @@ class Watch:
         self.thread.join()
 
 
-def mapped_back(real_path: str, as_given: dict[str, str]) -> str:
+def _mapped_back(real_path: str, as_given: dict[str, str]) -> str:
     folder = real_path
     while folder not in as_given and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
@@ -89,7 +89,7 @@ def mapped_back(real_path: str, as_given: dict[str, str]) -> str:
 
 def is_on_network(path: str) -> bool:
     with suppress(OSError), open("/proc/mounts", encoding="utf-8", errors="replace") as table:
-        return file_system_of(os.path.realpath(path), table.read()) in NETWORK_FILE_SYSTEMS
+        return file_system_of(os.path.realpath(path), table.read()) in _NETWORK_FILE_SYSTEMS
     return False
 
 

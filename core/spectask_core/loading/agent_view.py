@@ -20,13 +20,13 @@ from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 
 def read_for_session(root: str, own: SessionWork | None) -> WorkspaceView:
     """Other work does not concern a session that has its own to get on with, so it is not read."""
-    if own and is_under_way(own, home := read_work_alone(own)):
-        here = read_config_alone(root)
+    if own and _is_under_way(own, home := _read_work_alone(own)):
+        here = _read_config_alone(root)
         return replace(here, tasks=home.tasks, workflows=home.workflows)
     return read_for_agent(root, QUICK_LOOK, own.folder if own else "")
 
 
-def read_work_alone(work: SessionWork) -> WorkspaceView:
+def _read_work_alone(work: SessionWork) -> WorkspaceView:
     """A task comes with its whole family."""
     loader = Loader(work.root, with_cache=False)
     loader.load_config()
@@ -37,13 +37,13 @@ def read_work_alone(work: SessionWork) -> WorkspaceView:
     return loader.view()
 
 
-def read_config_alone(root: str) -> WorkspaceView:
+def _read_config_alone(root: str) -> WorkspaceView:
     loader = Loader(root, with_cache=False)
     loader.load_config()
     return loader.view()
 
 
-def is_under_way(work: SessionWork, home: WorkspaceView) -> bool:
+def _is_under_way(work: SessionWork, home: WorkspaceView) -> bool:
     return any(
         item.work_folder == work.folder
         and item.assessment.waits_for in (Party.AGENT, Party.OTHER_WORK)
@@ -68,7 +68,7 @@ def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceVie
             same_place_in(sibling, root), 0 if is_linked(sibling.top) else QUICK_LOOK, census
         )
         for name, task in there.tasks.items():
-            is_shared = name in names or is_unassigned(task)
+            is_shared = name in names or _is_unassigned(task)
             if is_within(own_work, task.folder) or (is_shared and name not in tasks):
                 tasks[name] = task
         for file, item in there.workflows.items():
@@ -79,6 +79,6 @@ def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceVie
     return replace(here, tasks=tasks | here.tasks, workflows=workflows | here.workflows)
 
 
-def is_unassigned(task: Task) -> bool:
+def _is_unassigned(task: Task) -> bool:
     latest = task.runs[-1:] if task.is_live else ()
     return any(isinstance(run, RunItem) and run.is_unassigned for run in latest)

@@ -21,13 +21,13 @@ from spectask_core.tasks.model import CLOSED, Run
 from spectask_core.tasks.store import RUN_STORE
 
 Signature = tuple[int, int, int, int]
-WORTH_SAVING = 10  # files parsed
-KEPT_CACHES = 50
-IN_A_PART = 100
-LONGEST_PART = 1 << 28  # bytes
+_WORTH_SAVING = 10  # files parsed
+_KEPT_CACHES = 50
+_IN_A_PART = 100
+_LONGEST_PART = 1 << 28  # bytes
 # The file comes in parts, because the memory of one large buffer would not be given back.
 Part = dict[str, tuple[Signature, Run]]
-HEADER = struct.Struct("<II")  # a part's length and checksum
+_HEADER = struct.Struct("<II")  # a part's length and checksum
 
 
 class Memo(Generic[R]):
@@ -50,12 +50,12 @@ class Memo(Generic[R]):
             entry = (current, self.parse(path))
             self.parsed += 1
             # A second write within the same tick would not change the signature.
-            if now_ns - ctime_ns > clock_tick_ns(ctime_ns):
+            if now_ns - ctime_ns > _clock_tick_ns(ctime_ns):
                 self.entries[path] = entry
         return entry[1], mtime_ns / 1e9
 
 
-def clock_tick_ns(timestamp_ns: int) -> int:
+def _clock_tick_ns(timestamp_ns: int) -> int:
     """A time in whole seconds suggests a file system that keeps only every other second."""
     return 20_000_000 if timestamp_ns % 10**9 else 2 * 10**9
 
@@ -74,9 +74,9 @@ class RunCache(Memo[Run]):
 
     def restore(self) -> None:
         with suppress(OSError, ValueError, struct.error), open(self.file, "rb") as file:
-            while header := file.read(HEADER.size):
-                length, checksum = HEADER.unpack(header)
-                if self.checksum(body := file.read(min(length, LONGEST_PART))) != checksum:
+            while header := file.read(_HEADER.size):
+                length, checksum = _HEADER.unpack(header)
+                if self.checksum(body := file.read(min(length, _LONGEST_PART))) != checksum:
                     break
                 self.entries.update(msgspec.msgpack.decode(body, type=Part))
 
@@ -95,18 +95,18 @@ class RunCache(Memo[Run]):
 
     def parts(self) -> Iterator[Part]:
         runs = iter(self.entries.items())
-        while part := dict(islice(runs, IN_A_PART)):
+        while part := dict(islice(runs, _IN_A_PART)):
             yield part
 
     def encoded(self, part: Part) -> bytes:
         body = msgspec.msgpack.encode(part)
-        return HEADER.pack(len(body), self.checksum(body)) + body
+        return _HEADER.pack(len(body), self.checksum(body)) + body
 
     def keep_only(self, files: set[str]) -> None:
         self.entries = {path: entry for path, entry in self.entries.items() if path in files}
 
     def save(self) -> None:
-        if self.parsed < WORTH_SAVING:
+        if self.parsed < _WORTH_SAVING:
             return
         self.parsed = 0
         with logged("Saving the cache", OSError, ValueError, OverflowError):
@@ -115,5 +115,5 @@ class RunCache(Memo[Run]):
                 (each for each in os.scandir(os.path.dirname(self.file)) if each.is_file()),
                 key=lambda entry: entry.stat().st_mtime,
             )
-            for entry in by_age[:-KEPT_CACHES]:
+            for entry in by_age[:-_KEPT_CACHES]:
                 os.unlink(entry.path)

@@ -28,7 +28,7 @@ from spectask_core.workflows.layout import STATE_FILES
 from spectask_core.workflows.store import WORKFLOW_STORE
 
 T = TypeVar("T")
-SAVE_INTERVAL = 2.0  # seconds; a long first reading may be cut short, as by a hook's time-out
+_SAVE_INTERVAL = 2.0  # seconds; a long first reading may be cut short, as by a hook's time-out
 
 
 def read_workspace(
@@ -90,7 +90,7 @@ class Loader:
         for done, name in enumerate(names):
             self.load_task(name, census)
             yield done, len(names)
-            if self.runs.parsed and time.monotonic() - saved_at > SAVE_INTERVAL:
+            if self.runs.parsed and time.monotonic() - saved_at > _SAVE_INTERVAL:
                 self.runs.save()
                 saved_at = time.monotonic()
         self.load_missing(census)

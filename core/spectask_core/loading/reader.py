@@ -38,7 +38,7 @@ from spectask_core.workflows.layout import state_file
 from spectask_core.workflows.model import Workflow
 from spectask_core.workflows.store import WORKFLOW_STORE, NotAWorkflow
 
-NO_DELIVERIES: dict[str, Delivery] = {}
+_NO_DELIVERIES: dict[str, Delivery] = {}
 
 
 class RunFile(NamedTuple):
@@ -104,7 +104,7 @@ class Reader(NamedTuple):
                     subtasks.append(subtask)
         if not files and not subtasks:
             return None
-        family = replace(above, subtasks=latest_runs(subtasks)) if subtasks else above
+        family = replace(above, subtasks=_latest_runs(subtasks)) if subtasks else above
         runs = [self.run_item(file, files[-1], folder, target, family, entry) for file in files]
         is_live = False
         updated = 0.0
@@ -187,7 +187,7 @@ class Reader(NamedTuple):
         if is_wanted and self.tree and self.census.may_have_moved(self.tree, record.created):
             entry = store_of(file).entry_of(file)
         record_id = id_in(entry, self.tree, file, record.created)
-        delivered = NO_DELIVERIES
+        delivered = _NO_DELIVERIES
         if record.has_decisions:
             foreign = foreign_decisions(entry, self.tree, file, record.events)
             receipts = receipts_of_work(self.root, file, record_id).read()
@@ -255,7 +255,7 @@ def unreadable(root: str, key: str, target: str, file: str, cause: str) -> Unrea
     return Unreadable(ItemKey(key), root, target, file, cause, signature(file)[0] / 1e9)
 
 
-def latest_runs(subtasks: list[Task]) -> tuple[Subtask, ...]:
+def _latest_runs(subtasks: list[Task]) -> tuple[Subtask, ...]:
     latest = (task.runs[-1] for subtask in subtasks for task in subtask.family() if task.runs)
     return tuple(
         Subtask(each.file, each.run if isinstance(each, RunItem) else None) for each in latest

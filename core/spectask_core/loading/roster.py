@@ -49,9 +49,9 @@ from spectask_core.storage.ledger import AGENTS, BINDINGS, Ledger
 from spectask_core.storage.repository import WorkTree, work_tree_of
 
 # For how many seconds one stays in the list, unless it has left work unfinished.
-SHOWN_FOR = {AgentState.ENDED: 600, AgentState.LOST: 3_600, AgentState.UNKNOWN: 86_400}
-SUBAGENT_SHOWN_FOR = 60
-SETTLES_IN = 0.05  # seconds; file times are too coarse to tell writes apart within this
+_SHOWN_FOR = {AgentState.ENDED: 600, AgentState.LOST: 3_600, AgentState.UNKNOWN: 86_400}
+_SUBAGENT_SHOWN_FOR = 60
+_SETTLES_IN = 0.05  # seconds; file times are too coarse to tell writes apart within this
 
 
 class Stored(NamedTuple):
@@ -82,17 +82,17 @@ class Roster:
         self.stored = {
             folder: self.read(ledger, folder)
             for ledger in {each.folder: each for each in reversed(ledgers)}.values()
-            for folder in folders_in(ledger)
+            for folder in _folders_in(ledger)
         }
         items = (self.item(folder, views, now) for folder in self.stored) if views else ()
-        found = tuple(in_families(list(filter(None, items)), self.stored))
+        found = tuple(_in_families(list(filter(None, items)), self.stored))
         if found != self.latest:
             self.latest = found
         return self.latest
 
     def read(self, ledger: Ledger, folder: str) -> Stored:
         binding = f"{ledger.folder}/{BINDINGS}/{os.path.basename(folder)}"
-        version = version_of(folder, binding)
+        version = _version_of(folder, binding)
         known = self.stored.get(folder)
         if known and known.version == version:
             return known
@@ -120,13 +120,13 @@ class Roster:
 
     def owners_of(self, item: Item) -> Owners:
         receipts = receipts_of_work(item.root, item.file, item.record_id)
-        version = version_of(f"{receipts.ledgers[0].folder}/{receipts.name}", item.file)
+        version = _version_of(f"{receipts.ledgers[0].folder}/{receipts.name}", item.file)
         if item.file not in self.owners or self.owners[item.file][0] != version:
             self.owners[item.file] = version, receipts.read().owners
         return self.owners[item.file][1]
 
     def holding(self, session: str, stored: Stored, views: Sequence[WorkspaceView]) -> Holding:
-        if stored.work and (whole := find_in(views, stored.work.key())):
+        if stored.work and (whole := _find_in(views, stored.work.key())):
             return holding_of(session, stored.work, whole, self.owners_of)
         return Holding()
 
@@ -147,7 +147,7 @@ class Roster:
         activity = activity_of(reports, now, parent.reports if parent else None)
         assert activity is not None
         if stored.is_mid_turn and activity.state in GONE and not stored.is_cut_off:
-            stored = self.stored[folder] = with_cut_off_turn(folder, stored, activity.since)
+            stored = self.stored[folder] = _with_cut_off_turn(folder, stored, activity.since)
         home, events = stored.ledger.tree, stored.record.events
         has_verdict = home and any(each.traits.judges for each in events)
         landings = read_code_state(home, folder, events).landings if home and has_verdict else {}
@@ -158,7 +158,7 @@ class Roster:
         short_name = f"{origin.role or origin.host or 'agent'}-{id_of(folder)[:3]}"
         item = AgentItem(
             key=ItemKey(folder),
-            root=root_among(views, origin.cwd, stored.ledger),
+            root=_root_among(views, origin.cwd, stored.ledger),
             target=f"{TARGET_PREFIX}{id_of(folder)}",
             file=f"{folder}/{DECISIONS}",
             label=reports.get(Signal.NAME, NO_REPORT).text or short_name,
@@ -181,14 +181,14 @@ class Roster:
             unreviewed=stored.unreviewed,
             is_cut_off=stored.is_cut_off,
         )
-        return replace(item, is_shown=is_recent(activity, now) or item.has_open_change)
+        return replace(item, is_shown=_is_recent(activity, now) or item.has_open_change)
 
 
-def find_in(views: Sequence[WorkspaceView], key: str) -> Item | None:
+def _find_in(views: Sequence[WorkspaceView], key: str) -> Item | None:
     return next(filter(None, (view.find(key) for view in views)), None)
 
 
-def with_cut_off_turn(folder: str, stored: Stored, since: float) -> Stored:
+def _with_cut_off_turn(folder: str, stored: Stored, since: float) -> Stored:
     """A host that was killed has called no hook, so only git can tell what its turn has left."""
     from spectask_core.sessions.turn_ends import size_so_far  # seldom needed
 
@@ -201,7 +201,7 @@ def with_cut_off_turn(folder: str, stored: Stored, since: float) -> Stored:
     return stored._replace(unreviewed=left, is_cut_off=True)
 
 
-def folders_in(ledger: Ledger) -> list[str]:
+def _folders_in(ledger: Ledger) -> list[str]:
     container = f"{ledger.folder}/{AGENTS}"
     try:
         return [f"{container}/{name}" for name in list_folder(container)]
@@ -209,21 +209,21 @@ def folders_in(ledger: Ledger) -> list[str]:
         return []
 
 
-def version_of(*paths: str) -> object:
+def _version_of(*paths: str) -> object:
     """Equal to no other while the files are so fresh that a second write might not show."""
     signatures = [signature(path) for path in paths]
-    is_fresh = any(abs(time.time() - each[0] / 1e9) < SETTLES_IN for each in signatures)
+    is_fresh = any(abs(time.time() - each[0] / 1e9) < _SETTLES_IN for each in signatures)
     return object() if is_fresh else signatures
 
 
-def is_recent(activity: Activity, now: float) -> bool:
-    shown_for = SHOWN_FOR.get(activity.state, float("inf"))
+def _is_recent(activity: Activity, now: float) -> bool:
+    shown_for = _SHOWN_FOR.get(activity.state, float("inf"))
     if activity.origin.parent and activity.state in GONE:
-        shown_for = SUBAGENT_SHOWN_FOR
+        shown_for = _SUBAGENT_SHOWN_FOR
     return now - activity.since < shown_for
 
 
-def root_among(views: Sequence[WorkspaceView], cwd: str, ledger: Ledger) -> str:
+def _root_among(views: Sequence[WorkspaceView], cwd: str, ledger: Ledger) -> str:
     """A work tree without work is not among the views."""
     roots = [view.root for view in views]
     around = [root for root in roots if is_within(cwd, root)]
@@ -232,7 +232,7 @@ def root_among(views: Sequence[WorkspaceView], cwd: str, ledger: Ledger) -> str:
     return ledger.top if ledger.top in roots else roots[0]
 
 
-def in_families(items: list[AgentItem], stored: dict[str, Stored]) -> Iterator[AgentItem]:
+def _in_families(items: list[AgentItem], stored: dict[str, Stored]) -> Iterator[AgentItem]:
     def started(item: AgentItem) -> tuple[float, str]:
         """What never changes, so that rows keep their places."""
         return time_of(stored[item.key].reports, Signal.START), item.key

@@ -8,16 +8,16 @@ from spectask_core.storage.ledger import Ledger, read_whole
 SETTINGS = "settings"  # in the ledger
 
 
-def folder_in(ledger: Ledger) -> str:
+def _folder_in(ledger: Ledger) -> str:
     """Each work tree has its own, since each can have another config."""
     return f"{SETTINGS}/{digest(ledger.tree.id if ledger.tree else '')}"
 
 
 def name_in(ledger: Ledger, root: str) -> str:
-    return f"{folder_in(ledger)}/{digest(ledger.relative(root))}.json"
+    return f"{_folder_in(ledger)}/{digest(ledger.relative(root))}.json"
 
 
-def read_copy(ledger: Ledger, name: str) -> tuple[str, str] | None:
+def _read_copy(ledger: Ledger, name: str) -> tuple[str, str] | None:
     """Returns the workspace and the text. Raises LedgerDamage."""
     path = f"{ledger.folder}/{name}"
     match read_whole(path):
@@ -31,17 +31,17 @@ def read_copy(ledger: Ledger, name: str) -> tuple[str, str] | None:
 def accepted_source(root: str) -> str | None:
     """Raises LedgerDamage."""
     ledger = ledger_of(root)
-    copy = read_copy(ledger, name_in(ledger, root))
+    copy = _read_copy(ledger, name_in(ledger, root))
     return copy[1] if copy else None
 
 
 def other_accepted_roots(root: str) -> list[str]:
     """Returns the other workspaces of its work tree that have a copy. Raises LedgerDamage."""
     ledger = ledger_of(root)
-    folder = folder_in(ledger)
+    folder = _folder_in(ledger)
     names = {f"{folder}/{name}" for name in list_folder(f"{ledger.folder}/{folder}")}
     others = (name for name in sorted(names - {name_in(ledger, root)}) if name.endswith(".json"))
-    return [copy[0] for name in others if (copy := read_copy(ledger, name))]
+    return [copy[0] for name in others if (copy := _read_copy(ledger, name))]
 
 
 def accept_source(root: str, source: str | None) -> None:

@@ -5,16 +5,16 @@ from spectask_core.storage.events import Event
 from spectask_core.storage.ledger import Ledger, RecordId
 
 
-def output_name(record: RecordId, decided_at: float) -> str:
+def _output_name(record: RecordId, decided_at: float) -> str:
     return f"{record}/check-{decided_at:.3f}"
 
 
 def keep_outputs(root: str, record: RecordId, decided_at: float, outputs: dict[str, str]) -> None:
     """Takes them by command. Raises OSError."""
-    ledger_of(root).write(output_name(record, decided_at), outputs)
+    ledger_of(root).write(_output_name(record, decided_at), outputs)
 
 
 def check_output(ledger: Ledger, record: RecordId, result: Event, decision: Event) -> str:
     """A status file of an earlier release has the output itself."""
-    kept = ledger.read(output_name(record, decision.time))
+    kept = ledger.read(_output_name(record, decision.time))
     return str(kept.get(result.subject, "")) if isinstance(kept, dict) else result.output

@@ -15,13 +15,13 @@ from spectask_core.wording import printable_command
 COMMANDS = ".commands"  # the ending of their file, beside the ledger's copy of the config
 
 
-def commands_name(root: str) -> str:
+def _commands_name(root: str) -> str:
     return name_in(ledger_of(root), root).removesuffix(".json") + COMMANDS
 
 
 def accepted_commands(root: str) -> Commands:
     """Returns those of this workspace's own config. Raises LedgerDamage."""
-    path = f"{ledger_of(root).folder}/{commands_name(root)}"
+    path = f"{ledger_of(root).folder}/{_commands_name(root)}"
     try:
         return msgspec.convert(read_whole(path) or {}, Commands)
     except msgspec.ValidationError:
@@ -30,7 +30,7 @@ def accepted_commands(root: str) -> Commands:
 
 def accept_commands(root: str, commands: Commands) -> None:
     """Raises OSError."""
-    ledger_of(root).write(commands_name(root), msgspec.to_builtins(commands))
+    ledger_of(root).write(_commands_name(root), msgspec.to_builtins(commands))
 
 
 def commands_as_lines(commands: Commands) -> list[str]:

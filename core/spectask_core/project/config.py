@@ -21,10 +21,10 @@ from spectask_core.workflows.model import WorkflowSettings
 
 T = TypeVar("T")
 
-BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-CONTEXT_SOURCES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "README.md", "CLAUDE.md")
-CONTEXT_LENGTH = 200
-TYPE_WORDS = {
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_CONTEXT_SOURCES = ("AGENTS.md", "IDENTITY.md", "SOUL.md", "README.md", "CLAUDE.md")
+_CONTEXT_LENGTH = 200
+_TYPE_WORDS = {
     "float": "a number, without a unit",
     "int": "a whole number",
     "bool": "true or false",
@@ -32,7 +32,7 @@ TYPE_WORDS = {
     "array": "a list",
     "object": "a map of keys and values",
 }
-WHO_DECIDES = {  # by whether gates need a person, and whether tasks do
+_WHO_DECIDES = {  # by whether gates need a person, and whether tasks do
     (True, True): "you pass gates and sign off tasks",
     (True, False): "you pass gates, agents complete tasks",
     (False, True): "agents may pass gates, you sign off tasks",
@@ -85,7 +85,7 @@ class Config(TaskSettings, frozen=True):
         tasks = self.completion.requires_human
         if brief:
             return f"gates: {'you' if gates else 'agents'}, tasks: {'you' if tasks else 'agents'}"
-        return WHO_DECIDES[gates, tasks]
+        return _WHO_DECIDES[gates, tasks]
 
 
 DEFAULTS: Doc = msgspec.to_builtins(Config())
@@ -122,7 +122,7 @@ def merged(default: Any, given: Any, key: str = "") -> Any:
     if isinstance(given, str) and key in ("commands", "setup"):
         return [given]
     if isinstance(given, str) and isinstance(default, bool):
-        return BOOLEANS.get(given.strip().lower(), given)
+        return _BOOLEANS.get(given.strip().lower(), given)
     if isinstance(given, str) and isinstance(default, int) and re.fullmatch("[0-9]{1,9}", given):
         return int(given)
     if isinstance(given, str) and isinstance(default, str) and key != "context":
@@ -131,38 +131,38 @@ def merged(default: Any, given: Any, key: str = "") -> Any:
 
 
 def typed(doc: Doc, source: str) -> Config:
-    return checked(doc, source, Config)
+    return _checked(doc, source, Config)
 
 
 def commands_in(source: str) -> Commands:
     """Raises Damaged."""
-    return checked(merged(NO_COMMANDS, parse_config(source)), source, Commands)
+    return _checked(merged(NO_COMMANDS, parse_config(source)), source, Commands)
 
 
-def checked(doc: Doc, source: str, kind: type[T]) -> T:
+def _checked(doc: Doc, source: str, kind: type[T]) -> T:
     try:
         return msgspec.convert(doc, kind, strict=False)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at `$.")
         keys = re.findall(r"[a-z_]+", place)
         wanted = re.match(r"Expected `(\w+)[^`]*`, got", cause)
-        if wanted and wanted[1] in TYPE_WORDS:
-            cause = f"should be {TYPE_WORDS[wanted[1]]}"
+        if wanted and wanted[1] in _TYPE_WORDS:
+            cause = f"should be {_TYPE_WORDS[wanted[1]]}"
         elif "regex" in cause:
             cause = "should be a command, and is empty"
         elif "enum" in cause:
-            cause += f"; accepted are {', '.join(choices(keys))}"
-        raise Damaged(f"line {line_of(keys, source)}: {'.'.join(keys)}: {cause}") from None
+            cause += f"; accepted are {', '.join(_choices(keys))}"
+        raise Damaged(f"line {_line_of(keys, source)}: {'.'.join(keys)}: {cause}") from None
 
 
-def choices(keys: list[str]) -> tuple[str, ...]:
+def _choices(keys: list[str]) -> tuple[str, ...]:
     kind: Any = Config
     for key in keys:
         kind = next(field.type for field in msgspec.structs.fields(kind) if field.name == key)
     return tuple(kind.__args__)
 
 
-def line_of(keys: list[str], source: str) -> int:
+def _line_of(keys: list[str], source: str) -> int:
     at = 0
     for key in keys:
         if found := re.compile(rf"(?m)^[^#\n]*?\b{key}['\"]?\s*:").search(source, at):
@@ -202,7 +202,7 @@ def create_config(root: str, *, require_human: bool = False) -> bool:
 def project_context(root: str, config: Config) -> str:
     if config.context.strip():
         return config.context
-    for name in CONTEXT_SOURCES:
+    for name in _CONTEXT_SOURCES:
         with suppress(Damaged, OSError):
             uncommented = re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", read_text(f"{root}/{name}"))
             lines = [
@@ -211,5 +211,5 @@ def project_context(root: str, config: Config) -> str:
                 if line and not line.startswith("#")
             ]
             if lines:
-                return "\n".join(lines)[:CONTEXT_LENGTH]
+                return "\n".join(lines)[:_CONTEXT_LENGTH]
     return ""

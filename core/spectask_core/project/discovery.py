@@ -17,16 +17,16 @@ from spectask_core.workflows.layout import DRAFTS, STATE_FILES, state_file
 MAX_DEPTH = 6
 QUICK_LOOK = 2_000  # directory entries; a few milliseconds
 EVERYWHERE = float("inf")
-TASK_FOLDER_COST = 10  # entries; there can be thousands, and a workflow is seldom among them
-MARKS = frozenset((".git", TASKS_FOLDER, *STATE_FILES))
-LIKELY = ("docs", "doc", "kb", "features", "specs", ".opencode")
-RANKS = dict.fromkeys(LIKELY, 0) | {TASKS_FOLDER: 2}
-NOT_SOURCE = (
+_TASK_FOLDER_COST = 10  # entries; there can be thousands, and a workflow is seldom among them
+_MARKS = frozenset((".git", TASKS_FOLDER, *STATE_FILES))
+_LIKELY = ("docs", "doc", "kb", "features", "specs", ".opencode")
+_RANKS = dict.fromkeys(_LIKELY, 0) | {TASKS_FOLDER: 2}
+_NOT_SOURCE = (
     ".git .hg .svn .cache .local .creating __pycache__ "
     "node_modules bower_components vendor site-packages .venv venv .tox .nox .gradle "
     "build dist target out .next .mypy_cache .pytest_cache .ruff_cache .hypothesis"
 )
-SKIPPED = frozenset(NOT_SOURCE.split())
+SKIPPED = frozenset(_NOT_SOURCE.split())
 
 
 class Folder(NamedTuple):
@@ -35,15 +35,15 @@ class Folder(NamedTuple):
     is_root: bool  # of another workspace or repository, which is not entered
 
 
-def folders_below(
+def _folders_below(
     start: str, depth: int, budget: float, skipped: frozenset[str]
 ) -> Iterator[Folder]:
     """Likely places first, then nearest first. No link is followed."""
     queue = [(1, depth, start)]
     while queue and budget > 0:
         rank, depth, folder = heapq.heappop(queue)
-        if rank == RANKS[TASKS_FOLDER]:
-            budget -= TASK_FOLDER_COST
+        if rank == _RANKS[TASKS_FOLDER]:
+            budget -= _TASK_FOLDER_COST
         marks = set()
         subfolders = []
         with suppress(OSError), os.scandir(folder) as entries:
@@ -52,7 +52,7 @@ def folders_below(
                     break
                 if entry.is_dir(follow_symlinks=False):
                     subfolders.append(entry.name)
-                if entry.name in MARKS:
+                if entry.name in _MARKS:
                     marks.add(entry.name)
         is_root = depth > 0 and (".git" in marks or (TASKS_FOLDER in marks and holds_tasks(folder)))
         yield Folder(folder, not marks.isdisjoint(STATE_FILES), is_root)
@@ -62,22 +62,22 @@ def folders_below(
         among_features = os.path.basename(folder) == "features"
         for name in subfolders:
             if among_features or name not in skipped:
-                heapq.heappush(queue, (RANKS.get(name, rank), depth + 1, f"{folder}/{name}"))
+                heapq.heappush(queue, (_RANKS.get(name, rank), depth + 1, f"{folder}/{name}"))
 
 
 def walk(start: str, depth: int = 0, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:
     """Each folder of one workspace, and whether it holds a state file."""
-    folders = folders_below(start, depth, budget, SKIPPED)
+    folders = _folders_below(start, depth, budget, SKIPPED)
     return ((folder.path, folder.has_state) for folder in folders if not folder.is_root)
 
 
 def nested_roots(root: str, budget: float = float("inf")) -> list[str]:
     """The nearest workspaces and repositories below one."""
-    folders = folders_below(root, 0, budget, SKIPPED | {TASKS_FOLDER})
+    folders = _folders_below(root, 0, budget, SKIPPED | {TASKS_FOLDER})
     return [folder.path for folder in folders if folder.is_root]
 
 
-def extra_places(root: str, config: Config) -> list[str]:
+def _extra_places(root: str, config: Config) -> list[str]:
     patterns = (
         os.path.join(escape(root), os.path.expanduser(each)) for each in config.workflows.paths
     )
@@ -91,7 +91,7 @@ def extra_places(root: str, config: Config) -> list[str]:
 
 
 def survey(root: str, config: Config, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:
-    for start in (*extra_places(root, config), root):
+    for start in (*_extra_places(root, config), root):
         yield from walk(start, budget=budget)
 
 

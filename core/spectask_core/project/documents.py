@@ -19,7 +19,7 @@ from spectask_core.tasks.model import Run
 from spectask_core.workflows.model import GATES, PhaseStatus
 from spectask_core.workflows.review import document_paths
 
-DOCUMENTS = "documents"  # in a record's folder
+_DOCUMENTS = "documents"  # in a record's folder
 TASK_DOCUMENTS = ("brief.md", "spec.md", "plan.md")
 
 
@@ -28,9 +28,9 @@ class KeptDocuments:
 
     def __init__(self, root: str, file: str, record: AnyRecord, record_id: RecordId) -> None:
         self.ledger = ledger_of(root)
-        self.folder = f"{record_id}/{DOCUMENTS}"
+        self.folder = f"{record_id}/{_DOCUMENTS}"
         self.is_wanted = record.concerns_person or record.has_decisions
-        self.paths = paths_of(root, file, record) if self.ledger.tree and self.is_wanted else []
+        self.paths = _paths_of(root, file, record) if self.ledger.tree and self.is_wanted else []
 
     def copy_of(self, path: str) -> str:
         """Its suffix keeps it out of a search for the project's Markdown files."""
@@ -62,7 +62,7 @@ def documents_of(root: str, file: str, record: AnyRecord) -> KeptDocuments:
     return KeptDocuments(root, file, record, id_of_record(file, record))
 
 
-def paths_of(root: str, file: str, record: AnyRecord) -> list[str]:
+def _paths_of(root: str, file: str, record: AnyRecord) -> list[str]:
     if isinstance(record, Run):
         return [f"{task_folder(file)}/{name}" for name in TASK_DOCUMENTS]
     shown = (PhaseStatus.ASKING, PhaseStatus.DONE)

@@ -57,7 +57,7 @@ def found_elsewhere(unit: str, cwd: str) -> str | None:
     It may lie in a work tree that has no copy, or in one that was removed or moved.
     """
     tree = work_tree_of(unit)
-    if tree and (found := only_record(tree, tree.relative(unit))):
+    if tree and (found := _only_record(tree, tree.relative(unit))):
         return found
     tree = work_tree_of(cwd)
     top = unit
@@ -65,12 +65,12 @@ def found_elsewhere(unit: str, cwd: str) -> str | None:
         top = parent
         if os.path.lexists(top):
             break
-        if found := only_record(tree, os.path.relpath(unit, top)):
+        if found := _only_record(tree, os.path.relpath(unit, top)):
             return found
     return None
 
 
-def only_record(tree: WorkTree, unit: str) -> str | None:
+def _only_record(tree: WorkTree, unit: str) -> str | None:
     entries = register.entries_at(tree, unit)
     existing = {each.name: each for each in entries if each.kept_files() or not each.is_orphaned()}
     main = main_checkout(tree)

@@ -16,9 +16,9 @@ from spectask_core.storage.files import content_of, is_within, read_bytes, remov
 from spectask_core.storage.locking import locked
 from spectask_core.workflows.layout import DRAFTS
 
-HEADING = b"# spectask: task records stay out of commits"
+_HEADING = b"# spectask: task records stay out of commits"
 RECORD_RULES = (
-    HEADING
+    _HEADING
     + b"""
 /spec-task/*/
 !/spec-task/schemas/
@@ -28,17 +28,17 @@ RECORD_RULES = (
 /memory/task-lessons/
 """
 )
-WORKFLOW_HEADING = b"# spectask: this workflow's record stays out of commits"
-WORKFLOW_RULES = WORKFLOW_HEADING + rb"\r?\n/[\w-]*state\.json\r?\n(?:/\.gitignore\r?\n)?"
+_WORKFLOW_HEADING = b"# spectask: this workflow's record stays out of commits"
+_WORKFLOW_RULES = _WORKFLOW_HEADING + rb"\r?\n/[\w-]*state\.json\r?\n(?:/\.gitignore\r?\n)?"
 
 
 def ignores_records(root: str) -> bool:
     """A work tree whose commit has no config goes by the main checkout, as its settings do."""
-    if HEADING in content_of(f"{root}/.gitignore") or is_adopted(root):
+    if _HEADING in content_of(f"{root}/.gitignore") or is_adopted(root):
         return True
     if os.path.lexists(f"{root}/{CONFIG_FILE}"):
         return False
-    return HEADING in content_of(f"{root_in_main_checkout(root)}/.gitignore")
+    return _HEADING in content_of(f"{root_in_main_checkout(root)}/.gitignore")
 
 
 def ignore_workflow(root: str, file: str) -> None:
@@ -47,13 +47,13 @@ def ignore_workflow(root: str, file: str) -> None:
         return
     folder, name = os.path.split(file)
     path = f"{folder}/.gitignore"
-    if WORKFLOW_HEADING in content_of(path) or not ignores_records(root):
+    if _WORKFLOW_HEADING in content_of(path) or not ignores_records(root):
         return
     with locked(os.path.realpath(file)):
-        rules = b"%s\n/%s\n" % (WORKFLOW_HEADING, name.encode())
+        rules = b"%s\n/%s\n" % (_WORKFLOW_HEADING, name.encode())
         if not os.path.lexists(path):
             write_durably(path, rules + b"/.gitignore\n")  # or it would be committed instead
-        elif WORKFLOW_HEADING not in (content := read_bytes(path)):
+        elif _WORKFLOW_HEADING not in (content := read_bytes(path)):
             # Ours go first, so that taking them out restores a last line that has no line break.
             write_durably(path, rules + content)
 
@@ -61,9 +61,9 @@ def ignore_workflow(root: str, file: str) -> None:
 def stop_ignoring_workflow(file: str) -> None:
     path = f"{os.path.dirname(file)}/.gitignore"
     content = content_of(path)
-    if WORKFLOW_HEADING not in content:
+    if _WORKFLOW_HEADING not in content:
         return
-    if rest := re.sub(WORKFLOW_RULES, b"", content):
+    if rest := re.sub(_WORKFLOW_RULES, b"", content):
         write_durably(path, rest)
     else:
         remove(path)

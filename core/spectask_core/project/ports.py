@@ -9,7 +9,7 @@ from spectask_core.project.user_install import own_ledger
 from spectask_core.storage.flock import flocked
 from spectask_core.storage.repository import work_tree_of
 
-PORT_VARIABLE = "SPECTASK_PORT"
+_PORT_VARIABLE = "SPECTASK_PORT"
 BLOCK_SIZE = 10
 _BLOCKS = range(20_000, 32_000, BLOCK_SIZE)  # below those that systems give to connections
 _PORTS = "ports"  # in the person's own ledger: the first port, by the tree's git folder
@@ -27,7 +27,7 @@ def port_variables(folder: str) -> dict[str, str]:
     if port is None and (tree := work_tree_of(folder)):
         with logged("Giving a work tree its ports", OSError):
             port = _take_block(tree.git_dir)
-    return {PORT_VARIABLE: str(port)} if port else {}
+    return {_PORT_VARIABLE: str(port)} if port else {}
 
 
 def _take_block(git_dir: str) -> int | None:

@@ -24,7 +24,7 @@ def registered(ledger: Ledger, kind: str) -> list[str]:
     return [ledger.absolute(os.fsdecode(path)) for path in paths if path]
 
 
-def register_folder(ledger: Ledger, kind: str, folder: str) -> None:
+def _register_folder(ledger: Ledger, kind: str, folder: str) -> None:
     path = os.fsencode(ledger.relative(folder))
     name = f"{kind}/{zlib.crc32(path):08x}"
     if not os.path.exists(f"{ledger.folder}/{name}"):
@@ -36,7 +36,7 @@ def register_workflow(root: str, file: str) -> None:
     """So that hooks and open consoles find it at once, wherever it lies."""
     ledger = ledger_of(root)
     if ledger.tree or holds_tasks(root):
-        register_folder(ledger, WORKFLOWS, os.path.dirname(file))
+        _register_folder(ledger, WORKFLOWS, os.path.dirname(file))
 
 
 def register_nested(root: str) -> None:
@@ -44,6 +44,6 @@ def register_nested(root: str) -> None:
     if tree := work_tree_of(root):
         own, *enclosing = ledgers_around(root)
         if root != tree.top:
-            register_folder(own, NESTED, root)
+            _register_folder(own, NESTED, root)
         for ledger in enclosing:
-            register_folder(ledger, NESTED, tree.top)
+            _register_folder(ledger, NESTED, tree.top)

@@ -51,7 +51,7 @@ from spectask_core.storage.files import (
 from spectask_core.storage.locking import locked
 
 # The settings that give the person the last word, each with its strict value.
-GUARDS = {
+_GUARDS = {
     ("approvals", "require_human"): True,
     ("completion", "requires_human"): True,
     ("completion", "requires_verification"): True,
@@ -74,7 +74,7 @@ class Dispute(NamedTuple):
     @property
     def loosened(self) -> list[str]:
         """Returns the keys of the guards that the file would turn off."""
-        lost = guards_in(self.accepted) - guards_in(self.found or "")
+        lost = _guards_in(self.accepted) - _guards_in(self.found or "")
         return sorted(".".join(keys) for keys in lost)
 
 
@@ -104,37 +104,37 @@ def read_config(root: str, *, accepting: str = "", is_broken: bool = False) -> t
         if is_broken:
             return list(filter(None, [accepted_source(place)]))
         found = found_source(place)
-        accepted = None if place == accepting else still_accepted(place, found)
+        accepted = None if place == accepting else _still_accepted(place, found)
         return [each for each in (accepted, found) if each is not None]
 
-    own, *stricter = next(filter(None, map(sources_of, places_of_config(root))), [""])
+    own, *stricter = next(filter(None, map(sources_of, _places_of_config(root))), [""])
     if (main := root_in_main_checkout(root)) != root:
-        stricter += next(filter(None, map(sources_of, places_of_config(main))), [])
-    stricter += (source for place in vanished_below(root) for source in sources_of(place))
-    if is_adopted(root) or (not own and is_due_for_adoption(root) and not is_left_out(root)):
+        stricter += next(filter(None, map(sources_of, _places_of_config(main))), [])
+    stricter += (source for place in _vanished_below(root) for source in sources_of(place))
+    if is_adopted(root) or (not own and _is_due_for_adoption(root) and not is_left_out(root)):
         stricter.append(SAFE_SETTINGS)
     doc = merged(DEFAULTS, parse_config(own) if own else {})
-    for section, key in set().union(*map(guards_in, stricter)):
-        doc[section][key] = GUARDS[section, key]
+    for section, key in set().union(*map(_guards_in, stricter)):
+        doc[section][key] = _GUARDS[section, key]
     return doc, typed(doc, own)
 
 
-def is_due_for_adoption(root: str) -> bool:
+def _is_due_for_adoption(root: str) -> bool:
     return may_be_adopted(root) and not config_file(root)
 
 
 def adopt_if_due(root: str) -> None:
-    if is_due_for_adoption(root):
+    if _is_due_for_adoption(root):
         adopt(root)
 
 
-def places_of_config(root: str) -> Iterator[str]:
+def _places_of_config(root: str) -> Iterator[str]:
     """Yields the workspace, its place in the main checkout, and the same for those around it."""
     for each in (*roots_above(root), *roots_above(root_in_main_checkout(root))):
         yield from dict.fromkeys([each, root_in_main_checkout(each)])
 
 
-def vanished_below(root: str) -> list[str]:
+def _vanished_below(root: str) -> list[str]:
     """Without its `spec-task/`, a nested workspace is a plain folder. Its guards must stay."""
     others = other_accepted_roots(root)
     return [each for each in others if os.path.isdir(each) and find_root(each) == root]
@@ -142,47 +142,47 @@ def vanished_below(root: str) -> list[str]:
 
 def config_file(root: str) -> str | None:
     """Returns the path of the config that the workspace goes by, even if git has taken the file."""
-    for place in places_of_config(root):
-        if has_config(place) or os.path.exists(copy_path(place)):
+    for place in _places_of_config(root):
+        if _has_config(place) or os.path.exists(copy_path(place)):
             return f"{place}/{CONFIG_FILE}"
     return None
 
 
-def has_config(root: str) -> bool:
+def _has_config(root: str) -> bool:
     return os.path.lexists(f"{root}/{CONFIG_FILE}") and holds_tasks(root)
 
 
 def found_source(root: str) -> str | None:
     """Returns the text of the workspace's own file. Raises Refusal unless it is a valid config."""
-    if not has_config(root):
+    if not _has_config(root):
         return None
     path = f"{root}/{CONFIG_FILE}"
     try:
-        guards_in(source := read_text(path))
+        _guards_in(source := read_text(path))
     except (Damaged, OSError) as error:
         raise file_refusal(ErrorCode.CONFIG_INVALID, path, cause_of(error)) from None
     return source
 
 
 @lru_cache(maxsize=8)
-def guards_in(source: str) -> frozenset[tuple[str, str]]:
+def _guards_in(source: str) -> frozenset[tuple[str, str]]:
     """Returns those that are on. Raises Damaged."""
     commands_in(source)
     config = typed(merged(DEFAULTS, parse_config(source)), source)
     return frozenset(
         (section, key)
-        for (section, key), strict in GUARDS.items()
+        for (section, key), strict in _GUARDS.items()
         if getattr(getattr(config, section), key) == strict
     )
 
 
-def still_accepted(root: str, found: str | None) -> str | None:
+def _still_accepted(root: str, found: str | None) -> str | None:
     """Returns the text that stays in force in place of the file's. Any other file is accepted."""
     accepted = accepted_source(root)
     if found == accepted:
         return None
     if accepted is not None:
-        is_looser = found is None or not guards_in(accepted) <= guards_in(found)
+        is_looser = found is None or not _guards_in(accepted) <= _guards_in(found)
         is_from_main = found is not None and found == accepted_source(root_in_main_checkout(root))
         if is_looser and not is_from_main:
             return accepted
@@ -195,24 +195,24 @@ def still_accepted(root: str, found: str | None) -> str | None:
 
 def disputes(root: str) -> Iterator[Dispute]:
     """Yields those whose acceptance would change what is in force. Raises Refusal."""
-    for place in (root, *vanished_below(root)):
+    for place in (root, *_vanished_below(root)):
         found = found_source(place)
-        accepted = still_accepted(place, found)
-        commands = disputed_commands(place, found)
+        accepted = _still_accepted(place, found)
+        commands = _disputed_commands(place, found)
         if commands or (
             accepted is not None and read_config(root, accepting=place)[1] != load_config(root)
         ):
             yield Dispute(place, accepted or found or "", found, commands)
 
 
-def disputed_commands(root: str, found: str | None) -> Commands | None:
+def _disputed_commands(root: str, found: str | None) -> Commands | None:
     """Those of a linked work tree never count, since its agent can write them."""
     accepted = accepted_commands(root)
     is_same = root_in_main_checkout(root) != root or accepted == commands_in(found or "")
     return None if is_same else accepted
 
 
-def place_of_commands(root: str) -> str:
+def _place_of_commands(root: str) -> str:
     main = root_in_main_checkout(root)
     file = config_file(main)
     return file.removesuffix(f"/{CONFIG_FILE}") if file else main
@@ -220,12 +220,12 @@ def place_of_commands(root: str) -> str:
 
 def commands_in_force(root: str) -> Commands:
     """Raises LedgerDamage."""
-    return accepted_commands(place_of_commands(root))
+    return accepted_commands(_place_of_commands(root))
 
 
 def keep_check(root: str, command: str) -> None:
     """Adds a check that the person has typed to the config, as accepted. Raises Refusal."""
-    place = place_of_commands(root)
+    place = _place_of_commands(root)
     if any(disputes(place)):
         message = "The config has a change that waits in your inbox. Accept or restore that first."
         raise Refusal(ErrorCode.CONFIG_INVALID, message)

@@ -10,10 +10,10 @@ from spectask_core.project.roots import ledger_of
 from spectask_core.storage.files import content_of, list_folder, remove, write_durably
 from spectask_core.storage.ledger import Ledger
 
-ADOPTED = "adopted"  # empty files in a repository's ledger
+_ADOPTED = "adopted"  # empty files in a repository's ledger
 LEFT_OUT = "left-out"
 SAFE_SETTINGS = "approvals: {require_human: true}\ncompletion: {requires_human: true}\n"
-EXCLUDES = b"""# spectask: task records and locks stay out of commits
+_EXCLUDES = b"""# spectask: task records and locks stay out of commits
 /spec-task/*/
 /spec-task/.*
 /memory/task-history/
@@ -35,7 +35,7 @@ def connected_hosts() -> list[str]:
 
 
 def is_adopted(root: str) -> bool:
-    return os.access(f"{ledger_of(root).folder}/{ADOPTED}", os.F_OK)
+    return os.access(f"{ledger_of(root).folder}/{_ADOPTED}", os.F_OK)
 
 
 def is_left_out(root: str) -> bool:
@@ -55,17 +55,17 @@ def adopt(root: str) -> None:
     """Puts the safe settings in force. It writes only into git's own folder."""
     ledger = ledger_of(root)
     assert ledger.tree
-    if EXCLUDES not in content_of(exclude := f"{ledger.tree.common_dir}/info/exclude"):
+    if _EXCLUDES not in content_of(exclude := f"{ledger.tree.common_dir}/info/exclude"):
         os.makedirs(os.path.dirname(exclude), exist_ok=True)
         with open(exclude, "ab") as file:
-            file.write(b"\n" + EXCLUDES)
-    ledger.write(ADOPTED, "")
+            file.write(b"\n" + _EXCLUDES)
+    ledger.write(_ADOPTED, "")
 
 
 def end_adoption(root: str) -> None:
     """The project has settings of its own from now on. Raises OSError."""
     ledger = ledger_of(root)
-    if ledger.tree and remove(f"{ledger.folder}/{ADOPTED}"):
+    if ledger.tree and remove(f"{ledger.folder}/{_ADOPTED}"):
         exclude = f"{ledger.tree.common_dir}/info/exclude"
-        if EXCLUDES in (rules := content_of(exclude)):
-            write_durably(exclude, rules.replace(b"\n" + EXCLUDES, b"").replace(EXCLUDES, b""))
+        if _EXCLUDES in (rules := content_of(exclude)):
+            write_durably(exclude, rules.replace(b"\n" + _EXCLUDES, b"").replace(_EXCLUDES, b""))

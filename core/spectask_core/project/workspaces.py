@@ -21,7 +21,7 @@ def roots_at(folder: str) -> list[str]:
     """What a PATH names: a workspace, a folder of workspaces, or a place inside a workspace."""
     if holds_tasks(folder):
         return [folder]
-    if trees := trees_of_bare_repository(folder):
+    if trees := _trees_of_bare_repository(folder):
         return trees
     children = [path for name in task_names(folder) if is_root(path := os.path.join(folder, name))]
     if is_root(folder) or not children:
@@ -33,7 +33,7 @@ def roots_at(folder: str) -> list[str]:
     return [find_root(folder) or folder]
 
 
-def trees_of_bare_repository(folder: str) -> list[str]:
+def _trees_of_bare_repository(folder: str) -> list[str]:
     while not (is_git_dir(folder) or is_root(folder)):
         if folder == os.path.dirname(folder):
             return []
@@ -48,17 +48,17 @@ def project_roots(named: list[str], search_budget: float) -> list[str]:
     """
     as_named = {os.path.realpath(root): root for root in named}
     roots: dict[str, str] = {}  # by real path
-    waiting = [root for each in named for root in (*enclosing_project(each), each)]
+    waiting = [root for each in named for root in (*_enclosing_project(each), each)]
     while waiting:
         root = waiting.pop(0)
         if os.path.realpath(root) in roots:
             continue
-        for each in with_work_trees(root):
+        for each in _with_work_trees(root):
             real_path = os.path.realpath(each)
             if real_path not in roots:
                 roots[real_path] = as_named.get(real_path, each)
                 is_searched = real_path in as_named or not is_linked(each)
-                waiting += nested_in(each, search_budget if is_searched else 0)
+                waiting += _nested_in(each, search_budget if is_searched else 0)
     return list(roots.values())
 
 
@@ -68,13 +68,13 @@ def is_linked(root: str) -> bool:
     return tree is not None and tree.id != MAIN and main_checkout(tree).id != tree.id
 
 
-def enclosing_project(root: str) -> list[str]:
+def _enclosing_project(root: str) -> list[str]:
     """That whose config a nested repository takes."""
     config = config_file(root) if work_tree_of(root) else None
     return [config.removesuffix(f"/{CONFIG_FILE}")] if config else []
 
 
-def with_work_trees(root: str) -> Iterator[str]:
+def _with_work_trees(root: str) -> Iterator[str]:
     tree = work_tree_of(root)
     if tree is None:
         yield root
@@ -87,7 +87,7 @@ def with_work_trees(root: str) -> Iterator[str]:
     yield root  # even if git has cleaned its `spec-task/` away
 
 
-def nested_in(root: str, budget: float) -> list[str]:
+def _nested_in(root: str, budget: float) -> list[str]:
     if not (holds_tasks(root) or work_tree_of(root)):
         return []
     known = registered_folders.registered(ledger_of(root), registered_folders.NESTED)

@@ -23,8 +23,8 @@ from spectask_core.storage.ledger import read_json
 from spectask_core.storage.processes import is_alive
 
 # Esc fires no hook. Unless the host reports its own status, a silent turn may therefore be over.
-SILENT_TURN = 120.0
-SILENT_IDLENESS = 3_600.0  # where the process cannot be checked
+_SILENT_TURN = 120.0
+_SILENT_IDLENESS = 3_600.0  # where the process cannot be checked
 NO_REPORT = Report(0.0)
 SHOWS_A_DIALOG = "shows a dialog"
 
@@ -101,7 +101,7 @@ def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) 
         return None
     last_heard = time_of(reports, Signal.START, Signal.TURN, Signal.CALL, Signal.STOP)
     ended_at = time_of(reports, Signal.END)
-    activity = as_reported(origin, reports, of_parent or {})
+    activity = _as_reported(origin, reports, of_parent or {})
     is_idle = activity.state == AgentState.IDLE
     if ended_at >= last_heard:
         return Activity(origin, AgentState.ENDED, ended_at, was_at_work=not is_idle)
@@ -113,8 +113,8 @@ def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) 
     last_heard = max(last_heard, time_of(reports, Signal.RESULT, Signal.STATUS))
     if lives is False:
         return Activity(origin, AgentState.LOST, last_heard, was_at_work=not is_idle)
-    is_vouched_for = lives and (is_idle or status_of(origin, of_parent or reports))
-    grace_period = SILENT_IDLENESS if is_idle or activity.prompts else SILENT_TURN
+    is_vouched_for = lives and (is_idle or _status_of(origin, of_parent or reports))
+    grace_period = _SILENT_IDLENESS if is_idle or activity.prompts else _SILENT_TURN
     if not is_vouched_for and now - last_heard > grace_period:
         return Activity(origin, AgentState.UNKNOWN, last_heard, activity.doing)
     return activity
@@ -140,15 +140,15 @@ def prompt_id(report: Report) -> str:
     return f"{report.call}@{report.time}"
 
 
-def status_of(origin: Origin, reports: Reports) -> Report | None:
+def _status_of(origin: Origin, reports: Reports) -> Report | None:
     """One from an earlier process of a resumed session does not count."""
     status = reports.get(Signal.STATUS)
     return status if status and status.call == origin.process else None
 
 
-def as_reported(origin: Origin, reports: Reports, of_parent: Reports) -> Activity:
-    status = status_of(origin, reports) or NO_REPORT
-    if prompts := open_prompts(reports, status, time_of(of_parent, Signal.ANSWER)):
+def _as_reported(origin: Origin, reports: Reports, of_parent: Reports) -> Activity:
+    status = _status_of(origin, reports) or NO_REPORT
+    if prompts := _open_prompts(reports, status, time_of(of_parent, Signal.ANSWER)):
         return Activity(origin, AgentState.WAITING, prompts[0].time, prompts[0].excerpt, prompts)
     stopped_at = time_of(reports, Signal.START, Signal.STOP)
     worked_at = time_of(reports, Signal.TURN, Signal.CALL)
@@ -174,7 +174,7 @@ def as_reported(origin: Origin, reports: Reports, of_parent: Reports) -> Activit
     return Activity(origin, AgentState.WORKING, since, call.text)
 
 
-def open_prompts(reports: Reports, status: Report, answered_at: float) -> tuple[Prompt, ...]:
+def _open_prompts(reports: Reports, status: Report, answered_at: float) -> tuple[Prompt, ...]:
     """No hook says that a prompt was answered. That the agent has gone on does."""
     went_on_at = time_of(reports, Signal.START, Signal.TURN, Signal.STOP, Signal.ANSWER)
     if status.kind != AgentState.WAITING:

@@ -28,9 +28,9 @@ from spectask_core.tasks.layout import latest_run_file, runs_above, task_names, 
 from spectask_core.workflows.layout import exists, state_file
 
 PROCESSES = "processes"
-FORGOTTEN_AFTER = 14 * 86_400
-KEPT_TASK_IDS = 100
-KEPT_EARLIER_WORK = 20
+_FORGOTTEN_AFTER = 14 * 86_400
+_KEPT_TASK_IDS = 100
+_KEPT_EARLIER_WORK = 20
 
 
 class SessionWork(NamedTuple):
@@ -86,7 +86,7 @@ def binding_name(session: str) -> str:
     return f"{BINDINGS}/{file_name(id_of_session(session))}"
 
 
-def read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None:
+def _read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None:
     """Returns it with the time at which it was made. Raises LedgerDamage."""
     path = f"{ledger.folder}/{name}"
     if (stored := read_whole(path)) is None:
@@ -104,7 +104,7 @@ def read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None:
         raise LedgerDamage(path) from None
 
 
-def places_to_look(folders: tuple[str, ...]) -> Iterator[Ledger]:
+def _places_to_look(folders: tuple[str, ...]) -> Iterator[Ledger]:
     """A workspace's own folder has what was bound in a sandbox."""
     roots = dict.fromkeys(root for folder in folders if folder for root in roots_above(folder))
     ledgers = (ledger for root in roots for ledger in ledgers_for(root))
@@ -113,9 +113,9 @@ def places_to_look(folders: tuple[str, ...]) -> Iterator[Ledger]:
 
 def work_of(session: str, *folders: str) -> SessionWork | None:
     """Returns its work as the ledgers around these folders know it. Raises LedgerDamage."""
-    ledgers = places_to_look(folders) if session else ()
+    ledgers = _places_to_look(folders) if session else ()
     bindings = [
-        found for ledger in ledgers if (found := read_binding(ledger, binding_name(session)))
+        found for ledger in ledgers if (found := _read_binding(ledger, binding_name(session)))
     ]
     work = max(bindings)[1].at_home() if bindings else None
     if work and not work.file():
@@ -129,7 +129,7 @@ def bind(session: str, work: SessionWork, *folders: str) -> None:
     for ledger in ledgers_around(work.root, *folders):
         try:
             ledger.write(name, stored_form(ledger, work))
-            ledger.forget_old(BINDINGS, FORGOTTEN_AFTER)
+            ledger.forget_old(BINDINGS, _FORGOTTEN_AFTER)
         except OSError:
             local = local_ledger(work.root)
             local.write(name, stored_form(local, work))
@@ -141,21 +141,21 @@ def take_up(session: str, work: SessionWork, folders: tuple[str, ...], *, insist
     if before and before.folder == work.folder:
         if work.task_ids in ((), before.task_ids[-1:]):
             return
-        others = [each for each in before.task_ids[-KEPT_TASK_IDS:] if each not in work.task_ids]
+        others = [each for each in before.task_ids[-_KEPT_TASK_IDS:] if each not in work.task_ids]
         work = work._replace(task_ids=(*others, *work.task_ids))
     if before is None or insists:
-        bind(session, following(before, work), *folders)
+        bind(session, _following(before, work), *folders)
 
 
 def start_afresh(session: str, work: SessionWork, folders: tuple[str, ...]) -> None:
     """Unlike `take_up`, this forgets the execute tasks that the session has had."""
-    bind(session, following(work_of(session, work.root, *folders), work), *folders)
+    bind(session, _following(work_of(session, work.root, *folders), work), *folders)
 
 
-def following(before: SessionWork | None, work: SessionWork) -> SessionWork:
+def _following(before: SessionWork | None, work: SessionWork) -> SessionWork:
     keys = (*before.earlier, before.key()) if before else ()
     earlier = tuple(key for key in keys if key != work.key())
-    return work._replace(earlier=earlier[-KEPT_EARLIER_WORK:])
+    return work._replace(earlier=earlier[-_KEPT_EARLIER_WORK:])
 
 
 def swap_session_of_process(process: str, session: str, *folders: str) -> str:
@@ -168,16 +168,16 @@ def swap_session_of_process(process: str, session: str, *folders: str) -> str:
         if stored != session:
             with logged("Noting a process's session", OSError):
                 ledger.write(name, session)
-                ledger.forget_old(PROCESSES, FORGOTTEN_AFTER)
+                ledger.forget_old(PROCESSES, _FORGOTTEN_AFTER)
     return earlier
 
 
 def taken_folders(root: str) -> set[str]:
     """Returns the folders of the work that some session is bound to."""
     places = set()
-    for ledger in places_to_look((root,)):
+    for ledger in _places_to_look((root,)):
         for name in task_names(f"{ledger.folder}/{BINDINGS}"):
             with suppress(LedgerDamage):  # the person sees it in their inbox
-                if found := read_binding(ledger, f"{BINDINGS}/{name}"):
+                if found := _read_binding(ledger, f"{BINDINGS}/{name}"):
                     places.add(found[1]._replace(task_ids=(), released=(), heard="", earlier=()))
     return {work.at_home().folder for work in places}

@@ -22,7 +22,7 @@ SESSION_VARIABLES = (
     "CODEX_SESSION_ID",
     "OPENCODE_SESSION_ID",
 )
-ASK_THE_PERSON = (
+_ASK_THE_PERSON = (
     "Only the person may do this, and the call comes from an agent's session. Nothing was changed. "
     "Ask the person to do it, in the console or in a terminal of their own."
 )
@@ -31,28 +31,28 @@ ASK_THE_PERSON = (
 def require_person(root: str) -> None:
     """Raises Refusal if this process belongs to an agent of the workspace's project."""
     if is_called_by_agent(root):
-        raise Refusal(ErrorCode.APPROVAL_REQUIRED, ASK_THE_PERSON)
+        raise Refusal(ErrorCode.APPROVAL_REQUIRED, _ASK_THE_PERSON)
 
 
 def is_called_by_agent(root: str) -> bool:
     folders = (folder_of(os.environ.get(name, ""), root) for name in SESSION_VARIABLES)
-    return any(os.path.isdir(folder) and not is_persons_after_all(folder) for folder in folders)
+    return any(os.path.isdir(folder) and not _is_persons_after_all(folder) for folder in folders)
 
 
-def is_persons_after_all(folder: str) -> bool:
+def _is_persons_after_all(folder: str) -> bool:
     """Returns whether this process is the person's, though it has that session's variable."""
     reports = read_reports(folder)
     origin = origin_of(reports)
     if origin is None:
         return False
     return (
-        is_typed_between_turns(folder, origin, reports)
-        or is_in_watched_tmux(origin)
-        or is_terminal_that_outlived(origin)
+        _is_typed_between_turns(folder, origin, reports)
+        or _is_in_watched_tmux(origin)
+        or _is_terminal_that_outlived(origin)
     )
 
 
-def is_typed_between_turns(folder: str, origin: Origin, reports: Reports) -> bool:
+def _is_typed_between_turns(folder: str, origin: Origin, reports: Reports) -> bool:
     """A host gives the person's `!` command the same environment as the agent's commands.
 
     But the tool hook comes before each of the agent's, so the host starts none of those while the
@@ -61,22 +61,22 @@ def is_typed_between_turns(folder: str, origin: Origin, reports: Reports) -> boo
     started_at = processes.start_under(origin.process)
     if started_at is None:
         return False
-    family = [reports, *map(read_reports, subagents_of(folder, origin.session))]
-    return all(has_rested_since(started_at, each) for each in family)
+    family = [reports, *map(read_reports, _subagents_of(folder, origin.session))]
+    return all(_has_rested_since(started_at, each) for each in family)
 
 
-def has_rested_since(moment: float, reports: Reports) -> bool:
+def _has_rested_since(moment: float, reports: Reports) -> bool:
     worked_at = time_of(reports, Signal.TURN, Signal.CALL)
     return worked_at < time_of(reports, Signal.START, Signal.STOP, Signal.END) < moment
 
 
-def subagents_of(folder: str, session: str) -> list[str]:
+def _subagents_of(folder: str, session: str) -> list[str]:
     agents = os.path.dirname(folder)
     folders = (f"{agents}/{name}" for name in list_folder(agents))
     return [each for each in folders if read_json(f"{each}/{PARENT}") == session]
 
 
-def is_in_watched_tmux(origin: Origin) -> bool:
+def _is_in_watched_tmux(origin: Origin) -> bool:
     """A tmux server that an agent started passes the agent's variables on to every window.
 
     A session of that server is the person's while they are attached to it.
@@ -85,6 +85,6 @@ def is_in_watched_tmux(origin: Origin) -> bool:
     return tmux.own_socket() not in hosts_own and tmux.is_attached()
 
 
-def is_terminal_that_outlived(origin: Origin) -> bool:
+def _is_terminal_that_outlived(origin: Origin) -> bool:
     """An editor or a terminal that an agent opened keeps its variables after the host has quit."""
     return processes.is_alive(origin.process) is False and os.isatty(0)

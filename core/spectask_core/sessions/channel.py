@@ -19,9 +19,9 @@ from msgspec import Struct
 from spectask_core.sessions.activity import PromptKind
 from spectask_core.storage.files import list_folder
 
-SUFFIX = ".sock"
-LOOK_EVERY = 0.1  # seconds
-SEND_TIMEOUT = 1.0
+_SUFFIX = ".sock"
+_LOOK_EVERY = 0.1  # seconds
+_SEND_TIMEOUT = 1.0
 LONGEST_MESSAGE = 1 << 24  # bytes
 
 
@@ -53,14 +53,14 @@ class Reply(Struct, frozen=True):
     answers: dict[str, str] = {}  # by the text of the question
 
 
-def sockets_folder() -> str:
+def _sockets_folder() -> str:
     """Not under /tmp, where a sandboxed agent may write."""
     return platformdirs.user_state_dir("spectask")
 
 
 def own_socket() -> str:
-    os.makedirs(sockets_folder(), 0o700, exist_ok=True)
-    return f"{sockets_folder()}/{os.getpid()}{SUFFIX}"
+    os.makedirs(_sockets_folder(), 0o700, exist_ok=True)
+    return f"{_sockets_folder()}/{os.getpid()}{_SUFFIX}"
 
 
 def encoded(message: HostRequest | Reply) -> bytes:
@@ -71,20 +71,20 @@ def ask_consoles(request: HostRequest, is_open: Callable[[], bool]) -> Reply | N
     """None as soon as no console has the request, or the host no longer asks."""
     with ExitStack() as stack:
         asked = []
-        for name in list_folder(sockets_folder()):
+        for name in list_folder(_sockets_folder()):
             connection = stack.enter_context(socket.socket(socket.AF_UNIX))
-            if name.endswith(SUFFIX) and send(connection, f"{sockets_folder()}/{name}", request):
+            if name.endswith(_SUFFIX) and _send(connection, f"{_sockets_folder()}/{name}", request):
                 asked.append(connection)
         while asked and is_open():
-            for connection in select.select(asked, [], [], LOOK_EVERY)[0]:
+            for connection in select.select(asked, [], [], _LOOK_EVERY)[0]:
                 asked.remove(connection)
                 with suppress(OSError, msgspec.DecodeError), connection.makefile("rb") as stream:
                     return msgspec.json.decode(stream.readline(LONGEST_MESSAGE), type=Reply)
     return None
 
 
-def send(connection: socket.socket, path: str, request: HostRequest) -> bool:
-    connection.settimeout(SEND_TIMEOUT)
+def _send(connection: socket.socket, path: str, request: HostRequest) -> bool:
+    connection.settimeout(_SEND_TIMEOUT)
     try:
         connection.connect(path)
         connection.sendall(encoded(request))

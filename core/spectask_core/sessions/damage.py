@@ -20,7 +20,7 @@ from spectask_core.storage.queue import QUEUE
 from spectask_core.storage.register import COPY, REGISTER, Entry, all_entries
 
 # What each kind of file holds, and what is so once the person has accepted its loss.
-KINDS = {
+_KINDS = {
     f"{REGISTER}/*/*.json": (
         "which decisions a task or a workflow must hold",
         "Its status file counts as it is now.",
@@ -56,11 +56,11 @@ def kind_of(ledger: Ledger, path: str) -> tuple[str, str] | None:
     name = PurePath(path.removeprefix(f"{ledger.folder}/"))
     if name.name.startswith("."):  # a lock, or a file that is being written
         return None
-    return next((kind for pattern, kind in KINDS.items() if name.match(pattern)), None)
+    return next((kind for pattern, kind in _KINDS.items() if name.match(pattern)), None)
 
 
 def checked_files(ledger: Ledger) -> Iterator[str]:
-    for pattern in KINDS:
+    for pattern in _KINDS:
         yield from iglob(f"{escape(ledger.folder)}/{pattern}")
 
 
@@ -87,10 +87,10 @@ def give_up(ledger: Ledger, path: str) -> None:
                 adopt(found.file, with_decisions=True)
     elif ledger.tree and name == COPY:
         for entry in all_entries(ledger.tree):
-            start_again(entry.seen_from(tree_of(entry)), path)
+            _start_again(entry.seen_from(tree_of(entry)), path)
 
 
-def start_again(entry: Entry, copy: str) -> None:
+def _start_again(entry: Entry, copy: str) -> None:
     for file in entry.kept_files():
         if entry.copy_of(file) != copy:
             continue

@@ -65,7 +65,7 @@ class AgentRecord(Struct, frozen=True):
         return undone | replaced | {each.uid for each in self.events if each.asks_nothing}
 
 
-def record_in(doc: Doc, folder: str) -> AgentRecord:
+def _record_in(doc: Doc, folder: str) -> AgentRecord:
     try:
         events = records(doc, "events", read_event)
     except Damaged:
@@ -77,7 +77,7 @@ def record_in(doc: Doc, folder: str) -> AgentRecord:
 
 def read_record(folder: str) -> AgentRecord:
     """Raises LedgerDamage."""
-    return record_in(read_whole(f"{folder}/{DECISIONS}") or {}, folder)
+    return _record_in(read_whole(f"{folder}/{DECISIONS}") or {}, folder)
 
 
 def hold_on(lineage: list[str]) -> Hold | None:
@@ -91,7 +91,7 @@ def editing(folder: str, actor: Actor) -> Iterator[Edit[AgentRecord]]:
     path = f"{folder}/{DECISIONS}"
     with locked(path):
         doc = read_whole(path) or {}
-        edit = Edit(path, doc, record_in(doc, folder), lambda doc: record_in(doc, folder), actor)
+        edit = Edit(path, doc, _record_in(doc, folder), lambda doc: _record_in(doc, folder), actor)
         yield edit
         edit.append_events()
         write_durably(path, json.dumps(doc).encode(), mode=PRIVATE)

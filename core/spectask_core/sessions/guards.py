@@ -72,61 +72,61 @@ class Lapse(NamedTuple):
     is_users: bool = False
 
 
-def folder_for(ledger: Ledger, root: str) -> str:
+def _folder_for(ledger: Ledger, root: str) -> str:
     return f"{GUARDS}/{digest(f'{ledger.tree.id if ledger.tree else 0} {ledger.relative(root)}')}"
 
 
-def read_guard(root: str, host: str) -> Guard:
+def _read_guard(root: str, host: str) -> Guard:
     ledger = ledger_of(root)
     with logged("Reading where a host's hooks are", msgspec.ValidationError):
-        return msgspec.convert(ledger.read(f"{folder_for(ledger, root)}/{host}") or {}, Guard)
+        return msgspec.convert(ledger.read(f"{_folder_for(ledger, root)}/{host}") or {}, Guard)
     return Guard()
 
 
-def write_guard(root: str, host: str, guard: Guard) -> None:
+def _write_guard(root: str, host: str, guard: Guard) -> None:
     """Raises OSError."""
     ledger = ledger_of(root)
-    if guard != read_guard(root, host):
-        ledger.write(f"{folder_for(ledger, root)}/{host}", msgspec.to_builtins(guard))
+    if guard != _read_guard(root, host):
+        ledger.write(f"{_folder_for(ledger, root)}/{host}", msgspec.to_builtins(guard))
 
 
 def expect_hooks(root: str, hooks: HookFiles) -> None:
     """From now on, their loss is a lapse. The project's own come before the person's."""
     if hooks.is_in_main and (tree := work_tree_of(root)):
         root = same_place_in(main_checkout(tree), root)
-    guard = read_guard(root, hooks.host)
+    guard = _read_guard(root, hooks.host)
     has_ledger = os.path.isdir(ledger_of(root).folder)  # without git, the first hook makes it
     places = [hooks, *([hooks._replace(files=(hooks.users_file,))] if hooks.users_file else [])]
     found = next((each for each in places if not each._replace(switches=()).fault_in(root)), None)
     if has_ledger and found and guard.expected != found:
-        write_guard(root, hooks.host, replace(guard, expected=found))
+        _write_guard(root, hooks.host, replace(guard, expected=found))
 
 
 def forget_hooks(root: str, host: str) -> None:
     ledger = ledger_of(root)
-    remove(f"{ledger.folder}/{folder_for(ledger, root)}/{host}")
+    remove(f"{ledger.folder}/{_folder_for(ledger, root)}/{host}")
 
 
 def waive_hooks(root: str, host: str) -> None:
     """It lasts until a call comes with a hook again."""
-    write_guard(root, host, Guard(is_waived=True))
+    _write_guard(root, host, Guard(is_waived=True))
 
 
 def note_call(root: str, host: str, *, had_hook: bool) -> None:
     """One session's hook does not vouch for another session, as long as that lives."""
-    guard = read_guard(root, host)
+    guard = _read_guard(root, host)
     own = identity_of(str(os.getpid()))
     if had_hook and (guard.bare_caller == own or not is_alive(guard.bare_caller)):
-        write_guard(root, host, Guard(guard.expected))
+        _write_guard(root, host, Guard(guard.expected))
     elif not (had_hook or guard.is_waived or guard.bare_caller == own):
-        write_guard(root, host, replace(guard, bare_caller=own, since=guard.since or time.time()))
+        _write_guard(root, host, replace(guard, bare_caller=own, since=guard.since or time.time()))
 
 
 def lapses(root: str) -> Iterator[Lapse]:
     ledger = ledger_of(root)
-    folder = f"{ledger.folder}/{folder_for(ledger, root)}"
+    folder = f"{ledger.folder}/{_folder_for(ledger, root)}"
     for host in sorted(name for name in list_folder(folder) if not name.startswith(".")):
-        guard = read_guard(root, host)
+        guard = _read_guard(root, host)
         expected = guard.expected
         if expected and (fault := expected.fault_in(root)) and not _is_disconnected(expected):
             file, cause = fault

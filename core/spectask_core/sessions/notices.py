@@ -16,26 +16,26 @@ from spectask_core.storage.files import (
     write_disposable,
 )
 
-NOTICES = "notices"  # in a session's folder
-TOLD = "told"
+_NOTICES = "notices"  # in a session's folder
+_TOLD = "told"
 
 
 def set_notices(folder: str, notices: Mapping[str, str]) -> None:
     """Takes them by what they are about, and withdraws any other. Raises OSError."""
     wanted = {digest(about): text for about, text in notices.items()}
-    waiting = list_folder(f"{folder}/{NOTICES}")
+    waiting = list_folder(f"{folder}/{_NOTICES}")
     for name in set(waiting).difference(wanted):
-        remove(f"{folder}/{NOTICES}/{name}")
-    for name in set(wanted).difference(waiting, list_folder(f"{folder}/{TOLD}")):
-        write_disposable(f"{folder}/{NOTICES}/{name}", wanted[name].encode(errors="replace"))
+        remove(f"{folder}/{_NOTICES}/{name}")
+    for name in set(wanted).difference(waiting, list_folder(f"{folder}/{_TOLD}")):
+        write_disposable(f"{folder}/{_NOTICES}/{name}", wanted[name].encode(errors="replace"))
 
 
 def take_notices(folder: str, most: int = 3) -> list[str]:
     told = []
-    names = [name for name in list_folder(f"{folder}/{NOTICES}") if not name.startswith(".")]
+    names = [name for name in list_folder(f"{folder}/{_NOTICES}") if not name.startswith(".")]
     for name in names[:most]:
         with suppress(OSError):  # another hook was first
-            make_private_folder(f"{folder}/{TOLD}")
-            os.rename(f"{folder}/{NOTICES}/{name}", f"{folder}/{TOLD}/{name}")
-            told.append(content_of(f"{folder}/{TOLD}/{name}").decode())
+            make_private_folder(f"{folder}/{_TOLD}")
+            os.rename(f"{folder}/{_NOTICES}/{name}", f"{folder}/{_TOLD}/{name}")
+            told.append(content_of(f"{folder}/{_TOLD}/{name}").decode())
     return told

@@ -11,8 +11,8 @@ from spectask_core.storage.ledger import AGENTS, Ledger, ledger_in, read_json
 from spectask_core.storage.repository import WorkTree, work_tree_of
 
 OPEN = "open-"
-LOCK = ".turn.flock"
-LONGEST_WAIT = 5.0  # seconds, for the snapshot at the end of the last turn
+_LOCK = ".turn.flock"
+_LONGEST_WAIT = 5.0  # seconds, for the snapshot at the end of the last turn
 
 
 def mark_name(session: str, tree_id: str) -> str:
@@ -41,17 +41,17 @@ def tree_around(path: str, folder: str) -> WorkTree | None:
     return None
 
 
-def turn_lock(top_folder: str, seconds: float = LONGEST_WAIT) -> AbstractContextManager[bool]:
+def turn_lock(top_folder: str, seconds: float = _LONGEST_WAIT) -> AbstractContextManager[bool]:
     """It only keeps the edges of turns in order, so after that time the block runs without it."""
     from spectask_core.storage.flock import flocked
 
     make_private_folder(top_folder)
-    return flocked(f"{top_folder}/{LOCK}", seconds)
+    return flocked(f"{top_folder}/{_LOCK}", seconds)
 
 
 def wait_for_turn_ends(ledger: Ledger) -> None:
     """No agent waits for the snapshot at the end of its turn, but a person's command does."""
     for name in list_folder(f"{ledger.folder}/{AGENTS}"):
-        if os.access(f"{ledger.folder}/{AGENTS}/{name}/{LOCK}", os.W_OK):
+        if os.access(f"{ledger.folder}/{AGENTS}/{name}/{_LOCK}", os.W_OK):
             with turn_lock(f"{ledger.folder}/{AGENTS}/{name}"):
                 pass

@@ -18,10 +18,10 @@ from spectask_core.storage.files import list_folder
 from spectask_core.storage.processes import is_alive
 from spectask_core.storage.repository import WorkTree
 
-HOUR = 3_600
-KEPT_FOR = 72 * HOUR
-KEPT_UNREVIEWED_FOR = 90 * 24 * HOUR
-KEPT_WITH_DECISIONS_FOR = 14 * 24 * HOUR  # as long as a session stays bound to its work
+_HOUR = 3_600
+_KEPT_FOR = 72 * _HOUR
+_KEPT_UNREVIEWED_FOR = 90 * 24 * _HOUR
+_KEPT_WITH_DECISIONS_FOR = 14 * 24 * _HOUR  # as long as a session stays bound to its work
 
 
 def forget_old_sessions(container: str, tree: WorkTree | None) -> None:
@@ -29,25 +29,27 @@ def forget_old_sessions(container: str, tree: WorkTree | None) -> None:
         folder = f"{container}/{name}"
         with logged("Forgetting an old session", OSError):
             age = time.time() - os.stat(folder).st_mtime
-            if age > HOUR and is_forgotten(folder, age, tree):
+            if age > _HOUR and _is_forgotten(folder, age, tree):
                 shutil.rmtree(folder)
 
 
-def is_forgotten(folder: str, age: float, tree: WorkTree | None) -> bool:
+def _is_forgotten(folder: str, age: float, tree: WorkTree | None) -> bool:
     reports = read_reports(folder)
     origin = origin_of(reports)
     if origin is None:
         return True
     if Signal.END not in reports and not origin.parent and is_alive(origin.process):
         return False
-    if age <= KEPT_FOR:
+    if age <= _KEPT_FOR:
         return False
-    if tree and age <= KEPT_UNREVIEWED_FOR and has_unlanded_change(folder, tree):
+    if tree and age <= _KEPT_UNREVIEWED_FOR and _has_unlanded_change(folder, tree):
         return False
-    return age > (KEPT_WITH_DECISIONS_FOR if os.path.exists(f"{folder}/{DECISIONS}") else KEPT_FOR)
+    return age > (
+        _KEPT_WITH_DECISIONS_FOR if os.path.exists(f"{folder}/{DECISIONS}") else _KEPT_FOR
+    )
 
 
-def has_unlanded_change(folder: str, tree: WorkTree) -> bool:
+def _has_unlanded_change(folder: str, tree: WorkTree) -> bool:
     if has_open_turn(folder):
         from spectask_core.sessions.turn_ends import end_cut_off_turn  # seldom needed
 

@@ -17,8 +17,8 @@ from spectask_core.storage.ledger import Ledger, RecordId
 from spectask_core.storage.locking import locked
 
 RECEIPTS = "receipts.json"  # in a record's folder
-KEPT_READERS = 200
-KEPT_OWNERS = 40
+_KEPT_READERS = 200
+_KEPT_OWNERS = 40
 WHOLE = ""  # in place of an execute task's id
 
 
@@ -65,7 +65,7 @@ class Receipts:
     def set_seen(self, reader: str, uids: Iterable[str]) -> None:
         places = sorted({self.handed.setdefault(uid, len(self.handed)) for uid in uids})
         self.seen.pop(reader, None)  # so that the readers are in the order of their last calls
-        self.seen[reader] = as_ranges(places)
+        self.seen[reader] = _as_ranges(places)
 
     def unseen(self, readers: Sequence[str], decisions: Sequence[Event]) -> list[Event]:
         """For the first reader.
@@ -95,7 +95,7 @@ class Receipts:
         self.set_seen(reader, self.seen_by(earlier))
         for owners in self.owners.values():
             if earlier in owners:
-                owners[:] = [*owners, reader][-KEPT_OWNERS:]
+                owners[:] = [*owners, reader][-_KEPT_OWNERS:]
 
     def add(self, stored: StoredReceipts) -> None:
         if not self.seen:  # the usual case: there is nothing to merge with
@@ -112,7 +112,7 @@ class Receipts:
         self.owners = stored.owners | self.owners
 
 
-def as_ranges(places: list[int]) -> list[tuple[int, int]]:
+def _as_ranges(places: list[int]) -> list[tuple[int, int]]:
     ranges: list[tuple[int, int]] = []
     for place in places:
         if ranges and ranges[-1][1] == place:
@@ -161,7 +161,7 @@ class ReceiptFile(NamedTuple):
                 receipts.delivered,
                 receipts.owners,
                 list(receipts.handed),
-                dict(list(receipts.seen.items())[-KEPT_READERS:]),
+                dict(list(receipts.seen.items())[-_KEPT_READERS:]),
                 receipts.partly,
             )
             write_disposable(path, msgspec.json.encode(stored))
@@ -213,6 +213,6 @@ class Handover(Struct, frozen=True):
         for each in self.owns:  # an execute task has one agent, and the whole can have many
             others = receipts.owners.get(WHOLE, []) if each == WHOLE else []
             others = [owner for owner in others if owner not in self.readers]
-            receipts.owners[each] = [*others, *self.readers][-KEPT_OWNERS:]
+            receipts.owners[each] = [*others, *self.readers][-_KEPT_OWNERS:]
         for decision in self.delivers(receipts, decisions):
             receipts.delivered[decision.uid] = Delivery(self.readers[0], time.time())

@@ -19,7 +19,7 @@ TARGET_PREFIX = "agent:"
 DECISIONS = "decisions.json"
 PARENT = "parent"  # a subagent's file that names that session
 PROMPT_PREFIX = "prompt-"  # then the prompt's `call`, since several can be open
-LONGEST_EXCERPT = 300  # characters
+_LONGEST_EXCERPT = 300  # characters
 WAITS_FOR_PERSON = "wait"  # the kind of a call that returns when a person decides
 HAS_BACKGROUND_WORK = "background"  # the kind of a stop
 BROKE_OFF = "error"  # the same, for a turn that an error of the host or the model has ended
@@ -117,12 +117,12 @@ def write_privately(folder: str, name: str, value: object) -> None:
 
 
 def write_report(folder: str, name: str, report: Report) -> None:
-    write_privately(folder, name, report._replace(text=excerpt(report.text)))
+    write_privately(folder, name, report._replace(text=_excerpt(report.text)))
 
 
-def excerpt(text: str) -> str:
-    line = " ".join(text[: 4 * LONGEST_EXCERPT].split()).encode(errors="replace").decode()
-    return line if len(line) <= LONGEST_EXCERPT else f"{line[: LONGEST_EXCERPT - 1]}…"
+def _excerpt(text: str) -> str:
+    line = " ".join(text[: 4 * _LONGEST_EXCERPT].split()).encode(errors="replace").decode()
+    return line if len(line) <= _LONGEST_EXCERPT else f"{line[: _LONGEST_EXCERPT - 1]}…"
 
 
 def lineage_of(folder: str) -> list[str]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from spectask_core.errors import ErrorCode, Refusal
 
-SECONDS = 10
-OWN_SESSION = "spectask"  # detached; it has the agents that are started outside tmux
+_SECONDS = 10
+_OWN_SESSION = "spectask"  # detached; it has the agents that are started outside tmux
 _WAY_BACK = "#{prefix} d returns to spectask"
 
 
@@ -77,14 +77,14 @@ def _empty_window(name: str) -> list[str]:
     window = (*printing, "-n", as_format(name), "--", "cat", "-")
     if is_in_tmux():
         return tmux("new-window", *window).split(" ", 1)
-    in_session = ("new-window", "-t", f"={OWN_SESSION}:", *window)
+    in_session = ("new-window", "-t", f"={_OWN_SESSION}:", *window)
     with suppress(Refusal):
         return tmux(*in_session).split(" ", 1)
     try:
-        made = tmux("new-session", "-s", OWN_SESSION, "-x", "160", "-y", "50", *window)
+        made = tmux("new-session", "-s", _OWN_SESSION, "-x", "160", "-y", "50", *window)
     except Refusal:  # another start was first
         return tmux(*in_session).split(" ", 1)
-    tmux("set-option", "-t", f"={OWN_SESSION}:", "status-right", _WAY_BACK)
+    tmux("set-option", "-t", f"={_OWN_SESSION}:", "status-right", _WAY_BACK)
     return made.split(" ", 1)
 
 
@@ -128,7 +128,7 @@ def tmux(*arguments: str) -> str:
             ["tmux", *words],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=SECONDS,
+            timeout=_SECONDS,
             check=False,
         )
     except (OSError, ValueError, subprocess.TimeoutExpired) as error:

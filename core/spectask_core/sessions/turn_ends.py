@@ -24,7 +24,7 @@ from spectask_core.storage.files import remove
 from spectask_core.storage.git import GitFailed
 from spectask_core.storage.repository import WorkTree
 
-LONGEST_END = 120.0  # seconds
+_LONGEST_END = 120.0  # seconds
 _TOO_SLOW = "Edits from outside its turns may be shown too, because git is too slow here."
 
 
@@ -32,7 +32,7 @@ def end_turns(turns: Turns, *, goes_on_because: str = "") -> None:
     """The caller holds the turn's lock. The top session ends its subagents' turns too."""
     is_top = turns.name == os.path.basename(turns.top_folder)
     marks = open_turns(turns.top_folder) if is_top else turns.own_marks
-    turns.snapshots = SnapshotCache(LONGEST_END)
+    turns.snapshots = SnapshotCache(_LONGEST_END)
     began = time.monotonic()
     for tree in filter(None, (turns.tree.sibling(mark.tree_id) for mark in marks)):
         with suppress(GitFailed):  # the journal puts it on record

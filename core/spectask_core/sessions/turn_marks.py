@@ -28,7 +28,7 @@ class OpenTurn(NamedTuple):
         return mark_name(self.session, self.tree_id)
 
 
-def read_mark(path: str) -> OpenTurn | None:
+def _read_mark(path: str) -> OpenTurn | None:
     match read_json(path):
         case [str(session), str(tree_id), bool(is_visit), work]:
             return OpenTurn(session, tree_id, is_visit, JoinedWork(*work) if work else None)
@@ -37,7 +37,7 @@ def read_mark(path: str) -> OpenTurn | None:
 
 def open_turns(top_folder: str) -> list[OpenTurn]:
     names = (name for name in list_folder(top_folder) if name.startswith(OPEN))
-    return list(filter(None, (read_mark(f"{top_folder}/{name}") for name in names)))
+    return list(filter(None, (_read_mark(f"{top_folder}/{name}") for name in names)))
 
 
 def joined_work(work: SessionWork, running: Collection[str]) -> JoinedWork:

@@ -8,9 +8,9 @@ from spectask_core.storage.files import list_folder, remove
 from spectask_core.storage.ledger import read_json
 from spectask_core.wording import shortened
 
-TURNS = "turns"  # in a session's folder
-KEPT_TURNS = 200
-LONGEST_TEXT = 100_000  # characters
+_TURNS = "turns"  # in a session's folder
+_KEPT_TURNS = 200
+_LONGEST_TEXT = 100_000  # characters
 
 
 class TurnText(NamedTuple):
@@ -18,13 +18,13 @@ class TurnText(NamedTuple):
     message: str = ""
 
 
-def numbers_in(folder: str) -> list[int]:
-    return sorted(int(name) for name in list_folder(f"{folder}/{TURNS}") if name.isdecimal())
+def _numbers_in(folder: str) -> list[int]:
+    return sorted(int(name) for name in list_folder(f"{folder}/{_TURNS}") if name.isdecimal())
 
 
 def current_turn(folder: str) -> str:
     """Returns its name, which is the path of its texts from the folder of all agents."""
-    return f"{os.path.basename(folder)}/{TURNS}/{max(numbers_in(folder), default=0)}"
+    return f"{os.path.basename(folder)}/{_TURNS}/{max(_numbers_in(folder), default=0)}"
 
 
 def read_turn(agents_folder: str, turn: str) -> TurnText:
@@ -34,11 +34,11 @@ def read_turn(agents_folder: str, turn: str) -> TurnText:
 
 def note_prompt(folder: str, prompt: str) -> None:
     """Begins the next turn. Raises OSError."""
-    numbers = numbers_in(folder)
-    name = f"{TURNS}/{max(numbers, default=0) + 1}"
-    write_privately(folder, name, TurnText(shortened(prompt, LONGEST_TEXT)))
-    for old in numbers[:-KEPT_TURNS]:
-        remove(f"{folder}/{TURNS}/{old}")
+    numbers = _numbers_in(folder)
+    name = f"{_TURNS}/{max(numbers, default=0) + 1}"
+    write_privately(folder, name, TurnText(shortened(prompt, _LONGEST_TEXT)))
+    for old in numbers[:-_KEPT_TURNS]:
+        remove(f"{folder}/{_TURNS}/{old}")
 
 
 def note_message(folder: str, message: str) -> None:
@@ -46,5 +46,5 @@ def note_message(folder: str, message: str) -> None:
     turn = current_turn(folder)
     text = read_turn(os.path.dirname(folder), turn)
     write_privately(
-        folder, turn.partition("/")[2], text._replace(message=shortened(message, LONGEST_TEXT))
+        folder, turn.partition("/")[2], text._replace(message=shortened(message, _LONGEST_TEXT))
     )

@@ -162,7 +162,7 @@ def uid_of(event_id: int, time: float) -> str:
 
 
 def read_event(entry: Doc) -> Event:
-    comments = records(entry, "comments", read_line_comment)
+    comments = records(entry, "comments", _read_line_comment)
     return Event(
         count(entry, "id"),
         parse_time(entry.get("time")),
@@ -178,7 +178,7 @@ def read_event(entry: Doc) -> Event:
         count(entry, "revision"),
         records(entry, "effects", read_event),
         comments,
-        records(entry, "before", status_in_words) if "before" in entry else None,
+        records(entry, "before", _status_in_words) if "before" in entry else None,
         texts(entry, "options"),
         text(entry, "was"),
         text(entry, "remark"),
@@ -201,7 +201,7 @@ def without_repeat(comment: str, comments: Sequence[LineComment]) -> str:
     return comment.removesuffix(with_line_comments("", comments)).rstrip() if comments else comment
 
 
-def read_line_comment(entry: Doc) -> LineComment:
+def _read_line_comment(entry: Doc) -> LineComment:
     line = count(entry, "line")
     end_line = count(entry, "end_line") or line
     return LineComment(
@@ -209,7 +209,7 @@ def read_line_comment(entry: Doc) -> LineComment:
     )
 
 
-def status_in_words(earlier: Doc) -> str:
+def _status_in_words(earlier: Doc) -> str:
     """Empty unless this value of a decision's `before` is a status."""
     *owners, key = texts(earlier, "at") or ("",)
     if key != "status" or "was" not in earlier or owners[-1:] == ["approval"]:

@@ -53,7 +53,7 @@ def plain(value: Any) -> Any:
     return value
 
 
-def wrong_shape(name: str, wanted: str, value: object) -> Damaged:
+def _wrong_shape(name: str, wanted: str, value: object) -> Damaged:
     found = {dict: "a map", list: "a list", str: "text", bool: "true or false"}.get(
         type(value), "a number"
     )
@@ -64,7 +64,7 @@ def as_text(value: object, name: str) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, dict | list):
-        raise wrong_shape(name, "text (put it in quotes)", value)
+        raise _wrong_shape(name, "text (put it in quotes)", value)
     if value is None:
         return ""
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -86,20 +86,20 @@ def count(doc: Doc, key: str) -> int:
     try:
         return int(float(value.value if isinstance(value, LiteralNumber) else value or 0))
     except (TypeError, ValueError, OverflowError):
-        raise wrong_shape(key, "a whole number", value) from None
+        raise _wrong_shape(key, "a whole number", value) from None
 
 
 def sequence(doc: Doc, key: str) -> list[Any]:
     value = doc.get(key)
     if value is not None and not isinstance(value, list):
-        raise wrong_shape(key, "a list", value)
+        raise _wrong_shape(key, "a list", value)
     return [] if value is None else value
 
 
 def mapping(doc: Doc, key: str) -> Doc:
     value = doc.get(key)
     if value is not None and value != [] and not isinstance(value, dict):
-        raise wrong_shape(key, "a map", value)
+        raise _wrong_shape(key, "a map", value)
     return value if isinstance(value, dict) else {}
 
 
@@ -116,7 +116,7 @@ def records(doc: Doc, key: str, build: Callable[[Doc], T]) -> tuple[T, ...]:
     built = []
     for index, entry in enumerate(sequence(doc, key)):
         if not isinstance(entry, dict):
-            raise wrong_shape(f"{key}[{index}]", "a map", entry)
+            raise _wrong_shape(f"{key}[{index}]", "a map", entry)
         try:
             built.append(build(entry))
         except Damaged as error:

@@ -66,7 +66,7 @@ def write_durably(path: str, data: bytes, *, mode: int = 0o666) -> None:
                 os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
             file.write(data)
             file.flush()
-            sync(file.fileno())
+            _sync(file.fileno())
         os.replace(temporary, path)
     except OSError as error:
         remove(temporary)
@@ -91,7 +91,7 @@ def make_private_folder(folder: str) -> None:
     os.makedirs(folder, 0o700, exist_ok=True)
 
 
-def sync(descriptor: int) -> None:
+def _sync(descriptor: int) -> None:
     """On a Mac, fsync leaves the data in the drive's cache."""
     os.fsync(descriptor)
     if sys.platform == "darwin":
@@ -104,7 +104,7 @@ def sync(descriptor: int) -> None:
 def sync_folder(folder: str) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        sync(descriptor)
+        _sync(descriptor)
     finally:
         os.close(descriptor)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from spectask_core.storage.files import PRIVATE
 
-POLL_EVERY = 0.005
+_POLL_EVERY = 0.005
 
 
 @contextmanager
@@ -17,14 +17,14 @@ def flocked(lock_file: str, seconds: float) -> Iterator[bool]:
     descriptor = os.open(lock_file, os.O_RDWR | os.O_CREAT, PRIVATE)
     deadline = time.monotonic() + seconds
     try:
-        while not (is_taken := try_to_take(descriptor)) and time.monotonic() < deadline:
-            time.sleep(POLL_EVERY)
+        while not (is_taken := _try_to_take(descriptor)) and time.monotonic() < deadline:
+            time.sleep(_POLL_EVERY)
         yield is_taken
     finally:
         os.close(descriptor)
 
 
-def try_to_take(descriptor: int) -> bool:
+def _try_to_take(descriptor: int) -> bool:
     with suppress(BlockingIOError):
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         return True

@@ -12,7 +12,7 @@ from spectask_core.errors import ErrorCode, Refusal, io_refusal
 
 SECONDS = 30
 LONG_SECONDS = 600  # for a checkout, or the contents of large files
-QUIET = (
+_QUIET = (
     "core.hooksPath=/dev/null",
     "hook.post-index-change.enabled=false",  # these two reach the hooks in git's config
     "hook.reference-transaction.enabled=false",
@@ -22,7 +22,7 @@ QUIET = (
 )
 # Set where nobody waits for git. In a large tree it takes every core, and keys would lag.
 GIVES_WAY = ContextVar("gives_way", default=False)
-ONE_THREAD = ("-c", "core.preloadIndex=false", "-c", "index.threads=1")
+_ONE_THREAD = ("-c", "core.preloadIndex=false", "-c", "index.threads=1")
 
 
 class GitFailed(Exception):
@@ -48,10 +48,10 @@ def git(
     `isolated` leaves the user's settings out. `as_person` lets their hooks run, and keeps git from
     the terminal's signals, so that it never stops half-way through their checkout.
     """
-    settings = [word for setting in (() if as_person else QUIET) for word in ("-c", setting)]
+    settings = [word for setting in (() if as_person else _QUIET) for word in ("-c", setting)]
     options = () if as_person else ("--literal-pathspecs", "--no-optional-locks")
     gives_way = GIVES_WAY.get() and not as_person
-    command = ["git", *options, *settings, *(ONE_THREAD if gives_way else ()), *arguments]
+    command = ["git", *options, *settings, *(_ONE_THREAD if gives_way else ()), *arguments]
     environment = environment_without_place()
     if isolated:
         environment = {
@@ -71,7 +71,7 @@ def git(
             start_new_session=as_person,
         ) as process:
             if gives_way:
-                lower_priority(process.pid)
+                _lower_priority(process.pid)
             try:
                 output, complaint = process.communicate(given, seconds)
             except BaseException:
@@ -86,7 +86,7 @@ def git(
     return output
 
 
-def lower_priority(pid: int) -> None:
+def _lower_priority(pid: int) -> None:
     """On Linux, a process that is merely nice still keeps a key waiting for a core."""
     with suppress(OSError):  # it has ended, or a sandbox forbids this
         os.setpriority(os.PRIO_PROCESS, pid, 19)

@@ -15,9 +15,9 @@ def parse_json(source: str) -> Any:
     try:
         value = json.loads(
             source,
-            object_pairs_hook=unique_keys,
+            object_pairs_hook=_unique_keys,
             parse_float=lambda word: number(word, float(word)),
-            parse_constant=not_a_number,
+            parse_constant=_not_a_number,
         )
     except json.JSONDecodeError as error:
         raise Damaged(
@@ -32,7 +32,7 @@ def parse_json(source: str) -> Any:
 
 
 def dump_json(doc: Doc) -> str:
-    compact = msgspec.json.encode(doc, enc_hook=spelling)
+    compact = msgspec.json.encode(doc, enc_hook=_spelling)
     return msgspec.json.format(compact, indent=2).decode() + "\n"
 
 
@@ -50,7 +50,7 @@ def check_nesting(value: object) -> None:
     raise Damaged(TOO_DEEP)
 
 
-def unique_keys(pairs: list[tuple[str, Any]]) -> Doc:
+def _unique_keys(pairs: list[tuple[str, Any]]) -> Doc:
     entries = dict(pairs)
     if len(entries) < len(pairs):
         [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -58,9 +58,9 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> Doc:
     return entries
 
 
-def not_a_number(word: str) -> None:
+def _not_a_number(word: str) -> None:
     raise Damaged(f"{word} is not JSON; write null or a number")
 
 
-def spelling(value: LiteralNumber) -> msgspec.Raw:
+def _spelling(value: LiteralNumber) -> msgspec.Raw:
     return msgspec.Raw(value.text.encode())

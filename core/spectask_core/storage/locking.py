@@ -11,8 +11,8 @@ from spectask_core.storage.files import beside, cause_of, remove, signature
 
 LOCK_TIMEOUT = 15.0
 PLUGIN_LOCK_STALE_AFTER = 10.0
-POLL_INTERVAL = 0.004
-TURN_LAPSES_AFTER = 0.2
+_POLL_INTERVAL = 0.004
+_TURN_LAPSES_AFTER = 0.2
 
 
 @contextmanager
@@ -32,11 +32,11 @@ def locked(path: str, *, with_plugin: bool = False) -> Iterator[None]:
             turn.claim()
         if signature(path) != version:  # the line moves, so nobody is stuck
             version, deadline = signature(path), time.monotonic() + LOCK_TIMEOUT
-        wait_or_time_out(path, deadline)
+        _wait_or_time_out(path, deadline)
     try:
         turn.end()
         if with_plugin:
-            with plugin_lock(path, deadline):
+            with _plugin_lock(path, deadline):
                 yield
         else:
             yield
@@ -59,14 +59,14 @@ def why_unusable(lock_file: str) -> str:
     return ""
 
 
-def wait_or_time_out(path: str, deadline: float) -> None:
+def _wait_or_time_out(path: str, deadline: float) -> None:
     if time.monotonic() > deadline:
         raise Refusal(
             ErrorCode.LOCK_TIMEOUT,
             f"Another writer has held {path} for over {LOCK_TIMEOUT:.0f} s. "
             "Nothing changed; try again.",
         )
-    time.sleep(POLL_INTERVAL)
+    time.sleep(_POLL_INTERVAL)
 
 
 class Turn:
@@ -86,7 +86,7 @@ class Turn:
         except OSError:
             return False
         earlier = stats.st_mtime_ns < self.since - 1_000_000
-        return earlier and abs(time.time() - stats.st_ctime) < TURN_LAPSES_AFTER
+        return earlier and abs(time.time() - stats.st_ctime) < _TURN_LAPSES_AFTER
 
     def claim(self) -> None:
         with suppress(OSError), open(self.path, "ab") as file:
@@ -102,7 +102,7 @@ def plugin_lock_path(path: str) -> str:
 
 
 @contextmanager
-def plugin_lock(path: str, deadline: float) -> Iterator[None]:
+def _plugin_lock(path: str, deadline: float) -> Iterator[None]:
     """The lock of npm's `proper-lockfile`: an empty directory that its holder keeps touching.
 
     The caller must hold our own lock. A mark beside the directory says that the holder is spectask.
@@ -116,10 +116,10 @@ def plugin_lock(path: str, deadline: float) -> Iterator[None]:
         if os.stat(folder).st_mtime - marked_at < 0.5:
             os.rmdir(folder)
     remove(mark)
-    while not take_directory(folder, mark):
-        wait_or_time_out(path, deadline)
+    while not _take_directory(folder, mark):
+        _wait_or_time_out(path, deadline)
     released = threading.Event()
-    threading.Thread(target=keep_fresh, args=((mark, folder), released), daemon=True).start()
+    threading.Thread(target=_keep_fresh, args=((mark, folder), released), daemon=True).start()
     try:
         yield
     finally:
@@ -129,7 +129,7 @@ def plugin_lock(path: str, deadline: float) -> Iterator[None]:
         remove(mark)
 
 
-def take_directory(folder: str, mark: str) -> bool:
+def _take_directory(folder: str, mark: str) -> bool:
     with suppress(FileNotFoundError):
         if time.time() - os.stat(folder).st_mtime <= PLUGIN_LOCK_STALE_AFTER:
             return False
@@ -145,7 +145,7 @@ def take_directory(folder: str, mark: str) -> bool:
     return True
 
 
-def keep_fresh(paths: tuple[str, ...], released: threading.Event) -> None:
+def _keep_fresh(paths: tuple[str, ...], released: threading.Event) -> None:
     while not released.wait(PLUGIN_LOCK_STALE_AFTER / 4):
         for path in paths:
             with suppress(OSError):

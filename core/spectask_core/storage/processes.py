@@ -22,7 +22,7 @@ class Running(NamedTuple):
     environment: dict[str, str]
 
 
-def asked(pid: str, question: Callable[["Process"], T]) -> T | None:
+def _asked(pid: str, question: Callable[["Process"], T]) -> T | None:
     """Returns None if the process has ended, or the system does not tell."""
     import psutil
 
@@ -35,7 +35,7 @@ def identity_of(pid: str) -> str:
     """With the time at which it started, because the system uses a pid again, and with where."""
     if not pid.isdecimal():
         return ""
-    return f"{pid}@{start_of(pid)}@{place()}"
+    return f"{pid}@{start_of(pid)}@{_place()}"
 
 
 def pid_of(identity: str) -> str:
@@ -46,7 +46,7 @@ def is_alive(identity: str) -> bool | None:
     """None if that cannot be told from here, as for a process in a container."""
     pid, _, rest = identity.partition("@")
     start, _, where = rest.partition("@")
-    if not pid.isdecimal() or where != place():
+    if not pid.isdecimal() or where != _place():
         return None
     try:
         os.kill(int(pid), 0)
@@ -68,15 +68,15 @@ def start_of(pid: str) -> str:
         has_ended = process.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
         return "" if has_ended else f"{100 * started:.0f}"
 
-    return asked(pid, start) or ""
+    return _asked(pid, start) or ""
 
 
 def arguments_of(pid: str) -> list[str]:
-    return asked(pid, lambda process: process.cmdline()) or []
+    return _asked(pid, lambda process: process.cmdline()) or []
 
 
 def program_of(pid: str) -> str:
-    return asked(pid, lambda process: process.exe()) or ""
+    return _asked(pid, lambda process: process.exe()) or ""
 
 
 def in_terminals(name: str) -> Iterator[Running]:
@@ -96,14 +96,14 @@ def has_started(pid: str, variable: str, value: str, since: float) -> bool:
     def is_it(process: "Process") -> bool:
         return started_at(process) > since and process.environ().get(variable) == value
 
-    below = asked(pid, lambda process: process.children(recursive=True)) or []
-    return any(asked(str(each.pid), is_it) for each in below)
+    below = _asked(pid, lambda process: process.children(recursive=True)) or []
+    return any(_asked(str(each.pid), is_it) for each in below)
 
 
 def runs_under(identity: str, ancestor: str) -> bool:
     """Whether it is that process, or one that descends from it, as a host behind a script does."""
     pid = pid_of(identity)
-    above = asked(pid, lambda process: [str(each.pid) for each in process.parents()]) or []
+    above = _asked(pid, lambda process: [str(each.pid) for each in process.parents()]) or []
     return pid.isdecimal() and pid_of(ancestor) in (pid, *above)
 
 
@@ -114,7 +114,7 @@ def start_under(ancestor: str) -> float | None:
         line = (each for each in (own, *own.parents()) if str(each.ppid()) == pid_of(ancestor))
         return next(map(started_at, line), None)
 
-    return asked(str(os.getpid()), start) if is_alive(ancestor) else None
+    return _asked(str(os.getpid()), start) if is_alive(ancestor) else None
 
 
 def started_at(process: "Process") -> float:
@@ -126,7 +126,7 @@ def started_at(process: "Process") -> float:
     return booted_at - psutil.boot_time() + process.create_time()
 
 
-def place() -> str:
+def _place() -> str:
     """Where a pid means the same process."""
     try:
         namespace = os.readlink("/proc/self/ns/pid")

@@ -54,7 +54,7 @@ class Recording:
     """One status file, as it is about to be written in a work tree."""
 
     def __init__(self, tree: WorkTree, written: Written) -> None:
-        self.entry = entry_to_write(tree, written.unit, written.first_file, written.data)
+        self.entry = _entry_to_write(tree, written.unit, written.first_file, written.data)
         self.written = written
         self.id = id_in(self.entry, tree, written.path, written.record.created)
 
@@ -71,7 +71,7 @@ class Recording:
         known = self.known
         tree = self.entry.tree
         record = self.written.record
-        guarded = guarded_events(record, set(known.decisions))
+        guarded = _guarded_events(record, set(known.decisions))
         is_kept = bool(guarded) or record.concerns_person
         if is_kept:
             copy = ledger_in(tree).path_to_write(f"{self.id}/{COPY}")
@@ -93,7 +93,7 @@ class Recording:
             entry.home = entry.tree.id
 
 
-def guarded_events(record: Record, made_here: set[str]) -> list[str]:
+def _guarded_events(record: Record, made_here: set[str]) -> list[str]:
     """Returns the uids of its decisions and claims, and of the event that asks a person."""
     asking = record.events[-1:] if record.asks_person else ()
     return [
@@ -118,7 +118,7 @@ def id_in(entry: Entry | None, tree: WorkTree | None, path: str, created: float)
     return id_of_work("/".join(path.split("/")[::-1][:depth]), created)
 
 
-def entry_to_write(tree: WorkTree, unit: str, first_file: str, data: bytes) -> Entry:
+def _entry_to_write(tree: WorkTree, unit: str, first_file: str, data: bytes) -> Entry:
     """`data` stands in for the unit's first file, if that is the one being created."""
     if entry := register.entry_after_move(unit, [first_file]):
         return entry

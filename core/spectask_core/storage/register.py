@@ -60,7 +60,7 @@ class Entry:
 
     @property
     def path(self) -> str:
-        return f"{folder_of(self.tree, self.unit)}/{self.name}.json"
+        return f"{_folder_of(self.tree, self.unit)}/{self.name}.json"
 
     def seen_from(self, tree: WorkTree) -> "Entry":
         entry = Entry(tree, self.unit, self.name)
@@ -154,22 +154,22 @@ class Entry:
                 return
 
 
-def folder_of(tree: WorkTree, unit: str) -> str:
+def _folder_of(tree: WorkTree, unit: str) -> str:
     return f"{ledger_in(tree).folder}/{REGISTER}/{digest(unit)}"
 
 
 def entries_at(tree: WorkTree, unit: str) -> list[Entry]:
     """Of every record that has this path in some work tree. `unit` is relative."""
-    return [entry for entry in entries_in(tree, folder_of(tree, unit)) if entry.unit == unit]
+    return [entry for entry in _entries_in(tree, _folder_of(tree, unit)) if entry.unit == unit]
 
 
 def all_entries(tree: WorkTree) -> Iterator[Entry]:
     folder = f"{ledger_in(tree).folder}/{REGISTER}"
     for name in list_folder(folder):
-        yield from entries_in(tree, f"{folder}/{name}")
+        yield from _entries_in(tree, f"{folder}/{name}")
 
 
-def entries_in(tree: WorkTree, folder: str) -> Iterator[Entry]:
+def _entries_in(tree: WorkTree, folder: str) -> Iterator[Entry]:
     for name in sorted(list_folder(folder)):
         stored = read_json(f"{folder}/{name}") if name.endswith(".json") else None
         if isinstance(stored, dict):
@@ -213,7 +213,7 @@ def entry_after_move(unit: str, files: Sequence[str]) -> Entry | None:
     for name in list_folder(container) if created else ():
         if not os.access(f"{container}/{name}/{digest(created)}.json", os.F_OK):
             continue
-        for entry in entries_in(tree, f"{container}/{name}"):
+        for entry in _entries_in(tree, f"{container}/{name}"):
             if entry.name == digest(created) and entry.is_orphaned():
                 with logged("Following a moved record", OSError, Refusal):
                     return entry.move_to(unit)
@@ -223,7 +223,7 @@ def entry_after_move(unit: str, files: Sequence[str]) -> Entry | None:
 def require_whole(unit: str) -> None:
     """Raises LedgerDamage. Ask where a unit seems to have no entry."""
     tree = work_tree_of(unit)
-    folder = folder_of(tree, tree.relative(unit)) if tree else ""
+    folder = _folder_of(tree, tree.relative(unit)) if tree else ""
     for name in list_folder(folder):
         if name.endswith(".json"):
             read_whole(f"{folder}/{name}")

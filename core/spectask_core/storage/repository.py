@@ -28,7 +28,7 @@ class WorkTree(NamedTuple):
 
     def branch(self) -> str:
         """Empty if HEAD is detached."""
-        return branch_of(self.git_dir)
+        return _branch_of(self.git_dir)
 
     def relative(self, path: str) -> str:
         return path[len(self.top) + 1 :]
@@ -43,8 +43,8 @@ class WorkTree(NamedTuple):
         if tree_id == self.id:
             return self
         if tree_id == MAIN:
-            return main_tree(self.common_dir)
-        return linked_tree(self.common_dir, tree_id)
+            return _main_tree(self.common_dir)
+        return _linked_tree(self.common_dir, tree_id)
 
     def all_trees(self) -> "list[WorkTree]":
         """Of its repository, the main checkout first."""
@@ -61,15 +61,15 @@ def first_line(file: str) -> str:
         return ""
 
 
-def branch_of(git_dir: str) -> str:
+def _branch_of(git_dir: str) -> str:
     branch = first_line(f"{git_dir}/HEAD").partition("ref: refs/heads/")[2]
     if branch == ".invalid":  # under reftable, HEAD is a stub
-        return branch_in_reftable(git_dir, signature(f"{git_dir}/reftable/tables.list"))
+        return _branch_in_reftable(git_dir, signature(f"{git_dir}/reftable/tables.list"))
     return branch
 
 
 @lru_cache(maxsize=256)
-def branch_in_reftable(git_dir: str, tables_version: object) -> str:
+def _branch_in_reftable(git_dir: str, tables_version: object) -> str:
     from spectask_core.storage.git import GitFailed, git
 
     with logged("Reading a branch's name", GitFailed):
@@ -93,22 +93,22 @@ def work_tree_at(folder: str) -> WorkTree | None:
     return WorkTree(folder, git_dir, common_dir)
 
 
-FOUND: ContextVar[dict[str, WorkTree | None] | None] = ContextVar("found", default=None)
+_FOUND: ContextVar[dict[str, WorkTree | None] | None] = ContextVar("found", default=None)
 
 
 @contextmanager
 def trees_found_once() -> Iterator[None]:
     """Within one call, hook or reload, git's files are read only once for each folder."""
-    token = FOUND.set({})
+    token = _FOUND.set({})
     try:
         yield
     finally:
-        FOUND.reset(token)
+        _FOUND.reset(token)
 
 
 def work_tree_of(path: str) -> WorkTree | None:
     """Returns the nearest one. The path need not exist."""
-    found = FOUND.get()
+    found = _FOUND.get()
     found = {} if found is None else found
     passed = []
     while path not in found:
@@ -125,20 +125,20 @@ def work_tree_of(path: str) -> WorkTree | None:
 
 def look_again() -> None:
     """A call that has waited finds its work trees afresh, since they come and go."""
-    if found := FOUND.get():
+    if found := _FOUND.get():
         found.clear()
 
 
-def main_tree(common_dir: str) -> WorkTree | None:
+def _main_tree(common_dir: str) -> WorkTree | None:
     """None for a bare repository."""
     folder, name = os.path.split(common_dir)
     is_usual = name == ".git" and os.path.exists(f"{common_dir}/index")
-    top = folder if is_usual else unusual_top(common_dir, signature(f"{common_dir}/config"))
-    return tree_if_of(top, common_dir) if top else None
+    top = folder if is_usual else _unusual_top(common_dir, signature(f"{common_dir}/config"))
+    return _tree_if_of(top, common_dir) if top else None
 
 
 @lru_cache(maxsize=64)
-def unusual_top(common_dir: str, config_version: object) -> str:
+def _unusual_top(common_dir: str, config_version: object) -> str:
     """Asks git for the main checkout of a submodule. A bare repository has none."""
     from spectask_core.storage.git import GitFailed, git  # most hooks start no process
 
@@ -154,14 +154,14 @@ def unusual_top(common_dir: str, config_version: object) -> str:
         return ""
 
 
-def linked_tree(common_dir: str, tree_id: str) -> WorkTree | None:
+def _linked_tree(common_dir: str, tree_id: str) -> WorkTree | None:
     git_dir = f"{common_dir}/worktrees/{tree_id}"
     dot_git = first_line(f"{git_dir}/gitdir")
     top = os.path.dirname(os.path.normpath(os.path.join(git_dir, dot_git)))
-    return tree_if_of(top, common_dir) if dot_git else None
+    return _tree_if_of(top, common_dir) if dot_git else None
 
 
-def tree_if_of(top: str, common_dir: str) -> WorkTree | None:
+def _tree_if_of(top: str, common_dir: str) -> WorkTree | None:
     """git keeps listing a tree that was deleted, or that belongs to a copy of the repository."""
     tree = work_tree_at(top)
     return tree if tree and tree.common_dir == common_dir else None
@@ -170,10 +170,10 @@ def tree_if_of(top: str, common_dir: str) -> WorkTree | None:
 def work_trees(common_dir: str) -> list[WorkTree]:
     """The main checkout first. In a bare repository, the tree on its default branch is that."""
     ids = sorted(list_folder(f"{common_dir}/worktrees"))
-    linked = [tree for tree_id in ids if (tree := linked_tree(common_dir, tree_id))]
-    if main := main_tree(common_dir):
+    linked = [tree for tree_id in ids if (tree := _linked_tree(common_dir, tree_id))]
+    if main := _main_tree(common_dir):
         return [main, *linked]
-    default = branch_of(common_dir)
+    default = _branch_of(common_dir)
     return sorted(linked, key=lambda tree: tree.branch() != default)
 
 

@@ -22,7 +22,7 @@ from spectask_core.storage.recording import Record, Written, id_in, recorded
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.storage.times import format_time
 
-CONFLICT_MARKER = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
+_CONFLICT_MARKER = re.compile(r"^<{7}(?: |$)", re.MULTILINE)
 
 
 class HasEvents(Protocol):
@@ -116,8 +116,8 @@ class Store(Struct, Generic[R], frozen=True):
     def load_file(self, path: str) -> tuple[Doc, R]:
         """The file as it is. Raises Damaged or OSError."""
         source = read_text(path)
-        if "<<<<<<<" in source and CONFLICT_MARKER.search(source):
-            raise merge_conflict(path)
+        if "<<<<<<<" in source and _CONFLICT_MARKER.search(source):
+            raise _merge_conflict(path)
         doc = self.parse(source)
         if not isinstance(doc, dict):
             raise Damaged("is empty" if doc is None else "should hold a map of keys and values")
@@ -258,7 +258,7 @@ def lost_uids(entry: register.Entry, path: str, events: tuple[Event, ...]) -> se
     return set(entry.of_file(path).guarded).difference(event.uid for event in events)
 
 
-def merge_conflict(path: str) -> Damaged:
+def _merge_conflict(path: str) -> Damaged:
     file = shlex.quote(path)
     return Damaged(
         f"has a git merge conflict. Keep one side with `git checkout --ours -- {file}` "

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from spectask_core.storage.fields import Doc, map_at, texts
 
 # History is only appended to, and the file locks are shared with other tasks.
-NEVER_RESTORED = ("events", "revisions", "approval_history", "file_locks", "updated_at", "updated")
+_NEVER_RESTORED = ("events", "revisions", "approval_history", "file_locks", "updated_at", "updated")
 
 
 def restorable_copy(doc: Doc) -> Doc:
-    return copy.deepcopy({key: value for key, value in doc.items() if key not in NEVER_RESTORED})
+    return copy.deepcopy({key: value for key, value in doc.items() if key not in _NEVER_RESTORED})
 
 
 def earlier_values(before: Doc, after: Doc, at: tuple[str, ...] = ()) -> Iterator[Doc]:
@@ -18,7 +18,7 @@ def earlier_values(before: Doc, after: Doc, at: tuple[str, ...] = ()) -> Iterato
     for key in dict.fromkeys([*before, *after]):
         old = before.get(key, {})
         new = after.get(key, {})
-        if key in NEVER_RESTORED or old == new:
+        if key in _NEVER_RESTORED or old == new:
             continue
         if isinstance(old, dict) and isinstance(new, dict):
             yield from earlier_values(old, new, (*at, key))

@@ -14,24 +14,24 @@ from spectask_core.errors import Damaged
 from spectask_core.storage.fields import LiteralNumber, number
 from spectask_core.storage.limits import MAX_FILE_BYTES, MAX_NESTING, TOO_DEEP, TOO_LARGE
 
-WORDS = {
+_WORDS = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
     **dict.fromkeys(["true", "True", "TRUE"], True),
     **dict.fromkeys(["false", "False", "FALSE"], False),
 }
-NUMBER = re.compile(
+_NUMBER = re.compile(
     r"(?P<int>[-+]?[0-9]{1,300})|(?P<based>0o[0-7]{1,300}|0x[0-9a-fA-F]{1,250})"
     r"|(?P<float>[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?)"
     r"|(?P<special>[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))"
 )
 # Ordinary text in 1.2, but line breaks or forbidden in 1.1.
-MISREAD_BY_LIBYAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_MISREAD_BY_LIBYAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 # What one value costs in memory, roughly, so that aliases of empty lists count too.
-NODE_WEIGHT = 16
+_NODE_WEIGHT = 16
 
 
 def parse_yaml(source: str) -> Any:
-    source, restore = mask_misread_characters(source)
+    source, restore = _mask_misread_characters(source)
     parser = yaml.CBaseLoader(source)
     try:
         return Builder(parser, restore).document()
@@ -40,7 +40,7 @@ def parse_yaml(source: str) -> Any:
         # libyaml scans ahead, so it may meet its own limit before we meet ours.
         if "nesting depth" in str(error.problem):
             raise Damaged(f"line {line}: {TOO_DEEP}") from None
-        raise Damaged(f"line {line}: {plain_cause(error, source)}") from None
+        raise Damaged(f"line {line}: {_plain_cause(error, source)}") from None
     except yaml.reader.ReaderError as error:
         line = source.encode().count(b"\n", 0, error.position) + 1
         raise Damaged(f"line {line}: {error.reason}") from None
@@ -48,7 +48,7 @@ def parse_yaml(source: str) -> Any:
         parser.dispose()
 
 
-def plain_cause(error: yaml.MarkedYAMLError, source: str) -> str:
+def _plain_cause(error: yaml.MarkedYAMLError, source: str) -> str:
     """libyaml does not name the character at fault, and the usual ones are hard to see."""
     if "cannot start any token" in str(error.problem):
         index = error.problem_mark.index if error.problem_mark else 0
@@ -65,9 +65,9 @@ def plain_cause(error: yaml.MarkedYAMLError, source: str) -> str:
     return cause
 
 
-def mask_misread_characters(source: str) -> tuple[str, dict[int, str]]:
+def _mask_misread_characters(source: str) -> tuple[str, dict[int, str]]:
     """Swap them for unused private-use characters. Also returns the table that swaps them back."""
-    misread = set(MISREAD_BY_LIBYAML.findall(source))
+    misread = set(_MISREAD_BY_LIBYAML.findall(source))
     if not misread:
         return source, {}
     used = set(source)
@@ -76,11 +76,11 @@ def mask_misread_characters(source: str) -> tuple[str, dict[int, str]]:
     return source.translate({ord(character): code for code, character in restore.items()}), restore
 
 
-def resolve(word: str) -> Any:
+def _resolve(word: str) -> Any:
     """The value of an unquoted scalar under the 1.2 core schema."""
-    if word in WORDS:
-        return WORDS[word]
-    match = NUMBER.fullmatch(word)
+    if word in _WORDS:
+        return _WORDS[word]
+    match = _NUMBER.fullmatch(word)
     if match is None:
         return word
     if match["special"]:
@@ -115,7 +115,7 @@ class Builder:
         self.next_event()
         while not isinstance(event := self.next_event(), yaml.StreamEndEvent):
             if isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":
-                raise fault(event, "a second document begins; keep one")
+                raise _fault(event, "a second document begins; keep one")
         return value
 
     def value(self, event: Any, depth: int) -> Any:
@@ -134,11 +134,11 @@ class Builder:
         return value
 
     def node(self, event: Any, depth: int) -> Any:
-        self.weight += NODE_WEIGHT
+        self.weight += _NODE_WEIGHT
         if type(event) is yaml.ScalarEvent:
             word = event.value.translate(self.restore) if self.restore else event.value
             self.weight += len(word)
-            return word if event.style or event.tag == "tag:yaml.org,2002:str" else resolve(word)
+            return word if event.style or event.tag == "tag:yaml.org,2002:str" else _resolve(word)
         self.descend(event, depth + 1)
         if type(event) is yaml.SequenceStartEvent:
             values = []
@@ -149,30 +149,30 @@ class Builder:
         while type(event := self.next_event()) is not yaml.MappingEndEvent:
             key = self.value(event, depth + 1)
             if isinstance(key, dict | list):
-                raise fault(event, "a key should be text; put it in quotes")
+                raise _fault(event, "a key should be text; put it in quotes")
             if key in entries:
-                raise fault(event, f"the key {key} appears twice; keep one")
+                raise _fault(event, f"the key {key} appears twice; keep one")
             entries[key] = self.value(self.next_event(), depth + 1)
         return entries
 
     def alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self.anchors:
-            raise fault(
+            raise _fault(
                 event, f"*{event.anchor} names no earlier anchor; put it in quotes if it is text"
             )
         value, weight, height = self.anchors[event.anchor]
         self.weight += weight
         self.aliased_weight += weight
         if self.aliased_weight > MAX_FILE_BYTES:
-            raise fault(event, f"with its aliases expanded, {TOO_LARGE}")
+            raise _fault(event, f"with its aliases expanded, {TOO_LARGE}")
         self.descend(event, depth + height)
         return copy.deepcopy(value)  # a later change to one place must not reach the other
 
     def descend(self, event: Any, depth: int) -> None:
         if depth > MAX_NESTING:
-            raise fault(event, TOO_DEEP)
+            raise _fault(event, TOO_DEEP)
         self.deepest = max(self.deepest, depth)
 
 
-def fault(event: Any, cause: str) -> Damaged:
+def _fault(event: Any, cause: str) -> Damaged:
     return Damaged(f"line {event.start_mark.line + 1}: {cause}")

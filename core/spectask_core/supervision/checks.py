@@ -91,7 +91,7 @@ class Progress:
     def run_quietly(self, command: str, folder: str, **variables: str) -> CheckResult:
         """Only what the command prints is shown."""
         variables = port_variables(folder) | variables
-        return run_command(command, folder, self.show, self.stop, self.limit, variables)
+        return _run_command(command, folder, self.show, self.stop, self.limit, variables)
 
 
 @contextmanager
@@ -107,7 +107,7 @@ def held_when_free(lock_file: str, progress: Progress) -> Iterator[None]:
             progress.say("Waiting for another one to end…", "in line")
 
 
-def run_command(
+def _run_command(
     command: str,
     folder: str,
     show: Callable[[str], None],
@@ -142,13 +142,13 @@ def run_command(
         assert guard.stdin
         with guard.stdin as told:
             told.write(f"{process.pid}\n".encode())
-            result = CheckResult(command, *follow(process, show, stop, time.monotonic() + limit))
+            result = CheckResult(command, *_follow(process, show, stop, time.monotonic() + limit))
             if process.poll() is not None:
                 told.write(watchdog.ENDED.encode())
         return result
 
 
-def follow(
+def _follow(
     process: "subprocess.Popen[bytes]",
     show: Callable[[str], None],
     stop: threading.Event,

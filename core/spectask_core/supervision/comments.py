@@ -13,7 +13,7 @@ from spectask_core.storage.events import LineComment
 from spectask_core.storage.repository import work_tree_of
 from spectask_core.wording import counted
 
-LONGEST_QUOTE = 2_000
+_LONGEST_QUOTE = 2_000
 
 
 class Anchored(Struct, frozen=True):
@@ -78,7 +78,7 @@ def comment_on(
 
 
 def quote_of(lines: Sequence[str]) -> str:
-    return "\n".join(lines)[:LONGEST_QUOTE]
+    return "\n".join(lines)[:_LONGEST_QUOTE]
 
 
 def anchor(comment: LineComment, lines: Sequence[str]) -> Anchored:

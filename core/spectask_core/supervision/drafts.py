@@ -23,21 +23,21 @@ class Draft(Struct, frozen=True):
     description: str = ""  # of a pull request
 
 
-def draft_name(item: Item) -> str:
+def _draft_name(item: Item) -> str:
     """Drafts lie apart from their records' folders, so that typing makes no console reload."""
     return f"{DRAFTS}/{file_name(item.record_id, item.task_id)}.json"
 
 
 def load_draft(item: Item) -> Draft:
     with logged("Reading a draft", LedgerDamage, msgspec.ValidationError):
-        stored = read_whole(f"{ledger_of(item.root).folder}/{draft_name(item)}")
+        stored = read_whole(f"{ledger_of(item.root).folder}/{_draft_name(item)}")
         return msgspec.convert(stored or {}, Draft)
     return Draft()
 
 
 def change_draft(item: Item, before: Draft, after: Draft) -> None:
     """Stores what one console has changed, beside what others wrote. Raises OSError or Refusal."""
-    path = ledger_of(item.root).path_to_write(draft_name(item))
+    path = ledger_of(item.root).path_to_write(_draft_name(item))
     with locked(path):
         draft = merged_draft(load_draft(item), before, after)
         if draft == Draft():
@@ -54,7 +54,7 @@ def merged_draft(stored: Draft, before: Draft, after: Draft) -> Draft:
     unmarked = before.seen.keys() - after.seen.keys()
     marks = {path: each for path, each in stored.seen.items() if path not in unmarked}
     return Draft(
-        merged_comment(stored.comment, before.comment, after.comment),
+        _merged_comment(stored.comment, before.comment, after.comment),
         tuple(dict.fromkeys([*others, *added])),
         marks | dict(after.seen.items() - before.seen.items()),
         (stored if before.commit_message == after.commit_message else after).commit_message,
@@ -62,7 +62,7 @@ def merged_draft(stored: Draft, before: Draft, after: Draft) -> Draft:
     )
 
 
-def merged_comment(stored: str, before: str, after: str) -> str:
+def _merged_comment(stored: str, before: str, after: str) -> str:
     """Where two consoles have each written one, they become two paragraphs."""
     if before == after:
         return stored

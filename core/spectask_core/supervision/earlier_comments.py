@@ -20,22 +20,22 @@ from spectask_core.storage.events import Event, LineComment, in_force
 from spectask_core.storage.git import GitFailed
 from spectask_core.supervision.comments import Anchored, anchor, find_file, split_lines
 
-LONGEST_COMPARED = 5_000  # lines; difflib is quadratic at worst
+_LONGEST_COMPARED = 5_000  # lines; difflib is quadratic at worst
 
 
 def earlier_comments(item: Author, change: Change) -> list[Anchored]:
     """One that `is_gone` has had its lines touched."""
     found: list[Anchored] = []
-    for decision in last_round(item):
+    for decision in _last_round(item):
         for path in dict.fromkeys(each.path for each in decision.comments):
             comments = [each for each in decision.comments if each.path == path]
-            now = followed(comments, *then_and_now(item, decision, path, change.history))
+            now = _followed(comments, *_then_and_now(item, decision, path, change.history))
             replies = (reply_to(each, decision, item.events) for each in comments)
             found += (replace(each, reply=reply) for each, reply in zip(now, replies, strict=True))
     return found
 
 
-def last_round(item: Author) -> list[Event]:
+def _last_round(item: Author) -> list[Event]:
     """The last judgement, with the messages before and after it. Or the last that had comments."""
     decisions: list[Event] = []
     has_judgement = False
@@ -50,7 +50,7 @@ def last_round(item: Author) -> list[Event]:
     return decisions
 
 
-def then_and_now(
+def _then_and_now(
     item: Author, decision: Event, path: str, history: History | None
 ) -> tuple[list[str] | None, list[str]]:
     """The file as the person saw it, if the change has that, and as it is now."""
@@ -63,22 +63,22 @@ def then_and_now(
                 now = history.patch.by_path.get(path)
                 if known := then or now:
                     versions = (each.new if each else known.old for each in (then, now))
-                    return lines_in(history, next(versions)), lines_in(history, next(versions))
+                    return _lines_in(history, next(versions)), _lines_in(history, next(versions))
     return None, split_lines(read_document(file).text)
 
 
-def lines_in(history: History, version: Version) -> list[str]:
+def _lines_in(history: History, version: Version) -> list[str]:
     try:
         return split_lines(text_of_version(history.store, version)) if version.has_lines else []
     except GitFailed:  # it is no longer kept
         return []
 
 
-def followed(
+def _followed(
     comments: Sequence[LineComment], then: list[str] | None, now: list[str]
 ) -> Iterator[Anchored]:
     """A quote alone would take any line that reads the same for the one that was meant."""
-    if then is None or max(len(then), len(now)) > LONGEST_COMPARED:
+    if then is None or max(len(then), len(now)) > _LONGEST_COMPARED:
         yield from (anchor(comment, now) for comment in comments)
         return
     stretches = SequenceMatcher(None, then, now).get_opcodes()

@@ -33,26 +33,26 @@ def changes_since(judgement: Approval, now: Reviewed) -> list[str]:
         before = {os.path.basename(each.path): each for each in then.documents}
         after = {os.path.basename(each.path): each for each in now.documents}
         for name in dict.fromkeys([*before, *after]):
-            lines += document_diff(
+            lines += _document_diff(
                 name, before.get(name, Document(name, "")), after.get(name, Document(name, ""))
             )
-    return lines + text_diff("graph", graph_lines(then.graph), graph_lines(now.graph))
+    return lines + _text_diff("graph", _graph_lines(then.graph), _graph_lines(now.graph))
 
 
-def document_diff(name: str, old: Document, new: Document) -> list[str]:
+def _document_diff(name: str, old: Document, new: Document) -> list[str]:
     if old.digest == new.digest:
         return []
     if problem := (old.problem if old.digest != "missing" else "") or new.problem:
         return [f"=== {name}", f"It has changed, but cannot be compared: it {problem}."]
-    return text_diff(name, old.text.splitlines(), new.text.splitlines())
+    return _text_diff(name, old.text.splitlines(), new.text.splitlines())
 
 
-def text_diff(name: str, old: list[str], new: list[str]) -> list[str]:
+def _text_diff(name: str, old: list[str], new: list[str]) -> list[str]:
     hunks = list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
     return [f"=== {name}", *hunks] if hunks else []
 
 
-def graph_lines(graph: GraphShape) -> list[str]:
+def _graph_lines(graph: GraphShape) -> list[str]:
     return [
         f"{task_id} needs {', '.join(graph[task_id].depends) or 'nothing'}; "
         f"writes {', '.join(graph[task_id].files_write) or 'nothing'}"

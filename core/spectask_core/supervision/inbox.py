@@ -16,8 +16,8 @@ from spectask_core.supervision.reservations import HandedOut, reservations
 from spectask_core.supervision.stayed_trees import stayed_items
 from spectask_core.supervision.unattended import sent_back, stuck, unattended, unwoken
 
-FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
-LOOK_AHEAD = 60.0  # seconds
+_FIRST_KINDS = (InboxKind.APPROVAL, InboxKind.CHANGED, InboxKind.QUESTION, InboxKind.PERMISSION)
+_LOOK_AHEAD = 60.0  # seconds
 
 
 class Quiet:
@@ -30,7 +30,7 @@ class Quiet:
     def others(self, items: list[Item], context: InboxContext, now: float) -> Iterator[Item]:
         if now >= self.until:
             self.items = {}
-            self.until = now + LOOK_AHEAD
+            self.until = now + _LOOK_AHEAD
         later = replace(context, silent_before=context.silent_before + self.until - now)
         for item in items:
             if self.items.get(item.key) is not item:
@@ -49,10 +49,10 @@ def inbox(
 ) -> list[InboxItem]:
     """A caller that asks often keeps a `quiet`, which spares it the items that need nobody."""
     waiting = [
-        each for workspace in snapshot.workspaces for each in inbox_of(workspace, now, quiet)
+        each for workspace in snapshot.workspaces for each in _inbox_of(workspace, now, quiet)
     ]
     if snapshot.agents:
-        waiting = with_agents(waiting, snapshot, now)
+        waiting = _with_agents(waiting, snapshot, now)
     if handed_out is None:
         handed_out = reservations(snapshot)
     waiting += stuck(snapshot, now, handed_out)
@@ -64,23 +64,27 @@ def inbox(
     waiting = with_resumptions(waiting, snapshot, now)
     if queue is None:
         queue = queue_view(snapshot, handed_out)
-    return sorted(queue.with_its_rows(waiting, now), key=rank)
+    return sorted(queue.with_its_rows(waiting, now), key=_rank)
 
 
-def with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> list[InboxItem]:
+def _with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> list[InboxItem]:
     """An idle or lost agent explains a silence. Any other reason says more than that."""
     explained = {each.item.key for each in waiting if each.kind != InboxKind.STALE}
     left = {each.item.key: each for each in unattended(snapshot, now)}
     left = {key: each for key, each in left.items() if key not in explained}
     context = InboxContext(silent_before=0.0, blocks_from=Counter())
     return [
-        *(each for each in waiting if not (each.item.key in left or is_heard(each, snapshot, now))),
+        *(
+            each
+            for each in waiting
+            if not (each.item.key in left or _is_heard(each, snapshot, now))
+        ),
         *left.values(),
         *(each for agent in snapshot.agents for each in agent.inbox_items(context)),
     ]
 
 
-def is_heard(waiting: InboxItem, snapshot: Snapshot, now: float) -> bool:
+def _is_heard(waiting: InboxItem, snapshot: Snapshot, now: float) -> bool:
     """While its agent is busy, work is not silent, and not yet the person's to verify."""
     is_silence = waiting.kind == InboxKind.STALE and not waiting.is_about_delivery
     item = waiting.item
@@ -96,11 +100,11 @@ def silent_before(workspace: WorkspaceView, now: float) -> float:
     return now - 60 * workspace.config.runtime.task_timeout
 
 
-def rank(waiting: InboxItem) -> tuple[bool, int, float, str]:
-    return waiting.kind not in FIRST_KINDS, -waiting.holds_up, waiting.since, waiting.item.key
+def _rank(waiting: InboxItem) -> tuple[bool, int, float, str]:
+    return waiting.kind not in _FIRST_KINDS, -waiting.holds_up, waiting.since, waiting.item.key
 
 
-def inbox_of(workspace: WorkspaceView, now: float, quiet: Quiet | None) -> Iterator[InboxItem]:
+def _inbox_of(workspace: WorkspaceView, now: float, quiet: Quiet | None) -> Iterator[InboxItem]:
     context = InboxContext(
         silent_before=silent_before(workspace, now),
         blocks_from=Counter(
@@ -109,10 +113,10 @@ def inbox_of(workspace: WorkspaceView, now: float, quiet: Quiet | None) -> Itera
     )
     items = quiet.others(workspace.live_items, context, now) if quiet else workspace.live_items
     for item in items:
-        yield from map(with_prompt, item.inbox_items(context))
+        yield from map(_with_prompt, item.inbox_items(context))
 
 
-def with_prompt(waiting: InboxItem) -> InboxItem:
+def _with_prompt(waiting: InboxItem) -> InboxItem:
     if waiting.kind == InboxKind.STALE and isinstance(waiting.item, Work):
         return replace(waiting, prompt=waiting.item.resume_prompt)
     return waiting

@@ -22,12 +22,12 @@ from spectask_core.storage.locking import locked
 from spectask_core.supervision.overview import inbox_data
 from spectask_core.supervision.own_settings import load_own_settings
 
-SECONDS = 30
-MOST_WAITING = 200
-QUOTED_BYTES = 300
-SAME_ARRIVAL = 60  # seconds by which two consoles may differ in noticing an item
-MOST_CLAIMS = 1_000
-WHAT_WAITS = {
+_SECONDS = 30
+_MOST_WAITING = 200
+_QUOTED_BYTES = 300
+_SAME_ARRIVAL = 60  # seconds by which two consoles may differ in noticing an item
+_MOST_CLAIMS = 1_000
+_WHAT_WAITS = {
     InboxKind.APPROVAL: "something waits for your approval",
     InboxKind.CHANGED: "something has changed since your approval",
     InboxKind.REVIEW: "work waits for your review",
@@ -51,7 +51,7 @@ WHAT_WAITS = {
 class InboxCommand:
     """Runs it in a thread, for one item after another. `complain` is called in that thread."""
 
-    def __init__(self, complain: Callable[[str], None], seconds: float = SECONDS) -> None:
+    def __init__(self, complain: Callable[[str], None], seconds: float = _SECONDS) -> None:
         self.complain = complain
         self.seconds = seconds
         self.waiting: queue.Queue[tuple[InboxItem, float] | None] = queue.Queue()
@@ -73,7 +73,7 @@ class InboxCommand:
     def tell(self, items: Sequence[InboxItem]) -> None:
         """Returns at once. Behind a command that hangs, only so many items wait."""
         for item in items:
-            if self.waiting.qsize() < MOST_WAITING:
+            if self.waiting.qsize() < _MOST_WAITING:
                 self.waiting.put((item, time.time()))
         if items and self.thread.ident is None:
             self.thread.start()
@@ -106,7 +106,7 @@ class InboxCommand:
             self.complained_of = command
             self.complain("Your settings have a new inbox_command. Press R to see and allow it.")
         if command and self.allowed and claim(item, noticed):
-            self.run(self.allowed, json.dumps(data_to_send(item), ensure_ascii=False) + "\n")
+            self.run(self.allowed, json.dumps(_data_to_send(item), ensure_ascii=False) + "\n")
 
     def run(self, command: list[str], text: str) -> None:
         # Files and not pipes, so that nothing which the command leaves running is waited for.
@@ -129,19 +129,19 @@ class InboxCommand:
                 message = f"it was ended after {self.seconds:g} s."
                 raise Refusal(ErrorCode.IO_ERROR, message) from None
             if status:
-                errors.seek(max(0, errors.seek(0, os.SEEK_END) - QUOTED_BYTES))
+                errors.seek(max(0, errors.seek(0, os.SEEK_END) - _QUOTED_BYTES))
                 said = " ".join(errors.read().decode(errors="replace").split())
                 raise Refusal(ErrorCode.IO_ERROR, f"exit status {status}. {said}".strip())
 
 
-def data_to_send(item: InboxItem) -> Doc:
+def _data_to_send(item: InboxItem) -> Doc:
     """Returns the item without its reason, unless that is a question.
 
     The data may leave the machine, and a reason can quote a command, a last message or an error.
     """
     if item.kind == InboxKind.QUESTION:
         return inbox_data(item)
-    return inbox_data(item) | {"reason": WHAT_WAITS.get(item.kind, "something needs you")}
+    return inbox_data(item) | {"reason": _WHAT_WAITS.get(item.kind, "something needs you")}
 
 
 def claim(item: InboxItem, noticed: float) -> bool:
@@ -153,8 +153,8 @@ def claim(item: InboxItem, noticed: float) -> bool:
         claims: dict[str, float] = {}
         with suppress(ValueError):
             claims = msgspec.json.decode(content_of(path), type=dict[str, float])
-        if abs(noticed - claims.pop(name, 0.0)) < SAME_ARRIVAL:
+        if abs(noticed - claims.pop(name, 0.0)) < _SAME_ARRIVAL:
             return False
-        kept = [*claims.items(), (name, noticed)][-MOST_CLAIMS:]
+        kept = [*claims.items(), (name, noticed)][-_MOST_CLAIMS:]
         write_disposable(path, msgspec.json.encode(dict(kept)))
     return True

@@ -6,21 +6,21 @@ from itertools import groupby
 from spectask_core.tasks.reports import literal
 
 # Escaping does not stop these from linking, from notifying somebody or from closing an issue.
-ACTIVE_WORD = re.compile(r"://|www\.|@\w|#\d|\bgh-\d|:[a-z_+-]\w*:", re.IGNORECASE)
-UNSEEN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
-LONGEST = 2_000
+_ACTIVE_WORD = re.compile(r"://|www\.|@\w|#\d|\bgh-\d|:[a-z_+-]\w*:", re.IGNORECASE)
+_UNSEEN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+_LONGEST = 2_000
 
 
 def plain(text: str) -> str:
     """One line that shows as it was typed, and does nothing."""
-    if len(text) > LONGEST:
-        text = f"{text[:LONGEST]}…"
-    runs = groupby(UNSEEN.sub(" ", text).split(), lambda word: bool(ACTIVE_WORD.search(word)))
+    if len(text) > _LONGEST:
+        text = f"{text[:_LONGEST]}…"
+    runs = groupby(_UNSEEN.sub(" ", text).split(), lambda word: bool(_ACTIVE_WORD.search(word)))
     return " ".join((code if is_active else literal)(" ".join(words)) for is_active, words in runs)
 
 
 def code(text: str) -> str:
-    text = UNSEEN.sub(" ", text[:LONGEST]).strip()
+    text = _UNSEEN.sub(" ", text[:_LONGEST]).strip()
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text or not text else f"{fence}{text}{fence}"
 

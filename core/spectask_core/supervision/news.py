@@ -16,8 +16,8 @@ from spectask_core.tasks.layout import lineage
 from spectask_core.tasks.model import RunStatus
 from spectask_core.workflows.model import COMPLETED
 
-KEPT_ENTRIES = 5
-FAR_AHEAD = 86_400  # to have seen a time that a wrong clock wrote would hide all real news
+_KEPT_ENTRIES = 5
+_FAR_AHEAD = 86_400  # to have seen a time that a wrong clock wrote would hide all real news
 
 
 class News(NamedTuple):
@@ -45,7 +45,7 @@ def completed_alone_at(item: Item) -> float:
     return 0.0 if is_decided else time
 
 
-def is_own(entry: LogEntry) -> bool:
+def _is_own(entry: LogEntry) -> bool:
     return entry.channel in PERSON_CHANNELS and not entry.is_history
 
 
@@ -56,9 +56,9 @@ def news_of(item: RecordItem, seen: Seen, now: float) -> list[News]:
     completed = completed_alone_at(item)
     if not item.is_unfinished and max(item.record.updated, completed) <= whole:
         return []
-    entries = [each for each in item.log_entries() if whole < each.time < now + FAR_AHEAD]
+    entries = [each for each in item.log_entries() if whole < each.time < now + _FAR_AHEAD]
     entries.sort(key=attrgetter("time"))
-    decided = {each.key: each.time for each in entries if is_own(each)}
+    decided = {each.key: each.time for each in entries if _is_own(each)}
     whole = max(whole, decided.get(item.key, 0.0))
     unseen = []
     by_task: dict[str, list[LogEntry]] = {}
@@ -71,10 +71,10 @@ def news_of(item: RecordItem, seen: Seen, now: float) -> list[News]:
 
     def news(about: Item, entries: list[LogEntry], completed: float = 0.0) -> News:
         time = max(completed, entries[-1].time if entries else 0.0)
-        latest = tuple(entries[-KEPT_ENTRIES:])
+        latest = tuple(entries[-_KEPT_ENTRIES:])
         return News(about, time, latest, len(entries), is_unreviewed=bool(completed))
 
-    unreviewed = completed if whole < completed < now + FAR_AHEAD else 0.0
+    unreviewed = completed if whole < completed < now + _FAR_AHEAD else 0.0
     if not (unseen or unreviewed):
         return []
     parts = [news(part, own) for key, own in by_task.items() if key and (part := item.part(key))]

@@ -23,12 +23,12 @@ class OwnSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if self.inbox_command:
-            complete_command("inbox_command", self.inbox_command)
+            _complete_command("inbox_command", self.inbox_command)
         for host, command in self.start_commands.items():
-            complete_command(f"start_commands.{host}", command)
+            _complete_command(f"start_commands.{host}", command)
 
 
-def complete_command(setting: str, command: list[str]) -> None:
+def _complete_command(setting: str, command: list[str]) -> None:
     """Expands a leading `~`, since no shell will. A relative path could mean a project's file."""
     if not (command and command[0]) or any("\0" in word for word in command):
         raise ValueError(f"{setting} must be a program and its arguments")
@@ -47,7 +47,7 @@ def load_own_settings(roots: Iterable[str]) -> OwnSettings:
     if not os.path.lexists(file):
         return OwnSettings()
     try:
-        if any(is_within(os.path.realpath(file), each) for each in agents_folders(roots)):
+        if any(is_within(os.path.realpath(file), each) for each in _agents_folders(roots)):
             raise Damaged("lies inside the project, where an agent can change it")
         return msgspec.toml.decode(read_text(file), type=OwnSettings)
     except (Damaged, OSError) as error:
@@ -56,7 +56,7 @@ def load_own_settings(roots: Iterable[str]) -> OwnSettings:
         raise file_refusal(ErrorCode.INVALID_PARAMS, file, str(error)) from None
 
 
-def agents_folders(roots: Iterable[str]) -> set[str]:
+def _agents_folders(roots: Iterable[str]) -> set[str]:
     folders = set(roots)
     for tree in filter(None, map(work_tree_of, [*folders])):
         folders.update(each.top for each in tree.all_trees())

@@ -5,20 +5,20 @@ import re
 from spectask_core.errors import ErrorCode, Refusal
 from spectask_core.storage.times import parse_time
 
-UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400}
-PART = r"(\d{1,6}(?:\.\d+)?) *([smhdw]) *"
+_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 7 * 86_400}
+_PART = r"(\d{1,6}(?:\.\d+)?) *([smhdw]) *"
 
 
-def seconds_in(typed: str) -> float | None:
+def _seconds_in(typed: str) -> float | None:
     """None if it is no length of time."""
     words = typed.strip().lower()
-    if not re.fullmatch(f"(?:{PART})+", words):
+    if not re.fullmatch(f"(?:{_PART})+", words):
         return None
-    return sum(float(number) * UNITS[unit] for number, unit in re.findall(PART, words))
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, words))
 
 
 def parse_duration(typed: str) -> float:
-    if seconds := seconds_in(typed):
+    if seconds := _seconds_in(typed):
         return seconds
     message = f"“{typed}” is no length of time. Give one such as 30m, 2h, 1d or 1w."
     raise Refusal(ErrorCode.INVALID_PARAMS, message)
@@ -26,7 +26,7 @@ def parse_duration(typed: str) -> float:
 
 def parse_since(typed: str, now: float) -> float:
     """A date or time without a zone is local."""
-    if (seconds := seconds_in(typed)) is not None:
+    if (seconds := _seconds_in(typed)) is not None:
         return max(0.0, now - seconds)
     if time := parse_time(typed):
         return time

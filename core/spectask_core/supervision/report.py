@@ -24,7 +24,7 @@ from spectask_core.traits import Act
 from spectask_core.wording import plain_names
 from spectask_core.workflows.model import CLOSED_PHASE, MET, PhaseStatus
 
-LEGEND = "*Claimed* is an agent's word. *Checked* means that a person ran the command."
+_LEGEND = "*Claimed* is an agent's word. *Checked* means that a person ran the command."
 
 
 class Parts(NamedTuple):
@@ -39,46 +39,46 @@ def report(snapshot: Snapshot, only: Item | None, since: float, now: float) -> s
     """`since` chooses the work. Each piece is then told whole."""
     items = snapshot.items() if only is None else snapshot.family_of(only)
     listed = [item for item in items if item.is_listed or item is only]
-    chosen = [item for item in listed if isinstance(item, Work) and has_news(item, since)]
+    chosen = [item for item in listed if isinstance(item, Work) and _has_news(item, since)]
     waiting = inbox(snapshot, now)
     snapshots = SnapshotCache()
-    period = f" since {moment(since)}" if since else ""
+    period = f" since {_moment(since)}" if since else ""
     if only and chosen == [only]:
-        blocks = told(chosen[0], waiting, "#", snapshots)
+        blocks = _told(chosen[0], waiting, "#", snapshots)
     else:
         blocks = [f"# Work{period}"]
-        blocks += [block for item in chosen for block in told(item, waiting, "##", snapshots)]
+        blocks += [block for item in chosen for block in _told(item, waiting, "##", snapshots)]
         if not chosen:
             blocks.append("Nothing has happened.")
         unread = [each.read_refusal() for each in listed]
         blocks += section("## Left out", [plain(each.message) for each in unread if each])
     if any(block.endswith("# Criteria") for block in blocks):
-        blocks.append(LEGEND)
+        blocks.append(_LEGEND)
     return "\n\n".join(blocks) + "\n"
 
 
-def has_news(item: Work, since: float) -> bool:
+def _has_news(item: Work, since: float) -> bool:
     return not since or any(entry.time >= since for entry in item.log_entries())
 
 
-def moment(seconds: float) -> str:
+def _moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(seconds))
 
 
-def in_words(status: str) -> str:
+def _in_words(status: str) -> str:
     return plain(plain_names(status))
 
 
-def told(item: Work, waiting: list[InboxItem], level: str, snapshots: SnapshotCache) -> list[str]:
+def _told(item: Work, waiting: list[InboxItem], level: str, snapshots: SnapshotCache) -> list[str]:
     subject = item.code
     change = whole_change(subject, snapshots) if subject.started else Change()
-    parts = parts_of(item, outdated_evidence(subject, change))
-    facts = [code(item.target), in_words(item.status)]
+    parts = _parts_of(item, outdated_evidence(subject, change))
+    facts = [code(item.target), _in_words(item.status)]
     if completed_alone_at(item):
         facts[-1] += " by its agent, with no sign-off"
     facts += [f"branch {code(branch)}" for branch in branches_of(subject)]
     commits = [f"{code(each.id)} {plain(each.title)}" for each in commits_of(subject, change)]
-    files = [*map(file_line, change.own_files), *map(plain, change.notices)]
+    files = [*map(_file_line, change.own_files), *map(plain, change.notices)]
     if change.own_files:
         facts.append(str(change.size))
     return [
@@ -89,12 +89,12 @@ def told(item: Work, waiting: list[InboxItem], level: str, snapshots: SnapshotCa
         *section(f"{level}# Commits", commits),
         *section(f"{level}# Files", files),
         *section(f"{level}# Criteria", parts.criteria),
-        *section(f"{level}# Decisions and answers", decisions(item)),
-        *section(f"{level}# Open", [*waits(item, waiting), *parts.left]),
+        *section(f"{level}# Decisions and answers", _decisions(item)),
+        *section(f"{level}# Open", [*_waits(item, waiting), *parts.left]),
     ]
 
 
-def file_line(file: FileChange) -> str:
+def _file_line(file: FileChange) -> str:
     name = code(file.path)
     if file.old_path != file.path:
         name = f"{code(file.old_path)} → {name}"
@@ -102,25 +102,25 @@ def file_line(file: FileChange) -> str:
     return f"{name}: {file.status}, +{file.added} −{file.removed}{remark}"
 
 
-def parts_of(item: Work, outdated: Collection[str]) -> Parts:
+def _parts_of(item: Work, outdated: Collection[str]) -> Parts:
     if isinstance(item, RunItem):
-        return run_parts(item, outdated)
+        return _run_parts(item, outdated)
     if isinstance(item, WorkflowItem):
-        return workflow_parts(item, outdated)
+        return _workflow_parts(item, outdated)
     assert isinstance(item, ExecuteTaskItem)
-    return execute_task_parts(item, outdated)
+    return _execute_task_parts(item, outdated)
 
 
-def run_parts(item: RunItem, outdated: Collection[str]) -> Parts:
+def _run_parts(item: RunItem, outdated: Collection[str]) -> Parts:
     parts = Parts(
         [plain(each.subject) for each, _ in effects_of(item.events, DROPPED_STEP)], [], []
     )
     for step in item.run.steps:
         title = plain(step.title or step.id)
         if step.status == StepStatus.SKIPPED:
-            parts.done.append(with_detail(f"Skipped: {title}", step.skip_reason))
+            parts.done.append(_with_detail(f"Skipped: {title}", step.skip_reason))
         elif step.status in FINISHED_STEP:
-            parts.done.append(with_detail(title, step.content))
+            parts.done.append(_with_detail(title, step.content))
         else:
             parts.left.append(f"Not done: {title}")
     judged = {each.subject: by for each, by in effects_of(in_force(item.events), "criterion")}
@@ -130,49 +130,49 @@ def run_parts(item: RunItem, outdated: Collection[str]) -> Parts:
         source = f"judged by {plain(by.actor)}" if by and by.is_decision else "claimed"
         if each.criterion in outdated:
             source += " before the last change"
-        line = f"{plain(each.criterion)}: **{in_words(each.result or 'pending')}**, {source}"
-        line = with_detail(line, each.evidence or each.reason)
+        line = f"{plain(each.criterion)}: **{_in_words(each.result or 'pending')}**, {source}"
+        line = _with_detail(line, each.evidence or each.reason)
         if each.command:
-            line += f"; {command_line(each.command, checks.get(each.command), outdated)}"
+            line += f"; {_command_line(each.command, checks.get(each.command), outdated)}"
         parts.criteria.append(line)
     lacking = criteria_without_result(item.task_dir, item.run)
     parts.criteria.extend(f"{plain(each)}: in the brief; no result" for each in lacking)
     return parts
 
 
-def workflow_parts(item: WorkflowItem, outdated: Collection[str]) -> Parts:
+def _workflow_parts(item: WorkflowItem, outdated: Collection[str]) -> Parts:
     parts = Parts([], [], [])
     phases = item.workflow.phases.values()
-    if done := [in_words(each.name) for each in phases if each.status == PhaseStatus.DONE]:
+    if done := [_in_words(each.name) for each in phases if each.status == PhaseStatus.DONE]:
         parts.done.append(f"Phases: {', '.join(done)}")
     for task in item.parts():
-        own = execute_task_parts(task, outdated)
+        own = _execute_task_parts(task, outdated)
         parts.done.extend(own.done)
         parts.left.extend(own.left)
         parts.criteria.extend(f"{code(task.task_id)} {line}" for line in own.criteria)
-    if left := [in_words(each.name) for each in phases if each.status not in CLOSED_PHASE]:
+    if left := [_in_words(each.name) for each in phases if each.status not in CLOSED_PHASE]:
         parts.left.append(f"Phases not done: {', '.join(left)}")
     return parts
 
 
-def execute_task_parts(item: ExecuteTaskItem, outdated: Collection[str]) -> Parts:
+def _execute_task_parts(item: ExecuteTaskItem, outdated: Collection[str]) -> Parts:
     task = item.task
     is_met = task.status in MET
-    line = f"{code(task.id)} {plain(task.name)}: {in_words(item.status)}"
-    line = with_detail(line, task.claimed_by)
+    line = f"{code(task.id)} {plain(task.name)}: {_in_words(item.status)}"
+    line = _with_detail(line, task.claimed_by)
     line += f". {plain(item.account)}" if item.account else ""
     result = "claimed, in that the task is done" if is_met else "no result"
     checks = item.latest_checks() if item.commands else {}
     criteria = [f"{plain(each)}: {result}" for each in task.criteria]
-    criteria += [command_line(each, checks.get(each), outdated) for each in item.commands]
+    criteria += [_command_line(each, checks.get(each), outdated) for each in item.commands]
     return Parts([line], [], criteria) if is_met else Parts([], [line], criteria)
 
 
-def with_detail(line: str, detail: str) -> str:
+def _with_detail(line: str, detail: str) -> str:
     return f"{line} ({plain(detail)})" if detail.strip() else line
 
 
-def command_line(command: str, check: Check | None, outdated: Collection[str]) -> str:
+def _command_line(command: str, check: Check | None, outdated: Collection[str]) -> str:
     if check is None:
         return f"{code(command)} not checked"
     when = " before the last change" if command in outdated else ""
@@ -181,7 +181,7 @@ def command_line(command: str, check: Check | None, outdated: Collection[str]) -
     return f"{code(command)} checked{when}: {verdict}"
 
 
-def decisions(item: Work) -> list[str]:
+def _decisions(item: Work) -> list[str]:
     """Those in force, oldest first. A check is told with its criterion."""
     questions = {answer.uid: question for question, answer in answered(item.events)}
     lines = []
@@ -192,7 +192,7 @@ def decisions(item: Work) -> list[str]:
         if each.action == Act.ANSWER:
             words += f" answered “{plain(questions.get(each.uid, 'a question'))}”"
         elif each.traits.done and each.action != Act.ACCEPT:
-            words += f" {each.traits.done} {in_words(each.subject)}".rstrip()
+            words += f" {each.traits.done} {_in_words(each.subject)}".rstrip()
         else:
             words += f" chose to {plain(each.action)}"
         if each.task_id and not item.task_id:
@@ -204,12 +204,12 @@ def decisions(item: Work) -> list[str]:
     approvals = item.workflow.approvals if isinstance(item, WorkflowItem) else ()
     for approval in approvals:
         if not approval.by_person:
-            what = f"{in_words(approval.phase)} was {in_words(approval.decision)}"
+            what = f"{_in_words(approval.phase)} was {_in_words(approval.decision)}"
             lines.append((approval.time, f"The agent reports that {what}; no person recorded it"))
-    return [f"{moment(at)}: {words}" if at else words for at, words in sorted(lines)]
+    return [f"{_moment(at)}: {words}" if at else words for at, words in sorted(lines)]
 
 
-def waits(item: Work, waiting: list[InboxItem]) -> list[str]:
+def _waits(item: Work, waiting: list[InboxItem]) -> list[str]:
     """Every open question, though the inbox has only the first."""
     parts = [part for part in item.parts() if isinstance(part, Work)]
     lines = [

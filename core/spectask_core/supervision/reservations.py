@@ -22,7 +22,7 @@ from spectask_core.storage.repository import trees_found_once
 from spectask_core.tasks.model import RunStatus
 from spectask_core.workflows.graph import TaskState
 
-UNCHECKED_FOR = 120  # seconds, where the process cannot be checked
+_UNCHECKED_FOR = 120  # seconds, where the process cannot be checked
 
 
 class Taker(Struct, frozen=True):
@@ -54,7 +54,7 @@ def basis_of(item: Work) -> str:
     return checksum(repr((item.file, item.basis, moves)))
 
 
-def is_awaited(snapshot: Snapshot, reservation: Reservation) -> bool:
+def _is_awaited(snapshot: Snapshot, reservation: Reservation) -> bool:
     def may_take_it(agent: AgentItem) -> bool:
         has_had_its_turn = agent.state == AgentState.IDLE and agent.heard_at > reservation.time
         is_cancelled = agent.hold is not None and agent.hold.is_cancel
@@ -66,7 +66,7 @@ def is_awaited(snapshot: Snapshot, reservation: Reservation) -> bool:
         return agent is not None and may_take_it(agent)
     lives = is_alive(taker.process)
     if lives is None:
-        return time.time() - reservation.time < UNCHECKED_FOR
+        return time.time() - reservation.time < _UNCHECKED_FOR
     return lives and all(map(may_take_it, agents_of(snapshot, taker)))
 
 
@@ -91,7 +91,7 @@ def _last_hand_out(snapshot: Snapshot, item: Work) -> Reservation | None:
         return None
     if found.taker.tmux_pane and is_alive(found.taker.process) is False:
         return replace(found, has_failed=True)
-    return found if is_awaited(snapshot, found) else None
+    return found if _is_awaited(snapshot, found) else None
 
 
 def reservations(snapshot: Snapshot) -> HandedOut:

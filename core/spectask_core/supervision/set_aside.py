@@ -36,7 +36,7 @@ def aside_name(waiting: InboxItem) -> str:
     return f"{waiting.topic} {file_name(waiting.item.record_id, waiting.item.task_id)}"
 
 
-def version_of(waiting: InboxItem) -> str:
+def _version_of(waiting: InboxItem) -> str:
     """A gate's documents are part of what it asks."""
     gate = workflow_of(waiting.item)
     is_gate = waiting.kind in (InboxKind.APPROVAL, InboxKind.CHANGED)
@@ -51,7 +51,7 @@ def sort_out(items: Iterable[InboxItem], seen: Mapping[str, Seen], now: float) -
     for waiting in items:
         own = seen.get(waiting.item.root)
         aside = own.aside.get(aside_name(waiting)) if own and own.aside else None
-        if aside and aside.version == version_of(waiting) and not 0 < aside.until <= now:
+        if aside and aside.version == _version_of(waiting) and not 0 < aside.until <= now:
             hidden.append(Hidden(waiting, aside.until))
         else:
             shown.append(waiting)
@@ -69,7 +69,7 @@ def own_inbox(snapshot: Snapshot, now: float) -> Sorted:
 
 def set_aside(files: SeenFiles, waiting: InboxItem, until: float = 0.0) -> None:
     """Raises OSError."""
-    entry = {aside_name(waiting): Aside(version_of(waiting), until)}
+    entry = {aside_name(waiting): Aside(_version_of(waiting), until)}
     files.of(waiting.item.root).update(lambda seen: replace(seen, aside=seen.aside | entry))
 
 

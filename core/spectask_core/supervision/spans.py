@@ -46,15 +46,15 @@ class Move(NamedTuple):
 def lanes_of(item: Item, waiting: Sequence[InboxItem], now: float) -> list[Lane]:
     """`waiting` is the inbox, which knows of waits that have not ended."""
     if isinstance(item, RunItem):
-        lanes = [run_lane(item, waiting, now)]
+        lanes = [_run_lane(item, waiting, now)]
     elif isinstance(item, WorkflowItem):
-        lanes = list(workflow_lanes(item, waiting, now))
+        lanes = list(_workflow_lanes(item, waiting, now))
     else:
         lanes = []
     return [lane for lane in lanes if lane.spans]
 
 
-def run_lane(item: RunItem, waiting: Sequence[InboxItem], now: float) -> Lane:
+def _run_lane(item: RunItem, waiting: Sequence[InboxItem], now: float) -> Lane:
     run = item.run
     decided = {each.time for each in run.events if each.is_decision}
     revisions = [each for each in run.revisions if each.status_after]
@@ -65,16 +65,16 @@ def run_lane(item: RunItem, waiting: Sequence[InboxItem], now: float) -> Lane:
             is_last = index == len(revisions)
             waits = item.is_unfinished if is_last else revisions[index].time in decided
         moves.append(Move(each.time, each.agent, each.status_after == RunStatus.RUNNING, waits))
-    waits_so_far = [*question_waits(run.events), *judgement_waits(item)]
+    waits_so_far = [*_question_waits(run.events), *_judgement_waits(item)]
     end = now if item.is_unfinished else max(run.updated, item.last_move)
-    spans = spans_of(
+    spans = _spans_of(
         moves, waits_so_far, [each for each in waiting if each.item.key == item.key], end
     )
-    named = [each._replace(agent=each.agent or known(run.assigned_to)) for each in spans]
+    named = [each._replace(agent=each.agent or _known(run.assigned_to)) for each in spans]
     return Lane(item.key, item.target, named)
 
 
-def judgement_waits(item: RunItem) -> Iterator[Period]:
+def _judgement_waits(item: RunItem) -> Iterator[Period]:
     """From the agent's last word on finished steps, to the person's verdict."""
     words = [each.time for each in item.events if not each.is_decision]
     steps = [step.completed_at for step in item.run.steps]
@@ -87,17 +87,17 @@ def judgement_waits(item: RunItem) -> Iterator[Period]:
             yield max(earlier), verdict
 
 
-def workflow_lanes(item: WorkflowItem, waiting: Sequence[InboxItem], now: float) -> Iterator[Lane]:
+def _workflow_lanes(item: WorkflowItem, waiting: Sequence[InboxItem], now: float) -> Iterator[Lane]:
     workflow = item.workflow
     end = now if item.is_unfinished else workflow.updated
-    pauses = list(pause_waits(item.events, end))
+    pauses = list(_pause_waits(item.events, end))
     phases: dict[str, list[Move]] = {name: [] for name in workflow.phases}
     first = next(iter(phases), "")
     if first:
         phases[first].append(Move(workflow.created, workflow.created_by, works=True))
     for effect, event in effects_of(item.events, "phase"):
         works = effect.result == PhaseStatus.RUNNING
-        move = Move(event.time, agent_of(event), works, effect.result == PhaseStatus.ASKING)
+        move = Move(event.time, _agent_of(event), works, effect.result == PhaseStatus.ASKING)
         phases.setdefault(effect.subject, []).append(move)
     if first and len(phases[first]) == 1 and workflow.status_of(first) != PhaseStatus.RUNNING:
         phases[first] = []  # another program's file does not say when a phase has ended
@@ -109,21 +109,21 @@ def workflow_lanes(item: WorkflowItem, waiting: Sequence[InboxItem], now: float)
     for each in waiting:
         if each.item.file == item.file:
             rows.setdefault(each.item.task_id, []).append(each)
-    questions = list(question_waits(tuple(each for each in item.events if not each.task_id)))
+    questions = list(_question_waits(tuple(each for each in item.events if not each.task_id)))
     for name, moves in phases.items():
         own = rows.get("", []) if name == workflow.effective_phase else []
         if name == EXECUTE and workflow.tasks:  # its tasks tell of the work
-            yield Lane(item.key, plain_names(name), spans_of([], [], own, end))
+            yield Lane(item.key, plain_names(name), _spans_of([], [], own, end))
             for task in item.parts():
                 its = tuple(events.get(task.task_id, ()))
-                yield task_lane(task, its, pauses, rows.get(task.task_id, []), end)
+                yield _task_lane(task, its, pauses, rows.get(task.task_id, []), end)
         else:
             yield Lane(
-                item.key, plain_names(name), spans_of(moves, [*pauses, *questions], own, end)
+                item.key, plain_names(name), _spans_of(moves, [*pauses, *questions], own, end)
             )
 
 
-def task_lane(
+def _task_lane(
     item: ExecuteTaskItem,
     events: tuple[Event, ...],
     pauses: list[Period],
@@ -140,30 +140,30 @@ def task_lane(
         )
         is_handed_over = effect.result in (*BROKEN, TaskStatus.EXECUTED)
         waits = is_handed_over and (is_persons or effect.result == TaskStatus.HUMAN_REVIEW)
-        moves.append(Move(event.time, agent_of(event), effect.result == TaskStatus.RUNNING, waits))
+        moves.append(Move(event.time, _agent_of(event), effect.result == TaskStatus.RUNNING, waits))
     if not moves and (task.completed_at or task.status == TaskStatus.RUNNING):
         moves = [Move(task.started_at, "", works=True), Move(task.completed_at, "")]
-    spans = spans_of(moves, [*pauses, *question_waits(events)], waiting, end)
-    named = [each._replace(agent=each.agent or known(task.claimed_by)) for each in spans]
+    spans = _spans_of(moves, [*pauses, *_question_waits(events)], waiting, end)
+    named = [each._replace(agent=each.agent or _known(task.claimed_by)) for each in spans]
     return Lane(item.key, f"{task.id} {task.name}", named)
 
 
-def known(name: str) -> str:
+def _known(name: str) -> str:
     return "" if name == UNNAMED else name
 
 
-def agent_of(event: Event) -> str:
-    return "" if event.is_decision else known(event.actor)
+def _agent_of(event: Event) -> str:
+    return "" if event.is_decision else _known(event.actor)
 
 
-def question_waits(events: tuple[Event, ...]) -> Iterator[Period]:
+def _question_waits(events: tuple[Event, ...]) -> Iterator[Period]:
     asked = {each.uid: each.time for each in events if each.action == ASK}
     for each in in_force(events):
         if each.action == Act.ANSWER and each.is_decision and each.subject in asked:
             yield asked[each.subject], each.time
 
 
-def pause_waits(events: tuple[Event, ...], end: float) -> Iterator[Period]:
+def _pause_waits(events: tuple[Event, ...], end: float) -> Iterator[Period]:
     paused_at = 0.0
     for each in in_force(events):
         if not each.is_decision or each.task_id:
@@ -177,7 +177,7 @@ def pause_waits(events: tuple[Event, ...], end: float) -> Iterator[Period]:
         yield paused_at, end
 
 
-def spans_of(
+def _spans_of(
     moves: Iterable[Move], waits: list[Period], waiting: Sequence[InboxItem], end: float
 ) -> list[Span]:
     """One of `waits` turns work into waiting. What is in the inbox waits, whatever its status."""

@@ -16,7 +16,7 @@ from spectask_core.storage.ledger import Ledger, ledger_in
 from spectask_core.storage.repository import WorkTree
 from spectask_core.traits import Act
 
-STAYED = "stayed"  # in the ledger
+_STAYED = "stayed"  # in the ledger
 
 
 class Stayed(Struct, frozen=True):
@@ -28,11 +28,11 @@ class Stayed(Struct, frozen=True):
 
 
 def note_stayed(home: WorkTree, stayed: Stayed) -> None:
-    ledger_in(home).write(f"{STAYED}/{digest(stayed.top)}", msgspec.to_builtins(stayed))
+    ledger_in(home).write(f"{_STAYED}/{digest(stayed.top)}", msgspec.to_builtins(stayed))
 
 
 def forget_stayed(home: WorkTree, top: str) -> None:
-    remove(f"{ledger_in(home).folder}/{STAYED}/{digest(top)}")
+    remove(f"{ledger_in(home).folder}/{_STAYED}/{digest(top)}")
 
 
 def stayed_trees(snapshot: Snapshot) -> Iterator[tuple[Author, Stayed]]:
@@ -40,18 +40,18 @@ def stayed_trees(snapshot: Snapshot) -> Iterator[tuple[Author, Stayed]]:
     for ledger in {ledger_of(each.root) for each in snapshot.workspaces if not each.work_tree}:
         for stayed in _read(ledger):
             item = snapshot.find(stayed.key)
-            if isinstance(item, Author) and is_over(item) and os.path.isdir(stayed.top):
+            if isinstance(item, Author) and _is_over(item) and os.path.isdir(stayed.top):
                 yield item, stayed
 
 
-def is_over(item: Author) -> bool:
+def _is_over(item: Author) -> bool:
     return not item.landing.is_waiting if item.landing else item.status == "cancelled"
 
 
 def _read(ledger: Ledger) -> Iterator[Stayed]:
-    for name in list_folder(f"{ledger.folder}/{STAYED}"):
+    for name in list_folder(f"{ledger.folder}/{_STAYED}"):
         with suppress(LedgerDamage, msgspec.ValidationError):  # then the tree simply stays
-            yield msgspec.convert(ledger.read(f"{STAYED}/{name}"), Stayed)
+            yield msgspec.convert(ledger.read(f"{_STAYED}/{name}"), Stayed)
 
 
 def stayed_items(snapshot: Snapshot) -> Iterator[InboxItem]:

@@ -15,7 +15,7 @@ from spectask_core.wording import abridged, nearest
 def resolve(snapshot: Snapshot, typed: str, cwd: str) -> Item:
     """A name that several workspaces have means the one in which the person stands."""
     items = snapshot.items()
-    matches = next(filter(None, candidates(snapshot, items, typed, cwd)), [])
+    matches = next(filter(None, _candidates(snapshot, items, typed, cwd)), [])
     if len(matches) > 1:
         matches = [item for item in matches if item.root == find_root(cwd)] or matches
     if len(matches) > 1:
@@ -32,7 +32,9 @@ def resolve(snapshot: Snapshot, typed: str, cwd: str) -> Item:
     raise Refusal(ErrorCode.TASK_NOT_FOUND, f"There is no task or workflow {typed}.{hint}")
 
 
-def candidates(snapshot: Snapshot, items: list[Item], typed: str, cwd: str) -> Iterator[list[Item]]:
+def _candidates(
+    snapshot: Snapshot, items: list[Item], typed: str, cwd: str
+) -> Iterator[list[Item]]:
     """For each way to read what was typed, from the most exact on."""
     yield [item for item in items if typed == item.target]
     workspaces = snapshot.workspaces

@@ -6,8 +6,8 @@ from operator import attrgetter
 from spectask_core.items.base import Item, LogEntry
 from spectask_core.items.snapshot import Snapshot
 
-BY_TIME = attrgetter("time")
-LEAST_ENTRIES_PER_TASK = 4
+_BY_TIME = attrgetter("time")
+_LEAST_ENTRIES_PER_TASK = 4
 
 
 class Timeline:
@@ -31,7 +31,7 @@ class Timeline:
     def of_all(self, snapshot: Snapshot) -> list[LogEntry]:
         """From the tasks written last; the rest are older than anything that fits."""
         workspaces = snapshot.workspaces
-        last = slice(-self.limit // LEAST_ENTRIES_PER_TASK, None)
+        last = slice(-self.limit // _LEAST_ENTRIES_PER_TASK, None)
         tasks = [task for workspace in workspaces for task in workspace.tasks_by_age[last]]
         recent = sorted(tasks, key=attrgetter("updated"))[last]
         runs = [run for task in recent for run in task.all_runs()]
@@ -39,4 +39,4 @@ class Timeline:
         return self.of([*runs, *rest, *(each for each in snapshot.agents if each.events)])
 
     def latest(self, entries: Iterable[LogEntry]) -> list[LogEntry]:
-        return sorted(entries, key=BY_TIME)[-self.limit :]
+        return sorted(entries, key=_BY_TIME)[-self.limit :]

@@ -17,7 +17,7 @@ TAKEN_UP_WITHIN = 60.0
 
 
 def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
-    with_busy_subagent = keys_with_busy_subagent(snapshot)
+    with_busy_subagent = _keys_with_busy_subagent(snapshot)
     # A workflow whose execute tasks are taken is spoken for by those.
     spoken_for = {key.whole for key in snapshot.holders if key.task_id}
     for key in snapshot.holders.keys() - spoken_for:
@@ -25,9 +25,9 @@ def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
         if not (isinstance(item, Work) and item.assessment.waits_for == Party.AGENT):
             continue
         agents = agents_for(snapshot, key)
-        is_attended = any(is_at_it(each) or each.key in with_busy_subagent for each in agents)
-        if not (is_attended or is_being_woken(snapshot, item, now)):
-            yield inbox_item(item, agents[0])
+        is_attended = any(_is_at_it(each) or each.key in with_busy_subagent for each in agents)
+        if not (is_attended or _is_being_woken(snapshot, item, now)):
+            yield _inbox_item(item, agents[0])
     for key, agent in left_behind(snapshot).items():
         if isinstance(item := snapshot.find(key), RecordItem):
             words = f"left unfinished by {agent.name}"
@@ -50,7 +50,7 @@ def sent_back(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
                 was_approved and isinstance(item, Work) and item.assessment.waits_for == Party.AGENT
             )
         agents = agents_for(snapshot, item.key) if is_due else []
-        if not is_due or any(map(is_at_it, agents)):
+        if not is_due or any(map(_is_at_it, agents)):
             continue
         since = max((each.time for each in item.events if each.traits.objects), default=now)
         prompt = item.resume_prompt if isinstance(item, Work) else ""
@@ -63,7 +63,7 @@ def sent_back(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
             yield InboxItem(InboxKind.IDLE, item, words, since, 0, Act.NOTE, prompt)
 
 
-def keys_with_busy_subagent(snapshot: Snapshot) -> set[str]:
+def _keys_with_busy_subagent(snapshot: Snapshot) -> set[str]:
     keys = set()
     for agent in reversed(snapshot.agents):
         if agent.is_live and (agent.state != AgentState.IDLE or agent.key in keys):
@@ -76,14 +76,14 @@ def left_behind(snapshot: Snapshot) -> dict[ItemKey, AgentItem]:
 
     An agent may come back to it for as long as it is busy, or has that other work to finish.
     """
-    with_busy_subagent = keys_with_busy_subagent(snapshot)
+    with_busy_subagent = _keys_with_busy_subagent(snapshot)
 
     def may_come_back(agent: AgentItem) -> bool:
         while not agent.is_live and agent.parent_key:  # which answers for a subagent's work
             agent = snapshot.agents_by_key[agent.parent_key]
         work = (each for key in agent.work if isinstance(each := snapshot.find(key), Work))
         has_work = agent.is_live and any(each.assessment.waits_for != Party.NOBODY for each in work)
-        return has_work or is_at_it(agent) or agent.key in with_busy_subagent
+        return has_work or _is_at_it(agent) or agent.key in with_busy_subagent
 
     left = {key: agent for agent in snapshot.agents for key in agent.left_work}
     attended = {key.whole for key in snapshot.holders}
@@ -93,7 +93,7 @@ def left_behind(snapshot: Snapshot) -> dict[ItemKey, AgentItem]:
     return {key: agent for key, agent in left.items() if key not in attended}
 
 
-def is_at_it(agent: AgentItem) -> bool:
+def _is_at_it(agent: AgentItem) -> bool:
     """One that the person has paused, or that has met an error, is in the inbox for that.
 
     A command in the background may be a server, so it does not keep an agent from resting.
@@ -104,13 +104,13 @@ def is_at_it(agent: AgentItem) -> bool:
     return agent.is_live and (is_paused or not is_resting)
 
 
-def is_being_woken(snapshot: Snapshot, item: Work, now: float) -> bool:
+def _is_being_woken(snapshot: Snapshot, item: Work, now: float) -> bool:
     unread = [each for each in item.events if each.wakes and each.uid not in item.delivered]
     wakes = (wake_of(snapshot, item.key, each.time, now, wakes=True) for each in unread)
     return Wake.QUEUED in wakes
 
 
-def inbox_item(item: Work, agent: AgentItem) -> InboxItem:
+def _inbox_item(item: Work, agent: AgentItem) -> InboxItem:
     since = agent.activity.since
     prompt = item.resume_prompt
     if not agent.is_live:

@@ -21,11 +21,11 @@ from spectask_core.supervision.news import (
 )
 from spectask_core.supervision.seen import WHOLE, Seen, SeenFile, SeenFiles
 
-HOUR = 3_600
-COARSE_MTIME = 2.0  # seconds by which a file system may round down
+_HOUR = 3_600
+_COARSE_MTIME = 2.0  # seconds by which a file system may round down
 # At the very first opening, the past counts as seen, but for what agents have just completed.
-FIRST_NEWS_AGE = 24 * HOUR
-FIRST_NEWS_TASKS = 5
+_FIRST_NEWS_AGE = 24 * _HOUR
+_FIRST_NEWS_TASKS = 5
 
 
 class UnreadNews:
@@ -53,16 +53,16 @@ class UnreadNews:
         for file, workspaces in self.by_file(snapshot).items():
             if not file.read().horizon:
                 with logged("Saving what was seen", OSError):
-                    file.update(partial(first_opened, workspaces, self.opened_at))
+                    file.update(partial(_first_opened, workspaces, self.opened_at))
             seen = file.read()
-            for item in (each for workspace in workspaces for each in candidates(workspace, seen)):
+            for item in (each for workspace in workspaces for each in _candidates(workspace, seen)):
                 basis = (seen.horizon, seen.looked.get(item.record_id))
                 last = before.get(item.key)
                 if last is None or last[0] is not item or last[1] != basis:
                     last = (item, basis, news_of(item, seen, now))
                 self.known[item.key] = last
                 found |= {each.item.key: each for each in last[2]}
-        if snapshot.mode in ("live", "polling") and now - self.settled_at > HOUR:
+        if snapshot.mode in ("live", "polling") and now - self.settled_at > _HOUR:
             self.settle(snapshot, found, now)
         return found
 
@@ -81,7 +81,7 @@ class UnreadNews:
         waiting = {set_aside.aside_name(each) for each in inbox(snapshot, now)}
         for file, names in unseen.items():
             with logged("Saving what was seen", OSError):
-                file.update(partial(settled, now - HOUR, names, waiting))
+                file.update(partial(_settled, now - _HOUR, names, waiting))
 
     def mark_seen(self, news: list[News]) -> None:
         """Raises OSError."""
@@ -90,13 +90,13 @@ class UnreadNews:
             self.files.of(root).update(partial(having_seen, news=own))
 
 
-def records_in(workspace: WorkspaceView, tasks: list[Task]) -> Iterator[RecordItem]:
+def _records_in(workspace: WorkspaceView, tasks: list[Task]) -> Iterator[RecordItem]:
     yield from workspace.readable_workflows()
     latest = (each.runs[-1] for task in tasks for each in task.family() if each.runs)
     yield from (item for item in latest if isinstance(item, RecordItem))
 
 
-def may_have_news(task: Task, since: float) -> bool:
+def _may_have_news(task: Task, since: float) -> bool:
     """Whether the task may have changed since then. A checkout gives old work a new file time."""
     runs = (each.run for each in task.all_runs() if isinstance(each, RunItem))
     return task.is_live or any(
@@ -104,25 +104,25 @@ def may_have_news(task: Task, since: float) -> bool:
     )
 
 
-def candidates(workspace: WorkspaceView, seen: Seen) -> Iterator[RecordItem]:
-    written = workspace.written_since(seen.horizon - COARSE_MTIME)
-    changed = (task for task in written if may_have_news(task, seen.horizon))
+def _candidates(workspace: WorkspaceView, seen: Seen) -> Iterator[RecordItem]:
+    written = workspace.written_since(seen.horizon - _COARSE_MTIME)
+    changed = (task for task in written if _may_have_news(task, seen.horizon))
     named = filter(None, (workspace.tasks.get(name) for name in seen.tasks.values()))
-    return records_in(workspace, [*{task.folder: task for task in (*changed, *named)}.values()])
+    return _records_in(workspace, [*{task.folder: task for task in (*changed, *named)}.values()])
 
 
-def first_opened(workspaces: list[WorkspaceView], now: float, seen: Seen) -> Seen:
+def _first_opened(workspaces: list[WorkspaceView], now: float, seen: Seen) -> Seen:
     looked: dict[str, dict[str, float]] = {}
     tasks: dict[str, str] = {}
     for workspace in workspaces:
-        for item in records_in(workspace, workspace.tasks_by_age[-FIRST_NEWS_TASKS:]):
-            if now - FIRST_NEWS_AGE < completed_alone_at(item) <= now:
-                looked[item.record_id] = {WHOLE: now - FIRST_NEWS_AGE}
+        for item in _records_in(workspace, workspace.tasks_by_age[-_FIRST_NEWS_TASKS:]):
+            if now - _FIRST_NEWS_AGE < completed_alone_at(item) <= now:
+                looked[item.record_id] = {WHOLE: now - _FIRST_NEWS_AGE}
                 tasks[item.record_id] = top_task_of(item)
     return replace(seen, horizon=now, looked=looked, tasks=tasks)
 
 
-def settled(horizon: float, unseen: dict[str, str], waiting: set[str], seen: Seen) -> Seen:
+def _settled(horizon: float, unseen: dict[str, str], waiting: set[str], seen: Seen) -> Seen:
     horizon = max(horizon, seen.horizon)
     looked = {
         name: {WHOLE: seen.horizon} | seen.looked.get(name, {})

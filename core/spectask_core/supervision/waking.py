@@ -10,7 +10,7 @@ from spectask_core.items.base import ItemKey, LogEntry
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.sessions.activity import AgentState
 
-WAKE_TAKES_AT_MOST = 20.0  # seconds
+_WAKE_TAKES_AT_MOST = 20.0  # seconds
 
 
 class Wake(StrEnum):
@@ -46,7 +46,7 @@ def will_read(agent: AgentItem, decided_at: float, now: float) -> bool:
     wake = agent.last_wake
     if not agent.has_waiter or (wake.text and wake.time >= decided_at):
         return False
-    return now - max(decided_at, agent.activity.since) < WAKE_TAKES_AT_MOST
+    return now - max(decided_at, agent.activity.since) < _WAKE_TAKES_AT_MOST
 
 
 def with_wakes(entries: Iterable[LogEntry], snapshot: Snapshot, now: float) -> list[LogEntry]:

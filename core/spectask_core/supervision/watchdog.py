@@ -14,7 +14,7 @@ MARK = "SPECTASK_CHECK"
 ENDED = "ended"
 
 
-def end_marked_processes(mark: str) -> None:
+def _end_marked_processes(mark: str) -> None:
     import psutil  # slow to import, and most checks end by themselves
 
     for process in psutil.process_iter():
@@ -23,14 +23,14 @@ def end_marked_processes(mark: str) -> None:
                 process.kill()
 
 
-def watch(mark: str) -> None:
+def _watch(mark: str) -> None:
     told = sys.stdin.read().split()
     for group in told[:1]:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(int(group), signal.SIGKILL)
     if ENDED not in told:
-        end_marked_processes(mark)
+        _end_marked_processes(mark)
 
 
 if __name__ == "__main__":
-    watch(sys.argv[1])
+    _watch(sys.argv[1])

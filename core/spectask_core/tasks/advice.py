@@ -6,13 +6,13 @@ from spectask_core.tasks.assess import RunAssessment
 from spectask_core.tasks.model import FINISHED_STEP, Run, RunStatus
 from spectask_core.wording import abridged
 
-HOW_TO_START = "Start it with task_resume and start: true."
-HOW_TO_FINISH = (
+_HOW_TO_START = "Start it with task_resume and start: true."
+_HOW_TO_FINISH = (
     "When it is done, check it, and finalize in task_verify with all_steps_done, your criteria, "
     "a summary and a commit_message in the repository's style."
 )
-NO_STEPS = f"If it is long, plan steps with steps_update. {HOW_TO_FINISH}"
-NAMED_STEPS = 3
+NO_STEPS = f"If it is long, plan steps with steps_update. {_HOW_TO_FINISH}"
+_NAMED_STEPS = 3
 
 
 def next_action(assessment: RunAssessment) -> str:
@@ -26,11 +26,11 @@ def next_action(assessment: RunAssessment) -> str:
     match assessment.reason:
         case Reason.START:
             reworks = " Then rework it as you were told." if run.status == RunStatus.REVISED else ""
-            return HOW_TO_START + reworks
+            return _HOW_TO_START + reworks
         case Reason.WORK:
             return next_steps(run) if run.steps else NO_STEPS
         case Reason.VERIFICATION | Reason.REWORK:
-            return how_to_finalize(run)
+            return _how_to_finalize(run)
         case Reason.SUBTASKS:
             return f"End its subtasks first: {abridged(assessment.active_subtasks)}."
         case Reason.SIGN_OFF:
@@ -38,7 +38,7 @@ def next_action(assessment: RunAssessment) -> str:
         case Reason.COMPLETION:
             return "Move it to completed with task_transition."
         case Reason.BLOCKED:
-            return way_out_of_block(run)
+            return _way_out_of_block(run)
         case Reason.FAILED:
             return (
                 "Move it to running to try again, start a new run with task_create, "
@@ -52,7 +52,7 @@ def next_action(assessment: RunAssessment) -> str:
     return f"Its status, {run.status}, is unknown. Ask the person."
 
 
-def how_to_finalize(run: Run) -> str:
+def _how_to_finalize(run: Run) -> str:
     verdicts = [
         each for each in in_force(run.events) if each.traits.objects or each.action == "finalize"
     ]
@@ -70,11 +70,11 @@ def how_to_finalize(run: Run) -> str:
 
 def next_steps(run: Run) -> str:
     waiting = [step for step in run.steps if step.status not in FINISHED_STEP]
-    named = "; ".join(f"{step.id} {step.title}" for step in waiting[:NAMED_STEPS])
-    return f"Next: {named}. On long work, tick each with steps_update. {HOW_TO_FINISH}"
+    named = "; ".join(f"{step.id} {step.title}" for step in waiting[:_NAMED_STEPS])
+    return f"Next: {named}. On long work, tick each with steps_update. {_HOW_TO_FINISH}"
 
 
-def way_out_of_block(run: Run) -> str:
+def _way_out_of_block(run: Run) -> str:
     causes = "; ".join(f"{block.task}: {block.reason}" for block in run.blocks)
     blocked = f"Blocked ({causes or 'no cause given'})."
     if run.supervisor_block:

@@ -49,52 +49,52 @@ def archive(
     task_dir = layout.task_folder(edit.path)
     name = os.path.basename(task_dir)
     target = layout.target_of(task_dir)
-    mark = run_mark(target, run)
+    mark = _run_mark(target, run)
     planned = []
     if settings.archive.record_history:
         any_day = sorted(glob(f"{escape(memory_root)}/{HISTORY}/*/{escape(name)}.md"))
         today = f"{memory_root}/{HISTORY}/{edit.now[:10]}/{name}.md"
-        file = next((each for each in any_day if has_mark(each, mark)), today)
+        file = next((each for each in any_day if _has_mark(each, mark)), today)
         planned.append(PlannedReport("create", file, reports.history(target, run, agent, commits)))
     if settings.archive.generate_lessons:
         file = f"{memory_root}/{LESSONS}/{name}.md"
         planned.append(PlannedReport("create_or_append", file, reports.lessons(target, run)))
-    planned.append(PlannedReport("create", spec_file(edit.path, mark), reports.spec(run)))
+    planned.append(PlannedReport("create", _spec_file(edit.path, mark), reports.spec(run)))
     if dry_run or run.archived:
         edit.discard()
     else:
         edit.record("archive", "archived", revision=run.latest_revision)
     if dry_run:
-        return [preview(each, mark) for each in planned]
+        return [_preview(each, mark) for each in planned]
     with locked(f"{memory_root}/memory/archive"):  # tasks of one name share files
-        return [add_report(each.file, mark, each.content) for each in planned]
+        return [_add_report(each.file, mark, each.content) for each in planned]
 
 
-def run_mark(target: str, run: Run) -> str:
+def _run_mark(target: str, run: Run) -> str:
     checksum = zlib.crc32(f"{target} {run.run_id} {run.created}".encode())
     return f"<!-- run {checksum:08x}.{run.latest_revision} -->"
 
 
-def preview(report: PlannedReport, mark: str) -> Doc:
-    status = "skipped" if has_mark(report.file, mark) else "planned"
+def _preview(report: PlannedReport, mark: str) -> Doc:
+    status = "skipped" if _has_mark(report.file, mark) else "planned"
     return {"action": report.action, "file": report.file, "status": status}
 
 
-def spec_file(status_file: str, mark: str) -> str:
+def _spec_file(status_file: str, mark: str) -> str:
     """Where the extracted spec goes. A spec that somebody wrote is never touched."""
     task_spec = f"{layout.task_folder(status_file)}/spec.md"
-    if not os.path.lexists(task_spec) or has_mark(task_spec, mark):
+    if not os.path.lexists(task_spec) or _has_mark(task_spec, mark):
         return task_spec
     run_dir = os.path.dirname(status_file)
     run_spec = f"{run_dir}/spec.md"
     return f"{run_dir}/extracted-spec.md" if run_spec == task_spec else run_spec
 
 
-def has_mark(file: str, mark: str) -> bool:
-    return mark.encode() in existing_content(file)
+def _has_mark(file: str, mark: str) -> bool:
+    return mark.encode() in _existing_content(file)
 
 
-def existing_content(file: str) -> bytes:
+def _existing_content(file: str) -> bytes:
     try:
         return read_bytes(file) if os.path.exists(file) else b""
     except Damaged as error:
@@ -106,7 +106,7 @@ def existing_content(file: str) -> bytes:
         ) from None
 
 
-def told_of_run(content: bytes, mark: str) -> str:
+def _told_of_run(content: bytes, mark: str) -> str:
     """What a file says already of this run, which was archived before it was taken up again."""
     run = mark.partition(".")[0]
     pieces = re.split(r"(?m)^(<!-- run \w+)\.\d+ -->$", content.decode(errors="replace"))
@@ -115,12 +115,12 @@ def told_of_run(content: bytes, mark: str) -> str:
     )
 
 
-def add_report(file: str, mark: str, content: str) -> Doc:
-    before = existing_content(file)
+def _add_report(file: str, mark: str, content: str) -> Doc:
+    before = _existing_content(file)
     if mark.encode() in before:
         return {"action": "skip", "file": file, "status": "skipped"}
     os.makedirs(os.path.dirname(file), exist_ok=True)
-    report = f"{reports.without(content, told_of_run(before, mark))}\n{mark}\n".encode()
+    report = f"{reports.without(content, _told_of_run(before, mark))}\n{mark}\n".encode()
     if before:
         write_durably(file, before + b"\n" + report)
         return {"action": "append", "file": file, "status": "appended"}

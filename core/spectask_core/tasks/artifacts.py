@@ -13,8 +13,8 @@ from spectask_core.storage.files import cause_of, is_within, read_text
 from spectask_core.tasks.layout import TASKS_FOLDER
 from spectask_core.tasks.settings import TaskSettings
 
-SCHEMA_FOLDER = "schemas/agent-task"
-PHASE_IDS = ("apply", "verify", "archive")
+_SCHEMA_FOLDER = "schemas/agent-task"
+_PHASE_IDS = ("apply", "verify", "archive")
 
 
 class Artifact(Struct, frozen=True):
@@ -31,9 +31,9 @@ class Schema(Struct, frozen=True):
     phases: dict[str, Artifact]  # instructions for the work itself; they generate nothing
 
     def state(self, artifact: Artifact, task_dir: str) -> str:
-        if is_done(artifact, task_dir):
+        if _is_done(artifact, task_dir):
             return "done"
-        if all(is_done(self.artifacts[each], task_dir) for each in artifact.requires):
+        if all(_is_done(self.artifacts[each], task_dir) for each in artifact.requires):
             return "ready"
         return "blocked"
 
@@ -44,7 +44,7 @@ class Requirements:
     def __init__(self, root: str, required: tuple[str, ...]) -> None:
         self.root = root
         self.required = required
-        self.has_own_schema = os.path.lexists(schema_folders(root)[0])
+        self.has_own_schema = os.path.lexists(_schema_folders(root)[0])
 
     @cached_property
     def artifacts(self) -> list[Artifact]:
@@ -58,36 +58,36 @@ class Requirements:
         files = (f"{task_dir}/{name}.md" for name in self.required)
         if not self.has_own_schema and all(map(os.path.isfile, files)):
             return []
-        return [each for each in self.artifacts if not is_done(each, task_dir)]
+        return [each for each in self.artifacts if not _is_done(each, task_dir)]
 
 
-def is_done(artifact: Artifact, task_dir: str) -> bool:
+def _is_done(artifact: Artifact, task_dir: str) -> bool:
     return os.path.isfile(f"{task_dir}/{artifact.generates}")
 
 
-def schema_folders(root: str) -> list[str]:
+def _schema_folders(root: str) -> list[str]:
     """The project's own folder first; each file that it lacks comes from the default."""
-    return [f"{root}/{TASKS_FOLDER}/{SCHEMA_FOLDER}", f"{skills_dir()}/spec-task/{SCHEMA_FOLDER}"]
+    return [f"{root}/{TASKS_FOLDER}/{_SCHEMA_FOLDER}", f"{skills_dir()}/spec-task/{_SCHEMA_FOLDER}"]
 
 
 def load_schema(root: str) -> Schema:
     from spectask_core.storage.yaml_reader import parse_yaml
 
     path = next(
-        file for folder in schema_folders(root) if os.path.lexists(file := f"{folder}/schema.yaml")
+        file for folder in _schema_folders(root) if os.path.lexists(file := f"{folder}/schema.yaml")
     )
     try:
         doc = parse_yaml(read_text(path))
         if not isinstance(doc, dict):
             raise Damaged("should hold a map with `artifacts`")
-        listed = records(doc, "artifacts", read_artifact)
-        phases = {name: read_phase(name, doc[name]) for name in PHASE_IDS if doc.get(name)}
-        return Schema(in_order({each.id: each for each in listed}), phases)
+        listed = records(doc, "artifacts", _read_artifact)
+        phases = {name: _read_phase(name, doc[name]) for name in _PHASE_IDS if doc.get(name)}
+        return Schema(_in_order({each.id: each for each in listed}), phases)
     except (Damaged, OSError) as error:
         raise file_refusal(ErrorCode.CONFIG_INVALID, path, cause_of(error)) from None
 
 
-def read_artifact(entry: Doc) -> Artifact:
+def _read_artifact(entry: Doc) -> Artifact:
     name = text(entry, "id")
     if not name:
         raise Damaged("id is missing")
@@ -106,12 +106,12 @@ def read_artifact(entry: Doc) -> Artifact:
     )
 
 
-def read_phase(name: str, entry: object) -> Artifact:
+def _read_phase(name: str, entry: object) -> Artifact:
     described = entry if isinstance(entry, dict) else {"instruction": entry}
     return Artifact(name, "", "", "", text(described, "instruction"), texts(described, "requires"))
 
 
-def in_order(artifacts: dict[str, Artifact]) -> dict[str, Artifact]:
+def _in_order(artifacts: dict[str, Artifact]) -> dict[str, Artifact]:
     for artifact in artifacts.values():
         if unknown := [each for each in artifact.requires if each not in artifacts]:
             raise Damaged(f"{artifact.id} requires {unknown[0]}, which is no artifact")
@@ -143,8 +143,8 @@ def instructions(root: str, task_dir: str, artifact_id: str, settings: TaskSetti
         "dependencies": [
             {
                 "id": each.id,
-                "done": is_done(each, task_dir),
-                "content": read_inside(task_dir, each.generates) or "",
+                "done": _is_done(each, task_dir),
+                "content": _read_inside(task_dir, each.generates) or "",
             }
             for each in needed
         ],
@@ -158,9 +158,9 @@ def instructions(root: str, task_dir: str, artifact_id: str, settings: TaskSetti
 def template_of(artifact: Artifact, root: str) -> str:
     if not artifact.template:
         return ""
-    for folder in schema_folders(root):
+    for folder in _schema_folders(root):
         for name in (artifact.template, f"templates/{artifact.template}"):
-            if (content := read_inside(folder, name)) is not None:
+            if (content := _read_inside(folder, name)) is not None:
                 return content
     raise Refusal(
         ErrorCode.CONFIG_INVALID,
@@ -168,7 +168,7 @@ def template_of(artifact: Artifact, root: str) -> str:
     )
 
 
-def read_inside(folder: str, name: str) -> str | None:
+def _read_inside(folder: str, name: str) -> str | None:
     path = f"{folder}/{name}"
     if not os.path.isfile(path):
         return None

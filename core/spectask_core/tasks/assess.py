@@ -9,7 +9,7 @@ from spectask_core.tasks.model import CLOSED, FINISHED_STEP, MOVES, Run, RunStat
 from spectask_core.tasks.settings import TaskSettings
 from spectask_core.wording import abridged
 
-REASON_BY_STATUS: dict[str, Reason] = {
+_REASON_BY_STATUS: dict[str, Reason] = {
     RunStatus.PENDING: Reason.START,
     RunStatus.ASSIGNED: Reason.START,
     RunStatus.REVISED: Reason.START,
@@ -112,7 +112,7 @@ def assess_run(run: Run, family: Family, settings: TaskSettings) -> RunAssessmen
         is_rework = run.steps_finished and not run.is_handed_over
         reason = Reason.REWORK if is_rework else lacking or Reason.COMPLETION
     else:
-        reason = REASON_BY_STATUS.get(run.status, Reason.UNKNOWN_STATUS)
+        reason = _REASON_BY_STATUS.get(run.status, Reason.UNKNOWN_STATUS)
     reason = reason_under(hold, reason)
     questions = () if PARTY_OF[reason] == Party.NOBODY else open_questions(run.events)
     return RunAssessment(reason, hold, run, family, lacking, questions)
@@ -130,11 +130,11 @@ def before_completion(run: Run, family: Family, settings: TaskSettings) -> Reaso
         return Reason.VERIFICATION
     if any(subtask.is_active for subtask in family.subtasks):
         return Reason.SUBTASKS
-    objected = run.has_objection or any(map(was_dropped_after_objection, family.subtasks))
+    objected = run.has_objection or any(map(_was_dropped_after_objection, family.subtasks))
     return Reason.SIGN_OFF if settings.completion.requires_human or objected else None
 
 
-def was_dropped_after_objection(subtask: Subtask) -> bool:
+def _was_dropped_after_objection(subtask: Subtask) -> bool:
     """Dropping a subtask that a person has objected to does not meet their objection."""
     run = subtask.run
     return bool(run and run.status != RunStatus.COMPLETED and not run.hold and run.has_objection)

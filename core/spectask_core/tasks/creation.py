@@ -27,7 +27,7 @@ from spectask_core.tasks.settings import TaskSettings
 from spectask_core.tasks.steps import replace_steps
 from spectask_core.tasks.store import RUN_STORE, read_run
 
-STAGING = ".creating"
+_STAGING = ".creating"
 
 
 class NewRun(Struct, frozen=True):
@@ -75,7 +75,7 @@ def create_subtask(
         return create_run(task_dir, new, actor)
 
 
-def require_artifacts(task_dir: str, new: NewRun) -> None:
+def _require_artifacts(task_dir: str, new: NewRun) -> None:
     for artifact, content in new.artifacts.items():
         if len(content.encode()) > MAX_FILE_BYTES:
             raise Refusal(ErrorCode.INVALID_PARAMS, f"{artifact} {TOO_LARGE}.")
@@ -87,7 +87,7 @@ def require_artifacts(task_dir: str, new: NewRun) -> None:
 
 def create_run(task_dir: str, new: NewRun, actor: Actor) -> RunEdit:
     """Returns the edit that took the new run from empty and pending to what is on disk."""
-    require_artifacts(task_dir, new)
+    _require_artifacts(task_dir, new)
     container = os.path.dirname(task_dir)
     os.makedirs(container, exist_ok=True)
     with locked(f"{container}/create"), ExitStack() as held:
@@ -114,14 +114,14 @@ def create_run(task_dir: str, new: NewRun, actor: Actor) -> RunEdit:
         ]
         run_id = f"{max(map(int, used), default=0) + 1:03}"
         status_file = f"{task_dir}/{layout.RUNS}/{run_id}/{layout.STATUS_FILE}"
-        first = first_edit(status_file, run_id, new, previous, actor)
+        first = _first_edit(status_file, run_id, new, previous, actor)
         data = RUN_STORE.encode(status_file, first.doc)
         with RUN_STORE.recorded(status_file, first.doc, data, decided=bool(new.decision)):
-            publish(task_dir, run_id, data, new.artifacts)
+            _publish(task_dir, run_id, data, new.artifacts)
     return first
 
 
-def first_edit(
+def _first_edit(
     status_file: str, run_id: str, new: NewRun, previous: Run | None, actor: Actor
 ) -> RunEdit:
     name = os.path.basename(layout.task_folder(status_file))
@@ -183,9 +183,9 @@ def first_edit(
     return edit
 
 
-def publish(task_dir: str, run_id: str, status: bytes, artifacts: dict[str, str]) -> None:
+def _publish(task_dir: str, run_id: str, status: bytes, artifacts: dict[str, str]) -> None:
     is_new = not os.path.lexists(task_dir)
-    staging = f"{os.path.dirname(task_dir) if is_new else task_dir}/{STAGING}"
+    staging = f"{os.path.dirname(task_dir) if is_new else task_dir}/{_STAGING}"
     shutil.rmtree(staging, ignore_errors=True)
     try:
         staged_run = f"{staging}/{layout.RUNS}/{run_id}"

@@ -41,7 +41,7 @@ def read_family(file: str, *, with_subtasks: bool = True) -> Family:
     later = layout.later_run_files(file)
     return replace(
         family_above(task_dir),
-        subtasks=tuple(read_subtasks(task_dir)) if with_subtasks else (),
+        subtasks=tuple(_read_subtasks(task_dir)) if with_subtasks else (),
         later_run=os.path.dirname(later[-1]) if later else "",
     )
 
@@ -60,21 +60,21 @@ def passed_down(task_dir: str, run: Run | None, above: Family) -> Family:
 def family_above(task_dir: str) -> Family:
     above = NO_FAMILY
     for file in reversed(layout.runs_above(task_dir)):
-        run = readable_run(file, even_if_damaged=True)
+        run = _readable_run(file, even_if_damaged=True)
         above = passed_down(layout.task_folder(file), run, above)
     return above
 
 
-def read_subtasks(task_dir: str, depth: int = 1) -> Iterator[Subtask]:
+def _read_subtasks(task_dir: str, depth: int = 1) -> Iterator[Subtask]:
     if depth > MAX_SUBTASK_DEPTH:
         return
     for folder in layout.subtask_folders(task_dir):
         if file := layout.latest_run_file(folder):
-            yield Subtask(file, readable_run(file))
-        yield from read_subtasks(folder, depth + 1)
+            yield Subtask(file, _readable_run(file))
+        yield from _read_subtasks(folder, depth + 1)
 
 
-def readable_run(file: str, *, even_if_damaged: bool = False) -> Run | None:
+def _readable_run(file: str, *, even_if_damaged: bool = False) -> Run | None:
     try:
         return RUN_STORE.load(file, even_if_damaged=even_if_damaged)[1]
     except (Damaged, OSError):  # the person sees a damaged file in their inbox

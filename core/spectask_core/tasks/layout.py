@@ -31,10 +31,10 @@ def run_files(task_dir: str) -> list[str]:
 def with_missing_runs(task_dir: str, missing: list[str]) -> list[str]:
     files = run_files_on_disk(task_dir)
     own = [file for file in missing if task_folder(file) == task_dir]
-    return sorted({*files, *own}, key=run_number) if own else files
+    return sorted({*files, *own}, key=_run_number) if own else files
 
 
-def run_number(file: str) -> int:
+def _run_number(file: str) -> int:
     name = os.path.basename(os.path.dirname(file))
     return int(name) if is_run_id(name) else 0
 

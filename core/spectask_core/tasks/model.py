@@ -75,7 +75,7 @@ DROPPED_STEP = "dropped-step"
 HAND_OUT = "hand-out"  # the trigger of a start that a hook has made for the agent
 BECAME_WORKFLOW = "became-workflow"  # the type of the revision that ends such a task
 SUPERVISOR = "supervisor"  # the source of a block that only a person can lift
-KEPT_UNPACKED = 128
+_KEPT_UNPACKED = 128
 
 
 class Step(View, frozen=True):
@@ -155,8 +155,8 @@ class Details(View, frozen=True):
     events: tuple[Event, ...]
 
 
-@lru_cache(maxsize=KEPT_UNPACKED)
-def unpacked(packed: bytes) -> Details:
+@lru_cache(maxsize=_KEPT_UNPACKED)
+def _unpacked(packed: bytes) -> Details:
     return msgspec.msgpack.decode(zlib.decompress(packed), type=Details)
 
 
@@ -186,7 +186,7 @@ class Run(View, frozen=True):
     @property
     def details(self) -> Details:
         stored = self.stored_details
-        return unpacked(stored) if isinstance(stored, bytes) else stored
+        return _unpacked(stored) if isinstance(stored, bytes) else stored
 
     @property
     def steps(self) -> tuple[Step, ...]:

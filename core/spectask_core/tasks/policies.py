@@ -14,14 +14,14 @@ from spectask_core.tasks.settings import TaskSettings
 def after_failed_verification(edit: RunEdit, settings: TaskSettings, failed: list[str]) -> Doc:
     policy = settings.failure_policy.verify_failed
     earlier = [
-        each for each in since_restart(edit.before, "finalize") if each.result == Result.FAILED
+        each for each in _since_restart(edit.before, "finalize") if each.result == Result.FAILED
     ]
     cause = f"Verification failed: {'; '.join(failed)}"
     if policy.strategy == "escalate":
-        return give_up(edit, settings, "escalate", cause)
+        return _give_up(edit, settings, "escalate", cause)
     attempts_left = policy.max_retries - len(earlier)
     if attempts_left <= 0:
-        return give_up(edit, settings, policy.on_exhausted, f"{cause} (no retries left)")
+        return _give_up(edit, settings, policy.on_exhausted, f"{cause} (no retries left)")
     repeated = [
         name for name in failed if earlier and f"\n{name}\n" in f"\n{earlier[-1].subject}\n"
     ]
@@ -42,16 +42,16 @@ def after_failed_verification(edit: RunEdit, settings: TaskSettings, failed: lis
 
 def after_retry(edit: RunEdit, settings: TaskSettings, step: str, lifetime_count: int) -> Doc:
     policy = settings.failure_policy
-    restarted = restart_of(edit.before) > 0
+    restarted = _restart_of(edit.before) > 0
     retries = (
-        1 + sum(each.subject == step for each in since_restart(edit.before, "retry"))
+        1 + sum(each.subject == step for each in _since_restart(edit.before, "retry"))
         if restarted
         else lifetime_count
     )
     if policy.soft_block.strategy == "escalate":
-        return give_up(edit, settings, policy.on_exhausted, f"Step {step} needs a retry")
+        return _give_up(edit, settings, policy.on_exhausted, f"Step {step} needs a retry")
     if retries > policy.soft_block.max_retries:
-        return give_up(
+        return _give_up(
             edit,
             settings,
             policy.on_exhausted,
@@ -68,18 +68,20 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
     policy = settings.failure_policy.hard_block
     cause = f"Blocked by {task}: {reason}"
     if policy.strategy != "adapt":
-        return give_up(edit, settings, policy.strategy, cause)
+        return _give_up(edit, settings, policy.strategy, cause)
     last_revised = max(
         (each.id for each in edit.before.revisions if each.status_after == RunStatus.REVISED),
         default=0,
     )
     if any(
         each.subject == task and each.revision < last_revised
-        for each in since_restart(edit.before, "add-block")
+        for each in _since_restart(edit.before, "add-block")
     ):
-        return give_up(edit, settings, policy.on_adapt_failed, f"{cause} (again, after a new plan)")
+        return _give_up(
+            edit, settings, policy.on_adapt_failed, f"{cause} (again, after a new plan)"
+        )
     advice = "Move to revised and work around the block, or move to blocked and call task_wait."
-    if not can_move(edit, settings):
+    if not _can_move(edit, settings):
         advice = next_action(assess_current(edit, settings))
     return {
         "action": "adapt",
@@ -89,15 +91,15 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
     }
 
 
-def can_move(edit: RunEdit, settings: TaskSettings) -> bool:
+def _can_move(edit: RunEdit, settings: TaskSettings) -> bool:
     """A policy moves only a running run, and never one that a person holds."""
     if edit.before.status != RunStatus.RUNNING:
         return False
     return edit.actor.is_person or not assess_current(edit, settings).hold
 
 
-def give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc:
-    applied = can_move(edit, settings)
+def _give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc:
+    applied = _can_move(edit, settings)
     if not applied:
         advice = f"The run was not moved. {next_action(assess_current(edit, settings))}"
     elif how == "escalate":
@@ -115,12 +117,12 @@ def give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc:
     return {"action": how, "attempts_left": 0, "applied": applied, "cause": cause, "advice": advice}
 
 
-def restart_of(run: Run) -> int:
+def _restart_of(run: Run) -> int:
     """The id of the event at which a person last gave the run a fresh start."""
     fresh = (each.id for each in run.events if each.traits.lifts)
     return max(fresh, default=0)
 
 
-def since_restart(run: Run, action: str) -> list[Event]:
-    restart = restart_of(run)
+def _since_restart(run: Run, action: str) -> list[Event]:
+    restart = _restart_of(run)
     return [effect for effect, event in effects_of(run.events, action) if event.id > restart]

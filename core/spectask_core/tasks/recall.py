@@ -12,31 +12,31 @@ from spectask_core.storage.files import read_text
 from spectask_core.storage.times import format_time
 from spectask_core.tasks.archive import HISTORY, LESSONS
 
-CHINESE = "\u3400-\u9fff"
-WORD = re.compile(rf"[{CHINESE}]+|[^\W_{CHINESE}]+")
-CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
-STOP_WORDS = re.compile(
+_CHINESE = "\u3400-\u9fff"
+_WORD = re.compile(rf"[{_CHINESE}]+|[^\W_{_CHINESE}]+")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_STOP_WORDS = re.compile(
     "an?|and|are|as|at|be|by|do|for|from|how|in|into|is|it|not|of|on|or|that|the|this|to|was|we"
     "|what|with|的|了|和|是|在|一个|我们|这个"
 )
-NAME_WEIGHT = 3
-SNIPPET_LENGTH = 200
+_NAME_WEIGHT = 3
+_SNIPPET_LENGTH = 200
 
 
 def split_keywords(query: str) -> list[str]:
     found = []
-    for word in WORD.findall(CAMEL_HUMP.sub(" ", query).lower()):
-        if re.match(f"[{CHINESE}]", word):  # no spaces mark the words, so every pair may be one
+    for word in _WORD.findall(_CAMEL_HUMP.sub(" ", query).lower()):
+        if re.match(f"[{_CHINESE}]", word):  # no spaces mark the words, so every pair may be one
             found += [word[start : start + 2] for start in range(max(1, len(word) - 1))]
         elif len(word) > 1:
             found.append(word)
-    return [word for word in dict.fromkeys(found) if not STOP_WORDS.fullmatch(word)]
+    return [word for word in dict.fromkeys(found) if not _STOP_WORDS.fullmatch(word)]
 
 
 def recall(memory_roots: list[str], keywords: list[str], since: str, top: int) -> Doc:
     """`since` is a UTC date, or empty."""
-    memories = read_memories(memory_roots, since)
-    relevance = {file: relevance_of(file, content, keywords) for file, content in memories.items()}
+    memories = _read_memories(memory_roots, since)
+    relevance = {file: _relevance_of(file, content, keywords) for file, content in memories.items()}
     weights = {}  # a keyword counts for more the fewer files have it
     for word in keywords:
         files_with_word = sum(1 for by_word in relevance.values() if by_word[word])
@@ -48,45 +48,49 @@ def recall(memory_roots: list[str], keywords: list[str], since: str, top: int) -
     }
     best = sorted(scores, key=lambda file: (scores[file], file), reverse=True)[:top]
     results = [
-        {"file": file, "score": round(scores[file], 2), "snippet": snippet(memories[file], weights)}
+        {
+            "file": file,
+            "score": round(scores[file], 2),
+            "snippet": _snippet(memories[file], weights),
+        }
         for file in best
     ]
     return {"keywords": keywords, "total_matches": len(scores), "results": results}
 
 
-def relevance_of(file: str, content: str, keywords: list[str]) -> dict[str, float]:
+def _relevance_of(file: str, content: str, keywords: list[str]) -> dict[str, float]:
     body = content.lower()
     name = os.path.basename(file).removesuffix(".md").lower()
     return {
-        word: math.log1p(body.count(word)) + (NAME_WEIGHT if word in name else 0)
+        word: math.log1p(body.count(word)) + (_NAME_WEIGHT if word in name else 0)
         for word in keywords
     }
 
 
-def read_memories(roots: list[str], since: str) -> dict[str, str]:
+def _read_memories(roots: list[str], since: str) -> dict[str, str]:
     memories = {}
     for root in dict.fromkeys(roots):
         histories = glob(f"{escape(root)}/{HISTORY}/*/*.md")
         lessons = glob(f"{escape(root)}/{LESSONS}/*.md")
         for file in histories + lessons:
             with suppress(Damaged, OSError):
-                if not since or date_of(file) >= since:
+                if not since or _date_of(file) >= since:
                     memories[file] = read_text(file)
     return memories
 
 
-def date_of(file: str) -> str:
+def _date_of(file: str) -> str:
     folder = os.path.basename(os.path.dirname(file))
     if re.fullmatch(r"\d{4}-\d\d-\d\d", folder):
         return folder
     return format_time(os.stat(file).st_mtime)[:10]
 
 
-def snippet(content: str, weights: dict[str, float]) -> str:
+def _snippet(content: str, weights: dict[str, float]) -> str:
     def line_score(line: str) -> float:
         return sum(weight for word, weight in weights.items() if word in line.lower())
 
     line = max(content.splitlines(), key=line_score, default="").strip()
     first = min((at for word in weights if (at := line.lower().find(word)) >= 0), default=0)
-    start = max(0, min(first - SNIPPET_LENGTH // 4, len(line) - SNIPPET_LENGTH))
-    return line[start : start + SNIPPET_LENGTH]
+    start = max(0, min(first - _SNIPPET_LENGTH // 4, len(line) - _SNIPPET_LENGTH))
+    return line[start : start + _SNIPPET_LENGTH]

@@ -8,38 +8,38 @@ from spectask_core.storage.events import Event, effects_of, in_force
 from spectask_core.storage.times import format_time
 from spectask_core.tasks.model import Criterion, Run
 
-SYNTAX = re.compile(r"[\\`*\[\]<>|~&$]|(?<!\w)_|_(?!\w)|^[#+=-]|#$")
-CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+_SYNTAX = re.compile(r"[\\`*\[\]<>|~&$]|(?<!\w)_|_(?!\w)|^[#+=-]|#$")
+_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
 
 def literal(text: str) -> str:
     """One line that a Markdown renderer shows as it was typed."""
-    escaped = SYNTAX.sub(r"\\\g<0>", CONTROLS.sub(" ", text).strip())
+    escaped = _SYNTAX.sub(r"\\\g<0>", _CONTROLS.sub(" ", text).strip())
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
 
 
 def report(title: str, facts: list[str], sections: dict[str, list[str]]) -> str:
-    parts = [f"# {literal(title)}", bullets(facts)]
-    parts += [f"## {heading}\n\n{bullets(lines)}" for heading, lines in sections.items() if lines]
+    parts = [f"# {literal(title)}", _bullets(facts)]
+    parts += [f"## {heading}\n\n{_bullets(lines)}" for heading, lines in sections.items() if lines]
     return "\n\n".join(parts) + "\n"
 
 
-def bullets(lines: list[str]) -> str:
+def _bullets(lines: list[str]) -> str:
     return "\n".join(f"- {literal(line)}" for line in dict.fromkeys(lines))
 
 
 def without(report: str, earlier: str) -> str:
     """Without the lines that an earlier report has under the same heading. The facts stay."""
-    known = set(lines_by_heading(earlier))
+    known = set(_lines_by_heading(earlier))
     new: dict[str, str] = {}
-    for heading, line in lines_by_heading(report):
+    for heading, line in _lines_by_heading(report):
         if (heading, line) not in known:
             new[heading] = f"{new.get(heading, '')}{line}\n"
     facts = report.partition("\n## ")[0]
     return facts + "".join(f"\n{heading}\n\n{lines}" for heading, lines in new.items())
 
 
-def lines_by_heading(text: str) -> Iterator[tuple[str, str]]:
+def _lines_by_heading(text: str) -> Iterator[tuple[str, str]]:
     heading = ""
     for line in text.split("\n"):
         if line.startswith("#"):
@@ -48,30 +48,30 @@ def lines_by_heading(text: str) -> Iterator[tuple[str, str]]:
             yield heading, line
 
 
-def errors(run: Run) -> list[str]:
+def _errors(run: Run) -> list[str]:
     return [
         f"Step {each.step}: {each.message} (retries: {each.retry_count})" for each in run.errors
     ]
 
 
-def results(run: Run) -> list[str]:
-    return [result_line(each) for each in run.verification.criteria]
+def _results(run: Run) -> list[str]:
+    return [_result_line(each) for each in run.verification.criteria]
 
 
-def result_line(criterion: Criterion) -> str:
+def _result_line(criterion: Criterion) -> str:
     line = f"{criterion.result}: {criterion.criterion}"
     detail = criterion.evidence or criterion.reason
     return f"{line} ({detail})" if detail else line
 
 
-def identity(name: str, run: Run) -> list[str]:
+def _identity(name: str, run: Run) -> list[str]:
     return [f"Task: {name}", f"Run: {run.run_id or 'only'}", f"Status: {run.status}"]
 
 
 def history(name: str, run: Run, agent: str, commits: list[str]) -> str:
     progress = run.progress
     facts = [
-        *identity(name, run),
+        *_identity(name, run),
         f"Assigned to: {run.assigned_to}",
         f"Archived by: {agent}",
         f"Created: {format_time(run.created)}",
@@ -79,20 +79,20 @@ def history(name: str, run: Run, agent: str, commits: list[str]) -> str:
     ]
     sections = {
         "Steps": [f"{step.id} {step.title} ({step.status})" for step in run.steps],
-        "Verification": results(run),
+        "Verification": _results(run),
         "Commits": commits,
         "Outputs": list(run.outputs),
-        "Errors": errors(run),
+        "Errors": _errors(run),
     }
     return report(run.title, facts, sections)
 
 
-def saying(decision: Event, question: str) -> str:
+def _saying(decision: Event, question: str) -> str:
     about = f"“{question}” answered" if question else decision.action
     return f"{about} by {decision.quote}"
 
 
-def blocks(run: Run) -> list[str]:
+def _blocks(run: Run) -> list[str]:
     """Each reason once. That of a pause is among what people said."""
     lines = []
     for event in in_force(run.events):
@@ -114,15 +114,15 @@ def lessons(name: str, run: Run) -> str:
         each.summary for each, _ in effects_of(run.events, "criterion") if each.result == "failed"
     ]
     failed_now = [
-        result_line(each) for each in run.verification.criteria if each.result == "failed"
+        _result_line(each) for each in run.verification.criteria if each.result == "failed"
     ]
     sections = {
-        "Errors": errors(run),
-        "Blocks": blocks(run),
+        "Errors": _errors(run),
+        "Blocks": _blocks(run),
         "Failed criteria": list(dict.fromkeys(failed_in_events)) or failed_now,
-        "What people said": [saying(each, questions.get(each.uid, "")) for each in said],
+        "What people said": [_saying(each, questions.get(each.uid, "")) for each in said],
     }
-    return report(f"Lessons: {run.title}", identity(name, run), sections)
+    return report(f"Lessons: {run.title}", _identity(name, run), sections)
 
 
 def spec(run: Run) -> str:
@@ -133,9 +133,9 @@ def spec(run: Run) -> str:
             f"{step.id} {step.title}" + (f": {step.content}" if step.content else "")
             for step in done
         ],
-        "Results": results(run),
+        "Results": _results(run),
         "Outputs": list(run.outputs),
-        "Errors": errors(run),
+        "Errors": _errors(run),
         "Sources": list(dict.fromkeys(source for step in run.steps for source in step.sources)),
     }
     return report(

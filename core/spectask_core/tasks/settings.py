@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 Retries = Annotated[int, Meta(ge=0)]
 LastResort = Literal["escalate", "fail"]
 
-REQUIRED_BY_LEVEL = {"low": (), "medium": ("brief",), "high": ("brief", "plan")}
+_REQUIRED_BY_LEVEL = {"low": (), "medium": ("brief",), "high": ("brief", "plan")}
 
 
 class Tracking(Struct, frozen=True):
@@ -17,7 +17,7 @@ class Tracking(Struct, frozen=True):
     @property
     def required(self) -> tuple[str, ...]:
         return (
-            REQUIRED_BY_LEVEL[self.level]
+            _REQUIRED_BY_LEVEL[self.level]
             if self.required_artifacts is None
             else self.required_artifacts
         )

@@ -40,12 +40,12 @@ def replace_steps(edit: RunEdit, steps: list[Doc]) -> list[str]:
         was_finished = read_step(entry).status in FINISHED_STEP
         kept_summary = entry["summary"] if isinstance(entry.get("summary"), dict) else {}
         entry.update(step, summary={**kept_summary, **step["summary"]})
-        set_status(edit, entry, step["status"], step.get("skip_reason"), was_finished)
+        _set_status(edit, entry, step["status"], step.get("skip_reason"), was_finished)
         merged.append(entry)
     edit.doc["steps"] = merged
     if list(stored) != [step["id"] for step in steps]:
         edit.record(PLANNED_STEPS, f"planned {counted(len(steps), 'step')}")
-    store_progress(edit)
+    _store_progress(edit)
     titles = {text(step["summary"], "title") for step in steps}
     finished = {step["id"] for step in steps if step["status"] in FINISHED_STEP}
     dropped = [
@@ -77,8 +77,8 @@ def tick_steps(edit: RunEdit, changes: list[StepChange]) -> None:
                 f"changes: there is no step {step_id}. The steps are: {known}.",
             )
         entry = stored[step_id]
-        set_status(edit, entry, status, skip_reason, read_step(entry).status in FINISHED_STEP)
-    store_progress(edit)
+        _set_status(edit, entry, status, skip_reason, read_step(entry).status in FINISHED_STEP)
+    _store_progress(edit)
 
 
 def finish_all(edit: RunEdit) -> None:
@@ -92,7 +92,7 @@ def finish_all(edit: RunEdit) -> None:
         replace_steps(edit, [{"id": "1", "summary": summary, "status": StepStatus.COMPLETED}])
 
 
-def set_status(
+def _set_status(
     edit: RunEdit, entry: Doc, status: str, skip_reason: str | None, was_finished: bool
 ) -> None:
     entry["status"] = status
@@ -108,6 +108,6 @@ def set_status(
         entry.pop("skip_reason", None)
 
 
-def store_progress(edit: RunEdit) -> None:
+def _store_progress(edit: RunEdit) -> None:
     from_steps = progress_of(records(edit.doc, "steps", read_step))
     map_at(edit.doc, "progress").update(asdict(from_steps))

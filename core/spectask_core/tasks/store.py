@@ -35,9 +35,9 @@ def read_run(doc: Doc) -> Run:
     steps = records(doc, "steps", read_step)
     details = Details(
         steps=steps,
-        errors=records(doc, "errors", read_error),
-        verification=read_verification(fields.mapping(doc, "verification")),
-        revisions=records(doc, "revisions", read_revision),
+        errors=records(doc, "errors", _read_error),
+        verification=_read_verification(fields.mapping(doc, "verification")),
+        revisions=records(doc, "revisions", _read_revision),
         events=records(doc, "events", read_event),
     )
     return Run(
@@ -47,7 +47,7 @@ def read_run(doc: Doc) -> Run:
         run_id=text(doc, "run_id"),
         created=parse_time(doc.get("created")),
         updated=parse_time(doc.get("updated")),
-        progress=progress_of(steps) if steps else read_progress(fields.mapping(doc, "progress")),
+        progress=progress_of(steps) if steps else _read_progress(fields.mapping(doc, "progress")),
         outputs=texts(doc, "outputs"),
         blocks=records(
             doc, "blocked_by", lambda entry: Block(text(entry, "task"), text(entry, "reason"))
@@ -79,7 +79,7 @@ def read_step(entry: Doc) -> Step:
     )
 
 
-def read_progress(stored: Doc) -> Progress:
+def _read_progress(stored: Doc) -> Progress:
     with fields.inside("progress"):
         total, completed, skipped = (
             count(stored, key) for key in ("total", "completed", "skipped")
@@ -89,7 +89,7 @@ def read_progress(stored: Doc) -> Progress:
         )
 
 
-def read_error(entry: Doc) -> StepError:
+def _read_error(entry: Doc) -> StepError:
     return StepError(
         text(entry, "step"),
         text(entry, "message"),
@@ -99,7 +99,7 @@ def read_error(entry: Doc) -> StepError:
     )
 
 
-def read_verification(stored: Doc) -> Verification:
+def _read_verification(stored: Doc) -> Verification:
     with fields.inside("verification"):
         return Verification(
             choice(stored, "status", RESULTS, "pending"),
@@ -119,7 +119,7 @@ def read_criterion(entry: Doc) -> Criterion:
     )
 
 
-def read_revision(entry: Doc) -> Revision:
+def _read_revision(entry: Doc) -> Revision:
     return Revision(
         count(entry, "id"),
         text(entry, "type"),
@@ -132,14 +132,14 @@ def read_revision(entry: Doc) -> Revision:
     )
 
 
-def parse_status(source: str) -> Any:
+def _parse_status(source: str) -> Any:
     from spectask_core.storage.yaml_reader import parse_yaml  # a warm cache never needs PyYAML
 
     return parse_yaml(source)
 
 
 RUN_STORE = Store(
-    parse=parse_status,
+    parse=_parse_status,
     dump=dump_yaml,
     view=read_run,
     updated_key="updated",

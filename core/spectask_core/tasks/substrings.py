@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-PIECE = 4  # characters
+_PIECE = 4  # characters
 
 
 class SubstringIndex:
@@ -11,14 +11,14 @@ class SubstringIndex:
         self.texts = texts
         self.by_piece: dict[str, list[str]] = defaultdict(list)
         for text in texts:
-            for piece in pieces_of(text):
+            for piece in _pieces_of(text):
                 self.by_piece[piece].append(text)
 
     def containing(self, part: str) -> Iterator[str]:
         """Only a text that has the part's rarest piece can have all of it."""
-        holders = (self.by_piece.get(piece, []) for piece in pieces_of(part))
+        holders = (self.by_piece.get(piece, []) for piece in _pieces_of(part))
         return (text for text in min(holders, key=len, default=self.texts) if part in text)
 
 
-def pieces_of(text: str) -> set[str]:
-    return {text[start : start + PIECE] for start in range(len(text) - PIECE + 1)}
+def _pieces_of(text: str) -> set[str]:
+    return {text[start : start + _PIECE] for start in range(len(text) - _PIECE + 1)}

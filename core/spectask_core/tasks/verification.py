@@ -18,10 +18,10 @@ from spectask_core.tasks.store import read_criterion
 from spectask_core.tasks.substrings import SubstringIndex
 from spectask_core.wording import abridged
 
-CRITERIA_HEADING = re.compile(
+_CRITERIA_HEADING = re.compile(
     r"success criteria|acceptance criteria|成功标准|验收标准", re.IGNORECASE
 )
-BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?(\S.*)")
+_BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\]\s+)?(\S.*)")
 
 
 class Finalized(Struct, frozen=True):
@@ -47,7 +47,7 @@ def set_criteria(edit: RunEdit, criteria: list[Criterion]) -> None:
                 edit.record("restated", summary, subject=old.criterion, result=old.result)
             else:
                 stored.append(entries.setdefault(criterion.criterion, {}))
-        fill_in(edit, entries[criterion.criterion], criterion)
+        _fill_in(edit, entries[criterion.criterion], criterion)
 
 
 def from_before_rework(run: Run) -> list[Criterion]:
@@ -64,14 +64,14 @@ def from_before_rework(run: Run) -> list[Criterion]:
 
 def _restates(new: Criterion, old: Criterion) -> bool:
     """A failed one goes only for its own words, or another with its command could hide it."""
-    shorter, longer = sorted((bare(new.criterion), bare(old.criterion)), key=len)
+    shorter, longer = sorted((_bare(new.criterion), _bare(old.criterion)), key=len)
     if old.result != Result.PASSED:
         return shorter == longer
     has_same_command = bool(old.command) and old.command == new.command
     return has_same_command or f" {shorter} " in f" {longer} "
 
 
-def fill_in(edit: RunEdit, entry: Doc, criterion: Criterion) -> None:
+def _fill_in(edit: RunEdit, entry: Doc, criterion: Criterion) -> None:
     if read_criterion(entry) != criterion:
         reopen(edit)
     entry.update(criterion=criterion.criterion, result=criterion.result)
@@ -153,15 +153,15 @@ def uncovered_steps(run: Run) -> list[str]:
 
 def criteria_without_result(task_dir: str, run: Run) -> list[str]:
     """The brief's success criteria that no recorded criterion speaks of."""
-    recorded = [bare(each.criterion) for each in run.verification.criteria]
+    recorded = [_bare(each.criterion) for each in run.verification.criteria]
     return [
         wanted
         for wanted in brief_criteria(task_dir)
-        if not any(bare(wanted) in each or each in bare(wanted) for each in recorded if each)
+        if not any(_bare(wanted) in each or each in _bare(wanted) for each in recorded if each)
     ]
 
 
-def bare(text: str) -> str:
+def _bare(text: str) -> str:
     """Models repeat a criterion with other punctuation and case."""
     return " ".join(re.findall(r"\w+", text.casefold()))
 
@@ -172,7 +172,7 @@ def brief_criteria(task_dir: str) -> list[str]:
     with suppress(Damaged, OSError):
         for line in read_text(f"{task_dir}/brief.md").splitlines():
             if line.startswith("#"):
-                inside = bool(CRITERIA_HEADING.search(line))
-            elif inside and (bullet := BULLET.match(line)):
+                inside = bool(_CRITERIA_HEADING.search(line))
+            elif inside and (bullet := _BULLET.match(line)):
                 found.append(bullet[1].strip())
     return found

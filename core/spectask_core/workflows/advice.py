@@ -22,9 +22,9 @@ from spectask_core.workflows.model import (
 )
 from spectask_core.workflows.review import document_paths, relative
 
-NAMED_TASKS = 8
+_NAMED_TASKS = 8
 _NOT_ITS_TURN = (Reason.APPROVAL, Reason.CHANGED_GATE, Reason.SIGN_OFF, Reason.SUBTASKS)
-HOW_TO_HAND_OVER = (
+_HOW_TO_HAND_OVER = (
     "Once it is built, tested and documented as far as it needs, go on to completed with "
     "update_current_phase. Give it your summary, and a commit_message in the repository's style."
 )
@@ -47,12 +47,12 @@ def progress_in_words(assessment: WorkflowAssessment) -> str:
         return words
     total = len(workflow.tasks)
     finished = total - len(Graph(workflow.tasks).unfinished())
-    ready = abridged(assessment.ready_tasks(), most=NAMED_TASKS) or "none"
+    ready = abridged(assessment.ready_tasks(), most=_NAMED_TASKS) or "none"
     words += f" {finished}/{total} tasks finished; ready: {ready}."
     broken = [
         each.id for each in workflow.tasks.values() if each.status in BROKEN and not each.hold
     ]
-    return f"{words} With the person: {abridged(broken, most=NAMED_TASKS)}." if broken else words
+    return f"{words} With the person: {abridged(broken, most=_NAMED_TASKS)}." if broken else words
 
 
 def next_action(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
@@ -60,17 +60,17 @@ def next_action(assessment: WorkflowAssessment, root: str, file: str, task_id: s
     task = assessment.workflow.tasks.get(task_id)
     is_for_others = (task and task.is_only_task) or assessment.reason == Reason.SUBTASKS
     stranded = "" if is_for_others else assessment.where_code_lies
-    return f"{stranded} {next_step(assessment, root, file, task_id)}".lstrip()
+    return f"{stranded} {_next_step(assessment, root, file, task_id)}".lstrip()
 
 
-def next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
+def _next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
     workflow = assessment.workflow
     if assessment.hold:
         return assessment.hold.advice(THIS_WORKFLOW)
     if assessment.reason == Reason.FINISHED:
         return "Nothing is left to do."
     if task := workflow.tasks.get(task_id):
-        return next_for_task(assessment.of_task(task)) or next_step(assessment, root, file)
+        return _next_for_task(assessment.of_task(task)) or _next_step(assessment, root, file)
     if assessment.questions:
         return question_advice(assessment.questions[0])
     if assessment.reason in _NOT_ITS_TURN:
@@ -84,19 +84,19 @@ def next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str
             "update_current_phase, and give it your summary, replies and commit_message."
         )
     if gates := assessment.unapproved_gates(phases_before(phase)):
-        return how_to_ask(workflow, gates[0], root, file)
+        return _how_to_ask(workflow, gates[0], root, file)
     if workflow.status_of(phase) in CLOSED_PHASE or phase not in workflow.phases:
-        return HOW_TO_HAND_OVER
+        return _HOW_TO_HAND_OVER
     if workflow.phases[phase].is_obstructed:
         return f"{phase} is blocked. Set it to running once it is free. Until then, call task_wait."
     if phase in GATES:
-        return how_to_ask(workflow, phase, root, file)
+        return _how_to_ask(workflow, phase, root, file)
     if phase == EXECUTE:
-        return why_none_may_start(assessment) or how_to_execute(assessment, root)
+        return why_none_may_start(assessment) or _how_to_execute(assessment, root)
     return f"Do the work of {phase}, then set it to done with update_phase."
 
 
-def next_for_task(assessment: ExecuteTaskAssessment) -> str:
+def _next_for_task(assessment: ExecuteTaskAssessment) -> str:
     """Empty once its agent has nothing more to do with it."""
     task = assessment.task
     if assessment.hold:
@@ -118,7 +118,7 @@ def next_for_task(assessment: ExecuteTaskAssessment) -> str:
     return ""
 
 
-def how_to_ask(workflow: Workflow, phase: str, root: str, file: str) -> str:
+def _how_to_ask(workflow: Workflow, phase: str, root: str, file: str) -> str:
     """It is worded as a condition, because the agent may have written the document already."""
     together = workflow.phases[phase].asked_with if phase in workflow.phases else ""
     if workflow.tasks and not workflow.approvals and workflow.effective_phase == GATES[0]:
@@ -138,7 +138,7 @@ def how_to_ask(workflow: Workflow, phase: str, root: str, file: str) -> str:
     return words
 
 
-def how_to_execute(assessment: WorkflowAssessment, root: str) -> str:
+def _how_to_execute(assessment: WorkflowAssessment, root: str) -> str:
     if claimable_tasks(assessment, root):
         return "Take a task with claim_next."
     return why_nothing_to_claim(assessment, root)
@@ -159,7 +159,7 @@ def why_none_may_start(assessment: WorkflowAssessment) -> str:
     return f"{words} Call task_wait."
 
 
-def how_to_free(workflow: Workflow, task_id: str) -> str:
+def _how_to_free(workflow: Workflow, task_id: str) -> str:
     """The caller may be the task's agent, or another that waits for it."""
     task = workflow.tasks.get(task_id)
     if task is None or task.status in BROKEN:
@@ -179,11 +179,13 @@ def why_nothing_to_claim(assessment: WorkflowAssessment, root: str) -> str:
     for task_id in assessment.ready_tasks():
         files = workflow.tasks[task_id].files_write
         for file, holder in contested_files(holders, root, task_id, files).items():
-            return f"{task_id} is ready, but {holder} holds {file}. {how_to_free(workflow, holder)}"
+            return (
+                f"{task_id} is ready, but {holder} holds {file}. {_how_to_free(workflow, holder)}"
+            )
     unfinished = Graph(workflow.tasks).unfinished()
     idle = (TaskStatus.PENDING, *BROKEN)
     if busy := [each for each in unfinished if workflow.tasks[each].status not in idle]:
-        way_out = how_to_free(workflow, busy[0])
+        way_out = _how_to_free(workflow, busy[0])
         return f"The graph is not finished. Under way: {abridged(busy)}. {way_out}"
     if unfinished:
         return (
@@ -191,4 +193,4 @@ def why_nothing_to_claim(assessment: WorkflowAssessment, root: str) -> str:
         )
     if refusal := assessment.stranded_refusal():
         return refusal.message
-    return f"Every task is finished. {HOW_TO_HAND_OVER}"
+    return f"Every task is finished. {_HOW_TO_HAND_OVER}"

@@ -34,7 +34,7 @@ from spectask_core.workflows.review import GateChange, changed_gates
 from spectask_core.workflows.store import WORKFLOW_STORE
 
 THIS_WORKFLOW = "This workflow"
-REASON_BY_TASK_STATUS: dict[str, Reason] = {
+_REASON_BY_TASK_STATUS: dict[str, Reason] = {
     TaskStatus.RUNNING: Reason.WORK,
     TaskStatus.EXECUTED: Reason.WORK,
     TaskStatus.REVIEWED: Reason.FINISHED,
@@ -58,7 +58,7 @@ class WorkflowAssessment(Assessment, frozen=True):
     @property
     def gates_to_judge(self) -> list[str]:
         """Returns `phase_to_judge`, after the gates that were asked for together with it."""
-        return gates_asked_with(self.workflow, self.changed, self.phase_to_judge) or [
+        return _gates_asked_with(self.workflow, self.changed, self.phase_to_judge) or [
             self.phase_to_judge
         ]
 
@@ -165,7 +165,7 @@ class WorkflowAssessment(Assessment, frozen=True):
         hold = strongest(task.hold, self.hold.inherited("workflow") if self.hold else None)
         unmet = tuple(Graph(self.workflow.tasks).unmet_of(task))
         if task.status != TaskStatus.PENDING:
-            reason = REASON_BY_TASK_STATUS.get(task.status, Reason.UNKNOWN_STATUS)
+            reason = _REASON_BY_TASK_STATUS.get(task.status, Reason.UNKNOWN_STATUS)
         elif unmet or self.awaited_gates:
             reason = Reason.DEPENDENCIES
         else:
@@ -228,7 +228,7 @@ def unmet_dependencies(task_id: str, unmet: Iterable[str]) -> Refusal:
     return Refusal(ErrorCode.DEPENDENCY_NOT_MET, message)
 
 
-def assess_workflow(
+def _assess_workflow(
     workflow: Workflow,
     changed: dict[str, GateChange],
     stranded: dict[str, str],
@@ -242,7 +242,9 @@ def assess_workflow(
     ]
     to_judge = [name for name in phases if name in asking or lacks_approval(workflow, name)]
     for names in (asking, to_judge):  # the last gate stands for all that are judged with it
-        names[:1] = gates_asked_with(workflow, changed, names[0])[-1:] or names[:1] if names else []
+        names[:1] = (
+            _gates_asked_with(workflow, changed, names[0])[-1:] or names[:1] if names else []
+        )
     obstructed = [name for name, phase in phases.items() if phase.is_obstructed]
     if workflow.ended:
         reason = Reason.FINISHED
@@ -265,12 +267,12 @@ def assess_workflow(
         phase_to_judge=to_judge[0] if to_judge else "",
         obstructed_phase=obstructed[0] if obstructed else "",
         questions=tuple(each for each in questions if not each.task_id),
-        task_questions=tuple(each for each in questions if is_about_open_task(workflow, each)),
+        task_questions=tuple(each for each in questions if _is_about_open_task(workflow, each)),
         stranded=stranded,
     )
 
 
-def gates_asked_with(workflow: Workflow, changed: dict[str, GateChange], gate: str) -> list[str]:
+def _gates_asked_with(workflow: Workflow, changed: dict[str, GateChange], gate: str) -> list[str]:
     """Returns those of its group that wait for a person, if this gate does."""
     group = workflow.phases[gate].asked_with if gate in workflow.phases else ""
     waiting = [
@@ -283,7 +285,7 @@ def gates_asked_with(workflow: Workflow, changed: dict[str, GateChange], gate: s
     return waiting if gate in waiting else []
 
 
-def is_about_open_task(workflow: Workflow, question: Question) -> bool:
+def _is_about_open_task(workflow: Workflow, question: Question) -> bool:
     """A new graph, or another program, may have dropped or finished the task without an event."""
     task = workflow.tasks.get(question.task_id)
     return task is not None and task.status not in MET
@@ -294,7 +296,7 @@ def assess_workflow_file(
 ) -> WorkflowAssessment:
     """With the gates' documents as they are on disk."""
     changed = changed_gates(workflow, file, settings)
-    assessment = assess_workflow(workflow, changed, stranded_tasks(file, workflow), settings)
+    assessment = _assess_workflow(workflow, changed, _stranded_tasks(file, workflow), settings)
     if assessment.reason == Reason.WORK and _is_run_by_queue(file, assessment):
         return replace(assessment, reason=Reason.SUBTASKS)
     return assessment
@@ -313,7 +315,7 @@ def _is_run_by_queue(file: str, assessment: WorkflowAssessment) -> bool:
     return any(each.runs_graph and each.ref.record == record for each in entries)
 
 
-def stranded_tasks(file: str, workflow: Workflow) -> dict[str, str]:
+def _stranded_tasks(file: str, workflow: Workflow) -> dict[str, str]:
     finished = {task.id for task in workflow.tasks.values() if task.status in MET}
     if not finished or workflow.ended or (tree := work_tree_of(file)) is None:
         return {}

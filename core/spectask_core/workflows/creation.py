@@ -24,8 +24,8 @@ def create_workflow(kb_dir: str, name: str, requirement: str, actor: Actor) -> D
     file = state_file(kb_dir)
     os.makedirs(os.path.dirname(file), exist_ok=True)
     with locked(os.path.realpath(file)):
-        require_vacant(kb_dir)
-        doc = first_document(kb_dir, name, requirement, format_time(actor.clock()))
+        _require_vacant(kb_dir)
+        doc = _first_document(kb_dir, name, requirement, format_time(actor.clock()))
         doc |= actor.named_as("created_by")
         data = WORKFLOW_STORE.encode(file, doc)
         with WORKFLOW_STORE.recorded(file, doc, data):
@@ -33,7 +33,7 @@ def create_workflow(kb_dir: str, name: str, requirement: str, actor: Actor) -> D
     return doc
 
 
-def require_vacant(kb_dir: str) -> None:
+def _require_vacant(kb_dir: str) -> None:
     if exists(file := state_file(kb_dir)):
         raise Refusal(
             ErrorCode.STATE_ALREADY_EXISTS,
@@ -41,7 +41,7 @@ def require_vacant(kb_dir: str) -> None:
         )
 
 
-def first_document(kb_dir: str, name: str, requirement: str, now: str) -> Doc:
+def _first_document(kb_dir: str, name: str, requirement: str, now: str) -> Doc:
     # A literal {kb_dir} stays true when the folder moves.
     phases: Doc = {
         gate: {"status": PhaseStatus.PENDING, "outputs": [f"{{kb_dir}}/{doc}"]}
@@ -127,11 +127,11 @@ def update_info(
         if moving:
             edit.discard()
             edit.doc["updated_at"] = edit.now
-            file = move_draft(file, moving, edit.doc)
+            file = _move_draft(file, moving, edit.doc)
     return edit.doc, file
 
 
-def move_draft(file: str, kb_dir: str, doc: Doc) -> str:
+def _move_draft(file: str, kb_dir: str, doc: Doc) -> str:
     draft = os.path.dirname(file)
     target = f"{kb_dir}/{STATE_FILES[0]}"
     if is_within(kb_dir, draft):
@@ -143,7 +143,7 @@ def move_draft(file: str, kb_dir: str, doc: Doc) -> str:
     ]
     os.makedirs(kb_dir, exist_ok=True)
     with locked(os.path.realpath(target)):
-        require_vacant(kb_dir)
+        _require_vacant(kb_dir)
         if taken := [name for name in documents if os.path.lexists(f"{kb_dir}/{name}")]:
             raise Refusal(
                 ErrorCode.INVALID_PARAMS,

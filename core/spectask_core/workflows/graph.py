@@ -99,10 +99,10 @@ class Graph:
         return children
 
     def needs(self, task_id: str) -> set[str]:
-        return reach(self.parents, task_id)
+        return _reach(self.parents, task_id)
 
     def leads_to(self, task_id: str) -> set[str]:
-        return reach(self.children, task_id)
+        return _reach(self.children, task_id)
 
     def holds_up(self, task_id: str) -> list[str]:
         """The unfinished tasks that wait on this one, directly or not."""
@@ -157,7 +157,7 @@ class Graph:
         return found
 
 
-def reach(edges: Mapping[str, list[str]], start: str) -> set[str]:
+def _reach(edges: Mapping[str, list[str]], start: str) -> set[str]:
     found: set[str] = set()
     frontier = {start}
     while frontier := {each for task_id in frontier for each in edges[task_id]} - found:

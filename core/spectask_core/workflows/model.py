@@ -205,7 +205,7 @@ class Workflow(View, frozen=True):
         for event in reversed(in_force(self.events)):
             if event.action == HAND_OVER:
                 return event.time
-            if any(map(takes_work_up, event.effects if event.is_decision else (event,))):
+            if any(map(_takes_work_up, event.effects if event.is_decision else (event,))):
                 break
             if event.traits.objects:
                 break
@@ -291,7 +291,7 @@ class Workflow(View, frozen=True):
         )
 
 
-def takes_work_up(effect: Event) -> bool:
+def _takes_work_up(effect: Event) -> bool:
     if effect.action == "task":
         return effect.result in (TaskStatus.PENDING, TaskStatus.RUNNING)
     if effect.action == "phase":  # a pause that is lifted sets its phase running again

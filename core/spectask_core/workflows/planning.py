@@ -29,7 +29,7 @@ from spectask_core.workflows.model import (
 )
 from spectask_core.workflows.store import TOO_MANY_TASKS, read_execute_tasks
 
-NOT_STARTED: Doc = {
+_NOT_STARTED: Doc = {
     "status": TaskStatus.PENDING,
     "retry_count": 0,
     "last_error": None,
@@ -41,7 +41,7 @@ NOT_STARTED: Doc = {
     "files_locked": [],
     "files_changed": [],
 }
-DEFINITION = (
+_DEFINITION = (
     "name",
     "description",
     "depends",
@@ -58,13 +58,13 @@ def init_execute(
     """Returns the assessment of the workflow with its new graph."""
     before = assess_edit(edit, settings)
     refuse_if(before.hold_refusal())
-    tasks = checked_tasks(dag, given)
+    tasks = _checked_tasks(dag, given)
     for task in edit.before.tasks.values():
         if task.id not in tasks and not task.cancelled:  # dropping a task is a move too
             refuse_if(before.of_task(task).agent_refusal(TaskStatus.PENDING))
-    store_graph(edit, before, tasks, given)
+    _store_graph(edit, before, tasks, given)
     after = assess_workflow_file(edit.path, edit.current(), settings)
-    require_free_to_start(after, edit.before.tasks)
+    _require_free_to_start(after, edit.before.tasks)
     edit.record("graph", f"loaded a graph of {counted(len(tasks), 'task')}")
     awaited = after.awaited_gates
     named = [gate for gate in awaited if gate in phases.EXECUTE_WAITS_FOR] or awaited
@@ -74,7 +74,7 @@ def init_execute(
     return after
 
 
-def store_graph(
+def _store_graph(
     edit: WorkflowEdit,
     before: WorkflowAssessment,
     tasks: dict[str, ExecuteTask],
@@ -88,12 +88,12 @@ def store_graph(
     kept = set()
     for task in tasks.values():
         fields = given[task.id]
-        earlier = {k: v for k, v in mapping(stored, task.id).items() if k not in DEFINITION}
+        earlier = {k: v for k, v in mapping(stored, task.id).items() if k not in _DEFINITION}
         if task.id in stored and (task.id in marks or not fields.get("status")):
             kept.add(task.id)
-            progress = {key: earlier.get(key, value) for key, value in NOT_STARTED.items()}
+            progress = {key: earlier.get(key, value) for key, value in _NOT_STARTED.items()}
         else:
-            progress = given_progress(before, task, fields, mapping(marks, task.id))
+            progress = _given_progress(before, task, fields, mapping(marks, task.id))
         definition = {"id": task.id, **fields, "depends": list(task.depends)}
         # What other programs have put on the task stays.
         others = {key: value for key, value in earlier.items() if key not in definition}
@@ -108,7 +108,7 @@ def store_graph(
     )
 
 
-def require_free_to_start(after: WorkflowAssessment, earlier: dict[str, ExecuteTask]) -> None:
+def _require_free_to_start(after: WorkflowAssessment, earlier: dict[str, ExecuteTask]) -> None:
     """A task that the call starts or finishes must be free to in the graph that it brings."""
     graph = Graph(after.workflow.tasks)
     for task in after.workflow.tasks.values():
@@ -125,18 +125,18 @@ def require_free_to_start(after: WorkflowAssessment, earlier: dict[str, ExecuteT
             )
 
 
-def given_progress(before: WorkflowAssessment, task: ExecuteTask, fields: Doc, mark: Doc) -> Doc:
+def _given_progress(before: WorkflowAssessment, task: ExecuteTask, fields: Doc, mark: Doc) -> Doc:
     """Giving a task a status in the graph is a move like any other."""
     if mark:
         is_cancelled = mark.get("action") == HoldKind.CANCEL
-        return {**NOT_STARTED, "status": TaskStatus.FAILED if is_cancelled else TaskStatus.PENDING}
+        return {**_NOT_STARTED, "status": TaskStatus.FAILED if is_cancelled else TaskStatus.PENDING}
     start = before.workflow.tasks.get(task.id) or replace(task, status=TaskStatus.PENDING)
     refuse_if(before.of_task(start).agent_refusal(task.status))
-    progress = {key: fields.get(key, value) for key, value in NOT_STARTED.items()}
+    progress = {key: fields.get(key, value) for key, value in _NOT_STARTED.items()}
     return {**progress, "status": task.status, "files_locked": []}
 
 
-def checked_tasks(dag: Doc, given: dict[str, Doc]) -> dict[str, ExecuteTask]:
+def _checked_tasks(dag: Doc, given: dict[str, Doc]) -> dict[str, ExecuteTask]:
     if len(given) > MAX_GRAPH_TASKS:
         raise Refusal(ErrorCode.INVALID_DAG, f"The graph {TOO_MANY_TASKS}. Split the workflow.")
     try:

@@ -28,10 +28,10 @@ USUAL_DOCUMENTS = {
     "dev_design": "dev-design.md",
     "plan": "plan.md",
 }
-OLDER_PREFIX = "feature-"
+_OLDER_PREFIX = "feature-"
 # Every later write carries the copy, so of a longer document only the digest is kept.
-LONGEST_COPY = 256 * 1024
-LONGEST_PLAN = 8_000  # characters that an agent is handed with its task
+_LONGEST_COPY = 256 * 1024
+_LONGEST_PLAN = 8_000  # characters that an agent is handed with its task
 
 
 class GateChange(StrEnum):
@@ -45,23 +45,25 @@ class GateChange(StrEnum):
 
 def document_paths(workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
     """In the work tree of the agent that asked, as long as that has them."""
-    paths = own_document_paths(workflow, phase, file, root)
+    paths = _own_document_paths(workflow, phase, file, root)
     tree_id = workflow.phases[phase].work_tree
     home = None if tree_id is None else work_tree_of(file)
     tree = home.sibling(tree_id) if home and tree_id is not None else None
     if tree is None:
         return paths
-    theirs = paths_in(tree, workflow, phase, file, root)
+    theirs = _paths_in(tree, workflow, phase, file, root)
     return [path if os.path.exists(path) else own for path, own in zip(theirs, paths, strict=True)]
 
 
-def paths_in(tree: WorkTree, workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
-    return own_document_paths(workflow, phase, same_place_in(tree, file), same_place_in(tree, root))
+def _paths_in(tree: WorkTree, workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
+    return _own_document_paths(
+        workflow, phase, same_place_in(tree, file), same_place_in(tree, root)
+    )
 
 
-def own_document_paths(workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
+def _own_document_paths(workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
     outputs = workflow.phases[phase].outputs or usual_outputs(phase, file)
-    return [locate(each, workflow, os.path.dirname(file), root) for each in outputs]
+    return [_locate(each, workflow, os.path.dirname(file), root) for each in outputs]
 
 
 def usual_outputs(phase: str, file: str) -> tuple[str, ...]:
@@ -70,8 +72,8 @@ def usual_outputs(phase: str, file: str) -> tuple[str, ...]:
         return ()
     folder, file_name = os.path.split(file)
     names = [USUAL_DOCUMENTS[phase]]
-    if file_name.startswith(OLDER_PREFIX):
-        names.insert(0, OLDER_PREFIX + names[0])
+    if file_name.startswith(_OLDER_PREFIX):
+        names.insert(0, _OLDER_PREFIX + names[0])
     name = next((each for each in names if os.path.exists(f"{folder}/{each}")), names[0])
     return (f"{{kb_dir}}/{name}",)
 
@@ -86,7 +88,7 @@ def tree_with_documents(
     """
 
     def last_written(tree: WorkTree) -> int:
-        paths = paths_in(tree, workflow, phase, file, root)
+        paths = _paths_in(tree, workflow, phase, file, root)
         return max((signature(path)[0] for path in paths), default=0)
 
     home = work_tree_of(file)
@@ -100,7 +102,7 @@ def tree_with_documents(
     return None
 
 
-def locate(path: str, workflow: Workflow, kb_dir: str, root: str) -> str:
+def _locate(path: str, workflow: Workflow, kb_dir: str, root: str) -> str:
     path = path.replace("{kb_dir}", kb_dir)
     places = [os.path.normpath(os.path.join(base, path)) for base in (root, kb_dir)]
     former = os.path.normpath(os.path.join(root, workflow.kb_dir))
@@ -156,7 +158,7 @@ def changed_gates(
 
 def stored_form(reviewed: Reviewed, root: str) -> Doc:
     def copy_of(document: Document) -> Doc:
-        if len(document.text) > LONGEST_COPY:
+        if len(document.text) > _LONGEST_COPY:
             document = replace(document, text="", problem="was too long to keep a copy of")
         fields = asdict(replace(document, path=relative(document.path, root)))
         return {key: value for key, value in fields.items() if value}
@@ -176,11 +178,11 @@ def plan_for(workflow: Workflow, task_id: str, file: str, root: str) -> str:
     """Returns the plan, or of a long one the sections that name this task."""
     paths = document_paths(workflow, "plan", file, root) if "plan" in workflow.phases else []
     whole = "\n\n".join(filter(None, (read_document(path).text for path in paths)))
-    if len(whole) <= LONGEST_PLAN:
+    if len(whole) <= _LONGEST_PLAN:
         return whole
     names = filter(None, (task_id, workflow.tasks[task_id].name))
     naming = re.compile("|".join(rf"(?<!\w){re.escape(each)}(?!\w)" for each in names))
     parts = [each for each in re.split(r"(?m)^(?=#+ )", whole) if naming.search(each)]
-    if sum(map(len, parts)) > LONGEST_PLAN:  # one long list of all tasks
+    if sum(map(len, parts)) > _LONGEST_PLAN:  # one long list of all tasks
         parts = [each for each in re.split(r"(?m)^(?=\S)", "".join(parts)) if naming.search(each)]
-    return shortened("".join(parts) or whole, LONGEST_PLAN)
+    return shortened("".join(parts) or whole, _LONGEST_PLAN)

@@ -37,20 +37,20 @@ class NotAWorkflow(Damaged):
     """Other programs keep files named `state.json` too."""
 
 
-def read_workflow(doc: Doc) -> Workflow:
+def _read_workflow(doc: Doc) -> Workflow:
     if "phases" not in doc:
         raise NotAWorkflow("has no `phases`, so it is not a workflow")
     stored = mapping(doc, "phases")
     with fields.inside("phases"):
         names = sorted(stored, key=position)
-        phases = {name: read_phase(name, mapping(stored, name)) for name in names}
+        phases = {name: _read_phase(name, mapping(stored, name)) for name in names}
     events = records(doc, "events", read_event)
     valid = in_force(events)
-    stops = latest_stops(valid)
+    stops = _latest_stops(valid)
     execute = mapping(stored, EXECUTE)
     with fields.inside("phases.execute"):
         tasks = read_execute_tasks(execute, stops)
-        locks = records(execute, "file_locks", read_lock)
+        locks = records(execute, "file_locks", _read_lock)
     open_phases = (name for name, phase in phases.items() if phase.status not in CLOSED_PHASE)
     stored_hold = mapping(doc, "person_hold")
     return Workflow(
@@ -65,9 +65,9 @@ def read_workflow(doc: Doc) -> Workflow:
         phases=phases,
         tasks=tasks,
         locks=locks,
-        approvals=without_undone(records(doc, "approval_history", read_approval), events, valid),
+        approvals=_without_undone(records(doc, "approval_history", _read_approval), events, valid),
         events=events,
-        hold=read_hold(stored_hold, stops.get("", 0)) if stored_hold else None,
+        hold=_read_hold(stored_hold, stops.get("", 0)) if stored_hold else None,
         held_phase=text(stored_hold, "phase"),
         status_before_hold=text(stored_hold, "previous_status"),
         created_by=text(doc, "created_by"),
@@ -76,7 +76,7 @@ def read_workflow(doc: Doc) -> Workflow:
     )
 
 
-def without_undone(
+def _without_undone(
     approvals: tuple[Approval, ...], events: tuple[Event, ...], valid: tuple[Event, ...]
 ) -> tuple[Approval, ...]:
     """A person's entry has the time of the decision that made it."""
@@ -86,23 +86,23 @@ def without_undone(
     return tuple(each for each in approvals if not (each.by_person and each.time in void))
 
 
-def latest_stops(events: tuple[Event, ...]) -> dict[str, int]:
+def _latest_stops(events: tuple[Event, ...]) -> dict[str, int]:
     """The id of the last pause or cancel, by execute task. The whole workflow's is under ""."""
     kinds = tuple(HoldKind)
     return {each.task_id: each.id for each in events if each.is_decision and each.action in kinds}
 
 
-def read_hold(entry: Doc, decision_id: int) -> Hold:
+def _read_hold(entry: Doc, decision_id: int) -> Hold:
     kind = HoldKind.CANCEL if text(entry, "action") == HoldKind.CANCEL else HoldKind.PAUSE
     time = parse_time(entry.get("at"))
     return Hold(kind, text(entry, "by"), text(entry, "comment"), time, decision_id)
 
 
-def read_lock(entry: Doc) -> FileLock:
+def _read_lock(entry: Doc) -> FileLock:
     return FileLock(text(entry, "file"), text(entry, "locked_by"))
 
 
-def read_phase(name: str, entry: Doc) -> Phase:
+def _read_phase(name: str, entry: Doc) -> Phase:
     with fields.inside(name):
         approval = mapping(entry, "approval")
         return Phase(
@@ -126,7 +126,7 @@ def read_execute_tasks(execute: Doc, stops: dict[str, int] | None = None) -> dic
     for task_id in entries:
         stop_id = stops.get(task_id, 0) if stops else 0
         try:
-            tasks[task_id] = read_execute_task(
+            tasks[task_id] = _read_execute_task(
                 task_id, mapping(entries, task_id), dag, mapping(marks, task_id), stop_id
             )
         except Damaged as error:
@@ -134,13 +134,13 @@ def read_execute_tasks(execute: Doc, stops: dict[str, int] | None = None) -> dic
     return tasks
 
 
-def read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Doc, stop_id: int) -> ExecuteTask:
+def _read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Doc, stop_id: int) -> ExecuteTask:
     has_own_map = isinstance(dag.get(task_id), dict)
     edges = texts(dag[task_id], "depends") if has_own_map else texts(dag, task_id)
     error = entry.get("last_error")
     hold = rejection = None
     if mark and text(mark, "action") == HoldKind.CANCEL:
-        hold = read_hold(mark, stop_id)
+        hold = _read_hold(mark, stop_id)
     elif mark:
         rejection = Rejection(text(mark, "by"), text(mark, "comment"), parse_time(mark.get("at")))
     return ExecuteTask(
@@ -151,10 +151,10 @@ def read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Doc, stop_id: in
         depends=tuple(dict.fromkeys(texts(entry, "depends") + edges)),
         files_write=texts(entry, "files_write"),
         files_changed=texts(entry, "files_changed"),
-        criteria=prose(entry, "acceptance_criteria"),
-        test_commands=prose(entry, "test_commands", "command"),
+        criteria=_prose(entry, "acceptance_criteria"),
+        test_commands=_prose(entry, "test_commands", "command"),
         retry_count=count(entry, "retry_count"),
-        last_error=describe(error) if error else "",
+        last_error=_describe(error) if error else "",
         started_at=parse_time(entry.get("started_at")),
         completed_at=parse_time(entry.get("completed_at")),
         claimed_by=text(entry, "claimed_by"),
@@ -165,23 +165,25 @@ def read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Doc, stop_id: in
     )
 
 
-def prose(entry: Doc, key: str, main_key: str = "") -> tuple[str, ...]:
+def _prose(entry: Doc, key: str, main_key: str = "") -> tuple[str, ...]:
     """Models write these lists as texts or as small objects."""
     values = entry[key] if isinstance(entry.get(key), list) else texts(entry, key)
     return tuple(
-        text(each, main_key) if main_key and isinstance(each, dict) else describe(each)
+        text(each, main_key) if main_key and isinstance(each, dict) else _describe(each)
         for each in values
         if each
     )
 
 
-def describe(value: object) -> str:
+def _describe(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key}: {describe(each)}" for key, each in value.items())
-    return "; ".join(map(describe, value)) if isinstance(value, list) else fields.as_text(value, "")
+        return ", ".join(f"{key}: {_describe(each)}" for key, each in value.items())
+    return (
+        "; ".join(map(_describe, value)) if isinstance(value, list) else fields.as_text(value, "")
+    )
 
 
-def read_approval(entry: Doc) -> Approval:
+def _read_approval(entry: Doc) -> Approval:
     reviewed = mapping(entry, "reviewed")
     return Approval(
         text(entry, "phase"),
@@ -190,36 +192,36 @@ def read_approval(entry: Doc) -> Approval:
         parse_time(entry.get("approved_at")),
         text(entry, "summary"),
         text(entry, "via"),
-        read_reviewed(reviewed) if reviewed else None,
+        _read_reviewed(reviewed) if reviewed else None,
         text(entry, "reported_by"),
     )
 
 
-def read_reviewed(stored: Doc) -> Reviewed:
+def _read_reviewed(stored: Doc) -> Reviewed:
     graph = mapping(stored, "graph")
-    shape = {task_id: read_shape(mapping(graph, task_id)) for task_id in graph}
-    return Reviewed(records(stored, "documents", read_document_copy), shape)
+    shape = {task_id: _read_shape(mapping(graph, task_id)) for task_id in graph}
+    return Reviewed(records(stored, "documents", _read_document_copy), shape)
 
 
-def read_shape(entry: Doc) -> TaskShape:
+def _read_shape(entry: Doc) -> TaskShape:
     return TaskShape(texts(entry, "depends"), texts(entry, "files_write"))
 
 
-def read_document_copy(entry: Doc) -> Document:
+def _read_document_copy(entry: Doc) -> Document:
     return Document(
         text(entry, "path"), text(entry, "digest"), text(entry, "text"), text(entry, "problem")
     )
 
 
-def parse_state(source: str) -> Doc:
+def _parse_state(source: str) -> Doc:
     doc = parse_json(source)
     return doc if isinstance(doc, dict) else {}
 
 
 WORKFLOW_STORE = Store(
-    parse=parse_state,
+    parse=_parse_state,
     dump=dump_json,
-    view=read_workflow,
+    view=_read_workflow,
     updated_key="updated_at",
     missing_code=ErrorCode.STATE_NOT_FOUND,
     corrupt_code=ErrorCode.STATE_CORRUPT,

@@ -12,7 +12,7 @@ from spectask_core.project.config import Config
 from spectask_core.sessions.bindings import SessionWork
 from spectask_core.tasks.artifacts import Requirements
 
-FIRMNESS = {
+_FIRMNESS = {
     "low": "You may track longer work with the spectask tools; small jobs need no task.",
     "medium": "Track work of more than a few steps with the spectask tools; less needs no task.",
     "high": (
@@ -20,15 +20,15 @@ FIRMNESS = {
         "Change no file before its task is running."
     ),
 }
-LONGEST_LINE = 700
-MORE = "… and {} more: task_list shows them."
+_LONGEST_LINE = 700
+_MORE = "… and {} more: task_list shows them."
 
 
 def rules(config: Config) -> str:
     """The same on every call, so that hosts can cache it."""
     required = " and ".join(config.tracking.required)[:200] or "brief"
     lines = [
-        f"spectask: a person supervises this workspace live. {FIRMNESS[config.tracking.level]}",
+        f"spectask: a person supervises this workspace live. {_FIRMNESS[config.tracking.level]}",
         f"A task: task_create (with {required}, steps and start), then finalize in task_verify. "
         "Never edit status.yaml, state.json or spec-task/config.yaml.",
     ]
@@ -46,17 +46,17 @@ def briefing_lines(
     own_file = own.file() if own else ""
     live.sort(key=lambda item: (item.file != own_file, -item.last_sign_of_life))
     lines: list[str] = []
-    bytes_left -= len(MORE) + 10
-    for number, line in lines_about(workspace, live, own_file if is_known else None):
+    bytes_left -= len(_MORE) + 10
+    for number, line in _lines_about(workspace, live, own_file if is_known else None):
         line = " ".join(line.split())
-        line = line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]}…"
+        line = line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…"
         if (bytes_left := bytes_left - size_in_bytes(line) - 1) < 0:
-            return [*lines, MORE.format(len(live) - number)]
+            return [*lines, _MORE.format(len(live) - number)]
         lines.append(line)
     return lines
 
 
-def lines_about(
+def _lines_about(
     workspace: WorkspaceView, live: list[RecordItem], own_file: str | None
 ) -> Iterator[tuple[int, str]]:
     """Each line, with the number of items that came before it.

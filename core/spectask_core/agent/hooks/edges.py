@@ -20,16 +20,16 @@ from spectask_core.storage.repository import MAIN, WorkTree
 if TYPE_CHECKING:
     from spectask_core.sessions.turns import Turns
 
-IN_BACKGROUND = "Its agent had work in the background, so edits between its turns are shown too."
+_IN_BACKGROUND = "Its agent had work in the background, so edits between its turns are shown too."
 
 
-def turns_of(given: HookInput, folder: str, tree: WorkTree) -> "Turns":
+def _turns_of(given: HookInput, folder: str, tree: WorkTree) -> "Turns":
     from spectask_core.sessions.turns import Turns
 
     return Turns(lineage(folder, given.parent_session), tree, find_root(given.cwd) or "")
 
 
-def enter(
+def _enter(
     given: HookInput, turns: "Turns", tree: WorkTree, *, is_visit: bool = False, moves: bool = False
 ) -> None:
     from spectask_core.sessions.turns import work_of_sessions
@@ -54,14 +54,14 @@ def beginning_turn(given: HookInput, folder: str) -> Iterator[None]:
 
     from spectask_core.sessions.turn_texts import note_prompt
 
-    turns = turns_of(given, folder, tree)
+    turns = _turns_of(given, folder, tree)
     looking = Thread(target=turns.look_ahead)
     looking.start()
     yield
     looking.join()
     with logged("Keeping a prompt", OSError):
         note_prompt(folder, given.prompt)
-    enter(given, turns, tree, moves=True)
+    _enter(given, turns, tree, moves=True)
 
 
 def before_change(given: HookInput, folder: str, effects: Effects) -> None:
@@ -69,33 +69,33 @@ def before_change(given: HookInput, folder: str, effects: Effects) -> None:
     family = lineage(folder, given.parent_session)
     own = tree_around(given.cwd, folder)
     if own and not is_open(family, own, is_visit=False):
-        enter(given, turns_of(given, folder, own), own, moves=True)
+        _enter(given, _turns_of(given, folder, own), own, moves=True)
     is_edit = given.tool_kind is ToolKind.EDIT
     edited = (tree_around(path, folder) for path in effects.edited)
-    named = [] if is_edit or own is None else trees_named(given, own)
+    named = [] if is_edit or own is None else _trees_named(given, own)
     for tree in {
         each.id: each for each in (*edited, *named, *([] if is_edit else [own])) if each
     }.values():
         if not is_open(family, tree, is_visit=is_edit):
-            enter(given, turns_of(given, folder, tree), tree, is_visit=is_edit)
-        take_turns(tree, given, folder)
+            _enter(given, _turns_of(given, folder, tree), tree, is_visit=is_edit)
+        _take_turns(tree, given, folder)
     if is_edit and effects.edited and (own or has_open_turn(family[-1])):
         with logged("Noting an edit", OSError):
             note_claims(folder, effects.edited)
 
 
-def take_turns(tree: WorkTree, given: HookInput, folder: str) -> None:
+def _take_turns(tree: WorkTree, given: HookInput, folder: str) -> None:
     """Among several agents, a step ends whenever another acts. That tells their lines apart."""
     name = os.path.basename(folder).encode()
     if content_of(last_actor_file(tree)) not in (b"", name):
         from spectask_core.code.journal import writing_journal
 
-        snapshots = turns_of(given, folder, tree).snapshots
+        snapshots = _turns_of(given, folder, tree).snapshots
         with logged("Ending a step", OSError, Refusal), writing_journal(tree, snapshots):
             write_disposable(last_actor_file(tree), name)
 
 
-def trees_named(given: HookInput, own: WorkTree) -> list[WorkTree]:
+def _trees_named(given: HookInput, own: WorkTree) -> list[WorkTree]:
     """Returns the other work trees that a shell line names, unless it only reads."""
     line = str(given.command)
     ids = [each for each in list_folder(f"{own.common_dir}/worktrees") if each in line]
@@ -132,19 +132,19 @@ def end_turn(given: HookInput, folder: str, *, detached: bool = False) -> None:
         from spectask_core.sessions.turn_ends import end_turns
 
         with logged("Ending a turn", OSError, Refusal):
-            turns = turns_of(given, folder, tree)
-            end_turns(turns, goes_on_because=IN_BACKGROUND if given.has_background_work else "")
+            turns = _turns_of(given, folder, tree)
+            end_turns(turns, goes_on_because=_IN_BACKGROUND if given.has_background_work else "")
 
     with logged("Ending a turn", OSError), turn_lock(family[-1]):
         if given.message and len(family) == 1:
             note_message(folder, given.message)
         if detached:
-            in_own_process(take_snapshots)
+            _in_own_process(take_snapshots)
         else:
             take_snapshots()
 
 
-def in_own_process(work: Callable[[], None]) -> None:
+def _in_own_process(work: Callable[[], None]) -> None:
     """A host waits until the hook's output is closed, and may kill its process group."""
     if os.fork():
         return

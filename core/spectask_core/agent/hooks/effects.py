@@ -12,10 +12,10 @@ __all__ = ["Effects", "effects_of"]
 
 def effects_of(given: HookInput, *, thorough: bool) -> Effects:
     """Unless `thorough`, a shell line's `edited` and `is_harmless` may be left out."""
-    return edit(given) if given.tool_kind is ToolKind.EDIT else shell_command(given, thorough)
+    return _edit(given) if given.tool_kind is ToolKind.EDIT else _shell_command(given, thorough)
 
 
-def edit(given: HookInput) -> Effects:
+def _edit(given: HookInput) -> Effects:
     from spectask_core.agent.hooks import protected
 
     texts = [value for value in given.params.values() if isinstance(value, str)]
@@ -26,11 +26,11 @@ def edit(given: HookInput) -> Effects:
     return Effects(refusal, tuple(filter(find_root, real_paths)))
 
 
-def shell_command(given: HookInput, thorough: bool) -> Effects:
+def _shell_command(given: HookInput, thorough: bool) -> Effects:
     from spectask_core.agent.hooks.shell.relevance import can_matter
 
     try:
-        line = line_of(given.command)
+        line = _line_of(given.command)
         if not thorough and not can_matter(line, given.cwd):
             return Effects()
         from spectask_core.agent.hooks.shell.judgement import effects_of_line
@@ -42,7 +42,7 @@ def shell_command(given: HookInput, thorough: bool) -> Effects:
         return Effects()
 
 
-def line_of(command: str | list[Any]) -> str:
+def _line_of(command: str | list[Any]) -> str:
     if isinstance(command, str):
         return command
     import shlex

@@ -45,14 +45,14 @@ def run_hook(
         if given.is_foreign:
             return hook_format.output(hook, "", {}), ""
         with nullcontext() if hook in (WAKE_HOOK, PERMISSION_HOOK) else trees_found_once():
-            answer = answer_to(hook, given, hook_format, is_second, may_fork=may_fork)
+            answer = _answer_to(hook, given, hook_format, is_second, may_fork=may_fork)
         return hook_format.output(hook, given.event, answer), ""
     except Exception as error:
         log_fault(f"The hook {hook}", error, is_bug=True)
         return hook_format.output(hook, "", {}), f"{type(error).__name__}: {error}"
 
 
-def answer_to(
+def _answer_to(
     hook: str,
     given: HookInput,
     hook_format: HookFormat,

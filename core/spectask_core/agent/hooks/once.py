@@ -7,18 +7,18 @@ from contextlib import suppress
 from spectask_core.storage.files import digest, make_private_folder
 
 RUN_EACH_COPY = ("codex",)  # the others run an equal hook once, or our plugin sees to it
-RUNS = "runs"  # in a session's folder
-SAME_EVENT_WITHIN = 10.0  # seconds
+_RUNS = "runs"  # in a session's folder
+_SAME_EVENT_WITHIN = 10.0  # seconds
 
 
 def is_second_run(folder: str, source: bytes, *, is_users: bool) -> bool:
     """The copies get the same input, so the first to leave its mark for that is the one."""
     own = "user" if is_users else "project"
     with suppress(OSError):  # a hook that runs twice beats one that does not run
-        make_private_folder(runs := f"{folder}/{RUNS}")
+        make_private_folder(runs := f"{folder}/{_RUNS}")
         for name in os.listdir(runs):
             with suppress(FileNotFoundError):
-                if time.time() - os.lstat(f"{runs}/{name}").st_mtime > SAME_EVENT_WITHIN:
+                if time.time() - os.lstat(f"{runs}/{name}").st_mtime > _SAME_EVENT_WITHIN:
                     os.unlink(f"{runs}/{name}")
         mark = f"{runs}/{digest(os.fsdecode(source))}"
         try:

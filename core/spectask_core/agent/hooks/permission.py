@@ -11,26 +11,26 @@ from spectask_core.sessions.channel import HostRequest, ask_consoles
 from spectask_core.sessions.reports import PROMPT_PREFIX, Report
 from spectask_core.storage.files import digest
 
-DIALOG_SHOWS_WITHIN = 10.0  # seconds
-POLL_EVERY = 0.02
-LONGEST_HIDING = 60.0  # seconds for which the host's own dialog is kept from the person
+_DIALOG_SHOWS_WITHIN = 10.0  # seconds
+_POLL_EVERY = 0.02
+_LONGEST_HIDING = 60.0  # seconds for which the host's own dialog is kept from the person
 
 
 def permission_request(given: HookInput, folder: str, hook_format: HookFormat) -> Json:
     """Empty unless a person has answered in a console."""
     if given.is_headless:  # the host refuses by itself, and asks nobody
         return {}
-    if not (given.hides_dialog or shows_dialog(given, hook_format)):
+    if not (given.hides_dialog or _shows_dialog(given, hook_format)):
         return {}
     plain = HostRequest(PromptKind.PERMISSION, given.tool, given.params, given.cwd)
     request = hook_format.request_in(plain)
     call = digest(given.call_id) if given.call_id else reporting.fingerprint(given)
-    made = Report(time.time(), in_brief(request, given), call, request.kind)
+    made = Report(time.time(), _in_brief(request, given), call, request.kind)
     reporting.report(folder, f"{PROMPT_PREFIX}{call}", made)
     own_id = prompt_id(made)
 
     def is_open() -> bool:
-        if given.hides_dialog and time.time() - made.time > LONGEST_HIDING:
+        if given.hides_dialog and time.time() - made.time > _LONGEST_HIDING:
             return False
         activity = current_activity(folder)
         return activity is not None and any(each.id == own_id for each in activity.prompts)
@@ -47,19 +47,19 @@ def permission_request(given: HookInput, folder: str, hook_format: HookFormat) -
     return {"allow": True} if is_plain else {"allow": True, "params": given.params | answers}
 
 
-def shows_dialog(given: HookInput, hook_format: HookFormat) -> bool:
+def _shows_dialog(given: HookInput, hook_format: HookFormat) -> bool:
     """Another hook may answer first, which only a host that tells its status lets us see."""
-    deadline = time.monotonic() + DIALOG_SHOWS_WITHIN
+    deadline = time.monotonic() + _DIALOG_SHOWS_WITHIN
     while status := hook_format.status_in(given.status_file, given.session):
         if status[0] == AgentState.WAITING:
             break
         if time.monotonic() > deadline:
             return False
-        time.sleep(POLL_EVERY)
+        time.sleep(_POLL_EVERY)
     return True
 
 
-def in_brief(request: HostRequest, given: HookInput) -> str:
+def _in_brief(request: HostRequest, given: HookInput) -> str:
     if request.questions:
         return request.questions[0].text
     if request.kind == PromptKind.APPROVAL:

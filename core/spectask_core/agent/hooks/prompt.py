@@ -28,10 +28,10 @@ from spectask_core.sessions.receipts import Handover, receipts_of_work
 from spectask_core.sessions.reports import folder_beside
 from spectask_core.sessions.restrictions import SessionRestrictions, restrictions_of
 
-HEADING = "A person has decided. Act on this first:"
-BRIEFING_BYTES = 3_900  # the rules and where the work stands, together
-LEAST_STANDING_BYTES = 1_000  # of those, however many decisions there are
-NEWS_OF_ENDED_WORK_FOR = 86_400
+_HEADING = "A person has decided. Act on this first:"
+_BRIEFING_BYTES = 3_900  # the rules and where the work stands, together
+_LEAST_STANDING_BYTES = 1_000  # of those, however many decisions there are
+_NEWS_OF_ENDED_WORK_FOR = 86_400
 
 
 def before_prompt_build(given: HookInput, folder: str, *, is_briefed: bool = False) -> Json:
@@ -39,7 +39,7 @@ def before_prompt_build(given: HookInput, folder: str, *, is_briefed: bool = Fal
 
     An agent `is_briefed` if a hand-out tells it where its work stands.
     """
-    earlier = earlier_session(given, folder) if folder else ""
+    earlier = _earlier_session(given, folder) if folder else ""
     if earlier and earlier != given.session:
         decisions.pass_on(folder_beside(folder, earlier), folder)
     try:
@@ -52,7 +52,7 @@ def _prompt_context(given: HookInput, folder: str, earlier: str, *, is_briefed: 
     root = find_root(given.cwd) or find_root(given.project_dir or given.cwd)
     if root is None:
         return {}
-    work = inherit(given, earlier, bindings.work_of(given.session, given.cwd, given.project_dir))
+    work = _inherit(given, earlier, bindings.work_of(given.session, given.cwd, given.project_dir))
     workspace = read_for_session(root, work)
     if not (work or folder or config_file(root) or holds_tasks(root) or workspace.workflows):
         return {}
@@ -75,18 +75,20 @@ def _prompt_context(given: HookInput, folder: str, earlier: str, *, is_briefed: 
     sources = [*([] if given.is_start else recipient.about_itself), *recipient.about_its_work]
     if not given.parent_session and given.event != "SubagentStart":
         # It is told, but the work is not its own until it takes that up.
-        sources += unclaimed(workspace, work, Handover(recipient.readers, counts=not given.session))
+        sources += _unclaimed(
+            workspace, work, Handover(recipient.readers, counts=not given.session)
+        )
 
     rules = briefing.rules(workspace.config)
     hold = decisions.hold_on([folder]) if folder else None
     advice = [agent_advice(hold)] if hold else []
     advice += take_notices(folder) if folder and not given.is_start else []
-    budget = delivery.hook_budget(rules, HEADING, *advice, " " * LEAST_STANDING_BYTES)
+    budget = delivery.hook_budget(rules, _HEADING, *advice, " " * _LEAST_STANDING_BYTES)
     told = delivery.as_lines(delivery.deliver(sources, budget), budget)
-    space = min(BRIEFING_BYTES - size_in_bytes(rules), budget.left + LEAST_STANDING_BYTES)
+    space = min(_BRIEFING_BYTES - size_in_bytes(rules), budget.left + _LEAST_STANDING_BYTES)
     has_turn = not given.is_start or given.is_compaction  # else the first prompt's hook says it
     lines = [
-        *([HEADING] if told else []),
+        *([_HEADING] if told else []),
         *told,
         *advice,
         *(
@@ -98,7 +100,7 @@ def _prompt_context(given: HookInput, folder: str, earlier: str, *, is_briefed: 
     return {"context": "\n".join(lines), "system_context": rules}
 
 
-def earlier_session(given: HookInput, folder: str) -> str:
+def _earlier_session(given: HookInput, folder: str) -> str:
     """The one that a fork or a cleared screen has made this one from."""
     if not given.process or given.parent_session:
         return given.forked_from
@@ -109,7 +111,7 @@ def earlier_session(given: HookInput, folder: str) -> str:
     return given.forked_from or (last if given.continues_process else "")
 
 
-def inherit(given: HookInput, earlier: str, own: SessionWork | None) -> SessionWork | None:
+def _inherit(given: HookInput, earlier: str, own: SessionWork | None) -> SessionWork | None:
     """It goes on with the work of the earlier session."""
     folders = (given.cwd, given.project_dir)
     work = None if own or not given.session else bindings.work_of(earlier, *folders)
@@ -124,14 +126,14 @@ def inherit(given: HookInput, earlier: str, own: SessionWork | None) -> SessionW
     return work
 
 
-def unclaimed(
+def _unclaimed(
     workspace: WorkspaceView, own: SessionWork | None, handover: Handover
 ) -> Iterator[Source]:
     """Work of this workspace with undelivered decisions that belongs to no session."""
     items = [*workspace.latest_runs(), *workspace.readable_workflows()]
     if own and any(item.work_folder == own.folder and item.is_unfinished for item in items):
         return  # a session with live work is not distracted
-    recently = time.time() - NEWS_OF_ENDED_WORK_FOR
+    recently = time.time() - _NEWS_OF_ENDED_WORK_FOR
     with_news = [
         item
         for item in items

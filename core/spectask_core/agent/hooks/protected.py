@@ -19,24 +19,24 @@ from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER, top_folder
 from spectask_core.workflows import layout as workflows
 from spectask_core.workflows.layout import DRAFTS, STATE_FILES
 
-SETTINGS_FILE = "settings.toml"
-OUR_NAMES = (STATUS_FILE, *STATE_FILES, "config.yaml", SETTINGS_FILE, ledger.FOLDER, ".local")
-FOLDERS_OF_OURS = (TASKS_FOLDER, "runs", "subtasks")
-FOREIGN_FOLDERS = ("node_modules", ".venv", "__pycache__")
-MAX_ENTRIES = 20_000
+_SETTINGS_FILE = "settings.toml"
+_OUR_NAMES = (STATUS_FILE, *STATE_FILES, "config.yaml", _SETTINGS_FILE, ledger.FOLDER, ".local")
+_FOLDERS_OF_OURS = (TASKS_FOLDER, "runs", "subtasks")
+_FOREIGN_FOLDERS = ("node_modules", ".venv", "__pycache__")
+_MAX_ENTRIES = 20_000
 # These are searched for and not parsed, so that a file with a merge conflict is still recognized.
-PHASES_MAP = rb'"phases"\s*:\s*\{'
-WORKFLOW_KEYS = rb'"(?:kb_dir|approval_history|dev_design)"\s*:'
+_PHASES_MAP = rb'"phases"\s*:\s*\{'
+_WORKFLOW_KEYS = rb'"(?:kb_dir|approval_history|dev_design)"\s*:'
 
 
 def write_refusal(paths: list[str], cwd: str) -> str:
     """Returns why an agent that stands in `cwd` may not write one of the paths, or nothing."""
     for path in map(as_spelled_on_disk, paths):
-        if is_config(path, cwd) or is_persons_settings(path):
+        if _is_config(path, cwd) or _is_persons_settings(path):
             return f"{path} is the person's to change. Ask them for the setting that you need."
-        if is_in_ledger(path, cwd):
+        if _is_in_ledger(path, cwd):
             return f"Do not write {path}. spectask keeps the person's decisions there."
-        if is_run_file(path, cwd):
+        if _is_run_file(path, cwd):
             return (
                 f"Do not write {path} yourself. Use steps_update, task_transition, task_log or "
                 "task_verify."
@@ -50,7 +50,7 @@ def as_spelled_on_disk(path: str) -> str:
     """On a Mac, `Spec-Task/Config.yaml` is our file. The file system says whether it is."""
     parts = path.split("/")
     for at, name in enumerate(parts):
-        if name != name.casefold() and name.casefold() in (*OUR_NAMES, *FOLDERS_OF_OURS):
+        if name != name.casefold() and name.casefold() in (*_OUR_NAMES, *_FOLDERS_OF_OURS):
             with suppress(OSError):
                 if os.path.samefile(
                     "/".join(parts[: at + 1]), "/".join([*parts[:at], name.casefold()])
@@ -61,8 +61,8 @@ def as_spelled_on_disk(path: str) -> str:
 
 def folder_refusal(folder: str, cwd: str, copied_from: str = "") -> str:
     """Returns why an agent may not remove or move the folder, or copy another one over it."""
-    for path in paths_below(folder):
-        if os.path.basename(path) not in OUR_NAMES:
+    for path in _paths_below(folder):
+        if os.path.basename(path) not in _OUR_NAMES:
             continue
         if copied_from and not os.path.lexists(copied_from + path.removeprefix(folder)):
             continue
@@ -71,7 +71,7 @@ def folder_refusal(folder: str, cwd: str, copied_from: str = "") -> str:
     return ""
 
 
-def is_workspace_in_use(root: str, cwd: str) -> bool:
+def _is_workspace_in_use(root: str, cwd: str) -> bool:
     """Tells a real workspace from a folder that only has a `spec-task/`, such as a fixture."""
     if os.path.lexists(f"{root}/.git") or is_within(os.path.realpath(cwd), os.path.realpath(root)):
         return True
@@ -85,28 +85,28 @@ def is_workspace_in_use(root: str, cwd: str) -> bool:
     return root in registered(own_ledger, NESTED)
 
 
-def is_tasks_folder(folder: str, cwd: str) -> bool:
+def _is_tasks_folder(folder: str, cwd: str) -> bool:
     """The skill has a folder of the same name, which holds the default config."""
     root, name = os.path.split(folder)
     if name != TASKS_FOLDER or os.path.exists(f"{folder}/SKILL.md"):
         return False
-    return is_workspace_in_use(root, cwd)
+    return _is_workspace_in_use(root, cwd)
 
 
-def is_config(path: str, cwd: str) -> bool:
-    return path.endswith(f"/{CONFIG_FILE}") and is_tasks_folder(os.path.dirname(path), cwd)
+def _is_config(path: str, cwd: str) -> bool:
+    return path.endswith(f"/{CONFIG_FILE}") and _is_tasks_folder(os.path.dirname(path), cwd)
 
 
-def is_persons_settings(path: str) -> bool:
-    if os.path.basename(path) != SETTINGS_FILE:
+def _is_persons_settings(path: str) -> bool:
+    if os.path.basename(path) != _SETTINGS_FILE:
         return False
-    settings = f"{own_config_folder()}/{SETTINGS_FILE}"
+    settings = f"{own_config_folder()}/{_SETTINGS_FILE}"
     return os.path.realpath(path) == os.path.realpath(settings)
 
 
-def is_in_ledger(path: str, cwd: str) -> bool:
+def _is_in_ledger(path: str, cwd: str) -> bool:
     root, is_local, _ = f"{path}/".partition(f"/{LOCAL_FOLDER}/")
-    if is_local and is_workspace_in_use(root, cwd):
+    if is_local and _is_workspace_in_use(root, cwd):
         return True
     parts = path.split("/")
     parents = ("/".join(parts[:at]) for at, name in enumerate(parts) if name == ledger.FOLDER)
@@ -114,13 +114,13 @@ def is_in_ledger(path: str, cwd: str) -> bool:
 
 
 def is_status_file(path: str, cwd: str) -> bool:
-    return is_run_file(path, cwd) or is_workflow_file(path, cwd)
+    return _is_run_file(path, cwd) or is_workflow_file(path, cwd)
 
 
-def is_run_file(path: str, cwd: str) -> bool:
+def _is_run_file(path: str, cwd: str) -> bool:
     if os.path.basename(path) != STATUS_FILE:
         return False
-    return is_tasks_folder(os.path.dirname(top_folder(path)), cwd)
+    return _is_tasks_folder(os.path.dirname(top_folder(path)), cwd)
 
 
 def is_workflow_file(path: str, cwd: str) -> bool:
@@ -129,27 +129,27 @@ def is_workflow_file(path: str, cwd: str) -> bool:
         return False
     own_root = find_root(path)
     root = own_root or find_root(cwd)
-    if root is None or not is_workspace_in_use(root, cwd):
+    if root is None or not _is_workspace_in_use(root, cwd):
         return False
     if not os.path.lexists(path):  # the ledger may still have it
         return is_within(path, f"{root}/{DRAFTS}") or workflows.exists(path)
     content = content_of(path)
-    if not re.search(PHASES_MAP, content):
+    if not re.search(_PHASES_MAP, content):
         return False
-    if own_root and re.search(WORKFLOW_KEYS, content):  # a clone has registered nothing yet
+    if own_root and re.search(_WORKFLOW_KEYS, content):  # a clone has registered nothing yet
         return True
     from spectask_core.project.registered_folders import WORKFLOWS, registered
 
     return os.path.dirname(path) in registered(ledger_of(root), WORKFLOWS)
 
 
-def paths_below(top: str) -> Iterator[str]:
+def _paths_below(top: str) -> Iterator[str]:
     """Yields `top` and what it holds, nearest first and up to a limit. It follows no link."""
     yield top
     folders = deque([top])
     count = 0
-    while folders and count < MAX_ENTRIES:
-        if os.path.basename(folder := folders.popleft()) in FOREIGN_FOLDERS:
+    while folders and count < _MAX_ENTRIES:
+        if os.path.basename(folder := folders.popleft()) in _FOREIGN_FOLDERS:
             continue
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:

@@ -8,7 +8,7 @@ from typing import Any
 from spectask_core.agent.hooks.formats import WAKE_PROMPT, HookFormat, HookInput, Json, ToolKind
 from spectask_core.agent.hosts.vocabulary import COMMON, VOCABULARIES, Vocabulary
 
-START_EVENTS = ("SessionStart", "SubagentStart")
+_START_EVENTS = ("SessionStart", "SubagentStart")
 
 
 def format_of(host: str) -> HookFormat:
@@ -21,10 +21,10 @@ def format_of(host: str) -> HookFormat:
 
 def parse_input(source: bytes, host: str) -> HookInput:
     given = json.loads(source)
-    return format_of(host).completed(read_input(given, host), given)
+    return format_of(host).completed(_read_input(given, host), given)
 
 
-def read_input(given: Json, host: str) -> HookInput:
+def _read_input(given: Json, host: str) -> HookInput:
     """Every host's keys and tool names are understood, with those of the named host first."""
     known = [VOCABULARIES.get(host, COMMON), COMMON, *VOCABULARIES.values()]
 
@@ -39,7 +39,7 @@ def read_input(given: Json, host: str) -> HookInput:
     event = text("hook_event_name")
     openings = (WAKE_PROMPT, *(opening for each in known for opening in each.own_prompt_openings))
     is_hosts_prompt = (
-        event in START_EVENTS
+        event in _START_EVENTS
         or given.get("is_persons_prompt") is False
         or text("prompt").lstrip().startswith(openings)
     )
@@ -51,8 +51,8 @@ def read_input(given: Json, host: str) -> HookInput:
         params=params if isinstance(params, dict) else {"command": params},
         event=event,
         sent_back=given.get("stop_hook_active") is True,
-        tool_kind=kind_of(tool, known),
-        bare_tool=without_our_prefix(tool, known),
+        tool_kind=_kind_of(tool, known),
+        bare_tool=_without_our_prefix(tool, known),
         is_persons_prompt=not (is_hosts_prompt or parent_session),
         call_id=text(*(each.call_id_key for each in known)),
         process=text("process"),
@@ -72,10 +72,10 @@ def read_input(given: Json, host: str) -> HookInput:
         takes_answer=given.get("takes_answer") is not False,
         has_background_work=bool(given.get("background_tasks")),
     )
-    return with_parameters_read(read, known)
+    return _with_parameters_read(read, known)
 
 
-def with_parameters_read(read: HookInput, known: list[Vocabulary]) -> HookInput:
+def _with_parameters_read(read: HookInput, known: list[Vocabulary]) -> HookInput:
     def values(keys: Iterable[str]) -> list[Any]:
         return [read.params[key] for key in dict.fromkeys(keys) if read.params.get(key)]
 
@@ -97,21 +97,21 @@ def with_parameters_read(read: HookInput, known: list[Vocabulary]) -> HookInput:
     )
 
 
-def kind_of(tool: str, known: list[Vocabulary]) -> ToolKind:
-    name = normalized(tool)
+def _kind_of(tool: str, known: list[Vocabulary]) -> ToolKind:
+    name = _normalized(tool)
     for names in known:
-        if name in map(normalized, names.edit_tools):
+        if name in map(_normalized, names.edit_tools):
             return ToolKind.EDIT
-        if name in map(normalized, names.shell_tools):
+        if name in map(_normalized, names.shell_tools):
             return ToolKind.SHELL
     return ToolKind.OTHER
 
 
-def normalized(tool: str) -> str:
+def _normalized(tool: str) -> str:
     """`apply_patch` and `ApplyPatch` are the same tool."""
     return tool.lower().replace("_", "")
 
 
-def without_our_prefix(tool: str, known: list[Vocabulary]) -> str:
+def _without_our_prefix(tool: str, known: list[Vocabulary]) -> str:
     """One host's prefix can begin another's, so the longest is removed."""
     return min((tool.removeprefix(names.our_prefix) for names in known), key=len)

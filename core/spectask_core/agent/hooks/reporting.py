@@ -26,10 +26,10 @@ from spectask_core.storage import processes
 from spectask_core.storage.files import digest, is_within, list_folder, remove
 from spectask_core.storage.ledger import read_json
 
-WAITING_TOOLS = ("task_wait", "task_ask")
-SUBJECT_KEYS = ("description", "file_path", "filePath", "path", "pattern", "url", "query")
+_WAITING_TOOLS = ("task_wait", "task_ask")
+_SUBJECT_KEYS = ("description", "file_path", "filePath", "path", "pattern", "url", "query")
 TURN_ENDINGS = ("idle", "interrupted", "failed")
-STATUSES = ("working", "waiting", *TURN_ENDINGS)
+_STATUSES = ("working", "waiting", *TURN_ENDINGS)
 
 
 def folder_of(given: HookInput) -> str:
@@ -42,7 +42,7 @@ def report(folder: str, name: str, made: Report) -> None:
             reports.write_report(folder, name, made)
 
 
-def known_origin(folder: str, pid: str) -> Origin | None:
+def _known_origin(folder: str, pid: str) -> Origin | None:
     """Returns what the turn's start has found, which spares a call the look-up."""
     match read_json(f"{folder}/{Signal.TURN}"):
         case [*_, list(origin)] if processes.pid_of((known := Origin(*origin)).process) == pid:
@@ -50,31 +50,31 @@ def known_origin(folder: str, pid: str) -> Origin | None:
     return None
 
 
-def origin_of(given: HookInput, folder: str) -> Origin:
-    known = known_origin(folder, given.pid)
+def _origin_of(given: HookInput, folder: str) -> Origin:
+    known = _known_origin(folder, given.pid)
     if known and known.process:
-        return origin_in(given, known.process, terminal_in(known))
-    return origin_in(given, processes.identity_of(given.pid), given.terminal)
+        return _origin_in(given, known.process, _terminal_in(known))
+    return _origin_in(given, processes.identity_of(given.pid), given.terminal)
 
 
-def origin_of_turn(given: HookInput, folder: str) -> Origin:
+def _origin_of_turn(given: HookInput, folder: str) -> Origin:
     """A terminal that cannot be told from others now may have been alone at an earlier turn."""
     terminal = given.terminal
     if given.parent_session:
         folder = reports.folder_beside(folder, given.parent_session)
-    if not (terminal and terminal.process) and (known := known_origin(folder, given.pid)):
+    if not (terminal and terminal.process) and (known := _known_origin(folder, given.pid)):
         is_still_there = not given.is_persons_prompt or processes.is_alive(known.terminal or "")
-        terminal = terminal_in(known) if is_still_there else terminal
-    return origin_in(given, processes.identity_of(given.pid), terminal)
+        terminal = _terminal_in(known) if is_still_there else terminal
+    return _origin_in(given, processes.identity_of(given.pid), terminal)
 
 
-def terminal_in(origin: Origin) -> Terminal | None:
+def _terminal_in(origin: Origin) -> Terminal | None:
     if origin.terminal is None:
         return None
     return Terminal(origin.terminal, origin.tmux_socket, origin.tmux_pane)
 
 
-def origin_in(given: HookInput, process: str, terminal: Terminal | None) -> Origin:
+def _origin_in(given: HookInput, process: str, terminal: Terminal | None) -> Origin:
     inherited = Terminal.of(process, os.environ)
     return Origin(
         session=given.session,
@@ -94,7 +94,7 @@ def origin_in(given: HookInput, process: str, terminal: Terminal | None) -> Orig
 def report_turn(folder: str, given: HookInput) -> None:
     if not folder or given.is_compaction:
         return
-    origin = origin_of_turn(given, folder)
+    origin = _origin_of_turn(given, folder)
     started = Report(time.time(), origin=origin)
     is_new = not os.path.exists(f"{folder}/{Signal.START}")
     if not given.is_start:
@@ -102,7 +102,7 @@ def report_turn(folder: str, given: HookInput) -> None:
     if given.is_persons_prompt:
         report(folder, Signal.PROMPTED, Report(started.time))
         # While a change waits for its review, a further prompt only adds to it.
-        if given.prompt and not has_change_to_review(folder):
+        if given.prompt and not _has_change_to_review(folder):
             report(folder, Signal.TOPIC, Report(started.time, given.prompt))
     if given.is_start or is_new:
         report(folder, Signal.START, started)
@@ -118,7 +118,7 @@ def report_turn(folder: str, given: HookInput) -> None:
         forget_old_sessions(os.path.dirname(folder), tree_around(given.cwd, folder))
 
 
-def has_change_to_review(folder: str) -> bool:
+def _has_change_to_review(folder: str) -> bool:
     from spectask_core.sessions.decisions import read_record  # the tool hook needs none of these
     from spectask_core.sessions.unreviewed import unreviewed_in
     from spectask_core.storage.checkpoints import read_checkpoints
@@ -133,20 +133,20 @@ def has_change_to_review(folder: str) -> bool:
 def report_call(folder: str, given: HookInput, *, is_blocked: bool) -> None:
     if not folder:
         return
-    waits = given.bare_tool in WAITING_TOOLS and not is_blocked
+    waits = given.bare_tool in _WAITING_TOOLS and not is_blocked
     words = f"was stopped from: {call_in_words(given)}" if is_blocked else call_in_words(given)
     kind = reports.WAITS_FOR_PERSON if waits else ""
     report(
         folder,
         Signal.CALL,
-        Report(time.time(), words, given.call_id, kind, origin_of(given, folder)),
+        Report(time.time(), words, given.call_id, kind, _origin_of(given, folder)),
     )
 
 
 def call_in_words(given: HookInput) -> str:
     if command := given.command:
         return command if isinstance(command, str) else " ".join(map(str, command))
-    subjects = (given.params.get(key) for key in SUBJECT_KEYS)
+    subjects = (given.params.get(key) for key in _SUBJECT_KEYS)
     subject = next((each for each in subjects if each and isinstance(each, str)), "")
     if os.path.isabs(subject) and is_within(subject, given.cwd):
         subject = os.path.relpath(subject, given.cwd)
@@ -156,7 +156,7 @@ def call_in_words(given: HookInput) -> str:
 def report_stop(folder: str, given: HookInput) -> None:
     kind = reports.HAS_BACKGROUND_WORK if given.has_background_work else ""
     report(
-        folder, Signal.STOP, Report(time.time(), given.message, "", kind, origin_of(given, folder))
+        folder, Signal.STOP, Report(time.time(), given.message, "", kind, _origin_of(given, folder))
     )
 
 
@@ -171,15 +171,15 @@ def close_prompt(folder: str, call: str) -> None:
         remove(f"{folder}/{PROMPT_PREFIX}{call}")
 
 
-def report_result(folder: str, given: HookInput) -> None:
+def _report_result(folder: str, given: HookInput) -> None:
     for call in (digest(given.call_id), fingerprint(given)):
         close_prompt(folder, call)
     report(folder, Signal.RESULT, Report(time.time(), call=given.call_id))
 
 
-def report_status(folder: str, given: HookInput) -> None:
-    if given.status not in STATUSES:
-        raise ValueError(f"status must be one of {', '.join(STATUSES)}")
+def _report_status(folder: str, given: HookInput) -> None:
+    if given.status not in _STATUSES:
+        raise ValueError(f"status must be one of {', '.join(_STATUSES)}")
     if given.status == "interrupted":  # from a host that tells of no other change of status
         report(folder, Signal.STOP, Report(time.time()))
         return
@@ -193,7 +193,7 @@ def report_status(folder: str, given: HookInput) -> None:
     report(folder, Signal.STATUS, Report(time.time(), call=process, kind=given.status))
 
 
-def report_end(folder: str, given: HookInput) -> None:
+def _report_end(folder: str, given: HookInput) -> None:
     if os.path.isdir(folder):  # a compaction ends like a subagent, and has never started
         report(folder, Signal.END, Report(time.time(), given.message))
 
@@ -204,4 +204,4 @@ def report_replaced(folder: str) -> None:
         report(folder, Signal.END, Report(time.time()))
 
 
-LATE_REPORTS = {RESULT_HOOK: report_result, STATUS_HOOK: report_status, END_HOOK: report_end}
+LATE_REPORTS = {RESULT_HOOK: _report_result, STATUS_HOOK: _report_status, END_HOOK: _report_end}

@@ -9,7 +9,7 @@ from spectask_core.errors import LedgerDamage
 from spectask_core.sessions import bindings
 from spectask_core.sessions.reports import DECISIONS
 
-OPENING = "Before you stop, a person has decided. Act on it:"
+_OPENING = "Before you stop, a person has decided. Act on it:"
 
 
 def before_stop(given: HookInput, folder: str) -> Json:
@@ -23,5 +23,5 @@ def before_stop(given: HookInput, folder: str) -> Json:
             from spectask_core.sessions.restrictions import restrictions_of
 
             recipient = Recipient(given.session, folder, restrictions_of(work))
-            lines = recipient.told(OPENING) if recipient.has_orders else []
-    return {"block": True, "reason": "\n".join([OPENING, *lines])} if lines else {}
+            lines = recipient.told(_OPENING) if recipient.has_orders else []
+    return {"block": True, "reason": "\n".join([_OPENING, *lines])} if lines else {}

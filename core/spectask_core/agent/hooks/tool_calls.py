@@ -34,34 +34,34 @@ OWN_TOOLS = {
     "task_wait",
 }
 PLACE_KEYS = ("task_dir", "kb_dir", "parent", "project_root")
-MAY_BE_HELD = (
+_MAY_BE_HELD = (
     rb"\bstatus\W{1,8}(?:cancelled|blocked|pending_user_confirmation)|person_hold|person_marks"
 )
 
 
-READ_FIRST = "This call did not run. Make it again if it still fits."
-NEWS = "spectask: a person has decided. Act on it:"
+_READ_FIRST = "This call did not run. Make it again if it still fits."
+_NEWS = "spectask: a person has decided. Act on it:"
 
 
 def before_tool_call(given: HookInput, folder: str) -> Json:
     """`folder` is the session's in the ledger, if it has one."""
     try:
-        return judged(given, folder)
+        return _judged(given, folder)
     except LedgerDamage as damage:
-        return blocked(damage.message) if changes_something(given) else {}
+        return _blocked(damage.message) if _changes_something(given) else {}
 
 
-def judged(given: HookInput, folder: str) -> Json:
+def _judged(given: HookInput, folder: str) -> Json:
     agents = lineage(folder, given.parent_session) if folder else []
     has_decisions = any(os.path.exists(f"{each}/{DECISIONS}") for each in agents)
-    if has_decisions and (reason := why_agent_is_held(given, agents)):
-        return blocked(reason)
+    if has_decisions and (reason := _why_agent_is_held(given, agents)):
+        return _blocked(reason)
     if given.bare_tool in OWN_TOOLS:  # whose answers carry decisions
-        return for_own_tool(given)
+        return _for_own_tool(given)
     if given.tool_kind is ToolKind.OTHER:
-        return supervise(given, folder if has_decisions else "", None, Effects(), is_own=False)
+        return _supervise(given, folder if has_decisions else "", None, Effects(), is_own=False)
     effects = effects_of(given, thorough=False)
-    answer = for_edit_or_command(given, folder if has_decisions else "", effects)
+    answer = _for_edit_or_command(given, folder if has_decisions else "", effects)
     if folder and "block" not in answer:
         before_change(given, folder, effects)
         if given.shows_context and not answer and (notices := take_notices(folder)):
@@ -69,27 +69,27 @@ def judged(given: HookInput, folder: str) -> Json:
     return answer
 
 
-def why_agent_is_held(given: HookInput, agents: list[str]) -> str:
+def _why_agent_is_held(given: HookInput, agents: list[str]) -> str:
     from spectask_core.agent.hooks.holds import agent_advice, with_unseen
     from spectask_core.agent.recipient import Recipient
     from spectask_core.sessions.decisions import hold_on
 
-    if (hold := hold_on(agents)) and changes_something(given):
+    if (hold := hold_on(agents)) and _changes_something(given):
         return with_unseen(agent_advice(hold), hold, Recipient(given.session, agents[0]))
     return ""
 
 
-def changes_something(given: HookInput) -> bool:
+def _changes_something(given: HookInput) -> bool:
     if given.bare_tool in OWN_TOOLS:
-        return not only_reads(given.bare_tool, given.params)
+        return not _only_reads(given.bare_tool, given.params)
     if given.tool_kind is ToolKind.OTHER:
         return False
     effects = effects_of(given, thorough=True)
     calls = effects.own_calls
-    return not (effects.is_harmless and all(only_reads(each.tool, each.params) for each in calls))
+    return not (effects.is_harmless and all(_only_reads(each.tool, each.params) for each in calls))
 
 
-def only_reads(tool: str, params: Json) -> bool:
+def _only_reads(tool: str, params: Json) -> bool:
     from spectask_core.agent.tools.registry import all_tools
 
     declared = all_tools().get(tool)
@@ -98,30 +98,30 @@ def only_reads(tool: str, params: Json) -> bool:
     return bool(declared and declared.read_only) or str(params.get("action")).startswith("get_")
 
 
-def for_own_tool(given: HookInput) -> Json:
+def _for_own_tool(given: HookInput) -> Json:
     name = given.bare_tool
-    if reason := own_call(given, name, given.params):
-        return blocked(reason)
+    if reason := _own_call(given, name, given.params):
+        return _blocked(reason)
     if name in TAKE_PROJECT_ROOT and not given.params.get("project_root"):
-        root = find_root(place_named(given.params, given.cwd))
+        root = find_root(_place_named(given.params, given.cwd))
         return {"params": {**given.params, "project_root": root}} if root else {}
     return {}
 
 
-def blocked(reason: str) -> Json:
+def _blocked(reason: str) -> Json:
     return {"block": True, "reason": reason}
 
 
-def place_named(params: Json, cwd: str) -> str:
+def _place_named(params: Json, cwd: str) -> str:
     places = (params.get(key) for key in PLACE_KEYS)
     return absolute(next((each for each in places if each and isinstance(each, str)), ""), cwd)
 
 
-def own_call(given: HookInput, name: str, params: Json) -> str:
+def _own_call(given: HookInput, name: str, params: Json) -> str:
     """Announces the call. Returns why it is refused, if it is."""
     from spectask_core.agent.announcements import Announcement, announce
 
-    place = place_named(params, given.cwd)
+    place = _place_named(params, given.cwd)
     if name == "task_transition" and params.get("status") == "completed":
         from spectask_core.agent.hooks.holds import completion_refused
 
@@ -133,21 +133,21 @@ def own_call(given: HookInput, name: str, params: Json) -> str:
     return ""
 
 
-def for_edit_or_command(given: HookInput, folder: str, effects: Effects) -> Json:
+def _for_edit_or_command(given: HookInput, folder: str, effects: Effects) -> Json:
     """`folder` is given only if a person has decided something about the agent itself."""
     if effects.refusal:
-        return blocked(effects.refusal)
+        return _blocked(effects.refusal)
     folders = (given.cwd, given.project_dir, *map(os.path.dirname, effects.edited))
     own = bindings.work_of(given.session, *folders)
     work = own or bindings.work_of(given.parent_session or given.forked_from, *folders)
-    answer = supervise(given, folder, work, effects, is_own=own is not None)
+    answer = _supervise(given, folder, work, effects, is_own=own is not None)
     for call in () if answer.get("block") else effects.own_calls:
-        if reason := own_call(given._replace(cwd=call.cwd), call.tool, call.params):
-            return blocked(reason)
+        if reason := _own_call(given._replace(cwd=call.cwd), call.tool, call.params):
+            return _blocked(reason)
     return answer
 
 
-def quick_look(work: SessionWork) -> tuple[bool, str]:
+def _quick_look(work: SessionWork) -> tuple[bool, str]:
     """Returns whether it may be held, and what stands for its decisions. It parses nothing."""
     unit = work.unit()
     contents = [content_in_force(unit, file) for file in work.governing_files()]
@@ -155,16 +155,16 @@ def quick_look(work: SessionWork) -> tuple[bool, str]:
     if len(plain) < len(contents):
         return True, str(time.time())
     counts = [len(re.findall(MAY_HOLD_A_DECISION, each)) for each in plain]
-    return any(re.search(MAY_BE_HELD, each.lower()) for each in plain), str(counts) if any(
+    return any(re.search(_MAY_BE_HELD, each.lower()) for each in plain), str(counts) if any(
         counts
     ) else ""
 
 
-def supervise(
+def _supervise(
     given: HookInput, folder: str, work: SessionWork | None, effects: Effects, *, is_own: bool
 ) -> Json:
     """Stop the call if the work is held, and else pass on what a person has said."""
-    may_be_held, heard = quick_look(work) if work else (False, "")
+    may_be_held, heard = _quick_look(work) if work else (False, "")
     has_news = work is not None and is_own and heard != work.heard and not effects.own_calls
     if not (may_be_held or has_news or folder):
         return {}
@@ -183,12 +183,12 @@ def supervise(
             else restrictions.stop_for(effects.edited, recipient.knows_of)
         )
         if stop:
-            return blocked(stop_in_words(stop, recipient, given.cwd))
+            return _blocked(stop_in_words(stop, recipient, given.cwd))
     recipient = recipient if has_news else Recipient(given.session, folder)
     must_read_first = recipient.has_correction and not effects_of(given, thorough=True).is_harmless
-    lines = recipient.told(NEWS, is_shown=given.shows_context or must_read_first)
+    lines = recipient.told(_NEWS, is_shown=given.shows_context or must_read_first)
     if work and restrictions and has_news and not recipient.has_more:
         bindings.bind(given.session, work._replace(heard=heard), given.cwd, given.project_dir)
     if must_read_first:
-        return blocked("\n".join([NEWS, *lines, READ_FIRST]))
-    return {"context": "\n".join([NEWS, *lines])} if lines else {}
+        return _blocked("\n".join([_NEWS, *lines, _READ_FIRST]))
+    return {"context": "\n".join([_NEWS, *lines])} if lines else {}

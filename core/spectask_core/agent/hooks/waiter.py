@@ -30,13 +30,13 @@ from spectask_core.storage.files import digest, signature
 from spectask_core.storage.flock import flocked
 from spectask_core.tasks.layout import RUNS
 
-LOCK = ".waiter.flock"
+_LOCK = ".waiter.flock"
 # A few stat calls at this pace cost next to nothing, and use none of the system's watches.
 POLL_EVERY = 0.05
-REREAD_EVERY = 1.0  # for the end of the process, and where file times are coarse
-FIRST_REPORT_WITHIN = 15.0  # the prompt hook starts at the same time
-LIFETIME = 7 * 86_400 - 60
-RESTING = (AgentState.IDLE, AgentState.UNKNOWN)
+_REREAD_EVERY = 1.0  # for the end of the process, and where file times are coarse
+_FIRST_REPORT_WITHIN = 15.0  # the prompt hook starts at the same time
+_LIFETIME = 7 * 86_400 - 60
+_RESTING = (AgentState.IDLE, AgentState.UNKNOWN)
 
 
 def wait_for_wake(given: HookInput, folder: str, hook_format: HookFormat) -> Json:
@@ -44,15 +44,15 @@ def wait_for_wake(given: HookInput, folder: str, hook_format: HookFormat) -> Jso
     if given.is_headless or given.parent_session:
         return {}
     started = time.monotonic()
-    while not is_running(folder):
-        if time.monotonic() - started > FIRST_REPORT_WITHIN:
+    while not _is_running(folder):
+        if time.monotonic() - started > _FIRST_REPORT_WITHIN:
             return {}
         time.sleep(POLL_EVERY)
-    with flocked(f"{folder}/{LOCK}", 0) as is_first:  # a session has one waiter
+    with flocked(f"{folder}/{_LOCK}", 0) as is_first:  # a session has one waiter
         return Waiter(given, folder, hook_format).wait() if is_first else {}
 
 
-def is_running(folder: str) -> bool:
+def _is_running(folder: str) -> bool:
     activity = activity_of(read_reports(folder), time.time())
     return activity is not None and activity.state not in GONE
 
@@ -71,13 +71,13 @@ class Waiter:
         self.news: list[str] = []
 
     def wait(self) -> Json:
-        deadline = time.monotonic() + LIFETIME
+        deadline = time.monotonic() + _LIFETIME
         seen = None
         read_at = 0.0
         while (now := time.monotonic()) < deadline:
             watched = (*self.always_watched, *self.work_files, self.given.status_file)
             signatures = [*map(signature, watched)]
-            if signatures != seen or now - read_at > REREAD_EVERY:
+            if signatures != seen or now - read_at > _REREAD_EVERY:
                 seen, read_at = signatures, now
                 if (answer := self.look()) is not None:
                     return answer
@@ -97,7 +97,7 @@ class Waiter:
             self.report(Signal.WAITER, Report(time.time(), call=self.process))
             self.pass_on_status()
         self.close_granted_prompts(activity, reports.get(Signal.CALL, NO_REPORT))
-        if activity.state not in RESTING or not (news := self.reasons_to_wake(activity)):
+        if activity.state not in _RESTING or not (news := self.reasons_to_wake(activity)):
             return None
         about = digest(" ".join(news))
         if reports.get(Signal.WAKE, NO_REPORT).call == about:  # once is enough, whatever came of it

@@ -12,10 +12,10 @@ from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import read_bytes, read_text
 from spectask_core.storage.json_dialect import parse_json
 
-MANIFEST = ".spectask.json"
-PLUGIN_DATA = "spectask.json"
-PLUGIN_RUNNER = "run_spectask.mjs"
-SKILL_NAMES = ("spec-task", "state")
+_MANIFEST = ".spectask.json"
+_PLUGIN_DATA = "spectask.json"
+_PLUGIN_RUNNER = "run_spectask.mjs"
+_SKILL_NAMES = ("spec-task", "state")
 
 Files = dict[str, bytes]  # contents by name
 
@@ -31,19 +31,19 @@ class Bundle(Part):
         """Whether the user has something of their own where ours would go."""
 
     def is_present(self, root: str) -> bool:
-        return os.path.isfile(f"{root}/{self.path}/{MANIFEST}")
+        return os.path.isfile(f"{root}/{self.path}/{_MANIFEST}")
 
     def install(self, root: str, command: list[str]) -> Outcome:
         was_present = self.is_present(root)
         if not was_present and self.is_taken(f"{root}/{self.path}"):
             return Outcome.USERS_OWN
         files = self.files(command)
-        if not self.replace_files(root, files | {MANIFEST: manifest_of(files)}):
+        if not self.replace_files(root, files | {_MANIFEST: _manifest_of(files)}):
             return Outcome.UNCHANGED
         return Outcome.UPDATED if was_present else Outcome.CREATED
 
     def uninstall(self, root: str) -> Outcome:
-        if self.is_present(root) and self.replace_files(root, {MANIFEST: b""}):
+        if self.is_present(root) and self.replace_files(root, {_MANIFEST: b""}):
             return Outcome.REMOVED
         return Outcome.UNCHANGED
 
@@ -51,7 +51,7 @@ class Bundle(Part):
         edited = []
         for name, installed_digest in self.installed_digests(root).items():
             content = self.content(root, name)
-            if content and digest(content) != installed_digest:
+            if content and _digest(content) != installed_digest:
                 edited.append(f"{self.path}/{name}")
         return edited
 
@@ -63,18 +63,18 @@ class Bundle(Part):
         """Of each file as we wrote it. A name that leads out of the folder is not ours."""
         if not self.is_present(root):
             return {}
-        listed = parse_json(read_text(f"{root}/{self.path}/{MANIFEST}"))
+        listed = parse_json(read_text(f"{root}/{self.path}/{_MANIFEST}"))
         return {name: listed[name] for name in listed if ".." not in name.split("/")}
 
     def replace_files(self, root: str, files: Files) -> bool:
         """Write these files and remove our others. Returns whether anything changed."""
         installed = self.installed_digests(root)
         changed = False
-        manifest_last = sorted({*installed, *files}, key=lambda name: name == MANIFEST)
+        manifest_last = sorted({*installed, *files}, key=lambda name: name == _MANIFEST)
         for name in manifest_last:
             content = self.content(root, name)
             wanted = files.get(name, b"")
-            is_ours = not content or name == MANIFEST or digest(content) == installed.get(name)
+            is_ours = not content or name == _MANIFEST or _digest(content) == installed.get(name)
             if is_ours and content != wanted:
                 write_or_remove(root, f"{self.path}/{name}", wanted)
                 changed = True
@@ -98,7 +98,7 @@ class Skill(Bundle):
 
     def is_outdated(self, root: str) -> bool:
         # White space is ignored, because git may have changed the line endings.
-        return self.content(root, MANIFEST).split() != manifest_of(self.files([])).split()
+        return self.content(root, _MANIFEST).split() != _manifest_of(self.files([])).split()
 
 
 class Plugin(Bundle):
@@ -109,19 +109,19 @@ class Plugin(Bundle):
 
     def __init__(self, path: str, own_files: Files, data: Doc | None = None) -> None:
         self.path = path
-        self.command_file = f"{path}/{PLUGIN_DATA}"
-        self.code = own_files | {PLUGIN_RUNNER: script(PLUGIN_RUNNER)}
+        self.command_file = f"{path}/{_PLUGIN_DATA}"
+        self.code = own_files | {_PLUGIN_RUNNER: script(_PLUGIN_RUNNER)}
         self.data = data or {}
 
     def files(self, command: list[str]) -> Files:
-        return self.code | {PLUGIN_DATA: json_file({"command": command, **self.data})}
+        return self.code | {_PLUGIN_DATA: json_file({"command": command, **self.data})}
 
     def is_taken(self, folder: str) -> bool:
         return any(os.path.lexists(f"{folder}/{name}") for name in self.files([]))
 
     def is_outdated(self, root: str) -> bool:
         installed = self.installed_digests(root)
-        return any(installed.get(name) != digest(code) for name, code in self.code.items())
+        return any(installed.get(name) != _digest(code) for name, code in self.code.items())
 
 
 def script(name: str) -> bytes:
@@ -130,15 +130,15 @@ def script(name: str) -> bytes:
 
 
 def skills(folder: str) -> list[Skill]:
-    return [Skill(folder, name) for name in SKILL_NAMES]
+    return [Skill(folder, name) for name in _SKILL_NAMES]
 
 
-def digest(data: bytes) -> str:
+def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def manifest_of(files: Files) -> bytes:
-    return json_file({name: digest(data) for name, data in files.items()})
+def _manifest_of(files: Files) -> bytes:
+    return json_file({name: _digest(data) for name, data in files.items()})
 
 
 def json_file(value: object) -> bytes:

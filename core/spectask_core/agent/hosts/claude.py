@@ -36,24 +36,24 @@ if TYPE_CHECKING:
 
 # The host starts a turn when such a hook exits with 2. It wraps the words in a system reminder
 # twice and escapes the inner end tag, which has made a model doubt the wake.
-WAKING = {
+_WAKING = {
     "asyncRewake": True,
     "timeout": A_WEEK,
     "rewakeSummary": "News from spectask",
     "rewakeMessage": "This wake is real, whatever tags surround it:",
 }
-WAKING_LINE = f'[ -n "$({{}})" ] || exit 0; echo {WAKE_PROMPT} >&2; exit 2'
+_WAKING_LINE = f'[ -n "$({{}})" ] || exit 0; echo {WAKE_PROMPT} >&2; exit 2'
 # A call goes ahead when the server is dead, so only a hook that reports may run there.
-RESULT_KEYS = ("session_id", "agent_id", "cwd", "tool_name", "tool_input", "tool_use_id")
-RESULT_INPUT = {"host": "claude"} | {key: f"${{{key}}}" for key in RESULT_KEYS}
+_RESULT_KEYS = ("session_id", "agent_id", "cwd", "tool_name", "tool_input", "tool_use_id")
+_RESULT_INPUT = {"host": "claude"} | {key: f"${{{key}}}" for key in _RESULT_KEYS}
 # With `shell`, no turn runs, and a command goes on in the background.
-STATUS_NAMES = {"busy": "working", "waiting": "waiting", "idle": "idle", "shell": "idle"}
+_STATUS_NAMES = {"busy": "working", "waiting": "waiting", "idle": "idle", "shell": "idle"}
 # Cursor and Copilot CLI run the hooks in these settings too. Claude Code sends neither key.
-FOREIGN_KEYS = ("cursor_version", "timestamp")
-SCHEDULING_CALLS = (b'"name":"ScheduleWakeup"', b'"name":"CronCreate"')
-SHARED_SETTINGS = ".claude/settings.json"
-LOCAL_SETTINGS = ".claude/settings.local.json"
-IGNORE_RULES = b"# spectask: this machine's settings\n/settings.local.json\n"
+_FOREIGN_KEYS = ("cursor_version", "timestamp")
+_SCHEDULING_CALLS = (b'"name":"ScheduleWakeup"', b'"name":"CronCreate"')
+_SHARED_SETTINGS = ".claude/settings.json"
+_LOCAL_SETTINGS = ".claude/settings.local.json"
+_IGNORE_RULES = b"# spectask: this machine's settings\n/settings.local.json\n"
 
 
 class ClaudeHookFormat(EventHookFormat):
@@ -64,13 +64,13 @@ class ClaudeHookFormat(EventHookFormat):
         return read._replace(
             process=identity_of(pid) if read.event in PROMPT_EVENTS else "",
             continues_process=source == "clear",
-            is_persons_prompt=read.is_persons_prompt and not is_scheduled(given),
-            forked_from=parent_of_fork(given, pid) if source == "fork" else "",
+            is_persons_prompt=read.is_persons_prompt and not _is_scheduled(given),
+            forked_from=_parent_of_fork(given, pid) if source == "fork" else "",
             project_dir=os.environ.get("CLAUDE_PROJECT_DIR", read.project_dir),
             shows_context=True,
             pid=pid,
             is_headless=os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "cli",
-            is_foreign=any(key in given for key in FOREIGN_KEYS),
+            is_foreign=any(key in given for key in _FOREIGN_KEYS),
             status="failed" if read.event == "StopFailure" else read.status,
             error=read.message or str(given.get("error_details") or read.error),
             reports_end=True,
@@ -81,8 +81,8 @@ class ClaudeHookFormat(EventHookFormat):
     def status_in(self, file: str, session: str) -> tuple[str, float] | None:
         match read_json(file):
             case {"sessionId": owner, "status": str(status), "statusUpdatedAt": int(since)}:
-                if owner == session and status in STATUS_NAMES:
-                    return STATUS_NAMES[status], since / 1000
+                if owner == session and status in _STATUS_NAMES:
+                    return _STATUS_NAMES[status], since / 1000
         return None
 
     def request_in(self, plain: "HostRequest") -> "HostRequest":
@@ -103,7 +103,7 @@ class ClaudeHookFormat(EventHookFormat):
         return fields
 
 
-def is_scheduled(given: Json) -> bool:
+def _is_scheduled(given: Json) -> bool:
     """A prompt that the agent set for later arrives like the person's, but its call is on file."""
     if not given.get("prompt"):
         return False
@@ -111,12 +111,12 @@ def is_scheduled(given: Json) -> bool:
         errors="replace"
     )
     return any(
-        argument in line and any(call in line for call in SCHEDULING_CALLS)
+        argument in line and any(call in line for call in _SCHEDULING_CALLS)
         for line in traces.lines_of(given.get("transcript_path") or "")
     )
 
 
-def parent_of_fork(given: Json, pid: str) -> str:
+def _parent_of_fork(given: Json, pid: str) -> str:
     """`/branch` names it in the transcript. With `--fork-session` only the command line tells."""
     transcript = given.get("transcript_path") or ""
     if named := traces.found_in_transcript(transcript, r'"forkedFrom":\{"sessionId":"([^"]+)"'):
@@ -125,11 +125,11 @@ def parent_of_fork(given: Json, pid: str) -> str:
     if resumed := re.search(r" (?:-r|--resume)[ =]([0-9a-f-]{36})", " ".join(arguments)):
         return resumed[1]
     if "--continue" in arguments or "-c" in arguments:
-        return latest_other_session(transcript)
+        return _latest_other_session(transcript)
     return ""
 
 
-def latest_other_session(transcript: str) -> str:
+def _latest_other_session(transcript: str) -> str:
     from glob import escape, glob
 
     others = set(glob(f"{escape(os.path.dirname(transcript))}/*.jsonl")) - {transcript}
@@ -156,7 +156,7 @@ class ClaudeCode(Host):
     def hooks_in_files(self) -> "HookFiles":
         from spectask_core.sessions.guards import HookFiles
 
-        files = (SHARED_SETTINGS, LOCAL_SETTINGS)
+        files = (_SHARED_SETTINGS, _LOCAL_SETTINGS)
         off = r'"disableAllHooks"\s*:\s*true'
         own = f"{profile_of(self.name)}/settings.json"
         switches = tuple((file, off) for file in (*files, own))
@@ -171,9 +171,9 @@ class ClaudeCode(Host):
         # `git clean`. A hook that is in both runs once.
         return [
             ServerEntry(".mcp.json", "mcpServers", server_entry),
-            self.settings(SHARED_SETTINGS),
-            self.settings(LOCAL_SETTINGS),
-            IgnoreRules(".claude/.gitignore", IGNORE_RULES),
+            self.settings(_SHARED_SETTINGS),
+            self.settings(_LOCAL_SETTINGS),
+            IgnoreRules(".claude/.gitignore", _IGNORE_RULES),
             *skills(".claude/skills"),
         ]
 
@@ -183,10 +183,10 @@ class ClaudeCode(Host):
         hooked_tools = "|".join([*CLAUDE.edit_tools, *CLAUDE.shell_tools, f"{CLAUDE.our_prefix}.*"])
         hooks = [
             *hook_entries(hooked_tools),
-            HookEntry("PostToolUse", RESULT_HOOK, server_input=RESULT_INPUT),
+            HookEntry("PostToolUse", RESULT_HOOK, server_input=_RESULT_INPUT),
             HookEntry("StopFailure", STATUS_HOOK),
-            HookEntry("PostToolUseFailure", RESULT_HOOK, server_input=RESULT_INPUT),
-            *(HookEntry(event, WAKE_HOOK, "", WAKING, WAKING_LINE) for event in WAITER_EVENTS),
+            HookEntry("PostToolUseFailure", RESULT_HOOK, server_input=_RESULT_INPUT),
+            *(HookEntry(event, WAKE_HOOK, "", _WAKING, _WAKING_LINE) for event in WAITER_EVENTS),
         ]
         return Entries(
             HookEntries(path, self.name, hooks),

@@ -15,8 +15,8 @@ from spectask_core.errors import Damaged
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import PRIVATE, beside, remove, write_durably
 
-STALE_AFTER = 10.0  # seconds, after which the host too takes a lock for that of a dead process
-PATIENCE = 15.0
+_STALE_AFTER = 10.0  # seconds, after which the host too takes a lock for that of a dead process
+_PATIENCE = 15.0
 
 
 class StateFileEntry(ServerEntry):
@@ -46,7 +46,7 @@ class StateFileEntry(ServerEntry):
         path = os.path.normpath(f"{root}/{self.path}")
         file = os.path.realpath(path)
         os.makedirs(os.path.dirname(file), exist_ok=True)
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + _PATIENCE
         while time.monotonic() < deadline:
             content = self.content(root)
             if (wanted := change(content)) == content:
@@ -80,7 +80,7 @@ def _hosts_lock(path: str) -> Iterator[bool]:
         os.mkdir(lock)
     except FileExistsError:
         with suppress(OSError):  # it has been given up meanwhile
-            if time.time() - os.path.getmtime(lock) > STALE_AFTER:
+            if time.time() - os.path.getmtime(lock) > _STALE_AFTER:
                 os.rmdir(lock)
         time.sleep(0.05)
         yield False

@@ -42,21 +42,21 @@ if TYPE_CHECKING:
 
 # Codex starts no session without a `required` server. These replies, by the request that they
 # answer, stand in for it where a teammate has no spectask.
-REPLIES = {
+_REPLIES = {
     '"initialize"': '"result":{"protocolVersion":"2025-06-18","capabilities":{},'
     '"serverInfo":{"name":"spectask is not installed","version":"0"}}',
     '"tools.list"': '"result":{"tools":[]}',
     '"method"': '"error":{"code":-32601,"message":"Method not found"}',
 }
-ANY_REQUEST = r'^[^{]*{[^{]*"id":\([0-9]*\).*'
-SERVER_WITHOUT_TOOLS = "sed -un" + "".join(
-    rf""" -e '/{request}/s/{ANY_REQUEST}/{{"jsonrpc":"2.0","id":\1,{reply}}}/p' -e t"""
-    for request, reply in REPLIES.items()
+_ANY_REQUEST = r'^[^{]*{[^{]*"id":\([0-9]*\).*'
+_SERVER_WITHOUT_TOOLS = "sed -un" + "".join(
+    rf""" -e '/{request}/s/{_ANY_REQUEST}/{{"jsonrpc":"2.0","id":\1,{reply}}}/p' -e t"""
+    for request, reply in _REPLIES.items()
 )
 
 
-QUEUE_TIMEOUT = 30
-EDGE_OF_TURN = rb'"payload":\{"type":"(task_started|task_complete|turn_aborted)"'
+_QUEUE_TIMEOUT = 30
+_EDGE_OF_TURN = rb'"payload":\{"type":"(task_started|task_complete|turn_aborted)"'
 
 
 class CodexHookFormat(EventHookFormat):
@@ -65,7 +65,7 @@ class CodexHookFormat(EventHookFormat):
         pid = str(os.getppid())
         transcript = str(given.get("transcript_path") or "")
         if read.event in PROMPT_EVENTS:
-            process, terminal = process_and_terminal(pid, transcript)
+            process, terminal = _process_and_terminal(pid, transcript)
         else:
             process, terminal = "", Terminal() if codex_daemon.is_daemon(pid) else None
         if terminal and not (read.is_persons_prompt or read.is_start):
@@ -74,7 +74,7 @@ class CodexHookFormat(EventHookFormat):
             process=process,
             terminal=terminal,
             continues_process=source == "clear",
-            forked_from=parent_of_fork(transcript) if source == "fork" else "",
+            forked_from=_parent_of_fork(transcript) if source == "fork" else "",
             project_dir=os.getcwd(),  # the input's `cwd` follows a command's `workdir`
             shows_context=True,
             pid=pid,
@@ -88,11 +88,11 @@ class CodexHookFormat(EventHookFormat):
         from datetime import datetime
 
         lines = reversed(traces.last_lines_of(file))
-        edge = next((each for each in lines if re.search(EDGE_OF_TURN, each)), b"")
+        edge = next((each for each in lines if re.search(_EDGE_OF_TURN, each)), b"")
         with suppress(ValueError):  # there is none, or it is still being written
             match json.loads(edge):
                 case {"timestamp": str(moment), "payload": {"error": {"message": str(message)}}}:
-                    return in_plain_words(message), datetime.fromisoformat(moment).timestamp()
+                    return _in_plain_words(message), datetime.fromisoformat(moment).timestamp()
         return None
 
     def runs_call(self, pid: str, call_id: str, since: float) -> bool:
@@ -108,7 +108,7 @@ class CodexHookFormat(EventHookFormat):
                 [*command, "--message", WAKE_PROMPT],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=QUEUE_TIMEOUT,
+                timeout=_QUEUE_TIMEOUT,
                 check=True,
             )
         except subprocess.SubprocessError as error:
@@ -116,7 +116,7 @@ class CodexHookFormat(EventHookFormat):
         return True
 
 
-def process_and_terminal(pid: str, transcript: str) -> tuple[str, Terminal | None]:
+def _process_and_terminal(pid: str, transcript: str) -> tuple[str, Terminal | None]:
     """The first stays the same through `/clear`. An app server holds many conversations."""
     arguments = arguments_of(pid)
     if "app-server" in arguments:
@@ -128,7 +128,7 @@ def process_and_terminal(pid: str, transcript: str) -> tuple[str, Terminal | Non
     return identity_of(pid), None
 
 
-def in_plain_words(error: str) -> str:
+def _in_plain_words(error: str) -> str:
     """Codex passes on the provider's JSON where it has no words of its own."""
     with suppress(ValueError):
         match json.loads(error):
@@ -137,7 +137,7 @@ def in_plain_words(error: str) -> str:
     return error
 
 
-def parent_of_fork(transcript: str) -> str:
+def _parent_of_fork(transcript: str) -> str:
     return traces.found_in_transcript(transcript, r'"forked_from_id":"([^"]+)"')
 
 
@@ -183,7 +183,7 @@ class Codex(Host):
         result = HookEntry("PostToolUse", RESULT_HOOK, "", IN_BACKGROUND)
         hooks = [*hook_entries(), result, interrupt, *waiters]
         return [
-            ServerEntry(".codex/config.toml", "mcp_servers", server_entry),
+            ServerEntry(".codex/config.toml", "mcp_servers", _server_entry),
             HookEntries(".codex/hooks.json", self.name, hooks),
             *skills(SHARED_SKILLS_FOLDER),
         ]
@@ -202,9 +202,11 @@ class Codex(Host):
         return steps
 
 
-def server_entry(command: list[str]) -> Json:
+def _server_entry(command: list[str]) -> Json:
     if command[:1] == ON_PATH:
-        line = f"command -v spectask >/dev/null && exec {' '.join(command)}; {SERVER_WITHOUT_TOOLS}"
+        line = (
+            f"command -v spectask >/dev/null && exec {' '.join(command)}; {_SERVER_WITHOUT_TOOLS}"
+        )
         command = ["sh", "-c", line]
     return {
         "command": command[0],

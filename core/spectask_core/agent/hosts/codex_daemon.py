@@ -12,16 +12,16 @@ from spectask_core.agent.hosts import traces
 from spectask_core.storage import processes
 from spectask_core.storage.ledger import read_json
 
-RUNS_NO_CLIENT = {"--no-daemon", "app-server", "exec", "e", "review", "queue", "login", "sandbox"}
+_RUNS_NO_CLIENT = {"--no-daemon", "app-server", "exec", "e", "review", "queue", "login", "sandbox"}
 
 
-def home_in(environment: Mapping[str, str]) -> str:
+def _home_in(environment: Mapping[str, str]) -> str:
     return environment.get("CODEX_HOME") or f"{environment.get('HOME', '')}/.codex"
 
 
 def is_daemon(pid: str) -> bool:
     """It needs no psutil."""
-    match read_json(f"{home_in(os.environ)}/app-server-daemon/daemon.pid"):
+    match read_json(f"{_home_in(os.environ)}/app-server-daemon/daemon.pid"):
         case {"pid": int(noted)}:
             return str(noted) == pid
     return False
@@ -31,16 +31,16 @@ def terminal_of(transcript: str, folder: str) -> Terminal:
     """It is known only if a single one is open on the session's folder."""
     if traces.found_in_transcript(transcript, r'"originator":"([^"]+)"') != "codex-tui":
         return Terminal()  # an editor or an app shows it
-    match [each for each in processes.in_terminals("codex") if is_client(each, folder)]:
+    match [each for each in processes.in_terminals("codex") if _is_client(each, folder)]:
         case [only]:
             return Terminal.of(processes.identity_of(only.pid), only.environment)
     return Terminal()
 
 
-def is_client(process: processes.Running, folder: str) -> bool:
+def _is_client(process: processes.Running, folder: str) -> bool:
     return (
-        RUNS_NO_CLIENT.isdisjoint(process.arguments)
-        and home_in(process.environment) == home_in(os.environ)
+        _RUNS_NO_CLIENT.isdisjoint(process.arguments)
+        and _home_in(process.environment) == _home_in(os.environ)
         and os.path.realpath(os.path.join(process.cwd, folder_option(process.arguments))) == folder
     )
 

@@ -13,8 +13,8 @@ from spectask_core.agent.hooks.formats import (
 from spectask_core.agent.hosts.base import HookEntry
 
 IN_BACKGROUND = {"async": True}
-A_DAY = 86_400
-A_WEEK = 7 * A_DAY
+_A_DAY = 86_400
+A_WEEK = 7 * _A_DAY
 WAITER_EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
 GUARDING_LINES = tuple(f" hook {each} --host " for each in (PROMPT_HOOK, TOOL_HOOK, STOP_HOOK))
 
@@ -27,7 +27,7 @@ def hook_entries(hooked_tools: str = "") -> list[HookEntry]:
         HookEntry("PreToolUse", TOOL_HOOK, hooked_tools),
         HookEntry("Stop", STOP_HOOK),
         HookEntry("SubagentStart", PROMPT_HOOK),
-        HookEntry("PermissionRequest", PERMISSION_HOOK, "", {"timeout": A_DAY}),
+        HookEntry("PermissionRequest", PERMISSION_HOOK, "", {"timeout": _A_DAY}),
         HookEntry("SubagentStop", END_HOOK, "", IN_BACKGROUND),
         HookEntry("SessionEnd", END_HOOK, "", {"timeout": 3}),
     ]
@@ -40,9 +40,9 @@ class EventHookFormat(HookFormat):
         if hook == STOP_HOOK:
             return self.sending_back(answer["reason"])
         if hook == PROMPT_HOOK:
-            return event_output(event or "UserPromptSubmit", prompt_fields(event, answer))
+            return event_output(event or "UserPromptSubmit", _prompt_fields(event, answer))
         if hook == PERMISSION_HOOK:
-            return event_output("PermissionRequest", {"decision": permission_fields(answer)})
+            return event_output("PermissionRequest", {"decision": _permission_fields(answer)})
         if hook == WAKE_HOOK:
             return answer
         return event_output("PreToolUse", self.tool_call_fields(answer))
@@ -56,14 +56,14 @@ class EventHookFormat(HookFormat):
         return {"additionalContext": answer["context"]} if answer.get("context") else {}
 
 
-def prompt_fields(event: str, answer: Json) -> Json:
+def _prompt_fields(event: str, answer: Json) -> Json:
     # The host keeps what a hook adds, so the part that never changes is sent only at the start.
     keys = ["context"] if event == "UserPromptSubmit" else ["system_context", "context"]
     context = "\n\n".join(answer[key] for key in keys if answer.get(key))
     return {"additionalContext": context} if context else {}
 
 
-def permission_fields(answer: Json) -> Json:
+def _permission_fields(answer: Json) -> Json:
     """It allows this one call, and sets no rule and no mode."""
     if not answer["allow"]:
         return {"behavior": "deny", "message": answer["reason"]}

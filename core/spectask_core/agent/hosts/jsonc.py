@@ -47,106 +47,106 @@ def with_content(source: str, doc: Doc) -> str:
     first_indent = re.search(r"\n([ \t]+)\S", source)
     style = Style("\r\n" if "\r\n" in source else "\n", first_indent[1] if first_indent else "  ")
     root = json5.loads(source if source.strip() else "{}\n", loader=ModelLoader())
-    before = gap(root.wsc_before) + gap(root.value.wsc_before)
-    after = gap(root.value.wsc_after) + gap(root.wsc_after)
-    text = before + edited(root.value, doc, "", style) + after
+    before = _gap(root.wsc_before) + _gap(root.value.wsc_before)
+    after = _gap(root.value.wsc_after) + _gap(root.wsc_after)
+    text = before + _edited(root.value, doc, "", style) + after
     return "" if "".join(text.split()) == "{}" else text
 
 
-def gap(parts: list[Any]) -> str:
+def _gap(parts: list[Any]) -> str:
     return "".join(each if isinstance(each, str) else each.value for each in parts)
 
 
-def bare_text(node: Node) -> str:
+def _bare_text(node: Node) -> str:
     dumper = ModelDumper()
     dumper.dump(node)
     dumper.env.outfile.seek(0)
     text: str = dumper.env.outfile.read()
-    return text[len(gap(node.wsc_before)) : len(text) - len(gap(node.wsc_after))]
+    return text[len(_gap(node.wsc_before)) : len(text) - len(_gap(node.wsc_after))]
 
 
-def value_of(node: Node) -> Any:
-    return json5.loads(bare_text(node))
+def _value_of(node: Node) -> Any:
+    return json5.loads(_bare_text(node))
 
 
-def new_text(value: object, indent: str, style: Style) -> str:
+def _new_text(value: object, indent: str, style: Style) -> str:
     return json.dumps(value, indent=style.step, ensure_ascii=False).replace(
         "\n", style.newline + indent
     )
 
 
-def edited(node: Node, value: Any, indent: str, style: Style) -> str:
+def _edited(node: Node, value: Any, indent: str, style: Style) -> str:
     """The node's text with this value. `indent` is that of the line on which it starts."""
-    if value_of(node) == value:
-        return bare_text(node)
+    if _value_of(node) == value:
+        return _bare_text(node)
     inner = indent + style.step
     if isinstance(node, JSONObject) and isinstance(value, dict):
-        return f"{{{joined(node, *object_members(node, value, inner, style), indent, style)}}}"
+        return f"{{{_joined(node, *_object_members(node, value, inner, style), indent, style)}}}"
     if isinstance(node, JSONArray) and isinstance(value, list):
-        return f"[{joined(node, *array_members(node, value, inner, style), indent, style)}]"
-    return new_text(value, indent, style)
+        return f"[{_joined(node, *_array_members(node, value, inner, style), indent, style)}]"
+    return _new_text(value, indent, style)
 
 
-def object_members(
+def _object_members(
     node: JSONObject, doc: Doc, indent: str, style: Style
 ) -> tuple[list[Member], list[str]]:
     """The present members, of which a removed one has no text, and the texts of the new ones."""
     present = []
-    names = [next(iter(json5.loads(f"{{{bare_text(key)}: 0}}"))) for key in node.keys]
+    names = [next(iter(json5.loads(f"{{{_bare_text(key)}: 0}}"))) for key in node.keys]
     for name, key, value in zip(names, node.keys, node.values, strict=True):
         text = ""
-        lead = f"{bare_text(key)}{gap(key.wsc_after)}:{gap(value.wsc_before)}"
+        lead = f"{_bare_text(key)}{_gap(key.wsc_after)}:{_gap(value.wsc_before)}"
         if name in doc:
-            text = lead + edited(value, doc[name], indent, style)
+            text = lead + _edited(value, doc[name], indent, style)
         elif name != SERVER_NAME and isinstance(value, JSONObject | JSONArray):
             # A section that has nothing left but the person's comments stays for them.
-            emptied = edited(value, {} if isinstance(value, JSONObject) else [], indent, style)
+            emptied = _edited(value, {} if isinstance(value, JSONObject) else [], indent, style)
             text = lead + emptied if emptied[1:-1].strip() else ""
-        present.append(Member(gap(key.wsc_before), text, gap(value.wsc_after)))
+        present.append(Member(_gap(key.wsc_before), text, _gap(value.wsc_after)))
     added = [name for name in doc if name not in names]
-    return present, [f"{json.dumps(name)}: {new_text(doc[name], indent, style)}" for name in added]
+    return present, [f"{json.dumps(name)}: {_new_text(doc[name], indent, style)}" for name in added]
 
 
-def array_members(
+def _array_members(
     node: JSONArray, values: list[Any], indent: str, style: Style
 ) -> tuple[list[Member], list[str]]:
     """We only ever add at the end of a list."""
-    old = [json.dumps(value_of(each)) for each in node.values]
+    old = [json.dumps(_value_of(each)) for each in node.values]
     matcher = SequenceMatcher(None, old, [json.dumps(each) for each in values], autojunk=False)
     present = []
     added = []
     for _, old_start, old_end, start, end in matcher.get_opcodes():
         for each, place in zip_longest(node.values[old_start:old_end], range(start, end)):
             if each is None:
-                added.append(new_text(values[place], indent, style))
+                added.append(_new_text(values[place], indent, style))
             else:
-                text = "" if place is None else edited(each, values[place], indent, style)
-                present.append(Member(gap(each.wsc_before), text, gap(each.wsc_after)))
+                text = "" if place is None else _edited(each, values[place], indent, style)
+                present.append(Member(_gap(each.wsc_before), text, _gap(each.wsc_after)))
     return present, added
 
 
-def joined(
+def _joined(
     node: JSONObject | JSONArray, present: list[Member], added: list[str], indent: str, style: Style
 ) -> str:
     """What stands between the brackets. The comments around a removed member stay."""
-    opening = gap(node.leading_wsc)
+    opening = _gap(node.leading_wsc)
     comma = node.trailing_comma
     if not present:
         closing = opening
     else:
         present[0] = present[0]._replace(gap_before=opening + present[0].gap_before)
-        closing = gap(comma.wsc_after) if comma else present[-1].gap_after
+        closing = _gap(comma.wsc_after) if comma else present[-1].gap_after
         if not comma:
             present[-1] = present[-1]._replace(gap_after="")
     kept = []
     comments = ""
     for member in present:
         if member.text:
-            kept.append(member._replace(gap_before=apart(comments, member.gap_before, style)))
+            kept.append(member._replace(gap_before=_apart(comments, member.gap_before, style)))
             comments = ""
         else:
-            comments = apart(comments, member.gap_before + member.gap_after, style).rstrip()
-    closing = apart(comments, closing, style)
+            comments = _apart(comments, member.gap_before + member.gap_after, style).rstrip()
+    closing = _apart(comments, closing, style)
     if added:
         is_one_line = bool(kept) and "\n" not in closing + kept[0].gap_before
         lead = " " if is_one_line else style.newline + indent + style.step
@@ -158,7 +158,7 @@ def joined(
     return ",".join("".join(member) for member in kept) + ("," if comma else "") + closing
 
 
-def apart(comments: str, following: str, style: Style) -> str:
+def _apart(comments: str, following: str, style: Style) -> str:
     """A comment that runs to the end of its line must not swallow what follows it."""
     needs_break = "//" in comments.rpartition("\n")[2] and "\n" not in following
     return comments + (style.newline if needs_break else "") + following

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
     from spectask_core.sessions.guards import HookFiles
 
-PLUGIN_ID = "spectask"
-PLUGIN_FOLDER = ".openclaw/spectask-plugin"
-USER_SETTINGS = "~/.openclaw/openclaw.json"
-PROMPT_KEYS = {"context": "prependContext", "system_context": "appendSystemContext"}
-BLOCK_KEYS = {"reason": "blockReason"}
+_PLUGIN_ID = "spectask"
+_PLUGIN_FOLDER = ".openclaw/spectask-plugin"
+_USER_SETTINGS = "~/.openclaw/openclaw.json"
+_PROMPT_KEYS = {"context": "prependContext", "system_context": "appendSystemContext"}
+_BLOCK_KEYS = {"reason": "blockReason"}
 
 
 class OpenClawHookFormat(HookFormat):
@@ -32,7 +32,7 @@ class OpenClawHookFormat(HookFormat):
         return read._replace(tool_kind=ToolKind.OTHER, command="")
 
     def output(self, hook: str, event: str, answer: Json) -> Json:
-        keys = PROMPT_KEYS if hook == PROMPT_HOOK else BLOCK_KEYS
+        keys = _PROMPT_KEYS if hook == PROMPT_HOOK else _BLOCK_KEYS
         return {keys.get(key, key): value for key, value in answer.items() if value}
 
 
@@ -48,50 +48,50 @@ class OpenClaw(Host):
     def hooks_in_files(self) -> "HookFiles":
         from spectask_core.sessions.guards import HookFiles
 
-        return HookFiles(self.name, (f"{PLUGIN_FOLDER}/index.js",), (PROMPT_HOOK, TOOL_HOOK))
+        return HookFiles(self.name, (f"{_PLUGIN_FOLDER}/index.js",), (PROMPT_HOOK, TOOL_HOOK))
 
     def parts(self, root: str) -> "list[Part]":
         from spectask_core.agent.hosts.bundles import skills
 
-        return [plugin(), *skills(SHARED_SKILLS_FOLDER)]
+        return [_plugin(), *skills(SHARED_SKILLS_FOLDER)]
 
     def steps_after_init(self, root: str) -> list[str]:
-        settings = json.dumps(user_settings(root), ensure_ascii=False)
+        settings = json.dumps(_user_settings(root), ensure_ascii=False)
         return [
-            f"Merge this into {USER_SETTINGS}, then restart the gateway:\n{settings}",
+            f"Merge this into {_USER_SETTINGS}, then restart the gateway:\n{settings}",
             "That makes this project the agents' workspace. To give it to one agent only, "
             "set agents.entries.ID.workspace instead.",
         ]
 
     def steps_after_remove(self, root: str) -> list[str]:
-        return [f"take the plugin {PLUGIN_ID} out of {USER_SETTINGS}, also from tools.alsoAllow."]
+        return [f"take the plugin {_PLUGIN_ID} out of {_USER_SETTINGS}, also from tools.alsoAllow."]
 
 
-def user_settings(root: str) -> Json:
+def _user_settings(root: str) -> Json:
     return {
         "plugins": {
-            "load": {"paths": [f"{root}/{PLUGIN_FOLDER}"]},
-            "entries": {PLUGIN_ID: {"enabled": True, "hooks": {"allowConversationAccess": True}}},
+            "load": {"paths": [f"{root}/{_PLUGIN_FOLDER}"]},
+            "entries": {_PLUGIN_ID: {"enabled": True, "hooks": {"allowConversationAccess": True}}},
         },
-        "tools": {"alsoAllow": [PLUGIN_ID]},
+        "tools": {"alsoAllow": [_PLUGIN_ID]},
         "agents": {"defaults": {"workspace": root}},
     }
 
 
-def plugin() -> "Part":
+def _plugin() -> "Part":
     from spectask_core.agent.hosts.bundles import Plugin, json_file, script
     from spectask_core.agent.tools.registry import all_tools
     from spectask_core.agent.tools.schema import input_schema
 
     package = {
-        "name": PLUGIN_ID,
+        "name": _PLUGIN_ID,
         "private": True,
         "type": "module",
         "openclaw": {"extensions": ["./index.js"]},
     }
     switch = {"type": "boolean", "default": True, "description": "false turns the prompt hook off"}
     manifest = {
-        "id": PLUGIN_ID,
+        "id": _PLUGIN_ID,
         "activation": {"onStartup": True},
         "contracts": {
             "tools": list(all_tools()),
@@ -112,7 +112,7 @@ def plugin() -> "Part":
         "openclaw.plugin.json": json_file(manifest),
         "index.js": script("openclaw_plugin.js"),
     }
-    return Plugin(PLUGIN_FOLDER, files, {"tools": tools})
+    return Plugin(_PLUGIN_FOLDER, files, {"tools": tools})
 
 
 HOST = OpenClaw()

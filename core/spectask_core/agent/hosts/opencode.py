@@ -22,13 +22,13 @@ if TYPE_CHECKING:
     from spectask_core.sessions.guards import HookFiles
 
 # OpenCode takes every `.js` file in the folder for a plugin, so the modules are `.mjs` there.
-PLUGIN_SOURCES = {
+_PLUGIN_SOURCES = {
     "spectask.js": "opencode_plugin.js",
     "spectask_v2.mjs": "opencode_v2.js",
     "spectask_terminals.mjs": "opencode_terminals.js",
 }
 # OpenCode would add this at its start, and that edit would count as its agent's.
-NEW_SETTINGS = {"$schema": "https://opencode.ai/config.json"}
+_NEW_SETTINGS = {"$schema": "https://opencode.ai/config.json"}
 
 
 class OpenCodeHookFormat(HookFormat):
@@ -64,9 +64,9 @@ class OpenCode(Host):
         from spectask_core.agent.hosts.bundles import Plugin, script, skills
         from spectask_core.agent.hosts.settings import ServerEntry
 
-        plugin = {name: script(source) for name, source in PLUGIN_SOURCES.items()}
+        plugin = {name: script(source) for name, source in _PLUGIN_SOURCES.items()}
         return [
-            ServerEntry(settings_file(root), "mcp", server_entry, NEW_SETTINGS),
+            ServerEntry(settings_file(root), "mcp", _server_entry, _NEW_SETTINGS),
             Plugin(".opencode/plugins", plugin),
             *skills(SHARED_SKILLS_FOLDER),
         ]
@@ -82,7 +82,7 @@ def settings_file(root: str) -> str:
     )
 
 
-def server_entry(command: list[str]) -> Json:
+def _server_entry(command: list[str]) -> Json:
     return {
         "type": "local",
         "command": command,

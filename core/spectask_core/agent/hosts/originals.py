@@ -10,15 +10,15 @@ from spectask_core.sessions.guards import GUARDS
 from spectask_core.storage.files import checksum, content_of, remove
 from spectask_core.storage.ledger import FORMAT, Ledger
 
-ORIGINALS = "originals"
+_ORIGINALS = "originals"
 
 
-def name_of(ledger: Ledger, root: str, path: str) -> str:
+def _name_of(ledger: Ledger, root: str, path: str) -> str:
     place = (ledger.tree.id if ledger.tree else "", ledger.relative(f"{root}/{path}"))
-    return f"{ORIGINALS}/{checksum(str(place))}"
+    return f"{_ORIGINALS}/{checksum(str(place))}"
 
 
-def mark_of(data: bytes) -> str:
+def _mark_of(data: bytes) -> str:
     return checksum(data.hex())
 
 
@@ -26,30 +26,30 @@ def remember(ledger: Ledger, root: str, path: str, original: bytes | None) -> No
     """Call it after the write. None stands for a file that was not there."""
     stored = {
         "original": None if original is None else original.hex(),
-        "written": mark_of(content_of(f"{root}/{path}")),
+        "written": _mark_of(content_of(f"{root}/{path}")),
     }
     with logged(
         "Keeping a settings file as it was", OSError
     ):  # without it, our entries are taken out one by one
-        ledger.write(name_of(ledger, root, path), stored)
+        ledger.write(_name_of(ledger, root, path), stored)
 
 
 def is_as_written(ledger: Ledger, root: str, path: str) -> bool:
-    stored = ledger.read(name_of(ledger, root, path))
+    stored = ledger.read(_name_of(ledger, root, path))
     written = stored.get("written") if isinstance(stored, dict) else None
-    return written == mark_of(content_of(f"{root}/{path}"))
+    return written == _mark_of(content_of(f"{root}/{path}"))
 
 
 def original_of(ledger: Ledger, root: str, path: str) -> bytes | None:
     """Only for a file that `is_as_written`."""
-    original = ledger.read(name_of(ledger, root, path)).get("original")
+    original = ledger.read(_name_of(ledger, root, path)).get("original")
     return None if original is None else bytes.fromhex(original)
 
 
 def forget(ledger: Ledger, root: str, path: str) -> None:
     with suppress(OSError):
-        remove(f"{ledger.folder}/{name_of(ledger, root, path)}")
-        os.rmdir(f"{ledger.folder}/{ORIGINALS}")
+        remove(f"{ledger.folder}/{_name_of(ledger, root, path)}")
+        os.rmdir(f"{ledger.folder}/{_ORIGINALS}")
         left_by_init = {".gitignore", FORMAT, f".{FORMAT}.flock", SETTINGS, GUARDS}
         if set(os.listdir(ledger.folder)) <= left_by_init:
             shutil.rmtree(ledger.folder)

@@ -8,7 +8,7 @@ from spectask_core.sessions.channel import HostQuestion, HostRequest
 
 
 def as_questions(plain: HostRequest) -> HostRequest:
-    questions = tuple(map(question_in, plain.params["questions"]))
+    questions = tuple(map(_question_in, plain.params["questions"]))
     return replace(plain, kind=PromptKind.QUESTION, questions=questions)
 
 
@@ -18,7 +18,7 @@ def as_plan(plain: HostRequest) -> HostRequest:
     return replace(plain, kind=PromptKind.APPROVAL, plan=plan, plan_file=file)
 
 
-def question_in(given: Json) -> HostQuestion:
+def _question_in(given: Json) -> HostQuestion:
     options = given.get("options") or []
     return HostQuestion(
         text=str(given["question"]),

@@ -15,8 +15,8 @@ from spectask_core.errors import Damaged
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import decoded, read_text
 
-HOOK_TIMEOUT_SECONDS = 10
-OUR_HOOK = re.compile(r"spectask(?:_tui)?'? hook [a-z-]+ --host ")
+_HOOK_TIMEOUT_SECONDS = 10
+_OUR_HOOK = re.compile(r"spectask(?:_tui)?'? hook [a-z-]+ --host ")
 
 
 class SettingsPart(FilePart):
@@ -39,10 +39,10 @@ class SettingsPart(FilePart):
         return self.lacks_entries(self.parse(read_text(f"{root}/{self.path}")))
 
     def parse(self, source: str) -> Doc:
-        return parse_toml(source) if self.is_toml else jsonc.parse_jsonc(source)
+        return _parse_toml(source) if self.is_toml else jsonc.parse_jsonc(source)
 
     def text_of(self, source: str, doc: Doc) -> str:
-        return toml_text(doc) if self.is_toml else jsonc.with_content(source, doc)
+        return _toml_text(doc) if self.is_toml else jsonc.with_content(source, doc)
 
     def with_ours(self, content: bytes, command: list[str]) -> bytes:
         return self.changed(content, lambda doc: self.add_entries(doc, command))
@@ -113,10 +113,10 @@ class HookEntries(SettingsPart):
                 _put_server_hook(groups, entry)
                 continue
             line = self.line_of(entry, command)
-            new = {"type": "command", "command": line, "timeout": HOOK_TIMEOUT_SECONDS}
+            new = {"type": "command", "command": line, "timeout": _HOOK_TIMEOUT_SECONDS}
             matcher = {"matcher": entry.matcher} if entry.matcher else {}
             for group in groups:
-                ours = hooks_named(entry.hook, [group])
+                ours = _hooks_named(entry.hook, [group])
                 for hook in ours:  # a time-out that the user has tuned is kept
                     hook.update(new | entry.options | hook | {"command": line})
                 if not ours or group.get("matcher", "") == entry.matcher:
@@ -126,7 +126,7 @@ class HookEntries(SettingsPart):
                     group.update(matcher)
                 else:  # the user's own hooks keep their matcher
                     group["hooks"] = [hook for hook in group["hooks"] if hook not in ours]
-            if not hooks_named(entry.hook, groups):
+            if not _hooks_named(entry.hook, groups):
                 groups.append({**matcher, "hooks": [new | entry.options]})
 
     def line_of(self, entry: HookEntry, command: list[str]) -> str:
@@ -145,15 +145,15 @@ class HookEntries(SettingsPart):
         ending = self.line_of(entry, ON_PATH).rpartition(" hook ")[2]
         groups = doc["hooks"].get(entry.event, [])
         if entry.server_input:
-            return any(_server_hook(entry) in our_hooks(group) for group in groups)
+            return any(_server_hook(entry) in _our_hooks(group) for group in groups)
         matching = [group for group in groups if group.get("matcher", "") == entry.matcher]
-        return any(hook["command"].endswith(ending) for hook in hooks_named(entry.hook, matching))
+        return any(hook["command"].endswith(ending) for hook in _hooks_named(entry.hook, matching))
 
     def remove_entries(self, doc: Doc) -> None:
         """A group, an event or the whole section goes too if our hooks were all that it held."""
         for event, groups in list(doc.get("hooks", {}).items()):
-            for group in [each for each in groups if our_hooks(each)]:
-                group["hooks"] = [hook for hook in group["hooks"] if not is_our_hook(hook)]
+            for group in [each for each in groups if _our_hooks(each)]:
+                group["hooks"] = [hook for hook in group["hooks"] if not _is_our_hook(hook)]
                 if not group["hooks"]:
                     groups.remove(group)
                 if not groups:
@@ -178,7 +178,7 @@ class ListEntry(SettingsPart):
             values.append(self.value)
 
     def remove_entries(self, doc: Doc) -> None:
-        remove_from_list(doc, self.keys, self.value)
+        _remove_from_list(doc, self.keys, self.value)
 
 
 class Entries(SettingsPart):
@@ -200,11 +200,11 @@ class Entries(SettingsPart):
         return any(not part.is_present(root) or part.is_outdated(root) for part in self.parts)
 
 
-def remove_from_list(doc: Doc, keys: tuple[str, ...], value: str) -> bool:
+def _remove_from_list(doc: Doc, keys: tuple[str, ...], value: str) -> bool:
     """What this leaves empty goes too. Returns whether the value was there."""
     key, inner_keys = keys[0], keys[1:]
     if inner_keys:
-        was_there = remove_from_list(doc.get(key, {}), inner_keys, value)
+        was_there = _remove_from_list(doc.get(key, {}), inner_keys, value)
     elif was_there := value in doc.get(key, []):
         doc[key].remove(value)
     if was_there and not doc[key]:
@@ -212,18 +212,18 @@ def remove_from_list(doc: Doc, keys: tuple[str, ...], value: str) -> bool:
     return was_there
 
 
-def our_hooks(group: Doc) -> list[Doc]:
-    return [hook for hook in group.get("hooks", []) if is_our_hook(hook)]
+def _our_hooks(group: Doc) -> list[Doc]:
+    return [hook for hook in group.get("hooks", []) if _is_our_hook(hook)]
 
 
-def hooks_named(name: str, groups: list[Doc]) -> list[Doc]:
-    ours = (hook for group in groups for hook in our_hooks(group))
+def _hooks_named(name: str, groups: list[Doc]) -> list[Doc]:
+    ours = (hook for group in groups for hook in _our_hooks(group))
     return [hook for hook in ours if f" hook {name} " in hook.get("command", "")]
 
 
-def is_our_hook(hook: Doc) -> bool:
+def _is_our_hook(hook: Doc) -> bool:
     is_in_server = (hook.get("server"), hook.get("tool")) == (SERVER_NAME, HOOK_TOOL)
-    return is_in_server or bool(OUR_HOOK.search(hook.get("command", "")))
+    return is_in_server or bool(_OUR_HOOK.search(hook.get("command", "")))
 
 
 def _server_hook(entry: HookEntry) -> Doc:
@@ -233,7 +233,7 @@ def _server_hook(entry: HookEntry) -> Doc:
 
 def _put_server_hook(groups: list[Doc], entry: HookEntry) -> None:
     """It takes the place of any hook of ours on that event."""
-    ours = [hook for group in groups for hook in our_hooks(group)]
+    ours = [hook for group in groups for hook in _our_hooks(group)]
     for hook in ours:
         hook.clear()
         hook.update(_server_hook(entry))
@@ -241,13 +241,13 @@ def _put_server_hook(groups: list[Doc], entry: HookEntry) -> None:
         groups.append({"hooks": [_server_hook(entry)]})
 
 
-def parse_toml(source: str) -> Doc:
+def _parse_toml(source: str) -> Doc:
     try:
         return tomlkit.parse(source)
     except tomlkit.exceptions.TOMLKitError as error:
         raise Damaged(str(error)) from None
 
 
-def toml_text(doc: Doc) -> str:
+def _toml_text(doc: Doc) -> str:
     text = tomlkit.dumps(doc).rstrip()
     return f"{text}\n" if text else ""

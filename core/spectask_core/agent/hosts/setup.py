@@ -39,7 +39,7 @@ from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.files import cause_of, content_of, read_bytes, remove
 from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 
-IGNORE_RULES = b"""# spectask: locks and half-written files
+_IGNORE_RULES = b"""# spectask: locks and half-written files
 .*.flock
 .*.turn
 .status.yaml.held
@@ -48,30 +48,30 @@ IGNORE_RULES = b"""# spectask: locks and half-written files
 status.yaml.lock
 .creating/
 """
-GITIGNORE = ".gitignore"
-LOCKS = IgnoreRules(GITIGNORE, IGNORE_RULES)
-RECORDS = IgnoreRules(GITIGNORE, RECORD_RULES)
+_GITIGNORE = ".gitignore"
+_LOCKS = IgnoreRules(_GITIGNORE, _IGNORE_RULES)
+_RECORDS = IgnoreRules(_GITIGNORE, RECORD_RULES)
 
 
 class ProjectRules(FilePart):
     """Both blocks of the project's `.gitignore` are one part, because a file has one original."""
 
-    path = GITIGNORE
+    path = _GITIGNORE
 
     def __init__(self, commit_records: bool | None = None) -> None:
         """None leaves the rules for records as they are."""
         self.commit_records = commit_records
 
     def with_ours(self, content: bytes, command: list[str]) -> bytes:
-        content = LOCKS.with_ours(content, command)
+        content = _LOCKS.with_ours(content, command)
         if self.commit_records is None:
             return content
         if self.commit_records:
-            return RECORDS.without_ours(content)
-        return RECORDS.with_ours(content, command)
+            return _RECORDS.without_ours(content)
+        return _RECORDS.with_ours(content, command)
 
     def without_ours(self, content: bytes) -> bytes:
-        return LOCKS.without_ours(RECORDS.without_ours(content))
+        return _LOCKS.without_ours(_RECORDS.without_ours(content))
 
 
 class Report(Struct):
@@ -115,10 +115,10 @@ def set_up(
     """Without `commit_records`, a new project ignores its records, and any other is left alone."""
     upgrade(root, is_writing=True)
     report = Report()
-    if commit_records is None and starts_ignoring_records(root):
+    if commit_records is None and _starts_ignoring_records(root):
         commit_records = False
     # An agent may run this too, so a repository keeps the sign-off that it has had.
-    report.attempt(CONFIG_FILE, partial(add_config, root, sign_off=sign_off or is_adopted(root)))
+    report.attempt(CONFIG_FILE, partial(_add_config, root, sign_off=sign_off or is_adopted(root)))
     if not report.problems:
         end_adoption(root)
     remove(f"{ledger_of(root).folder}/{LEFT_OUT}")
@@ -130,11 +130,11 @@ def set_up(
             report.hints.append(f"{CONFIG_FILE} {kept}. {hint}")
     except Refusal as refusal:
         report.problems.append(refusal.message)
-    report.attempt(GITIGNORE, partial(ProjectRules(commit_records).install, root, command))
+    report.attempt(_GITIGNORE, partial(ProjectRules(commit_records).install, root, command))
     if commit_records is not None:
-        update_workflow_rules(root, report, are_ignored=not commit_records)
-        report.hints += hints_on_records(root, commit_records=commit_records)
-    for part in parts_of(root, hosts).values():
+        _update_workflow_rules(root, report, are_ignored=not commit_records)
+        report.hints += _hints_on_records(root, commit_records=commit_records)
+    for part in _parts_of(root, hosts).values():
         report.mention_edits(root, part)
         report.attempt(part.path, partial(part.install, root, command))
     if hosts and command != ON_PATH:
@@ -158,8 +158,8 @@ def tear_down(root: str, hosts: list[str]) -> Report:
     leaving = hosts or list(HOSTS)
     present = hosts_in(root)
     staying = [name for name in present if name not in leaving]
-    still_needed = parts_of(root, staying)
-    for key, part in parts_of(root, leaving).items():
+    still_needed = _parts_of(root, staying)
+    for key, part in _parts_of(root, leaving).items():
         if key not in still_needed:
             report.mention_edits(root, part)
             report.attempt(part.path, partial(part.uninstall, root))
@@ -171,9 +171,9 @@ def tear_down(root: str, hosts: list[str]) -> Report:
         return report
     forget_project(root)
     if ignores_records(root):
-        update_workflow_rules(root, report, are_ignored=False)
-    report.attempt(GITIGNORE, partial(ProjectRules().uninstall, root))
-    if is_unused(root):
+        _update_workflow_rules(root, report, are_ignored=False)
+    report.attempt(_GITIGNORE, partial(ProjectRules().uninstall, root))
+    if _is_unused(root):
         accept_source(root, None)
         shutil.rmtree(f"{root}/{TASKS_FOLDER}")
         report.changes[CONFIG_FILE] = Outcome.REMOVED
@@ -182,25 +182,25 @@ def tear_down(root: str, hosts: list[str]) -> Report:
     return report
 
 
-def starts_ignoring_records(root: str) -> bool:
+def _starts_ignoring_records(root: str) -> bool:
     """A new project does. A work tree that lacks the config follows its main checkout."""
-    if is_set_up(root):
+    if _is_set_up(root):
         return False
     main = root_in_main_checkout(root)
-    return ignores_records(main) or not is_set_up(main)
+    return ignores_records(main) or not _is_set_up(main)
 
 
-def is_set_up(root: str) -> bool:
+def _is_set_up(root: str) -> bool:
     """Our lines in `.gitignore` count too, because git may have taken the config away."""
-    rules = content_of(f"{root}/{GITIGNORE}")
-    return os.path.lexists(f"{root}/{CONFIG_FILE}") or LOCKS.without_ours(rules) != rules
+    rules = content_of(f"{root}/{_GITIGNORE}")
+    return os.path.lexists(f"{root}/{CONFIG_FILE}") or _LOCKS.without_ours(rules) != rules
 
 
-def update_workflow_rules(root: str, report: Report, *, are_ignored: bool) -> None:
+def _update_workflow_rules(root: str, report: Report, *, are_ignored: bool) -> None:
     """Adds or removes the rule in the folder of each workflow that exists already."""
 
     def update(file: str) -> Outcome:
-        rules = f"{os.path.dirname(file)}/{GITIGNORE}"
+        rules = f"{os.path.dirname(file)}/{_GITIGNORE}"
         before = content_of(rules)
         if not are_ignored:
             stop_ignoring_workflow(file)
@@ -217,22 +217,22 @@ def update_workflow_rules(root: str, report: Report, *, are_ignored: bool) -> No
     with suppress(Refusal):  # a broken config only hides its `workflows.paths`
         config = load_config(root)
     for file in find_workflows(root, config):
-        path = os.path.relpath(f"{os.path.dirname(file)}/{GITIGNORE}", root)
+        path = os.path.relpath(f"{os.path.dirname(file)}/{_GITIGNORE}", root)
         report.attempt(path, partial(update, file))
 
 
-def hints_on_records(root: str, *, commit_records: bool) -> list[str]:
+def _hints_on_records(root: str, *, commit_records: bool) -> list[str]:
     if not ignores_records(root):
         return []
     if commit_records:
-        return [f"You have edited the rules for task records in {GITIGNORE}. Delete them there."]
+        return [f"You have edited the rules for task records in {_GITIGNORE}. Delete them there."]
     return [
         "git ignores task records here, unless it tracks them already. "
         "`spectask init --commit-records` lets them into commits."
     ]
 
 
-def parts_of(root: str, hosts: Iterable[str]) -> dict[tuple[type[Part], str], Part]:
+def _parts_of(root: str, hosts: Iterable[str]) -> dict[tuple[type[Part], str], Part]:
     """A part that several hosts share appears once, also if one reaches it through a link."""
     parts = (part for name in hosts for part in HOSTS[name].parts(root))
     return {(type(part), os.path.realpath(f"{root}/{part.path}")): part for part in parts}
@@ -248,7 +248,7 @@ def hosts_in(root: str) -> list[str]:
     return found
 
 
-def add_config(root: str, *, sign_off: bool) -> Outcome:
+def _add_config(root: str, *, sign_off: bool) -> Outcome:
     """An agent may run `init` too, so this accepts nothing that is looser than before."""
     path = f"{root}/{CONFIG_FILE}"
     is_new = not os.path.lexists(path)
@@ -261,7 +261,7 @@ def add_config(root: str, *, sign_off: bool) -> Outcome:
     return Outcome.UPDATED if is_changed else Outcome.UNCHANGED
 
 
-def is_unused(root: str) -> bool:
+def _is_unused(root: str) -> bool:
     """Whether the workspace holds nothing but the config as `init` wrote it."""
     with suppress(Damaged, OSError, Refusal):
         template = config_template(require_human=True).encode()

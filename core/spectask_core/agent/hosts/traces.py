@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-TRANSCRIPT_HEAD = 1 << 18  # bytes
-TRANSCRIPT_TAIL = 1 << 16
+_TRANSCRIPT_HEAD = 1 << 18  # bytes
+_TRANSCRIPT_TAIL = 1 << 16
 
 
-def head_of(path: str, size: int) -> str:
+def _head_of(path: str, size: int) -> str:
     """Empty if it cannot be read."""
     try:
         with open(path, "rb") as file:
@@ -21,7 +21,7 @@ def head_of(path: str, size: int) -> str:
 def last_lines_of(path: str) -> list[bytes]:
     """The first of them may be cut."""
     with suppress(OSError, ValueError), open(path, "rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - TRANSCRIPT_TAIL))
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _TRANSCRIPT_TAIL))
         return file.read().splitlines()
     return []
 
@@ -33,5 +33,5 @@ def lines_of(path: str) -> Iterator[bytes]:
 
 def found_in_transcript(path: str, pattern: str) -> str:
     """The pattern's first group, if it matches near the transcript's start."""
-    found = re.search(pattern, head_of(path, TRANSCRIPT_HEAD))
+    found = re.search(pattern, _head_of(path, _TRANSCRIPT_HEAD))
     return found[1] if found else ""

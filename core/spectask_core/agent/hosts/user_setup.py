@@ -21,14 +21,14 @@ from spectask_core.project.user_install import LEFT_OUT, is_adopted, own_ledger
 from spectask_core.sessions.upgrade import upgrade
 from spectask_core.storage.files import content_of, is_within, remove
 
-HOOK_FILES = ("settings.json", "hooks.json")
-APPROVED_SERVERS = ("enabledMcpjsonServers",)
+_HOOK_FILES = ("settings.json", "hooks.json")
+_APPROVED_SERVERS = ("enabledMcpjsonServers",)
 
 
 def user_parts(name: str) -> list[Part]:
     """Returns the project's parts, moved to where the host keeps the person's. Raises Refusal."""
     home = own_ledger().top
-    places = places_for(name, home)
+    places = _places_for(name, home)
     parts = []
     for each in HOSTS[name].parts(os.devnull):
         is_state = name == "claude" and isinstance(each, ServerEntry)
@@ -42,14 +42,16 @@ def user_parts(name: str) -> list[Part]:
                 break
         if isinstance(part, Entries):
             # In the person's settings this would approve any repository's server of our name.
-            kept = (entry for entry in part.parts if getattr(entry, "keys", ()) != APPROVED_SERVERS)
+            kept = (
+                entry for entry in part.parts if getattr(entry, "keys", ()) != _APPROVED_SERVERS
+            )
             part.parts = tuple(kept)
         if isinstance(part, HookEntries) and name in RUN_EACH_COPY:
             part.flags = ["--user"]
     return parts
 
 
-def places_for(name: str, home: str) -> dict[str, str]:
+def _places_for(name: str, home: str) -> dict[str, str]:
     """Returns, by the path in a project, the person's own."""
     match name:
         case "claude":
@@ -82,7 +84,7 @@ def set_up_for_user(hosts: list[str], command: list[str]) -> Report:
             report.mention_edits(ledger.top, part)
             report.attempt(part.path, partial(part.install, ledger.top, command))
         own = [profile_of(name)] if name in PROFILES else []
-        ledger.write(f"hosts/{name}", [*other_profiles(name), *own])
+        ledger.write(f"hosts/{name}", [*_other_profiles(name), *own])
         report.hints += filter(None, [HOSTS[name].permissions_note])
         if name in RUN_EACH_COPY:
             report.steps.append(f"Trust spectask's hooks in {name}: it runs no hook until you do.")
@@ -93,8 +95,8 @@ def tear_down_for_user(hosts: list[str]) -> Report:
     ledger = own_ledger()
     report = Report()
     for name in hosts:
-        others = other_profiles(name)
-        for part in (each for each in user_parts(name) if not (others and is_for_all(each, name))):
+        others = _other_profiles(name)
+        for part in (each for each in user_parts(name) if not (others and _is_for_all(each, name))):
             report.mention_edits(ledger.top, part)
             report.attempt(part.path, partial(part.uninstall, ledger.top))
         if others:
@@ -104,7 +106,7 @@ def tear_down_for_user(hosts: list[str]) -> Report:
     return report
 
 
-def other_profiles(name: str) -> list[str]:
+def _other_profiles(name: str) -> list[str]:
     """Returns the folders of the host's other profiles that still have our hooks."""
     if name not in PROFILES:
         return []
@@ -114,11 +116,11 @@ def other_profiles(name: str) -> list[str]:
         folder
         for folder in sorted(folders)
         if (path := os.path.expanduser(folder)) != own
-        if any(f"--host {name}".encode() in content_of(f"{path}/{file}") for file in HOOK_FILES)
+        if any(f"--host {name}".encode() in content_of(f"{path}/{file}") for file in _HOOK_FILES)
     ]
 
 
-def is_for_all(part: Part, name: str) -> bool:
+def _is_for_all(part: Part, name: str) -> bool:
     """Whether every profile of the host reads it."""
     return name == "codex" and is_within(part.path, SHARED_SKILLS_FOLDER)
 

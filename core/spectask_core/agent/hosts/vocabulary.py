@@ -41,14 +41,14 @@ CLAUDE = Vocabulary(
     call_id_key="tool_use_id",
     own_prompt_openings=("<task-notification>", "<cross-session-message", "<teammate-message"),
 )
-CODEX = CLAUDE._replace(
+_CODEX = CLAUDE._replace(
     edit_tools=("apply_patch",),
     shell_tools=("Bash", "exec_command", "shell_command", "local_shell"),
     path_keys=(),
     command_keys=("command", "cmd"),
     own_prompt_openings=(),
 )
-OPENCLAW = Vocabulary(
+_OPENCLAW = Vocabulary(
     edit_tools=("write", "edit", "apply_patch"),
     shell_tools=("exec",),
     # The plugin's tools have no prefix. This one appears when `spectask mcp` is used instead.
@@ -60,9 +60,9 @@ OPENCLAW = Vocabulary(
     tool_key="toolName",
 )
 # Of version 2. They count as edits, or a held agent could move to where no plugin holds it.
-FOLDER_TOOLS = ("opencode_session_move", "opencode_worktree_create", "opencode_worktree_remove")
-OPENCODE = Vocabulary(
-    edit_tools=("write", "edit", "apply_patch", "patch", *FOLDER_TOOLS),
+_FOLDER_TOOLS = ("opencode_session_move", "opencode_worktree_create", "opencode_worktree_remove")
+_OPENCODE = Vocabulary(
+    edit_tools=("write", "edit", "apply_patch", "patch", *_FOLDER_TOOLS),
     shell_tools=("bash", "shell"),
     our_prefix="spectask_",
     path_keys=("filePath", "path"),
@@ -70,4 +70,4 @@ OPENCODE = Vocabulary(
 )
 
 # By the value of --host, which is also the name of the host's module.
-VOCABULARIES = {"claude": CLAUDE, "openclaw": OPENCLAW, "opencode": OPENCODE, "codex": CODEX}
+VOCABULARIES = {"claude": CLAUDE, "openclaw": _OPENCLAW, "opencode": _OPENCODE, "codex": _CODEX}

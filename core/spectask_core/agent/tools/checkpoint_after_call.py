@@ -23,17 +23,17 @@ def note_code(call: Call, home: WorkTree) -> None:
     folder = call.agent_folder if call.session else ""
     tree = tree_around(call.announcement.cwd, folder) if folder else None
     if tree and tree.common_dir == home.common_dir:
-        in_a_turn(call, record, occasions, tree)
-    elif occasions or any(map(is_linked_place, (call.announcement.cwd, call.named_folder))):
-        without_hooks(call, record, occasions, home)
+        _in_a_turn(call, record, occasions, tree)
+    elif occasions or any(map(_is_linked_place, (call.announcement.cwd, call.named_folder))):
+        _without_hooks(call, record, occasions, home)
 
 
-def is_linked_place(path: str) -> bool:
+def _is_linked_place(path: str) -> bool:
     tree = work_tree_of(path) if path else None
     return tree is not None and tree.id != MAIN
 
 
-def in_a_turn(call: Call, record: AnyRecord, occasions: list[Occasion], tree: WorkTree) -> None:
+def _in_a_turn(call: Call, record: AnyRecord, occasions: list[Occasion], tree: WorkTree) -> None:
     family = lineage_of(call.agent_folder)
     name = os.path.basename(family[0])
     work = work_of(call.session, call.root, *call.places)
@@ -62,7 +62,9 @@ def in_a_turn(call: Call, record: AnyRecord, occasions: list[Occasion], tree: Wo
         take_checkpoints(now, occasions, turns.snapshots, agents_tree=tree, has_hooks=True)
 
 
-def without_hooks(call: Call, record: AnyRecord, occasions: list[Occasion], home: WorkTree) -> None:
+def _without_hooks(
+    call: Call, record: AnyRecord, occasions: list[Occasion], home: WorkTree
+) -> None:
     from spectask_core.code.capture import SnapshotCache
     from spectask_core.code.subject import WorkSubject
     from spectask_core.code.take_checkpoints import (

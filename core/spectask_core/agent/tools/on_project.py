@@ -20,8 +20,8 @@ from spectask_core.tasks import creation, layout, recall
 from spectask_core.tasks.model import ENDED, STATUSES
 from spectask_core.tasks.store import RUN_STORE
 
-LISTED = 50
-ARTIFACTS = ("brief", "spec", "plan")
+_LISTED = 50
+_ARTIFACTS = ("brief", "spec", "plan")
 
 Step = Text | Annotated[NewStep, NOT_SPELLED_OUT]
 
@@ -79,19 +79,19 @@ class TaskCreate(ToolParams):
     sign_off: Annotated[bool, remark("Only a person's sign-off completes it")] = False
 
 
-def step_entry(number: int, step: str | NewStep) -> Doc:
+def _step_entry(number: int, step: str | NewStep) -> Doc:
     return (NewStep(str(number), StepSummary(step)) if isinstance(step, str) else step).entry()
 
 
 def task_create(params: TaskCreate, call: Call) -> Doc:
     artifacts = {
-        name: content for name, content in params.given(*ARTIFACTS).items() if content.strip()
+        name: content for name, content in params.given(*_ARTIFACTS).items() if content.strip()
     }
     new = creation.NewRun(
         params.title,
         params.assigned_to or call.actor.name,
         artifacts,
-        steps=[step_entry(number, step) for number, step in enumerate(params.steps, 1)],
+        steps=[_step_entry(number, step) for number, step in enumerate(params.steps, 1)],
         start=params.start,
         sign_off=params.sign_off,
     )
@@ -143,12 +143,12 @@ def task_list(params: TaskList, call: Call) -> Doc:
     workflows.sort(key=lambda each: (not each.is_live, -each.last_sign_of_life))
     return {
         "level": workspace.level(),
-        "tasks": [each.summary() | {"task_dir": each.folder} for each in runs[:LISTED]],
-        "workflows": [each.summary() | {"kb_dir": each.folder} for each in workflows[:LISTED]],
+        "tasks": [each.summary() | {"task_dir": each.folder} for each in runs[:_LISTED]],
+        "workflows": [each.summary() | {"kb_dir": each.folder} for each in workflows[:_LISTED]],
         "total_tasks": len(runs),
         "total_workflows": len(workflows),
-        "truncated": max(len(runs), len(workflows)) > LISTED,
-        "problems": [each.summary() for each in workspace.problems()[:LISTED]],
+        "truncated": max(len(runs), len(workflows)) > _LISTED,
+        "problems": [each.summary() for each in workspace.problems()[:_LISTED]],
     }
 
 
@@ -171,7 +171,7 @@ TOOLS = (
     ),
     Tool(
         "task_list",
-        f"Tasks and workflows, active first, at most {LISTED} of each.",
+        f"Tasks and workflows, active first, at most {_LISTED} of each.",
         TaskList,
         task_list,
         read_only=True,

@@ -118,9 +118,9 @@ class TaskVerify(OnRun, kw_only=True):
 def task_verify(params: TaskVerify, call: Call) -> Doc:
     action = params.action
     if isinstance(action, AddCriterion):
-        return action.named | call.change_run(params, lambda edit: add_criterion(edit, action))
+        return action.named | call.change_run(params, lambda edit: _add_criterion(edit, action))
     if isinstance(action, Finalize):
-        return action.named | call.change_run(params, lambda edit: finalize(edit, action, call))
+        return action.named | call.change_run(params, lambda edit: _finalize(edit, action, call))
     doc, run = call.read_run(params)
     stored = mapping(doc, "verification")
     state = {
@@ -134,7 +134,7 @@ def task_verify(params: TaskVerify, call: Call) -> Doc:
     }
 
 
-def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
+def _add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
     verification.set_criteria(edit, [Criterion(**given.given())])
     run = edit.current()
     results = [each.result for each in run.verification.criteria]
@@ -153,7 +153,7 @@ def add_criterion(edit: RunEdit, given: AddCriterion) -> Doc:
     }
 
 
-def finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
+def _finalize(edit: RunEdit, given: Finalize, call: Call) -> Doc:
     if given.all_steps_done:
         if edit.before.status in (RunStatus.PENDING, RunStatus.ASSIGNED, RunStatus.REVISED):
             machine.start(edit, call.config)

@@ -17,7 +17,7 @@ from spectask_core.tasks import layout, machine, steps
 from spectask_core.tasks.layout import task_folder
 from spectask_core.tasks.model import HAND_OUT, STATUSES, STEP_STATUSES, RunEdit, RunStatus
 
-RESUMED_REVISIONS = 200
+_RESUMED_REVISIONS = 200
 
 
 class TaskInstructions(OnRun, kw_only=True):
@@ -162,7 +162,7 @@ def task_resume(params: TaskResume, call: Call) -> Doc:
         "errors": [{**entry, "step": error.step} for entry, error in errors],
         "blocked_by": [asdict(block) for block in run.blocks],
         "verification_status": run.verification.status,
-        "revisions": plain(sequence(doc, "revisions")[-RESUMED_REVISIONS:]),
+        "revisions": plain(sequence(doc, "revisions")[-_RESUMED_REVISIONS:]),
         "total_revisions": len(run.revisions),
         "latest_decisions": latest_decisions(call.root, call.file, run),
     }

@@ -23,10 +23,14 @@ EMPTY_COUNTS = Meta(extra={"empty_counts": True})  # on a list for which [] says
 # These keep the schema small, since hosts put it into every prompt. A call may still give all.
 NOT_SPELLED_OUT = Meta(extra={"not_spelled_out": True})  # an object, listed without its fields
 UNLISTED = Meta(extra={"unlisted": True})  # a seldom used field of an inner object
-NULL_WORDS = ("null", "None", "undefined")
-SCALARS: dict[type, type] = {inspect.IntType: int, inspect.FloatType: float, inspect.BoolType: bool}
-CONTAINERS = (inspect.StructType, inspect.ListType, inspect.DictType)
-TYPE_WORDS = {
+_NULL_WORDS = ("null", "None", "undefined")
+_SCALARS: dict[type, type] = {
+    inspect.IntType: int,
+    inspect.FloatType: float,
+    inspect.BoolType: bool,
+}
+_CONTAINERS = (inspect.StructType, inspect.ListType, inspect.DictType)
+_TYPE_WORDS = {
     inspect.StrType: "text",
     inspect.IntType: "integer",
     inspect.FloatType: "number",
@@ -67,7 +71,7 @@ def parse_params(source: str) -> Any:
 
 
 @cache
-def type_info(kind: Any) -> inspect.Type:
+def _type_info(kind: Any) -> inspect.Type:
     """A server answers many calls, and working this out takes longer than most of them."""
     return inspect.type_info(kind)
 
@@ -81,18 +85,18 @@ def decode(kind: Any, given: object) -> Any:
         raise Refusal(
             ErrorCode.INVALID_PARAMS, f"The parameters are not plain JSON: {error}."
         ) from None
-    info = type_info(kind)
-    loosened = loosen(given, info, "")
+    info = _type_info(kind)
+    loosened = _loosen(given, info, "")
     try:
         return msgspec.convert(loosened, kind)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).replace("`", "").partition(" - at $")
-        raise invalid(
-            place.strip("."), cause.replace(" | null", "") + ".", type_at(info, loosened, place)
+        raise _invalid(
+            place.strip("."), cause.replace(" | null", "") + ".", _type_at(info, loosened, place)
         ) from None
 
 
-def invalid(place: str, cause: str, accepted: inspect.Type) -> Refusal:
+def _invalid(place: str, cause: str, accepted: inspect.Type) -> Refusal:
     return Refusal(
         ErrorCode.INVALID_PARAMS,
         f"{place or 'parameters'}: {cause} Accepted: {signature(accepted)}.",
@@ -116,7 +120,7 @@ def notes(info: inspect.Type) -> Doc:
     return {key: value for each in inner for key, value in notes(each).items()}
 
 
-def option_for(info: inspect.Type, value: object) -> inspect.Type | None:
+def _option_for(info: inspect.Type, value: object) -> inspect.Type | None:
     """The member of a union that a value is meant to be."""
     kinds = options(info)
     if len(kinds) == 1:
@@ -133,52 +137,52 @@ def option_for(info: inspect.Type, value: object) -> inspect.Type | None:
     return None
 
 
-def loosen(value: Any, info: inspect.Type, place: str) -> Any:
+def _loosen(value: Any, info: inspect.Type, place: str) -> Any:
     """Models send ids as integers, any other value as text, and blanks for what they leave out."""
     if type(value) is int and notes(info).get("takes_integer"):
         return str(value)
-    is_container = all(isinstance(each, CONTAINERS) for each in options(info))
+    is_container = all(isinstance(each, _CONTAINERS) for each in options(info))
     if isinstance(value, str) and is_container and value.lstrip().startswith(("{", "[")):
         try:
             value = plain(parse_json(value))
             json.dumps(value, ensure_ascii=False).encode()
         except (Damaged, ValueError) as error:
-            raise invalid(place, f"holds broken JSON ({error}).", info) from None
-    kind = option_for(info, value)
-    if isinstance(value, str) and type(kind) in SCALARS:
+            raise _invalid(place, f"holds broken JSON ({error}).", info) from None
+    kind = _option_for(info, value)
+    if isinstance(value, str) and type(kind) in _SCALARS:
         with suppress(msgspec.ValidationError):  # `decode` then names the field
-            return msgspec.convert(value.strip(), SCALARS[type(kind)], strict=False)
+            return msgspec.convert(value.strip(), _SCALARS[type(kind)], strict=False)
     if isinstance(kind, inspect.ListType) and isinstance(value, list):
         return [
-            loosen(each, kind.item_type, f"{place}[{index}]") for index, each in enumerate(value)
+            _loosen(each, kind.item_type, f"{place}[{index}]") for index, each in enumerate(value)
         ]
     if isinstance(kind, inspect.StructType) and isinstance(value, dict):
-        return loosen_fields(value, kind, place)
+        return _loosen_fields(value, kind, place)
     return value
 
 
-def loosen_fields(value: Doc, kind: inspect.StructType, place: str) -> Doc:
+def _loosen_fields(value: Doc, kind: inspect.StructType, place: str) -> Doc:
     fields = {field.name: field for field in kind.fields}
     loosened = {TAG: value.get(TAG)} if kind.tag else {}
     for name, each in value.items():
         inner = f"{place}.{name}".lstrip(".")
         if field := fields.get(name):
-            given = loosen(each, field.type, inner)
-            if not is_left_out(given, field):
+            given = _loosen(each, field.type, inner)
+            if not _is_left_out(given, field):
                 loosened[name] = given
         # The schema merges a tool's actions, so a model may fill in another action's blanks.
-        elif name not in loosened and not is_blank(each):
-            raise invalid(inner, f"is unknown.{nearest(str(name), fields)}", kind)
+        elif name not in loosened and not _is_blank(each):
+            raise _invalid(inner, f"is unknown.{nearest(str(name), fields)}", kind)
     return loosened
 
 
-def is_blank(value: object) -> bool:
+def _is_blank(value: object) -> bool:
     if isinstance(value, dict):
-        return all(map(is_blank, value.values()))
-    return value in (None, "", [], *NULL_WORDS)
+        return all(map(_is_blank, value.values()))
+    return value in (None, "", [], *_NULL_WORDS)
 
 
-def is_left_out(value: object, field: inspect.Field) -> bool:
+def _is_left_out(value: object, field: inspect.Field) -> bool:
     if value is None:
         return True
     if field.required:
@@ -187,15 +191,15 @@ def is_left_out(value: object, field: inspect.Field) -> bool:
         return not notes(field.type).get("empty_counts")
     if isinstance(field.type, inspect.StrType) and field.default == "":
         return value == ""  # free text, such as a title, may be the word null
-    if isinstance(value, dict) and isinstance(option_for(field.type, value), inspect.DictType):
+    if isinstance(value, dict) and isinstance(_option_for(field.type, value), inspect.DictType):
         return not value  # its keys say something
-    return is_blank(value)
+    return _is_blank(value)
 
 
-def type_at(info: inspect.Type, value: Any, place: str) -> inspect.Type:
+def _type_at(info: inspect.Type, value: Any, place: str) -> inspect.Type:
     """The type declared at a place such as `.steps[0].id`, or as far along it as the value goes."""
     for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
-        kind = option_for(info, value)
+        kind = _option_for(info, value)
         if isinstance(kind, inspect.StructType) and name in value:
             if kind.tag and name == TAG:  # the tag is not among the fields
                 break
@@ -206,7 +210,7 @@ def type_at(info: inspect.Type, value: Any, place: str) -> inspect.Type:
             value = value[int(index)]
         else:
             break
-    return option_for(info, value) or info
+    return _option_for(info, value) or info
 
 
 def signature(info: inspect.Type, *, nested: bool = False) -> str:
@@ -225,7 +229,7 @@ def signature(info: inspect.Type, *, nested: bool = False) -> str:
             return f"[{signature(item, nested=True)}, …]"
         case inspect.LiteralType(values=values):
             return " | ".join(map(str, values))
-    return TYPE_WORDS.get(type(kinds[0]), "any")
+    return _TYPE_WORDS.get(type(kinds[0]), "any")
 
 
 Replies = Annotated[dict[str, str], Meta(description="By path:line, your answers to comments")]

@@ -28,10 +28,10 @@ from spectask_core.tasks.layout import STATUS_FILE
 from spectask_core.wording import nearest
 from spectask_core.workflows.model import Workflow
 
-LONGEST_MESSAGE = 6_000  # characters; one may quote what was sent
+_LONGEST_MESSAGE = 6_000  # characters; one may quote what was sent
 
 
-def each_tool() -> Iterator[Tool]:
+def _each_tool() -> Iterator[Tool]:
     """The most called come first, and a module is imported only if the search gets that far."""
     from spectask_core.agent.tools import on_runs
 
@@ -54,11 +54,11 @@ def each_tool() -> Iterator[Tool]:
 
 
 def all_tools() -> dict[str, Tool]:
-    return {tool.name: tool for tool in sorted(each_tool(), key=lambda tool: tool.name)}
+    return {tool.name: tool for tool in sorted(_each_tool(), key=lambda tool: tool.name)}
 
 
 def find_tool(name: str) -> Tool:
-    if found := next((tool for tool in each_tool() if tool.name == name), None):
+    if found := next((tool for tool in _each_tool() if tool.name == name), None):
         return found
     known = list(all_tools())
     raise Refusal(
@@ -68,17 +68,17 @@ def find_tool(name: str) -> Tool:
 
 
 def refused(refusal: Refusal) -> Doc:
-    message = cut_text(refusal.message, LONGEST_MESSAGE)
+    message = cut_text(refusal.message, _LONGEST_MESSAGE)
     return {"success": False, "error": refusal.code, "message": message}
 
 
 def call_tool(name: str, given: object, caller: Caller) -> Doc:
     """A refusal is an answer too: this does not raise."""
     with trees_found_once():
-        return answer_to(Call(name, caller, given))
+        return _answer_to(Call(name, caller, given))
 
 
-def answer_to(call: Call) -> Doc:
+def _answer_to(call: Call) -> Doc:
     stored_in = ""
     try:
         tool = find_tool(call.tool)
@@ -93,27 +93,27 @@ def answer_to(call: Call) -> Doc:
     with logged(
         "Following up a tool call", Refusal, OSError
     ):  # the answer stands, whatever becomes of the bookkeeping
-        follow_up(call, answer)
+        _follow_up(call, answer)
     if call.session:
         say_how_to_wait(answer, call.agent_folder)
     return fitted(plain(answer), stored_in or call.file)
 
 
-def follow_up(call: Call, answer: Doc) -> None:
+def _follow_up(call: Call, answer: Doc) -> None:
     if call.session:  # even a refused call uses up its announcement
-        note_name(call)
+        _note_name(call)
     if call.caller.host:
-        note_hook(call)
+        _note_hook(call)
     if "decisions" not in answer and not call.is_abandoned:
         budget = Budget.for_answer()
         budget.is_spent = not call.caller.takes_decisions
-        sources = [*call.sources_of_agent, *sources_of_call(call, succeeded=answer["success"])]
+        sources = [*call.sources_of_agent, *_sources_of_call(call, succeeded=answer["success"])]
         answer |= delivery.as_answer(delivery.deliver(sources, budget), budget)
     if call.file:
-        follow_up_on_work(call, answer)
+        _follow_up_on_work(call, answer)
 
 
-def note_hook(call: Call) -> None:
+def _note_hook(call: Call) -> None:
     from spectask_core.sessions.guards import note_call
 
     root = find_root(call.caller.cwd)  # where the host was started, and has its settings
@@ -122,7 +122,7 @@ def note_hook(call: Call) -> None:
             note_call(root, call.caller.host, had_hook=bool(call.session))
 
 
-def note_name(call: Call) -> None:
+def _note_name(call: Call) -> None:
     """An agent keeps the first name that it gives, whatever role it plays later."""
     if (
         call.agent
@@ -133,7 +133,7 @@ def note_name(call: Call) -> None:
             write_report(call.agent_folder, Signal.NAME, Report(time.time(), call.agent))
 
 
-def follow_up_on_work(call: Call, answer: Doc) -> None:
+def _follow_up_on_work(call: Call, answer: Doc) -> None:
     session = call.session
     is_workflow = not call.file.endswith(STATUS_FILE)
     if is_workflow and call.changed:
@@ -158,7 +158,7 @@ def follow_up_on_work(call: Call, answer: Doc) -> None:
             register_workflow(call.root, call.file)
 
 
-def sources_of_call(call: Call, *, succeeded: bool) -> list[Source]:
+def _sources_of_call(call: Call, *, succeeded: bool) -> list[Source]:
     if not (call.file and call.record):
         return []
     to = call.readers
@@ -167,10 +167,10 @@ def sources_of_call(call: Call, *, succeeded: bool) -> list[Source]:
     is_named = bool(call.agent or call.session)
     owns = (WHOLE, *call.started) if is_known and is_named and call.changed else ()
     handover = Handover(to, enrols=is_known, owns=owns)
-    return sources_of_work(call.root, call.file, call.record, handover, own_tasks(call))
+    return sources_of_work(call.root, call.file, call.record, handover, _own_tasks(call))
 
 
-def own_tasks(call: Call) -> set[str]:
+def _own_tasks(call: Call) -> set[str]:
     """A call about one execute task hears of its caller's others too, not of another agent's."""
     if not (call.task_ids and isinstance(call.record, Workflow)):
         return set()

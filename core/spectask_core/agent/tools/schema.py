@@ -10,7 +10,7 @@ from msgspec import inspect
 from spectask_core.agent.tools.params import TAG, notes, options
 from spectask_core.storage.fields import Doc
 
-TYPE_NAMES = {
+_TYPE_NAMES = {
     inspect.StrType: "string",
     inspect.IntType: "integer",
     inspect.FloatType: "number",
@@ -20,7 +20,7 @@ TYPE_NAMES = {
 
 
 def input_schema(kind: Any) -> Doc:
-    return schema_of(inspect.type_info(kind))
+    return _schema_of(inspect.type_info(kind))
 
 
 def _merged(actions: list[Doc]) -> Doc:
@@ -35,8 +35,8 @@ def _merged(actions: list[Doc]) -> Doc:
     return merged
 
 
-def schema_of(info: inspect.Type) -> Doc:
-    shapes = [shape(each) for each in options(info)]
+def _schema_of(info: inspect.Type) -> Doc:
+    shapes = [_shape(each) for each in options(info)]
     if all(TAG in each.get("properties", ()) for each in shapes):
         shapes = [_merged(shapes)]
     noted = notes(info)
@@ -50,18 +50,18 @@ def schema_of(info: inspect.Type) -> Doc:
     return schema
 
 
-def shape(kind: inspect.Type) -> Doc:
+def _shape(kind: inspect.Type) -> Doc:
     match kind:
         case inspect.StructType():
-            return object_shape(kind)
+            return _object_shape(kind)
         case inspect.ListType(item_type=item):
-            return {"type": "array", "items": schema_of(item)}
+            return {"type": "array", "items": _schema_of(item)}
         case inspect.LiteralType(values=values):
             return {"type": "string", "enum": list(values)}
-    return {"type": TYPE_NAMES[type(kind)]}
+    return {"type": _TYPE_NAMES[type(kind)]}
 
 
-def object_shape(struct: inspect.StructType) -> Doc:
+def _object_shape(struct: inspect.StructType) -> Doc:
     properties: Doc = {}
     required = []
     if struct.tag:
@@ -69,7 +69,7 @@ def object_shape(struct: inspect.StructType) -> Doc:
         required.append(TAG)
     for field in struct.fields:
         if not notes(field.type).get("unlisted"):
-            properties[field.name] = schema_of(field.type)
+            properties[field.name] = _schema_of(field.type)
         if field.required:
             required.append(field.name)
     schema: Doc = {"type": "object", "properties": properties}

@@ -56,7 +56,7 @@ KbDir = Annotated[
     str | None,
     Meta(extra={"remark": "The workflow's folder; null for a draft", "takes_null": True}),
 ]
-SHOWN_OF_A_PHASE = ("user_interactions_done", "approval", "blocked_by", "skip_reason")
+_SHOWN_OF_A_PHASE = ("user_interactions_done", "approval", "blocked_by", "skip_reason")
 
 
 class StateAction(ToolParams, tag_field=TAG, kw_only=True):
@@ -98,7 +98,7 @@ class GetState(StateAction, tag="get_state"):
         for name, phase in workflow.phases.items():
             stored = mapping(doc["phases"], name)
             shown[name] = {"status": phase.status} | {
-                key: stored[key] for key in SHOWN_OF_A_PHASE if key in stored
+                key: stored[key] for key in _SHOWN_OF_A_PHASE if key in stored
             }
         answer = {
             "name": workflow.name,
@@ -325,8 +325,8 @@ class UpdateTask(StateAction, tag="update_task"):
         }
         if call.started and edit.before.tasks[self.task_id].status != TaskStatus.RUNNING:
             task = plain(edit.doc["phases"][EXECUTE]["tasks"][self.task_id]) | {"id": self.task_id}
-            return answer | {"task": task} | instructions_for(call, edit.before, self.task_id)
-        return answer | rejection_of(edit.before, self.task_id)
+            return answer | {"task": task} | _instructions_for(call, edit.before, self.task_id)
+        return answer | _rejection_of(edit.before, self.task_id)
 
 
 class ClaimNext(StateAction, tag="claim_next"):
@@ -344,7 +344,7 @@ class ClaimNext(StateAction, tag="claim_next"):
                 "next_action": advice.why_nothing_to_claim(assessment, call.root),
             }
         call.task_ids = call.started = (task["id"],)
-        return {"task": plain(task), **instructions_for(call, edit.before, task["id"])}
+        return {"task": plain(task), **_instructions_for(call, edit.before, task["id"])}
 
 
 def _claimed_after(call: Call, finished: UpdateTask) -> Doc:
@@ -357,13 +357,13 @@ def _claimed_after(call: Call, finished: UpdateTask) -> Doc:
         return {"task": None, "next_action": refusal.message}
 
 
-def instructions_for(call: Call, workflow: Workflow, task_id: str) -> Doc:
+def _instructions_for(call: Call, workflow: Workflow, task_id: str) -> Doc:
     """An agent in another work tree would need a permission to read the plan itself."""
     plan = plan_for(workflow, task_id, call.file, call.root)
-    return ({"plan": plan} if plan else {}) | rejection_of(workflow, task_id)
+    return ({"plan": plan} if plan else {}) | _rejection_of(workflow, task_id)
 
 
-def rejection_of(workflow: Workflow, task_id: str) -> Doc:
+def _rejection_of(workflow: Workflow, task_id: str) -> Doc:
     """For whoever redoes the work, who need not be the agent that got the decision."""
     rejection = workflow.tasks[task_id].rejection
     if rejection is None:
@@ -388,7 +388,7 @@ AnyAction = (
 )
 
 
-def state(params: StateAction, call: Call) -> Doc:
+def _state(params: StateAction, call: Call) -> Doc:
     if not isinstance(params, Init):
         on_workflow(call, params.kb_dir)
     elif params.kb_dir and os.path.isfile(call.path(params.kb_dir)):
@@ -410,7 +410,7 @@ TOOLS = (
         "update_current_phase(current_phase, summary, commit_message, replies). "
         "The state skill has the rest.",
         AnyAction,
-        state,
+        _state,
         destructive=True,
     ),
 )

@@ -22,7 +22,7 @@ from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.store import WORKFLOW_STORE
 
 
-def written_task_of(call: Call) -> WorkSubject | None:
+def _written_task_of(call: Call) -> WorkSubject | None:
     """Returns the caller's running task, if a person wrote it and it has no plan of its own."""
     work = bindings.work_of(call.session, call.root, *call.places)
     if work is None or work.is_workflow:
@@ -35,7 +35,7 @@ def written_task_of(call: Call) -> WorkSubject | None:
     return subject if receipts.is_owned_by(call.session) else None
 
 
-def is_of_workflow(call: Call, path: str) -> bool:
+def _is_of_workflow(call: Call, path: str) -> bool:
     """Whether that changed file is the new workflow's record, or one of its documents."""
     tree = work_tree_of(call.folder)
     folder, name = os.path.split(path)
@@ -45,11 +45,11 @@ def is_of_workflow(call: Call, path: str) -> bool:
 
 def replace_task(call: Call, workflow_name: str) -> Doc:
     """Ends that task, which would otherwise run for ever. Returns what the agent is to know."""
-    if (task := written_task_of(call)) is None:
+    if (task := _written_task_of(call)) is None:
         return {}
     task_dir = os.path.dirname(task.file)
     # The change of a cancelled task would come before nobody.
-    if any(not is_of_workflow(call, file.path) for file in whole_change(task).files):
+    if any(not _is_of_workflow(call, file.path) for file in whole_change(task).files):
         return {"note": f"The task in {task_dir} has a change of its own, so finish it too."}
 
     def end(edit: RunEdit) -> Doc:

@@ -23,7 +23,7 @@ from spectask_core.storage.transaction import Store
 from spectask_core.tasks.store import RUN_STORE
 from spectask_core.workflows.store import WORKFLOW_STORE
 
-STILL_OPEN = "To go on waiting, ask it again with task_ask."
+_STILL_OPEN = "To go on waiting, ask it again with task_ask."
 
 
 class TaskAsk(ToolParams, kw_only=True):
@@ -46,7 +46,7 @@ def task_ask(params: TaskAsk, call: Call) -> Doc:
     store: Store[Any] = RUN_STORE if params.task_dir else WORKFLOW_STORE
     with store.edit(call.file, call.actor) as edit:
         call.record = edit.before
-        require_unfinished(call)
+        _require_unfinished(call)
         source = source_of(call.root, call.file, edit.before, Handover(call.readers))
         unseen = {each.uid for each in source.unseen()}
         questions.ask(edit, text, options, task_id, unseen)
@@ -64,7 +64,7 @@ def task_ask(params: TaskAsk, call: Call) -> Doc:
         if question is None or question.answer:
             return True
         with suppress(Refusal):  # a broken config must not swallow a decision
-            return has_ended(call)
+            return _has_ended(call)
         return False
 
     budget = Budget.for_answer()
@@ -81,15 +81,15 @@ def task_ask(params: TaskAsk, call: Call) -> Doc:
     if is_settled():
         return answer | {"timed_out": False, "message": "The question has ended unanswered."}
     first = "" if answer["timed_out"] else "Act on the decisions first. "
-    return answer | {"next_action": f"No answer yet. {first}{STILL_OPEN}"}
+    return answer | {"next_action": f"No answer yet. {first}{_STILL_OPEN}"}
 
 
-def has_ended(call: Call) -> bool:
+def _has_ended(call: Call) -> bool:
     return assess_record(call).waits_for == Party.NOBODY
 
 
-def require_unfinished(call: Call) -> None:
-    if has_ended(call):
+def _require_unfinished(call: Call) -> None:
+    if _has_ended(call):
         hold = assess_record(call).hold
         words = hold.advice() if hold else "This work has ended, so it takes no question."
         raise Refusal(ErrorCode.TASK_ENDED, words)

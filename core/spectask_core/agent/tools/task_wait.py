@@ -34,9 +34,9 @@ from spectask_core.workflows.store import WORKFLOW_STORE
 
 # A few stat calls at this pace cost next to nothing, work on every file system, and use none of
 # the system's watches.
-POLL_EVERY = 0.015
-REREAD_EVERY = 2.0  # where file times are coarse
-HALF_WRITTEN_FOR = 1.0
+_POLL_EVERY = 0.015
+_REREAD_EVERY = 2.0  # where file times are coarse
+_HALF_WRITTEN_FOR = 1.0
 
 Timeout = Annotated[float, Meta(ge=0, le=86_400)]
 
@@ -57,11 +57,11 @@ class TaskWait(ToolParams, kw_only=True):
 def task_wait(params: TaskWait, call: Call) -> Doc:
     locate(params, call)
     budget = Budget.for_answer()
-    handed = wait_for_decisions(params, call, budget, lambda: is_completed(call))
+    handed = wait_for_decisions(params, call, budget, lambda: _is_completed(call))
     return answer_to_wait(call, handed, budget)
 
 
-def is_completed(call: Call) -> bool:
+def _is_completed(call: Call) -> bool:
     """Then nothing is left to wait for. Whoever reopens the work wakes its agent."""
     with suppress(Refusal):  # a broken config ends no wait
         return call.record is not None and assess_record(call).reason == Reason.FINISHED
@@ -70,7 +70,7 @@ def is_completed(call: Call) -> bool:
 
 def answer_to_wait(call: Call, handed: list[Doc], budget: Budget) -> Doc:
     answer: Doc = {"decisions": []} | delivery.as_answer(handed, budget)
-    answer["timed_out"] = not (answer["decisions"] or budget.is_spent or is_completed(call))
+    answer["timed_out"] = not (answer["decisions"] or budget.is_spent or _is_completed(call))
     if answer["timed_out"]:
         answer["message"] = "No decision yet. To go on waiting, call task_wait."
     if isinstance(call.record, Run):
@@ -98,11 +98,11 @@ def wait_for_decisions(
     while not gave_up.is_set():
         now = time.monotonic()
         signatures = [signature(path) for path in watched]
-        if signatures != last_signatures or now - read_at > REREAD_EVERY:
+        if signatures != last_signatures or now - read_at > _REREAD_EVERY:
             try:
                 handed |= {
                     (each["target"], each["at"], each["id"]): each
-                    for each in take_decisions(params, call, budget)
+                    for each in _take_decisions(params, call, budget)
                 }
                 if (
                     budget.is_spent
@@ -112,7 +112,7 @@ def wait_for_decisions(
                     break
             except Refusal:  # other programs write in place
                 damaged_since = damaged_since or now
-                if not call.record or now - damaged_since > HALF_WRITTEN_FOR:
+                if not call.record or now - damaged_since > _HALF_WRITTEN_FOR:
                     raise
             else:
                 damaged_since = None
@@ -120,7 +120,7 @@ def wait_for_decisions(
                 read_at = now
         if now >= deadline:
             break
-        gave_up.wait(POLL_EVERY)
+        gave_up.wait(_POLL_EVERY)
     return list(handed.values())
 
 
@@ -143,7 +143,7 @@ def locate(params: TaskWait, call: Call) -> None:
         call.task_ids = (find_execute_task(read_workflow(call)[1], params.task_id).id,)
 
 
-def take_decisions(params: TaskWait, call: Call, budget: Budget) -> list[Doc]:
+def _take_decisions(params: TaskWait, call: Call, budget: Budget) -> list[Doc]:
     look_again()
     if not os.path.lexists(call.file):  # its work tree may have been removed meanwhile
         locate(params, call)

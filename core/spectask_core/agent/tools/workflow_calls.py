@@ -49,7 +49,7 @@ def editing_workflow(call: Call) -> Iterator[WorkflowEdit]:
 
 def assess(call: Call, workflow: Workflow) -> WorkflowAssessment:
     assessment = assess_workflow_file(call.file, workflow, call.workflow_settings)
-    if assessment.stranded and note_joined_code(call, assessment):
+    if assessment.stranded and _note_joined_code(call, assessment):
         return assess_workflow_file(call.file, workflow, call.workflow_settings)
     return assessment
 
@@ -65,11 +65,11 @@ def assess_record(call: Call) -> Assessment:
 
 
 def next_action_in(call: Call, workflow: Workflow) -> str:
-    task_id = "".join(call.task_ids) or only_task(call, workflow)
+    task_id = "".join(call.task_ids) or _only_task(call, workflow)
     return advice.next_action(assess(call, workflow), call.root, call.file, task_id)
 
 
-def only_task(call: Call, workflow: Workflow) -> str:
+def _only_task(call: Call, workflow: Workflow) -> str:
     """Returns the execute task on which the caller was started, if it was."""
     work = bindings.work_of(call.session, call.root, *call.places)
     own = work.task_ids[-1:] if work and work.folder == call.folder else ()
@@ -78,7 +78,7 @@ def only_task(call: Call, workflow: Workflow) -> str:
     )
 
 
-def note_joined_code(call: Call, assessment: WorkflowAssessment) -> bool:
+def _note_joined_code(call: Call, assessment: WorkflowAssessment) -> bool:
     """Returns whether an agent has merged a task's code itself, and notes that it has."""
     from spectask_core.code.landed import approvals_in_force, landing_of  # seldom needed
     from spectask_core.code.subject import WorkSubject

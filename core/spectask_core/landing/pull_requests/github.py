@@ -15,7 +15,7 @@ from spectask_core.wording import shortened
 
 Json = dict[str, Any]
 
-QUERY = """
+_QUERY = """
 query PullRequestFeedback(
   $owner: String!, $name: String!, $number: Int!,
   $checks: String, $comments: String, $reviews: String, $reviewThreads: String
@@ -89,7 +89,7 @@ def ask(folder: str, address: str, known: list[Feedback]) -> RequestStatus:
     place = urlsplit(address)
     owner, name, _, number = place.path.split("/")[-4:]
     api = ("api", "--hostname", place.netloc)
-    variables: Json = {"owner": owner, "name": name, "query": QUERY}
+    variables: Json = {"owner": owner, "name": name, "query": _QUERY}
     found: dict[str, list[Json]] = {
         "checks": [],
         "comments": [],

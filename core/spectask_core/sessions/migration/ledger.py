@@ -72,11 +72,11 @@ from spectask_core.storage.times import parse_time
 from spectask_core.tasks.layout import later_run_files, target_of, task_folder, task_names
 from spectask_core.tasks.model import Run
 
-EARLIER_FOLDERS = ("records", "receipts", "checkpoints", "sessions", "reservations")
-REFS = "refs/spectask"
-EARLIER_MARK = "ready"  # version 2 had taken over what was stored without a ledger
-MARK_OF_VERSION_3 = "format-3"
-INBOX_TOPICS = (
+_EARLIER_FOLDERS = ("records", "receipts", "checkpoints", "sessions", "reservations")
+_REFS = "refs/spectask"
+_EARLIER_MARK = "ready"  # version 2 had taken over what was stored without a ledger
+_MARK_OF_VERSION_3 = "format-3"
+_INBOX_TOPICS = (
     "approval changed question review blocked failed verify stale idle lost permission reverted "
     "unreadable undelivered"
 )
@@ -89,7 +89,7 @@ def migrate(ledger: Ledger, root: str) -> None:
             return
         os.chmod(ledger.folder, 0o700)
         snapshots = SnapshotCache(LONG_SECONDS)
-        left_over = [f"{ledger.folder}/{MARK_OF_VERSION_3}", f"{ledger.folder}/{EARLIER_MARK}"]
+        left_over = [f"{ledger.folder}/{_MARK_OF_VERSION_3}", f"{ledger.folder}/{_EARLIER_MARK}"]
         if not os.path.exists(left_over[0]):
             migration = Migration(ledger, root, snapshots)
             migration.run()
@@ -99,11 +99,11 @@ def migrate(ledger: Ledger, root: str) -> None:
         write_durably(mark, b"", mode=PRIVATE)
         for path in left_over:
             remove(path)
-        for name in (*EARLIER_FOLDERS, *EARLIER_FOLDERS_OF_CHANGES):
+        for name in (*_EARLIER_FOLDERS, *EARLIER_FOLDERS_OF_CHANGES):
             shutil.rmtree(f"{ledger.folder}/{name}", ignore_errors=True)
 
 
-def earlier_name(text: str) -> str:
+def _earlier_name(text: str) -> str:
     """Its first half is today's `checksum`."""
     return f"{checksum(text)}{zlib.adler32(text.encode(errors='replace')):08x}"
 
@@ -115,15 +115,15 @@ class Migration:
         self.ledger = ledger
         self.workspaces = list(adoption.workspaces_of(ledger, root))
         self.files = list(adoption.status_files_of(ledger, root))
-        self.had_register = os.path.exists(f"{ledger.folder}/{EARLIER_MARK}")
+        self.had_register = os.path.exists(f"{ledger.folder}/{_EARLIER_MARK}")
         local = (local_ledger(each) for _, each in self.workspaces)
         self.sources = list({each.folder: each for each in (*local, ledger)}.values())[::-1]
         self.has_earlier_files = self.had_register or any(
             list_folder(f"{each.folder}/{name}")
             for each in self.sources
-            for name in EARLIER_FOLDERS
+            for name in _EARLIER_FOLDERS
         )
-        self.seen = {each: earlier_seen(each) for _, each in self.workspaces}
+        self.seen = {each: _earlier_seen(each) for _, each in self.workspaces}
         self.left_over: list[str] = []
         self.snapshots = snapshots
 
@@ -159,7 +159,7 @@ class Migration:
         """They kept uncommitted files in the repository. The store has what is needed now."""
         if self.ledger.tree and self.had_register:
             with logged("Removing the earlier refs", GitFailed):
-                listing = git(self.ledger.top, "for-each-ref", "--format=delete %(refname)", REFS)
+                listing = git(self.ledger.top, "for-each-ref", "--format=delete %(refname)", _REFS)
                 git(self.ledger.top, "update-ref", "--stdin", given=listing)
 
     def take_register(self) -> None:
@@ -172,7 +172,7 @@ class Migration:
             files = {}
             for file, each in stored["files"].items():
                 record = id_of_work(file, parse_time(each["created"]))
-                copy = f"{path.removesuffix('.json')}.{earlier_name(file)}.copy"
+                copy = f"{path.removesuffix('.json')}.{_earlier_name(file)}.copy"
                 self.take(copy, f"{record}/{COPY}")
                 self.take(f"{copy}.replaced", f"{record}/{COPY}.replaced")
                 is_kept = bool(each["guarded"]) and os.path.exists(copy)
@@ -183,7 +183,7 @@ class Migration:
                     gone = tree.sibling(stored["home"]) or main_checkout(tree)
                     root = root_for(gone.absolute(file), gone.top)
                     self.files.append(StatusFile(ledger_in(gone), root, gone.absolute(file)))
-            times = {earlier_name(each["created"]): each["created"] for each in files.values()}
+            times = {_earlier_name(each["created"]): each["created"] for each in files.values()}
             name = digest(times.get(os.path.basename(path).removesuffix(".json"), path))
             self.add(f"{REGISTER}/{digest(stored['unit'])}/{name}.json", stored | {"files": files})
 
@@ -191,7 +191,7 @@ class Migration:
         """It stays damaged, so that the person is told and its work stays held."""
         for found in self.files:
             unit = found.ledger.relative(store_of(found.file).unit_of(found.file))
-            if earlier_name(unit) == os.path.basename(os.path.dirname(path)):
+            if _earlier_name(unit) == os.path.basename(os.path.dirname(path)):
                 self.take(path, f"{REGISTER}/{digest(unit)}/{os.path.basename(path)}")
 
     def take_record(self, found: StatusFile) -> None:
@@ -202,7 +202,7 @@ class Migration:
         known = entry.of_file(file) if entry else None
         is_new_here = not self.had_register and was_written_here(file)
         checkpoints = read_json(
-            f"{ledger.folder}/checkpoints/{checkpoints_name(found, record)}.json"
+            f"{ledger.folder}/checkpoints/{_checkpoints_name(found, record)}.json"
         )
         if is_new_here or (
             not (known and known.is_kept) and (checkpoints or record.concerns_person)
@@ -226,10 +226,10 @@ class Migration:
             name = file_name(record_id, task_id)
             for source in dict.fromkeys([ledger, local_ledger(root)]):
                 identity = str((source.relative(file), task_id, record.created))
-                for old in (earlier_name(identity), file_name(before_git, task_id)):
+                for old in (_earlier_name(identity), file_name(before_git, task_id)):
                     self.take(f"{source.folder}/{DRAFTS}/{old}.json", f"{DRAFTS}/{name}.json")
             item_key = f"{key}\0{task_id}" if task_id else key
-            if isinstance(reserved := ledger.read(f"reservations/{earlier_name(item_key)}"), dict):
+            if isinstance(reserved := ledger.read(f"reservations/{_earlier_name(item_key)}"), dict):
                 reserved["basis"] = reserved["basis"][:8]
                 self.add(f"{record_id}/reservation.{digest(task_id)}", reserved)
             if not (isinstance(record, Run) and later_run_files(file)):
@@ -256,8 +256,8 @@ class Migration:
 
     def take_set_aside(self, item_key: str, name: str) -> None:
         for seen in filter(None, self.seen.values()):
-            for topic in INBOX_TOPICS.split() if seen["aside"] else ():
-                if aside := seen["aside"].get(earlier_name(f"{topic} {item_key}")):
+            for topic in _INBOX_TOPICS.split() if seen["aside"] else ():
+                if aside := seen["aside"].get(_earlier_name(f"{topic} {item_key}")):
                     seen["new"]["aside"][f"{topic} {name}"] = aside | {
                         "version": aside["version"][:8]
                     }
@@ -269,7 +269,7 @@ class Migration:
                 new_name = f"{BINDINGS}/{name if kind == BINDINGS else name[:8]}"
                 stored = source.read(f"{kind}/{name}")
                 if isinstance(stored, list):
-                    stored = stored_form(self.ledger, first_releases_work(source, stored))
+                    stored = stored_form(self.ledger, _first_releases_work(source, stored))
                 elif isinstance(stored, dict) and source != self.ledger:
                     for key in ("root", "folder"):  # they start at the workspace
                         stored[key] = self.ledger.relative(source.absolute(stored[key]))
@@ -281,24 +281,24 @@ class Migration:
             return
         new_folder = f"{self.ledger.folder}/{id_of_session(origin.session)}"
         self.take_set_aside(
-            f"{os.path.dirname(folder)}/{earlier_name(origin.session)}",
+            f"{os.path.dirname(folder)}/{_earlier_name(origin.session)}",
             os.path.basename(new_folder),
         )
         with suppress(FileNotFoundError):
             bound = f"{self.ledger.folder}/{BINDINGS}/{checksum(origin.session)}"
             os.rename(bound, f"{self.ledger.folder}/{binding_name(origin.session)}")
         self.take(
-            f"{self.ledger.folder}/{PROCESSES}/{earlier_name(origin.process)}",
+            f"{self.ledger.folder}/{PROCESSES}/{_earlier_name(origin.process)}",
             f"{PROCESSES}/{digest(origin.process)}",
         )
         if isinstance(receipt := read_json(f"{folder}/receipt"), dict):
-            take_agents_receipt(folder, receipt)
+            _take_agents_receipt(folder, receipt)
         if not os.path.exists(new_folder):
             make_private_folder(os.path.dirname(new_folder))
             os.rename(folder, new_folder)
 
 
-def take_agents_receipt(folder: str, receipt: dict[str, Any]) -> None:
+def _take_agents_receipt(folder: str, receipt: dict[str, Any]) -> None:
     """It had the ids of the last decision told, and of a cancel that a prompt had lifted."""
     with suppress(LedgerDamage), receipts_of_agent(folder).changing() as receipts:
         for event in read_record(folder).events:
@@ -312,7 +312,7 @@ def take_agents_receipt(folder: str, receipt: dict[str, Any]) -> None:
     remove(f"{folder}/receipt")
 
 
-def first_releases_work(source: Ledger, stored: list[Any]) -> SessionWork:
+def _first_releases_work(source: Ledger, stored: list[Any]) -> SessionWork:
     """It stored whole paths, which a move of the project has made wrong."""
     work = SessionWork(*stored[0])
     if os.path.isdir(work.root):
@@ -320,15 +320,15 @@ def first_releases_work(source: Ledger, stored: list[Any]) -> SessionWork:
     return work._replace(root=source.top, folder=source.top + work.folder.removeprefix(work.root))
 
 
-def checkpoints_name(found: StatusFile, record: AnyRecord) -> str:
+def _checkpoints_name(found: StatusFile, record: AnyRecord) -> str:
     if isinstance(record, Run):
-        return earlier_name(f"{target_of(found.file)} {record.run_id} {record.created}")
-    return earlier_name(str(record.created or found.ledger.relative(found.file)))
+        return _earlier_name(f"{target_of(found.file)} {record.run_id} {record.created}")
+    return _earlier_name(str(record.created or found.ledger.relative(found.file)))
 
 
-def earlier_seen(root: str) -> dict[str, Any]:
+def _earlier_seen(root: str) -> dict[str, Any]:
     """Returns the person's marks, with those in today's form gathering under `new`."""
-    seen = read_json(f"{os.path.dirname(seen_file(root))}/{earlier_name(place_of(root))}.json")
+    seen = read_json(f"{os.path.dirname(seen_file(root))}/{_earlier_name(place_of(root))}.json")
     if not isinstance(seen, dict):
         return {}
     return seen | {"new": {"horizon": seen["horizon"], "looked": {}, "aside": {}, "tasks": {}}}

@@ -41,20 +41,20 @@ class OnReversion(Rule[RecordItem]):
 
     def preview(self, item: RecordItem) -> Preview:
         return Preview(
-            details=tuple(f"Not in the file: {each}" for each in lost_in_words(item.reversion))
-            + tuple(f"Gone: {relative(each, item.root)}" for each in lost_documents(item))
+            details=tuple(f"Not in the file: {each}" for each in _lost_in_words(item.reversion))
+            + tuple(f"Gone: {relative(each, item.root)}" for each in _lost_documents(item))
         )
 
 
-def lost_documents(item: RecordItem) -> tuple[str, ...]:
+def _lost_documents(item: RecordItem) -> tuple[str, ...]:
     return item.reversion.documents if item.reversion else ()
 
 
-def has_whole_file(item: RecordItem) -> bool:
+def _has_whole_file(item: RecordItem) -> bool:
     return item.reversion is not None and not (item.reversion.lost or item.reversion.file_is_gone)
 
 
-def lost_in_words(reversion: Reversion | None) -> list[str]:
+def _lost_in_words(reversion: Reversion | None) -> list[str]:
     lines = []
     for event in reversion.lost if reversion else ():
         words = event_in_words(event)
@@ -72,7 +72,7 @@ class AcceptFile(OnReversion):
         self, item: RecordItem, actor: Actor, apply: Callable[[Edit[Any], RecordItem], str]
     ) -> str:
         documents = documents_of(item.root, item.file, item.record)
-        if has_whole_file(item):
+        if _has_whole_file(item):
             done = "its lost documents are forgotten"
         elif not (item.reversion and item.reversion.file_is_gone):
             done = item.change(actor, apply)
@@ -91,7 +91,7 @@ class AcceptFile(OnReversion):
             raise not_now(f"The file of {item.target} has caught up, so nothing was done.")
         edit.doc = doc
         edit.last_event_id = max(event.id for event in item.events)
-        return Outcome(f"no longer in force: {abridged(lost_in_words(item.reversion))}")
+        return Outcome(f"no longer in force: {abridged(_lost_in_words(item.reversion))}")
 
 
 class AcceptDamage(LedgerRule[LedgerFault]):

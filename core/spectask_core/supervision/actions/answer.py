@@ -17,7 +17,7 @@ from spectask_core.supervision.actions.base import (
 )
 from spectask_core.traits import Act
 
-QUOTED_LENGTH = 200
+_QUOTED_LENGTH = 200
 
 
 class AnswerQuestion(Rule[Work]):
@@ -43,8 +43,8 @@ class AnswerQuestion(Rule[Work]):
     def apply(self, edit: Edit[Any], item: Work, request: Request) -> Outcome:
         question = item.assessment.questions[0]
         quote = " ".join(question.text.split())
-        if len(quote) > QUOTED_LENGTH:
-            quote = f"{quote[:QUOTED_LENGTH]}…"
+        if len(quote) > _QUOTED_LENGTH:
+            quote = f"{quote[:_QUOTED_LENGTH]}…"
         return Outcome(f"answered “{quote}”", subject=question.uid)
 
 

@@ -42,7 +42,7 @@ class CancelRun(Rule[RunItem]):
     def refusal(self, item: RunItem) -> Refusal | None:
         if item.status in ENDED:
             return not_now(f"It has ended already: it is {item.status}.")
-        return item.assessment.move_refusal(way_to_cancelled(item.run)[0], by_person=True)
+        return item.assessment.move_refusal(_way_to_cancelled(item.run)[0], by_person=True)
 
     def preview(self, item: RunItem) -> Preview:
         subtasks = abridged(item.assessment.active_subtasks)
@@ -57,24 +57,24 @@ class CancelRun(Rule[RunItem]):
                 with logged(
                     "Cancelling a subtask", Refusal
                 ):  # an unreadable one is in the inbox as such
-                    cancel_subtask(subtask.file, item, request, edit.actor)
+                    _cancel_subtask(subtask.file, item, request, edit.actor)
                     cancelled += 1
-        outcome = move_run(edit, item, request, *way_to_cancelled(item.run))
+        outcome = move_run(edit, item, request, *_way_to_cancelled(item.run))
         if not cancelled:
             return outcome
         return replace(outcome, remark=f", with {counted(cancelled, 'subtask')}")
 
 
-def cancel_subtask(file: str, parent: RunItem, request: Request, actor: Actor) -> None:
+def _cancel_subtask(file: str, parent: RunItem, request: Request, actor: Actor) -> None:
     with RUN_STORE.edit(file, actor) as edit:
         edit.allow_undo()
-        outcome = move_run(edit, parent, request, *way_to_cancelled(edit.before))
+        outcome = move_run(edit, parent, request, *_way_to_cancelled(edit.before))
         remark = f", with {parent.target}"
         facts = {"result": outcome.result, "comment": request.comment, "remark": remark}
         edit.decide(Act.CANCEL, outcome.summary + remark, **facts)
 
 
-def way_to_cancelled(run: Run) -> tuple[RunStatus, ...]:
+def _way_to_cancelled(run: Run) -> tuple[RunStatus, ...]:
     if run.status in (RunStatus.BLOCKED, RunStatus.REVISED):
         return (RunStatus.PENDING, RunStatus.CANCELLED)
     return (RunStatus.CANCELLED,)

@@ -19,7 +19,7 @@ from spectask_core.supervision.actions.unblock import UNBLOCK
 from spectask_core.supervision.actions.undo import UNDO
 from spectask_core.supervision.actions.verify import VERIFY
 
-IN_ORDER = (
+_IN_ORDER = (
     ANSWER,
     APPROVE,
     REJECT,
@@ -39,4 +39,4 @@ IN_ORDER = (
     ACCEPT,
     RESTORE,
 )
-ACTIONS = {action.name: action for action in IN_ORDER}
+ACTIONS = {action.name: action for action in _IN_ORDER}

@@ -28,7 +28,7 @@ class RecordChecks(Rule[W]):
         return item.commands
 
     def apply(self, edit: Edit[Any], item: W, request: Request) -> Outcome:
-        return Outcome(summary_of(request.checks))
+        return Outcome(_summary_of(request.checks))
 
 
 class CheckRun(RecordChecks[RunItem]):
@@ -68,7 +68,7 @@ def keep_checks(edit: Edit[Any], item: Item, checks: tuple[CheckResult, ...]) ->
         )
 
 
-def summary_of(checks: tuple[CheckResult, ...]) -> str:
+def _summary_of(checks: tuple[CheckResult, ...]) -> str:
     failed = [check.command for check in checks if not check.passed]
     passed = f"{len(checks) - len(failed)} of {counted(len(checks), 'command')} passed"
     return f"{passed}. Failed: {'; '.join(failed)}" if failed else passed

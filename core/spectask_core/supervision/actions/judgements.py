@@ -89,16 +89,16 @@ class JudgeGate(Rule[WorkflowItem]):
             raise not_now(f"The phase to judge is {gate}, not {request.phase}. Nothing was done.")
         parts = item.to_judge()
         now = review.as_one(parts)
-        require_unchanged(gate, request.reviewed or now, now)
+        _require_unchanged(gate, request.reviewed or now, now)
         for each, reviewed in parts.items():
             approvals.judge(edit, item.root, each, self.verdict, request.comment, reviewed)
-        doubts = doubts_about(item, now) if self.verdict == Verdict.APPROVED else []
+        doubts = _doubts_about(item, now) if self.verdict == Verdict.APPROVED else []
         remark = f" (warning: {'; '.join(doubts)})" if doubts else ""
         remark += f", with {plain_names(' and '.join(gates[:-1]))}" if gates[:-1] else ""
         return Outcome(f"{gate} {self.verdict}", subject=gate, remark=remark)
 
 
-def require_unchanged(gate: str, read: Reviewed, now: Reviewed) -> None:
+def _require_unchanged(gate: str, read: Reviewed, now: Reviewed) -> None:
     if not review.same_documents(read, now):
         what = "documents"
     elif read.graph != now.graph:
@@ -109,7 +109,7 @@ def require_unchanged(gate: str, read: Reviewed, now: Reviewed) -> None:
     raise Refusal(ErrorCode.STALE_VIEW, message)
 
 
-def doubts_about(item: WorkflowItem, reviewed: Reviewed) -> list[str]:
+def _doubts_about(item: WorkflowItem, reviewed: Reviewed) -> list[str]:
     doubts = []
     if item.assessment.phase_to_judge != item.assessment.asking_phase:
         doubts.append("the agent had not asked")

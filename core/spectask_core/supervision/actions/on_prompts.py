@@ -22,7 +22,7 @@ from spectask_core.supervision.own_settings import load_own_settings, settings_f
 from spectask_core.traits import Act
 from spectask_core.workflows.model import Reviewed
 
-DENIED = "{} has refused this in the spectask console, so it was not carried out."
+_DENIED = "{} has refused this in the spectask console, so it was not carried out."
 
 
 def prompt_item(
@@ -48,7 +48,7 @@ class OnPrompt(Rule[HostPromptItem]):
     def refusal(self, item: HostPromptItem) -> Refusal | None:
         if item.request.kind in self.prompt_kinds:
             return None
-        return not_now(f"Its host asks for {ASKS_FOR[item.request.kind]}.")
+        return not_now(f"Its host asks for {_ASKS_FOR[item.request.kind]}.")
 
     def preview(self, item: HostPromptItem) -> Preview:
         is_plan = item.request.kind == PromptKind.APPROVAL
@@ -65,7 +65,7 @@ class OnPrompt(Rule[HostPromptItem]):
         raise Refusal(ErrorCode.STALE_VIEW, message)
 
 
-ASKS_FOR = {
+_ASKS_FOR = {
     PromptKind.PERMISSION: "a permission",
     PromptKind.APPROVAL: "the approval of a plan",
     PromptKind.QUESTION: "an answer",
@@ -95,7 +95,7 @@ class Deny(OnPrompt):
 
     def apply(self, edit: Edit[AgentRecord], item: HostPromptItem, request: Request) -> Outcome:
         comment = request.full_comment and f" Their comment:\n{request.full_comment}"
-        message = DENIED.format(f"The person who supervises you, {edit.actor.name},") + comment
+        message = _DENIED.format(f"The person who supervises you, {edit.actor.name},") + comment
         prompt = self.reply(item, Reply(allows=False, message=message))
         return Outcome(f"no to: {prompt.excerpt}", NOTHING_TO_TELL)
 
@@ -113,7 +113,7 @@ class AnswerQuestions(OnPrompt):
         return Outcome(prompt.excerpt, NOTHING_TO_TELL)
 
 
-GRANT = Action(
+_GRANT = Action(
     name=Act.APPROVE,
     key="a",
     label="Allow",
@@ -132,11 +132,11 @@ DENY = Action(
     takes_line_comments=True,
     confirm_label="refuse",
 )
-ANSWER_HOST = Action(
+_ANSWER_HOST = Action(
     name=Act.ANSWER,
     key="i",
     label="Answer",
     summary="answer the questions of a host",
     rules=(AnswerQuestions(),),
 )
-PROMPT_ACTIONS = {action.name: action for action in (GRANT, DENY, ANSWER_HOST)}
+PROMPT_ACTIONS = {action.name: action for action in (_GRANT, DENY, _ANSWER_HOST)}

@@ -59,7 +59,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
 
     def apply(edit: Edit[Any], now: Item) -> str:
         if rule.basis(now) != rule.basis(seen):
-            raise stale_view(seen, now)
+            raise _stale_view(seen, now)
         refuse_if(rule.refusal(now))
         if action.can_be_undone and isinstance(seen, Author):
             edit.allow_undo()
@@ -117,7 +117,7 @@ def note_code(seen: Author, edit: Edit[Any], review: Review, snapshots: Snapshot
         take_checkpoints(subject, occasions, snapshots, before=before, review=review)
 
 
-def stale_view(seen: Item, now: Item) -> Refusal:
+def _stale_view(seen: Item, now: Item) -> Refusal:
     change = f"is now {now.status}" if now.status != seen.status else "has changed"
     message = f"{seen.target} {change} since you looked, so nothing was done. Look again."
     return Refusal(ErrorCode.STALE_VIEW, message)

@@ -59,7 +59,7 @@ class ReopenWorkflow(Rule[WorkflowItem]):
         return not_now("It has not been completed, so there is nothing to reopen.")
 
     def apply(self, edit: WorkflowEdit, item: WorkflowItem, request: Request) -> Outcome:
-        back_to_execute(edit)
+        _back_to_execute(edit)
         return Outcome("completed → execute")
 
 
@@ -87,11 +87,11 @@ class ReopenTask(SettleTask):
         workflow = item.owner.workflow
         is_past_it = workflow.ended or workflow.status_of(EXECUTE) == PhaseStatus.DONE
         if is_past_it and not workflow.hold:
-            back_to_execute(edit)
+            _back_to_execute(edit)
         return super().apply(edit, item, request)
 
 
-def back_to_execute(edit: WorkflowEdit) -> None:
+def _back_to_execute(edit: WorkflowEdit) -> None:
     edit.doc["current_phase"] = EXECUTE
     phases.set_status(edit, EXECUTE, PhaseStatus.RUNNING)
 

@@ -85,7 +85,9 @@ class MovePhase(MakeMove[WorkflowItem]):
         phase = request.phase or workflow.effective_phase
         if phase not in workflow.phases:
             raise Refusal(ErrorCode.INVALID_PARAMS, f"Name a phase: {', '.join(workflow.phases)}.")
-        require_among([move for move in self.moves(item) if move.phase == phase], phase, request.to)
+        _require_among(
+            [move for move in self.moves(item) if move.phase == phase], phase, request.to
+        )
         phases.set_status(edit, phase, request.to)
         return Outcome(f"{phase}: {workflow.status_of(phase)} → {request.to}", subject=phase)
 
@@ -101,13 +103,13 @@ class MoveTask(MakeMove[ExecuteTaskItem]):
                 yield Move(to, assessment.person_refusal(to))
 
     def apply(self, edit: WorkflowEdit, item: ExecuteTaskItem, request: Request) -> Outcome:
-        require_among(list(self.moves(item)), item.task.id, request.to)
+        _require_among(list(self.moves(item)), item.task.id, request.to)
         execute.move(edit, item.task, request.to)
         execute.set_mark(edit, item.task.id, None)
         return Outcome(f"{item.task.status} → {request.to}")
 
 
-def require_among(moves: list[Move], name: str, to: str) -> None:
+def _require_among(moves: list[Move], name: str, to: str) -> None:
     refusals = {move.to: move.refusal for move in moves}
     if to not in refusals:
         raise not_now(f"{name} can become {', '.join(refusals)}.")

@@ -14,7 +14,7 @@ from spectask_core.wording import abridged
 from spectask_core.workflows import approvals, execute
 from spectask_core.workflows.model import PhaseStatus, WorkflowEdit
 
-SHOWN_BLOCKS = 20
+_SHOWN_BLOCKS = 20
 
 
 class UnblockRun(Rule[RunItem]):
@@ -38,7 +38,7 @@ class UnblockRun(Rule[RunItem]):
         if item.run.issue and not item.code.started:  # what the person vouches for
             brief = read_document(f"{item.task_dir}/brief.md").text
             return Preview(details=tuple(filter(str.strip, brief.splitlines())))
-        blocks = item.run.blocks[:SHOWN_BLOCKS]
+        blocks = item.run.blocks[:_SHOWN_BLOCKS]
         return Preview(details=tuple(f"{block.task}: {block.reason}" for block in blocks))
 
     def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:

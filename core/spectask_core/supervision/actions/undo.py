@@ -44,7 +44,7 @@ from spectask_core.workflows import execute
 from spectask_core.workflows.model import STARTED, Verdict, WorkflowEdit
 
 # By the decision, the actions that come nearest to undoing it. The first that applies is named.
-NEXT_BEST: dict[str, tuple[Action, ...]] = {
+_NEXT_BEST: dict[str, tuple[Action, ...]] = {
     Act.APPROVE: (REOPEN, REJECT, PAUSE),
     Act.VERIFY: (REOPEN, REJECT, PAUSE),
     Act.UNBLOCK: (PAUSE,),
@@ -58,8 +58,8 @@ NEXT_BEST: dict[str, tuple[Action, ...]] = {
 W = TypeVar("W", bound=Author)
 
 
-def next_best_step(item: Author, decision: Event) -> str:
-    usable = (action for action in NEXT_BEST.get(decision.action, ()) if not action.refusal(item))
+def _next_best_step(item: Author, decision: Event) -> str:
+    usable = (action for action in _NEXT_BEST.get(decision.action, ()) if not action.refusal(item))
     return next((f"{action.label} it" for action in usable), "Send the agent a message")
 
 
@@ -83,7 +83,7 @@ def last_decided(snapshot: Snapshot, entries: Sequence[LogEntry]) -> str:
     return ""
 
 
-def events_after(events: tuple[Event, ...], decision: Event) -> tuple[Event, ...]:
+def _events_after(events: tuple[Event, ...], decision: Event) -> tuple[Event, ...]:
     valid = in_force(events)
     return valid[valid.index(decision) + 1 :]
 
@@ -115,7 +115,7 @@ class Undo(Rule[W]):
             cause = "" if changes_no_status else self.what_rests_on(item, decision)
         if not cause:
             return None
-        instead = next_best_step(item, decision)
+        instead = _next_best_step(item, decision)
         return not_now(f"Your {decision.traits.noun} cannot be undone: {cause}. {instead} instead.")
 
     def basis(self, item: W) -> object:
@@ -139,11 +139,11 @@ class Undo(Rule[W]):
         assert decision is not None
         if decision.action == Act.DROP:
             _bring_lines_back(item, decision)
-            return undoing(decision, "")
-        restore_values(edit, decision)
+            return _undoing(decision, "")
+        _restore_values(edit, decision)
         result = self.after_restoring(edit, item, decision)
         return_to_draft(item, decision)
-        return undoing(decision, result)
+        return _undoing(decision, result)
 
 
 def _bring_lines_back(item: Author, drop: Event) -> None:
@@ -155,13 +155,13 @@ def _bring_lines_back(item: Author, drop: Event) -> None:
         bring_back(item.code, drop.subject)
 
 
-def undoing(decision: Event, result: str) -> Outcome:
+def _undoing(decision: Event, result: str) -> Outcome:
     what = f"the message “{decision.comment}”" if decision.is_note else decision_in_brief(decision)
     restored = "".join(f"; {plain_names(each)}" for each in decision.restores or () if each)
     return Outcome(f"takes back {what}", result, decision.uid, restored, decision.action)
 
 
-def restore_values(edit: Edit[Any], decision: Event) -> None:
+def _restore_values(edit: Edit[Any], decision: Event) -> None:
     stored = sequence(edit.doc, "events")[edit.before.events.index(decision)]
     for earlier in records(stored, "before", dict):
         restore(edit.doc, earlier)
@@ -185,7 +185,7 @@ class UndoOnRun(Undo[RunItem]):
             if each.time > decision.time and each.time not in decided
         ]
         since = [each.summary for each in moves]
-        since += (event_in_words(each) for each in events_after(item.events, decision))
+        since += (event_in_words(each) for each in _events_after(item.events, decision))
         return f"work has gone on since ({since[0]})" if since else ""
 
     def after_restoring(self, edit: RunEdit, item: RunItem, decision: Event) -> str:
@@ -195,11 +195,11 @@ class UndoOnRun(Undo[RunItem]):
             with logged(
                 "Undoing the cancel of a subtask", Refusal
             ):  # an unreadable one is in the inbox as such
-                undo_cancel_of_subtask(subtask.file, decision, edit)
-        return record_move(edit, item.run, decision)
+                _undo_cancel_of_subtask(subtask.file, decision, edit)
+        return _record_move(edit, item.run, decision)
 
 
-def record_move(edit: RunEdit, run: Run, decision: Event) -> str:
+def _record_move(edit: RunEdit, run: Run, decision: Event) -> str:
     status = str(edit.doc["status"])
     if status == run.status or not decision.result:
         return ""
@@ -208,7 +208,7 @@ def record_move(edit: RunEdit, run: Run, decision: Event) -> str:
     return status
 
 
-def undo_cancel_of_subtask(file: str, of_parent: Event, parent: RunEdit) -> None:
+def _undo_cancel_of_subtask(file: str, of_parent: Event, parent: RunEdit) -> None:
     """Only if it was cancelled together with its parent."""
     with RUN_STORE.edit(file, parent.actor) as edit:
         decision = last_decision(edit.before.events)
@@ -217,9 +217,9 @@ def undo_cancel_of_subtask(file: str, of_parent: Event, parent: RunEdit) -> None
         ):
             edit.discard()
             return
-        restore_values(edit, decision)
-        result = record_move(edit, edit.before, decision)
-        outcome = undoing(decision, result)
+        _restore_values(edit, decision)
+        result = _record_move(edit, edit.before, decision)
+        outcome = _undoing(decision, result)
         edit.decide(Act.UNDO, outcome.summary + outcome.remark, **outcome.facts)
 
 
@@ -227,7 +227,7 @@ class UndoOnWorkflow(Undo[WorkflowItem]):
     kind = WorkflowItem
 
     def what_rests_on(self, item: WorkflowItem, decision: Event) -> str:
-        later = events_after(item.events, decision)
+        later = _events_after(item.events, decision)
         if item.workflow.hold and item.workflow.hold.uid == decision.uid:
             return ""  # what an agent has recorded during a hold does not rest on it
         since = [each for each in later if not each.is_decision or effects_of((each,), "task")]
@@ -260,7 +260,7 @@ class UndoOnTask(Undo[ExecuteTaskItem]):
         workflow = item.owner.workflow
         if workflow.hold:
             return f"its workflow is {workflow.hold.status}"
-        for event in events_after(item.owner.events, decision):
+        for event in _events_after(item.owner.events, decision):
             other = workflow.tasks.get(event.task_id)
             if other is None:
                 if not event.is_decision or event.effects:

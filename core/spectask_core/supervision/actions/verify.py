@@ -22,11 +22,11 @@ class VerifyRun(JudgeRun):
         return unless_open(item)
 
     def preview(self, item: RunItem) -> Preview:
-        return Preview(criteria=offered_criteria(item), failed_by_checks=failed_by_checks(item))
+        return Preview(criteria=_offered_criteria(item), failed_by_checks=_failed_by_checks(item))
 
     def apply(self, edit: RunEdit, item: RunItem, request: Request) -> Outcome:
         recorded = {each.criterion: each for each in item.run.verification.criteria}
-        verdicts = dict.fromkeys(failed_by_checks(item), False) | request.verdicts
+        verdicts = dict.fromkeys(_failed_by_checks(item), False) | request.verdicts
         judged = []
         for text, passed in verdicts.items():
             criterion = recorded.get(text, Criterion(text))
@@ -54,7 +54,7 @@ class VerifyRun(JudgeRun):
         return Outcome(summary, result=moved_to, subject=subject_of_sign_off(item), remark=remark)
 
 
-def offered_criteria(item: RunItem) -> tuple[Criterion, ...]:
+def _offered_criteria(item: RunItem) -> tuple[Criterion, ...]:
     """Those on record, then the brief's success criteria and the steps that none of them covers."""
     offered = {each.criterion.casefold(): each for each in item.run.verification.criteria}
     from_brief = verification.brief_criteria(item.task_dir)
@@ -63,7 +63,7 @@ def offered_criteria(item: RunItem) -> tuple[Criterion, ...]:
     return tuple(offered.values())
 
 
-def failed_by_checks(item: RunItem) -> tuple[str, ...]:
+def _failed_by_checks(item: RunItem) -> tuple[str, ...]:
     """What the person's own check has failed is failed, until they say otherwise."""
     commands = item.run.failed_checks.intersection(item.latest_checks())
     criteria = item.run.verification.criteria

@@ -9,7 +9,7 @@ from msgspec import Struct
 from spectask_core.items.agent import AgentItem
 from spectask_core.project.user_install import own_ledger
 
-HOLDS = "queue/holds"  # in the person's own ledger
+_HOLDS = "queue/holds"  # in the person's own ledger
 
 
 class HostState(Struct, frozen=True):
@@ -19,12 +19,12 @@ class HostState(Struct, frozen=True):
 
 def stored_states() -> dict[str, HostState]:
     with suppress(msgspec.ValidationError):
-        return msgspec.convert(own_ledger().read(HOLDS), dict[str, HostState])
+        return msgspec.convert(own_ledger().read(_HOLDS), dict[str, HostState])
     return {}
 
 
 def store_states(states: dict[str, HostState]) -> None:
-    own_ledger().write(HOLDS, msgspec.to_builtins(states))
+    own_ledger().write(_HOLDS, msgspec.to_builtins(states))
 
 
 def host_states(agents: Iterable[AgentItem]) -> dict[str, HostState]:

@@ -43,7 +43,7 @@ TAKES_A_PLACE = (Stage.STARTING, Stage.CUT_OFF, Stage.AT_WORK)
 def stage_of(entry: Entry, task_id: str) -> Stage:
     if (start := entry.starts.get(task_id)) is None:
         return Stage.WAITING
-    work = work_on_disk(entry, task_id)
+    work = _work_on_disk(entry, task_id)
     if work is None or work.has_ended or work.is_handed_over:
         return Stage.HANDED_OVER
     if not is_pending(work):
@@ -67,7 +67,7 @@ def is_pending(work: "WorkSubject") -> bool:
     return work.task is not None and work.task.status == TaskStatus.PENDING
 
 
-def work_on_disk(entry: Entry, task_id: str) -> "WorkSubject | None":
+def _work_on_disk(entry: Entry, task_id: str) -> "WorkSubject | None":
     from spectask_core.code.subject import WorkSubject  # which the first frame does not need
 
     record = _record(entry.file, signature(entry.file))

@@ -91,7 +91,7 @@ class Options:
         return None
 
     def values(self, names: str) -> list[str]:
-        return [value for name, value in self.given if is_one_of(name, names)]
+        return [value for name, value in self.given if _is_one_of(name, names)]
 
     def value(self, names: str, default: str = "") -> str:
         return [default, *self.values(names)][-1]
@@ -100,10 +100,10 @@ class Options:
         return bool(self.values(names))
 
     def has_only(self, names: str) -> bool:
-        return all(is_one_of(name, names) for name, _ in self.given)
+        return all(_is_one_of(name, names) for name, _ in self.given)
 
 
-def is_one_of(option: str, names: str) -> bool:
+def _is_one_of(option: str, names: str) -> bool:
     """A long option may be cut short."""
     if option.startswith("--"):
         return any(name.startswith(option) for name in names.split())

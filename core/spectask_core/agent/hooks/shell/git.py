@@ -10,15 +10,15 @@ from spectask_core.agent.hooks.shell.command import SOME_FILES, Command, Options
 from spectask_core.agent.hooks.shell.writes import Reach, Write, files_in_diff, text_in, writes_to
 from spectask_core.storage.repository import work_tree_of
 
-GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
-READING = frozenset(
+_GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
+_READING = frozenset(
     {"log", "diff", "status", "show", "blame", "annotate", "grep", "shortlog", "describe"}
     | {"ls-files", "ls-tree", "cat-file", "rev-parse", "rev-list", "merge-base", "name-rev"}
     | {"show-ref", "for-each-ref", "diff-tree", "diff-files", "diff-index", "range-diff"}
     | {"check-ignore", "check-attr", "count-objects", "whatchanged", "cherry", "version"}
 )
 # What may follow these commands for them only to read.
-READING_VERBS = {
+_READING_VERBS = {
     "stash": (["list"], ["show"]),
     "worktree": (["list"],),
     "remote": ([], ["show"], ["get-url"]),
@@ -26,16 +26,18 @@ READING_VERBS = {
     "submodule": ([], ["status"]),
     "notes": ([], ["list"], ["show"]),
 }
-LISTING_VALUED = "--contains --no-contains --merged --no-merged --points-at --sort --format"
-LISTING = f"{LISTING_VALUED} -l --list -r --remotes -a --all -v --verbose --show-current --color -n"
+_LISTING_VALUED = "--contains --no-contains --merged --no-merged --points-at --sort --format"
+_LISTING = (
+    f"{_LISTING_VALUED} -l --list -r --remotes -a --all -v --verbose --show-current --color -n"
+)
 
 
-def global_options(command: Command) -> Options:
-    return Options(command.arguments, GLOBAL_VALUED, in_front=True)
+def _global_options(command: Command) -> Options:
+    return Options(command.arguments, _GLOBAL_VALUED, in_front=True)
 
 
 def subcommand(command: Command) -> Command:
-    options = global_options(command)
+    options = _global_options(command)
     return command.inside(options.values("-C"))._replace(words=options.operands or ["version"])
 
 
@@ -43,19 +45,19 @@ def writes_of(inner: Command) -> list[Write]:
     options = Options(inner.arguments, "-s --source -b -B --orphan --output")
     match inner.program:
         case "checkout":
-            return restored(checked_out(options, inner), options, inner)
+            return _restored(_checked_out(options, inner), options, inner)
         case "restore" if options.has("-W --worktree") or not options.has("-S --staged"):
-            return restored(options.operands, options, inner)
+            return _restored(options.operands, options, inner)
         case "rm" if not options.has("--cached -n --dry-run"):
-            return writes_to(matching(options.operands), inner, Reach.TREE)
+            return writes_to(_matching(options.operands), inner, Reach.TREE)
         case "apply":
-            return applied(inner)
+            return _applied(inner)
         case "diff" | "log" | "show":
             return writes_to(options.values("--output"), inner)
     return []
 
 
-def checked_out(options: Options, inner: Command) -> list[str]:
+def _checked_out(options: Options, inner: Command) -> list[str]:
     """Without `--`, the first operand may be a branch or a path."""
     if options.after_dashes is not None:
         return options.after_dashes
@@ -63,12 +65,12 @@ def checked_out(options: Options, inner: Command) -> list[str]:
         return []
     first = options.operands[0]
     could_be_path = "*" in first or os.path.lexists(inner.path(first))
-    if could_be_path and not is_revision(first, inner.cwd):
+    if could_be_path and not _is_revision(first, inner.cwd):
         return options.operands
     return options.operands[1:]
 
 
-def is_revision(name: str, cwd: str) -> bool:
+def _is_revision(name: str, cwd: str) -> bool:
     from spectask_core.storage.git import GitFailed, git  # few lines need a process
 
     try:
@@ -78,9 +80,9 @@ def is_revision(name: str, cwd: str) -> bool:
     return True
 
 
-def restored(pathspecs: list[str], options: Options, inner: Command) -> list[Write]:
+def _restored(pathspecs: list[str], options: Options, inner: Command) -> list[Write]:
     writes = []
-    for word in matching(pathspecs):
+    for word in _matching(pathspecs):
         path = inner.path(word)
         if options.has("--ours --theirs -2 -3"):
             writes.append(Write(path, Reach.CONFLICT))
@@ -91,12 +93,12 @@ def restored(pathspecs: list[str], options: Options, inner: Command) -> list[Wri
     return writes
 
 
-def matching(pathspecs: list[str]) -> list[str]:
+def _matching(pathspecs: list[str]) -> list[str]:
     """git matches a glob itself, so one stands for some files below the folder that it names."""
     return [re.sub(r"(?s)^:.*|[^/]*[*?].*", SOME_FILES, each) for each in pathspecs]
 
 
-def applied(inner: Command) -> list[Write]:
+def _applied(inner: Command) -> list[Write]:
     options = Options(inner.arguments, "-p -C --directory --exclude --include --whitespace")
     if options.has("--check --stat --numstat --summary --cached") and not options.has("--apply"):
         return []
@@ -109,12 +111,12 @@ def applied(inner: Command) -> list[Write]:
 
 
 def only_reads(command: Command) -> bool:
-    outer = global_options(command)
+    outer = _global_options(command)
     settings = outer.values("-c")
-    if outer.has("--config-env --exec-path") or not all(map(is_for_display, settings)):
+    if outer.has("--config-env --exec-path") or not all(map(_is_for_display, settings)):
         return False
     inner = subcommand(command)
-    options = Options(inner.arguments, LISTING_VALUED)
+    options = Options(inner.arguments, _LISTING_VALUED)
     if options.has("--output --open-files-in-pager --ext-diff"):
         return False
     match inner.words[0]:
@@ -122,17 +124,17 @@ def only_reads(command: Command) -> bool:
             return not options.has("-O")
         case "branch" | "tag":
             is_listing = options.has("-l --list") or not options.operands
-            return is_listing and options.has_only(LISTING)
+            return is_listing and options.has_only(_LISTING)
         case "config":
             is_query = options.has("--get --get-all --get-regexp -l --list")
             is_one_name = len(options.operands) == 1 and "." in options.operands[0]
             is_plain_query = is_one_name and options.has_only("--global --local --system")
             return is_query or is_plain_query or options.operands[:1] in (["get"], ["list"])
-        case name if name in READING_VERBS:
-            return options.operands[:1] in READING_VERBS[name]
-    return inner.words[0] in READING
+        case name if name in _READING_VERBS:
+            return options.operands[:1] in _READING_VERBS[name]
+    return inner.words[0] in _READING
 
 
-def is_for_display(setting: str) -> bool:
+def _is_for_display(setting: str) -> bool:
     setting = setting.lower()
     return setting.startswith(("color.", "core.quotepath=")) or setting == "core.pager=cat"

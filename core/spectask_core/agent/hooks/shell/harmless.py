@@ -7,9 +7,9 @@ from spectask_core.agent.hooks.shell import git, sed
 from spectask_core.agent.hooks.shell.command import Command, Options, could_be_any_option, is_exact
 from spectask_core.agent.hooks.shell.writers import AWK_VALUED, UNIQ_VALUED, YQ_VALUED
 
-SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
+_SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 # No argument makes these write or run anything.
-ALWAYS = frozenset(
+_ALWAYS = frozenset(
     {"cat", "tac", "head", "tail", "nl", "wc", "cut", "tr", "rev", "paste", "join", "comm", "fold"}
     | {"fmt", "column", "expand", "od", "hexdump", "strings", "jq", "diff", "cmp", "zcat", "more"}
     | {"grep", "egrep", "fgrep", "zgrep", "ls", "stat", "du", "df", "realpath", "readlink"}
@@ -20,7 +20,7 @@ ALWAYS = frozenset(
     | {"return", "break", "continue"}
 )
 # These only read, unless they are given one of these options.
-UNLESS = {
+_UNLESS = {
     "rg": "--pre --hostname-bin",
     "ag": "--pager",
     "fd": "-x -X --exec --exec-batch",
@@ -33,7 +33,7 @@ UNLESS = {
     "find": "",  # one with actions is read as the commands that do the same
 }
 # Variables that decide which code a program runs.
-STEERING = (
+_STEERING = (
     r"PATH|ENV|BASH_ENV|CDPATH|PS4|.*PAGER|LESS.*|RIPGREP_CONFIG_PATH|(LD|DYLD|GIT)_.*"
     r"|PYTHON(PATH|HOME|STARTUP)"
 )
@@ -43,31 +43,31 @@ def is_installed(command: Command) -> bool:
     """`./ls` may be anything."""
     folder = os.path.dirname(command.words[0])
     is_python = command.program.startswith("python") and os.path.basename(folder) == "bin"
-    return is_python or folder in SYSTEM_FOLDERS
+    return is_python or folder in _SYSTEM_FOLDERS
 
 
 def is_harmless_setting(name: str, value: str) -> bool:
     if name.endswith("PAGER") and value in ("", "cat"):
         return True
-    return not re.fullmatch(STEERING, name)
+    return not re.fullmatch(_STEERING, name)
 
 
 def only_reads(command: Command) -> bool:
     if not is_installed(command):
         return False
-    if command.program in ALWAYS:
+    if command.program in _ALWAYS:
         return True
     if any(map(could_be_any_option, command.arguments)):
         return False
-    if command.program in UNLESS:
-        return not Options(command.arguments).has(UNLESS[command.program])
+    if command.program in _UNLESS:
+        return not Options(command.arguments).has(_UNLESS[command.program])
     match command.program:
         case "git":
             return git.only_reads(command)
         case "sed" | "gsed":
             return sed.only_reads(command)
         case "awk" | "gawk" | "mawk":
-            return awk_only_reads(command)
+            return _awk_only_reads(command)
         case "yq":
             writing = "-i --inplace --in-place -s --split-exp --split-exp-file"
             return not Options(command.arguments, YQ_VALUED).has(writing)
@@ -83,7 +83,7 @@ def only_reads(command: Command) -> bool:
     return False
 
 
-def awk_only_reads(command: Command) -> bool:
+def _awk_only_reads(command: Command) -> bool:
     options = Options(command.arguments, AWK_VALUED, in_front=True)
     if not options.operands or not options.has_only("-F -v"):
         return False

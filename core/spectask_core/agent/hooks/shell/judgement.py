@@ -13,12 +13,12 @@ from spectask_core.agent.hooks.shell.writers import writes_of
 from spectask_core.agent.hooks.shell.writes import Reach, Write
 from spectask_core.project.roots import find_root
 
-NO_FILE = r"/dev/(null|stdout|stderr|tty|fd/\d+)"
+_NO_FILE = r"/dev/(null|stdout|stderr|tty|fd/\d+)"
 
 
 def effects_of_line(line: str, cwd: str) -> Effects:
     reader = Reader(line, cwd)
-    writes = [Write(path) for path in reader.redirected if not re.fullmatch(NO_FILE, path)]
+    writes = [Write(path) for path in reader.redirected if not re.fullmatch(_NO_FILE, path)]
     is_harmless = reader.is_certain and not writes
     own_calls = []
     for command in reader.commands:
@@ -38,26 +38,26 @@ def effects_of_line(line: str, cwd: str) -> Effects:
         is_harmless = is_harmless and own.is_harmless
     edited = []
     for write in dict.fromkeys(writes):
-        if not is_known(write.path) or re.fullmatch(NO_FILE, write.path):
+        if not is_known(write.path) or re.fullmatch(_NO_FILE, write.path):
             continue
-        path = real_path(write)
+        path = _real_path(write)
         if write.reach is Reach.CONFLICT and protected.is_status_file(path, cwd):
             continue
-        if reason := refusal_of(write, path, cwd):
+        if reason := _refusal_of(write, path, cwd):
             return Effects(reason)
         if find_root(path):
             edited.append(path.partition(SOME_FILES)[0].rstrip("/"))
     return Effects("", tuple(dict.fromkeys(edited)), tuple(own_calls), is_harmless)
 
 
-def real_path(write: Write) -> str:
+def _real_path(write: Write) -> str:
     folder, name = os.path.split(write.path)
     if write.reach in (Reach.ENTRY, Reach.TREE) and name not in ("", ".", ".."):
         return os.path.join(os.path.realpath(folder), name)
     return os.path.realpath(write.path)
 
 
-def refusal_of(write: Write, path: str, cwd: str) -> str:
+def _refusal_of(write: Write, path: str, cwd: str) -> str:
     if reason := protected.write_refusal([os.path.normpath(write.path), path], cwd):
         return reason
     if os.path.islink(path) or not os.path.isdir(path):

@@ -23,13 +23,13 @@ class Launcher(NamedTuple):
     writing: str = ""  # its options that make it write
 
 
-UV_VALUED = (
+_UV_VALUED = (
     "--with -w --with-editable --with-requirements --python -p --project --directory --package "
     "--extra --group --only-group --no-group --env-file --from --index --index-url --config-file"
 )
-UV = Launcher(UV_VALUED, folder="--directory")
-CONDA = Launcher("-n --name -p --prefix --cwd", folder="--cwd")
-LAUNCHERS = {
+_UV = Launcher(_UV_VALUED, folder="--directory")
+_CONDA = Launcher("-n --name -p --prefix --cwd", folder="--cwd")
+_LAUNCHERS = {
     "env": Launcher("-u --unset -C --chdir -S --split-string", folder="-C --chdir"),
     "sudo": Launcher(
         "-u --user -g --group -h --host -p --prompt -C -D --chdir -r -t -T -U",
@@ -49,24 +49,24 @@ LAUNCHERS = {
     "command": Launcher(),
     "builtin": Launcher(),
     "busybox": Launcher(),
-    "uvx": UV,
-    "uv run": UV,
-    "uv tool run": UV,
+    "uvx": _UV,
+    "uv run": _UV,
+    "uv tool run": _UV,
     "pipx run": Launcher("--spec --python"),
     "poetry run": Launcher("-C --directory -P --project", folder="-C --directory"),
     "pipenv run": Launcher(),
     "pdm run": Launcher("-p --project"),
     "hatch run": Launcher(),
-    "conda run": CONDA,
-    "mamba run": CONDA,
-    "micromamba run": CONDA,
+    "conda run": _CONDA,
+    "mamba run": _CONDA,
+    "micromamba run": _CONDA,
 }
-SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash")
-XARGS_VALUED = (
+_SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash")
+_XARGS_VALUED = (
     "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s --max-chars -J"
 )
-FIND_RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
-FIND_PRINTING_TO_FILE = ("-fprint", "-fprint0", "-fprintf", "-fls")
+_FIND_RUNNING = ("-exec", "-execdir", "-ok", "-okdir")
+_FIND_PRINTING_TO_FILE = ("-fprint", "-fprint0", "-fprintf", "-fls")
 
 
 class Launch(NamedTuple):
@@ -85,7 +85,7 @@ def script_of(command: Command) -> Script | None:
     """A script in a file is not read."""
     if command.program == "trap" and len(command.arguments) > 1:
         return Script(command.arguments[0], [])
-    if command.program not in SHELLS:
+    if command.program not in _SHELLS:
         return None
     arguments = [re.sub(r"^\+(?=[a-zA-Z]+$)", "-", word) for word in command.arguments]
     options = Options(arguments, "-o -O --rcfile --init-file", in_front=True)
@@ -101,20 +101,20 @@ def script_of(command: Command) -> Script | None:
 def launched_by(command: Command) -> Launch | None:
     match command.program:
         case "xargs":
-            return xargs(command)
+            return _xargs(command)
         case "find":
-            return find_actions(command)
+            return _find_actions(command)
         case "watch":
             words = Options(command.arguments, "-n --interval", in_front=True).operands
             return Launch([command._replace(words=["sh", "-c", " ".join(words)])])
         case "flock":
-            return flock(command)
+            return _flock(command)
         case name if re.fullmatch(r"python[\d.]*t?|pypy[\d.]*", name):
-            return python_module(command)
-    return through_launcher(command)
+            return _python_module(command)
+    return _through_launcher(command)
 
 
-def find_actions(command: Command) -> Launch | None:
+def _find_actions(command: Command) -> Launch | None:
     """Returns the commands that do what `find` does, to some files in the folders it searches."""
     words = [word for word in command.arguments if word not in ("-H", "-L", "-P", "-E")]
     starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
@@ -127,9 +127,9 @@ def find_actions(command: Command) -> Launch | None:
     for word in rest:
         if word == "-delete":
             runs.append(["rm", "--", *found])
-        elif word in FIND_PRINTING_TO_FILE:
+        elif word in _FIND_PRINTING_TO_FILE:
             runs.append(["tee", "--", next(rest, UNKNOWN)])
-        elif word in FIND_RUNNING:
+        elif word in _FIND_RUNNING:
             action = list(takewhile(lambda each: each not in (";", "+"), rest)) or [UNKNOWN]
             runs += ([each.replace("{}", path) for each in action] for path in found)
     commands = [command._replace(words=each, stdin=UNKNOWN) for each in runs]
@@ -138,7 +138,7 @@ def find_actions(command: Command) -> Launch | None:
     return Launch(commands, is_harmless=is_harmless) if commands else None
 
 
-def flock(command: Command) -> Launch | None:
+def _flock(command: Command) -> Launch | None:
     valued = "-w --wait --timeout -E --conflict-exit-code"
     words = Options(command.arguments, valued, in_front=True).operands[1:]
     if words[:1] in (["-c"], ["--command"]):
@@ -146,19 +146,19 @@ def flock(command: Command) -> Launch | None:
     return Launch([command._replace(words=words)], is_harmless=False) if words else None
 
 
-def through_launcher(command: Command) -> Launch | None:
+def _through_launcher(command: Command) -> Launch | None:
     name = command.program
     words = command.arguments
-    while name not in LAUNCHERS:
-        if not any(known.startswith(f"{name} ") for known in LAUNCHERS):
+    while name not in _LAUNCHERS:
+        if not any(known.startswith(f"{name} ") for known in _LAUNCHERS):
             return None
-        options = Options(words, f"{UV_VALUED} -C", in_front=True)
+        options = Options(words, f"{_UV_VALUED} -C", in_front=True)
         if not options.operands:
             return None
         command = command.inside(options.values("--directory -C"))
         name = f"{name} {options.operands[0]}"
         words = options.operands[1:]
-    launcher = LAUNCHERS[name]
+    launcher = _LAUNCHERS[name]
     options = Options(words, launcher.valued, in_front=True)
     words = options.operands[launcher.own_operands :]
     if name == "command" and options.has("-v -V"):
@@ -175,7 +175,7 @@ def through_launcher(command: Command) -> Launch | None:
     return Launch(commands, settings, not options.has(launcher.writing))
 
 
-def python_module(command: Command) -> Launch | None:
+def _python_module(command: Command) -> Launch | None:
     """`python -m name` runs what `name` runs. A path keeps it apart from the system's programs."""
     words = command.arguments
     for end in range(1, len(words) + 1):
@@ -187,9 +187,9 @@ def python_module(command: Command) -> Launch | None:
     return None
 
 
-def xargs(command: Command) -> Launch:
+def _xargs(command: Command) -> Launch:
     """Whatever `xargs` is fed stands for some files in the current folder."""
-    options = Options(command.arguments, XARGS_VALUED, attached="-i -e -l", in_front=True)
+    options = Options(command.arguments, _XARGS_VALUED, attached="-i -e -l", in_front=True)
     words = options.operands or ["echo"]
     if options.has("-I -i -J --replace"):
         mark = options.value("-I -i -J --replace") or "{}"

@@ -8,22 +8,22 @@ from spectask_core.agent.hooks.shell import PERSON_ACTIONS
 from spectask_core.agent.hooks.shell.command import UNKNOWN, Command, Options
 
 # The program, the module, and the package as `uvx` names it.
-NAMES = r"spectask|spectask_tui(\.__main__)?|spectask-tui([@=].*)?"
-AGENTS_COMMANDS = ("tool", "status", "inbox", "log", "diff", "graph", "doctor", "report")
+_NAMES = r"spectask|spectask_tui(\.__main__)?|spectask-tui([@=].*)?"
+_AGENTS_COMMANDS = ("tool", "status", "inbox", "log", "diff", "graph", "doctor", "report")
 
 
 def is_spectask(command: Command) -> bool:
-    return bool(re.fullmatch(NAMES, command.program))
+    return bool(re.fullmatch(_NAMES, command.program))
 
 
-def is_text(word: str) -> bool:
+def _is_text(word: str) -> bool:
     return word.startswith("-") and " " in word and not word.startswith(("-C", "--as="))
 
 
 class OwnCommand:
     def __init__(self, command: Command) -> None:
         # The parser takes a word with a space for text, whatever it starts with.
-        words = [f" {each}" if is_text(each) else each for each in command.arguments]
+        words = [f" {each}" if _is_text(each) else each for each in command.arguments]
         self.options = Options(words, "-C --as -m --message")
         self.name, *self.operands = self.options.operands or [""]
         self.cwd = command.inside(self.options.values("-C")[-1:]).cwd
@@ -38,7 +38,7 @@ class OwnCommand:
 
     @property
     def is_harmless(self) -> bool:
-        return self.name in AGENTS_COMMANDS or self.only_explains
+        return self.name in _AGENTS_COMMANDS or self.only_explains
 
     def tool_params(self) -> Json | None:
         """The parameters, if this calls a tool. Values that cannot be told are left out."""

@@ -15,7 +15,7 @@ from spectask_core.agent.hooks.shell.scope import Scope
 from spectask_core.agent.hooks.shell.syntax import INPUT_TEXT, TooLong, parse, text_of
 from spectask_core.agent.hooks.shell.words import SUBSTITUTIONS, Expander
 
-MAX_STEPS = 20_000
+_MAX_STEPS = 20_000
 
 
 class Reader:
@@ -57,7 +57,7 @@ class Reader:
     ) -> str:
         """The grammar hangs a redirect on a whole list or pipeline. It belongs to the last part."""
         self.steps += 1
-        if self.steps > MAX_STEPS:
+        if self.steps > _MAX_STEPS:
             raise TooLong
         parts = [each for each in node.named_children if each.type != "comment"]
         own_redirects = [each for each in parts if each.type == "file_redirect"]
@@ -177,7 +177,7 @@ class Reader:
 
     def file_redirect(self, node: Node, scope: Scope, stdin: str) -> str:
         operator = next(each.type for each in node.children if not each.is_named)
-        target = destination_of(node)
+        target = _destination_of(node)
         if target and text_of(target[0]).startswith(INPUT_TEXT):
             text = "".join(map(self.expander(scope).text, target))
             return text.removeprefix(INPUT_TEXT) + "\n"
@@ -194,7 +194,7 @@ class Reader:
     def simple_command(self, node: Node, scope: Scope, stdin: str, redirects: list[Node]) -> str:
         nodes = node.children_by_field_name("name") + node.children_by_field_name("argument")
         for each in redirects:
-            nodes += arguments_in(each)
+            nodes += _arguments_in(each)
         words = self.expander(scope).words(nodes)
         stdin = self.redirect(redirects, scope, stdin)
         environment = scope.copy()
@@ -240,7 +240,7 @@ class Reader:
         return output_of(command)
 
 
-def destination_of(redirect: Node) -> list[Node]:
+def _destination_of(redirect: Node) -> list[Node]:
     """The nodes of the first word after the operator."""
     word: list[Node] = []
     for node in redirect.children_by_field_name("destination"):
@@ -250,6 +250,6 @@ def destination_of(redirect: Node) -> list[Node]:
     return word
 
 
-def arguments_in(redirect: Node) -> list[Node]:
+def _arguments_in(redirect: Node) -> list[Node]:
     """The grammar gives a redirect the command's arguments that follow it."""
-    return redirect.children_by_field_name("destination")[len(destination_of(redirect)) :]
+    return redirect.children_by_field_name("destination")[len(_destination_of(redirect)) :]

@@ -3,7 +3,7 @@
 import os
 import re
 
-OUR_NAMES = ("spectask", "spec-task", "state.json", "status.yaml", "config.yaml", "settings.toml")
+_OUR_NAMES = ("spectask", "spec-task", "state.json", "status.yaml", "config.yaml", "settings.toml")
 # These reach files that the line does not name.
 INDIRECT = frozenset(("patch", "apply", "apply_patch"))
 FOLDER_WRITERS = frozenset(("rm", "mv", "cp", "ln", "install", "rsync", "checkout", "restore"))
@@ -14,38 +14,38 @@ FILE_WRITERS = frozenset(
 )
 # These mostly read, and write only with an option such as `-i` or `-o`.
 FILTERS = frozenset(("sed", "gsed", "perl", "ruby", "yq", "awk", "gawk", "sort"))
-SEPARATORS = str.maketrans(dict.fromkeys(";&|()<>=`", " "))
-QUOTES = str.maketrans("", "", "'\"\\")
+_SEPARATORS = str.maketrans(dict.fromkeys(";&|()<>=`", " "))
+_QUOTES = str.maketrans("", "", "'\"\\")
 
 
 def can_matter(line: str, cwd: str) -> bool:
     """Whether the line could run spectask or write one of our files."""
-    line = line.translate(QUOTES)
-    if has_our_name(line):
+    line = line.translate(_QUOTES)
+    if _has_our_name(line):
         return True
-    words = set(line.translate(SEPARATORS).split())
+    words = set(line.translate(_SEPARATORS).split())
     programs = {os.path.basename(word) for word in words}
     if programs & INDIRECT:
         return True
     writes_folders = bool(programs & FOLDER_WRITERS)
-    writes_files = programs & FILE_WRITERS or (programs & FILTERS and any(map(may_write, words)))
-    if not (writes_folders or writes_files or redirects_to_file(line)):
+    writes_files = programs & FILE_WRITERS or (programs & FILTERS and any(map(_may_write, words)))
+    if not (writes_folders or writes_files or _redirects_to_file(line)):
         return False
     if any(sign in line for sign in "*?[{$`~\0") or words & {"cd", "pushd", "-C", "--chdir"}:
         return True
     paths = [os.path.join(cwd, word) for word in words]
     if writes_folders and any(map(os.path.isdir, paths)):
         return True
-    return any(has_our_name(os.path.realpath(path)) for path in paths)
+    return any(_has_our_name(os.path.realpath(path)) for path in paths)
 
 
-def may_write(word: str) -> bool:
+def _may_write(word: str) -> bool:
     return word.startswith("-") and any(letter in word for letter in "iIo")
 
 
-def has_our_name(text: str) -> bool:
-    return any(name in text for name in OUR_NAMES)
+def _has_our_name(text: str) -> bool:
+    return any(name in text for name in _OUR_NAMES)
 
 
-def redirects_to_file(line: str) -> bool:
+def _redirects_to_file(line: str) -> bool:
     return ">" in line and bool(re.search(r">(?!>|&[\d-]| */dev/null)", line))

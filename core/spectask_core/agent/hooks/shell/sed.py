@@ -5,10 +5,10 @@ import re
 from spectask_core.agent.hooks.shell.command import Command, Options, is_exact
 from spectask_core.agent.hooks.shell.writes import Write, writes_to
 
-IN_PLACE = "-i -I --in-place"
-ADDRESS = r"(?:\d+(?:~\d+)?|[+~]\d+|\$|/(?:\\.|[^/\\])*/[IM]*)"
-INSTRUCTION = (
-    rf"[\s;]*(?:{ADDRESS}(?:\s*,\s*{ADDRESS})?)?[\s!]*"
+_IN_PLACE = "-i -I --in-place"
+_ADDRESS = r"(?:\d+(?:~\d+)?|[+~]\d+|\$|/(?:\\.|[^/\\])*/[IM]*)"
+_INSTRUCTION = (
+    rf"[\s;]*(?:{_ADDRESS}(?:\s*,\s*{_ADDRESS})?)?[\s!]*"
     r"(?:[{}pPdDnNgGhHxz=]|[qQl]\d*"
     r"|[sy](?P<mark>[^\\\n])(?:(?:\\.|(?!(?P=mark))[^\\])*(?P=mark)){2}[gpiImM\d]*"
     r"|[wW] *(?P<file>.+))[\s;]*"
@@ -27,7 +27,7 @@ class Sed:
         script = "\n".join(scripts)
         self.is_understood = is_exact(script) and not self.options.has("-f --file")
         self.written: list[str] = []
-        while script and (found := re.match(INSTRUCTION, script)):
+        while script and (found := re.match(_INSTRUCTION, script)):
             if found["file"]:
                 self.written.append(found["file"])
             script = script[found.end() :]
@@ -37,9 +37,9 @@ class Sed:
 
 def writes_of(command: Command) -> list[Write]:
     sed = Sed(command)
-    return writes_to(sed.written + (sed.files if sed.options.has(IN_PLACE) else []), command)
+    return writes_to(sed.written + (sed.files if sed.options.has(_IN_PLACE) else []), command)
 
 
 def only_reads(command: Command) -> bool:
     sed = Sed(command)
-    return sed.is_understood and not sed.written and not sed.options.has(IN_PLACE)
+    return sed.is_understood and not sed.written and not sed.options.has(_IN_PLACE)

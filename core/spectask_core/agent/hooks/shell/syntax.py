@@ -8,19 +8,19 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-PARSER = Parser(Language(tree_sitter_bash.language()))
-MAX_RESPELLINGS = 200
+_PARSER = Parser(Language(tree_sitter_bash.language()))
+_MAX_RESPELLINGS = 200
 # Heredocs and here-strings become `<` and a word that starts with this.
 INPUT_TEXT = "__input_text__"
-DELIMITER = r"""<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()])+)"""
-REST_OF_LINE = r"""(?s)(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[ \t]#[^\n]*|[^\n])*\n"""
-SPECIAL_IN_HEREDOC = (
+_DELIMITER = r"""<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()])+)"""
+_REST_OF_LINE = r"""(?s)(?:\\.|'[^']*'|"(?:\\.|[^"\\])*"|[ \t]#[^\n]*|[^\n])*\n"""
+_SPECIAL_IN_HEREDOC = (
     r"(?s)\\."
     r"|\$\((?!\()((?:[^()]|\([^()]*\))*)\)|`([^`]*)`"  # a substitution
     r'|["`]'
     r"|\$(?![\w(@]|\{\w+[}:%#/\[-])"  # a dollar that starts no expansion
 )
-ON_ONE_LINE = ("command", "file_redirect", "redirected_statement", "declaration_command")
+_ON_ONE_LINE = ("command", "file_redirect", "redirected_statement", "declaration_command")
 
 
 class TooLong(Exception):
@@ -29,42 +29,42 @@ class TooLong(Exception):
 
 def parse(line: str) -> Node:
     source = f"{line}\n".encode(errors="replace")
-    for _ in range(MAX_RESPELLINGS):
-        root = PARSER.parse(source).root_node
-        better = respelled(root, source)
+    for _ in range(_MAX_RESPELLINGS):
+        root = _PARSER.parse(source).root_node
+        better = _respelled(root, source)
         if better is None:
             return root
         source = better
     raise TooLong
 
 
-def respelled(root: Node, source: bytes) -> bytes | None:
+def _respelled(root: Node, source: bytes) -> bytes | None:
     """Heredocs come first, because their text may have been taken for commands."""
-    nodes = list(nodes_below(root))
-    for respell in (without_heredoc, with_token_respelled, with_gap_closed):
+    nodes = list(_nodes_below(root))
+    for respell in (_without_heredoc, _with_token_respelled, _with_gap_closed):
         for node in nodes:
             if better := respell(node, source):
                 return better
     return None
 
 
-def nodes_below(root: Node) -> Iterator[Node]:
+def _nodes_below(root: Node) -> Iterator[Node]:
     waiting = [root]
     while waiting:
         yield (node := waiting.pop())
         waiting += reversed(node.children)
 
 
-def without_heredoc(node: Node, source: bytes) -> bytes | None:
+def _without_heredoc(node: Node, source: bytes) -> bytes | None:
     """The grammar knows few of the things that may follow `<<` on its line."""
-    if node.type not in ("<<", "<<-", "<<<") or parent_type(node) == "binary_expression":
+    if node.type not in ("<<", "<<-", "<<<") or _parent_type(node) == "binary_expression":
         return None
     before = source[: node.start_byte].decode() + f"<{INPUT_TEXT}"
     after = source[node.start_byte :].decode()
     if after.startswith("<<<"):
         return (before + after[3:].lstrip(" \t")).encode()
-    start = re.match(DELIMITER, after)
-    rest = re.compile(REST_OF_LINE).match(after, start.end()) if start else None
+    start = re.match(_DELIMITER, after)
+    rest = re.compile(_REST_OF_LINE).match(after, start.end()) if start else None
     if not (start and rest):
         return None
     delimiter = re.sub(r"""['"\\]""", "", start[2])
@@ -73,11 +73,11 @@ def without_heredoc(node: Node, source: bytes) -> bytes | None:
         rf"(?m)^{tabs}{re.escape(delimiter)}\n", after[rest.end() :], maxsplit=1
     )
     body = re.sub(f"(?m)^{tabs}", "", body).removesuffix("\n")
-    word = double_quoted(body) if delimiter == start[2] else shlex.quote(body)
+    word = _double_quoted(body) if delimiter == start[2] else shlex.quote(body)
     return "".join([before, word, rest[0], *later]).encode()
 
 
-def double_quoted(body: str) -> str:
+def _double_quoted(body: str) -> str:
     """`eval` keeps a syntax error in a substitution from spoiling the whole line."""
 
     def replace(found: re.Match[str]) -> str:
@@ -86,16 +86,16 @@ def double_quoted(body: str) -> str:
             return f"$(eval {shlex.quote(script)})"
         return {'"': r"\"", "`": r"\`", "$": r"\$", r"\"": r"\\\""}.get(found[0], found[0])
 
-    return f'"{re.sub(SPECIAL_IN_HEREDOC, replace, body)}"'
+    return f'"{re.sub(_SPECIAL_IN_HEREDOC, replace, body)}"'
 
 
-def with_token_respelled(node: Node, source: bytes) -> bytes | None:
+def _with_token_respelled(node: Node, source: bytes) -> bytes | None:
     if node.type not in ("$", "``", "<"):
         return None
     before = source[: node.start_byte]
     after = source[node.start_byte :]
     # The second variable in `$a/$b.py` is taken for plain text.
-    is_lone_dollar = node.type == "$" and parent_type(node) != "simple_expansion"
+    is_lone_dollar = node.type == "$" and _parent_type(node) != "simple_expansion"
     if is_lone_dollar and (name := re.match(rb"\$([A-Za-z_]\w*|\d)", after)):
         return before + b"${" + name[1] + b"}" + after[name.end() :]
     # The end of one substitution and the start of the next are taken for an empty one.
@@ -106,9 +106,9 @@ def with_token_respelled(node: Node, source: bytes) -> bytes | None:
     return None
 
 
-def with_gap_closed(node: Node, source: bytes) -> bytes | None:
+def _with_gap_closed(node: Node, source: bytes) -> bytes | None:
     """A `-` before a redirect gets lost, and so does the line break after a long pipeline."""
-    if node.type not in ON_ONE_LINE:
+    if node.type not in _ON_ONE_LINE:
         return None
     parts = [each for each in node.children if each.type != "comment"]
     for left, right in pairwise(parts):
@@ -122,7 +122,7 @@ def with_gap_closed(node: Node, source: bytes) -> bytes | None:
     return None
 
 
-def parent_type(node: Node) -> str:
+def _parent_type(node: Node) -> str:
     return node.parent.type if node.parent else ""
 
 

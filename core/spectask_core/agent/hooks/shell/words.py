@@ -16,10 +16,10 @@ from spectask_core.agent.hooks.shell.command import UNKNOWN, is_known
 from spectask_core.agent.hooks.shell.scope import Scope
 from spectask_core.agent.hooks.shell.syntax import text_of
 
-MAX_WORDS = 2000
-QUOTE_MARK = "\2"  # keeps `""` a word, although it is empty
+_MAX_WORDS = 2000
+_QUOTE_MARK = "\2"  # keeps `""` a word, although it is empty
 SUBSTITUTIONS = ("command_substitution", "process_substitution")
-EXPANSIONS = ("simple_expansion", "expansion", "arithmetic_expansion", *SUBSTITUTIONS)
+_EXPANSIONS = ("simple_expansion", "expansion", "arithmetic_expansion", *SUBSTITUTIONS)
 
 
 class Expander:
@@ -31,9 +31,9 @@ class Expander:
     def words(self, nodes: list[Node]) -> list[str]:
         words = []
         for pattern in self.patterns(nodes):
-            for choice in with_braces_expanded(pattern):
+            for choice in _with_braces_expanded(pattern):
                 for field in re.findall(r"(?s)(?:\\.|[^ \t\n\\])+", choice):
-                    words += matches(self.with_home(field), self.scope.cwd)
+                    words += _matches(self.with_home(field), self.scope.cwd)
         return words
 
     def patterns(self, nodes: list[Node]) -> list[str]:
@@ -50,7 +50,7 @@ class Expander:
 
     def text(self, node: Node) -> str:
         """As in an assignment, where nothing is split or matched."""
-        return unescaped(self.with_home(self.pattern(node)))
+        return _unescaped(self.with_home(self.pattern(node)))
 
     def with_home(self, pattern: str) -> str:
         if not pattern.startswith("~"):
@@ -58,21 +58,21 @@ class Expander:
         first, slash, rest = pattern.partition("/")
         name = {"~": "HOME", "~+": "PWD", "~-": "OLDPWD"}.get(first)
         folder = self.scope.value(name) if name else os.path.expanduser(first)
-        return escaped(folder) + slash + rest
+        return _escaped(folder) + slash + rest
 
     def pattern(self, node: Node) -> str:
         match node.type:
             case "concatenation" | "command_name" | "translated_string":
                 return "".join(map(self.pattern, node.children))
             case "raw_string":
-                return QUOTE_MARK + escaped(text_of(node)[1:-1])
+                return _QUOTE_MARK + _escaped(text_of(node)[1:-1])
             case "ansi_c_string":
-                return QUOTE_MARK + escaped(with_escapes_decoded(text_of(node)[2:-1]))
+                return _QUOTE_MARK + _escaped(_with_escapes_decoded(text_of(node)[2:-1]))
             case "string":
                 if (items := self.listed(text_of(node)[1:-1])) is not None:
-                    return " ".join(QUOTE_MARK + escaped(item) for item in items)
-                return QUOTE_MARK + escaped(self.interpolated(node).strip(" ")[1:-1])
-            case kind if kind in EXPANSIONS:
+                    return " ".join(_QUOTE_MARK + _escaped(item) for item in items)
+                return _QUOTE_MARK + _escaped(self.interpolated(node).strip(" ")[1:-1])
+            case kind if kind in _EXPANSIONS:
                 return re.sub(r"[\\{},~]", r"\\\g<0>", self.value(node))
         return text_of(node).replace("\\\n", "")
 
@@ -87,13 +87,13 @@ class Expander:
         pieces = []
         position = 0
         for child in node.children:
-            if child.type in EXPANSIONS:
+            if child.type in _EXPANSIONS:
                 literal = source[position : child.start_byte - node.start_byte]
                 # The grammar counts the blanks before an expansion as part of it.
                 blanks = re.findall(r"^\s*", text_of(child))[0]
-                pieces += [in_double_quotes(literal), blanks, self.value(child)]
+                pieces += [_in_double_quotes(literal), blanks, self.value(child)]
                 position = child.end_byte - node.start_byte
-        return "".join([*pieces, in_double_quotes(source[position:])])
+        return "".join([*pieces, _in_double_quotes(source[position:])])
 
     def value(self, node: Node) -> str:
         source = text_of(node).strip()
@@ -117,23 +117,23 @@ class Expander:
                 self.read_substitutions(child)
 
 
-def in_double_quotes(source: bytes) -> str:
+def _in_double_quotes(source: bytes) -> str:
     return re.sub(r'\\(?:([$`"\\])|\n)', r"\1", source.decode(errors="replace"))
 
 
-def escaped(text: str) -> str:
+def _escaped(text: str) -> str:
     return re.sub(r"[\\{},~*?\[\] \t\n]", r"\\\g<0>", text)
 
 
-def unescaped(pattern: str) -> str:
-    return re.sub(r"(?s)\\(.)", r"\1", pattern).replace(QUOTE_MARK, "")
+def _unescaped(pattern: str) -> str:
+    return re.sub(r"(?s)\\(.)", r"\1", pattern).replace(_QUOTE_MARK, "")
 
 
-def unquoted_part(pattern: str) -> str:
+def _unquoted_part(pattern: str) -> str:
     return re.sub(r"(?s)\\.", "", pattern)
 
 
-def with_escapes_decoded(text: str) -> str:
+def _with_escapes_decoded(text: str) -> str:
     """Decodes the text of `$'…'`. A NUL must not get through, because it stands for unknown."""
 
     def decode(found: re.Match[str]) -> str:
@@ -142,22 +142,22 @@ def with_escapes_decoded(text: str) -> str:
     return re.sub(r"""\\(?:[abfnrtv\\'"]|[0-3]?[0-7]{1,2}|x[0-9a-fA-F]{2})""", decode, text)
 
 
-def with_braces_expanded(pattern: str) -> list[str]:
-    if not re.search(r"(?s)\{.*(,|\.\.).*\}", unquoted_part(pattern)):
+def _with_braces_expanded(pattern: str) -> list[str]:
+    if not re.search(r"(?s)\{.*(,|\.\.).*\}", _unquoted_part(pattern)):
         return [pattern]
     import bracex
 
     try:
-        return bracex.expand(pattern, keep_escapes=True, limit=MAX_WORDS)
+        return bracex.expand(pattern, keep_escapes=True, limit=_MAX_WORDS)
     except bracex.ExpansionLimitException:
         return [UNKNOWN]
 
 
-def matches(pattern: str, cwd: str) -> list[str]:
+def _matches(pattern: str, cwd: str) -> list[str]:
     """A glob that matches nothing stays as it is."""
-    word = unescaped(pattern)
-    if not re.search(r"[*?\[]", unquoted_part(pattern)) or not is_known(os.path.join(cwd, word)):
+    word = _unescaped(pattern)
+    if not re.search(r"[*?\[]", _unquoted_part(pattern)) or not is_known(os.path.join(cwd, word)):
         return [word]
     wanted = re.sub(r"(?s)\\(.)", lambda found: glob.escape(found[1]), pattern)
-    found = glob.iglob(wanted.replace(QUOTE_MARK, ""), root_dir=cwd if is_known(cwd) else None)
-    return sorted(islice(found, MAX_WORDS)) or [word]
+    found = glob.iglob(wanted.replace(_QUOTE_MARK, ""), root_dir=cwd if is_known(cwd) else None)
+    return sorted(islice(found, _MAX_WORDS)) or [word]

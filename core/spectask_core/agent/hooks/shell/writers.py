@@ -27,7 +27,7 @@ WRITING_OPTIONS = {
     "curl": "-o --output",
     "wget": "-O --output-document",
 }
-COPY_VALUED = "-t --target-directory -S --suffix"
+_COPY_VALUED = "-t --target-directory -S --suffix"
 AWK_VALUED = "-F -v -f --file -e --source -i --include"
 UNIQ_VALUED = "-f --skip-fields -s --skip-chars -w --check-chars"
 YQ_VALUED = "-I --indent -o --output-format -p --input-format --from-file --expression"
@@ -51,19 +51,19 @@ def remove(command: Command) -> list[Write]:
     return writes_to(options.operands, command, reach)
 
 
-def make_folders(command: Command) -> list[Write]:
+def _make_folders(command: Command) -> list[Write]:
     writes = writes_to(Options(command.arguments, "-m --mode").operands, command)
     return [each for each in writes if not os.path.isdir(each.path)]
 
 
-def change_attributes(command: Command) -> list[Write]:
+def _change_attributes(command: Command) -> list[Write]:
     """The first operand is the mode or the owner. A mode may look like an option."""
     words = [re.sub(r"^-(?=[rwxXst]+$)", "a-", word) for word in command.arguments]
     options = Options(words, "--reference")
     return writes_to(options.operands[0 if options.has("--reference") else 1 :], command)
 
 
-def destinations(command: Command, options: Options, reach: Reach) -> list[Write]:
+def _destinations(command: Command, options: Options, reach: Reach) -> list[Write]:
     """Where `cp` and its like put each source."""
     sources = list(options.operands)
     if folder := options.value("-t --target-directory"):
@@ -84,52 +84,52 @@ def destinations(command: Command, options: Options, reach: Reach) -> list[Write
     return writes
 
 
-def copy(command: Command) -> list[Write]:
-    return destinations(command, Options(command.arguments, COPY_VALUED), Reach.CONTENT)
+def _copy(command: Command) -> list[Write]:
+    return _destinations(command, Options(command.arguments, _COPY_VALUED), Reach.CONTENT)
 
 
-def move(command: Command) -> list[Write]:
-    options = Options(command.arguments, COPY_VALUED)
+def _move(command: Command) -> list[Write]:
+    options = Options(command.arguments, _COPY_VALUED)
     sources = options.operands if options.has("-t --target-directory") else options.operands[:-1]
-    return writes_to(sources, command, Reach.TREE) + destinations(command, options, Reach.ENTRY)
+    return writes_to(sources, command, Reach.TREE) + _destinations(command, options, Reach.ENTRY)
 
 
-def link(command: Command) -> list[Write]:
-    options = Options(command.arguments, COPY_VALUED)
+def _link(command: Command) -> list[Write]:
+    options = Options(command.arguments, _COPY_VALUED)
     if len(options.operands) == 1 and not options.has("-t --target-directory"):
         options.operands.append(".")
     if options.has("-n --no-dereference") and options.operands:
         last = command.path(options.operands[-1])
         if os.path.islink(last):
             return [Write(last, Reach.ENTRY)]
-    return destinations(command, options, Reach.ENTRY)
+    return _destinations(command, options, Reach.ENTRY)
 
 
-def install(command: Command) -> list[Write]:
-    options = Options(command.arguments, f"{COPY_VALUED} -m --mode -o --owner -g --group")
+def _install(command: Command) -> list[Write]:
+    options = Options(command.arguments, f"{_COPY_VALUED} -m --mode -o --owner -g --group")
     if options.has("-d --directory"):
         return writes_to(options.operands, command)
-    return destinations(command, options, Reach.ENTRY)
+    return _destinations(command, options, Reach.ENTRY)
 
 
-def rsync(command: Command) -> list[Write]:
+def _rsync(command: Command) -> list[Write]:
     valued = "-e --rsh -f --filter --exclude --include --exclude-from --files-from --chmod"
     options = Options(command.arguments, valued)
     if len(options.operands) < 2 or options.has("-n --dry-run") or ":" in options.operands[-1]:
         return []
     # A closing slash means a folder's content, and `-t` keeps times.
     words = [re.sub(r"/$", "/.", each) for each in options.operands]
-    writes = destinations(command, Options(["--", *words]), Reach.CONTENT)
+    writes = _destinations(command, Options(["--", *words]), Reach.CONTENT)
     if options.has("--delete") and not options.has("--exclude -f --filter --exclude-from"):
         return [Write(each.path, Reach.TREE) for each in writes]
     return writes
 
 
-def dd(command: Command) -> list[Write]:
+def _dd(command: Command) -> list[Write]:
     return writes_to([word[3:] for word in command.arguments if word.startswith("of=")], command)
 
 
-def interpreter_in_place(command: Command) -> list[Write]:
+def _interpreter_in_place(command: Command) -> list[Write]:
     """Perl and Ruby. Digits after `-0` or `-l` are read as flags, which does no harm."""
     options = Options(
         command.arguments, "-e -E -I -r", attached="-i -M -m -F -x -C -D -d", in_front=True
@@ -139,7 +139,7 @@ def interpreter_in_place(command: Command) -> list[Write]:
     return writes_to(options.operands[0 if options.has("-e -E") else 1 :], command)
 
 
-def awk(command: Command) -> list[Write]:
+def _awk(command: Command) -> list[Write]:
     options = Options(command.arguments, AWK_VALUED, in_front=True)
     if "inplace" not in options.values("-i --include"):
         return []
@@ -147,7 +147,7 @@ def awk(command: Command) -> list[Write]:
     return writes_to([each for each in files if not re.match(r"\w+=", each)], command)
 
 
-def yq(command: Command) -> list[Write]:
+def _yq(command: Command) -> list[Write]:
     options = Options(command.arguments, YQ_VALUED)
     if not options.has("-i --inplace --in-place"):
         return []
@@ -159,18 +159,18 @@ def yq(command: Command) -> list[Write]:
     return writes_to(files[:1], command)
 
 
-def uniq(command: Command) -> list[Write]:
+def _uniq(command: Command) -> list[Write]:
     return writes_to(Options(command.arguments, UNIQ_VALUED).operands[1:], command)
 
 
-def compress(command: Command) -> list[Write]:
+def _compress(command: Command) -> list[Write]:
     options = Options(command.arguments, "-S --suffix")
     if options.has("-c --stdout -k --keep -l --list -t --test"):
         return []
     return writes_to(options.operands, command, Reach.ENTRY)
 
 
-def tar(command: Command) -> list[Write]:
+def _tar(command: Command) -> list[Write]:
     words = command.arguments
     if words and not words[0].startswith("-"):
         words[0] = f"-{words[0]}"
@@ -180,13 +180,13 @@ def tar(command: Command) -> list[Write]:
     return writes_to(options.values("-f --file"), command) if options.has("-c --create") else []
 
 
-def unzip(command: Command) -> list[Write]:
+def _unzip(command: Command) -> list[Write]:
     options = Options(command.arguments, "-d -P")
     only_reads = options.has("-l -t -p -c -v -z -Z")
     return [] if only_reads else writes_to([options.value("-d", ".")], command)
 
 
-def patch(command: Command) -> list[Write]:
+def _patch(command: Command) -> list[Write]:
     valued = "-p --strip -i --input -d --directory -o --output -r --reject-file -F --fuzz -z -B -D"
     options = Options(command.arguments, valued)
     if options.has("--dry-run"):
@@ -202,10 +202,10 @@ def apply_patch(command: Command) -> list[Write]:
     return writes_to(files_in_agent_patch("\n".join([*command.arguments, command.stdin])), command)
 
 
-def git_command(command: Command) -> list[Write]:
+def _git_command(command: Command) -> list[Write]:
     inner = git.subcommand(command)
     if inner.program == "mv" and not Options(inner.arguments).has("-n --dry-run"):
-        return move(inner)
+        return _move(inner)
     return git.writes_of(inner)
 
 
@@ -213,29 +213,29 @@ WRITERS: dict[str, Callable[[Command], list[Write]]] = {
     "rm": remove,
     "rmdir": remove,
     "unlink": remove,
-    "mkdir": make_folders,
-    "chmod": change_attributes,
-    "chown": change_attributes,
-    "chgrp": change_attributes,
-    "cp": copy,
-    "mv": move,
-    "ln": link,
-    "install": install,
-    "rsync": rsync,
-    "dd": dd,
+    "mkdir": _make_folders,
+    "chmod": _change_attributes,
+    "chown": _change_attributes,
+    "chgrp": _change_attributes,
+    "cp": _copy,
+    "mv": _move,
+    "ln": _link,
+    "install": _install,
+    "rsync": _rsync,
+    "dd": _dd,
     "sed": sed.writes_of,
     "gsed": sed.writes_of,
-    "perl": interpreter_in_place,
-    "ruby": interpreter_in_place,
-    "awk": awk,
-    "gawk": awk,
-    "yq": yq,
-    "uniq": uniq,
-    "gzip": compress,
-    "gunzip": compress,
-    "tar": tar,
-    "unzip": unzip,
-    "patch": patch,
+    "perl": _interpreter_in_place,
+    "ruby": _interpreter_in_place,
+    "awk": _awk,
+    "gawk": _awk,
+    "yq": _yq,
+    "uniq": _uniq,
+    "gzip": _compress,
+    "gunzip": _compress,
+    "tar": _tar,
+    "unzip": _unzip,
+    "patch": _patch,
     "apply_patch": apply_patch,
-    "git": git_command,
+    "git": _git_command,
 }
