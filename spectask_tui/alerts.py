@@ -27,7 +27,7 @@ class Alerts:
         self.title = ""
 
     def expect(self, rows: list[InboxItem]) -> None:
-        """What the person brings back into the inbox is no news to them."""
+        """Suppresses the alert for rows that the person is bringing back into the inbox."""
         self.expected.update(map(_arrival_of, rows))
 
     def update(self, board: Board) -> None:
@@ -55,7 +55,7 @@ class Alerts:
         self.write(f"\a{passed_through(forms)}")
 
     def set_title(self, title: str) -> None:
-        """An empty title gives the window its own back."""
+        """Sets the window's title. An empty title restores the original one."""
         if not self.is_on:
             title = ""
         if title == self.title:
@@ -67,7 +67,11 @@ class Alerts:
 
 
 def _arrival_of(inbox_item: InboxItem) -> tuple[str, float]:
-    """The next question can take the row of the last without a moment in between."""
+    """Returns a key that tells a newly arrived inbox item from one that is already known.
+
+    The key of a question or prompt includes its time, because the next one can replace the last in
+    the same row between two updates.
+    """
     asks = inbox_item.kind in (InboxKind.QUESTION, InboxKind.PERMISSION)
     return inbox_item.identity, inbox_item.since if asks else 0.0
 

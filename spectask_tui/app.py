@@ -49,14 +49,14 @@ if TYPE_CHECKING:
     from spectask_tui.background import Background
 
 # In seconds.
-_REDRAW_INTERVAL = 0.15  # at least, so that busy agents leave time for keys
+_REDRAW_INTERVAL = 0.15  # between redraws at least, so that busy agents leave time for keys
 _TYPING_PAUSE = 0.1  # an update waits until no key has come for this long
 _MAX_UPDATE_DELAY = 0.6  # but no longer than this
-_BACKGROUND_AFTER = 0.5  # so that the first keys come first
-_COLLECT_AFTER = 0.3  # without a key, once a dialog has closed
+_BACKGROUND_AFTER = 0.5  # background threads start late, so as not to delay the first keys
+_COLLECT_AFTER = 0.3  # idle time before a closed dialog is garbage collected
 _TICK_INTERVAL = 2.0  # work turns stale with no file event
 
-_MOST_UNCOLLECTED = 6  # closed screens, if the keys never pause
+_MOST_UNCOLLECTED = 6  # this many closed screens are collected even if typing never pauses
 
 
 class Options(NamedTuple):
@@ -82,7 +82,7 @@ class Console(BaseApp):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
 
     def __init__(self, places: list[str] | None, options: Options) -> None:
-        """Without `places`, it covers every project that is known."""
+        """Creates the console for `places`, or for every known project if that is None."""
         super().__init__()
         patch_strip_divide()
         patch_frame_rate()
@@ -128,8 +128,8 @@ class Console(BaseApp):
             options.clock,
             is_agents=is_agents,
         )
-        self.quiet_items = Quiet()  # the feed's belongs to another thread
-        self.uncollected = 0  # screens
+        self.quiet_items = Quiet()  # not shared with the feed, which uses its own in another thread
+        self.uncollected = 0  # screens closed since the last garbage collection
         self.collect_timer: Timer | None = None
         self.quit_dialog: Ask | None = None
         self.shown_at = 0.0
@@ -155,7 +155,7 @@ class Console(BaseApp):
         self.set_timer(_BACKGROUND_AFTER, self.start_background)
 
     async def start_background(self) -> None:
-        await asyncio.to_thread(import_module, "spectask_tui.background")  # which is slow
+        await asyncio.to_thread(import_module, "spectask_tui.background")  # slow to import
         from spectask_tui.background import Background
 
         if self.is_in_a_pane:
@@ -180,19 +180,20 @@ class Console(BaseApp):
         self.feed.monitor.stop()
 
     def pass_on(self, new: list[InboxItem]) -> None:
+        """Passes new inbox items to the person's `inbox_command`, unless quiet or in the demo."""
         if not (self.options.quiet or self.options.is_demo):
             self.inbox_command.tell(new)
 
     def complain(self, words: str) -> None:
-        """Safe in any thread."""
+        """Shows an error notification. Safe in any thread."""
         self.notify(clean(words), severity="error", timeout=10, markup=False)
 
     def announce_board(self) -> None:
-        """Safe in any thread."""
+        """Tells the console that the feed has a newer board. Safe in any thread."""
         self.post_message(BoardChanged())
 
     def on_board_changed(self) -> None:
-        """Keys come first: the update waits for a pause in them."""
+        """Shows the latest board, after a pause in typing so that keys are not delayed."""
         if self.update_timer:
             self.update_timer.stop()
             self.update_timer = None
@@ -222,14 +223,14 @@ class Console(BaseApp):
         return isinstance(self.screen, Confirm) and self.screen.ignores(event)
 
     def type_at_once(self, event: Key | Paste) -> bool:
-        """Returns whether the event was text, and has been taken."""
+        """Hands typed or pasted text straight to its widget. Returns whether one took it."""
         text = "" if event.is_forwarded else text_of(event)
         if NOT_UTF8 in text:
             self.main.toast(NOT_UTF8_WORDS, "warning")
         return bool(text) and give_text(self.screen, text, is_paste=isinstance(event, Paste))
 
     def on_key(self, event: Key) -> None:
-        """Only a key that no widget has used comes this far."""
+        """Tells the person that a key does nothing. Only keys that no widget used get here."""
         if self.screen_stack and event.key not in self.active_bindings:
             hint = " ? lists the keys." if self.screen is self.main else ""
             self.main.toast(unbound_words(event) + hint)
@@ -257,7 +258,11 @@ class Console(BaseApp):
         return popping
 
     def collect_soon(self) -> None:
-        """A closed screen is a knot of cycles, and the collector is set never to delay a key."""
+        """Schedules a garbage collection to free closed screens.
+
+        They are full of reference cycles, and automatic full collections are made rare so that they
+        never delay a key.
+        """
         if self.collect_timer:
             self.collect_timer.stop()
         if self.uncollected < _MOST_UNCOLLECTED:
@@ -298,7 +303,7 @@ class Console(BaseApp):
     def action_reload(self) -> None:
         self.feed.monitor.reload()
         self.main.toast("Reading every file again.")
-        with suppress(Refusal):  # the next inbox item tells of broken settings
+        with suppress(Refusal):  # broken settings are reported with the next inbox item
             if command := self.inbox_command.new_command():
                 self.ask_about(command)
 
@@ -314,7 +319,7 @@ class Console(BaseApp):
         self.push_screen(Ask("A new inbox_command", lambda width: page, "allow"), allow)
 
     async def action_quit(self) -> None:
-        """It asks first if that would stop something. Asked again, it takes that for a yes."""
+        """Quits, but asks first if that would stop an operation. Quitting again confirms."""
         under_way = self.main.operations.under_way() if self.feed.maker.operations else []
         if not under_way or self.screen is self.quit_dialog:
             await self.stop_and_quit()
@@ -339,7 +344,7 @@ class Console(BaseApp):
         self.exit()
 
     def leave(self) -> None:
-        """Safe in a signal handler."""
+        """Quits without asking. Safe in a signal handler."""
         self.call_from_signal_handler(self.stop_and_quit)
 
     def crash_message(self, error: Exception) -> str | None:

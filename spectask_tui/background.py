@@ -1,4 +1,4 @@
-"""What an open console does by itself with git and the checks, in threads of its own."""
+"""The console's background threads, which watch changes, run checks and run the queue."""
 
 import threading
 import time
@@ -25,7 +25,7 @@ from spectask_tui.queue_runner import QueueRunner
 
 _REST = 2.0  # seconds between two rounds at least, so that git leaves the machine to the agents
 _TIDY_EVERY = 10.0
-_BREATH = 0.02  # between two runs of git, so that keys come first
+_BREATH = 0.02  # pause between two runs of git, so that keys are not delayed
 
 
 class Background:
@@ -98,7 +98,7 @@ class Background:
                 item = feed.board.snapshot.find(key)
                 if not (isinstance(item, Author) and key in feed.board.reading):
                     continue
-                with logged("Having a change read", Exception):  # the review tells of a failure
+                with logged("Having a change read", Exception):  # the review shows a failure
                     host = load_own_settings([item.root]).reviewer
                     prereview(item, host, self.progress, is_asked=False)
                 feed.maker.unread.add((key, len(item.events)))
@@ -110,7 +110,7 @@ class Background:
 
         try:
             check_automatically(key, partial(self.feed.latest, item.file), self.progress)
-        except Exception as error:  # then the person is asked after all
+        except Exception as error:  # the work then goes to the person unchecked
             self.feed.maker.unchecked.add((key, len(item.events)))
             if not self.progress.stop.is_set():
                 self.complain(f"{item.name} was not checked: {as_refusal(error).message}")

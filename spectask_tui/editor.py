@@ -17,11 +17,11 @@ from spectask_tui.text import clean
 
 
 class EditorFailed(Exception):
-    """Its message is for the person."""
+    """The editor could not be used. The message is meant for the person."""
 
 
 def edit_text(app: App[None], text: str) -> str:
-    """The text as the person has saved it."""
+    """Opens the text in the person's editor, and returns what they saved."""
     try:
         with tempfile.TemporaryDirectory(prefix="spectask-") as folder:
             file = Path(folder, "comment.md")
@@ -34,7 +34,7 @@ def edit_text(app: App[None], text: str) -> str:
 
 
 def edit_file(app: App[None], path: str, line: int = 0) -> str | None:
-    """Returns when the editor has ended, with a message if it failed."""
+    """Opens the file in the person's editor and waits. Returns a message if that failed."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with nullcontext() if app.is_headless else app.suspend():
         failure = _run_editor(editor, path, line)
@@ -44,7 +44,10 @@ def edit_file(app: App[None], path: str, line: int = 0) -> str | None:
 
 
 def open_shell(app: App[None], folder: str, *, waits: bool = False) -> str | None:
-    """In tmux it gets a window, unless the caller `waits`. Returns a message if it failed."""
+    """Opens a shell in the folder. Returns a message if that failed.
+
+    In tmux the shell gets a new window, unless the caller `waits` for it.
+    """
     from spectask_core.project.ports import port_variables  # slow to import
 
     shell = os.environ.get("SHELL") or "/bin/sh"
@@ -63,7 +66,7 @@ def open_shell(app: App[None], folder: str, *, waits: bool = False) -> str | Non
 
 @contextmanager
 def _leaving_ctrl_c_to_child() -> Iterator[None]:
-    """SIG_IGN would not do, because the child would inherit it."""
+    """Ignores Ctrl+C in this process only. A child would inherit SIG_IGN, so that is not used."""
     previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
     try:
         yield

@@ -31,7 +31,7 @@ class Feed:
         self.is_drawn = threading.Event()
         self.has_work_to_check = threading.Event()
         self.has_work_to_read = threading.Event()
-        self.is_renewed = threading.Event()  # for the queue
+        self.is_renewed = threading.Event()  # wakes the queue runner on each new board
         self.monitor = Monitor(places, self.publish, poll=poll, clock=clock)
 
     def publish(self, snapshot: Snapshot) -> None:
@@ -46,10 +46,13 @@ class Feed:
         if not self.has_update:
             self.has_update = True
             self.wake()
-        self.is_drawn.wait(_FIRST_FRAME_TIMEOUT)  # reading on would only slow the first frame
+        self.is_drawn.wait(_FIRST_FRAME_TIMEOUT)  # reading more would delay the first frame
 
     def publish_again(self) -> None:
-        """After a change to what the person has seen. It reads files, so call it in a thread."""
+        """Rebuilds the board from the same snapshot, such as after news was marked as seen.
+
+        It reads files, so call it in a thread.
+        """
         with self.making:
             self.publish(self.board.snapshot)
 
@@ -68,7 +71,7 @@ class Feed:
         return self.board.snapshot
 
     def take_first(self) -> Board:
-        """Waits briefly for the first files, so that the first frame is not empty."""
+        """Returns the board after a short wait for the first files, to avoid an empty frame."""
         self.has_board.wait(_FIRST_BOARD_TIMEOUT)
         return self.take()
 

@@ -34,7 +34,10 @@ class HostPrompts:
         self.path = ""
 
     async def listen(self) -> None:
-        """Without a socket, prompts are still in the inbox, and are answered in their hosts."""
+        """Starts the socket on which hooks offer their hosts' prompts.
+
+        If that fails, prompts still appear in the inbox, and are answered in their hosts.
+        """
         with logged("Listening for the hosts' prompts", OSError):
             self.path = channel.own_socket()
             self.server = await asyncio.start_unix_server(
@@ -65,7 +68,10 @@ class HostPrompts:
         writer.close()
 
     def takes(self, request: HostRequest) -> bool:
-        """A host's dialog is never kept from a person who cannot say yes here."""
+        """Returns whether this console accepts a prompt, which must be from its own workspaces.
+
+        It declines one that hides the host's dialog if the person could not allow it here.
+        """
         roots = [each.root for each in self.snapshot().workspaces]
         own = [root for root in roots if is_within(request.agent_key, ledger_of(root).folder)]
         return bool(own) and not (request.hides_dialog and why_no_grant(own[0]))
@@ -76,14 +82,14 @@ class HostPrompts:
         return None
 
     def item_for(self, item: Item | None) -> HostPromptItem | None:
-        """The prompt of that agent, if it can be answered from here."""
+        """Returns the agent's prompt as an item, or None if it cannot be answered from here."""
         offer = self.offer_of(item)
         if offer is None or not isinstance(item, AgentItem):
             return None
         loop = asyncio.get_running_loop()
 
         def send(reply: Reply) -> bool:
-            """Runs in another thread."""
+            """Sends the reply from another thread, and returns whether it was sent."""
             return asyncio.run_coroutine_threadsafe(self.send(offer, reply), loop).result()
 
         return prompt_item(item, offer.request, send)

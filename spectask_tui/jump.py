@@ -13,7 +13,7 @@ from spectask_tui.presenters.agent import where_it_runs
 
 
 def jump_to(app: App[None], agent: AgentItem) -> str:
-    """Returns where it runs if tmux cannot take the person there, and else nothing."""
+    """Goes to the agent's tmux pane. Returns "", or where it runs if tmux cannot go there."""
     origin = agent.origin
     if not agent.is_live:
         return f"{agent.name} is gone. It ran {where_it_runs(agent)}."
@@ -25,7 +25,10 @@ def jump_to(app: App[None], agent: AgentItem) -> str:
 
 
 def jump_to_pane(app: App[None], socket: str, pane: str) -> str:
-    """Outside tmux, it returns when the person has detached. Returns why it could not."""
+    """Goes to a tmux pane. Returns why it could not, or an empty string.
+
+    Outside tmux it attaches, and returns only when the person has detached.
+    """
     if tmux.is_in_tmux() and socket not in ("", tmux.own_socket()):  # tmux refuses to nest
         return f"To get there: {shlex.join(['tmux', '-S', socket, 'attach', '-t', pane])}"
     try:

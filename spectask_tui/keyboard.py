@@ -1,4 +1,4 @@
-"""What happens to a key that no binding takes: it is typed, or the console says that it is not."""
+"""Handles keys that have no binding: types them as text, or says that they do nothing."""
 
 from textual.events import Key, Paste
 from textual.screen import Screen
@@ -18,6 +18,7 @@ class TakesText:
 
 
 def give_text(screen: Screen[object], text: str, *, is_paste: bool) -> bool:
+    """Gives text to the focused widget, or a paste to the screen. Returns whether one took it."""
     if isinstance(screen.focused, TakesText):
         screen.focused.take_text(text)
     elif is_paste and isinstance(screen, TakesText):
@@ -37,6 +38,7 @@ def text_of(event: Key | Paste) -> str:
 
 
 def unbound_words(event: Key) -> str:
+    """Returns the message for a key that does nothing."""
     character = text_of(event).strip()
     if character == NOT_UTF8:
         return NOT_UTF8_WORDS

@@ -16,11 +16,11 @@ class Key(NamedTuple):
 
     @property
     def main_action(self) -> str:
-        """What the palette and a click in the footer run. Of a pair, it is the forward one."""
+        """The action that the palette and a click in the footer run: of a pair, the forward one."""
         return list(self.actions.values())[-1]
 
     def bindings(self) -> list[Binding]:
-        """For the widget or dialog that has the actions itself."""
+        """Returns the bindings for a widget or dialog that implements the actions itself."""
         return [Binding(names, action, priority=True) for names, action in self.actions.items()]
 
 
@@ -317,7 +317,11 @@ KEYS = {key.shown: key for keys in GROUPS.values() for key in keys}
 
 
 def bindings() -> list[Binding]:
-    """With priority, a key is done before the next is read, so typing ahead reaches its dialog."""
+    """Returns the main screen's bindings.
+
+    They have priority, so each key is handled before the next is read, and text typed ahead reaches
+    its dialog.
+    """
     return [
         Binding(names, f"route({action!r})", priority=True)
         for key in KEYS.values()

@@ -1,4 +1,4 @@
-"""An open console runs the queue. It needs no event loop, so it goes on behind an editor."""
+"""Runs the queue while a console is open, in a thread that goes on while an editor is open."""
 
 import threading
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from spectask_core.landing.joining import hand_over, join
 from spectask_core.supervision.checks import Progress
 from spectask_tui.feed import Feed
 
-_LOOK_EVERY = 0.5  # seconds, for what no watched file tells: other projects, and processes
+_LOOK_EVERY = 0.5  # seconds; other projects and processes cause no file event, so they are polled
 
 
 class QueueRunner:
@@ -58,7 +58,7 @@ class QueueRunner:
 
     def _begin(self, item: Item, work: Callable[[], str]) -> None:
         def carry_out() -> None:
-            with logged("Running the queue", Exception):  # the inbox tells of a failure
+            with logged("Running the queue", Exception):  # the inbox shows a failure
                 work()
             self.feed.monitor.catch_up(item.file)
             self.feed.publish_again()

@@ -1,4 +1,4 @@
-"""Each status has a glyph and a word as well as a colour."""
+"""The glyph, word and colour with which each status is shown."""
 
 from typing import NamedTuple
 
@@ -83,7 +83,7 @@ NOT_STARTED = StatusStyle("✗", "no start", "bad")
 CHECKING = StatusStyle("◐", "checking", "active")
 NOT_LANDED = StatusStyle("✗", "not landed", "bad")
 UNREVIEWED = StatusStyle("✓", "unreviewed", "accent")
-UNDELIVERED_STYLES = {  # by what has become of the wake
+UNDELIVERED_STYLES = {  # by the state of the attempt to wake the agent
     "": StatusStyle("○", "not delivered yet", "warn"),
     "queued": StatusStyle("○", "queued", "warn"),
     "failed": StatusStyle("✗", "failed to wake the agent", "bad"),
@@ -95,7 +95,10 @@ def style_of_status(status: str) -> StatusStyle:
 
 
 def shown_status(item: Item) -> str:
-    """Work that waits for a sign-off is stored as running, though nothing runs."""
+    """Returns the status to display, which can differ from the stored one.
+
+    For example, work that waits for a sign-off is stored as running, though nothing runs.
+    """
     if isinstance(item, RunItem) and item.run.became_workflow:
         return "became_workflow"
     is_waiting = isinstance(item, Work) and item.assessment.reason == Reason.SIGN_OFF

@@ -7,7 +7,10 @@ from typing import Any
 
 
 class TerminalOutput(io.FileIO):
-    """Textual's writer thread dies of a failed write, and the app then waits for it for ever."""
+    """A file that drops all output, and calls `on_closed`, once a write has failed.
+
+    Otherwise the error would kill Textual's writer thread, and the app would wait for it for ever.
+    """
 
     def __init__(self, descriptor: int, on_closed: Callable[[], None]) -> None:
         super().__init__(descriptor, "w", closefd=False)
@@ -25,7 +28,7 @@ class TerminalOutput(io.FileIO):
 
 
 def outlast_terminal(on_closed: Callable[[], None]) -> None:
-    """From now on, what cannot be written is dropped. Textual draws on `sys.__stderr__`."""
+    """Makes `sys.__stderr__`, on which Textual draws, drop what cannot be written."""
     output = io.BufferedWriter(TerminalOutput(sys.stderr.fileno(), on_closed))
     stream = io.TextIOWrapper(output, encoding="utf-8", errors="backslashreplace")
     sys.__stderr__ = stream  # type: ignore[misc]

@@ -20,12 +20,12 @@ _UNSURE_WIDTH = re.compile(r"[\u200d\ufe0f\U0001f3fb-\U0001f3ff]")
 
 
 def without_controls(text: str) -> str:
-    """Line feeds and tabs are left."""
+    """Removes escape sequences and control characters, except line feeds and tabs."""
     return _CONTROLS.sub("", re.sub("\r\n?|[\u2028\u2029]", "\n", text))
 
 
 def clean(text: str) -> str:
-    """Only line feeds are left of the control characters."""
+    """Returns text that is safe to display, with no control characters but line feeds."""
     return _UNSURE_WIDTH.sub("", without_controls(text)).expandtabs(4)
 
 
@@ -35,7 +35,7 @@ def one_line(text: str, most: int = 2_000) -> str:
 
 
 def fit(text: str, width: int) -> str:
-    """Exactly this many cells."""
+    """Returns the text on one line, padded or cut to exactly `width` cells."""
     text = one_line(text)
     if width <= 0:
         return ""
@@ -51,7 +51,7 @@ def width_of(line: Line) -> int:
 
 
 def fit_line(line: Line, width: int) -> Line:
-    """Exactly this many cells."""
+    """Returns the line padded or cut to exactly `width` cells."""
     fitted: Line = []
     is_cut = width_of(line) > width
     for text, style in line:
@@ -65,7 +65,7 @@ def fit_line(line: Line, width: int) -> Line:
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """The right part is kept whole."""
+    """Returns a line with `left` and `right` at its two ends. Only `left` is cut to fit."""
     return fit_line(left, max(0, width - width_of(right))) + right
 
 
@@ -81,7 +81,7 @@ def ago(then: float, now: float) -> str:
 
 
 def clock_time(then: float, now: float) -> str:
-    """Eight cells: the time for today, else the date."""
+    """Formats a time in eight cells: the time of day if it is today, else the date."""
     moment = time.localtime(then)
     if moment[:3] == time.localtime(now)[:3]:
         return time.strftime("%H:%M:%S", moment)
@@ -89,7 +89,7 @@ def clock_time(then: float, now: float) -> str:
 
 
 def until_words(until: float, now: float) -> str:
-    """For how long an inbox item is set aside."""
+    """Describes how long an inbox item is dismissed or snoozed."""
     if not until:
         return "dismissed until it changes"
     moment = time.localtime(until)

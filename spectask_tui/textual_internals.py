@@ -22,7 +22,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 original_divide = Strip.divide
-# Alt+Enter, and Shift+Enter from the terminals that tell it from Enter unasked.
+# Alt+Enter, and Shift+Enter from the terminals that distinguish it from Enter by default.
 _MODIFIED_ENTER = ("\x1b\r", "\x1b[13;2u", "\x1b[27;2;13~")
 
 
@@ -32,12 +32,15 @@ class BaseApp(App[None]):
             self._driver.write(sequence)
 
     def call_from_signal_handler(self, callback: Callable[[], object]) -> None:
-        """`call_later` would not wake the loop, and `call_from_thread` refuses its own thread."""
+        """Schedules the callback on the event loop from a signal handler.
+
+        `call_later` would not wake the loop, and `call_from_thread` refuses the loop's own thread.
+        """
         if self._loop:
             self._loop.call_soon_threadsafe(self.call_later, callback)
 
     def crash_message(self, error: Exception) -> str | None:
-        """What to print in place of the traceback, or None to keep that."""
+        """Returns what to print in place of the traceback, or None to keep the traceback."""
         return None
 
     def _handle_exception(self, error: Exception) -> None:
@@ -47,7 +50,7 @@ class BaseApp(App[None]):
 
 
 class UnchangedByFocus(Widget):
-    """It looks the same with and without the focus, so it skips Textual's restyling and repaint."""
+    """A widget that looks the same with and without focus, so it skips restyling and repaint."""
 
     def watch_has_focus(self, _has_focus: bool) -> None:
         pass
@@ -76,22 +79,26 @@ def patch_keyboard() -> None:
 
 
 def set_border_title(widget: Widget, title: Content) -> None:
-    """Repaints only the top border, where setting `border_title` repaints the whole widget."""
+    """Sets the title and repaints only the top border. `border_title` repaints the whole widget."""
     if widget._border_title is None or not title.is_same(widget._border_title):
         widget._border_title = title
         widget.refresh(Region(-widget.gutter.left, -1, widget.outer_size.width, 1))
 
 
 def set_row_count(view: Widget, rows: int) -> None:
-    """Updates only the scrollbar, where setting `virtual_size` lays out and repaints the view."""
+    """Sets the view's height in rows, and updates only the scrollbar.
+
+    Setting `virtual_size` would lay out and repaint the whole view.
+    """
     view.set_reactive(Widget.virtual_size, Size(0, rows))
     view._scroll_update(view.virtual_size)
 
 
 def patch_frame_rate() -> None:
-    """After a paint Textual waits one to two frames, and a change of layout takes several paints.
+    """Raises Textual's frame rate to 240 a second. An idle screen still draws no frames.
 
-    At its 60 frames a second, that made opening a comment take 50 ms. An idle screen has no frames.
+    After a paint Textual waits one to two frames, and a change of layout takes several paints. At
+    its 60 frames a second, opening a comment takes 50 ms.
     """
     screen.UPDATE_PERIOD = 1 / 240  # type: ignore[misc]
 
@@ -103,15 +110,18 @@ def _divide_without_cycle(self: Strip, cuts: Iterable[int]) -> Sequence[Strip]:
 
 
 def patch_strip_divide() -> None:
-    """A `Strip` that is divided into one part caches a reference to itself.
+    """Stops a `Strip` that is divided into one part from caching a reference to itself.
 
-    That makes every painted line cyclic garbage, and collecting it stalls about one key in seventy
-    for 50 ms or more.
+    That reference makes every painted line cyclic garbage, and collecting it stalls about one key
+    in seventy for 50 ms or more.
     """
     Strip.divide = _divide_without_cycle  # type: ignore[method-assign]
 
 
 def free_closed_screens() -> None:
-    """A cache on a method keeps every line that the last 1,024 widgets have drawn."""
+    """Clears a cache of Textual's, and collects garbage.
+
+    The cache is on a method, so it keeps every line that the last 1,024 widgets have drawn.
+    """
     StylesCache.get_inner_outer.cache_clear()
     gc.collect()

@@ -10,7 +10,10 @@ from spectask_core.errors import as_refusal
 
 
 def start() -> int:
-    """This is the program. An agent waits for each hook and call, so those skip the clean-up."""
+    """Runs `main` as the program's entry point.
+
+    Hooks and tool calls exit without the interpreter's clean-up, because an agent waits for them.
+    """
     exit_status = main()
     if sys.argv[1:2] in (["hook"], ["tool"]):
         with suppress(OSError):
@@ -48,7 +51,10 @@ def main() -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    """A hook runs at every step of every agent, so its usual forms skip the parser."""
+    """Runs the command line, and returns the exit status.
+
+    A hook runs at every step of every agent, so its usual forms skip the parser.
+    """
     gc.disable()  # importing makes many objects and little garbage
     if arguments[:1] == ["hook"]:
         from spectask_tui.cli import hook

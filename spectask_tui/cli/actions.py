@@ -46,7 +46,7 @@ class ActionCommand:
         self.flags.add_arguments(parser)
 
     def run(self, options: Namespace, cwd: str) -> int:
-        """Each target has its own result; one refusal does not stop the others."""
+        """Performs the action on each target. One refusal does not stop the others."""
         self.flags.complete(options)
         results = [self.act_on(typed, options, cwd) for typed in options.targets]
         if options.json:

@@ -27,7 +27,7 @@ def show_commands(progress: Progress, heading: str, commands: Sequence[str]) -> 
 
 
 def require_yes(progress: Progress, question: str, otherwise: str) -> None:
-    """Raises Refusal."""
+    """Asks the question in the terminal, and raises Refusal unless the answer is yes."""
     if not sys.stdin.isatty():
         raise Refusal(ErrorCode.APPROVAL_REQUIRED, f"{otherwise} Read the above, and pass --yes.")
     progress.show(f"{question} [y/N] ")
@@ -36,7 +36,10 @@ def require_yes(progress: Progress, question: str, otherwise: str) -> None:
 
 
 def until_safe_to_stop(progress: Progress, work: Callable[[], T]) -> T:
-    """Ctrl+C and the like only ask the work to stop, which it does where nothing is half done."""
+    """Runs `work` with Ctrl+C and other ending signals turned into a request to stop.
+
+    The work then stops at a point where nothing is half done.
+    """
     numbers = [
         each
         for each in (signal.SIGINT, *ENDING_SIGNALS)

@@ -5,7 +5,7 @@ from typing import Protocol
 
 
 class Command(Protocol):
-    """Usually a module named after the command.
+    """A subcommand, which is usually a module named after it.
 
     `spectask --help` imports them all, so what is slow to import belongs inside `run`.
     """
@@ -15,7 +15,7 @@ class Command(Protocol):
     def add_arguments(self, parser: ArgumentParser) -> None: ...
 
     def run(self, options: Namespace, cwd: str) -> int:
-        """Returns the exit status."""
+        """Runs the command, and returns the exit status."""
 
 
 # -C and --as may also come before the command. SUPPRESS keeps a default from overwriting them.

@@ -56,7 +56,10 @@ def run(options: Namespace, cwd: str) -> int:
 def _selections(
     item: Author, change: "Change", places: list[str], cwd: str
 ) -> tuple["Selection", ...]:
-    """A path starts at the top of the work tree, or else at the current folder."""
+    """Returns the files and hunks of the change that the PATH[:LINE] arguments name.
+
+    A path is relative to the top of the work tree, or else to the current folder.
+    """
     from spectask_core.code.dropping import Selection, hunk_at
     from spectask_core.supervision.comments import name_of
 

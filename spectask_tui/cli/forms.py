@@ -14,10 +14,10 @@ from spectask_tui.cli.signals import unwind_on_signals
 
 class Flags:
     def add_arguments(self, parser: ArgumentParser) -> None:
-        """Beside the targets and the comment."""
+        """Adds the flags that this form needs beside the targets and the comment."""
 
     def complete(self, options: Namespace) -> None:
-        """Work out what argparse cannot, before any target is acted on."""
+        """Checks and fills in the options that argparse cannot, before any target is acted on."""
 
     def request(self, options: Namespace, item: Item, preview: Preview) -> Request:
         return Request(options.comment)

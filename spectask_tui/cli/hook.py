@@ -27,6 +27,7 @@ def run(options: "Namespace", cwd: str) -> int:
 
 
 def answer(name: str, host: str, *, is_users: bool = False) -> int:
+    """Runs the hook on standard input, and prints its output. Always returns 0."""
     output, fault = run_hook(name, host, sys.stdin.buffer.read(), may_fork=True, is_users=is_users)
     if fault:
         print(f"spectask: the hook did nothing: {fault!r}", file=sys.stderr)

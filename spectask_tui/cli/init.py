@@ -82,7 +82,10 @@ def _for_user(root: str, hosts: list[str], options: Namespace) -> int:
 
 
 def _own_command() -> list[str]:
-    """How a host starts spectask: by its name if that finds this one, else by its whole path."""
+    """Returns the command with which a host starts spectask.
+
+    That is the bare name if PATH finds this installation, and else a full path.
+    """
     script = os.path.abspath(sys.argv[0])
     found = shutil.which("spectask")
     beside_python = os.path.join(os.path.dirname(sys.executable), "spectask")

@@ -1,4 +1,4 @@
-"""Printing for programs. Apart from `output.py`, because a tool call must import little."""
+"""Prints JSON. It is separate from `output.py`, because a tool call must import little."""
 
 import json
 

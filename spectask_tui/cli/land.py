@@ -54,7 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, cwd: str) -> int:
-    """Each target has its own result; one refusal does not stop the others."""
+    """Lands each target. One refusal does not stop the others."""
     from spectask_core.supervision.checks import time_limit
     from spectask_tui.cli.asking import printing_progress
 

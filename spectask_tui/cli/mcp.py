@@ -6,7 +6,7 @@ SUMMARY = "serve the tools over MCP on standard input and output"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """It takes none."""
+    """Adds nothing, since the command takes no arguments."""
 
 
 def run(options: Namespace, cwd: str) -> int:

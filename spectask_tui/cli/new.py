@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def number(typed: str) -> int:
-    """argparse names this function where it refuses what was typed."""
+    """Parses an issue number, with or without `#`. argparse's error shows this function's name."""
     if (found := int(typed.removeprefix("#"))) < 1:
         raise ValueError(typed)
     return found

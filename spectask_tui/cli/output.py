@@ -38,7 +38,7 @@ def _coloured(text: str, style: str) -> str:
 
 
 def table(rows: list[list[Line]], indent: str = "") -> None:
-    """The last column is never cut; a longer cell in another pushes its row along."""
+    """Prints rows in aligned columns. No cell is cut: a long one pushes the rest of its row."""
     widths = [min(_WIDEST_COLUMN, max(map(width_of, column))) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = [
@@ -50,13 +50,14 @@ def table(rows: list[list[Line]], indent: str = "") -> None:
 
 
 def complain(refusal: Refusal, about: str = "") -> None:
+    """Prints a refusal to standard error."""
     sys.stdout.flush()
     subject = f"{about}: " if about else ""
     print(clean(f"spectask: {subject}{refusal.message} [{refusal.code}]"), file=sys.stderr)
 
 
 def refused(target: str, refusal: Refusal, *, is_json: bool) -> dict[str, object]:
-    """Returns the result of one of several targets. Without `--json` it is printed at once."""
+    """Returns the JSON result for a refused target. Without `--json` it prints the refusal too."""
     if not is_json:
         complain(refusal, target)
     return {"target": target, "success": False, "error": refusal.code, "message": refusal.message}

@@ -40,7 +40,7 @@ def _load_command(name: str) -> Command:
 
 
 def _build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
-    """Only the named commands are imported."""
+    """Returns a parser for the named commands, and imports only those."""
     parser = argparse.ArgumentParser(
         "spectask",
         usage="spectask [PATH ... | --everywhere] [--read-only] [--poll] [--quiet]\n"
@@ -82,7 +82,7 @@ def run(arguments: list[str]) -> int:
         raise Refusal(
             ErrorCode.IO_ERROR, "The current folder has been deleted. Change to another."
         ) from None
-    if options.command != "tool":  # which an agent waits for, and which mostly imports
+    if options.command != "tool":  # an agent waits for a tool call, and it makes little garbage
         gc.freeze()
         gc.enable()
     return _load_command(options.command).run(options, os.getcwd())

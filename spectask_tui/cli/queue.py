@@ -90,7 +90,7 @@ def _change(snapshot: Snapshot, options: Namespace, cwd: str) -> None:
 
 
 def _start_once(cwd: str, *, is_json: bool) -> bool:
-    """Does what an open console would do now. Returns whether all of it has worked."""
+    """Runs the queue once, as an open console would. Returns whether everything succeeded."""
     from spectask_core.handout.scheduler import claim_due, read_backlog, start_claimed
     from spectask_core.landing.joining import hand_over, join
     from spectask_core.sessions.caller import require_person

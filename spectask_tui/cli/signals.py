@@ -1,4 +1,4 @@
-"""Ending in good order when told to."""
+"""Exits cleanly on SIGTERM, SIGHUP and SIGQUIT."""
 
 import signal
 import sys
@@ -7,7 +7,7 @@ ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 def unwind_on_signals() -> None:
-    """By default these end Python at once, and no `finally` block runs."""
+    """Makes the ending signals raise SystemExit. By default no `finally` block would run."""
     for number in ENDING_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _unwind)

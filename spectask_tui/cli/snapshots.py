@@ -14,7 +14,7 @@ def snapshot_of(folders: list[str]) -> Snapshot:
 
 
 def snapshot_for(cwd: str, target: str | None = None) -> Snapshot:
-    """A target that is a path may lead into another workspace."""
+    """Reads the workspaces at `cwd`, and those at the target if that is a path."""
     folders = [cwd]
     if target and os.sep in target and os.path.exists(path := os.path.abspath(target)):
         folders.append(path if os.path.isdir(path) else os.path.dirname(path))

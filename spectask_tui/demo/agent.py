@@ -36,7 +36,7 @@ class Demo:
         self.is_stopped = threading.Event()
 
     def git(self, *arguments: str) -> bool:
-        """Returns whether it worked. None of the person's settings apply."""
+        """Runs git without the person's settings, and returns whether it succeeded."""
         try:
             git(self.root, *arguments, isolated=True)
         except GitFailed:
@@ -56,7 +56,7 @@ class Agent:
 
     @property
     def folder(self) -> str:
-        """Where it writes code."""
+        """The folder in which the agent writes code."""
         return self.session.cwd
 
     def now(self) -> float:
@@ -86,7 +86,7 @@ class Agent:
             self.end_turn("I have stopped, as you asked.")
 
     def end_turn(self, message: str) -> None:
-        """Returns in the turn that a person's decision starts."""
+        """Ends the agent's turn, and blocks until a person's decision starts the next."""
         self.session.report(Signal.STOP, message)
         self.catch_up()
         self.session.sleep_until_woken(self.demo.is_stopped)
@@ -94,13 +94,13 @@ class Agent:
         self.call("task_wait", timeout_seconds=0)
 
     def wait(self, message: str = "Over to you.") -> None:
-        """Until a person decides, unless one has since the last wait."""
+        """Waits for a person's decision, unless one has come since the last wait."""
         if not self.decisions:
             self.end_turn(message)
         self.decisions = []
 
     def leave(self) -> None:
-        """Its session ends. It comes back if a person reopens its work."""
+        """Ends the agent's session, and blocks until a decision, such as reopening its work."""
         self.session.report(Signal.END, "All done.")
         self.catch_up()
         while not self.call("task_wait", timeout_seconds=0).get("decisions"):
@@ -108,7 +108,10 @@ class Agent:
         self.session.report(Signal.TURN)
 
     def enter_work_tree(self, branch: str) -> None:
-        """So that its change is its own. Without git it stays where it is."""
+        """Moves the agent into a new work tree, so that its change holds only its own edits.
+
+        Without git it stays where it is.
+        """
         folder = f"{os.path.dirname(self.demo.root)}/{branch}"
         if self.demo.git("worktree", "add", "-b", branch, folder) and (
             tree := work_tree_at(folder)

@@ -1,4 +1,4 @@
-"""What a host does for a real agent: it reports the session's state, and wakes it."""
+"""Stands in for a scripted agent's host: reports the session's state, and wakes the agent."""
 
 import os
 import threading

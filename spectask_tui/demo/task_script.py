@@ -147,7 +147,10 @@ def _take_step(agent: Agent, step_id: str, problems: dict[str, Problem]) -> None
 
 
 def _ask(agent: Agent, question: Question) -> bool:
-    """Returns whether it has the answer. The question dates from when the agent came to it."""
+    """Asks the question, and returns whether it was answered.
+
+    The first call does not wait, so the question gets the past time at which the agent reached it.
+    """
     params = {"question": question.text, "options": list(question.options)}
     if agent.call("task_ask", **params, timeout_seconds=0).get("answer"):
         return True

@@ -111,7 +111,7 @@ def _rework_and_ask(agent: Agent, script: WorkflowScript, gate: str, phase: Doc)
 
 
 def _execute_one(agent: Agent, script: WorkflowScript, stuck: dict[str, str]) -> bool:
-    """Returns whether every task is finished."""
+    """Works on one execute task, or waits for a person. Returns whether all tasks are finished."""
     lists = agent.call("state", action="get_ready_tasks")
     if lists["running_tasks"]:
         task_id = lists["running_tasks"][0]

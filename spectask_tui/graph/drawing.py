@@ -38,11 +38,11 @@ _WORDS_UP_TO = 100  # tasks; a larger graph would be laid out anew, slowly, at e
 _NEEDED = "accent bold"
 _WAITS = "warn bold"
 _UNRELATED = "faint"
-_WIRE_STYLES = (_NEEDED, _WAITS, "muted", _UNRELATED)  # the most telling first
+_WIRE_STYLES = (_NEEDED, _WAITS, "muted", _UNRELATED)  # highest priority first
 
 
 def shape_of(graph: Graph, compact: bool) -> Shape:
-    """All that a layout depends on."""
+    """Returns all that the graph's layout depends on, to tell when it must be laid out again."""
     return tuple(
         (task.id, _compact_word(graph, task.id) if compact else task.name, task.depends)
         for task in graph.tasks.values()
@@ -50,7 +50,10 @@ def shape_of(graph: Graph, compact: bool) -> Shape:
 
 
 def _compact_word(graph: Graph, task_id: str) -> str:
-    """A status whose glyph does not speak for itself, with a space before it."""
+    """Returns a space and the task's status word, or "" if its glyph is clear enough.
+
+    A large graph gets no words at all.
+    """
     if len(graph.tasks) > _WORDS_UP_TO or (state := graph.state(task_id)) in _PLAIN_STATES:
         return ""
     return f" {fit(style_of_status(state).word, _LONGEST_WORD).rstrip()}"
@@ -97,7 +100,10 @@ class Drawing:
         return [self.row(y, 0, self.layout.width)[1] for y in range(self.layout.height)]
 
     def row(self, y: int, left: int, right: int) -> tuple[int, Line]:
-        """The whole layers that touch these columns, and the column at which they begin."""
+        """Draws row `y` of every layer that touches the columns from `left` to `right`.
+
+        Layers are drawn whole, so it returns the column at which the line begins as well.
+        """
         first = self.layout.layer_at(left)
         line: Line = []
         for number in range(first, self.layout.layer_at(right) + 1):
@@ -148,7 +154,7 @@ class Drawing:
         return [(frame[3], style), *inside, (frame[3], style)]
 
     def relation_tag(self, box: Box) -> Span:
-        """How the box relates to the selected one."""
+        """Returns the tag that says how the box relates to the selected one."""
         if box.id in self.needed:
             return (" needed ", _NEEDED)
         if box.id in self.waiting and self.graph.is_unfinished(box.id):
@@ -156,7 +162,7 @@ class Drawing:
         return ("", "")
 
     def compact_row(self, box: Box, y: int, width: int) -> Line:
-        """The edges that arrive at one task join just before its arrow: see `wire_end`."""
+        """Draws one row of a compact node. Its edges join just before the arrow: see `wire_end`."""
         if y > box.top:
             return [(" " * width, "")]
         status = style_of_status(self.graph.state(box.id))
@@ -187,7 +193,10 @@ class Drawing:
         return "╯" if y == box.top + box.height - 1 else "┤"
 
     def wire_style(self, source: str, end: str | None, layer: int) -> str:
-        """For the part of a wire that leads to `end`, or to any child beyond this layer."""
+        """Returns the style of the part of a wire that leads to `end`.
+
+        If `end` is None, that is the part that leads to any child beyond this layer.
+        """
         if source == self.selected or source in self.waiting:
             return _WAITS
         if source not in self.needed:

@@ -20,7 +20,7 @@ _ISOLATED_COLUMNS = 4
 
 
 class TooTangled(Exception):
-    """Drawing it would take long, and nobody could read it. The message names the limit."""
+    """The graph is too large to draw quickly or to read. The message names the limit."""
 
 
 @dataclass(slots=True)
@@ -54,7 +54,10 @@ class Layer:
     bands: dict[int, list[Wire]] = field(default_factory=dict)  # filled when it is first drawn
 
     def wires_at(self, row: int) -> list[Wire]:
-        """Looks only at those near the row, or a tall layer would take quadratic time."""
+        """Returns the wires that touch the row.
+
+        They are indexed by bands of rows, or a tall layer would take quadratic time.
+        """
         if not self.bands:
             for wire in self.wires:
                 for band in range(wire.low // _BAND, wire.high // _BAND + 1):
@@ -78,7 +81,10 @@ class Placement(msgspec.Struct):
 
 
 class Layout:
-    """`parents` lists parents before their children. A compact node has no frame."""
+    """The positions of a graph's boxes and wires.
+
+    `parents` must list parents before their children. A compact node has no frame.
+    """
 
     def __init__(
         self, parents: Mapping[str, Sequence[str]], widths: Mapping[str, int], compact: bool
@@ -149,7 +155,7 @@ class Layout:
     def place_layer(
         self, number: int, nodes: list[str], wires: dict[str, Wire], slack: int
     ) -> None:
-        """Put each box and lane as near to its wires' start as order and spare rows allow."""
+        """Puts each box and lane as near to its wires' start as order and spare rows allow."""
         preferred: list[Placement] = []
         for node in nodes:
             sources = sorted(self.parents[node], key=lambda each: wires[each].start)
@@ -188,7 +194,7 @@ class Layout:
                 free = top + box.height
 
     def place_isolated(self, isolated: list[str]) -> None:
-        """Tasks without any edge go into a grid below the rest, not into one endless column."""
+        """Puts tasks without any edge into a grid below the rest, to avoid one long column."""
         rows = [box.top + box.height for box in self.boxes.values()]
         bottom = max(rows + [row + 1 for layer in self.layers for row in layer.lanes], default=0)
         for index, node in enumerate(isolated):
@@ -205,7 +211,7 @@ class Layout:
 def _claim_rows(
     first: int, sources: list[str], starting: dict[int, str], left_of: dict[str, str]
 ) -> bool:
-    """Record the order in which the wires that end in these rows must turn, if there is one.
+    """Records the order in which the wires that end in these rows must turn, if there is one.
 
     A wire that starts in the row in which another ends must turn before it. Returns False, and
     records nothing, for rows that would make that order circular.
@@ -228,7 +234,7 @@ def _claim_rows(
 
 
 def _assign_tracks(wires: list[Wire], height: int) -> int:
-    """Give each wire the column in which it runs up or down. Returns the number of columns."""
+    """Gives each wire the column in which it runs up or down. Returns the number of columns."""
     for wire in wires:
         wire.low = min(wire.start, *wire.ends)
         wire.high = max(wire.start, *wire.ends)

@@ -16,7 +16,7 @@ _STROKES = {
 
 
 def _label(text: str) -> str:
-    """Whatever Mermaid, HTML or Markdown could take for syntax becomes a character code."""
+    """Escapes whatever Mermaid, HTML or Markdown could take for syntax, as character codes."""
     return re.sub(r"[!-+/:-@\[-`{-~]", lambda found: f"#{ord(found[0])};", one_line(text))
 
 

@@ -33,7 +33,7 @@ def workflow_source(item: WorkflowItem, agent_names: Mapping[str, str]) -> Graph
 
 
 def queue_source(snapshot: Snapshot, backlog: Backlog) -> GraphSource:
-    """The queued work in its order, with all that it comes after."""
+    """Returns the graph of the queued work, in its order, and of the work that it waits for."""
     items: dict[str, Work] = {}
     earlier: dict[str, tuple[str, ...]] = {}
     for each in backlog.view.queued:

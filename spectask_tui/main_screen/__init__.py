@@ -1,1 +1,1 @@
-"""The main screen and its parts. It opens the review and the dialogs, which do not know it."""
+"""The main screen and its parts. It opens the review and the dialogs, which do not import it."""

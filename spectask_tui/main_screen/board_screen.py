@@ -83,7 +83,10 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self.app.notify(clean(text)[:600], severity=severity, timeout=seconds, markup=False)
 
     def offer_to_copy(self, text: str, shown: str = "") -> None:
-        """No terminal tells whether it has taken the text, so the text is shown as well."""
+        """Copies the text to the clipboard, and shows it, or `shown`, in a notification.
+
+        It is shown because no terminal reports whether the copy worked.
+        """
         self.app.copy_to_clipboard(text)
         done = "Sent to the clipboard, if your terminal allows that"
         if tmux.is_in_tmux():
@@ -93,6 +96,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         self.toast(f"{done}:\n{shown or text}", seconds=15)
 
     def refuse_if_agents(self) -> bool:
+        """Returns whether an agent opened the console, and shows a warning if so."""
         if self.is_agents:
             self.toast(_OPENED_BY_AGENT, "warning")
         return self.is_agents

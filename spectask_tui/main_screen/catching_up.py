@@ -1,4 +1,4 @@
-"""What counts as having seen an item, and the keys that go through the news and set items aside."""
+"""Marks news as seen, and handles the keys that go to news, dismiss and snooze."""
 
 import asyncio
 import time
@@ -21,7 +21,10 @@ _NOT_IN_INBOX = "Only what needs you can be dismissed or snoozed."
 
 
 class CatchingUp:
-    """A selection alone proves nothing, since the person may have left. A key or a click does."""
+    """Tracks what the person has seen, and dismisses or snoozes inbox items.
+
+    A selected item counts as seen only after a key or a click, since the person may have left.
+    """
 
     def __init__(self, screen: BoardScreen) -> None:
         self.screen = screen
@@ -33,6 +36,7 @@ class CatchingUp:
         self.has_warned = False
 
     def follow(self) -> None:
+        """Restarts the dwell time if the selection has moved."""
         if self.selection.key != self.key:
             self.key = self.selection.key
             self.selected_at = time.monotonic()
@@ -46,7 +50,10 @@ class CatchingUp:
         return self.selection.board.news.get(self.key) if is_in_view else None
 
     def after_input(self) -> None:
-        """To move on from an item has it seen too, unless it is unreviewed: that takes a look."""
+        """Starts the timer that marks the selected item as seen, after a key or a click.
+
+        An item that the person leaves after `DWELL` is marked too, unless it is unreviewed work.
+        """
         left = self.news_in_view if self.selection.key != self.key else None
         if left and not left.is_unreviewed and time.monotonic() - self.selected_at > DWELL:
             self.screen.run_worker(self.mark_seen([left]))
@@ -64,7 +71,7 @@ class CatchingUp:
             await self.save([partial(self.feed.maker.unread_news.mark_seen, news)])
 
     async def save(self, changes: list[Callable[[], None]]) -> bool:
-        """Whether there is nothing to warn of."""
+        """Applies the changes in a thread. Returns False if it has just warned of a failure."""
 
         def in_thread() -> str:
             failure = ""
@@ -85,7 +92,7 @@ class CatchingUp:
         return False
 
     def go_to_next(self) -> None:
-        """Unreviewed work first, then the oldest news."""
+        """Selects the next item with news: unreviewed work first, then the oldest."""
         news = self.selection.board.news.values()
         whole = [each for each in news if not each.item.task_id]
         whole.sort(key=lambda each: (not each.is_unreviewed, each.time, each.item.key))

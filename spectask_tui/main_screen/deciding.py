@@ -1,4 +1,4 @@
-"""What the keys that decide do: which dialog or review opens, and what follows its result."""
+"""Handles the decision keys: opens the dialog or review, and acts on its result."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -32,11 +32,11 @@ class Deciding:
         self.screen = screen
         self.actions = screen.actions
         self.selection = screen.selection
-        self.operations = operations  # which are slow to import
+        self.operations = operations  # a callable, because the module is slow to import
 
     @property
     def is_quitting(self) -> bool:
-        """A dialog's result can arrive after the panes have been taken down."""
+        """Whether the panes have been removed. A dialog's result can still arrive after that."""
         return not self.screen.panes.is_attached
 
     async def act(self, name: str) -> None:
@@ -125,7 +125,10 @@ class Deciding:
         await self.screen.app.push_screen(Land(items, self.actions), closed)
 
     def select_most_pressing(self, landed: list[Item]) -> None:
-        """An approval has sent the row to the inbox's end, so its neighbour is not the next."""
+        """Selects the inbox's first row once the landed items have left it.
+
+        The approval moved their row to the inbox's end, so its neighbour is not the next to handle.
+        """
         panes = self.screen.panes
         has_left = not any(self.screen.board.inbox_of(each.key) for each in landed)
         if has_left and panes.active is panes.inbox and panes.inbox.rows:

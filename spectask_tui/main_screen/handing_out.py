@@ -1,4 +1,4 @@
-"""What the keys that hand out work do: which dialog opens, and carrying it out through the core."""
+"""Handles the keys that create and hand out work: opens the dialog, and calls the core."""
 
 import asyncio
 import os
@@ -55,7 +55,7 @@ class HandingOut:
 
     @property
     def snapshot(self) -> Snapshot:
-        """The latest, which the screen may not show yet. Safe in any thread."""
+        """The latest snapshot, which the screen may not show yet. Safe in any thread."""
         return self.screen.feed.board.snapshot
 
     # A new task
@@ -71,7 +71,7 @@ class HandingOut:
         root = selected.root if selected and selected.root in roots else roots[0]
 
         host = usual_host(self.snapshot, root) if work_tree_of(root) else ""
-        written: list[str] = []  # the folders
+        written: list[str] = []  # the folders of the tasks queued from this dialog
 
         def create(title: str, brief: str, placing: Placing) -> str:
             folder = new_task(self.snapshot, root, self.actions.actor(root), title, brief)
@@ -154,7 +154,7 @@ class HandingOut:
         return ways_to_queue(self.screen.board, marked)
 
     def all_ways(self, board: Board, item: Item) -> list[Way]:
-        """Raises Refusal if there is none, and the work is the cause."""
+        """Returns every way to hand out the item. Raises Refusal if its state allows none."""
         reserved = board.handed_out.get(item.key)
         if isinstance(item, Work) and reserved and not reserved.has_failed:
             return [self.taking_back(item, reserved.taker)]
@@ -181,7 +181,10 @@ class HandingOut:
         return [*first, *now, *last]
 
     def ways_for(self, work: Work) -> list[Way]:
-        """Idle agents come last, since they come and go, and would shift the others."""
+        """Returns the ways to start a host on the work, then to give it to an idle agent.
+
+        Idle agents come last, since they come and go, and would shift the other rows.
+        """
         hosts = start.startable_hosts(work)
         can_have_tree = work_tree_of(work.root) and not has_begun(work)
         return [
@@ -202,7 +205,10 @@ class HandingOut:
         return Way([("Take it back", "")], page, "take it back", do)
 
     def latest(self, seen: Work) -> Work:
-        """An agent may have taken the work while the dialog was open. Call it in a thread."""
+        """Reads the work again, and raises Refusal unless it is still free. Call it in a thread.
+
+        An agent may have taken the work while the dialog was open.
+        """
         self.actions.catch_up(seen.file)
         now = self.snapshot.find(seen.key)
         if now is None:

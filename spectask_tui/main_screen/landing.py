@@ -1,4 +1,4 @@
-"""What the keys that land, check and tidy up do, once their dialog has been confirmed."""
+"""Starts landings, checks and work tree removals once their dialog has been confirmed."""
 
 import asyncio
 from functools import partial
@@ -32,7 +32,10 @@ from spectask_tui.views.operations import CHECKS, LANDING, REMOVAL
 
 
 class AskToRemove(Dialog[bool]):
-    """It follows an Enter, and a second one must not delete work."""
+    """Asks whether to remove a work tree.
+
+    Enter keeps it, because this dialog follows an Enter, and a second one must not delete work.
+    """
 
     BINDINGS = [Binding("y", "remove", priority=True), Binding("enter,n", "back", priority=True)]
 
@@ -44,6 +47,8 @@ class AskToRemove(Dialog[bool]):
 
 
 async def line_up(operations: Operations, plans: list[Plan]) -> None:
+    """Queues the landings, which run one at a time in the background."""
+
     def carry_out(plan: Plan, progress: Progress) -> str:
         try:
             return land(plan, operations.screen.actions.actor(plan.item.root), progress)
@@ -59,7 +64,7 @@ async def line_up(operations: Operations, plans: list[Plan]) -> None:
 
 
 async def open_checks(operations: Operations, item: Item) -> None:
-    """Raises Refusal."""
+    """Opens the dialog that runs the item's checks. Raises Refusal."""
     screen = operations.screen
     commands = commands_for(item)
 

@@ -1,4 +1,4 @@
-"""Slow work that the person has confirmed. It runs behind the screen, and its row tells of it."""
+"""Runs slow work that the person has confirmed in the background, with progress in its row."""
 
 import asyncio
 from collections.abc import Callable
@@ -18,11 +18,14 @@ _MOST_AT_ONCE = 8  # of checks and set-ups
 
 
 class Handled(Refusal):
-    """A failure that needs no row of its own, because an agent or another row has it."""
+    """A failure that needs no inbox row, because an agent or another row already deals with it."""
 
 
 def _needs_person(kind: OperationKind, refusal: Refusal) -> bool:
-    """A hand-out that somebody has overtaken, say, leaves nothing to do."""
+    """Returns whether a failed operation leaves something for the person to do.
+
+    For example, a hand-out of work that somebody else took first does not.
+    """
     is_unfinished = kind is LANDING or refusal.code == ErrorCode.IO_ERROR
     return is_unfinished and not isinstance(refusal, Handled)
 
@@ -38,7 +41,7 @@ class Operation:
 
     @property
     def is_under_way(self) -> bool:
-        """One that is stopped while it is in line never begins."""
+        """Whether it is running or queued. One that is stopped while queued never begins."""
         return not self.has_ended and (self.has_begun or not self.output.progress.stop.is_set())
 
     def view(self) -> OperationView | None:
@@ -62,14 +65,14 @@ class Operations:
     async def start(
         self, kind: OperationKind, *works: tuple[Item, Callable[[Progress], str]]
     ) -> None:
-        """Each returns what it has done, in words."""
+        """Starts an operation for each item. Each callable returns a message of what it did."""
         for item, work in works:
             operation = self.by_key[item.key] = Operation(item, kind, self.publish)
             self.screen.run_worker(self.follow(operation, work), group="operations")
         await self.show()
 
     def publish(self) -> None:
-        """Call it in a thread."""
+        """Puts the state of every operation on the board. Call it in a thread."""
         feed = self.screen.feed
         with feed.making:
             views = {key: each.view() for key, each in list(self.by_key.items())}
@@ -129,7 +132,7 @@ class Operations:
         await self.screen.app.push_screen(dialog, closed)
 
     async def stop_all(self) -> None:
-        """Returns once each has reached a point at which nothing is half done."""
+        """Stops every operation, and waits until each is at a point where nothing is half done."""
         for each in self.by_key.values():
             each.output.progress.stop.set()
         for pool in (self.line_up, self.others):

@@ -1,4 +1,4 @@
-"""The ways of the hand-out dialog that concern the queue."""
+"""The options of the hand-out dialog that concern the queue."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -40,7 +40,7 @@ def _way(row: Line | str, page: list[Block], done: str, change: Callable[[], Non
 
 
 def ways_to_queue(board: Board, items: Sequence[Item]) -> list[Way]:
-    """Returns none unless all of them can be queued."""
+    """Returns the ways to queue the items, or none unless all of them can be queued."""
     first = items[0]
     if not isinstance(first, Work) or any(map(queueing.queue_refusal, items)):
         return []
@@ -72,7 +72,7 @@ def _enqueue_as_chain(board: Board, items: Sequence[Item], host: str) -> None:
 def _ways_after(
     row: Line, board: Board, items: Sequence[Item], host: str, earlier: Sequence[Item]
 ) -> list[Way]:
-    """Returns one way that offers the other live work of the project, if there is any."""
+    """Returns one way that lists the other live work to wait for, if the project has any."""
     named = {each.key.whole for each in (*items, *earlier)}
     others = [
         each
@@ -93,7 +93,7 @@ def _ways_after(
 
 
 def queued_of(board: Board, item: Item) -> Queued | None:
-    """Returns what waits in the queue of this work, or the first task of this workflow."""
+    """Returns this work's place in the queue, or for a workflow that of its first queued task."""
     waiting = board.backlog.waiting
     if isinstance(item, WorkflowItem) and item.key not in waiting:
         queued = board.backlog.view.queued

@@ -1,4 +1,4 @@
-"""What the keys that resume lost agents do."""
+"""Handles the keys that resume lost agents."""
 
 import asyncio
 import shlex
@@ -18,7 +18,7 @@ from spectask_tui.views.blocks import fact, text
 
 
 def way_to_resume(snapshot: Snapshot, item: Item) -> Way:
-    """Raises Refusal."""
+    """Returns the hand-out option that resumes the item's agent. Raises Refusal if it cannot."""
     plan = plan_resume(snapshot, item)
     row = [("Resume ", ""), (plan.agent.name, "bold"), (" in its own conversation", "")]
     page = [
@@ -38,7 +38,7 @@ async def resume_all(operations: Operations) -> None:
     screen = operations.screen
 
     def carry_out() -> tuple[str, bool]:
-        """Returns what was done, and whether that is all."""
+        """Resumes the lost agents. Returns a message, and whether all of them were resumed."""
         snapshot = screen.feed.board.snapshot
         now, later = plan_all(snapshot)
         resumed, lines = [], []
@@ -51,7 +51,7 @@ async def resume_all(operations: Operations) -> None:
         if later:
             names = abridged(each.agent.heading for each in later)
             lines.append(f"max_agents leaves no room yet for {names}.")
-        if resumed:  # whatever ended them has ended the hosts that were starting too
+        if resumed:  # what killed these agents also killed the queue's starting hosts, so retry
             queued = screen.feed.board.backlog.view.queued
             if cut_off := [each.item for each in queued if each.holds_its_host]:
                 go_on(snapshot, cut_off)

@@ -55,7 +55,7 @@ class MainScreen(BoardScreen, inherit_bindings=False):
     # Routing
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """While a filter is typed, every key but Esc is the field's."""
+        """Returns whether an action is enabled. An open filter field gets every key but Esc."""
         return (
             not self.filter_field.is_open
             or action == "keep_filter"
@@ -81,7 +81,7 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         self.update_footer()
 
     def on_hint_clicked(self, message: HintClicked) -> None:
-        self.app.call_later(self.action_route, message.action)  # in turn with the keys
+        self.app.call_later(self.action_route, message.action)  # so it runs in order with keys
 
     async def on_rows_double_clicked(self, message: Rows.DoubleClicked) -> None:
         await self.action_route("open")

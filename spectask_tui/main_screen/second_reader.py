@@ -1,4 +1,4 @@
-"""What the key for the second reader does."""
+"""Handles the key that has a second model read a change."""
 
 from functools import partial
 
@@ -21,7 +21,7 @@ _ABOUT = (
 
 
 async def ask_second_reader(operations: Operations, item: Item | None) -> None:
-    """It asks which host, unless the person's settings name one."""
+    """Has a second model read the item's change. Asks which host, unless the settings name one."""
     screen = operations.screen
     if not isinstance(item, Author):
         screen.toast("Select work that has a change first.", "warning")

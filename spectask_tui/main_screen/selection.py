@@ -25,7 +25,7 @@ class Selection:
         return self.panes.details.item
 
     def targets(self) -> list[Item]:
-        """What an action applies to: the marked items, else the selected one."""
+        """Returns the items that an action applies to: the marked ones, else the selected one."""
         marked = [item for key in sorted(self.marked) if (item := self.board.snapshot.find(key))]
         if marked:
             return marked
@@ -62,7 +62,7 @@ class Selection:
         self.select(self.panes.inbox.key_to_select)
 
     def show(self, board: Board, *, while_typing: bool = False) -> None:
-        """A refresh moves nothing, unless the selected item has gone."""
+        """Shows a new board in every pane. The selection moves only if its item has gone."""
         inbox = self.panes.inbox
         tree = self.panes.tasks
         is_tree_outdated = not tree.is_current(board.snapshot)
@@ -87,7 +87,10 @@ class Selection:
         self.panes.events.show(board, self.item)
 
     def work_that_stands_for_agent(self) -> str:
-        """A session loses its own row when it takes up a task, and the selection goes along."""
+        """Returns the key of the selected agent's work if the agent has no row, else "".
+
+        A session loses its own row when it takes up a task, and the selection follows it there.
+        """
         agent = self.board.snapshot.agents_by_key.get(self.key)
         has_row = self.panes.tasks.has_cursor or self.board.inbox_of(self.key)
         return agent.work[0] if agent and agent.work and not has_row else ""
@@ -111,7 +114,7 @@ class Selection:
             self.select(tree.key_to_select)
 
     def apply_filter(self, wanted: Filter) -> None:
-        """Filters the inbox and the tree, and selects the first match if the selection is none."""
+        """Filters the inbox and the tree. Selects the first match unless the selection matches."""
         inbox = self.panes.inbox
         tree = self.panes.tasks
         wanted.holder_names = self.board.snapshot.holder_names

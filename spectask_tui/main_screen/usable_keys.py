@@ -27,7 +27,7 @@ _JUDGING = ("a", "r", "v", "c")
 def usable_keys(
     panes: Panes, selection: Selection, prompts: HostPrompts, read_only: bool
 ) -> list[str]:
-    """About the selection and the pane."""
+    """Returns the footer's keys for the selection and the active pane, most useful first."""
     if panes.active is panes.events:
         return ["f", "w", "E", "/", "z"]
     keys = [] if read_only else keys_that_decide(selection, prompts)
@@ -81,7 +81,7 @@ def _lands_when_approved(item: Item, board: Board) -> bool:
 
 
 def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
-    """The one that the inbox asks for comes first."""
+    """Returns the decision keys for the selection, first the one that the inbox asks for."""
     item = selection.item
     keys = _action_keys(selection.targets())
     if item is None or selection.marked:
@@ -105,7 +105,7 @@ def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
 
 
 def keys_that_go_on(panes: Panes, selection: Selection, read_only: bool) -> list[str]:
-    """To whatever is next. They keep their place at the right."""
+    """Returns the keys that lead on to other work, which stay at the footer's right."""
     resuming = ["W"] if selection.board.has_lost_agents and not read_only else []
     if len(panes.inbox.rows) > 1 or (panes.inbox.rows and not panes.inbox.has_cursor):
         return [*resuming, "n"]
@@ -115,7 +115,7 @@ def keys_that_go_on(panes: Panes, selection: Selection, read_only: bool) -> list
 
 
 def _action_keys(items: list[Item]) -> list[str]:
-    """Of the actions that at least one of the items accepts."""
+    """Returns the keys of the actions that at least one of the items accepts."""
     return [
         action.key
         for action in ACTIONS.values()
