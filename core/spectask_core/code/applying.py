@@ -23,14 +23,14 @@ from spectask_core.wording import abridged
 
 
 def apply_to_tree(tree: WorkTree, target: MergeTarget, result: str) -> None:
-    """Takes the tree's files from the target to the result. Raises as `write_files` does."""
+    """Writes the diff from `target` to `result` into the tree. Raises as `write_files` does."""
     write_files(tree, changes_between(ContentStore(tree), tree, target.tree, result))
 
 
 def write_files(tree: WorkTree, changes: Changes) -> None:
-    """Gives each path its new version. Raises GitFailed, OSError or Refusal.
+    """Writes or deletes each changed file. Raises GitFailed, OSError or Refusal.
 
-    Each file is replaced in one step, so a second try finishes what a first has left.
+    Each file is replaced atomically, so a retry finishes an interrupted call.
     """
     store = ContentStore(tree)
     deleted = {path for path, (_, new) in changes.items() if not new.mode}
@@ -54,7 +54,7 @@ def write_files(tree: WorkTree, changes: Changes) -> None:
 
 
 def is_blocked(tree: WorkTree, path: str, changes: Changes, deleted: set[str]) -> bool:
-    """Whether writing it would take a file that the merge has not seen, or follow a link."""
+    """Whether the write would overwrite a file that the merge has not seen, or follow a link."""
     old, new = changes[path]
     if POINTER in (old.mode, new.mode):
         return True
@@ -72,6 +72,6 @@ def is_blocked(tree: WorkTree, path: str, changes: Changes, deleted: set[str]) -
 
 
 def note_bases(tree: WorkTree, versions: Mapping[str, Version]) -> None:
-    """The work in this tree builds on these versions, which its workflow has not committed."""
+    """Records the workflow's uncommitted file versions that the work in this tree builds on."""
     with writing_journal(tree, SnapshotCache()) as journal:
         journal.state.bases |= versions

@@ -1,4 +1,4 @@
-"""What a work tree's files are compared with: the branch's versions, as far as it knows them."""
+"""Finding the base that a work tree's files are compared with: the fork, plus what has landed."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
@@ -14,7 +14,7 @@ from spectask_core.storage.repository import WorkTree
 
 
 def fork_of(tree: WorkTree, head: str, target: str, start: str = "") -> str:
-    """Returns the last commit that `head` has from the target, and none from before `start`."""
+    """Returns the merge base of `head` and the target branch, but no commit before `start`."""
     if head == start:
         return start
     store = ContentStore(tree)
@@ -26,7 +26,7 @@ def fork_of(tree: WorkTree, head: str, target: str, start: str = "") -> str:
 
 
 def before_own_commits(tree: WorkTree, fork: str) -> str:
-    """Returns the fork without this tree's own commits, which were merged by hand."""
+    """Returns the fork, moved back past this tree's own commits that were merged by hand."""
     moves = moves_since(tree, "", 0)
     arrived = {commit for move in moves for commit in move.arrivals}
     is_made = (move for move in moves if move.commit not in arrived and not move.left_branch)
@@ -41,7 +41,7 @@ def landed_files(
 ) -> Iterator[tuple[FilePatch, bool]]:
     """Yields each file that has landed since the fork, and whether it was reverted there since.
 
-    `settled` has the newest approval first, and so has the result.
+    Both `settled` and the result are ordered newest first.
     """
     store = ContentStore(tree)
     for approval in (each for each in settled if not each.is_empty):
@@ -58,7 +58,7 @@ def landed_files(
 
 
 def reverted_paths(store: ContentStore, files: Collection[FilePatch], tip: str) -> set[str]:
-    """Returns the paths of those landed files whose change the branch has taken back."""
+    """Returns the paths of the landed files whose change is reverted at `tip`."""
     now = versions_at(store, tip, [file.path for file in files])
     moved = [file for file in files if not now[file.path].is_same(file.new)]
     texts = store.lines(each for file in moved for each in (now[file.path], file.old, file.new))

@@ -1,4 +1,4 @@
-"""Telling one piece of work's lines from all others in a file, by following each through its edits.
+"""Separating one piece of work's lines from everyone else's, by tracking each line's edits.
 
 Every line that the file has ever had keeps its place in one list, with the edit that added it and
 the one that removed it. Any version of the file is then a selection from that list.
@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from spectask_core.code.lines import Lines, distance, hunks_between, matching_lines
 
-_MOST_VIEWS = 20  # of the work's last revisions, to find the one that it has committed
+_MOST_VIEWS = 20  # recent revisions to search for the one that the work has committed
 
 
 class Revision(NamedTuple):
-    """A file's lines after somebody's edit. One that is nobody's has come from git."""
+    """A file's lines after one edit. A revision with no author came from git, as in a pull."""
 
     lines: Lines
     is_own: bool = False
@@ -30,7 +30,7 @@ class Blamed(NamedTuple):
 
 @dataclass(eq=False)
 class _Edit:
-    """The smallest part of a revision that can be taken without the rest."""
+    """The smallest part of a revision that can be applied on its own."""
 
     revision: Revision
     number: int  # of the revision
@@ -52,7 +52,7 @@ class _Line:
 
     @property
     def is_removed(self) -> bool:
-        """Whether the work has removed it, and has not changed its mind."""
+        """Whether the work has removed it and has not restored it."""
         return bool(self.removed_by and self.removed_by.revision.is_own) and not self.is_restored
 
 
@@ -88,14 +88,14 @@ def blame(first: Lines, revisions: Sequence[Revision], base: Lines) -> Blamed:
 
 
 def _counts(edit: _Edit, present: set[_Line]) -> bool:
-    """Whether anything is left of the edit."""
+    """Whether the edit still has an effect on the current file."""
     return any(each in present for each in edit.added) or any(
         each not in present and not each.is_added for each in edit.removed
     )
 
 
 def _with_entangled(own: list[_Edit], present: set[_Line], in_base: set[_Line]) -> set[_Edit]:
-    """Returns the work's edits, with those that have rewritten its lines or that it has."""
+    """Returns the work's edits, plus others' edits that rewrote its lines or that it rewrote."""
 
     def is_uncommitted(edit: _Edit | None) -> bool:
         removed = edit.removed if edit and edit.revision.others else []
@@ -128,7 +128,7 @@ class _Weave:
         self.own_edits: list[_Edit] = []
 
     def add(self, revision: Revision, number: int) -> None:
-        """Takes the file on to this revision."""
+        """Records the edits that turn the current file into this revision."""
         before = self.present
         known = set(self.lines)
         texts = tuple(revision.lines)
@@ -152,7 +152,7 @@ class _Weave:
         for line in edit.added:
             line.added_by = edit
         for line in edit.removed:
-            # Whoever brings back what the work had made of the file removes nothing of their own.
+            # Someone who only restores an earlier version does not become the line's remover.
             if edit.revision.is_own or not (line.is_removed or (is_return and line.removed_by)):
                 line.removed_by, line.is_restored = edit, False
         if edit.revision.is_own:
@@ -161,7 +161,7 @@ class _Weave:
     def _differences(
         self, before: set[_Line], after: set[_Line]
     ) -> Iterator[tuple[list[_Line], list[_Line]]]:
-        """Yields the removed and the added lines of each run between two lines that stay."""
+        """Yields the removed and the added lines of each hunk."""
         removed: list[_Line] = []
         added: list[_Line] = []
         for line in self.lines:
@@ -178,9 +178,9 @@ class _Weave:
     def _aligned(
         self, view: list[_Line], texts: Lines, may_return: Callable[[_Line], bool]
     ) -> list[_Line]:
-        """Returns a line for each text: one of the view, one that was there before, or a new one.
+        """Maps each text to a line of the view, a restored earlier line, or a new line.
 
-        A stray match, such as a blank line, is no return, unless `may_return` says so.
+        A stray match, such as a blank line, counts as restored only if `may_return` allows it.
         """
         place = {line: at for at, line in enumerate(self.lines)}
         in_view = set(view)
@@ -197,7 +197,7 @@ class _Weave:
             }
             lines = [back.get(at) or _Line(text) for at, text in enumerate(wanted)]
             replaced = view[hunk.old.start : hunk.old.stop]
-            # A new line stands right behind the one that it replaces, so that it keeps that place.
+            # Insert a new line right after the one that it replaces, so it keeps that position.
             behind = [place[line] + 1 for line in replaced] or [start]
             for at in reversed(range(len(lines))):
                 if at in back:
@@ -209,7 +209,7 @@ class _Weave:
         return aligned
 
     def lines_of_base(self, base: Lines) -> list[_Line]:
-        """Returns the lines that the base has. It may hold the work's edits up to any revision."""
+        """Returns the base's lines. The base may include the work's edits up to any revision."""
         without_own = self._with_own_edits_until(-1)
         if [line.text for line in without_own] == base:
             return without_own

@@ -22,7 +22,7 @@ class Branch(NamedTuple):
 
     @property
     def ref(self) -> str:
-        """A tag of the same name would hide the short one."""
+        """Returns the full ref name, because a tag of the same name would hide the short one."""
         return f"refs/heads/{self.name}"
 
 
@@ -41,14 +41,14 @@ def _packed_tip(common_dir: str, ref: str, version: object) -> str:
 
 
 def branch_named(home: WorkTree, name: str) -> Branch | None:
-    """Returns None unless it has a commit, or is checked out and waits for its first."""
+    """Returns the branch if it has a commit or is checked out but unborn, or else None."""
     tip = tip_of(home, f"refs/heads/{name}") if name else ""
     is_there = tip or (name and any(tree.branch() == name for tree in home.all_trees()))
     return Branch(name, tip) if is_there else None
 
 
 def remote_tips(home: WorkTree, name: str) -> list[str]:
-    """Returns the commits of the remote branch that this one follows, and of its namesakes."""
+    """Returns the tips of the branch's upstream and of the remote branches of the same name."""
     refs = _remote_refs(home.common_dir, name, signature(f"{home.common_dir}/config"))
     return [tip for ref in refs if (tip := tip_of(home, ref))]
 
@@ -70,7 +70,7 @@ def merge_base(store: ContentStore, one: str, *others: str, tree: WorkTree | Non
     if isinstance(known := recall(*asking), str):
         return known
     if found := store.git_in(tree or store.home, *asking, fine=(0, 1, 128)).decode().strip():
-        remember(found, *asking)  # none may only mean that a commit is no longer kept
+        remember(found, *asking)  # an empty result is not cached: a commit may just be missing
     return found
 
 
@@ -79,7 +79,10 @@ def is_ancestor(store: ContentStore, commit: str, tip: str) -> bool:
 
 
 def is_on_branch(store: ContentStore, commit: str, tip: str, earlier_tip: str) -> bool:
-    """Like `is_ancestor`, for when thousands ask. The commit is no older than `earlier_tip`."""
+    """Whether the commit is an ancestor of `tip`. Faster than `is_ancestor` for many calls.
+
+    The commit must be no older than `earlier_tip`.
+    """
     for count in _LISTED_COMMITS if commit and tip else ():
         listed = _last_commits(store.home.common_dir, tip, count)
         if commit in listed:

@@ -1,4 +1,4 @@
-"""Answers that follow from git's object ids alone, kept in the person's cache folder."""
+"""A cache, in the person's cache folder, for results that depend only on git object ids."""
 
 import json
 import os
@@ -22,17 +22,21 @@ def _folder() -> str:
 
 
 def recall(*key: str) -> object:
-    """Returns the answer that was kept under this key, or None."""
+    """Returns the result cached under this key, or None."""
     return read_json(f"{_folder()}/{digest(repr(key))}")
 
 
 def remember(answer: object, *key: str) -> None:
-    with suppress(OSError):  # it is worked out again
+    """Caches the result under this key. A failed write is ignored."""
+    with suppress(OSError):  # a miss only means computing it again
         write_disposable(f"{_folder()}/{digest(repr(key))}", json.dumps(answer).encode())
 
 
 def cached(work_out: Callable[[], T], *key: str) -> T:
-    """Returns the answer for this key. It must be plain JSON, and depend on nothing else."""
+    """Returns the cached result for this key, computing it on a miss.
+
+    The result must be plain JSON, and depend on nothing but the key.
+    """
     if (answer := recall(*key)) is None:
         remember(answer := work_out(), *key)
     return cast(T, answer)

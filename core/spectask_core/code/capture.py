@@ -45,7 +45,7 @@ _BRANCH_SECTIONS = re.compile(rb'(?m)^\[branch ".*\n(?:[ \t].*\n)*')
 
 
 class Memory(Struct):
-    """What the last snapshot of a tree found, so that the next need only run `git status`."""
+    """What the last snapshot of a tree found, cached so the next only has to run `git status`."""
 
     time: float = 0.0
     head: str = ""
@@ -55,18 +55,18 @@ class Memory(Struct):
 
 
 class SnapshotCache:
-    """Takes each work tree once, so that all who ask see the same moment."""
+    """Snapshots each work tree once, so that all callers see the same moment."""
 
     def __init__(self, seconds: float = SECONDS) -> None:
         self.seconds = seconds
         self.taken: dict[str, TimedSnapshot | GitFailed] = {}  # by the tree's top
 
     def of(self, tree: WorkTree) -> TreeSnapshot:
-        """Raises GitFailed."""
+        """Returns the tree's snapshot, taking it on the first call. Raises GitFailed."""
         return self.timed(tree).snapshot
 
     def timed(self, tree: WorkTree) -> TimedSnapshot:
-        """Raises GitFailed."""
+        """Returns the tree's snapshot with the time at which it was taken. Raises GitFailed."""
         if tree.top not in self.taken:
             began = time.time()
             try:
@@ -86,6 +86,8 @@ class SnapshotCache:
 
 
 class Capture:
+    """Takes one snapshot of a work tree or of a repository nested in it."""
+
     def __init__(self, store: ContentStore, tree: WorkTree, deadline: float) -> None:
         self.store = store
         self.tree = tree
@@ -148,11 +150,14 @@ class Capture:
         )
 
     def is_ours(self, path: str) -> bool:
-        """In a nested repository, files of our names are that one's content like any other."""
+        """Whether the path is one of spectask's own files. In a nested repository, none is."""
         return not self.is_nested and is_ours(self.tree, path)
 
     def nested(self, status: Status, committed: dict[str, Version]) -> dict[str, TreeSnapshot]:
-        """A work tree of the same repository that lies in this one is no part of it."""
+        """Returns snapshots of the submodules and nested repositories, by path.
+
+        A work tree of the same repository is skipped, because it is not part of this one.
+        """
         paths = {path[:-1] for path in status.untracked if path.endswith("/")}
         paths.update(path for path, each in committed.items() if each.mode == POINTER)
         paths.update(path for path in status.tracked if os.path.isdir(self.tree.absolute(path)))
@@ -164,7 +169,7 @@ class Capture:
                     nested[path] = Capture(self.store, inner, self.deadline).snapshot()
                 except GitTooSlow:
                     raise
-                except GitFailed as failure:  # it is still named, by its pointer
+                except GitFailed as failure:  # the change still lists it as a gitlink
                     log_fault("Looking into a nested repository", failure)
                     nested[path] = TreeSnapshot()
         return nested
@@ -185,6 +190,7 @@ class Capture:
         return found
 
     def still_holds(self, known: Version, stats: os.stat_result) -> bool:
+        """Whether the cached version is still valid for the file on disk."""
         is_untouched = stats.st_ctime < self.memory.time - CLOCK_TICK
         is_stored = not known.has_lines or self.store.has(known.blob)
         return is_untouched and known.stamp == stamp_of(stats) and is_stored
@@ -199,14 +205,17 @@ class Capture:
         }
 
     def remember(self, head: str, index: tuple[int, ...], hidden: dict[str, Version]) -> None:
-        """An open console looks again at every write, so none is made without a reason."""
+        """Saves what the snapshot found, if anything is new. Each write makes a console reload."""
         new = replace(self.new_memory, head=head, index=index, passed_over=hidden)
         if self.has_hashed or replace(new, time=self.memory.time) != self.memory:
             write_disposable(self.memory_file, as_json(new))
 
 
 def _gits_own_files(tree: WorkTree) -> dict[str, Version]:
-    """Both can make git run a program. Every push of a new branch adds to the config."""
+    """Returns versions of git's config and hooks, since both can make git run a program.
+
+    The config's branch sections are ignored, because every push of a new branch adds one.
+    """
     settings = _BRANCH_SECTIONS.sub(b"", content_of(f"{tree.common_dir}/config"))
     found = {".git/config": Version("100644", "", digest(os.fsdecode(settings)), GITS_OWN)}
     for name in list_folder(f"{tree.common_dir}/hooks"):

@@ -26,7 +26,7 @@ class Change(Struct, frozen=True):
     files: tuple[FileChange, ...] = ()  # the work's own first, then those of others
     notices: tuple[str, ...] = ()  # what is not shown, or not certain, and why
     named: int = 0  # how many files the notices name
-    history: History | None = None  # None if the change cannot be told
+    history: History | None = None  # None if the change cannot be determined
 
     @property
     def own_files(self) -> list[FileChange]:
@@ -40,13 +40,13 @@ class Change(Struct, frozen=True):
 
     @property
     def patch(self) -> Patch | None:
-        """Returns what a decision is bound to: the whole patch, whatever span is shown."""
+        """Returns the whole patch, whatever span is shown. A decision is bound to this."""
         return self.history.patch if self.history else None
 
     def lines(
         self, file: FileChange, context: int = 3, *, hides_space: bool = False
     ) -> list[DiffLine]:
-        """Raises GitFailed."""
+        """Returns the lines of the file's diff. Raises GitFailed."""
         assert self.history
         return lines_of(self.history.store, file, context, hides_space=hides_space)
 
@@ -54,7 +54,10 @@ class Change(Struct, frozen=True):
 def as_change(
     history: History, *patches: Patch, others: Iterable[tuple[str, FilePatch]] = ()
 ) -> Change:
-    """Raises GitFailed. `others` has files that are shown beside it, each with whose it is."""
+    """Builds the change that shows these patches. Raises GitFailed.
+
+    `others` holds other authors' files to show beside them, each with its author's name.
+    """
     files = [each for patch in patches for each in file_changes(history.store, patch.files)]
     owners: dict[str, list[FilePatch]] = {}
     for name, file in others:
@@ -86,7 +89,7 @@ def change_of(
     *,
     is_recorded: bool = False,
 ) -> Change:
-    """Returns that span of the subject's change. A failure becomes its notice."""
+    """Returns the part of the subject's change that `span` selects, or a notice if that fails."""
     if subject.home is None:
         return Change(notices=(_NO_GIT,))
     try:
@@ -113,7 +116,7 @@ def _whole(history: History) -> Change:
 
 
 def since(history: History, marks: Sequence[Checkpoint]) -> Change:
-    """Returns what is new since the last of these checkpoints that has not landed, or else all."""
+    """Returns the change since the last unlanded one of these checkpoints, or else all of it."""
     settled = history.landing.settled if history.landing and not history.end else None
     marks = [each for each in marks if each.patch and not (settled and each.time <= settled.time)]
     if not marks:
@@ -127,7 +130,7 @@ def since(history: History, marks: Sequence[Checkpoint]) -> Change:
 
 
 def _later_edits_of_others(history: History, shown: Patch) -> list[tuple[str, FilePatch]]:
-    """Returns the edits for which a landing was refused, and which stay out of the patch."""
+    """Returns the edits outside the patch that caused its landing to be refused."""
     landing = history.landing
     if not (
         landing and landing.is_waiting and landing.approval.is_outdated and landing.approval.patch
@@ -148,7 +151,7 @@ def whole_change(
 
 
 def change_since_review(subject: Subject, snapshots: SnapshotCache | None = None) -> Change:
-    """All of it, if nobody has judged it yet."""
+    """Returns the change since the last review, or all of it if there has been none."""
     judgements = subject.judgements()
     return change_of(
         subject, lambda each: since(each, judgements) if judgements else _whole(each), snapshots
@@ -156,7 +159,7 @@ def change_since_review(subject: Subject, snapshots: SnapshotCache | None = None
 
 
 def change_in_turn(subject: Subject, number: int, snapshots: SnapshotCache | None = None) -> Change:
-    """Turns are counted from 1. Raises Refusal if there is no such turn."""
+    """Returns the change made in a turn, counted from 1. Raises Refusal if there is none."""
 
     def of_turn(history: History) -> Change:
         if not 1 <= number <= len(history.turns):
@@ -170,20 +173,26 @@ def change_in_turn(subject: Subject, number: int, snapshots: SnapshotCache | Non
 
 
 def change_while_waiting(subject: Subject) -> Change:
-    """Since the gate began to wait, or the pause began. Ask only while one does."""
+    """Returns the change since the work began to wait at a gate or was paused.
+
+    Call it only while the work is waiting or paused.
+    """
     waits = subject.marks(Moment.WAIT)
     return change_of(subject, lambda history: since(history, waits)) if waits else Change()
 
 
 def moved_between(earlier: Change, later: Change) -> list[str]:
-    """Returns the files that differ between two readings. If one of them failed, any file may."""
+    """Returns the files that differ between two readings of a change.
+
+    If one reading failed, any file may differ, and the list has a phrase that says so.
+    """
     if earlier.patch is None or later.history is None:
         return [] if earlier.history is later.history else ["git cannot tell which files"]
     return moved_since(earlier.patch, later.history)
 
 
 def moved_since(earlier: Patch, history: History) -> list[str]:
-    """Returns the files whose change is another now, or has come to hold somebody else's edits."""
+    """Returns the files whose diff has changed, or that now also hold someone else's edits."""
     later = history.patch
     known = earlier.by_path
     newly_shared = (

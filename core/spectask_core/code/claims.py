@@ -1,4 +1,7 @@
-"""The files that each session's edit tools name. The tool hook imports this, so it stays light."""
+"""Recording which files each session's edit tools touch.
+
+The tool hook imports this, so it must be quick to import.
+"""
 
 import json
 import os
@@ -27,7 +30,7 @@ def note_claims(folder: str, real_paths: Iterable[str]) -> None:
 
 
 def claims_since(folder: str, since: float) -> dict[str, float]:
-    """Returns, by real path, when the session last named it."""
+    """Returns when the session last claimed each file since that time, by real path."""
     file = f"{folder}/{_EDITED}"
     claims = {}
     is_recent = signature(file)[0] / 1e9 > since - 2  # file times can be coarse
@@ -40,5 +43,8 @@ def claims_since(folder: str, since: float) -> dict[str, float]:
 
 
 def last_actor_file(tree: WorkTree) -> str:
-    """Returns the file that names who acted last. It exists while several agents work there."""
+    """Returns the path of the file that names the last agent to act in the tree.
+
+    The file exists only while several agents work there.
+    """
     return f"{ledger_in(tree).folder}/{JOURNALS}/{digest(tree.id)}.actor"

@@ -26,10 +26,10 @@ class Commit(NamedTuple):
 
 
 def commits_of(subject: WorkSubject, change: Change) -> list[Commit]:
-    """Oldest first: those that changed its own files while it ran, and were not brought in.
+    """Returns the commits that changed the work's files while it ran, oldest first.
 
-    Work is often committed after it has ended, so a later one counts if it is the first to hold
-    a file as the work left it.
+    Commits that a merge, pull or rebase brought in are left out. Work is often committed after it
+    ends, so a later commit counts if it is the first to hold a file as the work left it.
     """
     own = change.own_files
     if subject.home is None or change.history is None or not own:
@@ -62,7 +62,7 @@ def _arrived_in(history: History, since: float) -> set[str]:
 
 
 def commit_lines(root: str, file: str, run: Run) -> list[str]:
-    """For the archive."""
+    """Returns the id and title of each of the run's commits, for the archive."""
     subject = WorkSubject(root, file, run)
     return [f"{each.id} {each.title}" for each in commits_of(subject, whole_change(subject))]
 
@@ -74,7 +74,10 @@ def branches_of(subject: WorkSubject) -> list[str]:
 
 
 def _tips_of(subject: WorkSubject, home: WorkTree) -> list[str]:
-    """A branch that is gone has usually been merged into the record's own."""
+    """Returns the tips of the work's trees and branches, or HEAD if none is left.
+
+    A deleted branch has usually been merged into the branch of the record's own tree.
+    """
     tips = []
     for tree_id in {each.work_tree for each in subject.checkpoints if each.work_tree is not None}:
         if home.sibling(tree_id):
@@ -87,7 +90,10 @@ def _tips_of(subject: WorkSubject, home: WorkTree) -> list[str]:
 
 
 def _log_since(home: WorkTree, tips: list[str], since: float) -> list[Commit]:
-    """A report asks for many tasks, which then share the log of one day's start."""
+    """Returns the commits since that time, oldest first.
+
+    The log is read from the start of that day, so a report's many tasks share one cached log.
+    """
     day = int(since) // _A_DAY * _A_DAY
     return (
         [each for each in _log_of(home, tuple(tips), day) if each.time >= int(since)]

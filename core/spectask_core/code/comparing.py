@@ -31,7 +31,7 @@ class _Arrival(NamedTuple):
 def difference_between(
     tree: WorkTree, earlier: TreeSnapshot, later: TreeSnapshot, since: float
 ) -> Difference:
-    """Raises GitFailed."""
+    """Returns the edits and commits made between two snapshots. Raises GitFailed."""
     return _Comparing(ContentStore(tree), tree, since).difference(earlier, later)
 
 
@@ -41,7 +41,7 @@ class _Comparing(NamedTuple):
     since: float
 
     def difference(self, earlier: TreeSnapshot, later: TreeSnapshot) -> Difference:
-        """A switch of branches edits nothing, so each side of it is compared by itself."""
+        """Compares two snapshots. A branch switch is no edit, so its sides are compared apart."""
         has_moved = (earlier.head, earlier.last_move) != (later.head, later.last_move)
         edits: list[FileEdit] = []
         arrived: list[str] = []
@@ -85,7 +85,7 @@ class _Comparing(NamedTuple):
         return {path: each for path, each in changes.items() if not is_ours(self.tree, path)}
 
     def moved_to(self, snapshot: TreeSnapshot, commit: str) -> TreeSnapshot:
-        """Returns the tree as it must have been at that commit."""
+        """Returns the snapshot as it would be with HEAD at that commit."""
         changed = self.changes(snapshot.head, commit)
         files = {path: each for path, each in snapshot.files.items() if path not in changed}
         return replace(snapshot, head=commit, files=files)
@@ -93,14 +93,14 @@ class _Comparing(NamedTuple):
     def incoming(
         self, arrivals: list[_Arrival], earlier: TreeSnapshot, head: str
     ) -> dict[str, list[tuple[Version, Version]]]:
-        """Returns what the arrivals did to each file. It counts only if `head` has it."""
+        """Returns what incoming commits did to each file, counting only those that `head` has."""
         found: dict[str, list[tuple[Version, Version]]] = {}
         for before, commit, is_undone, is_landing in arrivals:
             if is_undone or merge_base(self.store, head, commit, tree=self.tree) == commit:
                 base = merge_base(self.store, before, commit, tree=self.tree)
                 changes = self.changes(commit, base) if is_undone else self.changes(base, commit)
                 for path, change in changes.items():
-                    if not (is_landing and path in earlier.files):  # it leaves such a file alone
+                    if not (is_landing and path in earlier.files):  # landings skip dirty files
                         found.setdefault(path, []).append(change)
         return found
 
@@ -125,11 +125,12 @@ class _Comparing(NamedTuple):
         return edits
 
     def is_real(self, edit: FileEdit, earlier: TreeSnapshot, later: TreeSnapshot) -> bool:
+        """Whether someone edited the file, as opposed to git updating, hiding or revealing it."""
         if edit.incoming:
             first, last = edit.incoming[0][0], edit.incoming[-1][1]
             if edit.after.is_same(last) and edit.before.is_same(first):
                 return False
-            # The files of a merge that stopped at a conflict were taken for edits, until now.
+            # The files of a conflicted merge were recorded as edits, so this step corrects that.
             return earlier.is_merging or not (
                 edit.after.is_same(last) and edit.before.is_same(last)
             )

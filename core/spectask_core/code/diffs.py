@@ -81,18 +81,18 @@ class FileChange(Struct, frozen=True):
 
     @property
     def version(self) -> str:
-        """It changes whenever the new content or mode does."""
+        """Returns a string that changes whenever the new content or mode does."""
         return str(self.new) if self.new.mode else "deleted"
 
     @property
     def remark(self) -> str:
-        """Returns what has changed beside lines."""
+        """Returns a description of the mode change, or an empty string if there is none."""
         has_new_mode = self.old.mode and self.new.mode not in ("", self.old.mode)
         return f"mode {self.old.mode} → {self.new.mode}" if has_new_mode else ""
 
 
 def file_changes(store: ContentStore, patches: Sequence[FilePatch]) -> list[FileChange]:
-    """Raises GitFailed."""
+    """Returns each file's diffstat, with renames detected. Raises GitFailed."""
     if not patches:
         return []
     sizes = store.sizes(
@@ -121,14 +121,14 @@ def file_changes(store: ContentStore, patches: Sequence[FilePatch]) -> list[File
 def _file_change(
     source: FilePatch, file: FilePatch, added: int = 0, removed: int = 0, problem: str = ""
 ) -> FileChange:
-    """`source` is the file's own, unless it was renamed."""
+    """Builds a `FileChange`. `source` is the same as `file`, unless the file was renamed."""
     names = tuple(sorted({*source.shared_with, *file.shared_with}))
     sides = (file.path, source.path, source.old, file.new)
     return FileChange(*sides, file.work_tree, added, removed, problem, shared_with=names)
 
 
 def _attributes_of(tree: WorkTree, paths: list[str]) -> dict[tuple[str, str], str]:
-    """Returns their values, by path and name."""
+    """Returns the `filter` and `linguist-generated` git attributes, by path and name."""
     asking = ("check-attr", "-z", "--stdin", "filter", "linguist-generated")
     asked = joined(f"./{path}" for path in paths)
     words = words_in(git(tree.top, *asking, given=asked, fine=(0, 128)))
@@ -151,7 +151,7 @@ def _problem_of(file: FilePatch, sizes: Mapping[str, int]) -> str:
 
 
 def flat_tree(store: ContentStore, versions: Sequence[Version]) -> str:
-    """Returns a tree in which each file is named by its number, so that no odd path spoils it."""
+    """Returns a git tree with each file named by its index, so that odd paths cannot break it."""
     lines = (f"{each.mode} blob {each.blob}\t{n}\n" for n, each in enumerate(versions) if each.mode)
     return store.git("mktree", given="".join(lines).encode()).decode().strip()
 
@@ -177,7 +177,7 @@ def _too_long(lines: int) -> str:
 def lines_of(
     store: ContentStore, file: FileChange, context: int = 3, *, hides_space: bool = False
 ) -> list[DiffLine]:
-    """Nothing for a file with a `problem`. Raises GitFailed."""
+    """Returns the lines of the file's diff, or none if it has a `problem`. Raises GitFailed."""
     from unidiff.patch import PatchSet
 
     if file.problem:
@@ -212,5 +212,5 @@ def _driver_for(path: str) -> str:
 
 
 def text_of_version(store: ContentStore, version: Version) -> str:
-    """Raises GitFailed."""
+    """Returns the version's content, decoded as UTF-8. Raises GitFailed."""
     return store.content(version).decode("utf-8-sig", "replace")

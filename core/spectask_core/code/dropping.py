@@ -27,14 +27,14 @@ from spectask_core.wording import abridged
 
 
 class Selection(NamedTuple):
-    """What to drop of a file, as the person was shown it."""
+    """The part of a file's diff to drop, as it was shown to the person."""
 
     file: FileChange
     lines: frozenset[DiffLine] | None = None  # None for the whole file
 
     @property
     def place(self) -> str:
-        """Returns the path, with the first line of the selection if it is a part."""
+        """Returns the path, with the first line number if only some lines are selected."""
         path = printable_path(self.file.path)
         if not self.lines:
             return path
@@ -43,7 +43,7 @@ class Selection(NamedTuple):
 
 
 def hunk_at(store: ContentStore, file: FileChange, number: int) -> frozenset[DiffLine]:
-    """Returns the changed lines around that line of the new file, or removed next to it."""
+    """Returns the hunk that contains that line of the new file, or a deletion next to it."""
     before = 0
     beside: frozenset[DiffLine] = frozenset()
     for is_changed, run in _runs(store, file):
@@ -67,7 +67,7 @@ def _runs(store: ContentStore, file: FileChange) -> Iterator[tuple[bool, list[Di
 
 
 def drop(history: History, selections: Sequence[Selection]) -> str:
-    """Returns the id of the patch that brings the lines back."""
+    """Reverts the selections in the work tree, and returns the id of a patch that undoes this."""
     wanted = [each for selection in selections for each in _without(history, selection)]
     edits = _on_disk(history.home, wanted)
     if not edits:
@@ -79,6 +79,7 @@ def drop(history: History, selections: Sequence[Selection]) -> str:
 
 
 def bring_back(subject: Subject, patch_id: str) -> None:
+    """Undoes a drop by applying the patch that `drop` returned."""
     assert subject.home
     _write(subject, _on_disk(subject.home, load_patch(subject.home, patch_id).files))
 
@@ -133,7 +134,7 @@ def _with_lines_taken_back(
 
 
 def _on_disk(home: WorkTree, edits: Sequence[FilePatch]) -> list[FilePatch]:
-    """Returns the same edits for the files as they are, with everybody else's lines."""
+    """Returns the edits rebased onto the files on disk, keeping everyone else's lines."""
     snapshots = SnapshotCache()
     found = []
     for edit in edits:
@@ -169,7 +170,7 @@ def _among_other_lines(store: ContentStore, edit: FilePatch, now: Version) -> Ve
 
 
 def _write(subject: Subject, edits: Sequence[FilePatch]) -> None:
-    """It counts as the work's own edit, so that its patch follows in a shared checkout too."""
+    """Writes the edits as the work's own, so that its patch changes in a shared checkout too."""
     assert subject.home
     for tree in filter(None, map(subject.home.sibling, {each.work_tree for each in edits})):
         changes = {each.path: (each.old, each.new) for each in edits if each.work_tree == tree.id}

@@ -1,4 +1,4 @@
-"""Making one file's patch of its edits, in a tree in which others work too."""
+"""Building one file's patch from its edits, in a work tree that others edit too."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from spectask_core.code.workers import PERSON
 
 
 class Authored(NamedTuple):
-    """An edit, as one piece of work sees it. One that is nobody's has come from git."""
+    """An edit, with whether this work made it. An edit with no author came from git."""
 
     edit: FileEdit
     is_own: bool = False
@@ -34,13 +34,13 @@ class FileHistory(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
-        """Whether nobody else has a hand in the file, so that no line need be looked at."""
+        """Whether only this work has edited the file, so that no line-by-line blame is needed."""
         is_alone = all(each.is_own and not each.edit.incoming for each in self.edits)
         return is_alone and self.first.is_same(self.edits[0].edit.committed) and self.has_base
 
     @property
     def has_base(self) -> bool:
-        """Whether the branch has the file as it once was in the tree."""
+        """Whether the branch's version of the file is one that the tree has had."""
         later = (each for one in self.edits for each in (one.edit.after, one.edit.commit) if each)
         return any(map(self.base.is_same, (self.first, *later)))
 
@@ -51,7 +51,10 @@ class FileHistory(NamedTuple):
 
 
 def without_gaps(edits: Sequence[Authored], now: Version) -> list[Authored]:
-    """The journal has no edit where git has exchanged a file, as a pull or a switch does."""
+    """Returns the edits, with an authorless one added for each gap between them and up to `now`.
+
+    The journal has no edit where git replaced a file, as in a pull or a branch switch.
+    """
     whole: list[Authored] = []
     path = edits[0].edit.path
     for each in (*edits, Authored(FileEdit(path, now, now))):
@@ -62,7 +65,7 @@ def without_gaps(edits: Sequence[Authored], now: Version) -> list[Authored]:
 
 
 def file_patches(store: ContentStore, histories: Sequence[FileHistory]) -> list[FilePatch]:
-    """Returns a patch for each history, though it may change nothing. Raises GitFailed."""
+    """Returns a patch for each history, even if it changes nothing. Raises GitFailed."""
     texts = store.lines(v for each in histories if not each.is_plain for v in each.versions)
     return [_file_patch(store, each, texts) for each in histories]
 
@@ -81,13 +84,13 @@ def _file_patch(store: ContentStore, history: FileHistory, texts: Texts) -> File
             history = history._replace(base=history.first)
         old, new, others = _line_by_line(store, history, texts)
     base = history.base
-    if old.is_same(new):  # it may have taken back what it had committed
+    if old.is_same(new):  # the work may have reverted its own commit
         old = base
     return FilePatch(first.path, old, new, base, on_disk=now, shared_with=tuple(sorted(others)))
 
 
 def _as_a_whole(history: FileHistory) -> tuple[Version, Version, frozenset[str]]:
-    """Returns the old and new version, and who else has a hand in them."""
+    """Returns the whole file's old and new version, and the names of its other authors."""
     base, first, now = history.base, history.first, history.now
     own = [each for each in history.edits if each.is_own]
     is_taken_back = not history.edits[-1].is_own and not now.is_same(own[-1].edit.after.in_commit)

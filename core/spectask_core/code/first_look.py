@@ -1,4 +1,4 @@
-"""What in a change deserves a look first, because it could weaken the checks or reach further."""
+"""Flagging what to review first: changes to tests, CI, dependencies and agents' settings."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ _BY_PATH = {
 
 
 def first_look(change: Change) -> list[str]:
-    """Returns a sentence for each kind of thing found. It runs git."""
+    """Returns one warning for each kind of risky edit in the change. It runs git."""
     found: dict[str, list[str]] = {}
     tests = [file for file in change.own_files if _TEST_FILE.search(file.old_path)]
     for number, file in enumerate(tests):
@@ -55,7 +55,7 @@ def _weakenings(change: Change, file: FileChange, *, may_read: bool) -> Iterator
     elif not may_read:
         yield "Changes more tests than were searched for skips"
     else:
-        with suppress(GitFailed):  # the file's own page says so
+        with suppress(GitFailed):  # the file's diff view reports the failure
             lines = change.lines(file, context=0)
 
             def gain(pattern: re.Pattern[str]) -> int:

@@ -23,14 +23,14 @@ from spectask_core.code.versions import (
 from spectask_core.storage.git import LONG_SECONDS, GitFailed, GitTooSlow, joined, words_in
 from spectask_core.storage.repository import WorkTree
 
-# More new files than this at once are a dependency folder that nobody has had git ignore.
+# More new files than this at once are probably a dependency folder missing from `.gitignore`.
 _MOST_NEW_FILES = 2_000
 _MOST_NEW_BYTES = 32 * 2**20
 _SETTINGS = ("-c", "core.safecrlf=false", "-c", "core.ignoreStat=false", "-c", "index.sparse=false")
 
 
 def stats_of(path: str) -> os.stat_result | None:
-    """Returns None unless it is a file or a link."""
+    """Returns the `lstat` of a regular file or a symlink, or None for anything else."""
     try:
         stats = os.lstat(path)
     except OSError:
@@ -47,6 +47,7 @@ def time_in_stamp(version: Version) -> float:
 
 
 def named_only(stats: os.stat_result, why: str) -> Version:
+    """Returns a version with no stored content, identified by the file's size and mtime."""
     return Version("100644", "", stamp_of(stats), why)
 
 
@@ -65,7 +66,10 @@ class Hasher:
     def versions(
         self, files: Mapping[str, os.stat_result], committed: Mapping[str, Version]
     ) -> dict[str, Version]:
-        """The newest come first, so that the work's own are not the ones too many."""
+        """Hashes the files, and returns their versions by path.
+
+        The newest go first, so that the limit on new files does not cut off the work's own.
+        """
         found = {}
         text: list[str] = []
         binary: list[str] = []
@@ -97,7 +101,7 @@ class Hasher:
     def entries(
         self, paths: list[str], committed: Mapping[str, Version], *, stores: bool
     ) -> dict[str, tuple[str, str]]:
-        """Returns each file's mode and blob. A file that git refuses spoils no other."""
+        """Returns each file's mode and blob. A file that git rejects is skipped."""
         try:
             return self.through_an_index(paths, committed, stores=stores) if paths else {}
         except GitTooSlow:
@@ -110,7 +114,10 @@ class Hasher:
     def through_an_index(
         self, paths: list[str], committed: Mapping[str, Version], *, stores: bool
     ) -> dict[str, tuple[str, str]]:
-        """An index of just these files makes git treat modes and line endings as `git add` does."""
+        """Hashes the files in a temporary index, and returns each one's mode and blob.
+
+        The index makes git treat modes and line endings as `git add` does.
+        """
         with tempfile.TemporaryDirectory(dir=self.store.folder) as folder:
 
             def run(*arguments: str, given: bytes = b"") -> bytes:
@@ -138,7 +145,10 @@ class Hasher:
 def read_again(
     tree: WorkTree, versions: Mapping[str, Version], *, copies: bool
 ) -> dict[str, Version]:
-    """Returns those of which the store had too little, as far as the tree still has them."""
+    """Rehashes the files whose content was not stored, and returns those still unchanged on disk.
+
+    With `copies`, their content is stored too.
+    """
     wanted = {
         path: each
         for path, each in versions.items()

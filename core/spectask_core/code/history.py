@@ -1,4 +1,4 @@
-"""A piece of work's way through its work trees, from which its patch is made."""
+"""The history of a piece of work across its work trees, from which its patch is built."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import dropwhile
@@ -39,12 +39,15 @@ class Stay(NamedTuple):
 
 
 class History:
-    """It is good for one moment. Its methods raise GitFailed, LedgerDamage or OSError."""
+    """The history of a piece of work or a session, valid for one moment only.
+
+    Its methods raise GitFailed, LedgerDamage or OSError.
+    """
 
     def __init__(
         self, subject: Subject, snapshots: SnapshotCache, *, is_recorded: bool = False
     ) -> None:
-        """If `is_recorded`, the steps up to now go into the journals, so that `positions` hold."""
+        """With `is_recorded`, new steps are saved to the journals, so `positions` stay valid."""
         assert subject.home
         self.subject = subject
         self.home = subject.home
@@ -111,7 +114,7 @@ class History:
         )
 
     def _journal(self, name: str, tree: WorkTree | None = None) -> Journal:
-        """Returns the journal, and if it is this tree's, up to now."""
+        """Returns the named journal, brought up to date if it is this tree's current one."""
         if name not in self._journals:
             is_live = tree is not None and name == journal_name(tree)
             if tree and is_live and self.is_recorded:
@@ -130,7 +133,7 @@ class History:
         start: Positions,
         stop: Positions | None = None,
     ) -> Edits:
-        """Without a `stop`, they go up to now."""
+        """Returns the stay's edits from `start` to `stop`, or up to now without a `stop`."""
         firsts = {each.journal: each.position for each in reversed(stay.entries)}
         names = dict.fromkeys(each.journal for each in stay.entries)
         if stay.tree:
@@ -145,7 +148,10 @@ class History:
         return Edits(self.subject, steps, is_own, at_work)
 
     def _is_own(self, stay: Stay) -> Callable[[Worker], bool]:
-        """A workflow has the code of its tasks once that has joined its own tree."""
+        """Returns a predicate for whether a worker's edits in this stay belong to the subject.
+
+        A workflow owns its tasks' code only once that is in the workflow's own tree.
+        """
         ids = [each.id for each in (*self.subject.earlier_attempts, self.subject)]
         part = self.subject.part
         takes_tasks = bool(part) or stay.tree_id == self.home.id
@@ -160,7 +166,7 @@ class History:
 
     @lazy
     def _trees(self) -> dict[int, TreeHistory]:
-        """Returns the history in each tree that is still there, by the number of the stay."""
+        """Returns the history in each tree that still exists, by index in `stays`."""
         return {
             at: self._in_tree(stay, stay.tree) for at, stay in enumerate(self.stays) if stay.tree
         }
@@ -180,7 +186,7 @@ class History:
         return reverted_paths(self.store, files, branch.tip) if branch else set()
 
     def _code_of_tasks(self, start: Positions) -> Iterator[FilePatch]:
-        """Yields the files that a workflow's tasks have made elsewhere, since it last landed."""
+        """Yields the files that a workflow's tasks changed in other trees since it last landed."""
         since = self.settled[0].time if start else 0.0
         task_ids = {each.task_id for each in self.subject.stored.approvals} - {""}
         for task_id in () if self.subject.part else task_ids:
@@ -190,7 +196,7 @@ class History:
 
     @property
     def positions(self) -> Positions:
-        """Returns how far each journal went when `current_patch` was made."""
+        """Returns the length of each journal at the time `current_patch` was built."""
         for stay in self.stays:
             for entry in stay.entries:
                 self._journal(entry.journal, stay.tree)
@@ -239,7 +245,7 @@ class History:
         return Patch(last.files, last.target) if is_expected else last
 
     def _has_left(self, history: TreeHistory) -> bool:
-        """Whether a tree of the work's own has been switched to another branch since it rested."""
+        """Whether the work's own tree has switched to another branch while the work is idle."""
         place = self.subject.place()
         if not (history.owns_tree and place and place.work_tree == history.tree.id and place.patch):
             return False
@@ -278,18 +284,18 @@ class History:
         ]
 
     def of_others(self) -> Iterator[tuple[str, FilePatch]]:
-        """Yields the files that others have edited beside the work, each with whose it is."""
+        """Yields the files outside the patch that others edited meanwhile, with the author."""
         found = (each for tree_id, edits in self._shown_edits for each in edits.of_others(tree_id))
         return (each for each in found if each[1].path not in self.patch.by_path)
 
     def has_written(self, path: str, version: Version) -> bool:
-        """Whether an edit of the work has left the file so."""
+        """Whether one of the work's edits produced this version of the file."""
         edits = (each for _, one in self._shown_edits for each in one.own.get(path, ()))
         return any(each.is_own and each.edit.after.is_same(version) for each in edits)
 
     @property
     def own_workers(self) -> list[Worker]:
-        """Returns those who are in one of its trees now, and work on it."""
+        """Returns the workers that are currently working on it in any of its trees."""
         present = ((tree, each) for tree in self._trees.values() for each in tree.state.workers)
         return [each for tree, each in present if tree.edits.is_own(each) and not each.has_left]
 
@@ -312,7 +318,7 @@ class History:
         }
 
     def of_turn(self, turn: str) -> Sequence[Patch]:
-        """Returns what was done in each tree during that turn."""
+        """Returns a patch for each tree, with the edits made during that turn."""
         found = []
         for stay in self.stays:
             if entries := [each for each in stay.entries if each.turn == turn]:

@@ -1,4 +1,4 @@
-"""The files that the work has taken out of git's sight, by an ignore rule or by untracking them."""
+"""Finding the files that the work has hidden from git, by an ignore rule or by untracking them."""
 
 import os
 import time
@@ -22,6 +22,8 @@ _MOST_IN_A_FOLDER = 100  # more is a build's output, and the folder is only name
 def added_rules(
     store: ContentStore, edits: Sequence[FileEdit], earlier: TreeSnapshot, later: TreeSnapshot
 ) -> set[str]:
+    """Returns the rules that were added to `.gitignore` files or to `info/exclude`."""
+
     def rules_in(version: Version) -> list[str]:
         return os.fsdecode(store.content(version)).splitlines() if version.has_lines else []
 
@@ -36,7 +38,7 @@ def added_rules(
 def with_untracked_files(
     tree: WorkTree, earlier: TreeSnapshot, snapshot: TreeSnapshot
 ) -> TreeSnapshot:
-    """Returns the snapshot with the files marked that stayed when a commit removed them."""
+    """Returns the snapshot, marking files that a commit removed but left on disk as untracked."""
     new = {path: each.on_disk for path, each in snapshot.files.items() if not each.committed.mode}
     has_moved = new and earlier.head != snapshot.head
     commits = (earlier.head, snapshot.head)
@@ -61,7 +63,7 @@ def with_hidden_files(
     snapshot: TreeSnapshot,
     rules: Collection[str],
 ) -> TreeSnapshot:
-    """Returns the snapshot with the files that these rules hide, and that no other hid before."""
+    """Returns the snapshot plus the files that these rules hide and no other rule hid before."""
     hidden_before = {each for each in ignored_in(earlier) if not _holds_any(each, earlier.hidden)}
     candidates = [each for each in ignored_in(snapshot) if each not in hidden_before]
     if not (candidates and rules):
@@ -99,7 +101,10 @@ def with_hidden_files(
 def _with_hidden_as_before(
     tree: WorkTree, earlier: TreeSnapshot, snapshot: TreeSnapshot
 ) -> TreeSnapshot:
-    """While whoever hid them is not at work, hidden files are shown only until they change."""
+    """Returns the snapshot plus the previously hidden files that have not changed.
+
+    While the agent that hid them is not working, they are shown only until they change.
+    """
     ignored = tuple(ignored_in(snapshot))
     kept = {
         path: earlier.files[path]

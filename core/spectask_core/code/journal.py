@@ -56,11 +56,11 @@ class Step(Struct, frozen=True, omit_defaults=True):
     edits: tuple[FileEdit, ...] = ()
     arrived: tuple[str, ...] = ()  # commits from elsewhere
     swept: tuple[str, ...] = ()  # files that were committed with edits of somebody not at work
-    doubt: str = ""  # why it may hold too much, or too little
+    doubt: str = ""  # a warning that it may have extra or missing edits
 
 
 class State(Struct, omit_defaults=True):
-    """Where the next step starts."""
+    """The journal's current state, from which the next step starts."""
 
     length: int = 0
     time: float = 0.0
@@ -79,7 +79,7 @@ def journal_name(tree: WorkTree) -> str:
 
 
 class Journal:
-    """Changes to it stay in memory, unless it comes from `writing_journal`."""
+    """One work tree's journal. Changes stay in memory unless it comes from `writing_journal`."""
 
     def __init__(self, home: WorkTree, name: str) -> None:
         self.name = name
@@ -96,7 +96,7 @@ class Journal:
         return self.state.length + len(_encoded(self.new_steps))
 
     def steps(self, start: int, stop: int | None = None) -> list[Step]:
-        """Returns those between two positions."""
+        """Returns the steps between two positions. Without `stop`, unsaved steps are included."""
         stored = self.state.length if stop is None else min(stop, self.state.length)
         data = b""
         with suppress(FileNotFoundError), open(self.path, "rb") as file:
@@ -107,18 +107,21 @@ class Journal:
         return steps + (self.new_steps if stop is None else [])
 
     def add_worker(self, worker: Worker) -> None:
-        """Adds it, or puts it in the place of the one of its shift."""
+        """Adds the worker, replacing any with the same shift."""
         self.state.workers = [each for each in self.state.workers if each.shift != worker.shift]
         self.state.workers.append(worker)
 
     def remove_worker(self, worker: Worker) -> None:
-        """It stays for one more step if git has failed, and as long as its rebase is half done."""
+        """Removes the worker, or only marks it as having left.
+
+        It stays for one more step if git has failed, and for as long as its rebase is unfinished.
+        """
         self.add_worker(replace(worker, has_left=True))
         if not (self.state.doubt or (self.state.snapshot and self.state.snapshot.is_rebasing)):
             self.state.workers.pop()
 
     def catch_up(self, tree: WorkTree, snapshots: SnapshotCache) -> None:
-        """Adds the step up to now. Raises GitFailed, and is then as it was."""
+        """Adds a step with the edits up to now. If it raises GitFailed, nothing has changed."""
         state = self.state
         now, taken_at = snapshots.timed(tree)
         if state.snapshot and taken_at <= state.time:
@@ -132,12 +135,12 @@ class Journal:
         state.snapshot, state.time, state.source, state.doubt = now, taken_at, source, ""
 
     def _add_step(self, tree: WorkTree, now: TreeSnapshot, doubt: str) -> TreeSnapshot:
-        """Returns the snapshot as the next step is to start from it."""
+        """Adds the step that ends at `now`, and returns the snapshot for the next to start from."""
         state = self.state
         earlier, guess = self._start_of_step(tree, now)
         doubt = guess or state.doubt or doubt
         if earlier.is_rebasing and state.workers and all(each.has_left for each in state.workers):
-            doubt = doubt or _MID_REBASE  # whoever ends it brings some of the work back
+            doubt = doubt or _MID_REBASE  # finishing the rebase reapplies some of the work's edits
         now = with_untracked_files(tree, earlier, now)
         difference = difference_between(tree, earlier, now, state.time)
         unclaimed = authors_of_unclaimed(state.workers)
@@ -157,7 +160,7 @@ class Journal:
         return now
 
     def _start_of_step(self, tree: WorkTree, now: TreeSnapshot) -> tuple[TreeSnapshot, str]:
-        """Returns the snapshot to compare with, and a doubt if that is only a guess."""
+        """Returns the snapshot to compare with, and a warning if that is only a guess."""
         earlier = self.state.snapshot
         if earlier and (
             earlier.head in ("", now.head) or ContentStore(tree).sizes([earlier.head], tree)
@@ -201,7 +204,7 @@ class Journal:
         return tuple(found)
 
     def _claims(self, tree: WorkTree) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-        """Returns, by shift, the files that it has named, and those that its last call has."""
+        """Returns two maps by shift: all the files it has claimed, and those of its last call."""
         top = os.path.realpath(tree.top)
         claims, latest = {}, {}
         for worker in self.state.workers:
@@ -216,7 +219,7 @@ class Journal:
         return claims, latest
 
     def save(self) -> None:
-        """The caller holds the journal's lock. Raises OSError."""
+        """Writes the new steps and the state. The caller must hold the lock. Raises OSError."""
         if data := _encoded(self.new_steps):
             with open(os.open(self.path, os.O_WRONLY | os.O_CREAT, PRIVATE), "wb") as file:
                 file.seek(self.state.length)
@@ -230,11 +233,11 @@ class Journal:
 
 @contextmanager
 def writing_journal(tree: WorkTree, snapshots: SnapshotCache) -> Iterator[Journal]:
-    """Yields the journal up to now, under its lock, and then saves it. Raises OSError or Refusal.
+    """Locks the journal, updates it, yields it and saves it. Raises OSError or Refusal.
 
-    If git fails, the step stays open and will say so.
+    If git fails, the step stays open and later carries a warning.
     """
-    with suppress(GitFailed):  # it is met again below; this way nobody waits at the lock for git
+    with suppress(GitFailed):  # run git before taking the lock; a failure is handled below
         snapshots.timed(tree)
     name = journal_name(tree)
     path = ledger_in(tree).path_to_write(f"{JOURNALS}/{name}")
@@ -251,7 +254,7 @@ def writing_journal(tree: WorkTree, snapshots: SnapshotCache) -> Iterator[Journa
         workers, known_doubt = journal.state.workers, journal.state.doubt
         journal.state.doubt = doubt or known_doubt
         yield journal
-        if journal.state.workers == workers and journal.state.doubt == doubt:  # no edge was missed
+        if journal.state.workers == workers and journal.state.doubt == doubt:  # no shift changed
             journal.state.doubt = known_doubt
         journal.save()
         if len({each.owner for each in journal.state.workers}) < 2:

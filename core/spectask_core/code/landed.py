@@ -1,4 +1,4 @@
-"""Whether approved work has landed, by whatever means. It is asked of the repository."""
+"""Asking the repository whether approved work has landed, through spectask or by hand."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ _MOST_PATHS = 200  # on one command line
 def approvals_in_force(
     record: Record, events: tuple[Event, ...], task_id: str
 ) -> Iterator[Approval]:
-    """Yields the last approval, and then each one after which the one before begins."""
+    """Yields the latest approval in force, then the chain of earlier ones that it follows."""
     valid = {"", *(each.uid for each in in_force(events) if each.is_decision)}
     wanted = None
     for each in reversed(record.approvals):
@@ -36,7 +36,10 @@ def approvals_in_force(
 
 
 def landing_of(home: WorkTree, approvals: Iterator[Approval]) -> Landing | None:
-    """Takes what `approvals_in_force` yields. If git fails, work that we did not land waits."""
+    """Returns the landing state of what `approvals_in_force` yields, or None if that is empty.
+
+    If git fails, work that spectask did not land counts as waiting.
+    """
     last = waiting = settled = None
     commit = ""
     for each in approvals:
@@ -73,7 +76,7 @@ def landed_commit(home: WorkTree, approval: Approval) -> str:
 
 
 def branch_landed_on(home: WorkTree, approval: Approval) -> Branch | None:
-    """Returns the target, or what it was on the remote if it has yet to get the merge."""
+    """Returns the target branch, with the remote's merge as its tip if that is not pulled yet."""
     branch = branch_named(home, approval.target)
     merge = approval.merged_as
     if merge and not (branch and is_ancestor(ContentStore(home), merge, branch.tip)):
@@ -82,7 +85,7 @@ def branch_landed_on(home: WorkTree, approval: Approval) -> Branch | None:
 
 
 def commit_with_patch(home: WorkTree, patch_id: str, since: str, tip: str) -> str:
-    """Returns the first commit from `since` to the tip that has the patch, whatever followed."""
+    """Returns the first commit from `since` to `tip` that has the patch, even if reverted later."""
     store = ContentStore(home)
     found = recall("has the patch", patch_id, since)
     if not tip or (isinstance(found, str) and is_on_branch(store, found, tip, "")):

@@ -1,4 +1,4 @@
-"""Which edits after an approval call for a new one."""
+"""Finding the edits after an approval that require a new approval."""
 
 import os
 from collections.abc import Iterator
@@ -23,8 +23,8 @@ class LaterEdit(NamedTuple):
 def later_edits(history: History, approval: Approval) -> Iterator[LaterEdit]:
     """Yields the approved files that have been edited since. Raises GitFailed or LedgerDamage.
 
-    Other work answers for its own edits, unless they undo approved lines and nobody has approved
-    that. And a person who drops the commit of a landing has not edited what was approved.
+    Other work's edits count only if they undo approved lines and are not approved themselves. A
+    person who drops a landing's commit has not edited what was approved.
     """
     patch = load_patch(history.home, approval.patch)
     own_agents = {turn.partition("/")[0] for turn in history.turns}

@@ -1,4 +1,4 @@
-"""A property that is worked out once."""
+"""A cached property that takes no lock."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -7,9 +7,9 @@ T = TypeVar("T")
 
 
 class lazy(Generic[T]):
-    """Like `cached_property`, which in Python 3.11 has one lock for all objects of a class.
+    """Like `cached_property`, but without the lock that in Python 3.11 all instances share.
 
-    A review would then wait for the git that the console runs behind the screen.
+    With that lock, a review would wait for git commands that the console runs in the background.
     """
 
     def __init__(self, work_out: Callable[[Any], T]) -> None:

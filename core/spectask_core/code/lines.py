@@ -1,6 +1,6 @@
-"""Comparing and combining the lines of texts.
+"""Comparing and merging texts line by line.
 
-git's merge takes edits of neighbouring lines for a conflict. These functions tell them apart.
+git's merge treats edits of neighbouring lines as a conflict. These functions keep them apart.
 """
 
 import io
@@ -14,7 +14,7 @@ _LARGEST_TABLE = 2**30  # bits; the comparison takes one for each pair of lines
 
 
 class Hunk(NamedTuple):
-    """These lines of one text stand where those of the other do. Either range can be empty."""
+    """A range of old lines and the range of new lines that replaces it. Either can be empty."""
 
     old: range
     new: range
@@ -26,7 +26,7 @@ def lines_in(content: bytes) -> list[bytes]:
 
 
 def content_from(lines: Iterable[bytes]) -> bytes:
-    """Joins lines. One that stood last and had no ending gets one, if it no longer does."""
+    """Joins lines, adding a newline to any that lacks one, except the last."""
     *others, last = list(lines) or [b""]
     return b"".join(each if each.endswith(b"\n") else each + b"\n" for each in others) + last
 
@@ -39,7 +39,7 @@ def distance(one: Lines, other: Lines) -> int:
 
 
 def hunks_between(old: Lines, new: Lines) -> list[Hunk]:
-    """Returns the shortest difference. Texts too large to compare differ in a single hunk."""
+    """Returns the hunks of a minimal diff. Texts too large to compare give a single hunk."""
     from rapidfuzz.distance import Indel
 
     start = _common_start(old, new)
@@ -63,7 +63,7 @@ def _common_start(one: Lines, other: Lines) -> int:
 
 
 def matching_lines(old: Lines, new: Lines) -> dict[int, int]:
-    """Returns, for each line of the new text that the old one has too, its place in that."""
+    """Maps the index of each unchanged line in the new text to its index in the old."""
     hunks = hunks_between(old, new)
     removed = {at for hunk in hunks for at in hunk.old}
     added = {at for hunk in hunks for at in hunk.new}
@@ -77,14 +77,14 @@ def matching_lines(old: Lines, new: Lines) -> dict[int, int]:
 
 
 def changed_lines(old: Lines, new: Lines) -> tuple[Counter[bytes], Counter[bytes]]:
-    """Returns the lines that were removed and those that were added, wherever they stand."""
+    """Returns the removed and the added lines, counted without regard to position."""
     hunks = hunks_between(old, new)
     removed = Counter(old[at] for hunk in hunks for at in hunk.old)
     return removed, Counter(new[at] for hunk in hunks for at in hunk.new)
 
 
 def union(base: Lines, ours: Lines, theirs: Lines) -> list[bytes]:
-    """Returns the base with the edits of both sides. Where both have written, both are kept."""
+    """Merges both sides' edits into the base. Where they conflict, the lines of both are kept."""
     removed: set[int] = set()
     added: dict[int, list[bytes]] = {}
     edits = [(hunk, side) for side in (ours, theirs) for hunk in hunks_between(base, side)]
@@ -110,7 +110,7 @@ def _interleaved(first: list[bytes], second: list[bytes]) -> list[bytes]:
 
 
 def has_edit(text: Lines, old: Lines, new: Lines) -> bool:
-    """Whether the text has the edit from `old` to `new`, whatever else it has."""
+    """Whether the text contains the edit from `old` to `new`, possibly among other edits."""
     if distance(old, text) != distance(old, new) + distance(new, text):
         return False
     # A line that has become something else was not removed.

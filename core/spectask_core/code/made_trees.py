@@ -1,4 +1,4 @@
-"""What the ledger knows of each work tree that spectask has made. No other is ever removed."""
+"""The ledger's records of the work trees that spectask created. It removes no other tree."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,7 +18,7 @@ _REMOVED = "removed"
 
 
 class Window(Struct, frozen=True):
-    """The tmux pane in which its agent was started."""
+    """The tmux pane in which a tree's agent was started."""
 
     socket: str
     pane: str
@@ -38,7 +38,7 @@ class MadeTree(Struct, frozen=True, omit_defaults=True):
     removed_at: str = ""  # the branch's commit, from just before the tree is removed
 
     def has_copied(self, file: FilePatch) -> bool:
-        """Whether the set-up has brought the file, which the branch lacks. It may hold a key."""
+        """Whether the set-up added this file, which the branch lacks. It may hold a secret."""
         folders = tuple(path for path in self.seeded if path.endswith("/"))
         return not file.base.mode and (file.path in self.seeded or file.path.startswith(folders))
 
@@ -48,7 +48,10 @@ def _made_name(tree: WorkTree) -> str:
 
 
 def made_tree(tree: WorkTree) -> MadeTree | None:
-    """None also for a tree that somebody has made in the place of ours."""
+    """Returns the tree's record, or None if spectask did not create it.
+
+    A tree that someone has created in place of ours has no record.
+    """
     with suppress(msgspec.ValidationError):
         made = msgspec.convert(ledger_in(tree).read(_made_name(tree)), MadeTree)
         return made if made.birth == birth_of(tree) else None
@@ -56,12 +59,12 @@ def made_tree(tree: WorkTree) -> MadeTree | None:
 
 
 def note_made_tree(tree: WorkTree, made: MadeTree) -> None:
-    """Raises OSError."""
+    """Saves the record of a tree that spectask created. Raises OSError."""
     ledger_in(tree).write(_made_name(tree), msgspec.to_builtins(made))
 
 
 def note_removal(tree: WorkTree, made: MadeTree) -> None:
-    """Raises OSError."""
+    """Records that spectask removed the tree that it created for this work. Raises OSError."""
     ledger_in(tree).write(f"{_REMOVED}/{made.work}", tree.id)
 
 

@@ -1,4 +1,4 @@
-"""Putting a patch onto other code. It happens in the store, and touches no work tree."""
+"""Merging a patch onto other code. It happens in the store, and touches no work tree."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import version_in
 
 _OLDEST_GIT = (2, 38)  # which has `merge-tree --write-tree`
-_SCRATCH = b"refs/scratch"  # fast-import wants a name, and never writes this one
+_SCRATCH = b"refs/scratch"  # fast-import requires a ref name; this one is never written
 # git would move a new file into a folder that the other side has renamed, unasked.
 _MERGE = (
     "-c",
@@ -31,7 +31,7 @@ _MERGE = (
 
 
 class MergeTarget(NamedTuple):
-    """The code that a patch is put onto: a commit, or that with more on top."""
+    """The code that a patch is merged onto: a commit, possibly with more changes on top."""
 
     commit: str
     tree: str
@@ -50,13 +50,16 @@ class Merged(NamedTuple):
 
 
 def target_at(store: ContentStore, commit: str) -> MergeTarget:
-    """Before a branch's first commit, it is the empty tree. Raises GitFailed."""
+    """Returns a commit as a merge target, or the empty tree without one. Raises GitFailed."""
     asking = ("rev-parse", f"{commit}^{{tree}}") if commit else ("mktree",)
     return MergeTarget(commit, store.git(*asking).decode().strip())
 
 
 def target_in(tree: WorkTree, snapshot: TreeSnapshot, paths: Sequence[str] | None) -> MergeTarget:
-    """Returns a work tree as it is, at these paths or else everywhere. Raises GitFailed."""
+    """Returns HEAD plus the tree's uncommitted files as a merge target. Raises GitFailed.
+
+    With `paths`, only those uncommitted files are included.
+    """
     store = ContentStore(tree)
     files = {
         path: each.on_disk
@@ -76,7 +79,7 @@ def tree_with(store: ContentStore, commit: str, files: Mapping[str, Version]) ->
 
 
 def edited_tree(store: ContentStore, tree: str, files: Mapping[str, Version]) -> str:
-    """Raises GitFailed."""
+    """Returns the id of the git tree with these versions put into it. Raises GitFailed."""
     script = _commit_script(1, "", b'M 040000 %s ""\n' % tree.encode() + _edits_script(files))
     return target_at(store, _imported(store, script + b"get-mark :1\n")[0]).tree
 
@@ -90,14 +93,17 @@ def _not_in_store(store: ContentStore, files: Mapping[str, Version]) -> dict[str
 def bases_of(
     store: ContentStore, files: Sequence[FilePatch], target: MergeTarget
 ) -> dict[str, Version]:
-    """A target that lacks the fork also lacks whatever the work had committed there."""
+    """Returns the version to use as each file's merge base.
+
+    That is `old` if the target lacks the fork, since it then lacks what the work committed there.
+    """
     forks = {file.fork for file in files}
     is_behind = {each: not each or is_ancestor(store, each, target.commit) for each in forks}
     return {file.path: file.base if is_behind[file.fork] else file.old for file in files}
 
 
 def merged(store: ContentStore, files: Sequence[FilePatch], target: MergeTarget) -> Merged:
-    """Merges as git would, and confirms that the result has all of the files' change."""
+    """Merges the files onto the target as git would, and checks that no part of them is lost."""
     bases = bases_of(store, files, target)
     new = {file.path: file.new for file in files}
     opaque = {*_not_in_store(store, new), *target.unstored.keys() & new}
@@ -153,11 +159,11 @@ def _dropped(
     sides: Sequence[str],
     bases: Mapping[str, Version],
 ) -> list[str]:
-    """Returns the files of which the merge has lost a part, as a driver like `merge=ours` does."""
+    """Returns the files whose change the merge has partly lost, as with a `merge=ours` driver."""
     doubtful = files_lacking(store, files, versions_at(store, tree, [each.path for each in files]))
     if not doubtful:
         return []
-    # The file may have been renamed there. The store knows no driver, so its own merge tells.
+    # The file may have been renamed there. Merge again in the store, which has no drivers.
     plain, *clashes = words_in(store.git(*_MERGE, *sides, fine=(0, 1)))
     is_plain = plain == tree and not clashes
     olds = {file.path: file.old for file in files}
@@ -173,7 +179,10 @@ def _dropped(
 
 
 def _commit_script(mark: int, parent: str, edits: bytes) -> bytes:
-    """It has no date, so the same merge makes no new objects."""
+    """Returns the fast-import commands for a commit.
+
+    Its date is fixed, so repeating a merge creates no new objects.
+    """
     head = b"reset %s\ncommit %s\nmark :%d\ncommitter <> 0 +0000\ndata 0\n" % (
         _SCRATCH,
         _SCRATCH,
@@ -183,7 +192,10 @@ def _commit_script(mark: int, parent: str, edits: bytes) -> bytes:
 
 
 def _edits_script(files: Mapping[str, Version]) -> bytes:
-    """Deletions come first, since a file may take the place of a folder."""
+    """Returns the fast-import commands that write or delete these files.
+
+    Deletions come first, since a file may replace a folder.
+    """
     lines = []
     for path, each in sorted(files.items(), key=lambda entry: bool(entry[1].mode)):
         quoted = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
@@ -192,14 +204,17 @@ def _edits_script(files: Mapping[str, Version]) -> bytes:
 
 
 def _imported(store: ContentStore, script: bytes) -> list[str]:
-    """fast-import reads only the folders that change, where an index would hold every file."""
+    """Runs a fast-import script in the store, and returns the ids that it prints.
+
+    fast-import reads only the folders that change, whereas an index would hold every file.
+    """
     loose = ("-c", "fastimport.unpackLimit=1000000")  # the store is tidied object by object
     given = script + b"reset %s\n" % _SCRATCH
     return store.git(*loose, "fast-import", "--quiet", given=given).decode().split()
 
 
 def require_modern_git() -> None:
-    """Raises Refusal."""
+    """Raises Refusal if git cannot be run or is too old for `merge-tree --write-tree`."""
     try:
         words = git("/", "--version").decode().strip()
     except GitFailed as failure:

@@ -1,4 +1,7 @@
-"""Which writes to a record call for a checkpoint. Every tool call asks, so it stays light."""
+"""Deciding which writes to a record need a checkpoint.
+
+Every tool call imports this, so it must be quick to import.
+"""
 
 from typing import Any, NamedTuple
 
@@ -26,6 +29,7 @@ class Occasion(NamedTuple):
 
 
 def occasions_of(edit: Edit[Any]) -> list[Occasion]:
+    """Returns the checkpoints to take for this edit of a record."""
     if edit.discarded or edit.decision.get("undoes") == Act.REOPEN:  # its earlier end counts again
         return []
     task_id = edit.decision.get("task_id", "")

@@ -1,4 +1,4 @@
-"""Which lines of a change have only moved, within a file or between files, as git tells it."""
+"""Finding the lines of a change that only moved, within or between files, according to git."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spectask_core.code.diffs import FileChange, flat_tree
 from spectask_core.code.store import ContentStore
 
-# git tells of a move only by a line's colour, so nothing else gets one.
+# git marks a moved line only by its colour, so every other colour is turned off.
 _PLAIN = ("meta", "frag", "func", "context", "old", "new", "whitespace")
 _COLOURS = {**dict.fromkeys(_PLAIN, "normal"), "oldMoved": "bold", "newMoved": "bold"}
 _MOVED = b"\x1b[1m"
@@ -15,14 +15,14 @@ _HEADING = re.compile(rb"diff --git a/(\d+) |@@ -(\d+)\S* \+(\d+)")
 
 
 class Moved(NamedTuple):
-    """The numbers of the lines that have left the old file, and that have come to the new one."""
+    """The numbers of the lines moved out of the old file, and of those moved into the new one."""
 
     old: set[int]
     new: set[int]
 
 
 def moved_lines(store: ContentStore, files: Sequence[FileChange]) -> dict[FileChange, Moved]:
-    """Raises GitFailed."""
+    """Returns each file's moved lines, as `git diff --color-moved` finds them. Raises GitFailed."""
     files = [each for each in files if not (each.problem or each.is_generated)]
     if not (any(each.added for each in files) and any(each.removed for each in files)):
         return {}

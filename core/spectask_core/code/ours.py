@@ -1,4 +1,4 @@
-"""Which files are spectask's own, and so no part of any change. The tool hook imports this."""
+"""Recognising spectask's own files, which no change includes. The tool hook imports this."""
 
 import os
 import re
@@ -14,7 +14,10 @@ _OUR_FOLDER = rf"(^|/)({TASKS_FOLDER}|memory/task-history|memory/task-lessons)/(
 
 
 def holds_tasks(folder: str) -> bool:
-    """A skill, a task or a workflow may be named `spec-task` too, and makes no workspace."""
+    """Whether the folder is a workspace, with a `spec-task` folder for its tasks.
+
+    A skill, a task or a workflow that is named `spec-task` does not count.
+    """
     container = f"{folder}/{TASKS_FOLDER}"
     if not os.path.isdir(container):
         return False

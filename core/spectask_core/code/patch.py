@@ -43,7 +43,7 @@ class FilePatch(Struct, frozen=True, omit_defaults=True):
 
 
 class Named(NamedTuple):
-    """A file that is no part of the patch, and of which the person must know."""
+    """A file that is not in the patch, but that the person must be told about."""
 
     why: str
     path: str
@@ -66,6 +66,7 @@ class Patch(Struct, frozen=True, omit_defaults=True, dict=True):
 
     @property
     def landing_files(self) -> list[FilePatch]:
+        """Returns the files that a landing would commit."""
         return [file for file in self.files if not file.stays_out]
 
     @property
@@ -106,7 +107,7 @@ class Patch(Struct, frozen=True, omit_defaults=True, dict=True):
 
 
 def save_patch(home: WorkTree, patch: Patch, *, durably: bool = False) -> str:
-    """Stores it with its contents, and returns its id. Raises GitFailed or OSError."""
+    """Stores the patch and its blobs, and returns its id. Raises GitFailed or OSError."""
     path = ledger_in(home).path_to_write(f"{PATCHES}/{patch.id}")
     if durably or not any(signature(path)):
         sides = (each for file in patch.files for each in (file.old, file.new, file.base))
@@ -119,7 +120,7 @@ def save_patch(home: WorkTree, patch: Patch, *, durably: bool = False) -> str:
 
 
 def load_patch(home: WorkTree, patch_id: str) -> Patch:
-    """Raises LedgerDamage if it is damaged or no longer kept."""
+    """Returns the stored patch. Raises LedgerDamage if it is damaged or no longer kept."""
     path = f"{ledger_in(home).folder}/{PATCHES}/{patch_id or 'none'}"
     return _parsed(path, signature(path))
 
@@ -133,7 +134,7 @@ def _parsed(path: str, version: object) -> Patch:
 
 
 def with_contents(home: WorkTree, patch: Patch, *, copies: bool = True) -> Patch:
-    """Returns it with the blobs of its binary and large files. Raises GitFailed."""
+    """Returns the patch with its binary and large files hashed from disk. Raises GitFailed."""
     files = dict(patch.by_path)
     for tree in filter(None, map(home.sibling, patch.trees)):
         own = {each.path: each.new for each in patch.landing_files if each.work_tree == tree.id}
@@ -143,7 +144,7 @@ def with_contents(home: WorkTree, patch: Patch, *, copies: bool = True) -> Patch
 
 
 def has_change(texts: Texts, version: Version, old: Version, new: Version) -> bool:
-    """Whether the version has what changed from `old` to `new`, whatever else it has."""
+    """Whether the version contains the change from `old` to `new`, possibly among others."""
     if version.is_same(new) or old.is_same(new):
         return True
     has_mode = version.mode == new.mode or old.mode == new.mode
@@ -160,7 +161,7 @@ def files_lacking(
     texts = store.lines(
         each
         for file in differing
-        if not versions[file.path].is_same(file.base)  # that is told without reading it
+        if not versions[file.path].is_same(file.base)  # the base needs no line comparison
         for each in (versions[file.path], file.old, file.new, file.base)
     )
     return [
@@ -191,7 +192,7 @@ def is_same_change(store: ContentStore, one: FilePatch, other: FilePatch) -> boo
 
 
 def changed_paths(store: ContentStore, earlier: Patch, later: Patch) -> list[str]:
-    """Returns the paths at which the two are different changes. Raises GitFailed."""
+    """Returns the paths that the two patches change differently. Raises GitFailed."""
     pairs = (
         (path, earlier.by_path.get(path), later.by_path.get(path))
         for path in sorted({*earlier.by_path, *later.by_path})
@@ -225,7 +226,7 @@ def interdiff(store: ContentStore, earlier: Patch, later: Patch) -> Patch:
 def merged_version(store: ContentStore, base: Version, ours: Version, theirs: Version) -> Version:
     """Returns `ours` with what changed from `base` to `theirs`, for a person to read.
 
-    Where both have written, it has both. A file without lines stays `ours`. Raises GitFailed.
+    A conflict keeps the lines of both sides, or `ours` if it is not text. Raises GitFailed.
     """
     if base.is_same(theirs) or ours.is_same(theirs):
         return ours
@@ -239,6 +240,6 @@ def merged_version(store: ContentStore, base: Version, ours: Version, theirs: Ve
 
 
 def version_of(store: ContentStore, mode: str, lines: Sequence[bytes], known: Texts) -> Version:
-    """Stores a file of these lines, unless it is one of those that are known."""
+    """Returns a version with these lines, storing a new blob unless `known` has one."""
     blobs = (blob for blob, each in known.items() if blob and each == lines)
     return Version(mode, next(blobs, "") or store.add(content_from(lines)))

@@ -1,4 +1,4 @@
-"""What differs between runs and workflows for those who take either."""
+"""Helpers for code that handles both runs and workflows."""
 
 import os
 from typing import Any
@@ -24,7 +24,7 @@ def id_of_record(file: str, record: AnyRecord) -> RecordId:
 
 
 def target_of(file: str, record: AnyRecord) -> str:
-    """Returns its name, without the workspace that a snapshot may put before it."""
+    """Returns the record's name, without the workspace prefix that a snapshot may add."""
     if isinstance(record, Run):
         return layout.target_of(file)
     return record.name or os.path.basename(os.path.dirname(file))

@@ -1,4 +1,4 @@
-"""How HEAD moved between two snapshots, which tells the work's commits from those it fetched."""
+"""Reading HEAD's reflog, to tell the work's own commits from those that it pulled in."""
 
 import os
 import re
@@ -22,6 +22,8 @@ _ARRIVAL = re.compile(
 
 
 class Move(NamedTuple):
+    """One entry of HEAD's reflog."""
+
     commit: str
     parents: tuple[str, ...]
     time: int
@@ -53,7 +55,7 @@ class Move(NamedTuple):
 
 
 def last_move_in(tree: WorkTree) -> str:
-    """Returns the mark of the latest move. It is read from the file, to spare a start of git."""
+    """Returns the mark of the latest reflog entry. It reads the file, to avoid starting git."""
     with suppress(OSError, ValueError), open(f"{tree.git_dir}/logs/HEAD", "rb") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(max(0, size - _TAIL_BYTES))
@@ -65,7 +67,10 @@ def last_move_in(tree: WorkTree) -> str:
 
 
 def moves_since(tree: WorkTree, mark: str, since: float) -> list[Move]:
-    """Returns them oldest first. The reflog has whole seconds, so the mark is more exact."""
+    """Returns the reflog entries after `mark` and from the time `since` on, oldest first.
+
+    The reflog has only whole seconds, so the mark is the more exact limit.
+    """
     options = ("-g", "-z", f"-{_MOST_MOVES}", "--date=unix", "--no-show-signature")
     log = git(tree.top, "log", *options, "--format=%H %P%n%gd%n%gs", "HEAD", "--", fine=(0, 128))
     moves = []
@@ -79,9 +84,10 @@ def moves_since(tree: WorkTree, mark: str, since: float) -> list[Move]:
 
 
 def _without_aborted(moves: list[Move], earlier_start: str) -> list[Move]:
-    """A rebase that was started and aborted has left everything as it was.
+    """Returns the moves without the rebases that were started and aborted, which changed nothing.
 
-    One that was started before these moves, onto `earlier_start`, takes that commit out again.
+    The abort of a rebase that began earlier, onto `earlier_start`, is marked as undoing that
+    commit.
     """
     kept: list[Move] = []
     for move in moves:

@@ -1,4 +1,4 @@
-"""Where an edit may be that of several pieces of work, what each says of its own files tells."""
+"""Attributing an edit with several possible authors, by the files that each one's work lists."""
 
 import os
 from contextlib import suppress
@@ -12,7 +12,10 @@ from spectask_core.tasks.model import Run
 
 
 class Listings:
-    """A run's outputs, a workflow's documents, and what an execute task declares or reports."""
+    """The files that each piece of work lists as its own.
+
+    These are a run's outputs, a workflow's documents, and what an execute task declares or reports.
+    """
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject

@@ -1,4 +1,4 @@
-"""Putting on record who begins and stops to work in a tree. It raises OSError or Refusal."""
+"""Recording who starts and stops working in a tree. These functions raise OSError or Refusal."""
 
 import os
 import time
@@ -29,9 +29,9 @@ def begin_shift(
     session: Subject | None = None,
     takes_over: bool = False,
 ) -> None:
-    """The worker begins on these works, in the place of what it did in the tree until now.
+    """Starts the worker's shift on these works, ending its previous shift in the tree.
 
-    If the works take over, they also get what its turn has done so far for no other.
+    With `takes_over`, the works also get the turn's earlier edits that belong to no other work.
     """
     refs = tuple(each.ref for each in works)
     worker = replace(worker, works=refs)
@@ -48,7 +48,7 @@ def begin_shift(
                 worker, shift=new_shift(), since=time.time(), position=journal.position
             )
             worker = replace(worker, process=worker.process or (last.process if last else ""))
-        for each in present:  # with hooks, it tells for itself when it works on these
+        for each in present:  # an agent with hooks replaces any hookless worker on these works
             is_replaced = worker.agent and not each.agent and each.works[0] in refs
             if each.shift != worker.shift and (each == last or is_replaced):
                 journal.remove_worker(each)
@@ -64,7 +64,7 @@ def _is_same_agent(one: Worker, other: Worker) -> bool:
 
 
 def note_entry(subject: Subject, tree: WorkTree, journal: Journal, worker: Worker) -> None:
-    """Notes in the subject's checkpoints where in the journal it has begun or gone on."""
+    """Adds a checkpoint with the journal position at which the subject started or resumed."""
     snapshot = journal.state.snapshot
     head = snapshot.head if snapshot else ""
     entry = Entry(journal.name, worker.position, head, worker.turn, worker.is_visit)
@@ -82,7 +82,10 @@ def note_entry(subject: Subject, tree: WorkTree, journal: Journal, worker: Worke
 def end_shift(
     tree: WorkTree, session: str, snapshots: SnapshotCache, *, goes_on_because: str = ""
 ) -> None:
-    """The session stops to work in the tree. If it may go on unseen, the next step says why."""
+    """Ends the session's shifts in the tree.
+
+    If it may go on working unobserved, they stay open and the next step warns `goes_on_because`.
+    """
     with writing_journal(tree, snapshots) as journal:
         own = [each for each in journal.state.workers if each.session == session]
         if goes_on_because and own:
@@ -92,7 +95,7 @@ def end_shift(
 
 
 def rest_work(tree: WorkTree, work: WorkSubject, snapshots: SnapshotCache) -> None:
-    """An agent without hooks has handed the work over, or waits."""
+    """Marks the work's agents without hooks as idle, after a hand-over or while they wait."""
     with writing_journal(tree, snapshots) as journal:
         for each in journal.state.workers:
             if not (each.agent or each.rests_since) and each.works[0] == work.ref:
@@ -100,7 +103,7 @@ def rest_work(tree: WorkTree, work: WorkSubject, snapshots: SnapshotCache) -> No
 
 
 def end_work(tree: WorkTree, work: WorkSubject, snapshots: SnapshotCache) -> None:
-    """The work has ended. What its agents do from now on belongs to something else."""
+    """Ends the shifts on finished work, so its agents' later edits are no longer counted for it."""
     with writing_journal(tree, snapshots) as journal:
         for each in journal.state.workers:
             others = tuple(ref for ref in each.works if not ref.is_part_of(work.id, work.part))
@@ -120,9 +123,9 @@ def end_work(tree: WorkTree, work: WorkSubject, snapshots: SnapshotCache) -> Non
 def writing_for(
     tree: WorkTree, work: Subject, paths: Sequence[str], *, by_person: bool = False
 ) -> Iterator[None]:
-    """What the block does to these files is that work's, also if we are killed meanwhile.
+    """Attributes the block's edits of these files to the work, even if this process is killed.
 
-    With `by_person`, it is marked as theirs too.
+    With `by_person`, they are attributed to the person too.
     """
     works = tuple(each.ref for each in work.lineage()) if isinstance(work, WorkSubject) else ()
     with writing_journal(tree, SnapshotCache()) as journal:
@@ -147,13 +150,16 @@ def writing_for(
 
 
 def late_entry(tree: WorkTree, head: str) -> Entry:
-    """Returns the entry of work that has begun unseen, from this commit."""
+    """Returns a journal entry for work that started from this commit without being recorded."""
     name = journal_name(tree)
     return Entry(name, Journal(tree, name).position, head, is_late=True)
 
 
 def note_late_start(before: WorkSubject) -> None:
-    """Work that began without us has done something already, so no later moment is its start."""
+    """Adds a start checkpoint, dated back, for work that began without spectask.
+
+    Such work has made edits already, so a later checkpoint cannot serve as its start.
+    """
     record, home = before.record, before.home
     starts = (
         [before.started]

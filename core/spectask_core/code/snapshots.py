@@ -33,7 +33,7 @@ class TimedSnapshot(NamedTuple):
 
 
 def birth_of(tree: WorkTree) -> int:
-    """Returns what tells a linked work tree from an earlier one of the same name."""
+    """Returns a linked tree's creation time, which tells it from an earlier one of its name."""
     return signature(f"{tree.git_dir}/commondir")[0]
 
 

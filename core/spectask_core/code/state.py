@@ -1,4 +1,4 @@
-"""What the ledger and the repository add to a record. The loader asks this, and nothing else."""
+"""A record's change sizes and landings. The loader reads them only through this module."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from spectask_core.workflows.model import COMPLETED
 
 
 class CodeState(NamedTuple):
-    """Each is by execute task, with that of the whole record under ""."""
+    """A record's change sizes and landings, by execute task id. The key "" is the whole record."""
 
     sizes: dict[str, Size] = {}  # as of the last checkpoint
     landings: dict[str, Landing] = {}
@@ -20,7 +20,10 @@ NO_CODE = CodeState()
 
 
 def read_code_state(home: WorkTree, folder: str, events: tuple[Event, ...]) -> CodeState:
-    """`folder` is the record's in the ledger. git runs only if the record has an approval."""
+    """Returns the sizes and landings of the record whose ledger folder is `folder`.
+
+    It runs git only if the record has an approval.
+    """
     record = read_checkpoints(folder)
     if not (record.checkpoints or record.approvals):
         return NO_CODE

@@ -1,4 +1,4 @@
-"""What git says about a work tree: which files to look at, and what HEAD has of them."""
+"""Asking git which files of a work tree have changed, and which versions a commit has."""
 
 import os
 import re
@@ -39,7 +39,7 @@ class Status(NamedTuple):
 
 
 def read_status(tree: WorkTree, seconds: float, paths: Iterable[str] = ()) -> Status:
-    """Without `paths`, it is that of the whole tree."""
+    """Runs `git status` on these paths, or on the whole tree if there are none."""
     status = Status("", "", {}, set(), [], [])
     for entry in words_in(git(tree.top, "status", *_OPTIONS, "--", *paths, seconds=seconds)):
         kind, _, rest = entry.partition(" ")
@@ -65,10 +65,10 @@ def read_status(tree: WorkTree, seconds: float, paths: Iterable[str] = ()) -> St
 
 
 def paths_around_tasks(tree: WorkTree, index_size: int, seconds: float) -> set[str]:
-    """Returns the paths around the tasks' folder, or none if the whole tree is quicker to ask for.
+    """Returns paths that cover all but the tasks' folder, or none if the whole tree is faster.
 
-    git walks a folder even if it is told to exclude it. But it compares every file with every
-    path that it is given, which in a large tree can take longer than that walk.
+    git walks a folder even if it is told to exclude it. But it compares every file with every path
+    that it is given, which in a large tree can take longer than that walk.
     """
     tasks = len(list_folder(tree.absolute(TASKS_FOLDER)))
     if tasks < MANY_TASKS:
@@ -81,7 +81,7 @@ def paths_around_tasks(tree: WorkTree, index_size: int, seconds: float) -> set[s
 
 
 def _top_level_names(tree: WorkTree, seconds: float) -> set[str]:
-    """Returns those on disk and those in HEAD. Before the first commit, git lists none."""
+    """Returns the top-level names on disk and in HEAD. An unborn HEAD has none."""
     listing = git(tree.top, "ls-tree", "-z", "--name-only", "HEAD", seconds=seconds, fine=(0, 128))
     return {*words_in(listing), *os.listdir(tree.top)} - {".git"}
 
@@ -99,7 +99,7 @@ def passed_over(tree: WorkTree, seconds: float) -> dict[str, Version]:
 
 
 def changes_between(store: ContentStore, tree: WorkTree, earlier: str, later: str) -> Changes:
-    """Compares two commits, of which either can be none. Raises GitFailed."""
+    """Returns the diff of two commits. An empty id means the empty tree. Raises GitFailed."""
     if earlier == later:
         return {}
     commits = [each or store.git("mktree").decode().strip() for each in (earlier, later)]

@@ -1,6 +1,6 @@
-"""The contents that changes are made of, in a private repository in the ledger.
+"""The file contents that changes are made of, kept in a private repository in the ledger.
 
-No ref of the project reaches them, so they leave with no push and outlast its `git gc`. What the
+No ref of the project reaches them, so they are never pushed and survive its `git gc`. What the
 project has committed is borrowed from it, and copied as soon as a change depends on it.
 """
 
@@ -25,7 +25,7 @@ EXACT_CASE = ("-c", "core.ignoreCase=false")  # or a rename of the case alone wo
 
 
 class ContentStore(NamedTuple):
-    """Its methods raise GitFailed or OSError."""
+    """The private git repository for file contents. Its methods raise GitFailed or OSError."""
 
     home: WorkTree  # any work tree of the repository
 
@@ -90,7 +90,7 @@ class ContentStore(NamedTuple):
         return {name: int(size) for name, size in lines if size.isdecimal()}
 
     def keep(self, tree: WorkTree, names: Iterable[str]) -> None:
-        """Copies the objects that are only borrowed from this tree's repository."""
+        """Copies these objects from the tree's repository into the store, unless too large."""
         sizes = self.sizes((name for name in set(names) if not self.has(name)), tree)
         if wanted := "".join(f"{name}\n" for name, size in sizes.items() if size <= LARGEST_FILE):
             options = ("--stdout", "-q", "--window=0")
@@ -99,13 +99,16 @@ class ContentStore(NamedTuple):
             git(self.folder, "unpack-objects", "-q", given=pack, variables=variables, isolated=True)
 
     def keep_commit(self, tree: WorkTree, commit: str) -> None:
-        """An amend would otherwise let `git gc` take away what a snapshot rests on."""
+        """Copies a commit's new objects into the store, unless there are too many.
+
+        Otherwise, after an amend, `git gc` could prune objects that a snapshot needs.
+        """
         listed = git(tree.top, "rev-list", "--objects", "--no-object-names", f"{commit}^!").split()
         if len(listed) <= _MOST_KEPT_OF_A_COMMIT:
             self.keep(tree, map(bytes.decode, listed))
 
     def export(self, tree: str, parent: str) -> None:
-        """Copies a tree into the repository, as far as that commit does not have it."""
+        """Copies a git tree into the project's repository, except what `parent` already has."""
         self._export(f"{tree}\n" + (parent and f"^{parent}^{{tree}}\n"), "--revs")
 
     def export_blobs(self, blobs: Iterable[str]) -> None:
@@ -121,7 +124,7 @@ class ContentStore(NamedTuple):
         return self.git("cat-file", "blob", version.blob) if version.mode else b""
 
     def lines(self, versions: Iterable[Version]) -> dict[str, list[bytes]]:
-        """Returns the lines of each text file that is kept, by its blob. No file has none."""
+        """Returns the lines of each stored text file, by blob. An absent file has no lines."""
         found: dict[str, list[bytes]] = {ABSENT.blob: []}
         blobs = {each.blob for each in versions if each.has_lines and each.mode != LINK}
         asked = "".join(f"{blob}\n" for blob in blobs).encode()
@@ -138,6 +141,9 @@ class ContentStore(NamedTuple):
 
 
 def _borrowing_from(tree: WorkTree) -> dict[str, str]:
-    """The path is quoted, because a colon in it would end it."""
+    """Returns the environment that adds the tree's objects as an alternate.
+
+    The path is quoted, because git would split it at a colon.
+    """
     objects = json.dumps(f"{tree.common_dir}/objects", ensure_ascii=False)
     return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": objects}

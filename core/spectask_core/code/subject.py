@@ -1,4 +1,4 @@
-"""Whose change is asked about: a run, a workflow, an execute task or a session."""
+"""The owner of a change: a run, a workflow, an execute task or a session."""
 
 import os
 from abc import abstractmethod
@@ -56,12 +56,12 @@ class Subject(Struct, frozen=True, dict=True):
 
     @property
     def part(self) -> str:
-        """Returns the id of the execute task that it is, if any."""
+        """Returns its task id if it is an execute task, or else an empty string."""
         return ""
 
     @property
     def has_ended(self) -> bool:
-        """Until then, whatever changes in its work tree may still be its own."""
+        """Whether it has ended. Until then, any edit in its work tree may still be its own."""
         return False
 
     @property
@@ -86,11 +86,11 @@ class Subject(Struct, frozen=True, dict=True):
 
     @property
     def file_names(self) -> list[str]:
-        """Returns the names by which a tree that was made for it knows it."""
+        """Returns the ledger names of it and its earlier attempts, as in `MadeTree.work`."""
         return [file_name(each.id, each.part) for each in (*self.earlier_attempts, self)]
 
     def name_for(self, name: str) -> str:
-        """Returns what it calls the work of this name."""
+        """Returns other work's name as shown here, without this record's own name as a prefix."""
         return name
 
     @property
@@ -99,15 +99,18 @@ class Subject(Struct, frozen=True, dict=True):
 
     @cached_property
     def stored(self) -> Record:
-        """It is read once. A copy of the subject reads it again."""
+        """Returns its checkpoints and approvals, read once. A copy of the subject rereads them."""
         return read_checkpoints(self._ledger_folder) if self.home else NO_RECORD
 
     def require_checkpoints(self) -> None:
-        """Raises LedgerDamage where `stored` would read as empty."""
+        """Raises LedgerDamage if its checkpoints are damaged. `stored` reads those as empty."""
         require_checkpoints(self._ledger_folder)
 
     def changing_checkpoints(self) -> AbstractContextManager[Record]:
-        """Raises OSError or Refusal."""
+        """Returns a context that locks, yields and saves its checkpoints.
+
+        Raises OSError or Refusal.
+        """
         return changing_checkpoints(self._ledger_folder, self.stored_name)
 
     @cached_property
@@ -121,7 +124,7 @@ class Subject(Struct, frozen=True, dict=True):
         return {each.uid for each in self.events} - valid
 
     def marks(self, *moments: Moment) -> list[Checkpoint]:
-        """Returns its own checkpoints of these moments, or of all. Its tasks have theirs."""
+        """Returns its own checkpoints, not its tasks', of these moments or else of all."""
         return [
             each
             for each in self.checkpoints
@@ -130,12 +133,15 @@ class Subject(Struct, frozen=True, dict=True):
         ]
 
     def end(self) -> Checkpoint | None:
-        """None if it has started again since: a new end is archived before its checkpoint."""
+        """Returns the checkpoint at its end, or None if it has none or has restarted since.
+
+        The restart matters because a new end is archived before its checkpoint is taken.
+        """
         turns = self.marks(Moment.START, Moment.END) if self.has_ended else []
         return turns[-1] if turns and turns[-1].moment == Moment.END and turns[-1].patch else None
 
     def judgements(self) -> list[Checkpoint]:
-        """Returns those for which a person has read the code."""
+        """Returns the checkpoints of the decisions for which a person reviewed the code."""
         others = {
             each.uid for each in self.events if each.subject in PHASES or each.actor == AUTOMATIC
         }
@@ -149,24 +155,27 @@ class Subject(Struct, frozen=True, dict=True):
             for each in own
             if each.work_tree is not None and not (each.entry and each.entry.is_visit)
         ]
-        # A turn in the main checkout says little: an agent stands there before it has a tree.
+        # Skip turns in the main checkout: an agent starts there before it has its own tree.
         telling = [each for each in placed if each.moment != Moment.TURN or each.work_tree != MAIN]
         return telling[-1] if telling else next(iter(placed), None)
 
     def work_tree(self) -> WorkTree | None:
-        """The record's own, if no other is known or that has been removed."""
+        """Returns the tree it is worked on in, or the record's own if that is unknown or gone."""
         place = self.place()
         return (
             self.home.sibling(place.work_tree or MAIN) if self.home and place else None
         ) or self.home
 
     def folder(self) -> str:
-        """The workspace as it lies in that work tree. Commands run there."""
+        """Returns the workspace's folder in its work tree, where commands run."""
         tree = self.work_tree()
         return same_place_in(tree, self.root) if tree else self.root
 
     def in_tree(self, path: str) -> str:
-        """From the top of a work tree, given a path in any of them or from the workspace."""
+        """Returns the path relative to the top of a work tree.
+
+        `path` may lie in any work tree, or be relative to the workspace.
+        """
         whole = os.path.normpath(os.path.join(self.root, lock_key(path, self.root)))
         return os.path.relpath(whole, self.home.top if self.home else self.root)
 
@@ -195,7 +204,7 @@ class WorkSubject(Subject, frozen=True, dict=True):
     file: str
     record: Run | Workflow
     task_id: str = ""
-    known_id: RecordId | None = None  # it spares a look into the register
+    known_id: RecordId | None = None  # saves a lookup in the register
 
     @cached_property
     def home(self) -> WorkTree | None:
@@ -250,7 +259,7 @@ class WorkSubject(Subject, frozen=True, dict=True):
         return name.removeprefix(f"{target_of(self.file, self.record)}:")
 
     def lineage(self) -> list["WorkSubject"]:
-        """Returns it and the tasks above it, of which a subtask's code is part."""
+        """Returns this work and its parent tasks, whose changes include a subtask's code."""
         container = os.path.dirname(task_folder(self.file)) if isinstance(self.record, Run) else ""
         if os.path.basename(container) == SUBTASKS:
             for file in run_files(os.path.dirname(container))[-1:]:
@@ -293,6 +302,7 @@ class WorkSubject(Subject, frozen=True, dict=True):
         return {self.in_tree(path) for path in paths}
 
     def files_of(self, task: ExecuteTask, *, as_planned: bool) -> "PathSet":
+        """Returns the files that the task declares and, unless `as_planned`, those it reports."""
         reported = () if as_planned else task.files_changed
         return PathSet([self.in_tree(path) for path in (*task.files_write, *reported)])
 

@@ -1,4 +1,4 @@
-"""Taking checkpoints. A failure is put on record, and never fails the call that it follows."""
+"""Taking checkpoints. A failure is logged, and never fails the call that caused the checkpoint."""
 
 import time
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ AS_SEEN = (Moment.JUDGEMENT, Moment.COMMENT, Moment.LOOK)
 
 
 class Review(NamedTuple):
-    """What a person's decision rests on."""
+    """A person's decision, with the patch that they were shown."""
 
     decision: str = ""  # its uid
     shown: Patch | None = None
@@ -46,7 +46,10 @@ def take_checkpoints(
     has_hooks: bool | None = None,
     review: Review = Review(),  # noqa: B008 - it cannot change
 ) -> None:
-    """`has_hooks` tells of the agent whose call has caused them. It is None for a person's."""
+    """Takes a checkpoint for each occasion, and starts or ends shifts to match.
+
+    `has_hooks` says whether the calling agent has hooks. It is None if a person is the caller.
+    """
     if whole.home is None:
         return
     with logged("Taking a checkpoint", OSError, Refusal):
@@ -63,7 +66,7 @@ def take_checkpoints(
 
 
 def _part_of(whole: Subject, task_id: str) -> Subject:
-    """Returns a copy, which reads its checkpoints again."""
+    """Returns a copy of the subject for that execute task, which rereads its checkpoints."""
     return replace(whole, task_id=task_id) if isinstance(whole, WorkSubject) else replace(whole)
 
 
@@ -75,14 +78,17 @@ def _move_workers(
     has_hooks: bool | None,
     decision: str,
 ) -> None:
-    """An agent without hooks has no turns, so it counts as there until its work ends."""
+    """Starts, idles or ends the work's shifts for this moment, and records a start checkpoint.
+
+    An agent without hooks has no turns, so it counts as present until its work ends.
+    """
     home = work.home
     assert home is not None
     entered = {(each.work_tree, each.entry.journal) for each in work.checkpoints if each.entry}
     trees = [tree for tree in home.all_trees() if (tree.id, journal_name(tree)) in entered]
     has_had_turns = any(each.entry and each.entry.turn for each in work.stored.checkpoints)
     if moment == Moment.START:
-        # An MCP server stays where its host started, so the main checkout says little.
+        # An MCP server stays where its host started, so the main checkout is weak evidence.
         place = work.place()
         goes_on = place and not (agents_tree and agents_tree.id != MAIN)
         tree = (work.work_tree() if goes_on else agents_tree) or home
@@ -150,7 +156,10 @@ def with_patch(
 
 
 def _is_approval(subject: Subject, moments: set[Moment], decision: str) -> bool:
-    """Whether it is signed off, is an execute task that is done, or has ended after an approval."""
+    """Whether the checkpoint also records an approval.
+
+    It does for a sign-off, a finished execute task, and work that ends after an earlier approval.
+    """
     if isinstance(subject, WorkSubject):
         was_approved = any(not each.task_id for each in subject.stored.approvals)
         is_due = bool(decision or subject.part or was_approved)
@@ -187,16 +196,19 @@ def approval_of(history: History, checkpoint: Checkpoint, patch: Patch) -> Appro
 
 
 def find_agents_tree(home: WorkTree, places: Sequence[str]) -> WorkTree | None:
-    """An MCP server stays where its host started, so a linked tree among the places says more."""
+    """Returns the agent's work tree among those of the places, preferring a linked one.
+
+    An MCP server stays in the folder where its host started, so the main checkout is weak evidence.
+    """
     trees = [tree for place in places if place and (tree := work_tree_of(place))]
     related = [tree for tree in trees if tree.common_dir == home.common_dir]
     return next((tree for tree in related if tree.id != MAIN), related[0] if related else None)
 
 
 def follow_unhooked_agent(work: WorkSubject, tree: WorkTree, snapshots: SnapshotCache) -> None:
-    """An agent may start its work in the main checkout, and only then enter a new work tree.
+    """Moves the work from the main checkout to the linked tree that its agent has entered.
 
-    Without hooks that shows only afterwards, so its change there starts where the branch forked.
+    Without hooks the move is only seen afterwards, so the change there starts at the branch's fork.
     """
     place, main = work.place(), tree.sibling(MAIN)
     if tree.id == MAIN or work.has_ended or not (main and place and place.work_tree == MAIN):

@@ -1,4 +1,4 @@
-"""Keeping the store, the journals and the patches within their bounds."""
+"""Pruning the store, the journals and the patches, by age and size."""
 
 import os
 import re
@@ -65,7 +65,7 @@ def tidy_if_due(home: WorkTree) -> None:
 
 
 def tidy(store: ContentStore, unused_for: float = _UNUSED_KEPT_FOR) -> None:
-    """Removes what no change needs, and beyond the bound the oldest of the rest."""
+    """Removes old unused objects, then the oldest of the rest while the store is too large."""
     records = list(_kept_records(store.home))
     blobs = {*_blobs_of_patches(store.home, records), *_blobs_of_journals(store.home, records)}
     needed = {f"{store.folder}/objects/{name[:2]}/{name[2:]}" for name in blobs}
@@ -79,7 +79,7 @@ def tidy(store: ContentStore, unused_for: float = _UNUSED_KEPT_FOR) -> None:
 
 
 def _kept_records(home: WorkTree) -> Iterator[Record]:
-    """Yields those that have checkpoints. An old one keeps only the commit that it landed as."""
+    """Yields the records that have checkpoints, and prunes old ones to their landed commit."""
     for path in glob(f"{escape(ledger_in(home).folder)}/*/*/{CHECKPOINTS}"):
         record = require_checkpoints(folder := os.path.dirname(path))
         if record.checkpoints and _age(path) > _CHECKPOINTS_KEPT_FOR:
@@ -94,19 +94,19 @@ def _kept_records(home: WorkTree) -> Iterator[Record]:
 
 
 def _blobs_of_patches(home: WorkTree, records: list[Record]) -> Iterator[str]:
-    """Yields what the records' patches need, and removes the other patches."""
+    """Yields the blobs that the records' patches need, and removes the other patches."""
     wanted = {each.patch for one in records for each in one.checkpoints}
     wanted.update(each.subject for one in records for each in one.checkpoints)  # a drop's undo
     wanted.update(each.patch for one in records for each in one.approvals)
     for name in list_folder(folder := f"{ledger_in(home).folder}/{PATCHES}"):
         if name in wanted:
             yield from map(bytes.decode, _OBJECT_NAME.findall(content_of(f"{folder}/{name}")))
-        elif _age(f"{folder}/{name}") > _TIDIED_EVERY:  # its checkpoint may be on its way
+        elif _age(f"{folder}/{name}") > _TIDIED_EVERY:  # a new one may still get a checkpoint
             remove(f"{folder}/{name}")
 
 
 def _blobs_of_journals(home: WorkTree, records: list[Record]) -> Iterator[str]:
-    """Yields what the records' steps need, and removes the journals that are of no more use."""
+    """Yields the blobs that the records' steps need, and removes unused journals."""
     starts: dict[str, int] = {}
     for entry in (each.entry for one in records for each in one.checkpoints if each.entry):
         starts[entry.journal] = min(entry.position, starts.get(entry.journal, entry.position))
@@ -131,5 +131,5 @@ def _blobs_of_journals(home: WorkTree, records: list[Record]) -> Iterator[str]:
 
 
 def empty_store(store: ContentStore) -> None:
-    """Changes then still name their files, and show the lines only of what is committed."""
+    """Deletes the store. Changes still list their files, but show only committed lines."""
     shutil.rmtree(store.folder, ignore_errors=True)

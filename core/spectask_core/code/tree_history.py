@@ -1,4 +1,4 @@
-"""What one piece of work has done in one work tree. Its methods raise GitFailed or LedgerDamage."""
+"""One piece of work's edits in one work tree. The methods raise GitFailed or LedgerDamage."""
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -38,7 +38,7 @@ _MERGING = "A merge is under way in its work tree, so the files of that are show
 
 
 class Edits:
-    """Steps of a journal, with the edits of each file told into the work's and others'."""
+    """A range of journal steps, with each file's edits attributed to the work or to others."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Edits:
         self.subject = subject
         self.steps = steps
         self.is_own = is_own
-        # A shift's last mention counts, because a task takes over the turn in which it is begun.
+        # Use each shift's latest record, because a task takes over the turn in which it starts.
         self.workers = {each.shift: each for step in steps for each in step.workers}
         self.workers |= {each.shift: each for each in at_work}
         self.listings = Listings(subject)
@@ -83,7 +83,7 @@ class Edits:
 
     @lazy
     def own_steps(self) -> list[Step]:
-        """Returns those during which the work was under way."""
+        """Returns the steps during which the work was under way."""
         return [
             step
             for step in self.steps
@@ -91,7 +91,7 @@ class Edits:
         ]
 
     def of_others(self, tree_id: str) -> Iterator[tuple[str, FilePatch]]:
-        """Yields the files that other agents alone have edited meanwhile, each with whose it is."""
+        """Yields the files that only other agents edited meanwhile, each with its author."""
         found: dict[str, tuple[str, FilePatch]] = {}
         for edit in (edit for step in self.own_steps for edit in step.edits):
             if edit.path in self.by_path and edit.path not in self.own and not is_aside(edit.after):
@@ -133,7 +133,7 @@ class Edits:
         return tuple(dict.fromkeys(each.doubt for each in steps if each.doubt))
 
     def named(self, paths: Collection[str], shown: Collection[FilePatch]) -> Iterator[Named]:
-        """Yields those of the paths that no commit would have, such as ignored files."""
+        """Yields the changed paths that no commit would include, such as ignored files."""
         for path in sorted({*paths} - {file.path for file in shown}):
             before, after = self.by_path[path][0].edit.before, self.by_path[path][-1].edit.after
             version = after if after.mode else before
@@ -142,6 +142,8 @@ class Edits:
 
 
 class TreeHistory:
+    """Builds the patch of one piece of work in one work tree."""
+
     def __init__(
         self,
         tree: WorkTree,
@@ -151,7 +153,7 @@ class TreeHistory:
         settled: Sequence[Approval],
         joined: Sequence[FilePatch] = (),
     ) -> None:
-        """`entry` is the work's first here. `joined` is the code of a workflow's tasks."""
+        """`entry` is the work's first entry in this tree. `joined` has its tasks' files."""
         assert state.snapshot
         self.tree = tree
         self.store = ContentStore(tree)
@@ -171,7 +173,7 @@ class TreeHistory:
 
     @lazy
     def branch(self) -> str:
-        """Returns the branch of the work's last edit. One that was deleted since does not count."""
+        """Returns the branch of the work's last edit, skipping branches that were deleted."""
         edits = (edit for step in reversed(self.edits.own_steps) for edit in reversed(step.edits))
         names = dict.fromkeys(each.branch for each in edits if self.edits.authored(each).is_own)
         kept = (name for name in names if name == self.now.branch or branch_named(self.tree, name))
@@ -252,7 +254,7 @@ class TreeHistory:
         return with_landed(self.store, known, commit, self.landed)
 
     def _own_lines(self) -> tuple[list[FilePatch], list[Named]]:
-        """In a tree that is shared, the work has the lines that it has written."""
+        """Returns the file patches and named files for a shared tree: only the work's lines."""
         own = self.edits.own | self._joined_edits()
         own = {
             path: each
@@ -284,7 +286,7 @@ class TreeHistory:
         return files, [Named(_TAKEN_BACK, file.path) for file in undone]
 
     def _is_taken_back(self, history: FileHistory) -> bool:
-        """Whether others have undone an edit that the work had kept, on a branch that is kept."""
+        """Whether others have reverted the work's edit, on a branch that still exists."""
         last = max(at for at, each in enumerate(history.edits) if each.is_own)
         branch = history.edits[last].edit.branch
         is_kept = branch in ("", self.now.branch) or branch_named(self.tree, branch)
@@ -294,7 +296,10 @@ class TreeHistory:
         return not then.old.is_same(then.new)
 
     def _joined_edits(self) -> dict[str, list[Authored]]:
-        """Returns the files of a workflow's tasks, with whatever brought their code as its own."""
+        """Returns the edits of the files that a workflow's tasks changed.
+
+        An edit that brought in a task's code counts as the workflow's own.
+        """
         paths = {file.path for file in self.joined}
         at_start = versions_at(self.store, self.entry.head, paths)
         now = versions_in(self.tree, self.now, paths)
@@ -321,7 +326,7 @@ class TreeHistory:
         return found
 
     def _whole_tree(self) -> tuple[list[FilePatch], list[Named]]:
-        """In a tree of its own, the work has all that differs from where it started."""
+        """Returns the file patches for the work's own tree: all that differs from its start."""
         made = None if self.entry.is_late else self.made
         if made:
             start = (

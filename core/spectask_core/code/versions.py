@@ -36,7 +36,7 @@ class Version(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False
 
     @property
     def in_commit(self) -> "Version":
-        """Returns what a commit would have of it."""
+        """Returns the version as a commit would have it: absent if ignored or otherwise aside."""
         return ABSENT if is_aside(self) else self
 
     def is_same(self, other: "Version") -> bool:
@@ -76,14 +76,15 @@ class FileEdit(Struct, frozen=True, array_like=True, omit_defaults=True, gc=Fals
 
 
 def is_aside(version: Version) -> bool:
+    """Whether the file is only named beside a change: ignored, untracked, external or git's own."""
     return version.why_not_stored in _ASIDE
 
 
 def as_json(value: object) -> bytes:
-    """The standard library's writer takes a file name that is not UTF-8, and msgspec's does not."""
+    """Encodes the value with `json`, which unlike msgspec accepts file names that are not UTF-8."""
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
 
 
 def printable_path(path: str) -> str:
-    """Returns it with the bytes that are not UTF-8 written out, so that it can be shown."""
+    """Returns the path with bytes that are not UTF-8 escaped, so that it can be shown."""
     return os.fsencode(path).decode(errors="backslashreplace")

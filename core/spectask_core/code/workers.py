@@ -1,4 +1,4 @@
-"""Who is at work in a tree, and whose an edit therefore is. No other module decides that."""
+"""Who is working in a tree, and so who made an edit. No other module decides that."""
 
 import os
 import time
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-PERSON = "you"  # stands among the shifts and the names of those who may have made an edit
+PERSON = "you"  # stands for the person in lists of an edit's shifts or author names
 _LONGEST_SILENCE = 86_400  # seconds, after which an agent without hooks gives way to others
 
 
@@ -33,7 +33,7 @@ class Worker(Struct, frozen=True, omit_defaults=True):
     works: tuple[WorkRef, ...] = ()  # the most specific first
     process: str = ""
     is_visit: bool = False  # only the files that it names are its own
-    is_person: bool = False  # who edits the work's change from its review
+    is_person: bool = False  # the person, editing the work's change from the review
     rests_since: float = 0.0  # an agent without hooks has handed over, or waits
     has_left: bool = False  # but the next step may still be its own
 
@@ -58,7 +58,7 @@ def new_shift() -> str:
 
 
 def authors_of_unclaimed(workers: Sequence[Worker]) -> list[Worker]:
-    """Returns those who may have made an edit that no edit tool has named."""
+    """Returns the workers that may have made an edit that no edit tool has claimed."""
     present = [each for each in workers if not each.is_visit]
     long_ago = time.time() - _LONGEST_SILENCE
     present = [each for each in present if each.agent or each.since > long_ago] or present
@@ -66,7 +66,10 @@ def authors_of_unclaimed(workers: Sequence[Worker]) -> list[Worker]:
 
 
 def _gives_way(worker: Worker, other: Worker) -> bool:
-    """Whether the edits are the other's: it began while this one rested, or does a part of it."""
+    """Whether unclaimed edits go to `other` instead of `worker`.
+
+    They do if `other` started while `worker` was idle, or works on a part of its work.
+    """
     if other.rests_since and not worker.rests_since:
         return False
     if worker.rests_since and not other.rests_since and other.since > worker.rests_since:

@@ -1,1 +1,1 @@
-"""Files: the dialects, locks and transactions that every write goes through."""
+"""Storage: the file formats, locks and transactions that every write goes through."""

@@ -66,13 +66,13 @@ class Size(Struct, frozen=True, omit_defaults=True):
 
 
 class Entry(Struct, frozen=True, omit_defaults=True):
-    """Where in a work tree's journal the work has begun or gone on."""
+    """The position in a work tree's journal at which the work started or resumed."""
 
     journal: str
     position: int
     head: str = ""
     turn: str = ""  # see `sessions.turn_texts`
-    is_visit: bool = False  # the session stands elsewhere, and only edits files here
+    is_visit: bool = False  # the session runs elsewhere, and only edits files here
     # No journal saw the work begin, so all that differs from `head` counts as its own.
     is_late: bool = False
 
@@ -94,7 +94,7 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
 
 
 class Approval(Struct, frozen=True, omit_defaults=True):
-    """A patch that may land. For an execute task that means: join its workflow's tree."""
+    """A patch that may land. For an execute task, landing is a merge into its workflow's tree."""
 
     time: float
     patch: str
@@ -110,10 +110,10 @@ class Approval(Struct, frozen=True, omit_defaults=True):
     folder: str = ""  # of the work tree in which an execute task's code lies
 
     is_outdated: bool = False  # it needs a new approval
-    commit: str = ""  # that spectask has made of it; whether the branch has that is asked of git
+    commit: str = ""  # the commit that spectask made; git says whether the branch has it
     has_joined: bool = False
     pushed_to: str = ""  # the branch on the remote
-    pull_request: str = ""  # the address of the one that has this patch
+    pull_request: str = ""  # the URL of the pull request with this patch
     merged_as: str = ""  # the commit by which that was merged; the person's branch may lack it
 
 
@@ -123,7 +123,7 @@ class Record(Struct, frozen=True, omit_defaults=True):
     approvals: list[Approval] = []
 
     def replace_approval(self, approval: Approval) -> None:
-        """Puts it in the place of the one of its time, or at the end if there is none."""
+        """Replaces the approval with the same time and task, or appends it if there is none."""
         keys = [(each.time, each.task_id) for each in self.approvals]
         if (key := (approval.time, approval.task_id)) in keys:
             self.approvals[keys.index(key)] = approval
@@ -135,14 +135,17 @@ NO_RECORD = Record()
 
 
 def read_checkpoints(folder: str) -> Record:
-    """Returns what the folder holds. A damaged file reads as empty; it is an item of its own."""
+    """Returns the folder's checkpoints and approvals.
+
+    A damaged file reads as empty, because it is reported as an item of its own.
+    """
     with suppress(LedgerDamage):
         return require_checkpoints(folder)
     return NO_RECORD
 
 
 def require_checkpoints(folder: str) -> Record:
-    """Returns what the folder holds. Raises LedgerDamage."""
+    """Returns the folder's checkpoints and approvals. Raises LedgerDamage if they are damaged."""
     version = signature(path := f"{folder}/{CHECKPOINTS}")
     return _parsed(path, version) if any(version) else NO_RECORD
 
@@ -176,9 +179,9 @@ def changing_checkpoints(folder: str, file: str = "") -> Iterator[Record]:
 
 
 class Landing(Struct, frozen=True):
-    """What has become of a piece of work's approvals. It is worked out, and never stored."""
+    """The landing state of a piece of work's approvals. It is computed, and never stored."""
 
     approval: Approval  # the oldest that waits to land, or else the last
     is_waiting: bool
-    commit: str = ""  # on the branch, that has it
+    commit: str = ""  # the commit on the branch that has the patch
     settled: Approval | None = None  # the work's next patch begins after this one

@@ -1,4 +1,4 @@
-"""A document that a person reads. One that cannot be shown says why instead."""
+"""Reading a document for display, with the reason if it cannot be shown."""
 
 import hashlib
 import os

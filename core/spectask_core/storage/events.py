@@ -1,4 +1,4 @@
-"""Who acts, and the `events` list that records what no other field does."""
+"""Actors, and a status file's `events` list, which records what no other field does."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -43,7 +43,10 @@ class Actor(Struct, frozen=True):
         return self.channel in PERSON_CHANNELS
 
     def named_as(self, key: str) -> Doc:
-        """To add to an entry that has no actor of its own. Empty unless an agent gave its name."""
+        """Returns `{key: name}` if an agent gave its name, or else an empty map.
+
+        It is for entries that have no actor field of their own.
+        """
         return {} if self.is_person or self.name == UNNAMED else {key: self.name}
 
 
@@ -61,7 +64,7 @@ class LineComment(View, frozen=True):
 
 
 class Event(View, frozen=True):
-    """An agent's call leaves one event per effect. A person's action leaves one for them all."""
+    """An entry of `events`. An agent's call adds one per effect, a person's action one in all."""
 
     id: int
     time: float
@@ -94,17 +97,17 @@ class Event(View, frozen=True):
 
     @property
     def is_note(self) -> bool:
-        """A decision that changes nothing: its comment is all of it."""
+        """Whether it is a note: a decision that has a comment and changes nothing."""
         return self.action == Act.NOTE
 
     @property
     def is_accept(self) -> bool:
-        """A person has accepted the file as git left it."""
+        """Whether it is a person's acceptance of the file as git left it."""
         return self.action == Act.ACCEPT
 
     @property
     def wakes(self) -> bool:
-        """A decision that only stops the work can wait until the agent stirs."""
+        """Whether it should wake an idle agent. A decision that only stops the work can wait."""
         stops = self.traits.stops or self.result in ("blocked", "cancelled")
         return self.is_decision and not (stops or self.asks_nothing)
 
@@ -136,7 +139,7 @@ class Event(View, frozen=True):
 
     @property
     def is_claim(self) -> bool:
-        """An agent has started an execute task."""
+        """Whether it records that an agent started an execute task."""
         return self.action == "task" and self.result == "running"
 
     @property
@@ -157,7 +160,7 @@ def quoted(person: str, comment: str) -> str:
 
 
 def uid_of(event_id: int, time: float) -> str:
-    """Identifies an event. An id alone does not: ids start again in a file that is made anew."""
+    """Returns an event's unique id. It includes the time, since ids restart in a recreated file."""
     return f"{event_id}@{time:.3f}"
 
 
@@ -197,7 +200,10 @@ def with_line_comments(comment: str, comments: Sequence[LineComment]) -> str:
 
 
 def without_repeat(comment: str, comments: Sequence[LineComment]) -> str:
-    """A status file may repeat them in the comment. No migration rewrites a status file."""
+    """Returns the comment without a trailing copy of the line comments.
+
+    A status file may have such a copy, and no migration rewrites a status file.
+    """
     return comment.removesuffix(with_line_comments("", comments)).rstrip() if comments else comment
 
 
@@ -210,7 +216,10 @@ def _read_line_comment(entry: Doc) -> LineComment:
 
 
 def _status_in_words(earlier: Doc) -> str:
-    """Empty unless this value of a decision's `before` is a status."""
+    """Describes the status that an undo would restore from this entry of a decision's `before`.
+
+    Returns an empty string if the entry is not a status.
+    """
     *owners, key = texts(earlier, "at") or ("",)
     if key != "status" or "was" not in earlier or owners[-1:] == ["approval"]:
         return ""
@@ -223,7 +232,7 @@ def undone_uids(events: Sequence[Event]) -> set[str]:
 
 
 def in_force(events: tuple[Event, ...]) -> tuple[Event, ...]:
-    """Without the decisions that were undone, and without the undos."""
+    """Returns the events without the undos and the decisions that they undid."""
     undone = undone_uids(events)
     if not undone:
         return events
@@ -231,7 +240,7 @@ def in_force(events: tuple[Event, ...]) -> tuple[Event, ...]:
 
 
 def effects_of(events: tuple[Event, ...], action: str) -> list[tuple[Event, Event]]:
-    """Each effect of one kind, whoever caused it, with the event that holds it."""
+    """Returns each effect with this action, whoever caused it, paired with its event."""
     return [
         (effect, event)
         for event in events
@@ -241,5 +250,8 @@ def effects_of(events: tuple[Event, ...], action: str) -> list[tuple[Event, Even
 
 
 def line_comments_at(events: tuple[Event, ...], time: float) -> tuple[LineComment, ...]:
-    """They are stored with the decision alone. What else it has left finds them by its time."""
+    """Returns the line comments of the decision made at that time.
+
+    Only the decision stores them, so the other entries that it wrote look them up by time.
+    """
     return next((each.comments for each in events if each.comments and each.time == time), ())

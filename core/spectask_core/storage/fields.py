@@ -1,4 +1,4 @@
-"""Typed access to a parsed file. A missing or null field is empty; a wrong shape is named."""
+"""Typed access to a parsed file. A missing or null field is empty; a wrong type raises Damaged."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -32,13 +32,14 @@ class LiteralNumber:
 
 
 def number(text: str, value: float) -> float | LiteralNumber:
+    """Returns the value, or a `LiteralNumber` if Python would not write it back as `text`."""
     return (
         value if repr(value) == text and text not in ("inf", "nan") else LiteralNumber(text, value)
     )
 
 
 def plain(value: Any) -> Any:
-    """A copy that `json` can write."""
+    """Returns a copy of the value that `json` can write."""
     if isinstance(value, dict):
         return {
             key if isinstance(key, str) else as_text(key, "key"): plain(each)
@@ -75,7 +76,7 @@ def text(doc: Doc, key: str, default: str = "") -> str:
 
 
 def choice(doc: Doc, key: str, known: tuple[str, ...], default: str = "") -> str:
-    """A known word in any letter case; an unknown one stays as it is."""
+    """Returns the field in lower case if it is one of the known words, or else unchanged."""
     word = text(doc, key, default)
     folded = word.strip().lower()
     return folded if folded in known else word
@@ -104,7 +105,7 @@ def mapping(doc: Doc, key: str) -> Doc:
 
 
 def texts(doc: Doc, key: str) -> tuple[str, ...]:
-    """A list of texts; a lone text is a list of one."""
+    """Returns the field as a tuple of strings. A single value counts as a list of one."""
     value = doc.get(key)
     if not value:
         return ()
@@ -113,6 +114,7 @@ def texts(doc: Doc, key: str) -> tuple[str, ...]:
 
 
 def records(doc: Doc, key: str, build: Callable[[Doc], T]) -> tuple[T, ...]:
+    """Returns the result of `build` for each map in a list field."""
     built = []
     for index, entry in enumerate(sequence(doc, key)):
         if not isinstance(entry, dict):
@@ -126,7 +128,7 @@ def records(doc: Doc, key: str, build: Callable[[Doc], T]) -> tuple[T, ...]:
 
 @contextmanager
 def inside(name: str) -> Iterator[None]:
-    """Prefix the field named by a fault with its parent's name."""
+    """Prefixes the field name in a Damaged error from the block with its parent's name."""
     try:
         yield
     except Damaged as error:
@@ -134,12 +136,12 @@ def inside(name: str) -> Iterator[None]:
 
 
 def list_at(doc: Doc, key: str) -> list[Any]:
-    """The list stored under a key, made if absent, for changing in place."""
+    """Returns the list under a key, creating it if absent, to be changed in place."""
     doc[key] = found = sequence(doc, key)
     return found
 
 
 def map_at(doc: Doc, key: str) -> Doc:
-    """The map stored under a key, made if absent, for changing in place."""
+    """Returns the map under a key, creating it if absent, to be changed in place."""
     doc[key] = found = mapping(doc, key)
     return found

@@ -37,7 +37,7 @@ def decoded(data: bytes) -> str:
 
 
 def signature(path: str) -> tuple[int, int, int, int]:
-    """The mtime, ctime, size and inode, which change whenever the file does. Zeros on error."""
+    """Returns the mtime, ctime, size and inode, to detect a changed file. Zeros on error."""
     try:
         stats = os.stat(path)
     except (OSError, ValueError):
@@ -50,13 +50,16 @@ def cause_of(error: Damaged | OSError) -> str:
 
 
 def beside(path: str, suffix: str) -> str:
-    """The hidden companion `.<name>.<suffix>` of a file."""
+    """Returns the path of the hidden file `.<name>.<suffix>` next to this one."""
     folder, name = os.path.split(path)
     return os.path.join(folder, f".{name}.{suffix}")
 
 
 def write_durably(path: str, data: bytes, *, mode: int = 0o666) -> None:
-    """Replace a file and keep its permissions. The temporary name is fixed, so hold a lock."""
+    """Replaces a file atomically, keeps its permissions and syncs it to disk.
+
+    The temporary name is fixed, so the caller must hold a lock.
+    """
     path = os.path.realpath(path)
     temporary = beside(path, "tmp")
     remove(temporary)
@@ -76,7 +79,7 @@ def write_durably(path: str, data: bytes, *, mode: int = 0o666) -> None:
 
 
 def write_disposable(path: str, data: bytes | Iterable[bytes]) -> None:
-    """Replace a private file, without waiting for the disk. Without a lock, the last write wins."""
+    """Replaces a private file atomically, with no fsync. Without a lock, the last write wins."""
     make_private_folder(os.path.dirname(path))
     temporary = beside(path, f"{os.urandom(4).hex()}.tmp")
     try:
@@ -92,7 +95,7 @@ def make_private_folder(folder: str) -> None:
 
 
 def _sync(descriptor: int) -> None:
-    """On a Mac, fsync leaves the data in the drive's cache."""
+    """Flushes to disk. On macOS that takes F_FULLFSYNC, as fsync stops at the drive's cache."""
     os.fsync(descriptor)
     if sys.platform == "darwin":
         import fcntl
@@ -110,7 +113,7 @@ def sync_folder(folder: str) -> None:
 
 
 def remove(path: str) -> bool:
-    """Whether this call was the one that removed the file."""
+    """Removes the file if it exists, and returns whether this call removed it."""
     try:
         os.unlink(path)
     except FileNotFoundError:
@@ -130,7 +133,7 @@ def list_folder(folder: str) -> list[str]:
 
 
 def content_of(path: str) -> bytes:
-    """Empty if it cannot be read."""
+    """Returns the file's bytes, or empty bytes if it cannot be read."""
     try:
         return read_bytes(path)
     except (Damaged, OSError, ValueError):
@@ -143,5 +146,5 @@ def digest(text: str) -> str:
 
 
 def checksum(text: str) -> str:
-    """Returns a mark that tells whether a text has changed."""
+    """Returns the text's CRC-32 in hex, to detect whether it has changed."""
     return f"{zlib.crc32(text.encode(errors='replace')):08x}"

@@ -1,4 +1,4 @@
-"""The system's own lock, for the ledger's files that a hook writes. It is quick to import."""
+"""A plain `flock` lock for the ledger files that hooks write. It is quick to import."""
 
 import fcntl
 import os
@@ -13,7 +13,10 @@ _POLL_EVERY = 0.005
 
 @contextmanager
 def flocked(lock_file: str, seconds: float) -> Iterator[bool]:
-    """Yields whether it was taken in time. A process that is forked inside goes on holding it."""
+    """Locks the file for the block, and yields whether it got the lock in time.
+
+    A process forked inside the block keeps holding the lock.
+    """
     descriptor = os.open(lock_file, os.O_RDWR | os.O_CREAT, PRIVATE)
     deadline = time.monotonic() + seconds
     try:

@@ -22,7 +22,7 @@ def require_gh() -> None:
 
 
 def gh(folder: str, *arguments: str, given: str = "") -> str:
-    """Returns what it printed. Raises Refusal with its complaint."""
+    """Runs `gh` and returns its output. Raises Refusal with its error message if it fails."""
     require_gh()
     try:
         done = subprocess.run(
@@ -46,7 +46,7 @@ def gh(folder: str, *arguments: str, given: str = "") -> str:
 
 
 def gh_json(kind: type[T], folder: str, *arguments: str) -> T:
-    """Raises Refusal."""
+    """Runs `gh` and decodes its JSON output as `kind`. Raises Refusal."""
     try:
         return msgspec.json.decode(gh(folder, *arguments), type=kind)
     except msgspec.DecodeError as error:

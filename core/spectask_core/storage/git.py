@@ -1,4 +1,4 @@
-"""Running git so that it starts nothing of the user's and takes none of their locks."""
+"""Running git so that it starts none of the user's hooks and takes none of their locks."""
 
 import os
 import subprocess
@@ -20,7 +20,7 @@ _QUIET = (
     "core.splitIndex=false",
     "gc.auto=0",
 )
-# Set where nobody waits for git. In a large tree it takes every core, and keys would lag.
+# Set for background work. In a large tree git would take every core, and keys would lag.
 GIVES_WAY = ContextVar("gives_way", default=False)
 _ONE_THREAD = ("-c", "core.preloadIndex=false", "-c", "index.threads=1")
 
@@ -43,9 +43,9 @@ def git(
     as_person: bool = False,
     fine: Container[int] = (0,),
 ) -> bytes:
-    """Returns what git printed, or raises GitFailed if its exit status is not `fine`.
+    """Runs git and returns its output. Raises GitFailed if its exit status is not in `fine`.
 
-    `isolated` leaves the user's settings out. `as_person` lets their hooks run, and keeps git from
+    `isolated` ignores the user's settings. `as_person` lets their hooks run, and shields git from
     the terminal's signals, so that it never stops half-way through their checkout.
     """
     settings = [word for setting in (() if as_person else _QUIET) for word in ("-c", setting)]
@@ -87,7 +87,10 @@ def git(
 
 
 def _lower_priority(pid: int) -> None:
-    """On Linux, a process that is merely nice still keeps a key waiting for a core."""
+    """Gives the process the lowest CPU priority.
+
+    On Linux that takes SCHED_IDLE, because a process that is only niced still delays key presses.
+    """
     with suppress(OSError):  # it has ended, or a sandbox forbids this
         os.setpriority(os.PRIO_PROCESS, pid, 19)
         if sys.platform == "linux":
@@ -95,17 +98,21 @@ def _lower_priority(pid: int) -> None:
 
 
 def environment_without_place() -> dict[str, str]:
-    """Inside one of git's own hooks, these would name another work tree or index."""
+    """Returns the environment without the variables that locate git's repository.
+
+    Inside one of git's own hooks, they would point to another work tree or index.
+    """
     placing = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
     return {key: value for key, value in os.environ.items() if key not in placing}
 
 
 def object_id(folder: str, *arguments: str) -> str:
+    """Runs git and returns its output, usually an object id, as a stripped string."""
     return git(folder, *arguments).decode().strip()
 
 
 def joined(words: Iterable[str]) -> bytes:
-    """Returns them as git reads them with `-z`."""
+    """Returns the words NUL-terminated, as git reads them with `-z`."""
     return b"".join(os.fsencode(word) + b"\0" for word in words)
 
 
@@ -116,6 +123,7 @@ def words_in(output: bytes) -> list[str]:
 
 @contextmanager
 def as_refusals() -> Iterator[None]:
+    """Converts GitFailed and OSError from the block into a Refusal."""
     try:
         yield
     except GitFailed as failure:

@@ -1,7 +1,7 @@
-"""The ledger: what git must not copy, revert or clean. Only its user can read it.
+"""The ledger: state that git must not copy, revert or clean. Only its user can read it.
 
-There is one for a repository, in git's common folder. Paths in it are relative to a work tree, so
-that it outlasts a move of the project. The tool hook imports this, so it stays light.
+Each repository has one, in git's common folder. Paths in it are relative to a work tree, so that it
+survives a move of the project. The tool hook imports this, so it must be quick to import.
 """
 
 import json
@@ -33,12 +33,15 @@ RecordId = NewType("RecordId", str)
 
 
 def id_of_work(place: str, created: float) -> RecordId:
-    """Copies of a record share its first place and its time of creation. See `Store.id_of`."""
+    """Returns a record's id, from its first path and its creation time, which its copies share.
+
+    See `Store.id_of`.
+    """
     return RecordId(f"{WORK}/{digest(f'{place} {created:.3f}')}")
 
 
 def id_of_session(session: str) -> RecordId:
-    """Its name starts with the six characters that a person types after `agent:`."""
+    """Returns a session's id. Its name starts with the six characters typed after `agent:`."""
     return RecordId(f"{AGENTS}/{checksum(session)[:6]}-{digest(session)}")
 
 
@@ -62,13 +65,14 @@ class Ledger(NamedTuple):
         return os.path.normpath(os.path.join(self.top, path))
 
     def path_to_write(self, name: str) -> str:
+        """Returns the path of a file in the ledger, and creates its folders."""
         path = f"{self.folder}/{name}"
         self.create()
         make_private_folder(os.path.dirname(path))
         return path
 
     def create(self) -> None:
-        """One that lies in a workspace has git ignore it, in case git comes later."""
+        """Creates the ledger. In a workspace it gets a `.gitignore`, in case git is added later."""
         is_new = not os.path.isdir(self.folder)
         make_private_folder(self.folder)
         if os.path.basename(self.folder) == FOLDER:
@@ -79,7 +83,7 @@ class Ledger(NamedTuple):
             write_disposable(ignore, b"*\n")
 
     def read(self, name: str) -> Any:
-        """For what may be lost. It returns None where `read_whole` would raise."""
+        """Returns a JSON file's value, or None if it is unreadable. Use it for disposable data."""
         return read_json(f"{self.folder}/{name}")
 
     def write(self, name: str, value: object) -> None:
@@ -94,6 +98,7 @@ class Ledger(NamedTuple):
 
     @property
     def is_current(self) -> bool:
+        """Whether the ledger is in the current format, and so needs no migration."""
         return os.path.exists(f"{self.folder}/{FORMAT}")
 
 
@@ -102,7 +107,7 @@ def ledger_in(tree: WorkTree) -> Ledger:
 
 
 def read_json(path: str) -> Any:
-    """Returns None if the file cannot be read."""
+    """Returns the parsed JSON file, or None if it cannot be read."""
     try:
         with open(path, "rb") as file:
             return json.load(file)
@@ -111,7 +116,7 @@ def read_json(path: str) -> Any:
 
 
 def read_whole(path: str) -> dict[str, Any] | None:
-    """Returns None only if there is no such file. Raises LedgerDamage."""
+    """Returns the file's JSON object, or None if it is missing. Raises LedgerDamage if damaged."""
     try:
         with open(path, "rb") as file:
             stored = json.load(file)

@@ -17,6 +17,7 @@ _TURN_LAPSES_AFTER = 0.2
 
 @contextmanager
 def locked(path: str, *, with_plugin: bool = False) -> Iterator[None]:
+    """Holds the file's lock for the block, and with `with_plugin` the plugin's lock too."""
     import filelock  # slow to import, and readers never get here
 
     deadline = time.monotonic() + LOCK_TIMEOUT
@@ -30,7 +31,7 @@ def locked(path: str, *, with_plugin: bool = False) -> Iterator[None]:
                 lock.acquire(blocking=False)
                 break
             turn.claim()
-        if signature(path) != version:  # the line moves, so nobody is stuck
+        if signature(path) != version:  # other writers are making progress, so keep waiting
             version, deadline = signature(path), time.monotonic() + LOCK_TIMEOUT
         _wait_or_time_out(path, deadline)
     try:
@@ -49,7 +50,7 @@ def is_lock_name(name: str) -> bool:
 
 
 def why_unusable(lock_file: str) -> str:
-    """Empty if it opens as `locked` would open it. This does not take the lock."""
+    """Returns why `locked` could not open the lock file, or an empty string. It takes no lock."""
     try:
         os.close(os.open(lock_file, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK))
     except FileNotFoundError:
@@ -103,7 +104,7 @@ def plugin_lock_path(path: str) -> str:
 
 @contextmanager
 def _plugin_lock(path: str, deadline: float) -> Iterator[None]:
-    """The lock of npm's `proper-lockfile`: an empty directory that its holder keeps touching.
+    """Holds the lock of npm's `proper-lockfile`: an empty directory that its holder keeps touching.
 
     The caller must hold our own lock. A mark beside the directory says that the holder is spectask.
     """

@@ -1,4 +1,4 @@
-"""Telling later whether a process still lives.
+"""Identifying processes, and checking later whether they are still running.
 
 psutil is slow to import, so each function imports it, and the tool hook usually calls none.
 """
@@ -23,7 +23,7 @@ class Running(NamedTuple):
 
 
 def _asked(pid: str, question: Callable[["Process"], T]) -> T | None:
-    """Returns None if the process has ended, or the system does not tell."""
+    """Returns `question(process)`, or None if the process has ended or cannot be inspected."""
     import psutil
 
     with suppress(psutil.Error, OSError, OverflowError, ValueError):
@@ -32,7 +32,10 @@ def _asked(pid: str, question: Callable[["Process"], T]) -> T | None:
 
 
 def identity_of(pid: str) -> str:
-    """With the time at which it started, because the system uses a pid again, and with where."""
+    """Returns an id of the process: its pid, start time, host and pid namespace.
+
+    A pid alone is not enough, because the system reuses them.
+    """
     if not pid.isdecimal():
         return ""
     return f"{pid}@{start_of(pid)}@{_place()}"
@@ -43,7 +46,7 @@ def pid_of(identity: str) -> str:
 
 
 def is_alive(identity: str) -> bool | None:
-    """None if that cannot be told from here, as for a process in a container."""
+    """Whether the process is running, or None if that is unknown, as for one in a container."""
     pid, _, rest = identity.partition("@")
     start, _, where = rest.partition("@")
     if not pid.isdecimal() or where != _place():
@@ -58,12 +61,12 @@ def is_alive(identity: str) -> bool | None:
 
 
 def start_of(pid: str) -> str:
-    """Empty if it has ended."""
+    """Returns the process's start time, or an empty string if it has ended."""
 
     def start(process: "Process") -> str:
         import psutil
 
-        # What psutil itself tells processes by. Its `create_time` moves when the clock is set.
+        # psutil's own process identity. Its `create_time` changes when the clock is set.
         started: float = process._ident[1]  # type: ignore[attr-defined]
         has_ended = process.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
         return "" if has_ended else f"{100 * started:.0f}"
@@ -91,7 +94,7 @@ def in_terminals(name: str) -> Iterator[Running]:
 
 
 def has_started(pid: str, variable: str, value: str, since: float) -> bool:
-    """Whether a process below that one has this in its environment, and began after that time."""
+    """Whether the process has a descendant that started after `since` with this variable set."""
 
     def is_it(process: "Process") -> bool:
         return started_at(process) > since and process.environ().get(variable) == value
@@ -101,14 +104,17 @@ def has_started(pid: str, variable: str, value: str, since: float) -> bool:
 
 
 def runs_under(identity: str, ancestor: str) -> bool:
-    """Whether it is that process, or one that descends from it, as a host behind a script does."""
+    """Whether the process is `ancestor` or its descendant, like a host started by a script."""
     pid = pid_of(identity)
     above = _asked(pid, lambda process: [str(each.pid) for each in process.parents()]) or []
     return pid.isdecimal() and pid_of(ancestor) in (pid, *above)
 
 
 def start_under(ancestor: str) -> float | None:
-    """Returns when that process started the child from which this process descends, if it does."""
+    """Returns the start time of the child of `ancestor` that this process is or descends from.
+
+    Returns None if there is no such child.
+    """
 
     def start(own: "Process") -> float | None:
         line = (each for each in (own, *own.parents()) if str(each.ppid()) == pid_of(ancestor))
@@ -127,7 +133,7 @@ def started_at(process: "Process") -> float:
 
 
 def _place() -> str:
-    """Where a pid means the same process."""
+    """Returns the host name and pid namespace, within which a pid is unique. Empty off Linux."""
     try:
         namespace = os.readlink("/proc/self/ns/pid")
     except OSError:  # only Linux has several, and a Mac changes its host name with the network

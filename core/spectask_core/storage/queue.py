@@ -24,7 +24,7 @@ class Ref(Struct, frozen=True, omit_defaults=True):
 
 
 class Start(Struct, frozen=True, omit_defaults=True):
-    """One try to start an agent. Each step is stored before it is taken, so none is repeated."""
+    """One attempt to start an agent. Each step is saved before it runs, so none is repeated."""
 
     time: float
     starter: str = ""  # the process that makes the tree
@@ -36,7 +36,7 @@ class Start(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_failure_of_host(self) -> bool:
-        """Of a start that has failed: whether every other one on that host would too."""
+        """Whether the cause of this failed start would fail every other start on that host too."""
         return self.is_hosts_fault or not self.failure
 
 
@@ -88,7 +88,10 @@ def changing_queue(ledger_folder: str) -> Iterator[list[Entry]]:
 
 
 def pass_place_on(ledger_folder: str, record: str, successor: str, file: str) -> bool:
-    """Has a workflow stand wherever that task stood. Returns whether the task was queued."""
+    """Replaces a task with its workflow in the queue, also where other entries wait for it.
+
+    Returns whether the task was queued.
+    """
     if not read_queue(ledger_folder):
         return False
     with changing_queue(ledger_folder) as entries:

@@ -33,7 +33,7 @@ class Record(Protocol):
 
     @property
     def asks_person(self) -> bool:
-        """Whether an agent has put it before a person, who has yet to judge or answer."""
+        """Whether an agent is waiting for a person's verdict or answer on it."""
 
     @property
     def concerns_person(self) -> bool:
@@ -51,7 +51,7 @@ class Written(NamedTuple):
 
 
 class Recording:
-    """One status file, as it is about to be written in a work tree."""
+    """Updates the register and the ledger's copy for one write of a status file."""
 
     def __init__(self, tree: WorkTree, written: Written) -> None:
         self.entry = _entry_to_write(tree, written.unit, written.first_file, written.data)
@@ -63,11 +63,17 @@ class Recording:
         return self.entry.of_file(self.written.path)
 
     def note_decisions(self, uids: list[str]) -> None:
-        """Call it before the write, or a new decision could look as if it had come by a pull."""
+        """Adds the decisions to the register as made in this repository.
+
+        Call it before the write, or a new decision could look as if it had come by a pull.
+        """
         self.store(uids, self.known.guarded, is_kept=self.known.is_kept)
 
     def keep_copy(self, *, durably: bool) -> None:
-        """Call it after the write, or the file could look as if it had gone back."""
+        """Saves the ledger's copy of the file, if it needs one, and updates the register.
+
+        Call it after the write, or the file could look as if it had been reverted.
+        """
         known = self.known
         tree = self.entry.tree
         record = self.written.record
@@ -106,20 +112,23 @@ def _guarded_events(record: Record, made_here: set[str]) -> list[str]:
 
 
 def id_in(entry: Entry | None, tree: WorkTree | None, path: str, created: float) -> RecordId:
-    """A record keeps the id that the register has for it, wherever it is moved."""
+    """Returns the record's id: the register's, which survives a move, or else a derived one."""
     known = entry.of_file(path) if entry else None
     if known and known.id:
         return RecordId(known.id)
     if tree:
         return id_of_work(tree.relative(path), created)
-    # Without a register nothing follows a move, so a workflow, which tools move, goes by its age.
+    # Without a register, moves are not tracked. Tools move workflows, so use their creation time.
     is_workflow = path.endswith(".json")
     depth = (0 if created else 2) if is_workflow else 4
     return id_of_work("/".join(path.split("/")[::-1][:depth]), created)
 
 
 def _entry_to_write(tree: WorkTree, unit: str, first_file: str, data: bytes) -> Entry:
-    """`data` stands in for the unit's first file, if that is the one being created."""
+    """Returns the unit's register entry, or a new one if it has none.
+
+    `data` stands in for the unit's first file, if that is the one being created.
+    """
     if entry := register.entry_after_move(unit, [first_file]):
         return entry
     register.require_whole(unit)
@@ -131,10 +140,10 @@ def _entry_to_write(tree: WorkTree, unit: str, first_file: str, data: bytes) -> 
 
 @contextmanager
 def recorded(written: Written, *, decided: bool) -> Iterator[None]:
-    """Around the write of a status file. If `decided`, its last event is a new decision.
+    """Updates the register around the write of a status file.
 
-    An agent's write does without a ledger that it cannot write, as in a sandbox. A decision does
-    not, because nobody would be told of it.
+    If `decided`, the file's last event is a new decision. An agent's write goes ahead if the ledger
+    cannot be written, as in a sandbox. A decision fails, because nobody would be told of it.
     """
     tree = work_tree_of(written.path)
     if tree is None:
@@ -156,14 +165,17 @@ def recorded(written: Written, *, decided: bool) -> Iterator[None]:
 
 
 def was_written_here(path: str) -> bool:
-    """Its lock file, which git ignores, is the only trace that a write leaves without a ledger."""
+    """Whether spectask has written the file in this checkout, judging by its lock file.
+
+    Without a ledger, that file, which git ignores, is the only trace that a write leaves.
+    """
     return os.path.exists(beside(os.path.realpath(path), "flock"))
 
 
 def foreign_decisions(
     entry: Entry | None, tree: WorkTree | None, path: str, events: Sequence[Event]
 ) -> set[str]:
-    """The uids of those that were not made in this repository, but came by a clone or a pull."""
+    """Returns the uids of the decisions that came by a clone or a pull, and were not made here."""
     decisions = {event.uid for event in events if event.is_decision}
     if entry:
         decisions.difference_update(entry.of_file(path).decisions)

@@ -49,7 +49,7 @@ def time_in(data: bytes, pattern: bytes) -> str:
 
 
 class Entry:
-    """Paths in it are relative to a work tree. `tree` is the one that it is seen from."""
+    """A unit's register entry, as seen from `tree`. Its paths are relative to a work tree."""
 
     def __init__(self, tree: WorkTree, unit: str, name: str) -> None:
         self.tree = tree
@@ -72,7 +72,7 @@ class Entry:
         return self.files.get(self.tree.relative(path)) or FileEntry("")
 
     def copy_of(self, path: str) -> str:
-        """Where the file's content is kept, as spectask last wrote it."""
+        """Returns the path of the ledger's copy of the file, as spectask last wrote it."""
         return f"{ledger_in(self.tree).folder}/{self.of_file(path).id}/{COPY}"
 
     def kept_files(self) -> list[str]:
@@ -84,7 +84,7 @@ class Entry:
     def has_copy_in(self, tree: WorkTree) -> bool:
         for file, each in self.files.items():
             path = tree.absolute(file)
-            # Of a damaged file no time can be told, so it is taken for this record's.
+            # A damaged file has no readable creation time, so assume that it is this record's.
             if os.path.lexists(path) and time_in(content_of(path), CREATED) in (each.created, ""):
                 return True
         return False
@@ -106,7 +106,7 @@ class Entry:
         return self.last_home().id == self.tree.id and self.is_orphaned()
 
     def take(self, stored: Any) -> bool:
-        """Whether that was a readable entry."""
+        """Loads the entry from its stored JSON, and returns whether that was valid."""
         with suppress(TypeError, KeyError, AttributeError):
             files = {file: FileEntry(**each) for file, each in stored["files"].items()}
             self.home = stored["home"]
@@ -116,7 +116,10 @@ class Entry:
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        """Under a lock of its own, because a task shares its entry with its subtasks."""
+        """Locks and reloads the entry, and saves it after the block.
+
+        It has its own lock, because a task shares its entry with its subtasks.
+        """
         from spectask_core.storage.locking import locked
 
         ledger_in(self.tree).create()
@@ -135,7 +138,7 @@ class Entry:
         remove(copy)
 
     def move_to(self, unit: str) -> "Entry":
-        """Follow a unit that was moved or renamed. Its records keep their ids."""
+        """Moves the entry to the unit's new path, and returns it. Its records keep their ids."""
         moved = Entry(self.tree, self.tree.relative(unit), self.name)
         with moved.changing():
             moved.home = self.tree.id
@@ -145,7 +148,7 @@ class Entry:
         return moved
 
     def follow_subtask(self, path: str) -> None:
-        """Take a file that it does not list for a renamed one, if one created with it has gone."""
+        """Records an unlisted file as a rename of a missing one with the same creation time."""
         created = time_in(content_of(path), CREATED)
         for file, each in list(self.files.items()):
             if each.created == created != "" and not os.path.lexists(self.tree.absolute(file)):
@@ -159,7 +162,7 @@ def _folder_of(tree: WorkTree, unit: str) -> str:
 
 
 def entries_at(tree: WorkTree, unit: str) -> list[Entry]:
-    """Of every record that has this path in some work tree. `unit` is relative."""
+    """Returns the entries of all records at this path in any work tree. `unit` is relative."""
     return [entry for entry in _entries_in(tree, _folder_of(tree, unit)) if entry.unit == unit]
 
 
@@ -179,7 +182,7 @@ def _entries_in(tree: WorkTree, folder: str) -> Iterator[Entry]:
 
 
 def entry_among(entries: list[Entry]) -> Entry | None:
-    """That of the record which their work tree has at their path."""
+    """Returns the entry whose record is in its work tree, or else one that is missing from it."""
     present = (entry for entry in entries if entry.has_copy_in(entry.tree))
     return next(present, None) or next(filter(Entry.is_missing_here, entries), None)
 
@@ -190,7 +193,7 @@ def entry_of(unit: str) -> Entry | None:
 
 
 def new_entry(tree: WorkTree, unit: str, first_file: str, data: bytes) -> Entry:
-    """It is not stored yet."""
+    """Returns a new entry for the unit, without saving it."""
     created = time_in(data, CREATED)
     entry = Entry(tree, tree.relative(unit), digest(created))
     entry.files[tree.relative(first_file)] = FileEntry(created)
@@ -221,7 +224,10 @@ def entry_after_move(unit: str, files: Sequence[str]) -> Entry | None:
 
 
 def require_whole(unit: str) -> None:
-    """Raises LedgerDamage. Ask where a unit seems to have no entry."""
+    """Raises LedgerDamage if a register file of the unit is damaged.
+
+    Call it when a unit seems to have no entry.
+    """
     tree = work_tree_of(unit)
     folder = _folder_of(tree, tree.relative(unit)) if tree else ""
     for name in list_folder(folder):

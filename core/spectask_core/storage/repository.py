@@ -1,6 +1,6 @@
 """A git repository and its work trees, read from git's own small files.
 
-Hooks ask this at every step of every agent, which leaves no time to start git.
+Hooks call this at every step of every agent, so starting git would be too slow.
 """
 
 import os
@@ -23,11 +23,11 @@ class WorkTree(NamedTuple):
 
     @property
     def id(self) -> str:
-        """Unique in its repository. It stays when the tree or the repository is moved."""
+        """Returns an id that is unique in the repository, and survives a move of it or the tree."""
         return MAIN if self.git_dir == self.common_dir else os.path.basename(self.git_dir)
 
     def branch(self) -> str:
-        """Empty if HEAD is detached."""
+        """Returns the current branch's name, or an empty string if HEAD is detached."""
         return _branch_of(self.git_dir)
 
     def relative(self, path: str) -> str:
@@ -40,6 +40,7 @@ class WorkTree(NamedTuple):
         return self.id != MAIN or os.path.isdir(f"{self.common_dir}/worktrees")
 
     def sibling(self, tree_id: str) -> "WorkTree | None":
+        """Returns the repository's work tree with this id, or None if there is none."""
         if tree_id == self.id:
             return self
         if tree_id == MAIN:
@@ -47,7 +48,7 @@ class WorkTree(NamedTuple):
         return _linked_tree(self.common_dir, tree_id)
 
     def all_trees(self) -> "list[WorkTree]":
-        """Of its repository, the main checkout first."""
+        """Returns all the repository's work trees, the main checkout first."""
         others = work_trees(self.common_dir) if self.has_siblings() else []
         trees = [self if tree.id == self.id else tree for tree in others]
         return trees if self in trees else [self, *trees]
@@ -98,7 +99,7 @@ _FOUND: ContextVar[dict[str, WorkTree | None] | None] = ContextVar("found", defa
 
 @contextmanager
 def trees_found_once() -> Iterator[None]:
-    """Within one call, hook or reload, git's files are read only once for each folder."""
+    """Caches `work_tree_of` for the block, which is one call, hook or reload."""
     token = _FOUND.set({})
     try:
         yield
@@ -107,7 +108,7 @@ def trees_found_once() -> Iterator[None]:
 
 
 def work_tree_of(path: str) -> WorkTree | None:
-    """Returns the nearest one. The path need not exist."""
+    """Returns the innermost work tree that contains the path, which need not exist."""
     found = _FOUND.get()
     found = {} if found is None else found
     passed = []
@@ -124,13 +125,13 @@ def work_tree_of(path: str) -> WorkTree | None:
 
 
 def look_again() -> None:
-    """A call that has waited finds its work trees afresh, since they come and go."""
+    """Clears the cache of `work_tree_of`. Call it after a wait, since work trees come and go."""
     if found := _FOUND.get():
         found.clear()
 
 
 def _main_tree(common_dir: str) -> WorkTree | None:
-    """None for a bare repository."""
+    """Returns the main checkout, or None for a bare repository."""
     folder, name = os.path.split(common_dir)
     is_usual = name == ".git" and os.path.exists(f"{common_dir}/index")
     top = folder if is_usual else _unusual_top(common_dir, signature(f"{common_dir}/config"))
@@ -162,13 +163,19 @@ def _linked_tree(common_dir: str, tree_id: str) -> WorkTree | None:
 
 
 def _tree_if_of(top: str, common_dir: str) -> WorkTree | None:
-    """git keeps listing a tree that was deleted, or that belongs to a copy of the repository."""
+    """Returns the work tree at `top` if it belongs to this repository, or else None.
+
+    git keeps listing a tree that was deleted, or that belongs to a copy of the repository.
+    """
     tree = work_tree_at(top)
     return tree if tree and tree.common_dir == common_dir else None
 
 
 def work_trees(common_dir: str) -> list[WorkTree]:
-    """The main checkout first. In a bare repository, the tree on its default branch is that."""
+    """Returns the repository's work trees, the main checkout first.
+
+    In a bare repository, the tree on the default branch counts as the main checkout.
+    """
     ids = sorted(list_folder(f"{common_dir}/worktrees"))
     linked = [tree for tree_id in ids if (tree := _linked_tree(common_dir, tree_id))]
     if main := _main_tree(common_dir):
@@ -182,7 +189,7 @@ def main_checkout(tree: WorkTree) -> WorkTree:
 
 
 def same_place_in(tree: WorkTree, path: str) -> str:
-    """The path as it is in that work tree, if it lies in another of the same repository."""
+    """Returns the matching path in `tree`, or the path itself if it is not in that repository."""
     own = work_tree_of(path)
     if own is None or own.common_dir != tree.common_dir:
         return path

@@ -12,7 +12,7 @@ def format_time(seconds: float) -> str:
 
 
 def parse_time(value: object) -> float:
-    """Seconds since the epoch, or 0 if it is no readable time. A time without a zone is local."""
+    """Returns seconds since the epoch, or 0 if it is invalid. A time without a zone is local."""
     if not isinstance(value, str):
         return 0.0
     try:

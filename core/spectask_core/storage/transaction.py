@@ -56,19 +56,21 @@ class Edit(Generic[V]):
         self.last_event_id = 0  # new events come after it, even where the document has none
 
     def current(self) -> V:
+        """Returns a typed view of the document with the changes so far."""
         return self.view(self.doc)
 
     def record(self, action: str, summary: str, **facts: object) -> None:
+        """Adds an effect, which is written to the file's events on commit."""
         self.effects.append(event_fields(action, summary, facts))
 
     def allow_undo(self) -> None:
-        """Call it before any change. The decision then keeps the values that it replaces."""
+        """Copies the document, so the decision can store old values. Call it before any change."""
         from spectask_core.storage.undo import restorable_copy
 
         self.original = restorable_copy(self.doc)
 
     def decide(self, action: str, summary: str, **facts: object) -> None:
-        """Name the person's action that this edit carries out."""
+        """Records the person's action that this edit carries out."""
         self.decision = event_fields(action, summary, facts)
         if self.original is not None:
             from spectask_core.storage.undo import earlier_values
@@ -76,7 +78,7 @@ class Edit(Generic[V]):
             self.decision["before"] = list(earlier_values(self.original, self.doc))
 
     def discard(self) -> None:
-        """Leave the file as it is."""
+        """Cancels the edit, so that the file is not written."""
         self.discarded = True
 
     def append_events(self) -> None:
@@ -101,7 +103,7 @@ def event_fields(action: str, summary: str, facts: Doc) -> Doc:
 
 
 class Store(Struct, Generic[R], frozen=True):
-    """One kind of status file."""
+    """Reads and writes one kind of status file."""
 
     parse: Callable[[str], Any]
     dump: Callable[[Doc], str]
@@ -114,7 +116,7 @@ class Store(Struct, Generic[R], frozen=True):
     files_of: Callable[[str], list[str]]  # a unit's own status files on disk, oldest first
 
     def load_file(self, path: str) -> tuple[Doc, R]:
-        """The file as it is. Raises Damaged or OSError."""
+        """Returns the file as it is on disk, ignoring the ledger. Raises Damaged or OSError."""
         source = read_text(path)
         if "<<<<<<<" in source and _CONFLICT_MARKER.search(source):
             raise _merge_conflict(path)
@@ -128,7 +130,7 @@ class Store(Struct, Generic[R], frozen=True):
 
         That is the ledger's copy where the file has gone, or has lost a guarded event.
         """
-        entry = register.entry_of(self.unit_of(path))  # first: a writer changes it last
+        entry = register.entry_of(self.unit_of(path))  # read first, as writers update it last
         if entry is None:
             register.require_whole(self.unit_of(path))
         if entry is None or not entry.of_file(path).is_kept:
@@ -156,7 +158,10 @@ class Store(Struct, Generic[R], frozen=True):
         return id_in(self.entry_of(path), work_tree_of(path), path, record.created)
 
     def kept(self, entry: register.Entry, path: str) -> tuple[Doc, R]:
-        """Returns the ledger's copy. One that was cut short can still parse, but lacks events."""
+        """Returns the ledger's copy. Raises LedgerDamage if it is unreadable or lacks events.
+
+        A truncated copy can still parse, which is why its events are checked.
+        """
         try:
             doc, view = self.load_file(entry.copy_of(path))
         except (Damaged, OSError):
@@ -166,7 +171,10 @@ class Store(Struct, Generic[R], frozen=True):
         return doc, view
 
     def with_decisions_of(self, doc: Doc, kept_doc: Doc, kept: R) -> tuple[Doc, R]:
-        """What was decided elsewhere and is only in the file joins the history, at its start."""
+        """Returns the ledger's copy, with the decisions that only the file has put first.
+
+        Those were made in another clone.
+        """
         known = {event.uid for event in kept.events}
         pairs = zip(sequence(doc, "events"), records(doc, "events", read_event), strict=True)
         others = [stored for stored, event in pairs if event.is_decision and event.uid not in known]
@@ -178,7 +186,7 @@ class Store(Struct, Generic[R], frozen=True):
     def recorded(
         self, path: str, doc: Doc, data: bytes, *, decided: bool = False
     ) -> AbstractContextManager[None]:
-        """Whatever writes a status file does so inside this."""
+        """Returns the context that updates the register. Every status file write must use it."""
         return recorded(self.written(path, data, self.view(doc)), decided=decided)
 
     def written(self, path: str, data: bytes, record: R) -> Written:
@@ -186,6 +194,7 @@ class Store(Struct, Generic[R], frozen=True):
         return Written(unit, next(iter(self.files_of(unit)), path), path, data, record)
 
     def read(self, path: str, *, even_if_damaged: bool = False) -> tuple[Doc, R]:
+        """Like `load`, but raises every failure as a Refusal."""
         try:
             return self.load(path, even_if_damaged=even_if_damaged)
         except (FileNotFoundError, NotADirectoryError):
@@ -216,7 +225,7 @@ class Store(Struct, Generic[R], frozen=True):
 
     @contextmanager
     def edit(self, path: str, actor: Actor) -> Iterator[Edit[R]]:
-        """The change is on disk when the block ends; an exception leaves the file untouched."""
+        """Locks the file, yields an `Edit`, and writes it unless the block raises."""
         is_missing = not os.path.isfile(path)
         if is_missing:
             self.read(path)  # refuses with the cause, before a lock file is left in a wrong folder
@@ -242,7 +251,7 @@ class Store(Struct, Generic[R], frozen=True):
             write_durably(edit.path, data)
 
     def set_aside_unseen(self, path: str) -> None:
-        """A file that has gone back may hold another writer's change, which this write replaces."""
+        """Backs up a reverted file before it is replaced: it may hold another writer's change."""
         with logged("Keeping a file that is replaced", Damaged, OSError):
             entry = register.entry_of(self.unit_of(path))
             if entry is None or not entry.of_file(path).guarded:
@@ -254,7 +263,7 @@ class Store(Struct, Generic[R], frozen=True):
 
 
 def lost_uids(entry: register.Entry, path: str, events: tuple[Event, ...]) -> set[str]:
-    """Of the decisions and claims that a file with these events should have, and does not."""
+    """Returns the uids of the guarded events, such as decisions and claims, that are missing."""
     return set(entry.of_file(path).guarded).difference(event.uid for event in events)
 
 

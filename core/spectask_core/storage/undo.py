@@ -14,7 +14,10 @@ def restorable_copy(doc: Doc) -> Doc:
 
 
 def earlier_values(before: Doc, after: Doc, at: tuple[str, ...] = ()) -> Iterator[Doc]:
-    """Each has the keys that lead to it under `at`. One without `was` was not there."""
+    """Yields the old value of each field that changed.
+
+    `at` has the keys that lead to the field, and `was` its value, unless the field did not exist.
+    """
     for key in dict.fromkeys([*before, *after]):
         old = before.get(key, {})
         new = after.get(key, {})
@@ -27,6 +30,7 @@ def earlier_values(before: Doc, after: Doc, at: tuple[str, ...] = ()) -> Iterato
 
 
 def restore(doc: Doc, earlier: Doc) -> None:
+    """Puts one value from `earlier_values` back into the document."""
     keys = texts(earlier, "at")
     maps = [doc]
     for key in keys[:-1]:

@@ -49,7 +49,10 @@ def parse_yaml(source: str) -> Any:
 
 
 def _plain_cause(error: yaml.MarkedYAMLError, source: str) -> str:
-    """libyaml does not name the character at fault, and the usual ones are hard to see."""
+    """Returns a readable description of a YAML syntax error.
+
+    libyaml does not name the character at fault, and the usual ones are hard to see.
+    """
     if "cannot start any token" in str(error.problem):
         index = error.problem_mark.index if error.problem_mark else 0
         character = source[index : index + 1]
@@ -66,7 +69,10 @@ def _plain_cause(error: yaml.MarkedYAMLError, source: str) -> str:
 
 
 def _mask_misread_characters(source: str) -> tuple[str, dict[int, str]]:
-    """Swap them for unused private-use characters. Also returns the table that swaps them back."""
+    """Replaces the characters that libyaml misreads with unused private-use ones.
+
+    Returns the new source and the table that swaps them back.
+    """
     misread = set(_MISREAD_BY_LIBYAML.findall(source))
     if not misread:
         return source, {}
@@ -77,7 +83,7 @@ def _mask_misread_characters(source: str) -> tuple[str, dict[int, str]]:
 
 
 def _resolve(word: str) -> Any:
-    """The value of an unquoted scalar under the 1.2 core schema."""
+    """Returns the value of an unquoted scalar under the YAML 1.2 core schema."""
     if word in _WORDS:
         return _WORDS[word]
     match = _NUMBER.fullmatch(word)

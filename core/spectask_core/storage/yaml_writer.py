@@ -24,7 +24,10 @@ def dump_yaml(doc: dict[Any, Any]) -> str:
 def _write_block(
     block: dict[Any, Any] | list[Any], first: str, indent: str, lines: list[str]
 ) -> None:
-    """`first` begins the first line and may hold a list's dash. `indent` begins the others."""
+    """Appends a map or a list to `lines`, in block style.
+
+    `first` begins the first line and may hold a list's dash. `indent` begins the others.
+    """
     prefix = first
     deeper = indent + "  "
     if isinstance(block, list):
