@@ -1,4 +1,4 @@
-"""The public Python API. What it takes and returns is a promise; nothing below it is."""
+"""The public Python API. Its arguments and results are stable; the modules below it are not."""
 
 import os
 import time
@@ -31,7 +31,7 @@ class Workspace:
         return root_for(self._folder, self._folder)
 
     def call(self, tool: str, /, **params: Any) -> dict[str, Any]:
-        """Call a tool as an agent. A refusal is an answer whose `success` is false."""
+        """Calls a tool as an agent. A refusal comes back as an answer whose `success` is false."""
         given = {
             key: os.fspath(each) if isinstance(each, os.PathLike) else each
             for key, each in params.items()
@@ -39,12 +39,12 @@ class Workspace:
         return call_tool(tool, given, Caller(self._folder))
 
     def status(self) -> dict[str, Any]:
-        """What `spectask status --json` prints."""
+        """Returns what `spectask status --json` prints."""
         snapshot = read_snapshot([self.root])
         return overview.status_data(snapshot, Foresight().conflicts(snapshot))
 
     def inbox(self) -> list[dict[str, Any]]:
-        """The items that `spectask inbox --json` prints."""
+        """Returns the items that `spectask inbox --json` prints."""
         shown, _ = own_inbox(read_snapshot([self.root]), time.time())
         return [overview.inbox_data(each) for each in shown]
 
@@ -59,12 +59,13 @@ class Workspace:
         phase: str = "",
         verdicts: Mapping[str, bool] | None = None,
     ) -> dict[str, Any]:
-        """Act as a person. Returns `target`, and a `message` that says what was done.
+        """Performs an action as a person. Returns `target`, and a `message` that says what was
+        done.
 
         `to` is for transition; `phase` for transition, approve and reject; `verdicts`, by
         criterion, for verify. Raises Refusal.
         """
-        # Before an agent's commands run, a person must be asked.
+        # Checks and landings are left out: a person must be asked before an agent's commands run.
         offered = [
             name for name, each in ACTIONS.items() if each.form not in (Form.CHECKS, Form.LANDING)
         ]

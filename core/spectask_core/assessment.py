@@ -49,7 +49,7 @@ class Hold(View, frozen=True):
         return replace(self, inherited_from=source)
 
     def advice(self, name: str = "It") -> str:
-        """What an agent is told about the work of this name."""
+        """Returns what to tell an agent about the held work, which the text calls `name`."""
         stopped = f"Its {self.inherited_from}" if self.inherited_from else name
         what_to_do = "Stop work on it" if self.is_cancel else "Change nothing, and call task_wait"
         return f"{stopped} was {self.status} by {self.quote}. {what_to_do}."
@@ -67,7 +67,7 @@ class Hold(View, frozen=True):
 
 
 def strongest(*holds: Hold | None) -> Hold | None:
-    """A cancel outweighs a pause. Among equals, the first wins."""
+    """Returns the hold that applies: a cancel before a pause, and among equals the first."""
     return max(filter(None, holds), key=lambda hold: hold.is_cancel, default=None)
 
 
@@ -118,9 +118,9 @@ PARTY_OF = {reason: party for party, reasons in _REASONS_BY_PARTY.items() for re
 
 
 def reason_under(hold: Hold | None, own: Reason) -> Reason:
-    """The reason once a hold is counted in.
+    """Returns what the work waits for, given its own reason and the hold on it.
 
-    A pause of the work above leaves in view what a person has to do for this work anyway.
+    An inherited pause does not hide what a person has to do for this work anyway.
     """
     if hold is None or (hold.inherited_from and PARTY_OF[own] == Party.NOBODY):
         return own
@@ -136,14 +136,17 @@ def question_advice(question: Question) -> str:
 
 
 class Assessment(Struct, frozen=True, gc=False):
-    """Each kind of work adds the facts behind its reason, and says which moves they allow."""
+    """What a piece of work is waiting for.
+
+    Each kind of work adds the facts behind its reason, and says which moves they allow.
+    """
 
     reason: Reason
     hold: Hold | None  # its own, or one on the work above it
 
     @property
     def questions(self) -> tuple[Question, ...]:
-        """Those that are open, oldest first. They leave the reason and the moves as they are."""
+        """Returns the open questions, oldest first. They affect neither reason nor moves."""
         return ()
 
     @property

@@ -1,4 +1,4 @@
-"""What is wrong with a workspace and its hosts, and how to fix it. It mends nothing."""
+"""Finds what is wrong with a workspace and its hosts, and says how to fix it. It fixes nothing."""
 
 import os
 import platform
@@ -60,6 +60,7 @@ class Checkup(Struct, frozen=True):
 
 
 def examine(root: str) -> list[Checkup]:
+    """Runs every check on the workspace, and returns one result for each area."""
     workspace = read_workspace(root)
     ledger = ledger_of(root)
     faults = filter(None, (fault_at(root, ledger, path) for path in checked_files(ledger)))
@@ -95,7 +96,10 @@ def examine(root: str) -> list[Checkup]:
 
 
 def _tmux_checkup() -> Iterator[Checkup]:
-    """An old tmux is no fault of the project's, so this has no finding."""
+    """Yields whether tmux passes notifications on, if running in tmux.
+
+    An old tmux is not the project's fault, so it is never a finding.
+    """
     with suppress(Refusal):
         if tmux.is_in_tmux():
             version = version_in(tmux.tmux("display-message", "-p", "#{version}"))
@@ -117,7 +121,7 @@ def _finding_of(alarm: Alarm) -> Finding:
 
 
 def versions() -> dict[str, str]:
-    """Returns what a bug report needs."""
+    """Returns the versions that a bug report needs."""
     try:
         git_version = git("/", "--version").decode().removeprefix("git version").strip()
     except GitFailed:
@@ -175,7 +179,7 @@ def _stale_locks(run_files: list[str]) -> Iterator[Finding]:
 
 
 def _unusable_locks(workspace: WorkspaceView, run_files: list[str]) -> Iterator[Finding]:
-    """Such as one that a single run under sudo has left to root."""
+    """Yields the lock files that cannot be opened, such as one that sudo left owned by root."""
     for lock in sorted(_lock_files(workspace, run_files)):
         if cause := why_unusable(lock):
             problem = f"cannot be opened for writing ({cause}), so every write that needs it fails"
@@ -183,7 +187,7 @@ def _unusable_locks(workspace: WorkspaceView, run_files: list[str]) -> Iterator[
 
 
 def _lock_files(workspace: WorkspaceView, run_files: list[str]) -> set[str]:
-    """Those beside a status file, the config, the tasks or the memory, and in a ledger."""
+    """Returns the lock files in the ledgers and beside status files, config, tasks and memory."""
     root = workspace.root
     folders = {f"{root}/{TASKS_FOLDER}", f"{root}/memory"}
     folders |= {f"{task.folder}/{SUBTASKS}" for task in workspace.all_tasks()}
@@ -241,7 +245,7 @@ def _host_faults(root: str, host: Host) -> Iterator[Finding]:
         try:
             if part.is_present(root):
                 present.append(part)
-            elif not (part.is_shared and os.path.isdir(path)):  # the user's own may stand in
+            elif not (part.is_shared and os.path.isdir(path)):  # the user may have their own
                 missing.append(part)
         except (Damaged, OSError) as error:
             if host.name in hosts_in(root) or _mentions_us(path):
@@ -294,7 +298,7 @@ def _version_faults(host: Host) -> Iterator[Finding]:
 
 
 def _missing_programs(file: str) -> list[str]:
-    """The paths of `spectask` that a file names and that cannot be run."""
+    """Returns the paths of `spectask` that a file names and that cannot be run."""
     with suppress(Damaged, OSError):
         named = re.findall(r'"(/[^"]*/spectask)"', read_text(file))
         if not named and "spectask_tui" not in read_text(file):

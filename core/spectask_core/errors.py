@@ -6,7 +6,7 @@ from spectask_core.faults import log_fault
 
 
 class ErrorCode(StrEnum):
-    """These are a promise: callers match on them."""
+    """The codes of refusals. Callers match on them, so they must stay stable."""
 
     INVALID_PARAMS = "INVALID_PARAMS"
     TASK_NOT_FOUND = "TASK_NOT_FOUND"
@@ -57,7 +57,7 @@ class Refusal(Exception):
 
 
 class Damaged(Exception):
-    """A file's content cannot be used. Whoever knows the file reports it."""
+    """A file's content cannot be used. The caller that knows the file's path reports it."""
 
 
 class LedgerDamage(Refusal):
@@ -86,7 +86,7 @@ def io_refusal(error: OSError) -> Refusal:
 
 
 def as_refusal(error: Exception) -> Refusal:
-    """For the outermost edge, which lets no traceback through."""
+    """Converts any exception to a refusal, so that an entry point never shows a traceback."""
     if isinstance(error, Refusal):
         return error
     if isinstance(error, OSError):

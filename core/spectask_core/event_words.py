@@ -1,4 +1,4 @@
-"""An event in the words that a person reads. Files, agents and JSON keep its stored summary."""
+"""Describes events for people. Files, agents and JSON keep the stored summary."""
 
 from spectask_core.storage.events import NOTHING_TO_TELL, Event, effects_of
 from spectask_core.traits import Act, traits_of
@@ -6,7 +6,7 @@ from spectask_core.wording import plain_names
 
 
 def event_in_words(event: Event) -> str:
-    """An event whose fields say too little is told by its summary."""
+    """Returns a description of the event, or its stored summary if its fields say too little."""
     words = _decision_in_words(event) if event.is_decision else _move_in_words(event)
     return plain_names(words) + event.remark if words else _summary_in_words(event)
 

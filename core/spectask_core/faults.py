@@ -29,14 +29,14 @@ def logged(doing: str, *kinds: type[Exception]) -> Iterator[None]:
 
 
 def log_fault(doing: str, error: BaseException, *, is_bug: bool = False) -> None:
-    """The entry of a bug has its traceback, indented."""
+    """Appends the error to the log, unless it is a repeat. A bug gets its traceback, indented."""
     import logging
     import traceback
 
     lines = [" ".join(f"{doing}: {type(error).__name__}: {error}".split())[:_LONGEST_ENTRY]]
     if is_bug:
         lines += (each.rstrip() for each in traceback.format_tb(error.__traceback__, -8))
-    with suppress(OSError):  # a fault of the log has nowhere to go
+    with suppress(OSError):  # a failure to write the log cannot be logged
         handler = _handler_for(log_file())
         if _is_first_time(log_file(), lines[0]):
             handler.handle(logging.makeLogRecord({"msg": "\n".join(lines)}))
@@ -46,7 +46,10 @@ _LOGGED: set[tuple[str, str]] = set()
 
 
 def _is_first_time(file: str, entry: str) -> bool:
-    """A console meets the same fault at every refresh, and would fill the log with it."""
+    """Remembers the entry, and returns whether it is new to this process.
+
+    A console meets the same fault at every refresh, and would fill the log with it.
+    """
     is_new = (file, entry) not in _LOGGED
     if len(_LOGGED) > 1_000:
         _LOGGED.clear()

@@ -1,4 +1,4 @@
-"""What an agent asks a person. Questions and answers are events, so no status changes for them.
+"""An agent's questions to a person. They and their answers are events, and change no status.
 
 An answer is a decision whose subject is the question's uid, and whose comment is the answer.
 """
@@ -28,11 +28,12 @@ class Question(View, frozen=True):
     answer: Event | None
 
     def is_asked_by(self, text: str, options: Sequence[str], task_id: str) -> bool:
-        """A model that asks again may leave the options out."""
+        """Returns whether these arguments repeat this question. A repeat may omit the options."""
         is_same = _topic(text, task_id) == _topic(self.text, self.task_id)
         return is_same and tuple(options) in ((), self.options)
 
     def option(self, number: int) -> str:
+        """Returns the option with this number, counted from 1. Raises Refusal if there is none."""
         if not 1 <= number <= len(self.options):
             listed = "".join(f"\n  {n}. {each}" for n, each in enumerate(self.options, 1))
             choices = f"Its options:{listed}\n" if listed else "It has none: answer in words."
@@ -46,9 +47,9 @@ def _topic(text: str, task_id: str) -> tuple[str, str]:
 
 
 def _questions_in(events: tuple[Event, ...]) -> list[Question]:
-    """Oldest first: those that are open, and those whose answer the agent has yet to collect.
+    """Returns the questions that are open or have an uncollected answer, oldest first.
 
-    A question with new options takes the place of the earlier one.
+    A question with new options replaces the earlier one.
     """
     if not any(event.action == ASK for event in events):
         return []
@@ -60,7 +61,7 @@ def _questions_in(events: tuple[Event, ...]) -> list[Question]:
             asked[_topic(event.subject, event.task_id)] = event
         elif event.action == Act.ANSWER and event.is_decision:
             answers[event.subject] = event
-        elif event.action == COLLECT and event.subject in answers:  # else it was taken back
+        elif event.action == COLLECT and event.subject in answers:  # unless it was undone
             collected.add(event.subject)
         elif _ends_all_questions(event):
             asked = {}
@@ -82,14 +83,17 @@ def _questions_in(events: tuple[Event, ...]) -> list[Question]:
 
 
 def _ends_all_questions(event: Event) -> bool:
-    """A cancel does. So does completion, so that reopened work brings no old question back."""
+    """Returns whether the event cancels, reopens or completes the whole work.
+
+    Completion counts so that reopened work brings no old question back.
+    """
     if event.is_decision:
         return event.action in (Act.CANCEL, Act.REOPEN) and not event.task_id
     return event.action == "current_phase" and event.result == "completed"
 
 
 def _tasks_ended_by(event: Event) -> set[str]:
-    """The execute tasks that it finishes, cancels or returns to the pool."""
+    """Returns the execute tasks that the event finishes, cancels or returns to the pool."""
     if event.is_decision and event.action == Act.CANCEL:
         return {event.task_id}
     moves = (each for each in event.effects or (event,) if each.action == "task")
@@ -97,7 +101,7 @@ def _tasks_ended_by(event: Event) -> set[str]:
 
 
 def answered(events: tuple[Event, ...]) -> list[tuple[str, Event]]:
-    """The text of each question that has an answer in force, with that answer."""
+    """Returns the text of each question that has an answer in force, with that answer."""
     asked = {each.uid: each.subject for each in events if each.action == ASK}
     answers = (each for each in in_force(events) if each.action == Act.ANSWER and each.is_decision)
     return [(asked[each.subject], each) for each in answers if each.subject in asked]
@@ -115,7 +119,7 @@ def find_question(
 
 
 def follow(events: tuple[Event, ...], question: Question) -> Question | None:
-    """The question as it stands now, collected or not. None if it has ended unanswered."""
+    """Returns the question's current state, even if collected, or None if it ended unanswered."""
     for event in in_force(events):
         if event.action == Act.ANSWER and event.is_decision and event.subject == question.uid:
             return replace(question, answer=event)
@@ -138,7 +142,7 @@ def ask(
 
 
 def collect(edit: Edit[Any], question: Question) -> None:
-    """From now on the same words are a new question, which an old answer does not settle."""
+    """Records that the agent has got the answer, so that the same words are now a new question."""
     if any(each.uid == question.uid and each.answer for each in _questions_in(edit.before.events)):
         edit.record(COLLECT, "got the answer", subject=question.uid, task_id=question.task_id)
     else:

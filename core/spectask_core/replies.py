@@ -12,7 +12,10 @@ _REPLY = "reply"
 
 
 def record_replies(edit: Edit[Any], replies: Mapping[str, str], task_id: str = "") -> None:
-    """Takes them by the place of the comment. Raises Refusal for a place that has none."""
+    """Records the replies, which are keyed by the place of the comment that they answer.
+
+    Raises Refusal for a place that has no comment.
+    """
     comments = [
         each for event in edit.before.events if event.is_decision for each in event.comments
     ]
@@ -35,6 +38,7 @@ def record_replies(edit: Edit[Any], replies: Mapping[str, str], task_id: str = "
 
 
 def reply_to(comment: LineComment, decision: Event, events: Sequence[Event]) -> str:
+    """Returns the agent's latest reply to a comment of this decision, or an empty string."""
     later = (each for each in reversed(events) if each.time >= decision.time)
     return next(
         (each.comment for each in later if (each.action, each.subject) == (_REPLY, comment.place)),

@@ -27,6 +27,8 @@ class Act(StrEnum):
 
 
 class Traits(NamedTuple):
+    """How an action is worded, and what its decision means for the work."""
+
     noun: str = "decision"  # follows "your"
     done: str = ""  # what the person did, such as "sent back"
     verb: str = ""  # stands before an item's name, where the action's name would mislead
@@ -35,7 +37,7 @@ class Traits(NamedTuple):
     lifts: bool = False  # it lifts a hold or a block
     judges: bool = False  # it is a verdict on what the person has read
     objects: bool = False  # it sends work back, which then needs a sign-off
-    ends_wait: bool = False  # the silence until then was not the agent's
+    ends_wait: bool = False  # the agent waited for it, so earlier silence is not stale
     opposite: str = ""  # a later decision of this action takes its place
 
 
@@ -64,5 +66,5 @@ NO_TRAITS = Traits()
 
 
 def traits_of(action: str) -> Traits:
-    """An action that another program has recorded has none."""
+    """Returns the action's traits, or the defaults for one that another program has recorded."""
     return _TRAITS.get(action, NO_TRAITS)

@@ -1,4 +1,4 @@
-"""Small pieces of the sentences that every layer writes."""
+"""Text helpers for the messages that every layer writes."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def nearest(typed: str, known: Iterable[str]) -> str:
-    """A sentence that suggests the closest known word, with a space before it, or nothing."""
+    """Returns " Did you mean X?" for the closest known word, or "" if none is close."""
     import difflib  # hooks import this module, and suggest nothing
 
     near = difflib.get_close_matches(typed, list(dict.fromkeys(known)), 1)
@@ -16,6 +16,7 @@ def nearest(typed: str, known: Iterable[str]) -> str:
 
 
 def abridged(names: Iterable[str], separator: str = ", ", most: int = 20) -> str:
+    """Joins the names. A list of more than `most` is cut short, and ends with the total."""
     names = list(names)
     if len(names) > most:
         names = [*names[: most - 1], f"… ({len(names)} in all)"]
@@ -30,7 +31,7 @@ _PLAIN_NAMES = {
 
 
 def plain_names(words: str) -> str:
-    """Gives a stored status or phase the name that a person reads. Never pass it users' text."""
+    """Replaces stored status and phase names with readable ones. Never pass it users' text."""
     for stored, plain in _PLAIN_NAMES.items():
         words = words.replace(stored, plain)
     return words
@@ -41,7 +42,7 @@ def shortened(text: str, most: int) -> str:
 
 
 def printable_command(command: str) -> str:
-    """With every hidden character shown, so that what the person reads is what would run."""
+    """Returns the command with hidden characters escaped, so the person reads what would run."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in command)
 
 

@@ -1,1 +1,1 @@
-"""The things that a person can select, behind `base.Item`, and the snapshot that holds them."""
+"""The things that a person can select (see `base.Item`), and the snapshot that holds them."""

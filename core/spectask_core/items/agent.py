@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 
 class AgentItem(Author, frozen=True):
-    """Its key is its folder in the ledger."""
+    """A host's session, as an item. Its key is its folder in the ledger."""
 
     label: str
     activity: Activity
@@ -47,12 +47,12 @@ class AgentItem(Author, frozen=True):
     last_wake: Report  # its text says why it failed
     work_tree: str  # the folder
     branch: str
-    work: tuple[ItemKey, ...] = ()  # the keys of what it has, the one at hand first
-    left_work: tuple[ItemKey, ...] = ()  # of what it began, and turned from before it was finished
-    work_target: str = ""  # of the one at hand, or of what it has merely looked at
+    work: tuple[ItemKey, ...] = ()  # the keys of the work that it owns, the current one first
+    left_work: tuple[ItemKey, ...] = ()  # the keys of the work that it began and left unfinished
+    work_target: str = ""  # of its current work, or of work that it has only looked at
     work_key: str = ""
     has_work_ended: bool = False
-    topic: str = ""  # how the prompt that began its latest change opens
+    topic: str = ""  # the first words of the prompt that began its latest change
     parent_key: str = ""
     depth: int = 0
     inherited_hold: Hold | None = None
@@ -74,7 +74,7 @@ class AgentItem(Author, frozen=True):
 
     @property
     def heading(self) -> str:
-        """A row names the work, since the person thinks of that and not of a session."""
+        """Returns its row's text, which names the work if it can, as the person thinks of that."""
         if self.work_target and not self.work:
             return self.label
         if self.work_target:
@@ -111,7 +111,7 @@ class AgentItem(Author, frozen=True):
 
     @property
     def prompt(self) -> Prompt | None:
-        """The one that its host shows."""
+        """Returns the prompt that its host is showing, if any."""
         return next(iter(self.activity.prompts), None)
 
     @property
@@ -120,7 +120,7 @@ class AgentItem(Author, frozen=True):
 
     @property
     def delivered(self) -> dict[str, Delivery]:
-        """An answer to a host's prompt reaches the agent as it is given."""
+        """Returns the deliveries by decision uid. An answer to a host's prompt arrives at once."""
         untold = self.record.untold
         told = self.record.delivered
         return {

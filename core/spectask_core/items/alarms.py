@@ -1,4 +1,4 @@
-"""Something that guards the person's last word has changed, as an item."""
+"""Items that warn of a weakened safeguard: a changed config, or a host whose hooks do not run."""
 
 import difflib
 from abc import abstractmethod
@@ -78,7 +78,10 @@ class ChangedSettings(Alarm, frozen=True):
 
     @property
     def asks_for(self) -> str:
-        """New commands are usually the person's own."""
+        """Returns restore if the config was loosened or deleted, and otherwise accept.
+
+        New commands are usually the person's own.
+        """
         return Act.RESTORE if self.dispute.loosened or self.dispute.found is None else Act.ACCEPT
 
     @property
@@ -96,7 +99,7 @@ class ChangedSettings(Alarm, frozen=True):
         texts = (self.dispute.accepted, self.dispute.found or "")
         old, new = (_without_comments(each) for each in texts)
         lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[2:]
-        if accepted := self.dispute.commands:  # as they would run, however the file spells them
+        if accepted := self.dispute.commands:  # show them as they would run, not as written
             before, after = map(commands_as_lines, (accepted, commands_in(texts[1])))
             lines += list(difflib.unified_diff(before, after, lineterm="", n=1_000))[3:]
         return lines
@@ -130,7 +133,7 @@ class Unguarded(Alarm, frozen=True):
 
 
 def settings_alarms(root: str) -> Iterator[Alarm]:
-    """Raises Refusal if the config is broken."""
+    """Yields an alarm for each unaccepted config change. Raises Refusal for a broken config."""
     for each in disputes(root):
         since = (signature(each.path)[0] or signature(each.root)[0]) / 1e9
         target = f"settings:{workspace_name(each.root)}"

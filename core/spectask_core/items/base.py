@@ -1,4 +1,4 @@
-"""What every kind of item provides. A kind that leaves out an abstract member is a type error."""
+"""The base classes of items. A kind that leaves out an abstract member is a type error."""
 
 import os
 from abc import abstractmethod
@@ -48,7 +48,7 @@ class ItemKey(str):
 
     @property
     def whole(self) -> "ItemKey":
-        """Returns the key of the workflow, or its own if it is part of none. It is a path."""
+        """Returns the key without its execute task's id. The result is a path."""
         return ItemKey(self.partition("\0")[0])
 
     @property
@@ -86,15 +86,19 @@ class InboxItem(Struct, frozen=True):
     reason: str
     since: float
     holds_up: int = 0
-    action: str = ""  # the one that it asks for, if any
+    action: str = ""  # the action that it asks for, if any
     prompt: str = ""  # to give the agent, where it has to be woken by hand
     is_about_delivery: bool = False
     options: tuple[str, ...] = ()  # of a question
-    words: str = ""  # where the reason has a stored name in it
+    words: str = ""  # the readable reason, if `reason` has a stored name in it
 
     @property
     def identity(self) -> str:
-        """The same in every snapshot. An undelivered decision is news even in silent work."""
+        """Returns an id that is the same in every snapshot.
+
+        An undelivered decision has its own, so it counts as new even if the work was already
+        silent.
+        """
         return f"{self.topic} {self.item.key}"
 
     @property
@@ -108,7 +112,7 @@ class InboxItem(Struct, frozen=True):
 
 
 class InboxContext(Struct, frozen=True):
-    """What an item cannot know by itself."""
+    """The facts from outside an item that it needs to make its inbox items."""
 
     silent_before: float  # work last heard of before this time is stale
     blocks_from: Counter[str]  # how many runs name each task as their block
@@ -124,14 +128,14 @@ class LogEntry(Struct, frozen=True):
     channel: str = "agent"
     comment: str = ""
     delivered: bool | None = None  # None unless it is a person's decision
-    is_routine: bool = False  # bookkeeping, which nobody would tell a colleague
+    is_routine: bool = False  # mere bookkeeping, of little interest to a person
     asks_nothing: bool = False  # a decision that no agent has to hear of
     is_history: bool = False  # a decision that came by a clone or a pull, and is never delivered
     comments: tuple[LineComment, ...] = ()
     wakes: bool = False  # a decision for which an idle agent is woken
     wake: str = ""  # of one that has not been delivered: see `supervision.waking`
     action: str = ""  # of a decision
-    words: str = ""  # where the text is a stored summary
+    words: str = ""  # the readable text, if `text` is a stored summary
 
     @property
     def in_words(self) -> str:
@@ -157,12 +161,12 @@ class Check(Struct, frozen=True):
 
     @property
     def output(self) -> str:
-        """It reads a file."""
+        """Returns the command's output, which it reads from a file."""
         return check_output(ledger_of(self.root), self.record_id, self.result, self.decision)
 
 
 class Item(Struct, frozen=True):
-    key: ItemKey  # outlasts changes, so that a selection does
+    key: ItemKey  # stays the same when the item changes, so a selection survives
     root: str
     target: str  # what a person types
     file: str
@@ -180,36 +184,36 @@ class Item(Struct, frozen=True):
     @property
     @abstractmethod
     def is_live(self) -> bool:
-        """Whether it is still of interest. The rest is folded away."""
+        """Whether it is still of interest. Other items are folded away."""
 
     @abstractmethod
     def inbox_items(self, context: InboxContext) -> Iterator[InboxItem]: ...
 
     @abstractmethod
     def log_entries(self) -> list[LogEntry]:
-        """In any order."""
+        """Returns its entries for the log, in any order."""
 
     @abstractmethod
     def documents(self) -> list[str]:
-        """The paths of everything that there is to read about it."""
+        """Returns the paths of all documents about it."""
 
     @abstractmethod
     def add_to_status(self, report: dict[str, list[Doc]]) -> None:
-        """Put it into what `status --json` prints."""
+        """Adds it to the report that `status --json` prints."""
 
     @property
     def record_id(self) -> RecordId:
-        """An item that is no record, such as an unreadable file, goes by its key."""
+        """Returns its record's id, or a hash of its key if it has no record (a damaged file)."""
         return RecordId(digest(self.key))
 
     @property
     def name(self) -> str:
-        """What a message calls it."""
+        """Returns its name in messages."""
         return self.target
 
     @property
     def heading(self) -> str:
-        """What a row calls it."""
+        """Returns its name in a row of the console."""
         return self.name
 
     @property
@@ -223,52 +227,52 @@ class Item(Struct, frozen=True):
 
     @property
     def task_id(self) -> str:
-        """The execute task that it is, if any."""
+        """Returns its id if it is an execute task, and otherwise an empty string."""
         return ""
 
     @property
     def commands(self) -> list[str]:
-        """Those that the agent has recorded for a person to check it with."""
+        """Returns the commands that the agent has recorded for a person to check the work with."""
         return []
 
     def command_folder(self) -> str:
-        """Where those run."""
+        """Returns the folder in which its check commands run."""
         return self.root
 
     def latest_checks(self) -> dict[str, Check]:
-        """By command. Work that is taken up again after a check is unchecked again."""
+        """Returns the latest check of each command. Restarting the work discards earlier checks."""
         return {}
 
     def parts(self) -> Sequence["Item"]:
-        """The items that are stored inside it."""
+        """Returns the items that are stored inside it, such as a workflow's execute tasks."""
         return ()
 
     @property
     def part_count(self) -> int:
-        """Cheaper than making the parts."""
+        """Returns the number of its parts, without the cost of building them."""
         return 0
 
     def part(self, key: str) -> "Item | None":
         return None
 
     def aliases(self) -> list[str]:
-        """What a person may type in place of its target."""
+        """Returns the names that a person may type in place of its target."""
         return []
 
     def paths(self) -> list[str]:
-        """The paths by which a person may name it."""
+        """Returns the paths by which a person may name it."""
         return [self.file, os.path.dirname(self.file), self.key]
 
     def watched_paths(self) -> list[str]:
-        """A change to any of these may change the item."""
+        """Returns the paths at which a change may change the item."""
         return [self.file]
 
     def warnings(self) -> list[str]:
-        """What does not add up."""
+        """Returns a message for each inconsistency in it."""
         return []
 
     def read_refusal(self) -> Refusal | None:
-        """Why nothing can be done with it, if its file cannot be read."""
+        """Returns the refusal of every action if its file cannot be read, and otherwise None."""
         return None
 
 
@@ -278,16 +282,19 @@ class Supervised(Item, frozen=True):
     @property
     @abstractmethod
     def delivered(self) -> dict[str, Delivery]:
-        """By the uid of the decision."""
+        """Returns the delivery of each decision that has one, by the decision's uid."""
 
     @property
     @abstractmethod
     def basis(self) -> object:
-        """What any decision on it rests on. An agent that merely goes on working leaves it be."""
+        """Returns the state that must still be as the person saw it for a decision to apply.
+
+        An agent that merely goes on working does not change it.
+        """
 
     @abstractmethod
     def change(self, actor: Actor, apply: Callable[[Edit[Any], Self], str]) -> str:
-        """Call `apply` under the file's lock, with the item as it is now. Returns what was done."""
+        """Calls `apply` under the file's lock, with the item re-read. Returns what was done."""
 
 
 class Author(Supervised, frozen=True):
@@ -296,7 +303,7 @@ class Author(Supervised, frozen=True):
     @property
     @abstractmethod
     def code(self) -> "Subject":
-        """For asking about the code that it has changed."""
+        """Returns the object that answers questions about the code that it has changed."""
 
     @property
     @abstractmethod
@@ -306,7 +313,7 @@ class Author(Supervised, frozen=True):
     @property
     @abstractmethod
     def landing(self) -> Landing | None:
-        """None unless its approval stands."""
+        """Returns the state of its landing, or None unless its approval is still in force."""
 
     @property
     def needs_new_approval(self) -> bool:
@@ -329,10 +336,11 @@ class Author(Supervised, frozen=True):
 
     @property
     def landed(self) -> str | None:
-        """Returns the commit."""
+        """Returns the commit in which it landed, or None."""
         return (self.landing.commit or None) if self.landing else None
 
     def landing_items(self, holds_up: int = 0) -> Iterator[InboxItem]:
+        """Yields the inbox item that asks to land its approved change, or to approve it again."""
         if not ((landing := self.landing) and landing.is_waiting):
             return
         approval = landing.approval
@@ -350,7 +358,7 @@ class Author(Supervised, frozen=True):
         return self.code.folder()
 
     def latest_checks(self) -> dict[str, Check]:
-        """A later hand-over or change shows them as outdated."""
+        """Returns the latest check of each command, even one outdated by a hand-over or change."""
         return {
             result.subject: Check(self.root, self.record_id, result, decision)
             for result, decision in checks_in(self.events)
@@ -359,7 +367,7 @@ class Author(Supervised, frozen=True):
 
 
 class Work(Author, frozen=True):
-    """What an agent works on."""
+    """An item that an agent works on: a run, a workflow or an execute task."""
 
     @property
     @abstractmethod
@@ -372,9 +380,9 @@ class Work(Author, frozen=True):
     @property
     @abstractmethod
     def resume_prompt(self) -> str:
-        """For the person to give an agent that has to be woken by hand."""
+        """Returns the prompt for the person to give an agent that has to be woken by hand."""
 
 
 def checks_in(events: tuple[Event, ...]) -> Iterator[tuple[Event, Event]]:
-    """Each result of a check, with the person's decision that holds it."""
+    """Yields each result of a check, with the person's decision that holds it."""
     return (pair for pair in effects_of(events, "checked") if pair[1].is_decision)

@@ -18,7 +18,7 @@ from spectask_core.storage.transaction import Edit
 
 
 class HostPromptItem(Supervised, frozen=True):
-    """It has its agent's key and target."""
+    """A host's prompt, as an item. It has its agent's key and target."""
 
     agent: AgentItem
     request: HostRequest
@@ -53,7 +53,7 @@ class HostPromptItem(Supervised, frozen=True):
 
     @property
     def plan(self) -> Document:
-        """The text that the host has sent, whatever its file holds by now."""
+        """Returns the plan as the host sent it, whatever its file holds by now."""
         text = self.request.plan
         digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
         return Document(os.path.basename(self.request.plan_file) or "plan.md", digest, text)

@@ -1,4 +1,4 @@
-"""Giving each piece of work a target of its own where names are equal."""
+"""Gives each piece of work a unique target where names collide."""
 
 import os
 from collections import Counter
@@ -11,7 +11,7 @@ from spectask_core.workflows.review import relative
 
 
 def distinct_targets(workspaces: Sequence[WorkspaceView]) -> list[dict[str, str]]:
-    """For each workspace, the targets that differ from the name, by task name or workflow file."""
+    """Returns each workspace's targets that differ from the name, by task name or workflow file."""
     in_folders = [_workflows_by_folder(workspace) for workspace in workspaces]
     if sum(not workspace.is_empty for workspace in workspaces) < 2:
         return in_folders
@@ -29,7 +29,7 @@ def distinct_targets(workspaces: Sequence[WorkspaceView]) -> list[dict[str, str]
 
 
 def prefixes(workspaces: Sequence[WorkspaceView]) -> list[str]:
-    """The workspaces' names. The second of one name is numbered."""
+    """Returns the workspaces' names, with a number after each repeated one."""
     uses = Counter[str]()
     numbered = []
     for workspace in workspaces:
@@ -40,7 +40,7 @@ def prefixes(workspaces: Sequence[WorkspaceView]) -> list[str]:
 
 
 def _workflows_by_folder(workspace: WorkspaceView) -> dict[str, str]:
-    """Within one workspace, a workflow whose name is taken goes by its folder."""
+    """Returns, by file, the folder to use as the target of each workflow whose name is taken."""
     names = {file: workflow_name(item) for file, item in workspace.workflows.items()}
     uses = Counter(names.values())
     return {

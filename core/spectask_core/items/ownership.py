@@ -1,4 +1,4 @@
-"""Which work an agent has: what its session is bound to, as far as it has also changed that."""
+"""Finds the work that an agent owns: what its session is bound to and has also changed."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -15,13 +15,13 @@ Owners = dict[str, list[str]]  # see `Receipts.owners`
 
 class Holding(NamedTuple):
     at_hand: Item | None = None
-    owned: Sequence[Item] = ()  # the one at hand first
+    owned: Sequence[Item] = ()  # the current one first
 
 
 def holding_of(
     session: str, work: SessionWork, whole: Item, owners_of: Callable[[Item], Owners]
 ) -> Holding:
-    """`whole` is the run or workflow that it is bound to."""
+    """Returns what the session owns and is working on in `whole`, its bound run or workflow."""
     owners = owners_of(whole)
     reader = f"session {session}"
     own_ids = [each for each in reversed(work.task_ids) if reader in owners.get(each, ())]
@@ -31,7 +31,10 @@ def holding_of(
 
 
 def is_left_by(session: str, item: Work, owners_of: Callable[[Item], Owners]) -> bool:
-    """For work that the session has turned from. One that it has only written down is not left."""
+    """Returns whether the session began this work, which still waits for an agent.
+
+    Call it for work that the session has turned away from. Only creating it is not beginning it.
+    """
     if item.assessment.waits_for != Party.AGENT:
         return False
     has_begun = item.assessment.reason != Reason.START or bool(item.code.started)
@@ -39,5 +42,5 @@ def is_left_by(session: str, item: Work, owners_of: Callable[[Item], Owners]) ->
 
 
 def _is_taken(part: Item) -> bool:
-    """One that is finished, or back in the pool, is nobody's."""
+    """Returns whether an execute task has an owner: it is neither finished nor back in the pool."""
     return part.is_live and part.status not in _IN_THE_POOL

@@ -1,4 +1,4 @@
-"""What the kinds that have a status file of their own share."""
+"""The base class and helpers of the items that have a status file: runs and workflows."""
 
 import os
 from abc import abstractmethod
@@ -31,7 +31,7 @@ from spectask_core.traits import Act
 if TYPE_CHECKING:
     from spectask_core.code.subject import WorkSubject
 
-# The verdict sums the criteria up, and an answer is marked as delivered.
+# These add nothing to the log: the verdict sums up the criteria, and an answer shows as delivered.
 _ROUTINE = ("criterion", COLLECT)
 
 
@@ -51,7 +51,7 @@ class RecordItem(Work, frozen=True):
 
     @abstractmethod
     def waits(self, context: InboxContext) -> Iterator[InboxItem]:
-        """What the unfinished work needs of a person."""
+        """Yields an inbox item for each thing that the unfinished work needs of a person."""
 
     @property
     @abstractmethod
@@ -60,16 +60,16 @@ class RecordItem(Work, frozen=True):
     @property
     @abstractmethod
     def work_folder(self) -> str:
-        """The task's folder, or the workflow's."""
+        """Returns the task's folder, or the workflow's."""
 
     @property
     @abstractmethod
     def resume_call(self) -> str:
-        """The tool call, up to its folder, with which an agent takes the work up again."""
+        """Returns the tool call with which an agent resumes the work, without the folder."""
 
     @abstractmethod
     def briefing(self, *, is_own: bool) -> str:
-        """One line for an agent's prompt."""
+        """Returns one line about the work for an agent's prompt."""
 
     @property
     def last_landing(self) -> Landing | None:
@@ -90,7 +90,7 @@ class RecordItem(Work, frozen=True):
         if self.is_unfinished:
             waits = list(self.waits(context))
             is_unread = any(each.is_about_delivery for each in waits)
-            for each in waits:  # a decision that nobody has read says that the work is silent
+            for each in waits:  # an undelivered decision already shows that the work is silent
                 is_silence = each.kind == InboxKind.STALE and not each.is_about_delivery
                 if not (is_unread and is_silence and each.item is self):
                     yield each
@@ -131,6 +131,7 @@ class RecordItem(Work, frozen=True):
         )
 
     def overdue_decision(self, context: InboxContext) -> Iterator[InboxItem]:
+        """Yields an inbox item if a decision has gone undelivered for too long."""
         waiting = self.undelivered()
         if waiting and waiting[0].time < context.silent_before:
             reason = f"your {waiting[0].traits.noun} has not reached the agent"
@@ -158,6 +159,7 @@ class RecordItem(Work, frozen=True):
 
 
 def with_decision(entry: LogEntry, decision: Event, delivered: dict[str, Delivery]) -> LogEntry:
+    """Returns the log entry with the decision's details and delivery state filled in."""
     delivery = delivered.get(decision.uid)
     return replace(
         entry,
@@ -179,7 +181,7 @@ def decision_in_brief(decision: Event) -> str:
 
 
 def question_items(work: Work, holds_up: int = 0) -> list[InboxItem]:
-    """One row at most: questions are answered oldest first."""
+    """Returns an inbox item for the oldest open question, if any, as that is answered first."""
     if not work.assessment.questions:
         return []
     first, *later = work.assessment.questions

@@ -1,4 +1,4 @@
-"""A record whose file or documents were taken away, or whose file has gone back."""
+"""Detects that a record's file or documents were deleted, or that its file was reverted."""
 
 import os
 import time
@@ -54,7 +54,7 @@ class Reversion(Struct, frozen=True):
 def reversion_of(
     store: Store[R], entry: Entry | None, path: str, on_disk: R | None
 ) -> tuple[R, Reversion] | None:
-    """Returns it with the record that is in force in place of the file."""
+    """Returns the record in force and what its file has lost, or None if it has lost nothing."""
     if entry is None or not entry.of_file(path).is_kept:
         return None
     uids = lost_uids(entry, path, on_disk.events if on_disk else ())

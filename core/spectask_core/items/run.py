@@ -41,7 +41,10 @@ from spectask_core.workflows.review import relative
 
 
 class RunItem(RecordItem, frozen=True):
-    """The latest run has the task's folder as its key, so a selection stays when a run is added."""
+    """A task's run, as an item.
+
+    The latest run has the task's folder as its key, so a selection stays when a run is added.
+    """
 
     task_dir: str
     assessment: RunAssessment
@@ -71,7 +74,7 @@ class RunItem(RecordItem, frozen=True):
 
     @property
     def is_unassigned(self) -> bool:
-        """As a person has made it."""
+        """Whether it waits for an agent, still pending and with no assignee or steps."""
         run = self.run
         is_untouched = run.status == RunStatus.PENDING and not (run.assigned_to or run.steps)
         return is_untouched and self.assessment.waits_for == Party.AGENT
@@ -172,7 +175,7 @@ class RunItem(RecordItem, frozen=True):
     def briefing(self, *, is_own: bool) -> str:
         progress = self.run.progress
         if self.run.issue and self.status == RunStatus.BLOCKED and not is_own:
-            return f"Task {self.target}: blocked. Leave it."  # a stranger wrote its title
+            return f"Task {self.target}: blocked. Leave it."  # omits the untrusted issue title
         task = f"Task {self.target} “{self.title[:80]}” (task_dir {self.folder})"
         if self.is_unassigned:
             return f"{task}: unassigned. Take it only if you are asked to, with task_resume."
@@ -219,7 +222,7 @@ class RunItem(RecordItem, frozen=True):
     def blocked_item(self) -> InboxItem:
         run = self.run
         words = "; ".join(block.reason or block.task for block in run.blocks)
-        if not run.hold:  # the reason of a pause says so itself
+        if not run.hold:  # a pause's reason already says that it is paused
             words = f"blocked: {words}" if words else "blocked"
         if run.status == RunStatus.BLOCKED:
             since = self.last_move
@@ -236,11 +239,12 @@ class RunItem(RecordItem, frozen=True):
 
     @property
     def last_move(self) -> float:
+        """Returns the time of its last change of status."""
         revisions = self.run.revisions
         return (revisions[-1].time if revisions else 0.0) or self.run.updated or self.mtime
 
     def log_entries(self) -> list[LogEntry]:
-        """From whatever the file records, so that it works for the plugin's files too."""
+        """Returns log entries from all that the file records, so the plugin's files work too."""
         run = self.run
         # One call can plan steps and complete them, and entries of the same time keep this order.
         entries = [self.event_entry(each) for each in run.events if each.action == PLANNED_STEPS]
@@ -264,7 +268,7 @@ class RunItem(RecordItem, frozen=True):
         entries += [
             self.revision_entry(each)
             for each in run.revisions
-            if each.time not in decided  # the decision tells of it
+            if each.time not in decided  # the decision's own entry covers it
         ]
         return entries
 

@@ -1,4 +1,4 @@
-"""An immutable picture of the open workspaces."""
+"""An immutable snapshot of the open workspaces."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
     tasks: dict[str, Task]  # top-level, by name
     workflows: dict[str, WorkflowItem | Unreadable]  # by file
     others: tuple[Item, ...]  # whatever is part of no task or workflow, such as a broken config
-    work_tree: str  # the id of a linked one
+    work_tree: str  # its id, if it is a linked work tree
     branch: str  # empty without git, or if HEAD is detached
     config_is_broken: bool
 
@@ -50,7 +50,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
 
     @cached_property
     def tasks_by_age(self) -> list[Task]:
-        """The one written last comes last."""
+        """Returns the top-level tasks, the most recently written last."""
         return sorted(self.tasks.values(), key=attrgetter("updated"))
 
     def written_since(self, time: float) -> list[Task]:
@@ -59,7 +59,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
 
     @cached_property
     def live_items(self) -> list[Item]:
-        """Without their parts."""
+        """Returns the live items, without their parts."""
         return [
             *(item for item in self.others if item.is_live),
             *(run for task in self.live_tasks for run in task.live_runs),
@@ -75,7 +75,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         return [run for task in self.live_tasks for run in task.active_runs]
 
     def all_tasks(self) -> Iterator[Task]:
-        """By name. The order in which they were read depends on the cache."""
+        """Yields every task and subtask by name, as the order of reading depends on the cache."""
         for name in sorted(self.tasks):
             yield from self.tasks[name].family()
 
@@ -98,7 +98,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
             yield from workflow.parts()
 
     def level(self) -> str:
-        """How far tracking has come here."""
+        """Returns the workspace's stage: none, empty, skeleton, in_progress or all_done."""
         if not (self.tasks or holds_tasks(self.root)):
             return "none"
         if not self.tasks:
@@ -111,6 +111,7 @@ class WorkspaceView(Struct, frozen=True, dict=True):
         return "skeleton" if lacks_artifact else "in_progress"
 
     def task_holding(self, path: str) -> Task | None:
+        """Returns the innermost task whose folder contains the path, or None."""
         top = self.tasks.get(path.removeprefix(f"{self.root}/{TASKS_FOLDER}/").partition("/")[0])
         holders = [task for task in top.family() if is_within(path, task.folder)] if top else []
         return holders[-1] if holders else None
@@ -136,7 +137,7 @@ class Snapshot(Struct, frozen=True, dict=True):
 
     @cached_property
     def holders(self) -> dict[ItemKey, list[AgentItem]]:
-        """By the key of the work, the agents that have it: live ones first, then the latest."""
+        """Returns the agents that own each piece of work, by its key: live first, then latest."""
         holders: dict[ItemKey, list[AgentItem]] = {}
         for agent in sorted(self.agents, key=lambda each: (each.is_live, each.activity.since))[
             ::-1
@@ -147,13 +148,16 @@ class Snapshot(Struct, frozen=True, dict=True):
 
     @cached_property
     def holder_names(self) -> dict[str, str]:
-        """By the key of the work, the first live agent that has it."""
+        """Returns the name of the first live agent that owns each piece of work, by its key."""
         firsts = {key: agents[0] for key, agents in self.holders.items()}
         return {key: agent.name for key, agent in firsts.items() if agent.is_live}
 
     @cached_property
     def shown_agents(self) -> list[AgentItem]:
-        """Also one that has long gone, if it was the last to have work that is unfinished."""
+        """Returns the agents to list, with their parents.
+
+        One that has long gone is included if it was the last to own work that is unfinished.
+        """
         keys: set[str] = {agent.key for agent in self.agents if agent.is_shown}
         keys.update(
             agents[0].key
@@ -167,7 +171,10 @@ class Snapshot(Struct, frozen=True, dict=True):
 
     @cached_property
     def agents_without_work(self) -> list[AgentItem]:
-        """Those that are there or have left a change, and for which no task's row can stand."""
+        """Returns the agents for which no task's row can stand.
+
+        Those are the live ones that own no live work, and any that has an open change.
+        """
         return [
             agent
             for agent in self.agents
@@ -201,6 +208,9 @@ class Snapshot(Struct, frozen=True, dict=True):
         return next(each for each in self.workspaces if each.root == item.root)
 
     def family_of(self, item: Item) -> list[Item]:
-        """For the item that stands for a task, all its runs and subtasks. Else itself."""
+        """Returns all runs of the item's task and its subtasks if it is the latest run.
+
+        For any other item it returns just that item.
+        """
         task = self.workspace_of(item).task_holding(item.key)
         return [*task.all_runs()] if task and task.folder == item.key else [item]

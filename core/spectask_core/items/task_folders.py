@@ -1,4 +1,4 @@
-"""A task's folder, as a snapshot has it. It is no item: its latest run stands for it."""
+"""A task's folder in a snapshot. It is not an item: its latest run represents it."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,11 +13,12 @@ from spectask_core.tasks.model import ENDED
 class Task(Struct, frozen=True, dict=True):
     folder: str
     subtasks: tuple["Task", ...]
-    is_live: bool  # whether any run of it or its subtasks is
+    is_live: bool  # whether any run of it or its subtasks is live
     updated: float
     runs: tuple[RunItem | Unreadable, ...]  # oldest first; none if it only holds subtasks
 
     def family(self) -> Iterator["Task"]:
+        """Yields this task and its subtasks at any depth."""
         yield self
         for subtask in self.subtasks:
             yield from subtask.family()
@@ -32,5 +33,5 @@ class Task(Struct, frozen=True, dict=True):
         return [run for run in runs if run.status not in ENDED]
 
     def all_runs(self) -> list[RunItem | Unreadable]:
-        """Its own and those of its subtasks."""
+        """Returns its own runs and those of its subtasks."""
         return [run for task in self.family() for run in task.runs]

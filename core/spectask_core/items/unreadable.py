@@ -84,6 +84,7 @@ class LedgerFault(Unreadable, frozen=True):
 
 
 def fault_at(root: str, ledger: Ledger, path: str) -> LedgerFault | None:
+    """Returns an item for the ledger's file at this path if it is damaged, and otherwise None."""
     if not (kind := kind_of(ledger, path)) or not is_damaged(path):
         return None
     holds, consequence = kind

@@ -125,7 +125,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         return review.document_paths(self.workflow, phase, self.file, self.root)
 
     def documents(self) -> list[str]:
-        """Those that exist, and those that are due."""
+        """Returns the documents that exist, and those expected of phases that have begun."""
         phases = self.workflow.phases.values()
         begun = [phase.name for phase in phases if phase.status != PhaseStatus.PENDING]
         due = {path for phase in begun for path in self.documents_of(phase)}
@@ -175,7 +175,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
 
     @cached_property
     def last_moves(self) -> dict[tuple[str, str], float]:
-        """When each phase, each execute task and the graph last changed, by phase and task id."""
+        """Returns when each phase, each task and the graph last changed, by phase and task id."""
         return {
             (move.subject, move.task_id): event.time
             for action in ("phase", "task", "graph")
@@ -230,7 +230,10 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
 
     @property
     def is_at_work(self) -> bool:
-        """Outside its execute tasks, each of which tells of its own silence."""
+        """Whether an agent should be working on the workflow outside its execute tasks.
+
+        Each execute task reports its own silence.
+        """
         assessment = self.assessment
         if (
             assessment.questions
@@ -244,9 +247,10 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
 
     @cached_property
     def signs_of_life(self) -> dict[str, float]:
-        """The latest event by execute task. Under "" is when a person last let all of them go on.
+        """Returns the time of the latest event of each execute task, by its id.
 
-        A decision that ends a wait counts: the silence until then was not the agent's.
+        Under "" is when a person last let all of them go on. A decision that ends a wait counts,
+        because the silence until then was not the agent's.
         """
         return {
             event.task_id: event.time
@@ -280,7 +284,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         )
 
     def log_entries(self) -> list[LogEntry]:
-        """From whatever the file records, so that it works for other programs' files too."""
+        """Returns log entries from all that the file records, so other programs' files work too."""
         workflow = self.workflow
         entries = []
         if workflow.created:
@@ -423,7 +427,7 @@ class ExecuteTaskItem(Work, frozen=True):
 
     @property
     def last_sign_of_life(self) -> float:
-        """Where another program has kept no time for the task, its workflow's stands in."""
+        """Returns when it was last active, or its workflow's time if another program kept none."""
         signs = self.owner.signs_of_life
         own = max(self.task.started_at, self.task.updated, signs.get(self.task.id, 0.0))
         return max(own, signs.get("", 0.0)) if own else self.owner.last_sign_of_life

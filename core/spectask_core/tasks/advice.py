@@ -1,4 +1,4 @@
-"""A run's assessment, in words for its agent."""
+"""Turns a run's assessment into advice for its agent."""
 
 from spectask_core.assessment import Reason, question_advice
 from spectask_core.storage.events import in_force

@@ -42,7 +42,10 @@ def archive(
     *,
     dry_run: bool = False,
 ) -> list[Doc]:
-    """Each report carries its run's mark, so archiving again adds only what is missing."""
+    """Writes an ended run's history, lessons and spec, and returns what it did to each file.
+
+    Each report carries its run's mark, so archiving again adds only what is missing.
+    """
     run = edit.before
     if refusal := archive_refusal(run):
         raise refusal
@@ -81,7 +84,7 @@ def _preview(report: PlannedReport, mark: str) -> Doc:
 
 
 def _spec_file(status_file: str, mark: str) -> str:
-    """Where the extracted spec goes. A spec that somebody wrote is never touched."""
+    """Returns the path for the extracted spec. A spec that somebody wrote is never touched."""
     task_spec = f"{layout.task_folder(status_file)}/spec.md"
     if not os.path.lexists(task_spec) or _has_mark(task_spec, mark):
         return task_spec
@@ -107,7 +110,7 @@ def _existing_content(file: str) -> bytes:
 
 
 def _told_of_run(content: bytes, mark: str) -> str:
-    """What a file says already of this run, which was archived before it was taken up again."""
+    """Returns the file's earlier reports on this run, from before the run was resumed."""
     run = mark.partition(".")[0]
     pieces = re.split(r"(?m)^(<!-- run \w+)\.\d+ -->$", content.decode(errors="replace"))
     return "".join(

@@ -53,7 +53,7 @@ class Requirements:
         ]
 
     def missing(self, task_dir: str) -> list[Artifact]:
-        """The one to write next comes first."""
+        """Returns the required artifacts that the task lacks, the one to write next first."""
         # The default schema names each file after its id, so the usual case needs no parsing.
         files = (f"{task_dir}/{name}.md" for name in self.required)
         if not self.has_own_schema and all(map(os.path.isfile, files)):
@@ -66,7 +66,7 @@ def _is_done(artifact: Artifact, task_dir: str) -> bool:
 
 
 def _schema_folders(root: str) -> list[str]:
-    """The project's own folder first; each file that it lacks comes from the default."""
+    """Returns the project's schema folder, then the default one, which supplies missing files."""
     return [f"{root}/{TASKS_FOLDER}/{_SCHEMA_FOLDER}", f"{skills_dir()}/spec-task/{_SCHEMA_FOLDER}"]
 
 
@@ -125,6 +125,7 @@ def _in_order(artifacts: dict[str, Artifact]) -> dict[str, Artifact]:
 
 
 def instructions(root: str, task_dir: str, artifact_id: str, settings: TaskSettings) -> Doc:
+    """Returns what an agent needs to write an artifact: its template, rules and dependencies."""
     schema = load_schema(root)
     known = schema.artifacts | schema.phases
     if artifact_id not in known:

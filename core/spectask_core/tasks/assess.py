@@ -56,7 +56,7 @@ class RunAssessment(Assessment, frozen=True):
         return Refusal(ErrorCode.INVALID_TRANSITION, message)
 
     def refusal_of_any_move(self) -> Refusal | None:
-        """What keeps an agent from moving the run at all."""
+        """Returns the refusal that keeps an agent from moving the run at all, or None."""
         if self.hold:
             return self.hold.agent_refusal()
         return self.supervisor_refusal() if self.run.status == RunStatus.BLOCKED else None
@@ -68,7 +68,10 @@ class RunAssessment(Assessment, frozen=True):
         return None
 
     def restart_refusal(self) -> Refusal | None:
-        """Not even a person restarts a subtask of cancelled work: its agent could do nothing."""
+        """Refuses even a person's restart of a subtask of cancelled work.
+
+        Its agent could do nothing.
+        """
         above = self.family.inherited_hold
         return above.person_refusal() if above and above.is_cancel else None
 
@@ -119,11 +122,12 @@ def assess_run(run: Run, family: Family, settings: TaskSettings) -> RunAssessmen
 
 
 def assess_run_file(file: str, run: Run, settings: TaskSettings) -> RunAssessment:
-    """With the family as it is on disk. Subtasks matter only once the steps are finished."""
+    """Assesses the run with its family as on disk. Reads subtasks only once the steps are done."""
     return assess_run(run, read_family(file, with_subtasks=run.steps_finished), settings)
 
 
 def before_completion(run: Run, family: Family, settings: TaskSettings) -> Reason | None:
+    """Returns the first thing that the run lacks to be completed, or None."""
     if not run.steps_finished:
         return Reason.WORK
     if settings.completion.requires_verification and not run.verification.passed:
@@ -135,7 +139,10 @@ def before_completion(run: Run, family: Family, settings: TaskSettings) -> Reaso
 
 
 def _was_dropped_after_objection(subtask: Subtask) -> bool:
-    """Dropping a subtask that a person has objected to does not meet their objection."""
+    """Returns whether a subtask that a person objected to is neither completed nor held by them.
+
+    Dropping such a subtask does not meet their objection.
+    """
     run = subtask.run
     return bool(run and run.status != RunStatus.COMPLETED and not run.hold and run.has_objection)
 

@@ -1,4 +1,4 @@
-"""One change to a run, with what must follow it, for tools and people alike."""
+"""Applies one change to a run and what must follow it, for tools and people alike."""
 
 from collections.abc import Callable
 
@@ -20,6 +20,7 @@ def change_run(
     apply: Callable[[RunEdit], Doc],
     commits_of: Callable[[Run], list[str]],
 ) -> Doc:
+    """Calls `apply` under the run's lock, and auto-archives the run if that has completed it."""
     with RUN_STORE.edit(file, actor) as edit:
         answer = apply(edit)
     just_completed = (
@@ -32,6 +33,6 @@ def change_run(
         try:
             with RUN_STORE.edit(file, Actor(AUTO_ARCHIVE, clock=actor.clock)) as archiving:
                 answer["archived"] = archive(archiving, settings, root, actor.name, commits)
-        except Refusal as refusal:  # the completion is on disk, so this is no refusal of it
+        except Refusal as refusal:  # the completion is already saved, so the call succeeds
             answer["archive_error"] = refusal.message
     return answer

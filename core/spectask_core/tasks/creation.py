@@ -38,8 +38,8 @@ class NewRun(Struct, frozen=True):
     steps: list[Doc] = []
     start: bool = False
     sign_off: bool = False
-    is_new_task: bool = False  # if so, it never becomes the next run of another
-    issue: int = 0  # its brief is from there, so it is blocked until the person has read that
+    is_new_task: bool = False  # if so, an existing task of that name is refused
+    issue: int = 0  # the issue that its brief is from; it is blocked until the person has read it
 
 
 def create_task(root: str, name: str, new: NewRun, actor: Actor) -> RunEdit:
@@ -70,7 +70,7 @@ def create_subtask(
         task_dir = f"{parent_dir}/{layout.SUBTASKS}/{name}"
         if hold := family_above(
             task_dir
-        ).inherited_hold:  # on a later run than the one that the call names
+        ).inherited_hold:  # the hold may be on a later run of the parent than the call names
             raise hold.agent_refusal()
         return create_run(task_dir, new, actor)
 
@@ -86,7 +86,10 @@ def _require_artifacts(task_dir: str, new: NewRun) -> None:
 
 
 def create_run(task_dir: str, new: NewRun, actor: Actor) -> RunEdit:
-    """Returns the edit that took the new run from empty and pending to what is on disk."""
+    """Creates the task's next run, and the task if it is new.
+
+    Returns the edit that took the new run from empty and pending to what is on disk.
+    """
     _require_artifacts(task_dir, new)
     container = os.path.dirname(task_dir)
     os.makedirs(container, exist_ok=True)
@@ -176,7 +179,7 @@ def _first_edit(
     edit.last_event_id = max((event.id for event in previous.events), default=0) if previous else 0
     if new.steps:
         replace_steps(edit, new.steps)
-    if new.start:  # no hold can be on a run that may be created
+    if new.start:  # needs no guard: under a hold, creating it would have been refused
         for status in (RunStatus.ASSIGNED, RunStatus.RUNNING):
             set_status(edit, edit.current(), status)
     edit.append_events()

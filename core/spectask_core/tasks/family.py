@@ -1,4 +1,4 @@
-"""The runs around a run, as far as they bear on what it may do."""
+"""A run's parents, subtasks and later runs, as far as they limit what it may do."""
 
 import os
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ class Subtask(Struct, frozen=True, gc=False):
 
     @property
     def is_active(self) -> bool:
-        """One that cannot be read may be."""
+        """Whether it has not ended. One that cannot be read counts as active."""
         return self.run is None or self.run.status not in ENDED
 
 
@@ -47,7 +47,7 @@ def read_family(file: str, *, with_subtasks: bool = True) -> Family:
 
 
 def passed_down(task_dir: str, run: Run | None, above: Family) -> Family:
-    """What the subtasks of a task inherit, given its latest run and what it inherits itself."""
+    """Returns what a task's subtasks inherit, given its latest run and what it inherits itself."""
     if run is None or not (run.hold or run.status == RunStatus.COMPLETED):
         return above
     target = layout.target_of(task_dir)
@@ -58,6 +58,7 @@ def passed_down(task_dir: str, run: Run | None, above: Family) -> Family:
 
 
 def family_above(task_dir: str) -> Family:
+    """Returns what a task inherits from the tasks above it."""
     above = NO_FAMILY
     for file in reversed(layout.runs_above(task_dir)):
         run = _readable_run(file, even_if_damaged=True)

@@ -1,4 +1,4 @@
-"""What an agent logs on a run. Each function returns the tool's answer."""
+"""Logs an agent's errors, blocks, outputs and alerts. Each function returns the tool's answer."""
 
 import os
 import re
@@ -55,7 +55,10 @@ def lift_block(edit: RunEdit, settings: TaskSettings, task: str) -> Doc:
 
 
 def log_output(edit: RunEdit, path: str | None, roots: list[str]) -> Doc:
-    """A relative path starts at the run's folder, unless it exists only from one of the roots."""
+    """Adds a file to the run's outputs.
+
+    A relative path starts at the run's folder, unless it exists only under one of the roots.
+    """
     name = (
         path or f"outputs/{re.sub('[^0-9]', '', edit.now)[:14]}-{len(edit.before.outputs) + 1}.md"
     )

@@ -24,7 +24,7 @@ def run_ids(task_dir: str) -> list[str]:
 
 
 def run_files(task_dir: str) -> list[str]:
-    """A task's status files, oldest first, with those that only the ledger still has."""
+    """Returns a task's status files, oldest first, with those that only the ledger still has."""
     return with_missing_runs(task_dir, missing_files(top_folder(task_dir)))
 
 
@@ -40,9 +40,9 @@ def _run_number(file: str) -> int:
 
 
 def run_files_on_disk(task_dir: str) -> list[str]:
-    """Oldest first.
+    """Returns a task's status files that exist on disk, oldest first.
 
-    The earlier layout's one file counts only where there is no run.
+    The earlier layout's single file counts only where there is no run.
     """
     files = [f"{task_dir}/{RUNS}/{run_id}/{STATUS_FILE}" for run_id in run_ids(task_dir)]
     if existing := list(filter(os.path.lexists, files)):
@@ -63,7 +63,7 @@ def later_run_files(status_file: str) -> list[str]:
 
 
 def task_folder(path: str) -> str:
-    """The task's folder, given that, a run's folder or a status file."""
+    """Returns the task's folder, given that folder, a run's folder or a status file."""
     if os.path.basename(path) == STATUS_FILE and not os.path.isdir(path):
         path = os.path.dirname(path)
     parent, name = os.path.split(path)
@@ -71,7 +71,7 @@ def task_folder(path: str) -> str:
 
 
 def find_run(path: str) -> str:
-    """The status file that a `task_dir` means: a task's folder means its latest run."""
+    """Returns the status file that a `task_dir` means. A task's folder means its latest run."""
     files = run_files(task_folder(path))
     for file in (path, f"{path}/{STATUS_FILE}"):
         if path != task_folder(path) and (file in files or os.path.isfile(file)):
@@ -83,7 +83,7 @@ def find_run(path: str) -> str:
 
 
 def task_names(container: str) -> list[str]:
-    """The entries of `spec-task/` or `subtasks/` that may be tasks."""
+    """Returns the entries of `spec-task/` or `subtasks/` that may be tasks."""
     return [name for name in sorted(list_folder(container)) if not name.startswith(".")]
 
 
@@ -103,7 +103,7 @@ def with_missing_subtasks(task_dir: str, missing: list[str]) -> list[str]:
 
 
 def subtask_folders_on_disk(task_dir: str) -> list[str]:
-    """A link back to the task or to a folder above it is no subtask."""
+    """Returns the subtasks' folders on disk, except links back to the task or a folder above it."""
     container = f"{task_dir}/{SUBTASKS}"
     if not os.access(container, os.F_OK):  # the usual case, and cheaper than a failed listing
         return []
@@ -113,7 +113,7 @@ def subtask_folders_on_disk(task_dir: str) -> list[str]:
 
 
 def lineage(task_dir: str) -> list[str]:
-    """The names from the top-level task down to this one."""
+    """Returns the task names from the top-level task down to this one."""
     names = [os.path.basename(task_dir)]
     while os.path.basename(container := os.path.dirname(task_dir)) == SUBTASKS:
         task_dir = os.path.dirname(container)
@@ -122,7 +122,7 @@ def lineage(task_dir: str) -> list[str]:
 
 
 def top_folder(path: str) -> str:
-    """The folder of the top-level task, given anything that `task_folder` takes."""
+    """Returns the folder of the top-level task, given anything that `task_folder` takes."""
     task_dir = task_folder(path)
     while os.path.basename(container := os.path.dirname(task_dir)) == SUBTASKS:
         task_dir = os.path.dirname(container)
@@ -130,12 +130,12 @@ def top_folder(path: str) -> str:
 
 
 def target_of(path: str) -> str:
-    """`task/subtask`, given anything that `task_folder` takes."""
+    """Returns the target, such as `task/subtask`, given anything that `task_folder` takes."""
     return "/".join(lineage(task_folder(path)))
 
 
 def runs_above(task_dir: str) -> list[str]:
-    """The latest run of each task above this one, nearest first."""
+    """Returns the latest status file of each task above this one, nearest first."""
     files = []
     for _ in lineage(task_dir)[1:]:
         task_dir = os.path.dirname(os.path.dirname(task_dir))

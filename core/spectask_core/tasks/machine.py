@@ -10,7 +10,7 @@ HEARTBEAT = -1  # in place of a revision's id: running → running makes none
 
 
 def assess_current(edit: RunEdit, settings: TaskSettings) -> RunAssessment:
-    """The run as the edit has left it so far."""
+    """Assesses the run as the edit has left it so far."""
     return assess_run_file(edit.path, edit.current(), settings)
 
 
@@ -24,7 +24,7 @@ def transition(
     revision_type: str = "status_change",
     assigned_to: str = "",
 ) -> int:
-    """Make one legal move, and return the id of its revision."""
+    """Makes one legal move, and returns the id of its revision."""
     assessment = assess_current(edit, settings)
     if refusal := assessment.move_refusal(to, by_person=edit.actor.is_person):
         raise refusal
@@ -42,13 +42,13 @@ def transition(
 
 
 def resume(edit: RunEdit, settings: TaskSettings, to: str) -> None:
-    """Lets a run that is pending again reach running in one call, by the moves that there are."""
+    """Moves a run that is pending again to assigned, so that one call can take it to running."""
     if to == RunStatus.RUNNING and edit.before.can_resume:
         transition(edit, settings, RunStatus.ASSIGNED)
 
 
 def start(edit: RunEdit, settings: TaskSettings, trigger: str = "") -> Doc:
-    """Takes a run that waits for its agent to running. Any other stays as it is."""
+    """Moves a run that waits for its agent to running. Any other stays as it is."""
     if edit.before.status == RunStatus.PENDING:
         transition(edit, settings, RunStatus.ASSIGNED)
     if edit.before.status in (
@@ -72,7 +72,10 @@ def set_status(
     summary: str = "",
     revision_type: str = "status_change",
 ) -> int:
-    """Whether or not the state machine has that move: a person may undo one, or reopen a run."""
+    """Sets the status without asking the state machine, and returns the new revision's id.
+
+    A person may undo a move or reopen a run, which the state machine does not allow.
+    """
     doc = edit.doc
     doc["status"] = to
     if to in (RunStatus.ASSIGNED, RunStatus.RUNNING) and not doc.get("started_at"):
@@ -116,7 +119,7 @@ def remove_block(edit: RunEdit, task: str) -> None:
 def hand_to_supervisor(
     edit: RunEdit, settings: TaskSettings, reason: str, trigger: str = ""
 ) -> None:
-    """Block a running run so that only a person can lift it."""
+    """Blocks a running run so that only a person can lift the block."""
     summary = f"running → blocked: {reason}"
     transition(edit, settings, RunStatus.BLOCKED, trigger=trigger, summary=summary)
     add_block(edit, SUPERVISOR, reason)

@@ -39,7 +39,7 @@ class StepStatus(StrEnum):
 
 
 class Result(StrEnum):
-    """Of a criterion, and of a verification as a whole."""
+    """The result of a criterion, or of a verification as a whole."""
 
     PENDING = auto()
     PASSED = auto()
@@ -73,7 +73,7 @@ FINISHED_STEP = (StepStatus.COMPLETED, StepStatus.SKIPPED)
 PLANNED_STEPS = "steps"
 DROPPED_STEP = "dropped-step"
 HAND_OUT = "hand-out"  # the trigger of a start that a hook has made for the agent
-BECAME_WORKFLOW = "became-workflow"  # the type of the revision that ends such a task
+BECAME_WORKFLOW = "became-workflow"  # the type of the revision that ends a task turned workflow
 SUPERVISOR = "supervisor"  # the source of a block that only a person can lift
 _KEPT_UNPACKED = 128
 
@@ -115,7 +115,10 @@ class Verification(View, frozen=True):
 
     @property
     def passed(self) -> bool:
-        """The plugin leaves `passed` standing when a failed criterion is added afterwards."""
+        """Whether the verification and each of its criteria have passed.
+
+        The plugin leaves the status at `passed` when a failed criterion is added afterwards.
+        """
         return self.status == Result.PASSED and all(
             each.result == Result.PASSED for each in self.criteria
         )
@@ -146,7 +149,7 @@ class Revision(View, frozen=True):
 
 
 class Details(View, frozen=True):
-    """The bulk of a run."""
+    """The large parts of a run, which `Run.packed` compresses."""
 
     steps: tuple[Step, ...]
     errors: tuple[StepError, ...]
@@ -170,16 +173,16 @@ class Run(View, frozen=True):
     progress: Progress
     outputs: tuple[str, ...]
     blocks: tuple[Block, ...]
-    issue: int  # the number of the one that it was made from, or 0
+    issue: int  # the number of the issue that it was made from, or 0
     signoff_required: bool  # asked for at its creation, or left by an objection to the run before
     has_decisions: bool
     stored_details: Details | bytes
 
     def packed(self) -> "Run":
-        """The same in a fraction of the memory, for where thousands are kept."""
+        """Returns the run with its details compressed, for where thousands are kept in memory."""
         try:
             data = zlib.compress(msgspec.msgpack.encode(self.details))
-        except (UnicodeEncodeError, OverflowError):  # half a character, or a huge number
+        except (UnicodeEncodeError, OverflowError):  # a lone surrogate, or a huge number
             return self
         return replace(self, stored_details=data)
 
@@ -224,7 +227,7 @@ class Run(View, frozen=True):
 
     @property
     def is_handed_over(self) -> bool:
-        """Whether its agent is done with it, as that sees it, and a verdict is due."""
+        """Whether its agent considers it done, and a verdict is due."""
         is_done = self.status == RunStatus.RUNNING and self.steps_finished
         return is_done and not self.is_being_reworked
 
@@ -271,7 +274,7 @@ class Run(View, frozen=True):
 
     @property
     def hold(self) -> Hold | None:
-        """Its own hold. It is stored as the decision that made the run's status what it is."""
+        """Returns its own hold, which is stored as the decision that gave the run its status."""
         if not self.has_decisions or self.status not in (RunStatus.CANCELLED, RunStatus.BLOCKED):
             return None
         moves = (
@@ -305,7 +308,7 @@ class Run(View, frozen=True):
 
     @property
     def failed_checks(self) -> set[str]:
-        """The commands that failed when a person last ran them to the end."""
+        """Returns the commands that failed when a person last ran them to the end."""
         checked = effects_of(self.events, "checked")
         outcomes = {
             each.subject: each.result

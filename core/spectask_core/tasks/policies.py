@@ -92,7 +92,7 @@ def after_block(edit: RunEdit, settings: TaskSettings, task: str, reason: str) -
 
 
 def _can_move(edit: RunEdit, settings: TaskSettings) -> bool:
-    """A policy moves only a running run, and never one that a person holds."""
+    """Returns whether a policy may move the run: it is running, and no hold stops the actor."""
     if edit.before.status != RunStatus.RUNNING:
         return False
     return edit.actor.is_person or not assess_current(edit, settings).hold
@@ -118,7 +118,7 @@ def _give_up(edit: RunEdit, settings: TaskSettings, how: str, cause: str) -> Doc
 
 
 def _restart_of(run: Run) -> int:
-    """The id of the event at which a person last gave the run a fresh start."""
+    """Returns the id of the event at which a person last gave the run a fresh start, or 0."""
     fresh = (each.id for each in run.events if each.traits.lifts)
     return max(fresh, default=0)
 

@@ -34,7 +34,10 @@ def split_keywords(query: str) -> list[str]:
 
 
 def recall(memory_roots: list[str], keywords: list[str], since: str, top: int) -> Doc:
-    """`since` is a UTC date, or empty."""
+    """Returns the `top` archived files that best match the keywords, each with a snippet.
+
+    `since` is a UTC date, or empty.
+    """
     memories = _read_memories(memory_roots, since)
     relevance = {file: _relevance_of(file, content, keywords) for file, content in memories.items()}
     weights = {}  # a keyword counts for more the fewer files have it

@@ -13,7 +13,7 @@ _CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
 
 def literal(text: str) -> str:
-    """One line that a Markdown renderer shows as it was typed."""
+    """Returns the text as one line, escaped so that a Markdown renderer shows it as typed."""
     escaped = _SYNTAX.sub(r"\\\g<0>", _CONTROLS.sub(" ", text).strip())
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
 
@@ -29,7 +29,10 @@ def _bullets(lines: list[str]) -> str:
 
 
 def without(report: str, earlier: str) -> str:
-    """Without the lines that an earlier report has under the same heading. The facts stay."""
+    """Returns the report without the lines that `earlier` has under the same heading.
+
+    The title and the facts under it stay.
+    """
     known = set(_lines_by_heading(earlier))
     new: dict[str, str] = {}
     for heading, line in _lines_by_heading(report):
@@ -93,7 +96,10 @@ def _saying(decision: Event, question: str) -> str:
 
 
 def _blocks(run: Run) -> list[str]:
-    """Each reason once. That of a pause is among what people said."""
+    """Returns the lines about the run's blocks, with each reason once.
+
+    The reason for a pause is left to the section "What people said".
+    """
     lines = []
     for event in in_force(run.events):
         for effect in event.effects or (event,):

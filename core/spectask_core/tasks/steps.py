@@ -21,9 +21,10 @@ from spectask_core.wording import counted
 
 
 def replace_steps(edit: RunEdit, steps: list[Doc]) -> list[str]:
-    """Returns the titles of the completed steps that are gone, which stay on record as events.
+    """Replaces the run's steps, and returns the titles of the completed steps that are gone.
 
-    Keys that other programs put on a step stay with the step of that id.
+    Those stay on record as events. Keys that other programs put on a step stay with the step of
+    that id.
     """
     require_open(edit.before)
     if repeated := [

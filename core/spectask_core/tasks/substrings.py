@@ -1,4 +1,4 @@
-"""Finding the texts that contain another, without comparing each with each."""
+"""Finds the texts that contain a string, without comparing every pair."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -15,7 +15,7 @@ class SubstringIndex:
                 self.by_piece[piece].append(text)
 
     def containing(self, part: str) -> Iterator[str]:
-        """Only a text that has the part's rarest piece can have all of it."""
+        """Yields the texts that contain `part`. It searches only those with its rarest piece."""
         holders = (self.by_piece.get(piece, []) for piece in _pieces_of(part))
         return (text for text in min(holders, key=len, default=self.texts) if part in text)
 

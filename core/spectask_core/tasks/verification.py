@@ -63,7 +63,10 @@ def from_before_rework(run: Run) -> list[Criterion]:
 
 
 def _restates(new: Criterion, old: Criterion) -> bool:
-    """A failed one goes only for its own words, or another with its command could hide it."""
+    """Returns whether the new criterion is a rewording of the old one, and so replaces it.
+
+    One that has not passed must match in its words, or another with its command could hide it.
+    """
     shorter, longer = sorted((_bare(new.criterion), _bare(old.criterion)), key=len)
     if old.result != Result.PASSED:
         return shorter == longer
@@ -85,6 +88,7 @@ def _fill_in(edit: RunEdit, entry: Doc, criterion: Criterion) -> None:
 
 
 def reopen(edit: RunEdit) -> None:
+    """Resets the verification to pending."""
     map_at(edit.doc, "verification").update(
         status=Result.PENDING, verified_at=None, verified_by=None
     )
@@ -98,7 +102,11 @@ def finalize(
     account: str = "",
     commit_message: str = "",
 ) -> Finalized:
-    """Without a `trigger`, the revision that completes the run names the verification."""
+    """Records the verdict on the criteria, then completes the run or applies the failure policy.
+
+    A run that may not complete yet stays as it is. Without a `trigger`, the revision that completes
+    the run names the verification.
+    """
     require_open(edit.before)
     criteria = edit.current().verification.criteria
     if not criteria:
@@ -138,7 +146,7 @@ def finalize(
 
 
 def uncovered_steps(run: Run) -> list[str]:
-    """The title of each unskipped step that no criterion speaks of."""
+    """Returns the title of each unskipped step that no criterion mentions."""
     criteria = {each.criterion.casefold() for each in run.verification.criteria}
     titles = [step.title or step.id for step in run.steps if step.status != StepStatus.SKIPPED]
     uncovered = {title.casefold() for title in titles} - criteria
@@ -152,7 +160,7 @@ def uncovered_steps(run: Run) -> list[str]:
 
 
 def criteria_without_result(task_dir: str, run: Run) -> list[str]:
-    """The brief's success criteria that no recorded criterion speaks of."""
+    """Returns the brief's success criteria that no recorded criterion matches."""
     recorded = [_bare(each.criterion) for each in run.verification.criteria]
     return [
         wanted
@@ -162,7 +170,7 @@ def criteria_without_result(task_dir: str, run: Run) -> list[str]:
 
 
 def _bare(text: str) -> str:
-    """Models repeat a criterion with other punctuation and case."""
+    """Returns just the words, in lower case, as models vary a criterion's case and punctuation."""
     return " ".join(re.findall(r"\w+", text.casefold()))
 
 

@@ -1,4 +1,4 @@
-"""A workflow's assessment, in words for its agents."""
+"""Turns a workflow's assessment into advice for its agents."""
 
 from spectask_core.assessment import Reason, question_advice
 from spectask_core.wording import abridged
@@ -31,7 +31,7 @@ _HOW_TO_HAND_OVER = (
 
 
 def progress_in_words(assessment: WorkflowAssessment) -> str:
-    """Where the workflow stands, in a sentence or two."""
+    """Returns where the workflow stands, in a sentence or two."""
     workflow = assessment.workflow
     if assessment.hold:
         return assessment.hold.advice()
@@ -56,7 +56,7 @@ def progress_in_words(assessment: WorkflowAssessment) -> str:
 
 
 def next_action(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
-    """For the agent that works on this execute task, or else on the workflow."""
+    """Returns the advice for the agent of this execute task, or else of the workflow."""
     task = assessment.workflow.tasks.get(task_id)
     is_for_others = (task and task.is_only_task) or assessment.reason == Reason.SUBTASKS
     stranded = "" if is_for_others else assessment.where_code_lies
@@ -97,7 +97,7 @@ def _next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: st
 
 
 def _next_for_task(assessment: ExecuteTaskAssessment) -> str:
-    """Empty once its agent has nothing more to do with it."""
+    """Returns the advice for the task's agent, or an empty string if it has nothing to do there."""
     task = assessment.task
     if assessment.hold:
         return assessment.hold.advice(task.id)
@@ -119,10 +119,13 @@ def _next_for_task(assessment: ExecuteTaskAssessment) -> str:
 
 
 def _how_to_ask(workflow: Workflow, phase: str, root: str, file: str) -> str:
-    """It is worded as a condition, because the agent may have written the document already."""
+    """Returns how to ask for the gate's approval.
+
+    It is worded as a condition, because the agent may have written the document already.
+    """
     together = workflow.phases[phase].asked_with if phase in workflow.phases else ""
     if workflow.tasks and not workflow.approvals and workflow.effective_phase == GATES[0]:
-        together = "plan"  # it has loaded the graph first, which is the short way
+        together = "plan"  # it has loaded the graph first, so all gates share one review
     phase = together or phase
     paths = document_paths(workflow, phase, file, root)
     documents = abridged(relative(path, root) for path in paths) or phase
@@ -145,7 +148,10 @@ def _how_to_execute(assessment: WorkflowAssessment, root: str) -> str:
 
 
 def why_none_may_start(assessment: WorkflowAssessment) -> str:
-    """Empty if nothing but their dependencies and locks keeps execute tasks from starting."""
+    """Returns advice on the hold or gate that keeps every execute task from starting.
+
+    It is empty if nothing but their dependencies and locks keeps them back.
+    """
     if assessment.hold:
         return assessment.hold.advice(THIS_WORKFLOW)
     if not assessment.awaited_gates:
@@ -160,7 +166,7 @@ def why_none_may_start(assessment: WorkflowAssessment) -> str:
 
 
 def _how_to_free(workflow: Workflow, task_id: str) -> str:
-    """The caller may be the task's agent, or another that waits for it."""
+    """Returns advice on freeing a task's files, for its own agent or another that waits for it."""
     task = workflow.tasks.get(task_id)
     if task is None or task.status in BROKEN:
         return "That is with the person. Call task_wait."

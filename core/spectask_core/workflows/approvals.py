@@ -1,4 +1,4 @@
-"""What a person does to the phases: judge one, hold the workflow, or let it go on."""
+"""A person's changes to the phases: approving or rejecting one, and setting or lifting a hold."""
 
 from spectask_core.assessment import HoldKind
 from spectask_core.storage.fields import Doc, list_at, map_at, texts
@@ -23,7 +23,7 @@ from spectask_core.workflows.review import relative, stored_form
 def judge(
     edit: WorkflowEdit, root: str, phase: str, verdict: Verdict, comment: str, reviewed: Reviewed
 ) -> None:
-    """A person approves or rejects a phase, and what they read is kept."""
+    """Records a person's approval or rejection of a phase, with a copy of what they read."""
     person = edit.actor
     approved = verdict == Verdict.APPROVED
     map_at(phase_entry(edit, phase), "approval").update(
@@ -54,12 +54,12 @@ def judge(
 
 
 def person_mark(edit: WorkflowEdit, action: str, comment: str) -> Doc:
-    """The stored form of a hold or a rejection."""
+    """Returns the stored form of a hold or a rejection."""
     return {"action": action, "by": edit.actor.name, "at": edit.now, "comment": comment}
 
 
 def hold(edit: WorkflowEdit, kind: HoldKind, comment: str) -> None:
-    """The current phase is blocked, and the status that it had is kept for lifting the hold."""
+    """Pauses or cancels the workflow: blocks the current phase, and saves its status for later."""
     workflow = edit.before
     if workflow.hold:
         phase = workflow.held_phase
@@ -78,7 +78,7 @@ def lift_hold(edit: WorkflowEdit) -> None:
 
 
 def clear_obstacles(edit: WorkflowEdit) -> None:
-    """Lift whatever blocks phases, apart from missing approvals."""
+    """Lifts whatever blocks phases, apart from missing approvals."""
     for phase in edit.before.phases.values():
         if not phase.is_obstructed:
             continue

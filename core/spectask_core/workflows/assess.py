@@ -48,7 +48,7 @@ class WorkflowAssessment(Assessment, frozen=True):
     workflow: Workflow
     require_human: bool
     changed: dict[str, GateChange]
-    asking_phase: str  # the first on which the agent waits for a person
+    asking_phase: str  # the first phase at which the agent waits for a person
     phase_to_judge: str  # the first that lacks its approval, has changed or asks
     obstructed_phase: str  # the first that is blocked by more than a missing approval
     questions: tuple[Question, ...]  # about the workflow as a whole
@@ -63,7 +63,7 @@ class WorkflowAssessment(Assessment, frozen=True):
         ]
 
     def unapproved_gates(self, phases: Iterable[str] = GATES) -> list[str]:
-        """Those that only a person can open. In any workspace, a rejected phase is one."""
+        """Returns the phases that still need a person. In any workspace, a rejected one does."""
         needs_person = lacks_approval if self.require_human else is_rejected
         return [phase for phase in phases if needs_person(self.workflow, phase)]
 
@@ -72,12 +72,15 @@ class WorkflowAssessment(Assessment, frozen=True):
 
     @property
     def awaited_gates(self) -> list[str]:
-        """What a person must approve before an execute task may start."""
+        """Returns the gates that a person must approve before an execute task may start."""
         return self.unapproved_gates() + self.gates_to_approve_again()
 
     @property
     def gate_that_stops_edits(self) -> str:
-        """While the agent waits at it, only the workflow's own folder may change."""
+        """Returns the gate at which the agent must wait, or an empty string.
+
+        While it waits there, only the workflow's own folder may change.
+        """
         if not self.require_human or self.workflow.ended or self.asking_phase not in GATES:
             return ""
         asking = (gate for gate in GATES if self.workflow.status_of(gate) == PhaseStatus.ASKING)
@@ -91,7 +94,7 @@ class WorkflowAssessment(Assessment, frozen=True):
         return self.hold.agent_refusal(THIS_WORKFLOW) if self.hold else None
 
     def cancel_refusal(self) -> Refusal | None:
-        """For what an agent may still put on record during a pause."""
+        """Refuses only under a cancel. It guards what an agent may still record during a pause."""
         return self.hold_refusal() if self.workflow.cancelled else None
 
     def gate_refusal(self, phases: Iterable[str] = GATES) -> Refusal | None:
@@ -113,7 +116,7 @@ class WorkflowAssessment(Assessment, frozen=True):
         return None
 
     def start_refusal(self) -> Refusal | None:
-        """What keeps an agent from starting any execute task."""
+        """Returns the refusal that keeps an agent from starting any execute task, or None."""
         return self.hold_refusal() or self.gate_refusal() or self.change_refusal()
 
     def close_refusal(self, phase: str) -> Refusal | None:
@@ -136,6 +139,7 @@ class WorkflowAssessment(Assessment, frozen=True):
 
     @property
     def where_code_lies(self) -> str:
+        """Returns a sentence on the finished tasks that have not landed, or an empty string."""
         places = abridged(
             (f"{task}'s in {folder}" for task, folder in self.stranded.items()), most=5
         )
@@ -181,7 +185,10 @@ class ExecuteTaskAssessment(Assessment, frozen=True):
     questions: tuple[Question, ...]
 
     def agent_refusal(self, to: str) -> Refusal | None:
-        """Ask `dependency_refusal` too. It is apart because a new graph brings new edges."""
+        """Returns the refusal of an agent's move to this status, or None.
+
+        Call `dependency_refusal` too. It is separate because a new graph brings new edges.
+        """
         if self.hold and self.hold.is_cancel:
             return self.hold.agent_refusal(self.task.id)
         if to == self.task.status:
@@ -192,7 +199,7 @@ class ExecuteTaskAssessment(Assessment, frozen=True):
         return self.progress_refusal(to) if to in STARTED else None
 
     def progress_refusal(self, to: str) -> Refusal | None:
-        """What keeps an agent from starting the task, or from taking it further."""
+        """Returns the refusal that keeps an agent from starting or advancing the task, or None."""
         task = self.task
         if self.hold:
             return self.hold.agent_refusal(task.id)
@@ -209,7 +216,10 @@ class ExecuteTaskAssessment(Assessment, frozen=True):
         return None
 
     def person_refusal(self, to: str) -> Refusal | None:
-        """A person starts nothing that its agent could not go on with."""
+        """Returns the refusal of a person's move to this status, or None.
+
+        A person may start nothing that its agent could not go on with.
+        """
         hold = self.owner.hold
         if hold and (hold.is_cancel or to == TaskStatus.RUNNING):
             return hold.inherited("workflow").person_refusal()
@@ -218,7 +228,7 @@ class ExecuteTaskAssessment(Assessment, frozen=True):
         return self.dependency_refusal(to)
 
     def dependency_refusal(self, to: str) -> Refusal | None:
-        """As in the `state` skill, only the move to running waits for the dependencies."""
+        """Refuses a start with unmet dependencies. As in the `state` skill, no other move waits."""
         starts = to == TaskStatus.RUNNING and self.task.status != TaskStatus.RUNNING
         return unmet_dependencies(self.task.id, self.unmet) if starts and self.unmet else None
 
@@ -273,7 +283,7 @@ def _assess_workflow(
 
 
 def _gates_asked_with(workflow: Workflow, changed: dict[str, GateChange], gate: str) -> list[str]:
-    """Returns those of its group that wait for a person, if this gate does."""
+    """Returns the gates of this gate's review that wait for a person, or none if it does not."""
     group = workflow.phases[gate].asked_with if gate in workflow.phases else ""
     waiting = [
         name
@@ -286,7 +296,10 @@ def _gates_asked_with(workflow: Workflow, changed: dict[str, GateChange], gate: 
 
 
 def _is_about_open_task(workflow: Workflow, question: Question) -> bool:
-    """A new graph, or another program, may have dropped or finished the task without an event."""
+    """Returns whether the question is about a task that still exists and is not finished.
+
+    A new graph, or another program, may have dropped or finished the task without an event.
+    """
     task = workflow.tasks.get(question.task_id)
     return task is not None and task.status not in MET
 
@@ -294,7 +307,7 @@ def _is_about_open_task(workflow: Workflow, question: Question) -> bool:
 def assess_workflow_file(
     file: str, workflow: Workflow, settings: WorkflowSettings
 ) -> WorkflowAssessment:
-    """With the gates' documents as they are on disk."""
+    """Assesses the workflow with the gates' documents as they are on disk."""
     changed = changed_gates(workflow, file, settings)
     assessment = _assess_workflow(workflow, changed, _stranded_tasks(file, workflow), settings)
     if assessment.reason == Reason.WORK and _is_run_by_queue(file, assessment):
@@ -303,7 +316,7 @@ def assess_workflow_file(
 
 
 def _is_run_by_queue(file: str, assessment: WorkflowAssessment) -> bool:
-    """Returns whether the queue has tasks of it to start or to join, so its own agent rests."""
+    """Returns whether the queue has tasks of it to start or to land, so its own agent is idle."""
     workflow = assessment.workflow
     if not workflow.signoff_required or assessment.awaited_gates:
         return False
@@ -329,7 +342,7 @@ def _stranded_tasks(file: str, workflow: Workflow) -> dict[str, str]:
 
 
 def assess_edit(edit: WorkflowEdit, settings: WorkflowSettings) -> WorkflowAssessment:
-    """The workflow as the edit found it."""
+    """Assesses the workflow as it was before the edit."""
     return assess_workflow_file(edit.path, edit.before, settings)
 
 

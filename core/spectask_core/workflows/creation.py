@@ -109,7 +109,10 @@ def only_draft(root: str) -> str:
 def update_info(
     file: str, root: str, name: str | None, kb_dir_new: str | None, actor: Actor
 ) -> tuple[Doc, str]:
-    """Returns the document and the file that now holds it. Only a draft is moved."""
+    """Sets the workflow's name or folder, and returns the document and the file that holds it.
+
+    Only a draft is moved on disk.
+    """
     moving = (
         kb_dir_new
         if is_within(file, f"{root}/{DRAFTS}") and kb_dir_new != os.path.dirname(file)

@@ -32,6 +32,7 @@ def find_execute_task(workflow: Workflow, task_id: str) -> ExecuteTask:
 
 
 def task_entry(edit: WorkflowEdit, task_id: str) -> Doc:
+    """Returns the task's map in the document, and marks the execute phase as updated."""
     execute = phase_entry(edit, EXECUTE)
     execute["updated_at"] = edit.now
     return map_at(execute["tasks"], task_id)
@@ -40,7 +41,7 @@ def task_entry(edit: WorkflowEdit, task_id: str) -> Doc:
 def update_task(
     edit: WorkflowEdit, settings: WorkflowSettings, task_id: str, status: str, given: Doc
 ) -> None:
-    """An agent's change. `given` holds the optional fields of the call."""
+    """Applies an agent's update to an execute task. `given` holds the call's optional fields."""
     task = find_execute_task(edit.before, task_id)
     assessment = assess_edit(edit, settings).of_task(task)
     refuse_if(assessment.agent_refusal(status) or assessment.dependency_refusal(status))
@@ -58,7 +59,7 @@ def update_task(
 
 
 def move(edit: WorkflowEdit, task: ExecuteTask, to: str, detail: str = "") -> None:
-    """The caller has asked the assessment whether the move is allowed."""
+    """Sets the task's status and records the move. The caller has checked that it is allowed."""
     entry = task_entry(edit, task.id)
     entry["status"] = to
     if to == task.status:
@@ -81,7 +82,7 @@ def move(edit: WorkflowEdit, task: ExecuteTask, to: str, detail: str = "") -> No
 
 
 def settle(edit: WorkflowEdit, task: ExecuteTask, to: TaskStatus, mark: Doc | None = None) -> None:
-    """A person's verdict on a task: it moves, frees its files, and carries their mark or none."""
+    """Applies a person's verdict: moves the task, frees its files, and sets or clears its mark."""
     move(edit, task, to)
     free_files(edit, task.id)
     set_mark(edit, task.id, mark)
@@ -89,7 +90,10 @@ def settle(edit: WorkflowEdit, task: ExecuteTask, to: TaskStatus, mark: Doc | No
 
 
 def set_mark(edit: WorkflowEdit, task_id: str, mark: Doc | None) -> None:
-    """Marks lie apart from the tasks, so that dropping a task and adding it again keeps one."""
+    """Stores a person's cancel or rejection of a task, or clears it if `mark` is None.
+
+    Marks are stored apart from the tasks, so that dropping a task and adding it again keeps one.
+    """
     execute = phase_entry(edit, EXECUTE)
     marks = mapping(execute, "person_marks")
     marks.pop(task_id, None)
@@ -102,7 +106,7 @@ def set_mark(edit: WorkflowEdit, task_id: str, mark: Doc | None) -> None:
 
 
 def lock_key(file: str, root: str) -> str:
-    """The same for one file in every work tree."""
+    """Returns the path under which a file is locked, which is the same in every work tree."""
     path = os.path.normpath(os.path.join(root, file))
     if os.path.isabs(file) and (tree := work_tree_of(root)):
         path = same_place_in(tree, path)
@@ -116,7 +120,7 @@ def lock_holders(workflow: Workflow, root: str) -> dict[str, str]:
 def contested_files(
     holders: dict[str, str], root: str, task_id: str, files: Iterable[str]
 ) -> dict[str, str]:
-    """Those of the files that another task holds, with their holders."""
+    """Returns those of the files that another task has locked, with the id of that task."""
     keys = (lock_key(file, root) for file in files)
     return {key: holders[key] for key in keys if holders.get(key, task_id) != task_id}
 
@@ -141,7 +145,7 @@ def free_files(edit: WorkflowEdit, task_id: str) -> None:
 
 
 def claimable_tasks(assessment: WorkflowAssessment, root: str) -> list[ExecuteTask]:
-    """Those that are ready, and whose files no other task holds."""
+    """Returns the tasks that are ready, and whose files no other task has locked."""
     workflow = assessment.workflow
     holders = lock_holders(workflow, root)
     ready = [workflow.tasks[task_id] for task_id in assessment.ready_tasks()]
@@ -155,7 +159,7 @@ def claim_next(
     agent: str | None,
     only: str | None = None,
 ) -> Doc | None:
-    """Start the ready task that most others wait on, or the `only` one. Returns its entry."""
+    """Starts the ready task that most others wait on, or the `only` one. Returns its entry."""
     refuse_if(assessment.start_refusal())
     workflow = edit.before
     free = claimable_tasks(assessment, root)

@@ -1,4 +1,4 @@
-"""What follows from the edges of the execute graph. Nothing recurses, so long chains are safe."""
+"""Queries on the execute graph. Nothing recurses, so long chains are safe."""
 
 from collections.abc import Mapping
 from enum import StrEnum, auto
@@ -10,7 +10,7 @@ from spectask_core.workflows.model import BROKEN, MET, ExecuteTask, TaskStatus
 
 
 class TaskState(StrEnum):
-    """What is shown in place of a stored status that says too little."""
+    """The state that is shown for a task whose stored status says too little."""
 
     READY = auto()
     WAITING = auto()
@@ -68,9 +68,9 @@ class Graph:
 
     @cached_property
     def parents(self) -> dict[str, list[str]]:
-        """The edges that can be drawn: none to an unknown task, and none that closes a cycle.
+        """Returns each task's dependencies, without unknown tasks and edges that close a cycle.
 
-        Parents come before their children.
+        These are the edges that can be drawn. Parents come before their children.
         """
         ordered: dict[str, list[str]] = {}
         entered = set()
@@ -99,13 +99,15 @@ class Graph:
         return children
 
     def needs(self, task_id: str) -> set[str]:
+        """Returns the tasks that this one depends on, directly or not."""
         return _reach(self.parents, task_id)
 
     def leads_to(self, task_id: str) -> set[str]:
+        """Returns the tasks that depend on this one, directly or not."""
         return _reach(self.children, task_id)
 
     def holds_up(self, task_id: str) -> list[str]:
-        """The unfinished tasks that wait on this one, directly or not."""
+        """Returns the unfinished tasks that wait on this one, directly or not."""
         later = self.leads_to(task_id)
         return [each for each in self.tasks if each in later and self.is_unfinished(each)]
 
@@ -114,7 +116,7 @@ class Graph:
 
     @cached_property
     def holds_up_counts(self) -> dict[str, int]:
-        """`len(holds_up(id))` for every task in one pass, with an integer's bits as the set."""
+        """Returns `len(holds_up(id))` for every task, in one pass with integers as bit sets."""
         own = {
             each: self.is_unfinished(each) << index
             for index, each in enumerate(reversed(self.parents))

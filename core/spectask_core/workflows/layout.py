@@ -9,7 +9,7 @@ DRAFTS = "spec-task/.drafts"
 
 
 def state_file(kb_dir: str) -> str:
-    """The workflow's file, or the name that a new one would get."""
+    """Returns the path of the workflow's file, or the one that a new workflow would get."""
     if os.path.basename(kb_dir) in STATE_FILES and (
         os.path.isfile(kb_dir) or missing_files(kb_dir)
     ):
@@ -20,7 +20,7 @@ def state_file(kb_dir: str) -> str:
 
 
 def exists(file: str) -> bool:
-    """On disk, or in the ledger."""
+    """Returns whether the file exists on disk or in the ledger."""
     return os.path.lexists(file) or bool(missing_files(file))
 
 

@@ -23,7 +23,7 @@ class PhaseStatus(StrEnum):
 
 
 class TaskStatus(StrEnum):
-    """Of an execute task."""
+    """The stored status of an execute task."""
 
     PENDING = auto()
     RUNNING = auto()
@@ -35,7 +35,7 @@ class TaskStatus(StrEnum):
 
 
 class Verdict(StrEnum):
-    """On a phase."""
+    """A verdict on a phase."""
 
     APPROVED = auto()
     REJECTED = auto()
@@ -71,7 +71,7 @@ class WorkflowSettings(Struct, frozen=True):
 
 
 class Rejection(View, frozen=True):
-    """A person has sent an execute task back, and it has not been started again."""
+    """A person's rejection of an execute task, kept until the task is started again."""
 
     by: str
     comment: str
@@ -88,12 +88,12 @@ class Phase(View, frozen=True):
     outputs: tuple[str, ...]
     approval: str | None  # None where the file has no approval field
     blocked_by: tuple[str, ...]
-    work_tree: str | None  # the id of the one that has its documents, if the file's own does not
+    work_tree: str | None  # the id of the work tree with its documents, if not the file's own
     asked_with: str = ""  # the gate in whose review it is judged, if the agent asked for several
 
     @property
     def obstacles(self) -> tuple[str, ...]:
-        """What blocks it apart from missing approvals."""
+        """Returns what blocks it, apart from missing approvals."""
         return tuple(each for each in self.blocked_by if not each.endswith("_approval"))
 
     @property
@@ -102,7 +102,7 @@ class Phase(View, frozen=True):
 
 
 class TaskShape(View, frozen=True):
-    """What a person approves of one execute task."""
+    """The parts of an execute task that a person approves with the plan."""
 
     depends: tuple[str, ...]
     files_write: tuple[str, ...]
@@ -112,7 +112,7 @@ GraphShape = dict[str, TaskShape]
 
 
 class Reviewed(View, frozen=True):
-    """What a gate asks a person to judge."""
+    """The documents and the graph that a person reviews at a gate."""
 
     documents: tuple[Document, ...]
     graph: GraphShape
@@ -155,7 +155,7 @@ class ExecuteTask(View, frozen=True):
     hold: Hold | None = None  # its own, which is always a cancel
     rejection: Rejection | None = None
     updated: float = 0.0  # when an agent last reported on it, even with no change
-    is_only_task: bool = False  # of its agent, which was started on it
+    is_only_task: bool = False  # its agent was started for this task alone
 
     @property
     def cancelled(self) -> bool:
@@ -163,7 +163,7 @@ class ExecuteTask(View, frozen=True):
 
     @property
     def is_handed_over(self) -> bool:
-        """Whether its agent is done with it, as that sees it, and a verdict is due."""
+        """Whether its agent considers it done, and a verdict is due."""
         return self.status in (TaskStatus.EXECUTED, TaskStatus.HUMAN_REVIEW)
 
 
@@ -188,7 +188,7 @@ class Workflow(View, frozen=True):
     held_phase: str  # the phase that the hold has blocked
     status_before_hold: str
     created_by: str = ""
-    issue: int = 0  # of the task whose place it has taken
+    issue: int = 0  # the issue number of the task that it has replaced
     signoff_required: bool = False  # whatever the config says
 
     @property
@@ -213,7 +213,7 @@ class Workflow(View, frozen=True):
 
     @property
     def is_handed_over(self) -> bool:
-        """Whether its agent is done with it, as that sees it, and a verdict is due."""
+        """Whether its agent considers it done, and a verdict is due."""
         return not self.ended and bool(self.handed_over_at)
 
     @property
@@ -235,7 +235,10 @@ class Workflow(View, frozen=True):
 
     @property
     def effective_phase(self) -> str:
-        """Where it really stands. Calling a workflow completed hides nothing that runs or waits."""
+        """Returns the phase that the work is really in, which `current_phase` may not be.
+
+        Calling a workflow completed hides nothing that still runs or waits.
+        """
         if self.current_phase != COMPLETED:
             return self.held_phase if self.hold else self._phase_reached
         if self.hold:
@@ -248,7 +251,10 @@ class Workflow(View, frozen=True):
 
     @property
     def _phase_reached(self) -> str:
-        """An agent need not move the current phase past a gate that is approved or asks."""
+        """Returns the current phase, moved past gates that are closed or asked with a later one.
+
+        An agent need not move the current phase past such a gate itself.
+        """
         reached = self.current_phase
         for gate, following in zip(GATES, PHASES[1:], strict=False):
             asked_with = self.phases[gate].asked_with if gate in self.phases else ""
@@ -284,7 +290,7 @@ class Workflow(View, frozen=True):
         return [lock.file for lock in self.locks if lock.locked_by == task_id]
 
     def last_judgement(self, phase: str) -> Approval | None:
-        """A person's latest approval or rejection of a phase."""
+        """Returns a person's latest approval or rejection of a phase."""
         return next(
             (each for each in reversed(self.approvals) if each.phase == phase and each.by_person),
             None,
@@ -301,11 +307,12 @@ def _takes_work_up(effect: Event) -> bool:
 
 
 def position(phase: str) -> int:
+    """Returns the phase's index in `PHASES`. An unknown phase comes last."""
     return PHASES.index(phase) if phase in PHASES else len(PHASES)
 
 
 def approval_block(gate: str) -> str:
-    """The entry of `blocked_by` that stands for a missing approval."""
+    """Returns the entry of `blocked_by` that stands for the gate's missing approval."""
     return f"{gate}_approval"
 
 
@@ -313,7 +320,7 @@ WorkflowEdit = Edit[Workflow]
 
 
 def phase_entry(edit: WorkflowEdit, name: str) -> Doc:
-    """A phase's map in the document, added in its place if the file lacks it."""
+    """Returns a phase's map in the document, adding it in phase order if the file lacks it."""
     phases = map_at(edit.doc, "phases")
     if name not in phases:
         phases[name] = {"status": PhaseStatus.PENDING}

@@ -31,7 +31,7 @@ EXECUTE_WAITS_FOR = ("dev_design", "plan")
 def update_phase(
     edit: WorkflowEdit, settings: WorkflowSettings, phase: str, status: str, given: Doc
 ) -> None:
-    """`given` holds the optional fields of the call."""
+    """Applies an agent's update to a phase. `given` holds the call's optional fields."""
     approval = given.pop("approval", None)
     approving = bool(approval) and choice(approval, "status", VERDICTS) == Verdict.APPROVED
     refuse_if(assess_edit(edit, settings).agent_phase_refusal(phase, status, approving=approving))
@@ -86,7 +86,7 @@ def ask_together(
 
 
 def note_work_tree(edit: WorkflowEdit, root: str, phase: str, named: str, agent_cwd: str) -> None:
-    """Remember which work tree has the documents that the agent asks a person to read."""
+    """Stores which work tree has the documents that the agent asks a person to read."""
     tree = tree_with_documents(edit.current(), phase, edit.path, root, named, agent_cwd)
     if tree:
         phase_entry(edit, phase)["work_tree"] = tree.id
@@ -105,7 +105,7 @@ def set_status(edit: WorkflowEdit, phase: str, status: str) -> None:
 
 
 def unblocked_status(workflow: Workflow, phase: str) -> PhaseStatus:
-    """The status of a phase that nothing blocks any more."""
+    """Returns the status of a phase that nothing blocks any more."""
     has_begun = any(task.status in STARTED for task in workflow.tasks.values())
     is_under_way = phase == EXECUTE and has_begun
     return PhaseStatus.RUNNING if is_under_way else PhaseStatus.PENDING
@@ -127,7 +127,10 @@ def update_current_phase(
     account: str = "",
     commit_message: str = "",
 ) -> None:
-    """Where a person signs the work off, asking for `completed` hands it over to them."""
+    """Moves the workflow to a phase, for an agent.
+
+    Where a person signs the work off, asking for `completed` hands it over to them instead.
+    """
     workflow = edit.before
     refuse_if(assess_edit(edit, settings).current_phase_refusal(phase))
     if phase == COMPLETED and workflow.tasks and not Graph(workflow.tasks).unfinished():
@@ -147,7 +150,10 @@ def update_current_phase(
 
 
 def _close_last_phases(edit: WorkflowEdit) -> None:
-    """With every task finished, no lock is needed, nor any later phase that has not begun."""
+    """Marks execute done, frees all locks and skips the later phases that have not begun.
+
+    With every task finished, none of them is needed.
+    """
     execute = phase_entry(edit, EXECUTE)
     execute.update(status=PhaseStatus.DONE, file_locks=[])
     for task_id in {lock.locked_by for lock in edit.before.locks} & edit.before.tasks.keys():
@@ -173,7 +179,10 @@ def set_current_phase(
 
 
 def append_reported_approval(edit: WorkflowEdit, settings: WorkflowSettings, record: Doc) -> int:
-    """What an agent says a person decided. It is never taken for a person's own record."""
+    """Appends what an agent says a person decided, and returns the length of the history.
+
+    The entry is never taken for a person's own.
+    """
     assessment = assess_edit(edit, settings)
     refuse_if(assessment.cancel_refusal())
     if record["decision"] == Verdict.APPROVED:

@@ -55,7 +55,7 @@ _DEFINITION = (
 def init_execute(
     edit: WorkflowEdit, settings: WorkflowSettings, dag: Doc, given: dict[str, Doc]
 ) -> WorkflowAssessment:
-    """Returns the assessment of the workflow with its new graph."""
+    """Loads the execute graph, and returns the assessment of the workflow with it."""
     before = assess_edit(edit, settings)
     refuse_if(before.hold_refusal())
     tasks = _checked_tasks(dag, given)
@@ -80,7 +80,10 @@ def _store_graph(
     tasks: dict[str, ExecuteTask],
     given: dict[str, Doc],
 ) -> None:
-    """A task that stays keeps its progress and locks, unless the call gives it a status."""
+    """Writes the new graph into the document.
+
+    A task that stays keeps its progress and locks, unless the call gives it a status.
+    """
     execute = phase_entry(edit, EXECUTE)
     stored = mapping(execute, "tasks")
     marks = mapping(execute, "person_marks")
@@ -109,7 +112,7 @@ def _store_graph(
 
 
 def _require_free_to_start(after: WorkflowAssessment, earlier: dict[str, ExecuteTask]) -> None:
-    """A task that the call starts or finishes must be free to in the graph that it brings."""
+    """Raises Refusal if the call starts or finishes a task that its new graph holds back."""
     graph = Graph(after.workflow.tasks)
     for task in after.workflow.tasks.values():
         was = earlier.get(task.id)
@@ -126,7 +129,10 @@ def _require_free_to_start(after: WorkflowAssessment, earlier: dict[str, Execute
 
 
 def _given_progress(before: WorkflowAssessment, task: ExecuteTask, fields: Doc, mark: Doc) -> Doc:
-    """Giving a task a status in the graph is a move like any other."""
+    """Returns the progress fields of a task that is new or is given a status.
+
+    Giving it a status in the graph is checked like any other move.
+    """
     if mark:
         is_cancelled = mark.get("action") == HoldKind.CANCEL
         return {**_NOT_STARTED, "status": TaskStatus.FAILED if is_cancelled else TaskStatus.PENDING}

@@ -40,11 +40,14 @@ class GateChange(StrEnum):
     DOCUMENTS = auto()
     GRAPH = auto()
     FIRST_GRAPH = auto()
-    RESTORED = auto()  # as approved again, but the agent was told meanwhile to wait
+    RESTORED = auto()  # back to what was approved, but the agent was told meanwhile to wait
 
 
 def document_paths(workflow: Workflow, phase: str, file: str, root: str) -> list[str]:
-    """In the work tree of the agent that asked, as long as that has them."""
+    """Returns the paths of a phase's documents.
+
+    They are in the work tree of the agent that asked, as long as that tree has them.
+    """
     paths = _own_document_paths(workflow, phase, file, root)
     tree_id = workflow.phases[phase].work_tree
     home = None if tree_id is None else work_tree_of(file)
@@ -67,7 +70,10 @@ def _own_document_paths(workflow: Workflow, phase: str, file: str, root: str) ->
 
 
 def usual_outputs(phase: str, file: str) -> tuple[str, ...]:
-    """The older layout puts `feature-` before every name, though a plain one is taken too."""
+    """Returns a phase's default documents.
+
+    The older layout puts `feature-` before every name, though a plain name is accepted too.
+    """
     if phase not in USUAL_DOCUMENTS:
         return ()
     folder, file_name = os.path.split(file)
@@ -81,10 +87,10 @@ def usual_outputs(phase: str, file: str) -> tuple[str, ...]:
 def tree_with_documents(
     workflow: Workflow, phase: str, file: str, root: str, named: str, agent_cwd: str
 ) -> WorkTree | None:
-    """Where an agent has written a phase's documents, if not beside the file.
+    """Returns the other work tree in which an agent has written a phase's documents, or None.
 
     That is the work tree whose copy of the workflow it has `named`, or else the one that it works
-    in, if the documents there are the newer.
+    in, if the documents there are newer.
     """
 
     def last_written(tree: WorkTree) -> int:
@@ -112,6 +118,7 @@ def _locate(path: str, workflow: Workflow, kb_dir: str, root: str) -> str:
 
 
 def under_review(workflow: Workflow, phase: str, file: str, root: str) -> Reviewed:
+    """Reads what a person reviews at this phase: its documents and, for plan, the graph."""
     documents = tuple(map(read_document, document_paths(workflow, phase, file, root)))
     tasks = workflow.tasks.values() if phase == "plan" else ()
     graph = {
@@ -122,13 +129,13 @@ def under_review(workflow: Workflow, phase: str, file: str, root: str) -> Review
 
 
 def as_one(parts: Mapping[str, Reviewed]) -> Reviewed:
-    """A document that several gates share comes once."""
+    """Merges what several gates have under review. A document that they share comes once."""
     documents = {each.path: each for part in parts.values() for each in part.documents}
     return Reviewed(tuple(documents.values()), [*parts.values()][-1].graph)
 
 
 def same_documents(one: Reviewed, other: Reviewed) -> bool:
-    """By content alone: moving the folder changes nothing that was read."""
+    """Returns whether the documents have the same content. Moving the folder changes nothing."""
     return sorted(each.digest for each in one.documents) == sorted(
         each.digest for each in other.documents
     )
@@ -137,6 +144,7 @@ def same_documents(one: Reviewed, other: Reviewed) -> bool:
 def changed_gates(
     workflow: Workflow, file: str, settings: WorkflowSettings
 ) -> dict[str, GateChange]:
+    """Returns the gates that have changed since a person approved them, and how."""
     changed = {}
     awaited = workflow.phases[EXECUTE].blocked_by if EXECUTE in workflow.phases else ()
     for gate in GATES:

@@ -34,7 +34,7 @@ TOO_MANY_TASKS = f"has more tasks than the limit of {MAX_GRAPH_TASKS:,}"
 
 
 class NotAWorkflow(Damaged):
-    """Other programs keep files named `state.json` too."""
+    """The file is not a workflow. Other programs keep files named `state.json` too."""
 
 
 def _read_workflow(doc: Doc) -> Workflow:
@@ -79,7 +79,10 @@ def _read_workflow(doc: Doc) -> Workflow:
 def _without_undone(
     approvals: tuple[Approval, ...], events: tuple[Event, ...], valid: tuple[Event, ...]
 ) -> tuple[Approval, ...]:
-    """A person's entry has the time of the decision that made it."""
+    """Returns the approvals without those that a person has undone.
+
+    A person's entry is matched by its time, which is that of the decision that made it.
+    """
     if len(valid) == len(events):
         return approvals
     void = {event.time for event in events}.difference(event.time for event in valid)
@@ -87,7 +90,7 @@ def _without_undone(
 
 
 def _latest_stops(events: tuple[Event, ...]) -> dict[str, int]:
-    """The id of the last pause or cancel, by execute task. The whole workflow's is under ""."""
+    """Returns the last pause's or cancel's id, by execute task. The workflow's is under ""."""
     kinds = tuple(HoldKind)
     return {each.task_id: each.id for each in events if each.is_decision and each.action in kinds}
 
@@ -166,7 +169,7 @@ def _read_execute_task(task_id: str, entry: Doc, dag: Doc, mark: Doc, stop_id: i
 
 
 def _prose(entry: Doc, key: str, main_key: str = "") -> tuple[str, ...]:
-    """Models write these lists as texts or as small objects."""
+    """Reads a list as strings. Models write its entries as texts or as small objects."""
     values = entry[key] if isinstance(entry.get(key), list) else texts(entry, key)
     return tuple(
         text(each, main_key) if main_key and isinstance(each, dict) else _describe(each)
