@@ -73,7 +73,10 @@ class AgentPresenter(Presenter[AgentItem]):
 
 
 def _style_of(agent: AgentItem) -> StatusStyle:
-    """A hold is the person's word, and not a state: the agent may still be reading."""
+    """Returns the style of the agent's hold, if it has one, or else of its state.
+
+    A hold is the person's decision and not a state: the agent may still be reading.
+    """
     if agent.hold and agent.is_live and not agent.prompt:
         return style_of_status(agent.hold.status)
     return AGENT_STYLES[agent.state]
@@ -85,11 +88,12 @@ def badge_of(agent: AgentItem) -> Line:
 
 
 def place_of(agent: AgentItem) -> str:
+    """Returns the agent's branch, or else the name of its work tree's folder."""
     return agent.branch or os.path.basename(agent.work_tree)
 
 
 def words_of(agent: AgentItem) -> str:
-    """What it is doing, or else what it said last."""
+    """Returns what the agent is doing, or else its last message in quotes."""
     if agent.activity.doing or agent.state == AgentState.WORKING or not agent.last_message:
         return agent.activity.doing
     return f"“{agent.last_message}”"

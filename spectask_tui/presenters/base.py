@@ -1,4 +1,4 @@
-"""What the console asks about how to show an item."""
+"""The interface through which the console asks how to show an item."""
 
 from abc import ABC, abstractmethod
 from typing import Generic, NamedTuple, TypeVar
@@ -30,30 +30,33 @@ class Presenter(ABC, Generic[ItemT]):
     kind: type[ItemT]
     tab_group = ""  # the person's choice of tab carries over between kinds of one group
     is_fixed_by_editing = False
-    has_long_evidence = True  # so that judging it takes the whole screen
+    has_long_evidence = True  # if so, the dialog that judges it takes the whole screen
 
     @abstractmethod
     def tabs(self, item: ItemT) -> list[str]:
-        """The first is shown until the person picks another."""
+        """Returns the item's tabs. The first is shown until the person picks another."""
 
     @abstractmethod
     def status_line(self, item: ItemT, width: int, now: float) -> Line:
-        """The line above the tabs."""
+        """Returns the line above the tabs."""
 
     @abstractmethod
     def page(
         self, item: ItemT, tab: str, board: Board, now: float, outdated: Outdated
     ) -> list[Block]:
-        """Of any tab but Changes, Documents and Timeline, which are the same for every kind."""
+        """Returns a tab's page.
+
+        It is not called for Changes, Documents and Timeline, which are the same for every kind.
+        """
 
     def evidence(
         self, item: ItemT, preview: Preview, width: int, now: float, outdated: Outdated
     ) -> list[Block]:
-        """What a person reads before they judge it."""
+        """Returns what a person reads before they judge the item."""
         return []
 
     def due_documents(self, item: ItemT) -> list[str]:
-        """Those that the Documents tab opens on."""
+        """Returns the paths of the documents that the Documents tab prefers to open on."""
         return []
 
     def subtitle(self, item: ItemT) -> str:
@@ -69,23 +72,23 @@ class Presenter(ABC, Generic[ItemT]):
         return style_of_status(shown_status(item))._replace(word=self.row_word(item))
 
     def stage(self, item: ItemT) -> str:
-        """What its progress is counted within."""
+        """Returns the name of the stage that the item's progress is counted within, if any."""
         return ""
 
     def progress(self, item: ItemT) -> Progress:
         return Progress()
 
     def opens_at_first(self, item: ItemT) -> bool:
-        """Whether the tree shows its parts unasked."""
+        """Returns whether the item's row in the tree starts unfolded."""
         return False
 
     def status_names(self, item: ItemT) -> list[str]:
-        """What the filter's `status:` matches."""
+        """Returns the names that the filter's `status:` matches."""
         return [item.status, style_of_status(shown_status(item)).word]
 
     def search_texts(self, item: ItemT) -> list[str]:
         return [item.target, item.title, self.named_agent(item)]
 
     def named_agent(self, item: ItemT) -> str:
-        """Who has it by its own record, for where no session is known."""
+        """Returns the agent that the item's record names, for use when no session is known."""
         return ""

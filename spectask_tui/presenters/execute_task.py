@@ -66,7 +66,7 @@ class ExecuteTaskPresenter(Presenter[ExecuteTaskItem]):
 def _overview(item: ExecuteTaskItem, board: Board, now: float, outdated: Outdated) -> list[Block]:
     task = item.task
     waiting = board.inbox_of(item.key)
-    page: list[Block] = [] if waiting else [Para(badge(item.status))]  # else the reason says it
+    page: list[Block] = [] if waiting else [Para(badge(item.status))]  # a reason gives the status
     page += blocks.attention(item, waiting, now)
     page += blocks.hold(item)
     page += blocks.agents(item, board) or fact("Agent", task.claimed_by)

@@ -1,4 +1,4 @@
-"""How a host's prompt is shown: whole, since a grant is for all of it."""
+"""How a host's prompt is shown. Nothing is cut, because a grant covers all of it."""
 
 import json
 
@@ -14,7 +14,7 @@ _FIRST_KEYS = ("command", "cmd")
 
 
 class HostPromptPresenter(Presenter[HostPromptItem]):
-    """Only dialogs show one. The panes show its agent."""
+    """Presents a host's prompt in dialogs. The panes show its agent instead."""
 
     kind = HostPromptItem
 

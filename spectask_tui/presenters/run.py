@@ -113,7 +113,7 @@ def _overview(
 
 
 def _blockers(run: Run, *, is_told: bool) -> list[Block]:
-    """`is_told` if the reasons head the page already."""
+    """Returns what blocks the run. `is_told` means that the page already gives the reasons."""
     if is_told and len(run.blocks) == 1:
         return [] if run.hold else fact("Blocked by", run.blocks[0].task)
     lines = [text(each.reason, "", f"{each.task[:30]}: ", "warn") for each in run.blocks[:20]]
@@ -121,7 +121,7 @@ def _blockers(run: Run, *, is_told: bool) -> list[Block]:
 
 
 def _brief(item: RunItem) -> list[Block]:
-    """Until there are steps, it is all that says what the task is."""
+    """Returns the start of the brief, which is all that describes a task without steps."""
     read = read_document(f"{item.task_dir}/brief.md")
     return [] if read.problem else section("Brief", [text(read.text.strip()[:_BRIEF_LENGTH])])
 
@@ -230,7 +230,10 @@ def _criteria(item: RunItem, now: float, outdated: Outdated, *, with_output: boo
 
 
 def _unanswered(item: RunItem) -> list[Block]:
-    """It reads the brief, so it is not for a page that every move of the cursor builds."""
+    """Returns a line for each criterion of the brief that has no result.
+
+    It reads the brief, so do not use it in a page that every move of the cursor builds.
+    """
     remark = ("  in the brief; no result", "warn")
     lacking = criteria_without_result(item.task_dir, item.run)
     return capped(

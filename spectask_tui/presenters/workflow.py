@@ -91,7 +91,10 @@ class WorkflowPresenter(Presenter[WorkflowItem]):
 
 
 def phase_strip(item: WorkflowItem, width: int) -> Line:
-    """Names give way as the room shrinks, the current phase's last."""
+    """Returns the workflow's phases as one line.
+
+    Names are shortened and then dropped to fit the width. The current phase's is kept.
+    """
     current = item.workflow.effective_phase
     whole = {name: f" {plain_names(name)}" for name in item.workflow.phases}
     short = {name: _SHORT_NAMES.get(name) or plain_names(name) for name in whole}
@@ -158,7 +161,10 @@ def phases(item: WorkflowItem) -> list[Block]:
 
 
 def approvals(item: WorkflowItem, now: float) -> list[Block]:
-    """What an agent reports is hearsay, and has neither the tick nor the colour of a decision."""
+    """Returns the workflow's latest approvals and rejections.
+
+    One that only an agent reports gets neither the tick nor the colour of a person's decision.
+    """
     hearsay = [("· ", "muted")]
     page: list[Block] = []
     for each in item.workflow.approvals[-20:]:

@@ -1,1 +1,1 @@
-"""The review screen. It is slow to import, so no module of the first frame does."""
+"""The review screen. It is slow to import, so nothing in the first frame imports it."""

@@ -42,7 +42,7 @@ def header(job: Job, item: Item, material: Material, comments: int, width: int) 
 
 
 def hints(keys: dict[str, str], width: int, *, has_help: bool) -> Line:
-    """The last keys are the first to go where there is no room for all."""
+    """Returns the line of key hints. If they do not all fit, the last are dropped."""
     right = _hint("?", "keys") + _hint("Esc", "later") if has_help else []
     left: Line = []
     for key, does in keys.items():
@@ -57,6 +57,7 @@ def _hint(key: str, does: str) -> Line:
 
 
 def asks(action: Action, comments: int) -> str:
+    """Returns the placeholder of the decision's comment field."""
     if action is NOTE:
         return "Comment for the agent"
     is_needed = action.needs_comment and not comments
@@ -91,7 +92,7 @@ def _source_key(panes: ReviewPanes) -> dict[str, str]:
 def reading_keys(
     panes: ReviewPanes, decisions: Sequence[Action], *, can_land: bool
 ) -> dict[str, str]:
-    """Without `decisions`, the console is read-only."""
+    """Returns the key hints for reading. Empty `decisions` mean a read-only console."""
     code = panes.code
     row = code.row if panes.in_lines else None
     keys: dict[str, str] = {}

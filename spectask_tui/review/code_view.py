@@ -76,7 +76,7 @@ class CodeView(Lines):
                 self.jump(y=max(0, self.cursor - place.from_top))
 
     def keep_place(self) -> None:
-        """For when the same file is shown again, with other lines."""
+        """Remembers the cursor's line, to restore it when the file is shown with other lines."""
         if self.row and self.row.at >= 0:
             number = self.listing.nearest_number(self.row.at)
             from_top = self.cursor - self.scroll_offset.y
@@ -109,7 +109,7 @@ class CodeView(Lines):
         return (self.digits + 1) * (2 if self.has_both_numbers else 1) + 3
 
     def lay_out(self) -> None:
-        """The cursor stays on its line."""
+        """Rebuilds the rows for the current width, and keeps the cursor on its line."""
         at = self.row.at if self.row else -1
         self.laid_out_for = self.size.width or self.laid_out_for or _BOTH_NUMBERS_FROM
         width = max(10, self.laid_out_for - self.gutter_width - 1)
@@ -125,7 +125,7 @@ class CodeView(Lines):
 
     @property
     def chosen(self) -> tuple[int, int] | None:
-        """The first and the last line of the selection, or else the line at the cursor."""
+        """The indexes of the selection's first and last line, or else of the cursor's line."""
         row = self.row
         if row is None or (row.words and self.selected_from is None):
             return None
@@ -134,7 +134,7 @@ class CodeView(Lines):
 
     @property
     def selected_lines(self) -> set[int]:
-        """Returns those of the selected rows. Side by side they need not follow each other."""
+        """Returns the indexes of the selected rows' lines. Side by side, they may have gaps."""
         if (chosen := self.chosen) is None:
             return set()
         rows = self.rows[self.row_of(chosen[0]) : self.row_of(chosen[1] + 1)]
@@ -149,7 +149,7 @@ class CodeView(Lines):
         self.redraw()
 
     def go_to_line(self, index: int) -> None:
-        """The rest of its hunk comes into view too, as far as there is room."""
+        """Moves the cursor to a line, unfolds it, and shows as much of its hunk as fits."""
         row = self.row_of(index)
         is_in_hunk = bool(self.listing.hunk_at(index)) and not self.listing.is_generated
         is_shown = is_in_hunk or (row < len(self.rows) and index in self.rows[row].lines)
@@ -172,7 +172,10 @@ class CodeView(Lines):
             self.jump(y=max(0, min(top, len(self.rows) - height)))
 
     def move(self, rows: int) -> None:
-        """A line that is wrapped, or a comment, is one step, unless it would leave rows unseen."""
+        """Moves the cursor.
+
+        A wrapped line or a comment is one step, unless that would skip rows that were not in view.
+        """
         row = max(0, min(self.cursor + rows, len(self.rows) - 1))
         step = 1 if rows > 0 else -1
         ahead = range(row, len(self.rows) if rows > 0 else -1, step)[: _MARGIN + 1]
@@ -211,7 +214,7 @@ class CodeView(Lines):
             self.pattern,
             painter,
         )
-        # By its line, so that a new comment above it does not have it drawn again.
+        # Cache code by its line, so that a new comment above it does not force a redraw.
         key = row if shown.words else (shown.part, shown.old_part)
         if key not in self.drawn or self.drawn[key][0] != state:
             mark = ("▌" if is_cursor else "▎" if is_selected else " ", "active")
@@ -219,7 +222,7 @@ class CodeView(Lines):
         return self.drawn[key][1]
 
     def draw(self, row: Row, mark: Span, is_chosen: bool) -> Strip:
-        """`mark` stands in the first cell."""
+        """Draws one row, with `mark` in its first cell."""
         if row.words:
             words = [mark, (" " * (self.gutter_width - 3), ""), *row.words]
             return self._filled(words, "cursor" if is_chosen else "", self.laid_out_for)
@@ -242,7 +245,7 @@ class CodeView(Lines):
         return self._filled(lead + spans, background, width)
 
     def _filled(self, line: Line, background: str, width: int) -> Strip:
-        """A span's own background goes before the line's."""
+        """Paints a line and pads it to the width. A span's own background overrides the line's."""
         painter = painter_of(self.app)
         strip = painter.strip([(text, f"{background} {style}") for text, style in line])
         return strip.adjust_cell_length(width, painter.style(background))

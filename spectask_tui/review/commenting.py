@@ -13,7 +13,7 @@ READ_ONLY = "The console is read-only."
 
 
 def finding_at_hand(panes: ReviewPanes) -> Remark | Finding | None:
-    """Returns the one at the cursor. On the first page it is the first that has no line."""
+    """Returns the finding at the cursor. On the overview, it is the first that has no line."""
     if panes.file is None:
         return next(iter(panes.material.findings.on_no_line), None)
     row = panes.code.row if panes.in_lines else None

@@ -19,6 +19,7 @@ def _action_named(name: str, item: Item) -> Action:
 
 
 def why_not(name: str, item: Item, *, is_gate: bool) -> str:
+    """Returns why the review cannot end in that action, or an empty string if it can."""
     if refusal := _action_named(name, item).refusal(item):
         return plain_names(refusal.message)
     workflow = workflow_of(item)
@@ -29,7 +30,7 @@ def why_not(name: str, item: Item, *, is_gate: bool) -> str:
 
 
 def nearest(name: str, item: Item, *, is_gate: bool) -> Action | None:
-    """That action, or the one that stands in where it does not apply."""
+    """Returns the named action if it applies, else its fallback if that does, else None."""
     names = (name, _STAND_INS.get(name, name))
     usable = (each for each in names if not why_not(each, item, is_gate=is_gate))
     return next((_action_named(each, item) for each in usable), None)
@@ -41,7 +42,7 @@ def offered(item: Item, *, is_gate: bool) -> list[Action]:
 
 
 def can_be_approved_to_land(item: Item) -> bool:
-    """Whether an approval would be of its code, and leave that waiting to land."""
+    """Returns whether approving the item would sign off its code and leave it ready to land."""
     if not isinstance(item, Author) or APPROVE.refusal(item):
         return False
     if isinstance(item, WorkflowItem) and item.is_unfinished:

@@ -35,7 +35,7 @@ class Drafting:
         return next((each.text for each in self.draft.comments if _same_lines(each, lines)), "")
 
     def write(self, lines: LineComment, text: str) -> None:
-        """The same lines have one comment, and an empty text removes it."""
+        """Sets the one comment on these lines. An empty text removes it."""
         comments = [each for each in self.draft.comments if not _same_lines(each, lines)]
         if text:
             comments.append(replace(lines, text=text))

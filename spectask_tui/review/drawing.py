@@ -1,4 +1,4 @@
-"""One line of a file as styled text: its numbers, its sign, its colours and what stands out."""
+"""Draws one line of a file: its numbers, its sign, its syntax colours and its highlights."""
 
 import re
 
@@ -47,7 +47,7 @@ def _styled(line: Line, start: int, end: int, style: str) -> Line:
 
 
 def _part_of(line: Line, start: int, end: int) -> Line:
-    """By characters."""
+    """Returns a slice of a styled line, counted in characters."""
     part = []
     offset = 0
     for text, style in line:

@@ -56,7 +56,7 @@ class FileList(Rows[Entry]):
         return self.current.file if self.current else None
 
     def go_to(self, place: int) -> None:
-        """A heading is stepped over."""
+        """Moves the cursor to a row, and skips over a heading."""
         if 0 <= place < len(self.rows) and self.rows[place].heading:
             place += 1 if place > self.place else -1
         super().go_to(place)
@@ -83,7 +83,7 @@ class FileList(Rows[Entry]):
 
 
 def _end_of(path: str, width: int) -> str:
-    """Folders give way first: the name tells files apart."""
+    """Shortens a path to the width by dropping leading folders. The file's name is kept."""
     parts = path.split("/")
     while cell_len(path) > width and len(parts) > 1:
         del parts[0]

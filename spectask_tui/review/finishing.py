@@ -1,4 +1,4 @@
-"""Finishing a change in its review: editing it, dropping from it, and its reader's findings."""
+"""Changing work from its review: editing, dropping lines, adopting or dismissing findings."""
 
 import asyncio
 from collections.abc import Callable
@@ -67,7 +67,7 @@ class Finishing:
         await self._outside(lambda: open_shell(self.panes.app, folder, waits=True), None)
 
     async def _outside(self, program: Callable[[], str | None], file: FileChange | None) -> None:
-        """Runs the program in the terminal. Its edits of the change's files join the change."""
+        """Runs a program in the terminal. Its edits to the change's files join the change."""
         item = self.item
         tree = item.code.work_tree()
         tree = tree.sibling(file.work_tree) if tree and file else tree
@@ -129,7 +129,7 @@ class Finishing:
     # The second reader's findings
 
     def action_adopt(self) -> None:
-        """It becomes the person's own comment, which goes out with their decision."""
+        """Turns the finding into the person's own comment, which is sent with their decision."""
         found = finding_at_hand(self.panes)
         drafting = self.panes.drafting
         if isinstance(found, Remark):

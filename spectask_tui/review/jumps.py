@@ -49,7 +49,7 @@ class Jumps:
         self.prompt.open("", "Search every file of the review")
 
     async def search_for(self, pattern: re.Pattern[str] | None) -> None:
-        """None ends the search."""
+        """Highlights the pattern and goes to its next match. None ends the search."""
         self.panes.workers.cancel_group(self.panes, "search")
         self.panes.code.pattern = pattern
         self.panes.code.redraw()
@@ -57,7 +57,10 @@ class Jumps:
             await self.action_next(1)
 
     async def next_change(self, steps: int) -> bool:
-        """A file is seen once its last change has been left."""
+        """Goes to the next or previous change, and returns whether there is one.
+
+        Moving past a file's last change marks the file as seen.
+        """
         panes = self.panes
 
         async def starts(file: File) -> Sequence[int]:
@@ -82,7 +85,7 @@ class Jumps:
         self.warn("" if await self.jump(matches, steps, wraps=True) else "No file has that text.")
 
     async def jump(self, stops_in: Stops, steps: int, *, wraps: bool) -> bool:
-        """To the nearest stop after the cursor, or before it. Returns whether there is one."""
+        """Goes to the nearest stop after or before the cursor. Returns whether there is one."""
         panes = self.panes
         await panes.lines_ready()
         files = list(panes.material.files)[::steps]

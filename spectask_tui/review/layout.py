@@ -29,7 +29,7 @@ class Remark(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The characters of a line that one row has."""
+    """The slice of a line that one row shows."""
 
     at: int  # the line's index
     start: int
@@ -43,7 +43,7 @@ class Row(NamedTuple):
     words: Line | None = None  # in place of a line of the file
     remark: Remark | None = None  # whose text it shows
     folded: range = range(0)
-    goes_on: bool = False  # with the line or the comment of the row above
+    goes_on: bool = False  # whether it continues the line or the comment of the row above
 
     @property
     def lines(self) -> set[int]:
@@ -61,9 +61,10 @@ def lay_out(
     width: int,
     side_width: int = 0,
 ) -> list[Row]:
-    """Unchanged lines are folded away unless they are `opened`. None opens all.
+    """Returns the screen rows of a listing and its comments.
 
-    With a `side_width`, old and new stand side by side.
+    Unchanged lines are folded unless they are in `opened`, and None opens all. With a `side_width`,
+    old and new are side by side.
     """
     below: dict[int, list[Remark]] = {}
     for remark in remarks:
@@ -94,7 +95,7 @@ def lay_out(
 
 
 def _paired(listing: Listing, shown: Iterable[int]) -> Iterator[tuple[int, int | None, int | None]]:
-    """Yields the old and the new line of each row, after the last line that it has reached."""
+    """Yields for each side-by-side row the highest index so far, its old line and its new line."""
     reached = -1
     for index in shown:
         if index <= reached:
@@ -130,7 +131,7 @@ def _shown_lines(
 
 
 def _fold(listing: Listing, lines: range) -> Row:
-    """It heads the hunk that follows, so it names that one's function."""
+    """Returns the row that stands for folded lines. It names the next hunk's function."""
     if listing.is_generated:
         words = [(f"⋯ {counted(len(lines), 'line')} of a generated file", "muted")]
         return Row(lines.start, words=words, folded=lines)
@@ -141,7 +142,7 @@ def _fold(listing: Listing, lines: range) -> Row:
 
 
 def _parts(listing: Listing, index: int | None, width: int) -> list[Part]:
-    """A long line breaks after a word, unless that would leave half of the row empty."""
+    """Wraps a line. It breaks after a word, unless that would leave half of the row empty."""
     if index is None:
         return []
     text = listing.texts[index]

@@ -17,7 +17,7 @@ _CHANGED = (LineKind.ADDED, LineKind.REMOVED)
 
 
 class Place(NamedTuple):
-    comment: LineComment  # with the line numbers of today
+    comment: LineComment  # with its current line numbers
     first: int  # indexes into the listing's lines
     last: int
     is_gone: bool = False
@@ -41,14 +41,14 @@ class Listing:
             index for index in self.changed if not index or lines[index - 1].kind == LineKind.SAME
         ]
         # The reader of the file fills these in, all by index.
-        self.functions: dict[int, str] = {}  # in which the hunk that starts there lies
+        self.functions: dict[int, str] = {}  # the function around the hunk that starts there
         self.moved: set[int] = set()
         self.persons: set[int] = set()
         self.is_generated = False
         self._words: dict[int, Spans] = {}
 
     def hunk_at(self, index: int) -> range:
-        """Returns the run of changed lines that has this one. It is empty for any other line."""
+        """Returns the run of changed lines around an index. It is empty for an unchanged line."""
         if not 0 <= index < len(self.lines) or self.lines[index].kind == LineKind.SAME:
             return range(index, index)
         start = self.change_starts[max(0, bisect_right(self.change_starts, index) - 1)]
@@ -56,7 +56,7 @@ class Listing:
         return range(start, next(ends, len(self.lines)))
 
     def sides_of(self, hunk: range) -> tuple[list[int], list[int]]:
-        """Returns its removed and its added lines."""
+        """Returns the indexes of a hunk's removed lines and of its added lines."""
         return [at for at in hunk if self.lines[at].old], [at for at in hunk if self.lines[at].new]
 
     def differing_words(self, index: int) -> Spans:
@@ -69,13 +69,19 @@ class Listing:
         return self._words.get(index, [])
 
     def nearest_number(self, index: int) -> int:
-        """In the new file, which has no number for a removed line. A deleted file keeps its own."""
+        """Returns the line's number in the new file, or the nearest one for a removed line.
+
+        A deleted file keeps its old numbers.
+        """
         if not self.new_side:
             return self.lines[index].old or len(self.old_side)
         return max(1, min(bisect_left(self.new_side, index) + 1, len(self.new_side)))
 
     def comment_on(self, first: int, last: int) -> LineComment:
-        """Still without its text. Removed lines are quoted only where no others are chosen."""
+        """Returns a comment on these lines, with no text yet.
+
+        Removed lines are quoted only if no other lines are chosen.
+        """
         chosen = self.lines[first : last + 1]
         kept = [line for line in chosen if line.new]
         start = self.nearest_number(first)
@@ -98,7 +104,10 @@ class Listing:
         return self.near(comment)
 
     def place_earlier(self, earlier: Anchored) -> Place:
-        """Lines that were touched are not those elsewhere that read the same."""
+        """Returns where a comment of an earlier review belongs.
+
+        If its lines were changed, it stays there and does not move to identical lines elsewhere.
+        """
         comment = earlier.comment
         if not earlier.is_gone:
             return self.place(comment)
@@ -109,6 +118,7 @@ class Listing:
         return Place(comment, quoted[0], quoted[-1])
 
     def near(self, comment: LineComment) -> Place:
+        """Returns a place at the comment's line number, for a comment whose lines are gone."""
         near = self.new_side[min(comment.end_line, len(self.new_side)) - 1] if self.new_side else -1
         return Place(comment, near, near, is_gone=True)
 
@@ -143,6 +153,7 @@ class Listing:
 
 
 def as_shown(text: str) -> str:
+    """Returns the text made safe for the terminal, with invisible characters revealed."""
     if text.isascii() and text.isprintable():
         return text
     return clean(with_breaks_shown(text))

@@ -70,7 +70,7 @@ class ShownSpan(NamedTuple):
     """Which part of the change is shown."""
 
     is_whole: bool = True  # else what is new since the last review
-    turn: int = 0  # counted from 1; it takes the place of either
+    turn: int = 0  # counted from 1; if set, it overrides `is_whole`
     hides_space: bool = False  # changes of white space alone
 
 
@@ -201,7 +201,10 @@ def read_listing(material: Material, file: File) -> Listing:
 
 
 def _code_listing(material: Material, path: str, file: FileChange) -> Listing:
-    """It has the whole file. Colours, anchors and search need what is folded away too."""
+    """Returns the listing of a changed file.
+
+    It holds the whole file, because colours, anchors and search need the folded lines too.
+    """
     change, hides_space = material.change, material.span.hides_space
     assert change.history
     whole = change.lines(file, WHOLE_FILE, hides_space=hides_space)

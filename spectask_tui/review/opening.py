@@ -13,7 +13,10 @@ from spectask_tui.views.preview import review_target
 def review_of(
     actions: Actions, item: Supervised, action: Action | None, *, read_only: bool
 ) -> Review:
-    """Without an action the review opens to be read, and Enter in its comment sends a message."""
+    """Returns the review screen for an item.
+
+    Without an action it opens for reading, and Enter in its comment sends a message.
+    """
     ending = action or (DENY if isinstance(item, HostPromptItem) else NOTE)
     target = review_target(ending, item)
     target = target if action else target._replace(effect="")

@@ -41,6 +41,7 @@ def overview(
 
 
 def fate(earlier: Anchored) -> tuple[str, str]:
+    """Returns the label and style that say whether an earlier comment's lines have changed."""
     return ("lines changed", "good") if earlier.is_gone else ("lines not touched", "warn")
 
 

@@ -25,11 +25,14 @@ from spectask_tui.widgets.painter import title
 
 _LIST_FROM = 110  # cells
 _LIST_BESIDE_SIDES_FROM = 220
-_AFTER_PAINT = 0.02  # seconds, in which the key that opened a file is answered
+_AFTER_PAINT = 0.02  # seconds; lets the opened file be painted before more is read
 
 
 class Reader(Vertical, UnchangedByFocus, inherit_bindings=False):
-    """Its frame follows `-active`, which stays on while a line is commented on."""
+    """The pane that shows the overview or a file.
+
+    Its border follows the `-active` class, which stays on while a line is commented on.
+    """
 
     can_focus = True
     can_focus_children = False
@@ -68,11 +71,12 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
 
     @property
     def in_lines(self) -> bool:
+        """Whether a file is open as numbered lines, and not as a rendered document."""
         return self.file is not None and (self.shows_source or not self.file.can_be_rendered)
 
     @property
     def first_file(self) -> File | None:
-        """Where reading goes on from the overview."""
+        """The file that is opened next after the overview."""
         files = self.material.files
         changed = (each for each in files if each.change and self.opens_on_code)
         return next(changed, files[0] if files else None)
@@ -86,7 +90,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         return first if first and first.change and self.opens_on_code else None
 
     def refill(self) -> None:
-        """After a change to the material or to the draft."""
+        """Redraws the list and the reader after the material or the draft has changed."""
         self.overview_version += 1
         self.files.fill(self.material.files)
         self.show()
@@ -109,7 +113,11 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
             self.complete(self.shelf, listed)
 
     def fit_to_width(self) -> None:
-        """On a narrow screen the lines take the place of the list, and say where they are in it."""
+        """Shows or hides the file list, and sets the reader's title.
+
+        On a narrow screen the lines replace the list, and the title gives the file's position in
+        it.
+        """
         file = self.file
         least = _LIST_BESIDE_SIDES_FROM if self.code.wants_sides else _LIST_FROM
         is_hidden = self.app.size.width < least and self.in_lines
@@ -142,7 +150,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
 
     @work(group="lines", exclusive=True)
     async def complete(self, shelf: Shelf, file: File) -> None:
-        """Its lines come first, then those of the next file, and then the colours of both."""
+        """Loads the file's lines, then the next file's, and then the colours of both."""
         files = shelf.material.files
         following = files[files.index(file) + 1 :][:1]
         await shelf.listing(file)
@@ -199,13 +207,13 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         self.show()
 
     async def lines_ready(self) -> None:
-        """Keys that were typed ahead act on the lines, and not on the wait for them."""
+        """Waits until the open file's lines are loaded, so that keys typed ahead act on them."""
         if (file := self.file) and self.in_lines and self.code.listing is READING:
             await self.shelf.listing(file)
             self.show_lines(file)
 
     async def enter_lines(self) -> bool:
-        """Returns whether they were on the screen, with the cursor, already."""
+        """Opens the current or first file as lines. Returns whether it already was."""
         was_there = self.in_lines
         if not was_there and (file := self.file or self.first_file):
             self.open(file, as_source=True)
@@ -228,7 +236,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
             self.page.move(rows)
 
     def turn_pages(self, pages: int) -> None:
-        """Past the end of one file comes the next."""
+        """Scrolls by pages. Past the end of a file, it marks that as seen and opens the next."""
         part = self.code if self.in_lines else self.page
         is_reading = self.code.listing is READING if self.in_lines else self.page.is_building
         has_more = part.scroll_y < part.max_scroll_y if pages > 0 else part.scroll_y > 0
@@ -270,7 +278,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         self.code.lay_out()
 
     def toggle_source(self) -> bool:
-        """Returns whether there is a document to do it with."""
+        """Switches a document between rendered and source. Returns whether there is one."""
         documents = (each for each in (self.file, *self.material.files) if each)
         file = next((each for each in documents if each.can_be_rendered), None)
         if file:

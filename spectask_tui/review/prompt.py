@@ -33,7 +33,7 @@ class Prompt(CommentEditor):
 
     @property
     def pattern(self) -> re.Pattern[str] | None:
-        """A capital letter makes the case count."""
+        """The typed text as a search pattern. It is case-sensitive if it has a capital letter."""
         words = self.comment
         flags = re.IGNORECASE if words == words.lower() else re.NOFLAG
         return re.compile(re.escape(words), flags) if words else None

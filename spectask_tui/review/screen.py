@@ -1,4 +1,4 @@
-"""The review: its parts put together, the keys routed to them, and the decision that ends it."""
+"""The review screen: it assembles the parts, routes keys to them, and makes the decision."""
 
 import asyncio
 import inspect
@@ -51,7 +51,10 @@ _KEYS_WAIT = 1.0  # seconds at most, for the files, so that keys typed ahead act
 
 
 class Review(Confirm):
-    """It opens in the comment, as any dialog does, unless it is opened only to read."""
+    """The screen on which a person reviews an item and decides about it.
+
+    The focus starts in the comment, as in any dialog, unless it is opened only for reading.
+    """
 
     BINDINGS = [
         *(
@@ -74,7 +77,7 @@ class Review(Confirm):
         self.actions = actions
         self.to_read = to_read
         self.then_lands = False
-        self.is_armed = not isinstance(self.item, HostPromptItem)  # a key here can turn to a grant
+        self.is_armed = not isinstance(self.item, HostPromptItem)  # a stray key could grant it
         self.read_only = read_only
         self.drafting = Drafting(actions.drafts.load(self.item), self.save)
         self.panes = ReviewPanes(self.body, self.drafting, self.item.root)
@@ -89,7 +92,7 @@ class Review(Confirm):
         self.is_loaded = asyncio.Event()
         self.ask_second_reader: Callable[[Item], Awaitable[None]] | None = None
         self.readings_seen = signature(readings_file(item))
-        self.has_own_edit = False  # so the next difference is no surprise
+        self.has_own_edit = False  # if set, the next reload does not warn of changed files
         if isinstance(item, Author):
             self.finishing = Finishing(self.panes, actions, item, self.warn, self.show_own_change)
 
@@ -122,7 +125,7 @@ class Review(Confirm):
         self.set_interval(_READINGS_EVERY, self.follow_second_reader)
 
     async def follow_second_reader(self) -> None:
-        """Its findings are shown as they come, and the code stays as the person has read it."""
+        """Shows the second reader's findings as they arrive, without reloading the code."""
         shelf = self.panes.shelf
         if (now := signature(readings_file(self.item))) != self.readings_seen:
             self.readings_seen = now
@@ -138,7 +141,7 @@ class Review(Confirm):
     async def load(self) -> None:
         try:
             shelf = await read_shelf(self.job.targets[0], self.drafting, self.span)
-        except Exception as error:  # the decision can still be made, or left
+        except Exception as error:  # the person can still decide, or leave
             self.warn(as_refusal(error).message)
         else:
             self.job.targets[0] = self.job.targets[0]._replace(code=shelf.material.facts)
@@ -311,14 +314,14 @@ class Review(Confirm):
             self.commenting.action_delete()
 
     def show_own_change(self) -> None:
-        """After an edit or a drop of the person's, at the same place."""
+        """Reloads after the person's own edit or drop, and keeps the cursor's place."""
         self.has_own_edit = True
         self.span = self.span._replace(turn=0)
         self.panes.code.keep_place()
         self.action_refresh()
 
     def action_step_turn(self, steps: int) -> None:
-        """The way goes round: the change, its first turn to its last, and the change again."""
+        """Cycles through the change, each of its turns in order, and the change again."""
         if count := self.panes.material.turn_count:
             self.span = self.span._replace(turn=(self.span.turn + steps) % (count + 1))
             self.panes.files.go_to(0)
@@ -331,7 +334,7 @@ class Review(Confirm):
             self.warn("It no longer waits for this review. Esc goes back.")
 
     def look_again(self) -> bool:
-        """Takes the item as it is now. Returns whether the action still applies to it."""
+        """Reloads the item, if the action still applies to it. Returns whether it does."""
         item = self.actions.latest(self.item)
         if not isinstance(item, Author) or self.job.action.refusal(item):
             return False
@@ -346,7 +349,7 @@ class Review(Confirm):
     # Typing
 
     def close_prompt(self) -> None:
-        """Once the focus has left it. What was typed is kept."""
+        """Closes the prompt once the focus has left it, and keeps what was typed."""
         if self.prompt.display and self.focused is not self.prompt and self.app.app_focus:
             self.keep_typed()
             self.prompt.close()
@@ -370,7 +373,7 @@ class Review(Confirm):
     # Deciding
 
     async def action_decide(self, name: str) -> None:
-        """Says what Enter will do."""
+        """Chooses the decision that Enter will make, or opens the Verify dialog."""
         self.then_lands = False
         action = decisions.nearest(name, self.item, is_gate=self.is_gate)
         if self.read_only:
@@ -401,7 +404,7 @@ class Review(Confirm):
             self.warn("Only work that waits for your sign-off can be approved and landed.")
 
     def after_dialog(self, results: list[Result] | None) -> None:
-        if results is None or results[0].refused:  # it shares the comment
+        if results is None or results[0].refused:  # the dialog may have edited the comment
             self.comment.load_text(self.actions.drafts.load(self.item).comment)
         if results:
             self.conclude(results)
@@ -432,7 +435,7 @@ class Review(Confirm):
         self.conclude(await self.carried_out(replace(request, comments=comments)))
 
     def conclude(self, results: list[Result]) -> None:
-        """After a refusal because something has changed, the review shows what is there now."""
+        """Closes the review with its result, or reloads it if it was refused as stale."""
         self.is_busy = False
         self.comment.read_only = False
         result = results[0]

@@ -29,7 +29,11 @@ class Shelf:
         return self.listings[file.key]
 
     async def coloured(self, file: File) -> Listing:
-        """In short turns between the keys. A thread would fight them for the interpreter."""
+        """Returns the file's listing with its syntax colours.
+
+        It lexes in short slices on the event loop, because a thread would hold the GIL and delay
+        keys.
+        """
         listing = await self.listing(file)
         if listing.colours is None and (lexer := await asyncio.to_thread(lexer_of, listing)):
             colours = {}
@@ -44,7 +48,7 @@ class Shelf:
 
 
 async def read_shelf(target: Target, drafting: Drafting, span: ShownSpan) -> Shelf:
-    """The draft's comments move to where their lines are now."""
+    """Reads a review's material, and moves the draft's comments to where their lines are now."""
     drafted = drafting.comments
     shelf = Shelf(await asyncio.to_thread(read_material, target, span, drafted))
     paths = {each.path for each in drafted}

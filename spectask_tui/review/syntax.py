@@ -33,7 +33,10 @@ _ROLES = {
 
 
 def lexer_of(listing: Listing) -> "Lexer | None":
-    """It may import, so ask in a thread."""
+    """Returns the file's lexer, or None if it has none or is too large.
+
+    It may import modules, so call it in a thread.
+    """
     lengths = list(map(len, listing.texts))
     if not lengths or sum(lengths) > _LONGEST_FILE or max(lengths) > _LONGEST_LINE:
         return None
@@ -42,7 +45,10 @@ def lexer_of(listing: Listing) -> "Lexer | None":
 
 
 def coloured_lines(listing: Listing, lexer: "Lexer") -> Iterator[tuple[int, Line]]:
-    """Each side is lexed whole, so that a change inside a long string is coloured as one."""
+    """Yields the index and the coloured spans of each line.
+
+    Each side is lexed whole, so that a change inside a long string is coloured as a string.
+    """
     removed = [index for index in listing.changed if listing.lines[index].old]
     old_side = [index for index in listing.old_side if removed and index <= removed[-1]]
     for side in (old_side, listing.new_side):

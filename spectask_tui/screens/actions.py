@@ -1,4 +1,4 @@
-"""Which dialog an action opens, and carrying it out through the core."""
+"""Picks the dialog that an action opens, and carries the action out through the core."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -47,21 +47,24 @@ class Actions:
         self.drafts = Drafts()
 
     def actor(self, root: str) -> Actor:
-        """It runs git."""
+        """Returns the person as the actor of a decision. It may run git for their name."""
         return Actor(self.person or person_name(root), Channel.CONSOLE, self.clock)
 
     def latest(self, item: Item) -> Item | None:
         return self.board().snapshot.find(item.key)
 
     def meaning_of(self, name: str, items: list[Item]) -> tuple[Action, list[Item]]:
-        """On one agent whose host asks something, the keys that judge are about that prompt."""
+        """Returns the action that a name stands for, and the items that it acts on.
+
+        On a single agent whose host is asking something, the keys that judge act on that prompt.
+        """
         prompt = self.prompts.item_for(items[0]) if len(items) == 1 else None
         if prompt and name in PROMPT_ACTIONS:
             return PROMPT_ACTIONS[name], [prompt]
         return ACTIONS[name], items
 
     def dialog_for(self, action: Action, items: list[Item]) -> Dialog[list[Result]]:
-        # The first frame needs none of these.
+        # Imported here, because the first frame needs none of these.
         from spectask_tui.screens.choose import ChooseMove
         from spectask_tui.screens.host_prompt import HostQuestions, Permission
         from spectask_tui.screens.question import Answer
@@ -96,7 +99,10 @@ class Actions:
                 raise AssertionError("these run behind the screen, and have dialogs of their own")
 
     def needs_review(self, action: Action, items: list[Item]) -> bool:
-        """Comments on lines are sent only from where they can be seen."""
+        """Returns whether the action opens the review screen instead of a dialog.
+
+        Drafted line comments need it too, because they are sent only from where they can be seen.
+        """
         item = items[0]
         if isinstance(item, HostPromptItem):
             return item.request.kind == PromptKind.APPROVAL
@@ -109,7 +115,10 @@ class Actions:
     def verdicts_in_review(
         self, action: Action, shown: Target, comments: Sequence[LineComment]
     ) -> Confirm:
-        """It is bound to the code that the review has shown, and sends the review's comments."""
+        """Returns the Verify dialog as it is opened from a review.
+
+        It is bound to the code that the review has shown, and sends the review's comments.
+        """
         from spectask_tui.screens.verify import Verify
 
         target = target_of(action, shown.item)._replace(code=shown.code)
@@ -141,18 +150,19 @@ class Actions:
     async def carry_out(
         self, action: Action, targets: list[Target], is_review: bool, draft: str, request: Request
     ) -> list[Result]:
-        seen = list(targets)  # code that is read from now on was not before the person's eyes
+        """Performs the action on each target in a thread, and updates the stored drafts."""
+        seen = list(targets)  # a copy, since the person has not seen code that is read later
 
         def each_in_turn() -> list[Result]:
             stored = self.drafts.load(seen[0].item)
-            # A review saves its comment as it is typed. Another console's words stay.
+            # A review saves its comment as it is typed. Keep one that another console saved.
             is_own = stored.comment.strip() == request.comment.strip()
             drafted = stored.comment if is_own else request.comment if is_review else draft
             results = [self.attempt(action, target, request) for target in seen]
             for result in results:
                 if result.refused:
                     self.drafts.keep_comment(result.item, drafted, request.comment)
-                elif is_review:  # after a message, the reading goes on
+                elif is_review:  # a message does not end the review, so files stay seen
                     sent = Draft(drafted, request.comments, {} if action is NOTE else stored.seen)
                     self.drafts.change(result.item, sent, Draft())
                 elif result is results[0]:
@@ -165,6 +175,7 @@ class Actions:
         return results
 
     def attempt(self, action: Action, target: Target, request: Request) -> Result:
+        """Performs the action on one target. An error is returned as a refused result."""
         item = target.item
         code = target.code.change if target.code else None
         request = replace(request, reviewed=target.preview.reviewed, code=code)

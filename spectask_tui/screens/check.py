@@ -1,4 +1,4 @@
-"""The dialog that shows the checks before they run, and takes one more."""
+"""The dialog that shows the checks before they run, and lets the person add one."""
 
 from textual.binding import Binding
 from textual.widget import Widget
@@ -14,7 +14,7 @@ from spectask_tui.widgets.comment_editor import CommentEditor
 
 
 class Check(Dialog[str], TakesText):
-    """The result is the command that the person has added, or an empty text."""
+    """Confirms running the checks. Its result is the added command, or an empty string."""
 
     AUTO_FOCUS = "#comment"
     BINDINGS = [Binding("enter", "confirm", priority=True)]

@@ -1,4 +1,4 @@
-"""The dialogs that have a list, and the simplest of them: a menu of moves."""
+"""The base of dialogs that have a list, and the simplest one: a menu of status changes."""
 
 from textual.binding import Binding
 from textual.widget import Widget

@@ -1,4 +1,4 @@
-"""The dialog of an action: what it is about, a comment, and Enter."""
+"""The dialog that confirms an action: it shows a preview and takes a comment."""
 
 import asyncio
 import math
@@ -28,7 +28,7 @@ TIME_TO_SEE = 0.5
 class Result(NamedTuple):
     item: Item
     message: str
-    refused: str = ""  # the code
+    refused: str = ""  # the refusal's code
     is_to_land: bool = False  # the person has asked for that with their approval
 
     def in_words(self, name_of: Callable[[Item], str]) -> str:
@@ -38,7 +38,7 @@ class Result(NamedTuple):
 
 
 class Job(NamedTuple):
-    """One use of an action."""
+    """One use of an action: its targets, and the callbacks that its dialog needs."""
 
     action: Action
     targets: list[Target]
@@ -76,7 +76,7 @@ class Confirm(Dialog[list[Result]], TakesText):
         self.take_colour()
 
     def take_colour(self) -> None:
-        """So that a yes and a no are told apart before a word is read."""
+        """Colours the dialog by its action, so that a yes and a no differ at a glance."""
         look = DECISION_STYLES.get(self.job.action.name)
         for style in ("good", "bad"):
             self.set_class(look is not None and look.style == style, f"-{style}")
@@ -90,7 +90,7 @@ class Confirm(Dialog[list[Result]], TakesText):
         self.quiet_since = Message().time
 
     def ignores(self, event: Key | Paste) -> bool:
-        """A grant takes no key that was on its way before the person could see it.
+        """Returns whether to drop input that was sent before the person could see a grant.
 
         Each such key starts the wait again, so a key that is held down never gets through.
         """
@@ -106,7 +106,10 @@ class Confirm(Dialog[list[Result]], TakesText):
         return self.query_one(self.AUTO_FOCUS or "#comment")
 
     def read_code(self) -> None:
-        """Keys do not wait for git. A decision is bound to the code once that has been shown."""
+        """Starts reading the code in the background, so that keys do not wait for git.
+
+        A decision is bound to the code once that has been shown.
+        """
         self.add_code_facts()
 
     @work
@@ -134,19 +137,19 @@ class Confirm(Dialog[list[Result]], TakesText):
         return keys
 
     def request(self) -> Request | str:
-        """Or what is still missing."""
+        """Returns the request to carry out, or a message that says what is still missing."""
         comment = self.comment.comment
         if self.job.action.needs_comment and not comment:
             return "Write a comment first: it is what the agent will read."
         return Request(comment)
 
     def take_text(self, text: str) -> None:
-        """A paste can only be meant for the comment, wherever the focus is."""
+        """Puts pasted text into the comment, wherever the focus is."""
         self.set_focus(self.comment)
         self.comment.take_text(text)
 
     def on_text_area_changed(self) -> None:
-        if self.comment.text != self.text_at_enter:  # else Enter has overtaken the message
+        if self.comment.text != self.text_at_enter:  # else this edit came before Enter's warning
             self.warn("")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -168,13 +171,14 @@ class Confirm(Dialog[list[Result]], TakesText):
             self.warn(request)
         elif not self.is_busy:
             self.is_busy = True
-            self.comment.read_only = True  # what is typed behind Enter is not sent
+            self.comment.read_only = True  # what is typed after Enter is not sent
             self.run_worker(self.finish(request))
 
     async def finish(self, request: Request) -> None:
         self.close(await self.carried_out(request))
 
     async def carried_out(self, request: Request) -> list[Result]:
+        """Carries out the request, and shows a warning if that takes long."""
         slow = asyncio.get_running_loop().call_later(
             _SLOW_AFTER, self.warn, "Waiting for another writer's lock…"
         )

@@ -1,4 +1,4 @@
-"""What every dialog has: a title, a page, and a line that says which keys work."""
+"""The base of every dialog: a title, a page, and a line that says which keys work."""
 
 from typing import TypeVar
 

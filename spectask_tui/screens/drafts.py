@@ -1,4 +1,4 @@
-"""What a person has written about an item, and not sent. Every dialog on that item shares it."""
+"""The person's unsent comments on each item. Every dialog on an item shares its draft."""
 
 from spectask_core.errors import Refusal, as_refusal
 from spectask_core.items.base import Author, Item
@@ -16,7 +16,7 @@ class Drafts:
         return load_draft(item) if isinstance(item, Author) else Draft()
 
     def change(self, item: Item, before: Draft, after: Draft) -> str:
-        """Returns what went wrong, if anything did."""
+        """Merges an edit into the item's draft. Returns a warning if it cannot be saved."""
         whole = merged_draft(self.load(item), before, after)
         if not isinstance(item, Author):
             self.unsaved[_name_of(item)] = whole
@@ -38,5 +38,5 @@ class Drafts:
 
 
 def _name_of(item: Item) -> str:
-    """What was written about one prompt of an agent is not for its next."""
+    """Returns the key of the item's draft. Each prompt of an agent has its own."""
     return f"{item.key} {item.basis}" if isinstance(item, HostPromptItem) else item.key

@@ -20,7 +20,7 @@ class Way(NamedTuple):
     page: list[Block]
     verb: str
     carry_out: Callable[[Progress], str] | None  # None if the page says why it cannot be
-    choices: "tuple[Way, ...]" = ()  # that it leads on to
+    choices: "tuple[Way, ...]" = ()  # the options of the next step
 
 
 class HandOut(Dialog[Way]):

@@ -1,4 +1,4 @@
-"""The dialog of `?`: the keys that matter now on one page, and all of them behind Tab."""
+"""The `?` dialog. It shows the keys that matter now, and Tab switches to all of them."""
 
 from textual.binding import Binding
 

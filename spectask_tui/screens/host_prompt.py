@@ -24,7 +24,7 @@ class Permission(Confirm):
 
 
 class HostQuestions(Asking[list[Result]]):
-    """One after another. They are sent together, after the last."""
+    """Asks a host's questions one after another, and sends all answers after the last."""
 
     def __init__(self, job: Job, questions: tuple[HostQuestion, ...]) -> None:
         self.job = job

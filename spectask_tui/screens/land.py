@@ -32,16 +32,22 @@ from spectask_tui.widgets.comment_editor import CommentEditor
 
 
 class Foreseen(NamedTuple):
+    """A landing's plan, with the conflict that it would meet and its proposed message."""
+
     plan: Plan
     conflict: Conflict | None
     message: str  # of the commit, or of the pull request that it opens
 
     @property
     def goes_back(self) -> bool:
+        """Whether a conflict sends the work back to its agent."""
         return bool(self.conflict and (self.plan.choices.send_back or not self.conflict.both))
 
     def chosen(self, message: str) -> Plan:
-        """Both sides are kept only where the person has been shown that."""
+        """Returns the plan with the person's message and choices filled in.
+
+        It keeps both sides of a conflict only if the person has been shown that.
+        """
         keeps_both = bool(self.conflict) and not self.goes_back
         choices = replace(self.plan.choices, keep_both=keeps_both)
         if self.plan.opens_request:
@@ -57,7 +63,7 @@ class Confirmed(NamedTuple):
 
 
 class Land(Dialog[Confirmed], TakesText):
-    """Nothing moves on a key that was pressed before the plan was shown."""
+    """Shows the plan of a landing for confirmation. Enter does nothing until it is shown."""
 
     AUTO_FOCUS = "#comment"
     BINDINGS = [
@@ -95,7 +101,7 @@ class Land(Dialog[Confirmed], TakesText):
 
     @property
     def written(self) -> str:
-        """Returns the message, if it is the person's own."""
+        """Returns the message if the person has edited it, or else an empty string."""
         is_own = self.offered and self.message.comment != self.offered.message
         return self.message.comment if is_own else ""
 
@@ -145,6 +151,7 @@ class Land(Dialog[Confirmed], TakesText):
         self.set_focus(self.message if self.message.display else None)
 
     def planned(self, choices: Choices) -> tuple[list[Foreseen], list[tuple[Item, Refusal]]]:
+        """Plans each item's landing. Returns the plans, oldest approval first, and the refusals."""
         snapshots = SnapshotCache()
         foreseen = []
         refused = []
@@ -198,7 +205,7 @@ class Land(Dialog[Confirmed], TakesText):
     def action_confirm(self) -> None:
         if self.foreseen:
             self.is_confirmed = True
-            if self.offered and self.offered.plan.opens_request:  # in case it does not open
+            if self.offered and self.offered.plan.opens_request:  # save it in case opening fails
                 self.keep_written()
             self.close(
                 Confirmed([each.chosen(self.written) for each in self.foreseen], self.refused)
@@ -212,7 +219,7 @@ def _words_for(plan: Plan) -> str:
 
 
 def _ways_for(foreseen: list[Foreseen]) -> dict[str, Choices]:
-    """By what Enter would do."""
+    """Returns the choices that Tab cycles through, keyed by the label of Enter."""
     if all(each.goes_back for each in foreseen):
         return {"send it back": Choices()}
     plans = [each.plan for each in foreseen]

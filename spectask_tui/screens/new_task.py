@@ -23,11 +23,14 @@ def _title_and_brief(typed: str) -> tuple[str, str]:
 class Placing(Enum):
     UNQUEUED = auto()
     QUEUED = auto()
-    AFTER_LAST = auto()  # that this dialog has queued
+    AFTER_LAST = auto()  # after the last task that this dialog has queued
 
 
 class NewTask(Dialog[str], TakesText):
-    """One field, as for a commit: its first line is the title. The result is the task's folder."""
+    """Takes a new task in one field, whose first line is the title, as in a commit message.
+
+    Its result is the task's folder.
+    """
 
     BINDINGS = [
         Binding("enter", "confirm", priority=True),
@@ -43,7 +46,7 @@ class NewTask(Dialog[str], TakesText):
         create: Callable[[str, str, Placing], Awaitable[str]],
         host: str,
     ) -> None:
-        """`host` is the one to queue for, if there is any."""
+        """Builds the dialog. `host` is the host to queue for, or empty if there is none."""
         self.host = host
         self.queued: list[str] = []  # the names
         self.name_for = name_for
@@ -87,12 +90,15 @@ class NewTask(Dialog[str], TakesText):
             self.close(None)
 
     async def action_confirm(self) -> None:
-        """It is awaited here, so that a key typed behind Enter acts on the new task."""
+        """Creates the task and closes the dialog.
+
+        It awaits the creation, so that a key typed after Enter acts on the new task.
+        """
         if folder := await self.created(Placing.UNQUEUED):
             self.close(folder)
 
     async def action_queue(self, is_after_last: bool) -> None:
-        """The dialog stays open for the next task."""
+        """Creates and queues the task, and keeps the dialog open for the next one."""
         if not self.host:
             self.warn("The queue needs git, and a host that is connected.")
         elif folder := await self.created(Placing.AFTER_LAST if is_after_last else Placing.QUEUED):
@@ -101,7 +107,7 @@ class NewTask(Dialog[str], TakesText):
             self.field.clear()
 
     async def created(self, placing: Placing) -> str:
-        """Returns the new task's folder, or nothing if the dialog says why there is none."""
+        """Creates the task and returns its folder, or shows why not and returns an empty string."""
         title, brief = _title_and_brief(self.field.text)
         if not title:
             self.warn("Write a title first.")

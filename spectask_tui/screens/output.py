@@ -1,4 +1,4 @@
-"""The end of what slow work has printed, and the dialog that shows it as it comes."""
+"""The tail of a slow operation's output, and the dialog that shows it live."""
 
 from collections.abc import Callable
 
@@ -28,7 +28,7 @@ class Output:
 
 
 class Watch(Dialog[bool]):
-    """The result is whether the person wants it stopped."""
+    """Shows an operation's output. Its result is whether the person wants it stopped."""
 
     BINDINGS = [Binding("x", "stop", priority=True), Binding("enter,q", "back", priority=True)]
 
@@ -43,7 +43,7 @@ class Watch(Dialog[bool]):
         self.set_interval(_REDRAW_EVERY, self.follow)
 
     def follow(self) -> None:
-        """It keeps the last line in view, unless the person has scrolled up."""
+        """Shows new output, and scrolls to the end unless the person has scrolled up."""
         if self.shown != self.output.text:
             self.shown = self.output.text
             if self.body.scroll_offset.y >= self.body.max_scroll_y:

@@ -34,7 +34,7 @@ def all_commands(themes: Iterable[str], read_only: bool) -> list[Command]:
 
 
 def _matching(commands: list[Command], typed: str) -> list[Command]:
-    """Every word must occur. A match in the name comes before one in the help."""
+    """Returns the commands that contain every typed word, with matches in the name first."""
     words = typed.casefold().split()
     found = (
         each
@@ -45,7 +45,10 @@ def _matching(commands: list[Command], typed: str) -> list[Command]:
 
 
 class Palette(Dialog[None]):
-    """It runs the command itself, because the keys behind Enter would overtake a result."""
+    """Lets the person search for a command and run it.
+
+    It runs the command itself, because keys typed after Enter would be handled before a result.
+    """
 
     BINDINGS = [Binding("enter", "choose", priority=True)]
 
@@ -91,7 +94,7 @@ class Palette(Dialog[None]):
         self.search()
 
     def on_rows_double_clicked(self) -> None:
-        self.app.call_later(self.action_choose)  # in turn with the keys
+        self.app.call_later(self.action_choose)  # so that it runs in order with queued keys
 
     async def action_choose(self) -> None:
         self.search()

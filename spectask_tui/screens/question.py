@@ -1,4 +1,4 @@
-"""A question, its numbered options, and a field for the answer. It knows nothing of who asks."""
+"""Dialogs that ask a question, with numbered options and a field for the answer."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -19,9 +19,10 @@ _QUOTED_LENGTH = 30  # of the chosen option, in the line of keys
 
 
 class Asking(Dialog[T], TakesText):
-    """The field is all of its state: an option's number alone chooses it, and all else is words.
+    """The base of a dialog that asks a question. It does not know who asks.
 
-    Only Enter sends, so words may begin with a digit, and nothing is chosen at first.
+    The field holds all of its state: an option's number alone chooses it, and anything else is a
+    free answer. Only Enter sends, so an answer may begin with a digit. Nothing is chosen at first.
     """
 
     # With priority, so that in a burst Enter does not overtake the choice.
@@ -44,7 +45,7 @@ class Asking(Dialog[T], TakesText):
         self.add_class("-question")
 
     def ask(self, question: str, options: Sequence[str]) -> None:
-        """The next question."""
+        """Shows the next question and clears the field."""
         self.question = question
         self.options = {str(number): each for number, each in enumerate(options, 1)}
         self.field.read_only = False
@@ -52,12 +53,12 @@ class Asking(Dialog[T], TakesText):
         self.on_text_area_changed()
 
     def send(self, words: str) -> None:
-        """The option as it was given, or what was typed. Never blank."""
+        """Sends the answer, which is an option's text or what was typed, and is never blank."""
         raise NotImplementedError
 
     @property
     def chosen(self) -> str:
-        """The number of the chosen option, if one is."""
+        """The number of the chosen option, or an empty string."""
         typed = self.field.text.strip()
         return typed if typed in self.options else ""
 
@@ -92,7 +93,7 @@ class Asking(Dialog[T], TakesText):
         self.warn("")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Among words, the arrows move the cursor: a choice would replace them."""
+        """Lets the arrows choose only while no words are typed, which a choice would replace."""
         can_choose = bool(self.chosen or (self.options and not self.field.comment))
         return can_choose or action != "choose"
 
@@ -108,7 +109,7 @@ class Asking(Dialog[T], TakesText):
                 "Type a number or your answer first." if self.options else "Type your answer first."
             )
         elif not self.field.read_only:
-            self.field.read_only = True  # what is typed behind Enter is not sent
+            self.field.read_only = True  # what is typed after Enter is not sent
             self.send(words)
 
 

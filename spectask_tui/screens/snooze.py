@@ -1,4 +1,4 @@
-"""The dialog that asks for how long."""
+"""The dialog that asks how long to snooze an item."""
 
 from datetime import datetime, timedelta
 
@@ -15,7 +15,7 @@ _WHAT_HAPPENS = "It leaves your inbox until then, or until it changes. The work 
 
 
 class Snooze(Dialog[float]):
-    """Its result is the time at which the item returns."""
+    """Offers lengths of a snooze. Its result is the time at which the item returns."""
 
     AUTO_FOCUS = "#choices"
     BINDINGS = [

@@ -39,7 +39,7 @@ class Verify(Choose):
         return [self.choices, self.body, self.comment]
 
     def result_of(self, criterion: Criterion) -> str:
-        """The person's verdict, else the one on record, else nothing."""
+        """Returns the person's verdict, else the recorded one, else an empty string."""
         if criterion.criterion not in self.verdicts:
             return criterion.result
         return Result.PASSED if self.verdicts[criterion.criterion] else Result.FAILED
@@ -109,7 +109,7 @@ class Verify(Choose):
             self.picked()
 
     def action_pass_all(self) -> None:
-        """What the person has failed stays failed."""
+        """Passes every criterion except those that the person or their checks have failed."""
         self.verdicts = {each.criterion: True for each in self.criteria} | self.verdicts
         self.picked()
 

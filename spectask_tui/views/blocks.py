@@ -27,7 +27,7 @@ _MOST_COMMENT_LINES = 200
 
 
 class Para(NamedTuple):
-    """Text that wraps beside its lead."""
+    """A paragraph whose body wraps beside its `lead`, a prefix such as a label or a bullet."""
 
     body: Line
     lead: Line = []
@@ -64,7 +64,7 @@ def notice(words: str) -> Para:
 
 
 def _comment(words: str, style: str = "accent") -> list[Block]:
-    """What a person wrote. Several lines stand beside a bar, which keeps them aligned."""
+    """Returns a person's comment: one line in quotes, or several aligned beside a bar."""
     if "\n" not in words:
         return [text(f"“{words}”", style, "  ")] if words else []
     lines: list[Block] = [text(line, style, "  │ ", "faint") for line in words.split("\n")]
@@ -78,12 +78,13 @@ def line_comment(each: LineComment, remark: Span = ("", "")) -> Para:
 
 
 def said(item: Item, words: str, time: float, style: str = "accent") -> list[Block]:
-    """Shows the comment of the decision made at that time, and its comments on lines."""
+    """Returns the comment of the decision made at that time, and its line comments."""
     listed: list[Block] = [line_comment(each) for each in line_comments_at(item.events, time)]
     return _comment(words, style) + capped(listed, _MOST_COMMENT_LINES)
 
 
 def fact(name: str, value: str, style: str = "") -> list[Block]:
+    """Returns a labelled line, or nothing if the value is empty."""
     return [text(value, style, f"{name:<11}")] if value else []
 
 
@@ -100,12 +101,12 @@ def capped(blocks: list[Block], most: int) -> list[Block]:
 
 
 def dotted(*facts: str) -> str:
-    """To follow other text on its line."""
+    """Returns the non-empty facts, each after a dot, to follow other text on a line."""
     return "".join(f" · {each}" for each in facts if each)
 
 
 def attention(item: Item, inbox_items: list[InboxItem], now: float) -> list[Block]:
-    """Why it is in the inbox, and what does not add up."""
+    """Returns why the item is in the inbox, and its warnings."""
     blocks: list[Block] = []
     for waiting in inbox_items:
         marker = INBOX_STYLES[waiting.kind]
@@ -135,7 +136,10 @@ def _what_to_do(waiting: InboxItem) -> str:
 
 
 def hold(item: Work) -> list[Block]:
-    """Its own pause is left out, because the inbox's reason tells of it."""
+    """Returns a line about the item's cancel or inherited hold.
+
+    Its own pause is left out, because the inbox's reason already gives it.
+    """
     held = item.assessment.hold
     if held is None or not (held.is_cancel or held.inherited_from):
         return []
@@ -145,7 +149,7 @@ def hold(item: Work) -> list[Block]:
 
 
 def agents(item: Work, board: Board) -> list[Block]:
-    """Who has it."""
+    """Returns a line that names the live agents that work on the item."""
     names = (
         f"{each.name} ({each.state})"
         for each in board.snapshot.holders.get(item.key, ())

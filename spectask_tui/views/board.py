@@ -1,4 +1,4 @@
-"""All that the panes show of one snapshot, worked out away from the thread that answers keys."""
+"""What the panes show of one snapshot. It is computed off the thread that answers keys."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -58,8 +58,8 @@ class Board(NamedTuple):
     conflicts: "Conflicts" = {}
     sizes: Mapping[str, Size] = {}  # of the changes that agents are making
     handed_out: HandedOut = {}
-    checking: frozenset[str] = frozenset()  # its checks run before it comes into the inbox
-    reading: frozenset[str] = frozenset()  # and after those, the second reader
+    checking: frozenset[str] = frozenset()  # items kept out of the inbox until their checks end
+    reading: frozenset[str] = frozenset()  # items that then wait for the second reader
     operations: OperationViews = {}
     starting: frozenset[str] = frozenset()  # new agents that have yet to take up their work
     names: Names = Names(Snapshot())
@@ -92,9 +92,10 @@ class BoardMaker:
         self.runs_checks = False
         self.runs_reader = False
         self.unchecked: set[tuple[str, int]] = set()  # keys, with how many events they had then
-        self.unread: set[tuple[str, int]] = set()  # the same, so that no fault has it try in a loop
+        self.unread: set[tuple[str, int]] = set()  # likewise, so a failure is not retried forever
 
     def is_due(self, waiting: InboxItem) -> bool:
+        """Returns whether the row asks for an approval whose automatic checks have yet to run."""
         item = waiting.item
         if waiting.action != Act.APPROVE or (item.key, len(item.events)) in self.unchecked:
             return False
@@ -103,10 +104,11 @@ class BoardMaker:
         return awaits_checks(item)
 
     def is_to_be_read(self, waiting: InboxItem) -> bool:
+        """Returns whether the row asks for an approval that awaits the second reader."""
         item = waiting.item
         if waiting.action != Act.APPROVE or (item.key, len(item.events)) in self.unread:
             return False
-        with suppress(Refusal):  # broken settings are told of when they are next needed
+        with suppress(Refusal):  # broken settings are reported when they are next needed
             return bool(load_own_settings([item.root]).reviewer) and awaits_reading(item)
         return False
 
@@ -188,6 +190,7 @@ def _count_ended(workspace: WorkspaceView) -> int:
 
 
 def aged(board: Board, now: float, quiet: Quiet) -> Board:
+    """Returns the board with its inbox and log updated to the time, from the same snapshot."""
     entries = with_wakes(board.entries, board.snapshot, now)
     handed_out = reservations(board.snapshot) if board.handed_out else {}
     waiting = inbox(board.snapshot, now, quiet, handed_out, board.backlog.view)
@@ -235,6 +238,6 @@ def _counts_and_mode(board: Board, width: int, read_only: bool) -> Line:
 
 
 def _who_decides(workspaces: tuple[WorkspaceView, ...], width: int) -> Line:
-    """Nothing where the workspaces differ in this."""
+    """Returns the header's note on who decides, or nothing if the workspaces differ in that."""
     said = {each.who_decides(brief=width < _VERY_WIDE) for each in workspaces}
     return [(f" · {said.pop()}", "muted")] if len(said) == 1 else []

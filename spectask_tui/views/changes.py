@@ -105,6 +105,7 @@ def undeclared(change: Change) -> list[Block]:
 
 
 def waiting_summary(change: Change, wait: str) -> list[Block]:
+    """Returns a warning that names the files changed during a pause or at a gate, if any."""
     if not change.files:
         return []
     paths = abridged(file.path for file in change.files)
@@ -112,7 +113,7 @@ def waiting_summary(change: Change, wait: str) -> list[Block]:
 
 
 def where(item: Item) -> str:
-    """The branch and the work tree in which it is worked on. It asks the ledger, and not git."""
+    """Returns the item's branch and work tree in words. It reads the ledger and runs no git."""
     start = item.code.place() if isinstance(item, Author) else None
     if start is None or start.work_tree is None:
         return ""

@@ -1,4 +1,4 @@
-"""What only git can tell about a piece of work. Ask in a thread."""
+"""Facts about a piece of work's code. Reading them runs git, so do it in a thread."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,13 +24,14 @@ def facts_about(item: Author, change: Change) -> CodeFacts:
 
 
 def outdated_now(item: Author) -> frozenset[str]:
+    """Returns the criteria claimed, and the commands checked, before the last change."""
     code = item.code
     has_evidence = any(each.subject and each.task_id == item.task_id for each in code.checkpoints)
     return frozenset(outdated_evidence(code, whole_change(code)) if has_evidence else ())
 
 
 def _wait_of(item: Item) -> str:
-    """In words, if nobody should be changing its code now."""
+    """Returns why nobody should be changing the item's code now, or an empty string."""
     if not isinstance(item, Work) or item.task_id:
         return ""
     if hold := item.assessment.hold:
@@ -39,6 +40,7 @@ def _wait_of(item: Item) -> str:
 
 
 def while_waiting(item: Author) -> Change:
+    """Returns what has changed during the item's current pause or wait at a gate."""
     return change_while_waiting(item.code) if _wait_of(item) else Change()
 
 

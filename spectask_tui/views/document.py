@@ -12,6 +12,7 @@ MOST_SOURCE_LINES = 200_000
 
 
 def opened(blocks: list[Block], *, as_source: bool) -> list[Para | Prose]:
+    """Returns the blocks with each document expanded into Markdown or numbered lines."""
     page: list[Para | Prose] = []
     for block in blocks:
         if isinstance(block, FileText):
@@ -47,7 +48,10 @@ def _first_lines(source: str, most: int) -> str:
 
 
 def _excerpt(name: str, source: str, shown: str, way_on: str) -> list[Para | Prose]:
-    """What is left out is said above as well, since few people scroll to the end."""
+    """Returns the shown part as numbered lines, with a notice of what is left out.
+
+    The notice is above as well as below, since few people scroll to the end.
+    """
     lines = numbered(shown.split("\n"))
     if shown == source:
         return [*lines]

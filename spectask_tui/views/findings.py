@@ -1,4 +1,4 @@
-"""What a second model and a pull request's reviewers have said of a change. It is only text."""
+"""The findings of the second reader and of a pull request's reviewers, shown as plain text."""
 
 import time
 from typing import NamedTuple
@@ -28,7 +28,10 @@ class Findings(NamedTuple):
         return [*of_reviewers, *self.readings.open_findings]
 
     def settle(self, item: Author, finding: Finding, *, is_adopted: bool) -> None:
-        """Shows it no more. Raises OSError or Refusal."""
+        """Records a finding as adopted or dismissed, which hides it.
+
+        Raises OSError or Refusal.
+        """
         if self.request and finding.feedback_id:
             self.request.settled.append(finding.feedback_id)
             settle_feedback(item, finding.feedback_id, time.time() if is_adopted else 0.0)
@@ -69,7 +72,7 @@ class Findings(NamedTuple):
 
 
 def read_findings(item: Item, change: Change) -> Findings:
-    """It runs git."""
+    """Reads the item's findings, and whether they predate the change. It runs git."""
     readings = readings_of(item)
     request = pull_request_of(item) if isinstance(item, Author) else None
     if readings.last is None:

@@ -53,7 +53,7 @@ _EVERYDAY = {
 
 
 def glance(item: Item | None, usable: list[str], read_only: bool, width: int) -> list[Block]:
-    """What can be done to the selection, and the everyday keys. It fits 80 by 24."""
+    """Returns the short help: the selection's actions and the everyday keys. It fits 80 by 24."""
     lines = [
         Para(
             [(KEYS[key].help, "")], [(f"{key} ", "accent bold"), (f"{KEYS[key].label:<9}", "bold")]

@@ -1,4 +1,4 @@
-"""Characters that an agent reads and a terminal does not show."""
+"""Reveals characters that an agent reads and a terminal does not show."""
 
 import re
 
@@ -15,7 +15,7 @@ _RUN = re.compile(f"{_INVISIBLE.pattern}+\u20e3?")
 
 
 def revealed(text: str) -> str:
-    """With the code point of each such character in its place."""
+    """Returns the text with each invisible character replaced by its code point."""
     return _RUN.sub(_as_code_points, text)
 
 
@@ -28,5 +28,8 @@ def _as_code_points(run: re.Match[str]) -> str:
 
 
 def with_breaks_shown(line: str) -> str:
-    """Also reveals what a terminal or a language takes for the end of a line, and git does not."""
+    """Returns the line with invisible characters and line breaks as code points.
+
+    A terminal or a language may end a line at a character where git does not.
+    """
     return _OTHER_BREAKS.sub(lambda found: f"‹U+{ord(found[0]):04X}›", revealed(line))

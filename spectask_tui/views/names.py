@@ -1,4 +1,4 @@
-"""How an item is named on the screen: as briefly as tells it from the others."""
+"""The names of items on the screen, kept as short as still tells them apart."""
 
 import os
 import re
@@ -20,7 +20,7 @@ _LEAST_START = 5  # characters that stay before an ellipsis
 
 @lru_cache(maxsize=256)
 def shown_workspace(root: str) -> str:
-    """Returns its name, after as many of the folders above it as tell it from other projects."""
+    """Returns a workspace's name, with enough parent folders to tell it from other projects."""
     name = workspace_name(root)
     others = [each for each in known_projects() if each != root and workspace_name(each) == name]
     above = os.path.dirname(root)
@@ -50,13 +50,13 @@ class Names:
         self.snapshot = snapshot
 
     def bare(self, target: str, root: str) -> str:
-        """Returns the target without the workspace that makes it unique among all that ever was."""
+        """Returns the target without the workspace prefix that makes it globally unique."""
         workflows = self._workflow_targets.get(root, ())
         owner = target.partition(":")[0]  # `shop:T1` may be a task of the workflow `shop`
         return target if owner in workflows else _target_prefix(root).sub("", target)
 
     def of(self, target: str, root: str) -> Line:
-        """Returns its name, after its workspace or project only where that tells it apart."""
+        """Returns an item's name, prefixed with its workspace or project only where needed."""
         name = self.bare(target, root)
         project = _project_of(root)
         if self._uses[project, name.partition(":")[0]] > 1:
@@ -65,7 +65,7 @@ class Names:
         return [*place, (name, "bold")]
 
     def cut(self, name: str, width: int) -> str:
-        """Returns at most that many cells. Of names that begin alike, what differs stays."""
+        """Shortens a name to the width. Of names that begin alike, it keeps what differs."""
         if cell_len(name) <= width:
             return name
         at = bisect_left(self._sorted, name)
@@ -91,7 +91,7 @@ class Names:
 
     @cached_property
     def _uses(self) -> Counter[tuple[str, str]]:
-        """By project and name, how much live work has it."""
+        """The number of live items for each project and name."""
         return Counter(
             (_project_of(workspace.root), self.bare(item.target, workspace.root))
             for workspace in self.snapshot.workspaces

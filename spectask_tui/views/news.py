@@ -1,4 +1,4 @@
-"""How the panes tell what is new since the person last looked, and what they have set aside."""
+"""How the panes show what is new since the person last looked, and what is set aside."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ _UNREVIEWED = "Its agent completed it without you. D reviews the change; o reope
 
 
 class TreeNews(NamedTuple):
-    """By the keys of the tree's rows."""
+    """The news that the tree shows, as sets of row keys."""
 
     changed: frozenset[str] = frozenset()
     unreviewed: frozenset[str] = frozenset()
@@ -51,7 +51,7 @@ def tree_news(board: Board) -> TreeNews:
 def with_news(
     page: list[Block], item: Item, news: News | None, board: Board, now: float
 ) -> list[Block]:
-    """After the page's lead, which says why the item needs the person."""
+    """Returns the page with the item's news, after the opening lines that say why it waits."""
     added: list[Block] = []
     for hidden in board.hidden:
         if hidden.waiting.item.key == item.key:

@@ -1,4 +1,4 @@
-"""How the rows and the inbox show what runs behind the screen."""
+"""How the rows and the inbox show background operations, such as landings and checks."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -9,10 +9,10 @@ from spectask_core.traits import Act
 
 
 class OperationKind(NamedTuple):
-    key: str  # that starts it, and then shows its output
+    key: str  # the key that starts it, and then shows its output
     doing: str
     failed: str
-    action: str = ""  # it stands in for the inbox's rows that ask for this
+    action: str = ""  # the operation replaces the inbox's rows that ask for this action
     lines_up: bool = False
 
 
@@ -37,7 +37,7 @@ OperationViews = Mapping[str, OperationView]
 
 
 def still_true(operations: OperationViews, snapshot: Snapshot) -> OperationViews:
-    """A failure is old once anything else has happened to the item."""
+    """Returns the operations without the failures whose item has had an event or landed since."""
 
     def holds(each: OperationView, item: Item) -> bool:
         has_landed = each.kind is LANDING and isinstance(item, Author) and bool(item.landed)
@@ -52,7 +52,7 @@ def still_true(operations: OperationViews, snapshot: Snapshot) -> OperationViews
 def with_operations(
     rows: list[InboxItem], operations: OperationViews, snapshot: Snapshot
 ) -> list[InboxItem]:
-    """A row is gone while its landing runs, and a failure takes its place."""
+    """Returns the inbox without the rows that an operation covers, and with its failures."""
     if not operations:
         return rows
     taken = {

@@ -16,7 +16,7 @@ _OPEN_AT_FIRST_UP_TO = 12  # children
 
 
 class Filter:
-    """Every word must occur; of several `status:` words, one must hold."""
+    """A typed filter. All of its words must occur, and one of its `status:` words must match."""
 
     def __init__(self, text: str = "") -> None:
         self.text = text.strip()
@@ -65,7 +65,7 @@ def ended_key(root: str) -> str:
 
 class Outline:
     def __init__(self) -> None:
-        # Whether each is open. It is settled at first sight, so that a refresh never refolds.
+        # Whether each row is open. It is set when first shown, so that a refresh never refolds.
         self.folds: dict[str, bool] = {}
         self.filter = Filter()
         self.selected = ""
@@ -76,7 +76,7 @@ class Outline:
         self.starting: frozenset[str] = frozenset()  # agents whose work has their row already
 
     def rows(self, snapshot: Snapshot) -> list[Row]:
-        """What agents are working on comes first, so that a short screen shows it."""
+        """Returns the tree's rows. Work with an agent is first, so that a short screen shows it."""
         self.attended = {
             top_key(snapshot.workspace_of(item), key)
             for key in snapshot.holder_names
@@ -102,7 +102,10 @@ class Outline:
         return alone + groups
 
     def with_agents(self, snapshot: Snapshot, work: list[Row]) -> list[Row]:
-        """A subagent sits under the row that stands for its parent, and the others at the top."""
+        """Returns the rows with those of agents that have no work added.
+
+        A subagent goes under the row of its parent, and the others go at the top.
+        """
         rows = list(work)
         at_top = 0
         for agent in snapshot.agents_without_work:
@@ -159,16 +162,17 @@ class Outline:
             yield from inner
 
     def rank(self, key: str) -> tuple[bool, int]:
-        """What has an agent comes first, and then the queue in its order."""
+        """Returns a sort key that puts work with an agent first, and then the queue in order."""
         return key not in self.attended, self.queued.get(key, len(self.queued))
 
     def unfold(self, branch: Branch, depth: int, nested: dict[str, list[Branch]]) -> list[Row]:
+        """Returns the row of a branch, and those of its children if it is open."""
         item: Item | None
         parts: list[Branch]
         if isinstance(branch, Task):
             key = branch.folder
             if len(branch.runs) == 1 and not (branch.subtasks or key in nested or self.filter.text):
-                return [Row(key, depth, branch.runs[0])]  # most rows, at a third of the cost
+                return [Row(key, depth, branch.runs[0])]  # common case, at a third of the cost
             item = branch.runs[-1] if branch.runs else None
             parts = [*nested.get(key, ()), *branch.subtasks]
             opens_at_first = bool(parts) and branch.is_live
@@ -198,7 +202,7 @@ class Outline:
         return [Row(key, depth, item, is_open, "" if item else os.path.basename(key)), *inner]
 
     def reveal(self, workspace: WorkspaceView, key: str) -> None:
-        """Open the folds above an item."""
+        """Opens the folds above an item."""
         path = ItemKey(key).whole
         top = top_key(workspace, key)
         task = workspace.task_holding(top)
@@ -221,7 +225,7 @@ class Outline:
             self.pinned = top if item and not self.is_folded_away(workspace, top) else ""
 
     def has_moved(self, snapshot: Snapshot, pinned_before: str) -> bool:
-        """Whether work that was kept in place for the selection now belongs among the ended."""
+        """Returns whether work that was pinned for the selection now belongs under "Ended"."""
         if pinned_before == self.pinned or not pinned_before:
             return False
         return any(self.is_folded_away(each, pinned_before) for each in snapshot.workspaces)
@@ -231,7 +235,7 @@ class Outline:
 
 
 def _note_on(workspace: WorkspaceView, among: tuple[WorkspaceView, ...]) -> str:
-    """Its branch, and who decides there unless the header can say that for all."""
+    """Returns a workspace's branch, and who decides there unless the header says it for all."""
     differ = len({each.who_decides() for each in among}) > 1
     approver = workspace.who_decides(brief=True)
     if not workspace.branch:
@@ -245,7 +249,10 @@ def _has_ended(workspace: WorkspaceView, top: str) -> bool:
 
 
 def _live_workflow_tops(workspace: WorkspaceView) -> set[str]:
-    """A task stays among the live ones while a workflow in its folder does."""
+    """Returns the top-level keys of the live workflows.
+
+    A task stays among the live ones while a workflow in its folder does.
+    """
     return {
         top_key(workspace, file)
         for file, workflow in workspace.workflows.items()
@@ -254,7 +261,7 @@ def _live_workflow_tops(workspace: WorkspaceView) -> set[str]:
 
 
 def top_key(workspace: WorkspaceView, key: str) -> str:
-    """The top-level task or workflow that an item belongs to."""
+    """Returns the key of the top-level task or workflow that an item belongs to."""
     path = ItemKey(key).whole
     container = f"{workspace.root}/{TASKS_FOLDER}/"
     task = workspace.tasks.get(path.removeprefix(container).partition("/")[0])

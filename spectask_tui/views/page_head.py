@@ -1,4 +1,4 @@
-"""What heads the page of anything that has a change: its summary, its checks and its landing."""
+"""The top of the page of an item that has a change: its summary, checks and landing."""
 
 from collections.abc import Collection
 
@@ -18,12 +18,13 @@ _LINES_OF_A_FAILURE = 12
 
 
 def account(item: Item) -> list[Block]:
+    """Returns the agent's summary of its work, if there is one."""
     words = item.account if isinstance(item, Author) else ""
     return [text(shortened(words, _LONGEST_ACCOUNT)), GAP] if words else []
 
 
 def own_checks(item: Item, now: float, outdated: Collection[str]) -> list[Block]:
-    """Those of the agent's commands stand with their criteria."""
+    """Returns the results of the person's checks. The agent's are shown with their criteria."""
     lines: list[Block] = []
     for command, check in item.latest_checks().items():
         if command not in item.commands:

@@ -54,7 +54,10 @@ def target_of(action: Action, item: Item) -> Target:
 
 
 def review_target(action: Action, item: Supervised) -> Target:
-    """A review has the evidence, whatever it ends in. A workflow's is its gate, while one waits."""
+    """Returns the target of a review, which shows evidence whatever its action is.
+
+    While a workflow waits at a gate, the evidence is that gate's.
+    """
     target = target_of(action, item)
     if target.preview.shows_evidence:
         return target
@@ -64,7 +67,7 @@ def review_target(action: Action, item: Supervised) -> Target:
 
 
 def code_facts_for(action: Action, target: Target) -> CodeFacts | None:
-    """Runs git. None where the dialog has nothing to say about code."""
+    """Runs git for what the dialog shows of the code. Returns None if it needs nothing."""
     item = target.item
     if target.code or target.refusal or not isinstance(item, Author):
         return None
@@ -77,7 +80,7 @@ def code_facts_for(action: Action, target: Target) -> CodeFacts | None:
 def preview_page(
     target: Target, width: int, now: float, name: str = "", above_evidence: Sequence[Block] = ()
 ) -> list[Block]:
-    """A `name` is needed where the dialog's heading does not give it."""
+    """Returns a dialog's page for one target. Pass `name` if the heading does not give it."""
     item = target.item
     preview = target.preview
     named = " · ".join(filter(None, (name, shortened(item.title, 300)))) or item.target

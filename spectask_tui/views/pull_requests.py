@@ -1,4 +1,4 @@
-"""How the rows and the pages show a pull request. Its feedback is only text."""
+"""How the rows and the pages show a pull request. Its feedback is shown as plain text."""
 
 import time
 
@@ -12,6 +12,7 @@ _MARK = [("  ", ""), ("⇄ ", "warn")]
 
 
 def not_asked_since(request: PullRequest) -> str:
+    """Returns since when and why polling the pull request fails, or an empty string."""
     if not request.failure:
         return ""
     return f", no answer since {_since(request)}: {request.failure}"
@@ -29,7 +30,10 @@ def request_style(request: PullRequest) -> StatusStyle:
 
 
 def request_page(request: PullRequest | None, at_hand: str = "") -> list[Block]:
-    """`at_hand` is the id of the feedback that a key would adopt or dismiss."""
+    """Returns a pull request's address and open feedback.
+
+    `at_hand` is the id of the feedback that a key would adopt or dismiss.
+    """
     if request is None:
         return []
     state = " is closed. L opens another." if request.is_closed else not_asked_since(request)

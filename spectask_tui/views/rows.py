@@ -75,7 +75,10 @@ def item_row(
     with_workspace: bool,
     conflicts: Collection[str] = (),
 ) -> Line:
-    """`instead` is shown in place of its status, which may hide that it needs a person."""
+    """Returns an item's line in the tree.
+
+    `instead` replaces its status, which might not show that it needs a person.
+    """
     presenter = presenter_of(item)
     marker = instead or presenter.row_style(item)
     (name, name_style), *rest = presenter.row_name(item)
@@ -131,7 +134,7 @@ def _size_of(size: Size) -> Line:
 
 
 def _marked(left: Line, right: Line, width: int, is_new: bool) -> Line:
-    """The name is cut before the mark is."""
+    """Lays out a row, with the mark for news if it is new. The name is cut before the mark is."""
     if is_new:
         free_width = max(0, width - width_of([NEW, *right]))
         left = [*fit_line(left, min(free_width, width_of(left))), NEW]
@@ -172,7 +175,7 @@ def _delivery(entry: LogEntry) -> Span:
 
 
 def entry_row(entry: LogEntry, width: int, now: float, root: str, names: Names) -> Line:
-    """`root` is empty where there is only one workspace."""
+    """Returns an event's line in the log. `root` is empty if there is only one workspace."""
     is_wide = width >= _WIDE
     *place, (target, _) = names.of(entry.target, root) if root else [(entry.target, "")]
     place = place if is_wide else []

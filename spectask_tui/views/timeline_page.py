@@ -34,7 +34,7 @@ class Axis(NamedTuple):
     width: int
 
     def cells_of(self, span: Span) -> range:
-        """However short it is, it has one."""
+        """Returns the cells that a span covers, which is at least one."""
         scale = self.width / (self.end - self.start)
         first = min(self.width - 1, max(0, round((span.start - self.start) * scale)))
         return range(first, min(self.width, max(first + 1, round((span.end - self.start) * scale))))
@@ -89,7 +89,10 @@ def _subjects_of(item: Item, board: Board) -> list[Item]:
 def _others_between(
     start: float, end: float, own_files: set[str], board: Board, now: float
 ) -> list[Row]:
-    """Of the work in the latest events, so that it costs the same in a project of any size."""
+    """Returns the rows of other work between these times.
+
+    It looks only at work in the latest events, so that it costs the same in a project of any size.
+    """
     keys = dict.fromkeys(entry.key.whole for entry in reversed(board.entries))
     rows = []
     for item in filter(None, map(board.snapshot.find, keys)):
@@ -107,7 +110,7 @@ def _others_between(
 
 
 def _rows_of(item: Item, board: Board, now: float, *, is_own: bool) -> list[Row]:
-    """A row for each agent that had a part in a lane."""
+    """Returns a row for each agent in each of the item's lanes."""
     rows = []
     for lane in lanes_of(item, board.all_waiting, now):
         if workflow_of(item) and not is_own:
@@ -138,7 +141,10 @@ def _totals(lane: Lane) -> Line:
 
 
 def _summary(spans: list[Span]) -> Line:
-    """It is the legend too. Waits that overlap count once: there is one person."""
+    """Returns the total times of work and of waiting, which are also the legend.
+
+    Waits that overlap count once, because they wait for the same person.
+    """
     worked = sum(each.end - each.start for each in spans if not each.is_wait)
     waited = 0.0
     reached = 0.0
@@ -154,7 +160,7 @@ def _summary(spans: list[Span]) -> Line:
 
 
 def _length(seconds: float) -> str:
-    """At most five cells, below 10,000 days."""
+    """Formats a duration. Below 10,000 days it takes at most five cells."""
     minutes = round(seconds / 60)
     if seconds <= 59:
         return f"{math.ceil(seconds)}s"
@@ -166,6 +172,7 @@ def _length(seconds: float) -> str:
 
 
 def scale(axis: Axis, now: float) -> Line:
+    """Returns the axis as a ruler with its times."""
     is_today = time.localtime(axis.start)[:3] == time.localtime(now)[:3]
     clock = "%H:%M:%S" if axis.end - axis.start < 600 else "%H:%M"
 

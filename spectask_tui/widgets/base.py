@@ -1,4 +1,4 @@
-"""What widgets build on: one line of styled text, and a view that repaints only what changed."""
+"""The base widgets: one line of styled text, and a view that repaints only what changed."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ from spectask_tui.widgets.painter import painter_of, title
 
 
 class Bar(Widget):
-    """One line, drawn for its width."""
+    """A widget of one line, which a callback draws for its width."""
 
     ALLOW_SELECT = False
 
@@ -32,7 +32,7 @@ class Bar(Widget):
         return painter_of(self.app).strip(fit_line(self.shown, self.size.width))
 
     def text_under(self, click: Click) -> str:
-        """The text of the span that was clicked."""
+        """Returns the text of the span that was clicked."""
         right_edge = self.gutter.left
         for span in self.shown:
             right_edge += width_of([span])
@@ -42,7 +42,10 @@ class Bar(Widget):
 
 
 class Lines(ScrollView, inherit_bindings=False):
-    """It has no bindings: the screen calls `move`, `move_pages` and `shift`."""
+    """A scrolling view of lines that repaints only those that changed.
+
+    It has no bindings: the screen calls `move`, `move_pages` and `shift`.
+    """
 
     ALLOW_SELECT = False
 
@@ -62,7 +65,10 @@ class Lines(ScrollView, inherit_bindings=False):
         return self.scrollable_content_region.size
 
     def get_line_filters(self) -> list[LineFilter]:
-        """The theme's colours are true colours already, and converting copies every line."""
+        """Returns Textual's filters without the conversion to true colour.
+
+        The theme's colours are true colours already, and converting copies every line.
+        """
         return [
             each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)
         ]

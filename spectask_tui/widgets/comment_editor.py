@@ -1,4 +1,4 @@
-"""Where a person writes a comment. It is slow to import, so no module of the first frame does."""
+"""The editor for comments. It is slow to import, so nothing in the first frame imports it."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from spectask_tui.text import clean, without_controls
 
 
 class CommentEditor(TextArea, TakesText, inherit_bindings=False):
-    """Enter runs the screen's `confirm` action."""
+    """A text area in which Enter runs the screen's `confirm` action."""
 
     # With priority, a key is done before the next is read, so a burst edits in order.
     BINDINGS = [
@@ -33,7 +33,7 @@ class CommentEditor(TextArea, TakesText, inherit_bindings=False):
 
     @property
     def comment(self) -> str:
-        """Without the blank lines around it. The first line keeps its indentation too."""
+        """The text without blank lines around it. The first line keeps its indentation."""
         lines = self.text.rstrip().split("\n")
         first = next((number for number, line in enumerate(lines) if line.strip()), 0)
         return "\n".join(lines[first:])
@@ -57,7 +57,10 @@ class CommentEditor(TextArea, TakesText, inherit_bindings=False):
         self.call_after_refresh(self.scroll_cursor_visible)
 
     def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
-        """Undoing a long paste, TextArea would look for a line that is gone, and end the app."""
+        """Scrolls to the cursor, unless its line no longer exists.
+
+        When a long paste is undone, TextArea would look for that line and crash the app.
+        """
         if self.cursor_location[0] >= self.document.line_count:
             return Offset()
         return super().scroll_cursor_visible(center, animate)
@@ -67,7 +70,7 @@ class CommentEditor(TextArea, TakesText, inherit_bindings=False):
             self.replace(without_controls(text), *self.selection, maintain_selection_offset=False)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """From the first and the last row, ↑ and ↓ are left to the screen, which scrolls."""
+        """Leaves ↑ on the first row and ↓ on the last to the screen, which scrolls."""
         if action == "cursor_up":
             return not self.navigator.is_first_wrapped_line(self.cursor_location)
         if action == "cursor_down":

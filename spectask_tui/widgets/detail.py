@@ -105,7 +105,7 @@ class Detail(Vertical, inherit_bindings=False):
 
     @property
     def key_to_select(self) -> str:
-        """Of the box that the graph's cursor has moved to."""
+        """The key of the box that the graph's cursor has moved to, or an empty string."""
         key = self.graph.cursor_key if self.tab == GRAPH else ""
         return "" if self.item and key == self.item.key else key
 
@@ -144,7 +144,10 @@ class Detail(Vertical, inherit_bindings=False):
         self.show_tab(DOCUMENTS)
 
     def documents(self) -> Documents:
-        """The current one is the person's choice, else the open gate's, else the first."""
+        """Returns the item's documents and the current one.
+
+        That is the person's choice, else the open gate's, else the first.
+        """
         if self.item is None:
             return Documents([], "")
         paths = self.item.documents()
@@ -161,13 +164,13 @@ class Detail(Vertical, inherit_bindings=False):
             self.redraw()
 
     def show_reason(self) -> None:
-        """Why the item needs the person, which heads its first tab and its overview."""
+        """Shows why the item needs the person, at the top of its overview or its first tab."""
         if self.tabs and self.tab != OVERVIEW:
             self.show_tab(self.tabs[0])
         self.page.jump(0, 0)
 
     def show(self, item: Item | None, board: Board, is_filtered: bool) -> None:
-        # The news stays as it was on arrival: to be read once it is seen, and to move no line.
+        # Keep the news as first shown, so it stays readable once marked seen and no line moves.
         news = board.news.get(item.key) if item else None
         is_same = item and self.item and item.key == self.item.key
         if not is_same or self.board.snapshot.mode == "loading" or (news and news.is_unreviewed):
@@ -228,7 +231,7 @@ class Detail(Vertical, inherit_bindings=False):
             self.page.show((item.key, tab), build)
 
     def full_title(self, item: Item, width: int) -> list[blocks.Block]:
-        """The title once more, if the border cuts it short."""
+        """Returns the title as a line of the page, if the border cuts it short."""
         is_cut = width_of([(self.heading, "")]) > width - 2
         if is_cut and self.tab in (OVERVIEW, GRAPH):
             return [blocks.text(item.title[:300], "bold")]

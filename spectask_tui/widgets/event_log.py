@@ -48,7 +48,7 @@ class EventLog(Rows[LogEntry]):
         ]
 
     def update_rows(self, *, reset: bool = False) -> None:
-        """While it is paused, new entries are only counted, unless it is reset."""
+        """Refreshes the rows. While paused, it only counts new entries, unless `reset` is set."""
         entries = self.entries()
         if self.following or reset:
             self.set_rows(entries, [entry.identity for entry in entries])
@@ -117,7 +117,7 @@ class EventLog(Rows[LogEntry]):
         return entry_row(row, width, self.clock(), self.root_of(row), self.board.names)
 
     def root_of(self, row: LogEntry) -> str:
-        """Empty where there is only one workspace."""
+        """Returns the root of the entry's workspace, or an empty string if there is only one."""
         roots = [workspace.root for workspace in self.board.snapshot.workspaces]
         holders = [root for root in roots if is_within(row.key, root)]
         return max(holders, key=len, default="") if len(roots) > 1 else ""

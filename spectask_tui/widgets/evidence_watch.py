@@ -19,7 +19,10 @@ class EvidenceWatch:
         self.outdated: frozenset[str] = frozenset()
 
     def outdated_of(self, item: Item, now: float) -> frozenset[str]:
-        """What is known so far. It calls `redraw` once it knows better."""
+        """Returns the item's outdated evidence, as far as it is known.
+
+        It checks in the background, and calls `redraw` if the answer changes.
+        """
         question = (item.key, len(item.events), now // _LASTS if item.is_live else 0)
         if question != self.asked and isinstance(item, Work):
             self.asked = question

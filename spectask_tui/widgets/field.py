@@ -1,4 +1,4 @@
-"""A line to type in. Whoever uses it binds Enter, with priority."""
+"""One-line text fields. The code that uses one must bind Enter, with priority."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from spectask_tui.widgets.panes import Pane
 
 
 class Field(Input, TakesText, inherit_bindings=False):
-    # With priority, a key is done before the next is read, so none is lost behind Enter.
+    # With priority, a key is done before the next is read, so none is overtaken by Enter.
     BINDINGS = [
         replace(each, priority=True)
         for each in Binding.make_bindings(Input.BINDINGS)

@@ -18,9 +18,10 @@ _WHILE_FILTERING = [
 
 
 class KeyFooter(Bar):
-    """Textual's `Footer` mounts a widget for each key whenever the keys change.
+    """The footer, drawn as one line.
 
-    With it, a move to an item that has other actions takes 70 ms of CPU in place of 11.
+    Textual's `Footer` mounts a widget for each key whenever the keys change. With it, a move to an
+    item that has other actions takes 70 ms of CPU in place of 11.
     """
 
     def __init__(self) -> None:
@@ -33,7 +34,7 @@ class KeyFooter(Bar):
     def show(
         self, keys: list[str], going_on: list[str], marked_count: int, is_filtering: bool
     ) -> None:
-        """The last keys are the first to go where there is no room for all."""
+        """Shows these keys. If they do not all fit, the last are dropped."""
         self.keys = keys[:_MOST_KEYS]
         self.going_on = going_on
         self.marked_count = marked_count

@@ -1,4 +1,4 @@
-"""A graph of work as a pane to move about in."""
+"""The pane that draws a graph of work, with a cursor that moves between its boxes."""
 
 from functools import partial
 

@@ -52,7 +52,7 @@ class InboxList(ItemRows[InboxItem]):
         self.set_subtitle(" · ".join(notes))
 
     def follow(self, key: str) -> None:
-        """Put the cursor on an item's row, or on none."""
+        """Puts the cursor on an item's row, or hides it if the item has none."""
         if not (self.current and self.current.item.key == key):
             self.point_at(next((row.identity for row in self.rows if row.item.key == key), ""))
 

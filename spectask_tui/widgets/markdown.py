@@ -1,4 +1,4 @@
-"""Markdown for a review: nothing that the author wrote is hidden or made clickable."""
+"""Renders Markdown for a review. Nothing that the author wrote is hidden or made clickable."""
 
 import re
 from collections import Counter
@@ -51,7 +51,10 @@ class FoldingTable(TableElement):
 
 
 class ItemAsNumbered(ListItem):
-    """Rich counts for itself, and "skip step 7" would then name another step."""
+    """A list item that keeps the number that its author wrote.
+
+    Rich would renumber it, and "skip step 7" would then name another step.
+    """
 
     number = 0
 
@@ -81,7 +84,7 @@ class Rendering(Markdown):
 
 
 def rendered(source: str, console: Console) -> Iterator[list[Segment] | Para]:
-    """Its lines. A part that would lose something comes as its source."""
+    """Yields the rendered lines. A part that would lose text is shown as its source."""
     rendering = Rendering()  # only one, because each makes a parser
     for number, part in enumerate(parts_of(source)):
         if number:
@@ -98,7 +101,7 @@ def rendered(source: str, console: Console) -> Iterator[list[Segment] | Para]:
 
 
 def _width_needed(part: Part) -> int:
-    """Roughly, for it to be readable."""
+    """Returns roughly how many cells the part needs to be readable."""
     widest = 0
     columns = 0
     for token in part.tokens:
@@ -112,7 +115,10 @@ def _width_needed(part: Part) -> int:
 
 
 def _is_whole(part: Part, lines: list[list[Segment]]) -> bool:
-    """By counting characters, because the cells of a table wrap into each other's lines."""
+    """Returns whether the rendered lines have all of the part's text.
+
+    It counts characters, because the cells of a table wrap into each other's lines.
+    """
     written = _SYNTAX.sub("", "".join(part.lines))
     shown = "".join(segment.text for line in lines for segment in line)
     return Counter(written) <= Counter(shown)

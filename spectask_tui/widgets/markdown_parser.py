@@ -1,4 +1,4 @@
-"""Markdown as it is parsed for a review: what a renderer would drop stays text."""
+"""Parses Markdown for a review, and keeps as text what a renderer would drop."""
 
 import re
 from collections.abc import Iterator
@@ -39,7 +39,10 @@ def parts_of(source: str) -> Iterator[Part]:
 
 
 def _keep_extra_cells(state: StateCore) -> None:
-    """A pipe in a cell, even in code, makes more cells than the table has. They join its last."""
+    """Joins a table row's surplus cells into its last one, so that they are not dropped.
+
+    A pipe in a cell, even in code, makes more cells than the table has.
+    """
     lines = state.src.split("\n")
     cells: list[Token] = []
     for token, following in pairwise(state.tokens):
@@ -57,7 +60,7 @@ def _keep_extra_cells(state: StateCore) -> None:
 
 
 def _keep_marks(state: StateCore) -> None:
-    """Backslashes stay, and so do the marks in `__init__.py` or `2*3*4`, which are no emphasis."""
+    """Keeps as text backslashes and marks that are not emphasis (`__init__.py`, `2*3*4`)."""
     for token in state.tokens:
         if token.children:
             token.children = list(_with_marks(token.children))

@@ -38,7 +38,7 @@ class Page(Lines):
         self.shows_source = False
 
     def show(self, subject: object, build: Build, *, version: object = None) -> None:
-        """The scroll position is kept while the subject stays the same.
+        """Shows the page that `build` makes, and keeps the scroll position for the same subject.
 
         A page with a `version` is built in a thread, and only once for that version.
         """
@@ -100,7 +100,7 @@ class Page(Lines):
 
 
 def laid_out(build: Build, inputs: BuildInputs) -> tuple[list[Line | Strip], int]:
-    """The lines, and the width of the widest that does not wrap."""
+    """Builds a page. Returns its lines, and the width of the widest that does not wrap."""
     width = inputs.width
     painter = inputs.painter
     try:

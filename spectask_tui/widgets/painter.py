@@ -82,7 +82,7 @@ class Painter:
         return self.paint(tuple(line), highlight)
 
     def lines(self, blocks: Sequence[Para | Prose], width: int) -> list[Line | Strip]:
-        """Blocks as screen lines. A line that needs no wrapping is painted when it is in view."""
+        """Returns blocks as screen lines. One that needs no wrapping is painted once in view."""
         lines: list[Line | Strip] = []
         for block in blocks:
             if not isinstance(block, Para):
@@ -143,12 +143,15 @@ def plain_console() -> Console:
 
 
 def title(words: str) -> Content:
-    """For a border. A plain `str` would be parsed as markup."""
+    """Returns text for a border's title. A plain `str` would be parsed as markup."""
     return Content(one_line(words, 300))
 
 
 def _fits(line: Line, width: int) -> bool:
-    """`width_of` measures only the start of a very long text."""
+    """Returns whether the line fits the width without wrapping.
+
+    It checks the length first, because `width_of` measures only the start of a very long text.
+    """
     is_one_short_line = all("\n" not in text and len(text) <= 2 * width for text, _ in line)
     return is_one_short_line and width_of(line) <= width
 

@@ -43,7 +43,7 @@ class Rows(Lines, Generic[T]):
 
     @property
     def key_to_select(self) -> str:
-        """The item that the cursor selects, if it selects any."""
+        """The key of the item that the cursor selects, or an empty string."""
         return ""
 
     @property
@@ -52,7 +52,7 @@ class Rows(Lines, Generic[T]):
 
     @property
     def is_in_focus(self) -> bool:
-        """Unlike `has_focus`, this does not lag a message behind."""
+        """Whether the list has the focus. Unlike `has_focus`, it does not lag a message behind."""
         # A dialog's list may be drawn once more after it has left its screen.
         with suppress(NoScreen):
             return self.screen.focused is self
@@ -63,7 +63,7 @@ class Rows(Lines, Generic[T]):
         return self.rows[self.place] if self.has_cursor else None
 
     def set_rows(self, rows: Sequence[T], keys: list[str]) -> None:
-        """The rows in view stay in view."""
+        """Replaces the rows, and keeps those that are in view where they are."""
         old = self.keys
         top = self.scroll_offset.y
         self.rows = rows

@@ -1,4 +1,4 @@
-"""The tabs of the details."""
+"""The tabs of the detail pane."""
 
 from textual.events import Click
 
@@ -11,9 +11,10 @@ _DOCS = "Docs"  # where there is no room for the whole word
 
 
 class TabBar(Bar):
-    """Textual's `Tabs` has a widget for each tab, which makes the console slower.
+    """The tabs, drawn as one line.
 
-    With it, a change of tab takes 17 ms of CPU in place of 6, and the start 0.1 s more.
+    Textual's `Tabs` has a widget for each tab. With it, a change of tab takes 17 ms of CPU in place
+    of 6, and the start 0.1 s more.
     """
 
     def __init__(self) -> None:

@@ -59,26 +59,26 @@ class TaskTree(ItemRows[Row]):
         return row.key
 
     def first_key(self) -> str:
-        """Of the first item, else of the first group."""
+        """Returns the key of the first item, else of the first group, else an empty string."""
         if not self.rows:
             return ""
         return next((row.key for row in self.rows if row.item), self.rows[0].key)
 
     def is_current(self, snapshot: Snapshot) -> bool:
-        """Most reports of an agent change nothing here."""
+        """Returns whether the snapshot has the same rows, as it does after most agent reports."""
         shown = self.snapshot
         has_same_work = snapshot.workspaces is shown.workspaces and snapshot.mode == shown.mode
         return has_same_work and _places_of_agents(snapshot) == _places_of_agents(shown)
 
     def take_activity(self, board: Board) -> None:
-        """What agents are doing changes what the rows say, and not which there are."""
+        """Redraws the rows with what agents are doing. It adds and removes none."""
         if board.snapshot.agents is not self.snapshot.agents or board.sizes != self.sizes:
             self.snapshot = board.snapshot
             self.sizes = board.sizes
             self.set_rows(self.rows, self.keys)
 
     def take_news(self, board: Board) -> bool:
-        """Returns whether any row differs for it."""
+        """Updates the marks for news from the board. Returns whether any row changes."""
         if board.news is self.news_source:
             return False
         before = self.news
@@ -88,7 +88,7 @@ class TaskTree(ItemRows[Row]):
         return self.news != before
 
     def take_inbox(self, board: Board) -> bool:
-        """Returns whether any row differs for it."""
+        """Updates the shown statuses, conflicts and queue. Returns whether any row changes."""
         before = self.stalled, self.conflicts, self.outline.queued, self.queue_words
         backlog = board.backlog
         self.outline.queued = places_in_queue(backlog)
@@ -136,7 +136,7 @@ class TaskTree(ItemRows[Row]):
         self.show(self.snapshot)
 
     def follow(self, key: str) -> None:
-        """Put the cursor on a row, unfolding what hides it."""
+        """Puts the cursor on a row, and unfolds what hides it."""
         pinned_before = self.outline.pinned
         self.outline.select(self.snapshot, key)
         self.cursor = key
@@ -152,7 +152,7 @@ class TaskTree(ItemRows[Row]):
         self.show(self.snapshot)
 
     def shift(self, steps: int) -> None:
-        """Right unfolds or goes to the first child. Left folds or goes to the parent."""
+        """Unfolds or goes to the first child on right. Folds or goes to the parent on left."""
         row = self.current
         if row is None:
             return
