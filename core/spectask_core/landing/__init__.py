@@ -1,1 +1,1 @@
-"""From a sign-off to the branch: what lands is what was approved, and has passed the checks."""
+"""Lands approved work on its branch, exactly as approved and only once the checks pass."""

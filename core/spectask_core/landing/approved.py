@@ -1,4 +1,4 @@
-"""Which approval a landing carries out, and whether the code is still as it was approved."""
+"""Finds the approval to land, and checks that the code is still as it was approved."""
 
 import time
 from collections.abc import Iterable
@@ -21,11 +21,14 @@ from spectask_core.wording import abridged
 
 
 class NeedsReview(Refusal):
-    """Nothing has landed, and the work waits for a new approval."""
+    """Raised when nothing has landed because the work needs a new approval."""
 
 
 def approval_to_land(item: Author, history: History) -> Approval:
-    """Work that its agent has completed alone lands as it was then. Raises Refusal."""
+    """Returns the approval to land. Raises Refusal.
+
+    Work that its agent completed without a sign-off lands as it was at completion.
+    """
     if item.landing:
         approval = item.landing.approval
     elif end := history.subject.end():
@@ -48,8 +51,8 @@ def as_approved(
     if shared and not (approval.was_read or item.task_id):
         cause = f"It may hold edits of yours or of another agent ({_names(shared)})"
         _ask_again(item, history, approval, cause)
-    # Its neighbours in a shared checkout may have landed since. git would take their lines for a
-    # conflict, but the tree knows how they fit together.
+    # In a shared checkout, neighbouring lines may have landed since the approval. git would report
+    # a conflict there, so the current patch is used wherever it is the same change.
     now = history.current_patch.by_path
     return [
         replace(now[file.path], stays_on_disk=file.stays_on_disk)
@@ -60,7 +63,7 @@ def as_approved(
 
 
 def _is_rebased(store: ContentStore, approved: FilePatch, now: FilePatch | None) -> bool:
-    """Whether `now` is the approved change, on a later version of the file."""
+    """Returns whether `now` is the approved change, on a later version of the file."""
     if now is None or now.work_tree != approved.work_tree or now.base.is_same(approved.base):
         return False
     if not approved.shared_with:
@@ -69,7 +72,7 @@ def _is_rebased(store: ContentStore, approved: FilePatch, now: FilePatch | None)
     texts = store.lines(sides)
     if not all(each.blob in texts and (each.has_lines or not each.mode) for each in sides):
         return False
-    # What it shared with others may have landed with them, and so need not land again.
+    # Lines shared with other work may have landed with that work, so a subset is enough.
     then, later = (
         changed_lines(texts[each.old.blob], texts[each.new.blob]) for each in (approved, now)
     )
@@ -81,6 +84,7 @@ def _names(paths: Iterable[str]) -> str:
 
 
 def ask_for_new_approval(item: Author, history: History, approval: Approval) -> None:
+    """Marks the approval as outdated, and takes a checkpoint of the current patch."""
     checkpoint = Checkpoint(Moment.CHANGED, time.time(), item.task_id)
     checkpoint = with_patch(checkpoint, history, history.current_patch)
     if not item.landing:  # the loader reads no approval of work that has no decision

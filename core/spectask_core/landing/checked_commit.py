@@ -1,4 +1,4 @@
-"""Merging an approved patch, and making a commit of it once hooks and checks have passed."""
+"""Merges an approved patch, and commits it once the hooks and checks have passed."""
 
 from typing import NamedTuple
 
@@ -36,7 +36,10 @@ from spectask_core.wording import abridged, printable_command
 
 
 class BothAdded(Refusal):
-    """The person can have both sides kept, so the work has not gone back."""
+    """Raised for a conflict in which both sides only added lines.
+
+    The work is not sent back, because the person can choose to keep both sides.
+    """
 
 
 class Conflict(NamedTuple):
@@ -49,7 +52,7 @@ class Conflict(NamedTuple):
 
 
 def conflict_of(plan: Plan) -> Conflict | None:
-    """Returns what the landing would meet on its branch now. Raises Refusal."""
+    """Returns the conflict that landing on the branch now would have, or None. Raises Refusal."""
     tip = plan.remotes or plan.branch
     if plan.landed or tip is None:
         return None
@@ -89,7 +92,7 @@ def note_approval(plan: Plan, approval: Approval) -> None:
 
 
 def merged_tree(run: LandingRun, target: MergeTarget) -> str:
-    """Returns the target's tree with the patch. On a conflict, the work goes back."""
+    """Returns the target's tree with the patch merged in. A conflict sends the work back."""
     plan = run.plan
     result = merged(plan.store, plan.files, target)
     if result.lacking:
@@ -114,7 +117,7 @@ def merged_tree(run: LandingRun, target: MergeTarget) -> str:
 
 
 def code_on(run: LandingRun, branch: str, parent: str) -> MergedCode:
-    """Returns that commit with the patch, as it would go to a branch of this name."""
+    """Returns the patch merged onto the commit `parent`, to be committed to `branch`."""
     plan = run.plan
     require_identity(checkout := checkout_for(plan.home, plan.branch))
     run.progress.say(f"Merging with {plan.target}…", "merging")
@@ -123,9 +126,10 @@ def code_on(run: LandingRun, branch: str, parent: str) -> MergedCode:
 
 
 def checked_commit(run: LandingRun, code: MergedCode) -> str:
-    """Returns the new commit, or the parent if that has all of the change.
+    """Runs the hooks and checks and returns a new commit, or the parent if that has the change.
 
-    Without hooks, code that has passed needs no files, and costs nothing in a large repository.
+    If there are no hooks and the code has passed before, nothing is checked out, which saves time
+    in a large repository.
     """
     plan, progress = run.plan, run.progress
     if code.tree == target_at(plan.store, code.parent).tree and not code.second_parent:
@@ -134,7 +138,7 @@ def checked_commit(run: LandingRun, code: MergedCode) -> str:
     has_hooks = not commit_hooks(code.checkout).isdisjoint(BEFORE_COMMIT)
     has_passed = earlier_pass(code, plan.checks) is not None
     if has_hooks or not has_passed:
-        if code.checkout.branch() == code.branch:  # before the checks take their time
+        if code.checkout.branch() == code.branch:  # refuse early, before the slow checks
             plan_update(plan, code.checkout, code.tree, plan.history.snapshots)
         with trial_of(code, progress) as trial:
             message = run_hooks(trial, code, message, progress) if has_hooks else message
@@ -148,7 +152,8 @@ def checked_commit(run: LandingRun, code: MergedCode) -> str:
 
 
 def require_passed(run: LandingRun, results: tuple[CheckResult, ...]) -> None:
-    if results and results[-1].outcome in NOT_FOUND:  # which the agent can do nothing about
+    """Raises Refusal if a check failed, and sends the work back if the agent can fix that."""
+    if results and results[-1].outcome in NOT_FOUND:  # the agent cannot fix a missing program
         message = (
             f"`{printable_command(results[-1].command)}` cannot run in a fresh work tree, so "
             "nothing moved. Have worktrees.setup in the config install what it needs."

@@ -1,4 +1,4 @@
-"""Moving the target branch, together with the work tree that has it checked out."""
+"""Moves the target branch, and updates the work tree that has it checked out."""
 
 import os
 import shutil
@@ -37,7 +37,7 @@ class TargetMoved(Refusal):
 
 
 class Update(NamedTuple):
-    """What a landing does to a checkout."""
+    """The changes that a landing makes to a checkout's files and index."""
 
     written: Changes  # git writes these files
     staged: Changes  # these stay as they are on disk, and only their entries in the index change
@@ -48,12 +48,15 @@ def checkout_of(home: WorkTree, branch: Branch) -> WorkTree | None:
 
 
 def checkout_for(home: WorkTree, branch: Branch | None) -> WorkTree:
-    """Returns the one in which the person would commit to the branch by hand."""
+    """Returns the work tree in which the person would commit to the branch by hand."""
     return (checkout_of(home, branch) or main_checkout(home)) if branch else home
 
 
 def plan_update(plan: Plan, tree: WorkTree, result: str, snapshots: SnapshotCache) -> Update:
-    """Raises Refusal if an edit of the person's is in the way."""
+    """Returns the update that takes the checkout to `result`.
+
+    Raises Refusal if an edit of the person's is in the way.
+    """
     assert plan.branch
     changes = changes_between(plan.store, plan.home, plan.branch.tip, result)
     dirty = {
@@ -63,7 +66,7 @@ def plan_update(plan: Plan, tree: WorkTree, result: str, snapshots: SnapshotCach
     untracked = {file.path for file in plan.files if file.stays_on_disk} & changes.keys()
     in_index = _staged_versions(tree, [*dirty, *untracked])
     own = [file for file in plan.files if file.work_tree == tree.id and file.path in dirty]
-    # Other work may have rewritten the work's lines since. Then they are still there for it.
+    # A file in the work's current patch counts as its own, even if other work rewrote its lines.
     has_own = {file.path for file in own if file.path in plan.history.current_patch.by_path}
     has_own |= {file.path for file in own}.difference(files_lacking(plan.store, own, dirty))
     deleted = {path for path, (_, new) in changes.items() if not new.mode}
@@ -96,7 +99,10 @@ def plan_update(plan: Plan, tree: WorkTree, result: str, snapshots: SnapshotCach
 def _entry(
     plan: Plan, path: str, change: tuple[Version, Version], staged: Version, on_disk: Version
 ) -> Version | None:
-    """Returns what the index is to have: the landed file, with what the person has staged."""
+    """Returns the new index entry: the landed file plus what the person has staged.
+
+    Returns None if the two cannot be combined.
+    """
     old, new = change
     if staged.is_same(old) or staged.is_same(new):
         return new
@@ -119,7 +125,10 @@ def _staged_versions(tree: WorkTree, paths: list[str]) -> dict[str, Version]:
 
 
 def move_branch(plan: Plan, commit: str) -> None:
-    """Moves it only from where it was when the plan was made. Raises GitFailed or Refusal."""
+    """Moves the branch to the commit, and updates its checkout. Raises GitFailed or Refusal.
+
+    It refuses if the branch has moved since the plan was made.
+    """
     branch = plan.branch
     assert branch is not None
     require_no_operation(plan.home, plan.patch, branch)
@@ -130,7 +139,7 @@ def move_branch(plan: Plan, commit: str) -> None:
     if tree is None:
         move()
         return
-    with writing_journal(tree, snapshots := SnapshotCache()):  # so that no step has half of it
+    with writing_journal(tree, snapshots := SnapshotCache()):  # no step may see half an update
         update = plan_update(plan, tree, commit, snapshots)
         _require_unmoved(plan.home, branch)
         _keep_files(tree, update)
@@ -169,7 +178,10 @@ def _stage(tree: WorkTree, versions: Mapping[str, Version]) -> None:
 
 
 def _keep_files(tree: WorkTree, update: Update) -> None:
-    """git stops half way if a filter fails or the disk is full, so the files are kept as links."""
+    """Saves the update, and hard links to the files that it overwrites, for a rollback.
+
+    git stops half way if a filter fails or the disk is full.
+    """
     write_disposable(f"{tree.git_dir}/{_KEPT}/{_UPDATE}", as_json(update))
     for path in update.written:
         with suppress(OSError):  # it is new, or the file system has no links
@@ -179,7 +191,7 @@ def _keep_files(tree: WorkTree, update: Update) -> None:
 
 
 def _put_back(tree: WorkTree, update: Update, paths: Collection[str]) -> None:
-    """Takes back what an update has done to these paths."""
+    """Rolls back what an update has done to these paths."""
     written = {path: old for path, (old, _) in update.written.items() if path in paths}
     for path in (
         each for each, old in written.items() if not old.mode and stats_of(tree.absolute(each))
@@ -199,9 +211,9 @@ def _put_back(tree: WorkTree, update: Update, paths: Collection[str]) -> None:
 
 
 def take_back_half_updates(home: WorkTree) -> None:
-    """A landing may have been killed between the files and the branch. The caller holds the lock.
+    """Rolls back the files of a landing that was killed before it moved the branch.
 
-    Whatever the person has edited or committed since stays as it is.
+    Whatever the person has edited or committed since stays as it is. The caller holds the lock.
     """
     for tree in home.all_trees():
         if stored := read_json(f"{tree.git_dir}/{_KEPT}/{_UPDATE}"):

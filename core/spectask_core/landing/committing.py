@@ -1,4 +1,4 @@
-"""Making a commit as `git commit` would: with the person's hooks, identity and signing."""
+"""Makes a commit as `git commit` would: with the person's hooks, identity and signing."""
 
 import os
 import shlex
@@ -57,7 +57,10 @@ def _hooks_folder(checkout: WorkTree) -> str:
 
 
 def run_hooks(trial: WorkTree, code: MergedCode, message: str, progress: Progress) -> str:
-    """Returns the message as they have left it. Raises GitFailed, OSError or Refusal."""
+    """Runs the commit hooks in the trial, and returns the message as they have left it.
+
+    Raises GitFailed, OSError or Refusal.
+    """
     progress.say("Running your commit hooks…", "hooks")
     write_disposable(trial.absolute(_MESSAGE), f"{message}\n".encode(errors="replace"))
     copy_included(code.checkout, trial)
@@ -81,7 +84,10 @@ def run_hooks(trial: WorkTree, code: MergedCode, message: str, progress: Progres
 
 @contextmanager
 def _persons_tools(checkout: WorkTree, trial: WorkTree) -> Iterator[list[str]]:
-    """Yields git's options. The tools are lent to the hooks only: a set-up would write to them."""
+    """Lends the person's hooks and installed tools to the trial, and yields the options for git.
+
+    The tools are linked only while the hooks run, because a set-up would write to them.
+    """
     links = {
         trial.absolute(name): checkout.absolute(name)
         for name in _TOOLS
@@ -127,6 +133,6 @@ def make_commit(code: MergedCode, message: str) -> str:
 
 
 def run_post_commit(checkout: WorkTree, progress: Progress) -> None:
-    """As with git, its failure undoes nothing."""
+    """Runs the post-commit hook. As with git, its failure undoes nothing."""
     progress.say("Running your post-commit hook…")
     progress.run_quietly("git hook run --ignore-missing post-commit", checkout.top)

@@ -1,4 +1,4 @@
-"""Foreseeing which changes would conflict, with each other or with their branch."""
+"""Predicts which changes would conflict, with each other or with their branch."""
 
 import re
 import time
@@ -31,7 +31,7 @@ from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import abridged
 from spectask_core.workflows.model import STARTED
 
-_LOOK_EVERY = 60  # seconds; no hook tells of the person's edits, nor of some agents'
+_LOOK_EVERY = 60  # seconds; no hook reports the person's edits, nor those of some agents
 
 Conflicts = dict[str, dict[str, tuple[str, ...]]]  # by item: by the other's name, the files
 Merges = dict[tuple[str, ...], tuple[str, ...]]  # by a tip and the ids of patches, the conflicts
@@ -47,7 +47,7 @@ class Contender(NamedTuple):
 
 
 class Foresight:
-    """A caller that asks often keeps one, which then runs git only for what has changed."""
+    """Predicts conflicts, and caches patches and merges so that git runs only for what changed."""
 
     def __init__(self, pause: Callable[[], None] = lambda: None) -> None:
         self.pause = pause  # is called between two runs of git
@@ -55,7 +55,7 @@ class Foresight:
         self.merges: Merges = {}
 
     def conflicts(self, snapshot: Snapshot, snapshots: SnapshotCache | None = None) -> Conflicts:
-        """It also leaves word for each agent that has not been told."""
+        """Returns the predicted conflicts, and leaves a notice for each agent not yet told."""
         snapshots = snapshots or SnapshotCache()
         contenders: list[Contender] = []
         items = _with_changes(snapshot)
@@ -93,14 +93,20 @@ class Foresight:
         return Contender(item, home, patch, branch) if home and branch else None
 
     def with_branch(self, one: Contender, known: Merges) -> tuple[str, ...]:
-        """A change in the branch's own checkout is made on top of it."""
+        """Returns the files in which the change conflicts with its branch.
+
+        A change in the branch's own checkout has none, because it is made on top of the branch.
+        """
         trees = filter(None, map(one.home.sibling, one.patch.trees))
         if any(tree.branch() == one.branch.name for tree in trees):
             return ()
         return self.merged([one], known)
 
     def between(self, one: Contender, other: Contender, known: Merges) -> tuple[str, ...]:
-        """Changes in one work tree were made on top of each other."""
+        """Returns the files in which the two changes conflict.
+
+        Changes in one work tree have none, because they were made on top of each other.
+        """
         if one.branch != other.branch or one.patch.trees & other.patch.trees:
             return ()
         return (
@@ -121,7 +127,10 @@ class Foresight:
 
 
 def _conflicts_of(contenders: list[Contender]) -> list[str]:
-    """What either would meet on the branch itself is no conflict between them."""
+    """Returns the files in which one change conflicts with its branch, or two with each other.
+
+    For two, a file that either cannot merge onto the branch by itself is left out.
+    """
     first, last = contenders[0], contenders[-1]
     store = ContentStore(first.home)
     target, alone = _on_branch(store, first.patch, first.branch.tip)
@@ -139,7 +148,7 @@ def _on_branch(store: ContentStore, patch: Patch, tip: str) -> tuple[MergeTarget
 
 
 def _overlap(one: set[str], other: set[str]) -> bool:
-    """A file also meets a folder of its name."""
+    """Returns whether the sets share a path, or a file in one is a folder in the other."""
 
     def folders(paths: set[str]) -> set[str]:
         return {path[: slash.start()] for path in paths for slash in re.finditer("/", path)}
@@ -148,7 +157,10 @@ def _overlap(one: set[str], other: set[str]) -> bool:
 
 
 def _with_changes(snapshot: Snapshot) -> list[Author]:
-    """In a repository with one work tree, every change is made on top of the others."""
+    """Returns the live items that may have a change, in repositories with several work trees.
+
+    With only one work tree, every change is made on top of the others and cannot conflict.
+    """
     trees = {each.root: work_tree_of(each.root) for each in snapshot.workspaces}
     shared = {root for root, tree in trees.items() if tree and tree.has_siblings()}
     if not shared:
@@ -166,12 +178,12 @@ def may_have_change(item: Author) -> bool:
         return item.task.status in STARTED and item.is_live
     if not (isinstance(item, RecordItem) and item.is_unfinished):
         return False
-    is_untouched = item.status == RunStatus.PENDING and not item.code.started  # it reads no file
+    is_untouched = item.status == RunStatus.PENDING and not item.code.started  # saves a file read
     return not is_untouched and bool(item.code.checkpoints)
 
 
 def version_of(snapshot: Snapshot, item: Author) -> object:
-    """It changes whenever the item's code may have."""
+    """Returns a cache key that changes whenever the item's code may have changed."""
     if item.landing and item.landing.is_waiting:
         return item.landing.approval.time
     agents = agents_for(snapshot, item.key)

@@ -1,4 +1,4 @@
-"""Running the automatic checks, on the code that a landing would check."""
+"""Runs the automatic checks, on the same code that a landing would check."""
 
 from collections.abc import Callable
 
@@ -31,7 +31,10 @@ _LOCK = ".checking.flock"
 
 
 def check_automatically(key: str, latest: Callable[[], Snapshot], progress: Progress) -> None:
-    """Of several consoles, one runs them. Raises Refusal or OSError."""
+    """Runs the item's checks if they are due, and records the results or sends the work back.
+
+    A lock lets only one of several consoles run them. Raises Refusal or OSError.
+    """
     if (item := latest().find(key)) is None:
         return
     lock_file = ledger_of(item.root).path_to_write(f"{item.record_id}/{_LOCK}")
@@ -64,7 +67,10 @@ def _results_for(item: Work, progress: Progress) -> tuple[CheckResult, ...]:
 
 
 def _merged_code(item: Work) -> MergedCode | None:
-    """Returns None if there is nothing to merge, or it does not merge. Raises GitFailed."""
+    """Returns the work merged with its target. Raises GitFailed.
+
+    Returns None if there is nothing to merge, or it does not merge cleanly.
+    """
     if (home := item.code.home) is None:
         return None
     history = History(item.code, SnapshotCache())

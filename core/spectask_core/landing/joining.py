@@ -1,4 +1,4 @@
-"""The queue's part in a workflow: finished tasks join its tree, and then it is handed over."""
+"""Lands a queued workflow's finished tasks in its tree, and then hands the workflow over."""
 
 import time
 
@@ -24,12 +24,16 @@ from spectask_core.wording import abridged
 from spectask_core.workflows.model import COMPLETED, WorkflowEdit
 from spectask_core.workflows.phases import update_current_phase
 
-# Nobody has read the agent's commands, and nobody is there to choose that both sides be kept.
+# No person is present to vet the agent's commands, or to choose to keep both sides of a conflict.
 _CHOICES = Choices(own_checks_only=True, send_back=True)
 
 
 def join(snapshot: Snapshot, queue: QueueView, task: Work, progress: Progress) -> str:
-    """Returns what was done, in words. After any other refusal, the task is the person's."""
+    """Lands a finished task in its workflow's tree, and returns what was done, in words.
+
+    Any refusal other than a send-back, a stop or a stale view is stored as the task's failure,
+    which leaves the task to the person.
+    """
     try:
         plan = plan_landing(snapshot, task, _CHOICES, SnapshotCache())
         plan = replace(plan, leftovers=tuple(map(_with_only_its_set_up, plan.leftovers)))
@@ -46,13 +50,17 @@ def join(snapshot: Snapshot, queue: QueueView, task: Work, progress: Progress) -
 
 
 def _with_only_its_set_up(leftover: Leftover) -> Leftover:
-    """The person is shown no list, so an ignored file that the agent has made keeps its tree."""
+    """Returns the leftover with only the ignored files that the tree was seeded with.
+
+    Nobody confirms a list of files to delete, so an ignored file that the agent made keeps the
+    tree.
+    """
     seeded = leftover.made.seeded
     return leftover._replace(ignored=tuple(each for each in leftover.ignored if each in seeded))
 
 
 def hand_over(workflow: WorkflowItem) -> str:
-    """Asks for the person's sign-off, as its agent would. Raises Refusal."""
+    """Asks for the person's sign-off of the workflow, as its agent would. Raises Refusal."""
     edits: list[WorkflowEdit] = []
 
     def apply(edit: WorkflowEdit, now: WorkflowItem) -> str:

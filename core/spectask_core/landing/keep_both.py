@@ -1,4 +1,4 @@
-"""Resolving a conflict in which both sides have only added lines."""
+"""Resolves a conflict in which both sides have only added lines."""
 
 import re
 import tempfile
@@ -30,7 +30,10 @@ class BothKept(NamedTuple):
 def with_both_kept(
     store: ContentStore, files: Sequence[FilePatch], target: MergeTarget, result: Merged
 ) -> BothKept | None:
-    """The target's lines come first. Returns None if either side did more. Raises GitFailed."""
+    """Resolves the conflicts by keeping both sides' added lines, the target's first.
+
+    Returns None if either side did more than add lines. Raises GitFailed.
+    """
     bases = bases_of(store, files, target)
     new = {file.path: file.new for file in files}
     there = versions_at(store, target.tree, result.conflicts)
@@ -52,7 +55,7 @@ def with_both_kept(
 
 
 def _parts(store: ContentStore, *sides: Version) -> list[bytes]:
-    """Returns merged text and, after each piece of it, the three sides of a conflict."""
+    """Merges the file, and returns pieces of merged text with a conflict's three sides between."""
     texts = store.lines(sides)
     if not all(each.mode and each.blob in texts for each in sides):
         return []

@@ -1,4 +1,4 @@
-"""Carrying a landing out: verify, then record, then clean up."""
+"""Carries out a landing: verifies it, records it, and then cleans up."""
 
 from msgspec.structs import replace
 
@@ -51,7 +51,7 @@ _MOST_TRIES = 5  # of merging and checking, while the target keeps moving
 
 
 def land(shown: Plan, person: Actor, progress: Progress) -> str:
-    """Returns what was done, in words. Raises Refusal."""
+    """Lands the plan that the person was shown, and returns a summary. Raises Refusal."""
     if shown.choices.message:
         keep_message(shown.item, shown.choices.message)
     with as_refusals(), held_when_free(ledger_in(shown.home).path_to_write(LOCK), progress):
@@ -70,8 +70,8 @@ def land(shown: Plan, person: Actor, progress: Progress) -> str:
         keep_message(plan.item, "")
         keep_description(plan.item, "")
         for tree in filter(None, map(plan.home.sibling, plan.patch.trees)):
-            forget_stayed(tree, tree.top)  # this landing decides anew, also to keep it
-        # Only what the person was told of may go.
+            forget_stayed(tree, tree.top)  # this landing decides again whether the tree stays
+        # Remove only what the person was shown, so use `shown` and not the new plan.
         if plan.remotes:
             remove_after_merge(plan.item, shown.leftovers)
             return done
@@ -118,13 +118,13 @@ def _carry_out(run: LandingRun) -> str:
         done = "landed in its workflow's tree"
     if plan.checks:
         done += f", with {counted(len(plan.checks), 'check')} passed"
-    with logged("Recording a landing", Refusal):  # the ledger has it, whatever the file has
+    with logged("Recording a landing", Refusal):  # it is in the ledger even if this fails
         perform(LAND, plan.item, Request(landed=done), run.person)
     return done
 
 
 def _commit_to(run: LandingRun, branch: Branch) -> str:
-    """Returns the commit that has the change."""
+    """Commits the change to the branch, and returns the commit that has it."""
     plan = run.plan
     commit = checked_commit(run, code_on(run, branch.name, branch.tip))
     if commit != branch.tip:

@@ -1,4 +1,4 @@
-"""What would be lost with a work tree that was made for work which is over."""
+"""Works out whether finished work's tree can be removed, and what would be lost with it."""
 
 import os
 from collections.abc import Iterable
@@ -26,12 +26,14 @@ from spectask_core.wording import abridged
 
 
 class Leftover(NamedTuple):
+    """A work tree to clean up: why it has to stay, or which files would be deleted with it."""
+
     tree: WorkTree
     made: MadeTree
     stays_because: str
-    ignored: tuple[str, ...]  # these two go with the tree
+    ignored: tuple[str, ...]  # these and `unlanded` are deleted with the tree
     unlanded: tuple[str, ...] = ()
-    is_kept: bool = False  # for good
+    is_kept: bool = False  # it stays for good, so its removal is not tried again
     holds_record: bool = False  # of the workflow that lands
 
     def in_words(self, opening: str) -> str:
@@ -78,7 +80,7 @@ def leftovers_of(
 
 
 def leftover_of_cancelled(snapshot: Snapshot, item: Work) -> Leftover | None:
-    """Returns the tree that was made for it, if that can go. Raises GitFailed."""
+    """Returns the tree that was made for cancelled work, unless it is in use. Raises GitFailed."""
     home = item.code.home
     tree = tree_made_for(home, item) if home else None
     if not (tree and (made := made_tree(tree))) or why_in_use(snapshot, item, tree, made, None):
@@ -108,7 +110,10 @@ def agents_in(agents: Iterable[AgentItem], tree: WorkTree) -> list[AgentItem]:
 def why_in_use(
     snapshot: Snapshot, item: Author, tree: WorkTree, made: MadeTree, branch: Branch | None
 ) -> str:
-    """`branch` is the one on which the item lands, if it does. Raises GitFailed."""
+    """Returns why the tree is still needed, or an empty string. Raises GitFailed.
+
+    `branch` is the one on which the item lands, if it does.
+    """
     if tree.branch() != made.branch or (branch and branch.name == made.branch):
         return f"it is on {tree.branch() or 'no branch'}"
     moving = {item.file} if branch else set()
@@ -120,7 +125,10 @@ def why_in_use(
 
 
 def why_occupied(snapshot: Snapshot, tree: WorkTree, made: MadeTree) -> str:
-    """Only a window that we have opened is ours to close."""
+    """Returns what still runs in the tree, in words, or an empty string.
+
+    An agent in a window that spectask opened does not count, since spectask may close that window.
+    """
     if is_within(os.path.realpath(os.curdir), os.path.realpath(tree.top)):
         return "spectask itself runs in it"
     for agent in agents_in(snapshot.agents, tree):
@@ -151,7 +159,7 @@ def unlanded_in(
 ) -> list[str]:
     """Returns the files that differ from where the tree forked, and that no patch has.
 
-    Once the patch has `landed_on` a branch, that must not have taken any of it back.
+    With `landed_on`, a file whose change that branch has since reverted counts as unlanded too.
     """
     store = history.store
     fork = fork_of(tree, now.head, landed_on.name if landed_on else patch.target, made.start)
@@ -177,7 +185,10 @@ def unlanded_in(
 
 
 def _has_own_work(top: str) -> bool:
-    """A submodule's commits lie with the work tree, so those that were not pushed would go too."""
+    """Returns whether a nested repository has uncommitted changes or unpushed commits.
+
+    A submodule's commits are stored with the work tree, so they would be deleted with it.
+    """
     unpushed = ("rev-list", "-1", "--all", "--not", "--remotes", "--tags")
     return bool(
         git(top, "status", "--porcelain", "--ignore-submodules=none") or git(top, *unpushed)

@@ -1,4 +1,4 @@
-"""Checking merged code. A pass belongs to the tree and the commands, and need not be repeated."""
+"""Runs checks on merged code. A pass is cached by git tree and commands, and not repeated."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def _key(code: MergedCode, commands: Sequence[str]) -> tuple[str, ...]:
 
 
 def earlier_pass(code: MergedCode, commands: Sequence[str]) -> tuple[CheckResult, ...] | None:
-    """Returns None if the commands have to run."""
+    """Returns passing results if this code has passed before, or None if the commands must run."""
     if commands and not recall(*_key(code, commands)):
         return None
     return tuple(CheckResult(each, CHECK_PASSED, "") for each in commands)
@@ -37,7 +37,7 @@ def earlier_pass(code: MergedCode, commands: Sequence[str]) -> tuple[CheckResult
 def checked(
     code: MergedCode, commands: Sequence[str], progress: Progress
 ) -> tuple[CheckResult, ...]:
-    """Returns an earlier pass, or else runs them in a trial. Raises as `check_in` does."""
+    """Returns an earlier pass, or else runs the commands in a trial. Raises as `check_in` does."""
     if (passed := earlier_pass(code, commands)) is not None:
         return passed
     with trial_of(code, progress) as trial:
@@ -47,7 +47,10 @@ def checked(
 def check_in(
     trial: WorkTree, code: MergedCode, commands: Sequence[str], progress: Progress
 ) -> tuple[CheckResult, ...]:
-    """It stops at the first that fails. Raises GitFailed, OSError or Refusal."""
+    """Sets the trial up, and runs the commands in it until one fails.
+
+    Raises GitFailed, OSError or Refusal.
+    """
     key = _key(code, commands)
     parents = ("-p", code.parent) if code.parent else ()
     commit = object_id(trial.top, *_NOBODY, "commit-tree", *parents, "-m", "Trial", code.tree)

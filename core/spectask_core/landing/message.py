@@ -1,4 +1,4 @@
-"""A commit's message. Summaries, prompts and closing messages are notes, and never become one."""
+"""Chooses the commit message. Summaries, prompts and closing messages are never used as one."""
 
 import re
 
@@ -17,7 +17,7 @@ _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\n]*\a|[\0-\x08\x0b-\x
 
 
 def message_for(plan: Plan) -> str:
-    """The person's words come first, then the agent's. Raises GitFailed."""
+    """Returns the person's commit message, else the agent's, else a title. Raises GitFailed."""
     return (
         printable(plan.choices.message)
         or printable(load_draft(plan.item).commit_message)
@@ -28,14 +28,14 @@ def message_for(plan: Plan) -> str:
 
 
 def keep_message(item: Author, message: str) -> None:
-    """What the person has written lasts until the work has landed."""
+    """Saves the person's commit message in the draft, where it stays until the work has landed."""
     with logged("Keeping a commit's message", OSError, Refusal):
         if message != (before := load_draft(item).commit_message):
             change_draft(item, Draft(commit_message=before), Draft(commit_message=message))
 
 
 def keep_description(item: Author, description: str) -> None:
-    """Does the same for a pull request's title and text."""
+    """Saves a pull request's title and text in the draft."""
     with logged("Keeping a pull request's text", OSError, Refusal):
         if description != (before := load_draft(item).description):
             change_draft(item, Draft(description=before), Draft(description=description))

@@ -1,4 +1,4 @@
-"""The person edits a change from its review, so that one approval covers the edit too."""
+"""Lets the person edit a change during review, so that one approval covers the edit too."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from spectask_core.storage.repository import WorkTree
 
 @contextmanager
 def editing_change(item: Author, tree: WorkTree, paths: Sequence[str]) -> Iterator[None]:
-    """What the block does to these files joins the change, as the person's. Raises Refusal."""
+    """Adds the block's edits of these files to the change, as the person's. Raises Refusal."""
     with as_refusals():
         with writing_for(tree, item.code, paths, by_person=True):
             yield
@@ -27,5 +27,5 @@ def editing_change(item: Author, tree: WorkTree, paths: Sequence[str]) -> Iterat
             history = History(item.code, snapshots, is_recorded=True)
             if any(later_edits(history, item.landing.approval)):
                 ask_for_new_approval(item, history, item.landing.approval)
-        elif not item.code.has_ended:  # so that its size follows
+        elif not item.code.has_ended:  # a checkpoint updates the change's size
             take_checkpoints(item.code, [Occasion(Moment.CHANGED, item.task_id)], snapshots)

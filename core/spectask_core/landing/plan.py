@@ -1,4 +1,4 @@
-"""What a landing would do. Making a plan moves nothing."""
+"""Plans a landing. Making a plan moves nothing."""
 
 import os
 from typing import NamedTuple
@@ -47,7 +47,7 @@ _OPERATIONS = {
 
 
 class Choices(Struct, frozen=True):
-    """What the person asks for."""
+    """The options that the person has chosen for a landing."""
 
     into: str = ""
     message: str = ""
@@ -99,7 +99,7 @@ class Plan(Struct, frozen=True):
 def plan_landing(
     snapshot: Snapshot, item: Item, choices: Choices, snapshots: SnapshotCache
 ) -> Plan:
-    """Raises Refusal."""
+    """Returns what landing the item would do. Raises Refusal if it cannot land."""
     LAND.rule_for(item)
     assert isinstance(item, Author)
     require_person(item.root)
@@ -144,7 +144,7 @@ def _planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: Snap
         _require_nested_are_committed(home, patch, snapshots)
         files = as_approved(item, history, approval, with_contents(home, patch))
     own = () if landed else commands_in_force(item.root).checks.commands
-    # An agent's `ls` would count as a pass, so its commands stand in only for none at all.
+    # An agent could record a trivial command, so its commands run only if the config has no checks.
     recorded = () if landed or own or choices.own_checks_only else item.commands
     agents = tuple(each for each in recorded if not trees_named(each, item.command_folder()))
     leftovers = () if choices.keep else leftovers_of(snapshot, item, history, patch, branch)
@@ -166,7 +166,7 @@ def _planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: Snap
 
 
 def find_branch(home: WorkTree, name: str) -> Branch:
-    """Raises GitFailed or Refusal."""
+    """Returns the local branch of this name. Raises GitFailed, or Refusal if there is none."""
     if not name:
         message = "The work was done on no branch. Name one with --into."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
@@ -187,7 +187,10 @@ def _require_task_may_land(item: Author, choices: Choices) -> None:
 
 
 def require_no_operation(home: WorkTree, patch: Patch, branch: Branch | None) -> None:
-    """A branch that is being rebased is checked out nowhere, and must not move all the same."""
+    """Raises Refusal if a merge, rebase or the like is under way in the target or a patch's tree.
+
+    A branch that is being rebased is checked out nowhere, but must not move either.
+    """
     for tree in home.all_trees():
         rebased = (
             first_line(f"{tree.git_dir}/rebase-{kind}/head-name") for kind in ("merge", "apply")
@@ -201,7 +204,10 @@ def require_no_operation(home: WorkTree, patch: Patch, branch: Branch | None) ->
 
 
 def _require_nested_are_committed(home: WorkTree, patch: Patch, snapshots: SnapshotCache) -> None:
-    """A commit holds no more of a submodule than the name of one of its commits."""
+    """Raises Refusal if the patch has edits in a nested repository that no submodule commit has.
+
+    A commit holds only a submodule's commit id, and none of its files.
+    """
     stuck = files_stuck_in_nested(patch)
     nested = patch.paths_that_stay_out(NESTED)
     for tree in filter(None, map(home.sibling, patch.trees if nested else ())):

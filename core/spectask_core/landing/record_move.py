@@ -1,4 +1,4 @@
-"""A workflow that has landed takes its record to the main checkout, so that its tree can go."""
+"""Moves a landed workflow's record to the main checkout, so that its tree can be removed."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from spectask_core.storage.repository import WorkTree, main_checkout
 
 
 def record_files(item: Author, tree: WorkTree) -> list[str]:
-    """Returns the paths of a workflow's record and its gates' documents, if they lie there."""
+    """Returns the paths of a workflow's record and its gates' documents that are in the tree."""
     if not (isinstance(item, WorkflowItem) and is_within(item.file, tree.top)):
         return []
     own = tree.relative(beside(item.file, "flock")), tree.relative(f"{item.folder}/.gitignore")
@@ -22,7 +22,10 @@ def record_files(item: Author, tree: WorkTree) -> list[str]:
 
 
 def why_record_cannot_move(item: Author, tree: WorkTree) -> str:
-    """Only a file that git can bring back may be replaced. Raises GitFailed."""
+    """Returns why the record cannot move to the main checkout, or "". Raises GitFailed.
+
+    It may replace only files that git can restore.
+    """
     main = main_checkout(tree)
     for path in record_files(item, tree):
         there = main.absolute(path)
@@ -34,7 +37,7 @@ def why_record_cannot_move(item: Author, tree: WorkTree) -> str:
 
 
 def copy_record(item: Author, tree: WorkTree) -> None:
-    """The copy takes over when the tree is gone. Raises OSError."""
+    """Copies the record to the main checkout, for when the tree is gone. Raises OSError."""
     main = main_checkout(tree)
     for path in record_files(item, tree):
         os.makedirs(os.path.dirname(there := main.absolute(path)), exist_ok=True)

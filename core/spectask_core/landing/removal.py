@@ -1,4 +1,4 @@
-"""Removing the window, the work tree and the branch that were made for work which is over."""
+"""Removes the window, the work tree and the branch that were made for work which is over."""
 
 import os
 import time
@@ -88,7 +88,7 @@ def clear_away(
 def _remove_if_disposable(
     item: Author, patch: Patch, branch: Branch | None, told: Leftover, progress: Progress
 ) -> str:
-    """Returns why the tree stays, if it does."""
+    """Removes the tree if nothing would be lost. Returns why it stays, or an empty string."""
     if why := _why_not_disposable(item, patch, branch, told):
         return why
     if told.made.window:
@@ -118,7 +118,7 @@ def _why_not_disposable(item: Author, patch: Patch, branch: Branch | None, told:
 
 
 def remove_after_merge(item: Author, told: Iterable[Leftover]) -> None:
-    """Leaves the trees to `remove_stayed`, which takes them once the work has landed."""
+    """Marks the trees for `remove_stayed`, which removes them once the work has landed."""
     for each in told:
         if not each.is_kept:
             note_stayed(
@@ -127,7 +127,7 @@ def remove_after_merge(item: Author, told: Iterable[Leftover]) -> None:
 
 
 def remove_cancelled(snapshot: Snapshot, item: Author, told: Leftover, progress: Progress) -> str:
-    """Raises Refusal."""
+    """Removes cancelled work's tree, and returns what was done, in words. Raises Refusal."""
     with as_refusals(), held_when_free(ledger_in(told.tree).path_to_write(LOCK), progress):
         return clear_away(
             snapshot, item, Patch(target=told.made.source_branch), None, told, progress
@@ -175,7 +175,10 @@ def _close_window(window: Window | None) -> None:
 
 
 def _remove_tree(tree: WorkTree, made: MadeTree) -> None:
-    """The caller has seen that nothing in it would be lost. git still refuses a locked tree."""
+    """Force-removes the work tree, and deletes its branch.
+
+    The caller has checked that nothing in it would be lost. git still refuses a locked tree.
+    """
     main = main_checkout(tree)
     note_made_tree(tree, replace(made, removed_at=tip_of(tree, f"refs/heads/{made.branch}")))
     git(main.top, "worktree", "remove", "--force", tree.top, seconds=LONG_SECONDS)

@@ -1,4 +1,4 @@
-"""Returning work that cannot land to its agent, with what that has to do."""
+"""Sends work that cannot land back to its agent, with instructions."""
 
 import shlex
 from collections.abc import Sequence
@@ -33,13 +33,13 @@ _LEAVE_GIT = "Leave them uncommitted, because others work in this checkout too."
 
 
 class SentBack(Refusal):
-    """Nothing has landed, and the work is its agent's again."""
+    """Raised when nothing has landed and the work has gone back to its agent."""
 
-    needs_agent = False  # none is there to be woken, and one can be started on it
+    needs_agent = False  # the work has no live agent, and a new one can be started on it
 
 
 def _has_own_branch(plan: Plan) -> bool:
-    """Whether its agent can commit and merge without touching what is the person's."""
+    """Returns whether the agent can commit and merge without touching the person's checkout."""
     trees = filter(None, map(plan.home.sibling, plan.patch.trees))
     main = main_checkout(plan.home)
     return bool(plan.branch) and not any(
@@ -48,6 +48,7 @@ def _has_own_branch(plan: Plan) -> bool:
 
 
 def after_conflict(run: LandingRun, paths: Sequence[str]) -> SentBack:
+    """Sends the work back to resolve a conflict with its target. Returns the error to raise."""
     plan = run.plan
     names = abridged(map(printable_path, paths), most=50)
     cause = f"It conflicts with {plan.target} in {names}"
@@ -65,6 +66,7 @@ def after_conflict(run: LandingRun, paths: Sequence[str]) -> SentBack:
 
 
 def after_conflict_with_pushed(run: LandingRun, branch: str, paths: Sequence[str]) -> SentBack:
+    """Sends the work back over a conflict with others' pushes. Returns the error to raise."""
     names = abridged(map(printable_path, paths), most=50)
     cause = f"It conflicts with what others have pushed to {branch}, in {names}"
     fitting = f"Rework your edits there so that they fit that. {_LEAVE_GIT}"
@@ -80,7 +82,10 @@ def _merging(branch: str) -> str:
 
 
 def _mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
-    """The workflow's code is not committed, so the agent could not merge it itself."""
+    """Merges the workflow's versions of these files into the task's tree, with conflict markers.
+
+    The workflow's code is not committed, so the agent could not merge it itself.
+    """
     assert isinstance(plan.item, ExecuteTaskItem)
     snapshots = SnapshotCache()
     for tree in filter(None, map(plan.home.sibling, plan.patch.trees - {plan.home.id})):
@@ -94,6 +99,7 @@ def _mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
 
 
 def after_failed_check(run: LandingRun, results: tuple[CheckResult, ...]) -> SentBack:
+    """Sends the work back to fix a failed check. Returns the error to raise."""
     plan = run.plan
     cause = f"Merged with {plan.target}, it fails `{printable_command(results[-1].command)}`"
     if results[-1].outcome == EDITED:
@@ -123,9 +129,12 @@ def _send_back(run: LandingRun, request: Request, cause: str) -> SentBack:
 
 
 def may_send_back(item: Author, config: Config) -> bool:
-    """Returns whether spectask may do so unasked. A person's own decision resets the count."""
+    """Returns whether spectask may send the work back without asking, under the retry limit.
+
+    A person's own decision resets the count.
+    """
     policy = config.failure_policy.verify_failed
-    if item.events[-1].changes_code:  # the person is at it, and the failure may be theirs
+    if item.events[-1].changes_code:  # the person changed the code, and may have broken it
         return False
     decisions = (each for each in reversed(item.events) if each.is_decision)
     rounds = takewhile(lambda each: each.actor == AUTOMATIC, decisions)

@@ -1,4 +1,4 @@
-"""How large the changes are that agents are making, for the rows of the tree."""
+"""Measures the changes that agents are making, for the rows of the tree."""
 
 from collections.abc import Callable, Iterator
 
@@ -15,7 +15,7 @@ from spectask_core.supervision.waking import agents_for
 
 
 class Sizes:
-    """Runs git only for work whose agent has done something since it was last asked."""
+    """Caches the size of each change, and runs git again only if the code may have changed."""
 
     def __init__(self, pause: Callable[[], None]) -> None:
         self.pause = pause  # is called between two runs of git

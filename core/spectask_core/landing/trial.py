@@ -34,7 +34,7 @@ _NOT_COPIED = (
 
 
 class MergedCode(NamedTuple):
-    """What would land, and where."""
+    """The git tree that would land, with its branch and parent commit."""
 
     checkout: WorkTree  # whose settings and hooks count
     root: str  # of the workspace
@@ -46,7 +46,10 @@ class MergedCode(NamedTuple):
 
 @contextmanager
 def trial_of(code: MergedCode, progress: Progress) -> Iterator[WorkTree]:
-    """Yields it with the code staged on top of its parent. Raises GitFailed or OSError."""
+    """Yields a temporary repository with the code staged on top of its parent.
+
+    Raises GitFailed or OSError.
+    """
     progress.say("Checking the merged code out…")
     ContentStore(code.checkout).export(code.tree, code.parent)
     remove_dead_trials(code.checkout)
@@ -69,7 +72,7 @@ def _folder_of(name: str) -> str:
 
 
 def remove_dead_trials(home: WorkTree) -> None:
-    """A landing that is killed leaves its trial behind."""
+    """Removes the trials that killed landings have left behind."""
     for name in list_folder(folder := f"{ledger_in(home).folder}/{_TRIALS}"):
         with flocked(f"{folder}/{name}", 0) as is_dead:
             if is_dead:
@@ -78,7 +81,10 @@ def remove_dead_trials(home: WorkTree) -> None:
 
 
 def _borrow_repository(code: MergedCode, top: str) -> WorkTree:
-    """As `clone --shared` does, but with no remote that leads back, and also if it is shallow."""
+    """Creates a repository at `top` that shares the checkout's objects and copies its refs.
+
+    Unlike `clone --shared`, it has no remote that leads back, and works for a shallow source too.
+    """
     source = code.checkout
     hashing = "sha1" if len(code.tree) == 40 else "sha256"
     formats = {"GIT_DEFAULT_HASH": hashing, "GIT_DEFAULT_REF_FORMAT": "files"}
@@ -101,12 +107,12 @@ def _borrow_repository(code: MergedCode, top: str) -> WorkTree:
 
 
 def _copy_settings(source: WorkTree, trial: WorkTree) -> None:
-    """git has resolved them in the person's checkout, where `includeIf` holds."""
+    """Copies git's config to the trial, as resolved in the checkout, where `includeIf` applies."""
     theirs, own = (
         words_in(git(each.top, "config", "--list", "-z", as_person=True))
         for each in (source, trial)
     )
-    # It has those of the system and of the user already.
+    # Skip the system and global settings, which the trial has already.
     shared = len(list(takewhile(bool, map(eq, theirs, own))))
     for entry in (f"lfs.storage\n{source.common_dir}/lfs", *theirs[shared:]):
         key, has_value, value = entry.partition("\n")

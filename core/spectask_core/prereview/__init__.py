@@ -1,1 +1,1 @@
-"""A second model reads a change before the person does. It approves nothing."""
+"""Has a second model review a change before the person does. That model approves nothing."""

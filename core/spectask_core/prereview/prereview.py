@@ -1,4 +1,4 @@
-"""Having a change read, once for each patch."""
+"""Runs the second reader on a change, once for each patch."""
 
 import os
 import time
@@ -33,7 +33,11 @@ _LONGEST_TEXT = 1_000
 
 
 def prereview(item: Author, host: str, progress: Progress, *, is_asked: bool = True) -> Reading:
-    """Raises Refusal if it was not reviewed. Only the person's asking repeats a try that failed."""
+    """Has the host review the item's change, and returns the review with its open findings.
+
+    Raises Refusal if it was not reviewed. A failed try on the same patch is repeated only if the
+    person asks.
+    """
     require_person(item.root)
     lock_name = f"{item.record_id}/.{os.path.basename(readings_file(item))}.reading.flock"
     with as_refusals(), held_when_free(ledger_of(item.root).path_to_write(lock_name), progress):
@@ -84,7 +88,7 @@ def _read(item: Author, host: str, whole: Change, before: Readings, progress: Pr
     progress.say(f"{host} is reading the change…", "reading")
     answer = ask_reader(host, item.root, tree, prompt, progress)
     new = [_placed(whole, each, tree) for each in answer.findings]
-    # What it has said of lines that it was not shown again still stands.
+    # Earlier findings still stand on lines that the reader was not shown again.
     kept = [each for old in before.open_findings if (each := _moved(whole, old))]
     kept = [each for each in kept if shown is not whole and not any(map(each.is_like, new))]
     findings = [each for each in (*new, *kept) if not any(map(each.is_like, before.settled))]
@@ -100,7 +104,10 @@ def _read(item: Author, host: str, whole: Change, before: Readings, progress: Pr
 
 
 def _lines_at(change: Change, path: str) -> list[str]:
-    """Only the change's own files are read, whatever path a model names."""
+    """Returns a file's lines after the change, or none if it is not one of the change's own.
+
+    No other file is read, whatever path a model names.
+    """
     file = next((each for each in change.own_files if each.path == path), None)
     if change.history is None or file is None or file.problem:
         return []
@@ -115,7 +122,7 @@ def _placed(change: Change, reported: Reported, tree: str) -> Finding:
 
 
 def _moved(change: Change, finding: Finding) -> Finding | None:
-    """Returns it at the place that its line has now, or None if that has changed."""
+    """Returns the finding at its line's current number, or None if that line has changed."""
     found = anchor(finding.as_comment, _lines_at(change, finding.path))
     is_gone = finding.quote is None or found.is_gone
     return None if is_gone else replace(finding, line=found.comment.line)

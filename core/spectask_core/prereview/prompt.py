@@ -1,4 +1,4 @@
-"""What the second reader is asked."""
+"""Builds the prompt for the second reader."""
 
 from collections.abc import Iterator, Sequence
 
@@ -32,7 +32,7 @@ _INSTRUCTIONS = (
 def prompt_for(
     item: Author, change: Change, folder: str, settled: Sequence[Finding], *, is_rework: bool
 ) -> tuple[str, list[str]]:
-    """Returns it, and the paths that it has no room for. Raises GitFailed."""
+    """Returns the prompt, and the paths that it has no room for. Raises GitFailed."""
     room = _LONGEST_PATCH
     shown, not_read = [], []
     for file in change.own_files:
@@ -69,7 +69,7 @@ def _what_was_asked(item: Author) -> Iterator[str]:
 
 
 def _lines_of(change: Change, file: FileChange) -> Iterator[str]:
-    """Each line has its number, because models miscount from a hunk's header."""
+    """Yields a file's diff with line numbers, because models miscount from a hunk's header."""
     yield f"=== {printable_path(file.path)} ({file.status})"
     if file.problem or file.is_generated:
         yield f"It {file.problem or 'is generated'}."

@@ -1,4 +1,4 @@
-"""Running a host as a reader that can change nothing, and that runs nothing of the change's.
+"""Runs a host as a read-only reviewer that executes none of the change's code.
 
 An agent may just have edited the host's settings in its tree. Each host obeys those under its
 obvious flags, so every option here is needed. `make hosts` tries them with planted programs.
@@ -31,7 +31,7 @@ _LONGEST_CAUSE = 300
 
 
 def _object(**properties: Any) -> dict[str, Any]:
-    """Codex takes only a schema that requires every field, and allows no other."""
+    """Returns an object schema that requires every field and allows no other, as Codex demands."""
     shape = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties, **shape}
 
@@ -57,7 +57,7 @@ class Answer(Struct):
 
 
 class NoAnswer(Exception):
-    """Its message is the cause."""
+    """Raised when the reader gives no usable answer. Its message is the cause."""
 
 
 class _Output(NamedTuple):
@@ -82,13 +82,16 @@ class _Run(NamedTuple):
 
 
 def reader_program(host: str, root: str) -> list[str]:
-    """Returns nothing if it is not installed. The person's options for an agent are left out."""
+    """Returns the command that starts the host, or an empty list if it is not installed.
+
+    The options that the person has set for agents are left out.
+    """
     name, *words = takewhile(lambda each: not each.startswith("-"), program_of(host, root))
     return [os.path.abspath(found), *words] if (found := shutil.which(name)) else []
 
 
 def ask_reader(host: str, root: str, tree: str, prompt: str, progress: Progress) -> Answer:
-    """Raises NoAnswer, OSError or Refusal."""
+    """Runs the host on the prompt, and returns its answer. Raises NoAnswer, OSError or Refusal."""
     if not (program := reader_program(host, root)):
         raise NoAnswer(f"{host} is not installed")
     with tempfile.TemporaryDirectory(
@@ -133,7 +136,7 @@ def _claude(run: _Run, tree: str) -> _Output:
 
 
 def _codex(run: _Run, tree: str) -> _Output:
-    """It starts in an empty folder. The person's own MCP servers would start, and could write."""
+    """Runs Codex in an empty folder, with the person's MCP servers off, since they could write."""
     listed, failure = run("mcp", "list", "--json")
     try:
         servers = [each["name"] for each in json.loads(listed)]
@@ -157,7 +160,7 @@ def _codex(run: _Run, tree: str) -> _Output:
 
 
 def _opencode(run: _Run, tree: str) -> _Output:
-    """It starts in an empty folder, because it runs a folder's plugins whatever it is told."""
+    """Runs OpenCode in an empty folder, because it runs a folder's plugins whatever it is told."""
     allowed = dict.fromkeys(("read", "grep", "glob"), "allow")
     permission = {"*": "deny", **allowed, "external_directory": {f"{tree}/*": "allow"}}
     settings = {

@@ -1,4 +1,4 @@
-"""What the second reader has said of a change, and what the person has done with that."""
+"""Stores the second reader's findings on a change, and which the person has dealt with."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +31,10 @@ class Finding(Struct, frozen=True, omit_defaults=True):
         return LineComment(self.path, self.line, self.line, self.quote or "", self.text)
 
     def is_like(self, other: "Finding") -> bool:
-        """A model that reads again words the same finding in another way."""
+        """Returns whether both are in the same file, and quote the same line or have the same text.
+
+        The line counts because a model that reads again words the same finding differently.
+        """
         has_same_line = bool(self.quote and self.quote.strip()) and self.quote == other.quote
         return self.path == other.path and (has_same_line or self.text == other.text)
 
@@ -75,7 +78,7 @@ def readings_of(item: Item) -> Readings:
 
 @contextmanager
 def changing_readings(item: Item) -> Iterator[Readings]:
-    """Raises OSError or Refusal."""
+    """Yields the item's readings under a lock, and then saves them. Raises OSError or Refusal."""
     ledger = ledger_of(item.root)
     with locked(ledger.path_to_write(_name_of(item))):
         yield (readings := readings_of(item))
@@ -83,13 +86,13 @@ def changing_readings(item: Item) -> Iterator[Readings]:
 
 
 def settle(item: Item, finding: Finding) -> None:
-    """The person has adopted or dismissed it, so it is never shown again."""
+    """Marks a finding as adopted or dismissed, so that it is never shown again."""
     with changing_readings(item) as readings:
         readings.settled.append(finding)
 
 
 def awaits_reading(item: Item) -> bool:
-    """Returns whether it has been handed over since the reader last tried."""
+    """Returns whether the item has been handed over since the reader last tried."""
     if not (isinstance(item, Work) and item.assessment.asks_for_verdict and item.code.home):
         return False
     agents = (each.time for each in item.events if not each.is_decision)

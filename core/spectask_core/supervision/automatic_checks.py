@@ -1,4 +1,4 @@
-"""Which work gets the person's checks before they are asked about it."""
+"""Decides which work gets the automatic checks before the person is asked about it."""
 
 from contextlib import suppress
 from itertools import takewhile
@@ -10,7 +10,10 @@ from spectask_core.traits import Act
 
 
 def awaits_checks(item: Item) -> bool:
-    """It reads the ledger, but only for work that has just been handed over."""
+    """Returns whether the automatic checks are due on the item.
+
+    It reads the ledger, but only for work that has just been handed over.
+    """
     if not (isinstance(item, Work) and item.assessment.asks_for_verdict):
         return False
     latest = takewhile(
@@ -18,7 +21,7 @@ def awaits_checks(item: Item) -> bool:
     )
     if any(each.action in (Act.CHECK, Act.UNDO) for each in latest):
         return False
-    with suppress(LedgerDamage):  # it is an item of its own
+    with suppress(LedgerDamage):  # the damage has its own row in the inbox
         checks = commands_in_force(item.root).checks
         return checks.automatic and bool(checks.commands)
     return False

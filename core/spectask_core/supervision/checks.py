@@ -1,4 +1,4 @@
-"""Running commands that the person can watch and stop, and that leave nothing running."""
+"""Runs commands that the person can watch and stop, and leaves none of their processes running."""
 
 import codecs
 import os
@@ -29,7 +29,7 @@ NO_TERMINAL = {"GPG_TTY": os.devnull}  # or gpg-agent would ask for a passphrase
 
 
 class Stopped(Refusal):
-    """The person has broken it off."""
+    """Raised when the person has stopped an operation."""
 
 
 class CheckResult(Struct, frozen=True):
@@ -51,7 +51,7 @@ def outcome_in_words(outcome: str) -> str:
 
 
 def time_limit(seconds: float | None) -> float:
-    """Zero, like None, stands for the usual one."""
+    """Returns the time-out in seconds, or the default for zero or None. Refuses a negative one."""
     if seconds and not seconds > 0:  # also true of nan
         message = f"A time-out is a positive number of seconds, not {seconds:g}."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
@@ -59,7 +59,7 @@ def time_limit(seconds: float | None) -> float:
 
 
 class Progress:
-    """Something slow that the person watches, and can stop from another thread."""
+    """Shows a slow operation's output, and lets the person stop it from another thread."""
 
     def __init__(self, show: Callable[[str], None] = lambda _: None, limit: float = 0) -> None:
         self.show = show
@@ -72,12 +72,13 @@ class Progress:
         self.show(f"{words}\n")
 
     def showing_to(self, show: Callable[[str], None]) -> "Progress":
-        """Returns one that stops with this one, and whose output goes elsewhere."""
+        """Returns a Progress that stops with this one, and sends its output to `show`."""
         other = Progress(show, self.limit)
         other.stop = self.stop
         return other
 
     def require_going_on(self) -> None:
+        """Raises Stopped if the person has stopped the operation."""
         if self.stop.is_set():
             raise Stopped(ErrorCode.INVALID_TRANSITION, "It was stopped, and nothing has moved.")
 
@@ -89,14 +90,14 @@ class Progress:
         return result
 
     def run_quietly(self, command: str, folder: str, **variables: str) -> CheckResult:
-        """Only what the command prints is shown."""
+        """Runs the command and shows only its output, without the command line or exit status."""
         variables = port_variables(folder) | variables
         return _run_command(command, folder, self.show, self.stop, self.limit, variables)
 
 
 @contextmanager
 def held_when_free(lock_file: str, progress: Progress) -> Iterator[None]:
-    """Waits for the lock as long as it takes, or until the person stops it."""
+    """Holds the lock for the block, after waiting until it is free or the person stops the wait."""
     for attempt in count():
         progress.require_going_on()
         with flocked(lock_file, 0.1) as is_taken:

@@ -1,4 +1,4 @@
-"""Running a check so that its result is about the code in one work tree, and no other."""
+"""Runs a check so that it tests the code in one work tree, and no other."""
 
 import glob
 import os
@@ -27,7 +27,10 @@ def commands_for(item: Item) -> list[str]:
 
 
 def trees_named(command: str, folder: str) -> set[WorkTree]:
-    """Returns the work trees of the folder's repository that it reaches from outside."""
+    """Returns the repository's work trees that the command names by a path.
+
+    The folder's own tree counts only if the path is absolute.
+    """
     own = work_tree_of(folder)
     found = set()
     for word in _words(command):
@@ -39,12 +42,15 @@ def trees_named(command: str, folder: str) -> set[WorkTree]:
 
 
 def run_checks(commands: Iterable[str], folder: str, progress: Progress) -> tuple[CheckResult, ...]:
-    """In a work tree of the repository itself. Raises Refusal, also if it is stopped."""
+    """Runs the commands in a real work tree, not a trial. Raises Refusal, also if it is stopped."""
     return tuple(run_check(each, folder, work_tree_of(folder), progress) for each in commands)
 
 
 def run_check(command: str, folder: str, home: WorkTree | None, progress: Progress) -> CheckResult:
-    """`home` is any tree of the repository whose code the folder has. Raises Refusal."""
+    """Runs one check, and fails it if tracked files changed while it ran. Raises Refusal.
+
+    `home` is any work tree of the repository whose code the folder has.
+    """
     tree = work_tree_of(folder)
     with as_refusals():
         before = _edited_files(tree)
@@ -61,7 +67,10 @@ def run_check(command: str, folder: str, home: WorkTree | None, progress: Progre
 
 
 def _edited_files(tree: WorkTree | None) -> dict[str, object]:
-    """Returns the tracked files that differ from the commit. Agents go on writing their records."""
+    """Returns a hash of each tracked file that differs from HEAD.
+
+    Status files are left out, because agents go on writing them.
+    """
     if tree is None:
         return {}
     asking = ("status", "--porcelain", "-z", "-uno", "--no-renames", "--ignore-submodules=dirty")
@@ -74,7 +83,7 @@ def _edited_files(tree: WorkTree | None) -> dict[str, object]:
 
 
 def python_path(command: str, folder: str, home: WorkTree | None) -> dict[str, str]:
-    """Returns the variable that makes an editable install of another tree import this one."""
+    """Returns a PYTHONPATH that puts this tree ahead of an editable install of another tree."""
     tree = work_tree_of(folder)
     if not (tree and home):
         return {}
@@ -101,7 +110,10 @@ def _prefixes(command: str, folder: str) -> list[str]:
 
 
 def _editable_folders(prefixes: Sequence[str]) -> Iterator[str]:
-    """A `.pth` file lists folders to import from, and a finder names the packages in them."""
+    """Yields the source folders of the editable installs in these Python environments.
+
+    A `.pth` file lists folders to import from, and a finder names the packages in them.
+    """
     for prefix in prefixes:
         for site in glob.glob(f"{glob.escape(prefix)}/lib/python*/*-packages"):
             for name in os.listdir(site):

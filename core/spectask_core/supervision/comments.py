@@ -1,4 +1,4 @@
-"""Comments on lines: quoting them, and finding them again."""
+"""Makes line comments with a quote of their lines, and finds those lines again."""
 
 import os
 from collections.abc import Sequence
@@ -23,12 +23,12 @@ class Anchored(Struct, frozen=True):
 
 
 def split_lines(text: str) -> list[str]:
-    """As git and editors count them: a form feed starts no line."""
+    """Splits text into lines as git and editors do, so a form feed starts no line."""
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
 
 def name_of(item: Author, file: str) -> str:
-    """How a comment names a file: from the top of whichever work tree has it."""
+    """Returns the file's path as comments give it: relative to the work tree that has it."""
     tree = work_tree_of(file)
     own = item.code.home
     if tree and own and tree.common_dir == own.common_dir:
@@ -37,7 +37,7 @@ def name_of(item: Author, file: str) -> str:
 
 
 def find_file(item: Author, path: str, cwd: str = "") -> str:
-    """One of its documents, or else that file in the tree in which the work is done."""
+    """Returns the file that a path means: one of the item's documents, or else one in its tree."""
     code = item.code
     tree = code.work_tree()
     top = tree.top if tree else item.root
@@ -58,7 +58,7 @@ def find_file(item: Author, path: str, cwd: str = "") -> str:
 def comment_on(
     item: Author, path: str, line: int, end_line: int, text: str, cwd: str = ""
 ) -> LineComment:
-    """With the quote as the file has it now."""
+    """Returns a comment on these lines, which quotes them as they are now. Raises Refusal."""
     file = find_file(item, path, cwd)
     document = read_document(file)
     lines = split_lines(document.text)
@@ -82,7 +82,7 @@ def quote_of(lines: Sequence[str]) -> str:
 
 
 def anchor(comment: LineComment, lines: Sequence[str]) -> Anchored:
-    """Of several places that have its quote, the nearest to where it was."""
+    """Finds the comment's quote in the lines. Of several matches, it takes the nearest."""
     length = comment.end_line - comment.line + 1
     first = comment.quote.partition("\n")[0]
     starts = [

@@ -1,4 +1,4 @@
-"""Reviews that have not been sent. Several consoles can write to one draft."""
+"""Stores reviews that have not been sent. Several consoles can write to one draft."""
 
 import msgspec
 from msgspec import Struct
@@ -24,7 +24,10 @@ class Draft(Struct, frozen=True):
 
 
 def _draft_name(item: Item) -> str:
-    """Drafts lie apart from their records' folders, so that typing makes no console reload."""
+    """Returns the draft's path in the ledger.
+
+    It is outside the record's folder, so that typing makes no console reload.
+    """
     return f"{DRAFTS}/{file_name(item.record_id, item.task_id)}.json"
 
 
@@ -36,7 +39,7 @@ def load_draft(item: Item) -> Draft:
 
 
 def change_draft(item: Item, before: Draft, after: Draft) -> None:
-    """Stores what one console has changed, beside what others wrote. Raises OSError or Refusal."""
+    """Merges one console's changes into the stored draft. Raises OSError or Refusal."""
     path = ledger_of(item.root).path_to_write(_draft_name(item))
     with locked(path):
         draft = merged_draft(load_draft(item), before, after)
@@ -63,7 +66,7 @@ def merged_draft(stored: Draft, before: Draft, after: Draft) -> Draft:
 
 
 def _merged_comment(stored: str, before: str, after: str) -> str:
-    """Where two consoles have each written one, they become two paragraphs."""
+    """Merges an edit into the stored comment. Two consoles' comments become two paragraphs."""
     if before == after:
         return stored
     if stored in (before, after):
@@ -77,7 +80,7 @@ def _merged_comment(stored: str, before: str, after: str) -> str:
 
 
 def return_to_draft(item: Item, decision: Event) -> None:
-    """After an undo, its comments on lines can go out with another decision."""
+    """Puts an undone decision's line comments back into the draft, to be sent with another."""
     if decision.comments:
         with logged("Returning comments to the draft", OSError, Refusal):  # the history has them
             change_draft(item, Draft(), Draft(decision.comment, decision.comments))

@@ -1,4 +1,4 @@
-"""The comments of the last review, and what has become of their lines."""
+"""Finds the comments of the last review, and what has become of their lines."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -24,7 +24,10 @@ _LONGEST_COMPARED = 5_000  # lines; difflib is quadratic at worst
 
 
 def earlier_comments(item: Author, change: Change) -> list[Anchored]:
-    """One that `is_gone` has had its lines touched."""
+    """Returns the last review's comments at their current lines, with the agent's replies.
+
+    `is_gone` is set on those whose lines have been edited since.
+    """
     found: list[Anchored] = []
     for decision in _last_round(item):
         for path in dict.fromkeys(each.path for each in decision.comments):
@@ -36,7 +39,10 @@ def earlier_comments(item: Author, change: Change) -> list[Anchored]:
 
 
 def _last_round(item: Author) -> list[Event]:
-    """The last judgement, with the messages before and after it. Or the last that had comments."""
+    """Returns the decisions with line comments in the last review round that had any.
+
+    A round is a judgement, with the messages before and after it.
+    """
     decisions: list[Event] = []
     has_judgement = False
     for event in reversed(in_force(item.events)):
@@ -53,7 +59,7 @@ def _last_round(item: Author) -> list[Event]:
 def _then_and_now(
     item: Author, decision: Event, path: str, history: History | None
 ) -> tuple[list[str] | None, list[str]]:
-    """The file as the person saw it, if the change has that, and as it is now."""
+    """Returns the file's lines as the person saw them, or None if unknown, and as they are now."""
     file = find_file(item, path)
     if history and file not in item.documents():
         marks = (each for each in item.code.marks(*AS_SEEN) if each.decision == decision.uid)
@@ -77,7 +83,10 @@ def _lines_in(history: History, version: Version) -> list[str]:
 def _followed(
     comments: Sequence[LineComment], then: list[str] | None, now: list[str]
 ) -> Iterator[Anchored]:
-    """A quote alone would take any line that reads the same for the one that was meant."""
+    """Yields each comment moved to where its lines are now, by a diff of the two versions.
+
+    Searching for the quote alone could pick another line that reads the same.
+    """
     if then is None or max(len(then), len(now)) > _LONGEST_COMPARED:
         yield from (anchor(comment, now) for comment in comments)
         return

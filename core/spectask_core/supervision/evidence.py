@@ -1,4 +1,4 @@
-"""What a person judges by: the differences in documents and graphs."""
+"""Gathers evidence for a verdict: diffs of documents and graphs, and who waits for a lock."""
 
 import difflib
 import os
@@ -10,7 +10,7 @@ from spectask_core.workflows.model import Approval, GraphShape, Reviewed, TaskSt
 
 
 def lock_waiters(item: ExecuteTaskItem) -> dict[str, list[str]]:
-    """For each file that the task has locked, the unfinished tasks that are to write it too."""
+    """Returns, for each file that the task has locked, the pending tasks that will write it too."""
     workflow = item.owner.workflow
     waiters = {}
     for file in item.locked_files:
@@ -26,7 +26,7 @@ def lock_waiters(item: ExecuteTaskItem) -> dict[str, list[str]]:
 
 
 def changes_since(judgement: Approval, now: Reviewed) -> list[str]:
-    """A unified diff from what a person judged to what is there now."""
+    """Returns a unified diff from what a person judged to what is there now."""
     then = judgement.reviewed or Reviewed((), {})
     lines = []
     if not review.same_documents(then, now):

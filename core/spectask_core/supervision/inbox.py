@@ -1,4 +1,4 @@
-"""What needs a person, most pressing first. Each item says for itself whether it does."""
+"""Builds the inbox: what needs a person, most pressing first. Each item supplies its own rows."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -21,13 +21,14 @@ _LOOK_AHEAD = 60.0  # seconds
 
 
 class Quiet:
-    """The items that need nobody for a while. Only a change to one, or time, can alter that."""
+    """A cache of the items that need nobody. An entry lasts a minute, or until its item changes."""
 
     def __init__(self) -> None:
         self.items: dict[str, Item] = {}
         self.until = 0.0
 
     def others(self, items: list[Item], context: InboxContext, now: float) -> Iterator[Item]:
+        """Yields the items that need a person now, or will before the cache expires."""
         if now >= self.until:
             self.items = {}
             self.until = now + _LOOK_AHEAD
@@ -47,7 +48,10 @@ def inbox(
     handed_out: HandedOut | None = None,
     queue: QueueView | None = None,
 ) -> list[InboxItem]:
-    """A caller that asks often keeps a `quiet`, which spares it the items that need nobody."""
+    """Returns what needs a person, most pressing first.
+
+    A caller that asks often passes the same `quiet`, to skip the items that need nobody.
+    """
     waiting = [
         each for workspace in snapshot.workspaces for each in _inbox_of(workspace, now, quiet)
     ]
@@ -68,7 +72,10 @@ def inbox(
 
 
 def _with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> list[InboxItem]:
-    """An idle or lost agent explains a silence. Any other reason says more than that."""
+    """Returns the inbox with the agents' own rows, and rows for work whose agent is idle or lost.
+
+    The latter replace a row about silence, but give way to any other reason, which says more.
+    """
     explained = {each.item.key for each in waiting if each.kind != InboxKind.STALE}
     left = {each.item.key: each for each in unattended(snapshot, now)}
     left = {key: each for key, each in left.items() if key not in explained}
@@ -85,7 +92,10 @@ def _with_agents(waiting: list[InboxItem], snapshot: Snapshot, now: float) -> li
 
 
 def _is_heard(waiting: InboxItem, snapshot: Snapshot, now: float) -> bool:
-    """While its agent is busy, work is not silent, and not yet the person's to verify."""
+    """Returns whether the row can be left out because the work's agent is busy.
+
+    Such work is not silent, and not yet the person's to verify.
+    """
     is_silence = waiting.kind == InboxKind.STALE and not waiting.is_about_delivery
     item = waiting.item
     is_agents_turn = isinstance(item, Work) and item.assessment.waits_for == Party.AGENT
@@ -97,6 +107,7 @@ def _is_heard(waiting: InboxItem, snapshot: Snapshot, now: float) -> bool:
 
 
 def silent_before(workspace: WorkspaceView, now: float) -> float:
+    """Returns the cut-off time: work that was last heard of before it counts as silent."""
     return now - 60 * workspace.config.runtime.task_timeout
 
 

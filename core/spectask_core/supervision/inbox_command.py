@@ -1,4 +1,4 @@
-"""The person's own command, run for each new inbox item, as to tell their phone."""
+"""Runs the person's own command for each new inbox item, for example to notify their phone."""
 
 import json
 import os
@@ -49,7 +49,7 @@ _WHAT_WAITS = {
 
 
 class InboxCommand:
-    """Runs it in a thread, for one item after another. `complain` is called in that thread."""
+    """Runs the command in a thread, one item at a time. `complain` is called in that thread."""
 
     def __init__(self, complain: Callable[[str], None], seconds: float = _SECONDS) -> None:
         self.complain = complain
@@ -59,19 +59,19 @@ class InboxCommand:
         self.process: subprocess.Popen[bytes] | None = None
         self.last_failure = ""
         self.is_closed = False
-        # Any program can write the person's settings, so a later command waits for their word.
+        # Any program can write the person's settings, so a changed command needs their consent.
         self.allowed: list[str] = []
-        with suppress(Refusal):  # the first item tells of it
+        with suppress(Refusal):  # reported when the first item is sent
             self.allowed = load_own_settings([]).inbox_command
         self.complained_of: list[str] = []
 
     def new_command(self) -> list[str]:
-        """Returns the one in the settings, if the person has not allowed it. Raises Refusal."""
+        """Returns the command in the settings, if the person has not allowed it. Raises Refusal."""
         command = load_own_settings([]).inbox_command
         return command if command != self.allowed else []
 
     def tell(self, items: Sequence[InboxItem]) -> None:
-        """Returns at once. Behind a command that hangs, only so many items wait."""
+        """Queues the items and returns at once. The queue is capped, in case the command hangs."""
         for item in items:
             if self.waiting.qsize() < _MOST_WAITING:
                 self.waiting.put((item, time.time()))
@@ -118,7 +118,7 @@ class InboxCommand:
                 stdin=given,
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
-                cwd=os.path.expanduser("~"),  # where no name means a file of the project
+                cwd=os.path.expanduser("~"),  # so that no relative path means a project's file
                 start_new_session=True,
             )
             try:
@@ -145,7 +145,10 @@ def _data_to_send(item: InboxItem) -> Doc:
 
 
 def claim(item: InboxItem, noticed: float) -> bool:
-    """Of several consoles, the first to ask tells. An item that returns later is news again."""
+    """Claims the item for this console, and returns False if another console was first.
+
+    An item that comes back later can be claimed again.
+    """
     path = f"{platformdirs.user_state_dir('spectask', ensure_exists=True)}/inbox-claims.json"
     file = os.path.realpath(item.item.file)  # a console may have been opened through a link
     name = digest(f"{item.kind} {file} {item.item.task_id} {item.since}")

@@ -1,4 +1,4 @@
-"""Agents that have gone with work left to do, and what has become of resuming them."""
+"""Finds agents that have gone with work left to do, and tracks attempts to resume them."""
 
 import os
 from contextlib import suppress
@@ -36,7 +36,7 @@ def last_resumption(agent: AgentItem) -> Resumption | None:
 
 
 def open_resumption(agent: AgentItem) -> Resumption | None:
-    """Returns the last one, unless the agent has come back through it."""
+    """Returns the last attempt to resume the agent, unless the agent has come back since."""
     found = None if agent.is_live else last_resumption(agent)
     return found if found and agent.heard_at < found.time else None
 
@@ -46,7 +46,7 @@ def work_of(snapshot: Snapshot, agent: AgentItem) -> list[Work]:
 
 
 def lost_agents(snapshot: Snapshot, now: float) -> list[AgentItem]:
-    """Returns those that `resume --all` takes. Those with work come first."""
+    """Returns the agents that `resume --all` resumes. Those with work come first."""
     gone = (each for each in snapshot.agents if not (each.is_live or each.parent_key or each.hold))
     found = [
         each
@@ -74,7 +74,7 @@ def _has_more_to_do(snapshot: Snapshot, agent: AgentItem, now: float) -> bool:
 
 
 def with_resumptions(rows: list[InboxItem], snapshot: Snapshot, now: float) -> list[InboxItem]:
-    """Returns the inbox with each open resumption in the place of its row for a lost agent."""
+    """Returns the inbox with each lost agent's row replaced by the state of its open resumption."""
     lost = {each.item.key for each in rows if each.kind == InboxKind.LOST}
     for agent in snapshot.agents:
         keys = lost.intersection((agent.key, *agent.work)) if lost else set()

@@ -1,4 +1,4 @@
-"""Other people's text, in Markdown that is pasted into a code host or a chat."""
+"""Escapes other people's text for Markdown that is pasted into a code host or a chat."""
 
 import re
 from itertools import groupby
@@ -12,7 +12,7 @@ _LONGEST = 2_000
 
 
 def plain(text: str) -> str:
-    """One line that shows as it was typed, and does nothing."""
+    """Returns the text as one line of Markdown that shows as typed, with no links or mentions."""
     if len(text) > _LONGEST:
         text = f"{text[:_LONGEST]}…"
     runs = groupby(_UNSEEN.sub(" ", text).split(), lambda word: bool(_ACTIVE_WORD.search(word)))
@@ -26,7 +26,7 @@ def code(text: str) -> str:
 
 
 def section(heading: str, lines: list[str], most: int = 200) -> list[str]:
-    """Its blocks. The lines are Markdown already."""
+    """Returns the heading and a bullet list, or nothing without lines. The lines are Markdown."""
     if len(lines) > most:
         lines = [*lines[:most], f"… and {len(lines) - most:,} more"]
     return [heading, "\n".join(f"- {line}" for line in lines)] if lines else []

@@ -1,4 +1,4 @@
-"""What has happened to a piece of work since the person last looked at it."""
+"""Works out what has happened to a piece of work since the person last looked at it."""
 
 from operator import attrgetter
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from spectask_core.tasks.model import RunStatus
 from spectask_core.workflows.model import COMPLETED
 
 _KEPT_ENTRIES = 5
-_FAR_AHEAD = 86_400  # to have seen a time that a wrong clock wrote would hide all real news
+_FAR_AHEAD = 86_400  # seconds; marking a wrong clock's future time as seen would hide real news
 
 
 class News(NamedTuple):
@@ -33,7 +33,7 @@ def top_task_of(item: Item) -> str:
 
 
 def completed_alone_at(item: Item) -> float:
-    """0 unless it is completed, and by no person's decision."""
+    """Returns when the work was completed without a person's decision, or 0 if it was not."""
     if isinstance(item, RunItem) and item.status == RunStatus.COMPLETED:
         moves = [each.time for each in item.run.revisions if each.status_after == item.status]
     elif isinstance(item, WorkflowItem) and item.status == COMPLETED:
@@ -50,7 +50,10 @@ def _is_own(entry: LogEntry) -> bool:
 
 
 def news_of(item: RecordItem, seen: Seen, now: float) -> list[News]:
-    """Its own, then that of each execute task. To decide about work is to have looked at it."""
+    """Returns the item's own news, and then that of each execute task.
+
+    A decision about work counts as having looked at it.
+    """
     looked = seen.looked.get(item.record_id, {})
     whole = looked.get(WHOLE, seen.horizon)
     completed = completed_alone_at(item)
@@ -82,7 +85,7 @@ def news_of(item: RecordItem, seen: Seen, now: float) -> list[News]:
 
 
 def having_seen(seen: Seen, news: list[News]) -> Seen:
-    """Only up to what was shown: whatever came later is still new."""
+    """Returns `seen` with this news marked as seen. Whatever came later is still new."""
     looked = dict(seen.looked)
     for each in news:
         times = {WHOLE: seen.horizon} | looked.get(each.item.record_id, {})

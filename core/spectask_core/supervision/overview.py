@@ -1,4 +1,4 @@
-"""The plain data that `status`, `inbox`, `log` and `graph` print. Its keys are a promise."""
+"""Builds the data that `status`, `inbox`, `log` and `graph` print. Its keys are a stable API."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def listed_items(snapshot: Snapshot, only: Item | None = None) -> list[Item]:
-    """Those that have a row in `status`: all of them, or what belongs to one."""
+    """Returns the items that have a row in `status`: all, or those that belong to `only`."""
     items = snapshot.items() if only is None else snapshot.family_of(only)
     return [item for item in items if item.is_listed or item is only]
 
@@ -26,7 +26,10 @@ def listed_items(snapshot: Snapshot, only: Item | None = None) -> list[Item]:
 def status_data(
     snapshot: Snapshot, conflicts: Mapping[str, Iterable[str]], only: Item | None = None
 ) -> Doc:
-    """`conflicts` has, by the key of an item, the names of what it would conflict with."""
+    """Returns the data that `status` prints.
+
+    `conflicts` maps an item's key to the names of what it would conflict with.
+    """
     items = listed_items(snapshot, only)
     report = defaultdict[str, list[Doc]](list, tasks=[], workflows=[], problems=[])
     for workspace in snapshot.workspaces:

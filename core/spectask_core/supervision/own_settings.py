@@ -1,4 +1,4 @@
-"""The person's own settings. They allow what a project's files must never be able to."""
+"""Loads the person's own settings, which grant what a project's files must never be able to."""
 
 import os
 from collections.abc import Iterable
@@ -29,7 +29,10 @@ class OwnSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _complete_command(setting: str, command: list[str]) -> None:
-    """Expands a leading `~`, since no shell will. A relative path could mean a project's file."""
+    """Validates a command, and expands a leading `~` in place, since no shell will.
+
+    A relative path to the program is refused, because it could mean a project's file.
+    """
     if not (command and command[0]) or any("\0" in word for word in command):
         raise ValueError(f"{setting} must be a program and its arguments")
     command[:] = [os.path.expanduser(word) if word.startswith("~/") else word for word in command]
@@ -42,7 +45,10 @@ def settings_file() -> str:
 
 
 def load_own_settings(roots: Iterable[str]) -> OwnSettings:
-    """For work in these workspaces. Raises Refusal."""
+    """Returns the person's settings for work in these workspaces.
+
+    Raises Refusal if the file is invalid, or lies where their agents can change it.
+    """
     file = settings_file()
     if not os.path.lexists(file):
         return OwnSettings()

@@ -1,4 +1,4 @@
-"""The times that a person types: `2h`, or a date."""
+"""Parses the times that a person types: a duration such as `2h`, or a date."""
 
 import re
 
@@ -10,7 +10,7 @@ _PART = r"(\d{1,6}(?:\.\d+)?) *([smhdw]) *"
 
 
 def _seconds_in(typed: str) -> float | None:
-    """None if it is no length of time."""
+    """Returns the seconds in a duration such as `1h30m`, or None if it is not one."""
     words = typed.strip().lower()
     if not re.fullmatch(f"(?:{_PART})+", words):
         return None
@@ -25,7 +25,7 @@ def parse_duration(typed: str) -> float:
 
 
 def parse_since(typed: str, now: float) -> float:
-    """A date or time without a zone is local."""
+    """Returns the time that a date or a duration ago means. A date without a zone is local."""
     if (seconds := _seconds_in(typed)) is not None:
         return max(0.0, now - seconds)
     if time := parse_time(typed):

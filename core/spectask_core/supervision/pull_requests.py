@@ -1,4 +1,4 @@
-"""The pull requests that spectask has opened, as they were when GitHub was last asked.
+"""Stores the pull requests that spectask has opened, as they were when GitHub was last polled.
 
 Feedback is written by strangers. No reason in the inbox quotes it, since agents can read those.
 """
@@ -67,7 +67,7 @@ def last_pushed(item: Author) -> Approval | None:
 
 
 def pull_request_of(item: Author) -> PullRequest | None:
-    """Returns the one that the work waits for, also while it is being reworked."""
+    """Returns the pull request that the work waits for, also while it is being reworked."""
     if item.task_id or not (item.last_landing and item.last_landing.is_waiting):
         return None
     approval = last_pushed(item)
@@ -86,7 +86,7 @@ def _read(item: Author, address: str) -> PullRequest:
 
 @contextmanager
 def changing_pull_request(item: Author, address: str) -> Iterator[PullRequest]:
-    """Raises OSError or Refusal."""
+    """Yields the stored pull request under a lock, and then saves it. Raises OSError or Refusal."""
     ledger = ledger_of(item.root)
     with locked(ledger.path_to_write(_name_of(address))):
         yield (request := _read(item, address))
@@ -94,7 +94,7 @@ def changing_pull_request(item: Author, address: str) -> Iterator[PullRequest]:
 
 
 def settle_feedback(item: Author, feedback_id: str, adopted_at: float) -> None:
-    """Marks it as adopted at that time, or with 0 as dismissed. Raises OSError or Refusal."""
+    """Marks feedback as adopted at that time, or with 0 as dismissed. Raises OSError or Refusal."""
     if known := pull_request_of(item):
         with changing_pull_request(item, known.address) as request:
             request.settled.append(feedback_id)
@@ -106,13 +106,13 @@ def pull_requests_in(snapshot: Snapshot) -> list[tuple[Author, PullRequest]]:
 
 
 def stored_version(snapshot: Snapshot) -> object:
-    """Returns something that changes whenever one of them is stored anew."""
+    """Returns a cache key that changes whenever a pull request is saved."""
     mains = (each for each in snapshot.workspaces if not each.work_tree)
     return [signature(f"{ledger_of(each.root).folder}/{_PULL_REQUESTS}") for each in mains]
 
 
 def pull_request_items(snapshot: Snapshot) -> Iterator[InboxItem]:
-    """Yields a row for each that needs the person. One that only waits for others has none."""
+    """Yields an inbox row for each pull request that needs the person, and not only others."""
     for item, request in pull_requests_in(snapshot):
         if needs := _needs(item, request):
             words = f"pull request #{request.number}: {', '.join(needs)}"

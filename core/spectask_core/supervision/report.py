@@ -1,4 +1,4 @@
-"""Markdown about work, for a colleague or a pull request."""
+"""Writes a Markdown report about work, for a colleague or a pull request."""
 
 import time
 from collections.abc import Collection
@@ -28,7 +28,7 @@ _LEGEND = "*Claimed* is an agent's word. *Checked* means that a person ran the c
 
 
 class Parts(NamedTuple):
-    """What differs by the kind of work, as lines of Markdown."""
+    """The sections of a report that differ by the kind of work, as lines of Markdown."""
 
     done: list[str]
     left: list[str]
@@ -36,7 +36,7 @@ class Parts(NamedTuple):
 
 
 def report(snapshot: Snapshot, only: Item | None, since: float, now: float) -> str:
-    """`since` chooses the work. Each piece is then told whole."""
+    """Returns the report. `since` selects the work, and each piece is then reported in full."""
     items = snapshot.items() if only is None else snapshot.family_of(only)
     listed = [item for item in items if item.is_listed or item is only]
     chosen = [item for item in listed if isinstance(item, Work) and _has_news(item, since)]
@@ -182,7 +182,7 @@ def _command_line(command: str, check: Check | None, outdated: Collection[str]) 
 
 
 def _decisions(item: Work) -> list[str]:
-    """Those in force, oldest first. A check is told with its criterion."""
+    """Returns a line for each decision in force, oldest first. Checks go with their criteria."""
     questions = {answer.uid: question for question, answer in answered(item.events)}
     lines = []
     for each in in_force(item.events):
@@ -210,7 +210,10 @@ def _decisions(item: Work) -> list[str]:
 
 
 def _waits(item: Work, waiting: list[InboxItem]) -> list[str]:
-    """Every open question, though the inbox has only the first."""
+    """Returns a line for each reason why the work needs a person.
+
+    That includes every open question, though the inbox has only the first.
+    """
     parts = [part for part in item.parts() if isinstance(part, Work)]
     lines = [
         f"Question: {plain(question.text)}"

@@ -1,4 +1,4 @@
-"""Work that has been handed out, and that its agent has yet to take up.
+"""Tracks work that has been handed out, and that its agent has yet to take up.
 
 A reservation lapses when the work moves, or when its agent is gone or has ended a turn without
 taking the work up.
@@ -49,7 +49,11 @@ def reservation_name(item: Work) -> str:
 
 
 def basis_of(item: Work) -> str:
-    """An execute task that was taken up and released looks as before, but for its events."""
+    """Returns a checksum of the work's state. A reservation lapses when that changes.
+
+    It covers events, since an execute task that was taken up and released otherwise looks as
+    before.
+    """
     moves = [each.id for each in item.events if each.action == "task"]
     return checksum(repr((item.file, item.basis, moves)))
 
@@ -77,7 +81,7 @@ def agents_of(snapshot: Snapshot, taker: Taker) -> list[AgentItem]:
 
 
 def reservation_of(snapshot: Snapshot, item: Work) -> Reservation | None:
-    """Returns the one that keeps the work from being handed out."""
+    """Returns the reservation that keeps the work from being handed out, or None."""
     found = _last_hand_out(snapshot, item)
     return None if found and found.has_failed else found
 
@@ -95,7 +99,10 @@ def _last_hand_out(snapshot: Snapshot, item: Work) -> Reservation | None:
 
 
 def reservations(snapshot: Snapshot) -> HandedOut:
-    """Looks only at work that waits to be started, since each look reads a file."""
+    """Returns the reservations by item key.
+
+    It looks only at work that waits to be started, since each look reads a file.
+    """
     waiting = (
         item
         for item in snapshot.live_authors

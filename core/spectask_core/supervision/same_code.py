@@ -1,4 +1,4 @@
-"""An approval and a check are about one state of the code, and are refused on any other."""
+"""Refuses an approval or a check if the code is no longer in the state that it is about."""
 
 from spectask_core.code.capture import SnapshotCache
 from spectask_core.code.change import Change, change_of, moved_between, moved_since, own_change
@@ -21,13 +21,13 @@ from spectask_core.wording import abridged
 
 
 def end_turn_if_cut_off(item: Item) -> None:
-    """From then on, the person's edits are no longer taken for those of an agent that has gone."""
+    """Ends the turn of an agent that was cut off, so that later edits are not credited to it."""
     if isinstance(item, AgentItem) and item.is_cut_off and (home := item.code.home):
         end_cut_off_turn(item.key, home)
 
 
 def note_look(item: Author, shown: Change, snapshots: SnapshotCache) -> None:
-    """The person has had the change printed, so an approval by command is bound to that."""
+    """Records the change that was printed for the person, to bind an approval by command to it."""
     if shown.patch and not is_called_by_agent(item.root):
         end_turn_if_cut_off(item)
         look = [Occasion(Moment.LOOK, item.task_id)]
@@ -37,7 +37,10 @@ def note_look(item: Author, shown: Change, snapshots: SnapshotCache) -> None:
 def require_code_as_seen(
     item: Author, shown: Change | None, snapshots: SnapshotCache
 ) -> Review | None:
-    """Returns what the decision rests on, or None if the change cannot be told. Raises Refusal."""
+    """Raises Refusal if the code has changed since the person saw it.
+
+    Returns the review that the decision rests on, or None if the change cannot be computed.
+    """
     subject = item.code
     is_handed_over = not isinstance(item, Work) or item.code.is_handed_over or item.waits_to_land
     looks = subject.marks(Moment.LOOK)
@@ -54,9 +57,9 @@ def require_code_as_seen(
 
 
 def _require_unmoved(item: Author, history: History) -> bool:
-    """A command shows nothing itself, so it goes by the last `diff`, or else by the hand-over.
+    """Raises Refusal if the code has changed since the last `diff`, or else since the hand-over.
 
-    Returns whether there was such a `diff`.
+    This is for commands, which show no code themselves. Returns whether there was such a `diff`.
     """
     subject = history.subject
     judged_at = max((each.time for each in subject.judgements()), default=0.0)
@@ -77,7 +80,7 @@ def _require_unmoved(item: Author, history: History) -> bool:
 
 
 def require_code_in_place(item: Item) -> None:
-    """A check runs in a work tree, which must have the work's code. Raises Refusal."""
+    """Raises Refusal unless the work tree in which a check would run has the work's code."""
     if not isinstance(item, Author) or (home := item.code.home) is None:
         return
     change = change_of(item.code, own_change)

@@ -1,4 +1,4 @@
-"""What the person has seen and set aside. It lies in their own state folder."""
+"""Stores what the person has seen and set aside, in their own state folder."""
 
 import threading
 from collections.abc import Callable
@@ -21,7 +21,7 @@ class Aside(Struct, frozen=True):
 
 
 class Seen(Struct, frozen=True):
-    """Of one workspace, in all its work trees.
+    """What the person has seen and set aside in one workspace, across all its work trees.
 
     Work that `looked` does not name has been seen up to the `horizon`, so it needs no entry.
     """
@@ -33,7 +33,7 @@ class Seen(Struct, frozen=True):
 
 
 class SeenFile:
-    """Safe in any thread. What cannot be saved lasts as long as this does."""
+    """A thread-safe file that stores a `Seen`. A change that cannot be saved stays in memory."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -43,7 +43,7 @@ class SeenFile:
 
     @property
     def is_outdated(self) -> bool:
-        """Another console, or a command, has written it."""
+        """Returns whether the file has been written since it was read, as by another console."""
         return signature(self.path) != self.signature
 
     def read(self) -> Seen:
@@ -55,7 +55,7 @@ class SeenFile:
             return self.seen
 
     def update(self, change: Callable[[Seen], Seen]) -> None:
-        """Raises OSError."""
+        """Applies the change, and saves the result if it differs. Raises OSError."""
         with self.lock:
             before = self.read()
             self.seen = change(before)

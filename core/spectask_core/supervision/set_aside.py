@@ -1,4 +1,4 @@
-"""Dismissing and snoozing. Either only hides a row from one person: the work goes on waiting."""
+"""Dismisses and snoozes inbox rows. That only hides a row from one person: the work still waits."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -37,7 +37,7 @@ def aside_name(waiting: InboxItem) -> str:
 
 
 def _version_of(waiting: InboxItem) -> str:
-    """A gate's documents are part of what it asks."""
+    """Returns a checksum of what the row asks, which covers edits of a gate's documents."""
     gate = workflow_of(waiting.item)
     is_gate = waiting.kind in (InboxKind.APPROVAL, InboxKind.CHANGED)
     edited = max(gate.document_times.values(), default=0.0) if gate and is_gate else 0.0
@@ -45,7 +45,7 @@ def _version_of(waiting: InboxItem) -> str:
 
 
 def sort_out(items: Iterable[InboxItem], seen: Mapping[str, Seen], now: float) -> Sorted:
-    """`seen` is by the workspace's root."""
+    """Splits the inbox into shown and hidden rows. `seen` is keyed by the workspace's root."""
     shown = []
     hidden = []
     for waiting in items:
@@ -68,13 +68,13 @@ def own_inbox(snapshot: Snapshot, now: float) -> Sorted:
 
 
 def set_aside(files: SeenFiles, waiting: InboxItem, until: float = 0.0) -> None:
-    """Raises OSError."""
+    """Snoozes the row until that time, or with 0 dismisses it. Raises OSError."""
     entry = {aside_name(waiting): Aside(_version_of(waiting), until)}
     files.of(waiting.item.root).update(lambda seen: replace(seen, aside=seen.aside | entry))
 
 
 def bring_back(files: SeenFiles, waiting: InboxItem) -> None:
-    """Raises OSError."""
+    """Shows a dismissed or snoozed row again. Raises OSError."""
 
     def without(seen: Seen) -> Seen:
         kept = {name: each for name, each in seen.aside.items() if name != aside_name(waiting)}

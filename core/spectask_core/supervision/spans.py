@@ -1,4 +1,4 @@
-"""Who worked on what and when, and when the work waited for a person. It is all in the record."""
+"""Derives from a record who worked on what and when, and when the work waited for a person."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -35,7 +35,7 @@ class Lane(NamedTuple):
 
 
 class Move(NamedTuple):
-    """What holds from this time on."""
+    """A change of state: who works or waits from this time on."""
 
     time: float
     agent: str
@@ -44,7 +44,7 @@ class Move(NamedTuple):
 
 
 def lanes_of(item: Item, waiting: Sequence[InboxItem], now: float) -> list[Lane]:
-    """`waiting` is the inbox, which knows of waits that have not ended."""
+    """Returns the item's lanes. `waiting` is the inbox, which has the waits that have not ended."""
     if isinstance(item, RunItem):
         lanes = [_run_lane(item, waiting, now)]
     elif isinstance(item, WorkflowItem):
@@ -75,7 +75,7 @@ def _run_lane(item: RunItem, waiting: Sequence[InboxItem], now: float) -> Lane:
 
 
 def _judgement_waits(item: RunItem) -> Iterator[Period]:
-    """From the agent's last word on finished steps, to the person's verdict."""
+    """Yields the period before each of the person's verdicts, from the last activity on the run."""
     words = [each.time for each in item.events if not each.is_decision]
     steps = [step.completed_at for step in item.run.steps]
     moves = [each.time for each in item.run.revisions]
@@ -112,7 +112,7 @@ def _workflow_lanes(item: WorkflowItem, waiting: Sequence[InboxItem], now: float
     questions = list(_question_waits(tuple(each for each in item.events if not each.task_id)))
     for name, moves in phases.items():
         own = rows.get("", []) if name == workflow.effective_phase else []
-        if name == EXECUTE and workflow.tasks:  # its tasks tell of the work
+        if name == EXECUTE and workflow.tasks:  # the work is shown in its tasks' lanes
             yield Lane(item.key, plain_names(name), _spans_of([], [], own, end))
             for task in item.parts():
                 its = tuple(events.get(task.task_id, ()))
@@ -180,7 +180,10 @@ def _pause_waits(events: tuple[Event, ...], end: float) -> Iterator[Period]:
 def _spans_of(
     moves: Iterable[Move], waits: list[Period], waiting: Sequence[InboxItem], end: float
 ) -> list[Span]:
-    """One of `waits` turns work into waiting. What is in the inbox waits, whatever its status."""
+    """Returns the spans of work and waiting that the moves describe.
+
+    Work during one of `waits` counts as waiting. So does time in the inbox, whatever the status.
+    """
     open_waits = [each.since for each in waiting if each.kind != InboxKind.STALE and each.since]
     waits_from = min(open_waits, default=end)
     silences = (each for each in waiting if each.kind == InboxKind.STALE)

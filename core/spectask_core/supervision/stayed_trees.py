@@ -1,4 +1,4 @@
-"""The work trees that were to be removed, and had to stay."""
+"""Tracks the work trees that were to be removed, and had to stay."""
 
 import os
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ def forget_stayed(home: WorkTree, top: str) -> None:
 
 
 def stayed_trees(snapshot: Snapshot) -> Iterator[tuple[Author, Stayed]]:
-    """Yields those whose work is still over: it has landed, or was cancelled."""
+    """Yields the trees that had to stay and whose work is still landed or cancelled."""
     for ledger in {ledger_of(each.root) for each in snapshot.workspaces if not each.work_tree}:
         for stayed in _read(ledger):
             item = snapshot.find(stayed.key)

@@ -1,4 +1,4 @@
-"""The item that a person means by a target, an alias or a path."""
+"""Finds the item that a person means by a target, an alias or a path."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,10 @@ from spectask_core.wording import abridged, nearest
 
 
 def resolve(snapshot: Snapshot, typed: str, cwd: str) -> Item:
-    """A name that several workspaces have means the one in which the person stands."""
+    """Returns the item that was typed. Raises Refusal if none or several match.
+
+    A name that several workspaces have means the item in the workspace of `cwd`.
+    """
     items = snapshot.items()
     matches = next(filter(None, _candidates(snapshot, items, typed, cwd)), [])
     if len(matches) > 1:
@@ -35,7 +38,7 @@ def resolve(snapshot: Snapshot, typed: str, cwd: str) -> Item:
 def _candidates(
     snapshot: Snapshot, items: list[Item], typed: str, cwd: str
 ) -> Iterator[list[Item]]:
-    """For each way to read what was typed, from the most exact on."""
+    """Yields the matches for each way to read what was typed, the most exact first."""
     yield [item for item in items if typed == item.target]
     workspaces = snapshot.workspaces
     prefix_of = {

@@ -11,14 +11,14 @@ _LEAST_ENTRIES_PER_TASK = 4
 
 
 class Timeline:
-    """The latest entries, computed anew only for the items that changed."""
+    """A cache of the latest log entries, recomputed only for the items that changed."""
 
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.known: dict[str, tuple[Item, list[LogEntry]]] = {}
 
     def of(self, items: Iterable[Item]) -> list[LogEntry]:
-        """Oldest first."""
+        """Returns the latest entries of these items, oldest first."""
         before = self.known
         self.known = {}
         for item in items:
@@ -29,7 +29,10 @@ class Timeline:
         return self.latest(entry for _, entries in self.known.values() for entry in entries)
 
     def of_all(self, snapshot: Snapshot) -> list[LogEntry]:
-        """From the tasks written last; the rest are older than anything that fits."""
+        """Returns the latest entries of the whole snapshot.
+
+        Only the tasks written last are read, since the others' entries are too old to fit.
+        """
         workspaces = snapshot.workspaces
         last = slice(-self.limit // _LEAST_ENTRIES_PER_TASK, None)
         tasks = [task for workspace in workspaces for task in workspace.tasks_by_age[last]]

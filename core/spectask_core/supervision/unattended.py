@@ -1,4 +1,4 @@
-"""Work that waits for its agent, while that agent is idle or gone."""
+"""Finds work that waits for its agent, while that agent is idle or gone."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ TAKEN_UP_WITHIN = 60.0
 
 def unattended(snapshot: Snapshot, now: float) -> Iterator[InboxItem]:
     with_busy_subagent = _keys_with_busy_subagent(snapshot)
-    # A workflow whose execute tasks are taken is spoken for by those.
+    # A workflow whose execute tasks have agents is reported through those tasks.
     spoken_for = {key.whole for key in snapshot.holders if key.task_id}
     for key in snapshot.holders.keys() - spoken_for:
         item = snapshot.find(key)
@@ -79,7 +79,7 @@ def left_behind(snapshot: Snapshot) -> dict[ItemKey, AgentItem]:
     with_busy_subagent = _keys_with_busy_subagent(snapshot)
 
     def may_come_back(agent: AgentItem) -> bool:
-        while not agent.is_live and agent.parent_key:  # which answers for a subagent's work
+        while not agent.is_live and agent.parent_key:  # a parent inherits a subagent's work
             agent = snapshot.agents_by_key[agent.parent_key]
         work = (each for key in agent.work if isinstance(each := snapshot.find(key), Work))
         has_work = agent.is_live and any(each.assessment.waits_for != Party.NOBODY for each in work)
@@ -94,9 +94,10 @@ def left_behind(snapshot: Snapshot) -> dict[ItemKey, AgentItem]:
 
 
 def _is_at_it(agent: AgentItem) -> bool:
-    """One that the person has paused, or that has met an error, is in the inbox for that.
+    """Returns whether the agent is live and not simply idle.
 
-    A command in the background may be a server, so it does not keep an agent from resting.
+    One that is paused or has met an error counts, because it is in the inbox for that already. A
+    command in the background does not count, because it may be a server.
     """
     is_cancelled = agent.hold is not None and agent.hold.is_cancel
     is_paused = agent.hold is not None and not is_cancelled
@@ -123,7 +124,10 @@ def _inbox_item(item: Work, agent: AgentItem) -> InboxItem:
 
 
 def stuck(snapshot: Snapshot, now: float, handed_out: HandedOut) -> Iterator[InboxItem]:
-    """No hook tells of a host's own dialogs, such as the one that asks to trust a folder."""
+    """Yields inbox rows for agents that wait at a dialog, or have not begun the work handed out.
+
+    No hook reports a host's own dialogs, such as the one that asks to trust a folder.
+    """
     for agent in snapshot.agents:
         since = agent.activity.since
         if agent.activity.doing == SHOWS_A_DIALOG and now - since > DIALOG_ANSWERED_WITHIN:
@@ -141,7 +145,10 @@ def stuck(snapshot: Snapshot, now: float, handed_out: HandedOut) -> Iterator[Inb
 
 
 def unwoken(snapshot: Snapshot, now: float, listed: set[ItemKey]) -> Iterator[InboxItem]:
-    """Idle agents that a decision should have woken. `listed` has what is in the inbox already."""
+    """Yields inbox rows for idle agents that a decision should have woken.
+
+    `listed` has the keys that are in the inbox already.
+    """
     for agent in snapshot.agents:
         if agent.state != AgentState.IDLE or not listed.isdisjoint((agent.key, *agent.work)):
             continue

@@ -29,7 +29,7 @@ _FIRST_NEWS_TASKS = 5
 
 
 class UnreadNews:
-    """It reads and writes files, so it is not for the thread that answers keys."""
+    """Tracks unread news. It does file I/O, so keep it off the thread that answers keys."""
 
     def __init__(self, opened_at: float) -> None:
         self.opened_at = opened_at
@@ -44,7 +44,7 @@ class UnreadNews:
         return any(each.is_outdated for each in [*self.files.by_path.values()])
 
     def news_in(self, snapshot: Snapshot, now: float) -> dict[str, News]:
-        """By the item's key."""
+        """Returns the unread news, by item key."""
         if snapshot.mode == "loading":
             return {}
         before = self.known
@@ -73,7 +73,7 @@ class UnreadNews:
         return grouped
 
     def settle(self, snapshot: Snapshot, news: dict[str, News], now: float) -> None:
-        """Move the horizon up, so that neither the file nor a refresh grows with the years."""
+        """Moves the horizon up and prunes entries, to keep the file small and refreshes quick."""
         self.settled_at = now
         unseen: dict[SeenFile, dict[str, str]] = {file: {} for file in self.by_file(snapshot)}
         for each in news.values():
@@ -84,7 +84,7 @@ class UnreadNews:
                 file.update(partial(_settled, now - _HOUR, names, waiting))
 
     def mark_seen(self, news: list[News]) -> None:
-        """Raises OSError."""
+        """Saves this news as seen. Raises OSError."""
         for root in {each.item.root for each in news}:
             own = [each for each in news if each.item.root == root]
             self.files.of(root).update(partial(having_seen, news=own))
@@ -97,7 +97,10 @@ def _records_in(workspace: WorkspaceView, tasks: list[Task]) -> Iterator[RecordI
 
 
 def _may_have_news(task: Task, since: float) -> bool:
-    """Whether the task may have changed since then. A checkout gives old work a new file time."""
+    """Returns whether the task may have changed since then, going by the times in its records.
+
+    File times are not enough, because a checkout gives old work a new one.
+    """
     runs = (each.run for each in task.all_runs() if isinstance(each, RunItem))
     return task.is_live or any(
         max([run.updated, *(each.time for each in run.revisions)]) > since for run in runs

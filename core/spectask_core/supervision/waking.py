@@ -1,4 +1,4 @@
-"""What has become of a decision that its agent has not read yet."""
+"""Works out whether an agent will be woken for a decision that it has not read yet."""
 
 from collections.abc import Iterable
 from enum import StrEnum, auto
@@ -19,7 +19,10 @@ class Wake(StrEnum):
 
 
 def agents_for(snapshot: Snapshot, key: str) -> list[AgentItem]:
-    """Those who answer for an item. A subagent that has ended has left its work to its parent."""
+    """Returns the agents responsible for an item, the live ones first.
+
+    A subagent that has ended is replaced by its parent.
+    """
     if agent := snapshot.agents_by_key.get(key):
         return [agent]
     found = {}
@@ -31,7 +34,10 @@ def agents_for(snapshot: Snapshot, key: str) -> list[AgentItem]:
 
 
 def wake_of(snapshot: Snapshot, key: ItemKey, decided_at: float, now: float, *, wakes: bool) -> str:
-    """Empty if no agent is known to have the item."""
+    """Returns whether the decision is queued for an agent or has failed to wake it, as a `Wake`.
+
+    Returns an empty string if no agent is known to have the item.
+    """
     agents = agents_for(snapshot, key) or agents_for(snapshot, key.whole)
     if not wakes:
         return Wake.QUEUED if any(each.is_live for each in agents) else ""

@@ -1,8 +1,8 @@
-"""A program that ends all that a check has started, even if spectask itself is killed.
+"""A program that kills every process that a check has started, even if spectask is killed.
 
 It is run by its path, and waits until its input closes. It is told the check's process group, and
-then whether the check has ended by itself. If not, it also ends what has left that group, which it
-knows by a variable in the environment.
+then whether the check has ended by itself. If not, it also kills the processes that have left that
+group, which it finds by a variable in the environment.
 """
 
 import os

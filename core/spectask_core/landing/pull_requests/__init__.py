@@ -1,1 +1,1 @@
-"""Landing through a pull request: opening it, adding rework, and following it until it merges."""
+"""Lands through a pull request: opens it, pushes rework, and polls it until it is merged."""

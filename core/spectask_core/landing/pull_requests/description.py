@@ -1,4 +1,4 @@
-"""A pull request's title and text. They are public, so nothing private goes into them."""
+"""Builds a pull request's title and text. They are public, so nothing private goes into them."""
 
 import re
 
@@ -17,7 +17,7 @@ def description_for(plan: Plan) -> str:
     """Returns the title on the first line, and then the text. Raises GitFailed."""
     if written := printable(plan.choices.description or load_draft(plan.item).description):
         return written
-    # It opens only once they have passed. Their output can hold a secret.
+    # A pull request opens only after the checks pass. Their output is left out: it may be secret.
     checks = "\n".join(f"- {code(each)}: passed" for each in plan.checks)
     issue = plan.item.record.issue if isinstance(plan.item, RecordItem) else 0
     parts = (
@@ -35,7 +35,7 @@ def title_and_text(description: str) -> tuple[str, str]:
 
 
 def _template(plan: Plan) -> str:
-    """Returns the project's, as its target has it."""
+    """Returns the pull request template on the target branch, or an empty string."""
     assert plan.remotes
     top, tip = plan.home.top, plan.remotes.tip
     for folder in _TEMPLATE_FOLDERS:

@@ -1,4 +1,4 @@
-"""Following the pull requests that spectask has opened, until each is merged."""
+"""Polls the pull requests that spectask has opened, until each is merged."""
 
 import shlex
 import time
@@ -32,14 +32,14 @@ from spectask_core.supervision.pull_requests import (
 )
 
 # In seconds.
-ASK_EVERY = 60.0  # about one request, and longer where there are many
+ASK_EVERY = 60.0  # between polls of one pull request; longer if there are many
 _BETWEEN_ASKS = 5.0  # on average at least, which is a seventh of GitHub's hourly limit
 _LONGEST_PAUSE = 1_800.0
 _PAUSE_AT_RATE_LIMIT = 900.0
 
 
 def follow_all(snapshot: Snapshot, progress: Progress, *, is_asked: bool = False) -> list[Author]:
-    """Asks about those that are due, or about all if the person has asked. Returns those."""
+    """Polls the pull requests that are due, or all if `is_asked`. Returns the items polled."""
     requests = pull_requests_in(snapshot)
     pause = max(ASK_EVERY, _BETWEEN_ASKS * len(requests))
     asked = []
@@ -49,14 +49,14 @@ def follow_all(snapshot: Snapshot, progress: Progress, *, is_asked: bool = False
         progress.require_going_on()
         asked.append(item)
         if "rate limit" in (failure := follow(item, progress, pause)).lower():
-            for other, each in requests:  # the limit is the account's
+            for other, each in requests:  # the limit applies to the whole account
                 _note_failure(other, each.address, failure, _PAUSE_AT_RATE_LIMIT)
             break
     return asked
 
 
 def _take_turn(item: Author, seen: PullRequest, pause: float) -> bool:
-    """Returns whether it is due, and then keeps every other console from asking too."""
+    """Returns whether a poll is due, and if so claims it so that no other console polls too."""
     if seen.ask_after > time.time():
         return False
     with changing_pull_request(item, seen.address) as request:
@@ -66,7 +66,7 @@ def _take_turn(item: Author, seen: PullRequest, pause: float) -> bool:
 
 
 def follow(item: Author, progress: Progress, pause: float = ASK_EVERY) -> str:
-    """Stores how its request stands. Returns why it could not, if so."""
+    """Fetches and stores the status of the item's pull request. Returns the error, if any."""
     require_person(item.root)
     home, approval, known = item.code.home, last_pushed(item), pull_request_of(item)
     if not (home and approval and known):
@@ -107,7 +107,10 @@ def _fetched(item: Author, approval: Approval, progress: Progress) -> Remotes:
 def _conflicts(
     item: Author, approval: Approval, status: RequestStatus, known: PullRequest, progress: Progress
 ) -> list[Feedback]:
-    """GitHub often does not know yet, and then what it said before still holds."""
+    """Returns feedback about a conflict with the target, if the pull request has one.
+
+    GitHub often does not know yet, and then its earlier answer still holds.
+    """
     earlier = [each for each in known.feedback if each.id == f"conflict {status.head}"]
     if status.state != "OPEN" or status.mergeable == "MERGEABLE":
         return []
@@ -122,7 +125,10 @@ def _conflicts(
 def _note_merge(
     item: Author, approval: Approval, status: RequestStatus, progress: Progress
 ) -> None:
-    """The target is fetched first, because the work that comes after this starts from it."""
+    """Records that the pull request was merged.
+
+    The target is fetched first, because the work that comes after this starts from it.
+    """
     assert item.code.home
     remotes = _fetched(item, approval, progress)
     is_there = is_ancestor(ContentStore(item.code.home), status.merge_commit, remotes.tip)
@@ -130,5 +136,5 @@ def _note_merge(
     with item.code.changing_checkpoints() as record:
         record.replace_approval(replace(approval, merged_as=commit))
     done = f"its pull request was merged into {remotes.target} as {commit[:10]}"
-    with logged("Recording a merge", Refusal):  # it may be in rework
+    with logged("Recording a merge", Refusal):  # refused if the work is being reworked
         perform(LAND, item, Request(landed=done), Actor("GitHub", Channel.CONSOLE))

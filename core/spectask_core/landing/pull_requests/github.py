@@ -1,4 +1,4 @@
-"""Asking GitHub how a pull request stands. It only reads. These functions raise Refusal."""
+"""Reads a pull request's status from GitHub, and writes nothing. These functions raise Refusal."""
 
 import re
 from collections.abc import Iterator
@@ -85,7 +85,10 @@ def _nodes(connection: Any) -> list[Json]:
 
 
 def ask(folder: str, address: str, known: list[Feedback]) -> RequestStatus:
-    """A failed check that is `known` keeps its log, which is not fetched again."""
+    """Returns the pull request's state and feedback.
+
+    A failed check that is in `known` keeps its log, which is not fetched again.
+    """
     place = urlsplit(address)
     owner, name, _, number = place.path.split("/")[-4:]
     api = ("api", "--hostname", place.netloc)
@@ -134,7 +137,7 @@ def _name_of(check: Json) -> str:
 
 
 def _failed(checks: list[Json]) -> list[Json]:
-    """Of a check that was run again, the last run counts. One that has not begun is the last."""
+    """Returns the checks whose latest run failed. A run that has not begun counts as the latest."""
     in_order = sorted(checks, key=lambda each: each.get("startedAt") or "~")
     latest = {_name_of(each): each for each in in_order}.values()
     return [each for each in latest if (each.get("conclusion") or each.get("state")) in _FAILED]
@@ -143,14 +146,17 @@ def _failed(checks: list[Json]) -> list[Json]:
 def _failure(check: Json, folder: str, logs: tuple[str, ...]) -> Feedback:
     text = check.get("summary") or check.get("description") or ""
     if _at(check, "checkSuite", "workflowRun"):
-        with suppress(Refusal):  # it has expired, and the failure is news all the same
+        with suppress(Refusal):  # the log may have expired; report the failure anyway
             text = _end_of(_log(folder, *logs[:-1], logs[-1].format(check["databaseId"])))
     heading = f"The check {_name_of(check)} fails"
     return Feedback(check["id"], FeedbackKind.CHECK, heading, text[-_LONGEST_TEXT:])
 
 
 def _log(folder: str, *arguments: str) -> str:
-    """A new gh prints colours only with an option, which an old one does not know."""
+    """Returns a job's log, and retries with the option to allow colours if gh asks for it.
+
+    A new gh prints colours only with that option, and an old one does not know it.
+    """
     try:
         return gh(folder, *arguments)
     except Refusal as refusal:
@@ -160,7 +166,7 @@ def _log(folder: str, *arguments: str) -> str:
 
 
 def _end_of(log: str) -> str:
-    """Returns the lines up to the last error. What follows that only cleans up."""
+    """Returns the log's last lines up to its last error. What follows that is only clean-up."""
     lines = [_TIME_OR_COLOUR.sub("", each) for each in log.splitlines()]
     errors = [at + 1 for at, each in enumerate(lines) if each.startswith("##[error]")]
     return "\n".join(lines[: max(errors, default=len(lines))][-_LINES_OF_A_LOG:])

@@ -1,4 +1,4 @@
-"""Pushing an approved change, and opening its pull request or adding to the one that is open."""
+"""Pushes an approved change, and opens its pull request or adds to the one that is open."""
 
 import re
 import time
@@ -25,7 +25,10 @@ _ADDRESS = r"https?://\S+/pull/\d+"
 
 
 def offer(run: LandingRun, remotes: Remotes) -> str:
-    """Returns what was done, in words. Raises GitFailed, OSError or Refusal."""
+    """Pushes the change and opens or updates its pull request. Returns what was done, in words.
+
+    Raises GitFailed, OSError or Refusal.
+    """
     plan, progress = run.plan, run.progress
     if plan.request:
         _require_still_open(run)
@@ -44,7 +47,7 @@ def offer(run: LandingRun, remotes: Remotes) -> str:
     if commit == remotes.tip:
         raise not_now(f"{remotes.target} has this change already. Pull it.")
     approval = replace(approval, pushed_to=name, pull_request="")
-    if not head:  # first, so that a kill leaves no branch that nothing knows of
+    if not head:  # record the branch before the push, so that a kill leaves no unknown branch
         note_approval(plan, approval)
     if commit != head:
         push(plan.home, remotes, commit, name, progress)
@@ -63,7 +66,7 @@ def offer(run: LandingRun, remotes: Remotes) -> str:
 
 
 def _require_still_open(run: LandingRun) -> None:
-    """A commit on a request that is over would reach nobody."""
+    """Raises Refusal if the pull request is merged or closed, since nobody would see the commit."""
     item = run.plan.item
     follow(item, run.progress)
     request = pull_request_of(item)
@@ -73,7 +76,7 @@ def _require_still_open(run: LandingRun) -> None:
 
 
 def _open(plan: Plan, remotes: Remotes, name: str) -> str:
-    """Returns its address, also if it exists already."""
+    """Opens the pull request and returns its URL, or the URL of the one that exists already."""
     title, text = title_and_text(description_for(plan))
     head = f"{remotes.fork_owner}:{name}" if remotes.fork_owner else name
     options = [f"--base={remotes.branch}", f"--head={head}", f"--title={title}", "--body-file=-"]

@@ -1,4 +1,4 @@
-"""Where a pull request is pushed and where it is opened. Nothing else in spectask pushes.
+"""Finds a pull request's remotes, and fetches and pushes. Nothing else in spectask pushes.
 
 These functions raise GitFailed or Refusal.
 """
@@ -23,7 +23,7 @@ _NO_SUCH_REF = "2"  # the exit status of `ls-remote --exit-code`
 class Remotes(NamedTuple):
     push: str  # the remote to which the person's `git push` would go
     base: str  # the one on which their `gh` would open a request
-    branch: str  # the target, as that calls it
+    branch: str  # the target branch's name on `base`
     tip: str  # as it was last fetched, so that no other commit of the person's is pushed
     fork_owner: str  # of `push`, if that is another repository
 
@@ -66,7 +66,10 @@ def find_remotes(home: WorkTree, branch: str) -> Remotes:
 
 
 def _base_remote(home: WorkTree, repositories: dict[str, str]) -> str:
-    """Follows gh's own rule, so that the commit is made on the branch that the request is for."""
+    """Returns the remote on which gh would open the pull request, or an empty string.
+
+    It follows gh's own rule, so that the commit is made on the branch that the request is for.
+    """
     hosted = [name for name, each in repositories.items() if each]
     hosted.sort(key=lambda name: (*_GH_PREFERS, name).index(name))
     wanted = os.environ.get("GH_REPO", "")
@@ -83,7 +86,7 @@ def _base_remote(home: WorkTree, repositories: dict[str, str]) -> str:
 
 
 def _run_git(home: WorkTree, progress: Progress, *arguments: str) -> CheckResult:
-    """Runs it as the person would, with their hooks and credentials."""
+    """Runs git as the person would, with their hooks and credentials."""
     return progress.run_quietly(shlex.join(["git", *arguments]), home.top)
 
 
@@ -102,7 +105,7 @@ def new_branch_name(home: WorkTree, remotes: Remotes, words: str, progress: Prog
 
 
 def _fetch(home: WorkTree, remote: str, name: str, addresses: list[str], progress: Progress) -> str:
-    """Returns the branch's commit, from the first address that answers."""
+    """Fetches the branch from the first address that answers, and returns its commit."""
     ref = f"refs/remotes/{remote}/{name}"
     options = ("-q", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no")
     complaints = []
@@ -117,20 +120,20 @@ def _fetch(home: WorkTree, remote: str, name: str, addresses: list[str], progres
 
 
 def fetch_pushed(home: WorkTree, remotes: Remotes, name: str, progress: Progress) -> str:
-    """Returns the commit of our branch where we push it, or nothing if it is not there."""
+    """Fetches our branch from the push remote. Returns its commit, or "" if it is not there."""
     if not _has_branch(home, remotes, name, progress):
         return ""
     return _fetch(home, remotes.push, name, _addresses(home, remotes.push, "--push"), progress)
 
 
 def fetch_target(home: WorkTree, remotes: Remotes, progress: Progress) -> str:
-    """Returns its commit. No branch of the person's moves."""
+    """Fetches the target branch, and returns its commit. No local branch moves."""
     addresses = [remotes.base, *_addresses(home, remotes.base, "--push")]
     return _fetch(home, remotes.base, remotes.branch, addresses, progress)
 
 
 def push(home: WorkTree, remotes: Remotes, commit: str, name: str, progress: Progress) -> None:
-    """It never forces."""
+    """Pushes the commit to the branch `name`, never with force."""
     progress.say(f"Pushing to {name} on {remotes.push}…", "pushing")
     options = ("-q", "--no-follow-tags", "--recurse-submodules=no")
     result = _run_git(

@@ -1,4 +1,4 @@
-"""Rework as one more commit on a pull request's branch, which keeps what others have pushed."""
+"""Adds rework to a pull request's branch as one more commit, keeping what others have pushed."""
 
 from spectask_core.code.branches import is_ancestor, merge_base, tip_of
 from spectask_core.code.made_trees import made_tree
@@ -18,7 +18,7 @@ def code_with_rework(run: LandingRun, remotes: Remotes, pushed: Approval, head: 
     Raises GitFailed or Refusal.
     """
     plan, store = run.plan, run.plan.store
-    code = code_on(run, pushed.pushed_to, remotes.tip)  # it goes back if it conflicts with that
+    code = code_on(run, pushed.pushed_to, remotes.tip)  # a conflict sends the work back
     base = merge_base(store, head, remotes.tip)
     on_base = merged(store, plan.files, target_at(store, base))
     forks = {merge_base(store, each.fork, remotes.tip) for each in plan.files}

@@ -1,4 +1,4 @@
-"""Let a file stand that git has taken back behind a decision."""
+"""Accept a file as it is, after git has reverted it to before a decision."""
 
 import os
 from collections.abc import Callable

@@ -81,13 +81,13 @@ class Outcome(Struct, frozen=True):
     summary: str
     result: str = ""  # the status that a run was moved to
     subject: str = ""
-    remark: str = ""  # follows the summary, however that is worded
+    remark: str = ""  # appended to the summary, also where that is reworded
     undoes: str = ""
     concerns_agent: bool = True  # if not, no decision is recorded
 
     @property
     def facts(self) -> dict[str, str]:
-        """The fields that it gives the decision."""
+        """Returns the fields that are stored with the decision."""
         return {name: getattr(self, name) for name in ("subject", "result", "remark", "undoes")}
 
 
@@ -99,18 +99,21 @@ class Rule(ABC, Generic[W]):
 
     @abstractmethod
     def effect(self, item: W) -> str:
-        """What will happen to this item, for the person who is about to confirm."""
+        """Returns what will happen to the item, in words for the person who is about to confirm."""
 
     def concerns(self, item: W) -> bool:
-        """Of an action's rules for one kind, the first that concerns the item is taken."""
+        """Returns whether this rule handles the item. An action uses the first rule that does."""
         return True
 
     def refusal(self, item: W) -> Refusal | None:
-        """The footer asks this at every key, so it reads the item and never a file."""
+        """Returns why the action is not possible now, or None.
+
+        The footer calls this at every key, so it must read only the item and never a file.
+        """
         return None
 
     def basis(self, item: W) -> object:
-        """What must still be as the person saw it."""
+        """Returns the state that must not have changed since the person saw the item."""
         assert isinstance(item, Supervised)
         return item.basis
 
@@ -155,12 +158,12 @@ class Action(Struct, frozen=True):
 
     @property
     def verb(self) -> str:
-        """To stand before an item's name."""
+        """Returns the verb to put before an item's name."""
         return traits_of(self.name).verb or self.name
 
     @property
     def in_bulk(self) -> bool:
-        """Whether one dialog can carry it out on several items."""
+        """Returns whether one dialog can carry the action out on several items."""
         return self.form in (Form.CONFIRM, Form.JUDGEMENT, Form.LANDING)
 
     def rules_for_kind(self, kind: type[Item]) -> list[Rule[Any]]:
@@ -175,7 +178,7 @@ class Action(Struct, frozen=True):
         return item.read_refusal() or not_now(f"{self.label} does not apply to {item.noun}.")
 
     def rule_for(self, item: Item) -> Rule[Any]:
-        """Raises the refusal if the action does not apply now."""
+        """Returns the rule for the item. Raises Refusal if the action does not apply now."""
         refuse_if(self.refusal(item))
         rule = self.rule_concerning(item)
         assert rule is not None

@@ -1,4 +1,4 @@
-"""Every action. Keys, footer, palette, help and commands all derive from this."""
+"""The list of all actions, from which keys, footer, palette, help and commands derive."""
 
 from spectask_core.supervision.actions.accept import ACCEPT
 from spectask_core.supervision.actions.answer import ANSWER

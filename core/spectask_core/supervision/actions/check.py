@@ -1,4 +1,4 @@
-"""Put on record how the checks fared when the person ran them."""
+"""Record the results of the checks that the person has run."""
 
 from typing import Any, TypeVar
 
@@ -19,7 +19,7 @@ W = TypeVar("W", bound=Author)
 
 
 class RecordChecks(Rule[W]):
-    """`perform` keeps the results, as it does with any decision that rests on some."""
+    """Summarises check results. `perform` stores them, as for any decision that has some."""
 
     def effect(self, item: W) -> str:
         return f"The results will be kept with {item.name}, and its agent will be told."
@@ -60,7 +60,7 @@ class CheckAgent(RecordChecks[AgentItem]):
 def keep_checks(edit: Edit[Any], item: Item, checks: tuple[CheckResult, ...]) -> None:
     outputs = {check.command: check.output for check in checks}
     keep_outputs(item.root, item.record_id, parse_time(edit.now), outputs)
-    # A run's moves are no events, so its revision orders a check among them.
+    # A run's status changes are not events, so the revision number orders a check among them.
     position = {"revision": item.run.latest_revision} if isinstance(item, RunItem) else {}
     for check in checks:
         edit.record(

@@ -18,7 +18,7 @@ from spectask_core.wording import abridged
 
 
 def editing_refusal(history: History) -> Refusal | None:
-    """Returns one if an agent of the work may write to its files now. Raises GitFailed."""
+    """Returns a refusal if an agent of the work may be editing its files now. Raises GitFailed."""
     agents = f"{ledger_in(history.home).folder}/{AGENTS}"
     for worker in history.own_workers:
         if worker.session:

@@ -1,4 +1,4 @@
-"""What approve, reject and verify share: the person judges evidence, and is bound to it."""
+"""Base rules for approve, reject and verify, which bind a verdict to the evidence shown."""
 
 from spectask_core.assessment import Reason
 from spectask_core.errors import ErrorCode, Refusal

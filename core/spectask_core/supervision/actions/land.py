@@ -1,4 +1,4 @@
-"""Put a landing on record. The package `landing` does the landing itself, and comes here last."""
+"""Record a landing. The package `landing` does the landing itself, and calls this last."""
 
 from typing import Any
 

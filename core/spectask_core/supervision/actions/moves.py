@@ -1,4 +1,4 @@
-"""The moves that several actions make."""
+"""Status changes that several actions share."""
 
 from spectask_core.errors import Refusal
 from spectask_core.items.run import RunItem
@@ -12,7 +12,7 @@ from spectask_core.workflows.model import TaskStatus, WorkflowEdit
 
 
 def move_run(edit: RunEdit, item: RunItem, request: Request, *path: str) -> Outcome:
-    """Through each status in turn."""
+    """Moves the run through each status of `path` in turn."""
     for status in path:
         summary = f"{edit.doc['status']} → {status}: {request.comment}" if request.comment else ""
         machine.transition(edit, item.config, status, summary=summary)

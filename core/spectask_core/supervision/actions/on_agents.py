@@ -1,4 +1,4 @@
-"""The rules for an agent itself. Its work stays as it is."""
+"""The rules for actions on an agent itself. They leave its work as it is."""
 
 from spectask_core.errors import Refusal
 from spectask_core.items.agent import AgentItem
@@ -73,7 +73,10 @@ class UnblockAgent(OnAgent):
         return f"{item.name} will be free to go on. If it is idle, it will be woken."
 
     def refusal(self, item: AgentItem) -> Refusal | None:
-        """One that is gone can be resumed, and would still be held."""
+        """Refuses unless the agent has a hold of its own.
+
+        An agent that is gone can be unblocked too, since it would still be held once resumed.
+        """
         if item.record.hold:
             return None
         if hold := item.inherited_hold:

@@ -1,4 +1,4 @@
-"""Answering a host's own prompt. These are in no catalog, so no command or API has them."""
+"""Answer a host's own prompt. These actions are in no catalog, so no command or API has them."""
 
 from collections.abc import Callable
 
@@ -33,6 +33,7 @@ def prompt_item(
 
 
 def why_no_grant(root: str) -> str:
+    """Returns why the console may not grant a host's request, or an empty string if it may."""
     try:
         if load_own_settings([root]).grant_permissions:
             return ""
@@ -56,7 +57,7 @@ class OnPrompt(Rule[HostPromptItem]):
         return Preview("its plan" if is_plan else "", shows_evidence=True, reviewed=reviewed)
 
     def reply(self, item: HostPromptItem, reply: Reply) -> Prompt:
-        """Returns the prompt that it has answered."""
+        """Sends the reply to the host, and returns the prompt that it has answered."""
         activity = current_activity(item.key)
         for prompt in activity.prompts if activity else ():
             if prompt.id == item.request.prompt_id and item.send(reply):
@@ -85,7 +86,7 @@ class Grant(OnPrompt):
         if reason := why_no_grant(item.root):  # the setting may have changed since it was shown
             raise not_now(reason)
         prompt = self.reply(item, Reply(allows=True))
-        # A host passes on no words with a grant, so a comment goes the way of a message.
+        # A host passes on no text with a grant, so a comment is delivered as a message.
         return Outcome(f"yes to: {prompt.excerpt}", "" if request.full_comment else NOTHING_TO_TELL)
 
 

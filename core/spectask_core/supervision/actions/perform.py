@@ -1,4 +1,4 @@
-"""Carrying out an action on what the person saw, or refusing because that has changed."""
+"""Carries out an action, or refuses if the item has changed since the person saw it."""
 
 import getpass
 from contextlib import suppress
@@ -102,6 +102,7 @@ def perform(action: Action, seen: Item, request: Request, actor: Actor) -> Done:
 
 
 def note_code(seen: Author, edit: Edit[Any], review: Review, snapshots: SnapshotCache) -> None:
+    """Saves the work's documents after an edit, and takes the checkpoints that it calls for."""
     record = edit.current()
     before = None
     if isinstance(seen, Work):

@@ -1,4 +1,4 @@
-"""Write a record back into a file that git has taken back behind a decision."""
+"""Restore a record's file, after git has reverted it to before a decision."""
 
 from typing import Any
 
@@ -18,7 +18,10 @@ class RestoreFile(OnReversion):
         return f"{item.name} will get these back:"
 
     def apply(self, edit: Edit[Any], item: RecordItem, request: Request) -> Outcome:
-        """Any edit starts from what is in force, so the write alone restores the file."""
+        """Puts lost documents back.
+
+        Every edit starts from the record in force, so writing the edit restores the file itself.
+        """
         documents_of(item.root, item.file, item.record).put_back()
         return Outcome("file restored", concerns_agent=bool(request.comment))
 

@@ -32,7 +32,7 @@ from spectask_core.workflows.model import PHASE_STATUSES, TASK_STATUSES, Workflo
 class MakeMove(Rule[W]):
     @abstractmethod
     def moves(self, item: W) -> Iterator[Move]:
-        """Every move out of its status, with the refusal of those that are barred now."""
+        """Yields every move out of the item's status, each with its refusal if it is barred now."""
 
     def effect(self, item: W) -> str:
         return f"The agent of {item.name} will be told of the status that you choose."

@@ -64,7 +64,10 @@ def _next_best_step(item: Author, decision: Event) -> str:
 
 
 def last_decision(events: tuple[Event, ...], task_id: str = "") -> Event | None:
-    """The check that has run by itself after a drop does not stand in the way of its undo."""
+    """Returns the decision that an undo would take back, or None.
+
+    An automatic check after a drop is skipped, so that the drop can still be undone.
+    """
     own = [each for each in in_force(events) if each.is_decision and each.task_id == task_id]
     persons = [each for each in own if each.actor != AUTOMATIC or each.action != Act.CHECK]
     if persons and persons[-1].action == Act.DROP:
@@ -93,10 +96,10 @@ class Undo(Rule[W]):
 
     @abstractmethod
     def what_rests_on(self, item: W, decision: Event) -> str:
-        """Why it is too late, if it is."""
+        """Returns why it is too late to undo the decision, or an empty string."""
 
     def after_restoring(self, edit: Edit[Any], item: W, decision: Event) -> str:
-        """Returns the result of the undo, such as the status that a run was moved to."""
+        """Finishes the undo, and returns its result, such as the status that a run was moved to."""
         return ""
 
     def has_landed(self, item: W, decision: Event) -> bool:
@@ -147,7 +150,7 @@ class Undo(Rule[W]):
 
 
 def _bring_lines_back(item: Author, drop: Event) -> None:
-    from spectask_core.code.dropping import bring_back  # the first frame needs neither
+    from spectask_core.code.dropping import bring_back  # both deferred for a quick start
     from spectask_core.supervision.actions.drop import editing_refusal
 
     with as_refusals():
@@ -209,7 +212,7 @@ def _record_move(edit: RunEdit, run: Run, decision: Event) -> str:
 
 
 def _undo_cancel_of_subtask(file: str, of_parent: Event, parent: RunEdit) -> None:
-    """Only if it was cancelled together with its parent."""
+    """Undoes a subtask's cancel, but only if it was cancelled together with its parent."""
     with RUN_STORE.edit(file, parent.actor) as edit:
         decision = last_decision(edit.before.events)
         if not (
@@ -298,7 +301,10 @@ class UndoOnAgent(Undo[AgentItem]):
         return super().refusal(item)
 
     def has_landed(self, item: AgentItem, decision: Event) -> bool:
-        """An agent outlasts its landings, which have no bearing on a later pause."""
+        """Returns whether the decision approved or landed a change that has landed.
+
+        An agent outlasts its landings, so they do not stop the undo of a later pause.
+        """
         return bool(item.landed) and decision.action in (Act.APPROVE, Act.LAND)
 
     def what_rests_on(self, item: AgentItem, decision: Event) -> str:
@@ -308,7 +314,7 @@ class UndoOnAgent(Undo[AgentItem]):
         )
 
     def after_restoring(self, edit: Edit[Any], item: AgentItem, decision: Event) -> str:
-        """An agent that was not to hear of the decision is not woken for its undo."""
+        """Returns `NOTHING_TO_TELL` if the decision was silent, so that its undo wakes nobody."""
         return NOTHING_TO_TELL if decision.result == NOTHING_TO_TELL else ""
 
 

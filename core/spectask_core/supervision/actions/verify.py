@@ -55,7 +55,7 @@ class VerifyRun(JudgeRun):
 
 
 def _offered_criteria(item: RunItem) -> tuple[Criterion, ...]:
-    """Those on record, then the brief's success criteria and the steps that none of them covers."""
+    """Returns the recorded criteria, then the brief's, then the steps that no criterion covers."""
     offered = {each.criterion.casefold(): each for each in item.run.verification.criteria}
     from_brief = verification.brief_criteria(item.task_dir)
     for text in (*from_brief, *verification.uncovered_steps(item.run)):
@@ -64,7 +64,10 @@ def _offered_criteria(item: RunItem) -> tuple[Criterion, ...]:
 
 
 def _failed_by_checks(item: RunItem) -> tuple[str, ...]:
-    """What the person's own check has failed is failed, until they say otherwise."""
+    """Returns the criteria whose command failed when the person ran it.
+
+    They count as failed until the person says otherwise.
+    """
     commands = item.run.failed_checks.intersection(item.latest_checks())
     criteria = item.run.verification.criteria
     return tuple(each.criterion for each in criteria if each.command in commands)

@@ -1,1 +1,1 @@
-"""What the queue holds, and what each piece of work in it waits for. Nothing here starts any."""
+"""Works out what the queue holds, and what each piece of work waits for. It starts nothing."""

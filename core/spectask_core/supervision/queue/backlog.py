@@ -1,4 +1,4 @@
-"""The queued work of a snapshot: what each piece waits for, and what is due."""
+"""Works out what each piece of queued work waits for, and which are due to start."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -32,12 +32,12 @@ from spectask_core.workflows.execute import contested_files, lock_holders, lock_
 from spectask_core.workflows.model import HAND_OVER
 
 _CHANGES = (InboxKind.VERIFY, InboxKind.REVIEW, InboxKind.UNREVIEWED, InboxKind.LAND)
-_CHORES = (InboxKind.LAND, InboxKind.IDLE, InboxKind.LOST)  # of those that the queue takes on
+_CHORES = (InboxKind.LAND, InboxKind.IDLE, InboxKind.LOST)  # rows hidden if the queue handles them
 _NOT_STARTED = (Stage.WAITING, Stage.FAILED, Stage.CUT_OFF)
 
 
 class Queued(NamedTuple):
-    """Work that gets an agent of its own."""
+    """A piece of queued work that gets an agent of its own."""
 
     item: Work
     entry: Entry
@@ -55,18 +55,19 @@ class Queued(NamedTuple):
 
     @property
     def is_stopped(self) -> bool:
-        """Whether it waits for the person to say that the queue may try again."""
+        """Returns whether it waits for the person to say that the queue may try again."""
         is_held = self.wait is not None and self.wait.is_hold
         return is_held or self.stage in (Stage.FAILED, Stage.CUT_OFF)
 
     @property
     def holds_its_host(self) -> bool:
+        """Returns whether its start failed because of the host, which holds that host's queue."""
         start = self.start if self.stage == Stage.FAILED else None
         return start is not None and start.is_failure_of_host
 
 
 class QueueView(NamedTuple):
-    """What follows from the work alone. The limits come on top, in `Backlog`."""
+    """The state of the queued work, before `Backlog` applies the person's limits."""
 
     queued: tuple[Queued, ...] = ()  # in order
     to_join: tuple[Work, ...] = ()  # finished tasks of queued workflows
@@ -75,7 +76,7 @@ class QueueView(NamedTuple):
     has_ended_entries: bool = False
 
     def with_its_rows(self, rows: list[InboxItem], now: float) -> list[InboxItem]:
-        """Returns the inbox without what the queue sees to, and with what it cannot start."""
+        """Returns the inbox less what the queue handles, plus rows for what cannot start."""
         if not (self.queued or self.to_hand_over):
             return rows
         taken_on = {each.key for each in (*self.to_join, *self.to_hand_over)}
@@ -93,7 +94,7 @@ class QueueView(NamedTuple):
 
 
 def _is_about_to_go_on(queued: Queued, now: float) -> bool:
-    """Whether it is a task that was put back, and is being woken for or will be started anew."""
+    """Returns whether it is a task that was put back, whose agent is being woken or replaced."""
     if not (queued.start and queued.item.task_id and is_pending(queued.item.code)):
         return False
     put_back_at = max((each.time for each in queued.item.events), default=0.0)
@@ -119,7 +120,7 @@ def queue_view(snapshot: Snapshot, handed_out: HandedOut) -> QueueView:
 
 
 def is_over(entry: Entry, item: Work) -> bool:
-    """Returns whether the queue has no more to do with it."""
+    """Returns whether the queue has no more to do with the entry."""
     return not item.is_live or item.record_id != entry.ref.record
 
 
@@ -152,7 +153,10 @@ def _failure(start: Start | None, stage: Stage) -> Wait | None:
 def _with_holds(
     queued: list[Queued], hosts: dict[str, HostState], snapshot: Snapshot
 ) -> Iterator[Queued]:
-    """Holds what would fail as another has. One row of the inbox tells of each host."""
+    """Yields the queued work, with a hold on what would start on a host that has failed.
+
+    Each such host gets only one row in the inbox.
+    """
     errors = {host: f"broke off: {each.error}" for host, each in hosts.items() if each.error}
     failed = {each.entry.host: "did not start" for each in queued if each.holds_its_host}
     told = {*failed, *(each.origin.host for each in snapshot.agents if each.activity.error)}
@@ -168,7 +172,10 @@ def _with_holds(
 
 
 def _to_join(entry: Entry, workflow: WorkflowItem) -> Iterator[Work]:
-    """Yields the finished tasks whose code can join now. One that has failed to is the person's."""
+    """Yields the finished tasks whose code can land in the workflow's tree now.
+
+    A task that has failed to land there is left to the person.
+    """
     stranded = {} if workflow.assessment.hold else workflow.assessment.stranded
     for task in map(workflow.task_item, stranded):
         landing, start = task.landing, entry.starts.get(task.task_id)
@@ -180,7 +187,7 @@ def _to_join(entry: Entry, workflow: WorkflowItem) -> Iterator[Work]:
 
 
 def awaits_hand_over(workflow: WorkflowItem) -> bool:
-    """Returns whether every task has joined, and nobody has handed it over since."""
+    """Returns whether every task has joined, and nobody has handed the workflow over since."""
     assessment = workflow.assessment
     if assessment.reason != Reason.WORK or assessment.stranded or assessment.awaited_gates:
         return False
@@ -203,14 +210,14 @@ class Backlog(NamedTuple):
 
     @property
     def has_chores(self) -> bool:
-        """Whether the scheduler has anything to start or to store."""
+        """Returns whether the scheduler has anything to start or to store."""
         view = self.view
         is_news = bool(view.hosts) and view.hosts != stored_states()
         return bool(self.due) or view.has_ended_entries or is_news
 
 
 def backlog_of(snapshot: Snapshot, view: QueueView, inbox: Iterable[InboxItem]) -> Backlog:
-    """Applies the person's limits. `inbox` is without what they have dismissed."""
+    """Returns the backlog under the person's limits. `inbox` must not have dismissed rows."""
     if not view.queued:
         return Backlog(view)
     unstarted = [each for each in view.queued if each.stage in _NOT_STARTED]
@@ -242,7 +249,7 @@ def backlog_of(snapshot: Snapshot, view: QueueView, inbox: Iterable[InboxItem]) 
 
 
 def outside_version(snapshot: Snapshot) -> object:
-    """Returns something that changes whenever the backlog may have, though the snapshot has not."""
+    """Returns a cache key for what the backlog depends on outside the snapshot."""
     queues = [signature(f"{each}/{QUEUE}") for each in ledger_folders(snapshot)]
     if not any(map(any, queues)):
         return None
@@ -251,7 +258,10 @@ def outside_version(snapshot: Snapshot) -> object:
 
 
 def _wait_for_files(item: Work, starting: Collection[Work]) -> Wait | None:
-    """Tasks that are starting have yet to lock their files, so those count as locked."""
+    """Returns a wait if other tasks have locked files that this task writes.
+
+    Tasks that are starting have yet to lock their files, so those count as locked.
+    """
     if not isinstance(item, ExecuteTaskItem):
         return None
     holders = lock_holders(item.owner.workflow, item.root)

@@ -1,4 +1,7 @@
-"""A host's usage limit or error holds its queue in every project, until the host works again."""
+"""Tracks hosts' usage limits and errors, which hold a host's queue in every project.
+
+The hold lasts until the host works again.
+"""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,7 +31,7 @@ def store_states(states: dict[str, HostState]) -> None:
 
 
 def host_states(agents: Iterable[AgentItem]) -> dict[str, HostState]:
-    """Returns the stored states, apart from those that these agents have since overturned."""
+    """Returns each host's stored state, updated by what these agents have reported since."""
     stored = stored_states()
     latest = dict(stored)
     for agent in agents:
@@ -36,7 +39,7 @@ def host_states(agents: Iterable[AgentItem]) -> dict[str, HostState]:
         state = HostState(agent.activity.since if error else agent.heard_at, error)
         if host not in latest or state.time > latest[host].time:
             latest[host] = state
-    # That a host works is news only after an error, or every tool call would be stored.
+    # A working host's state changes only after an error, or every tool call would cause a write.
     return {
         host: state if state.error or stored[host].error else stored[host]
         for host, state in latest.items()

@@ -1,4 +1,4 @@
-"""Finding the work that the queue names."""
+"""Finds the work that a queue entry refers to."""
 
 import os
 
@@ -15,7 +15,7 @@ def ref_of(item: Work) -> Ref:
 
 
 def find_work(snapshot: Snapshot, ref: Ref) -> Work | None:
-    """Returns the work, and of a task its latest run."""
+    """Returns the work that the reference names, or None. For a task, that is its latest run."""
     return next(filter(None, (_find_in(each, ref) for each in snapshot.workspaces)), None)
 
 

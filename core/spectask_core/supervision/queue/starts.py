@@ -1,6 +1,6 @@
-"""How far each start of the queue has come, and how many places that takes in all projects.
+"""Tracks how far each start of the queue has come, and counts the places taken in all projects.
 
-It is told from the files as they are now, so that two consoles agree whatever each shows.
+It reads the files as they are now, so that two consoles agree whatever each shows.
 """
 
 from collections.abc import Iterator
@@ -68,7 +68,7 @@ def is_pending(work: "WorkSubject") -> bool:
 
 
 def _work_on_disk(entry: Entry, task_id: str) -> "WorkSubject | None":
-    from spectask_core.code.subject import WorkSubject  # which the first frame does not need
+    from spectask_core.code.subject import WorkSubject  # deferred for a quick start
 
     record = _record(entry.file, signature(entry.file))
     return WorkSubject("", entry.file, record, task_id) if record else None
@@ -98,7 +98,10 @@ def places_taken() -> int:
 
 
 def note_start(item: Work, new: Start | None) -> bool:
-    """Stores how far its start has come. Returns whether it is still queued. Raises Refusal."""
+    """Stores how far the item's start has come, and returns whether it is still queued.
+
+    Raises Refusal.
+    """
     if not read_queue(folder := ledger_of(item.root).folder):
         return False
     with as_refusals(), changing_queue(folder) as entries:

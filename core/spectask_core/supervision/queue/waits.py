@@ -1,4 +1,4 @@
-"""What other work, or the person, must do before queued work can start."""
+"""Works out what other work, or the person, must do before queued work can start."""
 
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ def commit_with(item: Work) -> str | None:
         return None
     if item.landing:
         return None if item.waits_to_land else item.landing.commit
-    from spectask_core.code.branches import tip_of  # which the first frame does not need
+    from spectask_core.code.branches import tip_of  # deferred for a quick start
     from spectask_core.code.landed import commit_with_patch
     from spectask_core.code.patch import load_patch
 
