@@ -15,8 +15,8 @@ from spectask_core.storage.files import digest, list_folder, remove
 from spectask_core.storage.ledger import Ledger
 
 _CALLS = "calls"
-_FORGOTTEN_AFTER = 3_600  # a person may take long over a permission prompt
-_TOGETHER_WITHIN = 5.0  # seconds; an older announcement of a like call was probably refused
+_FORGOTTEN_AFTER = 3_600  # seconds; a person may be slow to answer a permission prompt
+_TOGETHER_WITHIN = 5.0  # seconds; an older announcement of the same call was probably refused
 
 
 class Announcement(NamedTuple):
@@ -25,11 +25,14 @@ class Announcement(NamedTuple):
     cwd: str = ""  # the agent's, which need not be the server's
     project_dir: str = ""
     time: float = 0.0
-    is_certain: bool = True  # false if another session has announced a like call
+    is_certain: bool = True  # false if another session has announced an identical call
 
 
 def _call_name(tool: str, params: object) -> str:
-    """The hook adds `project_root`, and some hosts drop what is null."""
+    """Returns a digest of a call that is the same in the hook and in the server.
+
+    It ignores `project_root`, which the hook adds, and nulls, which some hosts drop.
+    """
     given = params if isinstance(params, dict) else {}
     kept = {
         key: value for key, value in given.items() if key != "project_root" and value is not None
@@ -47,7 +50,7 @@ def announce(tool: str, params: object, announcement: Announcement, place: str) 
 
 
 def withdraw(session: str, *folders: str) -> None:
-    """At the edge of a turn, what a session has announced and not called was refused."""
+    """Removes a session's announcements. Any left at the start or end of a turn were refused."""
     for ledger in ledgers_around(*folders):
         for name in list_folder(f"{ledger.folder}/{_CALLS}"):
             if f".{digest(session)}." in name:
@@ -56,7 +59,7 @@ def withdraw(session: str, *folders: str) -> None:
 
 
 def take(tool: str, params: object, known: Announcement, *folders: str) -> Announcement:
-    """That of this call, or else what is `known` of it."""
+    """Claims and returns this call's announcement, or returns `known` if there is none."""
     ledgers = list(ledgers_around(*folders))
     waiting = _announced(ledgers, _call_name(tool, params))
     if known.session:
@@ -89,9 +92,9 @@ def _announced(ledgers: list[Ledger], call: str) -> dict[str, Announcement]:
 
 
 def _claim(ledgers: list[Ledger], name: str) -> bool:
-    """Whether no other call was first."""
+    """Removes an announcement, and returns whether no other call has claimed it first."""
     try:
         removed = [remove(f"{ledger.folder}/{_CALLS}/{name}") for ledger in ledgers]
-    except OSError:  # a sandbox lets it be read only
+    except OSError:  # a sandbox may make the ledger read-only
         return True
     return any(removed)

@@ -19,7 +19,7 @@ def size_in_bytes(text: str) -> int:
 
 
 def in_words(decision: Doc) -> str:
-    """Returns a described decision as a hook tells it."""
+    """Returns a described decision as the text that a hook shows."""
     if decision["action"] == Act.NOTE:
         what = "wrote"
     else:
@@ -34,13 +34,16 @@ def in_words(decision: Doc) -> str:
 
 
 class Budget:
-    """The space in one answer or hook. What finds none gets no receipt, and comes next."""
+    """The space for decisions in one answer or hook.
+
+    A decision that does not fit gets no receipt, and is delivered next time.
+    """
 
     def __init__(self, size: int, measure: Callable[[Doc], int]) -> None:
         self.size = size
         self.left = size
         self.measure = measure
-        self.is_spent = False  # for smaller ones too, so that the order holds
+        self.is_spent = False  # then smaller decisions wait too, to keep the order
         self.admitted: dict[tuple[str, str], Doc] = {}  # a wait asks for the same ones again
 
     @classmethod
@@ -52,7 +55,7 @@ class Budget:
         return cls(_HOOK_BYTES - other_bytes, lambda each: size_in_bytes(f"- {in_words(each)}\n"))
 
     def admit(self, key: tuple[str, str], whole: Doc, shown: int) -> tuple[Doc | None, int | None]:
-        """Returns what goes in, and up to where its comment is then shown: None for all of it.
+        """Returns what fits of a decision, and how much of its comment is shown (None for all).
 
         A decision that could never fit goes in parts. `shown` is where the last part has ended.
         """
@@ -79,7 +82,10 @@ class Budget:
 
 
 def _part(whole: Doc, start: int, end: int) -> Doc:
-    """The comment holds the comments on lines too, so a part does without their list."""
+    """Returns the decision with only one slice of its comment.
+
+    It omits the list of line comments, because the comment includes them.
+    """
     comment = whole["comment"]
     left_out = ("comments", "output") if start else ("comments",)
     rest = {key: value for key, value in whole.items() if key not in left_out}

@@ -12,21 +12,24 @@ from spectask_core.wording import abridged
 _ANSWER_LIMIT = 40_000
 _SHORTEST_CUT = 300  # characters; below that, lists lose entries instead
 _LONGEST_PATH = 4_096
-_FEWEST_KEYS = 30  # a map this small is a record, and needs all of its keys
+_FEWEST_KEYS = 30  # a map this small has fixed fields, and needs all of its keys
 _NEWEST_LAST = ("errors", "revisions", "latest_decisions")
 _RECEIPTED = ("decisions", "history")
 _ESCAPED_WHEN_PRINTED = re.compile("[\x7f-\x9f]")
 
 
 def size_of(value: object) -> int:
-    """As the longest of the forms in which it is sent: the line that `spectask tool` prints."""
+    """Returns a value's size in bytes in its longest form: the line that `spectask tool` prints."""
     line = json.dumps(value, ensure_ascii=False) + "\n"
     escapes = len(_ESCAPED_WHEN_PRINTED.findall(line))
     return len(line.encode(errors="backslashreplace")) + escapes * len("u007f")
 
 
 def cut_text(text: str, most: int) -> str:
-    """Both ends stay: a log has its cause at one and its result at the other."""
+    """Shortens a text by cutting out its middle.
+
+    Both ends stay, because a log has its cause at one and its result at the other.
+    """
     mark = f" […{len(text) - most:,} characters cut…] "
     if len(text) <= most + len(mark):
         return text
@@ -35,7 +38,7 @@ def cut_text(text: str, most: int) -> str:
 
 
 class Cut:
-    """One try: no text and no list may be longer than this."""
+    """One attempt to shorten an answer, with a maximum length for texts and one for lists."""
 
     def __init__(self, characters: int, entries: int) -> None:
         self.characters = characters
@@ -74,12 +77,12 @@ class Cut:
 
 
 def _cut_to(limit: int, whole: Doc, stored_in: str) -> Doc:
-    """As much as fits. The longest texts give way first, and then the longest lists."""
+    """Returns as much as fits in `limit`, cutting the longest texts first and then the lists."""
     if size_of(whole) <= limit:
         return whole
 
     def tried(amount: int) -> Doc:
-        """Up to `limit`, the amount buys entries; beyond it, characters."""
+        """Returns the answer cut to `amount`: list entries up to `limit`, characters beyond it."""
         cut = Cut(_SHORTEST_CUT + max(0, amount - limit), min(amount, limit))
         return cut.explained(whole, stored_in)
 
@@ -88,7 +91,10 @@ def _cut_to(limit: int, whole: Doc, stored_in: str) -> Doc:
 
 
 def fitted(answer: Doc, stored_in: str) -> Doc:
-    """Decisions have their receipts by now, so they stay as they are. `Budget` has bounded them."""
+    """Returns the answer cut to the size limit.
+
+    Decisions are never cut, because they have their receipts by now. `Budget` has limited them.
+    """
     receipted = {key: answer[key] for key in _RECEIPTED if key in answer}
     rest = {key: value for key, value in answer.items() if key not in receipted}
     kept = _cut_to(_ANSWER_LIMIT - size_of(receipted), rest, stored_in)

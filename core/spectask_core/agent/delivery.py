@@ -19,12 +19,15 @@ _MORE_IN_HOOK = "More follows: call task_wait if you have a task, or else go on 
 
 
 def deliver(sources: Iterable[Source], budget: Budget, *, is_shown: bool = True) -> list[Doc]:
-    """Returns the unseen decisions. What the host may not show to the model gets no receipt."""
+    """Returns the unseen decisions that fit, and writes their receipts.
+
+    It writes none unless `is_shown`, because the host may not show them to the model.
+    """
     return [each for source in sources for each in _hand_over(source, budget, is_shown=is_shown)]
 
 
 def deliver_after(sources: Iterable[Source], budget: Budget, file: str, after: int) -> list[Doc]:
-    """Of this file's work, it returns all decisions after an id, whether seen or not."""
+    """Like `deliver`, but returns this file's work's decisions after an id, seen or not."""
 
     def later(decisions: list[Event]) -> list[Event]:
         return [each for each in decisions if each.id > after]
@@ -46,20 +49,20 @@ def _hand_over(
     handed = None
     has_parts = any(budget.measure(source.described(each)) > budget.size for each in due or ())
     if is_shown and (has_parts or source.handover.is_due(receipts, source.decisions)):
-        # Without a receipt it is handed over again, which beats never.
+        # If the receipt fails, the decision is delivered again, which is better than never.
         with logged("Writing a receipt", OSError, Refusal), source.receipts.changing() as current:
             handed = _take(source, current, budget, due)
     return _take(source, receipts, budget, due) if handed is None else handed
 
 
 def _take(source: Source, receipts: Receipts, budget: Budget, due: list[Event] | None) -> list[Doc]:
-    """Returns as much as fits, and notes it in the receipts."""
+    """Returns the decisions that fit in the budget, and records them in the receipts."""
     readers = source.handover.readers
     handed = []
     postponed = set()
     for decision in receipts.unseen(readers, source.decisions) if due is None else due:
         key = (source.receipts.record, decision.uid)
-        name = f"{decision.uid} {readers[-1]}"  # the session, so that a call goes on after a hook
+        name = f"{decision.uid} {readers[-1]}"  # by session, so a call continues a hook's part
         entry, shown = budget.admit(key, source.described(decision), receipts.partly.pop(name, 0))
         if entry:
             handed.append(entry)
@@ -74,7 +77,7 @@ def _take(source: Source, receipts: Receipts, budget: Budget, due: list[Event] |
 
 
 def as_answer(handed: list[Doc], budget: Budget) -> Doc:
-    """Returns the keys of a tool's answer. One that would be empty is left out."""
+    """Returns the decisions as keys of a tool's answer, without the empty keys."""
     answer = {
         "decisions": [each for each in handed if "history" not in each],
         "history": [each for each in handed if "history" in each],
@@ -89,5 +92,5 @@ def as_lines(handed: list[Doc], budget: Budget) -> list[str]:
 
 
 def hook_budget(*other_texts: str) -> Budget:
-    """Returns what is left for decisions in a hook that says these things too."""
+    """Returns the budget that is left for decisions in a hook that also prints these texts."""
     return Budget.for_hook(sum(size_in_bytes(each) + 2 for each in (*other_texts, _MORE_IN_HOOK)))

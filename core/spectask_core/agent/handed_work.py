@@ -46,11 +46,12 @@ def handed_in(prompt: str) -> HandedWork | None:
 
 
 def leave_first_prompt(tree: WorkTree, prompt: str) -> None:
-    """Keeps it for the tree's first agent, in case its host drops it at a dialog."""
+    """Stores the prompt for the tree's first agent, in case its host drops it at a dialog."""
     ledger_in(tree).write(f"{_FIRST_PROMPTS}/{digest(tree.id)}", prompt)
 
 
 def take_first_prompt(tree: WorkTree) -> str:
+    """Removes and returns the tree's stored prompt, or an empty string if it has none."""
     ledger, name = ledger_in(tree), f"{_FIRST_PROMPTS}/{digest(tree.id)}"
     prompt = ledger.read(name)
     return str(prompt) if prompt and remove(f"{ledger.folder}/{name}") else ""

@@ -8,7 +8,7 @@ from spectask_core.workflows.model import Workflow
 
 
 def lifted(record: Run | Workflow, decisions: Sequence[Event]) -> set[str]:
-    """The uids of those that a later decision has undone."""
+    """Returns the uids of the decisions that are only history, such as those undone later."""
     tasks = record.tasks.values() if isinstance(record, Workflow) else ()
     holds = {each.hold.uid for each in (record, *tasks) if each.hold}
     found = undone_uids(decisions)

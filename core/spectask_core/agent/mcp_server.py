@@ -36,7 +36,10 @@ _CALL_ID_ARGUMENT = "spectask_call_id"  # added by the plugin of a host that sen
 
 
 class StartFolder:
-    """Where the server was started. It lives long, and the project can be moved or deleted."""
+    """The folder in which the server was started.
+
+    The server runs for a long time, so the project can be moved or deleted meanwhile.
+    """
 
     def __init__(self, cwd: str) -> None:
         self.cwd = cwd
@@ -50,7 +53,10 @@ class StartFolder:
             return False
 
     def cwd_for(self, arguments: Doc) -> str:
-        """Once the project has gone, only a call that names an existing workspace is served."""
+        """Returns the working directory for a call.
+
+        Once the project has gone, it raises Refusal unless the call names an existing workspace.
+        """
         if self.is_in_place():
             return self.cwd
         places = [str(arguments[key]) for key in PLACE_KEYS if arguments.get(key)]
@@ -142,7 +148,7 @@ def _report_in_server(given: Doc) -> None:
 
 
 def _require_known(tool: str) -> None:
-    """The protocol has an error of its own for this, unlike for a call that a tool refuses."""
+    """Raises the protocol's own error for an unknown tool. A refused call has no such error."""
     try:
         find_tool(tool)
     except Refusal as refusal:
@@ -162,7 +168,7 @@ def _call_id_in(params: types.CallToolRequestParams) -> str:
 
 
 async def _keep_alive(context: Any) -> None:
-    """Some hosts end a call that has been silent for a minute."""
+    """Reports progress regularly, because some hosts end a call that is silent for a minute."""
     waited = 0.0
     while True:
         await anyio.sleep(_PROGRESS_INTERVAL)

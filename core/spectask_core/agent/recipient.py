@@ -25,7 +25,7 @@ class Recipient:
         self.readers = readers(session=session)
         self.folder = folder
         self.restrictions = restrictions
-        self.has_more = False  # than it was told
+        self.has_more = False  # whether more decisions wait than `told` had room for
 
     @cached_property
     def about_itself(self) -> list[Source]:
@@ -43,7 +43,7 @@ class Recipient:
 
     @property
     def has_correction(self) -> bool:
-        """Whether the person has taken back an answer, and it has yet to read that or the next."""
+        """Whether the person has undone an answer, and the undo or the next answer is unread."""
         for source in self.about_its_work:
             undone = [each.id for each in source.decisions if each.undoes == Act.ANSWER]
             about_answers = (e for e in source.unseen() if Act.ANSWER in (e.action, e.undoes))
@@ -53,12 +53,15 @@ class Recipient:
 
     @property
     def has_orders(self) -> bool:
-        """Whether it has yet to read a decision that asks something of it."""
+        """Whether the session has an unread decision that asks it to do something."""
         sources = (*self.about_itself, *self.about_its_work)
         return any(not each.asks_nothing for source in sources for each in source.unseen())
 
     def told(self, opening: str, *, is_shown: bool = True, quoted: Hold | None = None) -> list[str]:
-        """Returns a line for each unseen decision, but none for a hold that is `quoted` whole."""
+        """Delivers the unseen decisions, and returns a line for each.
+
+        The `quoted` hold gets no line if the caller has quoted its whole comment.
+        """
         budget = delivery.hook_budget(opening)
         handed = delivery.deliver(
             [*self.about_itself, *self.about_its_work], budget, is_shown=is_shown
@@ -70,14 +73,21 @@ class Recipient:
         return delivery.as_lines(handed, budget)
 
     def knows_of(self, hold: Hold) -> bool:
-        """It is also true of a hold that was made elsewhere, which nobody is ever handed."""
+        """Returns whether the session has been told of the hold.
+
+        A hold that was made elsewhere counts as known, because it is never delivered.
+        """
         return all(
             each.uid != hold.uid for source in self.about_its_work for each in source.unseen()
         )
 
     @property
     def _has_done_its_only_task(self) -> bool:
-        """Then the workflow's news is for its leader, unless the person writes about that task."""
+        """Whether the session has finished the one execute task that it was started for.
+
+        The workflow's news is then for its leader. It is false while the person has an unread
+        comment on that task.
+        """
         if not (self.restrictions and isinstance(workflow := self.restrictions.record, Workflow)):
             return False
         task = workflow.tasks.get("".join(self.restrictions.work.task_ids[-1:]))
@@ -87,7 +97,10 @@ class Recipient:
         return not any(each.task_id == task.id and each.full_comment for each in unseen)
 
     def reasons_to_wake(self) -> list[str]:
-        """Names what it has not seen, and no other agent is to act on. Each part counts anew."""
+        """Returns a key for each unseen decision that this session, and no other, should act on.
+
+        Each part of a long decision has a new key.
+        """
         is_held = self.about_itself and read_record(self.folder).hold
         is_away = is_held or self._has_done_its_only_task
         found = []
@@ -105,4 +118,5 @@ class Recipient:
 
 
 def briefly(hold: Hold) -> Hold:
+    """Returns the hold with its comment shortened for quoting."""
     return replace(hold, comment=shortened(hold.comment, _LONGEST_QUOTE))

@@ -95,7 +95,10 @@ class Source(NamedTuple):
 
 
 def readers(agent: str = "", session: str = "", connection: str = "") -> list[str]:
-    """The first decides what is unseen. The session gets a receipt too, for its hooks' sake."""
+    """Returns the names under which a caller gets receipts.
+
+    The first decides what is unseen. The session gets a receipt too, so that its hooks know.
+    """
     names = []
     if agent:
         names.append(f"agent {agent}")
@@ -105,7 +108,7 @@ def readers(agent: str = "", session: str = "", connection: str = "") -> list[st
 
 
 def sources_of_agent(folder: str) -> list[Source]:
-    """An agent is the only reader of the decisions about itself. Raises LedgerDamage."""
+    """Returns the decisions about an agent, which is their only reader. Raises LedgerDamage."""
     record = read_record(folder) if folder else AgentRecord()
     if not record.events:
         return []
@@ -119,7 +122,10 @@ def sources_of_agent(folder: str) -> list[Source]:
 def source_of(
     root: str, file: str, record: AnyRecord, handover: Handover, task_ids: Collection[str] = ()
 ) -> Source:
-    """With ids, it has only the decisions on those execute tasks and on the whole workflow."""
+    """Returns the decisions in a record.
+
+    With `task_ids`, it has only those on these execute tasks and on the whole workflow.
+    """
     decisions = [
         each
         for each in record.events
@@ -155,7 +161,7 @@ def latest_decisions(root: str, file: str, record: AnyRecord) -> list[Doc]:
 def sources_of_work(
     root: str, file: str, record: AnyRecord, handover: Handover, task_ids: Collection[str]
 ) -> list[Source]:
-    """Returns wherever there may be decisions for a reader who works on this file."""
+    """Returns every source that may have decisions for a reader who works on this file."""
     own = source_of(root, file, record, handover, task_ids)
     if not isinstance(record, Run):
         return [own]
@@ -164,7 +170,7 @@ def sources_of_work(
     earlier = runs[: runs.index(file)] if file in runs else []
     # A retry after a cancel is recorded in a new run, which the agent cannot know of yet.
     later = runs[len(earlier) + 1 :] if record.status == RunStatus.CANCELLED else []
-    passing = Handover(handover.readers, counts=handover.counts)  # it takes none of them up
+    passing = Handover(handover.readers, counts=handover.counts)  # it owns none of these runs
     above = _decided_runs(root, layout.runs_above(task_dir), passing)
     return [
         *map(_comments_only, _decided_runs(root, earlier, passing)),
@@ -183,7 +189,10 @@ def _decided_runs(root: str, files: list[str], handover: Handover) -> Iterator[S
 
 
 def _comments_only(earlier_run: Source) -> Source:
-    """What a person did to an earlier run is over, but what they said still counts."""
+    """Returns only the decisions with a comment from an earlier run.
+
+    What a person did to that run is over, but what they said still counts.
+    """
     said = [
         replace(each, summary=f"in an earlier run: {each.summary}")
         for each in earlier_run.decisions
@@ -194,10 +203,11 @@ def _comments_only(earlier_run: Source) -> Source:
 
 
 def _from_parent(parent: Source, subtask: Source) -> Source:
-    """A reader who works on the parent too gets all of its decisions.
+    """Returns the parent's decisions that a reader of the subtask should get.
 
-    Any other gets the hold that binds its subtask, and later the decision that lifts it. Those
-    are receipted with the subtask, so that the parent's own agent still gets them.
+    A reader who works on the parent too gets all of them. Any other gets the hold on its subtask,
+    and later the decision that lifts it. Their receipts are stored with the subtask, so that the
+    parent's own agent still gets them.
     """
     assert parent.record and subtask.record
     named = set(parent.handover.readers) - {SHARED_READER}

@@ -1,4 +1,4 @@
-"""The words that the prompt hook adds: standing rules, and where the work stands."""
+"""The text that the prompt hook adds: the fixed rules, and the status of the work."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,7 @@ _MORE = "… and {} more: task_list shows them."
 
 
 def rules(config: Config) -> str:
-    """The same on every call, so that hosts can cache it."""
+    """Returns the rules for agents. They are the same on every call, so hosts can cache them."""
     required = " and ".join(config.tracking.required)[:200] or "brief"
     lines = [
         f"spectask: a person supervises this workspace live. {_FIRMNESS[config.tracking.level]}",
@@ -40,7 +40,7 @@ def rules(config: Config) -> str:
 def briefing_lines(
     workspace: WorkspaceView, own: SessionWork | None, bytes_left: int, *, is_known: bool
 ) -> list[str]:
-    """The session's own work first, then the most recent, as far as there is room."""
+    """Returns as many status lines as fit: the session's own work first, then the most recent."""
     workflows = [item for item in workspace.readable_workflows() if item.is_unfinished]
     live: list[RecordItem] = [*workspace.active_runs, *workflows]
     own_file = own.file() if own else ""
@@ -59,9 +59,9 @@ def briefing_lines(
 def _lines_about(
     workspace: WorkspaceView, live: list[RecordItem], own_file: str | None
 ) -> Iterator[tuple[int, str]]:
-    """Each line, with the number of items that came before it.
+    """Yields each status line, with the number of items that came before it.
 
-    Only the session's own work has its next step. Without a session, any work may be its own.
+    Only the session's own work gets its next step. Without a session, any work may be its own.
     """
     for problem in workspace.problems()[:2]:
         yield 0, f"{problem.file} cannot be read ({problem.cause}). Tell the person."

@@ -1,4 +1,4 @@
-"""What the hooks do at the edges of a turn, so that its change can be told."""
+"""The snapshots that hooks take at the start and end of a turn, to work out its change."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -42,9 +42,9 @@ def _enter(
 
 @contextmanager
 def beginning_turn(given: HookInput, folder: str) -> Iterator[None]:
-    """The turn begins after the block, and git runs meanwhile.
+    """Begins a turn after the block, and runs git in a thread during it.
 
-    A subagent's begins with its first edit or command.
+    A subagent's turn begins with its first edit or command instead.
     """
     tree = tree_around(given.cwd, folder) if folder else None
     if not tree or given.is_start or given.is_compaction or given.parent_session:
@@ -65,7 +65,7 @@ def beginning_turn(given: HookInput, folder: str) -> Iterator[None]:
 
 
 def before_change(given: HookInput, folder: str, effects: Effects) -> None:
-    """Each tree that the call may change needs its snapshot first. Usually it has it."""
+    """Makes sure that each tree that the call may change has a snapshot. Usually it has one."""
     family = lineage(folder, given.parent_session)
     own = tree_around(given.cwd, folder)
     if own and not is_open(family, own, is_visit=False):
@@ -85,7 +85,7 @@ def before_change(given: HookInput, folder: str, effects: Effects) -> None:
 
 
 def _take_turns(tree: WorkTree, given: HookInput, folder: str) -> None:
-    """Among several agents, a step ends whenever another acts. That tells their lines apart."""
+    """Ends the journal's step if another agent acted last, so their lines can be told apart."""
     name = os.path.basename(folder).encode()
     if content_of(last_actor_file(tree)) not in (b"", name):
         from spectask_core.code.journal import writing_journal
@@ -117,7 +117,10 @@ def _trees_named(given: HookInput, own: WorkTree) -> list[WorkTree]:
 
 
 def end_turn(given: HookInput, folder: str, *, detached: bool = False) -> None:
-    """If `detached`, the snapshot is taken in a process of its own, for which no agent waits."""
+    """Ends the session's open turn, and takes its snapshot.
+
+    If `detached`, the snapshot is taken in a separate process, so that the agent does not wait.
+    """
     from spectask_core.sessions.turn_texts import note_message
 
     family = lineage(folder, given.parent_session) if folder else []
@@ -145,7 +148,11 @@ def end_turn(given: HookInput, folder: str, *, detached: bool = False) -> None:
 
 
 def _in_own_process(work: Callable[[], None]) -> None:
-    """A host waits until the hook's output is closed, and may kill its process group."""
+    """Runs `work` in a detached child process.
+
+    The child closes its output and starts a new session, because a host waits until the hook's
+    output is closed, and may kill its process group.
+    """
     if os.fork():
         return
     try:

@@ -11,7 +11,10 @@ __all__ = ["Effects", "effects_of"]
 
 
 def effects_of(given: HookInput, *, thorough: bool) -> Effects:
-    """Unless `thorough`, a shell line's `edited` and `is_harmless` may be left out."""
+    """Returns what an edit or a shell command would do.
+
+    Unless `thorough`, a shell line's `edited` and `is_harmless` may be left out.
+    """
     return _edit(given) if given.tool_kind is ToolKind.EDIT else _shell_command(given, thorough)
 
 

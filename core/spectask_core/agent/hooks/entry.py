@@ -32,7 +32,10 @@ from spectask_core.storage.repository import trees_found_once
 def run_hook(
     hook: str, host: str, source: bytes, *, may_fork: bool = False, is_users: bool = False
 ) -> tuple[Json | None, str]:
-    """What to print, and the fault if there was one. A fault of ours never blocks the agent."""
+    """Runs a hook, and returns what to print and the error, if there was one.
+
+    An error in spectask never blocks the agent.
+    """
     hook_format = format_of(host)
 
     def is_second(folder: str) -> bool:
@@ -117,7 +120,7 @@ def _begin_turn(given: HookInput, folder: str) -> Json:
 
         hand_out = hand_out_in(given, folder)
         answer = {} if hand_out else before_prompt_build(given, folder)
-    if hand_out:  # only now, so that the work starts inside the turn
+    if hand_out:  # after the turn has begun, so that the work starts inside it
         untold = take_up(given, hand_out)
         answer = before_prompt_build(given, folder, is_briefed=True)
         answer["context"] = "\n".join(filter(None, (untold, answer.get("context"))))

@@ -1,4 +1,4 @@
-"""This module holds what the tool hook has found out about one edit or shell command."""
+"""What the tool hook has found out about one edit or shell command."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from spectask_core.agent.hooks.formats import Json
 
 
 class OwnCall(NamedTuple):
-    """A shell line runs `spectask tool …` with these parameters, in this folder."""
+    """A `spectask tool …` call in a shell line, with its parameters and its folder."""
 
     tool: str
     params: Json

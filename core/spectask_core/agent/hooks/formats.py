@@ -39,7 +39,7 @@ class ToolKind(StrEnum):
 
 
 class Terminal(NamedTuple):
-    """Where the person sees a session. What is not known is empty."""
+    """The terminal in which the person sees a session. Unknown fields are empty."""
 
     process: str = ""
     tmux_socket: str = ""
@@ -93,29 +93,29 @@ class HookFormat:
     """spectask's own format. A host's subclass overrides what the host does differently."""
 
     def completed(self, read: HookInput, given: Json) -> HookInput:
-        """Add what this host tells in other ways than by a key of the input."""
+        """Returns the input with what this host reports in other ways than by an input key."""
         return read
 
     def output(self, hook: str, event: str, answer: Json) -> Json | None:
-        """What to print for a hook's answer, or None to print nothing."""
+        """Returns what to print for a hook's answer, or None to print nothing."""
         return answer
 
     def request_in(self, plain: "HostRequest") -> "HostRequest":
-        """Tell the host's questions and plans from a plain request for permission."""
+        """Returns the permission request as a question or a plan, if it is one."""
         return plain
 
     def status_in(self, file: str, session: str) -> tuple[str, float] | None:
-        """`working`, `waiting` or `idle`, and since when."""
+        """Returns the host's own status (`working`, `waiting` or `idle`) and when it began."""
         return None
 
     def error_in(self, file: str) -> tuple[str, float] | None:
-        """What has ended the last turn, and when, for a host that tells no hook of it."""
+        """Returns the error that ended the last turn and its time, if no hook reports errors."""
         return None
 
     def runs_call(self, pid: str, call_id: str, since: float) -> bool:
-        """Whether the host is seen to have begun that call after that time."""
+        """Returns whether the host is seen to have started that call after that time."""
         return False
 
     def wake(self, session: str, pid: str) -> bool:
-        """Start a turn, or return False if the waiter's output does that. Raises OSError."""
+        """Starts a turn, or returns False if the waiter's output does that. Raises OSError."""
         return False

@@ -1,4 +1,4 @@
-"""The words in which a hook tells an agent why it is stopped."""
+"""The messages with which a hook tells an agent why it is stopped."""
 
 from spectask_core.agent.recipient import Recipient, briefly
 from spectask_core.assessment import Hold
@@ -14,6 +14,7 @@ from spectask_core.tasks.store import RUN_STORE
 
 
 def completion_refused(task_dir: str, cwd: str) -> str:
+    """Returns why the agent may not complete the run, or an empty string."""
     try:
         file = locate_run(task_dir, cwd)
         config = load_config(root_for(file, cwd))
@@ -50,5 +51,5 @@ def agent_advice(hold: Hold) -> str:
 
 
 def with_unseen(advice: str, hold: Hold, recipient: Recipient) -> str:
-    """A block hands over whatever else is unseen, too."""
+    """Returns the advice for a blocked call, followed by any other unseen decisions."""
     return "\n".join([advice, *recipient.told(advice, quoted=hold)])

@@ -6,15 +6,18 @@ from contextlib import suppress
 
 from spectask_core.storage.files import digest, make_private_folder
 
-RUN_EACH_COPY = ("codex",)  # the others run an equal hook once, or our plugin sees to it
+RUN_EACH_COPY = ("codex",)  # the others run an equal hook once, or our plugin ensures that
 _RUNS = "runs"  # in a session's folder
 _SAME_EVENT_WITHIN = 10.0  # seconds
 
 
 def is_second_run(folder: str, source: bytes, *, is_users: bool) -> bool:
-    """The copies get the same input, so the first to leave its mark for that is the one."""
+    """Returns whether the other copy of this hook has already run for the same event.
+
+    Both copies get the same input, so the first to create a marker for that input wins.
+    """
     own = "user" if is_users else "project"
-    with suppress(OSError):  # a hook that runs twice beats one that does not run
+    with suppress(OSError):  # running a hook twice is better than not running it
         make_private_folder(runs := f"{folder}/{_RUNS}")
         for name in os.listdir(runs):
             with suppress(FileNotFoundError):

@@ -17,7 +17,7 @@ _LONGEST_HIDING = 60.0  # seconds for which the host's own dialog is kept from t
 
 
 def permission_request(given: HookInput, folder: str, hook_format: HookFormat) -> Json:
-    """Empty unless a person has answered in a console."""
+    """Reports the host's prompt, and returns the answer given in a console, or an empty dict."""
     if given.is_headless:  # the host refuses by itself, and asks nobody
         return {}
     if not (given.hides_dialog or _shows_dialog(given, hook_format)):
@@ -48,7 +48,10 @@ def permission_request(given: HookInput, folder: str, hook_format: HookFormat) -
 
 
 def _shows_dialog(given: HookInput, hook_format: HookFormat) -> bool:
-    """Another hook may answer first, which only a host that tells its status lets us see."""
+    """Waits for the host to show its dialog, and returns False if it does not.
+
+    Another hook may answer first. That can only be seen if the host reports its status.
+    """
     deadline = time.monotonic() + _DIALOG_SHOWS_WITHIN
     while status := hook_format.status_in(given.status_file, given.session):
         if status[0] == AgentState.WAITING:

@@ -35,9 +35,10 @@ _NEWS_OF_ENDED_WORK_FOR = 86_400
 
 
 def before_prompt_build(given: HookInput, folder: str, *, is_briefed: bool = False) -> Json:
-    """`folder` is the session's in the ledger, if it has one.
+    """Returns the context to add to a prompt: unseen decisions, the status and the rules.
 
-    An agent `is_briefed` if a hand-out tells it where its work stands.
+    `folder` is the session's folder in the ledger, if it has one. `is_briefed` means that a
+    hand-out already tells the agent where its work stands.
     """
     earlier = _earlier_session(given, folder) if folder else ""
     if earlier and earlier != given.session:
@@ -74,7 +75,7 @@ def _prompt_context(given: HookInput, folder: str, earlier: str, *, is_briefed: 
     # No turn follows a start, so a message that was told then would wake nobody.
     sources = [*([] if given.is_start else recipient.about_itself), *recipient.about_its_work]
     if not given.parent_session and given.event != "SubagentStart":
-        # It is told, but the work is not its own until it takes that up.
+        # The session gets these decisions, but does not own the work until it takes it up.
         sources += _unclaimed(
             workspace, work, Handover(recipient.readers, counts=not given.session)
         )
@@ -101,7 +102,10 @@ def _prompt_context(given: HookInput, folder: str, earlier: str, *, is_briefed: 
 
 
 def _earlier_session(given: HookInput, folder: str) -> str:
-    """The one that a fork or a cleared screen has made this one from."""
+    """Returns the session that this one continues after a fork or a clear, if any.
+
+    It also records this session as its process's current one.
+    """
     if not given.process or given.parent_session:
         return given.forked_from
     folders = (given.cwd, given.project_dir)
@@ -112,7 +116,7 @@ def _earlier_session(given: HookInput, folder: str) -> str:
 
 
 def _inherit(given: HookInput, earlier: str, own: SessionWork | None) -> SessionWork | None:
-    """It goes on with the work of the earlier session."""
+    """Returns the session's work. If it has none, it takes over the earlier session's."""
     folders = (given.cwd, given.project_dir)
     work = None if own or not given.session else bindings.work_of(earlier, *folders)
     if work is None:
@@ -129,7 +133,7 @@ def _inherit(given: HookInput, earlier: str, own: SessionWork | None) -> Session
 def _unclaimed(
     workspace: WorkspaceView, own: SessionWork | None, handover: Handover
 ) -> Iterator[Source]:
-    """Work of this workspace with undelivered decisions that belongs to no session."""
+    """Yields the workspace's work that has undelivered decisions and belongs to no session."""
     items = [*workspace.latest_runs(), *workspace.readable_workflows()]
     if own and any(item.work_folder == own.folder and item.is_unfinished for item in items):
         return  # a session with live work is not distracted

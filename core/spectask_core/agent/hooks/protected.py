@@ -1,7 +1,7 @@
-"""No agent writes the config, the status files, the ledger or the person's settings itself.
+"""Stops agents from writing the config, status files, the ledger or the person's settings.
 
-A name alone proves nothing, because a project's tests may have files of the same names. Each
-check therefore starts with the name, which is cheap, and then asks whether the file is in use.
+A name alone proves nothing, because a project's tests may have files of the same names. Each check
+therefore starts with the name, which is cheap, and then asks whether the file is in use.
 """
 
 import os
@@ -30,7 +30,7 @@ _WORKFLOW_KEYS = rb'"(?:kb_dir|approval_history|dev_design)"\s*:'
 
 
 def write_refusal(paths: list[str], cwd: str) -> str:
-    """Returns why an agent that stands in `cwd` may not write one of the paths, or nothing."""
+    """Returns why an agent in `cwd` may not write one of the paths, or an empty string."""
     for path in map(as_spelled_on_disk, paths):
         if _is_config(path, cwd) or _is_persons_settings(path):
             return f"{path} is the person's to change. Ask them for the setting that you need."
@@ -47,7 +47,10 @@ def write_refusal(paths: list[str], cwd: str) -> str:
 
 
 def as_spelled_on_disk(path: str) -> str:
-    """On a Mac, `Spec-Task/Config.yaml` is our file. The file system says whether it is."""
+    """Returns the path with our names in lower case, where the file system ignores case.
+
+    On a Mac, `Spec-Task/Config.yaml` is our file.
+    """
     parts = path.split("/")
     for at, name in enumerate(parts):
         if name != name.casefold() and name.casefold() in (*_OUR_NAMES, *_FOLDERS_OF_OURS):
@@ -72,7 +75,7 @@ def folder_refusal(folder: str, cwd: str, copied_from: str = "") -> str:
 
 
 def _is_workspace_in_use(root: str, cwd: str) -> bool:
-    """Tells a real workspace from a folder that only has a `spec-task/`, such as a fixture."""
+    """Returns whether this is a real workspace, not just a fixture with a `spec-task/`."""
     if os.path.lexists(f"{root}/.git") or is_within(os.path.realpath(cwd), os.path.realpath(root)):
         return True
     if b"# spectask:" in content_of(f"{root}/.gitignore"):  # `init` was run in it
@@ -86,7 +89,10 @@ def _is_workspace_in_use(root: str, cwd: str) -> bool:
 
 
 def _is_tasks_folder(folder: str, cwd: str) -> bool:
-    """The skill has a folder of the same name, which holds the default config."""
+    """Returns whether this is the `spec-task/` of a workspace in use.
+
+    The skill's folder has the same name and holds the default config, but does not count.
+    """
     root, name = os.path.split(folder)
     if name != TASKS_FOLDER or os.path.exists(f"{folder}/SKILL.md"):
         return False
@@ -124,7 +130,10 @@ def _is_run_file(path: str, cwd: str) -> bool:
 
 
 def is_workflow_file(path: str, cwd: str) -> bool:
-    """A workflow can lie anywhere, so only its content or the ledger can say that it is one."""
+    """Returns whether the path is a workflow's status file.
+
+    A workflow can be in any folder, so only its content or the ledger can tell.
+    """
     if os.path.basename(path) not in STATE_FILES:
         return False
     own_root = find_root(path)
@@ -160,6 +169,6 @@ def _paths_below(top: str) -> Iterator[str]:
 
 
 def files_in_agent_patch(text: str) -> list[str]:
-    """The files named in the format of the hosts' `apply_patch`."""
+    """Returns the files that a patch in the hosts' `apply_patch` format names."""
     names = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+)$", text)
     return [name.strip() for name in names]

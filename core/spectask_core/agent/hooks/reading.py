@@ -1,4 +1,4 @@
-"""Reading a hook's input, in the words of whichever host has sent it."""
+"""Parsing a hook's input, whichever host has sent it."""
 
 import json
 import os
@@ -25,7 +25,7 @@ def parse_input(source: bytes, host: str) -> HookInput:
 
 
 def _read_input(given: Json, host: str) -> HookInput:
-    """Every host's keys and tool names are understood, with those of the named host first."""
+    """Reads the input with every host's keys and tool names, trying the named host's first."""
     known = [VOCABULARIES.get(host, COMMON), COMMON, *VOCABULARIES.values()]
 
     def text(*keys: str) -> str:
@@ -108,10 +108,10 @@ def _kind_of(tool: str, known: list[Vocabulary]) -> ToolKind:
 
 
 def _normalized(tool: str) -> str:
-    """`apply_patch` and `ApplyPatch` are the same tool."""
+    """Returns a tool's name in a form in which `apply_patch` and `ApplyPatch` are equal."""
     return tool.lower().replace("_", "")
 
 
 def _without_our_prefix(tool: str, known: list[Vocabulary]) -> str:
-    """One host's prefix can begin another's, so the longest is removed."""
+    """Removes the longest matching prefix, because one host's prefix can begin another's."""
     return min((tool.removeprefix(names.our_prefix) for names in known), key=len)

@@ -38,12 +38,12 @@ def folder_of(given: HookInput) -> str:
 
 def report(folder: str, name: str, made: Report) -> None:
     if folder:
-        with logged("Reporting on a session", OSError):  # a sandbox lets the ledger be read only
+        with logged("Reporting on a session", OSError):  # a sandbox may make the ledger read-only
             reports.write_report(folder, name, made)
 
 
 def _known_origin(folder: str, pid: str) -> Origin | None:
-    """Returns what the turn's start has found, which spares a call the look-up."""
+    """Returns the origin recorded at the start of the turn, which saves a call the look-up."""
     match read_json(f"{folder}/{Signal.TURN}"):
         case [*_, list(origin)] if processes.pid_of((known := Origin(*origin)).process) == pid:
             return known
@@ -58,7 +58,11 @@ def _origin_of(given: HookInput, folder: str) -> Origin:
 
 
 def _origin_of_turn(given: HookInput, folder: str) -> Origin:
-    """A terminal that cannot be told from others now may have been alone at an earlier turn."""
+    """Returns the origin of a new turn.
+
+    If the terminal cannot be told from others now, it uses the one found at an earlier turn, when
+    that may have been the only one.
+    """
     terminal = given.terminal
     if given.parent_session:
         folder = reports.folder_beside(folder, given.parent_session)
@@ -123,7 +127,7 @@ def _has_change_to_review(folder: str) -> bool:
     from spectask_core.sessions.unreviewed import unreviewed_in
     from spectask_core.storage.checkpoints import read_checkpoints
 
-    with suppress(LedgerDamage):  # it is an item of its own
+    with suppress(LedgerDamage):  # the damage is shown as an item of its own
         decisions = read_record(folder).events
         left = unreviewed_in(read_checkpoints(folder), decisions)
         return left is not None and left.awaits_review(decisions)
@@ -161,7 +165,10 @@ def report_stop(folder: str, given: HookInput) -> None:
 
 
 def fingerprint(given: HookInput) -> str:
-    """For a prompt that has no call id. A host adds to the input of one that it has answered."""
+    """Returns an id for a prompt that has no call id.
+
+    It uses only part of the input, because a host adds to the input once the prompt is answered.
+    """
     subject = given.params.get("questions") or given.command or call_in_words(given)
     return digest(json.dumps([given.tool, subject], sort_keys=True))
 
@@ -180,7 +187,7 @@ def _report_result(folder: str, given: HookInput) -> None:
 def _report_status(folder: str, given: HookInput) -> None:
     if given.status not in _STATUSES:
         raise ValueError(f"status must be one of {', '.join(_STATUSES)}")
-    if given.status == "interrupted":  # from a host that tells of no other change of status
+    if given.status == "interrupted":  # such a host reports no other change of status
         report(folder, Signal.STOP, Report(time.time()))
         return
     if given.status == "failed":
@@ -199,7 +206,7 @@ def _report_end(folder: str, given: HookInput) -> None:
 
 
 def report_replaced(folder: str) -> None:
-    """Its process has gone on to another session. Not every host says so."""
+    """Ends a session whose process has moved on to another. Not every host reports that."""
     if os.path.isdir(folder):
         report(folder, Signal.END, Report(time.time()))
 

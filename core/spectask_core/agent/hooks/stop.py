@@ -15,7 +15,7 @@ _OPENING = "Before you stop, a person has decided. Act on it:"
 def before_stop(given: HookInput, folder: str) -> Json:
     announcements.withdraw(given.session, given.cwd, given.project_dir)
     lines = []
-    with suppress(LedgerDamage):  # the agent is held, and may rest
+    with suppress(LedgerDamage):  # the damage holds the agent anyway, so let it stop
         work = bindings.work_of(given.session, given.cwd, given.project_dir)
         has_decisions = folder and os.path.exists(f"{folder}/{DECISIONS}")
         if (work or has_decisions) and not given.sent_back:

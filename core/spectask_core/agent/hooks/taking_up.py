@@ -15,11 +15,11 @@ from spectask_core.storage.repository import MAIN
 
 class HandOut(NamedTuple):
     work: HandedWork
-    dropped_prompt: str = ""  # which the agent was to get from its host
+    dropped_prompt: str = ""  # the first prompt, if the host failed to pass it on
 
 
 def hand_out_in(given: HookInput, folder: str) -> HandOut | None:
-    """Returns the one that this turn begins with: in its prompt, its tree or a message."""
+    """Returns the hand-out that starts this turn, from the prompt, a message or the work tree."""
     if given.is_start or given.parent_session or not folder:
         return None
     with logged("Looking for work that was handed out", OSError, LedgerDamage):
@@ -38,7 +38,7 @@ def hand_out_in(given: HookInput, folder: str) -> HandOut | None:
 
 
 def take_up(given: HookInput, hand_out: HandOut) -> str:
-    """Makes the call that the agent would have made. Returns what it has yet to be told."""
+    """Starts the work with the call that the agent would have made. Returns what to tell it."""
     from spectask_core.agent.tools.base import Caller
     from spectask_core.agent.tools.registry import call_tool
     from spectask_core.project.ports import BLOCK_SIZE, known_port

@@ -44,7 +44,10 @@ _NEWS = "spectask: a person has decided. Act on it:"
 
 
 def before_tool_call(given: HookInput, folder: str) -> Json:
-    """`folder` is the session's in the ledger, if it has one."""
+    """Returns the tool hook's answer: a block, added context, new parameters or nothing.
+
+    `folder` is the session's folder in the ledger, if it has one.
+    """
     try:
         return _judged(given, folder)
     except LedgerDamage as damage:
@@ -56,7 +59,7 @@ def _judged(given: HookInput, folder: str) -> Json:
     has_decisions = any(os.path.exists(f"{each}/{DECISIONS}") for each in agents)
     if has_decisions and (reason := _why_agent_is_held(given, agents)):
         return _blocked(reason)
-    if given.bare_tool in OWN_TOOLS:  # whose answers carry decisions
+    if given.bare_tool in OWN_TOOLS:  # their own answers deliver the decisions
         return _for_own_tool(given)
     if given.tool_kind is ToolKind.OTHER:
         return _supervise(given, folder if has_decisions else "", None, Effects(), is_own=False)
@@ -134,7 +137,10 @@ def _own_call(given: HookInput, name: str, params: Json) -> str:
 
 
 def _for_edit_or_command(given: HookInput, folder: str, effects: Effects) -> Json:
-    """`folder` is given only if a person has decided something about the agent itself."""
+    """Returns the hook's answer for an edit or a shell command.
+
+    `folder` is given only if a person has decided something about the agent itself.
+    """
     if effects.refusal:
         return _blocked(effects.refusal)
     folders = (given.cwd, given.project_dir, *map(os.path.dirname, effects.edited))
@@ -148,7 +154,7 @@ def _for_edit_or_command(given: HookInput, folder: str, effects: Effects) -> Jso
 
 
 def _quick_look(work: SessionWork) -> tuple[bool, str]:
-    """Returns whether it may be held, and what stands for its decisions. It parses nothing."""
+    """Returns whether the work may be held, and a fingerprint of its decisions, without parsing."""
     unit = work.unit()
     contents = [content_in_force(unit, file) for file in work.governing_files()]
     plain = [each for each in contents if each is not None]
@@ -163,7 +169,7 @@ def _quick_look(work: SessionWork) -> tuple[bool, str]:
 def _supervise(
     given: HookInput, folder: str, work: SessionWork | None, effects: Effects, *, is_own: bool
 ) -> Json:
-    """Stop the call if the work is held, and else pass on what a person has said."""
+    """Blocks the call if the work is held, and otherwise passes on what a person has said."""
     may_be_held, heard = _quick_look(work) if work else (False, "")
     has_news = work is not None and is_own and heard != work.heard and not effects.own_calls
     if not (may_be_held or has_news or folder):

@@ -33,14 +33,17 @@ from spectask_core.tasks.layout import RUNS
 _LOCK = ".waiter.flock"
 # A few stat calls at this pace cost next to nothing, and use none of the system's watches.
 POLL_EVERY = 0.05
-_REREAD_EVERY = 1.0  # for the end of the process, and where file times are coarse
+_REREAD_EVERY = 1.0  # to notice that the process has ended, and for coarse file times
 _FIRST_REPORT_WITHIN = 15.0  # the prompt hook starts at the same time
 _LIFETIME = 7 * 86_400 - 60
 _RESTING = (AgentState.IDLE, AgentState.UNKNOWN)
 
 
 def wait_for_wake(given: HookInput, folder: str, hook_format: HookFormat) -> Json:
-    """Returns `wake` if the caller is to start a turn with that prompt."""
+    """Waits until the session is idle and has news, or has ended.
+
+    The answer has a `wake` prompt if the caller should start a turn with it.
+    """
     if given.is_headless or given.parent_session:
         return {}
     started = time.monotonic()
@@ -85,7 +88,7 @@ class Waiter:
         return {}
 
     def look(self) -> Json | None:
-        """None while there is nothing to answer."""
+        """Checks the session once, and returns the hook's answer, or None to keep waiting."""
         self.pass_on_status()
         self.pass_on_error()
         reports = read_reports(self.folder)
@@ -100,7 +103,7 @@ class Waiter:
         if activity.state not in _RESTING or not (news := self.reasons_to_wake(activity)):
             return None
         about = digest(" ".join(news))
-        if reports.get(Signal.WAKE, NO_REPORT).call == about:  # once is enough, whatever came of it
+        if reports.get(Signal.WAKE, NO_REPORT).call == about:  # wake only once for the same news
             return None
         self.report(Signal.WAKE, Report(time.time(), call=about))
         try:
@@ -141,10 +144,10 @@ class Waiter:
                 self.report(Signal.STOP, Report(at, words, kind=BROKE_OFF))
 
     def close_granted_prompts(self, activity: Activity, call: Report) -> None:
-        """Closes those that were allowed, be it in the host's dialog or by another hook.
+        """Closes the prompts that were allowed, in the host's dialog or by another hook.
 
-        A prompt is reported only after the host has said that it waits. So any other status that
-        is read now is the later one, whatever its time says.
+        A prompt is reported only after the host has said that it waits. So any other status that is
+        read now is the later one, whatever its time says.
         """
         pid = processes.pid_of(activity.origin.process)
         for each in activity.prompts:

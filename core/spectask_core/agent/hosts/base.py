@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from spectask_core.sessions.guards import HookFiles
 
 SERVER_NAME = "spectask"
-HOOK_TOOL = "report_result"  # which the server has and does not list
-ON_PATH = ["spectask"]  # the command that holds on every machine that has spectask
+HOOK_TOOL = "report_result"  # an unlisted tool of our server, which hooks call
+ON_PATH = ["spectask"]  # the command that works on every machine that has spectask
 CALL_TIMEOUT_SECONDS = 600
 SHARED_SKILLS_FOLDER = ".agents/skills"
 
@@ -46,27 +46,27 @@ class Host(ABC):
 
     @abstractmethod
     def parts(self, root: str) -> "list[Part]":
-        """What `init` puts into a project. The host counts as set up if the first is present."""
+        """Returns what `init` puts into a project. The host is set up if the first is present."""
 
     @property
     @abstractmethod
     def hooks_in_files(self) -> "HookFiles":
-        """How to tell that the hooks are still there, and on."""
+        """The files and patterns that show whether the hooks are still installed and enabled."""
 
     def resume_arguments(self, session: str, folder: str) -> list[str]:
-        """Returns what has it go on in that conversation, or nothing if it cannot."""
+        """Returns the arguments that resume a session, or none if the host cannot."""
         return []
 
     def steps_after_init(self, root: str) -> list[str]:
-        """What is left for the person to do, because it lies outside the project."""
+        """Returns the steps outside the project that the person must take after `init`."""
         return []
 
     def steps_after_remove(self, root: str) -> list[str]:
-        """The same after `init --remove`. Each step continues "Left to do: "."""
+        """Returns the person's steps after `init --remove`. Each continues "Left to do: "."""
         return []
 
 
 def host_named(name: str) -> Host:
-    """Imports that host's module alone."""
+    """Returns the host of that name, importing only its module."""
     host: Host = import_module(f"{__package__}.{name}").HOST
     return host

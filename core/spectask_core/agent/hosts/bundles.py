@@ -21,14 +21,17 @@ Files = dict[str, bytes]  # contents by name
 
 
 class Bundle(Part):
-    """A manifest of digests tells our files from those the user wrote or edited, which are kept."""
+    """A folder of our files, with a manifest of their digests.
+
+    The manifest tells our files from those the user wrote or edited, which are kept.
+    """
 
     @abstractmethod
     def files(self, command: list[str]) -> Files: ...
 
     @abstractmethod
     def is_taken(self, folder: str) -> bool:
-        """Whether the user has something of their own where ours would go."""
+        """Returns whether the user has files of their own where ours would go."""
 
     def is_present(self, root: str) -> bool:
         return os.path.isfile(f"{root}/{self.path}/{_MANIFEST}")
@@ -60,14 +63,14 @@ class Bundle(Part):
         return read_bytes(file) if os.path.exists(file) else b""
 
     def installed_digests(self, root: str) -> dict[str, str]:
-        """Of each file as we wrote it. A name that leads out of the folder is not ours."""
+        """Returns each file's digest as we wrote it, ignoring names outside the folder."""
         if not self.is_present(root):
             return {}
         listed = parse_json(read_text(f"{root}/{self.path}/{_MANIFEST}"))
         return {name: listed[name] for name in listed if ".." not in name.split("/")}
 
     def replace_files(self, root: str, files: Files) -> bool:
-        """Write these files and remove our others. Returns whether anything changed."""
+        """Writes these files and removes our others. Returns whether anything changed."""
         installed = self.installed_digests(root)
         changed = False
         manifest_last = sorted({*installed, *files}, key=lambda name: name == _MANIFEST)
@@ -125,7 +128,7 @@ class Plugin(Bundle):
 
 
 def script(name: str) -> bytes:
-    """A JavaScript file that ships beside this module."""
+    """Returns the content of a JavaScript file that ships beside this module."""
     return read_bytes(f"{os.path.dirname(__file__)}/{name}")
 
 

@@ -93,7 +93,10 @@ class ClaudeHookFormat(EventHookFormat):
         return as_plan(plain) if plain.tool == "ExitPlanMode" else plain
 
     def sending_back(self, reason: str) -> Json | None:
-        """A `decision` of `block` would be shown to the person as a problem of the hook."""
+        """Returns the Stop hook's output that makes the agent continue.
+
+        It adds context, because a `decision` of `block` is shown to the person as a hook error.
+        """
         return event_output("Stop", {"additionalContext": reason})
 
     def tool_call_fields(self, answer: Json) -> Json:
@@ -104,7 +107,10 @@ class ClaudeHookFormat(EventHookFormat):
 
 
 def _is_scheduled(given: Json) -> bool:
-    """A prompt that the agent set for later arrives like the person's, but its call is on file."""
+    """Returns whether the agent scheduled this prompt itself.
+
+    Such a prompt arrives like the person's, but the call that scheduled it is in the transcript.
+    """
     if not given.get("prompt"):
         return False
     argument = f'"prompt":{json.dumps(given["prompt"], ensure_ascii=False)}'.encode(
@@ -117,7 +123,10 @@ def _is_scheduled(given: Json) -> bool:
 
 
 def _parent_of_fork(given: Json, pid: str) -> str:
-    """`/branch` names it in the transcript. With `--fork-session` only the command line tells."""
+    """Returns the session that this one was forked from, or an empty string.
+
+    `/branch` names it in the transcript. With `--fork-session` only the command line tells.
+    """
     transcript = given.get("transcript_path") or ""
     if named := traces.found_in_transcript(transcript, r'"forkedFrom":\{"sessionId":"([^"]+)"'):
         return named

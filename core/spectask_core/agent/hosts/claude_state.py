@@ -15,18 +15,21 @@ from spectask_core.errors import Damaged
 from spectask_core.storage.fields import Doc
 from spectask_core.storage.files import PRIVATE, beside, remove, write_durably
 
-_STALE_AFTER = 10.0  # seconds, after which the host too takes a lock for that of a dead process
+_STALE_AFTER = 10.0  # seconds, after which the host also assumes that a lock's owner is dead
 _PATIENCE = 15.0
 
 
 class StateFileEntry(ServerEntry):
-    """It keeps no copy of the file, which is private, and old within seconds."""
+    """Our server's entry in `.claude.json`.
+
+    No copy of the original file is kept, because it is private and out of date within seconds.
+    """
 
     def parse(self, source: str) -> Doc:
         return parse_jsonc(source, json.loads)
 
     def text_of(self, source: str, doc: Doc) -> str:
-        """As the host writes it, which escapes only half of a surrogate pair."""
+        """Returns the JSON as the host writes it, which escapes only unpaired surrogates."""
         indent = 2 if "\n" in source.strip() or not source.strip() else None
         text = json.dumps(doc, indent=indent, ensure_ascii=False).encode(errors="backslashreplace")
         return text.decode() + source[len(source.rstrip()) :] if doc else ""
@@ -42,7 +45,11 @@ class StateFileEntry(ServerEntry):
         return outcome
 
     def rewrite(self, root: str, change: Callable[[bytes], bytes]) -> Outcome:
-        """A host that cannot get its lock writes all the same, so the file is read once more."""
+        """Applies `change` to the file under the host's lock.
+
+        A host that cannot get its lock writes anyway, so the file is read again before it is
+        replaced.
+        """
         path = os.path.normpath(f"{root}/{self.path}")
         file = os.path.realpath(path)
         os.makedirs(os.path.dirname(file), exist_ok=True)
@@ -74,12 +81,12 @@ def _written_beside(file: str, data: bytes) -> Iterator[str]:
 
 @contextmanager
 def _hosts_lock(path: str) -> Iterator[bool]:
-    """Yields whether it was free. The host makes a folder for it."""
+    """Tries to take the host's lock, which is a folder, and yields whether it succeeded."""
     lock = f"{path}.lock"
     try:
         os.mkdir(lock)
     except FileExistsError:
-        with suppress(OSError):  # it has been given up meanwhile
+        with suppress(OSError):  # it has been released meanwhile
             if time.time() - os.path.getmtime(lock) > _STALE_AFTER:
                 os.rmdir(lock)
         time.sleep(0.05)

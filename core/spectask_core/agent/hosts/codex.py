@@ -69,7 +69,7 @@ class CodexHookFormat(EventHookFormat):
         else:
             process, terminal = "", Terminal() if codex_daemon.is_daemon(pid) else None
         if terminal and not (read.is_persons_prompt or read.is_start):
-            process, terminal = "", Terminal()  # a wake also reaches a session that none shows
+            process, terminal = "", Terminal()  # a wake can reach a session with no terminal
         return read._replace(
             process=process,
             terminal=terminal,
@@ -117,7 +117,11 @@ class CodexHookFormat(EventHookFormat):
 
 
 def _process_and_terminal(pid: str, transcript: str) -> tuple[str, Terminal | None]:
-    """The first stays the same through `/clear`. An app server holds many conversations."""
+    """Returns an id for the session's process, and its terminal if it runs in an app server.
+
+    The id stays the same through `/clear`. An app server holds many conversations, so there it is
+    the terminal's.
+    """
     arguments = arguments_of(pid)
     if "app-server" in arguments:
         terminal = codex_daemon.terminal_of(transcript, os.getcwd())
@@ -129,7 +133,7 @@ def _process_and_terminal(pid: str, transcript: str) -> tuple[str, Terminal | No
 
 
 def _in_plain_words(error: str) -> str:
-    """Codex passes on the provider's JSON where it has no words of its own."""
+    """Returns an error's message. Codex passes on the provider's JSON if it has no message."""
     with suppress(ValueError):
         match json.loads(error):
             case {"error": {"message": str(message)}}:
@@ -154,7 +158,7 @@ class Codex(Host):
     )
 
     def resume_arguments(self, session: str, folder: str) -> list[str]:
-        """Without the folder, it would ask which one to use."""
+        """Returns the arguments that resume a session. Without `-C`, Codex asks for the folder."""
         return ["resume", "-C", folder, session]
 
     @property

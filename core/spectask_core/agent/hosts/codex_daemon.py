@@ -20,7 +20,7 @@ def _home_in(environment: Mapping[str, str]) -> str:
 
 
 def is_daemon(pid: str) -> bool:
-    """It needs no psutil."""
+    """Returns whether the process is Codex's shared daemon, without needing psutil."""
     match read_json(f"{_home_in(os.environ)}/app-server-daemon/daemon.pid"):
         case {"pid": int(noted)}:
             return str(noted) == pid
@@ -28,7 +28,7 @@ def is_daemon(pid: str) -> bool:
 
 
 def terminal_of(transcript: str, folder: str) -> Terminal:
-    """It is known only if a single one is open on the session's folder."""
+    """Returns the session's terminal, which is known only if just one is open on its folder."""
     if traces.found_in_transcript(transcript, r'"originator":"([^"]+)"') != "codex-tui":
         return Terminal()  # an editor or an app shows it
     match [each for each in processes.in_terminals("codex") if _is_client(each, folder)]:
@@ -46,7 +46,7 @@ def _is_client(process: processes.Running, folder: str) -> bool:
 
 
 def folder_option(arguments: list[str]) -> str:
-    """Codex does not change into the folder that `-C` names."""
+    """Returns the value of `-C` or `--cd`. Codex does not change into that folder."""
     for word, following in zip(arguments, [*arguments[1:], ""], strict=True):
         for option in ("--cd", "-C"):
             if word.startswith(option):

@@ -1,4 +1,4 @@
-"""Claude Code's hook events and their JSON, which Codex has taken over."""
+"""Claude Code's hook events and their JSON, which Codex uses too."""
 
 from spectask_core.agent.hooks.formats import (
     END_HOOK,
@@ -20,7 +20,7 @@ GUARDING_LINES = tuple(f" hook {each} --host " for each in (PROMPT_HOOK, TOOL_HO
 
 
 def hook_entries(hooked_tools: str = "") -> list[HookEntry]:
-    """All but the waiter and the result hook, which each host runs in its own way."""
+    """Returns all hooks but the waiter and the result hook, which each host runs its own way."""
     return [
         HookEntry("SessionStart", PROMPT_HOOK),
         HookEntry("UserPromptSubmit", PROMPT_HOOK),
@@ -64,7 +64,7 @@ def _prompt_fields(event: str, answer: Json) -> Json:
 
 
 def _permission_fields(answer: Json) -> Json:
-    """It allows this one call, and sets no rule and no mode."""
+    """Returns the decision on this one call. It sets no rule and no mode."""
     if not answer["allow"]:
         return {"behavior": "deny", "message": answer["reason"]}
     return {"behavior": "allow"} | (

@@ -24,7 +24,7 @@ class Style(NamedTuple):
 
 
 class Member(NamedTuple):
-    """Of an object or an array. A gap is white space and comments."""
+    """A member of an object or an array. A gap is white space and comments."""
 
     gap_before: str
     text: str
@@ -32,7 +32,10 @@ class Member(NamedTuple):
 
 
 def parse_jsonc(source: str, loads: Callable[[str], object] = json5.loads) -> Doc:
-    """For a large file of plain JSON, `json.loads` is much quicker."""
+    """Parses a JSON or JSONC object. Raises Damaged.
+
+    For a large file of plain JSON, pass `json.loads`, which is much quicker.
+    """
     try:
         doc = loads(source if source.strip() else "{}")
     except (JSON5DecodeError, json.JSONDecodeError) as error:
@@ -43,7 +46,7 @@ def parse_jsonc(source: str, loads: Callable[[str], object] = json5.loads) -> Do
 
 
 def with_content(source: str, doc: Doc) -> str:
-    """Empty if neither a value nor a comment is left."""
+    """Returns the source edited to hold `doc`. It is empty if no value or comment is left."""
     first_indent = re.search(r"\n([ \t]+)\S", source)
     style = Style("\r\n" if "\r\n" in source else "\n", first_indent[1] if first_indent else "  ")
     root = json5.loads(source if source.strip() else "{}\n", loader=ModelLoader())
@@ -76,7 +79,7 @@ def _new_text(value: object, indent: str, style: Style) -> str:
 
 
 def _edited(node: Node, value: Any, indent: str, style: Style) -> str:
-    """The node's text with this value. `indent` is that of the line on which it starts."""
+    """Returns the node's text edited to hold `value`. `indent` is that of its first line."""
     if _value_of(node) == value:
         return _bare_text(node)
     inner = indent + style.step
@@ -90,7 +93,7 @@ def _edited(node: Node, value: Any, indent: str, style: Style) -> str:
 def _object_members(
     node: JSONObject, doc: Doc, indent: str, style: Style
 ) -> tuple[list[Member], list[str]]:
-    """The present members, of which a removed one has no text, and the texts of the new ones."""
+    """Returns the existing members, with no text if removed, and the texts of the new ones."""
     present = []
     names = [next(iter(json5.loads(f"{{{_bare_text(key)}: 0}}"))) for key in node.keys]
     for name, key, value in zip(names, node.keys, node.values, strict=True):
@@ -110,7 +113,7 @@ def _object_members(
 def _array_members(
     node: JSONArray, values: list[Any], indent: str, style: Style
 ) -> tuple[list[Member], list[str]]:
-    """We only ever add at the end of a list."""
+    """Returns the existing members and the texts of the new ones, which always go at the end."""
     old = [json.dumps(_value_of(each)) for each in node.values]
     matcher = SequenceMatcher(None, old, [json.dumps(each) for each in values], autojunk=False)
     present = []
@@ -128,7 +131,7 @@ def _array_members(
 def _joined(
     node: JSONObject | JSONArray, present: list[Member], added: list[str], indent: str, style: Style
 ) -> str:
-    """What stands between the brackets. The comments around a removed member stay."""
+    """Returns the text between the brackets. The comments around a removed member stay."""
     opening = _gap(node.leading_wsc)
     comma = node.trailing_comma
     if not present:
@@ -159,6 +162,6 @@ def _joined(
 
 
 def _apart(comments: str, following: str, style: Style) -> str:
-    """A comment that runs to the end of its line must not swallow what follows it."""
+    """Joins two gaps, with a line break if a `//` comment would swallow what follows it."""
     needs_break = "//" in comments.rpartition("\n")[2] and "\n" not in following
     return comments + (style.newline if needs_break else "") + following

@@ -32,7 +32,7 @@ _NEW_SETTINGS = {"$schema": "https://opencode.ai/config.json"}
 
 
 class OpenCodeHookFormat(HookFormat):
-    """The plugin speaks spectask's own format."""
+    """OpenCode's hook format, which is spectask's own because our plugin writes it."""
 
     def request_in(self, plain: "HostRequest") -> "HostRequest":
         from spectask_core.agent.hosts.questions import as_questions
@@ -49,7 +49,7 @@ class OpenCode(Host):
     prompt_option = "--prompt"
 
     def resume_arguments(self, session: str, folder: str) -> list[str]:
-        """Its full interface would drop the prompt."""
+        """Returns the arguments that resume a session. Without `--mini` it drops the prompt."""
         return ["--mini", "--session", session]
 
     @property
@@ -73,7 +73,7 @@ class OpenCode(Host):
 
 
 def settings_file(root: str) -> str:
-    """The one that has our entry already, else the user's own."""
+    """Returns the name of the settings file that has our entry already, or else the user's own."""
     has_ours = SERVER_NAME.encode() in content_of(f"{root}/opencode.json")
     return (
         "opencode.jsonc"

@@ -23,7 +23,7 @@ def _mark_of(data: bytes) -> str:
 
 
 def remember(ledger: Ledger, root: str, path: str, original: bytes | None) -> None:
-    """Call it after the write. None stands for a file that was not there."""
+    """Stores a file's original content, or None if it did not exist. Call it after the write."""
     stored = {
         "original": None if original is None else original.hex(),
         "written": _mark_of(content_of(f"{root}/{path}")),
@@ -35,18 +35,20 @@ def remember(ledger: Ledger, root: str, path: str, original: bytes | None) -> No
 
 
 def is_as_written(ledger: Ledger, root: str, path: str) -> bool:
+    """Returns whether the file is unchanged since `init` wrote it."""
     stored = ledger.read(_name_of(ledger, root, path))
     written = stored.get("written") if isinstance(stored, dict) else None
     return written == _mark_of(content_of(f"{root}/{path}"))
 
 
 def original_of(ledger: Ledger, root: str, path: str) -> bytes | None:
-    """Only for a file that `is_as_written`."""
+    """Returns the stored original, or None if there was no file. Requires `is_as_written`."""
     original = ledger.read(_name_of(ledger, root, path)).get("original")
     return None if original is None else bytes.fromhex(original)
 
 
 def forget(ledger: Ledger, root: str, path: str) -> None:
+    """Removes the stored original, and the ledger too if it holds only what `init` left."""
     with suppress(OSError):
         remove(f"{ledger.folder}/{_name_of(ledger, root, path)}")
         os.rmdir(f"{ledger.folder}/{_ORIGINALS}")

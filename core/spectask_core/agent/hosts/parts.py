@@ -26,7 +26,10 @@ class Outcome(StrEnum):
 
 
 class Part(ABC):
-    """`command` is how a host starts spectask. Methods raise Damaged rather than guess."""
+    """Something that `init` installs and `init --remove` removes.
+
+    `command` is how a host starts spectask. Methods raise Damaged rather than guess.
+    """
 
     path: str  # from the project's root
     command_file: str | None = None  # the file that records `command`, from the project's root
@@ -43,11 +46,11 @@ class Part(ABC):
     def uninstall(self, root: str) -> Outcome: ...
 
     def is_outdated(self, root: str) -> bool:
-        """Whether it is known to come from another version of spectask."""
+        """Returns whether it is known to come from another version of spectask."""
         return False
 
     def edited_files(self, root: str) -> list[str]:
-        """Those of our files that the user has changed."""
+        """Returns those of our files that the user has changed."""
         return []
 
 
@@ -68,7 +71,10 @@ class FilePart(Part):
         return read_bytes(file) if os.path.exists(file) else b""
 
     def is_present(self, root: str) -> bool:
-        """A file that never names us is not parsed, so a fault in it is none of our business."""
+        """Returns whether the file has our part.
+
+        A file that never names spectask is not parsed, so an error in it is ignored.
+        """
         content = self.content(root)
         return b"spectask" in content and self.without_ours(content) != content
 
@@ -95,7 +101,7 @@ class FilePart(Part):
         return outcome
 
     def original(self, root: str) -> bytes | None:
-        """The file without our part. None if there would be no file."""
+        """Returns the file without our part, or None if there would be no file."""
         if not self.is_present(root):
             return self.content(root) if os.path.exists(f"{root}/{self.path}") else None
         if originals.is_as_written(self.ledger(root), root, self.path):
@@ -122,7 +128,7 @@ class IgnoreRules(FilePart):
 
 
 def write_or_remove(root: str, path: str, data: bytes) -> Outcome:
-    """A file that would be empty is removed, with the folders that this leaves empty."""
+    """Writes a file, or if `data` is empty, removes it and the folders that this leaves empty."""
     file = f"{root}/{path}"
     if not data and not os.path.islink(file):
         remove(file)

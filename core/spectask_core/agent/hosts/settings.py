@@ -29,7 +29,7 @@ class SettingsPart(FilePart):
     def add_entries(self, doc: Doc, command: list[str]) -> None: ...
 
     def lacks_entries(self, doc: Doc) -> bool:
-        """Whether some of our entries are there, but not all that this version writes."""
+        """Returns whether some of our entries are there, but not all that this version writes."""
         return False
 
     @abstractmethod
@@ -79,7 +79,7 @@ class ServerEntry(SettingsPart):
         self.entry = entry
 
     def add_entries(self, doc: Doc, command: list[str]) -> None:
-        """The command is brought up to date. Other values, such as a tuned time-out, are kept."""
+        """Adds our server or updates its command. Other values, like a tuned time-out, stay."""
         doc.update({} if doc else self.of_new_file)
         ours = doc.setdefault(self.section, {}).setdefault(SERVER_NAME, {})
         for key, value in self.entry([*command, "mcp"]).items():
@@ -141,7 +141,10 @@ class HookEntries(SettingsPart):
         return not all(self.has_entry(doc, entry) for entry in self.entries)
 
     def has_entry(self, doc: Doc, entry: HookEntry) -> bool:
-        """The line must end as `init` writes it now. Its start names this machine's program."""
+        """Returns whether the settings have this hook as `init` writes it now.
+
+        Only the end of its line is compared, because the start names this machine's program.
+        """
         ending = self.line_of(entry, ON_PATH).rpartition(" hook ")[2]
         groups = doc["hooks"].get(entry.event, [])
         if entry.server_input:
@@ -150,7 +153,7 @@ class HookEntries(SettingsPart):
         return any(hook["command"].endswith(ending) for hook in _hooks_named(entry.hook, matching))
 
     def remove_entries(self, doc: Doc) -> None:
-        """A group, an event or the whole section goes too if our hooks were all that it held."""
+        """Removes our hooks, and any group, event or section that this leaves empty."""
         for event, groups in list(doc.get("hooks", {}).items()):
             for group in [each for each in groups if _our_hooks(each)]:
                 group["hooks"] = [hook for hook in group["hooks"] if not _is_our_hook(hook)]
@@ -201,7 +204,7 @@ class Entries(SettingsPart):
 
 
 def _remove_from_list(doc: Doc, keys: tuple[str, ...], value: str) -> bool:
-    """What this leaves empty goes too. Returns whether the value was there."""
+    """Removes the value and whatever this leaves empty. Returns whether it was there."""
     key, inner_keys = keys[0], keys[1:]
     if inner_keys:
         was_there = _remove_from_list(doc.get(key, {}), inner_keys, value)
@@ -232,7 +235,7 @@ def _server_hook(entry: HookEntry) -> Doc:
 
 
 def _put_server_hook(groups: list[Doc], entry: HookEntry) -> None:
-    """It takes the place of any hook of ours on that event."""
+    """Adds a hook that runs in our server, replacing any hook of ours on that event."""
     ours = [hook for group in groups for hook in _our_hooks(group)]
     for hook in ours:
         hook.clear()

@@ -54,12 +54,15 @@ _RECORDS = IgnoreRules(_GITIGNORE, RECORD_RULES)
 
 
 class ProjectRules(FilePart):
-    """Both blocks of the project's `.gitignore` are one part, because a file has one original."""
+    """Both of our blocks in the project's `.gitignore`.
+
+    They are one part, because a file has only one stored original.
+    """
 
     path = _GITIGNORE
 
     def __init__(self, commit_records: bool | None = None) -> None:
-        """None leaves the rules for records as they are."""
+        """Takes whether to commit records. None leaves the rules for records as they are."""
         self.commit_records = commit_records
 
     def with_ours(self, content: bytes, command: list[str]) -> bytes:
@@ -112,7 +115,10 @@ def set_up(
     sign_off: bool = False,
     commit_records: bool | None = None,
 ) -> Report:
-    """Without `commit_records`, a new project ignores its records, and any other is left alone."""
+    """Writes a project's config and ignore rules, and connects these hosts.
+
+    Without `commit_records`, a new project ignores its records, and any other is left alone.
+    """
     upgrade(root, is_writing=True)
     report = Report()
     if commit_records is None and _starts_ignoring_records(root):
@@ -152,7 +158,7 @@ def set_up(
 
 
 def tear_down(root: str, hosts: list[str]) -> Report:
-    """Remove these hosts, or all if none is named. Recorded work and its config are kept."""
+    """Removes these hosts, or all if none is named. Recorded work and its config are kept."""
     upgrade(root)
     report = Report()
     leaving = hosts or list(HOSTS)
@@ -183,7 +189,10 @@ def tear_down(root: str, hosts: list[str]) -> Report:
 
 
 def _starts_ignoring_records(root: str) -> bool:
-    """A new project does. A work tree that lacks the config follows its main checkout."""
+    """Returns whether `init` should make git ignore records by default, as in a new project.
+
+    A work tree that lacks the config follows its main checkout.
+    """
     if _is_set_up(root):
         return False
     main = root_in_main_checkout(root)
@@ -191,7 +200,10 @@ def _starts_ignoring_records(root: str) -> bool:
 
 
 def _is_set_up(root: str) -> bool:
-    """Our lines in `.gitignore` count too, because git may have taken the config away."""
+    """Returns whether `init` has been run here.
+
+    Our lines in `.gitignore` count too, because git may have removed the config.
+    """
     rules = content_of(f"{root}/{_GITIGNORE}")
     return os.path.lexists(f"{root}/{CONFIG_FILE}") or _LOCKS.without_ours(rules) != rules
 
@@ -233,13 +245,13 @@ def _hints_on_records(root: str, *, commit_records: bool) -> list[str]:
 
 
 def _parts_of(root: str, hosts: Iterable[str]) -> dict[tuple[type[Part], str], Part]:
-    """A part that several hosts share appears once, also if one reaches it through a link."""
+    """Returns the hosts' parts. A shared part appears once, even if it is reached by a link."""
     parts = (part for name in hosts for part in HOSTS[name].parts(root))
     return {(type(part), os.path.realpath(f"{root}/{part.path}")): part for part in parts}
 
 
 def hosts_in(root: str) -> list[str]:
-    """The names of the hosts that are set up in a project."""
+    """Returns the names of the hosts that are set up in a project."""
     found = []
     for name, host in HOSTS.items():
         with suppress(Damaged, OSError):
@@ -249,7 +261,10 @@ def hosts_in(root: str) -> list[str]:
 
 
 def _add_config(root: str, *, sign_off: bool) -> Outcome:
-    """An agent may run `init` too, so this accepts nothing that is looser than before."""
+    """Creates or restores the config, and turns on sign-off if asked.
+
+    An agent may run `init` too, so this accepts nothing that is looser than before.
+    """
     path = f"{root}/{CONFIG_FILE}"
     is_new = not os.path.lexists(path)
     if is_new and (accepted := accepted_source(root)) is not None:
@@ -262,7 +277,7 @@ def _add_config(root: str, *, sign_off: bool) -> Outcome:
 
 
 def _is_unused(root: str) -> bool:
-    """Whether the workspace holds nothing but the config as `init` wrote it."""
+    """Returns whether the workspace holds nothing but the config as `init` wrote it."""
     with suppress(Damaged, OSError, Refusal):
         template = config_template(require_human=True).encode()
         return (

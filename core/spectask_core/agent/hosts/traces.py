@@ -10,7 +10,7 @@ _TRANSCRIPT_TAIL = 1 << 16
 
 
 def _head_of(path: str, size: int) -> str:
-    """Empty if it cannot be read."""
+    """Returns the start of a file, or an empty string if it cannot be read."""
     try:
         with open(path, "rb") as file:
             return file.read(size).decode(errors="replace")
@@ -19,7 +19,7 @@ def _head_of(path: str, size: int) -> str:
 
 
 def last_lines_of(path: str) -> list[bytes]:
-    """The first of them may be cut."""
+    """Returns the last lines of a file. The first of them may be incomplete."""
     with suppress(OSError, ValueError), open(path, "rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _TRANSCRIPT_TAIL))
         return file.read().splitlines()
@@ -32,6 +32,6 @@ def lines_of(path: str) -> Iterator[bytes]:
 
 
 def found_in_transcript(path: str, pattern: str) -> str:
-    """The pattern's first group, if it matches near the transcript's start."""
+    """Returns the pattern's first group near the transcript's start, or an empty string."""
     found = re.search(pattern, _head_of(path, _TRANSCRIPT_HEAD))
     return found[1] if found else ""

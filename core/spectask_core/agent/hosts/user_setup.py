@@ -52,7 +52,7 @@ def user_parts(name: str) -> list[Part]:
 
 
 def _places_for(name: str, home: str) -> dict[str, str]:
-    """Returns, by the path in a project, the person's own."""
+    """Maps each path in a project to its place in the person's own settings."""
     match name:
         case "claude":
             folder = os.path.expanduser(profile_of(name))
@@ -121,12 +121,12 @@ def _other_profiles(name: str) -> list[str]:
 
 
 def _is_for_all(part: Part, name: str) -> bool:
-    """Whether every profile of the host reads it."""
+    """Returns whether every profile of the host reads this part."""
     return name == "codex" and is_within(part.path, SHARED_SKILLS_FOLDER)
 
 
 def leave_out(root: str) -> None:
-    """Raises Refusal or OSError."""
+    """Excludes a repository from the person's own hooks. Raises Refusal or OSError."""
     if config_file(root) and not is_adopted(root):
         message = "This project is connected itself. `spectask init --remove` undoes that."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Vocabulary(NamedTuple):
-    """The defaults are spectask's own words."""
+    """A host's names for its tools and input keys. The defaults are spectask's own."""
 
     edit_tools: tuple[str, ...]
     shell_tools: tuple[str, ...]

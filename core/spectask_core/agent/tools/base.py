@@ -1,4 +1,4 @@
-"""What a tool is declared from, and what it works with during one call."""
+"""The declaration of a tool, and the state of one call."""
 
 import math
 import os
@@ -70,7 +70,7 @@ class Call:
         self.file = ""
         self.named_folder = ""  # the caller may have named a copy
         self.task_ids: tuple[str, ...] = ()
-        self.started: tuple[str, ...] = ()  # of those execute tasks
+        self.started: tuple[str, ...] = ()  # those of `task_ids` that this call has started
         self.record: Run | Workflow | None = None
         self.changed = False
         self.edit: Edit[Any] | None = None
@@ -92,12 +92,12 @@ class Call:
 
     @property
     def places(self) -> tuple[str, ...]:
-        """Where the session's hooks will look for its work."""
+        """The folders in which the session's hooks will look for its work."""
         return self.announcement.cwd, self.announcement.project_dir, self.caller.cwd
 
     @cached_property
     def agent_folder(self) -> str:
-        """Its session's, in the ledger."""
+        """The session's folder in the ledger."""
         return reports.folder_of(self.session, self.announcement.project_dir, *self.places)
 
     @property

@@ -1,4 +1,4 @@
-"""What a call that has changed a record means for the change of the code."""
+"""Takes checkpoints of the code after a call that has changed a record."""
 
 import os
 
@@ -16,7 +16,10 @@ from spectask_core.tasks.model import Run
 
 
 def note_code(call: Call, home: WorkTree) -> None:
-    """Most calls need no checkpoint, and then nothing that takes one is imported."""
+    """Links the caller's edits to the call's work, and takes any checkpoints that are due.
+
+    Most calls need no checkpoint, so the modules that take one are imported only when needed.
+    """
     record = call.edit.current() if call.edit else call.record
     assert record is not None
     occasions = occasions_of(call.edit) if call.edit else []

@@ -7,7 +7,10 @@ from spectask_core.tasks.model import Run
 
 
 def whats_next(call: Call) -> Doc:
-    """Returns the key for the answer. A broken config must not swallow what the call did."""
+    """Returns the answer's `next_action` key.
+
+    A broken config is reported in it and not raised, so that the call's result is not lost.
+    """
     record = call.edit.current() if call.edit else call.record
     assert record is not None
     try:

@@ -107,7 +107,7 @@ def task_create(params: TaskCreate, call: Call) -> Doc:
         folder = f"/{layout.TASKS_FOLDER}/{params.task_name}"
         call.root = root = home_of(root + folder).removesuffix(
             folder
-        )  # a next run joins the others
+        )  # a new run goes beside the task's earlier runs
         load_config(root)  # a broken config refuses before anything is created
         refuse_if(call.other_work_refusal(root + folder))
         call.edit = creation.create_task(root, params.task_name, new, call.actor)

@@ -19,7 +19,7 @@ Id = Annotated[str, Meta(min_length=1, extra={"takes_integer": True})]
 TAG = "action"
 SUMMARY = "What you did, with any caveats"
 COMMIT_MESSAGE = "For the whole change, in the repository's style"
-EMPTY_COUNTS = Meta(extra={"empty_counts": True})  # on a list for which [] says something
+EMPTY_COUNTS = Meta(extra={"empty_counts": True})  # on a list where [] differs from no value
 # These keep the schema small, since hosts put it into every prompt. A call may still give all.
 NOT_SPELLED_OUT = Meta(extra={"not_spelled_out": True})  # an object, listed without its fields
 UNLISTED = Meta(extra={"unlisted": True})  # a seldom used field of an inner object
@@ -40,13 +40,16 @@ _TYPE_WORDS = {
 
 
 def remark(words: str) -> Meta:
-    """For `--help` and the reference only, unlike a `description`, which is in every prompt."""
+    """Returns an annotation for `--help` and the reference only.
+
+    A `description`, by contrast, is in every prompt.
+    """
     return Meta(extra={"remark": words})
 
 
 class Params(Struct, kw_only=True, forbid_unknown_fields=True):
     def given(self, *names: str) -> Doc:
-        """Those of the named fields that the call has, as plain values."""
+        """Returns the named fields, or all fields, that are not None, as plain values."""
         values = {name: getattr(self, name) for name in names or self.__struct_fields__}
         return {
             name: value.given() if isinstance(value, Params) else value
@@ -72,12 +75,12 @@ def parse_params(source: str) -> Any:
 
 @cache
 def _type_info(kind: Any) -> inspect.Type:
-    """A server answers many calls, and working this out takes longer than most of them."""
+    """Returns msgspec's type information, cached because it takes longer than most calls."""
     return inspect.type_info(kind)
 
 
 def decode(kind: Any, given: object) -> Any:
-    """Raises Refusal, naming the field and what is accepted."""
+    """Converts JSON to typed parameters. Raises Refusal, naming the field and what is accepted."""
     try:
         check_nesting(given)
         json.dumps(given, ensure_ascii=False, allow_nan=False).encode()
@@ -104,7 +107,7 @@ def _invalid(place: str, cause: str, accepted: inspect.Type) -> Refusal:
 
 
 def options(info: inspect.Type) -> list[inspect.Type]:
-    """The types that a value may have, null aside."""
+    """Returns the types that a value may have, apart from null."""
     if isinstance(info, inspect.Metadata):
         return options(info.type)
     if isinstance(info, inspect.UnionType):
@@ -113,7 +116,7 @@ def options(info: inspect.Type) -> list[inspect.Type]:
 
 
 def notes(info: inspect.Type) -> Doc:
-    """What the `Meta` annotations of a type say, such as its description or remark."""
+    """Returns what the `Meta` annotations of a type say, such as its description or remark."""
     if isinstance(info, inspect.Metadata):
         return notes(info.type) | (info.extra or {}) | (info.extra_json_schema or {})
     inner = info.types if isinstance(info, inspect.UnionType) else ()
@@ -121,7 +124,7 @@ def notes(info: inspect.Type) -> Doc:
 
 
 def _option_for(info: inspect.Type, value: object) -> inspect.Type | None:
-    """The member of a union that a value is meant to be."""
+    """Returns the member of a union that a value is meant to be, or None."""
     kinds = options(info)
     if len(kinds) == 1:
         return kinds[0]
@@ -138,7 +141,10 @@ def _option_for(info: inspect.Type, value: object) -> inspect.Type | None:
 
 
 def _loosen(value: Any, info: inspect.Type, place: str) -> Any:
-    """Models send ids as integers, any other value as text, and blanks for what they leave out."""
+    """Converts a loosely typed value to its declared type, where it can.
+
+    Models send ids as integers, any other value as text, and blanks for what they leave out.
+    """
     if type(value) is int and notes(info).get("takes_integer"):
         return str(value)
     is_container = all(isinstance(each, _CONTAINERS) for each in options(info))
@@ -192,12 +198,12 @@ def _is_left_out(value: object, field: inspect.Field) -> bool:
     if isinstance(field.type, inspect.StrType) and field.default == "":
         return value == ""  # free text, such as a title, may be the word null
     if isinstance(value, dict) and isinstance(_option_for(field.type, value), inspect.DictType):
-        return not value  # its keys say something
+        return not value  # its keys count even if their values are blank
     return _is_blank(value)
 
 
 def _type_at(info: inspect.Type, value: Any, place: str) -> inspect.Type:
-    """The type declared at a place such as `.steps[0].id`, or as far along it as the value goes."""
+    """Returns the type declared at a place such as `.steps[0].id`, as far as the value goes."""
     for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
         kind = _option_for(info, value)
         if isinstance(kind, inspect.StructType) and name in value:
@@ -214,7 +220,7 @@ def _type_at(info: inspect.Type, value: Any, place: str) -> inspect.Type:
 
 
 def signature(info: inspect.Type, *, nested: bool = False) -> str:
-    """A type in brief. `?` marks what may be left out, and a nested object gives only names."""
+    """Returns a type in brief. `?` marks an optional field; a nested object gives only names."""
     kinds = options(info)
     if len(kinds) > 1:
         return " | ".join(signature(each, nested=True) for each in kinds)

@@ -32,7 +32,7 @@ _LONGEST_MESSAGE = 6_000  # characters; one may quote what was sent
 
 
 def _each_tool() -> Iterator[Tool]:
-    """The most called come first, and a module is imported only if the search gets that far."""
+    """Yields the tools, most called first. A module is imported only when it is reached."""
     from spectask_core.agent.tools import on_runs
 
     yield from on_runs.TOOLS
@@ -73,7 +73,7 @@ def refused(refusal: Refusal) -> Doc:
 
 
 def call_tool(name: str, given: object, caller: Caller) -> Doc:
-    """A refusal is an answer too: this does not raise."""
+    """Runs a tool and returns its answer. A refusal is returned as an answer, not raised."""
     with trees_found_once():
         return _answer_to(Call(name, caller, given))
 
@@ -92,7 +92,7 @@ def _answer_to(call: Call) -> Doc:
         answer = refused(io_refusal(error))
     with logged(
         "Following up a tool call", Refusal, OSError
-    ):  # the answer stands, whatever becomes of the bookkeeping
+    ):  # the answer is returned even if the bookkeeping fails
         _follow_up(call, answer)
     if call.session:
         say_how_to_wait(answer, call.agent_folder)
@@ -123,7 +123,7 @@ def _note_hook(call: Call) -> None:
 
 
 def _note_name(call: Call) -> None:
-    """An agent keeps the first name that it gives, whatever role it plays later."""
+    """Records the first name that an agent gives. It keeps that, whatever role it plays later."""
     if (
         call.agent
         and call.agent_folder
@@ -171,7 +171,10 @@ def _sources_of_call(call: Call, *, succeeded: bool) -> list[Source]:
 
 
 def _own_tasks(call: Call) -> set[str]:
-    """A call about one execute task hears of its caller's others too, not of another agent's."""
+    """Returns the ids of the execute tasks whose decisions a call about one of them gets.
+
+    These include the caller's other tasks, but not another agent's.
+    """
     if not (call.task_ids and isinstance(call.record, Workflow)):
         return set()
     claimed = (

@@ -24,7 +24,7 @@ def input_schema(kind: Any) -> Doc:
 
 
 def _merged(actions: list[Doc]) -> Doc:
-    """Returns one object for all actions. Hosts want that at the top, and it is shorter."""
+    """Merges all actions into one object schema. Hosts want that at the top, and it is shorter."""
     merged = actions[0]
     for other in actions[1:]:
         merged["required"] = [name for name in merged["required"] if name in other["required"]]

@@ -82,7 +82,9 @@ class Init(StateAction, tag="init"):
         read_workflow(call)
         answer = {"kb_dir": call.folder, "name": name, "created_at": doc["created_at"]}
         if call.session:
-            from spectask_core.agent.tools.succession import replace_task  # which loads git
+            from spectask_core.agent.tools.succession import (
+                replace_task,
+            )  # late, since it loads git
 
             with logged("Replacing a task by a workflow", OSError, Refusal):
                 answer |= replace_task(call, name)
@@ -180,7 +182,7 @@ class UpdateCurrentPhase(StateAction, tag="update_current_phase"):
 
     def run(self, call: Call) -> Doc:
         if self.current_phase == COMPLETED:
-            assess(call, read_workflow(call)[1])  # which finds code that was merged by hand
+            assess(call, read_workflow(call)[1])  # this records code that was merged by hand
         with editing_workflow(call) as edit:
             record_replies(edit, self.replies)
             phases.update_current_phase(
@@ -348,7 +350,7 @@ class ClaimNext(StateAction, tag="claim_next"):
 
 
 def _claimed_after(call: Call, finished: UpdateTask) -> Doc:
-    """Starts the next task. A refusal of that must not read as a refusal of the whole call."""
+    """Claims the next task. A refusal goes into `next_action`, so the whole call does not fail."""
     if home := work_tree_of(call.file):
         note_code(call, home)  # the first task's change ends here
     try:
@@ -358,13 +360,19 @@ def _claimed_after(call: Call, finished: UpdateTask) -> Doc:
 
 
 def _instructions_for(call: Call, workflow: Workflow, task_id: str) -> Doc:
-    """An agent in another work tree would need a permission to read the plan itself."""
+    """Returns the task's plan and any rejection, for the answer.
+
+    An agent in another work tree would need a permission to read the plan itself.
+    """
     plan = plan_for(workflow, task_id, call.file, call.root)
     return ({"plan": plan} if plan else {}) | _rejection_of(workflow, task_id)
 
 
 def _rejection_of(workflow: Workflow, task_id: str) -> Doc:
-    """For whoever redoes the work, who need not be the agent that got the decision."""
+    """Returns the task's rejection, if it has one, for the answer.
+
+    Whoever redoes the work need not be the agent that got the decision.
+    """
     rejection = workflow.tasks[task_id].rejection
     if rejection is None:
         return {}

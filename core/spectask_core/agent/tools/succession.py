@@ -1,4 +1,4 @@
-"""A person writes a task, and its agent makes a workflow of it, which takes the task's place."""
+"""Replaces a task that a person wrote with the workflow that its agent makes of it."""
 
 import os
 
@@ -36,7 +36,7 @@ def _written_task_of(call: Call) -> WorkSubject | None:
 
 
 def _is_of_workflow(call: Call, path: str) -> bool:
-    """Whether that changed file is the new workflow's record, or one of its documents."""
+    """Returns whether a changed file is the new workflow's record or one of its documents."""
     tree = work_tree_of(call.folder)
     folder, name = os.path.split(path)
     is_beside_record = tree is not None and folder == tree.relative(call.folder)
@@ -44,11 +44,14 @@ def _is_of_workflow(call: Call, path: str) -> bool:
 
 
 def replace_task(call: Call, workflow_name: str) -> Doc:
-    """Ends that task, which would otherwise run for ever. Returns what the agent is to know."""
+    """Cancels the caller's task in favour of its new workflow, and returns a note for the agent.
+
+    The task would otherwise run for ever. One with a change of its own is left running.
+    """
     if (task := _written_task_of(call)) is None:
         return {}
     task_dir = os.path.dirname(task.file)
-    # The change of a cancelled task would come before nobody.
+    # Nobody would review the change of a cancelled task.
     if any(not _is_of_workflow(call, file.path) for file in whole_change(task).files):
         return {"note": f"The task in {task_dir} has a change of its own, so finish it too."}
 

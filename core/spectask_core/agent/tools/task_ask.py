@@ -55,7 +55,10 @@ def task_ask(params: TaskAsk, call: Call) -> Doc:
     asked = questions.find_question(call.record.events, text, options, task_id)
 
     def as_it_stands() -> Question | None:
-        """None once it has ended unanswered. Another caller may have collected its answer."""
+        """Returns the question's current state, or None if it has ended unanswered.
+
+        Another caller may have collected its answer.
+        """
         assert call.record is not None
         return questions.follow(call.record.events, asked) if asked else None
 
@@ -74,7 +77,8 @@ def task_ask(params: TaskAsk, call: Call) -> Doc:
     question = as_it_stands()
     if question and (decision := question.answer):
         if not call.is_abandoned:
-            with suppress(Refusal), store.edit(call.file, call.actor) as edit:  # it has the answer
+            # The agent gets the answer even if recording that fails.
+            with suppress(Refusal), store.edit(call.file, call.actor) as edit:
                 questions.collect(edit, question)
         said = {"by": decision.actor, "at": format_time(decision.time)}
         return answer | {"answer": decision.comment, **said, "timed_out": False}

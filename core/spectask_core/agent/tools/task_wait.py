@@ -62,7 +62,10 @@ def task_wait(params: TaskWait, call: Call) -> Doc:
 
 
 def _is_completed(call: Call) -> bool:
-    """Then nothing is left to wait for. Whoever reopens the work wakes its agent."""
+    """Returns whether the work is finished, so that nothing is left to wait for.
+
+    Whoever reopens the work wakes its agent.
+    """
     with suppress(Refusal):  # a broken config ends no wait
         return call.record is not None and assess_record(call).reason == Reason.FINISHED
     return False
@@ -81,7 +84,10 @@ def answer_to_wait(call: Call, handed: list[Doc], budget: Budget) -> Doc:
 def wait_for_decisions(
     params: TaskWait, call: Call, budget: Budget, until: Callable[[], bool] = lambda: False
 ) -> list[Doc]:
-    """`until` can end the wait too. It is asked whenever `call.record` has been read."""
+    """Waits for decisions until the time-out, and returns them.
+
+    `until` can end the wait too. It is called whenever `call.record` has been read.
+    """
     gave_up = call.caller.gave_up or threading.Event()
     deadline = time.monotonic() + min(params.timeout_seconds, call.caller.longest_wait)
     task_dir = layout.task_folder(call.file)
@@ -110,7 +116,7 @@ def wait_for_decisions(
                     or until()
                 ):
                     break
-            except Refusal:  # other programs write in place
+            except Refusal:  # another program may be halfway through writing the file
                 damaged_since = damaged_since or now
                 if not call.record or now - damaged_since > _HALF_WRITTEN_FOR:
                     raise
@@ -125,6 +131,7 @@ def wait_for_decisions(
 
 
 def locate(params: TaskWait, call: Call) -> None:
+    """Points the call at the run, workflow or execute task that the parameters name."""
     if params.task_dir and (params.kb_dir or params.task_id):
         raise Refusal(
             ErrorCode.INVALID_PARAMS,
@@ -150,7 +157,7 @@ def _take_decisions(params: TaskWait, call: Call, budget: Budget) -> list[Doc]:
     record = call.record = (RUN_STORE if params.task_dir else WORKFLOW_STORE).read(call.file)[1]
     if call.is_abandoned:
         return []
-    owns = (WHOLE,) if call.changed and (call.agent or call.session) else ()  # it has asked
+    owns = (WHOLE,) if call.changed and (call.agent or call.session) else ()  # only after task_ask
     handover = Handover(call.readers, enrols=True, owns=owns)
     about_work = sources_of_work(call.root, call.file, record, handover, call.task_ids)
     sources = [*call.sources_of_agent, *about_work]

@@ -55,7 +55,7 @@ def assess(call: Call, workflow: Workflow) -> WorkflowAssessment:
 
 
 def assess_record(call: Call) -> Assessment:
-    """Of the run, workflow or execute task that the call is about, as it was last read."""
+    """Assesses the run, workflow or execute task that the call is about, as it was last read."""
     assert call.record is not None
     if isinstance(call.record, Run):
         return assess_run_file(call.file, call.record, call.config)
@@ -70,7 +70,7 @@ def next_action_in(call: Call, workflow: Workflow) -> str:
 
 
 def _only_task(call: Call, workflow: Workflow) -> str:
-    """Returns the execute task on which the caller was started, if it was."""
+    """Returns the id of the execute task that the caller was started for, or an empty string."""
     work = bindings.work_of(call.session, call.root, *call.places)
     own = work.task_ids[-1:] if work and work.folder == call.folder else ()
     return next(
@@ -79,7 +79,7 @@ def _only_task(call: Call, workflow: Workflow) -> str:
 
 
 def _note_joined_code(call: Call, assessment: WorkflowAssessment) -> bool:
-    """Returns whether an agent has merged a task's code itself, and notes that it has."""
+    """Records the tasks whose code an agent has merged itself. Returns whether there are any."""
     from spectask_core.code.landed import approvals_in_force, landing_of  # seldom needed
     from spectask_core.code.subject import WorkSubject
 

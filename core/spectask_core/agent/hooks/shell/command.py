@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# No word of a real command holds a NUL, so it can stand for text that cannot be told.
+# No word of a real command holds a NUL, so it can stand for text that is unknown.
 UNKNOWN = "\0"
 # As the last part of a path: files below that folder, without knowing which.
 SOME_FILES = "\1"
@@ -38,7 +38,10 @@ class Command(NamedTuple):
         return list(self.words[1:])
 
     def path(self, word: str) -> str:
-        """Not normalized, because `link/..` depends on where the link leads."""
+        """Returns the path that a word names, from the command's folder.
+
+        It is not normalized, because `link/..` depends on where the link leads.
+        """
         return os.path.join(self.cwd, word) if word else UNKNOWN
 
     def inside(self, folders: list[str]) -> "Command":
@@ -73,7 +76,7 @@ class Options:
                 self.given.append((waiting, next(rest, UNKNOWN)))
 
     def read_option(self, word: str) -> str | None:
-        """Returns the option whose value is the next word."""
+        """Records the options in a word, and returns the one whose value is the next word."""
         if word.startswith("--"):
             name, equals, value = word.partition("=")
             if name in self.valued and not equals:
@@ -104,7 +107,7 @@ class Options:
 
 
 def _is_one_of(option: str, names: str) -> bool:
-    """A long option may be cut short."""
+    """Returns whether the option is among the names. A long option may be abbreviated."""
     if option.startswith("--"):
         return any(name.startswith(option) for name in names.split())
     return option in names.split()

@@ -58,7 +58,10 @@ def writes_of(inner: Command) -> list[Write]:
 
 
 def _checked_out(options: Options, inner: Command) -> list[str]:
-    """Without `--`, the first operand may be a branch or a path."""
+    """Returns the paths that a checkout restores.
+
+    Without `--`, the first operand may be a branch or a path.
+    """
     if options.after_dashes is not None:
         return options.after_dashes
     if not options.operands or options.has("-b -B --orphan"):
@@ -71,7 +74,7 @@ def _checked_out(options: Options, inner: Command) -> list[str]:
 
 
 def _is_revision(name: str, cwd: str) -> bool:
-    from spectask_core.storage.git import GitFailed, git  # few lines need a process
+    from spectask_core.storage.git import GitFailed, git  # seldom needed, so imported late
 
     try:
         git(cwd, "rev-parse", "--verify", "-q", name, seconds=2)
@@ -94,7 +97,7 @@ def _restored(pathspecs: list[str], options: Options, inner: Command) -> list[Wr
 
 
 def _matching(pathspecs: list[str]) -> list[str]:
-    """git matches a glob itself, so one stands for some files below the folder that it names."""
+    """Replaces each glob with SOME_FILES below its folder, because git matches globs itself."""
     return [re.sub(r"(?s)^:.*|[^/]*[*?].*", SOME_FILES, each) for each in pathspecs]
 
 
@@ -105,7 +108,7 @@ def _applied(inner: Command) -> list[Write]:
     diff = "\n".join(text_in(each, inner) for each in options.operands or ["-"])
     files = files_in_diff(diff, options.value("-p", "1"))
     tree = work_tree_of(inner.cwd) if is_known(inner.cwd) else None
-    if tree and "diff --git " in diff:  # whose names start at the top of the work tree
+    if tree and "diff --git " in diff:  # git's paths start at the top of the work tree
         inner = inner._replace(cwd=tree.top)
     return writes_to(files, inner.inside(options.values("--directory")))
 

@@ -40,7 +40,7 @@ _STEERING = (
 
 
 def is_installed(command: Command) -> bool:
-    """`./ls` may be anything."""
+    """Returns whether the command runs an installed program. `./ls` may be anything."""
     folder = os.path.dirname(command.words[0])
     is_python = command.program.startswith("python") and os.path.basename(folder) == "bin"
     return is_python or folder in _SYSTEM_FOLDERS

@@ -1,4 +1,4 @@
-"""From the commands of a line to its effects."""
+"""Works out a shell line's effects from its commands."""
 
 import os
 import re

@@ -72,7 +72,7 @@ _FIND_PRINTING_TO_FILE = ("-fprint", "-fprint0", "-fprintf", "-fls")
 class Launch(NamedTuple):
     commands: list[Command]
     settings: Sequence[tuple[str, str]] = ()  # environment variables
-    is_harmless: bool = True  # apart from those
+    is_harmless: bool = True  # apart from its commands and settings
 
 
 class Script(NamedTuple):
@@ -82,7 +82,7 @@ class Script(NamedTuple):
 
 
 def script_of(command: Command) -> Script | None:
-    """A script in a file is not read."""
+    """Returns the script that a shell or `trap` is given, or None. A script file is not read."""
     if command.program == "trap" and len(command.arguments) > 1:
         return Script(command.arguments[0], [])
     if command.program not in _SHELLS:
@@ -115,7 +115,7 @@ def launched_by(command: Command) -> Launch | None:
 
 
 def _find_actions(command: Command) -> Launch | None:
-    """Returns the commands that do what `find` does, to some files in the folders it searches."""
+    """Returns commands equivalent to `find`'s actions, on unknown files in its start folders."""
     words = [word for word in command.arguments if word not in ("-H", "-L", "-P", "-E")]
     starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
     found = [
@@ -133,7 +133,7 @@ def _find_actions(command: Command) -> Launch | None:
             action = list(takewhile(lambda each: each not in (";", "+"), rest)) or [UNKNOWN]
             runs += ([each.replace("{}", path) for each in action] for path in found)
     commands = [command._replace(words=each, stdin=UNKNOWN) for each in runs]
-    # An argument that cannot be told may be one more action.
+    # An unknown argument may be one more action.
     is_harmless = not any(map(could_be_any_option, words))
     return Launch(commands, is_harmless=is_harmless) if commands else None
 
@@ -176,7 +176,10 @@ def _through_launcher(command: Command) -> Launch | None:
 
 
 def _python_module(command: Command) -> Launch | None:
-    """`python -m name` runs what `name` runs. A path keeps it apart from the system's programs."""
+    """Returns `python -m name` as the command `python/name`.
+
+    The folder keeps it from being taken for an installed program.
+    """
     words = command.arguments
     for end in range(1, len(words) + 1):
         options = Options(words[:end], "-m -c -W -X", in_front=True)
@@ -188,7 +191,7 @@ def _python_module(command: Command) -> Launch | None:
 
 
 def _xargs(command: Command) -> Launch:
-    """Whatever `xargs` is fed stands for some files in the current folder."""
+    """Returns the command that `xargs` runs, taking its input for files in the current folder."""
     options = Options(command.arguments, _XARGS_VALUED, attached="-i -e -l", in_front=True)
     words = options.operands or ["echo"]
     if options.has("-I -i -J --replace"):

@@ -1,4 +1,4 @@
-"""A few commands pass on text that the line itself holds, such as a tool's parameters.
+"""Predicts the output of the few commands that pass on text, such as a tool's parameters.
 
 What any other command prints is unknown. Nothing here predicts a search or a listing.
 """

@@ -41,7 +41,7 @@ class OwnCommand:
         return self.name in _AGENTS_COMMANDS or self.only_explains
 
     def tool_params(self) -> Json | None:
-        """The parameters, if this calls a tool. Values that cannot be told are left out."""
+        """Returns the parameters if this calls a tool, or None. Unknown values are left out."""
         if self.name != "tool" or not self.operands or self.only_explains:
             return None
         source = self.operands[1] if len(self.operands) > 1 else "{}"

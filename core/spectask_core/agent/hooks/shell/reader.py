@@ -19,7 +19,10 @@ _MAX_STEPS = 20_000
 
 
 class Reader:
-    """Each method that reads a statement takes its input, and returns what it prints."""
+    """Collects the commands and redirects of a shell line.
+
+    Each method that reads a statement takes its input, and returns what it prints.
+    """
 
     def __init__(self, line: str, cwd: str) -> None:
         self.commands: list[Command] = []
@@ -33,7 +36,7 @@ class Reader:
             self.is_certain = not (self.has_doubts or self.unread_functions)
 
     def script(self, source: str, scope: Scope, stdin: str) -> str:
-        """Like a shell, this reads the lines before the first one with a syntax error."""
+        """Reads a script up to the first line with a syntax error, as a shell would."""
         if not is_exact(source):
             self.has_doubts = True
         root = parse(source.replace(UNKNOWN, "${__unknown}"))
@@ -55,7 +58,11 @@ class Reader:
     def statement(
         self, node: Node, scope: Scope, stdin: str, redirects: Sequence[Node] = ()
     ) -> str:
-        """The grammar hangs a redirect on a whole list or pipeline. It belongs to the last part."""
+        """Reads one statement.
+
+        The grammar attaches a redirect to a whole list or pipeline, but it belongs to the last
+        part.
+        """
         self.steps += 1
         if self.steps > _MAX_STEPS:
             raise TooLong
@@ -143,7 +150,7 @@ class Reader:
         return "".join(printed)
 
     def while_loop(self, node: Node, scope: Scope, stdin: str) -> str:
-        """The body is read once, and what `read` puts into a variable is unknown."""
+        """Reads the loop's body once. What `read` puts into a variable is unknown."""
         self.sequence(node.children_by_field_name("condition"), scope, stdin)
         return self.branches([[], node.children_by_field_name("body")], scope, UNKNOWN)
 
@@ -219,7 +226,10 @@ class Reader:
         return printed
 
     def run(self, command: Command, scope: Scope, environment: Scope) -> str:
-        """`environment` is what a shell that the command starts would begin with."""
+        """Records a command, or reads the script or the commands that it launches.
+
+        `environment` is the scope that a shell started by the command would begin with.
+        """
         if command.program == "eval":
             return self.script(" ".join(command.arguments), scope, command.stdin)
         if script := script_of(command):
@@ -241,7 +251,7 @@ class Reader:
 
 
 def _destination_of(redirect: Node) -> list[Node]:
-    """The nodes of the first word after the operator."""
+    """Returns the nodes of the first word after a redirect's operator."""
     word: list[Node] = []
     for node in redirect.children_by_field_name("destination"):
         if word and node.start_byte != word[-1].end_byte:
@@ -251,5 +261,5 @@ def _destination_of(redirect: Node) -> list[Node]:
 
 
 def _arguments_in(redirect: Node) -> list[Node]:
-    """The grammar gives a redirect the command's arguments that follow it."""
+    """Returns the command's arguments after a redirect, which the grammar puts inside it."""
     return redirect.children_by_field_name("destination")[len(_destination_of(redirect)) :]

@@ -1,4 +1,4 @@
-"""A cheap look at a line, which spares most lines the parser."""
+"""A cheap check of a shell line, so that most lines need not be parsed."""
 
 import os
 import re
@@ -19,7 +19,7 @@ _QUOTES = str.maketrans("", "", "'\"\\")
 
 
 def can_matter(line: str, cwd: str) -> bool:
-    """Whether the line could run spectask or write one of our files."""
+    """Returns whether the line could run spectask or write one of our files."""
     line = line.translate(_QUOTES)
     if _has_our_name(line):
         return True

@@ -37,7 +37,7 @@ class Scope:
         return items[0] if items else UNKNOWN
 
     def join(self, branches: list["Scope"]) -> None:
-        """After one of several branches, only what they agree on is known."""
+        """Merges the scopes of alternative branches. Only what they agree on stays known."""
         first = branches[0]
         self.cwd = first.cwd if all(each.cwd == first.cwd for each in branches) else UNKNOWN
         self.variables = {

@@ -1,4 +1,4 @@
-"""sed writes in place or with `w`, and runs commands with `e`."""
+"""Finds what a sed command writes: in place or with `w`. It can also run commands with `e`."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Parsing a line. What the grammar misreads is respelled to mean the same, and parsed again."""
+"""Parses a shell line. What the grammar misreads is rewritten equivalently and parsed again."""
 
 import re
 import shlex
@@ -24,7 +24,7 @@ _ON_ONE_LINE = ("command", "file_redirect", "redirected_statement", "declaration
 
 
 class TooLong(Exception):
-    """Reading on would keep the agent waiting."""
+    """Raised when a line takes so long to read that it would keep the agent waiting."""
 
 
 def parse(line: str) -> Node:
@@ -39,7 +39,10 @@ def parse(line: str) -> Node:
 
 
 def _respelled(root: Node, source: bytes) -> bytes | None:
-    """Heredocs come first, because their text may have been taken for commands."""
+    """Returns the source with one misread construct rewritten, or None if there is none.
+
+    Heredocs come first, because their text may have been taken for commands.
+    """
     nodes = list(_nodes_below(root))
     for respell in (_without_heredoc, _with_token_respelled, _with_gap_closed):
         for node in nodes:
@@ -56,7 +59,10 @@ def _nodes_below(root: Node) -> Iterator[Node]:
 
 
 def _without_heredoc(node: Node, source: bytes) -> bytes | None:
-    """The grammar knows few of the things that may follow `<<` on its line."""
+    """Rewrites a heredoc or a here-string as `<` and one word.
+
+    The grammar knows few of the things that may follow `<<` on its line.
+    """
     if node.type not in ("<<", "<<-", "<<<") or _parent_type(node) == "binary_expression":
         return None
     before = source[: node.start_byte].decode() + f"<{INPUT_TEXT}"
@@ -78,7 +84,10 @@ def _without_heredoc(node: Node, source: bytes) -> bytes | None:
 
 
 def _double_quoted(body: str) -> str:
-    """`eval` keeps a syntax error in a substitution from spoiling the whole line."""
+    """Returns a heredoc's body as a double-quoted word.
+
+    Each substitution goes through `eval`, so that a syntax error in it cannot spoil the whole line.
+    """
 
     def replace(found: re.Match[str]) -> str:
         script = found[1] if found[2] is None else found[2]
@@ -107,7 +116,7 @@ def _with_token_respelled(node: Node, source: bytes) -> bytes | None:
 
 
 def _with_gap_closed(node: Node, source: bytes) -> bytes | None:
-    """A `-` before a redirect gets lost, and so does the line break after a long pipeline."""
+    """Restores what the grammar drops: a `-` before a redirect, or a long pipeline's line break."""
     if node.type not in _ON_ONE_LINE:
         return None
     parts = [each for each in node.children if each.type != "comment"]

@@ -24,7 +24,7 @@ _EXPANSIONS = ("simple_expansion", "expansion", "arithmetic_expansion", *SUBSTIT
 
 class Expander:
     def __init__(self, scope: Scope, substitute: Callable[[Node], str]) -> None:
-        """`substitute` reads the commands of a substitution, and returns what they print."""
+        """Takes `substitute`, which reads a substitution's commands and returns their output."""
         self.scope = scope
         self.substitute = substitute
 
@@ -37,7 +37,7 @@ class Expander:
         return words
 
     def patterns(self, nodes: list[Node]) -> list[str]:
-        """The grammar sometimes gives one word as several nodes that touch."""
+        """Returns a pattern for each word. The grammar may give one word as adjacent nodes."""
         patterns: list[str] = []
         end = -1
         for node in nodes:
@@ -49,7 +49,7 @@ class Expander:
         return patterns
 
     def text(self, node: Node) -> str:
-        """As in an assignment, where nothing is split or matched."""
+        """Expands a word as in an assignment, without splitting or globbing."""
         return _unescaped(self.with_home(self.pattern(node)))
 
     def with_home(self, pattern: str) -> str:
@@ -77,12 +77,12 @@ class Expander:
         return text_of(node).replace("\\\n", "")
 
     def listed(self, text: str) -> list[str] | None:
-        """The words of `$@` or `${name[@]}`."""
+        """Returns the words of `$@` or `${name[@]}`, or None for any other text."""
         found = re.fullmatch(r"\$@|\$\{@\}|\$\{(\w+)\[@\]\}", text)
         return self.scope.items(found[1] or "@") if found else None
 
     def interpolated(self, node: Node) -> str:
-        """The text of a string in double quotes, with the quotes."""
+        """Returns the expanded text of a double-quoted string, including the quotes."""
         source = node.text or b""
         pieces = []
         position = 0
@@ -154,7 +154,7 @@ def _with_braces_expanded(pattern: str) -> list[str]:
 
 
 def _matches(pattern: str, cwd: str) -> list[str]:
-    """A glob that matches nothing stays as it is."""
+    """Returns the paths that a glob matches, or the word itself if there are none."""
     word = _unescaped(pattern)
     if not re.search(r"[*?\[]", _unquoted_part(pattern)) or not is_known(os.path.join(cwd, word)):
         return [word]

@@ -34,7 +34,7 @@ YQ_VALUED = "-I --indent -o --output-format -p --input-format --from-file --expr
 
 
 def writes_of(command: Command) -> list[Write]:
-    """Nothing for a program that is not known."""
+    """Returns what a command writes, or an empty list for an unknown program."""
     if command.arguments in (["--help"], ["--version"]):
         return []
     if (valued := WRITING_OPERANDS.get(command.program)) is not None:
@@ -57,14 +57,17 @@ def _make_folders(command: Command) -> list[Write]:
 
 
 def _change_attributes(command: Command) -> list[Write]:
-    """The first operand is the mode or the owner. A mode may look like an option."""
+    """Returns what `chmod`, `chown` or `chgrp` writes.
+
+    The first operand is the mode or the owner. A mode may look like an option.
+    """
     words = [re.sub(r"^-(?=[rwxXst]+$)", "a-", word) for word in command.arguments]
     options = Options(words, "--reference")
     return writes_to(options.operands[0 if options.has("--reference") else 1 :], command)
 
 
 def _destinations(command: Command, options: Options, reach: Reach) -> list[Write]:
-    """Where `cp` and its like put each source."""
+    """Returns where `cp` or a similar program puts each source."""
     sources = list(options.operands)
     if folder := options.value("-t --target-directory"):
         target = command.path(folder)
@@ -130,7 +133,10 @@ def _dd(command: Command) -> list[Write]:
 
 
 def _interpreter_in_place(command: Command) -> list[Write]:
-    """Perl and Ruby. Digits after `-0` or `-l` are read as flags, which does no harm."""
+    """Returns the files that `perl -i` or `ruby -i` edits.
+
+    Digits after `-0` or `-l` are read as flags, which does no harm.
+    """
     options = Options(
         command.arguments, "-e -E -I -r", attached="-i -M -m -F -x -C -D -d", in_front=True
     )
@@ -198,7 +204,7 @@ def _patch(command: Command) -> list[Write]:
 
 
 def apply_patch(command: Command) -> list[Write]:
-    """Codex takes its own kind of patch from a shell line too."""
+    """Returns the files that `apply_patch` writes. Codex accepts it in a shell line too."""
     return writes_to(files_in_agent_patch("\n".join([*command.arguments, command.stdin])), command)
 
 

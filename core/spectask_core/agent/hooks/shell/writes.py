@@ -28,7 +28,7 @@ def writes_to(words: Iterable[str], command: Command, reach: Reach = Reach.CONTE
 
 
 def text_in(word: str, command: Command) -> str:
-    """What the command would read from a file, or for `-` from its input."""
+    """Returns what the command would read from a file, or from its input for `-`."""
     if word == "-":
         return command.stdin
     path = command.path(word)
@@ -37,7 +37,10 @@ def text_in(word: str, command: Command) -> str:
 
 
 def files_in_diff(diff: str, strip: str) -> list[str]:
-    """`strip` is the value of `-p`. Without one, `patch` takes the last part of each name."""
+    """Returns the files that a diff changes.
+
+    `strip` is the value of `-p`. Without one, `patch` takes the last part of each name.
+    """
     pairs = re.findall(r"(?m)^--- ([^\t\r\n]+).*\n\+\+\+ ([^\t\r\n]+)", diff)
     names = [old if new == "/dev/null" else new for old, new in pairs]
     for pair in re.findall(r"(?m)^diff --git (\S+) (\S+)$", diff):
