@@ -82,9 +82,7 @@ class Init(StateAction, tag="init"):
         read_workflow(call)
         answer = {"kb_dir": call.folder, "name": name, "created_at": doc["created_at"]}
         if call.session:
-            from spectask_core.agent.tools.succession import (
-                replace_task,
-            )  # late, since it loads git
+            from spectask_core.agent.tools.succession import replace_task  # it loads git
 
             with logged("Replacing a task by a workflow", OSError, Refusal):
                 answer |= replace_task(call, name)
