@@ -24,7 +24,7 @@ from spectask_core.wording import abridged
 
 
 def copy_earlier_code(item: Work, tree: WorkTree, progress: Progress) -> list[str]:
-    """Brings in what a removed tree had of the work, and the branch lacks. Returns its paths."""
+    """Copies the work's unlanded edits from a removed work tree, and returns their paths."""
     files = (
         History(item.code, SnapshotCache()).current_patch.landing_files
         if item.code.checkpoints
@@ -40,6 +40,7 @@ def copy_earlier_code(item: Work, tree: WorkTree, progress: Progress) -> list[st
 
 
 def copy_dependencies(item: ExecuteTaskItem, tree: WorkTree, progress: Progress) -> None:
+    """Merges the code of the task's dependencies into the tree, unless its HEAD has that code."""
     store = ContentStore(tree)
     for task_id in _ancestors_of(item):
         history = History(item.owner.task_item(task_id).code, SnapshotCache())
@@ -65,7 +66,10 @@ def copy_dependencies(item: ExecuteTaskItem, tree: WorkTree, progress: Progress)
 def _as_in_workflows_tree(
     item: ExecuteTaskItem, task_id: str, home: WorkTree, paths: Sequence[str], target: MergeTarget
 ) -> list[FilePatch]:
-    """A file that does not merge is taken whole from there, where all have come together."""
+    """Returns patches that replace these files with their versions in the workflow's tree.
+
+    This is for files that do not merge: that tree has the edits of all tasks together.
+    """
     if task_id in item.owner.assessment.stranded:
         names = abridged(map(printable_path, paths))
         raise not_now(
@@ -78,7 +82,7 @@ def _as_in_workflows_tree(
 
 
 def _ancestors_of(item: ExecuteTaskItem) -> list[str]:
-    """Each comes after those that it depends on itself."""
+    """Returns the ids of the task's direct and indirect dependencies, in dependency order."""
     parents = item.owner.graph.parents
     needed = {item.task.id}
     for task_id in reversed(parents):

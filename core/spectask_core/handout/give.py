@@ -1,4 +1,4 @@
-"""Giving work to an idle agent. It is a message, which wakes the agent like any other."""
+"""Giving work to an idle agent, as a message that wakes it like any other."""
 
 from spectask_core.errors import refuse_if
 from spectask_core.handout.prompt import prompt_for
@@ -17,7 +17,7 @@ from spectask_core.supervision.reservations import Taker
 
 
 def give(snapshot: Snapshot, item: Work, agent: AgentItem, person: Actor) -> str:
-    """Returns what was done, in words."""
+    """Sends the work's prompt to the agent and reserves the work. Returns a line for the person."""
     with handing_out(snapshot, item) as reserve:
         refuse_if(agent_refusal(snapshot, agent, item))
         whole = workflow_of(item) or item

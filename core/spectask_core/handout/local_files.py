@@ -1,4 +1,4 @@
-"""Copying files that git does not carry into a new work tree."""
+"""Copying files that git does not track into a new work tree."""
 
 import os
 import re
@@ -46,20 +46,20 @@ def copy_included(source: WorkTree, tree: WorkTree) -> None:
             _copy_with_mode(original, copy)
         copied.append(f"./{path}")
     for copy, reached in links.items():
-        # A relative link holds only where it leads to another copy, or to the tree's own file.
+        # Keep a link as it is only if it resolves inside the new tree. Else use its old target.
         if not (
             os.path.exists(copy) and is_within(os.path.realpath(copy), os.path.realpath(tree.top))
         ):
             os.unlink(copy)
             os.symlink(reached, copy)
-    # The rule that ignores one may not be committed yet.
+    # The rule that ignores a copied file may be uncommitted, and so missing in the new tree.
     still = words_in(git(tree.top, *asking, given=joined(copied), fine=(0, 1)))
     for path in set(copied).difference(still):
         _ensure_ignored(tree.absolute(path.removeprefix("./")))
 
 
 def copy_host_settings(host: Host, source: str, root: str) -> None:
-    """Copies the settings that were not committed, or the agent would have no tools and no hooks.
+    """Copies the host's uncommitted settings, without which the agent has no tools and no hooks.
 
     They can hold the user's keys, so what git would not commit in the source is ignored here too.
     """
@@ -102,7 +102,10 @@ def _not_committable(source: str, files: set[str]) -> set[str]:
 
 
 def _ensure_ignored(file: str) -> None:
-    """A new rule goes into `info/exclude`, because a changed `.gitignore` would be committed."""
+    """Makes git ignore the file, or raises Refusal if that is not possible.
+
+    A new rule goes into `info/exclude`, because a changed `.gitignore` would be committed.
+    """
     tree = work_tree_of(os.path.dirname(file))
     if tree is None or _is_ignored(tree, file):
         return
@@ -124,13 +127,13 @@ def _ensure_ignored(file: str) -> None:
 def _is_ignored(tree: WorkTree, file: str) -> bool:
     try:
         git(tree.top, "--no-literal-pathspecs", "check-ignore", "-q", "--", file)
-    except GitFailed:  # which is also how git says no
+    except GitFailed:  # git also exits with an error if the file is not ignored
         return False
     return True
 
 
 def _copy_with_mode(original: str, copy: str) -> None:
-    """At no moment can anyone read the copy who cannot read the original."""
+    """Copies a file and its mode. The copy is never more readable than the original."""
     with open(original, "rb") as opened:
         write_disposable(copy, opened)
     shutil.copymode(original, copy)

@@ -1,4 +1,4 @@
-"""A task that a person makes. It is pending, and nobody has it."""
+"""Creating a task for a person. The task starts pending and unassigned."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ def new_task(
     name: str = "",
     issue: int = 0,
 ) -> str:
-    """Returns its folder. Without a brief, the title is that."""
+    """Creates a task and returns its folder. The brief defaults to the title."""
     require_person(root)
     title = " ".join(title.split())
     if not title:
@@ -63,7 +63,7 @@ def _check_name(name: str) -> None:
 
 
 def name_for(snapshot: Snapshot, title: str) -> str:
-    """The one that a task of this title would get now."""
+    """Returns the name that a new task with this title would get now."""
     return next(_free_names(_taken_names(snapshot), title))
 
 
@@ -72,7 +72,10 @@ def _free_names(taken: set[str], title: str) -> Iterator[str]:
 
 
 def _taken_names(snapshot: Snapshot) -> set[str]:
-    """In every work tree, so that a merge brings no clash. Some file systems ignore case."""
+    """Returns the reserved names and those of all tasks and workflows, case-folded.
+
+    It covers every work tree, so that a merge brings no clash. Some file systems ignore case.
+    """
     names = [*layout.RESERVED_NAMES]
     for workspace in snapshot.workspaces:
         names += workspace.tasks
@@ -93,7 +96,7 @@ class Issue(Struct, frozen=True):
 
 
 def read_issue(snapshot: Snapshot, root: str, number: int) -> Issue:
-    """Returns it from the repository that the person's `gh` means. Raises Refusal."""
+    """Fetches an issue with the person's `gh`, which picks the repository. Raises Refusal."""
     require_person(root)
     for workspace in snapshot.workspaces:
         for item in workspace.active_runs:

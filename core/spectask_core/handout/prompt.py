@@ -63,7 +63,10 @@ def _about_execute_task(item: ExecuteTaskItem) -> Iterator[str]:
 
 
 def _about_earlier_work(item: Work) -> Iterator[str]:
-    """Yields what an earlier agent said and heard. The hook tells what nobody has heard yet."""
+    """Yields an earlier agent's summary and the person's comments that were delivered to it.
+
+    The hook passes on the comments that have not been delivered yet.
+    """
     if item.code.started or item.status == RunStatus.RUNNING:
         yield "Another agent has begun it." + (item.account and f" Its summary: “{item.account}”")
     said = [

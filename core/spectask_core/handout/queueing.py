@@ -1,4 +1,4 @@
-"""What the person does to the queue. These functions raise Refusal."""
+"""The person's operations on the queue. These functions raise Refusal."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -38,13 +38,16 @@ from spectask_core.wording import abridged
 
 @contextmanager
 def scheduling() -> Iterator[None]:
-    """Holds the lock under which places are counted and taken, in all projects."""
+    """Holds the lock under which agent slots are counted and claimed, across all projects."""
     with as_refusals(), locked(own_ledger().path_to_write(QUEUES)):
         yield
 
 
 def note_queue(ledger_folder: str) -> None:
-    """Lets the consoles of other projects count its agents. Call it inside `scheduling`."""
+    """Registers the queue, so that the consoles of other projects count its agents.
+
+    Call it inside `scheduling`.
+    """
     known = queues_everywhere()
     if ledger_folder not in known:
         own_ledger().write(QUEUES, [*filter(read_queue, known), ledger_folder])
@@ -82,8 +85,8 @@ def enqueue(
     earlier = tuple(dict.fromkeys(map(_as_earlier_work, after)))
     for folder in folders:
         own = [each for each in works if ledger_of(each.root).folder == folder]
-        _put_all(snapshot, deepcopy(read_queue(folder)), own, host, earlier)  # it may refuse
-        for item in own:  # before the queue has it, so that no kill leaves it out
+        _put_all(snapshot, deepcopy(read_queue(folder)), own, host, earlier)  # a dry run
+        for item in own:  # first, so that a kill cannot leave it queued without a sign-off
             _require_sign_off(item)
         with _changing(own[0]) as entries:
             _put_all(snapshot, entries, own, host, earlier)
@@ -177,7 +180,10 @@ def _require_sign_off(item: Work) -> None:
 
 
 def _have_workflows_assessed_again(items: Sequence[Item]) -> None:
-    """Whether its own agent rests depends on the queue, and readers look at a write alone."""
+    """Rewrites the file of each workflow, so that readers assess it again.
+
+    Whether its own agent rests depends on the queue, but readers notice only a write to the file.
+    """
     for each in items:
         if isinstance(each, WorkflowItem):
             _require_sign_off(each)
@@ -193,14 +199,14 @@ def _entry_of(entries: list[Entry], item: Item) -> Entry:
 
 
 def dequeue(item: Item) -> None:
-    """An agent that the queue has started on it goes on."""
+    """Removes the work from the queue. An agent that the queue has started on it keeps running."""
     with _changing(item) as entries:
         entries.remove(_entry_of(entries, item))
     _have_workflows_assessed_again([item])
 
 
 def move_before(item: Item, other: Item | None) -> None:
-    """Moves it to the front if there is no other."""
+    """Moves the work ahead of `other` in the queue, or to the front if `other` is None."""
     with _changing(item) as entries:
         entry = _entry_of(entries, item)
         following = _entry_of(entries, other) if other else entries[0]
@@ -210,7 +216,7 @@ def move_before(item: Item, other: Item | None) -> None:
 
 
 def go_on(snapshot: Snapshot, items: Sequence[Item] = ()) -> None:
-    """Lifts the holds on the hosts, and has the failed starts tried again: these, or all."""
+    """Lifts the holds on the hosts, and lets the failed starts of these items, or of all, retry."""
     for workspace in snapshot.workspaces:
         require_person(workspace.root)
     records = {each.record_id for each in items}

@@ -1,4 +1,4 @@
-"""Between being handed out and being taken up, work is reserved, so that it gets one agent."""
+"""Reserving work from when it is handed out until it is taken up, so that it gets one agent."""
 
 import os
 import signal
@@ -34,7 +34,7 @@ from spectask_core.supervision.reservations import (
 
 
 def free_work(snapshot: Snapshot, item: Item) -> Work:
-    """Raises the refusal if it cannot be handed out now."""
+    """Returns the item as work, or raises Refusal if it cannot be handed out now."""
     refuse_if(refusal_of(snapshot, item, time.time()))
     assert isinstance(item, Work)
     if found := reservation_of(snapshot, item):
@@ -44,7 +44,10 @@ def free_work(snapshot: Snapshot, item: Item) -> Work:
 
 @contextmanager
 def handing_out(snapshot: Snapshot, item: Work) -> Iterator[Callable[[Taker], None]]:
-    """Refuses work that is not free. The block calls what it is given, once there is a taker."""
+    """Locks the work's reservation, and yields a function that reserves it for a taker.
+
+    Raises Refusal if the work is not free.
+    """
     require_person(item.root)
     upgrade(item.root, is_writing=True)
     ledger = ledger_of(item.root)
@@ -61,7 +64,10 @@ def handing_out(snapshot: Snapshot, item: Work) -> Iterator[Callable[[Taker], No
 
 
 def take_back(snapshot: Snapshot, item: Work, person: Actor) -> str:
-    """Ends the host that was started for it, or tells the agent that was woken. Raises Refusal."""
+    """Cancels the work's reservation, and returns a line for the person. Raises Refusal.
+
+    It ends the host that was started for the work, or tells the agent that was woken.
+    """
     require_person(item.root)
     path = ledger_of(item.root).path_to_write(reservation_name(item))
     with locked(path):

@@ -1,4 +1,4 @@
-"""Having an agent that has gone go on in its own conversation, in its own work tree."""
+"""Resuming an agent whose host has exited, in its own conversation and work tree."""
 
 import os
 import re
@@ -42,12 +42,12 @@ from spectask_core.supervision.reservations import reservation_of
 from spectask_core.supervision.same_code import end_turn_if_cut_off
 from spectask_core.supervision.waking import agents_for
 
-# It opens as a wake does, so that it is not taken for the person's prompt, which lifts a cancel.
+# It starts like a wake prompt, so it is not taken for the person's, which would lift a cancel.
 _PROMPT = f"{WAKE_PROMPT} Your host was closed, and they have resumed you. Go on where you were."
 
 
 class Resume(NamedTuple):
-    """What a resumption would do."""
+    """The plan for resuming an agent: the command, and the folder to run it in."""
 
     agent: AgentItem
     folder: str
@@ -55,7 +55,7 @@ class Resume(NamedTuple):
 
 
 def plan_resume(snapshot: Snapshot, item: Item) -> Resume:
-    """Takes an agent, or work for its last agent. Raises Refusal."""
+    """Returns the plan for resuming an agent, or the last agent of some work. Raises Refusal."""
     agents = agents_for(snapshot, item.key)
     if not agents:
         raise item.read_refusal() or not_now("No agent is known to have had it.")
@@ -87,7 +87,10 @@ def _taker_of(snapshot: Snapshot, work: Work) -> str:
 
 
 def _require_gone(agent: AgentItem) -> None:
-    """It reads the reports again, since two processes would write into one conversation."""
+    """Raises Refusal if the agent may still be running, or has been resumed already.
+
+    It reads the reports again, since two processes would write into one conversation.
+    """
     now = current_activity(agent.key) or agent.activity
     if now.state not in GONE or is_alive(now.origin.shown_by):
         raise not_now(f"{agent.name} may still be running. O goes to it.")
@@ -96,7 +99,7 @@ def _require_gone(agent: AgentItem) -> None:
 
 
 def resume(plan: Resume) -> Resumption:
-    """Raises Refusal."""
+    """Runs the planned command in a tmux window, and records the resumption. Raises Refusal."""
     agent = plan.agent
     require_person(agent.root)
     tmux.require_tmux()
@@ -115,7 +118,10 @@ def resume(plan: Resume) -> Resumption:
 
 
 def _tell_queue(agent: AgentItem, old_host: str, new_host: str) -> None:
-    """Or it would start a second agent in that tree, once the work is sent back."""
+    """Replaces the old host's process with the new one in the queue's entries.
+
+    Otherwise the queue would start a second agent in that tree once the work is sent back.
+    """
     if read_queue(folder := ledger_of(agent.root).folder):
         with changing_queue(folder) as entries:
             for each in entries:
@@ -129,7 +135,7 @@ class Resumes(NamedTuple):
 
 
 def plan_all(snapshot: Snapshot) -> Resumes:
-    """Returns the lost agents that can be resumed. Raises Refusal."""
+    """Returns a plan for each lost agent that can be resumed, now or later. Raises Refusal."""
     plans = []
     for agent in lost_agents(snapshot, time.time()):
         with suppress(Refusal):  # the inbox goes on showing its work

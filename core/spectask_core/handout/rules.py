@@ -22,7 +22,10 @@ from spectask_core.workflows.model import TaskStatus
 
 
 def refusal_of(snapshot: Snapshot, item: Item, now: float) -> Refusal | None:
-    """The footer asks this at every key, so it reads no status file. See also `reservations`."""
+    """Returns why the item cannot be handed out, or None. `reservations` adds its own check.
+
+    The footer asks this at every key, so it reads no status file.
+    """
     if not isinstance(item, RunItem | ExecuteTaskItem):
         words = f"Only a task or an execute task can be handed out, and this is {item.noun}."
         return item.read_refusal() or not_now(words)
@@ -70,7 +73,7 @@ def _execute_task_refusal(item: ExecuteTaskItem) -> Refusal | None:
 
 
 def has_begun(item: Work) -> bool:
-    """Such work has code in one work tree, and goes on there."""
+    """Returns whether the work already has code in a work tree, where it must then continue."""
     code = item.code
     if not isinstance(item, RunItem):
         return code.work_tree() != code.home
@@ -117,5 +120,5 @@ def _why_not_free(snapshot: Snapshot, agent: AgentItem, item: Work) -> str:
 
 
 def idle_agents(snapshot: Snapshot, item: Work) -> list[AgentItem]:
-    """Those that it can be given to."""
+    """Returns the idle agents that this work can be given to."""
     return [each for each in snapshot.agents if not _why_not_free(snapshot, each, item)]

@@ -1,4 +1,4 @@
-"""Starting the queued work that is due. Places are taken under a lock, and set up outside it."""
+"""Starting queued work that is due. Slots are claimed under a lock, and set up outside it."""
 
 import os
 import time
@@ -49,11 +49,11 @@ from spectask_core.supervision.set_aside import seen_in, sort_out
 from spectask_core.wording import abridged
 
 _UNDO_POSSIBLE_FOR = 86_400  # seconds for which cancelled work keeps its place
-Latest = Callable[[str], Snapshot]  # returns one that has this file as it is now
+Latest = Callable[[str], Snapshot]  # returns a snapshot that has this file as it is now
 
 
 class NoLongerDue(Stopped):
-    """Something has happened to the work since its place was taken."""
+    """Raised when the work has changed since its slot was claimed."""
 
 
 def read_backlog(snapshot: Snapshot) -> Backlog:
@@ -64,7 +64,7 @@ def read_backlog(snapshot: Snapshot) -> Backlog:
 
 
 def claim_due(snapshot: Snapshot) -> list[Queued]:
-    """Takes a place for all that is due. The caller starts each. Raises Refusal."""
+    """Claims a slot for all work that is due, and returns it to be started. Raises Refusal."""
     for workspace in snapshot.workspaces:
         require_person(workspace.root)
     with scheduling():
@@ -83,14 +83,17 @@ def _tidied(snapshot: Snapshot, entry: Entry) -> Entry | None:
     item = find_work(snapshot, entry.ref)
     if item and not is_over(entry, item):
         return replace(entry, file=item.file)
-    # Work that this console does not show may be another's.
+    # Work that this console does not show may be shown by another, so check the disk.
     has_gone = item is not None or not os.path.lexists(entry.file)
     is_settled = (item and entry.starts) or time.time() - entry.time > _UNDO_POSSIBLE_FOR
     return None if has_gone and is_settled else entry
 
 
 def start_claimed(queued: Queued, latest: Latest, progress: Progress) -> str:
-    """Returns what was done, in words. Raises Refusal, and then the inbox has it too."""
+    """Starts an agent on claimed work, and returns a line for the person.
+
+    Raises Refusal. A failed start is also recorded, so that the inbox shows it.
+    """
     item, host = queued.item, queued.entry.host
     state = Start(time.time(), identity_of(str(os.getpid())), is_hosts_fault=True)
     printed: list[str] = []
@@ -151,7 +154,10 @@ def _plan(snapshot: Snapshot, item: Work, entry: Entry) -> Plan:
 
 
 def _with_start(new: NewTree, item: Work, branch: str, commits: dict[str, str]) -> NewTree:
-    """Has the tree start from the branch, or from a remote's if only that has the earlier work."""
+    """Returns the planned tree with a start commit that contains these commits.
+
+    That is the branch's tip, or a remote's if only that has the earlier work.
+    """
     home = item.code.home
     assert home
     if item.task_id or not tip_of(home, f"refs/heads/{branch}"):

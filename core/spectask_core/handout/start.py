@@ -48,7 +48,7 @@ from spectask_core.workflows.execute import contested_files, lock_key
 
 
 class Plan(Struct, frozen=True):
-    """What a start would do. Making one changes nothing."""
+    """The command, folder and new work tree of a start. Making a plan changes nothing."""
 
     host: str
     command: tuple[str, ...]
@@ -66,7 +66,10 @@ def _folder_for(item: Work) -> str:
 
 
 def _set_up_hosts(folder: str) -> dict[str, str]:
-    """Returns each with the workspace that has its settings. A linked work tree may lack them."""
+    """Maps each host that is set up for the folder to the workspace that has its settings.
+
+    A linked work tree may lack them.
+    """
     tree = work_tree_of(folder)
     main = same_place_in(main_checkout(tree), folder) if tree else folder
     own = {} if tree is None or is_left_out(folder) else dict.fromkeys(connected_hosts(), folder)
@@ -97,7 +100,7 @@ def require_startable(item: Work, host: str) -> str:
 
 
 def plan_start(item: Work, host: str, *, in_new_tree: bool) -> Plan:
-    """Raises Refusal."""
+    """Returns the plan for starting the host on the work. Raises Refusal."""
     settings_from = require_startable(item, host)
     command = (*program_of(host, item.root), HOSTS[host].prompt_option, prompt_for(item))
     folder = _folder_for(item)
@@ -111,6 +114,7 @@ def plan_start(item: Work, host: str, *, in_new_tree: bool) -> Plan:
 
 
 def program_of(host: str, root: str) -> list[str]:
+    """Returns the command that starts the host: the person's own, or else the host's name."""
     own = load_own_settings([root]).start_commands
     for name in own:
         if name not in HOSTS:
@@ -136,7 +140,10 @@ def start(
     launch: Callable[[str], Window],
     progress: Progress,
 ) -> str:
-    """Returns the program. `launch` is given that, and returns where it runs."""
+    """Reserves the work, prepares its folder and launches the host. Returns the program's path.
+
+    `launch` is given that path, and returns the window in which the host runs.
+    """
     with handing_out(snapshot, item) as reserve, as_refusals():
         program = find_program(plan.command[0])
         if plan.new_tree:
@@ -154,7 +161,7 @@ def taker_in(window: Window, name: str) -> Taker:
 
 
 def open_host(name: str, folder: str, command: Sequence[str]) -> Window:
-    """Runs a host in a tmux window. If we made its tree, the window goes when that does."""
+    """Runs a host in a new tmux window. If we made its tree, the window is closed with the tree."""
     pane = tmux.open_window(name, folder, command, profile_variables() | port_variables(folder))
     window = Window(pane.socket, pane.id, identity_of(pane.pid))
     tree = work_tree_of(folder)
@@ -164,6 +171,7 @@ def open_host(name: str, folder: str, command: Sequence[str]) -> Window:
 
 
 def make_ready(item: Work, plan: Plan, new: NewTree, progress: Progress) -> None:
+    """Creates the new work tree, copies settings and code into it, and runs its set-up."""
     progress.say(f"{'Setting up' if new.is_made else 'Making'} {new.top}…")
     tree = create_tree(new, item)
     leave_first_prompt(tree, plan.command[-1])
@@ -181,7 +189,7 @@ def make_ready(item: Work, plan: Plan, new: NewTree, progress: Progress) -> None
 def start_in_window(
     snapshot: Snapshot, item: Work, plan: Plan, progress: Progress, *, goes_there: bool = False
 ) -> str:
-    """Returns what was done, in words."""
+    """Starts the planned host in a new tmux window, and returns a line for the person."""
     name = name_from(item.target)
 
     def launch(program: str) -> Window:
@@ -198,7 +206,7 @@ def start_in_window(
 
 
 def ready_tasks(snapshot: Snapshot, workflow: WorkflowItem) -> list[Work]:
-    """Returns those that can be handed out together, or raises Refusal if there is none."""
+    """Returns the workflow's tasks that can be handed out together. Raises Refusal if none can."""
     ready: list[Work] = []
     holders: dict[str, str] = {}
     for item in workflow.parts():
@@ -213,7 +221,7 @@ def ready_tasks(snapshot: Snapshot, workflow: WorkflowItem) -> list[Work]:
 
 
 def start_each(snapshot: Snapshot, items: list[Work], host: str, progress: Progress) -> str:
-    """Each gets a work tree and a window of its own. Returns what was done, in words."""
+    """Starts the host on each item in its own tree and window. Returns a line for the person."""
     for number, item in enumerate(items):
         try:
             progress.require_going_on()
@@ -226,7 +234,7 @@ def start_each(snapshot: Snapshot, items: list[Work], host: str, progress: Progr
 
 
 def start_in_place(snapshot: Snapshot, item: Work, plan: Plan, progress: Progress) -> NoReturn:
-    """The host takes the place of this process."""
+    """Starts the planned host in place of this process, with `exec`."""
     here = Window("", "", identity_of(str(os.getpid())))
     program = start(snapshot, item, plan, lambda _: here, progress)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, which is inherited

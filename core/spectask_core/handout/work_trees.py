@@ -43,7 +43,10 @@ class NewTree(Struct, frozen=True):
 
 
 def plan_tree(root: str, item: Work) -> NewTree:
-    """Beside the main checkout, so that no search or commit in that meets it."""
+    """Returns the folder and branch for the work's tree, reusing one that was made for it.
+
+    A new tree lies beside the main checkout, so that no search or commit there includes it.
+    """
     source = work_tree_of(root)
     if source is None:
         raise Refusal(ErrorCode.INVALID_PARAMS, f"A work tree needs git, and {root} has none.")
@@ -75,7 +78,10 @@ def tree_made_for(source: WorkTree, item: Work) -> WorkTree | None:
 
 
 def _taken_names(source: WorkTree) -> set[str]:
-    """A tag would hide the branch, a push would meet a remote's, and `a/b` rules `a` out."""
+    """Returns the case-folded names that a new branch must not have.
+
+    A tag would hide the branch, a push would meet a remote's, and `a/b` rules `a` out.
+    """
     refs = os.fsdecode(git(source.top, "for-each-ref", "--format=%(refname)")).splitlines()
     parts = [ref.casefold().split("/") for ref in refs]
     names = {each[2] for each in parts if len(each) > 2}
@@ -83,7 +89,7 @@ def _taken_names(source: WorkTree) -> set[str]:
 
 
 def _add_tree(source: WorkTree, top: str, branch: str) -> WorkTree:
-    """Raises GitFailed or OSError."""
+    """Adds a work tree for the branch and checks it out. Raises GitFailed or OSError."""
     git(source.top, "worktree", "add", "--quiet", "--no-checkout", top, branch)
     tree = work_tree_at(top)
     assert tree is not None
@@ -92,17 +98,20 @@ def _add_tree(source: WorkTree, top: str, branch: str) -> WorkTree:
 
 
 def check_out(tree: WorkTree, files_of: str, source: WorkTree) -> None:
-    """Fills an empty tree. Raises GitFailed or OSError."""
+    """Checks out the files of `files_of` into an empty work tree. Raises GitFailed or OSError."""
     if os.path.isdir(
         keys := f"{source.common_dir}/git-crypt"
-    ):  # its filter looks in the tree's own
+    ):  # git-crypt looks for its keys in the tree's own git folder
         os.symlink(keys, f"{tree.git_dir}/git-crypt")
     checkout = ("read-tree", "-u", "--reset", "--no-recurse-submodules", files_of)
     git(tree.top, *checkout, seconds=LONG_SECONDS)
 
 
 def create_tree(new: NewTree, item: Work) -> WorkTree:
-    """If it fails, neither a folder nor a branch is left. Raises Refusal."""
+    """Creates the planned branch and work tree, or reuses those of an earlier try.
+
+    Raises Refusal, and then leaves neither a new folder nor a new branch.
+    """
     source = work_tree_at(new.source)
     if new.is_made and (tree := work_tree_at(new.top)):
         return tree if new.start == "HEAD" else _moved_on(tree, new.start)
@@ -124,7 +133,7 @@ def create_tree(new: NewTree, item: Work) -> WorkTree:
 
 
 def _moved_on(tree: WorkTree, commit: str) -> WorkTree:
-    """Brings a tree in which no agent has begun up to that commit, and has it set up again."""
+    """Fast-forwards a tree in which no agent has begun, and marks it to be set up again."""
     made = made_tree(tree)
     if made and commit != tip_of(tree, f"refs/heads/{made.branch}"):
         git(tree.top, "merge", "-q", "--ff-only", commit, seconds=LONG_SECONDS)
@@ -141,7 +150,10 @@ def _discard_half_made(source: WorkTree, new: NewTree, commit: str) -> None:
 
 
 def prepare_tree(tree: WorkTree, source: WorkTree, root: str, progress: Progress) -> None:
-    """Every step can be run again. Raises GitFailed, OSError or Refusal."""
+    """Updates the submodules, copies the included files and runs the set-up commands.
+
+    Every step can be run again. Raises GitFailed, OSError or Refusal.
+    """
     submodules = (
         ["git submodule -q update --init --recursive"]
         if os.path.isfile(tree.absolute(".gitmodules"))
@@ -173,9 +185,9 @@ def set_up(commands: Iterable[str], folder: str, progress: Progress) -> None:
 
 
 def note_ready(tree: WorkTree, item: Work, own: Collection[str]) -> None:
-    """From now on, every edit in the tree is the work's, and so are these files.
+    """Marks the tree as set up, so that every later edit in it counts as the work's.
 
-    Raises GitFailed, OSError or Refusal.
+    So do the files in `own`. Raises GitFailed, OSError or Refusal.
     """
     if made := made_tree(tree):
         snapshots = SnapshotCache(LONG_SECONDS)

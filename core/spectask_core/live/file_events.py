@@ -1,4 +1,4 @@
-"""What a change to a path concerns, beyond the path itself."""
+"""Finding the other files that a change to a path affects."""
 
 import os
 from collections.abc import Collection
@@ -32,7 +32,10 @@ def _files_behind(ledger: Ledger, path: str) -> list[str]:
 
 
 def spread(paths: set[str], ledgers: Collection[Ledger]) -> set[str]:
-    """With all else that changes to these paths concern: files in a ledger's care, and copies."""
+    """Returns the paths and all else that a change to them affects.
+
+    That is the status files that changed ledger files describe, and copies in other work trees.
+    """
     found = set(paths)
     by_folder = {ledger.folder: ledger for ledger in ledgers}
     for path in paths:

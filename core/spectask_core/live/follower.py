@@ -21,9 +21,10 @@ _MAX_WATCHED_FOLDERS = 300  # of the source tree; the survey in the background c
 
 
 class Follower:
-    """Of a workspace that is not `primary`, only the work that lives there is watched.
+    """Keeps one workspace's loader current.
 
-    Twenty work trees would otherwise use up the system's watches on copies.
+    Unless the workspace is `primary`, only the work that lives there is watched. Twenty work trees
+    would otherwise use up the system's watches on copies.
     """
 
     def __init__(self, root: str, *, primary: bool) -> None:
@@ -41,7 +42,7 @@ class Follower:
         self.find_nearby_folders()
 
     def reload_surroundings(self, census: Census) -> None:
-        """All that the flat folders hold."""
+        """Reloads all work in the folders that are watched without their subfolders."""
         self.loader.load_workflows(self.budget, census)
         if not self.primary:
             for name in set(self.loader.task_names()) - self.loader.copies:
@@ -49,20 +50,20 @@ class Follower:
         self.find_nearby_folders()
 
     def find_nearby_folders(self) -> None:
-        """Find the folders of the source tree in which a new workflow is noticed at once."""
+        """Finds the folders of the source tree in which a new workflow is noticed at once."""
         surveyed = discovery.survey(self.root, self.loader.config, self.budget)
         outside = (folder for folder, _ in surveyed if not is_within(folder, self.container))
         self.nearby = frozenset(islice(outside, _MAX_WATCHED_FOLDERS))
 
     def deep_folders(self) -> set[str]:
-        """Those to watch with everything below them."""
+        """Returns the folders to watch recursively."""
         folders = {self.container} if self.primary and holds_tasks(self.root) else set()
         if self.loader.tree and os.path.isdir(ledger := self.ledgers[0].folder):
             folders.add(ledger)
         return folders
 
     def flat_folders(self) -> set[str]:
-        """Those to watch without their subfolders."""
+        """Returns the folders to watch without their subfolders."""
         view = self.loader.view()
         files = [path for workflow in view.readable_workflows() for path in workflow.document_times]
         folders = {os.path.dirname(file) for file in (*files, *view.workflows)}
@@ -82,7 +83,7 @@ class Follower:
         return bool(self.loader.workflows or (self.loader.tasks and not self.primary))
 
     def reload(self, paths: set[str], census: Census) -> bool:
-        """Reload what these paths touch. Returns whether they touched anything."""
+        """Reloads what these paths touch. Returns whether they touched anything."""
         task_names: set[str] = set()
         workflow_files: set[str] = set()
         folders_changed = False
@@ -146,7 +147,7 @@ class Follower:
         return files
 
     def recheck_live(self, census: Census) -> Iterator[str]:
-        """Reload unfinished work, one piece a step. Each step yields a changed path, or nothing."""
+        """Reloads unfinished work, one piece a step. Yields its path if it changed, else ""."""
         loader = self.loader
         loader.load_branch()
         load_alarms(loader)
@@ -162,7 +163,7 @@ class Follower:
         yield ""
 
     def recheck_rest(self, census: Census) -> Iterator[str]:
-        """The same for ended tasks, copies, and workflows beyond the watched folders.
+        """Like `recheck_live`, for ended tasks, copies and workflows in unwatched folders.
 
         The census ages during a round, so it only says what is worth reading afresh.
         """

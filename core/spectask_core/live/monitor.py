@@ -95,11 +95,11 @@ class Monitor:
         self.thread.join(timeout=2)
 
     def reload(self, *paths: str) -> None:
-        """Read these paths again now, or everything if none is given."""
+        """Asks the thread to read these paths again, or everything if none is given."""
         self.requests.put(set(paths or self.followers))
 
     def catch_up(self, *paths: str) -> None:
-        """Return once a snapshot with these files as they are now has been published."""
+        """Reloads these paths, and waits up to two seconds for the snapshot to be published."""
         self.reload(*paths)
         self.requests.put(published := threading.Event())
         published.wait(timeout=2)
@@ -142,13 +142,19 @@ class Monitor:
                 next_audit = time.monotonic() + self.rest_after(time.thread_time() - began)
 
     def rest_after(self, cost: float) -> float:
-        """While events tell of the changes, a large project is audited less often."""
+        """Returns the seconds until the next audit, given the CPU time of the last one.
+
+        While file events arrive, a large project is audited less often.
+        """
         if self.mode != "live":
             return _AUDIT_INTERVAL
         return min(max(_AUDIT_INTERVAL, cost / _AUDIT_SHARE), _LONGEST_AUDIT_INTERVAL)
 
     def set_broken_aside(self) -> bool:
-        """Returns whether one of several projects is to blame, so that the others can go on."""
+        """Stops following the projects that cannot be read, so that the others can go on.
+
+        Returns whether it found any.
+        """
         found = broken_among(self.named) if self.places is None or len(self.named) > 1 else {}
         self.broken |= found
         self.broken_at = time.monotonic()
@@ -192,7 +198,7 @@ class Monitor:
         self.unexplained.clear()
 
     def find_workspaces(self, search_budget: float) -> bool:
-        """Follow the workspaces that exist now. Returns whether they are other ones than before."""
+        """Keeps a follower for each workspace that exists now. Returns whether any changed."""
         self.named = self.find_named()
         known = self.followers
         nested = [root for root in known if os.path.isdir(f"{root}/.git")]
@@ -212,7 +218,10 @@ class Monitor:
         return self.followers != known
 
     def follow_workspaces(self, search_budget: float) -> None:
-        """A work tree that comes or goes can change where any record lives."""
+        """Updates the followers, and reloads everything if the workspaces have changed.
+
+        A work tree that comes or goes can change where any record lives.
+        """
         if self.find_workspaces(search_budget):
             census = Census(thorough=False)
             for follower in self.followers.values():
@@ -244,7 +253,7 @@ class Monitor:
             self.publish(snapshot)
 
     def collect(self, until: float) -> set[str] | None:
-        """Wait for a batch of paths to reload. None means that the monitor is to stop."""
+        """Waits for a batch of paths to reload. Returns None if the monitor is to stop."""
         paths: set[str] = set()
         with suppress(queue.Empty):
             request = self.requests.get(timeout=_seconds_until(until))
@@ -283,7 +292,7 @@ class Monitor:
             self.waiters.pop().set()
 
     def maintain_watches(self) -> bool:
-        """Returns whether there may be something new to show."""
+        """Starts, replaces or drops watches. Returns whether there may be something to show."""
         for recursive in (True, False):
             watch = self.watches.get(recursive)
             if watch and watch.failure:
@@ -305,7 +314,7 @@ class Monitor:
         return self.mode != self.snapshot.mode
 
     def update_watch(self, recursive: bool) -> None:
-        """Start a new watch unless the present one covers the right folders."""
+        """Starts a new watch unless the present one covers the right folders."""
         # A folder that is gone is no fault of watching. The audit notices its return.
         followers = [each for each in self.followers.values() if os.path.isdir(each.root)]
         folders_of = Follower.deep_folders if recursive else Follower.flat_folders
@@ -324,7 +333,7 @@ class Monitor:
             self.starting_watches.discard(watch)
 
     def note_fault(self, recursive: bool, cause: str) -> None:
-        """Watch afresh; give up on watching when that does not help."""
+        """Drops a faulty watch so that it restarts, or polls after repeated faults."""
         now = time.monotonic()
         self.fault_times = [each for each in self.fault_times if now - each < _FAULT_WINDOW]
         self.fault_times.append(now)
@@ -337,7 +346,7 @@ class Monitor:
     def repeated(
         self, recheck: Callable[[Follower, Census], Iterator[str]]
     ) -> Iterator[str | None]:
-        """Recheck every workspace, over and over. None marks the end of a round."""
+        """Rechecks every workspace, over and over. Yields None at the end of each round."""
         while True:
             census = Census(thorough=True)
             for follower in list(self.followers.values()):
@@ -351,7 +360,7 @@ class Monitor:
                 self.unexplained.setdefault(changed, time.monotonic())
 
     def audit(self) -> None:
-        """Recheck some of the files. This is how polling works, and how a silent watch is found."""
+        """Rechecks some of the files. That is how polling works, and it finds silent watches."""
         is_search_due = time.monotonic() - self.searched_at > _SEARCH_INTERVAL
         self.follow_workspaces(QUICK_LOOK if is_search_due else 0)
         for audit in (self.live_audit, self.rest_audit):
@@ -381,7 +390,7 @@ def _is_same(one: Snapshot, other: Snapshot) -> bool:
 
 
 def _are_same(views: Sequence[WorkspaceView], others: Sequence[WorkspaceView]) -> bool:
-    """A loader returns the same view until something changes, so identity is enough."""
+    """Compares the views by identity, since a loader returns the same one until it changes."""
     return [*map(id, views)] == [*map(id, others)]
 
 

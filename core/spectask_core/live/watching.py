@@ -29,7 +29,10 @@ _HEARTBEAT_MS = 250
 
 
 class Watch:
-    """`is_up` turns true once no event can be missed. `failure` says why it has stopped."""
+    """Watches folders in a thread, and calls `report` with the changed paths.
+
+    `is_up` turns true once no event can be missed. `failure` says why it has stopped.
+    """
 
     def __init__(
         self,
@@ -104,7 +107,7 @@ def file_system_of(path: str, mounts: str) -> str:
 
 
 def watch_failure(folder: str) -> str:
-    """Why the folder cannot be watched, or nothing."""
+    """Returns why the folder cannot be watched, or an empty string if it can."""
     if is_on_network(folder):
         return "network mount"
     woken = threading.Event()

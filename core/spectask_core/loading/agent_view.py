@@ -19,7 +19,10 @@ from spectask_core.tasks.layout import TASKS_FOLDER, task_names
 
 
 def read_for_session(root: str, own: SessionWork | None) -> WorkspaceView:
-    """Other work does not concern a session that has its own to get on with, so it is not read."""
+    """Returns only the session's own work while that is under way, else all that it can see.
+
+    Other work does not concern a session that is busy with its own, so it is not read.
+    """
     if own and _is_under_way(own, home := _read_work_alone(own)):
         here = _read_config_alone(root)
         return replace(here, tasks=home.tasks, workflows=home.workflows)
@@ -27,7 +30,7 @@ def read_for_session(root: str, own: SessionWork | None) -> WorkspaceView:
 
 
 def _read_work_alone(work: SessionWork) -> WorkspaceView:
-    """A task comes with its whole family."""
+    """Returns a view of this work alone. A task comes with its whole family."""
     loader = Loader(work.root, with_cache=False)
     loader.load_config()
     if work.is_workflow:
@@ -52,7 +55,10 @@ def _is_under_way(work: SessionWork, home: WorkspaceView) -> bool:
 
 
 def read_for_agent(root: str, budget: float, own_work: str = "") -> WorkspaceView:
-    """What lives in its workspace or has a copy there, unassigned tasks, and its own work."""
+    """Returns the work that an agent in this workspace can see.
+
+    That is what lives there or has a copy there, unassigned tasks, and the agent's own work.
+    """
     census = Census(thorough=budget == EVERYWHERE)
     here = read_workspace(root, budget, census)
     tree = work_tree_of(root)

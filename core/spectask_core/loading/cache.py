@@ -40,7 +40,7 @@ class Memo(Generic[R]):
         return self.store.load_file(path)[1]
 
     def load(self, path: str) -> tuple[R, float]:
-        """The parsed file and its mtime. Raises Damaged or OSError."""
+        """Returns the parsed file and its mtime. Raises Damaged or OSError."""
         now_ns = time.time_ns()
         current = signature(path)
         mtime_ns, ctime_ns, _, _ = current
@@ -56,12 +56,15 @@ class Memo(Generic[R]):
 
 
 def _clock_tick_ns(timestamp_ns: int) -> int:
-    """A time in whole seconds suggests a file system that keeps only every other second."""
+    """Returns the file system's time resolution, as guessed from one of its timestamps.
+
+    A time in whole seconds suggests a file system that keeps only every other second.
+    """
     return 20_000_000 if timestamp_ns % 10**9 else 2 * 10**9
 
 
 class RunCache(Memo[Run]):
-    """Kept in the user's cache folder between processes."""
+    """A memo of parsed runs that is kept in the user's cache folder between processes."""
 
     def __init__(self, root: str) -> None:
         super().__init__(RUN_STORE)

@@ -1,4 +1,4 @@
-"""Other programs write in place, so a file that looks damaged may only be half-written."""
+"""A grace period for files that look damaged, since other programs write in place."""
 
 import time
 from collections.abc import Callable
@@ -7,7 +7,10 @@ from spectask_core.items.snapshot import WorkspaceView
 
 
 class HalfWrittenFiles:
-    """While a file is in doubt, what is `shown` of it stays."""
+    """Tracks unreadable files that may only be half-written.
+
+    During such a file's grace period, the loader keeps what `shown` has of it.
+    """
 
     def __init__(self, shown: Callable[[], WorkspaceView]) -> None:
         self.shown = shown
@@ -16,7 +19,7 @@ class HalfWrittenFiles:
         self.to_recheck: set[str] = set()
 
     def is_in_doubt(self, file: str) -> bool:
-        """Ask when the file could not be read."""
+        """Notes that the file could not be read. Returns whether it may only be half-written."""
         now = time.monotonic()
         if now - self.damaged_since.setdefault(file, now) >= self.grace_period:
             return False

@@ -34,7 +34,7 @@ _SAVE_INTERVAL = 2.0  # seconds; a long first reading may be cut short, as by a 
 def read_workspace(
     root: str, budget: float = float("inf"), census: Census | None = None
 ) -> WorkspaceView:
-    """What lives there. A copy of a record that lives in another work tree is left out."""
+    """Reads the work that lives in the workspace, without copies from other work trees."""
     loader = Loader(root)
     for _ in loader.load_all(budget, census or Census(thorough=True)):
         pass
@@ -42,10 +42,10 @@ def read_workspace(
 
 
 class Loader:
-    """Each `load_` method says whether anything changed."""
+    """Loads one workspace's items. A `load_` method that returns a bool says if any changed."""
 
     def __init__(self, root: str, *, with_cache: bool = True) -> None:
-        """The cache holds every task, so it does not pay for reading one of them."""
+        """Turn `with_cache` off to read a single task, since the cache holds every task."""
         upgrade(root)
         self.root = root
         self.container = f"{root}/{layout.TASKS_FOLDER}"
@@ -80,7 +80,7 @@ class Loader:
         return self.shown
 
     def load_all(self, budget: float, census: Census) -> Iterator[tuple[int, int]]:
-        """Yields how many tasks are read, and of how many."""
+        """Loads the whole workspace. After each task, yields its index and the number of tasks."""
         self.load_config()
         self.load_branch()
         self.load_workflows(budget, census)
@@ -102,7 +102,10 @@ class Loader:
             self.load_workflow(file, census)
 
     def load_missing(self, census: Census) -> None:
-        """What only the ledger still has. It comes last, because it may merely have been moved."""
+        """Loads the records that only the ledger still has.
+
+        They come last, because they may merely have been moved.
+        """
         for entry in census.missing_from(self.tree) if self.tree else ():
             unit = entry.tree.absolute(entry.unit)
             if os.path.dirname(unit) == self.container:
@@ -126,7 +129,7 @@ class Loader:
                 self.load_task(key)
 
     def task_names(self) -> list[str]:
-        """Those on disk, and those last seen."""
+        """Returns the names of the tasks on disk, and of those that were loaded before."""
         names = []
         fault = None
         try:
@@ -180,6 +183,7 @@ class Loader:
         return self.put(self.workflows, file, item)
 
     def put(self, table: dict[str, T], key: str, value: T | None) -> bool:
+        """Sets the table's entry, or removes it for None. Returns whether that changed it."""
         if table.get(key) == value:
             return False
         if value is None:

@@ -61,7 +61,7 @@ class LedgerFacts(NamedTuple):
 
 
 class Reader(NamedTuple):
-    """It is good for one pass over one workspace, like its census."""
+    """Makes items of one workspace's status files. Like its census, it is good for one pass."""
 
     root: str
     tree: WorkTree | None
@@ -181,7 +181,10 @@ class Reader(NamedTuple):
         *,
         is_live: bool,
     ) -> LedgerFacts:
-        """It also brings the ledger's copies of documents up to date, as a person edits them."""
+        """Returns what the ledger adds to the record.
+
+        It also updates the ledger's copies of the record's documents, which a person may edit.
+        """
         is_listed = entry is not None and entry.of_file(file).id
         is_wanted = not is_listed and (is_live or record.has_decisions)
         if is_wanted and self.tree and self.census.may_have_moved(self.tree, record.created):
@@ -208,7 +211,10 @@ class Reader(NamedTuple):
         return LedgerFacts(record_id, delivered, reversion, code)
 
     def workflow(self, file: str, target: str) -> WorkflowItem | Unreadable | None:
-        """`target` is empty unless its name is not enough."""
+        """Returns the item for a state file, or None if it holds no workflow.
+
+        `target` is empty unless the workflow's name is ambiguous.
+        """
         entry = self.entry_of(file)
         folder = os.path.dirname(file)
         if file != state_file(folder):

@@ -31,7 +31,7 @@ def read_snapshot(named: list[str]) -> Snapshot:
     """Reads the named workspaces and all that belong with them. It changes nothing."""
     roots = project_roots(named, EVERYWHERE)
     for ledger in {ledger_of(root).folder: ledger_of(root) for root in roots}.values():
-        with suppress(OSError):  # they are another user's
+        with suppress(OSError):  # the sessions belong to another user
             wait_for_turn_ends(ledger)
     census = Census(thorough=True)
     loaders = [Loader(root) for root in roots]
@@ -47,7 +47,10 @@ def read_snapshot(named: list[str]) -> Snapshot:
 
 
 def views_of(loaders: Sequence[Loader], named: Collection[str]) -> tuple[WorkspaceView, ...]:
-    """With distinct targets, and without the empty work trees and nested repositories."""
+    """Returns the loaders' views, with distinct targets.
+
+    Work trees and nested repositories that hold no work are left out.
+    """
     targets = distinct_targets([loader.view() for loader in loaders])
     for loader, own in zip(loaders, targets, strict=True):
         loader.set_targets(own)
@@ -61,7 +64,7 @@ def views_of(loaders: Sequence[Loader], named: Collection[str]) -> tuple[Workspa
 
 
 def read_everywhere() -> Snapshot:
-    """One project that is broken or gone is one row, and stops no other."""
+    """Reads all known projects. One that is broken or gone becomes a row, and stops no other."""
     roots = known_projects()
     broken = {root: GONE for root in roots if not os.path.isdir(root)}
     try:
@@ -73,7 +76,7 @@ def read_everywhere() -> Snapshot:
 
 
 def broken_among(roots: Iterable[str]) -> dict[str, str]:
-    """Returns why each cannot be read by itself."""
+    """Reads each project by itself, and maps those that fail to the cause."""
     broken = {}
     for root in roots:
         try:

@@ -48,7 +48,7 @@ from spectask_core.storage.files import is_within, list_folder, signature
 from spectask_core.storage.ledger import AGENTS, BINDINGS, Ledger
 from spectask_core.storage.repository import WorkTree, work_tree_of
 
-# For how many seconds one stays in the list, unless it has left work unfinished.
+# For how many seconds an agent stays in the list, unless it has left work unfinished.
 _SHOWN_FOR = {AgentState.ENDED: 600, AgentState.LOST: 3_600, AgentState.UNKNOWN: 86_400}
 _SUBAGENT_SHOWN_FOR = 60
 _SETTLES_IN = 0.05  # seconds; file times are too coarse to tell writes apart within this
@@ -78,7 +78,10 @@ class Roster:
     def agents(
         self, ledgers: Sequence[Ledger], views: Sequence[WorkspaceView], now: float
     ) -> tuple[AgentItem, ...]:
-        """Each under its parent, the oldest first. The same tuple until something changes."""
+        """Returns all agents, each after its parent and the oldest first.
+
+        It returns the same tuple until something changes.
+        """
         self.stored = {
             folder: self.read(ledger, folder)
             for ledger in {each.folder: each for each in reversed(ledgers)}.values()
@@ -104,7 +107,7 @@ class Roster:
                 work = bindings.work_of(origin.session, ledger.top, origin.cwd)
             tree = work_tree_of(origin.cwd)
         record = AgentRecord()
-        with suppress(LedgerDamage):  # it is an item of its own
+        with suppress(LedgerDamage):  # the damage is shown as an item of its own
             record = read_record(folder)
         return Stored(
             version,
@@ -154,7 +157,7 @@ class Roster:
         at_hand, owned = self.holding(origin.session, stored, views)
         prompted_at = time_of(reports, Signal.PROMPTED)
         if isinstance(at_hand, RecordItem) and not at_hand.is_live and prompted_at > at_hand.mtime:
-            at_hand = None  # it has moved on
+            at_hand = None  # the agent was prompted after this work ended
         short_name = f"{origin.role or origin.host or 'agent'}-{id_of(folder)[:3]}"
         item = AgentItem(
             key=ItemKey(folder),
@@ -189,7 +192,10 @@ def _find_in(views: Sequence[WorkspaceView], key: str) -> Item | None:
 
 
 def _with_cut_off_turn(folder: str, stored: Stored, since: float) -> Stored:
-    """A host that was killed has called no hook, so only git can tell what its turn has left."""
+    """Returns the session with the edits of its cut-off turn counted as unreviewed.
+
+    A host that was killed has called no hook, so only git can tell what its turn has left.
+    """
     from spectask_core.sessions.turn_ends import size_so_far  # seldom needed
 
     left = stored.unreviewed
@@ -205,12 +211,15 @@ def _folders_in(ledger: Ledger) -> list[str]:
     container = f"{ledger.folder}/{AGENTS}"
     try:
         return [f"{container}/{name}" for name in list_folder(container)]
-    except OSError:  # they are another user's
+    except OSError:  # the sessions belong to another user
         return []
 
 
 def _version_of(*paths: str) -> object:
-    """Equal to no other while the files are so fresh that a second write might not show."""
+    """Returns a value that changes when one of the files does.
+
+    It equals no other while the files are so fresh that a second write might not show.
+    """
     signatures = [signature(path) for path in paths]
     is_fresh = any(abs(time.time() - each[0] / 1e9) < _SETTLES_IN for each in signatures)
     return object() if is_fresh else signatures
@@ -224,7 +233,10 @@ def _is_recent(activity: Activity, now: float) -> bool:
 
 
 def _root_among(views: Sequence[WorkspaceView], cwd: str, ledger: Ledger) -> str:
-    """A work tree without work is not among the views."""
+    """Returns the root of the view in which to show an agent that works in `cwd`.
+
+    A work tree without work has no view, so its agents are shown in another.
+    """
     roots = [view.root for view in views]
     around = [root for root in roots if is_within(cwd, root)]
     if around:
@@ -234,7 +246,7 @@ def _root_among(views: Sequence[WorkspaceView], cwd: str, ledger: Ledger) -> str
 
 def _in_families(items: list[AgentItem], stored: dict[str, Stored]) -> Iterator[AgentItem]:
     def started(item: AgentItem) -> tuple[float, str]:
-        """What never changes, so that rows keep their places."""
+        """Returns a sort key that never changes, so that rows keep their places."""
         return time_of(stored[item.key].reports, Signal.START), item.key
 
     children: dict[str, list[AgentItem]] = {}

@@ -16,7 +16,10 @@ from spectask_core.sessions.damage import checked_files
 
 
 def load_ledger_faults(loader: Loader, paths: Iterable[str] | None = None) -> bool:
-    """Checks these files of the ledger, or all that bear on unfinished work."""
+    """Checks these ledger files for damage, or by default all that bear on unfinished work.
+
+    Returns whether the loader's items changed.
+    """
     ledger = ledger_of(loader.root)
     if ledger.top != loader.root or is_linked(loader.root):  # its workspaces share it
         return False
@@ -30,6 +33,7 @@ def load_ledger_faults(loader: Loader, paths: Iterable[str] | None = None) -> bo
 
 
 def load_alarms(loader: Loader) -> None:
+    """Updates the loader's alarms about lost hooks and disputed settings."""
     found = list(hook_alarms(loader.root))
     with suppress(Refusal):  # a broken config is an item of its own
         found += settings_alarms(loader.root)

@@ -9,16 +9,17 @@ SETTINGS = "settings"  # in the ledger
 
 
 def _folder_in(ledger: Ledger) -> str:
-    """Each work tree has its own, since each can have another config."""
+    """Returns the folder for this work tree's copies. Each tree can have another config."""
     return f"{SETTINGS}/{digest(ledger.tree.id if ledger.tree else '')}"
 
 
 def name_in(ledger: Ledger, root: str) -> str:
+    """Returns the path of the workspace's accepted config, relative to the ledger."""
     return f"{_folder_in(ledger)}/{digest(ledger.relative(root))}.json"
 
 
 def _read_copy(ledger: Ledger, name: str) -> tuple[str, str] | None:
-    """Returns the workspace and the text. Raises LedgerDamage."""
+    """Returns a stored copy's workspace and config text, or None. Raises LedgerDamage."""
     path = f"{ledger.folder}/{name}"
     match read_whole(path):
         case None:
@@ -29,7 +30,7 @@ def _read_copy(ledger: Ledger, name: str) -> tuple[str, str] | None:
 
 
 def accepted_source(root: str) -> str | None:
-    """Raises LedgerDamage."""
+    """Returns the config text that the person last accepted, or None. Raises LedgerDamage."""
     ledger = ledger_of(root)
     copy = _read_copy(ledger, name_in(ledger, root))
     return copy[1] if copy else None
@@ -45,7 +46,7 @@ def other_accepted_roots(root: str) -> list[str]:
 
 
 def accept_source(root: str, source: str | None) -> None:
-    """None accepts that the workspace has no config. Raises OSError."""
+    """Stores the config text as accepted. None accepts that there is no config. Raises OSError."""
     ledger = ledger_of(root)
     if source is None:
         remove(copy_path(root))

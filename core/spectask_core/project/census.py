@@ -17,10 +17,11 @@ from spectask_core.storage.times import parse_time
 
 
 class Census:
-    """It reads each thing once, so it is good for one pass only.
+    """Works out which work tree each record lives in.
 
-    Unless it is `thorough`, it takes a unit for a copy if the register or the main checkout has
-    one of that name. That is wrong only for what spectask did not write.
+    It reads each thing once, so it is good for one pass only. Unless it is `thorough`, it takes a
+    unit for a copy if the register or the main checkout has one of that name. That is wrong only
+    for what spectask did not write.
     """
 
     def __init__(self, *, thorough: bool, whole: bool = True) -> None:
@@ -35,7 +36,7 @@ class Census:
         self.asked: dict[str, set[str]] = {}  # by the common folder
 
     def asks_for_approval(self, tree: WorkTree, record: RecordId) -> bool:
-        """Whether a landing has asked for one, of work that its agent had completed alone."""
+        """Returns whether a landing has asked for approval of work that its agent completed."""
         if tree.common_dir not in self.asked:
             self.asked[tree.common_dir] = set(list_folder(f"{ledger_in(tree).folder}/{ASKED}"))
         asked = self.asked[tree.common_dir]
@@ -62,7 +63,7 @@ class Census:
         return register.entry_among(self.entries_at(tree, tree.relative(unit)))
 
     def may_have_moved(self, tree: WorkTree, created: float) -> bool:
-        """Whether the register knows a file that was created then, and is not in its place."""
+        """Returns whether the register has a file created then that is not in its place."""
         if not self.whole:
             return True
         if (tree.top, created) not in self.moved:
@@ -73,7 +74,7 @@ class Census:
         return self.moved[tree.top, created]
 
     def registered_files(self, tree: WorkTree) -> dict[float, list[tuple[Entry, str]]]:
-        """Returns each with its entry, by the time of its creation."""
+        """Returns the register's files with their entries, by time of creation."""
         if tree.common_dir not in self.files_by_creation:
             files = self.files_by_creation[tree.common_dir] = {}
             for entry in chain.from_iterable(self.register_of(tree).values()):
@@ -96,7 +97,10 @@ class Census:
         return entry is None or self.homes[entry.path] == tree.id
 
     def presumed_home(self, tree: WorkTree, unit: str, thorough: bool) -> str | None:
-        """The id of the one home of all that have this path. None if they must be told apart."""
+        """Returns the id of the work tree that is home to every copy of this unit.
+
+        Returns None if the copies may be different records, which must be told apart.
+        """
         trees = self.trees_beside(tree)
         main = trees[0]
         entries = self.entries_at(tree, unit)
@@ -116,7 +120,7 @@ class Census:
         return home.id
 
     def missing_from(self, tree: WorkTree) -> list[Entry]:
-        """The records that belong in this work tree, and that only the ledger still has."""
+        """Returns the records that belong in this work tree and that only the ledger still has."""
         trees = self.trees_beside(tree)
         ids = {each.id for each in trees}
         is_main = trees[0].id == tree.id

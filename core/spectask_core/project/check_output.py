@@ -1,4 +1,4 @@
-"""What a check has printed. It can hold a secret, so it lies in the ledger alone."""
+"""Storing the output of checks. It can hold a secret, so it is kept only in the ledger."""
 
 from spectask_core.project.roots import ledger_of
 from spectask_core.storage.events import Event
@@ -10,11 +10,11 @@ def _output_name(record: RecordId, decided_at: float) -> str:
 
 
 def keep_outputs(root: str, record: RecordId, decided_at: float, outputs: dict[str, str]) -> None:
-    """Takes them by command. Raises OSError."""
+    """Stores the outputs of a decision's checks, keyed by command. Raises OSError."""
     ledger_of(root).write(_output_name(record, decided_at), outputs)
 
 
 def check_output(ledger: Ledger, record: RecordId, result: Event, decision: Event) -> str:
-    """A status file of an earlier release has the output itself."""
+    """Returns a check's output from the ledger, or from the event where older releases put it."""
     kept = ledger.read(_output_name(record, decision.time))
     return str(kept.get(result.subject, "")) if isinstance(kept, dict) else result.output

@@ -20,7 +20,7 @@ def _commands_name(root: str) -> str:
 
 
 def accepted_commands(root: str) -> Commands:
-    """Returns those of this workspace's own config. Raises LedgerDamage."""
+    """Returns the accepted commands of this workspace's own config. Raises LedgerDamage."""
     path = f"{ledger_of(root).folder}/{_commands_name(root)}"
     try:
         return msgspec.convert(read_whole(path) or {}, Commands)
@@ -29,7 +29,7 @@ def accepted_commands(root: str) -> Commands:
 
 
 def accept_commands(root: str, commands: Commands) -> None:
-    """Raises OSError."""
+    """Stores the commands as accepted by the person. Raises OSError."""
     ledger_of(root).write(_commands_name(root), msgspec.to_builtins(commands))
 
 

@@ -80,7 +80,7 @@ class Config(TaskSettings, frozen=True):
         return WorkflowSettings(root, self.approvals.require_human, self.completion.requires_human)
 
     def who_decides(self, *, brief: bool = False) -> str:
-        """Who passes gates and who completes tasks, in words for the person."""
+        """Returns who passes gates and who completes tasks, in words for the person."""
         gates = self.approvals.require_human
         tasks = self.completion.requires_human
         if brief:
@@ -110,6 +110,7 @@ def parse_config(source: str) -> Doc:
 
 
 def merged(default: Any, given: Any, key: str = "") -> Any:
+    """Returns the given settings over the defaults, with loosely written values normalised."""
     if isinstance(default, dict) and isinstance(given, dict | None):
         given = given or {}
         if key == "rules":
@@ -131,11 +132,12 @@ def merged(default: Any, given: Any, key: str = "") -> Any:
 
 
 def typed(doc: Doc, source: str) -> Config:
+    """Converts a merged document to a `Config`. Raises Damaged, naming the line of `source`."""
     return _checked(doc, source, Config)
 
 
 def commands_in(source: str) -> Commands:
-    """Raises Damaged."""
+    """Returns the commands in a config's text. Raises Damaged."""
     return _checked(merged(NO_COMMANDS, parse_config(source)), source, Commands)
 
 
@@ -173,7 +175,7 @@ def _line_of(keys: list[str], source: str) -> int:
 def unknown_keys(
     doc: Doc, known: Doc = DEFAULTS | NO_COMMANDS, prefix: str = ""
 ) -> dict[str, list[str]]:
-    """Each key that has no effect, with the keys that would have one in its place."""
+    """Maps each unknown key in the document to the keys that are valid in its place."""
     found = {prefix + key: list(known) for key in doc if key not in known}
     for key, inner in known.items():
         if isinstance(inner, dict) and key != "rules" and isinstance(doc.get(key), dict):
@@ -187,7 +189,7 @@ def config_template(*, require_human: bool) -> str:
 
 
 def create_config(root: str, *, require_human: bool = False) -> bool:
-    """Write the commented defaults unless the file exists. Returns whether this call wrote it."""
+    """Writes the commented defaults unless the file exists. Returns whether this call wrote it."""
     path = f"{root}/{CONFIG_FILE}"
     if os.path.lexists(path):
         return False

@@ -58,7 +58,10 @@ def with_commands(source: str, commands: Commands) -> str:
 
 
 def _with_settings(source: str, settings: dict[str, Doc]) -> str:
-    """Returns the text with these values, by section. It must read the same in all else."""
+    """Returns the config text with these values set, which are given by section.
+
+    Raises Damaged if the edit would change any other setting.
+    """
     from ruamel.yaml import YAML  # slow to import
     from ruamel.yaml.comments import CommentedMap
     from ruamel.yaml.error import YAMLError
@@ -73,7 +76,7 @@ def _with_settings(source: str, settings: dict[str, Doc]) -> str:
         doc: Any = yaml.load(text)
     except YAMLError:
         raise Damaged(_cannot_edit(settings)) from None
-    # Of a file that has only comments, the library keeps none.
+    # ruamel drops the comments of a file that has nothing else, so they are copied first.
     output = io.StringIO(f"{text.rstrip()}\n".lstrip() if doc is None else "")
     output.seek(0, io.SEEK_END)
     doc = CommentedMap() if doc is None else doc

@@ -38,7 +38,10 @@ class Folder(NamedTuple):
 def _folders_below(
     start: str, depth: int, budget: float, skipped: frozenset[str]
 ) -> Iterator[Folder]:
-    """Likely places first, then nearest first. No link is followed."""
+    """Yields the folders from `start` down, likely places first and then the nearest.
+
+    It follows no link, and stops after `budget` directory entries.
+    """
     queue = [(1, depth, start)]
     while queue and budget > 0:
         rank, depth, folder = heapq.heappop(queue)
@@ -66,13 +69,13 @@ def _folders_below(
 
 
 def walk(start: str, depth: int = 0, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:
-    """Each folder of one workspace, and whether it holds a state file."""
+    """Yields each folder of one workspace, and whether it holds a state file."""
     folders = _folders_below(start, depth, budget, SKIPPED)
     return ((folder.path, folder.has_state) for folder in folders if not folder.is_root)
 
 
 def nested_roots(root: str, budget: float = float("inf")) -> list[str]:
-    """The nearest workspaces and repositories below one."""
+    """Returns the nearest workspaces and repositories below this one."""
     folders = _folders_below(root, 0, budget, SKIPPED | {TASKS_FOLDER})
     return [folder.path for folder in folders if folder.is_root]
 
@@ -91,17 +94,22 @@ def _extra_places(root: str, config: Config) -> list[str]:
 
 
 def survey(root: str, config: Config, budget: float = float("inf")) -> Iterator[tuple[str, bool]]:
+    """Walks the config's `workflows.paths` and then the workspace, as `walk` does."""
     for start in (*_extra_places(root, config), root):
         yield from walk(start, budget=budget)
 
 
 def find_workflows(root: str, config: Config, budget: float = float("inf")) -> list[str]:
-    """With a budget, this is sure only of drafts and of the workflows that a tool has touched."""
+    """Returns the state files of the workspace's workflows.
+
+    With a budget, it is sure to find only drafts and the workflows that a tool has touched.
+    """
     walked = [folder for folder, has_state in survey(root, config, budget) if has_state]
     return sorted({state_file(folder) for folder in (*walked, *known_folders(root))})
 
 
 def known_folders(root: str) -> list[str]:
+    """Returns the folders of the workspace's draft and registered workflows, without a search."""
     folders = [f"{root}/{DRAFTS}/{name}" for name in task_names(f"{root}/{DRAFTS}")]
     for ledger in dict.fromkeys([ledger_of(root), local_ledger(root)]):
         folders += registered(ledger, WORKFLOWS)

@@ -24,7 +24,10 @@ TASK_DOCUMENTS = ("brief.md", "spec.md", "plan.md")
 
 
 class KeptDocuments:
-    """The documents of one record. Without git, nothing takes them away, and none is kept."""
+    """The ledger's copies of one record's documents.
+
+    Without git nothing takes a document away, so no copy is kept.
+    """
 
     def __init__(self, root: str, file: str, record: AnyRecord, record_id: RecordId) -> None:
         self.ledger = ledger_of(root)
@@ -33,7 +36,7 @@ class KeptDocuments:
         self.paths = _paths_of(root, file, record) if self.ledger.tree and self.is_wanted else []
 
     def copy_of(self, path: str) -> str:
-        """Its suffix keeps it out of a search for the project's Markdown files."""
+        """Returns the path of the copy. Its suffix keeps it out of searches for Markdown files."""
         return f"{self.ledger.folder}/{self.folder}/{os.path.basename(path)}.copy"
 
     def keep(self) -> None:

@@ -21,7 +21,7 @@ def status_files(unit: str) -> list[str]:
 
 
 def home_of(unit: str) -> str:
-    """The same unit, in the work tree in which it lives."""
+    """Returns the unit's path in the work tree in which it lives."""
     tree = work_tree_of(unit)
     if tree is None or not tree.has_siblings():
         return unit
@@ -31,7 +31,10 @@ def home_of(unit: str) -> str:
 
 
 def entry_for(tree: WorkTree, unit: str, entries: list[Entry]) -> Entry | None:
-    """Of the record at this path. For one that the register does not have, it is made up."""
+    """Returns the register's entry for the unit, or a new, unsaved one if it has none.
+
+    Returns None if the unit has no status file either.
+    """
     if entry := register.entry_among(entries):
         return entry
     files = status_files(unit)
@@ -39,6 +42,7 @@ def entry_for(tree: WorkTree, unit: str, entries: list[Entry]) -> Entry | None:
 
 
 def tree_of(entry: Entry) -> WorkTree:
+    """Returns the record's home: its last one, or else the tree with the newest copy."""
     last = entry.last_home()
     if entry.home == last.id and entry.has_copy_in(last):
         return last
@@ -52,9 +56,9 @@ def tree_of(entry: Entry) -> WorkTree:
 
 
 def found_elsewhere(unit: str, cwd: str) -> str | None:
-    """The home of a record that is not at this path, if the path can mean only one.
+    """Returns the home of a record that is not at this path, if the path can mean only one.
 
-    It may lie in a work tree that has no copy, or in one that was removed or moved.
+    The path may lie in a work tree that has no copy, or in one that was removed or moved.
     """
     tree = work_tree_of(unit)
     if tree and (found := _only_record(tree, tree.relative(unit))):

@@ -33,7 +33,10 @@ _WORKFLOW_RULES = _WORKFLOW_HEADING + rb"\r?\n/[\w-]*state\.json\r?\n(?:/\.gitig
 
 
 def ignores_records(root: str) -> bool:
-    """A work tree whose commit has no config goes by the main checkout, as its settings do."""
+    """Returns whether the project keeps its task records out of commits.
+
+    A work tree whose commit has no config goes by the main checkout, as its settings do.
+    """
     if _HEADING in content_of(f"{root}/.gitignore") or is_adopted(root):
         return True
     if os.path.lexists(f"{root}/{CONFIG_FILE}"):

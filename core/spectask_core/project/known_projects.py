@@ -18,7 +18,7 @@ def _entry_name(root: str) -> str:
 
 
 def note_project(root: str, *, is_connected: bool = False) -> None:
-    """A work tree stands for its main checkout."""
+    """Adds the project to the known ones. A work tree is recorded as its main checkout."""
     root = root_in_main_checkout(root)
     ledger = own_ledger()
     age = time.time() - signature(f"{ledger.folder}/{_entry_name(root)}")[0] / 1e9
@@ -35,7 +35,10 @@ def forget_project(root: str) -> None:
 
 
 def known_projects() -> list[str]:
-    """A connected one is listed even if it has gone, so that the person hears of that."""
+    """Returns the roots of the connected projects, and of those that had an agent lately.
+
+    A connected one is listed even if its folder is gone, so that the person hears of that.
+    """
     ledger = own_ledger()
     roots = []
     for name in (f"{_PROJECTS}/{each}" for each in list_folder(f"{ledger.folder}/{_PROJECTS}")):

@@ -1,4 +1,4 @@
-"""A block of ports for each work tree, so that the servers of two agents never meet."""
+"""A block of ports for each work tree, so that the servers of two agents never collide."""
 
 import os
 import socket
@@ -22,7 +22,10 @@ def known_port(folder: str) -> int | None:
 
 
 def port_variables(folder: str) -> dict[str, str]:
-    """Returns what a command in that folder gets. A tree takes its block at the first call."""
+    """Returns the environment variables that tell a command in this folder its ports.
+
+    The first call for a work tree allocates its block.
+    """
     port = known_port(folder)
     if port is None and (tree := work_tree_of(folder)):
         with logged("Giving a work tree its ports", OSError):

@@ -16,7 +16,7 @@ NESTED = "nested"
 
 
 def registered(ledger: Ledger, kind: str) -> list[str]:
-    """Returns the folders as they would lie in the ledger's work tree."""
+    """Returns the registered folders of this kind, as paths in the ledger's work tree."""
     paths = (
         content_of(f"{ledger.folder}/{kind}/{name}")
         for name in task_names(f"{ledger.folder}/{kind}")
@@ -33,14 +33,14 @@ def _register_folder(ledger: Ledger, kind: str, folder: str) -> None:
 
 
 def register_workflow(root: str, file: str) -> None:
-    """So that hooks and open consoles find it at once, wherever it lies."""
+    """Registers the workflow's folder, so that hooks and open consoles find it at once."""
     ledger = ledger_of(root)
     if ledger.tree or holds_tasks(root):
         _register_folder(ledger, WORKFLOWS, os.path.dirname(file))
 
 
 def register_nested(root: str) -> None:
-    """So that the project around it finds a nested repository or workspace, wherever it lies."""
+    """Registers a nested repository or workspace, so that the project around it finds it."""
     if tree := work_tree_of(root):
         own, *enclosing = ledgers_around(root)
         if root != tree.top:

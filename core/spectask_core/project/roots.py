@@ -43,7 +43,7 @@ def existing_folder(path: str, cwd: str) -> str:
 
 
 def roots_above(folder: str) -> Iterator[str]:
-    """The workspace that the folder belongs to, then each that encloses it."""
+    """Yields the workspace that the folder belongs to, then each that encloses it."""
     while root := find_root(folder):
         yield root
         folder = os.path.dirname(root)
@@ -57,12 +57,15 @@ def ledger_of(root: str) -> Ledger:
 
 
 def local_ledger(root: str) -> Ledger:
-    """It serves where there is no git, and where a sandbox lets no other be written."""
+    """Returns the ledger inside the workspace's own folder.
+
+    It is used where there is no git, and where a sandbox lets no other be written.
+    """
     return Ledger(f"{root}/{LOCAL_FOLDER}", root)
 
 
 def ledgers_around(*folders: str) -> Iterator[Ledger]:
-    """Those of the folders' workspaces, and of the enclosing ones that are in use."""
+    """Yields the ledgers of the folders' workspaces, and of the enclosing ones that are in use."""
     seen = set()
     for folder in filter(None, folders):
         for depth, root in enumerate(roots_above(folder)):
@@ -75,7 +78,10 @@ def ledgers_around(*folders: str) -> Iterator[Ledger]:
 
 @lru_cache(maxsize=256)  # every row of the console asks
 def workspace_name(root: str) -> str:
-    """Some hosts give every work tree's folder the same name, so a linked one goes by its id."""
+    """Returns the workspace's name for display.
+
+    Some hosts give every work tree's folder the same name, so a linked one goes by its id.
+    """
     tree = work_tree_of(root)
     if tree is None or tree.id == MAIN:
         return os.path.basename(root)
@@ -83,25 +89,28 @@ def workspace_name(root: str) -> str:
 
 
 def ledgers_for(root: str) -> tuple[Ledger, ...]:
-    """The workspace's own folder stands in for a ledger that cannot be written, as in a sandbox."""
+    """Returns the workspace's ledger, then the local one.
+
+    The local one stands in for a ledger that cannot be written, as in a sandbox.
+    """
     return tuple(dict.fromkeys([ledger_of(root), local_ledger(root)]))
 
 
 def place_of(root: str) -> str:
-    """Returns what a workspace has in common with itself in every other work tree."""
+    """Returns a key for the workspace that is the same in every work tree of its repository."""
     tree = work_tree_of(root)
     return f"{tree.common_dir} {tree.relative(root)}" if tree else os.path.realpath(root)
 
 
 def seen_file(root: str) -> str:
-    """What the person has seen is theirs, so it lies in their own state folder."""
+    """Returns the file that records what the person has seen, in their own state folder."""
     import platformdirs  # no hook needs it
 
     return f"{platformdirs.user_state_dir('spectask')}/seen/{digest(place_of(root))}.json"
 
 
 def own_config_folder() -> str:
-    """It is in the same place on every system, where the manual says."""
+    """Returns the person's config folder, in the same documented place on every system."""
     from platformdirs.unix import Unix  # few hooks need it
 
     return Unix("spectask").user_config_dir

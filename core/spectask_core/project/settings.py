@@ -79,12 +79,15 @@ class Dispute(NamedTuple):
 
 
 def load_config(root: str) -> Config:
-    """Raises Refusal."""
+    """Returns the config in force for the workspace. Raises Refusal."""
     return read_config(root)[1]
 
 
 def last_good_config(root: str) -> Config:
-    """For what must hold although the file is broken. Raises LedgerDamage."""
+    """Returns the config in force, or the last accepted one if the file is broken.
+
+    It is for rules that must hold even then. Raises LedgerDamage.
+    """
     try:
         return load_config(root)
     except LedgerDamage:
@@ -100,7 +103,7 @@ def read_config(root: str, *, accepting: str = "", is_broken: bool = False) -> t
     """
 
     def sources_of(place: str) -> list[str]:
-        """The first is in force, and the others can only make it stricter."""
+        """Returns a place's config texts. The first is in force; others can only tighten it."""
         if is_broken:
             return list(filter(None, [accepted_source(place)]))
         found = found_source(place)
@@ -135,7 +138,10 @@ def _places_of_config(root: str) -> Iterator[str]:
 
 
 def _vanished_below(root: str) -> list[str]:
-    """Without its `spec-task/`, a nested workspace is a plain folder. Its guards must stay."""
+    """Returns the nested workspaces that have an accepted config but lost their `spec-task/`.
+
+    They are plain folders now, but their guards must stay in force.
+    """
     others = other_accepted_roots(root)
     return [each for each in others if os.path.isdir(each) and find_root(each) == root]
 
@@ -166,7 +172,7 @@ def found_source(root: str) -> str | None:
 
 @lru_cache(maxsize=8)
 def _guards_in(source: str) -> frozenset[tuple[str, str]]:
-    """Returns those that are on. Raises Damaged."""
+    """Returns the guards that the config text turns on. Raises Damaged."""
     commands_in(source)
     config = typed(merged(DEFAULTS, parse_config(source)), source)
     return frozenset(
@@ -177,7 +183,10 @@ def _guards_in(source: str) -> frozenset[tuple[str, str]]:
 
 
 def _still_accepted(root: str, found: str | None) -> str | None:
-    """Returns the text that stays in force in place of the file's. Any other file is accepted."""
+    """Returns the accepted text if it stays in force because the file is missing or looser.
+
+    Otherwise it accepts the file's text and returns None.
+    """
     accepted = accepted_source(root)
     if found == accepted:
         return None
@@ -186,7 +195,8 @@ def _still_accepted(root: str, found: str | None) -> str | None:
         is_from_main = found is not None and found == accepted_source(root_in_main_checkout(root))
         if is_looser and not is_from_main:
             return accepted
-    # An editor empties a file before it writes it. And looking at a project makes no ledger.
+    # An empty file is not accepted, as an editor empties a file before it writes it. Nor is one
+    # in a project without a ledger, because reading must not create one.
     if found and os.path.isdir(ledger_of(root).folder):
         with logged("Keeping the accepted config", OSError):
             accept_source(root, found)
@@ -194,7 +204,10 @@ def _still_accepted(root: str, found: str | None) -> str | None:
 
 
 def disputes(root: str) -> Iterator[Dispute]:
-    """Yields those whose acceptance would change what is in force. Raises Refusal."""
+    """Yields the config changes that wait for the person to accept them. Raises Refusal.
+
+    A change that would not affect what is in force is left out.
+    """
     for place in (root, *_vanished_below(root)):
         found = found_source(place)
         accepted = _still_accepted(place, found)
@@ -206,7 +219,10 @@ def disputes(root: str) -> Iterator[Dispute]:
 
 
 def _disputed_commands(root: str, found: str | None) -> Commands | None:
-    """Those of a linked work tree never count, since its agent can write them."""
+    """Returns the accepted commands if the file has others, or else None.
+
+    A linked work tree's commands never count, since its agent can write them.
+    """
     accepted = accepted_commands(root)
     is_same = root_in_main_checkout(root) != root or accepted == commands_in(found or "")
     return None if is_same else accepted
@@ -219,7 +235,7 @@ def _place_of_commands(root: str) -> str:
 
 
 def commands_in_force(root: str) -> Commands:
-    """Raises LedgerDamage."""
+    """Returns the accepted commands of the main checkout's config. Raises LedgerDamage."""
     return accepted_commands(_place_of_commands(root))
 
 

@@ -24,7 +24,7 @@ _EXCLUDES = b"""# spectask: task records and locks stay out of commits
 
 
 def own_ledger() -> Ledger:
-    """Returns the one for what is the person's, and no project's."""
+    """Returns the person's own ledger, which belongs to no project."""
     import platformdirs
 
     return Ledger(f"{platformdirs.user_state_dir('spectask')}/install", os.path.expanduser("~"))
@@ -63,7 +63,7 @@ def adopt(root: str) -> None:
 
 
 def end_adoption(root: str) -> None:
-    """The project has settings of its own from now on. Raises OSError."""
+    """Undoes `adopt`, so that the project's own settings count from now on. Raises OSError."""
     ledger = ledger_of(root)
     if ledger.tree and remove(f"{ledger.folder}/{_ADOPTED}"):
         exclude = f"{ledger.tree.common_dir}/info/exclude"

@@ -18,7 +18,10 @@ from spectask_core.tasks.layout import task_names
 
 
 def roots_at(folder: str) -> list[str]:
-    """What a PATH names: a workspace, a folder of workspaces, or a place inside a workspace."""
+    """Returns the workspaces that a PATH argument names.
+
+    It can be a workspace, a folder of workspaces, or a place inside a workspace.
+    """
     if holds_tasks(folder):
         return [folder]
     if trees := _trees_of_bare_repository(folder):
@@ -42,7 +45,7 @@ def _trees_of_bare_repository(folder: str) -> list[str]:
 
 
 def project_roots(named: list[str], search_budget: float) -> list[str]:
-    """The named workspaces and all that belong with them, each repository's main checkout first.
+    """Returns the named workspaces and all that belong with them, each main checkout first.
 
     With no budget for a search, only the nested repositories in which a tool was called are found.
     """
@@ -63,13 +66,13 @@ def project_roots(named: list[str], search_budget: float) -> list[str]:
 
 
 def is_linked(root: str) -> bool:
-    """Whether it lies in a work tree beside the main checkout."""
+    """Returns whether the workspace is in a linked work tree, and not in the main checkout."""
     tree = work_tree_of(root)
     return tree is not None and tree.id != MAIN and main_checkout(tree).id != tree.id
 
 
 def _enclosing_project(root: str) -> list[str]:
-    """That whose config a nested repository takes."""
+    """Returns the workspace whose config a repository goes by, as a list of at most one."""
     config = config_file(root) if work_tree_of(root) else None
     return [config.removesuffix(f"/{CONFIG_FILE}")] if config else []
 

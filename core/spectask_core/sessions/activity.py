@@ -95,7 +95,7 @@ def has_waiter(reports: Reports) -> bool:
 
 
 def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) -> Activity | None:
-    """None if only late reports have come so far."""
+    """Returns what the agent is doing, or None if only late reports have come so far."""
     origin = origin_of(reports)
     if origin is None:
         return None
@@ -108,7 +108,7 @@ def activity_of(reports: Reports, now: float, of_parent: Reports | None = None) 
     lives = is_alive(origin.process)
     if is_idle and (origin.parent or (lives is False and not origin.reports_end)):
         return Activity(origin, AgentState.ENDED, activity.since)
-    if is_idle and is_alive(origin.terminal or "") is False:  # a server tells of that much later
+    if is_idle and is_alive(origin.terminal or "") is False:  # a server reports the end late
         return Activity(origin, AgentState.ENDED, activity.since)
     last_heard = max(last_heard, time_of(reports, Signal.RESULT, Signal.STATUS))
     if lives is False:
@@ -128,7 +128,10 @@ def current_activity(folder: str) -> Activity | None:
 
 
 def last_message_in(reports: Reports, state: AgentState) -> str:
-    """A turn that was broken off has none, and an earlier turn's would mislead."""
+    """Returns the agent's last closing message, or "" if its last turn was broken off.
+
+    An earlier turn's message would mislead then.
+    """
     stop, end = (reports.get(each, NO_REPORT) for each in (Signal.STOP, Signal.END))
     if end.text and end.time >= stop.time:
         return end.text
@@ -141,7 +144,7 @@ def prompt_id(report: Report) -> str:
 
 
 def _status_of(origin: Origin, reports: Reports) -> Report | None:
-    """One from an earlier process of a resumed session does not count."""
+    """Returns the host's status report, unless it is from an earlier process of the session."""
     status = reports.get(Signal.STATUS)
     return status if status and status.call == origin.process else None
 
@@ -175,7 +178,10 @@ def _as_reported(origin: Origin, reports: Reports, of_parent: Reports) -> Activi
 
 
 def _open_prompts(reports: Reports, status: Report, answered_at: float) -> tuple[Prompt, ...]:
-    """No hook says that a prompt was answered. That the agent has gone on does."""
+    """Returns the host's prompts that are still open, the oldest first.
+
+    No hook says that a prompt was answered, so it counts as answered once the agent has gone on.
+    """
     went_on_at = time_of(reports, Signal.START, Signal.TURN, Signal.STOP, Signal.ANSWER)
     if status.kind != AgentState.WAITING:
         went_on_at = max(went_on_at, status.time, time_of(reports, Signal.CALL))

@@ -1,4 +1,4 @@
-"""Entering status files into the register that were written while it did not list them."""
+"""Adding existing status files to a register that does not list them yet."""
 
 import os
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def workspaces_of(ledger: Ledger, known: str = "") -> Iterator[tuple[Ledger, str
 
 
 def status_files_of(ledger: Ledger, known: str = "") -> Iterator[StatusFile]:
-    """Yields those on disk."""
+    """Yields every status file on disk in the ledger's workspaces."""
     for seen, root in workspaces_of(ledger, known):
         container = f"{root}/{layout.TASKS_FOLDER}"
         folders = [f"{container}/{name}" for name in layout.task_names(container)]

@@ -38,16 +38,16 @@ class SessionWork(NamedTuple):
     folder: str  # a task's folder, or a kb_dir
     is_workflow: bool
     task_ids: tuple[str, ...] = ()  # the execute tasks that it has worked on, the one at hand last
-    released: tuple[str, ...] = ()  # the cancels that a new prompt has put behind the session
+    released: tuple[str, ...] = ()  # the cancels from which a new prompt released the session
     heard: str = ""  # stands for the decisions that there were when the tool hook last looked
     earlier: tuple[str, ...] = ()  # the keys of the work that the session has turned from
 
     def key(self) -> str:
-        """Returns that of its item."""
+        """Returns the key of the work's item."""
         return state_file(self.folder) if self.is_workflow else self.folder
 
     def file(self) -> str:
-        """Its status file of the moment, or nothing."""
+        """Returns the work's current status file, or an empty string if it has none."""
         if self.is_workflow:
             return file if exists(file := state_file(self.folder)) else ""
         return latest_run_file(self.folder) or ""
@@ -56,10 +56,11 @@ class SessionWork(NamedTuple):
         return state_file(self.folder) if self.is_workflow else top_folder(self.folder)
 
     def governing_files(self) -> list[str]:
-        """Its own file, then those of the tasks above it."""
+        """Returns the work's own status file, then those of the tasks above it."""
         return [self.file(), *(() if self.is_workflow else runs_above(self.folder))]
 
     def at_home(self) -> "SessionWork":
+        """Returns the same work, with its paths in the work tree in which it lives."""
         unit = self.unit()
         tree = work_tree_of(home) if (home := home_of(unit)) != unit else None
         if tree is None:
@@ -87,7 +88,7 @@ def binding_name(session: str) -> str:
 
 
 def _read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None:
-    """Returns it with the time at which it was made. Raises LedgerDamage."""
+    """Returns a stored binding's time and work, or None if there is none. Raises LedgerDamage."""
     path = f"{ledger.folder}/{name}"
     if (stored := read_whole(path)) is None:
         return None
@@ -105,14 +106,17 @@ def _read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None
 
 
 def _places_to_look(folders: tuple[str, ...]) -> Iterator[Ledger]:
-    """A workspace's own folder has what was bound in a sandbox."""
+    """Returns the ledgers around these folders that may hold a binding.
+
+    They include the local ones, which have what was bound in a sandbox.
+    """
     roots = dict.fromkeys(root for folder in folders if folder for root in roots_above(folder))
     ledgers = (ledger for root in roots for ledger in ledgers_for(root))
     return iter({ledger.folder: ledger for ledger in ledgers}.values())
 
 
 def work_of(session: str, *folders: str) -> SessionWork | None:
-    """Returns its work as the ledgers around these folders know it. Raises LedgerDamage."""
+    """Returns the session's work, from the ledgers around these folders. Raises LedgerDamage."""
     ledgers = _places_to_look(folders) if session else ()
     bindings = [
         found for ledger in ledgers if (found := _read_binding(ledger, binding_name(session)))
@@ -136,7 +140,10 @@ def bind(session: str, work: SessionWork, *folders: str) -> None:
 
 
 def take_up(session: str, work: SessionWork, folders: tuple[str, ...], *, insists: bool) -> None:
-    """Unless it `insists`, as a change does, this binds only a session that has no work."""
+    """Binds the session to the work, and keeps the execute tasks that it has had in that work.
+
+    Unless it `insists`, as a call that changes work does, it binds only a session that has none.
+    """
     before = work_of(session, work.root, *folders)
     if before and before.folder == work.folder:
         if work.task_ids in ((), before.task_ids[-1:]):
@@ -148,7 +155,7 @@ def take_up(session: str, work: SessionWork, folders: tuple[str, ...], *, insist
 
 
 def start_afresh(session: str, work: SessionWork, folders: tuple[str, ...]) -> None:
-    """Unlike `take_up`, this forgets the execute tasks that the session has had."""
+    """Binds the session to the work. Unlike `take_up`, it forgets its earlier execute tasks."""
     bind(session, _following(work_of(session, work.root, *folders), work), *folders)
 
 
@@ -159,7 +166,7 @@ def _following(before: SessionWork | None, work: SessionWork) -> SessionWork:
 
 
 def swap_session_of_process(process: str, session: str, *folders: str) -> str:
-    """Note the session that a host's process has now. Returns the one that it had."""
+    """Records the session that a host's process has now, and returns the one that it had."""
     name = f"{PROCESSES}/{digest(process)}"
     earlier = ""
     for ledger in ledgers_around(*folders):

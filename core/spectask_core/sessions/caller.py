@@ -53,10 +53,11 @@ def _is_persons_after_all(folder: str) -> bool:
 
 
 def _is_typed_between_turns(folder: str, origin: Origin, reports: Reports) -> bool:
-    """A host gives the person's `!` command the same environment as the agent's commands.
+    """Returns whether the host started this command while the agent and its subagents were idle.
 
-    But the tool hook comes before each of the agent's, so the host starts none of those while the
-    agent and its subagents rest. One that runs on in the background was started before that.
+    A host gives the person's `!` command the same environment as the agent's commands. But the tool
+    hook comes before each of the agent's, so none of those starts while it is idle. One that runs
+    on in the background was started before that.
     """
     started_at = processes.start_under(origin.process)
     if started_at is None:
@@ -77,14 +78,18 @@ def _subagents_of(folder: str, session: str) -> list[str]:
 
 
 def _is_in_watched_tmux(origin: Origin) -> bool:
-    """A tmux server that an agent started passes the agent's variables on to every window.
+    """Returns whether this process is in an attached tmux session on a server not the host's.
 
-    A session of that server is the person's while they are attached to it.
+    A tmux server that an agent started passes the agent's variables on to every window. A session
+    of that server is the person's while they are attached to it.
     """
     hosts_own = ("", origin.tmux_socket, origin.server_socket)
     return tmux.own_socket() not in hosts_own and tmux.is_attached()
 
 
 def _is_terminal_that_outlived(origin: Origin) -> bool:
-    """An editor or a terminal that an agent opened keeps its variables after the host has quit."""
+    """Returns whether this process has a terminal and the session's host has quit.
+
+    An editor or a terminal that an agent opened keeps its variables after that.
+    """
     return processes.is_alive(origin.process) is False and os.isatty(0)

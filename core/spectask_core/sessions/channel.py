@@ -33,7 +33,7 @@ class HostQuestion(Struct, frozen=True):
 
 
 class HostRequest(Struct, frozen=True):
-    """All of a prompt. Only an excerpt of it is ever stored."""
+    """A host's prompt in full. Only an excerpt of it is ever stored."""
 
     kind: PromptKind
     tool: str
@@ -54,7 +54,7 @@ class Reply(Struct, frozen=True):
 
 
 def _sockets_folder() -> str:
-    """Not under /tmp, where a sandboxed agent may write."""
+    """Returns the consoles' socket folder. It is not under /tmp, where a sandbox may write."""
     return platformdirs.user_state_dir("spectask")
 
 
@@ -68,7 +68,10 @@ def encoded(message: HostRequest | Reply) -> bytes:
 
 
 def ask_consoles(request: HostRequest, is_open: Callable[[], bool]) -> Reply | None:
-    """None as soon as no console has the request, or the host no longer asks."""
+    """Sends the request to every open console, and returns the first reply.
+
+    Returns None as soon as no console has the request, or the host no longer asks.
+    """
     with ExitStack() as stack:
         asked = []
         for name in list_folder(_sockets_folder()):

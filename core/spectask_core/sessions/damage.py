@@ -53,6 +53,7 @@ _KINDS = {
 
 
 def kind_of(ledger: Ledger, path: str) -> tuple[str, str] | None:
+    """Returns what a ledger file holds and what its loss means, or None if it is not checked."""
     name = PurePath(path.removeprefix(f"{ledger.folder}/"))
     if name.name.startswith("."):  # a lock, or a file that is being written
         return None
@@ -65,7 +66,11 @@ def checked_files(ledger: Ledger) -> Iterator[str]:
 
 
 def is_damaged(path: str) -> bool:
-    """A status file ends with a line break. `Store.kept` looks closer, when a copy is needed."""
+    """Returns whether a ledger file is cut short or damaged.
+
+    A copy of a status file only has to end with a line break. `Store.kept` looks closer when the
+    copy is needed.
+    """
     if os.path.basename(path) == COPY:
         return os.path.exists(path) and not content_of(path).endswith(b"\n")
     try:

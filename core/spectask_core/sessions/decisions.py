@@ -39,7 +39,10 @@ class AgentRecord(Struct, frozen=True):
 
     @property
     def hold(self) -> Hold | None:
-        """A prompt to an agent that knows of a cancel is the person's word to work again."""
+        """Returns the pause or cancel in force on the agent, or None.
+
+        A prompt from the person lifts a cancel that the agent had been told of.
+        """
         last = next(reversed(self.moves), None)
         if last is None or last.traits.lifts:
             return None
@@ -50,7 +53,10 @@ class AgentRecord(Struct, frozen=True):
 
     @property
     def to_tell(self) -> list[Event]:
-        """An answer to a host's prompt is for the host, which passes it on."""
+        """Returns the decisions that are meant for the agent.
+
+        An answer to a host's prompt is not among them, because the host passes it on.
+        """
         return [each for each in self.events if each.result != NOTHING_TO_TELL]
 
     @property
@@ -59,7 +65,7 @@ class AgentRecord(Struct, frozen=True):
 
     @property
     def history(self) -> set[str]:
-        """Returns the uids of those that order nothing, such as moves that a later one replaced."""
+        """Returns the uids of the decisions that ask for nothing, such as a replaced hold."""
         undone = undone_uids(self.events)
         replaced = {each.uid for each in self.moves[:-1]}
         return undone | replaced | {each.uid for each in self.events if each.asks_nothing}
@@ -76,12 +82,15 @@ def _record_in(doc: Doc, folder: str) -> AgentRecord:
 
 
 def read_record(folder: str) -> AgentRecord:
-    """Raises LedgerDamage."""
+    """Returns the person's decisions about the agent in this folder. Raises LedgerDamage."""
     return _record_in(read_whole(f"{folder}/{DECISIONS}") or {}, folder)
 
 
 def hold_on(lineage: list[str]) -> Hold | None:
-    """Takes an agent's own folder, then those of the agents above it."""
+    """Returns the strongest hold on an agent, its own or an inherited one.
+
+    `lineage` has the agent's own folder, then those of the agents above it.
+    """
     own, *above = (read_record(folder).hold for folder in lineage)
     return strongest(own, *(each.inherited("parent") for each in above if each))
 
@@ -98,8 +107,11 @@ def editing(folder: str, actor: Actor) -> Iterator[Edit[AgentRecord]]:
 
 
 def pass_on(earlier: str, folder: str) -> None:
-    """A session that a fork or a cleared screen has made is held like the last."""
-    with suppress(LedgerDamage):  # then it is passed on, damage and all
+    """Copies an earlier session's decisions to a new one, if any is a hold or undelivered.
+
+    So a session that a fork or a cleared screen has made is held like the last.
+    """
+    with suppress(LedgerDamage):  # a damaged record is copied as it is
         record = read_record(earlier)
         if not (record.hold or record.untold):
             return

@@ -35,7 +35,7 @@ class HookFiles(NamedTuple):
     users_file: str = ""  # in which `init --user` puts them
 
     def fault_in(self, root: str) -> tuple[str, str] | None:
-        """Returns a file, and what is wrong with it."""
+        """Returns the file that has lost or disabled our hooks and the cause, or None."""
         for file, pattern in self.switches:
             path = _path_of(root, file)
             if re.search(pattern.encode(), content_of(path)):
@@ -47,7 +47,7 @@ class HookFiles(NamedTuple):
 
     @property
     def is_users(self) -> bool:
-        """Whether they lie in the person's own settings."""
+        """Returns whether the hooks are in the person's own settings, and not the project's."""
         return os.path.isabs(os.path.expanduser(self.files[0]))
 
 
@@ -84,14 +84,17 @@ def _read_guard(root: str, host: str) -> Guard:
 
 
 def _write_guard(root: str, host: str, guard: Guard) -> None:
-    """Raises OSError."""
+    """Stores the host's guard if it has changed. Raises OSError."""
     ledger = ledger_of(root)
     if guard != _read_guard(root, host):
         ledger.write(f"{_folder_for(ledger, root)}/{host}", msgspec.to_builtins(guard))
 
 
 def expect_hooks(root: str, hooks: HookFiles) -> None:
-    """From now on, their loss is a lapse. The project's own come before the person's."""
+    """Records which files have the host's hooks, so that their loss is reported as a lapse.
+
+    The project's own files come before the person's.
+    """
     if hooks.is_in_main and (tree := work_tree_of(root)):
         root = same_place_in(main_checkout(tree), root)
     guard = _read_guard(root, hooks.host)
@@ -108,12 +111,15 @@ def forget_hooks(root: str, host: str) -> None:
 
 
 def waive_hooks(root: str, host: str) -> None:
-    """It lasts until a call comes with a hook again."""
+    """Stops reporting the host's missing hooks, until a call comes with a hook again."""
     _write_guard(root, host, Guard(is_waived=True))
 
 
 def note_call(root: str, host: str, *, had_hook: bool) -> None:
-    """One session's hook does not vouch for another session, as long as that lives."""
+    """Records whether a hook ran before this tool call.
+
+    One session's hook does not clear the lapse of another session that is still running.
+    """
     guard = _read_guard(root, host)
     own = identity_of(str(os.getpid()))
     if had_hook and (guard.bare_caller == own or not is_alive(guard.bare_caller)):
@@ -123,6 +129,7 @@ def note_call(root: str, host: str, *, had_hook: bool) -> None:
 
 
 def lapses(root: str) -> Iterator[Lapse]:
+    """Yields each host whose hooks are missing, are switched off, or did not run before a call."""
     ledger = ledger_of(root)
     folder = f"{ledger.folder}/{_folder_for(ledger, root)}"
     for host in sorted(name for name in list_folder(folder) if not name.startswith(".")):

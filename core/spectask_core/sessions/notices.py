@@ -1,4 +1,4 @@
-"""What an agent is told once, by its next hook, although no person has decided it.
+"""Notices that an agent's next hook tells it once. They are not decisions of a person.
 
 The tool hook imports this, so it stays light.
 """
@@ -21,7 +21,10 @@ _TOLD = "told"
 
 
 def set_notices(folder: str, notices: Mapping[str, str]) -> None:
-    """Takes them by what they are about, and withdraws any other. Raises OSError."""
+    """Replaces the session's waiting notices with these, keyed by subject. Raises OSError.
+
+    A notice that was told already is not told again.
+    """
     wanted = {digest(about): text for about, text in notices.items()}
     waiting = list_folder(f"{folder}/{_NOTICES}")
     for name in set(waiting).difference(wanted):
@@ -31,6 +34,7 @@ def set_notices(folder: str, notices: Mapping[str, str]) -> None:
 
 
 def take_notices(folder: str, most: int = 3) -> list[str]:
+    """Returns up to `most` waiting notices, and marks them as told."""
     told = []
     names = [name for name in list_folder(f"{folder}/{_NOTICES}") if not name.startswith(".")]
     for name in names[:most]:

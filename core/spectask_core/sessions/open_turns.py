@@ -20,7 +20,11 @@ def mark_name(session: str, tree_id: str) -> str:
 
 
 def is_open(family: list[str], tree: WorkTree, *, is_visit: bool) -> bool:
-    """`family` has the session's folder, and then those of the agents above it."""
+    """Returns whether the session has an open turn in the tree.
+
+    A turn that only visits counts only if `is_visit`. `family` has the session's folder, and then
+    those of the agents above it.
+    """
     match read_json(f"{family[-1]}/{mark_name(os.path.basename(family[0]), tree.id)}"):
         case [_, _, only_visits, _]:  # see `turn_marks.OpenTurn`
             return is_visit or not only_visits
@@ -42,7 +46,10 @@ def tree_around(path: str, folder: str) -> WorkTree | None:
 
 
 def turn_lock(top_folder: str, seconds: float = _LONGEST_WAIT) -> AbstractContextManager[bool]:
-    """It only keeps the edges of turns in order, so after that time the block runs without it."""
+    """Returns the lock that keeps the starts and ends of a session's turns in order.
+
+    That is all it does, so after waiting `seconds` the block runs without it.
+    """
     from spectask_core.storage.flock import flocked
 
     make_private_folder(top_folder)
@@ -50,7 +57,10 @@ def turn_lock(top_folder: str, seconds: float = _LONGEST_WAIT) -> AbstractContex
 
 
 def wait_for_turn_ends(ledger: Ledger) -> None:
-    """No agent waits for the snapshot at the end of its turn, but a person's command does."""
+    """Waits for the snapshots that are being taken at the ends of turns.
+
+    No agent waits for those, but a person's command does.
+    """
     for name in list_folder(f"{ledger.folder}/{AGENTS}"):
         if os.access(f"{ledger.folder}/{AGENTS}/{name}/{_LOCK}", os.W_OK):
             with turn_lock(f"{ledger.folder}/{AGENTS}/{name}"):

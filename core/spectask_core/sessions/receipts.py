@@ -28,7 +28,7 @@ class Delivery(Struct, frozen=True):
 
     @property
     def agent_name(self) -> str:
-        """Empty unless the reader gave its name."""
+        """Returns the name that the reader gave, or an empty string if it gave none."""
         kind, _, name = self.reader.partition(" ")
         return name if kind == "agent" else ""
 
@@ -56,7 +56,7 @@ class Receipts:
         self.partly: dict[str, int] = {}  # characters shown of a long one, by uid and reader
 
     def seen_by(self, reader: str) -> set[str]:
-        """A new reader starts with what has not been delivered."""
+        """Returns the uids that the reader has seen. For a new reader, those are the delivered."""
         if reader not in self.seen:
             return set(self.delivered)
         uids = list(self.handed)
@@ -68,7 +68,7 @@ class Receipts:
         self.seen[reader] = _as_ranges(places)
 
     def unseen(self, readers: Sequence[str], decisions: Sequence[Event]) -> list[Event]:
-        """For the first reader.
+        """Returns the decisions that the first reader has not seen.
 
         What went to one of the others is seen too: an agent does not name itself in every call.
         """
@@ -79,7 +79,10 @@ class Receipts:
         return [decision for decision in decisions if decision.uid not in seen]
 
     def is_owner(self, readers: Sequence[str], task_id: str) -> bool:
-        """A reader that has neither a name nor a session may be anybody, so also the owner."""
+        """Returns whether one of the readers owns the work, or nobody does.
+
+        A reader with neither a name nor a session may be anybody, so it counts as the owner.
+        """
         owners = self.owners.get(task_id) or self.owners.get(WHOLE)
         if not owners or not readers[0].startswith(("agent ", "session ")):
             return True
@@ -87,11 +90,11 @@ class Receipts:
         return any(f"{owner}/".startswith(f"{reader}/") for owner in owners for reader in readers)
 
     def is_owned_by(self, session: str) -> bool:
-        """Whether that very session has changed the work. Having read it is not enough."""
+        """Returns whether this very session has changed the work. Reading it is not enough."""
         return f"session {session}" in self.owners.get(WHOLE, ())
 
     def succeed(self, earlier: str, reader: str) -> None:
-        """The reader has seen what the earlier one has, and shares its work."""
+        """Makes the reader inherit what the earlier one has seen, and share its work."""
         self.set_seen(reader, self.seen_by(earlier))
         for owners in self.owners.values():
             if earlier in owners:
@@ -177,7 +180,7 @@ def receipts_of_agent(folder: str) -> ReceiptFile:
 
 
 class Handover(Struct, frozen=True):
-    """Who is handed decisions, and what follows from it."""
+    """The readers that are handed decisions, and how that changes the receipts."""
 
     readers: list[str]  # the first decides what is unseen, and all get a receipt
     enrols: bool = False  # from now on they also get what others have seen first
@@ -186,7 +189,7 @@ class Handover(Struct, frozen=True):
     finished: Collection[str] = ()  # execute tasks that are nobody's own any more
 
     def is_due(self, receipts: Receipts, decisions: Sequence[Event]) -> bool:
-        """Whether it would change the receipts."""
+        """Returns whether `apply` would change the receipts."""
         is_new = self.enrols and any(reader not in receipts.seen for reader in self.readers)
         takes_over = any(
             not set(self.readers).issubset(receipts.owners.get(each, ())) for each in self.owns
@@ -195,7 +198,10 @@ class Handover(Struct, frozen=True):
         return bool(is_new or takes_over or has_news)
 
     def delivers(self, receipts: Receipts, decisions: Sequence[Event]) -> list[Event]:
-        """Also what a reader saw before the work became its own."""
+        """Returns the decisions that this handover marks as delivered.
+
+        They include those that a reader saw before the work became its own.
+        """
         waiting = (each for each in decisions if self.counts and each.uid not in receipts.delivered)
         return [
             each

@@ -43,7 +43,7 @@ class Signal(StrEnum):
 
 
 class Origin(NamedTuple):
-    """Who reports."""
+    """The session, host and process that a report comes from."""
 
     session: str
     host: str = ""
@@ -72,7 +72,10 @@ class Report(NamedTuple):
 
 
 def folder_of(session: str, *places: str) -> str:
-    """Where it has reported so far, else in the nearest ledger in use. Empty outside a project."""
+    """Returns the session's folder, or an empty string outside a project.
+
+    That is where it has reported so far, or else in the nearest ledger in use.
+    """
     first = ""
     for place in filter(None, places if session else ()):
         for root in roots_above(place):
@@ -88,6 +91,7 @@ def folder_of(session: str, *places: str) -> str:
 
 
 def folder_beside(folder: str, session: str) -> str:
+    """Returns the folder of another session in the same ledger."""
     return f"{os.path.dirname(folder)}/{file_name(id_of_session(session))}"
 
 
@@ -102,7 +106,7 @@ def prompted_at(folder: str) -> float:
 
 
 def lineage(folder: str, parent_session: str) -> list[str]:
-    """Its own folder, then those of the agents above it."""
+    """Returns the session's own folder, then those of the agents above it."""
     folders = [folder]
     while parent_session and (above := folder_beside(folder, parent_session)) not in folders:
         folders.append(above)
@@ -111,7 +115,7 @@ def lineage(folder: str, parent_session: str) -> list[str]:
 
 
 def write_privately(folder: str, name: str, value: object) -> None:
-    """Commands and messages can hold secrets, so only the user can read them."""
+    """Writes JSON that only the user can read, since commands and messages can hold secrets."""
     make_private_folder(os.path.dirname(folder))
     write_disposable(f"{folder}/{name}", json.dumps(value).encode())
 

@@ -1,4 +1,4 @@
-"""Where a session's work stands, and what of that stops the session."""
+"""The holds and gates on a session's work, and which of its calls they stop."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ class Stop(NamedTuple):
 
 
 class SessionRestrictions:
-    """A session's work as it is now. Raises Refusal if its file cannot be read."""
+    """The hold and the gate on a session's work now. Raises Refusal if its file is unreadable."""
 
     def __init__(self, work: SessionWork) -> None:
         self.work = work
@@ -104,14 +104,20 @@ class SessionRestrictions:
         return max(times, default=self.record.updated) if self.gate else 0.0
 
     def after_prompt(self, knows_of: Callable[[Hold], bool]) -> SessionWork:
-        """A new prompt to a session that knows of a cancel is the person's word to work again."""
+        """Returns the session's binding as it is after a new prompt from the person.
+
+        Such a prompt releases the session from a cancel that it knows of.
+        """
         if self.hold and self.hold.is_cancel and knows_of(self.hold):
             return self.work._replace(released=(self.hold.uid,))
         return self.work
 
 
 def restrictions_of(work: SessionWork | None) -> SessionRestrictions | None:
-    """Returns None also for a damaged status file, which the person sees. Raises LedgerDamage."""
+    """Returns the work's restrictions, or None without work. Raises LedgerDamage.
+
+    It also returns None for a damaged status file, which the person sees.
+    """
     try:
         return SessionRestrictions(work) if work else None
     except LedgerDamage:
@@ -123,7 +129,10 @@ def restrictions_of(work: SessionWork | None) -> SessionRestrictions | None:
 def other_work_refusal(
     session: str, agent_folder: str, places: Sequence[str], folder: str
 ) -> Refusal | None:
-    """A held or gated session turns to the work in another folder only on the person's word."""
+    """Returns a refusal if a held or gated session turns to the work in another folder.
+
+    It may do so once the person has prompted it, or has handed it that work.
+    """
     parent = str(read_json(f"{agent_folder}/{PARENT}") or "") if agent_folder else ""
     work = work_of(session, *places) or work_of(parent, *places)
     if work is None or work.folder == folder:

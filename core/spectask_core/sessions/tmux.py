@@ -1,4 +1,4 @@
-"""Working tmux: opening a window for an agent, and going to its pane."""
+"""Driving tmux: opening a window for an agent, and going to its pane."""
 
 import os
 import shutil
@@ -57,7 +57,7 @@ def go_to_pane(pane: str) -> None:
 
 
 def close_pane(socket: str, pane: str, pid: str) -> None:
-    """Only if it still runs that process, since a new server numbers its panes afresh."""
+    """Kills the pane if it still runs that process. A new server numbers its panes afresh."""
     if tmux("-S", socket, "display-message", "-p", "-t", pane, "#{pane_pid}") == pid:
         tmux("-S", socket, "kill-pane", "-t", pane)
 
@@ -66,13 +66,13 @@ def attach(socket: str, pane: str) -> None:
     """Shows the pane in this terminal until the person detaches. Raises Refusal."""
     telling = ("display-message", "-d", "5000", _WAY_BACK)
     command = ["tmux", "-S", socket, "attach-session", "-t", pane, ";", *telling]
-    # The server's end is an error too, and says nothing.
+    # tmux also fails, silently, when its server exits. So only a message counts as an error.
     if said := subprocess.run(command, stderr=subprocess.PIPE, check=False).stderr:
         raise Refusal(ErrorCode.IO_ERROR, f"tmux says: {said.decode(errors='replace').strip()}")
 
 
 def _empty_window(name: str) -> list[str]:
-    """Returns the pane and the socket of a new window, beside ours or in our own session."""
+    """Opens a window, beside ours or in our own session, and returns its pane and socket."""
     printing = ("-d", "-P", "-F", "#{pane_id} #{socket_path}")
     window = (*printing, "-n", as_format(name), "--", "cat", "-")
     if is_in_tmux():
@@ -92,7 +92,7 @@ def open_window(
     name: str, folder: str, command: Sequence[str], variables: Mapping[str, str]
 ) -> Pane:
     """Runs the command in a new window. With several words, tmux runs it without a shell."""
-    # The window comes first, so that it stays to show why even a command that fails at once did.
+    # Open the window first, so that it stays to show the error of a command that fails at once.
     pane, socket = _empty_window(name)
     with suppress(Refusal):  # tmux knows these since 3.2 and 3.3
         tmux("set-option", "-p", "-t", pane, "remain-on-exit", "failed")
@@ -115,7 +115,7 @@ def as_options(variables: Mapping[str, str]) -> list[str]:
 
 
 def as_format(text: str) -> str:
-    """tmux would expand `#{…}` in it, and run `#(…)`."""
+    """Escapes text for a tmux format, in which `#{…}` would be expanded and `#(…)` run."""
     return text.replace("#", "##")
 
 
@@ -140,7 +140,7 @@ def tmux(*arguments: str) -> str:
 
 
 def let_notifications_through() -> None:
-    """Sets an option of our own pane alone."""
+    """Turns on `allow-passthrough`, for our own pane alone."""
     own_pane = ("set-option", "-p", "-t", os.environ.get("TMUX_PANE", ""), "allow-passthrough")
     for value in ("all", "on"):  # tmux 3.4 has both, 3.3 the second, and 3.2 needs neither
         with suppress(Refusal):
@@ -154,7 +154,10 @@ def reset_notifications() -> None:
 
 
 def passed_through(sequence: str) -> str:
-    """tmux keeps an escape sequence that it does not know from the terminal, unless so wrapped."""
+    """Wraps an escape sequence, when inside tmux, so that tmux passes it to the terminal.
+
+    tmux drops a sequence that it does not know.
+    """
     escape = "\x1b"
     wrapped = f"{escape}Ptmux;{sequence.replace(escape, 2 * escape)}{escape}\\"
     return wrapped if is_in_tmux() else sequence

@@ -29,13 +29,16 @@ _TOO_SLOW = "Edits from outside its turns may be shown too, because git is too s
 
 
 def end_turns(turns: Turns, *, goes_on_because: str = "") -> None:
-    """The caller holds the turn's lock. The top session ends its subagents' turns too."""
+    """Ends the session's open turns, and records checkpoints and what is left to review.
+
+    The top session ends its subagents' turns too. The caller holds the turn's lock.
+    """
     is_top = turns.name == os.path.basename(turns.top_folder)
     marks = open_turns(turns.top_folder) if is_top else turns.own_marks
     turns.snapshots = SnapshotCache(_LONGEST_END)
     began = time.monotonic()
     for tree in filter(None, (turns.tree.sibling(mark.tree_id) for mark in marks)):
-        with suppress(GitFailed):  # the journal puts it on record
+        with suppress(GitFailed):  # the journal records the failure
             turns.snapshots.of(tree)
     if turns.is_slow and time.monotonic() - began >= LONGEST_START / 2:
         goes_on_because = goes_on_because or _TOO_SLOW
@@ -52,7 +55,10 @@ def end_turns(turns: Turns, *, goes_on_because: str = "") -> None:
 
 
 def end_cut_off_turn(folder: str, tree: WorkTree) -> None:
-    """A host that was killed has called no hook, so whoever next writes about it ends its turn."""
+    """Ends the open turn of a session whose host was killed.
+
+    Such a host has called no hook, so whoever next writes about the session calls this.
+    """
     with logged("Ending a turn", OSError, Refusal), turn_lock(folder):
         end_turns(Turns([folder], tree))
 
@@ -70,7 +76,7 @@ def _to_review(subject: SessionSubject, snapshots: SnapshotCache, *, is_recorded
 
 def size_so_far(folder: str, tree: WorkTree) -> Size:
     """Returns what a session with an open turn would leave to review. It stores nothing."""
-    with suppress(LedgerDamage):  # it is an item of its own
+    with suppress(LedgerDamage):  # the damage is shown as an item of its own
         return _to_review(
             _subject_of(Turns([folder], tree)), SnapshotCache(), is_recorded=False
         ).size

@@ -16,7 +16,10 @@ class JoinedWork(NamedTuple):
 
 
 class OpenTurn(NamedTuple):
-    """It spares the hooks and the tools a look into the tree's journal."""
+    """The mark of a session's open turn in one work tree.
+
+    It saves the hooks and the tools from reading the tree's journal.
+    """
 
     session: str  # the name of its folder
     tree_id: str
@@ -41,6 +44,6 @@ def open_turns(top_folder: str) -> list[OpenTurn]:
 
 
 def joined_work(work: SessionWork, running: Collection[str]) -> JoinedWork:
-    """Takes the ids of the running execute tasks."""
+    """Returns the session's work, with its latest execute task among the `running` ids."""
     task_id = next((each for each in reversed(work.task_ids) if each in running), "")
     return JoinedWork(work.root, work.file(), task_id)

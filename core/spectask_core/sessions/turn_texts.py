@@ -23,7 +23,7 @@ def _numbers_in(folder: str) -> list[int]:
 
 
 def current_turn(folder: str) -> str:
-    """Returns its name, which is the path of its texts from the folder of all agents."""
+    """Returns the current turn's name: the path of its texts, from the folder of all agents."""
     return f"{os.path.basename(folder)}/{_TURNS}/{max(_numbers_in(folder), default=0)}"
 
 
@@ -33,7 +33,7 @@ def read_turn(agents_folder: str, turn: str) -> TurnText:
 
 
 def note_prompt(folder: str, prompt: str) -> None:
-    """Begins the next turn. Raises OSError."""
+    """Stores the prompt as the start of a new turn, and drops the oldest turns. Raises OSError."""
     numbers = _numbers_in(folder)
     name = f"{_TURNS}/{max(numbers, default=0) + 1}"
     write_privately(folder, name, TurnText(shortened(prompt, _LONGEST_TEXT)))
@@ -42,7 +42,7 @@ def note_prompt(folder: str, prompt: str) -> None:
 
 
 def note_message(folder: str, message: str) -> None:
-    """Raises OSError."""
+    """Stores the closing message of the current turn. Raises OSError."""
     turn = current_turn(folder)
     text = read_turn(os.path.dirname(folder), turn)
     write_privately(

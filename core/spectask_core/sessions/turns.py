@@ -29,7 +29,7 @@ SLOW = "slow"  # in the ledger; an empty file that says that starts do not wait 
 
 
 class Turns:
-    """One session's. Its methods raise OSError or Refusal."""
+    """Records one session's turns in work trees. Its methods raise OSError or Refusal."""
 
     def __init__(self, family: list[str], tree: WorkTree, root: str = "") -> None:
         """`family` has the session's folder, and then those of the agents above it."""
@@ -48,7 +48,7 @@ class Turns:
 
     def look_ahead(self) -> None:
         """Takes the snapshot that `enter` will need, unless the last turn's is under way."""
-        # `enter` meets the same failure, and tells of it.
+        # A failure is ignored here, because `enter` meets it again and reports it.
         with suppress(OSError, Refusal, GitFailed), turn_lock(self.top_folder, 0) as is_free:
             if is_free:
                 self.snapshots.of(self.tree)
@@ -61,7 +61,7 @@ class Turns:
         is_visit: bool = False,
         moves: bool = False,
     ) -> None:
-        """The session begins to work in the tree. If it `moves` there, it leaves the others."""
+        """Opens the session's turn in the tree. If it `moves` there, it leaves the other trees."""
         with turn_lock(self.top_folder, 0 if self.is_slow else LONGEST_START):
             for mark in self.own_marks:
                 if moves and not mark.is_visit and mark.tree_id != tree.id:
@@ -73,7 +73,10 @@ class Turns:
             self.ledger.write(SLOW, "")
 
     def join(self, work: JoinedWork) -> None:
-        """A call has changed this work. It takes over what the turn has done for no other."""
+        """Attaches the session's open turns to work that one of its calls has changed.
+
+        The work takes over the turn's edits that belong to no other work.
+        """
         if not any(each.tree_id == self.tree.id and not each.is_visit for each in self.own_marks):
             self.enter(self.tree, None, moves=True)
         with turn_lock(self.top_folder):
@@ -90,7 +93,7 @@ class Turns:
             process=origin.process if origin else "",
             is_visit=mark.is_visit,
         )
-        # Whoever writes a task down for another agent does not work on it.
+        # An agent that only creates a task for another does not work on it.
         works = [each for each in loaded(mark.work) if each.started and not each.has_ended]
         begin_shift(
             tree, worker, works, self.snapshots, session=self.subject, takes_over=takes_over
@@ -106,7 +109,7 @@ class Turns:
 
 
 def loaded(work: JoinedWork | None) -> list[WorkSubject]:
-    """Returns the work, and then all that it is part of."""
+    """Loads the work, and returns it followed by all that it is part of."""
     with suppress(Damaged, OSError, Refusal):  # the person sees a damaged one in their inbox
         if work:
             record = store_of(work.file).load(work.file, even_if_damaged=True)[1]

@@ -25,7 +25,7 @@ class Unreviewed(Struct, frozen=True):
 
 
 def unreviewed_in(record: Record, decisions: tuple[Event, ...]) -> Unreviewed | None:
-    """Returns None if no turn has left a change yet."""
+    """Returns what the session's turns have left to review, or None if none has left a change."""
     found = None
     judged_at = max((each.time for each in in_force(decisions) if each.traits.judges), default=0.0)
     for each in record.checkpoints:

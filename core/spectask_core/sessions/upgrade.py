@@ -1,4 +1,4 @@
-"""The one start of the migration. Every hook imports this, so it stays light."""
+"""The only entry point of the migration. Every hook imports this, so it stays light."""
 
 import os
 
@@ -21,7 +21,7 @@ def upgrade(root: str, session: str = "", *, is_writing: bool = False) -> None:
 
         with logged("Migrating the ledger", OSError, Refusal):
             migrate(ledger, root)
-    # The earlier formats did not store whose a binding was, so this step waits for its session.
+    # Earlier formats did not store a binding's session, so it is renamed when that session calls.
     if session and os.access(unnamed := f"{ledger.folder}/{BINDINGS}/{checksum(session)}", os.F_OK):
         with logged("Migrating a session", OSError):
             os.rename(unnamed, f"{ledger.folder}/{binding_name(session)}")

@@ -1,4 +1,4 @@
-"""Moving all that version 3 stored about changes forward. Each step can be run again."""
+"""Migrating all that version 3 stored about changes. Each step can be run again."""
 
 import json
 import os
@@ -38,7 +38,7 @@ EARLIER_FOLDERS_OF_CHANGES = ("arrivals", "store/snapshots")
 
 
 def take_changes(home: WorkTree, snapshots: SnapshotCache) -> Iterator[str]:
-    """Yields the files that are no longer needed."""
+    """Migrates the work trees, checkpoints and open turns. Yields the files no longer needed."""
     ledger = escape(ledger_in(home).folder)
     if paths := glob(f"{ledger}/*/*/{_CHANGES}"):
         ContentStore(home).create()
@@ -109,7 +109,10 @@ def _find_work(home: WorkTree, record_id: str, path: str) -> WorkSubject | None:
 
 
 def _take_open_turns(home: WorkTree, folder: str, snapshots: SnapshotCache) -> None:
-    """A mark had the work together with the tasks above it."""
+    """Rewrites a session's open-turn marks, and enters each turn into its tree's journal.
+
+    An old mark listed the work together with the tasks above it.
+    """
     for path in glob(f"{escape(folder)}/{OPEN}*"):
         match read_json(path):
             case [session, tree_id, is_visit, [list() as work, *_]]:

@@ -104,12 +104,12 @@ def migrate(ledger: Ledger, root: str) -> None:
 
 
 def _earlier_name(text: str) -> str:
-    """Its first half is today's `checksum`."""
+    """Returns the hash by which earlier releases named files. Its first half is `checksum`."""
     return f"{checksum(text)}{zlib.adler32(text.encode(errors='replace')):08x}"
 
 
 class Migration:
-    """From versions 1 and 2."""
+    """Migrates a ledger from versions 1 and 2."""
 
     def __init__(self, ledger: Ledger, root: str, snapshots: SnapshotCache) -> None:
         self.ledger = ledger
@@ -156,7 +156,10 @@ class Migration:
                 write_disposable(seen_file(root), json.dumps(seen["new"]).encode())
 
     def remove_refs(self) -> None:
-        """They kept uncommitted files in the repository. The store has what is needed now."""
+        """Deletes the earlier refs, which kept uncommitted files in the repository.
+
+        The content store has what is needed now.
+        """
         if self.ledger.tree and self.had_register:
             with logged("Removing the earlier refs", GitFailed):
                 listing = git(self.ledger.top, "for-each-ref", "--format=delete %(refname)", _REFS)
@@ -188,7 +191,10 @@ class Migration:
             self.add(f"{REGISTER}/{digest(stored['unit'])}/{name}.json", stored | {"files": files})
 
     def take_damaged_entry(self, path: str) -> None:
-        """It stays damaged, so that the person is told and its work stays held."""
+        """Moves a damaged register entry as it is.
+
+        It stays damaged, so that the person is told and its work stays held.
+        """
         for found in self.files:
             unit = found.ledger.relative(store_of(found.file).unit_of(found.file))
             if _earlier_name(unit) == os.path.basename(os.path.dirname(path)):
@@ -263,7 +269,10 @@ class Migration:
                     }
 
     def take_bindings(self, source: Ledger) -> None:
-        """Their sessions' names were not stored. See `upgrade`."""
+        """Copies the bindings into the new layout.
+
+        Their sessions' names were not stored, so `upgrade` renames each when its session calls.
+        """
         for kind in ("sessions", BINDINGS) if source != self.ledger else ("sessions",):
             for name in task_names(f"{source.folder}/{kind}"):
                 new_name = f"{BINDINGS}/{name if kind == BINDINGS else name[:8]}"
@@ -299,7 +308,10 @@ class Migration:
 
 
 def _take_agents_receipt(folder: str, receipt: dict[str, Any]) -> None:
-    """It had the ids of the last decision told, and of a cancel that a prompt had lifted."""
+    """Converts an agent's old receipt into deliveries.
+
+    It had the ids of the last decision told, and of a cancel that a prompt had lifted.
+    """
     with suppress(LedgerDamage), receipts_of_agent(folder).changing() as receipts:
         for event in read_record(folder).events:
             if event.id <= receipt["told"]:
@@ -313,7 +325,10 @@ def _take_agents_receipt(folder: str, receipt: dict[str, Any]) -> None:
 
 
 def _first_releases_work(source: Ledger, stored: list[Any]) -> SessionWork:
-    """It stored whole paths, which a move of the project has made wrong."""
+    """Returns the work of a binding that the first release stored.
+
+    That stored absolute paths, so they are corrected if the project has moved.
+    """
     work = SessionWork(*stored[0])
     if os.path.isdir(work.root):
         return work
@@ -327,7 +342,7 @@ def _checkpoints_name(found: StatusFile, record: AnyRecord) -> str:
 
 
 def _earlier_seen(root: str) -> dict[str, Any]:
-    """Returns the person's marks, with those in today's form gathering under `new`."""
+    """Returns the person's old seen marks, with a `new` key that collects the converted ones."""
     seen = read_json(f"{os.path.dirname(seen_file(root))}/{_earlier_name(place_of(root))}.json")
     if not isinstance(seen, dict):
         return {}

@@ -30,7 +30,7 @@ class _TreeCheckpoint(Struct):
 def take_checkpoints_of_version_2(
     subject: WorkSubject, stored: object, snapshots: SnapshotCache
 ) -> None:
-    """Raises GitFailed or ValidationError."""
+    """Converts and stores a record's checkpoints. Raises GitFailed or ValidationError."""
     assert subject.home
     (store := ContentStore(subject.home)).create()
     earlier = msgspec.convert(stored, list[_TreeCheckpoint])
@@ -76,7 +76,7 @@ def _converted(store: ContentStore, last_tree: str, each: _TreeCheckpoint) -> Ol
 
 
 def _as_snapshot(store: ContentStore, tree: str, now: TreeSnapshot) -> TreeSnapshot:
-    """What version 2 did not store is taken as it is now."""
+    """Returns a snapshot of a version 2 tree. What that did not store is taken as it is now."""
     files = {path: Dirty(*pair) for path, pair in _code_between(store, now.head, tree).items()}
     unstored = {
         path: each

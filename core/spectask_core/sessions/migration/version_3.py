@@ -82,7 +82,7 @@ class OldLanding(Struct, frozen=True):
 
 
 class Conversion:
-    """One record's. Its methods raise GitFailed, OSError or Refusal."""
+    """Converts one record's checkpoints. Its methods raise GitFailed, OSError or Refusal."""
 
     def __init__(
         self,
@@ -104,7 +104,10 @@ class Conversion:
         self.checkpoints: list[Checkpoint] = []
 
     def store(self, landings: Mapping[str, OldLanding], left: Sequence[Checkpoint] = ()) -> None:
-        """`left` says what a session has left to review."""
+        """Writes the converted journals, checkpoints and approvals.
+
+        `left` says what a session has left to review.
+        """
         at_work: dict[str, dict[str, OldCheckpoint]] = {}  # by tree and session, how each began
         heads: dict[str, str] = {}
         for each in self.old:
@@ -257,7 +260,10 @@ class Conversion:
         return Patch(tuple(files[path] for path in sorted(files)), target, warnings, named)
 
     def _with_patches(self, landings: Mapping[str, OldLanding]) -> Iterator[Checkpoint]:
-        """Only the last checkpoint of each kind is compared with, so only that gets a patch."""
+        """Yields the checkpoints, with a patch on the last one of each kind.
+
+        Only that one is ever compared with.
+        """
         ends = [
             Checkpoint(Moment.REST, each.time) for each in self.old[-1:] if self.subject.is_work
         ]
@@ -281,7 +287,10 @@ class Conversion:
     def _resized(
         self, left: Sequence[Checkpoint], landing: OldLanding | None
     ) -> Iterator[Checkpoint]:
-        """Version 3 has counted the person's neighbouring lines too."""
+        """Yields the checkpoints with their sizes measured again.
+
+        Version 3 counted the person's neighbouring lines too.
+        """
         for each in left if self.old else ():
             size = self._size(
                 self._patch("", landing.approved_at if landing else 0.0, self.old[-1].time)
@@ -317,7 +326,10 @@ class Conversion:
         )
 
     def _with_forks(self, patch: Patch, task_id: str, old: OldLanding) -> Patch | None:
-        """Returns None unless each file is the work's edit of the branch's, and nobody else's."""
+        """Returns the patch with each file's fork point, or None if it would not be exact.
+
+        It is exact if each file is the work's edit of the branch's version, and nobody else's.
+        """
         edits = self._edits(task_id, old.since, old.approved_at)
         files: list[FilePatch] = [each for each in patch.files if each.stays_out]
         for tree_id in patch.trees:
@@ -339,7 +351,10 @@ class Conversion:
 
 
 def _from_its_start(subject: Subject, old: Sequence[OldCheckpoint]) -> list[OldCheckpoint]:
-    """Whoever wrote a task down for another agent has not worked on it."""
+    """Returns the checkpoints from when the work's own agent began.
+
+    An agent that only created the task for another has not worked on it.
+    """
     if subject.is_work and not subject.started:
         return []
     start = next((each for each in old if each.moment == "start" and not each.task_id), None)
