@@ -57,7 +57,8 @@ def usable_keys(
         each.is_live for each in agents_for(board.snapshot, selection.key)
     ):
         is_for_host = selection.key in board.handed_out or any(
-            not each.action for each in board.inbox_of(selection.key)
+            not each.action and each.kind != InboxKind.PULL_REQUEST
+            for each in board.inbox_of(selection.key)
         )
         keys.insert(0 if is_for_host and not prompts.item_for(item) else 4, "O")
     if operation := board.operations.get(selection.key):

@@ -44,7 +44,7 @@ class Job(NamedTuple):
     targets: list[Target]
     heading: str
     draft: str  # a comment that was typed earlier, and not sent
-    keep_draft: Callable[[str], None]
+    keep_draft: Callable[[str], str]  # it returns a warning, if there is one
     carry_out: Callable[[Request], Awaitable[list[Result]]]
 
 
@@ -161,8 +161,7 @@ class Confirm(Dialog[list[Result]], TakesText):
 
     def action_back(self) -> None:
         if not self.is_busy:
-            self.job.keep_draft(self.comment.text)
-            self.close(None)
+            self.back_out(self.job.keep_draft(self.comment.text))
 
     def action_confirm(self) -> None:
         self.text_at_enter = self.comment.text

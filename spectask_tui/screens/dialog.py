@@ -8,7 +8,7 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from spectask_tui.text import Line
+from spectask_tui.text import Line, clean
 from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.page import Build, Page
 from spectask_tui.widgets.painter import title
@@ -75,6 +75,12 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
     def warn(self, words: str) -> None:
         self.warning = words
         self.hints.redraw()
+
+    def back_out(self, warning: str) -> None:
+        """Closes without a result. A warning stays on the screen behind."""
+        if warning:
+            self.app.notify(clean(warning), severity="warning", markup=False)
+        self.close(None)
 
     def close(self, result: T | None) -> None:
         if not self.is_closing:

@@ -32,9 +32,9 @@ class Drafts:
         self.unsaved.pop(item.key, None)
         return ""
 
-    def keep_comment(self, item: Item, before: str, comment: str) -> None:
-        if comment != before:
-            self.change(item, Draft(before), Draft(comment))
+    def keep_comment(self, item: Item, before: str, comment: str) -> str:
+        """Returns a warning if it cannot be saved."""
+        return self.change(item, Draft(before), Draft(comment)) if comment != before else ""
 
 
 def _name_of(item: Item) -> str:

@@ -129,5 +129,4 @@ class Answer(Asking[list[Result]]):
     def action_back(self) -> None:
         if not self.field.read_only:
             # A number would mean something else in the next dialog.
-            self.job.keep_draft("" if self.chosen else self.field.text)
-            self.close(None)
+            self.back_out(self.job.keep_draft("" if self.chosen else self.field.text))

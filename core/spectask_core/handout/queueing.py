@@ -83,9 +83,13 @@ def enqueue(
     if after and len(folders) > 1:
         raise not_now("Work can come only after other work of its own repository.")
     earlier = tuple(dict.fromkeys(map(_as_earlier_work, after)))
-    for folder in folders:
-        own = [each for each in works if ledger_of(each.root).folder == folder]
-        _put_all(snapshot, deepcopy(read_queue(folder)), own, host, earlier)  # a dry run
+    by_folder = {
+        folder: [each for each in works if ledger_of(each.root).folder == folder]
+        for folder in folders
+    }
+    for folder, own in by_folder.items():  # a dry run, so that a refusal comes before any write
+        _put_all(snapshot, deepcopy(read_queue(folder)), own, host, earlier)
+    for own in by_folder.values():
         for item in own:  # first, so that a kill cannot leave it queued without a sign-off
             _require_sign_off(item)
         with _changing(own[0]) as entries:

@@ -36,11 +36,13 @@ class Leftover(NamedTuple):
     is_kept: bool = False  # it stays for good, so its removal is not tried again
     holds_record: bool = False  # of the workflow that lands
 
-    def in_words(self, opening: str) -> str:
+    def in_words(self, opening: str, *, awaits_merge: bool = False) -> str:
         ignored, unlanded = (
             abridged(map(printable_path, each), most=100) for each in (self.ignored, self.unlanded)
         )
-        if self.stays_because:
+        if self.stays_because and awaits_merge and not self.is_kept:
+            words = f"After the merge, it removes {self.tree.top}, unless {self.stays_because}."
+        elif self.stays_because:
             words = f"Keeps {self.tree.top}, because {self.stays_because}."
             words += "" if self.is_kept else " It is removed once that has changed."
         else:

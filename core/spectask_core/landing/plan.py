@@ -264,8 +264,9 @@ def in_words(plan: Plan) -> list[str]:
             for each in plan.item.commands
             if each not in plan.agents_checks
         )
+    opening = "After the merge, it" if plan.remotes else "Then"
     return lines + [
-        each.in_words("After the merge, it" if plan.remotes else "Then") for each in plan.leftovers
+        each.in_words(opening, awaits_merge=bool(plan.remotes)) for each in plan.leftovers
     ]
 
 

@@ -57,6 +57,7 @@ def after_conflict(run: LandingRun, paths: Sequence[str]) -> SentBack:
     elif plan.branch:
         what_to_do = _merging(plan.remotes.target if plan.remotes else plan.branch.name)
     else:
+        _require_tries_left(run, cause)  # or the markers would stay, and nobody be told
         _mark_conflicts(plan, paths)
         what_to_do = (
             "Both versions are now in those files in your work tree. Resolve the conflict markers."
@@ -111,11 +112,17 @@ def after_failed_check(run: LandingRun, results: tuple[CheckResult, ...]) -> Sen
     return _send_back(run, Request(comment, checks=results), cause)
 
 
+def _require_tries_left(run: LandingRun, cause: str) -> None:
+    item = run.plan.item
+    config = run.snapshot.workspace_of(item).config
+    if run.person.name == AUTOMATIC and not may_send_back(item, config):
+        raise Refusal(ErrorCode.NOT_LANDED, f"{cause}, and its agent has had its tries.")
+
+
 def _send_back(run: LandingRun, request: Request, cause: str) -> SentBack:
     snapshot, item, person = run.snapshot, run.plan.item, run.person
     action = REJECT if isinstance(item, AgentItem) else REOPEN
-    if person.name == AUTOMATIC and not may_send_back(item, snapshot.workspace_of(item).config):
-        raise Refusal(ErrorCode.NOT_LANDED, f"{cause}, and its agent has had its tries.")
+    _require_tries_left(run, cause)
     try:
         perform(action, item, request, person)
     except Refusal as refusal:

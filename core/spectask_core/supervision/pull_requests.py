@@ -115,7 +115,7 @@ def pull_request_items(snapshot: Snapshot) -> Iterator[InboxItem]:
     """Yields an inbox row for each pull request that needs the person, and not only others."""
     for item, request in pull_requests_in(snapshot):
         if needs := _needs(item, request):
-            words = f"pull request #{request.number}: {', '.join(needs)}"
+            words = f"{', '.join(needs)} (pull request #{request.number})"
             yield InboxItem(InboxKind.PULL_REQUEST, item, words, request.news_at)
 
 

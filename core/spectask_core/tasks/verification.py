@@ -67,11 +67,17 @@ def _restates(new: Criterion, old: Criterion) -> bool:
 
     One that has not passed must match in its words, or another with its command could hide it.
     """
-    shorter, longer = sorted((_bare(new.criterion), _bare(old.criterion)), key=len)
     if old.result != Result.PASSED:
-        return shorter == longer
+        return _bare(new.criterion) == _bare(old.criterion)
     has_same_command = bool(old.command) and old.command == new.command
-    return has_same_command or f" {shorter} " in f" {longer} "
+    return has_same_command or _one_contains_the_other(new.criterion, old.criterion)
+
+
+def _one_contains_the_other(first: str, second: str) -> bool:
+    """Compares whole words, so that "UI" is no part of "The build passes"."""
+    shorter, longer = sorted((_bare(first), _bare(second)), key=len)
+    letter = r"[^\W\u2e80-\U0010ffff]"  # apart from Chinese and Japanese, which have no spaces
+    return bool(shorter and re.search(f"(?<!{letter}){re.escape(shorter)}(?!{letter})", longer))
 
 
 def _fill_in(edit: RunEdit, entry: Doc, criterion: Criterion) -> None:
@@ -161,11 +167,11 @@ def uncovered_steps(run: Run) -> list[str]:
 
 def criteria_without_result(task_dir: str, run: Run) -> list[str]:
     """Returns the brief's success criteria that no recorded criterion matches."""
-    recorded = [_bare(each.criterion) for each in run.verification.criteria]
+    recorded = [each.criterion for each in run.verification.criteria]
     return [
         wanted
         for wanted in brief_criteria(task_dir)
-        if not any(_bare(wanted) in each or each in _bare(wanted) for each in recorded if each)
+        if not any(_one_contains_the_other(wanted, each) for each in recorded)
     ]
 
 

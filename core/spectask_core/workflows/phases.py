@@ -60,11 +60,10 @@ def ask_together(
     edit: WorkflowEdit, settings: WorkflowSettings, last: str, given: Doc
 ) -> list[str]:
     """Asks for this gate and the open ones before it in one review. Returns them."""
-    if last not in GATES:
-        raise Refusal(
-            ErrorCode.INVALID_PARAMS, f"with_earlier goes with a gate: {', '.join(GATES)}."
-        )
     workflow = edit.before
+    if last not in (own := [gate for gate in GATES if gate in workflow.phases]):
+        message = f"with_earlier goes with a gate of this workflow: {', '.join(own)}."
+        raise Refusal(ErrorCode.INVALID_PARAMS, message)
     assessment = assess_edit(edit, settings)
     refuse_if(assessment.hold_refusal())
     earlier = (gate for gate in phases_before(last) if gate in workflow.phases)

@@ -23,6 +23,12 @@ def verdicts(project, kb_dir):
     ]
 
 
+def test_a_gate_that_the_file_lacks_cannot_be_asked_for_with_the_others(strict):
+    strict.write("docs/f/state.json", '{"name": "f", "phases": {"architecture": {}}}')
+    asked = {"action": "update_phase", "phase": "plan", "status": WAITING, "with_earlier": True}
+    strict.refused("INVALID_PARAMS", "state", kb_dir="docs/f", **asked)
+
+
 def test_one_review_passes_three_gates_each_on_record(strict):
     kb_dir = ask_for_all(strict)
     assert [each["reason"] for each in strict.workspace.inbox()] == [

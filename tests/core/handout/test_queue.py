@@ -251,6 +251,15 @@ def test_a_task_that_keeps_failing_its_checks_becomes_the_persons(shop, backlog)
     assert shop.inbox() == [("land", "f:A")]
 
 
+def test_a_conflict_that_is_left_to_the_person_changes_no_file(shop, backlog):
+    shop.configure(failure_policy={"verify_failed": {"max_retries": 0}}).commit()
+    kb_dir = shop.workflow(edges={"A": [], "B": []})
+    backlog.run("queue", "f", "--start")
+    jobs = [finish(backlog, kb_dir, each, {"a.txt": f"{each}\n"}) for each in "AB"]
+    assert "has had its tries" in backlog.run("queue", "--start", status=1)
+    assert (jobs[1].tree.root / "a.txt").read_text() == "B\n"
+
+
 def test_tasks_that_write_one_file_start_one_after_the_other(shop, backlog):
     kb_dir = shop.workflow(edges={"A": []})
     tasks = graph_of({"A": [], "B": []})

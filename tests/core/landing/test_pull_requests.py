@@ -57,7 +57,7 @@ def test_from_a_fork_through_a_failed_check_a_comment_and_rework_to_a_squash_mer
     pull.check("tests", "FAILURE", LOG)
     pull.comment_on("b.txt", 2, "ada", "Make it three")
     refresh(shop)
-    assert reasons(shop) == [("pull_request", "pull request #1: 1 failed check, 1 new comment")]
+    assert reasons(shop) == [("pull_request", "1 failed check, 1 new comment (pull request #1)")]
     (check, log), comment = feedback(shop)
     assert check == "The check CI / tests fails" and comment == ("ada says", "Make it three")
     assert log == "E  assert 1 == 2\n##[error]Exit code 1."
@@ -160,7 +160,7 @@ def test_a_conflict_with_the_target_is_resolved_by_a_merge_commit(shop, github):
     refresh(shop)
     pull.mergeable = "UNKNOWN"
     refresh(shop)
-    assert reasons(shop) == [("pull_request", "pull request #1: it conflicts")]
+    assert reasons(shop) == [("pull_request", "it conflicts (pull request #1)")]
     assert "git merge upstream/main" in feedback(shop)[0][1]
     shop.act("reopen", "job", "Merge it")
     job.take_up_again()
@@ -192,7 +192,7 @@ def test_only_what_still_asks_for_something_is_news_on_any_page(shop, github):
         ("eve requests changes", "No"),
         *(("ada says", f"Remark {number}") for number in range(5)),
     ]
-    assert reasons(shop)[0][1] == "pull request #1: changes are requested, 5 new comments"
+    assert reasons(shop)[0][1] == "changes are requested, 5 new comments (pull request #1)"
 
 
 def test_a_closed_request_is_in_the_inbox_and_gets_no_rework(shop, github):

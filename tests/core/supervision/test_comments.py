@@ -113,6 +113,7 @@ def test_a_criterion_of_the_brief_without_a_result_is_named(project):
     brief = "## Success criteria\n\n- It works.\n- It logs the refusal\n"
     run = project.task(done=2, brief=brief)
     project.criterion(run, "it works")
+    project.criterion(run, "Log")  # only a part of a word
     assert project.finalize(run)["criteria_without_result"] == ["It logs the refusal"]
     assert "no result for the brief's: It logs the refusal" in project.cli("log").stdout
     assert project.item("t").warnings() == [

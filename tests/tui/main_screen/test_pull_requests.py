@@ -26,7 +26,9 @@ async def test_its_text_is_edited_first_and_only_chosen_feedback_reaches_the_age
         with changing_pull_request(shop.item("job"), pull.url) as request:
             request.ask_after = 0
         await ui.sees("1 failed check, 2 new comments", "assert [/b] == 2")
-        await ui.press("n", "D")
+        await ui.press("n")
+        assert ui.text().splitlines()[-1].startswith(" D review")
+        await ui.press("D")
         await ui.sees("tests fails  y adopts")
         await ui.press("y")
         await ui.sees("eve says  y adopts")
@@ -36,7 +38,7 @@ async def test_its_text_is_edited_first_and_only_chosen_feedback_reaches_the_age
         await ui.sees("you have not sent what you adopted")
         await ui.press("D", "r")
         await ui.confirm()
-        await ui.misses("pull request #1:")
+        await ui.misses("(pull request #1)")
     told = job.agent.prompt()
     assert "assert [/b] == 2" in told and "Make it three" in told and "keys" not in told
 

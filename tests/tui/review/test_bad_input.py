@@ -107,6 +107,13 @@ async def test_names_and_lines_stay_text(repo):
     assert [each["text"] for each in decisions(repo)[0]["comments"]] == ["One", "Two"]
 
 
+async def test_backing_out_of_a_dialog_says_if_its_comment_cannot_be_saved(shop):
+    shop.write(".git/spectask/drafts", "in the way")
+    async with console(shop) as ui:
+        await ui.press("p", "x", "escape")
+        await ui.told("The draft cannot be saved")
+
+
 async def test_a_draft_that_cannot_be_saved_is_still_sent(shop):
     shop.write(".git/spectask/drafts", "in the way")
     async with console(shop) as ui:

@@ -140,6 +140,7 @@ def test_no_agent_may_run(read, line):
 
 
 WRITING_THE_SOURCE = r"""
+    gunzip -kf src/a.py.gz
     echo x > src/a.py
     echo x >| src/a.py
     make &>> src/a.py
@@ -377,6 +378,8 @@ NOT_HARMLESS = r"""
     git diff --output=../outside/list
     git -c core.pager=make log
     GIT_EXTERNAL_DIFF=make git diff
+    printf -v PATH .; ls
+    echo . | { read -r PATH; ls; }
     git branch new
     git branch -D old
     git stash

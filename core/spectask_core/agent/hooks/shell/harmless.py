@@ -52,8 +52,13 @@ def is_harmless_setting(name: str, value: str) -> bool:
     return not re.fullmatch(_STEERING, name)
 
 
+def _sets_steering_variable(command: Command) -> bool:
+    names = {"read": command.arguments, "printf": command.arguments[:2]}.get(command.program, ())
+    return any(re.fullmatch(_STEERING, each.removeprefix("-v")) for each in names)
+
+
 def only_reads(command: Command) -> bool:
-    if not is_installed(command):
+    if not is_installed(command) or _sets_steering_variable(command):
         return False
     if command.program in _ALWAYS:
         return True

@@ -171,9 +171,11 @@ def _uniq(command: Command) -> list[Write]:
 
 def _compress(command: Command) -> list[Write]:
     options = Options(command.arguments, "-S --suffix")
-    if options.has("-c --stdout -k --keep -l --list -t --test"):
+    if options.has("-c --stdout -l --list -t --test"):
         return []
-    return writes_to(options.operands, command, Reach.ENTRY)
+    made = [each[:-3] if each.endswith(".gz") else f"{each}.gz" for each in options.operands]
+    removed = [] if options.has("-k --keep") else options.operands
+    return writes_to([*made, *removed], command, Reach.ENTRY)
 
 
 def _tar(command: Command) -> list[Write]:
