@@ -17,9 +17,9 @@ class Alerts:
         self,
         write: Callable[[str], None],
         is_on: bool,
-        pass_on: Callable[[list[InboxItem]], None],
+        on_new_items: Callable[[list[InboxItem]], None],
     ) -> None:
-        self.pass_on = pass_on  # gets the new items even while the bell is off
+        self.on_new_items = on_new_items  # gets the new items even while the bell is off
         self.write = write
         self.is_on = is_on
         self.known: set[tuple[str, float]] | None = None
@@ -44,7 +44,7 @@ class Alerts:
     def announce(self, new: list[InboxItem]) -> None:
         if not new:
             return
-        self.pass_on(new)
+        self.on_new_items(new)
         if not self.is_on:
             return
         text = one_line(f"{new[0].item.heading}: {new[0].in_words}", 120).replace(";", ",")

@@ -92,8 +92,8 @@ class Console(BaseApp):
             if places is None
             else [root for each in places for root in roots_at(each)]
         )
-        is_agents = any(map(is_called_by_agent, roots))
-        if is_agents:
+        is_opened_by_agent = any(map(is_called_by_agent, roots))
+        if is_opened_by_agent:
             options = options._replace(read_only=True, quiet=True)
         self.options = options
         self.preferences = load_preferences()
@@ -108,7 +108,9 @@ class Console(BaseApp):
         self.background: Background | None = None
         self.inbox_command = InboxCommand(self.complain)
         self.alerts = Alerts(
-            self.write_to_terminal, self.preferences.alerts and not options.quiet, self.pass_on
+            self.write_to_terminal,
+            self.preferences.alerts and not options.quiet,
+            self.run_inbox_command,
         )
         self.prompts = HostPrompts(lambda: self.feed.board.snapshot, self.announce_board)
         actions = Actions(
@@ -126,7 +128,7 @@ class Console(BaseApp):
             options.name,
             options.read_only,
             options.clock,
-            is_agents=is_agents,
+            is_opened_by_agent=is_opened_by_agent,
         )
         self.quiet_items = Quiet()  # not shared with the feed, which uses its own in another thread
         self.uncollected = 0  # screens closed since the last garbage collection
@@ -161,7 +163,7 @@ class Console(BaseApp):
         if self.is_in_a_pane:
             await asyncio.to_thread(tmux.let_notifications_through)
         self.background = Background(self.feed, self.complain)
-        self.background.start(runs_checks=not self.options.read_only)
+        self.background.start(may_write=not self.options.read_only)
 
     @property
     def is_in_a_pane(self) -> bool:
@@ -179,7 +181,7 @@ class Console(BaseApp):
         self.inbox_command.close()
         self.feed.monitor.stop()
 
-    def pass_on(self, new: list[InboxItem]) -> None:
+    def run_inbox_command(self, new: list[InboxItem]) -> None:
         """Passes new inbox items to the person's `inbox_command`, unless quiet or in the demo."""
         if not (self.options.quiet or self.options.is_demo):
             self.inbox_command.tell(new)

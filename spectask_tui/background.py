@@ -10,7 +10,7 @@ from spectask_core.errors import as_refusal
 from spectask_core.faults import logged
 from spectask_core.items.base import Author
 from spectask_core.items.snapshot import Snapshot
-from spectask_core.landing.conflicts import Foresight
+from spectask_core.landing.conflicts import ConflictPredictor
 from spectask_core.landing.early_checks import check_automatically
 from spectask_core.landing.pull_requests.following import follow_all
 from spectask_core.landing.removal import remove_stayed
@@ -36,11 +36,17 @@ class Background:
         self.may_write = False
         self.last_seen = Snapshot()
 
-    def start(self, *, runs_checks: bool) -> None:
-        self.may_write = runs_checks
+    def start(self, *, may_write: bool) -> None:
+        self.may_write = may_write
         queue = QueueRunner(self.feed, self.progress, self.complain)
-        writing = [self.run_checks, self.run_reader, self.tidy_up, self.follow_requests, queue.run]
-        for work in (self.watch_changes, *(writing if runs_checks else ())):
+        writing = [
+            self.run_checks,
+            self.run_reader,
+            self.tidy_up,
+            self.follow_pull_requests,
+            queue.run,
+        ]
+        for work in (self.watch_changes, *(writing if may_write else ())):
             threading.Thread(target=work, daemon=True).start()
 
     def stop(self) -> None:
@@ -50,7 +56,7 @@ class Background:
 
     def watch_changes(self) -> None:
         GIVES_WAY.set(True)
-        foresight = Foresight(lambda: time.sleep(_BREATH))
+        foresight = ConflictPredictor(lambda: time.sleep(_BREATH))
         measure = Sizes(lambda: time.sleep(_BREATH))
         maker = self.feed.maker
         rest = _BREATH
@@ -74,7 +80,7 @@ class Background:
                 if remove_stayed(self.feed.board.snapshot):
                     self.feed.publish_again()
 
-    def follow_requests(self) -> None:
+    def follow_pull_requests(self) -> None:
         while not self.progress.stop.wait(_REST):
             board = self.feed.board
             if any(each.ask_after <= time.time() for each in board.pull_requests.values()):

@@ -27,7 +27,7 @@ class TerminalOutput(io.FileIO):
         return len(data)
 
 
-def outlast_terminal(on_closed: Callable[[], None]) -> None:
+def ignore_terminal_write_errors(on_closed: Callable[[], None]) -> None:
     """Makes `sys.__stderr__`, on which Textual draws, drop what cannot be written."""
     output = io.BufferedWriter(TerminalOutput(sys.stderr.fileno(), on_closed))
     stream = io.TextIOWrapper(output, encoding="utf-8", errors="backslashreplace")

@@ -8,7 +8,7 @@ from typing import Any
 from spectask_core.agent.tools.base import Caller
 from spectask_core.agent.tools.registry import call_tool
 from spectask_core.errors import ErrorCode, Refusal
-from spectask_core.landing.conflicts import Foresight
+from spectask_core.landing.conflicts import ConflictPredictor
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.project.roots import existing_folder, root_for
 from spectask_core.storage.events import Actor, Channel
@@ -41,7 +41,7 @@ class Workspace:
     def status(self) -> dict[str, Any]:
         """Returns what `spectask status --json` prints."""
         snapshot = read_snapshot([self.root])
-        return overview.status_data(snapshot, Foresight().conflicts(snapshot))
+        return overview.status_data(snapshot, ConflictPredictor().conflicts(snapshot))
 
     def inbox(self) -> list[dict[str, Any]]:
         """Returns the items that `spectask inbox --json` prints."""

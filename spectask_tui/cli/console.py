@@ -68,7 +68,7 @@ def open_console(
 ) -> int:
     gc.disable()  # starting makes many objects and little garbage
     from spectask_tui.app import Console, Options
-    from spectask_tui.terminal_output import outlast_terminal
+    from spectask_tui.terminal_output import ignore_terminal_write_errors
 
     sys.setswitchinterval(0.003)  # so that a key never waits long for the thread that reads files
     app = Console(
@@ -76,7 +76,7 @@ def open_console(
     )
     for signal_number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(signal_number, lambda *_: app.leave())
-    outlast_terminal(app.leave)
+    ignore_terminal_write_errors(app.leave)
     gc.freeze()
     # Drawing makes many short-lived objects, and a full collection would delay a key.
     # The middle generation is collected often, so that little has gathered in it each time.

@@ -62,7 +62,7 @@ def run(options: Namespace, cwd: str) -> int:
     results: list[Doc] = []
     for typed in options.targets:
         try:
-            progress.require_going_on()
+            progress.raise_if_stopped()
             results.append(_land_one(typed, options, cwd, progress))
         except Refusal as refusal:
             results.append(refused(typed, refusal, is_json=options.json))

@@ -74,7 +74,7 @@ def _change(snapshot: Snapshot, options: Namespace, cwd: str) -> None:
     )
     is_moved = options.first or options.before
     if options.go_on:
-        queueing.go_on(snapshot, items)
+        queueing.try_again(snapshot, items)
     elif options.remove:
         for item in items:
             queueing.dequeue(item)
@@ -121,5 +121,5 @@ def _start_once(cwd: str, *, is_json: bool) -> bool:
         except Refusal as refusal:
             complain(refusal, item.target)
             has_worked = False
-            progress.require_going_on()
+            progress.raise_if_stopped()
     return has_worked

@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, cwd: str) -> int:
-    from spectask_core.handout.reservations import free_work
+    from spectask_core.handout.reservations import require_free
 
     snapshot = snapshot_for(cwd, options.target)
     item = resolve(snapshot, options.target, cwd)
@@ -40,9 +40,9 @@ def run(options: Namespace, cwd: str) -> int:
         if isinstance(item, WorkflowItem) and options.host:
             done = _start_ready_tasks(snapshot, item, options)
         elif options.host:
-            done = _start_host(snapshot, free_work(snapshot, item), options)
+            done = _start_host(snapshot, require_free(snapshot, item), options)
         else:
-            done = _wake_agent(snapshot, free_work(snapshot, item), options, cwd)
+            done = _wake_agent(snapshot, require_free(snapshot, item), options, cwd)
     except Refusal as refusal:
         complain(refusal, item.target)
         return 1

@@ -18,7 +18,7 @@ from spectask_tui.cli.snapshots import chosen_snapshot
 from spectask_tui.presenters.registry import presenter_of
 from spectask_tui.status_styles import badge, shown_status
 from spectask_tui.text import Line, short_path
-from spectask_tui.views.pull_requests import not_asked_since
+from spectask_tui.views.pull_requests import failure_in_words
 
 SUMMARY = "list tasks and workflows"
 _EMPTY_HINT = (
@@ -81,9 +81,9 @@ def print_status(snapshot: Snapshot, only: Item | None = None) -> None:
 
 
 def _conflicts_in(snapshot: Snapshot) -> Mapping[str, Iterable[str]]:
-    from spectask_core.landing.conflicts import Foresight  # slow to import
+    from spectask_core.landing.conflicts import ConflictPredictor  # slow to import
 
-    return Foresight().conflicts(snapshot)
+    return ConflictPredictor().conflicts(snapshot)
 
 
 def _status_row(item: Item, conflicts: Iterable[str]) -> list[Line]:
@@ -101,7 +101,7 @@ def _status_row(item: Item, conflicts: Iterable[str]) -> list[Line]:
         [(" ".join(progress), "muted")],
         [
             (item.title, ""),
-            (f"  ⇄ {request.address}{not_asked_since(request)}" if request else "", "muted"),
+            (f"  ⇄ {request.address}{failure_in_words(request)}" if request else "", "muted"),
             (f"  ⚠ conflicts with {abridged(conflicts)}" if conflicts else "", "warn"),
         ],
     ]

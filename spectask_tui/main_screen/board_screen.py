@@ -12,7 +12,7 @@ from spectask_core.sessions import tmux
 from spectask_tui.alerts import Alerts
 from spectask_tui.feed import Feed
 from spectask_tui.main_screen.selection import Selection
-from spectask_tui.main_screen.usable_keys import keys_that_go_on, usable_keys
+from spectask_tui.main_screen.usable_keys import next_item_keys, usable_keys
 from spectask_tui.screens.actions import Actions
 from spectask_tui.text import clean
 from spectask_tui.views.board import Board, header
@@ -39,14 +39,14 @@ class BoardScreen(Screen[None], inherit_bindings=False):
         read_only: bool,
         clock: Callable[[], float],
         *,
-        is_agents: bool,
+        is_opened_by_agent: bool,
     ) -> None:
         super().__init__()
         self.feed = feed
         self.actions = actions
         self.alerts = alerts
         self.read_only = read_only
-        self.is_agents = is_agents  # an agent has opened the console
+        self.is_opened_by_agent = is_opened_by_agent  # an agent has opened the console
         self.header = Bar(lambda width: header(self.board, width, name, read_only), id="header")
         self.panes = Panes(clock)
         self.filter_field = FilterField(self.panes.tasks)
@@ -61,7 +61,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.show(self.feed.take_first())
-        self.refuse_if_agents()
+        self.refuse_if_opened_by_agent()
 
     @property
     def board(self) -> Board:
@@ -74,7 +74,7 @@ class BoardScreen(Screen[None], inherit_bindings=False):
 
     def update_footer(self) -> None:
         usable = usable_keys(self.panes, self.selection, self.actions.prompts, self.read_only)
-        going_on = keys_that_go_on(self.panes, self.selection, self.read_only)
+        going_on = next_item_keys(self.panes, self.selection, self.read_only)
         self.footer.show(usable, going_on, len(self.selection.marked), self.filter_field.is_open)
 
     def toast(self, text: str, severity: SeverityLevel = "information", seconds: int = 0) -> None:
@@ -95,8 +95,8 @@ class BoardScreen(Screen[None], inherit_bindings=False):
                 done = "Copied to tmux's buffer"
         self.toast(f"{done}:\n{shown or text}", seconds=15)
 
-    def refuse_if_agents(self) -> bool:
+    def refuse_if_opened_by_agent(self) -> bool:
         """Returns whether an agent opened the console, and shows a warning if so."""
-        if self.is_agents:
+        if self.is_opened_by_agent:
             self.toast(_OPENED_BY_AGENT, "warning")
-        return self.is_agents
+        return self.is_opened_by_agent

@@ -67,7 +67,7 @@ class CatchingUp:
             self.screen.run_worker(self.mark_seen([news]))
 
     async def mark_seen(self, news: list[News]) -> None:
-        if not self.screen.is_agents:  # what an agent looks at is still news to the person
+        if not self.screen.is_opened_by_agent:  # what an agent looks at is still news to the person
             await self.save([partial(self.feed.maker.unread_news.mark_seen, news)])
 
     async def save(self, changes: list[Callable[[], None]]) -> bool:

@@ -11,7 +11,7 @@ from spectask_core.handout.give import give
 from spectask_core.handout.new_task import name_for, new_task
 from spectask_core.handout.prompt import prompt_for
 from spectask_core.handout.queueing import enqueue, queue_refusal, usual_host
-from spectask_core.handout.reservations import free_work, take_back
+from spectask_core.handout.reservations import require_free, take_back
 from spectask_core.handout.rules import has_begun, idle_agents
 from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Item, Work
@@ -173,7 +173,7 @@ class HandingOut:
                 ready = start.ready_tasks(board.snapshot, item)
                 now = [self.starting_each(ready, host) for host in start.startable_hosts(item)]
             else:
-                now = self.ways_for(free_work(board.snapshot, item))
+                now = self.ways_for(require_free(board.snapshot, item))
         except Refusal:
             if not (first or last):
                 raise
@@ -213,7 +213,7 @@ class HandingOut:
         now = self.snapshot.find(seen.key)
         if now is None:
             raise Refusal(ErrorCode.TASK_NOT_FOUND, f"{seen.target} no longer exists.")
-        return free_work(self.snapshot, now)
+        return require_free(self.snapshot, now)
 
     def starting_each(self, ready: list[Work], host: str) -> Way:
         def do(progress: Progress) -> str:

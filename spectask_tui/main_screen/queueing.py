@@ -107,7 +107,7 @@ def ways_in_queue(board: Board, queued: Queued) -> list[Way]:
     page: list[Block] = [text(waits)]
     ways = []
     if queued.is_stopped:
-        again = partial(queueing.go_on, snapshot, [item])
+        again = partial(queueing.try_again, snapshot, [item])
         ways.append(_way("Have the queue try again", page, "the queue goes on", again))
     if entry.after:
         free = partial(queueing.enqueue, snapshot, [item], entry.host)

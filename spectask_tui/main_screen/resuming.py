@@ -5,7 +5,7 @@ import shlex
 from functools import partial
 
 from spectask_core.errors import Refusal
-from spectask_core.handout.queueing import go_on
+from spectask_core.handout.queueing import try_again
 from spectask_core.handout.resume import Resume, plan_all, plan_resume, resume
 from spectask_core.items.base import Item
 from spectask_core.items.snapshot import Snapshot
@@ -54,7 +54,7 @@ async def resume_all(operations: Operations) -> None:
         if resumed:  # what killed these agents also killed the queue's starting hosts, so retry
             queued = screen.feed.board.backlog.view.queued
             if cut_off := [each.item for each in queued if each.holds_its_host]:
-                go_on(snapshot, cut_off)
+                try_again(snapshot, cut_off)
         screen.feed.publish_again()
         done = f"Resuming {counted(len(resumed), 'agent')}: {abridged(resumed)}" if resumed else ""
         return "\n".join(filter(None, [done, *lines])), not lines

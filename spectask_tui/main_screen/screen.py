@@ -176,15 +176,15 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         self.catching_up.go_to_next()
 
     async def action_see_all(self) -> None:
-        if not self.refuse_if_agents():
+        if not self.refuse_if_opened_by_agent():
             await self.catching_up.see_all()
 
     async def action_dismiss_row(self) -> None:
-        if not self.refuse_if_agents():
+        if not self.refuse_if_opened_by_agent():
             await self.catching_up.dismiss()
 
     async def action_snooze(self) -> None:
-        if not self.refuse_if_agents():
+        if not self.refuse_if_opened_by_agent():
             await self.catching_up.snooze()
 
     # Filtering
@@ -226,7 +226,7 @@ class MainScreen(BoardScreen, inherit_bindings=False):
         return Operations(self)
 
     def refuse_if_read_only(self) -> bool:
-        if self.read_only and not self.refuse_if_agents():
+        if self.read_only and not self.refuse_if_opened_by_agent():
             self.toast("The console is read-only.", "warning")
         return self.read_only
 

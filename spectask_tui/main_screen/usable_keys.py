@@ -105,7 +105,7 @@ def keys_that_decide(selection: Selection, prompts: HostPrompts) -> list[str]:
     return list(dict.fromkeys([*first, *keys]))
 
 
-def keys_that_go_on(panes: Panes, selection: Selection, read_only: bool) -> list[str]:
+def next_item_keys(panes: Panes, selection: Selection, read_only: bool) -> list[str]:
     """Returns the keys that lead on to other work, which stay at the footer's right."""
     resuming = ["W"] if selection.board.has_lost_agents and not read_only else []
     if len(panes.inbox.rows) > 1 or (panes.inbox.rows and not panes.inbox.has_cursor):

@@ -39,7 +39,7 @@ class Jumps:
         async def ends(file: File) -> Sequence[int]:
             if file.path not in commented:
                 return ()
-            remarks = panes.remarks(await panes.shelf.listing(file))
+            remarks = panes.remarks(await panes.cache.listing(file))
             return sorted(each.place.last for each in remarks)
 
         if not await self.jump(ends, steps, wraps=True):
@@ -66,7 +66,7 @@ class Jumps:
         async def starts(file: File) -> Sequence[int]:
             if not file.has_changed:
                 return ()
-            listing = await panes.shelf.listing(file)
+            listing = await panes.cache.listing(file)
             return [-1] if listing.is_generated else listing.change_starts or [-1]
 
         left = panes.file if panes.in_lines else None
@@ -78,7 +78,7 @@ class Jumps:
 
     async def next_match(self, pattern: re.Pattern[str], steps: int) -> None:
         async def matches(file: File) -> Sequence[int]:
-            listing = await self.panes.shelf.listing(file)
+            listing = await self.panes.cache.listing(file)
             return await asyncio.to_thread(listing.matches, pattern)
 
         self.warn("Searching…")
@@ -95,10 +95,10 @@ class Jumps:
             files = files[at:] + files[: at + 1] if wraps else files[at:]
         elif steps < 0 and not wraps:
             return False
-        shelf = panes.shelf
+        cache = panes.cache
         for number, file in enumerate(files):
             stops = list(await stops_in(file))[::steps]
-            if panes.shelf is not shelf:  # the change was read again during a long search
+            if panes.cache is not cache:  # the change was read again during a long search
                 return await self.jump(stops_in, steps, wraps=wraps)
             if row and number == 0:
                 # Side by side, the row of a hunk's first line also has a later one.

@@ -10,7 +10,7 @@ from spectask_core.code.change import (
     Change,
     change_in_turn,
     change_since_review,
-    moved_between,
+    files_changed_between,
     whole_change,
 )
 from spectask_core.code.diffs import WHOLE_FILE, DiffLine, FileChange, LineKind, text_of_version
@@ -143,7 +143,7 @@ def read_material(target: Target, span: ShownSpan, drafted: Sequence[LineComment
     files += code_files
     paused = while_waiting(item) if isinstance(item, Work) and item.assessment.hold else Change()
     shown = target.code.change if target.code else None
-    moved = moved_between(shown, change) if shown and facts.change else []
+    moved = files_changed_between(shown, change) if shown and facts.change else []
     said = _said_in(change, span.turn) if span.turn or not isinstance(item, Work) else TurnText()
     flagged = first_look(change)
     moves = moved_lines(change.history.store, change.files) if change.history else {}

@@ -12,9 +12,9 @@ from spectask_tui.review.drafting import Drafting
 from spectask_tui.review.file_list import OVERVIEW, FileList
 from spectask_tui.review.layout import Remark
 from spectask_tui.review.listing import Listing, as_shown
+from spectask_tui.review.listing_cache import ListingCache
 from spectask_tui.review.material import File, Material
 from spectask_tui.review.overview import GONE, fate
-from spectask_tui.review.shelf import Shelf
 from spectask_tui.text import Line
 from spectask_tui.textual_internals import UnchangedByFocus, set_border_title
 from spectask_tui.views import blocks
@@ -45,7 +45,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         self.page = page
         self.drafting = drafting
         self.root = root
-        self.shelf = Shelf(Material())
+        self.cache = ListingCache(Material())
         self.files = FileList(drafting)
         self.code = CodeView()
         self.file_bar = Bar(self.file_line, id="file")
@@ -63,7 +63,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
 
     @property
     def material(self) -> Material:
-        return self.shelf.material
+        return self.cache.material
 
     @property
     def file(self) -> File | None:
@@ -110,7 +110,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         self.file_bar.redraw()
         if listed:
             self.show_lines(listed)
-            self.complete(self.shelf, listed)
+            self.complete(self.cache, listed)
 
     def fit_to_width(self) -> None:
         """Shows or hides the file list, and sets the reader's title.
@@ -142,24 +142,24 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
         self.page.set_class(has_lines, "-above-code")
 
     def show_lines(self, file: File) -> None:
-        if listing := self.shelf.listings.get(file.key):
+        if listing := self.cache.listings.get(file.key):
             self.code.show(listing, self.remarks(listing))
             self.file_bar.redraw()
         else:
             self.code.show(READING, [])
 
     @work(group="lines", exclusive=True)
-    async def complete(self, shelf: Shelf, file: File) -> None:
+    async def complete(self, cache: ListingCache, file: File) -> None:
         """Loads the file's lines, then the next file's, and then the colours of both."""
-        files = shelf.material.files
+        files = cache.material.files
         following = files[files.index(file) + 1 :][:1]
-        await shelf.listing(file)
+        await cache.listing(file)
         self.show_if_listed(file)
         await asyncio.sleep(_AFTER_PAINT)
         for each in following:
-            await shelf.listing(each)
+            await cache.listing(each)
         for each in (file, *following):
-            await shelf.coloured(each)
+            await cache.coloured(each)
             self.show_if_listed(each)
 
     def show_if_listed(self, file: File) -> None:
@@ -209,7 +209,7 @@ class ReviewPanes(Horizontal, inherit_bindings=False):
     async def lines_ready(self) -> None:
         """Waits until the open file's lines are loaded, so that keys typed ahead act on them."""
         if (file := self.file) and self.in_lines and self.code.listing is READING:
-            await self.shelf.listing(file)
+            await self.cache.listing(file)
             self.show_lines(file)
 
     async def enter_lines(self) -> bool:

@@ -30,11 +30,11 @@ from spectask_tui.review.commenting import READ_ONLY, Commenting, finding_at_han
 from spectask_tui.review.drafting import Drafting
 from spectask_tui.review.finishing import Finishing
 from spectask_tui.review.jumps import Jumps
+from spectask_tui.review.listing_cache import ListingCache, read_listings
 from spectask_tui.review.material import ShownSpan
 from spectask_tui.review.overview import overview
 from spectask_tui.review.panes import ReviewPanes
 from spectask_tui.review.prompt import Prompt
-from spectask_tui.review.shelf import Shelf, read_shelf
 from spectask_tui.screens.actions import Actions
 from spectask_tui.screens.confirm import Confirm, Job, Result
 from spectask_tui.screens.dialog import Reader
@@ -126,11 +126,11 @@ class Review(Confirm):
 
     async def follow_second_reader(self) -> None:
         """Shows the second reader's findings as they arrive, without reloading the code."""
-        shelf = self.panes.shelf
+        cache = self.panes.cache
         if (now := signature(readings_file(self.item))) != self.readings_seen:
             self.readings_seen = now
-            reading = await asyncio.to_thread(read_findings, self.item, shelf.material.change)
-            shelf.material = shelf.material._replace(findings=reading)
+            reading = await asyncio.to_thread(read_findings, self.item, cache.material.change)
+            cache.material = cache.material._replace(findings=reading)
             self.redraw()
 
     def reload(self) -> None:
@@ -140,15 +140,15 @@ class Review(Confirm):
     @work(group="material", exclusive=True)
     async def load(self) -> None:
         try:
-            shelf = await read_shelf(self.job.targets[0], self.drafting, self.span)
+            cache = await read_listings(self.job.targets[0], self.drafting, self.span)
         except Exception as error:  # the person can still decide, or leave
             self.warn(as_refusal(error).message)
         else:
-            self.job.targets[0] = self.job.targets[0]._replace(code=shelf.material.facts)
-            self.panes.shelf = shelf
+            self.job.targets[0] = self.job.targets[0]._replace(code=cache.material.facts)
+            self.panes.cache = cache
             is_expected, self.has_own_edit = self.has_own_edit, False
-            if shelf.material.moved and not (self.warning or is_expected):
-                self.warn(f"Changed while you were reading: {abridged(shelf.material.moved)}")
+            if cache.material.moved and not (self.warning or is_expected):
+                self.warn(f"Changed while you were reading: {abridged(cache.material.moved)}")
             self.redraw()
         self.is_loaded.set()
 
@@ -294,7 +294,7 @@ class Review(Confirm):
     def action_toggle_space(self) -> None:
         self.span = self.span._replace(hides_space=not self.span.hides_space)
         self.panes.code.keep_place()
-        self.panes.shelf = Shelf(self.panes.material._replace(span=self.span))
+        self.panes.cache = ListingCache(self.panes.material._replace(span=self.span))
         self.redraw()
 
     async def action_toggle_sides(self) -> None:

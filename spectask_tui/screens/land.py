@@ -31,7 +31,7 @@ from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.comment_editor import CommentEditor
 
 
-class Foreseen(NamedTuple):
+class LandingPreview(NamedTuple):
     """A landing's plan, with the conflict that it would meet and its proposed message."""
 
     plan: Plan
@@ -82,9 +82,9 @@ class Land(Dialog[Confirmed], TakesText):
         self.actions = actions
         self.ways = {"land": Choices()}
         self.way = "land"
-        self.foreseen: list[Foreseen] | None = None
+        self.foreseen: list[LandingPreview] | None = None
         self.refused: list[tuple[Item, Refusal]] = []
-        self.offered: Foreseen | None = None  # whose message the field was filled with
+        self.offered: LandingPreview | None = None  # whose message the field was filled with
         self.is_confirmed = False
         self.label = Bar(lambda width: [(self.field_name, "muted")], id="label")
         self.message = CommentEditor("", "", "comment")
@@ -139,7 +139,7 @@ class Land(Dialog[Confirmed], TakesText):
             self.offer_message(foreseen[0])
         self.show_page()
 
-    def offer_message(self, foreseen: Foreseen) -> None:
+    def offer_message(self, foreseen: LandingPreview) -> None:
         if self.offered and self.offered.plan.opens_request != foreseen.plan.opens_request:
             self.offered = None
             self.message.clear()
@@ -150,7 +150,7 @@ class Land(Dialog[Confirmed], TakesText):
         self.label.redraw()
         self.set_focus(self.message if self.message.display else None)
 
-    def planned(self, choices: Choices) -> tuple[list[Foreseen], list[tuple[Item, Refusal]]]:
+    def planned(self, choices: Choices) -> tuple[list[LandingPreview], list[tuple[Item, Refusal]]]:
         """Plans each item's landing. Returns the plans, oldest approval first, and the refusals."""
         snapshots = SnapshotCache()
         foreseen = []
@@ -159,7 +159,7 @@ class Land(Dialog[Confirmed], TakesText):
             try:
                 plan = plan_landing(self.actions.board().snapshot, item, choices, snapshots)
                 with as_refusals():
-                    foreseen.append(Foreseen(plan, conflict_of(plan), _words_for(plan)))
+                    foreseen.append(LandingPreview(plan, conflict_of(plan), _words_for(plan)))
             except Exception as error:
                 refused.append((item, as_refusal(error)))
         self.actions.catch_up(*(item.file for item, _ in refused), self.items[0].file)
@@ -218,7 +218,7 @@ def _words_for(plan: Plan) -> str:
     return message_for(plan)
 
 
-def _ways_for(foreseen: list[Foreseen]) -> dict[str, Choices]:
+def _ways_for(foreseen: list[LandingPreview]) -> dict[str, Choices]:
     """Returns the choices that Tab cycles through, keyed by the label of Enter."""
     if all(each.goes_back for each in foreseen):
         return {"send it back": Choices()}
@@ -263,7 +263,7 @@ def _plan_page(plan: Plan) -> list[Block]:
     return [*page, *map(text, rest)]
 
 
-def _conflict_page(foreseen: Foreseen) -> list[Block]:
+def _conflict_page(foreseen: LandingPreview) -> list[Block]:
     if (conflict := foreseen.conflict) is None:
         return []
     cause = f"It conflicts with {foreseen.plan.target} in {conflict.names}"

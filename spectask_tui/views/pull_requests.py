@@ -11,7 +11,7 @@ from spectask_tui.views.invisible import revealed
 _MARK = [("  ", ""), ("⇄ ", "warn")]
 
 
-def not_asked_since(request: PullRequest) -> str:
+def failure_in_words(request: PullRequest) -> str:
     """Returns since when and why polling the pull request fails, or an empty string."""
     if not request.failure:
         return ""
@@ -36,7 +36,7 @@ def request_page(request: PullRequest | None, at_hand: str = "") -> list[Block]:
     """
     if request is None:
         return []
-    state = " is closed. L opens another." if request.is_closed else not_asked_since(request)
+    state = " is closed. L opens another." if request.is_closed else failure_in_words(request)
     page: list[Block] = [text(f"{request.address}{state}", "warn" if state else "", "⇄ ", "accent")]
     for each in () if request.is_closed else request.open_feedback:
         page += _feedback_lines(each, is_at_hand=each.id == at_hand)

@@ -46,7 +46,7 @@ class TaskTree(ItemRows[Row]):
         self.names = Names(self.snapshot)
         self.news = TreeNews()
         self.news_source: object = None
-        self.stalled: dict[str, StatusStyle] = {}
+        self.status_overrides: dict[str, StatusStyle] = {}
         self.conflicts: Mapping[str, Collection[str]] = {}
         self.sizes: Mapping[str, Size] = {}
         self.queue_words = ""
@@ -89,35 +89,40 @@ class TaskTree(ItemRows[Row]):
 
     def take_inbox(self, board: Board) -> bool:
         """Updates the shown statuses, conflicts and queue. Returns whether any row changes."""
-        before = self.stalled, self.conflicts, self.outline.queued, self.queue_words
+        before = self.status_overrides, self.conflicts, self.outline.queued, self.queue_words
         backlog = board.backlog
         self.outline.queued = places_in_queue(backlog)
         self.queue_words = queue_in_words(backlog)
         self.conflicts = board.conflicts
         self.names = board.names
-        self.stalled = queue_styles(backlog) | {
+        self.status_overrides = queue_styles(backlog) | {
             key: NOT_STARTED if each.has_failed else STARTING
             for key, each in board.handed_out.items()
         }
-        self.stalled |= {
+        self.status_overrides |= {
             key: request_style(each)
             for key, each in board.pull_requests.items()
             if isinstance(item := board.snapshot.find(key), Author) and item.waits_to_land
         }
         self.outline.starting = board.starting
-        self.stalled |= {
+        self.status_overrides |= {
             each.item.key: style_of_inbox_item(each)
             for each in reversed(board.all_waiting)
             if each.kind in (InboxKind.LAND, InboxKind.UNREVIEWED, InboxKind.VERIFY)
             or (each.kind in _HIDDEN_BY_STATUS and each.item.status == RunStatus.RUNNING)
         } | dict.fromkeys(board.checking, CHECKING)
-        self.stalled |= dict.fromkeys(board.reading, CHECKING._replace(word="reading"))
-        self.stalled |= {
+        self.status_overrides |= dict.fromkeys(board.reading, CHECKING._replace(word="reading"))
+        self.status_overrides |= {
             key: CHECKING._replace(word=each.stage) if each.stage else NOT_LANDED
             for key, each in board.operations.items()
             if each.stage or (each.needs_person and each.kind is LANDING)
         }
-        return (self.stalled, self.conflicts, self.outline.queued, self.queue_words) != before
+        return (
+            self.status_overrides,
+            self.conflicts,
+            self.outline.queued,
+            self.queue_words,
+        ) != before
 
     def show(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -186,7 +191,9 @@ class TaskTree(ItemRows[Row]):
         is_new = row.key in news.changed or (row.is_open is False and row.key in news.above)
         if row.item:
             item = self.snapshot.agents_by_key.get(row.key, row.item)
-            instead = UNREVIEWED if row.key in news.unreviewed else self.stalled.get(row.key)
+            instead = (
+                UNREVIEWED if row.key in news.unreviewed else self.status_overrides.get(row.key)
+            )
             return item_row(
                 item,
                 lead,

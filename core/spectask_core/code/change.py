@@ -181,17 +181,17 @@ def change_while_waiting(subject: Subject) -> Change:
     return change_of(subject, lambda history: since(history, waits)) if waits else Change()
 
 
-def moved_between(earlier: Change, later: Change) -> list[str]:
+def files_changed_between(earlier: Change, later: Change) -> list[str]:
     """Returns the files that differ between two readings of a change.
 
     If one reading failed, any file may differ, and the list has a phrase that says so.
     """
     if earlier.patch is None or later.history is None:
         return [] if earlier.history is later.history else ["git cannot tell which files"]
-    return moved_since(earlier.patch, later.history)
+    return files_changed_since(earlier.patch, later.history)
 
 
-def moved_since(earlier: Patch, history: History) -> list[str]:
+def files_changed_since(earlier: Patch, history: History) -> list[str]:
     """Returns the files whose diff has changed, or that now also hold someone else's edits."""
     later = history.patch
     known = earlier.by_path

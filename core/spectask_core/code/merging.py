@@ -121,7 +121,7 @@ def merged(store: ContentStore, files: Sequence[FilePatch], target: MergeTarget)
     sides = _imported(store, b"".join(script))
     tree, *clashes = words_in(store.git_in(store.home, *EXACT_CASE, *_MERGE, *sides, fine=(0, 1)))
     clashes = [path.removesuffix(f"~{sides[0]}").removesuffix(f"~{sides[1]}") for path in clashes]
-    clashes += _dropped(
+    clashes += _lost_in_merge(
         store, [each for each in files if each.path not in {*opaque, *clashes}], tree, sides, bases
     )
     there = versions_at(store, target.tree, {*opaque, *clashes}) | dict(target.unstored)
@@ -152,7 +152,7 @@ def merged_trees(store: ContentStore, base: str, ours: str, theirs: str) -> Merg
     return Merged(tree, tuple(clashes))
 
 
-def _dropped(
+def _lost_in_merge(
     store: ContentStore,
     files: Sequence[FilePatch],
     tree: str,

@@ -15,7 +15,7 @@ from spectask_core.code.versions import Version, as_json, printable_path
 from spectask_core.code.workers import PERSON
 from spectask_core.errors import LedgerDamage
 from spectask_core.storage.files import PRIVATE, digest, signature, write_disposable, write_durably
-from spectask_core.storage.ledger import ledger_in, read_whole
+from spectask_core.storage.ledger import ledger_in, read_undamaged
 from spectask_core.storage.repository import WorkTree
 from spectask_core.wording import abridged
 
@@ -128,7 +128,7 @@ def load_patch(home: WorkTree, patch_id: str) -> Patch:
 @lru_cache(maxsize=64)
 def _parsed(path: str, version: object) -> Patch:
     try:
-        return msgspec.convert(read_whole(path), Patch)
+        return msgspec.convert(read_undamaged(path), Patch)
     except msgspec.ValidationError:
         raise LedgerDamage(path) from None
 

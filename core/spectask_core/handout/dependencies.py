@@ -70,7 +70,7 @@ def _as_in_workflows_tree(
 
     This is for files that do not merge: that tree has the edits of all tasks together.
     """
-    if task_id in item.owner.assessment.stranded:
+    if task_id in item.owner.assessment.unlanded_tasks:
         names = abridged(map(printable_path, paths))
         raise not_now(
             f"The code of {task_id} does not fit into a new work tree ({names}). Land it first."

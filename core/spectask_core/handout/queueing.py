@@ -219,7 +219,7 @@ def move_before(item: Item, other: Item | None) -> None:
             entries.insert(entries.index(following), entry)
 
 
-def go_on(snapshot: Snapshot, items: Sequence[Item] = ()) -> None:
+def try_again(snapshot: Snapshot, items: Sequence[Item] = ()) -> None:
     """Lifts the holds on the hosts, and lets the failed starts of these items, or of all, retry."""
     for workspace in snapshot.workspaces:
         require_person(workspace.root)

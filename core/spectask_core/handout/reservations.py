@@ -33,7 +33,7 @@ from spectask_core.supervision.reservations import (
 )
 
 
-def free_work(snapshot: Snapshot, item: Item) -> Work:
+def require_free(snapshot: Snapshot, item: Item) -> Work:
     """Returns the item as work, or raises Refusal if it cannot be handed out now."""
     refuse_if(refusal_of(snapshot, item, time.time()))
     assert isinstance(item, Work)
@@ -52,7 +52,7 @@ def handing_out(snapshot: Snapshot, item: Work) -> Iterator[Callable[[Taker], No
     upgrade(item.root, is_writing=True)
     ledger = ledger_of(item.root)
     with locked(ledger.path_to_write(reservation_name(item))):
-        free_work(snapshot, item)
+        require_free(snapshot, item)
         began = time.time()
 
         def reserve(taker: Taker) -> None:

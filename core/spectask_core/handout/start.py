@@ -21,7 +21,7 @@ from spectask_core.handout.dependencies import copy_dependencies, copy_earlier_c
 from spectask_core.handout.local_files import copy_host_settings
 from spectask_core.handout.names import name_from
 from spectask_core.handout.prompt import prompt_for
-from spectask_core.handout.reservations import free_work, handing_out
+from spectask_core.handout.reservations import handing_out, require_free
 from spectask_core.handout.rules import has_begun
 from spectask_core.handout.work_trees import (
     NewTree,
@@ -65,7 +65,7 @@ def _folder_for(item: Work) -> str:
     return item.code.folder() if has_begun(item) else item.root
 
 
-def _set_up_hosts(folder: str) -> dict[str, str]:
+def _connected_hosts(folder: str) -> dict[str, str]:
     """Maps each host that is set up for the folder to the workspace that has its settings.
 
     A linked work tree may lack them.
@@ -81,7 +81,7 @@ def startable_hosts(item: Work) -> list[str]:
 
 
 def hosts_to_start_in(folder: str) -> list[str]:
-    return [name for name in _set_up_hosts(folder) if HOSTS[name].prompt_option]
+    return [name for name in _connected_hosts(folder) if HOSTS[name].prompt_option]
 
 
 def require_startable(item: Work, host: str) -> str:
@@ -92,7 +92,7 @@ def require_startable(item: Work, host: str) -> str:
             "Give the work to one that is idle."
         )
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
-    settings_from = _set_up_hosts(_folder_for(item)).get(host)
+    settings_from = _connected_hosts(_folder_for(item)).get(host)
     if settings_from is None:
         message = f"{host} is not connected here. Run `spectask init --host {host}` first."
         raise Refusal(ErrorCode.INVALID_PARAMS, message)
@@ -213,7 +213,7 @@ def ready_tasks(snapshot: Snapshot, workflow: WorkflowItem) -> list[Work]:
         files = item.task.files_write
         with suppress(Refusal):
             if not contested_files(holders, item.root, item.task.id, files):
-                ready.append(free_work(snapshot, item))
+                ready.append(require_free(snapshot, item))
                 holders |= {lock_key(file, item.root): item.task.id for file in files}
     if not ready:
         raise not_now("None of its tasks is ready to be handed out.")
@@ -224,7 +224,7 @@ def start_each(snapshot: Snapshot, items: list[Work], host: str, progress: Progr
     """Starts the host on each item in its own tree and window. Returns a line for the person."""
     for number, item in enumerate(items):
         try:
-            progress.require_going_on()
+            progress.raise_if_stopped()
             start_in_window(snapshot, item, plan_start(item, host, in_new_tree=True), progress)
         except Refusal as refusal:
             started = abridged(each.task_id for each in items[:number])

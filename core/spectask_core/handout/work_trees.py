@@ -175,7 +175,7 @@ def set_up(commands: Iterable[str], folder: str, progress: Progress) -> None:
     for command in commands:
         progress.stage = "setting up"
         result = progress.run(command, folder)
-        progress.require_going_on()
+        progress.raise_if_stopped()
         if not result.passed:
             message = (
                 f"The set-up of the work tree failed at `{printable_command(command)}` "

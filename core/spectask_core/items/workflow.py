@@ -198,7 +198,7 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         for task in self.workflow.tasks.values():
             is_running = task.status == TaskStatus.RUNNING
             is_silent = is_running and self.task_item(task.id).is_silent(context)
-            is_due = task.id in asking or task.id in self.assessment.stranded
+            is_due = task.id in asking or task.id in self.assessment.unlanded_tasks
             if is_silent or task.status in BROKEN or is_due:
                 yield from self.task_item(task.id).inbox_items(context)
         yield from self.overdue_decision(context)

@@ -21,10 +21,10 @@ from spectask_core.landing.committing import (
     run_hooks,
 )
 from spectask_core.landing.keep_both import BothKept, with_both_kept
-from spectask_core.landing.merged_checks import check_in, earlier_pass
+from spectask_core.landing.merged_checks import earlier_pass, run_checks_in
 from spectask_core.landing.message import message_for
 from spectask_core.landing.plan import LandingRun, Plan
-from spectask_core.landing.sending_back import after_conflict, after_failed_check
+from spectask_core.landing.sending_back import send_back_for_conflict, send_back_for_failed_check
 from spectask_core.landing.trial import MergedCode, trial_of
 from spectask_core.loading.reading import read_snapshot
 from spectask_core.storage.checkpoints import Approval
@@ -106,7 +106,7 @@ def merged_tree(run: LandingRun, target: MergeTarget) -> str:
         return result.tree
     both = with_both_kept(plan.store, plan.files, target, result) if plan.branch else None
     if not both or plan.choices.send_back:
-        raise after_conflict(run, result.conflicts)
+        raise send_back_for_conflict(run, result.conflicts)
     if not plan.choices.keep_both:
         names = Conflict(result.conflicts, both).names
         raise BothAdded(
@@ -142,11 +142,11 @@ def checked_commit(run: LandingRun, code: MergedCode) -> str:
             plan_update(plan, code.checkout, code.tree, plan.history.snapshots)
         with trial_of(code, progress) as trial:
             message = run_hooks(trial, code, message, progress) if has_hooks else message
-            results = () if has_passed else check_in(trial, code, plan.checks, progress)
+            results = () if has_passed else run_checks_in(trial, code, plan.checks, progress)
         require_passed(run, results)
     progress.say("Committing…", "landing")
     commit = make_commit(code, message)
-    progress.require_going_on()
+    progress.raise_if_stopped()
     require_same_approval(plan)
     return commit
 
@@ -160,4 +160,4 @@ def require_passed(run: LandingRun, results: tuple[CheckResult, ...]) -> None:
         )
         raise Refusal(ErrorCode.IO_ERROR, message)
     if results and not results[-1].passed:
-        raise after_failed_check(run, results)
+        raise send_back_for_failed_check(run, results)

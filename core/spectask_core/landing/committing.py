@@ -70,7 +70,7 @@ def run_hooks(trial: WorkTree, code: MergedCode, message: str, progress: Progres
         for name, arguments in BEFORE_COMMIT.items():
             words = ["git", *settings, "hook", "run", "--ignore-missing", name, "--", *arguments]
             result = progress.run_quietly(shlex.join(words), trial.top, **variables)
-            progress.require_going_on()
+            progress.raise_if_stopped()
             if not result.passed:
                 cause = f"Your {name} hook refused it, so nothing has moved: {result.complaint}"
                 raise HookRefused(ErrorCode.IO_ERROR, cause)

@@ -46,7 +46,7 @@ class Contender(NamedTuple):
     branch: Branch
 
 
-class Foresight:
+class ConflictPredictor:
     """Predicts conflicts, and caches patches and merges so that git runs only for what changed."""
 
     def __init__(self, pause: Callable[[], None] = lambda: None) -> None:

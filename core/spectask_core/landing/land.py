@@ -152,7 +152,7 @@ def _join_workflow(run: LandingRun) -> None:
         require_same_approval(plan)
         target = target_now()  # its agents may have gone on with other files
         tree = merged_tree(run, target)
-    progress.require_going_on()
+    progress.raise_if_stopped()
     assert isinstance(plan.item, Work)
     paths = list(changes_between(plan.store, plan.home, target.tree, tree))
     with writing_for(plan.home, plan.item.code, paths):

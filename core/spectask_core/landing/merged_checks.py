@@ -37,14 +37,14 @@ def earlier_pass(code: MergedCode, commands: Sequence[str]) -> tuple[CheckResult
 def checked(
     code: MergedCode, commands: Sequence[str], progress: Progress
 ) -> tuple[CheckResult, ...]:
-    """Returns an earlier pass, or else runs the commands in a trial. Raises as `check_in` does."""
+    """Returns an earlier pass, or else what `run_checks_in` gives in a new trial."""
     if (passed := earlier_pass(code, commands)) is not None:
         return passed
     with trial_of(code, progress) as trial:
-        return check_in(trial, code, commands, progress)
+        return run_checks_in(trial, code, commands, progress)
 
 
-def check_in(
+def run_checks_in(
     trial: WorkTree, code: MergedCode, commands: Sequence[str], progress: Progress
 ) -> tuple[CheckResult, ...]:
     """Sets the trial up, and runs the commands in it until one fails.

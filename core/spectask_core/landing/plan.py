@@ -182,7 +182,9 @@ def _require_task_may_land(item: Author, choices: Choices) -> None:
         raise not_now(
             "An execute task lands in its workflow's tree. Land the workflow on a branch."
         )
-    if first := [each for each in item.task.depends if each in item.owner.assessment.stranded]:
+    if first := [
+        each for each in item.task.depends if each in item.owner.assessment.unlanded_tasks
+    ]:
         raise not_now(f"It builds on {abridged(first)}. Land that first.")
 
 

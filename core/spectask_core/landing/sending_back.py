@@ -47,7 +47,7 @@ def _has_own_branch(plan: Plan) -> bool:
     )
 
 
-def after_conflict(run: LandingRun, paths: Sequence[str]) -> SentBack:
+def send_back_for_conflict(run: LandingRun, paths: Sequence[str]) -> SentBack:
     """Sends the work back to resolve a conflict with its target. Returns the error to raise."""
     plan = run.plan
     names = abridged(map(printable_path, paths), most=50)
@@ -66,7 +66,9 @@ def after_conflict(run: LandingRun, paths: Sequence[str]) -> SentBack:
     return _send_back(run, Request(comment), cause)
 
 
-def after_conflict_with_pushed(run: LandingRun, branch: str, paths: Sequence[str]) -> SentBack:
+def send_back_for_conflict_with_pushed(
+    run: LandingRun, branch: str, paths: Sequence[str]
+) -> SentBack:
     """Sends the work back over a conflict with others' pushes. Returns the error to raise."""
     names = abridged(map(printable_path, paths), most=50)
     cause = f"It conflicts with what others have pushed to {branch}, in {names}"
@@ -99,7 +101,7 @@ def _mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
         note_bases(tree, theirs)
 
 
-def after_failed_check(run: LandingRun, results: tuple[CheckResult, ...]) -> SentBack:
+def send_back_for_failed_check(run: LandingRun, results: tuple[CheckResult, ...]) -> SentBack:
     """Sends the work back to fix a failed check. Returns the error to raise."""
     plan = run.plan
     cause = f"Merged with {plan.target}, it fails `{printable_command(results[-1].command)}`"

@@ -240,7 +240,9 @@ class Reader(NamedTuple):
         facts = self.in_ledger(file, workflow, entry, reversion, is_live=not workflow.ended)
         assessment = assess_workflow_file(file, workflow, self.config.for_workflows(self.root))
         waiting = {task_id for task_id, each in facts.code.landings.items() if each.is_waiting}
-        stranded = {key: each for key, each in assessment.stranded.items() if key in waiting}
+        unlanded_tasks = {
+            key: each for key, each in assessment.unlanded_tasks.items() if key in waiting
+        }
         return WorkflowItem(
             key=ItemKey(file),
             record_id=facts.id,
@@ -252,7 +254,7 @@ class Reader(NamedTuple):
             delivered=facts.delivered,
             reversion=facts.reversion,
             code_state=facts.code,
-            assessment=replace(assessment, stranded=stranded),
+            assessment=replace(assessment, unlanded_tasks=unlanded_tasks),
             document_times={path: signature(path)[0] / 1e9 for path in paths},
         )
 

@@ -75,7 +75,7 @@ class _Run(NamedTuple):
         line = f"exec {shlex.join([*self.program, *arguments])} < {prompt} > {output}"
         folder = folder or f"{self.scratch}/empty"
         result = self.progress.run_quietly(line, folder, PWD=folder, **variables)
-        self.progress.require_going_on()
+        self.progress.raise_if_stopped()
         last_words = "".join(result.output.strip().splitlines()[-1:])
         failure = "" if result.passed else f"{outcome_in_words(result.outcome)} {last_words}"
         return _Output(content_of(f"{self.scratch}/output").decode(errors="replace"), failure)

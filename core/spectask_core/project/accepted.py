@@ -3,7 +3,7 @@
 from spectask_core.errors import LedgerDamage
 from spectask_core.project.roots import ledger_of
 from spectask_core.storage.files import digest, list_folder, remove
-from spectask_core.storage.ledger import Ledger, read_whole
+from spectask_core.storage.ledger import Ledger, read_undamaged
 
 SETTINGS = "settings"  # in the ledger
 
@@ -21,7 +21,7 @@ def name_in(ledger: Ledger, root: str) -> str:
 def _read_copy(ledger: Ledger, name: str) -> tuple[str, str] | None:
     """Returns a stored copy's workspace and config text, or None. Raises LedgerDamage."""
     path = f"{ledger.folder}/{name}"
-    match read_whole(path):
+    match read_undamaged(path):
         case None:
             return None
         case {"root": str(root), "source": str(source)}:

@@ -9,7 +9,7 @@ from spectask_core.errors import LedgerDamage
 from spectask_core.project.accepted import name_in
 from spectask_core.project.config import Commands
 from spectask_core.project.roots import ledger_of
-from spectask_core.storage.ledger import read_whole
+from spectask_core.storage.ledger import read_undamaged
 from spectask_core.wording import printable_command
 
 COMMANDS = ".commands"  # the ending of their file, beside the ledger's copy of the config
@@ -23,7 +23,7 @@ def accepted_commands(root: str) -> Commands:
     """Returns the accepted commands of this workspace's own config. Raises LedgerDamage."""
     path = f"{ledger_of(root).folder}/{_commands_name(root)}"
     try:
-        return msgspec.convert(read_whole(path) or {}, Commands)
+        return msgspec.convert(read_undamaged(path) or {}, Commands)
     except msgspec.ValidationError:
         raise LedgerDamage(path) from None
 

@@ -21,7 +21,7 @@ from spectask_core.storage.ledger import (
     file_name,
     id_of_session,
     ledger_in,
-    read_whole,
+    read_undamaged,
 )
 from spectask_core.storage.repository import MAIN, main_checkout, same_place_in, work_tree_of
 from spectask_core.tasks.layout import latest_run_file, runs_above, task_names, top_folder
@@ -90,7 +90,7 @@ def binding_name(session: str) -> str:
 def _read_binding(ledger: Ledger, name: str) -> tuple[float, SessionWork] | None:
     """Returns a stored binding's time and work, or None if there is none. Raises LedgerDamage."""
     path = f"{ledger.folder}/{name}"
-    if (stored := read_whole(path)) is None:
+    if (stored := read_undamaged(path)) is None:
         return None
     try:
         if ledger.tree:  # when its work tree is removed, the work carries on in the main checkout
@@ -123,7 +123,7 @@ def work_of(session: str, *folders: str) -> SessionWork | None:
     ]
     work = max(bindings)[1].at_home() if bindings else None
     if work and not work.file():
-        register.require_whole(work.unit())
+        register.require_undamaged(work.unit())
         return None
     return work
 

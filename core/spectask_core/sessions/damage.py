@@ -15,7 +15,7 @@ from spectask_core.sessions.receipts import RECEIPTS
 from spectask_core.sessions.reports import DECISIONS
 from spectask_core.storage.checkpoints import CHECKPOINTS
 from spectask_core.storage.files import beside, content_of, digest, is_within
-from spectask_core.storage.ledger import AGENTS, BINDINGS, DRAFTS, WORK, Ledger, read_whole
+from spectask_core.storage.ledger import AGENTS, BINDINGS, DRAFTS, WORK, Ledger, read_undamaged
 from spectask_core.storage.queue import QUEUE
 from spectask_core.storage.register import COPY, REGISTER, Entry, all_entries
 
@@ -74,13 +74,13 @@ def is_damaged(path: str) -> bool:
     if os.path.basename(path) == COPY:
         return os.path.exists(path) and not content_of(path).endswith(b"\n")
     try:
-        read_whole(path)
+        read_undamaged(path)
     except LedgerDamage:
         return True
     return False
 
 
-def give_up(ledger: Ledger, path: str) -> None:
+def set_aside_damaged(ledger: Ledger, path: str) -> None:
     """Sets a damaged file aside, and makes the register agree with the status files."""
     folder, name = os.path.split(path)
     if os.path.exists(path):

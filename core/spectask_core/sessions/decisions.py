@@ -21,7 +21,7 @@ from spectask_core.storage.events import (
 )
 from spectask_core.storage.fields import Doc, records
 from spectask_core.storage.files import PRIVATE, read_bytes, write_disposable, write_durably
-from spectask_core.storage.ledger import read_whole
+from spectask_core.storage.ledger import read_undamaged
 from spectask_core.storage.locking import locked
 from spectask_core.storage.transaction import Edit
 from spectask_core.traits import Act
@@ -83,7 +83,7 @@ def _record_in(doc: Doc, folder: str) -> AgentRecord:
 
 def read_record(folder: str) -> AgentRecord:
     """Returns the person's decisions about the agent in this folder. Raises LedgerDamage."""
-    return _record_in(read_whole(f"{folder}/{DECISIONS}") or {}, folder)
+    return _record_in(read_undamaged(f"{folder}/{DECISIONS}") or {}, folder)
 
 
 def hold_on(lineage: list[str]) -> Hold | None:
@@ -99,7 +99,7 @@ def hold_on(lineage: list[str]) -> Hold | None:
 def editing(folder: str, actor: Actor) -> Iterator[Edit[AgentRecord]]:
     path = f"{folder}/{DECISIONS}"
     with locked(path):
-        doc = read_whole(path) or {}
+        doc = read_undamaged(path) or {}
         edit = Edit(path, doc, _record_in(doc, folder), lambda doc: _record_in(doc, folder), actor)
         yield edit
         edit.append_events()

@@ -21,7 +21,7 @@ from spectask_core.storage.files import (
     write_durably,
 )
 from spectask_core.storage.flock import flocked
-from spectask_core.storage.ledger import read_whole
+from spectask_core.storage.ledger import read_undamaged
 from spectask_core.wording import counted
 
 CHECKPOINTS = "checkpoints.json"
@@ -153,7 +153,7 @@ def require_checkpoints(folder: str) -> Record:
 @lru_cache(maxsize=512)
 def _parsed(path: str, version: object) -> Record:
     try:
-        return msgspec.convert(read_whole(path) or {}, Record)
+        return msgspec.convert(read_undamaged(path) or {}, Record)
     except msgspec.ValidationError:
         raise LedgerDamage(path) from None
 

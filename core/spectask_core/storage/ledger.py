@@ -115,7 +115,7 @@ def read_json(path: str) -> Any:
         return None
 
 
-def read_whole(path: str) -> dict[str, Any] | None:
+def read_undamaged(path: str) -> dict[str, Any] | None:
     """Returns the file's JSON object, or None if it is missing. Raises LedgerDamage if damaged."""
     try:
         with open(path, "rb") as file:

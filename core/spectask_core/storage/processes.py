@@ -93,7 +93,7 @@ def in_terminals(name: str) -> Iterator[Running]:
                     yield Running(str(each.pid), each.cmdline(), each.cwd(), each.environ())
 
 
-def has_started(pid: str, variable: str, value: str, since: float) -> bool:
+def has_descendant_with_variable(pid: str, variable: str, value: str, since: float) -> bool:
     """Whether the process has a descendant that started after `since` with this variable set."""
 
     def is_it(process: "Process") -> bool:

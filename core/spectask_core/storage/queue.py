@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from spectask_core.errors import LedgerDamage
 from spectask_core.storage.files import PRIVATE, make_private_folder, signature, write_durably
-from spectask_core.storage.ledger import read_whole
+from spectask_core.storage.ledger import read_undamaged
 from spectask_core.storage.locking import locked
 
 QUEUE = "queue/entries.json"  # in the ledger
@@ -65,7 +65,7 @@ def read_queue(ledger_folder: str) -> list[Entry]:
 
 def _parsed(path: str) -> list[Entry]:
     try:
-        return msgspec.convert(read_whole(path) or {}, _Stored).entries
+        return msgspec.convert(read_undamaged(path) or {}, _Stored).entries
     except msgspec.ValidationError:
         raise LedgerDamage(path) from None
 

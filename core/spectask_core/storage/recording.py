@@ -131,7 +131,7 @@ def _entry_to_write(tree: WorkTree, unit: str, first_file: str, data: bytes) -> 
     """
     if entry := register.entry_after_move(unit, [first_file]):
         return entry
-    register.require_whole(unit)
+    register.require_undamaged(unit)
     for other in register.entries_at(tree, tree.relative(unit)):
         if not other.kept_files() and other.is_orphaned():
             remove(other.path)

@@ -25,7 +25,7 @@ from spectask_core.storage.files import (
     remove,
     write_durably,
 )
-from spectask_core.storage.ledger import ledger_in, read_json, read_whole
+from spectask_core.storage.ledger import ledger_in, read_json, read_undamaged
 from spectask_core.storage.repository import WorkTree, main_checkout, work_tree_of
 
 REGISTER = "register"
@@ -125,7 +125,7 @@ class Entry:
         ledger_in(self.tree).create()
         make_private_folder(os.path.dirname(self.path))
         with locked(self.path):
-            self.take(read_whole(self.path))
+            self.take(read_undamaged(self.path))
             yield
             files = {file: each._asdict() for file, each in self.files.items()}
             stored = {"unit": self.unit, "home": self.home, "files": files}
@@ -223,7 +223,7 @@ def entry_after_move(unit: str, files: Sequence[str]) -> Entry | None:
     return None
 
 
-def require_whole(unit: str) -> None:
+def require_undamaged(unit: str) -> None:
     """Raises LedgerDamage if a register file of the unit is damaged.
 
     Call it when a unit seems to have no entry.
@@ -232,7 +232,7 @@ def require_whole(unit: str) -> None:
     folder = _folder_of(tree, tree.relative(unit)) if tree else ""
     for name in list_folder(folder):
         if name.endswith(".json"):
-            read_whole(f"{folder}/{name}")
+            read_undamaged(f"{folder}/{name}")
 
 
 def content_in_force(unit: str, path: str) -> bytes | None:
@@ -240,7 +240,7 @@ def content_in_force(unit: str, path: str) -> bytes | None:
     entry = entry_of(unit)
     data = content_of(path)
     if entry is None:
-        require_whole(unit)
+        require_undamaged(unit)
     elif entry.of_file(path).is_kept and data != content_of(entry.copy_of(path)):
         return None
     return data

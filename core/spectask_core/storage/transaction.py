@@ -132,7 +132,7 @@ class Store(Struct, Generic[R], frozen=True):
         """
         entry = register.entry_of(self.unit_of(path))  # read first, as writers update it last
         if entry is None:
-            register.require_whole(self.unit_of(path))
+            register.require_undamaged(self.unit_of(path))
         if entry is None or not entry.of_file(path).is_kept:
             return self.load_file(path)
         try:

@@ -77,7 +77,7 @@ class Progress:
         other.stop = self.stop
         return other
 
-    def require_going_on(self) -> None:
+    def raise_if_stopped(self) -> None:
         """Raises Stopped if the person has stopped the operation."""
         if self.stop.is_set():
             raise Stopped(ErrorCode.INVALID_TRANSITION, "It was stopped, and nothing has moved.")
@@ -99,7 +99,7 @@ class Progress:
 def held_when_free(lock_file: str, progress: Progress) -> Iterator[None]:
     """Holds the lock for the block, after waiting until it is free or the person stops the wait."""
     for attempt in count():
-        progress.require_going_on()
+        progress.raise_if_stopped()
         with flocked(lock_file, 0.1) as is_taken:
             if is_taken:
                 yield

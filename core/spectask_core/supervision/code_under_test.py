@@ -55,7 +55,7 @@ def run_check(command: str, folder: str, home: WorkTree | None, progress: Progre
     with as_refusals():
         before = _edited_files(tree)
         result = progress.run(command, folder, **python_path(command, folder, home))
-        progress.require_going_on()
+        progress.raise_if_stopped()
         edited = {path for path, _ in before.items() ^ _edited_files(tree).items()}
     if not edited:
         return result

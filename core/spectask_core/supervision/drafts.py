@@ -9,7 +9,7 @@ from spectask_core.items.base import Item
 from spectask_core.project.roots import ledger_of
 from spectask_core.storage.events import Event, LineComment
 from spectask_core.storage.files import remove, write_disposable
-from spectask_core.storage.ledger import DRAFTS, file_name, read_whole
+from spectask_core.storage.ledger import DRAFTS, file_name, read_undamaged
 from spectask_core.storage.locking import locked
 
 
@@ -33,7 +33,7 @@ def _draft_name(item: Item) -> str:
 
 def load_draft(item: Item) -> Draft:
     with logged("Reading a draft", LedgerDamage, msgspec.ValidationError):
-        stored = read_whole(f"{ledger_of(item.root).folder}/{_draft_name(item)}")
+        stored = read_undamaged(f"{ledger_of(item.root).folder}/{_draft_name(item)}")
         return msgspec.convert(stored or {}, Draft)
     return Draft()
 

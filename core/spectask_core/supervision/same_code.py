@@ -1,7 +1,13 @@
 """Refuses an approval or a check if the code is no longer in the state that it is about."""
 
 from spectask_core.code.capture import SnapshotCache
-from spectask_core.code.change import Change, change_of, moved_between, moved_since, own_change
+from spectask_core.code.change import (
+    Change,
+    change_of,
+    files_changed_between,
+    files_changed_since,
+    own_change,
+)
 from spectask_core.code.history import History
 from spectask_core.code.moments import Occasion
 from spectask_core.code.patch import files_lacking, load_patch
@@ -47,7 +53,7 @@ def require_code_as_seen(
     if subject.home is None or not (shown or is_handed_over or looks):
         return Review()
     now = change_of(subject, lambda each: Change(history=each), snapshots, is_recorded=True)
-    if shown and (paths := moved_between(shown, now)):
+    if shown and (paths := files_changed_between(shown, now)):
         message = f"{item.target} changed while you were reading ({abridged(paths)}). Look again."
         raise Refusal(ErrorCode.STALE_VIEW, message)
     if now.history is None:
@@ -69,7 +75,7 @@ def _require_unmoved(item: Author, history: History) -> bool:
     agents += subject.marks(Moment.END) if subject.has_ended else ()
     started_at = max((each.time for each in subject.marks(Moment.START)), default=0.0)
     marks = [each for each in looks or agents if each.patch and (looks or each.time > started_at)]
-    if marks and (paths := moved_since(load_patch(history.home, marks[-1].patch), history)):
+    if marks and (paths := files_changed_since(load_patch(history.home, marks[-1].patch), history)):
         since = "your last diff" if looks else "it was handed over"
         message = (
             f"The code has changed since {since} ({abridged(paths)}). "

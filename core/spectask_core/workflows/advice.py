@@ -59,8 +59,8 @@ def next_action(assessment: WorkflowAssessment, root: str, file: str, task_id: s
     """Returns the advice for the agent of this execute task, or else of the workflow."""
     task = assessment.workflow.tasks.get(task_id)
     is_for_others = (task and task.is_only_task) or assessment.reason == Reason.SUBTASKS
-    stranded = "" if is_for_others else assessment.where_code_lies
-    return f"{stranded} {_next_step(assessment, root, file, task_id)}".lstrip()
+    notice = "" if is_for_others else assessment.unlanded_notice
+    return f"{notice} {_next_step(assessment, root, file, task_id)}".lstrip()
 
 
 def _next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: str = "") -> str:
@@ -76,7 +76,7 @@ def _next_step(assessment: WorkflowAssessment, root: str, file: str, task_id: st
     if assessment.reason in _NOT_ITS_TURN:
         return progress_in_words(assessment)
     phase = workflow.effective_phase
-    if assessment.stranded and not Graph(workflow.tasks).unfinished():
+    if assessment.unlanded_tasks and not Graph(workflow.tasks).unfinished():
         return "Call task_wait."
     if workflow.was_sent_back:
         return (

@@ -53,7 +53,9 @@ class WorkflowAssessment(Assessment, frozen=True):
     obstructed_phase: str  # the first that is blocked by more than a missing approval
     questions: tuple[Question, ...]  # about the workflow as a whole
     task_questions: tuple[Question, ...]
-    stranded: dict[str, str]  # by finished task, the other work tree in which its code still lies
+    unlanded_tasks: dict[
+        str, str
+    ]  # by finished task, the other work tree in which its code still lies
 
     @property
     def gates_to_judge(self) -> list[str]:
@@ -138,18 +140,18 @@ class WorkflowAssessment(Assessment, frozen=True):
         return self.change_refusal() or self.stranded_refusal() if phase == COMPLETED else None
 
     @property
-    def where_code_lies(self) -> str:
+    def unlanded_notice(self) -> str:
         """Returns a sentence on the finished tasks that have not landed, or an empty string."""
         places = abridged(
-            (f"{task}'s in {folder}" for task, folder in self.stranded.items()), most=5
+            (f"{task}'s in {folder}" for task, folder in self.unlanded_tasks.items()), most=5
         )
         return places and (
             f"Finished code is not in the workflow's work tree until the person lands it: {places}."
         )
 
     def stranded_refusal(self) -> Refusal | None:
-        message = f"{self.where_code_lies} Call task_wait."
-        return Refusal(ErrorCode.APPROVAL_REQUIRED, message) if self.stranded else None
+        message = f"{self.unlanded_notice} Call task_wait."
+        return Refusal(ErrorCode.APPROVAL_REQUIRED, message) if self.unlanded_tasks else None
 
     def person_phase_refusal(self, phase: str, to: str) -> Refusal | None:
         if self.hold:
@@ -241,7 +243,7 @@ def unmet_dependencies(task_id: str, unmet: Iterable[str]) -> Refusal:
 def _assess_workflow(
     workflow: Workflow,
     changed: dict[str, GateChange],
-    stranded: dict[str, str],
+    unlanded_tasks: dict[str, str],
     settings: WorkflowSettings,
 ) -> WorkflowAssessment:
     phases = workflow.phases
@@ -278,7 +280,7 @@ def _assess_workflow(
         obstructed_phase=obstructed[0] if obstructed else "",
         questions=tuple(each for each in questions if not each.task_id),
         task_questions=tuple(each for each in questions if _is_about_open_task(workflow, each)),
-        stranded=stranded,
+        unlanded_tasks=unlanded_tasks,
     )
 
 
@@ -321,7 +323,7 @@ def _is_run_by_queue(file: str, assessment: WorkflowAssessment) -> bool:
     if not workflow.signoff_required or assessment.awaited_gates:
         return False
     tree = work_tree_of(file)
-    if tree is None or not (assessment.stranded or Graph(workflow.tasks).unfinished()):
+    if tree is None or not (assessment.unlanded_tasks or Graph(workflow.tasks).unfinished()):
         return False
     record = WORKFLOW_STORE.id_of(file, workflow)
     entries = read_queue(ledger_in(tree).folder)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spectask_core.code.change import moved_between, outdated_evidence, whole_change
+from spectask_core.code.change import files_changed_between, outdated_evidence, whole_change
 
 
 def owners(project, target):
@@ -43,7 +43,7 @@ def test_what_the_next_run_writes_is_no_part_of_one_that_waits(repo, first):
     now = whole_change(code)
     assert owners(repo, "first") == {"a.py": None, "b.py": "second"}
     assert owners(repo, "second") == {"b.py": None}
-    assert (moved_between(shown, now), outdated_evidence(code, now)) == (
+    assert (files_changed_between(shown, now), outdated_evidence(code, now)) == (
         [],
         set(),
     )
@@ -59,7 +59,7 @@ def test_a_file_that_both_have_changed_stays_in_both(repo, first):
     repo.task("second")
     repo.write("a.py", "y\n")
     assert owners(repo, "first") == owners(repo, "second") == {"a.py": None}
-    assert moved_between(shown, whole_change(code)) == ["a.py"]
+    assert files_changed_between(shown, whole_change(code)) == ["a.py"]
 
 
 def test_a_rework_is_told_from_the_run_that_came_between(repo, first):

@@ -78,13 +78,13 @@ def before_change(given: HookInput, folder: str, effects: Effects) -> None:
     }.values():
         if not is_open(family, tree, is_visit=is_edit):
             _enter(given, _turns_of(given, folder, tree), tree, is_visit=is_edit)
-        _take_turns(tree, given, folder)
+        _end_step_if_actor_changed(tree, given, folder)
     if is_edit and effects.edited and (own or has_open_turn(family[-1])):
         with logged("Noting an edit", OSError):
             note_claims(folder, effects.edited)
 
 
-def _take_turns(tree: WorkTree, given: HookInput, folder: str) -> None:
+def _end_step_if_actor_changed(tree: WorkTree, given: HookInput, folder: str) -> None:
     """Ends the journal's step if another agent acted last, so their lines can be told apart."""
     name = os.path.basename(folder).encode()
     if content_of(last_actor_file(tree)) not in (b"", name):

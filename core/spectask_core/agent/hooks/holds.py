@@ -13,7 +13,7 @@ from spectask_core.tasks.model import RunStatus
 from spectask_core.tasks.store import RUN_STORE
 
 
-def completion_refused(task_dir: str, cwd: str) -> str:
+def completion_refusal_text(task_dir: str, cwd: str) -> str:
     """Returns why the agent may not complete the run, or an empty string."""
     try:
         file = locate_run(task_dir, cwd)

@@ -126,9 +126,9 @@ def _own_call(given: HookInput, name: str, params: Json) -> str:
 
     place = _place_named(params, given.cwd)
     if name == "task_transition" and params.get("status") == "completed":
-        from spectask_core.agent.hooks.holds import completion_refused
+        from spectask_core.agent.hooks.holds import completion_refusal_text
 
-        if reason := completion_refused(place, given.cwd):
+        if reason := completion_refusal_text(place, given.cwd):
             return reason
     if given.session:
         announcement = Announcement(given.session, given.call_id, given.cwd, given.project_dir)

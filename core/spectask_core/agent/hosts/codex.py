@@ -33,7 +33,12 @@ from spectask_core.agent.hosts.event_hooks import (
     hook_entries,
 )
 from spectask_core.agent.hosts.profiles import profile_of
-from spectask_core.storage.processes import arguments_of, has_started, identity_of, program_of
+from spectask_core.storage.processes import (
+    arguments_of,
+    has_descendant_with_variable,
+    identity_of,
+    program_of,
+)
 from spectask_core.storage.repository import main_checkout, same_place_in, work_tree_of
 
 if TYPE_CHECKING:
@@ -96,7 +101,7 @@ class CodexHookFormat(EventHookFormat):
         return None
 
     def runs_call(self, pid: str, call_id: str, since: float) -> bool:
-        return has_started(pid, "CODEX_TOOL_CALL_ID", call_id, since)
+        return has_descendant_with_variable(pid, "CODEX_TOOL_CALL_ID", call_id, since)
 
     def wake(self, session: str, pid: str) -> bool:
         import subprocess

@@ -49,7 +49,7 @@ def editing_workflow(call: Call) -> Iterator[WorkflowEdit]:
 
 def assess(call: Call, workflow: Workflow) -> WorkflowAssessment:
     assessment = assess_workflow_file(call.file, workflow, call.workflow_settings)
-    if assessment.stranded and _note_joined_code(call, assessment):
+    if assessment.unlanded_tasks and _note_joined_code(call, assessment):
         return assess_workflow_file(call.file, workflow, call.workflow_settings)
     return assessment
 
@@ -86,7 +86,7 @@ def _note_joined_code(call: Call, assessment: WorkflowAssessment) -> bool:
     whole = WorkSubject(call.root, call.file, assessment.workflow)
     assert whole.home
     approvals = (
-        approvals_in_force(whole.stored, whole.events, each) for each in assessment.stranded
+        approvals_in_force(whole.stored, whole.events, each) for each in assessment.unlanded_tasks
     )
     landings = [landing_of(whole.home, each) for each in approvals]
     joined = [each.approval for each in landings if each and not each.is_waiting]

@@ -46,7 +46,7 @@ def follow_all(snapshot: Snapshot, progress: Progress, *, is_asked: bool = False
     for item, request in requests:
         if not (is_asked or _take_turn(item, request, pause)):
             continue
-        progress.require_going_on()
+        progress.raise_if_stopped()
         asked.append(item)
         if "rate limit" in (failure := follow(item, progress, pause)).lower():
             for other, each in requests:  # the limit applies to the whole account

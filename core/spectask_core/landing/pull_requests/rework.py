@@ -7,7 +7,7 @@ from spectask_core.code.patch import load_patch, with_contents
 from spectask_core.landing.checked_commit import code_on
 from spectask_core.landing.plan import LandingRun
 from spectask_core.landing.pull_requests.remotes import Remotes
-from spectask_core.landing.sending_back import after_conflict_with_pushed
+from spectask_core.landing.sending_back import send_back_for_conflict_with_pushed
 from spectask_core.landing.trial import MergedCode
 from spectask_core.storage.checkpoints import Approval
 
@@ -33,7 +33,7 @@ def code_with_rework(run: LandingRun, remotes: Remotes, pushed: Approval, head: 
     before = merged(store, earlier, target_at(store, base))
     result = merged_trees(store, before.tree, code.tree, target_at(store, head).tree)
     if paths := result.conflicts or sorted(before.troubled):
-        raise after_conflict_with_pushed(run, f"{remotes.push}/{pushed.pushed_to}", paths)
+        raise send_back_for_conflict_with_pushed(run, f"{remotes.push}/{pushed.pushed_to}", paths)
     return code._replace(parent=head, tree=result.tree)
 
 

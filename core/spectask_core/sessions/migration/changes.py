@@ -30,7 +30,7 @@ from spectask_core.sessions.unreviewed import Unreviewed
 from spectask_core.storage.checkpoints import CHECKPOINTS, Checkpoint, Moment
 from spectask_core.storage.files import write_disposable
 from spectask_core.storage.git import GitFailed, git
-from spectask_core.storage.ledger import AGENTS, RecordId, ledger_in, read_json, read_whole
+from spectask_core.storage.ledger import AGENTS, RecordId, ledger_in, read_json, read_undamaged
 from spectask_core.storage.repository import WorkTree
 
 _CHANGES, _LANDINGS, _UNREVIEWED = "changes.json", "landing.json", "unreviewed"
@@ -68,9 +68,9 @@ def _take_made_tree(tree: WorkTree, snapshots: SnapshotCache) -> None:
 
 
 def _take_record(home: WorkTree, folder: str, snapshots: SnapshotCache) -> None:
-    stored = read_whole(f"{folder}/{_CHANGES}") or {}
+    stored = read_undamaged(f"{folder}/{_CHANGES}") or {}
     old = msgspec.convert(stored.get("checkpoints", []), list[OldCheckpoint])
-    landings = (read_whole(f"{folder}/{_LANDINGS}") or {}).get("landings", {})
+    landings = (read_undamaged(f"{folder}/{_LANDINGS}") or {}).get("landings", {})
     record = RecordId(os.path.relpath(folder, ledger_in(home).folder))
     subject: Subject | None = SessionSubject(home.top, home, record)
     if stored.get("file"):

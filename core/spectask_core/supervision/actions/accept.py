@@ -12,7 +12,7 @@ from spectask_core.items.unreadable import BrokenProject, LedgerFault
 from spectask_core.project.documents import documents_of
 from spectask_core.project.known_projects import forget_project
 from spectask_core.project.roots import ledger_of
-from spectask_core.sessions.damage import give_up, is_damaged
+from spectask_core.sessions.damage import is_damaged, set_aside_damaged
 from spectask_core.storage.events import Actor
 from spectask_core.storage.transaction import Edit
 from spectask_core.supervision.actions.base import (
@@ -104,7 +104,7 @@ class AcceptDamage(LedgerRule[LedgerFault]):
     def carry_out(self, item: LedgerFault) -> str:
         if not is_damaged(item.file):
             raise not_now("The file is whole again, so nothing was done.")
-        give_up(ledger_of(item.root), item.file)
+        set_aside_damaged(ledger_of(item.root), item.file)
         return f"set aside. {item.consequence}"
 
 

@@ -95,7 +95,7 @@ class Undo(Rule[W]):
     does = "Takes back your last decision on it, and tells the agent."
 
     @abstractmethod
-    def what_rests_on(self, item: W, decision: Event) -> str:
+    def why_too_late(self, item: W, decision: Event) -> str:
         """Returns why it is too late to undo the decision, or an empty string."""
 
     def after_restoring(self, edit: Edit[Any], item: W, decision: Event) -> str:
@@ -115,7 +115,7 @@ class Undo(Rule[W]):
             cause = "it keeps no record of what came before"
         else:
             changes_no_status = decision.action in (Act.NOTE, Act.ANSWER, Act.DROP)
-            cause = "" if changes_no_status else self.what_rests_on(item, decision)
+            cause = "" if changes_no_status else self.why_too_late(item, decision)
         if not cause:
             return None
         instead = _next_best_step(item, decision)
@@ -173,7 +173,7 @@ def _restore_values(edit: Edit[Any], decision: Event) -> None:
 class UndoOnRun(Undo[RunItem]):
     kind = RunItem
 
-    def what_rests_on(self, item: RunItem, decision: Event) -> str:
+    def why_too_late(self, item: RunItem, decision: Event) -> str:
         if not item.is_latest:
             return "a later run has started"
         above = item.assessment.family.inherited_hold
@@ -229,7 +229,7 @@ def _undo_cancel_of_subtask(file: str, of_parent: Event, parent: RunEdit) -> Non
 class UndoOnWorkflow(Undo[WorkflowItem]):
     kind = WorkflowItem
 
-    def what_rests_on(self, item: WorkflowItem, decision: Event) -> str:
+    def why_too_late(self, item: WorkflowItem, decision: Event) -> str:
         later = _events_after(item.events, decision)
         if item.workflow.hold and item.workflow.hold.uid == decision.uid:
             return ""  # what an agent has recorded during a hold does not rest on it
@@ -259,7 +259,7 @@ class UndoOnWorkflow(Undo[WorkflowItem]):
 class UndoOnTask(Undo[ExecuteTaskItem]):
     kind = ExecuteTaskItem
 
-    def what_rests_on(self, item: ExecuteTaskItem, decision: Event) -> str:
+    def why_too_late(self, item: ExecuteTaskItem, decision: Event) -> str:
         workflow = item.owner.workflow
         if workflow.hold:
             return f"its workflow is {workflow.hold.status}"
@@ -307,7 +307,7 @@ class UndoOnAgent(Undo[AgentItem]):
         """
         return bool(item.landed) and decision.action in (Act.APPROVE, Act.LAND)
 
-    def what_rests_on(self, item: AgentItem, decision: Event) -> str:
+    def why_too_late(self, item: AgentItem, decision: Event) -> str:
         is_as_judged = item.unreviewed is not None and item.unreviewed.time < decision.time
         return (
             "the agent has worked on since" if decision.traits.judges and not is_as_judged else ""

@@ -176,20 +176,20 @@ def _to_join(entry: Entry, workflow: WorkflowItem) -> Iterator[Work]:
 
     A task that has failed to land there is left to the person.
     """
-    stranded = {} if workflow.assessment.hold else workflow.assessment.stranded
-    for task in map(workflow.task_item, stranded):
+    unlanded_tasks = {} if workflow.assessment.hold else workflow.assessment.unlanded_tasks
+    for task in map(workflow.task_item, unlanded_tasks):
         landing, start = task.landing, entry.starts.get(task.task_id)
         if not (landing and landing.is_waiting) or task.needs_new_approval:
             continue
         has_failed = start is not None and start.failure and start.time > landing.approval.time
-        if not has_failed and stranded.keys().isdisjoint(task.task.depends):
+        if not has_failed and unlanded_tasks.keys().isdisjoint(task.task.depends):
             yield task
 
 
 def awaits_hand_over(workflow: WorkflowItem) -> bool:
     """Returns whether every task has joined, and nobody has handed the workflow over since."""
     assessment = workflow.assessment
-    if assessment.reason != Reason.WORK or assessment.stranded or assessment.awaited_gates:
+    if assessment.reason != Reason.WORK or assessment.unlanded_tasks or assessment.awaited_gates:
         return False
     if not workflow.workflow.tasks or workflow.graph.unfinished():
         return False

@@ -71,7 +71,7 @@ def own_wait(item: Work) -> Wait | None:
         return Wait("no tasks yet", "its agent to plan its tasks")
     if isinstance(item, ExecuteTaskItem):
         workflow = item.owner.assessment
-        unjoined = [each for each in item.task.depends if each in workflow.stranded]
+        unjoined = [each for each in item.task.depends if each in workflow.unlanded_tasks]
         if names := abridged([*item.assessment.unmet, *unjoined], most=5):
             problems = abridged(item.owner.graph.problems, most=1)
             return Wait(f"after {names}", names, problems)

@@ -13,7 +13,7 @@ _TURN = 0.002  # seconds
 _PAUSE = 0.001
 
 
-class Shelf:
+class ListingCache:
     def __init__(self, material: Material) -> None:
         self.material = material
         self.listings: dict[str, Listing] = {}  # by the file's key
@@ -47,11 +47,11 @@ class Shelf:
         return listing
 
 
-async def read_shelf(target: Target, drafting: Drafting, span: ShownSpan) -> Shelf:
+async def read_listings(target: Target, drafting: Drafting, span: ShownSpan) -> ListingCache:
     """Reads a review's material, and moves the draft's comments to where their lines are now."""
     drafted = drafting.comments
-    shelf = Shelf(await asyncio.to_thread(read_material, target, span, drafted))
+    cache = ListingCache(await asyncio.to_thread(read_material, target, span, drafted))
     paths = {each.path for each in drafted}
-    files = [each for each in shelf.material.files if each.key in paths]
-    drafting.follow({each.path: await shelf.listing(each) for each in files})
-    return shelf
+    files = [each for each in cache.material.files if each.key in paths]
+    drafting.follow({each.path: await cache.listing(each) for each in files})
+    return cache
