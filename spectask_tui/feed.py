@@ -9,7 +9,7 @@ from spectask_core.supervision.pull_requests import stored_version
 from spectask_core.supervision.queue.backlog import outside_version
 from spectask_tui.views.board import Board, BoardMaker
 
-_FIRST_BOARD_TIMEOUT = 0.15  # seconds
+FIRST_BOARD_TIMEOUT = 0.15  # seconds
 _FIRST_FRAME_TIMEOUT = 1.0
 
 
@@ -72,7 +72,7 @@ class Feed:
 
     def take_first(self) -> Board:
         """Returns the board after a short wait for the first files, to avoid an empty frame."""
-        self.has_board.wait(_FIRST_BOARD_TIMEOUT)
+        self.has_board.wait(FIRST_BOARD_TIMEOUT)
         return self.take()
 
     def take(self) -> Board:

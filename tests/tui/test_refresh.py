@@ -86,11 +86,11 @@ async def test_half_a_file_keeps_the_last_good_state_and_lasting_damage_is_repor
     async with console(project) as ui:
         loader = ui.app.feed.monitor.followers[str(project.root)].loader
         file.write_text('title: "Ha')
-        await ui.until(lambda: str(file) in loader.doubts.damaged_since)
+        await ui.until(lambda: str(file) in loader.half_written.damaged_since)
         await ui.sees("unreadable", "line 1", where="detail")
-        loader.doubts.grace_period = 3_600
+        loader.half_written.grace_period = 3_600
         other.write_text("")
-        await ui.until(lambda: str(other) in loader.doubts.damaged_since)
+        await ui.until(lambda: str(other) in loader.half_written.damaged_since)
         file.write_text(status("Fixed"))
         await ui.sees("a · Fixed")
         assert "unreadable" not in ui.text()

@@ -126,9 +126,9 @@ class Edits:
             histories.append(self.history([first, *edits[1:]], edits[-1].edit.after, found))
         files = (replace(each, work_tree=tree_id) for each in file_patches(store, histories))
         changed = tuple(each for each in files if not each.old.is_same(each.new))
-        return Patch(changed, "", self.doubts(), tuple(self.named(self.own, changed)))
+        return Patch(changed, "", self.uncertainties(), tuple(self.named(self.own, changed)))
 
-    def doubts(self) -> tuple[str, ...]:
+    def uncertainties(self) -> tuple[str, ...]:
         steps = (each for each in self.steps if not each.time or each in self.own_steps)
         return tuple(dict.fromkeys(each.doubt for each in steps if each.doubt))
 
@@ -223,8 +223,8 @@ class TreeHistory:
             named += (Named(_SWEPT, path) for path in sorted(swept))
         warnings = [NO_START] if self.entry.is_late and self.tree.id == MAIN else []
         warnings += [_MERGING] if self.now.is_merging and files else []
-        doubts = () if self.made and self.owns_tree else self.edits.doubts()
-        return Patch(tuple(files), self.target, (*doubts, *warnings), tuple(named))
+        unsure = () if self.made and self.owns_tree else self.edits.uncertainties()
+        return Patch(tuple(files), self.target, (*unsure, *warnings), tuple(named))
 
     def _stays_out(self, path: str) -> str:
         if path in self.now.hidden:

@@ -25,7 +25,7 @@ from spectask_core.storage.repository import trees_found_once, work_tree_of
 
 _GRACE_PERIOD = 1.0  # for a file that may be half-written
 _RECHECK_DELAY = 0.3  # a new folder may be filled before its watch begins
-_FIRST_PROGRESS = 0.025  # of this thread's own time, so that a busy machine changes nothing
+FIRST_PROGRESS = 0.025  # of this thread's own time, so that a busy machine changes nothing
 _PROGRESS_INTERVAL = 0.15
 _PUBLISH_INTERVAL = 0.1  # a lone change shows at once; a stream of them is taken in batches
 _AUDIT_INTERVAL = 0.5
@@ -181,7 +181,7 @@ class Monitor:
         for follower in self.followers.values():
             for done, total in follower.loader.load_all(follower.budget, census):
                 if due is None:  # only now, or a long listing would leave the first frame empty
-                    due = time.thread_time() + _FIRST_PROGRESS
+                    due = time.thread_time() + FIRST_PROGRESS
                 elif time.thread_time() > due:
                     self.show("loading", f"{done:,} of {total:,}")
                     due = time.thread_time() + _PROGRESS_INTERVAL

@@ -92,8 +92,8 @@ class JudgeGate(Rule[WorkflowItem]):
         _require_unchanged(gate, request.reviewed or now, now)
         for each, reviewed in parts.items():
             approvals.judge(edit, item.root, each, self.verdict, request.comment, reviewed)
-        doubts = _doubts_about(item, now) if self.verdict == Verdict.APPROVED else []
-        remark = f" (warning: {'; '.join(doubts)})" if doubts else ""
+        warnings = _warnings_about(item, now) if self.verdict == Verdict.APPROVED else []
+        remark = f" (warning: {'; '.join(warnings)})" if warnings else ""
         remark += f", with {plain_names(' and '.join(gates[:-1]))}" if gates[:-1] else ""
         return Outcome(f"{gate} {self.verdict}", subject=gate, remark=remark)
 
@@ -109,12 +109,12 @@ def _require_unchanged(gate: str, read: Reviewed, now: Reviewed) -> None:
     raise Refusal(ErrorCode.STALE_VIEW, message)
 
 
-def _doubts_about(item: WorkflowItem, reviewed: Reviewed) -> list[str]:
-    doubts = []
+def _warnings_about(item: WorkflowItem, reviewed: Reviewed) -> list[str]:
+    warnings = []
     if item.assessment.phase_to_judge != item.assessment.asking_phase:
-        doubts.append("the agent had not asked")
+        warnings.append("the agent had not asked")
     missing = [each.path for each in reviewed.documents if each.digest == "missing"]
     if missing:
         names = ", ".join(review.relative(path, item.root) for path in missing)
-        doubts.append(f"{names} does not exist")
-    return doubts
+        warnings.append(f"{names} does not exist")
+    return warnings

@@ -29,20 +29,20 @@ class Reader:
         self.redirected: list[str] = []  # the paths that redirects write
         self.is_certain = False  # the line does nothing but what these two list
         self.steps = 0
-        self.has_doubts = False
+        self.is_unsure = False
         self.unread_functions: set[Node] = set()
         with suppress(TooLong, RecursionError):
             self.script(line, Scope(cwd), UNKNOWN)
-            self.is_certain = not (self.has_doubts or self.unread_functions)
+            self.is_certain = not (self.is_unsure or self.unread_functions)
 
     def script(self, source: str, scope: Scope, stdin: str) -> str:
         """Reads a script up to the first line with a syntax error, as a shell would."""
         if not is_exact(source):
-            self.has_doubts = True
+            self.is_unsure = True
         root = parse(source.replace(UNKNOWN, "${__unknown}"))
         statements = root.named_children
         if root.has_error:
-            self.has_doubts = True
+            self.is_unsure = True
             faults = [each.start_point.row for each in root.children if each.has_error]
             first_fault = min(faults, default=0)
             statements = [each for each in statements if each.end_point.row < first_fault]
@@ -110,7 +110,7 @@ class Reader:
             case "variable_assignment":
                 self.assign(node, scope)
             case "test_command" if re.match(r"\[ .*[^\\]>", text_of(node)):
-                self.has_doubts = True  # between single brackets, `>` is a redirect
+                self.is_unsure = True  # between single brackets, `>` is a redirect
                 self.expander(scope).read_substitutions(node)
             case "unset_command":
                 scope.forget([text_of(each) for each in node.named_children])
@@ -168,7 +168,7 @@ class Reader:
             items = scope.items(name) + items if is_array else [scope.value(name) + items[0]]
         scope.variables[name] = items
         if not is_harmless_setting(name, "".join(items)):
-            self.has_doubts = True
+            self.is_unsure = True
 
     def expander(self, scope: Scope) -> Expander:
         return Expander(scope, partial(self.substitute, scope))
@@ -233,17 +233,17 @@ class Reader:
         if command.program == "eval":
             return self.script(" ".join(command.arguments), scope, command.stdin)
         if script := script_of(command):
-            self.has_doubts |= not is_installed(command)
+            self.is_unsure |= not is_installed(command)
             inner = environment.copy()
             inner.cwd = command.cwd
             inner.variables["0"] = script.arguments[:1]
             inner.variables["@"] = script.arguments[1:]
             return self.script(script.source, inner, script.stdin)
         if launch := launched_by(command):
-            self.has_doubts |= not (launch.is_harmless and is_installed(command))
+            self.is_unsure |= not (launch.is_harmless and is_installed(command))
             for name, value in launch.settings:
                 environment.variables[name] = [value]
-                self.has_doubts |= not is_harmless_setting(name, value)
+                self.is_unsure |= not is_harmless_setting(name, value)
             return "".join(self.run(each, scope, environment) for each in launch.commands)
         self.commands.append(command)
         scope.apply_builtin(command)
