@@ -24,10 +24,7 @@ from spectask_tui.widgets.page import Page
 NOON = 1_717_329_600
 WIDE = (140, 45)
 SMALL = (80, 24)
-COMMENTED = (
-    "N D n j j j j j j c 'This logs the password.' enter "
-    "j j j v j c '//evil.example gets past this. Use urlparse.' enter"
-)
+COMMENTED = "N D n j j j j j j y j j"  # one finding is adopted, and the cursor is on the next
 LINE_COMMENTS = [
     ("login.py", 25, 25, "This logs the password."),
     ("login.py", 27, 27, "//evil.example gets past this. Use urlparse."),

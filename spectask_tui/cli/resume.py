@@ -53,7 +53,7 @@ def run(options: Namespace, cwd: str) -> int:
     if options.json:
         print_json({"results": results, "later": [each.agent.target for each in later]}, indent=2)
     elif options.all and not (now or later):
-        say("No agent was lost with work left to do.")
+        say("No agent was lost that has work left to do and can be resumed.")
     for each in () if options.json else later:
         say([(each.agent.heading, "bold"), (": not resumed, since max_agents is reached", "warn")])
     return 0 if all(each["success"] for each in results) else 1

@@ -63,5 +63,5 @@ async def resume_all(operations: Operations) -> None:
         words, is_all = await asyncio.to_thread(carry_out)
     except Refusal as refusal:
         words, is_all = refusal.message, False
-    words = words or "No agent was lost with work left to do."
+    words = words or "No agent was lost that has work left to do and can be resumed."
     screen.toast(words, "information" if is_all else "warning", seconds=7)

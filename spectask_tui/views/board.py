@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from spectask_core.errors import Refusal
+from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import InboxItem, Item, LogEntry
 from spectask_core.items.snapshot import Snapshot, WorkspaceView
 from spectask_core.prereview.readings import awaits_reading
@@ -159,7 +160,7 @@ class BoardMaker:
             names=Names(snapshot),
             backlog=backlog_of(snapshot, queue, counted_rows),
             pull_requests={item.key: each for item, each in pull_requests_in(snapshot)},
-            has_lost_agents=bool(lost_agents(snapshot, now)),
+            has_lost_agents=any(map(_can_be_resumed, lost_agents(snapshot, now))),
         )
 
 
@@ -241,3 +242,9 @@ def _who_decides(workspaces: tuple[WorkspaceView, ...], width: int) -> Line:
     """Returns the header's note on who decides, or nothing if the workspaces differ in that."""
     said = {each.who_decides(brief=width < _VERY_WIDE) for each in workspaces}
     return [(f" · {said.pop()}", "muted")] if len(said) == 1 else []
+
+
+def _can_be_resumed(agent: AgentItem) -> bool:
+    from spectask_core.handout.resume import resume_arguments  # the first frame seldom needs it
+
+    return bool(resume_arguments(agent, agent.work_tree))

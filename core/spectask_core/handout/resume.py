@@ -71,14 +71,20 @@ def plan_resume(snapshot: Snapshot, item: Item) -> Resume:
         raise not_now(f"Its work tree {agent.work_tree} is gone.")
     root = find_root(agent.origin.cwd) or ""
     folder = root if is_within(root, agent.work_tree) else agent.work_tree
-    host, session = HOSTS.get(agent.origin.host), agent.origin.session
-    # Anything can call a hook, so the id must not be able to pass for an option.
-    is_id = re.fullmatch(r"\w[\w-]*", session)
-    if not (host and is_id and (arguments := host.resume_arguments(session, folder))):
+    if not (arguments := resume_arguments(agent, folder)):
         raise not_now(f"spectask cannot resume a session of {agent.origin.host or 'that host'}.")
+    host = HOSTS[agent.origin.host]
     program, *own = program_of(host.name, agent.root)
     command = [find_program(program), *own, *arguments, host.prompt_option, _PROMPT]
     return Resume(agent, folder, command)
+
+
+def resume_arguments(agent: AgentItem, folder: str) -> list[str]:
+    """Returns its host's arguments that resume it, or none if that host cannot."""
+    host, session = HOSTS.get(agent.origin.host), agent.origin.session
+    # Anything can call a hook, so the id must not be able to pass for an option.
+    is_id = re.fullmatch(r"\w[\w-]*", session)
+    return host.resume_arguments(session, folder) if host and is_id else []
 
 
 def _taker_of(snapshot: Snapshot, work: Work) -> str:
