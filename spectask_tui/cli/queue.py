@@ -20,7 +20,9 @@ SUMMARY = "queue work, so that it starts when its turn has come; or list the que
 def add_arguments(parser: ArgumentParser) -> None:
     add_json_option(parser)
     parser.add_argument("targets", nargs="*", metavar="TARGET")
-    parser.add_argument("--host", choices=list(HOSTS), help="(default: the last one queued for)")
+    parser.add_argument(
+        "--host", choices=list(HOSTS), help="(default: its own, or the last one used)"
+    )
     parser.add_argument(
         "--after", action="append", default=[], metavar="TARGET", help="once that has landed"
     )
@@ -79,7 +81,10 @@ def _change(snapshot: Snapshot, options: Namespace, cwd: str) -> None:
         for item in items:
             queueing.dequeue(item)
     elif options.host or after or not is_moved:
-        if not (host := options.host or queueing.usual_host(snapshot, items[0].root)):
+        hosts = {options.host or queueing.usual_host(snapshot, each.root, each) for each in items}
+        if len(hosts) > 1:
+            raise Refusal(ErrorCode.INVALID_PARAMS, "Their hosts differ, so name one with --host.")
+        if not (host := hosts.pop()):
             message = "No host is connected here. Run `spectask init --host NAME` first."
             raise Refusal(ErrorCode.INVALID_PARAMS, message)
         queueing.enqueue(snapshot, items, host, after)

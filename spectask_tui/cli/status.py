@@ -102,6 +102,7 @@ def _status_row(item: Item, conflicts: Iterable[str]) -> list[Line]:
         [
             (item.title, ""),
             (f"  ⇄ {request.address}{failure_in_words(request)}" if request else "", "muted"),
+            (" is closed" if request and request.is_closed else "", "warn"),
             (f"  ⚠ conflicts with {abridged(conflicts)}" if conflicts else "", "warn"),
         ],
     ]

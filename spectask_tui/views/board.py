@@ -158,7 +158,7 @@ class BoardMaker:
                 for agent in agents_of(snapshot, each.taker)
             ),
             names=Names(snapshot),
-            backlog=backlog_of(snapshot, queue, counted_rows),
+            backlog=backlog_of(queue, counted_rows),
             pull_requests={item.key: each for item, each in pull_requests_in(snapshot)},
             has_lost_agents=any(map(_can_be_resumed, lost_agents(snapshot, now))),
         )

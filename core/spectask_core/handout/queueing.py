@@ -67,10 +67,14 @@ def queue_refusal(item: Item) -> Refusal | None:
     return None
 
 
-def usual_host(snapshot: Snapshot, root: str) -> str:
-    """Returns the host that was last queued for, or else the first that can be started, if any."""
-    hosts = hosts_to_start_in(root)
-    last = max(entries_of(snapshot), key=lambda each: each.time, default=None)
+def usual_host(snapshot: Snapshot, root: str, item: Item | None = None) -> str:
+    """Returns the host to queue for if none is named, or an empty string if there is none.
+
+    That is the item's own if it is queued, else the last one queued for, else the first there is.
+    """
+    hosts, entries = hosts_to_start_in(root), entries_of(snapshot)
+    own = [each for each in entries if isinstance(item, Work) and _is_for(each, ref_of(item))]
+    last = max(own or entries, key=lambda each: each.time, default=None)
     return last.host if last and last.host in hosts else next(iter(hosts), "")
 
 
@@ -135,14 +139,20 @@ def _put(entries: list[Entry], item: Work, host: str, after: tuple[Ref, ...]) ->
     if item.task_id and any(each.runs_graph and _is_part(each, ref) for each in entries):
         raise not_now(f"{item.target} is queued with its workflow.")
     assert item.code.home
-    new = Entry(ref, item.file, host, time.time(), item.code.home.branch(), after, runs_graph)
-    same = [each for each in entries if each.ref == ref or (runs_graph and _is_part(each, ref))]
+    same = [each for each in entries if _is_for(each, ref) or (runs_graph and _is_part(each, ref))]
+    branch = same[0].branch if same else item.code.home.branch()
+    new = Entry(ref, item.file, host, time.time(), branch, after, runs_graph)
     for each in same:
         _forget_failures(each)
         new.starts |= each.starts
     place = entries.index(same[0]) if same else len(entries)
     entries[:] = [each for each in entries if each not in same]
     entries.insert(place, new)
+
+
+def _is_for(entry: Entry, ref: Ref) -> bool:
+    """Returns whether the entry is that work's, whatever its folder was called then."""
+    return _is_part(entry, ref) and entry.ref.task_id == ref.task_id
 
 
 def _is_part(entry: Entry, workflow: Ref) -> bool:
@@ -195,7 +205,7 @@ def _have_workflows_assessed_again(items: Sequence[Item]) -> None:
 
 def _entry_of(entries: list[Entry], item: Item) -> Entry:
     ref = ref_of(item) if isinstance(item, Work) else Ref("")
-    if found := next((each for each in entries if each.ref == ref), None):
+    if found := next((each for each in entries if _is_for(each, ref)), None):
         return found
     if item.task_id and any(each.runs_graph and _is_part(each, ref) for each in entries):
         raise not_now(f"{item.target} is queued with its workflow. Name that, or cancel the task.")

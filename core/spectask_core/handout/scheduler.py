@@ -30,25 +30,25 @@ from spectask_core.sessions import tmux
 from spectask_core.sessions.caller import require_person
 from spectask_core.storage.git import as_refusals
 from spectask_core.storage.processes import identity_of
-from spectask_core.storage.queue import Entry, Start, changing_queue, read_queue
+from spectask_core.storage.queue import Entry, Ref, Start, changing_queue, read_queue
 from spectask_core.supervision.checks import KEPT_OUTPUT, Progress, Stopped
 from spectask_core.supervision.inbox import inbox
 from spectask_core.supervision.queue.backlog import (
+    KEPT_FOR,
     Backlog,
     Queued,
     backlog_of,
-    is_over,
+    can_be_forgotten,
     queue_view,
 )
 from spectask_core.supervision.queue.holds import store_states
-from spectask_core.supervision.queue.refs import find_work, ledger_folders
+from spectask_core.supervision.queue.refs import find_work, ledger_folders, ref_of
 from spectask_core.supervision.queue.starts import note_start
 from spectask_core.supervision.queue.waits import commit_with, own_wait, wait_for_earlier_work
 from spectask_core.supervision.reservations import reservations
 from spectask_core.supervision.set_aside import seen_in, sort_out
 from spectask_core.wording import abridged
 
-_UNDO_POSSIBLE_FOR = 86_400  # seconds for which cancelled work keeps its place
 Latest = Callable[[str], Snapshot]  # returns a snapshot that has this file as it is now
 
 
@@ -60,7 +60,7 @@ def read_backlog(snapshot: Snapshot) -> Backlog:
     now, handed_out = time.time(), reservations(snapshot)
     view = queue_view(snapshot, handed_out)
     rows = sort_out(inbox(snapshot, now, None, handed_out, view), seen_in(snapshot), now)
-    return backlog_of(snapshot, view, rows.not_dismissed)
+    return backlog_of(view, rows.not_dismissed)
 
 
 def claim_due(snapshot: Snapshot) -> list[Queued]:
@@ -80,13 +80,20 @@ def claim_due(snapshot: Snapshot) -> list[Queued]:
 
 
 def _tidied(snapshot: Snapshot, entry: Entry) -> Entry | None:
-    item = find_work(snapshot, entry.ref)
-    if item and not is_over(entry, item):
-        return replace(entry, file=item.file)
+    """Returns the entry with the paths that its work has now, or None if it can go."""
+    if item := find_work(snapshot, entry.ref):
+        if can_be_forgotten(entry, item):
+            return None
+        after = tuple(_as_named_now(snapshot, each) for each in entry.after)
+        return replace(entry, ref=ref_of(item), file=item.file, after=after)
     # Work that this console does not show may be shown by another, so check the disk.
-    has_gone = item is not None or not os.path.lexists(entry.file)
-    is_settled = (item and entry.starts) or time.time() - entry.time > _UNDO_POSSIBLE_FOR
-    return None if has_gone and is_settled else entry
+    is_gone = not os.path.lexists(entry.file) and time.time() - entry.time > KEPT_FOR
+    return None if is_gone else entry
+
+
+def _as_named_now(snapshot: Snapshot, ref: Ref) -> Ref:
+    item = find_work(snapshot, ref)
+    return ref_of(item) if item else ref
 
 
 def start_claimed(queued: Queued, latest: Latest, progress: Progress) -> str:

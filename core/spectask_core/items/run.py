@@ -174,7 +174,7 @@ class RunItem(RecordItem, frozen=True):
 
     def briefing(self, *, is_own: bool) -> str:
         progress = self.run.progress
-        if self.run.issue and self.status == RunStatus.BLOCKED and not is_own:
+        if self.run.is_unread_issue:
             return f"Task {self.target}: blocked. Leave it."  # omits the untrusted issue title
         task = f"Task {self.target} “{self.title[:80]}” (task_dir {self.folder})"
         if self.is_unassigned:

@@ -145,11 +145,14 @@ class WorkflowItem(RecordItem, frozen=True, dict=True):
         return [*super().warnings(), *(f"Graph: {problem}." for problem in self.graph.problems)]
 
     def summary(self) -> Doc:
+        # Scripts read `status` as that of `current_phase`, even if the work has gone past that.
+        phase = self.workflow.current_phase
+        is_in_phase = phase != COMPLETED and not self.assessment.hold
         return {
             "target": self.target,
             "name": self.workflow.name,
-            "current_phase": self.workflow.current_phase,
-            "status": self.status,
+            "current_phase": phase,
+            "status": self.workflow.status_of(phase) if is_in_phase else self.status,
             "dir": self.folder,
             "landed": self.landed,
         }

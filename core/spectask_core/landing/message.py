@@ -58,6 +58,7 @@ def _of_own_commits(plan: Plan) -> str:
         f"--min-age={int(plan.approval.time)}",
     )
     others = [f"^{plan.branch.tip}"] if plan.branch and plan.branch.tip else []
+    others += ["--not", "--remotes"] if plan.remotes else []  # what the agent has merged in
     options = ("-z", "--no-merges", "--reverse", "--no-show-signature", "--ignore-missing")
     messages = []
     for tree in filter(None, map(plan.home.sibling, sorted(plan.patch.trees))):

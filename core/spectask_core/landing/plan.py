@@ -52,7 +52,7 @@ class Choices(Struct, frozen=True):
     into: str = ""
     message: str = ""
     keep: bool = False
-    as_pull_request: bool | None = None  # None leaves it to the config, or to an open request
+    as_pull_request: bool | None = None  # None leaves it to the config, or an earlier request
     own_checks_only: bool = False
     keep_both: bool = False  # these two settle a conflict in which both sides only added lines
     send_back: bool = False
@@ -128,7 +128,8 @@ def _planned(snapshot: Snapshot, item: Author, choices: Choices, snapshots: Snap
         branch = find_branch(home, choices.into or approval.target)
         tip = approval.tip if branch.name == approval.target else branch.tip
         commit = landed_commit(home, replace(approval, target=branch.name, tip=tip))
-        is_usual = bool(request or snapshot.workspace_of(item).config.landing.pull_request)
+        has_had_one = any(each.pull_request for each in item.code.stored.approvals)
+        is_usual = has_had_one or snapshot.workspace_of(item).config.landing.pull_request
         is_wanted = (
             is_usual and not commit if choices.as_pull_request is None else choices.as_pull_request
         )

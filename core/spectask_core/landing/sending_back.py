@@ -104,12 +104,11 @@ def _mark_conflicts(plan: Plan, paths: Sequence[str]) -> None:
 def send_back_for_failed_check(run: LandingRun, results: tuple[CheckResult, ...]) -> SentBack:
     """Sends the work back to fix a failed check. Returns the error to raise."""
     plan = run.plan
-    cause = f"Merged with {plan.target}, it fails `{printable_command(results[-1].command)}`"
+    target = plan.remotes.target if plan.remotes else plan.target
+    cause = f"Merged with {target}, it fails `{printable_command(results[-1].command)}`"
     if results[-1].outcome == EDITED:
         cause += f". {results[-1].output.splitlines()[-1]}"
-    merging = (
-        f"Commit your work, merge {plan.target} into it, fix" if _has_own_branch(plan) else "Fix"
-    )
+    merging = f"Commit your work, merge {target} into it, fix" if _has_own_branch(plan) else "Fix"
     comment = f"{cause}. {merging} what the output shows, and hand it over again."
     return _send_back(run, Request(comment, checks=results), cause)
 

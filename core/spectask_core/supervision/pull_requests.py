@@ -120,9 +120,11 @@ def pull_request_items(snapshot: Snapshot) -> Iterator[InboxItem]:
 
 
 def _needs(item: Author, request: PullRequest) -> list[str]:
+    sent_at = max((each.time for each in item.events if each.wakes), default=0.0)
     if request.is_closed:
-        is_latest = item.landing is not None and bool(item.landing.approval.pull_request)
-        return ["closed without a merge"] * is_latest
+        if item.landing:  # approved rework has a `land` row instead
+            return ["closed without a merge"] * bool(item.landing.approval.pull_request)
+        return ["closed without a merge"] * (request.news_at > sent_at)
     kinds = Counter(each.kind for each in request.open_feedback)
     words = {
         FeedbackKind.CHECK: counted(kinds[FeedbackKind.CHECK], "failed check"),
@@ -130,6 +132,5 @@ def _needs(item: Author, request: PullRequest) -> list[str]:
         FeedbackKind.CHANGES: "changes are requested",
         FeedbackKind.COMMENT: counted(kinds[FeedbackKind.COMMENT], "new comment"),
     }
-    sent_at = max((each.time for each in item.events if each.wakes), default=0.0)
     unsent = ["you have not sent what you adopted"] * (request.adopted_at > sent_at)
     return [said for kind, said in words.items() if kinds[kind]] + unsent

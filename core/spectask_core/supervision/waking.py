@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum, auto
+from os.path import isdir
 
 from msgspec.structs import replace
 
@@ -30,7 +31,10 @@ def agents_for(snapshot: Snapshot, key: str) -> list[AgentItem]:
         while not agent.is_live and agent.parent_key:
             agent = snapshot.agents_by_key[agent.parent_key]
         found[agent.key] = agent
-    return sorted(found.values(), key=lambda each: not each.is_live)
+    if len(found) < 2:
+        return list(found.values())
+    # One whose tree is gone, as after its task has joined a workflow, cannot be resumed.
+    return sorted(found.values(), key=lambda each: (not each.is_live, not isdir(each.work_tree)))
 
 
 def wake_of(snapshot: Snapshot, key: ItemKey, decided_at: float, now: float, *, wakes: bool) -> str:

@@ -192,6 +192,12 @@ class Run(View, frozen=True):
         return _unpacked(stored) if isinstance(stored, bytes) else stored
 
     @property
+    def is_unread_issue(self) -> bool:
+        """Whether it was made of an issue, and the person has yet to unblock it."""
+        is_blocked_issue = bool(self.issue) and self.status == RunStatus.BLOCKED
+        return is_blocked_issue and all(e.status_after != RunStatus.RUNNING for e in self.revisions)
+
+    @property
     def steps(self) -> tuple[Step, ...]:
         return self.details.steps
 

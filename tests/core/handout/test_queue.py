@@ -120,6 +120,52 @@ def test_what_can_never_start_is_in_the_inbox_and_the_rest_goes_on(shop, backlog
     assert (backlog.take_up("broken").tree.root / "b.txt").exists()
 
 
+@pytest.mark.parametrize("commands", [["queue --remove one"], ["cancel one", "retry one"]])
+def test_work_that_comes_after_what_has_left_the_queue_is_in_the_inbox(shop, backlog, commands):
+    backlog.add("one")
+    backlog.add("two", after=["one"])
+    for each in commands:
+        backlog.run(*each.split())
+    assert [each["reason"] for each in shop.workspace.inbox()] == [
+        "it comes after one, which is not queued"
+    ]
+    backlog.run("queue", "one")
+    assert (backlog.start_due(), shop.inbox()) == (["one"], [])
+
+
+def test_a_renamed_task_keeps_its_place_and_its_followers(shop, backlog):
+    write_own_settings("max_agents = 1")
+    backlog.add("one", "two")
+    backlog.add("three", after=["two"])
+    backlog.start_due()
+    backlog.take_up("one")
+    for old, new in (("one", "first"), ("two", "second")):
+        (shop.root / "spec-task" / old).rename(shop.root / "spec-task" / new)
+    assert backlog.start_due() == []
+    assert backlog.waits() == {"second": "a free place", "three": "second to land"}
+
+
+def test_a_slip_in_the_settings_holds_the_queue_with_one_row(shop, backlog):
+    backlog.add("one", "two")
+    write_own_settings('max_agents = "2"')
+    assert (backlog.start_due(), shop.inbox()) == ([], [("queue", "one")])
+
+
+def test_a_change_of_order_keeps_the_host_and_the_branch(shop, backlog):
+    backlog.add("one", "two")
+    backlog.run("init", "--host", "codex")
+    shop.commit()
+    shop.task("three", status="pending", steps=0)
+    backlog.run("queue", "three", "--host", "codex", "--after", "two")
+    shop.git("switch", "-qc", "experiment")
+    backlog.run("queue", "two", "--after", "one")
+    shop.git("switch", "-q", "main")
+    backlog.start_due()
+    backlog.land(backlog.take_up("one", {"b.txt": "b\n"}))
+    assert backlog.start_due() == ["two"]
+    assert (backlog.take_up("two").tree.root / "b.txt").exists()
+
+
 def test_a_usage_limit_holds_the_hosts_queue_until_it_works_again(shop, backlog):
     write_own_settings("max_agents = 2")
     backlog.add("one")
@@ -297,3 +343,31 @@ def test_a_task_that_becomes_a_workflow_keeps_its_place_and_its_record_moves(sho
         shop.git("rev-parse", "main").strip(),
     )
     assert backlog.start_due() == ["next"]
+
+
+def test_undoing_the_cancel_of_a_workflow_brings_its_queue_back(shop, backlog):
+    write_own_settings("max_agents = 1")
+    shop.workflow(edges={"A": [], "B": ["A"]})
+    backlog.run("queue", "f", "--start")
+    backlog.take_up("f-a")
+    backlog.add("other")
+    backlog.run("cancel", "f")
+    assert backlog.start_due() == ["other"]
+    backlog.run("undo", "f")
+    assert backlog.waits() == {"f:B": "A"}
+
+
+def test_a_workflow_that_is_sent_back_resumes_its_planner(shop, backlog):
+    kb_dir = shop.workflow(edges={"A": []})
+    planner = backlog.session("id-planner")
+    planner.prompt()
+    planner.call("state", kb_dir=kb_dir, action="init_execute", tasks=graph_of({"A": []}))
+    planner.stop()
+    planner.hook("session-end")
+    planner.kill()
+    backlog.run("queue", "f", "--start")
+    finish(backlog, kb_dir, "A")
+    backlog.run("queue", "--start")
+    backlog.run("reject", "f", "-m", "Make it two")
+    backlog.run("resume", "f")
+    assert "id-planner" in backlog.stand_in.started(2)["words"]

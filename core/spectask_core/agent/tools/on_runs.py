@@ -146,6 +146,9 @@ def task_resume(params: TaskResume, call: Call) -> Doc:
         trigger = "" if call.caller.takes_decisions else HAND_OUT
         call.change_run(params, lambda edit: machine.start(edit, call.config, trigger))
     doc, run = call.read_run(params)
+    if run.is_unread_issue:
+        message = "Its brief is a GitHub issue that the person has not read yet. Leave it."
+        raise Refusal(ErrorCode.APPROVAL_REQUIRED, message)
     details = {key: text(doc, key) for key in ("task_id", "title", "assigned_to")}
     times = {
         key: plain(doc.get(key)) for key in ("created", "updated", "started_at", "completed_at")

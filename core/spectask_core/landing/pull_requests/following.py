@@ -135,6 +135,10 @@ def _note_merge(
     commit = status.merge_commit if is_there else remotes.tip
     with item.code.changing_checkpoints() as record:
         record.replace_approval(replace(approval, merged_as=commit))
+        # Rework that was approved meanwhile also holds what has now been merged.
+        for later in [each for each in record.approvals if each.time > approval.time]:
+            if not later.task_id:
+                record.replace_approval(replace(later, follows=approval.time, is_outdated=True))
     done = f"its pull request was merged into {remotes.target} as {commit[:10]}"
     with logged("Recording a merge", Refusal):  # refused if the work is being reworked
         perform(LAND, item, Request(landed=done), Actor("GitHub", Channel.CONSOLE))

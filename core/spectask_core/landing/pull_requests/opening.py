@@ -30,8 +30,7 @@ def offer(run: LandingRun, remotes: Remotes) -> str:
     Raises GitFailed, OSError or Refusal.
     """
     plan, progress = run.plan, run.progress
-    if plan.request:
-        _require_still_open(run)
+    _require_request_as_planned(run)
     approval, earlier = plan.approval, last_pushed(plan.item)
     # A branch whose request was closed is left as it is.
     if earlier is None or (earlier.pull_request and not plan.request):
@@ -65,13 +64,21 @@ def offer(run: LandingRun, remotes: Remotes) -> str:
     return f"{done}: {address}"
 
 
-def _require_still_open(run: LandingRun) -> None:
-    """Raises Refusal if the pull request is merged or closed, since nobody would see the commit."""
+def _require_request_as_planned(run: LandingRun) -> None:
+    """Asks whether its request has been merged, closed or reopened since. Raises Refusal if so.
+
+    A commit on a request that is over would reach nobody, and yet count as merged.
+    """
     item = run.plan.item
-    follow(item, run.progress)
-    request = pull_request_of(item)
-    if request is None or request.is_closed:
-        message = "Its pull request has been merged or closed, so nothing was pushed. Look again."
+    if pull_request_of(item) is None:
+        return
+    if failure := follow(item, run.progress):
+        message = f"gh cannot tell how its pull request stands, so nothing was pushed: {failure}"
+        raise Refusal(ErrorCode.IO_ERROR, message)
+    now = pull_request_of(item)
+    if now is None or now.is_closed != (run.plan.request is None):
+        change = "merged" if now is None else "closed" if now.is_closed else "reopened"
+        message = f"Its pull request has been {change}, so nothing was pushed. Look again."
         raise Refusal(ErrorCode.STALE_VIEW, message)
 
 

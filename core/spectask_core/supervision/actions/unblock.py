@@ -35,7 +35,7 @@ class UnblockRun(Rule[RunItem]):
         return item.basis, item.run.blocks
 
     def preview(self, item: RunItem) -> Preview:
-        if item.run.issue and not item.code.started:  # the person vouches for the issue's text
+        if item.run.is_unread_issue:  # the person vouches for the issue's text
             brief = read_document(f"{item.task_dir}/brief.md").text
             return Preview(details=tuple(filter(str.strip, brief.splitlines())))
         blocks = item.run.blocks[:_SHOWN_BLOCKS]

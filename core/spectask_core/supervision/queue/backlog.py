@@ -1,5 +1,6 @@
 """Works out what each piece of queued work waits for, and which are due to start."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from spectask_core.sessions.activity import AT_WORK
 from spectask_core.storage.events import effects_of
 from spectask_core.storage.files import signature
 from spectask_core.storage.queue import QUEUE, Entry, Start
-from spectask_core.supervision.own_settings import load_own_settings, settings_file
+from spectask_core.supervision.own_settings import OwnSettings, load_own_settings, settings_file
 from spectask_core.supervision.queue.holds import HostState, host_states, stored_states
 from spectask_core.supervision.queue.refs import entries_of, find_work, ledger_folders
 from spectask_core.supervision.queue.starts import (
@@ -31,6 +32,7 @@ from spectask_core.wording import abridged, counted
 from spectask_core.workflows.execute import contested_files, lock_holders, lock_key
 from spectask_core.workflows.model import HAND_OVER
 
+KEPT_FOR = 86_400  # seconds for which the entry of cancelled or missing work keeps its place
 _CHANGES = (InboxKind.VERIFY, InboxKind.REVIEW, InboxKind.UNREVIEWED, InboxKind.LAND)
 _CHORES = (InboxKind.LAND, InboxKind.IDLE, InboxKind.LOST)  # rows hidden if the queue handles them
 _NOT_STARTED = (Stage.WAITING, Stage.FAILED, Stage.CUT_OFF)
@@ -74,6 +76,7 @@ class QueueView(NamedTuple):
     to_hand_over: tuple[WorkflowItem, ...] = ()
     hosts: dict[str, HostState] = {}
     has_ended_entries: bool = False
+    settings: OwnSettings = OwnSettings()
 
     def with_its_rows(self, rows: list[InboxItem], now: float) -> list[InboxItem]:
         """Returns the inbox less what the queue handles, plus rows for what cannot start."""
@@ -107,15 +110,24 @@ def queue_view(snapshot: Snapshot, handed_out: HandedOut) -> QueueView:
         return QueueView()
     found = [(each, find_work(snapshot, each.ref)) for each in entries]
     live = [(entry, item) for entry, item in found if item and not is_over(entry, item)]
-    queued = [each for entry, item in live for each in _queued(snapshot, entry, item, handed_out)]
+    in_hand = {*handed_out, *(item.key for _, item in live)}
+    queued: list[Queued] = []
+    for entry, item in live:
+        earlier = wait_for_earlier_work(snapshot, entry, in_hand) if entry.after else None
+        queued += _queued(entry, item, handed_out, earlier)
     hosts = host_states(snapshot.agents)
+    try:
+        settings = load_own_settings(each.root for each in snapshot.workspaces[:1])
+    except Refusal as refusal:
+        settings, queued = OwnSettings(max_agents=0), list(_held_by_settings(queued, refusal))
     graphs = [(e, item) for e, item in live if e.runs_graph and isinstance(item, WorkflowItem)]
     return QueueView(
         tuple(_with_holds(queued, hosts, snapshot)),
         tuple(task for entry, workflow in graphs for task in _to_join(entry, workflow)),
         tuple(each for _, each in graphs if awaits_hand_over(each) and not _is_led(snapshot, each)),
         hosts,
-        any(entry.starts and item and is_over(entry, item) for entry, item in found),
+        any(item and can_be_forgotten(entry, item) for entry, item in found),
+        settings,
     )
 
 
@@ -124,11 +136,27 @@ def is_over(entry: Entry, item: Work) -> bool:
     return not item.is_live or item.record_id != entry.ref.record
 
 
+def can_be_forgotten(entry: Entry, item: Work) -> bool:
+    """Returns whether the entry is over, and is not kept for the undo of a recent cancel."""
+    if item.assessment.reason == Reason.CANCELLED and item.record_id == entry.ref.record:
+        return time.time() - max((each.time for each in item.events), default=0.0) > KEPT_FOR
+    return is_over(entry, item)
+
+
+def _held_by_settings(queued: list[Queued], refusal: Refusal) -> Iterator[Queued]:
+    """Yields the queued work with a hold on all that has not started, and one inbox row."""
+    trouble = f"the queue is held by your settings: {refusal.message}"
+    for each in queued:
+        if each.stage == Stage.WAITING:
+            wait = Wait("held: settings", f"your settings: {refusal.message}", trouble)
+            each, trouble = each._replace(wait=wait), ""
+        yield each
+
+
 def _queued(
-    snapshot: Snapshot, entry: Entry, whole: Work, handed_out: HandedOut
+    entry: Entry, whole: Work, handed_out: HandedOut, earlier: Wait | None
 ) -> Iterator[Queued]:
     parts = whole.parts() if entry.runs_graph else ()
-    earlier = wait_for_earlier_work(snapshot, entry) if entry.after else None
     for item in parts or [whole]:
         assert isinstance(item, Work)
         stage = stage_of(entry, item.task_id)
@@ -216,16 +244,12 @@ class Backlog(NamedTuple):
         return bool(self.due) or view.has_ended_entries or is_news
 
 
-def backlog_of(snapshot: Snapshot, view: QueueView, inbox: Iterable[InboxItem]) -> Backlog:
+def backlog_of(view: QueueView, inbox: Iterable[InboxItem]) -> Backlog:
     """Returns the backlog under the person's limits. `inbox` must not have dismissed rows."""
     if not view.queued:
         return Backlog(view)
     unstarted = [each for each in view.queued if each.stage in _NOT_STARTED]
-    try:
-        settings = load_own_settings(each.root for each in snapshot.workspaces[:1])
-    except Refusal as refusal:
-        held = Wait("held: settings", f"your settings: {refusal.message}")
-        return Backlog(view, {each.item.key: each._replace(wait=held) for each in unstarted})
+    settings = view.settings
     changes = {each.item.key: each.item.root for each in inbox if each.kind in _CHANGES}
     # A place is free as soon as the file says so, which the inbox may not show yet.
     handed_over = (each.item for each in view.queued if each.stage == Stage.HANDED_OVER)

@@ -16,7 +16,11 @@ def ref_of(item: Work) -> Ref:
 
 def find_work(snapshot: Snapshot, ref: Ref) -> Work | None:
     """Returns the work that the reference names, or None. For a task, that is its latest run."""
-    return next(filter(None, (_find_in(each, ref) for each in snapshot.workspaces)), None)
+    found = next(filter(None, (_find_in(each, ref) for each in snapshot.workspaces)), None)
+    if found or not ref.folder:
+        return found
+    runs = (run for each in snapshot.workspaces for run in each.active_runs)  # it may be renamed
+    return next((each for each in runs if each.record_id == ref.record), None)
 
 
 def _find_in(workspace: WorkspaceView, ref: Ref) -> Work | None:

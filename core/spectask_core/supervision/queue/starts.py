@@ -46,6 +46,8 @@ def stage_of(entry: Entry, task_id: str) -> Stage:
     work = _work_on_disk(entry, task_id)
     if work is None or work.has_ended or work.is_handed_over:
         return Stage.HANDED_OVER
+    if not isinstance(work.record, Run) and work.record.cancelled:  # its tasks keep their status
+        return Stage.HANDED_OVER
     if not is_pending(work):
         return Stage.AT_WORK
     host_runs = bool(start.host) and is_alive(start.host) is not False

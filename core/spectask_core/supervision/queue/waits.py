@@ -1,5 +1,6 @@
 """Works out what other work, or the person, must do before queued work can start."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from spectask_core.assessment import Party, Reason
@@ -12,6 +13,7 @@ from spectask_core.items.workflow import ExecuteTaskItem, WorkflowItem
 from spectask_core.storage.git import GitFailed
 from spectask_core.storage.queue import Entry
 from spectask_core.supervision.queue.refs import find_work
+from spectask_core.supervision.queue.starts import is_pending
 from spectask_core.wording import abridged
 
 
@@ -44,8 +46,13 @@ def commit_with(item: Work) -> str | None:
     return None
 
 
-def wait_for_earlier_work(snapshot: Snapshot, entry: Entry) -> Wait | None:
-    """Returns None once all that the entry comes after has landed."""
+def wait_for_earlier_work(
+    snapshot: Snapshot, entry: Entry, in_hand: Container[str] = ()
+) -> Wait | None:
+    """Returns None once all that the entry comes after has landed.
+
+    `in_hand` has the keys of the work that is queued or handed out.
+    """
     earlier = [find_work(snapshot, ref) for ref in entry.after]
     if not all(earlier):
         return Wait("stuck", "work that is gone", "what it comes after no longer exists")
@@ -53,15 +60,17 @@ def wait_for_earlier_work(snapshot: Snapshot, entry: Entry) -> Wait | None:
     if not unlanded:
         return None
     names = abridged((each.target for each in unlanded), most=5)
-    troubles = (words for each in unlanded if (words := _why_it_never_lands(each)))
-    return Wait(f"after {names}", f"{names} to land", next(troubles, ""))
+    troubles = (_why_it_never_lands(each, in_hand) for each in unlanded)
+    return Wait(f"after {names}", f"{names} to land", next(filter(None, troubles), ""))
 
 
-def _why_it_never_lands(item: Work) -> str:
+def _why_it_never_lands(item: Work, in_hand: Container[str]) -> str:
     if item.assessment.reason == Reason.CANCELLED:
         return f"it comes after {item.target}, which was cancelled"
     if item.assessment.reason == Reason.FINISHED and not item.landing:
         return f"it comes after {item.target}, which is completed and has not landed"
+    if isinstance(item, RunItem) and is_pending(item.code) and not item.code.started:
+        return "" if item.key in in_hand else f"it comes after {item.target}, which is not queued"
     return ""
 
 
