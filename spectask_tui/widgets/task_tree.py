@@ -6,6 +6,7 @@ from spectask_core.items.agent import AgentItem
 from spectask_core.items.base import Author, InboxKind, Item
 from spectask_core.items.snapshot import Snapshot
 from spectask_core.storage.checkpoints import Size
+from spectask_core.supervision.queue.backlog import Backlog
 from spectask_core.supervision.waking import agents_for
 from spectask_core.tasks.model import RunStatus
 from spectask_tui.status_styles import (
@@ -47,6 +48,8 @@ class TaskTree(ItemRows[Row]):
         self.news = TreeNews()
         self.news_source: object = None
         self.status_overrides: dict[str, StatusStyle] = {}
+        self.backlog: Backlog | None = None
+        self.queue_styles: dict[str, StatusStyle] = {}
         self.conflicts: Mapping[str, Collection[str]] = {}
         self.sizes: Mapping[str, Size] = {}
         self.queue_words = ""
@@ -90,12 +93,13 @@ class TaskTree(ItemRows[Row]):
     def take_inbox(self, board: Board) -> bool:
         """Updates the shown statuses, conflicts and queue. Returns whether any row changes."""
         before = self.status_overrides, self.conflicts, self.outline.queued, self.queue_words
-        backlog = board.backlog
-        self.outline.queued = places_in_queue(backlog)
-        self.queue_words = queue_in_words(backlog)
+        if board.backlog is not self.backlog:  # a tick brings the same one, which may be long
+            self.backlog = backlog = board.backlog
+            self.outline.queued = places_in_queue(backlog)
+            self.queue_words, self.queue_styles = queue_in_words(backlog), queue_styles(backlog)
         self.conflicts = board.conflicts
         self.names = board.names
-        self.status_overrides = queue_styles(backlog) | {
+        self.status_overrides = self.queue_styles | {
             key: NOT_STARTED if each.has_failed else STARTING
             for key, each in board.handed_out.items()
         }

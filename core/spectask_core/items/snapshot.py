@@ -19,6 +19,7 @@ from spectask_core.project.roots import workspace_name
 from spectask_core.storage.files import is_within
 from spectask_core.tasks.artifacts import Requirements
 from spectask_core.tasks.layout import STATUS_FILE, TASKS_FOLDER
+from spectask_core.tasks.model import RunStatus
 
 
 class WorkspaceView(Struct, frozen=True, dict=True):
@@ -191,6 +192,16 @@ class Snapshot(Struct, frozen=True, dict=True):
         whole = [item for workspace in self.workspaces for item in workspace.live_items]
         items = (*whole, *(part for item in whole for part in item.parts()), *self.agents)
         return [item for item in items if isinstance(item, Author)]
+
+    @cached_property
+    def begun_authors(self) -> list[Author]:
+        """Returns the live authors without the tasks that have never run, which may be many."""
+        return [
+            item
+            for item in self.live_authors
+            if not (isinstance(item, RunItem) and item.status == RunStatus.PENDING)
+            or item.code.started
+        ]
 
     @property
     def waiting_to_land(self) -> list[Author]:

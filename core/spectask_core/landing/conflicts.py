@@ -27,7 +27,6 @@ from spectask_core.sessions.notices import set_notices
 from spectask_core.storage.git import GitFailed
 from spectask_core.storage.repository import WorkTree, work_tree_of
 from spectask_core.supervision.waking import agents_for
-from spectask_core.tasks.model import RunStatus
 from spectask_core.wording import abridged
 from spectask_core.workflows.model import STARTED
 
@@ -165,7 +164,8 @@ def _with_changes(snapshot: Snapshot) -> list[Author]:
     shared = {root for root, tree in trees.items() if tree and tree.has_siblings()}
     if not shared:
         return []
-    return [item for item in snapshot.live_authors if item.root in shared and may_have_change(item)]
+    begun = snapshot.begun_authors
+    return [item for item in begun if item.root in shared and may_have_change(item)]
 
 
 def may_have_change(item: Author) -> bool:
@@ -176,10 +176,7 @@ def may_have_change(item: Author) -> bool:
         return not item.parent_key and (is_busy or item.awaits_review)
     if isinstance(item, ExecuteTaskItem):
         return item.task.status in STARTED and item.is_live
-    if not (isinstance(item, RecordItem) and item.is_unfinished):
-        return False
-    is_untouched = item.status == RunStatus.PENDING and not item.code.started  # saves a file read
-    return not is_untouched and bool(item.code.checkpoints)
+    return isinstance(item, RecordItem) and item.is_unfinished and bool(item.code.checkpoints)
 
 
 def version_of(snapshot: Snapshot, item: Author) -> object:
