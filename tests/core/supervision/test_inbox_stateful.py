@@ -74,7 +74,7 @@ class Player:
         self.session.hook("status", status="waiting")
         self.state = "dialog"
 
-    def try_again(self):
+    def go_on(self):
         self.session.hook("status", status="working")
         self.state = "working"
 
