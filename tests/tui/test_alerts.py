@@ -19,7 +19,7 @@ async def test_work_turns_stale_with_no_file_event_and_rings_once(project):
     later = [0]
     written = []
     async with console(project, clock=lambda: time.time() + later[0]) as ui:
-        ui.app.alerts = Alerts(written.append, is_on=True, pass_on=ui.app.pass_on)
+        ui.app.alerts = Alerts(written.append, is_on=True, on_new_items=ui.app.run_inbox_command)
         ui.app.tick()
         later[0] = 3_601
         await ui.sees("◷ t", "silent", where="inbox")

@@ -63,10 +63,10 @@ async def test_a_console_that_lags_does_not_repeat_one_that_has_closed(repo, out
     repo.task("one", "failed")
     async with console(repo) as lagging:
         async with console(repo) as ui:
-            ui.app.pass_on(list(ui.main.board.inbox))
+            ui.app.run_inbox_command(list(ui.main.board.inbox))
             await ui.until(lambda: told(output))
         ui.app.inbox_command.thread.join()
-        lagging.app.pass_on(list(lagging.main.board.inbox))
+        lagging.app.run_inbox_command(list(lagging.main.board.inbox))
         repo.task("two", "failed")
         await lagging.until(lambda: told(output)[-1]["target"] == "two")
     assert [each["target"] for each in told(output)] == ["one", "two"]

@@ -198,7 +198,7 @@ async def test_automatic_checks_send_work_back_until_the_limit_and_ring_only_the
     job = shop.begun("job", {"b.txt": "bad\n", "c.txt": "c\n"})
     async with console(shop) as ui:
         rung = []
-        ui.app.alerts.pass_on = rung.extend
+        ui.app.alerts.on_new_items = rung.extend
         for _ in range(2):
             job.hand_over()
             await ui.until(lambda: shop.status(job.task_dir) == "revised")
@@ -206,6 +206,7 @@ async def test_automatic_checks_send_work_back_until_the_limit_and_ring_only_the
         assert "verify" not in [each.kind for each in rung]
         job.hand_over()
         await ui.sees("sign off", where="inbox")
+        await ui.until(lambda: "verify" in [each.kind for each in rung])
         assert shop.status(job.task_dir) == "running"
         await ui.sees("exit 1", where="detail")
     assert "c.txt" in shop.cli("diff", "job", "--since-review").stdout  # nobody has read it yet
