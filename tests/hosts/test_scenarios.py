@@ -237,4 +237,6 @@ def test_a_teammate_without_spectask_can_work(host):
     agent = host.start()
     agent.do(host.write(host.project.root / "theirs.txt"))
     assert (host.project.root / "theirs.txt").exists()
+    agent.end_turn("Written.")
+    host.wait_to_see("Written.")
     assert not re.search(r"(?i)hook.*(error|fail)", host.shown())

@@ -25,6 +25,7 @@ from spectask_core.agent.hosts.event_hooks import (
     hook_entries,
 )
 from spectask_core.agent.hosts.profiles import profile_of
+from spectask_core.agent.hosts.server_command import with_stand_in
 from spectask_core.agent.hosts.vocabulary import CLAUDE
 from spectask_core.storage.ledger import read_json
 from spectask_core.storage.processes import arguments_of, identity_of
@@ -208,6 +209,7 @@ class ClaudeCode(Host):
 
 
 def server_entry(command: list[str]) -> Json:
+    command = with_stand_in(command)
     return {
         "type": "stdio",
         "command": command[0],

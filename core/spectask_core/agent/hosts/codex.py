@@ -19,7 +19,6 @@ from spectask_core.agent.hooks.formats import (
 from spectask_core.agent.hosts import codex_daemon, traces
 from spectask_core.agent.hosts.base import (
     CALL_TIMEOUT_SECONDS,
-    ON_PATH,
     SHARED_SKILLS_FOLDER,
     HookEntry,
     Host,
@@ -33,6 +32,7 @@ from spectask_core.agent.hosts.event_hooks import (
     hook_entries,
 )
 from spectask_core.agent.hosts.profiles import profile_of
+from spectask_core.agent.hosts.server_command import with_stand_in
 from spectask_core.storage.processes import (
     arguments_of,
     has_descendant_with_variable,
@@ -44,21 +44,6 @@ from spectask_core.storage.repository import main_checkout, same_place_in, work_
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
     from spectask_core.sessions.guards import HookFiles
-
-# Codex starts no session without a `required` server. These replies, by the request that they
-# answer, stand in for it where a teammate has no spectask.
-_REPLIES = {
-    '"initialize"': '"result":{"protocolVersion":"2025-06-18","capabilities":{},'
-    '"serverInfo":{"name":"spectask is not installed","version":"0"}}',
-    '"tools.list"': '"result":{"tools":[]}',
-    '"method"': '"error":{"code":-32601,"message":"Method not found"}',
-}
-_ANY_REQUEST = r'^[^{]*{[^{]*"id":\([0-9]*\).*'
-_SERVER_WITHOUT_TOOLS = "sed -un" + "".join(
-    rf""" -e '/{request}/s/{_ANY_REQUEST}/{{"jsonrpc":"2.0","id":\1,{reply}}}/p' -e t"""
-    for request, reply in _REPLIES.items()
-)
-
 
 _QUEUE_TIMEOUT = 30
 _EDGE_OF_TURN = rb'"payload":\{"type":"(task_started|task_complete|turn_aborted)"'
@@ -212,11 +197,7 @@ class Codex(Host):
 
 
 def _server_entry(command: list[str]) -> Json:
-    if command[:1] == ON_PATH:
-        line = (
-            f"command -v spectask >/dev/null && exec {' '.join(command)}; {_SERVER_WITHOUT_TOOLS}"
-        )
-        command = ["sh", "-c", line]
+    command = with_stand_in(command)
     return {
         "command": command[0],
         "args": command[1:],

@@ -118,3 +118,9 @@ def test_on_the_path_nothing_names_this_machine_and_a_teammate_is_left_in_peace(
         [server["command"], *server["args"]], '{"jsonrpc":"2.0","id":7,"method":"tools/list"}\n'
     )
     assert (json.loads(answer)["id"], json.loads(answer)["result"]["tools"]) == (7, [])
+    server = json.loads(committed[".mcp.json"])["mcpServers"]["spectask"]
+    hook = {"name": "report_result", "arguments": {"tool_input": '{"id":3,"do":"initialize"}'}}
+    call = {"method": "tools/call", "params": hook, "jsonrpc": "2.0", "id": 12}
+    line = json.dumps(call, separators=(",", ":"))
+    answer = as_teammate([server["command"], *server["args"]], f"{line}\n")
+    assert json.loads(answer) == {"jsonrpc": "2.0", "id": 12, "result": {"content": []}}
