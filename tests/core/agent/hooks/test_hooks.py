@@ -192,6 +192,14 @@ def test_a_prompt_does_not_take_another_sessions_decision(project, bound):
     assert ("For s" in context(project, "other"), "For s" in context(project)) == (False, True)
 
 
+def test_an_approval_that_comes_as_the_agent_stops_brings_the_next_step(strict):
+    kb_dir = strict.workflow(at="architecture")
+    call(strict, "state", kb_dir=kb_dir, action="get_state")
+    strict.act("approve", "f")
+    reason = strict.hook("stop", session="s")["reason"]
+    assert "architecture approved" in reason and "dev-design.md" in reason
+
+
 def test_the_stop_hook_sends_the_agent_back_once(project, bound):
     project.act("note", "t", "One more thing")
     assert project.hook("stop", "claude", session_id="s", stop_hook_active=True) is None
