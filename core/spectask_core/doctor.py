@@ -4,7 +4,6 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,11 +16,11 @@ from spectask_core.agent.hosts.parts import Part
 from spectask_core.agent.hosts.registry import HOSTS
 from spectask_core.agent.hosts.setup import hosts_in
 from spectask_core.agent.hosts.user_setup import user_parts
+from spectask_core.agent.hosts.versions import version_of
 from spectask_core.code.ours import CONFIG_FILE, holds_tasks
 from spectask_core.code.store import ContentStore
 from spectask_core.code.tidying import LARGEST_STORE, store_size
 from spectask_core.errors import Damaged, Refusal
-from spectask_core.faults import logged
 from spectask_core.items.alarms import Alarm, hook_alarms, settings_alarms
 from spectask_core.items.snapshot import WorkspaceView
 from spectask_core.items.unreadable import fault_at
@@ -287,14 +286,10 @@ def _user_faults(name: str) -> Iterator[Finding]:
 def _version_faults(host: Host) -> Iterator[Finding]:
     if (program := shutil.which(host.name)) is None:
         return
-    with logged("Asking a host for its version", OSError, subprocess.SubprocessError):
-        printed = subprocess.run(
-            [program, "--version"], input=b"", capture_output=True, timeout=20, check=True
-        ).stdout.decode(errors="replace")
-        if version_in(printed) and version_in(printed) < version_in(host.oldest_version):
-            found = ".".join(map(str, version_in(printed)))
-            problem = f"is version {found}, and spectask needs {host.oldest_version} or later"
-            yield Finding(program, problem, f"Upgrade {host.name}.")
+    if (version := version_of([program])) and version < version_in(host.oldest_version):
+        found = ".".join(map(str, version))
+        problem = f"is version {found}, and spectask needs {host.oldest_version} or later"
+        yield Finding(program, problem, f"Upgrade {host.name}.")
 
 
 def _missing_programs(file: str) -> list[str]:

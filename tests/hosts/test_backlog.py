@@ -139,7 +139,7 @@ def test_a_queued_agent_is_shown_in_this_terminal_and_resumed(host):
     console.press("C-b", "d", then="● live")
 
     agents_tmux(host, "kill-server")
-    if host.name == "codex":  # its daemon goes on with the turn
+    if host.outlives_terminal:
         agent.end_turn()
     console.sees("W resume all")
     console.press("W", then="Resuming 1 agent")

@@ -46,24 +46,18 @@ def test_of_two_terminals_in_one_folder_no_wrong_one_is_named(host):
     assert panes(host) == [host.tmux("display-message", "-p", "#D").strip(), ""]
 
 
-def test_a_reservation_goes_by_the_agent_in_the_terminal_that_was_started(host):
+def test_work_goes_to_the_agent_in_the_terminal_that_was_started(host):
     host.start()  # its terminal starts the daemon
-    host.model.roles = re.compile(r"task_resume with task_dir \S*spec-task/(\w+)")
+    host.model.roles = re.compile(r"the task in task_dir \S*spec-task/(\w+)")
     command = json.dumps([host.executable])
     host.write_at_home(".config/spectask/settings.toml", f"start_commands.codex = {command}")
     host.person("new", "Paint")
     start = ["start", "paint", "--host", "codex", "--worktree"]
     host.tmux("new-window", "-c", host.project.root, SPECTASK, *start)
 
-    def is_reserved():
-        return "not taken it up" in host.project.cli(*start, "--print", env=host.env).stderr
-
-    agent = host.model.agent("paint")
-    agent.listen()
-    assert is_reserved()
-    agent.end_turn()
-    seen(host, "idle", 1)
-    assert not is_reserved()
+    host.model.agent("paint").listen()
+    seen(host, "working", 1, target="paint")
+    assert host.project.agents()[0]["target"] is None
 
 
 def test_a_turn_outlives_its_terminal_and_is_still_held(host):

@@ -66,7 +66,7 @@ def test_a_usage_limit_is_an_error_though_the_host_means_to_try_again(host):
 def test_a_plugin_in_the_users_folder_acts_once(host, place):
     place(host.project.root / ".opencode/plugins", host.home / ".config/opencode/plugins")
     agent = host.start()
-    assert json.dumps(agent.request.body).count("a person supervises") == 1
+    assert json.dumps(agent.request.body).count("a person supervises this workspace") == 1
     assert agent.request.news.count("There is no task yet") == 1
     take_up_task(host, agent)
     assert "Plugin failed" not in host.shown()

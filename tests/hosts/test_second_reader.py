@@ -72,7 +72,7 @@ def test_it_only_reads_and_its_findings_come_back(host, reading):
     reads = {
         "claude": Call("Read", {"file_path": notes}),
         "codex": host.shell(f"cat {notes}"),
-        "opencode": Call("read", {"filePath": notes}),
+        "opencode": Call("read", {"filePath": notes, "path": notes}),
     }
     assert "Only in the tree" in agent.do(reads[host.name])
     agent.do(host.shell(f"touch {mark}"))

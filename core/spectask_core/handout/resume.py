@@ -75,7 +75,8 @@ def plan_resume(snapshot: Snapshot, item: Item) -> Resume:
         raise not_now(f"spectask cannot resume a session of {agent.origin.host or 'that host'}.")
     host = HOSTS[agent.origin.host]
     program, *own = program_of(host.name, agent.root)
-    command = [find_program(program), *own, *arguments, host.prompt_option, _PROMPT]
+    command = [find_program(program), *own]
+    command += [*host.resume_options(command), *arguments, host.prompt_option, _PROMPT]
     return Resume(agent, folder, command)
 
 

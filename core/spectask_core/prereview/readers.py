@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from spectask_core.agent.hosts.opencode import is_version_2
 from spectask_core.agent.hosts.profiles import profile_of
 from spectask_core.handout.start import program_of
 from spectask_core.prereview.readings import Risk
@@ -168,8 +169,10 @@ def _opencode(run: _Run, tree: str) -> _Output:
         **dict.fromkeys(("lsp", "formatter", "snapshot"), False),
         "agent": {"spectask-review": {"mode": "primary", "permission": permission}},
     }
+    # Version 2's background service would not have these variables.
+    apart = "--standalone" if is_version_2(run.program) else "--pure"
     printed, failure = run(
-        *("run", "--pure", "--agent", "spectask-review", "--format", "json", "--title", "review"),
+        *("run", apart, "--agent", "spectask-review", "--format", "json", "--title", "review"),
         OPENCODE_DISABLE_PROJECT_CONFIG="1",
         OPENCODE_DB=":memory:",
         OPENCODE_CONFIG_CONTENT=json.dumps(settings),

@@ -22,6 +22,7 @@ class Driver:
     package: str
     program: str  # inside node_modules
     asks_for_commands = False  # set it before the start
+    outlives_terminal = False  # a daemon or a service goes on with the turn
     subagent_prompts_parent = False  # a subagent's end starts a turn in its parent
 
     def __init__(self, folder):

@@ -16,6 +16,7 @@ WORK_TREE_CHOICE = "Use current Git worktree"
 
 class Codex(TerminalDriver):
     name = "codex"
+    outlives_terminal = True
     package = "@openai/codex@0.177.3"
     program = ".bin/codex"
     busy_sign = "esc to interrupt"

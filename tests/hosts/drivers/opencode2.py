@@ -14,6 +14,7 @@ class OpenCode2(OpenCode):
     package = "@opencode/cli@2.2.5"
     program = "@opencode/cli-linux-x64/bin/opencode"
     refusal_ends_turn = False
+    outlives_terminal = True
 
     def __init__(self, folder):
         super().__init__(folder)
@@ -31,7 +32,8 @@ class OpenCode2(OpenCode):
     def kill(self):
         """With its terminal, which would start the service again."""
         for process in self.processes():
-            process.kill()
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
     def close(self):
         for process in self.processes():

@@ -57,6 +57,10 @@ class Host(ABC):
         """Returns the arguments that resume a session, or none if the host cannot."""
         return []
 
+    def resume_options(self, command: list[str]) -> list[str]:
+        """Returns the options that this installation needs beside `resume_arguments`."""
+        return []
+
     def steps_after_init(self, root: str) -> list[str]:
         """Returns the steps outside the project that the person must take after `init`."""
         return []

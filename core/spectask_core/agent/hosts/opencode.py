@@ -6,7 +6,14 @@ The same files serve versions 1 and 2, whose plugins have nothing in common but 
 import os
 from typing import TYPE_CHECKING
 
-from spectask_core.agent.hooks.formats import PROMPT_HOOK, TOOL_HOOK, HookFormat, Json
+from spectask_core.agent.hooks.formats import (
+    PROMPT_HOOK,
+    TOOL_HOOK,
+    HookFormat,
+    HookInput,
+    Json,
+    Terminal,
+)
 from spectask_core.agent.hosts.base import (
     CALL_TIMEOUT_SECONDS,
     SERVER_NAME,
@@ -15,6 +22,7 @@ from spectask_core.agent.hosts.base import (
 )
 from spectask_core.project.roots import own_config_folder
 from spectask_core.storage.files import content_of
+from spectask_core.storage.processes import identity_of
 
 if TYPE_CHECKING:
     from spectask_core.agent.hosts.parts import Part
@@ -34,6 +42,13 @@ _NEW_SETTINGS = {"$schema": "https://opencode.ai/config.json"}
 class OpenCodeHookFormat(HookFormat):
     """OpenCode's hook format, which is spectask's own because our plugin writes it."""
 
+    def completed(self, read: HookInput, given: Json) -> HookInput:
+        """Returns the input with its terminal, if version 2's service runs the session."""
+        if "terminal_pid" not in given:
+            return read
+        process = identity_of(str(given["terminal_pid"]))
+        return read._replace(terminal=Terminal.of(process, os.environ))
+
     def request_in(self, plain: "HostRequest") -> "HostRequest":
         from spectask_core.agent.hosts.questions import as_questions
 
@@ -49,8 +64,11 @@ class OpenCode(Host):
     prompt_option = "--prompt"
 
     def resume_arguments(self, session: str, folder: str) -> list[str]:
-        """Returns the arguments that resume a session. Without `--mini` it drops the prompt."""
-        return ["--mini", "--session", session]
+        return ["--session", session]
+
+    def resume_options(self, command: list[str]) -> list[str]:
+        """Returns `--mini` for version 1, which drops a resumed session's prompt without it."""
+        return [] if is_version_2(command) else ["--mini"]
 
     @property
     def hooks_in_files(self) -> "HookFiles":
@@ -70,6 +88,13 @@ class OpenCode(Host):
             Plugin(".opencode/plugins", plugin),
             *skills(SHARED_SKILLS_FOLDER),
         ]
+
+
+def is_version_2(command: list[str]) -> bool:
+    """Returns whether this command starts version 2 or later, whose options differ."""
+    from spectask_core.agent.hosts.versions import version_of
+
+    return version_of(command) >= (2,)
 
 
 def settings_file(root: str) -> str:

@@ -83,6 +83,7 @@ export async function setUp(host, isInCharge) {
     const isOtherBusy = [...sessions.values()].some((each) => each !== session && each.isInTurn);
     return {
       process: terminal?.identity,
+      terminal_pid: isService ? String(terminal?.pid ?? "") : undefined,
       continues_process: session.isNew && !session.forkedFrom && !isOtherBusy,
       forked_from: session.isNew ? session.forkedFrom : undefined,
     };
