@@ -6,6 +6,7 @@ import tempfile
 
 from tests.benchmarks import (
     agents,
+    backlog,
     checkpoints,
     growth,
     history,
@@ -14,7 +15,6 @@ from tests.benchmarks import (
     long_run,
     measures,
     pull_requests,
-    queue,
     review,
     work_trees,
     workspaces,
@@ -40,7 +40,7 @@ PARTS = {
     "landing": landing.rows,
     "line-up": landing.line_up,
     "history": history.rows,
-    "queue": queue.rows,
+    "queue": backlog.rows,
     "pull-requests": pull_requests.rows,
     "review": review.large_review,
     "agents": agents.at_work,
