@@ -170,9 +170,10 @@ def _opencode(run: _Run, tree: str) -> _Output:
         "agent": {"spectask-review": {"mode": "primary", "permission": permission}},
     }
     # Version 2's background service would not have these variables.
-    apart = "--standalone" if is_version_2(run.program) else "--pure"
+    isolation = "--standalone" if is_version_2(run.program) else "--pure"
     printed, failure = run(
-        *("run", apart, "--agent", "spectask-review", "--format", "json", "--title", "review"),
+        *("run", isolation, "--agent", "spectask-review"),
+        *("--format", "json", "--title", "review"),
         OPENCODE_DISABLE_PROJECT_CONFIG="1",
         OPENCODE_DB=":memory:",
         OPENCODE_CONFIG_CONTENT=json.dumps(settings),

@@ -20,6 +20,7 @@ _FIRMNESS = {
         "Change no file before its task is running."
     ),
 }
+LEAST_STATUS_BYTES = 1_000  # are kept for the status lines, however many decisions there are
 _LONGEST_LINE = 700
 _MORE = "… and {} more: task_list shows them."
 

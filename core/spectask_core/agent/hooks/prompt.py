@@ -30,7 +30,6 @@ from spectask_core.sessions.restrictions import SessionRestrictions, restriction
 
 _HEADING = "A person has decided. Act on this first:"
 _BRIEFING_BYTES = 3_900  # the rules and where the work stands, together
-_LEAST_STANDING_BYTES = 1_000  # of those, however many decisions there are
 _NEWS_OF_ENDED_WORK_FOR = 86_400
 
 
@@ -84,9 +83,9 @@ def _prompt_context(given: HookInput, folder: str, earlier: str, *, is_briefed: 
     hold = decisions.hold_on([folder]) if folder else None
     advice = [agent_advice(hold)] if hold else []
     advice += take_notices(folder) if folder and not given.is_start else []
-    budget = delivery.hook_budget(rules, _HEADING, *advice, " " * _LEAST_STANDING_BYTES)
+    budget = delivery.hook_budget(rules, _HEADING, *advice, " " * briefing.LEAST_STATUS_BYTES)
     told = delivery.as_lines(delivery.deliver(sources, budget), budget)
-    space = min(_BRIEFING_BYTES - size_in_bytes(rules), budget.left + _LEAST_STANDING_BYTES)
+    space = min(_BRIEFING_BYTES - size_in_bytes(rules), budget.left + briefing.LEAST_STATUS_BYTES)
     has_turn = not given.is_start or given.is_compaction  # else the first prompt's hook says it
     lines = [
         *([_HEADING] if told else []),

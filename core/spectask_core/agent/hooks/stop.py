@@ -10,7 +10,6 @@ from spectask_core.sessions import bindings
 from spectask_core.sessions.reports import DECISIONS
 
 _OPENING = "Before you stop, a person has decided. Act on it:"
-_STANDING_BYTES = 1_000
 
 
 def before_stop(given: HookInput, folder: str) -> Json:
@@ -25,15 +24,16 @@ def before_stop(given: HookInput, folder: str) -> Json:
 
             recipient = Recipient(given.session, folder, restrictions_of(work))
             if recipient.has_orders:
-                standing = _standing_of(work) if work else []
-                told = recipient.told("\n".join([_OPENING, *standing]))
-                lines = [*told, *standing] if told else []
+                briefing = _briefing_on(work) if work else []
+                told = recipient.told("\n".join([_OPENING, *briefing]))
+                lines = [*told, *briefing] if told else []
     return {"block": True, "reason": "\n".join([_OPENING, *lines])} if lines else {}
 
 
-def _standing_of(work: bindings.SessionWork) -> list[str]:
+def _briefing_on(work: bindings.SessionWork) -> list[str]:
     """Returns where the work stands and its next step, as a wake would have told it."""
-    from spectask_core.agent.hooks.briefing import briefing_lines
+    from spectask_core.agent.hooks.briefing import LEAST_STATUS_BYTES, briefing_lines
     from spectask_core.loading.agent_view import read_for_session
 
-    return briefing_lines(read_for_session(work.root, work), work, _STANDING_BYTES, is_known=True)
+    workspace = read_for_session(work.root, work)
+    return briefing_lines(workspace, work, LEAST_STATUS_BYTES, is_known=True)

@@ -25,7 +25,6 @@ from spectask_core.agent.hosts.event_hooks import (
     hook_entries,
 )
 from spectask_core.agent.hosts.profiles import profile_of
-from spectask_core.agent.hosts.server_command import with_stand_in
 from spectask_core.agent.hosts.vocabulary import CLAUDE
 from spectask_core.storage.ledger import read_json
 from spectask_core.storage.processes import arguments_of, identity_of
@@ -209,6 +208,8 @@ class ClaudeCode(Host):
 
 
 def server_entry(command: list[str]) -> Json:
+    from spectask_core.agent.hosts.server_command import with_stand_in
+
     command = with_stand_in(command)
     return {
         "type": "stdio",

@@ -32,7 +32,6 @@ from spectask_core.agent.hosts.event_hooks import (
     hook_entries,
 )
 from spectask_core.agent.hosts.profiles import profile_of
-from spectask_core.agent.hosts.server_command import with_stand_in
 from spectask_core.storage.processes import (
     arguments_of,
     has_descendant_with_variable,
@@ -197,6 +196,8 @@ class Codex(Host):
 
 
 def _server_entry(command: list[str]) -> Json:
+    from spectask_core.agent.hosts.server_command import with_stand_in
+
     command = with_stand_in(command)
     return {
         "command": command[0],

@@ -2,6 +2,7 @@
 
 import subprocess
 
+from spectask_core.faults import logged
 from spectask_core.wording import version_in
 
 _TIMEOUT_SECONDS = 20
@@ -10,10 +11,9 @@ _TIMEOUT_SECONDS = 20
 def version_of(command: list[str]) -> tuple[int, ...]:
     """Returns the version that the program prints, or nothing if it does not tell."""
     asking = [*command, "--version"]
-    try:
+    with logged("Asking a host for its version", OSError, subprocess.SubprocessError):
         done = subprocess.run(
             asking, input=b"", capture_output=True, timeout=_TIMEOUT_SECONDS, check=True
         )
-    except (OSError, subprocess.SubprocessError):
-        return ()
-    return version_in(done.stdout.decode(errors="replace"))
+        return version_in(done.stdout.decode(errors="replace"))
+    return ()
