@@ -55,9 +55,13 @@ def test_work_goes_to_the_agent_in_the_terminal_that_was_started(host):
     start = ["start", "paint", "--host", "codex", "--worktree"]
     host.tmux("new-window", "-c", host.project.root, SPECTASK, *start)
 
-    host.model.agent("paint").listen()
-    seen(host, "working", 1, target="paint")
+    agent = host.model.agent("paint")
+    agent.listen()
+    name = seen(host, "working", 1, target="paint")["name"]
     assert host.project.agents()[0]["target"] is None
+    assert f"{name} has it" in host.project.cli(*start, "--print", env=host.env).stderr
+    agent.end_turn()
+    seen(host, "idle", 1, target="paint")
 
 
 def test_a_turn_outlives_its_terminal_and_is_still_held(host):
