@@ -50,7 +50,7 @@ class Deciding:
         refusals = [action.refusal(item) for item in items]
         if not items:
             self.screen.toast("Select a task or a workflow first.", "warning")
-        elif action.form in (Form.LANDING, Form.CHECKS) and (busy := self.busy_among(items)):
+        elif busy := self.item_to_watch(action, items):
             await self.operations().watch(busy)
         elif action is LAND and len(items) == 1 and can_be_approved_to_land(items[0]):
             await self.open_review(items[0], APPROVE, then_lands=True)
@@ -76,11 +76,14 @@ class Deciding:
             except Refusal as refusal:
                 self.screen.toast(refusal.message, "error")
 
-    def busy_among(self, items: list[Item]) -> Item | None:
-        operations = self.screen.board.operations
-        return next(
-            (each for each in items if each.key in operations and operations[each.key].stage), None
-        )
+    def item_to_watch(self, action: Action, items: list[Item]) -> Item | None:
+        """Returns the first busy item whose output the action's key shows instead of acting."""
+        starts_one = action.form in (Form.LANDING, Form.CHECKS)
+        for item in items:
+            operation = self.screen.board.operations.get(item.key)
+            if operation and operation.stage and (starts_one or action.key == operation.kind.key):
+                return item
+        return None
 
     async def open_dialog(self, action: Action, items: list[Item]) -> None:
         async def closed(results: list[Result] | None) -> None:

@@ -13,7 +13,7 @@ from spectask_core.supervision.actions.undo import last_decided
 from spectask_core.supervision.waking import agents_for
 from spectask_core.tasks.model import RunStatus
 from spectask_tui.host_prompts import HostPrompts
-from spectask_tui.keys import SOURCE
+from spectask_tui.keys import KEYS, SOURCE, Key
 from spectask_tui.main_screen.selection import Selection
 from spectask_tui.presenters.base import DOCUMENTS, GRAPH
 from spectask_tui.review.decisions import can_be_approved_to_land
@@ -22,12 +22,25 @@ from spectask_tui.widgets.panes import Panes
 
 _LEFT_TO_HELP = ("s", "A")  # they nearly always apply, and are seldom wanted
 _JUDGING = ("a", "r", "v", "c")
+_STARTING = ("L", "c", "H", "P")  # on an item that is busy, these show the output instead
 
 
 def usable_keys(
     panes: Panes, selection: Selection, prompts: HostPrompts, read_only: bool
-) -> list[str]:
+) -> list[Key]:
     """Returns the footer's keys for the selection and the active pane, most useful first."""
+    keys = _keys_for(panes, selection, prompts, read_only)
+    operation = selection.board.operations.get(selection.key)
+    if not (operation and operation.stage) or selection.marked or panes.active is panes.events:
+        return [KEYS[key] for key in keys]
+    shows_output = KEYS[operation.kind.key]._replace(label="output")
+    rest = (key for key in keys if key not in (shows_output.shown, *_STARTING))
+    return [shows_output, *(KEYS[key] for key in rest)]
+
+
+def _keys_for(
+    panes: Panes, selection: Selection, prompts: HostPrompts, read_only: bool
+) -> list[str]:
     if panes.active is panes.events:
         return ["f", "w", "E", "/", "z"]
     keys = [] if read_only else keys_that_decide(selection, prompts)
@@ -61,12 +74,8 @@ def usable_keys(
             for each in board.inbox_of(selection.key)
         )
         keys.insert(0 if is_for_host and not prompts.item_for(item) else 4, "O")
-    if operation := board.operations.get(selection.key):
-        keys = (
-            list(dict.fromkeys([operation.kind.key, *keys]))
-            if operation.stage or operation.needs_person
-            else keys
-        )
+    if (operation := board.operations.get(selection.key)) and operation.needs_person:
+        keys = list(dict.fromkeys([operation.kind.key, *keys]))
     details = panes.details
     reading = ["e"] if details.invites_editing and not read_only else []
     reading += [SOURCE.shown] if details.tab == DOCUMENTS else []

@@ -2,7 +2,7 @@
 
 from textual.events import Click
 
-from spectask_tui.keys import KEYS
+from spectask_tui.keys import KEYS, Key
 from spectask_tui.text import Line, spread, width_of
 from spectask_tui.widgets.base import Bar
 from spectask_tui.widgets.messages import HintClicked
@@ -26,13 +26,13 @@ class KeyFooter(Bar):
 
     def __init__(self) -> None:
         super().__init__(self.line, id="footer")
-        self.keys: list[str] = []
+        self.keys: list[Key] = []
         self.going_on: list[str] = []
         self.marked_count = 0
         self.is_filtering = False
 
     def show(
-        self, keys: list[str], going_on: list[str], marked_count: int, is_filtering: bool
+        self, keys: list[Key], going_on: list[str], marked_count: int, is_filtering: bool
     ) -> None:
         """Shows these keys. If they do not all fit, the last are dropped."""
         self.keys = keys[:_MOST_KEYS]
@@ -45,7 +45,7 @@ class KeyFooter(Bar):
         if self.is_filtering:
             return _WHILE_FILTERING
         left = [(f" {self.marked_count} marked:", "warn bold")] if self.marked_count else []
-        right = [span for key in (*self.going_on, *_ALWAYS_SHOWN) for span in _hint(key)]
+        right = [span for key in (*self.going_on, *_ALWAYS_SHOWN) for span in _hint(KEYS[key])]
         free_width = width - width_of(left + right)
         for key in self.keys:
             free_width -= width_of(_hint(key))
@@ -56,10 +56,11 @@ class KeyFooter(Bar):
 
     def on_click(self, event: Click) -> None:
         clicked = self.text_under(event)
-        for key in KEYS.values():
+        for key in (*self.keys, *KEYS.values()):
             if clicked and clicked in (key.shown, key.label):
                 self.post_message(HintClicked(key.main_action))
+                return
 
 
-def _hint(key: str) -> Line:
-    return [(f" {key}", "accent bold"), (f" {KEYS[key].label} ", "")]
+def _hint(key: Key) -> Line:
+    return [(f" {key.shown}", "accent bold"), (f" {key.label} ", "")]

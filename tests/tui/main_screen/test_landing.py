@@ -5,7 +5,11 @@ import weakref
 import psutil
 import pytest
 
+from spectask_core.landing.removal import LOCK
 from spectask_core.project.settings import commands_in_force
+from spectask_core.storage.flock import flocked
+from spectask_core.storage.ledger import ledger_in
+from spectask_core.storage.repository import work_tree_at
 from tests.shop import numbered
 from tests.tui.driver import console
 
@@ -69,6 +73,20 @@ async def test_landings_line_up_behind_the_screen_and_can_be_read_and_stopped(sh
         await ui.press("x")
         await ui.told("last: landed on main")
     assert sorted(shop.inbox()) == [("land", "next"), ("land", "slow")]
+
+
+async def test_the_footer_offers_the_output_of_a_landing_that_is_under_way(shop):
+    shop.with_commands(checks={"commands": ["sleep 99"]})
+    shop.signed_off("job", {"b.txt": "b\n"})
+    async with console(shop) as ui:
+        await ui.press("L")
+        await ui.sees("Enter land")
+        await ui.confirm()
+        await ui.sees("check 1/1")
+        await ui.sees("L output", where="footer")
+        assert "L land" not in ui.pane("footer") and "c check" not in ui.pane("footer")
+        await ui.press("L", "x")
+        await ui.sees("L land", where="footer")
 
 
 async def test_quitting_stops_a_landing_once_the_person_says_so(shop, tmp_path):
@@ -143,6 +161,23 @@ async def test_cancelling_offers_to_remove_the_tree_and_says_what_is_in_it(shop)
         await ui.press("y")
         await ui.told("work tree and branch are removed")
     assert not job.tree.root.exists()
+
+
+async def test_a_removal_that_waits_can_be_read_and_stopped(shop):
+    job = shop.begun("job", {"half.txt": "done\n"})
+    job.agent.hook("session-end")
+    with flocked(ledger_in(work_tree_at(str(shop.root))).path_to_write(LOCK), 0):
+        async with console(shop) as ui:
+            await ui.go_to("job")
+            await ui.press("x", "enter")
+            await ui.sees("Remove its work tree?")
+            await ui.press("y")
+            await ui.sees("x output", where="footer")
+            await ui.press("x")
+            await ui.sees("Waiting for another one to end", "x stop it")
+            await ui.press("x")
+            await ui.misses("x output")
+    assert job.tree.root.exists()
 
 
 async def test_automatic_checks_run_on_the_merged_code_and_the_landing_reuses_them(shop, tmp_path):
